@@ -1,0 +1,157 @@
+//! The 32-bit encoding of an instruction.
+//!
+//! ```text
+//! 31      24 23      16 15 14      7 6      0
+//! |    C    |    B    | k |    A    | opcode |
+//! |      Bx or sBx        |    A    | opcode |
+//! |            Ax or sJ             | opcode |
+//! ```
+//!
+//! A signed operand is stored as an unsigned one plus a bias of half its range.
+
+use crate::OpCode;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct Instruction(pub u32);
+
+impl Instruction {
+    pub const MAX_BX: usize = (1 << 17) - 1;
+    pub const MAX_AX: usize = (1 << 25) - 1;
+    /// The bias of `sB` and `sC`.
+    pub const BYTE_BIAS: i32 = 127;
+    pub const BX_BIAS: i32 = (Self::MAX_BX >> 1) as i32;
+    pub const JUMP_BIAS: i32 = (Self::MAX_AX >> 1) as i32;
+
+    #[inline]
+    pub const fn from_abc(opcode: OpCode, a: u8, b: u8, c: u8) -> Self {
+        Self(opcode as u32 | (a as u32) << 7 | (b as u32) << 16 | (c as u32) << 24)
+    }
+
+    #[inline]
+    pub const fn from_abx(opcode: OpCode, a: u8, bx: usize) -> Self {
+        debug_assert!(bx <= Self::MAX_BX);
+        Self(opcode as u32 | (a as u32) << 7 | (bx as u32) << 15)
+    }
+
+    #[inline]
+    pub const fn from_ax(opcode: OpCode, ax: usize) -> Self {
+        debug_assert!(ax <= Self::MAX_AX);
+        Self(opcode as u32 | (ax as u32) << 7)
+    }
+
+    #[inline]
+    pub const fn with_opcode(self, opcode: OpCode) -> Self {
+        Self(self.0 & !0x7f | opcode as u32)
+    }
+
+    #[inline]
+    pub const fn with_a(self, a: u8) -> Self {
+        Self(self.0 & !(0xff << 7) | (a as u32) << 7)
+    }
+
+    #[inline]
+    pub const fn with_b(self, b: u8) -> Self {
+        Self(self.0 & !(0xff << 16) | (b as u32) << 16)
+    }
+
+    #[inline]
+    pub const fn with_c(self, c: u8) -> Self {
+        Self(self.0 & !(0xff << 24) | (c as u32) << 24)
+    }
+
+    #[inline]
+    pub const fn with_k(self, k: bool) -> Self {
+        Self(self.0 & !(1 << 15) | (k as u32) << 15)
+    }
+
+    /// The operation. An unknown one, which the verifier refuses, reads as `ExtraArg`.
+    #[inline(always)]
+    pub const fn opcode(self) -> OpCode {
+        match OpCode::from_raw(self.raw_opcode()) {
+            Some(opcode) => opcode,
+            None => OpCode::ExtraArg,
+        }
+    }
+
+    #[inline(always)]
+    pub const fn raw_opcode(self) -> u8 {
+        (self.0 & 0x7f) as u8
+    }
+
+    #[inline(always)]
+    pub const fn a(self) -> usize {
+        (self.0 >> 7) as u8 as usize
+    }
+
+    #[inline(always)]
+    pub const fn b(self) -> usize {
+        (self.0 >> 16) as u8 as usize
+    }
+
+    #[inline(always)]
+    pub const fn c(self) -> usize {
+        (self.0 >> 24) as usize
+    }
+
+    #[inline(always)]
+    pub const fn bx(self) -> usize {
+        (self.0 >> 15) as usize
+    }
+
+    #[inline(always)]
+    pub const fn ax(self) -> usize {
+        (self.0 >> 7) as usize
+    }
+
+    #[inline(always)]
+    pub const fn k(self) -> bool {
+        self.0 & (1 << 15) != 0
+    }
+
+    #[inline(always)]
+    pub const fn sb(self) -> i32 {
+        self.b() as i32 - Self::BYTE_BIAS
+    }
+
+    #[inline(always)]
+    pub const fn sc(self) -> i32 {
+        self.c() as i32 - Self::BYTE_BIAS
+    }
+
+    #[inline(always)]
+    pub const fn sbx(self) -> i32 {
+        self.bx() as i32 - Self::BX_BIAS
+    }
+
+    #[inline(always)]
+    pub const fn sj(self) -> i32 {
+        self.ax() as i32 - Self::JUMP_BIAS
+    }
+
+    /// Whether the instruction leaves a variable number of values, ending at the top of the stack.
+    #[inline]
+    pub fn produces_open_results(self) -> bool {
+        match self.opcode() {
+            OpCode::Call | OpCode::Vararg => self.c() == 0,
+            OpCode::TailCall => true,
+            _ => false,
+        }
+    }
+
+    /// Whether the instruction takes every value up to the top that the instruction before it left.
+    #[inline]
+    pub fn consumes_open_results(self) -> bool {
+        matches!(self.opcode(), OpCode::Call | OpCode::TailCall | OpCode::Return | OpCode::SetList) && self.b() == 0
+    }
+
+    /// Whether the next instruction is an `ExtraArg` that belongs to this one.
+    #[inline]
+    pub fn has_extra_argument(self) -> bool {
+        match self.opcode() {
+            OpCode::LoadKX | OpCode::NewTable => true,
+            OpCode::SetList => self.k(),
+            _ => false,
+        }
+    }
+}

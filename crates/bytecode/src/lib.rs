@@ -1,0 +1,21 @@
+//! What a compiled Lua function is, independent of any heap: Lua 5.4's instruction set, prototypes and binary chunk
+//! format, and the rules of Lua's numbers that the compiler, the interpreter and the JIT share.
+
+#![forbid(unsafe_code)]
+
+pub mod chunk;
+mod chunk_id;
+mod instruction;
+mod lines;
+mod listing;
+pub mod names;
+pub mod number;
+mod opcode;
+mod prototype;
+
+pub use chunk_id::chunk_id;
+pub use instruction::Instruction;
+pub use lines::{LineTable, LineTableBuilder};
+pub use listing::listing;
+pub use opcode::{OpCode, Operand};
+pub use prototype::{Constant, LocalVariable, MAX_SHORT_STRING_LENGTH, Prototype, UpvalueDescriptor};

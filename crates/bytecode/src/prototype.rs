@@ -1,0 +1,123 @@
+//! A compiled function: its code, constants, nested functions and debug information. It never changes once built.
+
+use crate::number::Number;
+use crate::{Instruction, LineTable};
+use std::sync::Arc;
+
+/// Strings up to this length are "short": only they can be the field name of an instruction.
+pub const MAX_SHORT_STRING_LENGTH: usize = 40;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Prototype {
+    /// The chunk's name; `None` when stripped.
+    pub source: Option<Arc<[u8]>>,
+    /// 0 for a main chunk.
+    pub line_defined: u32,
+    pub last_line_defined: u32,
+    pub parameter_count: u8,
+    pub is_vararg: bool,
+    /// The number of registers.
+    pub max_stack_size: u8,
+    pub code: Vec<Instruction>,
+    pub constants: Vec<Constant>,
+    pub upvalues: Vec<UpvalueDescriptor>,
+    pub children: Vec<Arc<Prototype>>,
+    /// In order of `start_pc`.
+    pub locals: Vec<LocalVariable>,
+    pub lines: LineTable,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Constant {
+    Nil,
+    Boolean(bool),
+    Integer(i64),
+    Float(f64),
+    String(Arc<[u8]>),
+}
+
+/// Where a new closure finds one of its upvalues.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UpvalueDescriptor {
+    pub name: Option<Box<[u8]>>,
+    /// Whether `index` is a register of the enclosing function, rather than one of its upvalues.
+    pub in_stack: bool,
+    pub index: u8,
+    /// How the variable was declared: 0 plain, 1 `<const>`, 2 `<close>`.
+    pub kind: u8,
+}
+
+/// A local variable that is in scope for the instructions `start_pc..end_pc`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LocalVariable {
+    pub name: Box<[u8]>,
+    pub start_pc: u32,
+    pub end_pc: u32,
+}
+
+impl Constant {
+    pub fn as_string(&self) -> Option<&[u8]> {
+        match self {
+            Constant::String(bytes) => Some(bytes),
+            _ => None,
+        }
+    }
+
+    pub fn as_number(&self) -> Option<Number> {
+        match *self {
+            Constant::Integer(value) => Some(Number::Integer(value)),
+            Constant::Float(value) => Some(Number::Float(value)),
+            _ => None,
+        }
+    }
+}
+
+impl Prototype {
+    /// The source line of an instruction; `None` when stripped.
+    #[inline]
+    pub fn line_at(&self, pc: usize) -> Option<u32> {
+        self.lines.line_at(self.line_defined, pc)
+    }
+
+    /// The source line of each instruction in turn; nothing when stripped.
+    pub fn instruction_lines(&self) -> impl Iterator<Item = u32> {
+        self.lines.iter(self.line_defined)
+    }
+
+    #[inline]
+    pub fn has_line_info(&self) -> bool {
+        !self.lines.differences.is_empty()
+    }
+
+    /// The name of the `n`th local in scope at `pc`, counting from 1. That local lives in register `n - 1`, which is
+    /// inside the frame whatever a chunk's debug information claims.
+    pub fn local_name(&self, n: usize, pc: usize) -> Option<&[u8]> {
+        let register = n.checked_sub(1).filter(|&register| register < self.max_stack_size.into())?;
+        let started = self.locals.iter().take_while(|local| local.start_pc as usize <= pc);
+        started.filter(|local| pc < local.end_pc as usize).nth(register).map(|local| &*local.name)
+    }
+
+    /// The lines on which a line hook can fire, in increasing order.
+    pub fn active_lines(&self) -> Vec<u32> {
+        let mut lines: Vec<u32> = self.instruction_lines().skip(self.is_vararg.into()).collect();
+        lines.sort_unstable();
+        lines.dedup();
+        lines
+    }
+
+    /// The memory of this prototype, without its children, its source name or the bytes of its string constants, all
+    /// of which are shared.
+    pub fn size_in_bytes(&self) -> usize {
+        let local_names: usize = self.locals.iter().map(|local| local.name.len()).sum();
+        let upvalue_names: usize = self.upvalues.iter().flat_map(|upvalue| &upvalue.name).map(|name| name.len()).sum();
+        size_of::<Self>()
+            + size_of_val(&self.code[..])
+            + size_of_val(&self.constants[..])
+            + size_of_val(&self.upvalues[..])
+            + size_of_val(&self.children[..])
+            + size_of_val(&self.locals[..])
+            + self.lines.size_in_bytes()
+            + local_names
+            + upvalue_names
+    }
+}
