@@ -168,7 +168,7 @@ impl Verifier<'_> {
             OpCode::ForPrep | OpCode::ForLoop => 4,
             // The call is set up in the three registers after the loop's state.
             OpCode::TForCall => 4 + c.max(3),
-            _ => 0,
+            _ => return Ok(()),
         };
         self.registers_up_to(instruction.a() + length)
     }

@@ -1,0 +1,78 @@
+//! Compilation stops at the first error, so the lexer is still where it happened when the message is written. An error
+//! therefore carries only its text, and says how much of that position to show.
+
+use gibbous_bytecode::chunk_id;
+
+pub type Result<T = ()> = std::result::Result<T, Error>;
+
+/// Boxed, to keep the frames of the recursive parser small.
+pub struct Error(Box<(String, Context)>);
+
+enum Context {
+    None,
+    Line,
+    CurrentToken,
+    Text(Vec<u8>),
+}
+
+impl Error {
+    /// Shown with the line and the token that the parser is looking at.
+    #[cold]
+    pub fn syntax(message: impl Into<String>) -> Self {
+        Self(Box::new((message.into(), Context::CurrentToken)))
+    }
+
+    /// Shown with the line alone.
+    #[cold]
+    pub fn semantic(message: String) -> Self {
+        Self(Box::new((message, Context::Line)))
+    }
+
+    /// Shown with the line and the start of a token that could not be completed.
+    #[cold]
+    pub fn lexical(message: &str, text: &[u8]) -> Self {
+        Self(Box::new((message.into(), Context::Text(quoted(text)))))
+    }
+
+    #[cold]
+    pub fn unfinished(what: &str) -> Self {
+        Self(Box::new((format!("unfinished {what}"), Context::Text(b"<eof>".into()))))
+    }
+
+    /// Shown with no position.
+    #[cold]
+    pub fn bare(message: impl Into<String>) -> Self {
+        Self(Box::new((message.into(), Context::None)))
+    }
+
+    #[cold]
+    pub fn too_many(what: &str, limit: usize) -> Self {
+        Self::bare(format!("too many {what} (limit is {limit})"))
+    }
+
+    pub fn into_message(self, chunk_name: &[u8], line: u32, current_token: Option<Vec<u8>>) -> Vec<u8> {
+        let (text, context) = *self.0;
+        let near = match context {
+            Context::None => return text.into_bytes(),
+            Context::Line => None,
+            Context::CurrentToken => current_token,
+            Context::Text(text) => Some(text),
+        };
+        let mut message = chunk_id(chunk_name);
+        message.extend(format!(":{line}: {text}").bytes());
+        if let Some(near) = near {
+            message.extend(b" near ");
+            message.extend(near);
+        }
+        message
+    }
+}
+
+pub fn quoted(text: &[u8]) -> Vec<u8> {
+    [b"'", as_c_string(text), b"'"].concat()
+}
+
+/// Lua's messages show text only up to its first zero byte.
+pub fn as_c_string(text: &[u8]) -> &[u8] {
+    text.split(|&byte| byte == 0).next().unwrap_or_default()
+}

@@ -1,0 +1,162 @@
+//! Labels, `goto` and `break`, which is a `goto` to a label at the end of the loop.
+//!
+//! A jump back goes to a label that is visible, and is finished at once. A jump forward waits, moving outward as
+//! blocks end, until a label of its name appears in the block that it has reached. Both are found by name, through
+//! chains of the entries that share one, so that many labels do not make compilation quadratic.
+
+use super::scopes::{Block, Level};
+use super::{Generator, JumpList, Pc};
+use crate::error::{Error, Result};
+use crate::symbols::{Symbol, SymbolMap};
+
+/// The limit on visible labels, and on waiting gotos.
+const MAX_ENTRIES: usize = i16::MAX as usize;
+
+struct Label {
+    name: Symbol,
+    line: u32,
+    pc: Pc,
+    level: Level,
+    /// A label of the same name in an enclosing function.
+    hidden: Option<u32>,
+}
+
+struct Goto {
+    name: Symbol,
+    line: u32,
+    jumps: JumpList,
+    level: Level,
+    /// Whether it leaves the scope of a variable that must be closed.
+    must_close: bool,
+    earlier_namesake: Option<u32>,
+}
+
+#[derive(Default)]
+pub struct Labels {
+    visible: Vec<Label>,
+    latest_label: SymbolMap,
+    /// In source order; `None` once resolved.
+    gotos: Vec<Option<Goto>>,
+    latest_goto: SymbolMap,
+    waiting_count: usize,
+}
+
+impl Labels {
+    pub fn visible_count(&self) -> usize {
+        self.visible.len()
+    }
+
+    pub fn next_goto(&self) -> usize {
+        self.gotos.len()
+    }
+
+    /// Hides a block's labels and hands its waiting gotos to the block outside.
+    pub fn leave(&mut self, block: &Block) {
+        for label in self.visible.drain(block.first_label..).rev() {
+            *self.latest_label.slot(label.name) = label.hidden;
+        }
+        for goto in self.gotos[block.first_goto..].iter_mut().flatten() {
+            goto.must_close |= block.must_close && goto.level.registers > block.level.registers;
+            goto.level = block.level;
+        }
+    }
+
+    /// Removes the latest goto to `name`, if it is inside `block`.
+    fn take_goto(&mut self, name: Symbol, block: &Block) -> Option<Goto> {
+        let index = self.latest_goto.get(name).filter(|&index| index as usize >= block.first_goto)?;
+        let goto = self.gotos[index as usize].take()?;
+        *self.latest_goto.slot(name) = goto.earlier_namesake;
+        self.waiting_count -= 1;
+        Some(goto)
+    }
+}
+
+impl Generator {
+    pub fn goto(&mut self, name: Symbol, line: u32) -> Result {
+        let Some(&Label { pc, level, .. }) = self.visible_label(name) else {
+            let jump = self.jump();
+            return self.await_label(name, line, jump);
+        };
+        if self.function.level.registers > level.registers {
+            self.close_from(level);
+        }
+        let jump = self.jump();
+        self.resolve(jump, pc)
+    }
+
+    /// Makes `jumps` go to a label that is still to come.
+    pub fn await_label(&mut self, name: Symbol, line: u32, jumps: JumpList) -> Result {
+        let labels = &mut self.labels;
+        if labels.waiting_count >= MAX_ENTRIES {
+            return Err(Error::too_many("labels/gotos", MAX_ENTRIES));
+        }
+        labels.waiting_count += 1;
+        let earlier_namesake = labels.latest_goto.slot(name).replace(labels.gotos.len() as u32);
+        labels.gotos.push(Some(Goto {
+            name,
+            line,
+            jumps,
+            level: self.function.level,
+            must_close: false,
+            earlier_namesake,
+        }));
+        Ok(())
+    }
+
+    /// A label that ends its block is outside the scope of the block's locals, so a jump may pass over them.
+    pub fn label(&mut self, name: Symbol, line: u32, ends_block: bool) -> Result {
+        if let Some(earlier) = self.visible_label(name) {
+            let name = self.symbols.name(name);
+            return Err(Error::semantic(format!("label '{name}' already defined on line {}", earlier.line)));
+        }
+        let level = if ends_block { self.function.block().level } else { self.function.level };
+        self.define_label(name, line, level).map(drop)
+    }
+
+    /// Returns whether the label starts with a `Close`.
+    pub(super) fn define_label(&mut self, name: Symbol, line: u32, level: Level) -> Result<bool> {
+        if self.labels.visible.len() >= MAX_ENTRIES {
+            return Err(Error::too_many("labels/gotos", MAX_ENTRIES));
+        }
+        let (pc, block) = (self.jump_target(), self.function.block());
+        let hidden = self.labels.latest_label.slot(name).replace(self.labels.visible.len() as u32);
+        self.labels.visible.push(Label { name, line, pc, level, hidden });
+        let (mut must_close, mut first_offender) = (false, None);
+        while let Some(goto) = self.labels.take_goto(name, &block) {
+            must_close |= goto.must_close;
+            self.resolve(goto.jumps, pc)?;
+            if goto.level.variables < level.variables {
+                first_offender = Some(goto);
+            }
+        }
+        if let Some(Goto { line, level, .. }) = first_offender {
+            let local = self.variables.name(self.function.first_variable + usize::from(level.variables));
+            let (label, local) = (self.symbols.name(name), self.symbols.name(local));
+            return Err(Error::semantic(format!(
+                "<goto {label}> at line {line} jumps into the scope of local '{local}'"
+            )));
+        }
+        if must_close {
+            self.close_from(self.function.level);
+        }
+        Ok(must_close)
+    }
+
+    pub(super) fn check_gotos_resolved(&mut self, body: &Block) -> Result {
+        match self.labels.gotos.drain(body.first_goto..).flatten().next() {
+            None => Ok(()),
+            Some(Goto { name: Symbol::BREAK, line, .. }) => {
+                Err(Error::semantic(format!("break outside loop at line {line}")))
+            }
+            Some(Goto { name, line, .. }) => {
+                let name = self.symbols.name(name);
+                Err(Error::semantic(format!("no visible label '{name}' for <goto> at line {line}")))
+            }
+        }
+    }
+
+    fn visible_label(&self, name: Symbol) -> Option<&Label> {
+        let index = self.labels.latest_label.get(name)? as usize;
+        (index >= self.function.first_label).then(|| &self.labels.visible[index])
+    }
+}

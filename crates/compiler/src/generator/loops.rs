@@ -1,0 +1,78 @@
+//! The instructions at the two ends of a `for` loop, and at the end of `repeat`.
+
+use super::jumps::too_far;
+use super::{Generator, JumpList, Pc};
+use crate::error::Result;
+use gibbous_bytecode::{Instruction, OpCode};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ForKind {
+    Numeric,
+    Generic,
+}
+
+impl ForKind {
+    /// The number of hidden locals that hold the loop's state.
+    pub fn state_size(self) -> usize {
+        match self {
+            ForKind::Numeric => 3,
+            ForKind::Generic => 4,
+        }
+    }
+}
+
+impl Generator {
+    /// Brings the state, whose values have been pushed, into scope.
+    pub fn activate_for_state(&mut self, kind: ForKind) -> Result {
+        self.activate_variables(kind.state_size())?;
+        if kind == ForKind::Generic {
+            self.note_variable_to_close();
+            // Room to call the iterator with its two arguments.
+            self.grow_frame(3)?;
+        }
+        Ok(())
+    }
+
+    /// Returns the position of the instruction that starts the loop.
+    pub fn begin_for_body(&mut self, kind: ForKind, variable_count: usize) -> Result<Pc> {
+        let opcode = if kind == ForKind::Numeric { OpCode::ForPrep } else { OpCode::TForPrep };
+        let start = self.emit(opcode, self.free_register() - kind.state_size() as u8, 0, 0);
+        self.enter_block();
+        self.activate_variables(variable_count)?;
+        self.reserve_registers(variable_count)?;
+        Ok(start)
+    }
+
+    pub fn end_for_body(&mut self, kind: ForKind, variable_count: usize, start: Pc, line: u32) -> Result {
+        self.leave_block()?;
+        let state = self.instruction(start).a() as u8;
+        let body_length = self.jump_target() - (start + 1);
+        if kind == ForKind::Generic {
+            self.emit(OpCode::TForCall, state, 0, variable_count as u8);
+            self.set_last_line(line);
+        }
+        let distance_back = (self.pc() - start) as usize;
+        if distance_back > Instruction::MAX_BX {
+            return Err(too_far());
+        }
+        self.edit(start, |prepare| Instruction::from_abx(prepare.opcode(), state, body_length as usize));
+        let opcode = if kind == ForKind::Numeric { OpCode::ForLoop } else { OpCode::TForLoop };
+        self.append(Instruction::from_abx(opcode, state, distance_back));
+        self.set_last_line(line);
+        Ok(())
+    }
+
+    /// Leaves the body of `repeat`, whose locals the condition can see, and aims the jumps of a false condition.
+    pub fn end_repeat_body(&mut self, mut again: JumpList, start: Pc) -> Result {
+        let body = self.function.block();
+        self.leave_block()?;
+        if body.must_close {
+            let done = self.jump();
+            self.resolve_here(again)?;
+            self.close_from(body.level);
+            again = self.jump();
+            self.resolve_here(done)?;
+        }
+        self.resolve(again, start)
+    }
+}

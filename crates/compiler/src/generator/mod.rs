@@ -1,0 +1,248 @@
+//! Turns what the parser recognises into instructions. This file holds the state of the functions being compiled, and
+//! appends instructions and hands out registers; its siblings each add one concern to [`Generator`].
+//!
+//! Registers are a stack: locals at the bottom, then the temporaries of the current statement.
+
+mod calls;
+mod conditions;
+mod constants;
+mod expression;
+mod jumps;
+mod labels;
+mod loops;
+mod operators;
+mod places;
+mod scopes;
+mod tables;
+mod variables;
+
+pub use calls::ResultCount;
+pub use expression::{Expression, Kind};
+pub use jumps::JumpList;
+pub use loops::ForKind;
+pub use operators::{BinaryOperator, UnaryOperator};
+pub use tables::Constructor;
+pub use variables::Attribute;
+
+use crate::error::{Error, Result};
+use crate::symbols::{Symbol, Symbols};
+use gibbous_bytecode::{Instruction, LineTableBuilder, OpCode, Prototype};
+use std::sync::Arc;
+
+pub type Register = u8;
+pub type Pc = u32;
+
+/// Register 255 is never used, so that it can stand for "not chosen yet".
+const MAX_REGISTERS: usize = 254;
+
+pub struct Generator {
+    pub symbols: Symbols,
+    /// The line that new instructions are attributed to.
+    pub line: u32,
+    function: Function,
+    /// The functions that `function` is nested in, outermost first.
+    enclosing: Vec<Function>,
+    constants: constants::ConstantCache,
+    variables: variables::Variables,
+    labels: labels::Labels,
+}
+
+struct Function {
+    prototype: Prototype,
+    lines: LineTableBuilder,
+    /// The latest instruction that may be jumped to. It cannot be merged with the one before.
+    last_target: Pc,
+    free_register: Register,
+    /// The locals in scope.
+    level: scopes::Level,
+    /// Where this function's entries start in the chunk's stack of variables.
+    first_variable: usize,
+    first_label: usize,
+    blocks: Vec<scopes::Block>,
+    upvalues: Vec<(Symbol, Attribute)>,
+    /// Whether returning has upvalues or variables to close.
+    must_close: bool,
+}
+
+impl Function {
+    fn new(source: Option<Arc<[u8]>>, line_defined: u32, first_variable: usize, first_label: usize) -> Self {
+        Self {
+            prototype: Prototype { source, line_defined, max_stack_size: 2, ..Prototype::default() },
+            lines: LineTableBuilder::new(line_defined),
+            last_target: 0,
+            free_register: 0,
+            level: scopes::Level::default(),
+            first_variable,
+            first_label,
+            blocks: Vec::new(),
+            upvalues: Vec::new(),
+            must_close: false,
+        }
+    }
+
+    fn limit_error(&self, what: &str, limit: usize) -> Error {
+        let place = match self.prototype.line_defined {
+            0 => "main function".to_owned(),
+            line => format!("function at line {line}"),
+        };
+        Error::syntax(format!("too many {what} (limit is {limit}) in {place}"))
+    }
+
+    fn finish(&mut self) -> Prototype {
+        let mut prototype = std::mem::take(&mut self.prototype);
+        prototype.lines = std::mem::replace(&mut self.lines, LineTableBuilder::new(0)).finish();
+        prototype.code.shrink_to_fit();
+        prototype.constants.shrink_to_fit();
+        prototype.upvalues.shrink_to_fit();
+        prototype.children.shrink_to_fit();
+        prototype.locals.shrink_to_fit();
+        prototype
+    }
+}
+
+impl Generator {
+    pub fn new(chunk_name: &[u8]) -> Self {
+        Self {
+            symbols: Symbols::new(),
+            line: 1,
+            function: Function::new(Some(chunk_name.into()), 0, 0, 0),
+            enclosing: Vec::new(),
+            constants: Default::default(),
+            variables: Default::default(),
+            labels: Default::default(),
+        }
+    }
+
+    pub fn begin_main_function(&mut self) -> Result {
+        self.enter_block();
+        self.add_upvalue(0, Symbol::ENV, Attribute::None, true, 0)?;
+        self.end_parameters(true)
+    }
+
+    #[inline(never)]
+    pub fn begin_function(&mut self, line: u32) -> Result {
+        if self.function.prototype.children.len() >= Instruction::MAX_BX {
+            return Err(Error::too_many("functions", Instruction::MAX_BX));
+        }
+        let source = self.function.prototype.source.clone();
+        let function = Function::new(source, line, self.variables.len(), self.labels.visible_count());
+        self.enclosing.push(std::mem::replace(&mut self.function, function));
+        self.enter_block();
+        Ok(())
+    }
+
+    /// Brings the parameters, which are the variables declared so far, into scope.
+    pub fn end_parameters(&mut self, is_vararg: bool) -> Result {
+        self.activate_variables(self.variables.len() - self.function.first_variable)?;
+        let count = self.function.level.registers;
+        self.function.prototype.parameter_count = count;
+        self.function.prototype.is_vararg = is_vararg;
+        if is_vararg {
+            self.emit(OpCode::VarargPrep, count, 0, 0);
+        }
+        self.reserve_registers(count.into())
+    }
+
+    pub fn complete_function(&mut self) -> Result<Prototype> {
+        self.emit_return(self.function.level.registers, ResultCount::Exactly(0));
+        self.leave_block()?;
+        self.complete_returns();
+        self.shorten_jump_chains()?;
+        Ok(self.function.finish())
+    }
+
+    /// Returns to the enclosing function, where the new closure is in the next register.
+    #[inline(never)]
+    pub fn end_function(&mut self, last_line: u32) -> Result<Expression> {
+        self.function.prototype.last_line_defined = last_line;
+        let child = Arc::new(self.complete_function()?);
+        self.function = self.enclosing.pop().expect("a function was begun");
+        let index = self.function.prototype.children.len();
+        self.function.prototype.children.push(child);
+        let mut closure = Kind::Unplaced(self.append(Instruction::from_abx(OpCode::Closure, 0, index))).into();
+        self.push(&mut closure)?;
+        Ok(closure)
+    }
+
+    fn pc(&self) -> Pc {
+        self.function.prototype.code.len() as Pc
+    }
+
+    fn instruction(&self, pc: Pc) -> Instruction {
+        self.function.prototype.code[pc as usize]
+    }
+
+    fn edit(&mut self, pc: Pc, change: impl FnOnce(Instruction) -> Instruction) {
+        let instruction = &mut self.function.prototype.code[pc as usize];
+        *instruction = change(*instruction);
+    }
+
+    fn append(&mut self, instruction: Instruction) -> Pc {
+        self.function.prototype.code.push(instruction);
+        self.function.lines.push(self.line);
+        self.pc() - 1
+    }
+
+    fn emit(&mut self, opcode: OpCode, a: u8, b: u8, c: u8) -> Pc {
+        self.append(Instruction::from_abc(opcode, a, b, c))
+    }
+
+    fn emit_with_k(&mut self, opcode: OpCode, a: u8, b: u8, c: u8, k: bool) -> Pc {
+        self.append(Instruction::from_abc(opcode, a, b, c).with_k(k))
+    }
+
+    fn remove_last_instruction(&mut self) {
+        self.function.prototype.code.pop();
+        self.function.lines.pop();
+    }
+
+    /// Attributes the last instruction to an earlier line, such as its operator's.
+    pub fn set_last_line(&mut self, line: u32) {
+        self.function.lines.pop();
+        self.function.lines.push(line);
+    }
+
+    /// The last instruction, if it has this opcode and is the only way to reach the next one.
+    fn mergeable(&self, opcode: OpCode) -> Option<Instruction> {
+        let last = *self.function.prototype.code.last()?;
+        (last.opcode() == opcode && self.pc() > self.function.last_target).then_some(last)
+    }
+
+    pub fn free_register(&self) -> Register {
+        self.function.free_register
+    }
+
+    /// Makes the frame large enough for `count` more registers without taking them.
+    fn grow_frame(&mut self, count: usize) -> Result {
+        let size = usize::from(self.function.free_register) + count;
+        if size > MAX_REGISTERS {
+            return Err(Error::syntax("function or expression needs too many registers"));
+        }
+        self.function.prototype.max_stack_size = self.function.prototype.max_stack_size.max(size as u8);
+        Ok(())
+    }
+
+    fn reserve_registers(&mut self, count: usize) -> Result {
+        self.grow_frame(count)?;
+        self.function.free_register += count as u8;
+        Ok(())
+    }
+
+    fn reserve_register(&mut self) -> Result<Register> {
+        self.reserve_registers(1)?;
+        Ok(self.function.free_register - 1)
+    }
+
+    fn is_temporary(&self, register: Register) -> bool {
+        register >= self.function.level.registers
+    }
+
+    /// Pops a register that has been read for the last time, unless a local owns it.
+    fn release_register(&mut self, register: Register) {
+        self.function.free_register -= u8::from(self.is_temporary(register));
+    }
+
+    pub fn release_temporaries(&mut self) {
+        self.function.free_register = self.function.level.registers;
+    }
+}

@@ -1,0 +1,125 @@
+//! Places that can be assigned to: forming `table[key]`, storing, and multiple assignment.
+
+use super::constants::Literal;
+use super::{Expression, Generator, Kind, Register};
+use crate::error::Result;
+use crate::symbols::Symbol;
+use gibbous_bytecode::OpCode;
+
+impl Generator {
+    /// Evaluates a table before its key's code starts. An upvalue waits, as it may be indexed where it is.
+    pub fn table_operand(&mut self, table: &mut Expression) -> Result {
+        if !matches!(table.kind, Kind::Upvalue(_)) {
+            self.place_anywhere(table)?;
+        }
+        Ok(())
+    }
+
+    /// Finishes any control flow in a key that was written in brackets.
+    pub fn key_operand(&mut self, key: &mut Expression) -> Result {
+        if key.has_exits() || matches!(key.kind, Kind::Comparison(_)) {
+            self.place_anywhere(key)?;
+        }
+        self.read(key);
+        Ok(())
+    }
+
+    /// Turns `table` into `table[key]`.
+    pub fn index(&mut self, table: &mut Expression, key: &mut Expression) -> Result {
+        if let Kind::Literal(string @ Literal::String(_)) = key.kind {
+            key.kind = Kind::Constant(self.constant_index(string)?);
+        }
+        let field = match key.kind {
+            Kind::Constant(index) => u8::try_from(index).ok().filter(|&index| self.is_short_string(index)),
+            _ => None,
+        };
+        if let (Kind::Upvalue(upvalue), Some(key)) = (table.kind, field) {
+            table.kind = Kind::Index { read: OpCode::GetTabUp, table: upvalue, key };
+            return Ok(());
+        }
+        let register = self.place_anywhere(table)?;
+        let (read, key) = match (field, key.as_integer().and_then(|index| u8::try_from(index).ok())) {
+            (Some(field), _) => (OpCode::GetField, field),
+            (_, Some(index)) => (OpCode::GetI, index),
+            _ => (OpCode::GetTable, self.place_anywhere(key)?),
+        };
+        table.kind = Kind::Index { read, table: register, key };
+        Ok(())
+    }
+
+    pub fn field(&mut self, table: &mut Expression, name: Symbol) -> Result {
+        self.index(table, &mut Expression::string(name))
+    }
+
+    pub fn store(&mut self, place: &Expression, value: &mut Expression) -> Result {
+        match place.kind {
+            Kind::Local { register, .. } => {
+                self.release(value);
+                return self.place(value, register);
+            }
+            Kind::Upvalue(upvalue) => {
+                let register = self.place_anywhere(value)?;
+                self.emit(OpCode::SetUpval, register, upvalue, 0);
+            }
+            Kind::Index { read, table, key } => {
+                let write = match read {
+                    OpCode::GetTabUp => OpCode::SetTabUp,
+                    OpCode::GetField => OpCode::SetField,
+                    OpCode::GetI => OpCode::SetI,
+                    _ => OpCode::SetTable,
+                };
+                let (operand, is_constant) = self.register_or_constant(value)?;
+                self.emit_with_k(write, table, key, operand, is_constant);
+            }
+            _ => unreachable!("the parser only assigns to places"),
+        }
+        self.release(value);
+        Ok(())
+    }
+
+    /// Stores happen from right to left, so in `t[i], i = ...` the earlier place must use a copy of the variable.
+    pub fn protect_earlier_places(&mut self, earlier: &mut [Expression], assigned: &Expression) -> Result {
+        let copy = self.free_register();
+        let (load, source) = match assigned.kind {
+            Kind::Local { register, .. } => (OpCode::Move, register),
+            Kind::Upvalue(upvalue) => (OpCode::GetUpval, upvalue),
+            _ => return Ok(()),
+        };
+        let mut is_used = false;
+        for place in earlier {
+            let Kind::Index { read, table, key } = &mut place.kind else { continue };
+            if *table == source && (*read == OpCode::GetTabUp) == (load == OpCode::GetUpval) {
+                (*table, is_used) = (copy, true);
+                if *read == OpCode::GetTabUp {
+                    *read = OpCode::GetField;
+                }
+            }
+            if *key == source && *read == OpCode::GetTable && load == OpCode::Move {
+                (*key, is_used) = (copy, true);
+            }
+        }
+        if is_used {
+            self.emit(load, copy, source, 0);
+            self.reserve_register()?;
+        }
+        Ok(())
+    }
+
+    /// Assigns a list of `count` values, of which all but `last` have been pushed.
+    pub fn assign(&mut self, mut places: &[Expression], count: usize, mut last: Expression) -> Result {
+        match places.split_last() {
+            Some((last_place, others)) if places.len() == count => {
+                if last.has_many_values() {
+                    self.read(&mut last);
+                }
+                self.store(last_place, &mut last)?;
+                places = others;
+            }
+            _ => self.push_exactly(places.len(), count, Some(last))?,
+        }
+        places.iter().rev().try_for_each(|place| {
+            let top: Register = self.free_register() - 1;
+            self.store(place, &mut Kind::Register(top).into())
+        })
+    }
+}

@@ -1,0 +1,244 @@
+//! Local variables and upvalues: declaring them, and finding what a name means.
+//!
+//! The variables of all the open functions are one stack. A variable is declared first and comes into scope later,
+//! after its initial value; from then on its name points at it, and it remembers the one that it shadows.
+
+use super::constants::Literal;
+use super::scopes::Level;
+use super::{Expression, Function, Generator, Kind, Register};
+use crate::error::{Error, Result};
+use crate::symbols::{Symbol, SymbolMap};
+use gibbous_bytecode::{LocalVariable, OpCode, UpvalueDescriptor};
+
+const MAX_LOCALS_IN_SCOPE: usize = 200;
+const MAX_LOCALS_IN_FUNCTION: usize = i16::MAX as usize;
+const MAX_UPVALUES: usize = 255;
+
+/// Numbered as an upvalue's `kind` in a binary chunk.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Attribute {
+    None,
+    Const,
+    Close,
+}
+
+#[derive(Clone, Copy)]
+enum Storage {
+    NotInScope,
+    /// `record` is the variable's entry in the debug information.
+    Register {
+        register: Register,
+        record: usize,
+    },
+    Literal(Literal),
+}
+
+struct Variable {
+    name: Symbol,
+    attribute: Attribute,
+    storage: Storage,
+    /// How many functions enclose the one that declares it.
+    depth: usize,
+    shadowed: Option<u32>,
+}
+
+#[derive(Default)]
+pub struct Variables {
+    stack: Vec<Variable>,
+    in_scope: SymbolMap,
+}
+
+impl Variables {
+    pub fn len(&self) -> usize {
+        self.stack.len()
+    }
+
+    pub fn name(&self, variable: usize) -> Symbol {
+        self.stack[variable].name
+    }
+
+    pub fn literal(&self, variable: u32) -> Literal {
+        match self.stack[variable as usize].storage {
+            Storage::Literal(literal) => literal,
+            _ => unreachable!("the variable was resolved as a named literal"),
+        }
+    }
+}
+
+impl Generator {
+    pub fn declare(&mut self, name: Symbol) -> Result {
+        if self.variables.len() - self.function.first_variable >= MAX_LOCALS_IN_SCOPE {
+            return Err(self.function.limit_error("local variables", MAX_LOCALS_IN_SCOPE));
+        }
+        let depth = self.enclosing.len();
+        self.variables.stack.push(Variable {
+            name,
+            attribute: Attribute::None,
+            storage: Storage::NotInScope,
+            depth,
+            shadowed: None,
+        });
+        Ok(())
+    }
+
+    /// Sets the attribute of the variable just declared.
+    pub fn set_attribute(&mut self, attribute: Attribute) {
+        if let Some(variable) = self.variables.stack.last_mut() {
+            variable.attribute = attribute;
+        }
+    }
+
+    /// Brings the next declared variables into scope, in the next registers.
+    pub fn activate_variables(&mut self, count: usize) -> Result {
+        for _ in 0..count {
+            let (record, start_pc) = (self.function.prototype.locals.len(), self.pc());
+            if record >= MAX_LOCALS_IN_FUNCTION {
+                return Err(Error::too_many("local variables", MAX_LOCALS_IN_FUNCTION));
+            }
+            let name = self.activate(Storage::Register { register: self.function.level.registers, record });
+            self.function.level.registers += 1;
+            self.function.prototype.locals.push(LocalVariable {
+                name: self.symbols.text(name)[..].into(),
+                start_pc,
+                end_pc: 0,
+            });
+        }
+        Ok(())
+    }
+
+    fn activate(&mut self, storage: Storage) -> Symbol {
+        let index = self.function.first_variable + usize::from(self.function.level.variables);
+        self.function.level.variables += 1;
+        let variable = &mut self.variables.stack[index];
+        variable.storage = storage;
+        variable.shadowed = self.variables.in_scope.slot(variable.name).replace(index as u32);
+        variable.name
+    }
+
+    /// Completes `local` with `declared` names and `count` values, of which all but `last` have been pushed.
+    pub fn initialize_locals(&mut self, declared: usize, count: usize, last: Option<Expression>) -> Result {
+        let attributes =
+            || self.variables.stack[self.variables.len() - declared..].iter().map(|variable| variable.attribute);
+        let to_close = attributes().position(|attribute| attribute == Attribute::Close);
+        let can_fold = declared == count && attributes().next_back() == Some(Attribute::Const);
+        let first = self.function.level.registers;
+        let literal = last.filter(|last| can_fold && !last.has_exits()).and_then(|last| match last.kind {
+            Kind::NamedLiteral(variable) => Some(self.variables.literal(variable)),
+            _ => last.as_literal(),
+        });
+        if let Some(literal) = literal {
+            self.activate_variables(declared - 1)?;
+            self.activate(Storage::Literal(literal));
+        } else {
+            self.push_exactly(declared, count, last)?;
+            self.activate_variables(declared)?;
+        }
+        if let Some(offset) = to_close {
+            self.note_variable_to_close();
+            self.emit(OpCode::Tbc, first + offset as Register, 0, 0);
+        }
+        Ok(())
+    }
+
+    /// A local function is in scope inside itself, but a debugger sees it only once it has its value.
+    pub fn end_local_function(&mut self) {
+        let pc = self.pc();
+        if let Some(local) = self.function.prototype.locals.last_mut() {
+            local.start_pc = pc;
+        }
+    }
+
+    pub(super) fn remove_variables(&mut self, level: Level) {
+        let end_pc = self.pc();
+        for variable in self.variables.stack.drain(self.function.first_variable + usize::from(level.variables)..).rev()
+        {
+            *self.variables.in_scope.slot(variable.name) = variable.shadowed;
+            if let Storage::Register { record, .. } = variable.storage {
+                self.function.prototype.locals[record].end_pc = end_pc;
+            }
+        }
+        self.function.level = level;
+    }
+
+    /// What a name means here. A name that no variable has is a field of `_ENV`.
+    pub fn variable(&mut self, name: Symbol) -> Result<Expression> {
+        let Some(index) = self.variables.in_scope.get(name) else {
+            if name == Symbol::ENV {
+                return Ok(Kind::Upvalue(self.upvalue(self.enclosing.len(), name)?).into());
+            }
+            let mut environment = self.variable(Symbol::ENV)?;
+            self.table_operand(&mut environment)?;
+            self.field(&mut environment, name)?;
+            return Ok(environment);
+        };
+        let variable = &self.variables.stack[index as usize];
+        let kind = match variable.storage {
+            Storage::Register { register, .. } if variable.depth == self.enclosing.len() => {
+                Kind::Local { register, variable: index }
+            }
+            Storage::Register { .. } => Kind::Upvalue(self.upvalue(self.enclosing.len(), name)?),
+            _ => Kind::NamedLiteral(index),
+        };
+        Ok(kind.into())
+    }
+
+    pub fn check_writable(&self, place: &Expression) -> Result {
+        let (name, attribute) = match place.kind {
+            Kind::Local { variable, .. } | Kind::NamedLiteral(variable) => {
+                let variable = &self.variables.stack[variable as usize];
+                (variable.name, variable.attribute)
+            }
+            Kind::Upvalue(upvalue) => self.function.upvalues[usize::from(upvalue)],
+            Kind::Index { .. } => return Ok(()),
+            _ => return Err(Error::syntax("syntax error")),
+        };
+        match attribute {
+            Attribute::None => Ok(()),
+            _ => Err(Error::semantic(format!("attempt to assign to const variable '{}'", self.symbols.name(name)))),
+        }
+    }
+
+    fn function_at(&mut self, depth: usize) -> &mut Function {
+        self.enclosing.get_mut(depth).unwrap_or(&mut self.function)
+    }
+
+    /// The upvalue by which the function at `depth` reaches a variable declared outside it, made if need be. The main
+    /// function's `_ENV` ends the recursion for a name with no variable.
+    fn upvalue(&mut self, depth: usize, name: Symbol) -> Result<u8> {
+        if let Some(index) = self.function_at(depth).upvalues.iter().position(|upvalue| upvalue.0 == name) {
+            return Ok(index as u8);
+        }
+        let outer = depth - 1;
+        match self.variables.in_scope.get(name).map(|index| &self.variables.stack[index as usize]) {
+            Some(&Variable { depth: owner, attribute, storage: Storage::Register { register, .. }, .. })
+                if owner == outer =>
+            {
+                self.function_at(outer).note_captured(register);
+                self.add_upvalue(depth, name, attribute, true, register)
+            }
+            _ => {
+                let index = self.upvalue(outer, name)?;
+                let (_, attribute) = self.function_at(outer).upvalues[usize::from(index)];
+                self.add_upvalue(depth, name, attribute, false, index)
+            }
+        }
+    }
+
+    pub(super) fn add_upvalue(
+        &mut self,
+        depth: usize,
+        name: Symbol,
+        attribute: Attribute,
+        in_stack: bool,
+        index: u8,
+    ) -> Result<u8> {
+        let text = Some(self.symbols.text(name)[..].into());
+        let function = self.function_at(depth);
+        if function.upvalues.len() >= MAX_UPVALUES {
+            return Err(function.limit_error("upvalues", MAX_UPVALUES));
+        }
+        function.upvalues.push((name, attribute));
+        function.prototype.upvalues.push(UpvalueDescriptor { name: text, in_stack, index, kind: attribute as u8 });
+        Ok((function.upvalues.len() - 1) as u8)
+    }
+}

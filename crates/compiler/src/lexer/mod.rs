@@ -1,0 +1,183 @@
+//! Splits source bytes into tokens. The source need not be UTF-8, and any of the four line endings counts as one line.
+
+mod strings;
+mod token;
+
+pub use token::Token;
+
+use crate::error::{Error, Result, quoted};
+use crate::symbols::Symbols;
+use gibbous_bytecode::number::{self, Number};
+
+pub struct Lexer<'s> {
+    source: &'s [u8],
+    position: usize,
+    /// Where the latest token starts.
+    token_start: usize,
+    /// The line of `position`.
+    pub line: u32,
+    /// The value of the string literal being read.
+    contents: Vec<u8>,
+}
+
+fn starts_name(byte: u8) -> bool {
+    byte.is_ascii_alphabetic() || byte == b'_'
+}
+
+fn is_newline(byte: u8) -> bool {
+    byte == b'\n' || byte == b'\r'
+}
+
+impl<'s> Lexer<'s> {
+    pub fn new(source: &'s [u8]) -> Self {
+        Self { source, position: 0, token_start: 0, line: 1, contents: Vec::new() }
+    }
+
+    pub fn next(&mut self, symbols: &mut Symbols) -> Result<Token> {
+        loop {
+            self.token_start = self.position;
+            let (token, length) = match self.rest() {
+                [] => (Token::EndOfFile, 0),
+                [b' ' | b'\t' | 0x0b | 0x0c, ..] => {
+                    self.take_while(|byte| matches!(byte, b' ' | b'\t' | 0x0b | 0x0c));
+                    continue;
+                }
+                [b'\n' | b'\r', ..] => {
+                    self.skip_newline()?;
+                    continue;
+                }
+                [b'-', b'-', ..] => {
+                    self.skip_comment()?;
+                    continue;
+                }
+                [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => {
+                    let word = self.take_while(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+                    return Ok(Token::keyword(word).unwrap_or_else(|| Token::Name(symbols.intern(word))));
+                }
+                [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => return self.numeral(),
+                [quote @ (b'"' | b'\''), ..] => return Ok(Token::String(symbols.intern(self.quoted_string(*quote)?))),
+                [b'[', b'[' | b'=', ..] => return Ok(Token::String(symbols.intern(self.long_string()?))),
+                [b'.', b'.', b'.', ..] => (Token::Ellipsis, 3),
+                [b'.', b'.', ..] => (Token::Concat, 2),
+                [b'/', b'/', ..] => (Token::DoubleSlash, 2),
+                [b'<', b'<', ..] => (Token::ShiftLeft, 2),
+                [b'>', b'>', ..] => (Token::ShiftRight, 2),
+                [b'=', b'=', ..] => (Token::Equal, 2),
+                [b'~', b'=', ..] => (Token::NotEqual, 2),
+                [b'<', b'=', ..] => (Token::LessEqual, 2),
+                [b'>', b'=', ..] => (Token::GreaterEqual, 2),
+                [b':', b':', ..] => (Token::DoubleColon, 2),
+                [byte, ..] => (single_byte_token(*byte), 1),
+            };
+            self.position += length;
+            return Ok(token);
+        }
+    }
+
+    /// How a message shows `token`, which is the latest one. A zero byte is not shown.
+    pub fn describe(&self, token: Token, symbols: &Symbols) -> Option<Vec<u8>> {
+        let spelling = self.spelling();
+        Some(match token {
+            Token::Stray(0) => return None,
+            Token::Name(name) => quoted(symbols.text(name)),
+            Token::Integer(_) | Token::Float(_) => quoted(spelling),
+            Token::String(value) => {
+                let delimiter = strings::long_bracket_level(spelling, b'[').map_or(1, |level| level + 2);
+                quoted(&[&spelling[..delimiter], symbols.text(value), &spelling[spelling.len() - delimiter..]].concat())
+            }
+            _ => token.label().into_bytes(),
+        })
+    }
+
+    fn rest(&self) -> &'s [u8] {
+        &self.source[self.position..]
+    }
+
+    fn peek(&self) -> Option<u8> {
+        self.source.get(self.position).copied()
+    }
+
+    fn spelling(&self) -> &'s [u8] {
+        &self.source[self.token_start..self.position]
+    }
+
+    fn take_if(&mut self, accepts: impl Fn(u8) -> bool) -> bool {
+        let is_accepted = self.peek().is_some_and(accepts);
+        self.position += usize::from(is_accepted);
+        is_accepted
+    }
+
+    fn take_while(&mut self, accepts: impl Fn(u8) -> bool) -> &'s [u8] {
+        let rest = self.rest();
+        let length = rest.iter().position(|&byte| !accepts(byte)).unwrap_or(rest.len());
+        self.position += length;
+        &rest[..length]
+    }
+
+    fn skip_newline(&mut self) -> Result {
+        self.position += if matches!(self.rest(), [b'\r', b'\n', ..] | [b'\n', b'\r', ..]) { 2 } else { 1 };
+        self.line += 1;
+        if self.line < i32::MAX as u32 { Ok(()) } else { Err(Error::semantic("chunk has too many lines".into())) }
+    }
+
+    fn skip_comment(&mut self) -> Result {
+        self.position += 2;
+        match strings::long_bracket_level(self.rest(), b'[') {
+            Some(level) => self.long_bracket(level, "comment"),
+            None => {
+                self.take_while(|byte| !is_newline(byte));
+                Ok(())
+            }
+        }
+    }
+
+    /// Takes everything that could continue a numeral, so that `3x` and `1..2` are errors rather than two tokens.
+    fn numeral(&mut self) -> Result<Token> {
+        self.take_if(|byte| byte == b'.');
+        let is_hexadecimal = matches!(self.rest(), [b'0', b'x' | b'X', ..]);
+        let exponent_mark = if is_hexadecimal { b'p' } else { b'e' };
+        self.position += if is_hexadecimal { 2 } else { 1 };
+        loop {
+            if self.take_if(|byte| byte.to_ascii_lowercase() == exponent_mark) {
+                self.take_if(|byte| byte == b'+' || byte == b'-');
+            } else if !self.take_if(|byte| byte.is_ascii_hexdigit() || byte == b'.') {
+                break;
+            }
+        }
+        self.take_if(starts_name);
+        match number::parse(self.spelling()) {
+            Some(Number::Integer(value)) => Ok(Token::Integer(value)),
+            Some(Number::Float(value)) => Ok(Token::Float(value)),
+            None => Err(Error::lexical("malformed number", self.spelling())),
+        }
+    }
+}
+
+fn single_byte_token(byte: u8) -> Token {
+    match byte {
+        b'+' => Token::Plus,
+        b'-' => Token::Minus,
+        b'*' => Token::Star,
+        b'/' => Token::Slash,
+        b'%' => Token::Percent,
+        b'^' => Token::Caret,
+        b'#' => Token::Hash,
+        b'&' => Token::Ampersand,
+        b'~' => Token::Tilde,
+        b'|' => Token::Bar,
+        b'<' => Token::Less,
+        b'>' => Token::Greater,
+        b'=' => Token::Assign,
+        b'(' => Token::OpenParenthesis,
+        b')' => Token::CloseParenthesis,
+        b'{' => Token::OpenBrace,
+        b'}' => Token::CloseBrace,
+        b'[' => Token::OpenBracket,
+        b']' => Token::CloseBracket,
+        b';' => Token::Semicolon,
+        b':' => Token::Colon,
+        b',' => Token::Comma,
+        b'.' => Token::Dot,
+        _ => Token::Stray(byte),
+    }
+}

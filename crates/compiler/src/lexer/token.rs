@@ -1,0 +1,59 @@
+//! The tokens of Lua and their spellings.
+
+use crate::symbols::Symbol;
+
+macro_rules! tokens {
+    (keywords { $($keyword:ident $word:literal)* } punctuation { $($mark:ident $spelling:literal)* }) => {
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        pub enum Token {
+            $($keyword,)*
+            $($mark,)*
+            Name(Symbol),
+            String(Symbol),
+            Integer(i64),
+            Float(f64),
+            /// A byte that starts no token. The parser reports it, as it knows what was expected instead.
+            Stray(u8),
+            EndOfFile,
+        }
+
+        impl Token {
+            pub fn keyword(word: &[u8]) -> Option<Token> {
+                match word {
+                    $($word => Some(Token::$keyword),)*
+                    _ => None,
+                }
+            }
+
+            /// How a message names a token that has one spelling.
+            pub fn label(self) -> String {
+                match self {
+                    $(Token::$keyword => format!("'{}'", $word.escape_ascii()),)*
+                    $(Token::$mark => format!("'{}'", $spelling),)*
+                    Token::Name(_) => "<name>".into(),
+                    Token::String(_) => "<string>".into(),
+                    Token::Integer(_) => "<integer>".into(),
+                    Token::Float(_) => "<number>".into(),
+                    Token::Stray(byte @ b' '..=b'~') => format!("'{}'", char::from(byte)),
+                    Token::Stray(byte) => format!("'<\\{byte}>'"),
+                    Token::EndOfFile => "<eof>".into(),
+                }
+            }
+        }
+    };
+}
+
+tokens! {
+    keywords {
+        And b"and" Break b"break" Do b"do" Else b"else" ElseIf b"elseif" End b"end" False b"false" For b"for"
+        Function b"function" Goto b"goto" If b"if" In b"in" Local b"local" Nil b"nil" Not b"not" Or b"or"
+        Repeat b"repeat" Return b"return" Then b"then" True b"true" Until b"until" While b"while"
+    }
+    punctuation {
+        Plus "+" Minus "-" Star "*" Slash "/" DoubleSlash "//" Percent "%" Caret "^" Hash "#"
+        Ampersand "&" Tilde "~" Bar "|" ShiftLeft "<<" ShiftRight ">>"
+        Equal "==" NotEqual "~=" Less "<" LessEqual "<=" Greater ">" GreaterEqual ">=" Assign "="
+        OpenParenthesis "(" CloseParenthesis ")" OpenBrace "{" CloseBrace "}" OpenBracket "[" CloseBracket "]"
+        Semicolon ";" Colon ":" DoubleColon "::" Comma "," Dot "." Concat ".." Ellipsis "..."
+    }
+}
