@@ -93,11 +93,11 @@ impl LineTableBuilder {
                 // The line before is no longer known, so the next instruction must be anchored too.
                 self.run = LONGEST_RUN + 1;
             }
-            Some(difference) => {
+            Some(difference) if self.run <= LONGEST_RUN => {
                 self.line = self.line.wrapping_add_signed(-i32::from(difference));
                 self.run -= 1;
             }
-            None => {}
+            _ => {}
         }
     }
 
