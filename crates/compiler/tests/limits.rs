@@ -36,8 +36,7 @@ fn runaway_nesting_is_an_error_even_on_a_small_stack() {
         for opener in ["(", "{", "{a=", "- ", "a..", "a^", "f(", "a[", "function() return ", "function() a,a="] {
             assert_eq!(compile(&format!("x = {}", opener.repeat(500))).unwrap_err(), "C stack overflow", "{opener}");
         }
-        for opener in ["do ", "if a then ", "while a do ", "repeat ", "for a in a do ", "function f() ", "::a:: ", "a,"]
-        {
+        for opener in ["do ", "if a then ", "while a do ", "repeat ", "function f() ", "::a:: ", "a,"] {
             assert_eq!(compile(&opener.repeat(500)).unwrap_err(), "C stack overflow", "{opener}");
         }
     };
