@@ -1,0 +1,106 @@
+//! What a cache holds: bounded lists of cases, each a guard and an effect.
+
+use crate::heap::{Gc, Heap};
+use crate::object::{Closure, Prototype};
+use crate::table::{ShapeId, Shapes, Table};
+use crate::value::Value;
+
+/// Past this many cases in one list, a site is megamorphic.
+pub const MOST_CASES: usize = 6;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum CacheState {
+    Unlinked,
+    Monomorphic,
+    Polymorphic,
+    Megamorphic,
+}
+
+/// Where tables of some shape keep a key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Slot(u8),
+    Absent,
+    /// The key is absent, and a store gives the table this shape, with the key in this slot.
+    Add(ShapeId, u8),
+    Dictionary,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ShapeCase {
+    pub shape: ShapeId,
+    pub place: Place,
+}
+
+/// What an access does when the receiver has no value of its own for the key.
+#[derive(Clone, Copy, Debug)]
+pub enum Effect {
+    /// A load gives this value: an inherited constant, or nil.
+    Constant(Value),
+    /// A store goes to the receiver.
+    Store,
+    /// A metamethod is called, on the receiver or on a table that it inherits from.
+    Call { function: Value, inherited: Option<Gc<Table>> },
+    /// Nothing can be assumed: the metatables are followed each time.
+    Walk,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct MetatableCase {
+    pub metatable: Option<Gc<Table>>,
+    /// Good only while `epoch` is the VM's count of fired watchpoints.
+    pub(super) effect: Effect,
+    pub(super) epoch: u32,
+}
+
+/// A rung of the call ladder.
+#[derive(Clone, Copy, Debug)]
+pub enum Target {
+    Closure(Gc<Closure>),
+    /// Any closure of a prototype.
+    Prototype(Gc<Prototype>),
+    /// A builtin or a C function.
+    Native(Value),
+    /// Any closure of a builtin or a C function.
+    NativeClosure(Value),
+}
+
+#[derive(Default)]
+pub struct Cache {
+    pub shapes: Vec<ShapeCase>,
+    pub metatables: Vec<MetatableCase>,
+    pub targets: Vec<Target>,
+    pub many_shapes: bool,
+    pub many_metatables: bool,
+    pub many_targets: bool,
+}
+
+impl Cache {
+    pub fn state(&self) -> CacheState {
+        match self.shapes.len().max(self.metatables.len()).max(self.targets.len()) {
+            _ if self.many_shapes || self.many_metatables || self.many_targets => CacheState::Megamorphic,
+            0 => CacheState::Unlinked,
+            1 => CacheState::Monomorphic,
+            _ => CacheState::Polymorphic,
+        }
+    }
+
+    pub(crate) fn mark_shapes(&self, shapes: &mut Shapes, heap: &mut Heap) {
+        for case in &self.shapes {
+            shapes.mark(if let Place::Add(shape, _) = case.place { shape } else { case.shape }, heap);
+        }
+    }
+
+    /// Drops the cases that name dead objects.
+    pub(crate) fn sweep(&mut self, heap: &Heap) {
+        self.metatables.retain(|case| case.metatable.is_none_or(|metatable| heap.is_marked(metatable.object())));
+        self.targets.retain_mut(|target| {
+            if let Target::Closure(closure) = *target
+                && !heap.is_marked(closure.object())
+            {
+                *target = Target::Prototype(closure.prototype);
+            }
+            !matches!(*target, Target::Prototype(prototype) if !heap.is_marked(prototype.object()))
+        });
+    }
+}

@@ -1,0 +1,103 @@
+//! Watchpoints: the one registry of what caches and optimized code assume will not change.
+//!
+//! Whatever changes a subject fires it. That voids every cached lookup and invalidates the code that depends on it.
+//! A subject that has fired a few times can no longer be watched, so nothing is recompiled without end.
+
+use foldhash::HashMap;
+
+use crate::heap::{Gc, Header};
+use crate::object::{Prototype, Str};
+use crate::optimized::CodeId;
+use crate::slot::Slot;
+use crate::state::Vm;
+use crate::table::{ShapeId, Table};
+use crate::value::Value;
+
+const MOST_FIRINGS: u8 = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Subject {
+    /// The value, or the absence, of a short string key in a table.
+    Field(Gc<Table>, Gc<Str>),
+    /// A table's metatable, an upvalue's value, or which upvalues a prototype's closures have.
+    Object(Gc<Header>),
+    /// That all closures of a prototype have the same upvalue in this position.
+    SharedUpvalue(Gc<Prototype>, u8),
+    /// The metatables of the types whose values have none of their own.
+    TypeMetatables,
+    /// That captured variables change only where bytecode assigns to them.
+    CapturedVariables,
+}
+
+impl Subject {
+    pub fn objects(self) -> impl Iterator<Item = Gc<Header>> {
+        match self {
+            Subject::Field(table, key) => [Some(table.object()), Some(key.object())],
+            Subject::Object(object) => [Some(object), None],
+            Subject::SharedUpvalue(prototype, _) => [Some(prototype.object()), None],
+            Subject::TypeMetatables | Subject::CapturedVariables => [None, None],
+        }
+        .into_iter()
+        .flatten()
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Watch {
+    is_armed: bool,
+    firings: u8,
+    dependents: Vec<CodeId>,
+}
+
+pub(crate) type Watchpoints = HashMap<Subject, Watch>;
+
+impl Vm {
+    /// Starts watching `subject`, unless it has changed too often.
+    pub fn watch(&mut self, subject: Subject) -> bool {
+        subject.objects().for_each(|object| self.heap.mark(object));
+        let watch = self.watchpoints.entry(subject).or_default();
+        watch.is_armed |= watch.firings < MOST_FIRINGS;
+        watch.is_armed
+    }
+
+    /// Sends all of a table's stores of string keys, and changes of its metatable, past the watchpoints.
+    pub fn watch_table(&mut self, mut table: Gc<Table>) {
+        table.shape.0 |= ShapeId::WATCHED;
+    }
+
+    /// Watches a field, and returns the value that it will keep until the watchpoint fires.
+    pub fn watch_field(&mut self, table: Gc<Table>, mut key: Gc<Str>) -> Option<Value> {
+        if !self.watch(Subject::Field(table, key)) {
+            return None;
+        }
+        self.watch_table(table);
+        key.header.flags |= Str::WATCHED_KEY;
+        let Some(mut slot) = table.find_field(&self.shapes, key) else { return Some(Value::NIL) };
+        slot.watch |= Slot::WATCHED;
+        Some(slot.get())
+    }
+
+    pub(crate) fn add_dependent(&mut self, subject: Subject, code: CodeId) {
+        subject.objects().for_each(|object| self.heap.mark(object));
+        let watch = self.watchpoints.entry(subject).or_default();
+        watch.is_armed = true;
+        watch.dependents.push(code);
+    }
+
+    #[cold]
+    pub fn fire(&mut self, subject: Subject) {
+        let Some(watch) = self.watchpoints.get_mut(&subject).filter(|watch| watch.is_armed) else { return };
+        watch.is_armed = false;
+        watch.firings = watch.firings.saturating_add(1);
+        self.watch_epoch = self.watch_epoch.wrapping_add(1);
+        std::mem::take(&mut watch.dependents).into_iter().for_each(|code| self.invalidate(code));
+    }
+
+    pub(crate) fn sweep_watchpoints(&mut self) {
+        let Vm { watchpoints, heap, codes, .. } = self;
+        watchpoints.retain(|subject, watch| {
+            watch.dependents.retain(|&code| codes.get(code).is_some());
+            subject.objects().all(|object| heap.is_marked(object))
+        });
+    }
+}

@@ -1,0 +1,76 @@
+//! Native functions: the VM's own builtins, and C functions.
+
+use std::ffi::{c_int, c_void};
+
+use crate::api::Call;
+use crate::error::Result;
+
+/// A `lua_CFunction`.
+pub type CFunction = unsafe extern "C" fn(*mut c_void) -> c_int;
+
+/// A library function. Values refer to it by address, so it must be a `static`.
+pub struct Builtin {
+    pub name: &'static str,
+    /// Returns how many values on top of the stack are its results.
+    pub function: fn(&mut Call) -> Result<usize>,
+    /// Lets the JIT replace a call by IR that means the same.
+    pub intrinsic: Option<Intrinsic>,
+    /// Whether it has no effect before it allocates, so that it may be called again after an emergency collection.
+    pub restartable: bool,
+}
+
+/// The library functions whose meaning the JIT knows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Intrinsic {
+    Assert,
+    Type,
+    Select,
+    Next,
+    Pairs,
+    Ipairs,
+    IpairsStep,
+    Pcall,
+    RawGet,
+    RawEqual,
+    RawLen,
+    GetMetatable,
+    SetMetatable,
+    ToNumber,
+    ToString,
+    MathAbs,
+    MathCeil,
+    MathFloor,
+    MathSqrt,
+    MathSin,
+    MathCos,
+    MathTan,
+    MathExp,
+    MathLog,
+    MathMin,
+    MathMax,
+    MathFmod,
+    MathType,
+    MathToInteger,
+    StringByte,
+    StringChar,
+    StringLen,
+    StringSub,
+    TableInsert,
+    TableRemove,
+    TableUnpack,
+}
+
+const fn hidden(name: &'static str) -> Builtin {
+    Builtin { name, function: |_| Ok(0), intrinsic: None, restartable: false }
+}
+
+/// The function of a frame that the VM makes for its own ends.
+pub static HIDDEN: Builtin = hidden("(hidden)");
+/// The function of the hidden frame in which a hook runs.
+pub static HOOK: Builtin = hidden("(hook)");
+/// The function of the hidden frame from which a finalizer is called.
+pub static FINALIZER: Builtin = hidden("(finalizer)");
+
+pub fn is_hidden(builtin: &Builtin) -> bool {
+    [&HIDDEN, &HOOK, &FINALIZER, &super::control::NEGATE].into_iter().any(|own| std::ptr::eq(own, builtin))
+}

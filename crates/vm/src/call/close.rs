@@ -1,0 +1,40 @@
+//! To-be-closed variables: a chain through their own slots, so that declaring one cannot fail for want of memory.
+
+use crate::error::Result;
+use crate::semantics::Event;
+use crate::slot::SlotPtr;
+use crate::state::Vm;
+
+impl Vm {
+    /// Declares a slot of the running thread to be closed.
+    pub fn mark_to_close(&mut self, mut variable: SlotPtr) -> Result<()> {
+        let mut thread = self.current;
+        if !variable.get().is_true() {
+            return Ok(());
+        }
+        if self.metamethod(variable.get(), Event::Close).is_nil() {
+            let name = self.frames(thread).next().and_then(|frame| {
+                Some(frame.prototype()?.bytecode.local_name(variable - frame.slot, frame.pc()?)?.to_vec())
+            });
+            let name = name.unwrap_or(b"?".to_vec());
+            return Err(self.runtime_error([b"variable '", &name[..], b"' got a non-closable value"].concat()));
+        }
+        variable.next = thread.last_to_close;
+        thread.last_to_close = thread.position(variable) as u32;
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn has_to_close(&self, level: SlotPtr) -> bool {
+        self.current.stack + self.current.last_to_close as usize >= level
+    }
+
+    /// Takes the innermost variable at `level` or above off the chain.
+    #[inline]
+    pub fn next_to_close(&mut self, level: SlotPtr) -> Option<SlotPtr> {
+        let mut thread = self.current;
+        let variable = Some(thread.stack + thread.last_to_close as usize).filter(|&variable| variable >= level)?;
+        thread.last_to_close = variable.next.min(thread.last_to_close - 1);
+        Some(variable)
+    }
+}

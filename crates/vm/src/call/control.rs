@@ -1,0 +1,185 @@
+//! The library functions that are part of the VM, because they transfer control or because loops know them.
+
+use super::Step;
+use super::builtin::{Builtin, Intrinsic};
+use crate::api::Call;
+use crate::cache::SitePtr;
+use crate::error::Result;
+use crate::frame::{Link, LinkKind};
+use crate::heap::Gc;
+use crate::object::Thread;
+use crate::slot::SlotPtr;
+use crate::state::Vm;
+use crate::value::{Tag, Value};
+
+const fn builtin(
+    name: &'static str,
+    function: fn(&mut Call) -> Result<usize>,
+    intrinsic: Option<Intrinsic>,
+) -> Builtin {
+    Builtin { name, function, intrinsic, restartable: false }
+}
+
+pub static PCALL: Builtin = builtin("pcall", |call| pcall(&mut call.vm), Some(Intrinsic::Pcall));
+pub static XPCALL: Builtin = builtin("xpcall", |call| xpcall(&mut call.vm), None);
+pub static RESUME: Builtin = builtin("resume", |call| resume(&mut call.vm), None);
+pub static YIELD: Builtin = builtin("yield", |call| Err(call.vm.start_yield(call.vm.argument_count())), None);
+/// The function behind `coroutine.wrap`. Its closure's upvalue is the thread.
+pub static WRAPPED: Builtin = builtin("wrapped", |call| resume_wrapped(&mut call.vm), None);
+pub static NEXT: Builtin = builtin("next", |call| next(&mut call.vm), Some(Intrinsic::Next));
+/// The iterator that `ipairs` returns.
+pub static IPAIRS_STEP: Builtin = builtin("ipairs_step", |call| ipairs_step(&mut call.vm), Some(Intrinsic::IpairsStep));
+/// Calls its first argument with the others, and returns the opposite of the result.
+pub(crate) static NEGATE: Builtin =
+    builtin("(negate)", |call| call.vm.forward_call(call.vm.current.base, Some(1)), None);
+
+impl Vm {
+    #[inline(always)]
+    fn argument_count(&self) -> usize {
+        self.current.top - self.current.base
+    }
+
+    #[inline(always)]
+    fn argument(&self, index: usize) -> Value {
+        if index < self.argument_count() { (self.current.base + index).get() } else { Value::NIL }
+    }
+
+    /// Ends the running builtin by calling the value in `function` with those above it. The call may yield, and
+    /// `wanted` of its results (or all) are the builtin's.
+    pub fn forward_call(&mut self, function: SlotPtr, wanted: Option<usize>) -> Result<usize> {
+        let mut thread = self.current;
+        let position = thread.position(function);
+        self.ensure_stack(1 + wanted.unwrap_or(0))?;
+        self.nest()?;
+        let below = thread.stack + position;
+        below.open_gap(thread.top);
+        below.set_continuation(SitePtr::NULL, wanted.map_or(0, |wanted| wanted + 1));
+        thread.top = thread.top + 1;
+        self.transfer(Ok(Step::Call {
+            function: below + 1,
+            link: Link::new(LinkKind::Forwarded, below - thread.base + 2),
+        }))
+    }
+
+    pub(super) fn finish_forwarded(&mut self, results: SlotPtr, count: usize) -> Result<Step> {
+        let mut thread = self.current;
+        let wanted = (results - 1).continuation().1.checked_sub(1).unwrap_or(count);
+        thread.top.until(results + wanted).for_each(SlotPtr::set_nil);
+        thread.top = results + wanted;
+        if (thread.base - 1).function().is_identical(Value::builtin(&NEGATE)) {
+            results.set(Value::boolean(!results.get().is_true()));
+        }
+        self.finish_native(wanted)
+    }
+
+    /// Raises a message after the position of the running builtin's caller.
+    #[cold]
+    pub(super) fn library_error(&mut self, message: &[u8]) -> crate::Throw {
+        let position = self.frames(self.current).nth(1).and_then(|frame| {
+            let source = gibbous_bytecode::chunk_id(frame.prototype()?.bytecode.source.as_deref().unwrap_or(b"=?"));
+            Some([source, format!(":{}: ", frame.line()?).into_bytes()].concat())
+        });
+        self.raise_message(&[&position.unwrap_or_default()[..], message].concat())
+    }
+
+    #[cold]
+    fn bad_argument(&mut self, index: usize, name: &str, expected: &str) -> crate::Throw {
+        let found = if index < self.argument_count() { self.type_name(self.argument(index)) } else { b"no value" };
+        let problem = if expected == "value" {
+            b"value expected".to_vec()
+        } else {
+            [expected.as_bytes(), b" expected, got ", found].concat()
+        };
+        self.library_error(&[format!("bad argument #{} to '{name}' (", index + 1).as_bytes(), &problem, b")"].concat())
+    }
+}
+
+/// The frames of `pcall` and `xpcall` are alike: the message handler or nil, then the function called.
+fn pcall(vm: &mut Vm) -> Result<usize> {
+    if vm.argument_count() == 0 {
+        return Err(vm.bad_argument(0, "pcall", "value"));
+    }
+    vm.ensure_stack(1)?;
+    let mut thread = vm.current;
+    thread.base.open_gap(thread.top);
+    thread.base.set_nil();
+    thread.top = thread.top + 1;
+    call_protected(vm, LinkKind::Protected)
+}
+
+fn xpcall(vm: &mut Vm) -> Result<usize> {
+    let (function, handler) = (vm.argument(0), vm.argument(1));
+    if !handler.tag.is_function() {
+        return Err(vm.bad_argument(1, "xpcall", "function"));
+    }
+    vm.current.base.set(handler);
+    (vm.current.base + 1).set(function);
+    call_protected(vm, LinkKind::Handled)
+}
+
+#[inline(always)]
+fn call_protected(vm: &mut Vm, kind: LinkKind) -> Result<usize> {
+    let (function, link) = (vm.current.base + 1, Link::new(kind, 2));
+    if let Err(throw) = vm.nest() {
+        // The overflow happens inside the protected call, which catches it.
+        function.start_frame(Value::builtin(&super::builtin::HIDDEN), link);
+        vm.current.base = function + 1;
+        vm.nesting += 1;
+        return Err(throw);
+    }
+    vm.transfer(Ok(Step::Call { function, link }))
+}
+
+fn resume(vm: &mut Vm) -> Result<usize> {
+    let Some(thread) = vm.argument(0).as_thread() else { return Err(vm.bad_argument(0, "resume", "coroutine")) };
+    let step = resume_with(vm, thread, vm.argument_count() - 1);
+    vm.transfer(step)
+}
+
+fn resume_wrapped(vm: &mut Vm) -> Result<usize> {
+    let closure = (vm.current.base - 1).function().as_native_closure();
+    let step = match closure.and_then(|closure| closure.upvalue(0)?.get().as_thread()) {
+        Some(thread) => resume_with(vm, thread, vm.argument_count()),
+        None => vm.refuse_resume("cannot resume dead coroutine"),
+    };
+    vm.transfer(step)
+}
+
+#[inline(always)]
+fn resume_with(vm: &mut Vm, mut target: Gc<Thread>, count: usize) -> Result<Step> {
+    if let Some(refusal) = vm.refusal_to_resume(target, 0) {
+        return vm.refuse_resume(refusal);
+    }
+    if !vm.try_ensure_stack(target, count)? {
+        return vm.refuse_resume("too many arguments to resume");
+    }
+    let mut thread = vm.current;
+    thread.top = thread.top - count;
+    thread.top.copy_down(target.top, count);
+    target.top = target.top + count;
+    vm.start_resuming(target, count)
+}
+
+fn next(vm: &mut Vm) -> Result<usize> {
+    let Some(table) = vm.argument(0).as_table() else { return Err(vm.bad_argument(0, "next", "table")) };
+    let entry = vm.next(table, vm.argument(1))?;
+    push_pair(vm, entry)
+}
+
+fn ipairs_step(vm: &mut Vm) -> Result<usize> {
+    let Some(index) = vm.argument(1).to_number().and_then(|number| number.to_integer()) else {
+        return Err(vm.bad_argument(1, "for iterator", "number"));
+    };
+    let key = Value::integer(index.wrapping_add(1));
+    let outcome = vm.index(vm.argument(0), key)?;
+    let value = vm.complete(outcome)?;
+    push_pair(vm, (value.tag != Tag::Nil).then_some((key, value)))
+}
+
+#[inline(always)]
+fn push_pair(vm: &mut Vm, pair: Option<(Value, Value)>) -> Result<usize> {
+    vm.ensure_stack(2)?;
+    vm.current.push(pair.map_or(Value::NIL, |pair| pair.0));
+    pair.into_iter().for_each(|pair| vm.current.push(pair.1));
+    Ok(1 + usize::from(pair.is_some()))
+}

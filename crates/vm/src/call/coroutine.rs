@@ -1,0 +1,193 @@
+//! Switching between threads. Resuming from Lua starts no new run of the driver: it changes which thread is running.
+
+use super::Step;
+use super::control::WRAPPED;
+use super::driver::{Entry, MOST_NESTING};
+use crate::error::{Result, Throw};
+use crate::frame::{Link, LinkKind};
+use crate::heap::Gc;
+use crate::object::{Status, Thread};
+use crate::state::Vm;
+use crate::value::Value;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CoroutineStatus {
+    Running,
+    Suspended,
+    Normal,
+    Dead,
+}
+
+/// How a thread resumed by native code stopped. The values are on top of its stack.
+pub enum Resumed {
+    Yielded(usize),
+    Returned(usize),
+}
+
+impl Vm {
+    pub fn coroutine_status(&self, thread: Gc<Thread>) -> CoroutineStatus {
+        match thread.status {
+            _ if thread == self.current => CoroutineStatus::Running,
+            Status::Yielded => CoroutineStatus::Suspended,
+            Status::Normal if thread.has_frames() => CoroutineStatus::Normal,
+            Status::Normal if thread.top > thread.base => CoroutineStatus::Suspended,
+            _ => CoroutineStatus::Dead,
+        }
+    }
+
+    /// Why `thread`, with `arguments` values pushed for it, cannot be resumed.
+    #[inline(always)]
+    pub fn refusal_to_resume(&self, thread: Gc<Thread>, arguments: usize) -> Option<&'static str> {
+        match thread.status {
+            Status::Normal if thread.has_frames() => Some("cannot resume non-suspended coroutine"),
+            Status::Normal if thread.top - thread.base == arguments => Some("cannot resume dead coroutine"),
+            Status::Failed(_) => Some("cannot resume dead coroutine"),
+            _ if self.nesting + u32::from(thread.saved_nesting) + 2 >= MOST_NESTING => Some("C stack overflow"),
+            _ => None,
+        }
+    }
+
+    /// Makes `thread` run, with the `count` values on top of its stack.
+    #[inline(always)]
+    pub(super) fn start_resuming(&mut self, mut thread: Gc<Thread>, count: usize) -> Result<Step> {
+        let own_nesting = std::mem::replace(&mut thread.saved_nesting, self.nesting as u16);
+        self.nesting += u32::from(own_nesting) + 1;
+        self.waiting.push(self.current);
+        self.switch_to(thread);
+        if std::mem::replace(&mut thread.status, Status::Normal) == Status::Yielded {
+            return self.finish_native(count);
+        }
+        let function = thread.top - count - 1;
+        Ok(Step::Call { function, link: Link::new(LinkKind::Start, function - thread.stack) })
+    }
+
+    /// Makes the resumer run again. Returns the thread that was running.
+    #[inline(always)]
+    fn stop_resuming(&mut self, status: Status) -> Gc<Thread> {
+        let mut thread = self.current;
+        let outer = u32::from(thread.saved_nesting);
+        thread.saved_nesting = if status == Status::Yielded { (self.nesting - outer - 1) as u16 } else { 0 };
+        (thread.status, self.nesting) = (status, outer);
+        let resumer = self.waiting.pop().expect("a resumed thread has a resumer");
+        self.switch_to(resumer);
+        thread
+    }
+
+    /// Resumes a thread from native code, which has checked [`Vm::refusal_to_resume`].
+    pub fn resume(&mut self, thread: Gc<Thread>, arguments: usize) -> Result<Resumed> {
+        let first = self.start_resuming(thread, arguments);
+        let (status, result) = match self.run(Entry { thread, position: None }, first) {
+            Ok(count) => (Status::Normal, Ok(Resumed::Returned(count))),
+            Err(Throw::Yield) => (Status::Yielded, Ok(Resumed::Yielded(thread.yielded as usize))),
+            Err(throw) => (Status::Failed(throw), Err(self.keep_error(throw))),
+        };
+        self.stop_resuming(status);
+        result
+    }
+
+    /// Suspends the running thread, whose top frame is native, with the `count` values on top of its stack.
+    #[inline(always)]
+    pub fn start_yield(&mut self, count: usize) -> Throw {
+        let mut thread = self.current;
+        if thread.barriers > 0 {
+            let is_main = thread == self.main;
+            return self.runtime_error(if is_main {
+                "attempt to yield from outside a coroutine"
+            } else {
+                "attempt to yield across a C-call boundary"
+            });
+        }
+        thread.yielded = count as u32;
+        Throw::Yield
+    }
+
+    #[inline(always)]
+    pub(super) fn yield_to_resumer(&mut self) -> Result<Step> {
+        let thread = self.stop_resuming(Status::Yielded);
+        self.receive_from(thread, thread.yielded as usize)
+    }
+
+    pub(super) fn finish_coroutine(&mut self, count: usize) -> Result<Step> {
+        let thread = self.stop_resuming(Status::Normal);
+        self.receive_from(thread, count)
+    }
+
+    /// Whether the top frame is that of a function made by `coroutine.wrap`, not that of `coroutine.resume`.
+    #[inline(always)]
+    fn is_wrapped(&self) -> bool {
+        let function = (self.current.base - 1).function().as_native_closure();
+        function.is_some_and(|closure| closure.function.is_identical(Value::builtin(&WRAPPED)))
+    }
+
+    /// Returns from the resuming frame with the top `count` values of `source`.
+    #[inline(always)]
+    fn receive_from(&mut self, mut source: Gc<Thread>, count: usize) -> Result<Step> {
+        let mut thread = self.current;
+        source.top = source.top - count;
+        if !self.try_ensure_stack(thread, count + 1)? {
+            return self.refuse_resume("too many results to resume");
+        }
+        thread.push(Value::boolean(true));
+        source.top.copy_down(thread.top, count);
+        thread.top = thread.top + count;
+        self.finish_native(count + usize::from(!self.is_wrapped()))
+    }
+
+    /// Leaves a copy of the error on the failed thread's stack, for when it is closed.
+    fn keep_error(&mut self, throw: Throw) -> Throw {
+        let mut thread = self.current;
+        self.error_value = self.take_error(throw);
+        thread.top = thread.frame_end();
+        if thread.top >= thread.stack + thread.stack_size as usize {
+            thread.top = thread.top - 1;
+        }
+        thread.push(self.error_value);
+        throw
+    }
+
+    pub(super) fn fail_coroutine(&mut self, mut throw: Throw) -> Result<Step> {
+        self.keep_error(throw);
+        let thread = self.stop_resuming(Status::Failed(throw));
+        if self.is_wrapped() {
+            throw = self.close_thread(thread).err().unwrap_or(throw);
+        }
+        self.report_failed_resume(throw)
+    }
+
+    #[cold]
+    pub(super) fn refuse_resume(&mut self, message: &str) -> Result<Step> {
+        let throw = self.raise_message(message.as_bytes());
+        self.report_failed_resume(throw)
+    }
+
+    fn report_failed_resume(&mut self, throw: Throw) -> Result<Step> {
+        if throw == Throw::Abort {
+            return Err(throw);
+        }
+        let (mut thread, error) = (self.current, self.take_error(throw));
+        if !self.is_wrapped() {
+            thread.top = thread.base;
+            thread.push(Value::boolean(false));
+            thread.push(error);
+            return self.finish_native(2);
+        }
+        Err(match error.as_string().filter(|_| throw != Throw::Memory) {
+            Some(message) => self.library_error(message.bytes()),
+            None => self.raise(error),
+        })
+    }
+
+    /// Empties a thread that is not running, closing its variables. Fails with the error that had stopped it, or with
+    /// that of a `__close` method.
+    pub fn close_thread(&mut self, mut thread: Gc<Thread>) -> Result<()> {
+        let outcome = match std::mem::replace(&mut thread.status, Status::Normal) {
+            Status::Failed(throw) => {
+                self.error_value = thread.pop();
+                Err(throw)
+            }
+            _ => Ok(()),
+        };
+        thread.saved_nesting = 0;
+        self.on_thread(thread, |vm| vm.reset_thread(outcome))
+    }
+}

@@ -1,0 +1,173 @@
+//! Errors. An error leaves every frame in place until it reaches its catcher, which runs the message handler on top
+//! of them, closes their variables, and only then drops them.
+
+use super::Step;
+use super::builtin::HIDDEN;
+use super::driver::{Entry, MOST_NESTING};
+use crate::cache::Site;
+use crate::error::{Result, Throw};
+use crate::frame::{Frame, Link, LinkKind};
+use crate::semantics::Event;
+use crate::slot::SlotPtr;
+use crate::state::Vm;
+use crate::value::Value;
+
+/// The state of a native frame, to which it can go back after an error.
+#[derive(Clone, Copy)]
+pub struct Checkpoint {
+    base: usize,
+    nesting: u32,
+}
+
+impl Vm {
+    /// Finds the error's catcher within the run, and gives the step that follows. Fails if the error leaves the run.
+    #[cold]
+    pub(super) fn unwind(&mut self, entry: Entry, throw: Throw) -> Result<Result<Step>> {
+        let thread = self.current;
+        let floor = entry.position.filter(|_| thread == entry.thread).unwrap_or(0);
+        let mut counted = 0;
+        for frame in self.all_frames(thread).take_while(|frame| thread.position(frame.origin) > floor) {
+            counted += u32::from(frame.link.is_counted());
+            let catches = matches!(frame.link.kind(), LinkKind::Protected | LinkKind::Handled | LinkKind::Recovering);
+            if catches && throw != Throw::Abort {
+                let Some(catcher) = self.caller_of(&frame) else { break };
+                // A catcher that cannot be materialized for want of memory passes the error on.
+                if catcher.activation.is_none() || self.materialize_down_to(thread, catcher.slot).is_ok() {
+                    return Ok(self.catch(catcher, self.nesting - counted, throw));
+                }
+            }
+        }
+        if thread == entry.thread { Err(throw) } else { Ok(self.fail_coroutine(throw)) }
+    }
+
+    /// Hands the error to `catcher`, a frame of `pcall` or `xpcall`.
+    fn catch(&mut self, catcher: Frame, nesting: u32, mut throw: Throw) -> Result<Step> {
+        let mut thread = self.current;
+        if catcher.link.kind() == LinkKind::Interpreted {
+            catcher.link.site().flags |= Site::SEEN_BEFORE;
+        }
+        let checkpoint = Checkpoint { base: thread.position(catcher.slot) + 1, nesting };
+        let handler = (catcher.slot + 1).get();
+        if handler.tag.is_function() {
+            throw = self.run_message_handler(handler, throw);
+            if throw == Throw::Abort {
+                return Err(throw);
+            }
+        }
+        self.drop_frames(checkpoint, checkpoint.base + 1);
+        let error = self.take_error(throw);
+        thread.top = thread.base + 1;
+        self.recover(error)
+    }
+
+    /// Goes on after a `__close` method that was called with the error in `saved`.
+    pub(super) fn continue_recovery(&mut self, saved: SlotPtr) -> Result<Step> {
+        self.recover(saved.get())
+    }
+
+    /// Calls the next `__close` method above the catcher's frame, which is on top, or returns from it with `error`.
+    fn recover(&mut self, error: Value) -> Result<Step> {
+        let mut thread = self.current;
+        if let Some(variable) = self.next_to_close(thread.base) {
+            let (object, function) = (variable.get(), variable + 2);
+            thread.top = variable + 1;
+            [error, self.metamethod(object, Event::Close), object, error]
+                .into_iter()
+                .for_each(|value| thread.push(value));
+            self.nesting += 1;
+            return Ok(Step::Call { function, link: Link::new(LinkKind::Recovering, function - thread.base + 1) });
+        }
+        thread.top = thread.base;
+        thread.push(Value::boolean(false));
+        thread.push(error);
+        self.end_overflow(thread);
+        self.finish_native(2)
+    }
+
+    /// Replaces the error in flight by what `handler` makes of it. An error in the handler goes to the handler too.
+    pub fn run_message_handler(&mut self, handler: Value, mut throw: Throw) -> Throw {
+        let nesting = self.nesting;
+        let mut level = nesting + u32::from(nesting + 1 == MOST_NESTING);
+        while throw == Throw::Error {
+            let error = self.take_error(throw);
+            self.nesting = level;
+            match self.enter_aside(&HIDDEN).and_then(|_| self.call_values(&[handler, error])) {
+                Ok(value) => {
+                    self.error_value = value;
+                    break;
+                }
+                Err(new) => throw = new,
+            }
+            level += 1;
+        }
+        self.nesting = nesting;
+        throw
+    }
+
+    /// Notes the state of the native frame on top.
+    #[inline]
+    pub fn checkpoint(&self) -> Checkpoint {
+        let thread = self.current;
+        Checkpoint { base: thread.position(thread.base), nesting: self.nesting }
+    }
+
+    /// Makes the checkpoint's frame the top one, and closes the upvalues from `level` up.
+    fn drop_frames(&mut self, checkpoint: Checkpoint, level: usize) {
+        let mut thread = self.current;
+        self.close_upvalues(thread, thread.stack + level);
+        let base = thread.stack + checkpoint.base;
+        if thread.spill != thread.spill_start + thread.spill_size as usize
+            && let Some(frame) = self.all_frames(thread).find(|frame| frame.slot < base)
+        {
+            thread.spill = frame.spill;
+        }
+        thread.base = base;
+        self.nesting = checkpoint.nesting;
+    }
+
+    /// Goes back to a native frame after `outcome`, closing the variables from `level` up, and leaves the thread's top
+    /// there. Returns the outcome as the `__close` methods left it.
+    pub fn restore(&mut self, checkpoint: Checkpoint, level: usize, mut outcome: Result<()>) -> Result<()> {
+        let mut thread = self.current;
+        loop {
+            self.drop_frames(checkpoint, level);
+            let Some(variable) = self.next_to_close(thread.stack + level) else { break };
+            if outcome == Err(Throw::Abort) {
+                continue;
+            }
+            let (object, error) = (variable.get(), outcome.err().map_or(Value::NIL, |throw| self.take_error(throw)));
+            thread.top = variable + 1;
+            thread.push(error);
+            match self.call_values(&[self.metamethod(object, Event::Close), object, error]) {
+                Ok(_) => self.error_value = thread.pop(),
+                Err(throw) => outcome = Err(throw),
+            }
+        }
+        thread.top = thread.stack + level;
+        self.end_overflow(thread);
+        outcome
+    }
+
+    /// Runs `action` from a native frame. After an error, runs the message handler at position `handler` if there is
+    /// one, and cuts the stack back to position `level`; [`Vm::take_error`] then gives the error's value.
+    #[inline]
+    pub fn protect<T>(
+        &mut self,
+        level: usize,
+        handler: Option<usize>,
+        action: impl FnOnce(&mut Vm) -> Result<T>,
+    ) -> Result<T> {
+        let checkpoint = self.checkpoint();
+        action(self).map_err(|mut throw| {
+            if let Some(handler) = handler {
+                throw = self.run_message_handler((self.current.stack + handler).get(), throw);
+            }
+            self.restore(checkpoint, level, Err(throw)).err().unwrap_or(throw)
+        })
+    }
+
+    /// Drops all of the running thread's frames, closing its variables.
+    pub(super) fn reset_thread(&mut self, outcome: Result<()>) -> Result<()> {
+        self.restore(Checkpoint { base: 1, nesting: self.nesting }, 1, outcome)
+    }
+}

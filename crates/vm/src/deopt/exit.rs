@@ -1,0 +1,127 @@
+//! Exits: what happens when optimized code fails a guard or finds the poll word set.
+
+use crate::cache::SitePtr;
+use crate::call::Step;
+use crate::error::Result;
+use crate::frame::Activation;
+use crate::optimized::Validity;
+use crate::poll::Poll;
+use crate::state::Vm;
+
+macro_rules! reasons {
+    ($($(#[doc = $text:literal] $name:ident)?,)*) => {
+        /// Why optimized code may be left at some point.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Reason { $($(#[doc = $text] $name)?),* }
+
+        impl Reason {
+            pub const ALL: &[Reason] = &[$($(Reason::$name)?),*];
+        }
+    };
+}
+
+reasons! {
+    /// It calls a function.
+    Call,
+    /// The poll word is set. The code goes on if it can.
+    Poll,
+    /// The instruction had never run.
+    Unreached,
+    /// An operand has another type.
+    Type,
+    /// A parameter has another type.
+    ParameterType,
+    /// A call has given another type or number of results. The instruction is over.
+    Results,
+    /// A table has another shape.
+    Shape,
+    /// A value has another metatable.
+    Metatable,
+    /// Another function is called, or another value used.
+    Identity,
+    /// A key is outside the array part, or outside a string.
+    Bounds,
+    /// A field or an element is nil.
+    Missing,
+    /// A divisor is zero, or a float is not an integer.
+    Arithmetic,
+    /// A list has another length.
+    Count,
+    /// A helper has declined, or memory has run out.
+    Declined,
+    /// Calls are nested too deeply.
+    Nesting,
+}
+
+pub struct Exit {
+    pub state: u32,
+    pub reason: Reason,
+    /// The instruction whose speculation fails here.
+    pub site: SitePtr,
+    pub taken: u32,
+}
+
+impl Vm {
+    /// Handles the exit whose return address is `address`. The thread's base is that of the activation.
+    pub(crate) fn take_exit(&mut self, address: usize) -> Result<Step> {
+        let (mut code, index) = self.codes.exit_at(address);
+        let (mut thread, state) = (self.current, code.state_of(index));
+        let (reason, mut site) = (code.exits[index].reason, code.exits[index].site);
+        if reason == Reason::Poll && self.heap.poll.pending() == Poll::COLLECT {
+            thread.top = thread.base + code.frame_slots;
+            self.collector.cleared_weak_entries = false;
+            self.codes.interrupted = Some((code, state));
+            self.collect_as_paced();
+            self.codes.interrupted = None;
+            // The code may have loaded a weak entry once for the whole of a loop.
+            if self.heap.poll.pending() == 0
+                && !self.collector.cleared_weak_entries
+                && code.validity != Validity::Invalid
+            {
+                return Ok(Step::Enter { address: self.stubs.resume_exit, count: 0, data: address });
+            }
+        }
+        let registers = &raw const self.saved_registers;
+        let activation = Activation { code, state, root: thread.base - 1, spill: thread.spill, registers };
+        thread.spill += code.spill_bytes;
+        let tables = self.rebuild_tables(&activation).inspect_err(|_| self.abandon(activation))?;
+        (thread.base, thread.site) = (activation.write_frames(&tables) + 1, state.site);
+        thread.top = match state.open_values {
+            Some(open) => activation.root + open.start as usize + activation.word(open.count) as usize,
+            None => thread.base,
+        };
+        self.nesting += code.states.frames(&state).iter().filter(|frame| frame.link.is_counted()).count() as u32;
+        self.counters.eager_deopts += 1;
+        self.counters.exits[reason as usize] += 1;
+
+        match reason {
+            Reason::Poll => {
+                self.note_poll_exit(site);
+                thread.top = thread.frame_end();
+                self.safepoint()?;
+                return Ok(Step::Interpret);
+            }
+            Reason::ParameterType => code.prototype.receive_arguments(thread.base, usize::MAX),
+            Reason::Results => {
+                let results = thread.base.at_byte(site.a);
+                let count = if site.c == 0 { thread.top - results } else { site.c as usize - 1 };
+                crate::interpreter::receive_results(thread, site, results, count);
+                site.first.insert(results.tag);
+            }
+            _ => {}
+        }
+        self.note_failed_speculation(code, index);
+        Ok(Step::Interpret)
+    }
+
+    /// Turns an activation that cannot be materialized into a hidden frame, from which the failure is raised.
+    fn abandon(&mut self, activation: Activation) {
+        let mut thread = self.current;
+        let origin = match activation.root.link() {
+            link if link.kind() == crate::frame::LinkKind::Vararg => activation.root - link.data(),
+            _ => activation.root,
+        };
+        origin.start_frame(crate::value::Value::builtin(&crate::call::builtin::HIDDEN), origin.link());
+        (thread.base, thread.top) = (origin + 1, activation.root + 1 + activation.code.frame_slots);
+    }
+}

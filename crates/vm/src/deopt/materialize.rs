@@ -1,0 +1,109 @@
+//! Writing activations out as interpreter frames. Removed tables are allocated first, which may fail and changes
+//! nothing; the frames are then rewritten in a step that can neither fail nor collect.
+
+use super::Source;
+use crate::error::Result;
+use crate::frame::{Activation, LinkKind};
+use crate::heap::Gc;
+use crate::object::Thread;
+use crate::optimized::Validity;
+use crate::poll::Poll;
+use crate::slot::SlotPtr;
+use crate::state::Vm;
+use crate::table::Table;
+use crate::value::Value;
+
+impl Activation {
+    fn value(&self, source: Source, tables: &[Gc<Table>]) -> Option<Value> {
+        if let Source::Removed(index) = source { Some(tables[index as usize].into()) } else { self.read(source) }
+    }
+
+    /// Writes every slot and link. Returns the slot of the innermost function.
+    pub(super) fn write_frames(&self, tables: &[Gc<Table>]) -> SlotPtr {
+        let (states, mut innermost) = (&self.code.states, self.root);
+        for slot in states.slots(&self.state) {
+            self.value(slot.source, tables).into_iter().for_each(|value| (self.root + slot.slot as usize).set(value));
+        }
+        if let Some(function) = self.read(self.state.tail_called) {
+            self.root.start_frame(function, self.root.link().tail_called());
+        }
+        for frame in states.frames(&self.state) {
+            innermost = self.root + frame.slot as usize;
+            match self.read(frame.function) {
+                Some(function) => innermost.start_frame(function, frame.link),
+                None => innermost.set_word(innermost.link().relinked(frame.link).0),
+            }
+            if frame.link.kind() == LinkKind::Metamethod {
+                (innermost - 1).set_continuation(frame.site, frame.remaining.into());
+            }
+        }
+        innermost
+    }
+}
+
+impl Vm {
+    /// Allocates the tables that an activation has done without. The memory limit gives way for them: they were
+    /// counted when they were removed.
+    pub(super) fn rebuild_tables(&mut self, activation: &Activation) -> Result<Vec<Gc<Table>>> {
+        let states = &activation.code.states;
+        let removed = states.tables(&activation.state);
+        let limit = std::mem::replace(&mut self.heap.allocator.limit, usize::MAX);
+        let failures = self.heap.allocator.failures.take();
+        let tables = removed.iter().map(|table| {
+            let elements = table.contents.of(&states.contents).len() - self.shapes[table.shape].count();
+            self.new_table(elements, table.slot_capacity.into())
+        });
+        let tables = tables.collect::<Result<Vec<_>>>();
+        (self.heap.allocator.limit, self.heap.allocator.failures) = (limit, failures);
+        let tables = tables?;
+        for (removed, mut table) in removed.iter().zip(tables.iter().copied()) {
+            let value = |source| activation.value(source, &tables).unwrap_or(Value::NIL);
+            let (fields, elements) = removed.contents.of(&states.contents).split_at(self.shapes[removed.shape].count());
+            (table.shape, table.metatable) = (removed.shape, value(removed.metatable).as_table());
+            table.length_hint = removed.length_hint.into();
+            fields.iter().enumerate().for_each(|(index, &source)| (table.slots + index).initialize(value(source)));
+            elements.iter().enumerate().for_each(|(index, &source)| table.set_element(index, value(source)));
+        }
+        self.counters.rebuilt_objects += tables.len() as u64;
+        Ok(tables)
+    }
+
+    /// Materializes every optimized frame of `thread` from the top down to the one that covers `slot`.
+    pub fn materialize_down_to(&mut self, mut thread: Gc<Thread>, slot: SlotPtr) -> Result<()> {
+        let mut activations = Vec::new();
+        let mut is_needed = false;
+        for frame in self.all_frames(thread) {
+            is_needed |= frame.activation.is_some();
+            if let Some(activation) = frame.activation.filter(|_| frame.is_root() && is_needed) {
+                activations.push((activation, self.rebuild_tables(&activation)?));
+                is_needed = false;
+            }
+            if frame.slot <= slot && !is_needed {
+                break;
+            }
+        }
+        for (activation, tables) in activations {
+            activation.write_frames(&tables);
+            thread.spill = activation.spill + activation.code.spill_bytes;
+            self.counters.lazy_deopts += 1;
+        }
+        self.heap.touch(thread);
+        Ok(())
+    }
+
+    /// Materializes the running thread's frames that may not go on in their code: those whose code is invalid, or all
+    /// of them if the thread has a hook.
+    pub(crate) fn review_frames(&mut self) -> Result<()> {
+        let mut thread = self.current;
+        if thread.spill != thread.spill_start + thread.spill_size as usize {
+            let must_go =
+                |activation: &Activation| activation.code.validity == Validity::Invalid || thread.hooks.mask() != 0;
+            if let Some(lowest) = self.all_frames(thread).filter_map(|frame| frame.activation).filter(must_go).last() {
+                self.materialize_down_to(thread, lowest.root)
+                    .inspect_err(|_| self.heap.poll.request(Poll::REVIEW_FRAMES))?;
+            }
+        }
+        thread.reviewed = self.invalidation_count;
+        Ok(())
+    }
+}

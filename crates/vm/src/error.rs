@@ -1,0 +1,20 @@
+//! Why an operation did not return normally. The error's value stays in the VM, so results fit in registers.
+
+/// A reason to leave the current function. Pass it on with `?`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Throw {
+    /// A Lua error.
+    Error,
+    /// An allocation failed. Message handlers do not run.
+    Memory,
+    /// Handling an error overflowed the stack. Message handlers do not run.
+    Handler,
+    /// The host wants the script stopped. `pcall` does not catch it.
+    Abort,
+    /// The running coroutine yields.
+    Yield,
+    /// A builtin has told the VM where to go next. It never crosses a native frame.
+    Transfer,
+}
+
+pub type Result<T> = std::result::Result<T, Throw>;

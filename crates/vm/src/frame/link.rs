@@ -1,0 +1,146 @@
+//! The word that ties a frame to its caller.
+//!
+//! The low 48 bits are an address or a distance, the next byte is zero (the tag `nil`), and the top byte holds the
+//! kind, what sort of function the frame runs, and whether it was tail-called. That byte is zero for a Lua function
+//! called from optimized code, so such a link is simply the return address.
+
+use crate::cache::SitePtr;
+use crate::slot::SlotPtr;
+use crate::value::{Tag, Value};
+
+#[repr(u8)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LinkKind {
+    /// A return address in optimized code.
+    Optimized,
+    /// The site of an interpreted call.
+    Interpreted,
+    /// A vararg function's frame, moved above its arguments. The slot that it came from has the real link.
+    Vararg,
+    /// A metamethod called by an instruction, whose site is in the slot below.
+    Metamethod,
+    /// A hidden frame put on top of any other, whose site (if it has one) is in the slot below.
+    Aside,
+    /// Called by native code, which waits in a nested run of the VM.
+    Boundary,
+    /// Called by `pcall`.
+    Protected,
+    /// Called by `xpcall`, whose first slot is the message handler.
+    Handled,
+    /// A `__close` method called while `pcall` or `xpcall` recovers from the error in the slot below.
+    Recovering,
+    /// Called by a builtin that returns whatever it returns. The slot below says how many results are wanted.
+    Forwarded,
+    /// A coroutine's body.
+    Start,
+    /// The frame at the bottom of every stack.
+    Bottom,
+}
+
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Link(pub u64);
+
+impl Link {
+    const DATA: u64 = (1 << 48) - 1;
+    const KIND: u64 = 0x0f << 56;
+    const CLASS_SHIFT: u32 = 60;
+    const CLASS: u64 = 3 << Link::CLASS_SHIFT;
+    pub const TAIL_CALLED: u64 = 1 << 62;
+
+    /// For all kinds but the first two, `data` is the distance in slots from the caller's function to this one.
+    #[inline(always)]
+    pub const fn new(kind: LinkKind, data: usize) -> Link {
+        Link((kind as u64) << 56 | data as u64)
+    }
+
+    #[inline(always)]
+    pub fn interpreted(site: SitePtr) -> Link {
+        Link::new(LinkKind::Interpreted, site.0 as usize)
+    }
+
+    #[inline(always)]
+    pub fn kind(self) -> LinkKind {
+        // SAFETY: the bits came from a `LinkKind`.
+        unsafe { std::mem::transmute::<u8, LinkKind>(((self.0 & Link::KIND) >> 56) as u8) }
+    }
+
+    #[inline(always)]
+    pub fn data(self) -> usize {
+        (self.0 & Link::DATA) as usize
+    }
+
+    #[inline(always)]
+    pub fn site(self) -> SitePtr {
+        SitePtr(self.data() as *mut _)
+    }
+
+    pub fn is_tail_called(self) -> bool {
+        self.0 & Link::TAIL_CALLED != 0
+    }
+
+    #[inline(always)]
+    pub fn tail_called(self) -> Link {
+        Link(self.0 | Link::TAIL_CALLED)
+    }
+
+    /// The same frame, linked to its caller as `other` says.
+    pub fn relinked(self, other: Link) -> Link {
+        Link(self.0 & (Link::CLASS | Link::TAIL_CALLED) | other.0 & !Link::CLASS)
+    }
+
+    /// Whether PUC Lua would have used the C stack for this call, and the VM counts it without a Rust frame.
+    pub fn is_counted(self) -> bool {
+        use LinkKind::*;
+        matches!(self.kind(), Metamethod | Protected | Handled | Recovering | Forwarded)
+    }
+
+    /// The slot of the caller's function, given the slot that holds this link.
+    #[inline(always)]
+    pub fn caller(self, function: SlotPtr) -> SlotPtr {
+        match self.kind() {
+            LinkKind::Interpreted => self.site().base_of_caller(function) - 1,
+            _ => function - self.data(),
+        }
+    }
+}
+
+const CLASSES: [Tag; 4] = [Tag::Closure, Tag::Builtin, Tag::CFunction, Tag::NativeClosure];
+
+impl SlotPtr {
+    /// Makes this the first slot of a frame.
+    #[inline(always)]
+    pub fn start_frame(mut self, function: Value, link: Link) {
+        let class = match function.tag {
+            Tag::Closure => 0,
+            Tag::Builtin => 1,
+            Tag::CFunction => 2,
+            _ => 3,
+        };
+        self.payload = function.payload;
+        self.set_word(link.0 & !Link::CLASS | class << Link::CLASS_SHIFT);
+    }
+
+    #[inline(always)]
+    pub fn link(self) -> Link {
+        Link(self.word())
+    }
+
+    /// The function of the frame that starts here.
+    #[inline(always)]
+    pub fn function(self) -> Value {
+        Value { payload: self.payload, tag: CLASSES[(self.word() >> Link::CLASS_SHIFT) as usize & 3] }
+    }
+
+    /// Fills the slot below a frame whose link needs one.
+    #[inline(always)]
+    pub fn set_continuation(mut self, site: SitePtr, count: usize) {
+        self.payload = site.0 as u64;
+        self.set_word(count as u32 as u64);
+    }
+
+    #[inline(always)]
+    pub fn continuation(self) -> (SitePtr, usize) {
+        (SitePtr(self.payload as *mut _), self.next as usize)
+    }
+}

@@ -1,0 +1,200 @@
+//! Walking a thread's frames, from the top down, without changing any.
+//!
+//! Optimized frames, and the functions inlined in them, appear as the interpreter's frames would: what the stack does
+//! not hold comes from the frame state that the sequence points give for the return address.
+
+use super::{Link, LinkKind};
+use crate::cache::SitePtr;
+use crate::call::builtin::is_hidden;
+use crate::deopt::{FrameState, VirtualFrame};
+use crate::heap::Gc;
+use crate::object::{Prototype, Thread};
+use crate::optimized::Code;
+use crate::slot::SlotPtr;
+use crate::state::Vm;
+use crate::value::Value;
+
+/// One run of optimized code, stopped at a call or at an exit.
+#[derive(Clone, Copy)]
+pub struct Activation {
+    pub code: Gc<Code>,
+    pub state: Gc<FrameState>,
+    /// The slot of the outermost function.
+    pub root: SlotPtr,
+    /// The address of its spill slots.
+    pub spill: usize,
+    /// Where its registers were saved, if it is stopped at an exit.
+    pub registers: *const [u64; 32],
+}
+
+/// A frame. Its pointers are good until the stack moves.
+#[derive(Clone, Copy)]
+pub struct Frame {
+    pub function: Value,
+    /// The function's slot. The frame's registers or arguments follow it.
+    pub slot: SlotPtr,
+    /// The slot in which it was called. A vararg function has moved up from there, past its extra arguments.
+    pub origin: SlotPtr,
+    /// Where its part of the stack ends.
+    pub end: SlotPtr,
+    /// As the interpreter would have it: never `Optimized` or `Vararg`.
+    pub link: Link,
+    /// The instruction that a Lua function is executing.
+    pub site: SitePtr,
+    /// The optimized code that runs this frame, if any does. Then its slots mean nothing.
+    pub activation: Option<Activation>,
+    /// The thread's spill pointer, were this the top frame.
+    pub spill: usize,
+    /// Where `link` came from, if not from the stack: the activation, and the index of the virtual frame.
+    described_by: Option<(Activation, usize)>,
+}
+
+impl Frame {
+    pub fn prototype(&self) -> Option<Gc<Prototype>> {
+        self.function.as_closure().map(|closure| closure.prototype)
+    }
+
+    /// The position in the bytecode, for a Lua function.
+    pub fn pc(&self) -> Option<usize> {
+        self.prototype().map(|prototype| prototype.pc_of(self.site))
+    }
+
+    pub fn line(&self) -> Option<u32> {
+        self.prototype()?.bytecode.line_at(self.pc()?)
+    }
+
+    /// Whether the VM made this frame for its own ends. Programs do not see it.
+    pub fn is_hidden(&self) -> bool {
+        self.function.as_builtin().is_some_and(is_hidden)
+    }
+
+    /// The slots of a vararg function's extra arguments.
+    pub fn varargs(&self) -> std::ops::Range<SlotPtr> {
+        let parameters = self.prototype().map_or(0, |prototype| prototype.parameter_count as usize);
+        (self.origin + 1 + parameters).min(self.slot)..self.slot
+    }
+
+    /// Whether this is the outermost frame of an activation.
+    pub fn is_root(&self) -> bool {
+        self.activation.is_some_and(|activation| activation.root == self.slot)
+    }
+}
+
+impl Activation {
+    fn virtual_frame(&self, index: usize) -> VirtualFrame {
+        self.code.states.frames(&self.state)[index]
+    }
+}
+
+impl Vm {
+    /// Every frame of `thread`, hidden ones too.
+    #[inline]
+    pub fn all_frames(&self, thread: Gc<Thread>) -> impl Iterator<Item = Frame> + use<> {
+        let vm = Gc::<Vm>::from_address(std::ptr::from_ref(self) as usize);
+        let mut last: Option<Frame> = None;
+        std::iter::from_fn(move || {
+            last = Some(match &last {
+                None => vm.top_frame(thread),
+                Some(frame) => vm.caller_of(frame)?,
+            });
+            last
+        })
+    }
+
+    /// The frames that programs see. The first is level 0.
+    pub fn frames(&self, thread: Gc<Thread>) -> impl Iterator<Item = Frame> + use<> {
+        self.all_frames(thread).filter(|frame| !frame.is_hidden())
+    }
+
+    fn top_frame(&self, thread: Gc<Thread>) -> Frame {
+        match self.codes.interrupted.filter(|_| thread == self.current) {
+            Some((code, state)) => {
+                let registers = &raw const self.saved_registers;
+                let activation = Activation { code, state, root: thread.base - 1, spill: thread.spill, registers };
+                self.frame_in(activation, code.states.frames(&state).len(), state.site, thread.top)
+            }
+            None => self.frame_at(thread.base - 1, thread.site, thread.top, thread.spill, None),
+        }
+    }
+
+    #[inline]
+    pub fn caller_of(&self, frame: &Frame) -> Option<Frame> {
+        let site = match (frame.link.kind(), frame.described_by) {
+            (LinkKind::Bottom, _) => return None,
+            (LinkKind::Interpreted, _) => frame.link.site(),
+            (_, Some((activation, index))) => activation.virtual_frame(index).site,
+            (LinkKind::Metamethod | LinkKind::Aside, None) => (frame.origin - 1).continuation().0,
+            _ => SitePtr::NULL,
+        };
+        Some(match frame.described_by {
+            Some((activation, index)) => self.frame_in(activation, index, site, frame.origin),
+            None => {
+                let own_spill = frame.activation.map_or(0, |activation| activation.code.spill_bytes);
+                self.frame_at(frame.link.caller(frame.origin), site, frame.origin, frame.spill + own_spill, None)
+            }
+        })
+    }
+
+    /// The frame of `activation` that lies under its virtual frame number `above`.
+    fn frame_in(&self, activation: Activation, above: usize, site: SitePtr, end: SlotPtr) -> Frame {
+        let Some(mut index) = above.checked_sub(1) else {
+            return self.frame_at(activation.root, site, end, activation.spill, Some(activation));
+        };
+        let described = activation.virtual_frame(index);
+        let slot = activation.root + described.slot as usize;
+        if described.link.kind() == LinkKind::Vararg {
+            index -= 1;
+        }
+        let called = activation.virtual_frame(index);
+        Frame {
+            function: activation.read(described.function).unwrap_or(Value::NIL),
+            slot,
+            origin: activation.root + called.slot as usize,
+            end,
+            link: called.link,
+            site,
+            activation: Some(activation),
+            spill: activation.spill,
+            described_by: Some((activation, index)),
+        }
+    }
+
+    /// The frame whose function and link are in the stack.
+    #[inline(always)]
+    fn frame_at(
+        &self,
+        slot: SlotPtr,
+        site: SitePtr,
+        end: SlotPtr,
+        spill: usize,
+        activation: Option<Activation>,
+    ) -> Frame {
+        let origin = if slot.link().kind() == LinkKind::Vararg { slot - slot.link().data() } else { slot };
+        let mut frame = Frame {
+            function: slot.function(),
+            slot,
+            origin,
+            end,
+            link: origin.link(),
+            site,
+            activation,
+            spill,
+            described_by: None,
+        };
+        if let Some(function) = activation.and_then(|activation| activation.read(activation.state.tail_called)) {
+            (frame.function, frame.link) = (function, frame.link.tail_called());
+        }
+        if frame.link.kind() == LinkKind::Optimized {
+            let (code, exit) = self.codes.exit_at(frame.link.data());
+            let state = code.state_of(exit);
+            let frames = code.states.frames(&state);
+            let callee = frames[frames.len() - 1];
+            let spill = spill + activation.map_or(0, |activation| activation.code.spill_bytes);
+            let caller =
+                Activation { code, state, root: origin - callee.slot as usize, spill, registers: std::ptr::null() };
+            frame.link = frame.link.relinked(callee.link);
+            frame.described_by = Some((caller, frames.len() - 1));
+        }
+        frame
+    }
+}

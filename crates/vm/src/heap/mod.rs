@@ -1,0 +1,259 @@
+//! The non-moving heap: allocation, marks, the write barrier and the count of bytes in use.
+//!
+//! Allocation never collects. It spends a budget, and when that is gone sets a bit in the poll word. The heap holds
+//! objects, which start with a [`Header`], and buffers, which have none and are marked by the object that owns them.
+
+mod allocator;
+mod blocks;
+mod large;
+mod pointer;
+
+use std::ptr::NonNull;
+
+pub use allocator::{AllocFunction, Allocator};
+use blocks::{Blocks, CLASSES};
+pub use blocks::{CELL_SIZES, Cursor, LARGEST_CELL, class_of};
+use large::LargeSpace;
+pub use pointer::{Gc, Header, Kind};
+
+use crate::error::{Result, Throw};
+use crate::poll::Poll;
+use crate::value::Value;
+
+#[repr(C)]
+pub struct Heap {
+    pub poll: Poll,
+    /// The mark that live objects carry: 1 or 2. It flips when a full collection starts, which unmarks everything.
+    pub epoch: u8,
+    /// The bytes that may be allocated before the collector is called. Optimized code spends it on the allocations
+    /// that it has removed, too.
+    pub budget: isize,
+    pub cursors: [Cursor; CLASSES],
+    /// The bytes in use plus the budget: constant while objects are allocated.
+    ceiling: isize,
+    /// The bytes marked in this epoch.
+    pub(crate) marked: usize,
+    /// Marked objects whose references have yet to be marked.
+    pub(crate) gray: Vec<Gc<Header>>,
+    /// Slots of rescanning that the write barrier has earned.
+    rescan_credit: usize,
+    /// The most cells that a cursor is given at once: 1 under stress, so that every allocation is noticed.
+    pub(crate) longest_run: usize,
+    pub(crate) blocks: Blocks,
+    pub(crate) large: LargeSpace,
+    pub allocator: Allocator,
+}
+
+impl Heap {
+    pub(crate) fn new(allocator: Allocator) -> Heap {
+        Heap {
+            poll: Poll::default(),
+            epoch: 1,
+            budget: 0,
+            cursors: Default::default(),
+            ceiling: 0,
+            marked: 0,
+            gray: Vec::new(),
+            rescan_credit: 0,
+            longest_run: 512,
+            blocks: Blocks::default(),
+            large: LargeSpace::default(),
+            allocator,
+        }
+    }
+
+    /// Allocates uninitialized memory, aligned to 16 bytes.
+    #[inline(always)]
+    pub fn allocate(&mut self, size: usize) -> Result<NonNull<u8>> {
+        if size > LARGEST_CELL {
+            return self.allocate_large(size);
+        }
+        let class = class_of(size);
+        let cursor = &mut self.cursors[class];
+        let cell = cursor.next;
+        if cell == cursor.end {
+            return self.refill(class);
+        }
+        cursor.next = cell + CELL_SIZES[class] as usize;
+        // SAFETY: a cursor that is not at its end points into a block.
+        Ok(unsafe { NonNull::new_unchecked(cell as *mut u8) })
+    }
+
+    /// Allocates an object with `tail` more bytes after it. `build` is given its header.
+    #[inline(always)]
+    pub fn create<T>(&mut self, kind: Kind, tail: usize, build: impl FnOnce(Header) -> T) -> Result<Gc<T>> {
+        let size = size_of::<T>().saturating_add(tail);
+        let memory = self.allocate(size)?;
+        Ok(Gc::create(memory, build(Header::new(kind, if size > LARGEST_CELL { Header::LARGE } else { 0 }))))
+    }
+
+    /// Gives an exhausted cursor a new run, and takes the first cell of it.
+    #[inline(never)]
+    pub fn refill(&mut self, class: usize) -> Result<NonNull<u8>> {
+        self.allocator.inject_failure()?;
+        let run = self.blocks.next_run(class, self.longest_run, self.epoch, &mut self.allocator)?;
+        self.cursors[class] = Cursor { next: run.next + CELL_SIZES[class] as usize, end: run.end };
+        self.spend(run.end - run.next);
+        NonNull::new(run.next as *mut u8).ok_or(Throw::Memory)
+    }
+
+    #[inline(never)]
+    fn allocate_large(&mut self, size: usize) -> Result<NonNull<u8>> {
+        self.allocator.inject_failure()?;
+        let memory = self.large.allocate(size, &mut self.allocator)?;
+        self.spend(size + LargeSpace::OVERHEAD);
+        Ok(memory)
+    }
+
+    /// Counts `bytes` as in use until the next collection.
+    pub fn spend(&mut self, bytes: usize) {
+        self.budget = self.budget.saturating_sub_unsigned(bytes);
+        if self.budget < 0 && self.poll.pending() & Poll::COLLECT == 0 {
+            self.poll.request(Poll::COLLECT);
+        }
+    }
+
+    /// Counts memory that comes from Rust's allocator against the limit, until [`Heap::unreserve`].
+    pub fn reserve(&mut self, bytes: usize) -> Result<()> {
+        if !self.allocator.has_room(bytes) {
+            return Err(Throw::Memory);
+        }
+        self.allocator.footprint += bytes;
+        Ok(())
+    }
+
+    pub fn unreserve(&mut self, bytes: usize) {
+        self.allocator.footprint -= bytes;
+    }
+
+    /// Allocates a buffer that `owner` will hold.
+    #[inline]
+    pub fn allocate_buffer(&mut self, owner: Gc<Header>, size: usize) -> Result<*mut u8> {
+        let buffer = self.allocate(size)?.as_ptr();
+        if self.is_marked(owner) {
+            self.mark_buffer(buffer, size);
+        }
+        Ok(buffer)
+    }
+
+    /// Lets go of a buffer. A large one is freed at once, and a small one by the collector.
+    #[inline]
+    pub fn discard_buffer(&mut self, buffer: *mut u8, size: usize) {
+        if size > LARGEST_CELL {
+            if self.large.free(buffer as usize, self.epoch, &mut self.allocator) {
+                self.marked -= size + LargeSpace::OVERHEAD;
+            }
+            self.ceiling -= (size + LargeSpace::OVERHEAD) as isize;
+        }
+    }
+
+    /// The bytes of all objects not known to be dead.
+    pub fn bytes_in_use(&self) -> usize {
+        let unused: usize = self.cursors.iter().map(|cursor| cursor.end - cursor.next).sum();
+        ((self.ceiling - self.budget).max(0) as usize).saturating_sub(unused)
+    }
+
+    pub(crate) fn set_budget(&mut self, budget: usize) {
+        self.ceiling += budget as isize - self.budget;
+        self.budget = budget as isize;
+    }
+
+    /// Drops every cursor's run.
+    pub(crate) fn retire_cursors(&mut self) {
+        self.ceiling = self.bytes_in_use() as isize + self.budget;
+        self.cursors = Default::default();
+    }
+
+    /// Notes that marking is complete: exactly the marked bytes are in use.
+    pub(crate) fn settle(&mut self) {
+        self.cursors = Default::default();
+        self.ceiling = self.marked as isize + self.budget;
+    }
+
+    #[inline(always)]
+    pub fn is_marked(&self, object: Gc<Header>) -> bool {
+        object.color & !Header::BLACK == self.epoch
+    }
+
+    /// Marks an object. Outside a collection this makes it old, so that only a full collection can free it.
+    #[inline(always)]
+    pub fn mark(&mut self, mut object: Gc<Header>) {
+        if self.is_marked(object) {
+            return;
+        }
+        object.color = self.epoch;
+        self.marked += if object.has(Header::LARGE) {
+            large::mark_large(object.address(), self.epoch)
+        } else {
+            blocks::mark_cell(object.address(), self.epoch)
+        };
+        if object.kind != Kind::String || object.has(crate::object::Str::APPENDED) {
+            self.gray.push(object);
+        }
+    }
+
+    #[inline(always)]
+    pub fn mark_value(&mut self, value: Value) {
+        if let Some(object) = value.as_object() {
+            self.mark(object);
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn mark_buffer(&mut self, buffer: *mut u8, size: usize) {
+        self.marked += if size > LARGEST_CELL {
+            large::mark_large(buffer as usize, self.epoch)
+        } else {
+            blocks::mark_cell(buffer as usize, self.epoch)
+        };
+    }
+
+    /// The write barrier: call it when `value` is stored in `object`.
+    #[inline(always)]
+    pub fn barrier<T>(&mut self, object: Gc<T>, value: Value) {
+        if object.object().is_black()
+            && let Some(target) = value.as_object()
+        {
+            self.remember(object.object(), target);
+        }
+    }
+
+    /// The write barrier's slow path. Looking at `object` again is best, as `target` may be gone by then. But that
+    /// costs the object's size, so for a large table `target` is marked instead, until enough stores have paid.
+    #[inline(never)]
+    pub fn remember(&mut self, object: Gc<Header>, target: Gc<Header>) {
+        /// The slots of rescanning that one store pays for.
+        const CREDIT: usize = 32;
+        if self.is_marked(target) {
+            return;
+        }
+        let slots = if object.kind == Kind::Table { object.cast::<crate::table::Table>().extent() } else { 0 };
+        if slots > 8 * CREDIT && self.is_marked(object) {
+            self.rescan_credit += CREDIT;
+            if self.rescan_credit < slots {
+                return self.mark(target);
+            }
+            self.rescan_credit = 0;
+        }
+        self.touch(object);
+    }
+
+    /// The write barrier for any number of stores: the collector will look at `object` again.
+    #[inline(always)]
+    pub fn touch<T>(&mut self, object: Gc<T>) {
+        let mut object = object.object();
+        if object.is_black() {
+            object.color &= !Header::BLACK;
+            if self.is_marked(object) {
+                self.gray.push(object);
+            }
+        }
+    }
+}
+
+impl Drop for Heap {
+    fn drop(&mut self) {
+        self.blocks.release_all(&mut self.allocator);
+        self.large.release_all(&mut self.allocator);
+    }
+}

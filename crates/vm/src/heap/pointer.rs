@@ -1,0 +1,156 @@
+//! Pointers to collected objects, and the header that every object starts with.
+
+use std::marker::PhantomPinned;
+use std::ops::{Deref, DerefMut};
+use std::ptr::NonNull;
+
+#[repr(u8)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    String,
+    Table,
+    Closure,
+    NativeClosure,
+    Userdata,
+    Thread,
+    Upvalue,
+    Prototype,
+    /// The bytes that appended strings share.
+    AppendBuffer,
+}
+
+#[repr(C)]
+pub struct Header {
+    pub kind: Kind,
+    /// The epoch in which the object was last marked (0 when it is new), and [`Header::BLACK`].
+    pub color: u8,
+    /// [`Header::LARGE`], [`Header::FINALIZABLE`], and bits that each kind defines.
+    pub flags: u8,
+    /// A byte for the kind's own use.
+    pub extra: u8,
+    /// Objects alias freely; this keeps the compiler from assuming that a `&mut` to one is unique.
+    aliased: PhantomPinned,
+}
+
+impl Header {
+    /// The collector has seen this object's references: storing one needs the write barrier.
+    pub const BLACK: u8 = 0x80;
+    /// The object has an allocation of its own, not a cell in a block.
+    pub const LARGE: u8 = 1;
+    /// The object is on the list of those with a finalizer.
+    pub const FINALIZABLE: u8 = 2;
+
+    #[inline(always)]
+    pub const fn new(kind: Kind, flags: u8) -> Header {
+        Header { kind, color: 0, flags, extra: 0, aliased: PhantomPinned }
+    }
+
+    #[inline(always)]
+    pub fn has(&self, flag: u8) -> bool {
+        self.flags & flag != 0
+    }
+
+    #[inline(always)]
+    pub fn is_black(&self) -> bool {
+        self.color & Header::BLACK != 0
+    }
+}
+
+/// An unrooted pointer to an object. Allocation never collects, so it is good until the next safepoint, and after
+/// that for as long as the object is reachable.
+#[repr(transparent)]
+pub struct Gc<T>(NonNull<T>);
+
+impl<T> Gc<T> {
+    /// A placeholder that must not be used.
+    pub const DANGLING: Gc<T> = Gc(NonNull::dangling());
+
+    #[inline(always)]
+    pub fn from_address(address: usize) -> Gc<T> {
+        debug_assert_ne!(address, 0);
+        // SAFETY: objects are never at address zero.
+        Gc(unsafe { NonNull::new_unchecked(address as *mut T) })
+    }
+
+    /// Starts the life of an object in freshly allocated memory.
+    #[inline(always)]
+    pub(crate) fn create(memory: NonNull<u8>, object: T) -> Gc<T> {
+        let pointer = memory.cast::<T>();
+        // SAFETY: callers pass memory that they have just allocated for a `T`.
+        unsafe { pointer.write(object) };
+        Gc(pointer)
+    }
+
+    #[inline(always)]
+    pub fn address(self) -> usize {
+        self.0.as_ptr() as usize
+    }
+
+    #[inline(always)]
+    pub fn as_ptr(self) -> *mut T {
+        self.0.as_ptr()
+    }
+
+    #[inline(always)]
+    pub fn cast<U>(self) -> Gc<U> {
+        Gc(self.0.cast())
+    }
+
+    #[inline(always)]
+    pub fn object(self) -> Gc<Header> {
+        self.cast()
+    }
+
+    /// Where the variable-length part of the object starts.
+    #[inline(always)]
+    pub fn tail<U>(self) -> *mut U {
+        self.as_ptr().wrapping_add(1).cast()
+    }
+}
+
+impl<T> Clone for Gc<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Gc<T> {}
+
+impl<T> PartialEq for Gc<T> {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl<T> Eq for Gc<T> {}
+
+impl<T> std::hash::Hash for Gc<T> {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.address().hash(state);
+    }
+}
+
+impl<T> std::fmt::Debug for Gc<T> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{:#x}", self.address())
+    }
+}
+
+impl<T> Deref for Gc<T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        // SAFETY: the type's invariant.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+impl<T> DerefMut for Gc<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: the type's invariant; a state is used by one thread at a time.
+        unsafe { self.0.as_mut() }
+    }
+}

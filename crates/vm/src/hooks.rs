@@ -1,0 +1,165 @@
+//! Debug hooks. A thread with a hook runs in the interpreter; its optimized frames are materialized at the next poll,
+//! and the code itself stays, so speed comes back when the hook goes.
+
+use std::sync::atomic::{AtomicU8, Ordering};
+
+use crate::api::Call;
+use crate::call::builtin::HOOK;
+use crate::error::Result;
+use crate::heap::Gc;
+use crate::object::Thread;
+use crate::poll::Poll;
+use crate::slot::SlotPtr;
+use crate::state::Vm;
+use crate::value::Value;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HookEvent {
+    Call,
+    Return,
+    /// With the line, unless the function is stripped.
+    Line(Option<u32>),
+    Count,
+    TailCall,
+}
+
+/// Runs in a hidden frame, so that level 0 is the function that caused the event.
+pub type HookFunction = fn(&mut Call, HookEvent) -> Result<()>;
+
+pub struct Hooks {
+    mask: AtomicU8,
+    /// False while a hook or a finalizer runs.
+    pub allowed: bool,
+    /// The next instruction has been traced already.
+    pub(crate) resumes_instruction: bool,
+    /// For the call or return being reported: the index in its frame of the first value passed, and how many.
+    pub transfer: (u16, u16),
+    pub count: u32,
+    remaining: u32,
+    /// The last instruction traced in the top frame.
+    pub(crate) last_pc: u32,
+    pub function: Option<HookFunction>,
+    /// For the hook function's use. The collector marks it.
+    pub value: Value,
+}
+
+impl Default for Hooks {
+    fn default() -> Hooks {
+        Hooks {
+            mask: AtomicU8::new(0),
+            allowed: true,
+            resumes_instruction: false,
+            transfer: (0, 0),
+            count: 0,
+            remaining: 0,
+            last_pc: 0,
+            function: None,
+            value: Value::NIL,
+        }
+    }
+}
+
+impl Hooks {
+    pub const CALL: u8 = 1;
+    pub const RETURN: u8 = 2;
+    pub const LINE: u8 = 4;
+    pub const COUNT: u8 = 8;
+
+    #[inline(always)]
+    pub fn mask(&self) -> u8 {
+        self.mask.load(Ordering::Relaxed)
+    }
+
+    /// A new thread gets its creator's hook, but not a Lua function that the debug library attached to it.
+    pub(crate) fn inherited(&self) -> Hooks {
+        let value = if self.value.tag.is_collectable() { Value::NIL } else { self.value };
+        let mask = AtomicU8::new(self.mask());
+        Hooks { mask, count: self.count, remaining: self.count, function: self.function, value, ..Hooks::default() }
+    }
+}
+
+impl Gc<Thread> {
+    /// Sets or removes the hook. It only stores, so a signal handler may call it.
+    pub fn set_hook(mut self, function: Option<HookFunction>, mask: u8, count: u32) {
+        self.hooks.function = function.filter(|_| mask != 0);
+        (self.hooks.count, self.hooks.remaining) = (count, count);
+        self.hooks.mask.store(if function.is_some() { mask } else { 0 }, Ordering::SeqCst);
+        Gc::<Vm>::from_address(self.vm as usize).heap.poll.request(Poll::REVIEW_FRAMES);
+    }
+}
+
+impl Vm {
+    fn run_hook(&mut self, event: HookEvent) -> Result<()> {
+        let mut thread = self.current;
+        let Some(function) = thread.hooks.function.filter(|_| thread.hooks.allowed) else { return Ok(()) };
+        let last_pc = thread.hooks.last_pc;
+        let aside = self.enter_aside(&HOOK)?;
+        thread.hooks.allowed = false;
+        let result = function(Call::new(self), event);
+        (thread.hooks.allowed, thread.hooks.last_pc) = (true, last_pc);
+        result?;
+        self.leave_aside(aside);
+        Ok(())
+    }
+
+    fn report_transfer(&mut self, event: HookEvent, first: SlotPtr, count: usize) -> Result<()> {
+        let mut thread = self.current;
+        if thread.hooks.allowed {
+            thread.hooks.transfer = ((first - thread.base + 1) as u16, count as u16);
+            self.run_hook(event)?;
+            thread.hooks.transfer = (0, 0);
+        }
+        Ok(())
+    }
+
+    /// Reports that the top frame has been called with `count` arguments.
+    #[cold]
+    pub(crate) fn hook_call(&mut self, count: usize, is_tail_call: bool) -> Result<()> {
+        if self.current.hooks.mask() & Hooks::CALL == 0 {
+            return Ok(());
+        }
+        self.report_transfer(if is_tail_call { HookEvent::TailCall } else { HookEvent::Call }, self.current.base, count)
+    }
+
+    /// Reports that the top frame is returning the `count` values below the thread's top.
+    #[cold]
+    pub(crate) fn hook_return(&mut self, count: usize) -> Result<()> {
+        let mut thread = self.current;
+        if thread.hooks.mask() & Hooks::RETURN != 0 {
+            self.report_transfer(HookEvent::Return, thread.top - count, count)?;
+        }
+        if let Some(pc) = self.all_frames(thread).nth(1).and_then(|caller| caller.pc()) {
+            thread.hooks.last_pc = pc as u32;
+        }
+        Ok(())
+    }
+
+    /// Reports the count and line events due before the top frame's next instruction.
+    pub(crate) fn trace_instruction(&mut self) -> Result<()> {
+        let mut thread = self.current;
+        let prototype = (thread.base - 1).function().closure().prototype;
+        let (mask, pc) = (thread.hooks.mask(), prototype.pc_of(thread.site));
+        if std::mem::take(&mut thread.hooks.resumes_instruction) || pc == 0 && prototype.is_vararg {
+            return Ok(());
+        }
+        if !prototype.bytecode.code[pc].consumes_open_results() {
+            thread.top = thread.base;
+        }
+        if mask & Hooks::COUNT != 0 {
+            thread.hooks.remaining = thread.hooks.remaining.wrapping_sub(1);
+            if thread.hooks.remaining == 0 {
+                thread.hooks.remaining = thread.hooks.count;
+                self.run_hook(HookEvent::Count)?;
+            }
+        }
+        if mask & Hooks::LINE != 0 {
+            let last = Some(thread.hooks.last_pc as usize).filter(|&last| last < prototype.sites.len()).unwrap_or(0);
+            let line = prototype.bytecode.line_at(pc);
+            thread.hooks.last_pc = pc as u32;
+            if pc <= last || line != prototype.bytecode.line_at(last) {
+                self.run_hook(HookEvent::Line(line))?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,234 @@
+//! Loads and stores: registers, upvalues and tables.
+
+use gibbous_bytecode::OpCode;
+
+use super::{Cursor, Flow};
+use crate::cache::Site;
+use crate::call::Step;
+use crate::error::Result;
+use crate::semantics::{Event, Outcome};
+use crate::slot::SLOT_SIZE;
+use crate::state::Vm;
+use crate::table::{Table, normalize_key};
+use crate::value::{Tag, Value};
+
+impl Cursor {
+    #[inline(always)]
+    pub(super) fn load_nil(&mut self) -> Flow {
+        self.a().set_nil();
+        for index in 0..self.site.b as usize {
+            // Keeps a loop that seldom runs from being unrolled.
+            std::hint::black_box(self.a() + index + 1).set_nil();
+        }
+        self.advance(1)
+    }
+
+    #[inline(always)]
+    pub(super) fn set_upvalue(&mut self, vm: &mut Vm) -> Flow {
+        vm.set_upvalue(self.closure().upvalue(self.site.b as usize), self.a().get());
+        self.advance(1)
+    }
+
+    /// Operand C, which the `k` bit makes a constant.
+    #[inline(always)]
+    fn c_or_constant(self) -> Value {
+        if !self.site.has(Site::K) {
+            return self.c();
+        }
+        // SAFETY: verified bytecode names only constants that exist.
+        unsafe { *self.closure().prototype.constants.get_unchecked(self.site.c as usize / SLOT_SIZE) }
+    }
+
+    #[inline(always)]
+    pub(super) fn get_field(&mut self, vm: &mut Vm, object: Value) -> Flow {
+        if let Some(table) = object.as_table() {
+            if table.shape.0 == self.site.word {
+                let value = table.slots.at_byte(self.site.c).get();
+                if !value.is_nil() {
+                    return self.load(value);
+                }
+            } else if table.shape.is_dictionary()
+                && self.site.has(Site::HASHED)
+                && let Some(slot) = table.find_short(self.site.key()).filter(|slot| slot.tag != Tag::Nil)
+            {
+                return self.load(slot.get());
+            }
+        }
+        self.load_or_index(vm.cached_load(self.site, object))
+    }
+
+    #[inline(always)]
+    fn load_or_index(&mut self, value: Option<Value>) -> Flow {
+        match value {
+            Some(value) => self.load(value),
+            None => Flow::Slow(index),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn get_method(&mut self, vm: &mut Vm) -> Flow {
+        let object = self.b();
+        let inherited = object
+            .as_table()
+            .filter(|table| table.shape.0 == self.site.word)
+            .and_then(|table| self.site.cache.as_deref()?.first_constant(table.metatable, vm.watch_epoch));
+        let Some(method) =
+            inherited.or_else(|| if self.site.data == 0 { None } else { vm.cached_load(self.site, object) })
+        else {
+            return Flow::Slow(index);
+        };
+        (self.a() + 1).set(object);
+        self.load(method)
+    }
+
+    #[inline(always)]
+    pub(super) fn get_keyed(&mut self, vm: &mut Vm, key: Value) -> Flow {
+        let object = self.b();
+        if let (Some(table), Some(key)) = (object.as_table(), key.as_integer())
+            && let Some(index) = table.array_index(key)
+            && table.element_tag(index) != Tag::Nil
+        {
+            self.site.second.insert(Tag::Integer);
+            return self.load(table.element(index));
+        }
+        self.load_or_index(load_keyed(vm, *self, object, key))
+    }
+
+    #[inline(always)]
+    pub(super) fn set_field(&mut self, vm: &mut Vm, object: Value) -> Flow {
+        if let Some(table) = object.as_table().filter(|table| table.shape.0 == self.site.word) {
+            let slot = table.slots.at_byte(self.site.b);
+            if slot.tag != Tag::Nil {
+                let value = self.c_or_constant();
+                slot.set(value);
+                vm.heap.barrier(table, value);
+                return self.advance(1);
+            }
+        }
+        Flow::Slow(store_field)
+    }
+
+    #[inline(always)]
+    pub(super) fn set_keyed(&mut self, vm: &mut Vm, key: Value) -> Flow {
+        if let (Some(mut table), Some(key)) = (self.a().get().as_table(), key.as_integer())
+            && let Some(index) = table.array_index(key)
+            && (table.metatable.is_none() || table.element_tag(index) != Tag::Nil)
+        {
+            let value = self.c_or_constant();
+            self.site.second.insert(Tag::Integer);
+            table.set_element(index, value);
+            vm.heap.barrier(table, value);
+            return self.advance(1);
+        }
+        Flow::Slow(store_keyed)
+    }
+
+    /// The table and the key of a load or a store.
+    fn object_and_key(self) -> (Value, Value) {
+        let (name, integer) = (|| self.site.key().into(), Value::integer(self.site.data as i64));
+        match self.site.op {
+            OpCode::GetTabUp => (self.upvalue(self.site.b), name()),
+            OpCode::SelfOp if self.site.data == 0 => (self.b(), self.c_or_constant()),
+            OpCode::GetField | OpCode::SelfOp => (self.b(), name()),
+            OpCode::GetTable => (self.b(), self.c()),
+            OpCode::GetI => (self.b(), integer),
+            OpCode::SetTabUp => (self.upvalue(self.site.a), name()),
+            OpCode::SetField => (self.a().get(), name()),
+            OpCode::SetTable => (self.a().get(), self.b()),
+            _ => (self.a().get(), integer),
+        }
+    }
+}
+
+/// Notes where a computed key was looked for, and normalizes it.
+#[inline(always)]
+fn record_key(mut at: Cursor, object: Value, key: Value) -> Value {
+    at.site.second.insert(key.tag);
+    let key = normalize_key(key);
+    match object.as_table() {
+        Some(table)
+            if table.shape.is_dictionary() && key.as_integer().is_none_or(|key| table.array_index(key).is_none()) =>
+        {
+            at.site.flags |= Site::HASHED;
+        }
+        Some(_) => {}
+        None => at.site.flags |= Site::NOT_TABLE,
+    }
+    key
+}
+
+#[inline(never)]
+fn load_keyed(vm: &mut Vm, mut at: Cursor, object: Value, key: Value) -> Option<Value> {
+    let key = record_key(at, object, key);
+    let table = object.as_table()?;
+    let value = vm.raw_get(table, key);
+    if !value.is_nil() {
+        return Some(value);
+    }
+    at.site.flags |= Site::MISSED;
+    if table.metatable.is_none() {
+        return Some(value);
+    }
+    at.site.flags |= Site::INHERITED;
+    vm.inherit_without_calls(object, key)
+}
+
+fn index(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
+    let (object, key) = at.object_and_key();
+    if at.site.op == OpCode::SelfOp {
+        at.site.second.insert(object.tag);
+        (at.a() + 1).set(object);
+    }
+    vm.record_metatable(at.site, vm.metatable_of(object));
+    let outcome = vm.index(object, key)?;
+    vm.conclude(at.site, outcome)
+}
+
+fn store_field(vm: &mut Vm, at: Cursor) -> Result<Step> {
+    let object = if at.site.op == OpCode::SetField { at.a().get() } else { at.upvalue(at.site.a) };
+    let value = at.c_or_constant();
+    if vm.retrying(|vm| vm.cached_store(at.site, object, value))? {
+        vm.go_on_at(at.site.next())
+    } else {
+        assign(vm, at)
+    }
+}
+
+fn store_keyed(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
+    let (object, key) = at.object_and_key();
+    let (key, value) = (record_key(at, object, key), at.c_or_constant());
+    let Some(table) = object.as_table().filter(|table| !table.header.has(Table::READ_ONLY)) else {
+        return assign(vm, at);
+    };
+    let is_outside_array = key.as_integer().is_none_or(|key| table.array_index(key).is_none());
+    let slot = if is_outside_array { table.find(&vm.shapes, key) } else { None };
+    if slot.is_none_or(|slot| slot.tag == Tag::Nil) {
+        at.site.flags |= Site::MISSED;
+        if let Some(metatable) = table.metatable {
+            at.site.flags |= Site::INHERITED;
+            if !vm.metamethod_of(Some(metatable), Event::NewIndex).is_nil() {
+                return assign(vm, at);
+            }
+        }
+    }
+    match slot {
+        Some(slot) => vm.assign_slot(table, slot, key, value),
+        None if is_outside_array => {
+            vm.retrying(|vm| vm.insert(table, key, value))?;
+            let is_in_array = key.as_integer().is_some_and(|key| table.array_index(key).is_some());
+            at.site.flags |= if is_in_array { Site::GREW } else { Site::GREW | Site::HASHED };
+        }
+        None => vm.raw_set(table, key, value)?,
+    }
+    vm.go_on_at(at.site.next())
+}
+
+/// A store that follows `__newindex`, or fails.
+fn assign(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
+    let (object, key) = at.object_and_key();
+    let is_name = matches!(at.site.op, OpCode::SetField | OpCode::SetTabUp);
+    at.site.flags |= Site::INHERITED | Site::HANDLED;
+    vm.record_metatable(at.site, vm.metatable_of(object));
+    let outcome: Outcome = vm.retrying(|vm| vm.assign(object, key, at.c_or_constant(), is_name))?;
+    vm.conclude(at.site, outcome)
+}

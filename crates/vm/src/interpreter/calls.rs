@@ -1,0 +1,238 @@
+//! Calls, returns, varargs, and the closing of variables at the end of a scope.
+
+use super::{Cursor, Flow};
+use crate::cache::{Site, SitePtr};
+use crate::call::Step;
+use crate::error::Result;
+use crate::frame::{Link, LinkKind};
+use crate::heap::Gc;
+use crate::object::Thread;
+use crate::semantics::Event;
+use crate::slot::SlotPtr;
+use crate::state::Vm;
+use crate::value::{Tag, Value};
+
+/// Adjusts the `count` values in `results` to what the call at `site` wants.
+#[inline(always)]
+pub(crate) fn receive_results(mut thread: Gc<Thread>, mut site: SitePtr, results: SlotPtr, count: usize) {
+    if count == 0 {
+        results.set_nil();
+    }
+    site.first.insert(results.tag);
+    match site.c as usize {
+        1 | 2 => {}
+        0 => {
+            site.record_count(count);
+            thread.top = results + count;
+        }
+        wanted => {
+            (results + count).until(results + (wanted - 1)).for_each(|slot| std::hint::black_box(slot).set_nil());
+            site.second.insert((results + 1).tag);
+        }
+    }
+}
+
+impl Cursor {
+    /// The end of the list that starts in register A and that operand B measures.
+    #[inline(always)]
+    fn end_of_list(self, vm: &Vm) -> SlotPtr {
+        if self.site.b == 0 { vm.current.top } else { self.a() + self.site.b as usize }
+    }
+
+    #[inline(always)]
+    pub(super) fn call<const HOOKED: bool>(&mut self, vm: &mut Vm) -> Flow {
+        let (function, callee) = (self.a(), self.a().get());
+        if callee.payload != self.site.data {
+            vm.record_target(self.site, callee);
+        }
+        if let Some(closure) = callee.as_closure().filter(|_| !HOOKED) {
+            let (mut prototype, base) = (closure.prototype, function + 1);
+            if prototype.heat > 0
+                && prototype.direct_entry == 0
+                && base + prototype.frame_size as usize <= vm.current.stack_end
+            {
+                prototype.heat -= 1;
+                prototype.receive_arguments(base, self.end_of_list(vm) - base);
+                if prototype.is_vararg {
+                    vm.current.top = self.end_of_list(vm);
+                }
+                function.set_word(Link::interpreted(self.site).0);
+                self.base = base;
+                return self.go_to(prototype.first_site());
+            }
+        }
+        if callee.tag == Tag::Builtin && !HOOKED { Flow::Slow(call_builtin) } else { Flow::Slow(call) }
+    }
+
+    #[inline(always)]
+    fn return_values(&mut self, vm: &mut Vm, count: usize) -> Flow {
+        let (results, link) = (self.base - 1, (self.base - 1).link());
+        if link.kind() != LinkKind::Interpreted {
+            return Flow::Slow(return_slowly);
+        }
+        self.a().copy_down(results, count);
+        receive_results(vm.current, link.site(), results, count);
+        self.base = link.site().base_of_caller(results);
+        self.go_to(link.site().next())
+    }
+
+    #[inline(always)]
+    pub(super) fn return_fixed<const HOOKED: bool>(&mut self, vm: &mut Vm, count: usize) -> Flow {
+        if HOOKED { Flow::Slow(return_slowly) } else { self.return_values(vm, count) }
+    }
+
+    #[inline(always)]
+    pub(super) fn return_many<const HOOKED: bool>(&mut self, vm: &mut Vm) -> Flow {
+        if HOOKED || self.site.has(Site::K) || self.site.b == 0 {
+            return Flow::Slow(return_slowly);
+        }
+        self.return_values(vm, self.site.b as usize - 1)
+    }
+
+    #[inline(always)]
+    pub(super) fn close(&mut self, vm: &mut Vm) -> Flow {
+        vm.close_upvalues(vm.current, self.a());
+        if vm.has_to_close(self.a()) { Flow::Slow(close) } else { self.advance(1) }
+    }
+
+    /// The slot in which the running function was called.
+    #[inline(always)]
+    fn origin(self) -> SlotPtr {
+        let link = (self.base - 1).link();
+        if link.kind() == LinkKind::Vararg { self.base - 1 - link.data() } else { self.base - 1 }
+    }
+}
+
+fn call(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
+    let callee = at.a().get();
+    if !callee.tag.is_function() {
+        at.site.flags |= Site::HANDLED;
+        vm.record_metatable(at.site, vm.metatable_of(callee));
+    }
+    vm.current.top = at.end_of_list(vm);
+    vm.enter(at.a(), Link::interpreted(at.site))
+}
+
+#[inline]
+fn call_builtin(vm: &mut Vm, at: Cursor) -> Result<Step> {
+    let (mut thread, callee) = (vm.current, at.a().get());
+    (thread.base, thread.top) = (at.a() + 1, at.end_of_list(vm));
+    at.a().start_frame(Value { tag: Tag::Builtin, ..callee }, Link::interpreted(at.site));
+    let count = vm.invoke(Value { tag: Tag::Builtin, ..callee })?;
+    if vm.heap.poll.pending() | u32::from(thread.hooks.mask()) != 0 {
+        return vm.finish_native(count);
+    }
+    let results = thread.base - 1;
+    (thread.top - count).copy_down(results, count);
+    receive_results(thread, at.site, results, count);
+    thread.base = at.site.base_of_caller(results);
+    vm.go_on_at(at.site.next())
+}
+
+pub(super) fn tail_call(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
+    let (mut thread, mut callee) = (vm.current, at.a().get());
+    if callee.payload != at.site.data {
+        vm.record_target(at.site, callee);
+    }
+    thread.top = at.end_of_list(vm);
+    if at.site.has(Site::K) {
+        vm.close_upvalues(thread, at.base);
+    }
+    if !callee.tag.is_function() {
+        at.site.flags |= Site::HANDLED;
+        vm.record_metatable(at.site, vm.metatable_of(callee));
+        callee = vm.find_call_handler(callee, thread.position(at.a()) + 1)?;
+        at = Cursor::of(vm);
+        at.a().set(callee);
+    }
+    // A native function is called as usual, and the next instruction returns its results.
+    let Some(closure) = callee.as_closure() else { return vm.enter(at.a(), Link::interpreted(at.site)) };
+    let (origin, count) = (at.origin(), thread.top - at.a() - 1);
+    (at.a() + 1).copy_down(origin + 1, count);
+    (thread.base, thread.top) = (origin + 1, origin + 1 + count);
+    vm.enter_closure(closure, origin.link().tail_called())
+}
+
+fn return_slowly(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
+    use gibbous_bytecode::OpCode::{Return0, Return1};
+    let mut thread = vm.current;
+    let count = match at.site.op {
+        Return0 => 0,
+        Return1 => 1,
+        _ if at.site.b == 0 => at.a().until(thread.top).count(),
+        _ => at.site.b as usize - 1,
+    };
+    thread.top = at.a() + count;
+    if !matches!(at.site.op, Return0 | Return1) && at.site.has(Site::K) {
+        vm.close_upvalues(thread, at.base);
+        if let Some(variable) = vm.next_to_close(at.base) {
+            return call_close_method(vm, at.site, variable, count);
+        }
+    }
+    if thread.hooks.mask() != 0 {
+        vm.hook_return(count)?;
+        at = Cursor::of(vm);
+    }
+    vm.review_before_leaving()?;
+    let (results, link) = (at.origin(), at.origin().link());
+    at.a().copy_down(results, count);
+    if link.kind() == LinkKind::Interpreted {
+        vm.resume_caller(results, link, count)
+    } else {
+        Ok(Step::Return { results, link, count })
+    }
+}
+
+fn close(vm: &mut Vm, at: Cursor) -> Result<Step> {
+    vm.current.top = at.base;
+    match vm.next_to_close(at.a()) {
+        Some(variable) => call_close_method(vm, at.site, variable, 0),
+        None => vm.go_on_at(at.site.next()),
+    }
+}
+
+/// The instruction runs again afterwards, with `pending` values to return.
+fn call_close_method(vm: &mut Vm, site: SitePtr, variable: SlotPtr, pending: usize) -> Result<Step> {
+    vm.call_metamethod(site, pending, &[vm.metamethod(variable.get(), Event::Close), variable.get(), Value::NIL])
+}
+
+pub(super) fn declare_to_close(vm: &mut Vm, at: Cursor) -> Result<Step> {
+    vm.mark_to_close(at.a())?;
+    vm.go_on_at(at.site.next())
+}
+
+/// Moves the function and its parameters above the extra arguments.
+pub(super) fn prepare_varargs(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
+    let (mut thread, prototype) = (vm.current, at.closure().prototype);
+    let parameters = prototype.parameter_count as usize;
+    thread.top = thread.top.max(at.base + parameters);
+    at.site.record_count(thread.top - at.base - parameters);
+    vm.retrying(|vm| vm.ensure_stack(1 + prototype.frame_size as usize))?;
+    let (origin, function) = (thread.base - 1, thread.top);
+    function.start_frame(origin.function(), Link::new(LinkKind::Vararg, function - origin));
+    (origin + 1).copy_down(function + 1, parameters);
+    (origin + 1).until(origin + 1 + parameters).for_each(SlotPtr::set_nil);
+    (thread.base, thread.top, thread.site) = (function + 1, function + 1 + parameters, at.site.next());
+    if thread.hooks.mask() != 0 {
+        vm.hook_call(parameters, origin.link().is_tail_called())?;
+        thread.hooks.last_pc = 1;
+    }
+    Ok(Step::Interpret)
+}
+
+pub(super) fn spread_varargs(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
+    let mut thread = vm.current;
+    let count = (at.base - 1).link().data() - 1 - at.site.b as usize;
+    let wanted = if at.site.c == 0 { count } else { at.site.c as usize - 1 };
+    if at.site.c == 0 {
+        thread.top = at.a();
+        vm.retrying(|vm| vm.ensure_stack(count))?;
+        at = Cursor::of(vm);
+        thread.top = at.a() + count;
+    }
+    at.site.record_count(count);
+    (at.base - 1 - count).copy_down(at.a(), count.min(wanted));
+    (at.a() + count).until(at.a() + wanted).for_each(SlotPtr::set_nil);
+    at.a().until(at.a() + wanted.min(4)).for_each(|slot| at.site.first.insert(slot.tag));
+    vm.go_on_at(at.site.next())
+}

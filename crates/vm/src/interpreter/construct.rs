@@ -1,0 +1,81 @@
+//! Instructions that make tables and closures.
+
+use super::Cursor;
+use crate::cache::{Site, SitePtr};
+use crate::call::Step;
+use crate::error::Result;
+use crate::heap::Gc;
+use crate::slot::SlotPtr;
+use crate::state::Vm;
+use crate::table::Table;
+use crate::value::Tag;
+
+/// A constructor learns no larger sizes than these: more would waste memory when its tables vary.
+const MOST_LEARNED_FIELDS: usize = 24;
+const MOST_LEARNED_ELEMENTS: usize = 4;
+
+impl Vm {
+    /// Ends an instruction that has put a new object in `result`, its frame's last live register.
+    #[inline(always)]
+    pub(super) fn finish_allocation(&mut self, result: SlotPtr, next: SitePtr) -> Result<Step> {
+        if self.heap.poll.pending() != 0 {
+            // The target of a constructor may be a local variable with others above it.
+            let prototype = (self.current.base - 1).function().closure().prototype;
+            let in_scope =
+                (1..).take_while(|&number| prototype.bytecode.local_name(number, prototype.pc_of(next)).is_some());
+            self.current.top =
+                (result + 1).max(self.current.base + in_scope.count().min(prototype.frame_size as usize));
+            self.safepoint()?;
+        }
+        self.go_on_at(next)
+    }
+
+    /// Sizes a constructor's tables by how large the last one has grown, if that one cannot have been freed.
+    #[inline(always)]
+    pub fn learn_table_size(&self, site: &mut Site) {
+        if site.word != self.collector.collections || site.data == 0 {
+            return;
+        }
+        let last = Gc::<Table>::from_address(site.data as usize);
+        site.b = site.b.max(self.shapes[last.shape].count().min(MOST_LEARNED_FIELDS) as u16);
+        if site.c == 0 && last.array_capacity > 0 {
+            site.c = MOST_LEARNED_ELEMENTS as u16;
+        }
+    }
+}
+
+pub(super) fn new_table(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
+    vm.learn_table_size(&mut at.site);
+    let table = vm.retrying(|vm| vm.new_table(at.site.c.into(), at.site.b.into()))?;
+    (at.site.data, at.site.word) = (table.address() as u64, vm.collector.collections);
+    at.a().set(table.into());
+    vm.finish_allocation(at.a(), at.site.offset(2))
+}
+
+pub(super) fn set_list(vm: &mut Vm, at: Cursor) -> Result<Step> {
+    let (first, stored) = (at.a() + 1, at.site.data as usize);
+    let count = if at.site.b == 0 { first.until(vm.current.top).count() } else { at.site.b as usize };
+    if at.a().tag != Tag::Table {
+        return Err(vm.runtime_error("malformed bytecode: no table to fill"));
+    }
+    let mut table = at.a().get().table();
+    // A constructor too long to announce its size still takes linear time.
+    let capacity = if at.site.b == 0 { stored + count } else { (stored + count).max(stored * 3 / 2) };
+    if stored + count > table.array_capacity as usize {
+        vm.retrying(|vm| vm.grow_array(table, capacity))?;
+    }
+    for index in 0..count {
+        table.set_element(stored + index, (first + index).get());
+        vm.heap.barrier(table, (first + index).get());
+    }
+    table.length_hint = (stored + count) as u32;
+    vm.go_on_at(at.site.offset(1 + isize::from(at.site.has(Site::K))))
+}
+
+pub(super) fn new_closure(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
+    let prototype = Gc::from_address(at.site.data as usize);
+    let closure = vm.retrying(|vm| vm.instantiate(prototype, at.closure(), at.base))?;
+    at.site.first.insert(Tag::Closure);
+    at.a().set(closure.into());
+    vm.finish_allocation(at.a(), at.site.next())
+}

@@ -1,0 +1,281 @@
+//! Operators and tests, and the metamethods that they and table accesses call.
+
+use gibbous_bytecode::OpCode;
+use gibbous_bytecode::number::{self, ArithOp, Number};
+
+use super::{Cursor, Flow};
+use crate::cache::{Site, SitePtr};
+use crate::call::Step;
+use crate::error::Result;
+use crate::frame::{Link, LinkKind};
+use crate::semantics::{Comparison, Event, Outcome};
+use crate::slot::SlotPtr;
+use crate::state::Vm;
+use crate::value::{Tag, Value};
+
+impl Cursor {
+    /// The constant operand, which is known to be an integer.
+    #[inline(always)]
+    pub(super) fn immediate(self) -> Value {
+        Value::integer(self.site.data as i64)
+    }
+
+    #[inline(always)]
+    fn record_operands(&mut self, left: Tag, right: Tag) {
+        self.site.first.insert(left);
+        self.site.second.insert(right);
+    }
+
+    /// Runs `action` if both operands are numbers, with a copy of it for each of the common pairs of tags.
+    #[inline(always)]
+    fn on_numbers<T>(&mut self, left: Value, right: Value, action: impl Fn(Number, Number) -> T) -> Option<T> {
+        if let (Some(left), Some(right)) = (left.as_integer(), right.as_integer()) {
+            self.record_operands(Tag::Integer, Tag::Integer);
+            return Some(action(Number::Integer(left), Number::Integer(right)));
+        }
+        if let (Some(left), Some(right)) = (left.as_float(), right.as_float()) {
+            self.record_operands(Tag::Float, Tag::Float);
+            return Some(action(Number::Float(left), Number::Float(right)));
+        }
+        let numbers = (left.as_number()?, right.as_number()?);
+        self.record_operands(left.tag, right.tag);
+        Some(action(numbers.0, numbers.1))
+    }
+
+    /// Success skips the next instruction, which handles everything else.
+    #[inline(always)]
+    pub(super) fn arithmetic(&mut self, op: ArithOp, left: Value, right: Value) -> Flow {
+        let target = self.a();
+        let done = self.on_numbers(
+            left,
+            right,
+            #[inline(always)]
+            |left, right| number::arith(op, left, right).map(|result| target.set(result.into())).is_ok(),
+        );
+        if done == Some(true) { self.advance(2) } else { self.advance(1) }
+    }
+
+    #[inline(always)]
+    pub(super) fn unary(&mut self, op: ArithOp) -> Flow {
+        let operand = self.b();
+        self.site.second.insert(operand.tag);
+        match operand.as_number().map(|number| number::arith(op, number, number)) {
+            Some(Ok(result)) => self.produce(result.into(), 1),
+            _ => Flow::Slow(unary_metamethod),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn length(&mut self) -> Flow {
+        let operand = self.b();
+        self.site.second.insert(operand.tag);
+        let length = match operand.tag {
+            Tag::Table if operand.table().metatable.is_none() => operand.table().length(),
+            Tag::String => operand.string().length,
+            _ => return Flow::Slow(unary_metamethod),
+        };
+        self.produce(Value::integer(length as i64), 1)
+    }
+
+    /// Takes the jump that follows a test if `condition` is what the test wants.
+    #[inline(always)]
+    fn branch(&mut self, condition: bool) -> Flow {
+        if condition == self.site.has(Site::K) {
+            // Keeps this a branch: a conditional move would make the next dispatch wait for the condition.
+            std::hint::black_box(());
+            self.go_to(self.site.jump())
+        } else {
+            self.advance(2)
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn test(&mut self) -> Flow {
+        self.branch(self.a().get().is_true())
+    }
+
+    #[inline(always)]
+    pub(super) fn test_and_set(&mut self) -> Flow {
+        let value = self.b();
+        if value.is_true() == self.site.has(Site::K) {
+            self.a().set(value);
+        }
+        self.branch(value.is_true())
+    }
+
+    #[inline(always)]
+    pub(super) fn equal(&mut self, vm: &Vm) -> Flow {
+        let (left, right) = (self.a().get(), self.b());
+        self.record_operands(left.tag, right.tag);
+        let is_equal = left.raw_equals(right);
+        if !is_equal
+            && left.tag == right.tag
+            && left.tag > Tag::String
+            && vm.metatable_of(left).or(vm.metatable_of(right)).is_some()
+        {
+            return Flow::Slow(compare_slowly);
+        }
+        self.branch(is_equal)
+    }
+
+    #[inline(always)]
+    pub(super) fn equal_to_constant(&mut self) -> Flow {
+        let value = self.a().get();
+        self.site.first.insert(value.tag);
+        self.branch(value.raw_equals(self.site.constant()))
+    }
+
+    #[inline(always)]
+    pub(super) fn compare(&mut self, comparison: Comparison, left: Value, right: Value) -> Flow {
+        let result = self.on_numbers(
+            left,
+            right,
+            #[inline(always)]
+            |left, right| {
+                if comparison == Comparison::Less {
+                    number::less_than(left, right)
+                } else {
+                    number::less_equal(left, right)
+                }
+            },
+        );
+        match result {
+            Some(result) => self.branch(result),
+            None => Flow::Slow(compare_slowly),
+        }
+    }
+}
+
+impl Vm {
+    /// Notes the metatable of the first operand that has a handler for `event`.
+    fn record_handler(&mut self, site: SitePtr, operands: [Value; 2], event: Event) {
+        if let Some(&operand) = operands.iter().find(|&&operand| !self.metamethod(operand, event).is_nil()) {
+            self.record_metatable(site, self.metatable_of(operand));
+        }
+    }
+
+    /// Ends the instruction at `site` with an operation's outcome.
+    pub(super) fn conclude(&mut self, site: SitePtr, outcome: Outcome) -> Result<Step> {
+        self.conclude_with(site, 0, outcome)
+    }
+
+    fn conclude_with(&mut self, site: SitePtr, remaining: usize, outcome: Outcome) -> Result<Step> {
+        match outcome.into_call() {
+            Err(value) => self.finish_instruction(site, remaining, value),
+            Ok((values, count)) => {
+                self.current.top = self.current.base;
+                self.call_metamethod(site, remaining, &values[..count])
+            }
+        }
+    }
+
+    /// Calls a metamethod above the top frame. [`Vm::finish_instruction`] gets its result, and `remaining`.
+    pub(super) fn call_metamethod(&mut self, mut site: SitePtr, remaining: usize, values: &[Value]) -> Result<Step> {
+        let mut thread = self.current;
+        site.flags |= Site::HANDLED;
+        thread.top = thread.frame_end();
+        self.ensure_stack(values.len() + 1)?;
+        self.nest()?;
+        thread.top.set_continuation(site, remaining);
+        let function = thread.top + 1;
+        thread.top = function;
+        values.iter().for_each(|&value| thread.push(value));
+        Ok(Step::Call { function, link: Link::new(LinkKind::Metamethod, function - thread.base + 1) })
+    }
+
+    /// Ends the top frame's instruction at `site`, given the result of its operation or of its metamethod.
+    pub(crate) fn finish_instruction(&mut self, site: SitePtr, remaining: usize, result: Value) -> Result<Step> {
+        use OpCode::*;
+        let mut at = Cursor { base: self.current.base, site };
+        self.current.site = site;
+        match site.op {
+            GetTabUp | GetTable | GetI | GetField | SelfOp | Unm | BNot | Len => at.load(result),
+            MmBin | MmBinI | MmBinK => {
+                at.base.at_byte(site.offset(-1).a).set(result);
+                at.advance(1)
+            }
+            Eq | Lt | Le | LtI | LeI | GtI | GeI => at.branch(result.is_true()),
+            Concat => {
+                (at.a() + (remaining - 2)).set(result);
+                return self.concatenate_registers(at.a(), remaining - 1);
+            }
+            Close | Return => {
+                self.current.top = at.a() + remaining;
+                self.current.hooks.resumes_instruction = self.current.hooks.mask() != 0;
+                Flow::Continue
+            }
+            _ => at.advance(1),
+        };
+        self.go_on_at(at.site)
+    }
+
+    fn concatenate_registers(&mut self, first: SlotPtr, mut count: usize) -> Result<Step> {
+        let site = self.current.site;
+        while count > 1 {
+            let run = first.until(first + count).rev().take_while(|slot| slot.get().is_text()).count();
+            if run < 2 {
+                let (left, right) = ((first + (count - 2)).get(), (first + (count - 1)).get());
+                self.record_handler(site, [left, right], Event::Concat);
+                let outcome = self.concatenate(left, right, count - 2)?;
+                return self.conclude_with(site, count, outcome);
+            }
+            let start = first + (count - run);
+            start.set(self.retrying(|vm| vm.join(start.until(first + count).map(SlotPtr::get)))?.into());
+            count -= run - 1;
+        }
+        self.finish_allocation(first, site.next())
+    }
+}
+
+pub(super) fn binary_metamethod(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
+    let prototype = at.closure().prototype;
+    let event = prototype.bytecode.code[prototype.pc_of(at.site)].c();
+    let op = ArithOp::from_event(event).expect("verified bytecode names an arithmetic event");
+    let (mut left, mut right) = (at.a().get(), if at.site.op == OpCode::MmBin { at.b() } else { at.site.constant() });
+    if at.site.op != OpCode::MmBin && at.site.has(Site::K) {
+        std::mem::swap(&mut left, &mut right);
+    }
+    at.record_operands(left.tag, right.tag);
+    vm.record_handler(at.site, [left, right], Event::of(op));
+    let outcome = vm.arithmetic(op, left, right)?;
+    vm.conclude(at.site, outcome)
+}
+
+fn unary_metamethod(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
+    let operand = at.b();
+    at.site.flags |= Site::INHERITED;
+    vm.record_metatable(at.site, vm.metatable_of(operand));
+    let outcome = match at.site.op {
+        OpCode::Unm => vm.arithmetic(ArithOp::Unm, operand, operand),
+        OpCode::BNot => vm.arithmetic(ArithOp::BNot, operand, operand),
+        _ => vm.length(operand),
+    }?;
+    vm.conclude(at.site, outcome)
+}
+
+fn compare_slowly(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
+    let (left, right) = match at.site.op {
+        OpCode::Eq | OpCode::Lt | OpCode::Le => (at.a().get(), at.b()),
+        OpCode::LtI | OpCode::LeI => (at.a().get(), at.site.constant()),
+        _ => (at.site.constant(), at.a().get()),
+    };
+    at.record_operands(left.tag, right.tag);
+    let (event, outcome) = match at.site.op {
+        OpCode::Eq => {
+            at.site.flags |= Site::INHERITED;
+            (Event::Eq, vm.equals(left, right))
+        }
+        OpCode::Lt | OpCode::LtI | OpCode::GtI => (Event::Lt, vm.compare(Comparison::Less, left, right)?),
+        _ => (Event::Le, vm.compare(Comparison::LessOrEqual, left, right)?),
+    };
+    if !matches!(outcome, Outcome::Value(_)) {
+        vm.record_handler(at.site, [left, right], event);
+    }
+    vm.conclude(at.site, outcome)
+}
+
+pub(super) fn concatenate(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
+    let (first, count) = (at.a(), at.site.b as usize);
+    first.until(first + count).for_each(|operand| at.site.second.insert(operand.tag));
+    vm.concatenate_registers(first, count)
+}

@@ -1,0 +1,129 @@
+//! Closures of Lua functions and of native ones.
+
+use super::{Prototype, SharedUpvalue, Upvalue};
+use crate::cache::Subject;
+use crate::error::Result;
+use crate::heap::{Gc, Header, Kind};
+use crate::slot::{SLOT_SIZE, SlotPtr};
+use crate::state::Vm;
+use crate::value::Value;
+
+/// A Lua function. Pointers to its upvalues follow it.
+#[repr(C)]
+pub struct Closure {
+    pub header: Header,
+    pub upvalue_count: u32,
+    pub prototype: Gc<Prototype>,
+}
+
+/// A native function with upvalues, which follow it as slots.
+#[repr(C)]
+pub struct NativeClosure {
+    pub header: Header,
+    pub upvalue_count: u32,
+    /// A builtin or a C function.
+    pub function: Value,
+}
+
+impl Gc<Closure> {
+    #[inline(always)]
+    pub fn upvalue(self, index: usize) -> Gc<Upvalue> {
+        debug_assert!(index < self.upvalue_count as usize);
+        // SAFETY: verified bytecode names only upvalues that its closure has.
+        unsafe { self.tail::<Gc<Upvalue>>().add(index).read() }
+    }
+
+    #[inline(always)]
+    fn put_upvalue(self, index: usize, upvalue: Gc<Upvalue>) {
+        debug_assert!(index < self.upvalue_count as usize);
+        // SAFETY: as in `upvalue`.
+        unsafe { self.tail::<Gc<Upvalue>>().add(index).write(upvalue) }
+    }
+}
+
+impl Gc<NativeClosure> {
+    /// The slot of an upvalue, counting from 0. A store to it needs the write barrier.
+    #[inline(always)]
+    pub fn upvalue(self, index: usize) -> Option<SlotPtr> {
+        (index < self.upvalue_count as usize).then(|| SlotPtr(self.tail()) + index)
+    }
+}
+
+impl Vm {
+    /// Makes a closure whose upvalues `find` supplies.
+    #[inline(always)]
+    pub fn new_closure(
+        &mut self,
+        prototype: Gc<Prototype>,
+        mut find: impl FnMut(&mut Vm, usize) -> Result<Gc<Upvalue>>,
+    ) -> Result<Gc<Closure>> {
+        let count = prototype.shared_upvalues.len();
+        let build = |header| Closure { header, upvalue_count: count as u32, prototype };
+        let closure = self.heap.create(Kind::Closure, count * size_of::<Gc<Upvalue>>(), build)?;
+        for index in 0..count {
+            let upvalue = find(self, index)?;
+            closure.put_upvalue(index, upvalue);
+            let shared = prototype.shared_upvalues[index];
+            if shared != SharedUpvalue::VARIES && shared != SharedUpvalue::one(upvalue) {
+                self.note_sharing(prototype, index, upvalue);
+            }
+        }
+        Ok(closure)
+    }
+
+    /// Makes a closure of a function nested in `parent`, whose frame starts at `base`.
+    #[inline(always)]
+    pub fn instantiate(&mut self, prototype: Gc<Prototype>, parent: Gc<Closure>, base: SlotPtr) -> Result<Gc<Closure>> {
+        self.new_closure(prototype, |vm, index| match prototype.captures[index] {
+            (true, register) => vm.capture(base + register as usize),
+            (false, upvalue) => Ok(parent.upvalue(upvalue as usize)),
+        })
+    }
+
+    #[cold]
+    fn note_sharing(&mut self, mut prototype: Gc<Prototype>, index: usize, upvalue: Gc<Upvalue>) {
+        if prototype.shared_upvalues[index] == SharedUpvalue::UNSET {
+            prototype.shared_upvalues[index] = SharedUpvalue::one(upvalue);
+            self.heap.mark(upvalue.object());
+        } else {
+            prototype.shared_upvalues[index] = SharedUpvalue::VARIES;
+            self.fire(Subject::SharedUpvalue(prototype, index as u8));
+        }
+    }
+
+    /// `debug.setupvalue`.
+    pub fn assign_upvalue(&mut self, closure: Gc<Closure>, index: usize, value: Value) {
+        let upvalue = closure.upvalue(index);
+        if upvalue.is_open() && !upvalue.header.has(Upvalue::ASSIGNED) {
+            self.distrust_captured_variables();
+        }
+        self.set_upvalue(upvalue, value);
+    }
+
+    /// `debug.upvaluejoin`: makes `closure` use `upvalue` in the place of one of its own.
+    pub fn join_upvalue(&mut self, closure: Gc<Closure>, index: usize, upvalue: Gc<Upvalue>) {
+        if upvalue.is_open() && closure.prototype.assigns_upvalue(index) {
+            self.distrust_captured_variables();
+        }
+        closure.put_upvalue(index, upvalue);
+        self.heap.touch(closure);
+        let mut prototype = closure.prototype;
+        prototype.shared_upvalues[index] = SharedUpvalue::VARIES;
+        prototype.was_joined = true;
+        self.fire(Subject::Object(prototype.object()));
+    }
+
+    /// Optimized code keeps a captured variable in a register if no closure's bytecode assigns to it. This ends that.
+    fn distrust_captured_variables(&mut self) {
+        self.captured_variables_are_volatile = true;
+        self.fire(Subject::CapturedVariables);
+    }
+
+    /// Makes a closure of a builtin or a C function, with `count` upvalues copied from `values`.
+    pub fn new_native_closure(&mut self, function: Value, values: SlotPtr, count: usize) -> Result<Gc<NativeClosure>> {
+        let build = |header| NativeClosure { header, upvalue_count: count as u32, function };
+        let closure = self.heap.create(Kind::NativeClosure, count * SLOT_SIZE, build)?;
+        (0..count).for_each(|index| (SlotPtr(closure.tail()) + index).initialize((values + index).get()));
+        Ok(closure)
+    }
+}

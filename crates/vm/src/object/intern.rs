@@ -1,0 +1,137 @@
+//! The weak set of short strings: open addressing with linear probing.
+//!
+//! Hashes are stored apart from the strings, so that probing, growing and deleting touch no string.
+
+use super::Str;
+use crate::error::Result;
+use crate::heap::{Gc, Heap};
+
+#[derive(Default)]
+pub struct StringTable {
+    /// Each string's hash with the top bit set, or 0 where there is none.
+    hashes: Vec<u32>,
+    strings: Vec<Gc<Str>>,
+    count: usize,
+    /// The strings added since the last collection.
+    young: Vec<Gc<Str>>,
+    /// During a sweep, the next position to look at. Until it ends, a string that is found may be unmarked.
+    sweep_position: Option<usize>,
+}
+
+const OCCUPIED: u32 = 1 << 31;
+const SMALLEST: usize = 1024;
+const BYTES_PER_POSITION: usize = size_of::<u32>() + size_of::<Gc<Str>>();
+
+impl StringTable {
+    #[inline(always)]
+    pub fn find(&self, bytes: &[u8], hash: u32) -> Option<Gc<Str>> {
+        let mask = self.hashes.len().wrapping_sub(1);
+        let mut position = hash as usize & mask;
+        loop {
+            let stored = *self.hashes.get(position)?;
+            if stored == hash | OCCUPIED && self.strings[position].bytes() == bytes {
+                return Some(self.strings[position]);
+            }
+            if stored == 0 {
+                return None;
+            }
+            position = (position + 1) & mask;
+        }
+    }
+
+    /// Makes room for one more string.
+    #[inline(always)]
+    pub fn reserve(&mut self, heap: &mut Heap) -> Result<()> {
+        if self.count * 2 < self.hashes.len() {
+            Ok(())
+        } else {
+            self.resize((self.hashes.len() * 2).max(SMALLEST), heap)
+        }
+    }
+
+    #[cold]
+    fn resize(&mut self, size: usize, heap: &mut Heap) -> Result<()> {
+        heap.reserve(size * BYTES_PER_POSITION)?;
+        heap.unreserve(self.hashes.len() * BYTES_PER_POSITION);
+        let hashes = std::mem::replace(&mut self.hashes, vec![0; size]);
+        let strings = std::mem::replace(&mut self.strings, vec![Gc::DANGLING; size]);
+        for (hash, string) in hashes.into_iter().zip(strings).filter(|&(hash, _)| hash != 0) {
+            self.place(hash, string);
+        }
+        self.sweep_position = self.sweep_position.and(Some(0));
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn place(&mut self, hash: u32, string: Gc<Str>) {
+        let mask = self.hashes.len() - 1;
+        let mut position = hash as usize & mask;
+        while self.hashes[position] != 0 {
+            position = (position + 1) & mask;
+        }
+        (self.hashes[position], self.strings[position]) = (hash | OCCUPIED, string);
+    }
+
+    #[inline(always)]
+    pub fn insert(&mut self, string: Gc<Str>) {
+        self.place(string.hash, string);
+        self.count += 1;
+        self.young.push(string);
+    }
+
+    /// Empties a position, and moves back the strings that had probed past it.
+    fn remove(&mut self, mut hole: usize) {
+        let mask = self.hashes.len() - 1;
+        let mut position = (hole + 1) & mask;
+        while self.hashes[position] != 0 {
+            let home = self.hashes[position] as usize & mask;
+            if position.wrapping_sub(home) & mask >= position.wrapping_sub(hole) & mask {
+                (self.hashes[hole], self.strings[hole]) = (self.hashes[position], self.strings[position]);
+                hole = position;
+            }
+            position = (position + 1) & mask;
+        }
+        self.hashes[hole] = 0;
+        self.count -= 1;
+    }
+
+    pub fn sweep_young(&mut self, heap: &Heap) {
+        while let Some(string) = self.young.pop() {
+            if !heap.is_marked(string.object()) {
+                let mask = self.hashes.len() - 1;
+                let mut position = string.hash as usize & mask;
+                while self.strings[position] != string {
+                    position = (position + 1) & mask;
+                }
+                self.remove(position);
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_being_swept(&self) -> bool {
+        self.sweep_position.is_some()
+    }
+
+    pub fn start_sweep(&mut self) {
+        self.young.clear();
+        self.sweep_position = Some(0);
+    }
+
+    /// Looks at up to `count` positions. Returns whether the sweep is over.
+    pub fn sweep_some(&mut self, count: usize, heap: &mut Heap) -> bool {
+        let Some(start) = self.sweep_position else { return true };
+        let end = start.saturating_add(count).min(self.hashes.len());
+        for position in start..end {
+            while self.hashes[position] != 0 && !heap.is_marked(self.strings[position].object()) {
+                self.remove(position);
+            }
+        }
+        self.sweep_position = (end < self.hashes.len()).then_some(end);
+        if self.sweep_position.is_none() && self.hashes.len() > 256 * SMALLEST && self.count * 16 < self.hashes.len() {
+            // A table that cannot shrink for want of memory stays as it is.
+            self.resize(self.hashes.len() / 4, heap).ok();
+        }
+        self.sweep_position.is_none()
+    }
+}

@@ -1,0 +1,17 @@
+//! The objects on the heap, apart from tables.
+
+mod closure;
+mod intern;
+mod prototype;
+mod string;
+mod thread;
+mod upvalue;
+mod userdata;
+
+pub use closure::{Closure, NativeClosure};
+pub(crate) use intern::StringTable;
+pub use prototype::{Prototype, SharedUpvalue};
+pub use string::{Filler, Str};
+pub use thread::{Status, Thread};
+pub use upvalue::Upvalue;
+pub use userdata::{Userdata, UserdataClass};

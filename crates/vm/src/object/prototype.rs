@@ -1,0 +1,160 @@
+//! A function's bytecode as loaded into a state, with everything learned about it at run time.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use gibbous_bytecode::{self as bytecode, Constant, OpCode};
+
+use super::{Closure, Str, Upvalue};
+use crate::cache::{Site, SitePtr};
+use crate::error::Result;
+use crate::heap::{Gc, Header, Kind};
+use crate::optimized::Tiering;
+use crate::state::Vm;
+use crate::value::{TagSet, Value};
+
+/// Whether all closures of a prototype have the same upvalue in some position. While they do, optimized code treats
+/// that upvalue as a constant. The reference is weak.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct SharedUpvalue(usize);
+
+impl SharedUpvalue {
+    pub const UNSET: SharedUpvalue = SharedUpvalue(0);
+    pub const VARIES: SharedUpvalue = SharedUpvalue(1);
+
+    #[inline(always)]
+    pub fn one(upvalue: Gc<Upvalue>) -> SharedUpvalue {
+        SharedUpvalue(upvalue.address())
+    }
+
+    pub fn get(self) -> Option<Gc<Upvalue>> {
+        (self.0 > 1).then(|| Gc::from_address(self.0))
+    }
+}
+
+#[repr(C)]
+pub struct Prototype {
+    pub header: Header,
+    pub parameter_count: u8,
+    pub frame_size: u8,
+    pub is_vararg: bool,
+    /// Whether `debug.upvaluejoin` has changed one of its closures.
+    pub was_joined: bool,
+    /// Where optimized code calls: the function's own code, or a stub that leaves to the interpreter.
+    pub entry: usize,
+    /// Where the interpreter enters the function's optimized code, or 0.
+    pub direct_entry: usize,
+    /// Calls left before the interpreter takes its slow path, which polls and decides whether to compile.
+    pub heat: i32,
+    /// One for each instruction, from the first call on.
+    pub sites: Box<[Site]>,
+    pub parameter_tags: Box<[TagSet]>,
+    pub constants: Box<[Value]>,
+    pub children: Box<[Gc<Prototype>]>,
+    /// For each upvalue, whether it is a register of the enclosing function (or an upvalue of it), and which.
+    pub captures: Box<[(bool, u8)]>,
+    pub shared_upvalues: Box<[SharedUpvalue]>,
+    pub bytecode: Arc<bytecode::Prototype>,
+    /// The bytes of the bytecode, which count as part of this object.
+    pub bytecode_bytes: usize,
+    /// The bytes of the sites, which count only against the memory limit.
+    pub(crate) site_bytes: usize,
+    pub tiering: Tiering,
+}
+
+impl Prototype {
+    #[inline(always)]
+    pub fn first_site(&self) -> SitePtr {
+        SitePtr(self.sites.as_ptr().cast_mut())
+    }
+
+    pub fn site(&self, pc: usize) -> SitePtr {
+        SitePtr(self.sites[pc..].as_ptr().cast_mut())
+    }
+
+    pub fn pc_of(&self, site: SitePtr) -> usize {
+        (site.0 as usize - self.sites.as_ptr() as usize) / size_of::<Site>()
+    }
+
+    /// Whether this function, or one nested in it, has an instruction that assigns to its upvalue `index`.
+    pub fn assigns_upvalue(&self, index: usize) -> bool {
+        let assigns =
+            |instruction: &bytecode::Instruction| instruction.opcode() == OpCode::SetUpval && instruction.b() == index;
+        self.bytecode.code.iter().any(assigns) || self.lets_child_assign((false, index as u8))
+    }
+
+    /// Whether a nested function assigns to the variable that it captures as `capture`.
+    pub fn lets_child_assign(&self, capture: (bool, u8)) -> bool {
+        self.children.iter().any(|child| {
+            child.captures.iter().enumerate().any(|(index, &own)| own == capture && child.assigns_upvalue(index))
+        })
+    }
+}
+
+impl Vm {
+    /// Makes a function of verified bytecode. Its first upvalue, if it has any, is `environment`; the others are nil.
+    pub fn load_prototype(&mut self, bytecode: &Arc<bytecode::Prototype>, environment: Value) -> Result<Gc<Closure>> {
+        let prototype = self.new_prototype(bytecode, &mut HashMap::default())?;
+        self.new_closure(prototype, |vm, index| {
+            vm.new_closed_upvalue(if index == 0 { environment } else { Value::NIL })
+        })
+    }
+
+    fn new_prototype<'a>(
+        &mut self,
+        bytecode: &'a Arc<bytecode::Prototype>,
+        long_strings: &mut HashMap<&'a [u8], Gc<Str>>,
+    ) -> Result<Gc<Prototype>> {
+        let mut constants = Vec::with_capacity(bytecode.constants.len());
+        for constant in &bytecode.constants {
+            constants.push(match *constant {
+                Constant::Nil => Value::NIL,
+                Constant::Boolean(value) => Value::boolean(value),
+                Constant::Integer(value) => Value::integer(value),
+                Constant::Float(value) => Value::float(value),
+                Constant::String(ref bytes) => {
+                    let string = self.new_string(bytes)?;
+                    if string.is_short() { string } else { *long_strings.entry(bytes).or_insert(string) }.into()
+                }
+            });
+        }
+        let children =
+            bytecode.children.iter().map(|child| self.new_prototype(child, long_strings)).collect::<Result<_>>()?;
+        let bytecode_bytes = bytecode.size_in_bytes();
+        self.heap.reserve(bytecode_bytes)?;
+        let entry = self.stubs.interpret;
+        let created = self.heap.create(Kind::Prototype, 0, |header| Prototype {
+            header,
+            parameter_count: bytecode.parameter_count,
+            frame_size: bytecode.max_stack_size,
+            is_vararg: bytecode.is_vararg,
+            was_joined: false,
+            entry,
+            direct_entry: 0,
+            heat: 0,
+            sites: Box::default(),
+            parameter_tags: vec![TagSet::EMPTY; bytecode.parameter_count.into()].into(),
+            constants: constants.into(),
+            children,
+            captures: bytecode.upvalues.iter().map(|upvalue| (upvalue.in_stack, upvalue.index)).collect(),
+            shared_upvalues: vec![SharedUpvalue::UNSET; bytecode.upvalues.len()].into(),
+            bytecode: bytecode.clone(),
+            bytecode_bytes,
+            site_bytes: 0,
+            tiering: Tiering::default(),
+        });
+        let prototype = created.inspect_err(|_| self.heap.unreserve(bytecode_bytes))?;
+        // Prototypes start old, so that only full collections have to look at the list of them.
+        self.heap.mark(prototype.object());
+        self.heap.spend(bytecode_bytes);
+        self.prototypes.push(prototype);
+        Ok(prototype)
+    }
+
+    /// Frees what a dead prototype holds outside the heap.
+    pub(crate) fn destroy_prototype(&mut self, prototype: Gc<Prototype>) {
+        self.heap.unreserve(prototype.bytecode_bytes + prototype.site_bytes);
+        // SAFETY: the prototype is unreachable, and has left the list from which this is called.
+        unsafe { prototype.as_ptr().drop_in_place() }
+    }
+}

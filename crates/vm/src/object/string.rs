@@ -1,0 +1,266 @@
+//! Strings. Short ones are interned; long ones are hashed only when they are used as keys.
+//!
+//! Appending in a loop is linear because a string may share its bytes with the one it extends: both point into an
+//! append buffer, and the longer one overwrites only the other's terminator. So the bytes of every string are stable,
+//! but only [`Vm::terminated`] promises a zero after them.
+
+use std::hash::{BuildHasher, Hasher};
+use std::mem::MaybeUninit;
+
+use gibbous_bytecode::MAX_SHORT_STRING_LENGTH as LONGEST_SHORT;
+use gibbous_bytecode::number::{Number, NumberText};
+
+use crate::error::{Result, Throw};
+use crate::heap::{Gc, Header, Heap, Kind};
+use crate::state::Vm;
+use crate::value::Value;
+
+#[repr(C)]
+pub struct Str {
+    pub header: Header,
+    pub hash: u32,
+    pub length: usize,
+    pub data: *const u8,
+}
+
+/// The tail of an appended string.
+#[repr(C)]
+struct Appended {
+    buffer: Gc<AppendBuffer>,
+    /// A copy with a terminator, made on demand.
+    terminated: Option<Gc<Str>>,
+}
+
+#[repr(C)]
+struct AppendBuffer {
+    header: Header,
+    used: usize,
+    capacity: usize,
+}
+
+/// Shorter strings are cheaper to copy than to share.
+const SHORTEST_APPENDED: usize = 192;
+
+impl Str {
+    pub const LONG: u8 = 4;
+    /// A long string whose `hash` is its hash, no longer the seed.
+    const HASHED: u8 = 8;
+    /// The bytes are in an append buffer.
+    pub const APPENDED: u8 = 16;
+    /// The string was made by concatenation, so it is likely to be appended to again.
+    const CONCATENATED: u8 = 32;
+    /// Some table is watched for this key.
+    pub const WATCHED_KEY: u8 = 64;
+
+    #[inline(always)]
+    pub fn is_short(&self) -> bool {
+        !self.header.has(Str::LONG)
+    }
+}
+
+#[inline(always)]
+fn hash_bytes(bytes: &[u8], seed: u32) -> u32 {
+    let mut hasher = foldhash::fast::FixedState::with_seed(u64::from(seed)).build_hasher();
+    hasher.write(bytes);
+    let hash = hasher.finish();
+    (hash ^ hash >> 32) as u32
+}
+
+impl Gc<Str> {
+    /// The bytes, which are good for as long as the string is.
+    #[inline(always)]
+    pub fn bytes<'a>(self) -> &'a [u8] {
+        // SAFETY: `data` points at `length` bytes that never change.
+        unsafe { std::slice::from_raw_parts(self.data, self.length) }
+    }
+
+    #[inline(always)]
+    pub fn equals(self, other: Gc<Str>) -> bool {
+        self == other || !self.is_short() && self.bytes() == other.bytes()
+    }
+
+    #[inline]
+    pub fn key_hash(mut self) -> u32 {
+        if self.header.flags & (Str::LONG | Str::HASHED) == Str::LONG {
+            self.hash = hash_bytes(self.bytes(), self.hash);
+            self.header.flags |= Str::HASHED;
+        }
+        self.hash
+    }
+
+    fn appended(self) -> Option<Gc<Appended>> {
+        self.header.has(Str::APPENDED).then(|| Gc::from_address(self.tail::<Appended>() as usize))
+    }
+
+    pub(crate) fn trace(self, heap: &mut Heap) {
+        if let Some(appended) = self.appended() {
+            heap.mark(appended.buffer.object());
+            appended.terminated.into_iter().for_each(|copy| heap.mark(copy.object()));
+        }
+    }
+}
+
+/// Writes pieces one after another into memory that has room for them.
+pub struct Filler(*mut u8);
+
+impl Filler {
+    #[inline(always)]
+    pub fn push(&mut self, bytes: &[u8]) {
+        // SAFETY: whoever made the filler sized the memory for all that is pushed.
+        unsafe {
+            self.0.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+            self.0 = self.0.add(bytes.len());
+        }
+    }
+
+    fn push_values(&mut self, values: impl Iterator<Item = Value>) {
+        for value in values {
+            match value.as_number() {
+                Some(number) => self.push(NumberText::new(number).as_bytes()),
+                None => self.push(value.string().bytes()),
+            }
+        }
+    }
+}
+
+impl Vm {
+    #[inline]
+    pub fn new_string(&mut self, bytes: &[u8]) -> Result<Gc<Str>> {
+        if bytes.len() <= LONGEST_SHORT {
+            return self.intern(bytes);
+        }
+        self.new_flat_string(bytes.len(), Str::LONG, self.seed, |filler| filler.push(bytes))
+    }
+
+    /// Makes a string of exactly `length` bytes, which `fill` must push.
+    #[inline]
+    pub fn build_string(&mut self, length: usize, fill: impl FnOnce(&mut Filler)) -> Result<Gc<Str>> {
+        if length > LONGEST_SHORT {
+            return self.new_flat_string(length, Str::LONG, self.seed, fill);
+        }
+        let mut bytes = [0; LONGEST_SHORT];
+        fill(&mut Filler(bytes.as_mut_ptr()));
+        self.intern(&bytes[..length])
+    }
+
+    pub fn number_to_string(&mut self, number: Number) -> Result<Gc<Str>> {
+        self.new_string(NumberText::new(number).as_bytes())
+    }
+
+    #[inline]
+    fn intern(&mut self, bytes: &[u8]) -> Result<Gc<Str>> {
+        match bytes {
+            &[byte] if self.characters[byte as usize] != Gc::DANGLING => Ok(self.characters[byte as usize]),
+            _ => self.find_or_add_short(bytes),
+        }
+    }
+
+    fn find_or_add_short(&mut self, bytes: &[u8]) -> Result<Gc<Str>> {
+        let hash = hash_bytes(bytes, self.seed);
+        let string = match self.strings.find(bytes, hash) {
+            Some(string) => string,
+            None => {
+                self.strings.reserve(&mut self.heap)?;
+                let string = self.new_flat_string(bytes.len(), 0, hash, |filler| filler.push(bytes))?;
+                self.strings.insert(string);
+                string
+            }
+        };
+        if self.strings.is_being_swept() {
+            self.heap.mark(string.object());
+        }
+        Ok(string)
+    }
+
+    #[inline(always)]
+    fn new_flat_string(
+        &mut self,
+        length: usize,
+        flags: u8,
+        hash: u32,
+        fill: impl FnOnce(&mut Filler),
+    ) -> Result<Gc<Str>> {
+        let build = |header| Str { header, hash, length, data: std::ptr::null() };
+        let mut string = self.heap.create(Kind::String, length.saturating_add(1), build)?;
+        string.header.flags |= flags;
+        string.data = string.tail();
+        let mut filler = Filler(string.tail());
+        fill(&mut filler);
+        debug_assert_eq!(filler.0 as usize, string.data as usize + length);
+        filler.push(&[0]);
+        Ok(string)
+    }
+
+    /// Concatenates strings and numbers.
+    #[inline]
+    pub fn join(&mut self, values: impl Iterator<Item = Value> + Clone) -> Result<Gc<Str>> {
+        // Most results are small: build those in one pass, so that numbers are formatted once.
+        let mut scratch = MaybeUninit::<[u8; SHORTEST_APPENDED]>::uninit();
+        let mut filler = Filler(scratch.as_mut_ptr().cast());
+        let mut length = 0usize;
+        for value in values.clone() {
+            let text = value.as_number().map(NumberText::new);
+            let bytes = text.as_ref().map_or_else(|| value.string().bytes(), NumberText::as_bytes);
+            length = length.checked_add(bytes.len()).ok_or(Throw::Memory)?;
+            if length <= SHORTEST_APPENDED {
+                filler.push(bytes);
+            }
+        }
+        if length <= SHORTEST_APPENDED {
+            // SAFETY: the filler has written `length` bytes.
+            return self.new_string(unsafe { std::slice::from_raw_parts(scratch.as_ptr().cast(), length) });
+        }
+        self.join_long(values, length)
+    }
+
+    #[inline(never)]
+    fn join_long(&mut self, mut values: impl Iterator<Item = Value> + Clone, length: usize) -> Result<Gc<Str>> {
+        let first = values.clone().next().and_then(Value::as_string);
+        let Some(first) = first.filter(|first| first.header.has(Str::CONCATENATED) && first.length >= length / 2)
+        else {
+            let flags = Str::LONG | Str::CONCATENATED;
+            return self.new_flat_string(length, flags, self.seed, |filler| filler.push_values(values));
+        };
+        let has_room = |buffer: &Gc<AppendBuffer>| buffer.used == first.length && length < buffer.capacity;
+        let mut buffer = match first.appended().map(|appended| appended.buffer).filter(has_room) {
+            Some(buffer) => buffer,
+            None => {
+                let capacity = length.saturating_add(if first.appended().is_some() { length / 2 } else { length / 8 });
+                let buffer = self.heap.create(Kind::AppendBuffer, capacity, |header| AppendBuffer {
+                    header,
+                    used: 0,
+                    capacity,
+                })?;
+                Filler(buffer.tail()).push(first.bytes());
+                buffer
+            }
+        };
+        let build = |header| Str { header, hash: self.seed, length, data: buffer.tail() };
+        let mut string = self.heap.create(Kind::String, size_of::<Appended>(), build)?;
+        string.header.flags |= Str::LONG | Str::CONCATENATED | Str::APPENDED;
+        // SAFETY: the tail was allocated just above.
+        unsafe { string.tail::<Appended>().write(Appended { buffer, terminated: None }) };
+        let mut filler = Filler(buffer.tail::<u8>().wrapping_add(first.length));
+        values.next();
+        filler.push_values(values);
+        filler.push(&[0]);
+        buffer.used = length;
+        Ok(string)
+    }
+
+    /// The string's bytes with a zero after them, good for as long as the string is.
+    pub fn terminated(&mut self, string: Gc<Str>) -> Result<*const u8> {
+        let Some(mut appended) = string.appended() else { return Ok(string.data) };
+        if appended.buffer.used == string.length {
+            appended.buffer.capacity = 0;
+            return Ok(string.data);
+        }
+        let copy = match appended.terminated {
+            Some(copy) => copy,
+            None => self.new_string(string.bytes())?,
+        };
+        appended.terminated = Some(copy);
+        self.heap.barrier(string, copy.into());
+        Ok(copy.data)
+    }
+}

@@ -1,0 +1,178 @@
+//! Pieces of optimized code and their lifetimes. Code holds objects weakly, and stays until no frame runs it.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+
+use crate::cache::{SitePtr, Subject};
+use crate::deopt::{Exit, FrameState, FrameStates};
+use crate::heap::{Gc, Header};
+use crate::object::Prototype;
+use crate::poll::Poll;
+use crate::sequence_points::SequencePoints;
+use crate::state::Vm;
+use crate::table::ShapeId;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CodeId {
+    start: usize,
+    serial: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Validity {
+    #[default]
+    Valid,
+    /// It exits too often to be entered again, but its frames may finish.
+    Retired,
+    /// An assumption is broken: none of it may run.
+    Invalid,
+}
+
+/// A function that is part of some code, and where it was called.
+#[derive(Clone, Copy)]
+pub struct InlinedFunction {
+    pub prototype: Gc<Prototype>,
+    /// The number of the calling function and the position of the call, unless this is the outermost.
+    pub caller: Option<(u32, u32)>,
+}
+
+pub struct Code {
+    pub prototype: Gc<Prototype>,
+    /// The jump at which the code is entered, if not at the function's start.
+    pub back_edge: Option<SitePtr>,
+    pub start: usize,
+    pub size: usize,
+    /// Where the interpreter enters. Optimized callers enter at `start`.
+    pub direct_entry: usize,
+    /// How many slots above its base the code may use, with all that it inlines.
+    pub frame_slots: usize,
+    /// Never zero, so that a thread has optimized frames just when its spill stack is in use.
+    pub spill_bytes: usize,
+    pub points: SequencePoints,
+    pub functions: Vec<InlinedFunction>,
+    pub exits: Vec<Exit>,
+    pub states: FrameStates,
+    /// What the code assumes.
+    pub dependencies: Vec<Subject>,
+    /// The objects and shapes whose addresses and numbers are in it.
+    pub objects: Vec<Gc<Header>>,
+    pub shapes: Vec<ShapeId>,
+    pub validity: Validity,
+    /// The last epoch in which a frame was seen to run it.
+    pub epoch: u8,
+    pub serial: u64,
+    pub exits_taken: u32,
+}
+
+impl Code {
+    pub fn state_of(&self, exit: usize) -> Gc<FrameState> {
+        Gc::from_address(&raw const self.states.states[self.exits[exit].state as usize] as usize)
+    }
+
+    pub fn size_in_bytes(&self) -> usize {
+        self.size
+            + self.points.size_in_bytes()
+            + self.states.size_in_bytes()
+            + size_of_val(&*self.exits)
+            + size_of::<Code>()
+    }
+}
+
+/// A return address, and the code and exit that it identifies.
+type Resolved = (usize, Gc<Code>, usize);
+const RECENT: usize = 64;
+
+pub(crate) struct Codes {
+    by_address: BTreeMap<usize, Box<Code>>,
+    /// Walking a deep stack meets the same few return addresses again and again.
+    recent: [Cell<Resolved>; RECENT],
+    /// The running activation, while it is stopped at a poll.
+    pub interrupted: Option<(Gc<Code>, Gc<FrameState>)>,
+}
+
+impl Default for Codes {
+    fn default() -> Codes {
+        Codes { by_address: BTreeMap::new(), recent: [const { Cell::new((0, Gc::DANGLING, 0)) }; _], interrupted: None }
+    }
+}
+
+fn pointer_to(code: &Code) -> Gc<Code> {
+    Gc::from_address(std::ptr::from_ref(code) as usize)
+}
+
+impl Codes {
+    pub fn get(&self, id: CodeId) -> Option<Gc<Code>> {
+        self.by_address.get(&id.start).filter(|code| code.serial == id.serial).map(|code| pointer_to(code))
+    }
+
+    pub fn containing(&self, address: usize) -> Option<Gc<Code>> {
+        let (_, code) = self.by_address.range(..=address).next_back()?;
+        (address <= code.start + code.size).then(|| pointer_to(code))
+    }
+
+    /// The code and the exit that a return address belongs to.
+    #[inline]
+    pub fn exit_at(&self, address: usize) -> (Gc<Code>, usize) {
+        let recent = &self.recent[(address ^ address >> 6) % RECENT];
+        if recent.get().0 != address {
+            let code = self.containing(address - 1).expect("a return address lies in code");
+            let exit =
+                code.points.exit_at((address - code.start) as u32).expect("a return address has a sequence point");
+            recent.set((address, code, exit));
+        }
+        (recent.get().1, recent.get().2)
+    }
+}
+
+impl Vm {
+    /// Takes charge of new code.
+    pub(super) fn adopt(&mut self, mut code: Code) -> Gc<Code> {
+        self.counters.compiled_functions += 1;
+        self.counters.code_bytes += code.size as u64;
+        self.counters.sequence_point_bytes += code.points.size_in_bytes() as u64;
+        self.collector.metadata_growth += code.size_in_bytes();
+        self.heap.allocator.footprint += code.size_in_bytes();
+        (code.serial, code.epoch) = (self.counters.compiled_functions, self.heap.epoch);
+        let id = CodeId { start: code.start, serial: code.serial };
+        std::mem::take(&mut code.dependencies).into_iter().for_each(|subject| self.add_dependent(subject, id));
+        code.objects.iter().for_each(|&object| self.heap.mark(object));
+        pointer_to(self.codes.by_address.entry(code.start).or_insert(Box::new(code)))
+    }
+
+    pub(crate) fn invalidate(&mut self, id: CodeId) {
+        if let Some(code) = self.codes.get(id) {
+            self.invalidate_code(code);
+        }
+    }
+
+    pub(crate) fn invalidate_code(&mut self, mut code: Gc<Code>) {
+        if code.validity != Validity::Invalid {
+            self.retire(code);
+            code.validity = Validity::Invalid;
+            self.counters.invalidations += 1;
+            self.invalidation_count = self.invalidation_count.wrapping_add(1);
+            self.heap.poll.request(Poll::REVIEW_FRAMES);
+        }
+    }
+
+    /// At the end of a full marking, invalidates code that mentions dead objects, and frees code that nothing runs.
+    pub(crate) fn sweep_code(&mut self) {
+        let all: Vec<_> = self.codes.by_address.values().map(|code| pointer_to(code)).collect();
+        for mut code in all {
+            code.shapes.iter().for_each(|&shape| self.shapes.mark(shape, &mut self.heap));
+            if !code.objects.iter().all(|&object| self.heap.is_marked(object)) {
+                self.invalidate_code(code);
+                code.objects.clear();
+            }
+            if code.epoch != self.heap.epoch {
+                code.epoch = 0;
+            }
+            if code.epoch == 0 && code.validity != Validity::Valid {
+                self.heap.unreserve(code.size_in_bytes());
+                self.optimizer.iter_mut().for_each(|optimizer| optimizer.release(&code));
+                self.codes.by_address.remove(&{ code.start });
+            }
+        }
+        self.codes.recent = Codes::default().recent;
+    }
+}

@@ -1,0 +1,35 @@
+//! Optimized code, as the VM sees it: when to ask for it, how to enter it, and how long it lives.
+
+mod code;
+mod tiering;
+mod transition;
+
+pub(crate) use code::Codes;
+pub use code::{Code, CodeId, InlinedFunction, Validity};
+pub use tiering::Tiering;
+pub use transition::{Departure, Stubs, call_from_optimized};
+
+use crate::cache::SitePtr;
+use crate::heap::Gc;
+use crate::object::Prototype;
+use crate::state::Vm;
+
+/// What the VM needs from a JIT.
+pub trait Optimizer {
+    fn stubs(&self) -> Stubs;
+
+    /// Compiles a function. With `back_edge`, the code is entered from the running frame as that jump is taken.
+    /// None leaves the function to the interpreter.
+    fn compile(&mut self, vm: &mut Vm, prototype: Gc<Prototype>, back_edge: Option<SitePtr>) -> Option<Code>;
+
+    /// Frees the machine code of something that `compile` returned.
+    fn release(&mut self, code: &Code);
+}
+
+impl Vm {
+    pub fn install_optimizer(&mut self, optimizer: Box<dyn Optimizer>) {
+        self.stubs = optimizer.stubs();
+        self.prototypes.iter_mut().for_each(|prototype| prototype.entry = self.stubs.interpret);
+        self.optimizer = Some(optimizer);
+    }
+}

@@ -1,0 +1,185 @@
+//! When to compile, and when to give up on code that keeps failing its guards.
+
+use std::time::Instant;
+
+use super::{Code, Validity};
+use crate::cache::{Site, SitePtr};
+use crate::deopt::Reason;
+use crate::frame::MOST_SLOTS;
+use crate::heap::Gc;
+use crate::object::Prototype;
+use crate::options::JitMode;
+use crate::state::Vm;
+
+/// Calls before a function is compiled. Lower starts sooner, with poorer feedback and more code that is never needed.
+const CALL_THRESHOLD: i32 = 200;
+/// Iterations before a loop makes its function hot; after as many again it is compiled for itself. The interpreter
+/// also polls this often.
+const LOOP_THRESHOLD: u16 = 200;
+/// A function that has been compiled this often stays in the interpreter.
+const MOST_COMPILATIONS: u32 = 200;
+
+#[derive(Default)]
+pub struct Tiering {
+    has_run: bool,
+    /// The compiler has declined the function.
+    is_declined: bool,
+    /// How many times its code has been dropped.
+    pub setbacks: u32,
+    code: Option<Gc<Code>>,
+    loops: Vec<Gc<Code>>,
+    /// The instructions, inlined ones too, at which its earlier code failed, once for each time.
+    failures: Vec<SitePtr>,
+    /// The debug library has needed its frames' values.
+    pub is_inspected: bool,
+}
+
+impl Tiering {
+    /// How many of the function's compilations have been let down by their speculation at `site`.
+    pub fn failures_at(&self, site: SitePtr) -> usize {
+        self.failures.iter().filter(|&&failed| failed == site).count()
+    }
+
+    /// The size of the function's present code.
+    pub fn code_size(&self) -> Option<usize> {
+        self.code.map(|code| code.size)
+    }
+}
+
+impl Vm {
+    fn is_eager(&self) -> bool {
+        self.options.jit == JitMode::Eager
+    }
+
+    pub(crate) fn loop_threshold(&self) -> u16 {
+        if self.is_eager() { 2 } else { LOOP_THRESHOLD }
+    }
+
+    fn call_threshold(&self, setbacks: u32) -> i32 {
+        if self.is_eager() {
+            1 << (setbacks / 2).min(12)
+        } else {
+            CALL_THRESHOLD >> u32::from(setbacks > 0) << (setbacks / 2).min(8)
+        }
+    }
+
+    fn may_compile(&self, prototype: Gc<Prototype>) -> bool {
+        let is_allowed = self.options.jit_limit.is_none_or(|limit| self.counters.compiled_functions < limit.into());
+        let tiering = &prototype.tiering;
+        is_allowed && self.options.jit != JitMode::Off && !tiering.is_declined && tiering.setbacks < MOST_COMPILATIONS
+    }
+
+    fn compile(&mut self, mut prototype: Gc<Prototype>, back_edge: Option<SitePtr>) -> Option<Gc<Code>> {
+        let mut optimizer = if self.may_compile(prototype) { self.optimizer.take()? } else { return None };
+        let start = Instant::now();
+        let code = optimizer.compile(self, prototype, back_edge);
+        self.optimizer = Some(optimizer);
+        self.counters.compile_time += start.elapsed();
+        prototype.tiering.is_declined = code.is_none();
+        Some(self.adopt(code?))
+    }
+
+    /// Makes ready to enter `code` in the top frame. It is not entered if its frame would not fit, so it never
+    /// overflows the stack before the interpreter would.
+    fn prepare_for(&mut self, code: Gc<Code>) -> Option<usize> {
+        let thread = self.current;
+        // A vararg function moves its frame above its arguments.
+        let slots = code.frame_slots + 1;
+        let fits = thread.position(thread.top) + slots < MOST_SLOTS && self.try_ensure_stack(thread, slots).ok()?;
+        self.ensure_spill(code.spill_bytes).ok()?;
+        (fits && self.heap.poll.pending() & !crate::poll::Poll::COLLECT == 0).then_some(code.direct_entry)
+    }
+
+    /// Where to enter the function whose frame has just been pushed, if it is to run optimized.
+    pub(crate) fn function_entry(&mut self, mut prototype: Gc<Prototype>) -> Option<usize> {
+        let is_hooked = self.current.hooks.mask() != 0;
+        if prototype.heat <= 0 {
+            prototype.heat = self.call_threshold(prototype.tiering.setbacks);
+            if std::mem::replace(&mut prototype.tiering.has_run, true) && prototype.tiering.code.is_none() && !is_hooked
+            {
+                let code = self.compile(prototype, None)?;
+                (prototype.tiering.code, prototype.entry, prototype.direct_entry) =
+                    (Some(code), code.start, code.direct_entry);
+            }
+        }
+        prototype.heat -= i32::from(prototype.tiering.code.is_none());
+        self.prepare_for(prototype.tiering.code.filter(|_| !is_hooked)?)
+    }
+
+    /// Where to enter optimized code as the top frame takes the jump at `back_edge`, if it is to.
+    pub(crate) fn loop_entry(&mut self, mut back_edge: SitePtr) -> Option<usize> {
+        let mut prototype = (self.current.base - 1).function().closure().prototype;
+        if self.optimizer.is_none() || self.current.hooks.mask() != 0 {
+            return None;
+        }
+        let compiled = prototype.tiering.loops.iter().copied().find(|code| code.back_edge == Some(back_edge));
+        let code = match compiled {
+            Some(code) => code,
+            // The next call gets code, and that may well be enough.
+            None if prototype.tiering.code.is_none() && prototype.heat > 0 && !self.is_eager() => {
+                prototype.heat = 0;
+                return None;
+            }
+            None if !back_edge.has(Site::SEEN_BEFORE) && !self.is_eager() => {
+                back_edge.flags |= Site::SEEN_BEFORE;
+                return None;
+            }
+            None => {
+                let code = self.compile(prototype, Some(back_edge))?;
+                prototype.tiering.loops.push(code);
+                code
+            }
+        };
+        back_edge.c = 1;
+        self.counters.loop_entries += 1;
+        self.prepare_for(code)
+    }
+
+    /// A loop that has left its code to run finalizers should get back to it soon.
+    pub(crate) fn note_poll_exit(&mut self, mut back_edge: SitePtr) {
+        back_edge.flags |= Site::SEEN_BEFORE;
+    }
+
+    /// Counts an exit, and retires the code once its exits have cost about as much as compiling it again would.
+    pub(crate) fn note_failed_speculation(&mut self, mut code: Gc<Code>, exit: usize) {
+        if code.validity != Validity::Valid || std::mem::take(&mut self.exit_was_forced) {
+            return;
+        }
+        code.exits[exit].taken += 1;
+        code.exits_taken += 1;
+        let mut prototype = code.prototype;
+        let tolerance =
+            if self.is_eager() { 1 } else { 8 + code.size / 128 } << (prototype.tiering.setbacks / 2).min(6);
+        if code.exits_taken as usize >= tolerance {
+            let failed = code
+                .exits
+                .iter()
+                .filter(|exit| exit.taken > 0 && !matches!(exit.reason, Reason::Unreached | Reason::Nesting));
+            let mut sites: Vec<_> = failed.map(|exit| exit.site).collect();
+            sites.sort_by_key(|site| site.0);
+            sites.dedup();
+            prototype.tiering.failures.extend(sites);
+            self.retire(code);
+        }
+    }
+
+    /// Stops new activations of `code`.
+    pub(super) fn retire(&mut self, mut code: Gc<Code>) {
+        if std::mem::replace(&mut code.validity, Validity::Retired) != Validity::Valid {
+            return;
+        }
+        let mut prototype = code.prototype;
+        prototype.tiering.setbacks += 1;
+        let heat = self.call_threshold(prototype.tiering.setbacks);
+        match code.back_edge {
+            Some(mut back_edge) => {
+                prototype.tiering.loops.retain(|&other| other != code);
+                back_edge.c = heat.clamp(2, u16::MAX.into()) as u16;
+            }
+            None => {
+                (prototype.tiering.code, prototype.entry, prototype.direct_entry, prototype.heat) =
+                    (None, self.stubs.interpret, 0, heat)
+            }
+        }
+    }
+}

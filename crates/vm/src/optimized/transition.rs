@@ -1,0 +1,180 @@
+//! Crossing between Rust and optimized code.
+//!
+//! Optimized code runs on the driver's own native frame, and is entered and left by jumps, so the processor's return
+//! predictions stay in step with Lua's calls. It keeps the frame's base in `rbx`, the spill pointer in `r14` and the
+//! VM in `r15`, and leaves by jumping to the address on top of the native stack, with a [`Departure`] in `rax`.
+
+use crate::call::Step;
+use crate::call::builtin::HIDDEN;
+use crate::error::Result;
+use crate::frame::{Link, LinkKind};
+use crate::semantics::{Comparison, Event, Outcome};
+use crate::slot::SlotPtr;
+use crate::state::Vm;
+use crate::value::{Tag, Value};
+
+/// Machine code that the JIT provides.
+#[derive(Clone, Copy, Default)]
+pub struct Stubs {
+    /// The entry of every function without code: departs with [`Departure::Call`].
+    pub interpret: usize,
+    /// Returns `count` results to the call whose return address is `data`.
+    pub resume_call: usize,
+    /// Restores the saved registers, and goes on after the exit whose return address is `data`.
+    pub resume_exit: usize,
+}
+
+/// Why optimized code has left. The count is in `rcx` and the data in `rdx`.
+#[repr(usize)]
+pub enum Departure {
+    /// A Lua function's frame has been linked, with `count` arguments, and its code cannot start it.
+    Call,
+    /// A function has returned `count` results through the link `data`, which is not a plain return address.
+    Return,
+    /// The exit whose return address is `data` was taken, and the registers are saved.
+    Exit,
+    /// A call made by [`call_from_optimized`] has left a step or an error for the driver.
+    Pending,
+}
+
+impl Vm {
+    #[inline(always)]
+    pub(crate) fn run_optimized(&mut self, address: usize, count: usize, data: usize) -> Result<Step> {
+        let (departure, base, spill, count, data) = self.jump_to(address, count, data);
+        if departure == Departure::Pending as usize {
+            return self.pending;
+        }
+        let mut thread = self.current;
+        (thread.base, thread.spill) = (base, spill);
+        if departure == Departure::Return as usize {
+            return Ok(Step::Return { results: base - 1, link: Link(data as u64), count });
+        }
+        if departure == Departure::Exit as usize {
+            return self.take_exit(data);
+        }
+        thread.top = base + count;
+        let (closure, link) = ((base - 1).function().closure(), (base - 1).link());
+        if closure.prototype.direct_entry == 0 {
+            self.enter_closure(closure, link)
+        } else {
+            self.enter_closure_slowly(closure, link)
+        }
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    fn jump_to(&mut self, address: usize, mut count: usize, mut data: usize) -> (usize, SlotPtr, usize, usize, usize) {
+        let (mut base, mut spill, mut departure) = (self.current.base.0, self.current.spill, address);
+        // SAFETY: the address is an entry of valid optimized code, or a stub, and these are its conventions.
+        unsafe {
+            std::arch::asm!(
+                "push rbx",
+                "push rbp",
+                "mov rbx, rsi",
+                "lea rsi, [rip + 2f]",
+                "push rsi",
+                "push rsi",
+                "jmp rax",
+                "2:",
+                "add rsp, 16",
+                "mov rsi, rbx",
+                "pop rbp",
+                "pop rbx",
+                inout("rax") departure,
+                inout("rsi") base,
+                inout("rcx") count,
+                inout("rdx") data,
+                inout("r14") spill,
+                in("r15") std::ptr::from_mut(self),
+                out("r12") _,
+                out("r13") _,
+                clobber_abi("C"),
+            );
+        }
+        (departure, SlotPtr(base), spill, count, data)
+    }
+
+    #[cfg(not(target_arch = "x86_64"))]
+    fn jump_to(&mut self, _: usize, _: usize, _: usize) -> (usize, SlotPtr, usize, usize, usize) {
+        unreachable!("there is no optimizer for this target")
+    }
+
+    /// Performs an operation for optimized code, which has passed its operands as the arguments of a call.
+    fn operate(&mut self, event: Event, link: Link) -> Result<Step> {
+        let mut thread = self.current;
+        (thread.base - 1).start_frame(Value::builtin(&HIDDEN), link);
+        let (base, count) = (thread.base, thread.top - thread.base);
+        let [first, second, third] =
+            [0, 1, 2].map(|index| if index < count { (base + index).get() } else { Value::NIL });
+        let outcome = self.retrying(|vm| match event {
+            Event::Index => vm.index(first, second),
+            Event::NewIndex => vm.assign(first, second, third, count > 3),
+            Event::Len => vm.length(first),
+            Event::Eq => Ok(vm.equals(first, second)),
+            Event::Lt => vm.compare(Comparison::Less, first, second),
+            Event::Le => vm.compare(Comparison::LessOrEqual, first, second),
+            Event::Concat => vm.concatenate(first, second, third.payload as usize),
+            Event::Close => Ok(match vm.next_to_close(vm.current.stack + 1).map(SlotPtr::get) {
+                Some(object) => Outcome::Call {
+                    function: vm.metamethod(object, event),
+                    arguments: [object, Value::NIL, Value::NIL],
+                    count: 2,
+                },
+                None => Outcome::Value(Value::NIL),
+            }),
+            event => vm.arithmetic(event.arith_op().expect("optimized code asks only for operations"), first, second),
+        })?;
+        thread.top = base;
+        match outcome.into_call() {
+            Err(value) => {
+                thread.push(value);
+                self.finish_native(1)
+            }
+            Ok((values, count)) => {
+                thread.top = base - 1;
+                values[..count].iter().for_each(|&value| thread.push(value));
+                Ok(Step::Call { function: base - 1, link })
+            }
+        }
+    }
+}
+
+/// Called by optimized code for a callee that is not a Lua function, or, when `what` is past the tags, for the
+/// operation of that event. The callee's slot holds its payload and the return address.
+///
+/// Returns the number of results if the caller can go straight on, and otherwise -1, having left the next step pending.
+pub extern "C" fn call_from_optimized(vm: &mut Vm, base: SlotPtr, count: usize, what: usize, spill: usize) -> isize {
+    let mut thread = vm.current;
+    (thread.base, thread.top, thread.spill) = (base, base + count, spill);
+    let (function, link) = (base - 1, (base - 1).link());
+    let step = match Tag::ALL.get(what) {
+        Some(&tag @ (Tag::Builtin | Tag::CFunction | Tag::NativeClosure)) => {
+            let callee = Value { payload: function.payload, tag };
+            function.start_frame(callee, link);
+            match vm.invoke(callee) {
+                Ok(count) => vm.finish_native(count),
+                Err(throw) => Err(throw),
+            }
+        }
+        Some(&tag) => {
+            function.set(Value { payload: function.payload, tag });
+            Ok(Step::Call { function, link })
+        }
+        None => vm.operate(Event::from_index(what - Tag::ALL.len()), link),
+    };
+    match step {
+        Ok(Step::Return { results, link, count }) if link.kind() == LinkKind::Optimized => {
+            if count == 0 {
+                results.set_nil();
+            }
+            (thread.base, vm.helper_payload) = (results + 1, link.data() as u64);
+            count as isize
+        }
+        // The step that a builtin has asked for is pending already.
+        Err(crate::Throw::Transfer) => -1,
+        step => {
+            vm.pending = step;
+            -1
+        }
+    }
+}

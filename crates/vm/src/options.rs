@@ -1,0 +1,42 @@
+//! How a state runs code. None of these settings changes what a program computes.
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum JitMode {
+    Off,
+    #[default]
+    On,
+    /// Compile as early as feedback allows.
+    Eager,
+}
+
+/// What to print on standard error.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Dump {
+    pub bytecode: bool,
+    pub ir: bool,
+    pub asm: bool,
+    pub points: bool,
+}
+
+/// Which rare events to make common.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stress {
+    pub deopt: bool,
+    pub gc: bool,
+    pub alloc: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    pub jit: JitMode,
+    pub dump: Dump,
+    pub stress: Stress,
+    /// Seeds the stress modes.
+    pub seed: u64,
+    /// Compile no more than this many functions.
+    pub jit_limit: Option<u32>,
+    /// The optimizations to leave out.
+    pub jit_skip: Vec<String>,
+    /// Name compiled code for `perf`.
+    pub perf_map: bool,
+}

@@ -1,0 +1,72 @@
+//! The poll word: one place that running code checks for everything that may want its attention.
+//!
+//! Setting a bit is safe from signal handlers and other threads.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use crate::error::{Result, Throw};
+use crate::state::Vm;
+
+#[repr(transparent)]
+#[derive(Default)]
+pub struct Poll(AtomicU32);
+
+impl Poll {
+    /// The collector has work to do.
+    pub const COLLECT: u32 = 1;
+    /// Finalizers are waiting to run.
+    pub const FINALIZE: u32 = 2;
+    /// Optimized frames of the running thread may have to go: code was invalidated, or a hook was set.
+    pub const REVIEW_FRAMES: u32 = 4;
+    /// The script must stop. The bit stays set until the host clears it.
+    pub const ABORT: u32 = 8;
+
+    #[inline(always)]
+    pub fn pending(&self) -> u32 {
+        self.0.load(Ordering::Relaxed)
+    }
+
+    pub fn request(&self, bits: u32) {
+        self.0.fetch_or(bits, Ordering::SeqCst);
+    }
+
+    /// Clears `bits`, and tells whether any was set.
+    #[inline]
+    pub fn take(&self, bits: u32) -> bool {
+        self.pending() & bits != 0 && self.0.fetch_and(!bits, Ordering::SeqCst) & bits != 0
+    }
+}
+
+impl Vm {
+    /// Fails if the host wants the script stopped. It neither collects nor runs Lua code.
+    #[inline]
+    pub fn check_abort(&mut self) -> Result<()> {
+        if self.heap.poll.pending() & Poll::ABORT == 0 {
+            return Ok(());
+        }
+        self.error_value = self.names.interrupted.into();
+        Err(Throw::Abort)
+    }
+
+    /// Does whatever the poll word asks. The running frame is not optimized, and its live values are below the
+    /// thread's top. The stack may move.
+    #[inline(always)]
+    pub fn safepoint(&mut self) -> Result<()> {
+        if self.heap.poll.pending() == 0 { Ok(()) } else { self.serve_poll() }
+    }
+
+    #[cold]
+    fn serve_poll(&mut self) -> Result<()> {
+        self.check_abort()?;
+        if self.heap.poll.take(Poll::COLLECT) {
+            self.collect_as_paced();
+        }
+        if self.heap.poll.take(Poll::FINALIZE) {
+            self.run_finalizers()?;
+        }
+        if self.heap.poll.take(Poll::REVIEW_FRAMES) {
+            self.review_frames()?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,124 @@
+//! The VM's own error messages. They read the running frame through the frame walker, so they are the same whether
+//! it is interpreted, optimized or inlined.
+
+use gibbous_bytecode::names::{self, VariableName};
+use gibbous_bytecode::{OpCode, chunk_id};
+
+use super::Event;
+use crate::call::builtin::{FINALIZER, HOOK};
+use crate::error::Throw;
+use crate::frame::Frame;
+use crate::state::Vm;
+use crate::value::{Tag, Value};
+
+fn describe(name: Option<VariableName>) -> Vec<u8> {
+    name.map_or(Vec::new(), |name| [b" (", name.kind.as_bytes(), b" '", &name.name, b"')"].concat())
+}
+
+/// What the program calls an operand of the instruction that `frame` is executing.
+fn operand_name(frame: &Frame, operand: usize) -> Option<VariableName> {
+    let (prototype, mut pc) = (frame.prototype()?, frame.pc()?);
+    let bytecode = &prototype.bytecode;
+    if bytecode.code[pc].opcode().arith_op().is_some() && bytecode.code[pc + 1].opcode().is_metamethod_fallback() {
+        pc += 1;
+    }
+    let instruction = bytecode.code[pc];
+    let upvalue = |index: usize| {
+        Some(VariableName { kind: "upvalue", name: bytecode.upvalues[index].name.as_deref().unwrap_or(b"?").to_vec() })
+    };
+    let register = match instruction.opcode() {
+        OpCode::GetTabUp => return upvalue(instruction.b()),
+        OpCode::SetTabUp => return upvalue(instruction.a()),
+        OpCode::GetTable
+        | OpCode::GetI
+        | OpCode::GetField
+        | OpCode::SelfOp
+        | OpCode::Unm
+        | OpCode::BNot
+        | OpCode::Len => instruction.b(),
+        OpCode::SetTable | OpCode::SetI | OpCode::SetField => instruction.a(),
+        OpCode::MmBin => [instruction.a(), instruction.b()][operand],
+        OpCode::MmBinI | OpCode::MmBinK if operand == usize::from(instruction.k()) => instruction.a(),
+        OpCode::Concat => instruction.a() + operand,
+        _ => return None,
+    };
+    names::register_name(bytecode, pc, register)
+}
+
+impl Frame {
+    /// What this frame's code calls the function that it is calling.
+    pub fn name_of_callee(&self) -> Option<VariableName> {
+        match self.function.as_builtin() {
+            Some(builtin) if std::ptr::eq(builtin, &HOOK) => Some(VariableName { kind: "hook", name: b"?".to_vec() }),
+            Some(builtin) if std::ptr::eq(builtin, &FINALIZER) => {
+                Some(VariableName { kind: "metamethod", name: b"__gc".to_vec() })
+            }
+            _ => names::called_function_name(&self.prototype()?.bytecode, self.pc()?),
+        }
+    }
+}
+
+impl Vm {
+    /// The frame that is running, or on whose behalf the VM is working.
+    fn running_frame(&self) -> Option<Frame> {
+        self.all_frames(self.current).find(|frame| !frame.is_hidden() || frame.name_of_callee().is_some())
+    }
+
+    /// Raises `value`.
+    pub fn raise(&mut self, value: Value) -> Throw {
+        self.error_value = value;
+        if value.is_identical(self.names.out_of_memory.into()) { Throw::Memory } else { Throw::Error }
+    }
+
+    /// Raises a message as it is.
+    #[cold]
+    pub fn raise_message(&mut self, message: &[u8]) -> Throw {
+        self.new_string(message).map_or_else(|throw| throw, |string| self.raise(string.into()))
+    }
+
+    /// Raises a message, after the position of the running function if that is a Lua function.
+    #[cold]
+    pub fn runtime_error(&mut self, message: impl AsRef<[u8]>) -> Throw {
+        let position = self.running_frame().and_then(|frame| {
+            let source = frame.prototype()?.bytecode.source.as_deref().map_or(b"?".to_vec(), chunk_id);
+            Some([source, format!(":{}: ", frame.line().map_or(-1, i64::from)).into_bytes()].concat())
+        });
+        self.raise_message(&[&position.unwrap_or_default()[..], message.as_ref()].concat())
+    }
+
+    pub(crate) fn error_in_handler(&mut self) -> Throw {
+        self.error_value = self.names.error_in_handler.into();
+        Throw::Handler
+    }
+
+    /// The value that a catcher of `throw` receives. The VM forgets it.
+    pub fn take_error(&mut self, throw: Throw) -> Value {
+        let value = std::mem::replace(&mut self.error_value, Value::NIL);
+        if throw == Throw::Memory { self.names.out_of_memory.into() } else { value }
+    }
+
+    /// The name of a value's type, for messages: its metatable's `__name`, if it has one.
+    pub fn type_name<'a>(&self, value: Value) -> &'a [u8] {
+        let has_own_metatable = matches!(value.tag, Tag::Table | Tag::Userdata);
+        let name = self.metamethod(value, Event::Name).as_string().filter(|_| has_own_metatable);
+        name.map_or(value.tag.type_name().as_bytes(), |name| name.bytes())
+    }
+
+    pub(super) fn operand_description(&self, operand: usize) -> Vec<u8> {
+        describe(self.running_frame().and_then(|frame| operand_name(&frame, operand)))
+    }
+
+    #[cold]
+    pub(super) fn type_error(&mut self, action: &str, value: Value, operand: Option<usize>) -> Throw {
+        let name = operand.map_or(Vec::new(), |operand| self.operand_description(operand));
+        self.runtime_error(
+            [b"attempt to ", action.as_bytes(), b" a ", self.type_name(value), b" value", &name].concat(),
+        )
+    }
+
+    #[cold]
+    pub(crate) fn call_error(&mut self, value: Value) -> Throw {
+        let name = describe(self.running_frame().and_then(|frame| frame.name_of_callee()));
+        self.runtime_error([b"attempt to call a ", self.type_name(value), b" value", &name].concat())
+    }
+}

@@ -1,0 +1,126 @@
+//! Arithmetic, comparison, length and concatenation on any values.
+
+use gibbous_bytecode::number::{self, ArithError, ArithOp};
+
+use super::{Event, Outcome};
+use crate::error::Result;
+use crate::state::Vm;
+use crate::value::{Tag, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Comparison {
+    Less,
+    LessOrEqual,
+}
+
+impl Value {
+    /// Whether concatenation takes this value without a metamethod.
+    #[inline(always)]
+    pub fn is_text(self) -> bool {
+        matches!(self.tag, Tag::String | Tag::Integer | Tag::Float)
+    }
+}
+
+impl Comparison {
+    /// Compares two numbers or two strings. Strings compare by their bytes, as in the C locale.
+    #[inline(always)]
+    pub fn of_primitives(self, left: Value, right: Value) -> Option<bool> {
+        let is_strict = self == Comparison::Less;
+        if let (Some(left), Some(right)) = (left.as_number(), right.as_number()) {
+            return Some(if is_strict { number::less_than(left, right) } else { number::less_equal(left, right) });
+        }
+        let (left, right) = (left.as_string()?.bytes(), right.as_string()?.bytes());
+        Some(if is_strict { left < right } else { left <= right })
+    }
+}
+
+impl Vm {
+    fn binary_metamethod(&self, left: Value, right: Value, event: Event) -> Option<Value> {
+        [left, right].into_iter().map(|operand| self.metamethod(operand, event)).find(|handler| !handler.is_nil())
+    }
+
+    /// For a unary operator, pass the operand twice.
+    pub fn arithmetic(&mut self, op: ArithOp, left: Value, right: Value) -> Result<Outcome> {
+        let numbers = left.as_number().zip(right.as_number());
+        match numbers.map(|(left, right)| number::arith(op, left, right)) {
+            Some(Ok(result)) => return Ok(Outcome::Value(result.into())),
+            Some(Err(ArithError::DivideByZero)) => return Err(self.runtime_error("attempt to divide by zero")),
+            Some(Err(ArithError::ModuloByZero)) => return Err(self.runtime_error("attempt to perform 'n%0'")),
+            Some(Err(ArithError::NoIntegerRepresentation)) | None => {}
+        }
+        if let Some(function) = self.binary_metamethod(left, right, Event::of(op)) {
+            return Ok(Outcome::binary(function, left, right));
+        }
+        if let Some((left, _)) = numbers {
+            let name = self.operand_description(usize::from(left.to_integer().is_some()));
+            return Err(self.runtime_error([b"number", &name[..], b" has no integer representation"].concat()));
+        }
+        let culprit = usize::from(left.as_number().is_some());
+        let action = if op.is_bitwise() { "perform bitwise operation on" } else { "perform arithmetic on" };
+        Err(self.type_error(action, [left, right][culprit], Some(culprit)))
+    }
+
+    /// The `__eq` metamethod that decides between two values that are not raw-equal, if any does.
+    #[inline]
+    pub fn equality_handler(&self, left: Value, right: Value) -> Option<Value> {
+        let has_own_metatable = left.tag == right.tag && matches!(left.tag, Tag::Table | Tag::Userdata);
+        if has_own_metatable { self.binary_metamethod(left, right, Event::Eq) } else { None }
+    }
+
+    /// Only the truth of the result counts.
+    #[inline]
+    pub fn equals(&self, left: Value, right: Value) -> Outcome {
+        if left.raw_equals(right) {
+            return Outcome::Value(Value::boolean(true));
+        }
+        self.equality_handler(left, right)
+            .map_or(Outcome::Value(Value::boolean(false)), |function| Outcome::binary(function, left, right))
+    }
+
+    /// Only the truth of the result counts.
+    #[inline]
+    pub fn compare(&mut self, comparison: Comparison, left: Value, right: Value) -> Result<Outcome> {
+        match comparison.of_primitives(left, right) {
+            Some(result) => Ok(Outcome::Value(Value::boolean(result))),
+            None => self.compare_objects(comparison, left, right),
+        }
+    }
+
+    fn compare_objects(&mut self, comparison: Comparison, left: Value, right: Value) -> Result<Outcome> {
+        let event = if comparison == Comparison::Less { Event::Lt } else { Event::Le };
+        if let Some(function) = self.binary_metamethod(left, right, event) {
+            return Ok(Outcome::binary(function, left, right));
+        }
+        if let Some(function) = self.binary_metamethod(right, left, Event::Lt).filter(|_| event == Event::Le) {
+            return Ok(Outcome::NegatedCall { function, arguments: [right, left] });
+        }
+        let (left, right) = (self.type_name(left), self.type_name(right));
+        let operands =
+            if left == right { [b"two ", left, b" values"].concat() } else { [left, b" with ", right].concat() };
+        Err(self.runtime_error([b"attempt to compare ", &operands[..]].concat()))
+    }
+
+    #[inline]
+    pub fn length(&mut self, value: Value) -> Result<Outcome> {
+        if let Some(string) = value.as_string() {
+            return Ok(Outcome::Value(Value::integer(string.length as i64)));
+        }
+        match (self.metamethod(value, Event::Len), value.as_table()) {
+            (handler, _) if !handler.is_nil() => Ok(Outcome::binary(handler, value, value)),
+            (_, Some(mut table)) => Ok(Outcome::Value(Value::integer(table.length() as i64))),
+            _ => Err(self.type_error("get length of", value, Some(0))),
+        }
+    }
+
+    /// `left .. right`, where `left` is operand number `position` of the instruction, if there is one.
+    pub fn concatenate(&mut self, left: Value, right: Value, position: usize) -> Result<Outcome> {
+        if left.is_text() && right.is_text() {
+            return Ok(Outcome::Value(self.join([left, right].into_iter())?.into()));
+        }
+        if let Some(function) = self.binary_metamethod(left, right, Event::Concat) {
+            return Ok(Outcome::binary(function, left, right));
+        }
+        let culprit = usize::from(left.is_text());
+        Err(self.type_error("concatenate", [left, right][culprit], Some(position + culprit)))
+    }
+}

@@ -1,0 +1,56 @@
+//! Counters of what a state has done, for `--stats` and for tests.
+
+use std::time::Duration;
+
+use crate::cache::CacheState;
+use crate::state::Vm;
+
+#[derive(Default)]
+pub struct Counters {
+    pub compiled_functions: u64,
+    pub loop_entries: u64,
+    pub compile_time: Duration,
+    pub code_bytes: u64,
+    pub sequence_point_bytes: u64,
+    pub eager_deopts: u64,
+    pub lazy_deopts: u64,
+    /// The eager deoptimizations, by reason.
+    pub exits: [u64; crate::deopt::Reason::ALL.len()],
+    pub invalidations: u64,
+    pub rebuilt_objects: u64,
+    pub young_collections: u64,
+    pub full_collections: u64,
+    pub collector_time: Duration,
+    pub longest_pause: Duration,
+}
+
+impl Vm {
+    /// Every counter, by name.
+    pub fn statistics(&self) -> Vec<(&'static str, f64)> {
+        let counters = &self.counters;
+        let milliseconds = |time: Duration| time.as_micros() as f64 / 1000.0;
+        let sites = |wanted: CacheState| {
+            let states = self.prototypes.iter().flat_map(|prototype| prototype.sites.iter());
+            states.filter(|site| site.cache_state() == Some(wanted)).count() as f64
+        };
+        vec![
+            ("compiled_functions", counters.compiled_functions as f64),
+            ("loop_entries", counters.loop_entries as f64),
+            ("compile_ms", milliseconds(counters.compile_time)),
+            ("code_bytes", counters.code_bytes as f64),
+            ("sequence_point_bytes", counters.sequence_point_bytes as f64),
+            ("eager_deopts", counters.eager_deopts as f64),
+            ("lazy_deopts", counters.lazy_deopts as f64),
+            ("invalidations", counters.invalidations as f64),
+            ("rebuilt_objects", counters.rebuilt_objects as f64),
+            ("gc_young_collections", counters.young_collections as f64),
+            ("gc_full_collections", counters.full_collections as f64),
+            ("gc_ms", milliseconds(counters.collector_time)),
+            ("gc_max_pause_ms", milliseconds(counters.longest_pause)),
+            ("unlinked_sites", sites(CacheState::Unlinked)),
+            ("monomorphic_sites", sites(CacheState::Monomorphic)),
+            ("polymorphic_sites", sites(CacheState::Polymorphic)),
+            ("megamorphic_sites", sites(CacheState::Megamorphic)),
+        ]
+    }
+}

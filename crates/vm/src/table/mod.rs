@@ -1,0 +1,156 @@
+//! Tables: an array part for the keys from 1 up, and either shaped slots or a dictionary for the rest.
+//!
+//! A table starts shaped. It turns into a dictionary, for good, when it is given a key that is not a constant short
+//! string, or too many keys. Both keep keys in the order of insertion, and storing nil keeps the slot.
+
+mod array;
+mod dictionary;
+mod shape;
+mod store;
+mod traverse;
+
+pub use array::{EMPTY_ARRAY, array_bytes, array_tag_bytes};
+pub use dictionary::{DEAD_KEY, Entry, INTEGER_HASH_MULTIPLIER};
+use gibbous_bytecode::number::float_to_integer;
+pub use shape::{Layout, MOST_FIELDS, Shape, ShapeId, Shapes};
+
+use crate::error::Result;
+use crate::heap::{Gc, Header, Kind, LARGEST_CELL};
+use crate::object::Str;
+use crate::slot::{SLOT_SIZE, SlotPtr};
+use crate::state::Vm;
+use crate::value::{Tag, Value};
+
+#[repr(C)]
+pub struct Table {
+    /// Its `extra` byte has a bit for each common metamethod that this table is known to lack.
+    pub header: Header,
+    pub shape: ShapeId,
+    pub metatable: Option<Gc<Table>>,
+    /// The shape's slots, or the dictionary's entries.
+    pub slots: SlotPtr,
+    /// The array part's payloads, going up. Its tags go down from the byte before.
+    pub array: *mut u64,
+    pub array_capacity: u32,
+    /// Where the last border was found.
+    pub length_hint: u32,
+    pub slot_capacity: u32,
+    /// How many of a dictionary's entries have been used.
+    pub entry_count: u32,
+}
+
+const _: () = assert!(size_of::<Table>() == 48);
+
+impl Table {
+    /// The slots lie in the table's own cell.
+    pub const INLINE_SLOTS: u8 = 4;
+    /// The array part lies in the table's own cell, after any slots.
+    pub const INLINE_ARRAY: u8 = 8;
+    pub const READ_ONLY: u8 = 16;
+    /// More array elements than this are not put in the table's own cell, where they would stay after it grew.
+    const MOST_INLINE_ELEMENTS: usize = 16;
+
+    /// The size of the cell for a table that holds its slots and its array part itself, if it may.
+    pub fn inline_size(elements: usize, fields: usize) -> Option<usize> {
+        let fits = elements <= Table::MOST_INLINE_ELEMENTS && fields <= MOST_FIELDS;
+        fits.then(|| size_of::<Table>() + fields * SLOT_SIZE + array_bytes(elements))
+            .filter(|&size| size <= LARGEST_CELL)
+    }
+
+    /// How many slots the collector has to look at, at most.
+    #[inline]
+    pub fn extent(&self) -> usize {
+        self.array_capacity as usize + self.slot_capacity as usize
+    }
+
+    #[inline(always)]
+    pub fn get_integer(&self, key: i64) -> Value {
+        match self.array_index(key) {
+            Some(index) => self.element(index),
+            None if self.shape.is_dictionary() => self.find_bits(Value::integer(key)).map_or(Value::NIL, SlotPtr::get),
+            None => Value::NIL,
+        }
+    }
+
+    /// The slot of a short string key.
+    #[inline(always)]
+    pub fn find_field(&self, shapes: &Shapes, key: Gc<Str>) -> Option<SlotPtr> {
+        if self.shape.is_dictionary() {
+            self.find_short(key)
+        } else {
+            shapes[self.shape].find(key).map(|index| self.slots + index)
+        }
+    }
+
+    /// The slot of a normalized key that is not in the array part.
+    #[inline(always)]
+    pub fn find(&self, shapes: &Shapes, key: Value) -> Option<SlotPtr> {
+        match key.as_string() {
+            Some(string) if string.is_short() => self.find_field(shapes, string),
+            _ if !self.shape.is_dictionary() => None,
+            Some(string) => self.find_long(string),
+            None => self.find_bits(key),
+        }
+    }
+}
+
+/// Gives equal keys equal bits.
+#[inline(always)]
+pub fn normalize_key(key: Value) -> Value {
+    match key.tag {
+        Tag::Float => float_to_integer(f64::from_bits(key.payload)).map_or(key, Value::integer),
+        Tag::Nil | Tag::False | Tag::True => Value { payload: 0, tag: key.tag },
+        _ => key,
+    }
+}
+
+impl Vm {
+    /// Makes a table with room for the keys 1 to `elements` and for `fields` others.
+    #[inline(always)]
+    pub fn new_table(&mut self, elements: usize, fields: usize) -> Result<Gc<Table>> {
+        let Some(size) = Table::inline_size(elements, fields) else { return self.new_large_table(elements, fields) };
+        let mut table = self.heap.create(Kind::Table, size - size_of::<Table>(), |header| Table {
+            header,
+            shape: ShapeId::EMPTY,
+            metatable: None,
+            slots: SlotPtr::NULL,
+            array: EMPTY_ARRAY.payloads(),
+            array_capacity: 0,
+            length_hint: 0,
+            slot_capacity: fields as u32,
+            entry_count: 0,
+        })?;
+        table.header.flags = Table::INLINE_SLOTS | Table::INLINE_ARRAY;
+        table.slots = SlotPtr(table.tail());
+        if elements > 0 {
+            let memory = (table.slots + fields).0.cast();
+            table.adopt_empty_array(memory, elements);
+        }
+        Ok(table)
+    }
+
+    #[inline(never)]
+    fn new_large_table(&mut self, elements: usize, fields: usize) -> Result<Gc<Table>> {
+        let fields_fit = Table::inline_size(0, fields).is_some();
+        let table = self.new_table(0, if fields_fit { fields } else { 0 })?;
+        if fields > MOST_FIELDS {
+            self.reserve_entries(table, fields)?;
+        }
+        self.grow_array(table, elements)?;
+        Ok(table)
+    }
+
+    #[inline(always)]
+    pub fn raw_get_field(&self, table: Gc<Table>, key: Gc<Str>) -> Value {
+        table.find_field(&self.shapes, key).map_or(Value::NIL, SlotPtr::get)
+    }
+
+    #[inline(always)]
+    pub fn raw_get(&self, table: Gc<Table>, key: Value) -> Value {
+        let key = normalize_key(key);
+        match key.as_integer() {
+            Some(key) => table.get_integer(key),
+            None => table.find(&self.shapes, key).map_or(Value::NIL, SlotPtr::get),
+        }
+    }
+}

@@ -1,0 +1,227 @@
+//! Shapes: which short-string keys a table has, and in which slots.
+//!
+//! Shapes form a tree, by the order in which keys were added. A shape shares its parent's [`Layout`] when it is the
+//! first to extend it, so a chain of shapes costs no more than its last. A shape says nothing of the metatable:
+//! classes with the same fields share shapes, and an object with a metatable of its own is nothing special.
+
+use foldhash::HashMap;
+
+use crate::heap::{Gc, Heap};
+use crate::object::Str;
+
+/// A table with more string keys is a dictionary.
+pub const MOST_FIELDS: usize = 64;
+/// Past this many shapes, tables that would need another become dictionaries.
+const MOST_SHAPES: usize = 1 << 16;
+/// What a shape is taken to cost, for the memory limit and for pacing the collector.
+const SHAPE_BYTES: usize = 256;
+
+/// A shape's index. The top bit is set in a watched table, so that caches for ordinary tables never match it.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ShapeId(pub u32);
+
+impl ShapeId {
+    pub const DICTIONARY: ShapeId = ShapeId(0);
+    pub const EMPTY: ShapeId = ShapeId(1);
+    /// Matches no table.
+    pub const NONE: ShapeId = ShapeId(u32::MAX);
+    pub const WATCHED: u32 = 1 << 31;
+
+    #[inline(always)]
+    pub fn index(self) -> usize {
+        (self.0 & !ShapeId::WATCHED) as usize
+    }
+
+    #[inline(always)]
+    pub fn is_dictionary(self) -> bool {
+        self.index() == 0
+    }
+
+    #[inline(always)]
+    pub fn is_watched(self) -> bool {
+        self.0 & ShapeId::WATCHED != 0
+    }
+
+    #[inline(always)]
+    pub fn watched_like(self, other: ShapeId) -> ShapeId {
+        ShapeId(self.0 | other.0 & ShapeId::WATCHED)
+    }
+}
+
+/// The keys of a chain of shapes, with an open-addressed index. Optimized code reads it too.
+#[repr(C)]
+pub struct Layout {
+    /// For each hash, one more than a key's slot, or 0.
+    pub index: [u8; Layout::INDEX_SIZE],
+    /// The address of `keys`' elements.
+    pub first_key: *const Gc<Str>,
+    keys: Vec<Gc<Str>>,
+    users: u32,
+}
+
+impl Layout {
+    pub const INDEX_SIZE: usize = 2 * MOST_FIELDS;
+
+    fn allocate(keys: &[Gc<Str>]) -> Gc<Layout> {
+        let mut layout = Box::new(Layout { index: [0; _], first_key: std::ptr::null(), keys: Vec::new(), users: 0 });
+        keys.iter().for_each(|&key| layout.push(key));
+        Gc::from_address(Box::into_raw(layout) as usize)
+    }
+
+    pub fn key(&self, slot: usize) -> Gc<Str> {
+        self.keys[slot]
+    }
+
+    fn push(&mut self, key: Gc<Str>) {
+        let mut position = key.hash as usize % Layout::INDEX_SIZE;
+        while self.index[position] != 0 {
+            position = (position + 1) % Layout::INDEX_SIZE;
+        }
+        self.keys.push(key);
+        self.first_key = self.keys.as_ptr();
+        self.index[position] = self.keys.len() as u8;
+    }
+}
+
+#[repr(C)]
+pub struct Shape {
+    pub layout: Gc<Layout>,
+    /// How many of the layout's keys this shape has. The others may be dead.
+    pub count: u8,
+    /// The epoch in which something was last seen to use the shape, or 0 if its index is free.
+    epoch: u8,
+    parent: ShapeId,
+}
+
+impl Shape {
+    #[inline(always)]
+    pub fn count(&self) -> usize {
+        self.count as usize
+    }
+
+    #[inline(always)]
+    pub fn keys(&self) -> &[Gc<Str>] {
+        &self.layout.keys[..self.count()]
+    }
+
+    #[inline(always)]
+    pub fn find(&self, key: Gc<Str>) -> Option<usize> {
+        let mut position = key.hash as usize;
+        loop {
+            // Keys added later sit later in every probe sequence, so the first one that is not ours ends the search.
+            let slot = (self.layout.index[position % Layout::INDEX_SIZE] as usize).wrapping_sub(1);
+            if slot >= self.count() {
+                return None;
+            }
+            // SAFETY: the layout has at least `count` keys.
+            if unsafe { self.layout.first_key.add(slot).read() } == key {
+                return Some(slot);
+            }
+            position += 1;
+        }
+    }
+
+    fn release(&mut self) {
+        self.epoch = 0;
+        self.layout.users -= 1;
+        if self.layout.users == 0 {
+            // SAFETY: the layout came from a box, and this was its last user.
+            drop(unsafe { Box::from_raw(self.layout.as_ptr()) });
+        }
+    }
+}
+
+#[repr(C)]
+pub struct Shapes {
+    /// The address of `shapes`' elements, for optimized code.
+    pub first: *const Shape,
+    shapes: Vec<Shape>,
+    free: Vec<ShapeId>,
+    /// Weak: a transition goes when its target does.
+    transitions: HashMap<(ShapeId, Gc<Str>), ShapeId>,
+}
+
+impl std::ops::Index<ShapeId> for Shapes {
+    type Output = Shape;
+
+    #[inline(always)]
+    fn index(&self, id: ShapeId) -> &Shape {
+        &self.shapes[id.index()]
+    }
+}
+
+impl Shapes {
+    pub(crate) fn new() -> Shapes {
+        let mut shapes =
+            Shapes { first: std::ptr::null(), shapes: Vec::new(), free: Vec::new(), transitions: HashMap::default() };
+        for root in [ShapeId::DICTIONARY, ShapeId::EMPTY] {
+            shapes.add(Shape { layout: Layout::allocate(&[]), count: 0, epoch: 1, parent: root });
+        }
+        shapes
+    }
+
+    fn add(&mut self, mut shape: Shape) -> ShapeId {
+        shape.layout.users += 1;
+        if let Some(id) = self.free.pop() {
+            self.shapes[id.index()] = shape;
+            return id;
+        }
+        self.shapes.push(shape);
+        self.first = self.shapes.as_ptr();
+        ShapeId(self.shapes.len() as u32 - 1)
+    }
+
+    /// The shape that a table of shape `from` has after `key` is added, unless it has to become a dictionary.
+    pub fn extended(&mut self, from: ShapeId, key: Gc<Str>, heap: &mut Heap) -> Option<ShapeId> {
+        let parent = ShapeId(from.index() as u32);
+        if let Some(&id) = self.transitions.get(&(parent, key)) {
+            self.mark(id, heap);
+            return Some(id.watched_like(from));
+        }
+        let count = self[parent].count();
+        if count == MOST_FIELDS || self.transitions.len() >= MOST_SHAPES || heap.reserve(SHAPE_BYTES).is_err() {
+            return None;
+        }
+        heap.spend(SHAPE_BYTES);
+        let mut layout = self[parent].layout;
+        if layout.keys.len() > count {
+            layout = Layout::allocate(self[parent].keys());
+        }
+        layout.push(key);
+        let id = self.add(Shape { layout, count: count as u8 + 1, epoch: u8::MAX, parent });
+        self.mark(id, heap);
+        self.transitions.insert((parent, key), id);
+        Some(id.watched_like(from))
+    }
+
+    /// Marks a shape, its ancestors and their keys.
+    #[inline(always)]
+    pub fn mark(&mut self, mut id: ShapeId, heap: &mut Heap) {
+        while self[id].epoch != heap.epoch {
+            let shape = &mut self.shapes[id.index()];
+            shape.epoch = heap.epoch;
+            shape.keys().last().into_iter().for_each(|key| heap.mark(key.object()));
+            id = shape.parent;
+        }
+    }
+
+    pub(crate) fn sweep(&mut self, heap: &mut Heap) {
+        let Shapes { shapes, free, transitions, .. } = self;
+        transitions.retain(|_, &mut id| {
+            let is_live = shapes[id.index()].epoch == heap.epoch;
+            if !is_live {
+                shapes[id.index()].release();
+                free.push(id);
+                heap.unreserve(SHAPE_BYTES);
+            }
+            is_live
+        });
+    }
+}
+
+impl Drop for Shapes {
+    fn drop(&mut self) {
+        self.shapes.iter_mut().filter(|shape| shape.epoch != 0).for_each(Shape::release);
+    }
+}

@@ -1,0 +1,158 @@
+//! Raw stores. Every store that does not go through a cache ends here, so this is where watchpoints fire.
+
+use super::{ShapeId, Table, normalize_key};
+use crate::cache::Subject;
+use crate::error::Result;
+use crate::heap::Gc;
+use crate::object::Str;
+use crate::slot::{SLOT_SIZE, Slot, SlotPtr};
+use crate::state::Vm;
+use crate::value::Value;
+
+impl Vm {
+    #[inline(always)]
+    pub fn raw_set_integer(&mut self, mut table: Gc<Table>, key: i64, value: Value) -> Result<()> {
+        let Some(index) = table.array_index(key) else {
+            return self.store_outside_array(table, Value::integer(key), value);
+        };
+        table.set_element(index, value);
+        self.heap.barrier(table, value);
+        Ok(())
+    }
+
+    /// Stores under a computed key.
+    #[inline(always)]
+    pub fn raw_set(&mut self, table: Gc<Table>, key: Value, value: Value) -> Result<()> {
+        let key = normalize_key(key);
+        match key.as_integer() {
+            Some(key) => self.raw_set_integer(table, key, value),
+            None => self.store_outside_array(table, key, value),
+        }
+    }
+
+    /// Stores under a short string that the program spells out, which keeps the table shaped.
+    pub fn raw_set_field(&mut self, table: Gc<Table>, key: Gc<Str>, value: Value) -> Result<()> {
+        self.check_writable(table)?;
+        if !table.shape.is_dictionary()
+            && self.shapes[table.shape].find(key).is_none()
+            && let Some(shape) = self.shapes.extended(table.shape, key, &mut self.heap)
+        {
+            let slot = self.add_slot(table, shape)?;
+            self.assign_slot(table, slot, key.into(), value);
+            return Ok(());
+        }
+        self.store_outside_array(table, key.into(), value)
+    }
+
+    #[inline(always)]
+    fn check_writable(&mut self, table: Gc<Table>) -> Result<()> {
+        if table.header.has(Table::READ_ONLY) {
+            Err(self.runtime_error("attempt to modify a read-only table"))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Gives a shaped table the shape `shape`, which has one more key. Returns the new slot, which is nil.
+    #[inline]
+    pub fn add_slot(&mut self, mut table: Gc<Table>, shape: ShapeId) -> Result<SlotPtr> {
+        let index = self.shapes[shape].count() - 1;
+        if index >= table.slot_capacity as usize {
+            self.grow_slots(table)?;
+        }
+        table.shape = shape;
+        (table.slots + index).initialize(Value::NIL);
+        Ok(table.slots + index)
+    }
+
+    /// Gives a shaped table whose slots are all in use room for more.
+    pub fn grow_slots(&mut self, mut table: Gc<Table>) -> Result<()> {
+        let (old, count) = (table.slot_buffer(), table.slot_capacity as usize);
+        let capacity = (count + count.max(4)).min(super::MOST_FIELDS);
+        let slots = self.heap.allocate_buffer(table.object(), capacity * SLOT_SIZE)?.cast::<Slot>();
+        // SAFETY: the old slots are `count` long, and the new ones longer.
+        unsafe { slots.copy_from_nonoverlapping(table.slots.0, count) };
+        (table.slots, table.slot_capacity) = (SlotPtr(slots), capacity as u32);
+        table.header.flags &= !Table::INLINE_SLOTS;
+        old.into_iter().for_each(|(buffer, size)| self.heap.discard_buffer(buffer, size));
+        Ok(())
+    }
+
+    /// Stores into the slot that `key` has in `table`.
+    #[inline(always)]
+    pub fn assign_slot(&mut self, table: Gc<Table>, slot: SlotPtr, key: Value, value: Value) {
+        if table.shape.is_watched() {
+            self.note_watched_store(table, slot, key, value);
+        }
+        slot.set(value);
+        self.heap.barrier(table, value);
+    }
+
+    #[inline(never)]
+    pub(crate) fn note_watched_store(&mut self, mut table: Gc<Table>, mut slot: SlotPtr, key: Value, value: Value) {
+        let Some(key) = key.as_string().filter(|_| !slot.get().is_identical(value)) else { return };
+        let is_new = slot.get().is_nil();
+        if is_new {
+            table.header.extra = 0;
+        }
+        if if is_new { key.header.has(Str::WATCHED_KEY) } else { slot.watch & Slot::WATCHED != 0 } {
+            self.fire(Subject::Field(table, key));
+        }
+        if !is_new {
+            slot.watch = Slot::REASSIGNED;
+        }
+    }
+
+    fn store_outside_array(&mut self, table: Gc<Table>, key: Value, value: Value) -> Result<()> {
+        self.check_writable(table)?;
+        match table.find(&self.shapes, key) {
+            Some(slot) => self.assign_slot(table, slot, key, value),
+            None => self.insert(table, key, value)?,
+        }
+        Ok(())
+    }
+
+    /// Adds a normalized key that the table does not have.
+    #[inline]
+    pub(crate) fn insert(&mut self, table: Gc<Table>, key: Value, value: Value) -> Result<()> {
+        if key.is_nil() || key.as_float().is_some_and(f64::is_nan) {
+            return Err(self.runtime_error(if key.is_nil() { "table index is nil" } else { "table index is NaN" }));
+        }
+        if value.is_nil() {
+            return Ok(());
+        }
+        if let Some(key) = key.as_integer()
+            && self.make_room_in_array(table, key)?
+        {
+            return self.raw_set_integer(table, key, value);
+        }
+        if !table.has_free_entry() {
+            // A shaped table that was sized for its keys is likely to get that many.
+            let expected = if table.shape == ShapeId::EMPTY { table.slot_capacity as usize } else { 0 };
+            self.reserve_entries(table, expected.max(1))?;
+        }
+        let slot = table.append_entry(key);
+        self.heap.barrier(table, key);
+        self.assign_slot(table, slot, key, value);
+        Ok(())
+    }
+
+    /// Resizes the array part if the new key `key` calls for that. Returns whether the key now belongs there.
+    fn make_room_in_array(&mut self, table: Gc<Table>, key: i64) -> Result<bool> {
+        if let Some(capacity) = table.capacity_for(key) {
+            self.grow_array(table, capacity)?;
+        } else if table.shape.is_dictionary()
+            && !table.has_free_entry()
+            && let Some(capacity) = table.capacity_for_dictionary_keys()
+        {
+            self.grow_array(table, capacity)?;
+        }
+        if key == i64::from(table.array_capacity) + 1 {
+            match table.capacity_for(key) {
+                Some(capacity) => self.grow_array(table, capacity)?,
+                None => self.shrink_array(table)?,
+            }
+        }
+        Ok(table.array_index(key).is_some())
+    }
+}

@@ -1,0 +1,60 @@
+//! Traversal. A position counts the array part's elements, then the slots or entries.
+
+use super::{Entry, Shapes, Table, normalize_key};
+use crate::error::Result;
+use crate::heap::Gc;
+use crate::state::Vm;
+use crate::value::{Tag, Value};
+
+impl Table {
+    /// The first key and value at or after `position`, and the position after them.
+    #[inline(always)]
+    pub fn advance(&self, shapes: &Shapes, mut position: usize) -> Option<(Value, Value, usize)> {
+        let capacity = self.array_capacity as usize;
+        while position < capacity {
+            position += 1;
+            if self.element_tag(position - 1) != Tag::Nil {
+                return Some((Value::integer(position as i64), self.element(position - 1), position));
+            }
+        }
+        if self.shape.is_dictionary() {
+            let index = (position - capacity..self.entry_count as usize)
+                .find(|&index| self.entry(index).slot.tag != Tag::Nil)?;
+            let entry = self.entry(index);
+            return Some((entry.key()?, entry.slot.get(), capacity + index + 1));
+        }
+        let keys = shapes[self.shape].keys();
+        let index = (position - capacity..keys.len()).find(|&index| (self.slots + index).tag != Tag::Nil)?;
+        Some((keys[index].into(), (self.slots + index).get(), capacity + index + 1))
+    }
+
+    /// The position after `key`, if the table has it or had it when the traversal passed.
+    #[inline]
+    pub fn position_after(&self, shapes: &Shapes, key: Value) -> Option<usize> {
+        if key.is_nil() {
+            return Some(0);
+        }
+        let key = normalize_key(key);
+        if let Some(index) = key.as_integer().and_then(|key| self.array_index(key)) {
+            return Some(index + 1);
+        }
+        let index = if self.shape.is_dictionary() {
+            let slot = self.find(shapes, key).or_else(|| self.find_dead(key).filter(|_| key.tag.is_collectable()))?;
+            (slot.0 as usize - self.slots.0 as usize) / size_of::<Entry>()
+        } else {
+            self.find(shapes, key)? - self.slots
+        };
+        Some(self.array_capacity as usize + index + 1)
+    }
+}
+
+impl Vm {
+    /// `next`.
+    #[inline]
+    pub fn next(&mut self, table: Gc<Table>, key: Value) -> Result<Option<(Value, Value)>> {
+        let Some(position) = table.position_after(&self.shapes, key) else {
+            return Err(self.runtime_error("invalid key to 'next'"));
+        };
+        Ok(table.advance(&self.shapes, position).map(|(key, value, _)| (key, value)))
+    }
+}

@@ -1,0 +1,301 @@
+//! Lua values: an 8-byte payload and a tag.
+//!
+//! The payload of `nil` and of the booleans means nothing, so storing one of them may write the tag alone.
+
+use std::ffi::c_void;
+
+use gibbous_bytecode::number::{self, Number};
+
+use crate::call::builtin::{Builtin, CFunction};
+use crate::heap::{Gc, Header};
+use crate::object::{Closure, NativeClosure, Str, Thread, Userdata};
+use crate::table::Table;
+
+/// What a payload holds. The order matters: false values come first and collectable ones last.
+#[repr(u8)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Tag {
+    Nil,
+    False,
+    True,
+    Integer,
+    Float,
+    LightUserdata,
+    /// A `&'static Builtin`.
+    Builtin,
+    /// A `lua_CFunction` without upvalues.
+    CFunction,
+    String,
+    Table,
+    Closure,
+    NativeClosure,
+    Userdata,
+    Thread,
+    /// Reserved for C data.
+    CData,
+}
+
+impl Tag {
+    pub const ALL: [Tag; 15] = {
+        use Tag::*;
+        [
+            Nil,
+            False,
+            True,
+            Integer,
+            Float,
+            LightUserdata,
+            Builtin,
+            CFunction,
+            String,
+            Table,
+            Closure,
+            NativeClosure,
+            Userdata,
+            Thread,
+            CData,
+        ]
+    };
+
+    #[inline(always)]
+    pub fn is_collectable(self) -> bool {
+        self >= Tag::String
+    }
+
+    #[inline(always)]
+    pub fn has_payload(self) -> bool {
+        self > Tag::True
+    }
+
+    #[inline(always)]
+    pub fn is_function(self) -> bool {
+        TagSet::FUNCTIONS.contains(self)
+    }
+
+    /// The number that the C API gives this type.
+    #[inline]
+    pub fn basic_type(self) -> usize {
+        [0, 1, 1, 3, 3, 2, 6, 6, 4, 5, 6, 6, 7, 8, 9][self as usize]
+    }
+
+    pub fn type_name(self) -> &'static str {
+        TYPE_NAMES[self.basic_type()]
+    }
+}
+
+/// The names of the types, by [`Tag::basic_type`].
+pub const TYPE_NAMES: [&str; 10] =
+    ["nil", "boolean", "userdata", "number", "string", "table", "function", "userdata", "thread", "cdata"];
+
+/// A set of tags: what a site has seen.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct TagSet(pub u16);
+
+impl TagSet {
+    pub const EMPTY: TagSet = TagSet(0);
+    pub const ANY: TagSet = TagSet((1 << Tag::ALL.len()) - 1);
+    pub const BOOLEANS: TagSet = TagSet::of(Tag::False).with(Tag::True);
+    pub const NUMBERS: TagSet = TagSet::of(Tag::Integer).with(Tag::Float);
+    pub const FUNCTIONS: TagSet =
+        TagSet::of(Tag::Builtin).with(Tag::CFunction).with(Tag::Closure).with(Tag::NativeClosure);
+
+    #[inline(always)]
+    pub const fn of(tag: Tag) -> TagSet {
+        TagSet(1 << tag as u16)
+    }
+
+    #[inline(always)]
+    pub const fn with(self, tag: Tag) -> TagSet {
+        TagSet(self.0 | 1 << tag as u16)
+    }
+
+    #[inline(always)]
+    pub fn insert(&mut self, tag: Tag) {
+        *self = self.with(tag);
+    }
+
+    #[inline(always)]
+    pub const fn contains(self, tag: Tag) -> bool {
+        self.0 & (1 << tag as u16) != 0
+    }
+
+    pub const fn union(self, other: TagSet) -> TagSet {
+        TagSet(self.0 | other.0)
+    }
+
+    pub const fn intersection(self, other: TagSet) -> TagSet {
+        TagSet(self.0 & other.0)
+    }
+
+    pub const fn without(self, tag: Tag) -> TagSet {
+        TagSet(self.0 & !(1 << tag as u16))
+    }
+
+    pub const fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    pub const fn is_within(self, other: TagSet) -> bool {
+        self.0 & !other.0 == 0
+    }
+
+    /// The only member, if there is exactly one.
+    pub fn single(self) -> Option<Tag> {
+        self.0.is_power_of_two().then(|| Tag::ALL[self.0.trailing_zeros() as usize])
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = Tag> {
+        Tag::ALL.into_iter().filter(move |&tag| self.contains(tag))
+    }
+}
+
+/// A Lua value. It does not keep its object alive.
+#[derive(Clone, Copy, Debug)]
+pub struct Value {
+    pub payload: u64,
+    pub tag: Tag,
+}
+
+macro_rules! object_values {
+    ($($type:ident $tag:ident $test:ident $unchecked:ident;)*) => {$(
+        impl From<Gc<$type>> for Value {
+            #[inline(always)]
+            fn from(object: Gc<$type>) -> Value {
+                Value { payload: object.address() as u64, tag: Tag::$tag }
+            }
+        }
+
+        impl Value {
+            #[inline(always)]
+            pub fn $test(self) -> Option<Gc<$type>> {
+                if self.tag == Tag::$tag { Some(self.$unchecked()) } else { None }
+            }
+
+            /// The object of a value whose tag the caller has checked.
+            #[inline(always)]
+            pub fn $unchecked(self) -> Gc<$type> {
+                debug_assert_eq!(self.tag, Tag::$tag);
+                Gc::from_address(self.payload as usize)
+            }
+        }
+    )*};
+}
+
+object_values! {
+    Str String as_string string;
+    Table Table as_table table;
+    Closure Closure as_closure closure;
+    NativeClosure NativeClosure as_native_closure native_closure;
+    Userdata Userdata as_userdata userdata;
+    Thread Thread as_thread thread;
+}
+
+impl Value {
+    pub const NIL: Value = Value { payload: 0, tag: Tag::Nil };
+
+    #[inline(always)]
+    pub const fn boolean(value: bool) -> Value {
+        Value { payload: 0, tag: if value { Tag::True } else { Tag::False } }
+    }
+
+    #[inline(always)]
+    pub const fn integer(value: i64) -> Value {
+        Value { payload: value as u64, tag: Tag::Integer }
+    }
+
+    #[inline(always)]
+    pub const fn float(value: f64) -> Value {
+        Value { payload: value.to_bits(), tag: Tag::Float }
+    }
+
+    #[inline(always)]
+    pub fn builtin(builtin: &'static Builtin) -> Value {
+        Value { payload: std::ptr::from_ref(builtin) as u64, tag: Tag::Builtin }
+    }
+
+    pub fn c_function(function: CFunction) -> Value {
+        Value { payload: function as usize as u64, tag: Tag::CFunction }
+    }
+
+    pub fn light_userdata(pointer: *mut c_void) -> Value {
+        Value { payload: pointer as u64, tag: Tag::LightUserdata }
+    }
+
+    /// The one definition of comparison with `nil`.
+    #[inline(always)]
+    pub fn is_nil(self) -> bool {
+        self.tag == Tag::Nil
+    }
+
+    #[inline(always)]
+    pub fn is_true(self) -> bool {
+        self.tag > Tag::False
+    }
+
+    #[inline(always)]
+    pub fn as_integer(self) -> Option<i64> {
+        (self.tag == Tag::Integer).then_some(self.payload as i64)
+    }
+
+    #[inline(always)]
+    pub fn as_float(self) -> Option<f64> {
+        (self.tag == Tag::Float).then_some(f64::from_bits(self.payload))
+    }
+
+    #[inline(always)]
+    pub fn as_number(self) -> Option<Number> {
+        match self.tag {
+            Tag::Integer => Some(Number::Integer(self.payload as i64)),
+            Tag::Float => Some(Number::Float(f64::from_bits(self.payload))),
+            _ => None,
+        }
+    }
+
+    /// The number that this value is, or that it spells.
+    #[inline]
+    pub fn to_number(self) -> Option<Number> {
+        self.as_number().or_else(|| number::parse(self.as_string()?.bytes()))
+    }
+
+    #[inline(always)]
+    pub fn as_builtin(self) -> Option<&'static Builtin> {
+        // SAFETY: only `Value::builtin` makes values with this tag.
+        (self.tag == Tag::Builtin).then(|| unsafe { &*(self.payload as *const Builtin) })
+    }
+
+    #[inline(always)]
+    pub fn as_object(self) -> Option<Gc<Header>> {
+        if self.tag.is_collectable() { Some(Gc::from_address(self.payload as usize)) } else { None }
+    }
+
+    /// Whether the two have the same tag and the same bits: stricter than `rawequal`.
+    #[inline(always)]
+    pub fn is_identical(self, other: Value) -> bool {
+        self.tag == other.tag && (self.payload == other.payload || !self.tag.has_payload())
+    }
+
+    /// Equality without metamethods.
+    #[inline(always)]
+    pub fn raw_equals(self, other: Value) -> bool {
+        if self.tag != other.tag {
+            return matches!((self.as_number(), other.as_number()), (Some(a), Some(b)) if number::equal(a, b));
+        }
+        match self.tag {
+            Tag::Nil | Tag::False | Tag::True => true,
+            Tag::Float => f64::from_bits(self.payload) == f64::from_bits(other.payload),
+            Tag::String => self.string().equals(other.string()),
+            _ => self.payload == other.payload,
+        }
+    }
+}
+
+impl From<Number> for Value {
+    #[inline(always)]
+    fn from(number: Number) -> Value {
+        match number {
+            Number::Integer(value) => Value::integer(value),
+            Number::Float(value) => Value::float(value),
+        }
+    }
+}
