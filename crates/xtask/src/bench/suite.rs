@@ -1,0 +1,56 @@
+//! Which programs a folder holds, and how to run each.
+
+use anyhow::{Context, Result, ensure};
+use std::collections::BTreeMap;
+use std::path::Path;
+
+/// The outer and inner iterations of each Are We Fast Yet program.
+const HARNESS_ARGUMENTS: &str = include_str!("../../../../benchmarks/are-we-fast-yet.json");
+
+pub struct Program {
+    pub name: String,
+    pub arguments: Vec<String>,
+    /// Such a program fails if its result is wrong, and may print timings, so its output is not compared.
+    pub checks_itself: bool,
+}
+
+impl Program {
+    pub fn start_up() -> Self {
+        Self { name: "start-up".into(), arguments: vec!["-e".into(), String::new()], checks_itself: false }
+    }
+}
+
+pub fn programs(folder: &Path, only: &[String]) -> Result<Vec<Program>> {
+    let mut programs = if folder.join("harness.lua").exists() { harnessed()? } else { scripts(folder)? };
+    for name in only {
+        ensure!(programs.iter().any(|program| program.name.eq_ignore_ascii_case(name)), "there is no program '{name}'");
+    }
+    programs.retain(|program| only.is_empty() || only.iter().any(|name| program.name.eq_ignore_ascii_case(name)));
+    ensure!(!programs.is_empty(), "{} has no Lua programs", folder.display());
+    Ok(programs)
+}
+
+fn harnessed() -> Result<Vec<Program>> {
+    let manifest: BTreeMap<String, [u32; 2]> = serde_json::from_str(HARNESS_ARGUMENTS)?;
+    let programs = manifest.into_iter().map(|(name, [outer, inner])| Program {
+        arguments: vec!["harness.lua".into(), name.clone(), outer.to_string(), inner.to_string()],
+        name,
+        checks_itself: true,
+    });
+    Ok(programs.collect())
+}
+
+fn scripts(folder: &Path) -> Result<Vec<Program>> {
+    let mut programs = Vec::new();
+    for entry in folder.read_dir().with_context(|| format!("cannot read {}", folder.display()))? {
+        if let Some(name) = entry?.file_name().to_string_lossy().strip_suffix(".lua") {
+            programs.push(Program {
+                name: name.into(),
+                arguments: vec![format!("./{name}.lua")],
+                checks_itself: false,
+            });
+        }
+    }
+    programs.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(programs)
+}

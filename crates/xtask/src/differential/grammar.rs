@@ -1,0 +1,183 @@
+//! Reads the rules that programs are generated from. `expressions.grammar` explains the notation.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+const SOURCES: [&str; 2] = [include_str!("expressions.grammar"), include_str!("statements.grammar")];
+
+pub struct Grammar {
+    pub rules: BTreeMap<&'static str, Rule>,
+    pub production_count: usize,
+}
+
+#[derive(Default)]
+pub struct Rule {
+    pub productions: Vec<Production>,
+    /// Using such a value may run generated code, so a leaf function must not.
+    pub is_opaque: bool,
+    /// Using such a variable costs as much as the statement that defined it.
+    pub is_procedure: bool,
+    /// Expanding it does not count as going deeper.
+    pub is_token: bool,
+}
+
+pub struct Production {
+    /// Unique in the grammar.
+    pub id: usize,
+    pub weight: u32,
+    pub needs: Vec<Context>,
+    pub bindings: Vec<Binding>,
+    pub pieces: Vec<Piece>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Context {
+    Loop,
+    Function,
+    Vararg,
+    /// Not in a leaf function.
+    Branch,
+}
+
+pub struct Binding {
+    pub letter: char,
+    pub role: Role,
+    pub kind: &'static str,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Existing,
+    Local,
+    Global,
+    Inner,
+    Hidden,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    Plain,
+    Loop,
+    Hot,
+    Closure,
+    Function,
+    Vararg,
+    Leaf,
+}
+
+pub enum Piece {
+    Text(String),
+    Name(char),
+    Number(RangeInclusive<u32>),
+    Rule(&'static str),
+    /// Several expansions of a rule, as a block.
+    Repeat(&'static str, RangeInclusive<u32>),
+    Report,
+    Open(Scope),
+    Close,
+}
+
+impl Grammar {
+    pub fn load() -> Self {
+        let mut grammar = Self { rules: BTreeMap::new(), production_count: 0 };
+        for section in SOURCES.iter().flat_map(|source| source.split("\n== ").skip(1)) {
+            let mut lines = section.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).peekable();
+            let heading: Vec<_> = lines.next().expect("a rule has a name").split(' ').collect();
+            let [is_opaque, is_procedure, is_token] =
+                ["opaque", "procedure", "token"].map(|flag| heading[1..].contains(&flag));
+            let mut productions = Vec::new();
+            while let Some(line) = lines.next() {
+                let (header, first_line) = line.split_once(" : ").unwrap_or_else(|| panic!("no ' : ' in '{line}'"));
+                let mut pieces = parse_template(first_line);
+                while let Some(line) = lines.next_if(|line| line.starts_with("    ")) {
+                    pieces.push(Piece::Text("\n".into()));
+                    pieces.extend(parse_template(&line[4..]));
+                }
+                productions.push(parse_production(grammar.production_count, header, pieces));
+                grammar.production_count += 1;
+            }
+            grammar.rules.insert(heading[0], Rule { productions, is_opaque, is_procedure, is_token });
+        }
+        grammar
+    }
+
+    /// The plainest text that a rule allows: its first production, if that is only text.
+    pub fn plainest(&self, rule: &str) -> Option<&str> {
+        match &self.rules.get(rule)?.productions.first()?.pieces[..] {
+            [Piece::Text(text)] => Some(text),
+            _ => None,
+        }
+    }
+}
+
+fn parse_production(id: usize, header: &'static str, pieces: Vec<Piece>) -> Production {
+    let mut words = header.split(' ');
+    let weight = words.next().and_then(|word| word.parse().ok()).unwrap_or_else(|| panic!("no weight in '{header}'"));
+    let mut production = Production { id, weight, needs: Vec::new(), bindings: Vec::new(), pieces };
+    for word in words {
+        match word {
+            "loop" => production.needs.push(Context::Loop),
+            "function" => production.needs.push(Context::Function),
+            "vararg" => production.needs.push(Context::Vararg),
+            "branch" => production.needs.push(Context::Branch),
+            _ => {
+                let role = match word.get(1..2) {
+                    None => Role::Hidden,
+                    Some("=") => Role::Existing,
+                    Some("+") => Role::Local,
+                    Some("*") => Role::Global,
+                    Some(">") => Role::Inner,
+                    Some(_) => panic!("unknown word '{word}'"),
+                };
+                production.bindings.push(Binding {
+                    letter: word.as_bytes()[0].into(),
+                    role,
+                    kind: word.get(2..).unwrap_or(""),
+                });
+            }
+        }
+    }
+    production
+}
+
+fn parse_template(mut rest: &'static str) -> Vec<Piece> {
+    let mut pieces = Vec::new();
+    while !rest.is_empty() {
+        let (piece, length) = if let Some(name) = rest.strip_prefix('@') {
+            (Piece::Name(name.as_bytes()[0].into()), 2)
+        } else if let Some(hole) = rest.strip_prefix('$') {
+            let name = &hole[..hole.find(|c: char| !c.is_ascii_lowercase() && c != '_').unwrap_or(hole.len())];
+            let range =
+                hole[name.len()..].strip_prefix('<').and_then(|inside| inside.split_once('>')).map(|(range, _)| range);
+            let separator = usize::from(hole[name.len()..].starts_with('`'));
+            (parse_hole(name, range), 1 + name.len() + range.map_or(separator, |range| range.len() + 2))
+        } else {
+            let length = rest.find(['@', '$']).unwrap_or(rest.len());
+            (Piece::Text(rest[..length].into()), length)
+        };
+        pieces.push(piece);
+        rest = &rest[length..];
+    }
+    pieces
+}
+
+fn parse_hole(name: &'static str, range: Option<&str>) -> Piece {
+    if let Some(range) = range {
+        let bounds = range.split_once(',').and_then(|(low, high)| Some(low.parse().ok()?..=high.parse().ok()?));
+        let bounds = bounds.unwrap_or_else(|| panic!("bad range '{range}'"));
+        return if name.is_empty() { Piece::Number(bounds) } else { Piece::Repeat(name, bounds) };
+    }
+    match name {
+        "block" => Piece::Repeat(super::tree::STATEMENT, 1..=3),
+        "report" => Piece::Report,
+        "open" => Piece::Open(Scope::Plain),
+        "loop" => Piece::Open(Scope::Loop),
+        "hot" => Piece::Open(Scope::Hot),
+        "closure" => Piece::Open(Scope::Closure),
+        "function" => Piece::Open(Scope::Function),
+        "vararg" => Piece::Open(Scope::Vararg),
+        "leaf" => Piece::Open(Scope::Leaf),
+        "close" => Piece::Close,
+        rule => Piece::Rule(rule),
+    }
+}

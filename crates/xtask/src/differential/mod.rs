@@ -1,0 +1,181 @@
+//! Runs generated programs on PUC Lua and in each of our execution modes, and shrinks any on which they disagree.
+//!
+//! Each run is a fresh process that reads the program on its standard input, so a saved program and the command that
+//! is printed for it repeat the failure exactly.
+
+mod generator;
+mod grammar;
+mod shrinker;
+mod tree;
+
+use crate::engines::{Engine, Locations};
+use crate::process::{self, Outcome};
+use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+use grammar::Grammar;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+/// A program takes milliseconds; this leaves room for the stress modes.
+const CPU_SECONDS: u64 = 10;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The first program's seed; the others follow it
+    #[arg(long, default_value_t = 1)]
+    seed: u32,
+    #[arg(long, default_value_t = 500)]
+    count: u64,
+    /// Run for this long instead of for a count
+    #[arg(long, conflicts_with = "count", value_parser = crate::parse_minutes)]
+    minutes: Option<Duration>,
+    /// [default: all]
+    #[arg(long, num_args = 1.., value_delimiter = ',', value_name = "MODE")]
+    modes: Vec<Mode>,
+    /// Stop after this many programs have failed
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
+    failures: u64,
+    /// Programs to run at once [default: one for each core]
+    #[arg(long)]
+    jobs: Option<std::num::NonZeroUsize>,
+    /// Print the program for --seed and run nothing
+    #[arg(long)]
+    print: bool,
+    #[command(flatten)]
+    locations: Locations,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Mode {
+    Off,
+    On,
+    Eager,
+    Deopt,
+    Gc,
+}
+
+impl Mode {
+    fn options(self, seed: u64) -> String {
+        match self {
+            Mode::Off => "--jit=off".into(),
+            Mode::On => "--jit=on".into(),
+            Mode::Eager => "--jit=eager".into(),
+            Mode::Deopt => format!("--jit=eager --stress=deopt --seed={seed}"),
+            Mode::Gc => format!("--jit=eager --stress=gc --seed={seed}"),
+        }
+    }
+}
+
+struct Campaign<'a> {
+    options: &'a Options,
+    grammar: Grammar,
+    oracle: Engine,
+    gibbous: Engine,
+    start: Instant,
+    started: AtomicU64,
+    agreed: AtomicU64,
+    failed: AtomicU64,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let grammar = Grammar::load();
+    if options.print {
+        print!("{}", generator::program(&grammar, options.seed.into()));
+        return Ok(());
+    }
+    let oracle = options.locations.puc_lua()?.context("PUC Lua 5.4.8 is needed: set GIBBOUS_PUC_LUA")?;
+    let gibbous = options.locations.gibbous()?;
+    let [started, agreed, failed] = Default::default();
+    let campaign = Campaign { options, grammar, oracle, gibbous, start: Instant::now(), started, agreed, failed };
+    let jobs = options.jobs.map_or_else(std::thread::available_parallelism, Ok)?;
+    std::thread::scope(|scope| {
+        let workers: Vec<_> = (0..jobs.get()).map(|_| scope.spawn(|| campaign.work())).collect();
+        workers.into_iter().try_for_each(|worker| worker.join().expect("a worker panicked"))
+    })?;
+    let (agreed, failed) = (campaign.agreed.into_inner(), campaign.failed.into_inner());
+    println!("{agreed} programs from seed {} agreed in {:.0?}", options.seed, campaign.start.elapsed());
+    ensure!(failed == 0, "{failed} did not");
+    Ok(())
+}
+
+fn execute(engine: &Engine, source: &str, cpu_seconds: u64) -> Result<Outcome> {
+    let mut command = engine.command();
+    command.arg("-");
+    process::run(command, source.as_bytes(), cpu_seconds)
+}
+
+impl Campaign<'_> {
+    fn work(&self) -> Result<()> {
+        loop {
+            let index = self.started.fetch_add(1, Relaxed);
+            let is_over =
+                self.options.minutes.map_or(index >= self.options.count, |limit| self.start.elapsed() >= limit);
+            if is_over || self.failed.load(Relaxed) >= self.options.failures {
+                return Ok(());
+            }
+            self.check(u64::from(self.options.seed) + index)?;
+            if (index + 1).is_multiple_of(5000) {
+                println!("{} programs in {:.0?}", index + 1, self.start.elapsed());
+            }
+        }
+    }
+
+    fn check(&self, seed: u64) -> Result<()> {
+        let program = generator::program(&self.grammar, seed);
+        let source = program.to_string();
+        let expected = execute(&self.oracle, &source, CPU_SECONDS)?;
+        // An uncaught error is behaviour like any other; a program that hangs or does not compile tests nothing.
+        if expected.status.code().is_none() || gibbous_compiler::compile(source.as_bytes(), b"=stdin", 0).is_err() {
+            self.failed.fetch_add(1, Relaxed);
+            println!("seed {seed}: the program is at fault, as PUC Lua ends with {}", expected.ending());
+            return Ok(());
+        }
+        let modes = if self.options.modes.is_empty() { Mode::value_variants() } else { &self.options.modes };
+        for mode in modes {
+            let engine = self.gibbous.with(&mode.options(seed));
+            let found = execute(&engine, &source, CPU_SECONDS)?;
+            if !found.agrees_with(&expected) {
+                self.failed.fetch_add(1, Relaxed);
+                return self.report(seed, program, &engine, &expected, found);
+            }
+        }
+        self.agreed.fetch_add(1, Relaxed);
+        Ok(())
+    }
+
+    fn report(
+        &self,
+        seed: u64,
+        program: tree::Node,
+        engine: &Engine,
+        expected: &Outcome,
+        found: Outcome,
+    ) -> Result<()> {
+        let whole = crate::save_finding("differential", &format!("{seed}.whole.lua"), program.to_string().as_bytes())?;
+        let mut difference = found.difference(expected);
+        println!("seed {seed}: {difference}\n  {engine} - < {}", whole.display());
+        // Waiting out the whole limit for each candidate would make a hang too slow to shrink.
+        let cpu_seconds = if found.timed_out() { 1 } else { CPU_SECONDS };
+        let small = shrinker::shrink(&self.grammar, program, |source| {
+            let outcome = execute(engine, source, cpu_seconds)?;
+            if outcome.status != found.status {
+                return Ok(false);
+            }
+            let expected = execute(&self.oracle, source, 1)?;
+            let still_fails = expected.status.code().is_some() && !outcome.agrees_with(&expected);
+            if still_fails {
+                difference = outcome.difference(&expected);
+            }
+            Ok(still_fails)
+        })?;
+        let path = crate::save_finding("differential", &format!("{seed}.lua"), small.as_bytes())?;
+        println!("seed {seed} in {} lines: {difference}\n  {engine} - < {}", small.lines().count(), path.display());
+        Ok(())
+    }
+}
+
+/// The source of some generated programs.
+pub fn samples(count: u64) -> Vec<String> {
+    let grammar = Grammar::load();
+    (0..count).map(|seed| generator::program(&grammar, seed).to_string()).collect()
+}

@@ -1,0 +1,178 @@
+-- What every generated program starts with. Each paragraph defines names that the grammar uses, and is dropped whole
+-- by the shrinker once nothing does. Nothing here shows an address, a traversal order or the sign of NaN.
+
+local sum = 0
+
+local function weigh(value)
+  local kind = math.type(value) or type(value)
+  if kind == "integer" then return value end
+  if kind == "float" then return value ~= value and 7 or string.unpack("i8", string.pack("d", value)) // 3 + 1 end
+  if kind == "string" then return #value * 65599 + (value:byte(#value // 2) or 0) * 257 + (value:byte(-1) or 0) end
+  return value and #kind or value == nil and -1 or -2
+end
+
+local function see(value)
+  sum = sum * 31 + weigh(value)
+  sum = sum ~ sum >> 29
+end
+
+local function see_all(...)
+  see(select("#", ...))
+  for i = 1, select("#", ...) do see((select(i, ...))) end
+end
+
+local function show(value, is_nested)
+  local kind = type(value)
+  if value ~= value then return "nan" end
+  if kind == "table" and not is_nested then
+    local entries = {}
+    for key, item in next, value do entries[#entries + 1] = show(key, true) .. "=" .. show(item, true) end
+    table.sort(entries)
+    return "{" .. table.concat(entries, " ") .. "}"
+  end
+  if kind == "table" or kind == "function" or kind == "thread" then return kind end
+  return string.format("%q", value)
+end
+
+local function known(value)
+  if value ~= value then return 0.5 end
+  return value
+end
+
+local function clip(value)
+  return type(value) == "string" and value:sub(-48) or value
+end
+
+local complaints = 0
+local function check(ok, result)
+  see(result)
+  if not ok and complaints < 12 then
+    complaints = complaints + 1
+    print("error", show(result))
+  end
+end
+
+local function pause(value)
+  if coroutine.isyieldable() then return coroutine.yield(value) end
+  return value
+end
+
+local function drive(body)
+  local thread = coroutine.create(body)
+  repeat check(coroutine.resume(thread, 1)) until coroutine.status(thread) == "dead"
+  check(coroutine.close(thread))
+end
+
+local function trace(...)
+  return (debug.traceback(...):gsub("function '[^']*'", "function"))
+end
+
+local function explain(problem)
+  return complaints < 4 and trace(show(problem)) or problem
+end
+
+local function closer(tag)
+  return setmetatable({}, { __close = function(_, problem) see(tag) see(problem) end })
+end
+
+local function see_locals(...)
+  for index = 1, 250 do
+    local name, value
+    if ... then name, value = debug.getlocal(..., 1, index) else name, value = debug.getlocal(2, index) end
+    if not name then break end
+    if name:byte() ~= 40 then see(name) see(value) end
+  end
+end
+
+local function local_index(level, wanted)
+  for index = 1, 250 do
+    local name = debug.getlocal(level + 1, index)
+    if name == wanted or not name then return name and index end
+  end
+end
+
+local function peek(level, name)
+  local index = debug.getinfo(level + 1, "l") and local_index(level + 1, name)
+  return index and (select(2, debug.getlocal(level + 1, index)))
+end
+
+local function poke(level, name, value)
+  local index = debug.getinfo(level + 1, "l") and local_index(level + 1, name)
+  if index then debug.setlocal(level + 1, index, value) end
+end
+
+local function patch(closure, wanted, value)
+  for index = 1, 255 do
+    local name = debug.getupvalue(closure, index)
+    if name == wanted then debug.setupvalue(closure, index, value) elseif not name then break end
+  end
+end
+
+local function see_frame(level)
+  local info = debug.getinfo(level + 1, "nltS")
+  if info then see_all(info.currentline, info.name, info.namewhat, info.istailcall, info.what) end
+end
+
+local events = 0
+local function hook(event, line)
+  events = events + #event + (line or 0)
+end
+
+local function counter(total)
+  return function(step)
+    total = total + (step or 1)
+    return total
+  end
+end
+
+local function upto(limit, n)
+  if n < limit then return n + 1, n * 0.5 end
+end
+
+local magic = setmetatable({}, (function()
+  local meta = { __tostring = function() return "magic" end, __concat = function() return "joined" end }
+  for index, name in ipairs({ "band", "add", "sub", "mul", "div", "mod", "pow", "unm", "idiv", "bor", "bxor", "shl",
+    "shr", "bnot", "len", "lt", "le", "call" }) do
+    meta["__" .. name] = function() return index end
+  end
+  return meta
+end)())
+
+local defaults = { __index = { x = 10, y = 0.25, z = "z" } }
+
+local Base, Derived, Special, new
+do
+  local function value(operand) return type(operand) == "table" and rawget(operand, "x") or tonumber(operand) or 1 end
+  local function class(parent)
+    local made = setmetatable({}, parent and { __index = parent })
+    made.__index = made
+    function made.__add(a, b) return new(made, value(a) + value(b)) end
+    function made.__sub(a, b) return new(made, value(a) - value(b)) end
+    function made.__mul(a, b) return new(made, value(a) * value(b)) end
+    function made.__unm(a) return new(made, -a.x) end
+    function made.__div(a, b) return value(a) / value(b) end
+    for weight, name in ipairs({ "mod", "pow", "idiv", "band", "bor", "bxor", "shl", "shr", "bnot" }) do
+      made["__" .. name] = function(a, b) return value(a) * weight - value(b) end
+    end
+    function made.__concat(a, b) return type(a) .. type(b) end
+    function made.__len(a) return a.x end
+    function made.__eq(a, b) return value(a) == value(b) end
+    function made.__lt(a, b) return value(a) < value(b) and 0 end
+    function made.__le(a, b) return value(a) <= value(b) or nil end
+    function made.__call(a, b) return a.x + (b or 0), b end
+    function made.__close(a, problem) see(a.x) see(problem) end
+    function made.__tostring() return "object" end
+    function made.__pairs() return upto, 3, 0 end
+    return made
+  end
+  function new(kind, x) return setmetatable({ x = x }, kind) end
+  Base = class()
+  Derived = class(Base)
+  Special = class(Derived)
+  Base.scale = 2
+  function Base:get() return self.x end
+  function Base:step(by) self.x = self.x + by return self end
+  function Base:area(by) return self:get() * self.scale + by end
+  function Derived:get() return Base.get(self) + 1 end
+  function Special:area(by) return Derived.area(self, by) / 2 end
+end

@@ -1,0 +1,73 @@
+//! Finds the Lua implementations that the tasks run, and builds ours.
+
+use anyhow::{Context, Result, ensure};
+use std::path::PathBuf;
+use std::process::Command;
+
+#[derive(clap::Args)]
+pub struct Locations {
+    /// Use target/release/gibbous as it is
+    #[arg(long)]
+    no_build: bool,
+    /// Use this executable instead of building one
+    #[arg(long, value_name = "FILE")]
+    gibbous: Option<PathBuf>,
+    /// PUC Lua 5.4 [default: lua5.4 on the PATH]
+    #[arg(long, env = "GIBBOUS_PUC_LUA", value_name = "FILE")]
+    puc_lua: Option<PathBuf>,
+    /// LuaJIT [default: luajit on the PATH]
+    #[arg(long, env = "GIBBOUS_LUAJIT", value_name = "FILE")]
+    luajit: Option<PathBuf>,
+}
+
+/// An executable with the options that select one of its modes.
+#[derive(Clone)]
+pub struct Engine {
+    program: PathBuf,
+    options: Vec<String>,
+}
+
+impl Locations {
+    pub fn gibbous(&self) -> Result<Engine> {
+        if self.gibbous.is_none() && !self.no_build {
+            let mut build = Command::new(env!("CARGO"));
+            build.args(["build", "--release", "--package", "gibbous-cli"]).current_dir(crate::workspace_root());
+            ensure!(build.status()?.success(), "could not build gibbous");
+        }
+        Engine::at(self.gibbous.clone().unwrap_or_else(|| crate::target_folder().join("release/gibbous")))
+    }
+
+    pub fn puc_lua(&self) -> Result<Option<Engine>> {
+        self.puc_lua.clone().or_else(|| which::which("lua5.4").ok()).map(Engine::at).transpose()
+    }
+
+    pub fn luajit(&self) -> Result<Option<Engine>> {
+        self.luajit.clone().or_else(|| which::which("luajit").ok()).map(Engine::at).transpose()
+    }
+}
+
+impl Engine {
+    fn at(program: PathBuf) -> Result<Self> {
+        let found = which::which(&program).with_context(|| format!("cannot run {}", program.display()))?;
+        Ok(Self { program: std::path::absolute(found)?, options: Vec::new() })
+    }
+
+    /// `options` are separated by spaces.
+    pub fn with(&self, options: &str) -> Self {
+        let options = self.options.iter().cloned().chain(options.split_whitespace().map(String::from)).collect();
+        Self { program: self.program.clone(), options }
+    }
+
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(&self.options);
+        command
+    }
+}
+
+impl std::fmt::Display for Engine {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{}", self.program.display())?;
+        self.options.iter().try_for_each(|option| write!(formatter, " {option}"))
+    }
+}

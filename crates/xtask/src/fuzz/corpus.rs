@@ -1,0 +1,73 @@
+//! The valid inputs that fuzzing starts from, and the fragments that it splices into them.
+
+use super::Target;
+use gibbous_bytecode::chunk;
+
+pub struct Corpus {
+    pub samples: Vec<Vec<u8>>,
+    pub words: Vec<Vec<u8>>,
+    pub longest: usize,
+}
+
+const SAMPLER: &str = include_str!("../../../compiler/tests/sampler/sampler.lua");
+
+/// Programs that run to their end with no library, so that a corrupt instruction is likely to be reached.
+const RUNNABLE: [&str; 6] = [
+    "local s = 0 for i = 1, 9 do for x = 0.5, 3 do s = s + i * x // 2 % 5 end s = s - (i << 2 & 7) end return s",
+    "local t = { 1, 2.5, 'x', n = 3, ... } for i = 1, 9 do t[i], t.n = t[i + 1], #t .. 'a' .. i end return t[1], ...",
+    "local function f(a, ...) if a > 0 then return f(a - 1, a, ...) end return { ... } end return #f(5), (f(2))",
+    "local n = 0 for i, v in function(l, i) if i < l then return i + 1, {} end end, 9, 0 do v[i] = n n = v end return n",
+    "local o, u = { x = 1 }, 0 function o:m(k) u = u + self.x return function() k = k + u return k end end \
+     repeat local g = o:m(u) until g() > 20 or not o return u",
+    "local c = ... while c do local a <close> = c local b <close> = nil x = x and x + 1 or 0 c = x < 5 and a end return x",
+];
+
+const SOURCE_WORDS: &str = "and break do else elseif end for function goto if in local nil not or repeat return then until \
+    while <const> <close> :: ... .. == // << ( ) { } [ ] [[ ]] [=[ -- \" ' \\ \\u{ \\x \\z 0x 1e , ; = \n \r _ENV ::a::";
+
+fn split(list: &str) -> Vec<Vec<u8>> {
+    list.split(' ').map(Vec::from).collect()
+}
+
+fn chunks<'a>(sources: impl IntoIterator<Item = &'a str>) -> Corpus {
+    let compile =
+        |source: &str| gibbous_compiler::compile(source.as_bytes(), b"=sample", 0).expect("the samples are valid");
+    let samples =
+        sources.into_iter().map(compile).flat_map(|code| [true, false].map(|strip| chunk::write(&code, strip)));
+    let words = [&[0][..], &[0x80], &[0x81], &[0xff], &[0x7f; 4], &[0x07, 0x7f, 0x7f, 0x7f, 0xff]];
+    Corpus { samples: samples.collect(), words: words.map(Vec::from).into(), longest: 1 << 16 }
+}
+
+pub fn of(target: Target) -> Corpus {
+    let text = |samples, words, longest| Corpus { samples: split(samples), words: split(words), longest };
+    match target {
+        Target::Source => {
+            let written = RUNNABLE.into_iter().chain([SAMPLER]).map(String::from);
+            let samples = written.chain(crate::differential::samples(6)).map(Vec::from).collect();
+            let words = split(SOURCE_WORDS).into_iter().flat_map(|word| [[b" ", &word[..], b" "].concat(), word]);
+            Corpus { samples, words: words.collect(), longest: 1 << 16 }
+        }
+        Target::Chunks => chunks(RUNNABLE.into_iter().chain([SAMPLER])),
+        Target::Bytecode => chunks(RUNNABLE),
+        Target::Numerals => text(
+            "0 -12 3.25 .5e-3 1e308 0x7fffffffffffffff 9223372036854775807 0x1.8p-1070 99999999999999.5 4.9e-324",
+            "0 9 f . e E p P - + 0x \t 00000000 99999999 inf nan",
+            2000,
+        ),
+        Target::Patterns => text(
+            r"^(%w+)=(%w*)$ %b() %f[%a]%a+ (a*(.)%w(%s*)) [^%d,]- ()ll() (.)%1 [a-f%]]? %s*(.-)%s*$ o%sw \0*",
+            "% %a %d %s %W %b %f %1 %2 %0 ( ) () [ [^ ] - * + ? ^ $ . a l \0",
+            48,
+        ),
+        Target::Format => text(
+            "%d %5.2f %-10s| %q %#x %+.3e %a %c%c %g%% %05i %.20s %o %.99f %G",
+            "% - + # 0 . 9 99 100 d i u c x X o e f F g a A q s l * \0",
+            48,
+        ),
+        Target::Pack => text(
+            "<i4 >I2I3 !8bXi8d s1z c5 =jJT fdn i16 !4hxXi4l <s4s I9B",
+            "< > = ! b B h H l L j J T i I f d n s z x X c 0 1 3 8 16 17 2147483647 \0",
+            32,
+        ),
+    }
+}

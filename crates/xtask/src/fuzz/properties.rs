@@ -1,0 +1,57 @@
+//! What must hold of the front end's answer to any input. A property panics if it does not.
+
+use super::Target;
+use gibbous_bytecode::number::{self, Number, NumberText};
+use gibbous_bytecode::{Prototype, chunk, listing, names};
+use std::hint::black_box;
+
+/// Returns whether the input was accepted.
+pub type Property = fn(&[u8]) -> bool;
+
+pub fn of(target: Target) -> Option<Property> {
+    match target {
+        Target::Source => Some(compiled_code_verifies),
+        Target::Chunks => Some(accepted_chunks_can_be_inspected),
+        Target::Numerals => Some(numerals_survive_printing),
+        Target::Bytecode | Target::Patterns | Target::Format | Target::Pack => None,
+    }
+}
+
+fn compiled_code_verifies(source: &[u8]) -> bool {
+    let Ok(prototype) = gibbous_compiler::compile(source, b"=fuzz", 0) else { return false };
+    assert_eq!(chunk::read(&chunk::write(&prototype, false), b"=fuzz"), Ok(prototype));
+    true
+}
+
+fn accepted_chunks_can_be_inspected(bytes: &[u8]) -> bool {
+    fn inspect(prototype: &Prototype) {
+        black_box(prototype.active_lines());
+        for (pc, instruction) in prototype.code.iter().enumerate() {
+            assert_eq!(prototype.line_at(pc).is_some(), prototype.has_line_info());
+            black_box((
+                names::called_function_name(prototype, pc),
+                names::register_name(prototype, pc, instruction.a()),
+            ));
+        }
+        prototype.children.iter().for_each(|child| inspect(child));
+    }
+    let Ok(prototype) = chunk::read(bytes, b"=fuzz") else { return false };
+    inspect(&prototype);
+    black_box(listing(&prototype));
+    let written = chunk::write(&prototype, false);
+    assert_eq!(chunk::read(&written, b"=fuzz").map(|again| chunk::write(&again, false)), Ok(written));
+    true
+}
+
+fn numerals_survive_printing(text: &[u8]) -> bool {
+    let Some(value) = number::parse(text) else { return false };
+    let again = number::parse(NumberText::new(value).as_bytes());
+    match value {
+        Number::Integer(_) => assert_eq!(again, Some(value)),
+        Number::Float(value) if value.is_finite() => {
+            assert_eq!(again, format!("{value:.13e}").parse().ok().map(Number::Float))
+        }
+        Number::Float(value) => assert!(value.is_infinite() && again.is_none()),
+    }
+    true
+}

@@ -1,0 +1,57 @@
+//! Developer tasks, run as `cargo xtask NAME`. `docs/development.md` describes them.
+
+mod bench;
+mod differential;
+mod engines;
+mod fuzz;
+mod process;
+
+use clap::Parser;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about = "Developer tasks for Gibbous")]
+enum Task {
+    /// Time programs on Gibbous and on its peers
+    Bench(bench::Options),
+    /// Compare every execution mode with PUC Lua on generated programs
+    Differential(differential::Options),
+    /// Feed mutated input to one of the parsers
+    Fuzz(fuzz::Options),
+}
+
+fn main() -> std::process::ExitCode {
+    let result = match Task::parse() {
+        Task::Bench(options) => bench::run(&options),
+        Task::Differential(options) => differential::run(&options),
+        Task::Fuzz(options) => fuzz::run(&options),
+    };
+    result.map_or_else(
+        |error| {
+            eprintln!("error: {error:#}");
+            std::process::ExitCode::FAILURE
+        },
+        |()| std::process::ExitCode::SUCCESS,
+    )
+}
+
+fn workspace_root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("this crate is two folders deep")
+}
+
+fn target_folder() -> PathBuf {
+    std::env::var_os("CARGO_TARGET_DIR").map_or_else(|| workspace_root().join("target"), PathBuf::from)
+}
+
+/// Keeps an input that showed a fault, and returns where.
+fn save_finding(task: &str, name: &str, contents: &[u8]) -> anyhow::Result<PathBuf> {
+    let folder = target_folder().join(task);
+    std::fs::create_dir_all(&folder)?;
+    std::fs::write(folder.join(name), contents)?;
+    Ok(folder.join(name))
+}
+
+fn parse_minutes(text: &str) -> anyhow::Result<Duration> {
+    Ok(Duration::try_from_secs_f64(text.parse::<f64>()? * 60.0)?)
+}
