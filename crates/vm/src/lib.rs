@@ -1,10 +1,10 @@
 //! The Gibbous virtual machine. It knows no IR and no instruction encoding: it reaches the JIT through
 //! [`optimized::Optimizer`].
 //!
-//! Libraries and hosts use what this root exports. The modules are public only for the workspace's other crates:
+//! Libraries and hosts use what this root and [`api`] export. The other modules are public only for the workspace's other crates:
 //! their pointers are unchecked, and they make no promise of stability.
 
-mod api;
+pub mod api;
 #[doc(hidden)]
 pub mod cache;
 #[doc(hidden)]
@@ -41,7 +41,7 @@ pub mod table;
 #[doc(hidden)]
 pub mod value;
 
-pub use api::*;
+pub use api::Call;
 pub use call::builtin::{Builtin, Intrinsic};
 pub use call::control;
 pub use collector::CollectorMode;

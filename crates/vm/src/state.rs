@@ -3,6 +3,7 @@
 use std::hash::BuildHasher;
 use std::marker::PhantomPinned;
 
+use crate::api::Host;
 use crate::cache::Watchpoints;
 use crate::call::Step;
 use crate::call::builtin::CFunction;
@@ -75,6 +76,7 @@ pub struct Vm {
     /// Calls a C function whose frame is on top. The C API installs it.
     pub call_c_function: Option<fn(&mut Vm, CFunction) -> Result<usize>>,
     pub warning_handler: Option<WarningHandler>,
+    pub(crate) host: Host,
     pub options: Options,
     pub counters: Counters,
     /// The source of the stress modes' choices.
@@ -118,6 +120,7 @@ impl Vm {
             exit_was_forced: false,
             call_c_function: None,
             warning_handler: None,
+            host: Host::default(),
             random: fastrand::Rng::with_seed(options.seed),
             options,
             counters: Counters::default(),

@@ -20,18 +20,18 @@ const fn builtin(
     Builtin { name, function, intrinsic, restartable: false }
 }
 
-pub static PCALL: Builtin = builtin("pcall", |call| pcall(&mut call.vm), Some(Intrinsic::Pcall));
-pub static XPCALL: Builtin = builtin("xpcall", |call| xpcall(&mut call.vm), None);
-pub static RESUME: Builtin = builtin("resume", |call| resume(&mut call.vm), None);
-pub static YIELD: Builtin = builtin("yield", |call| Err(call.vm.start_yield(call.vm.argument_count())), None);
+pub static PCALL: Builtin = builtin("pcall", |call| pcall(call.vm()), Some(Intrinsic::Pcall));
+pub static XPCALL: Builtin = builtin("xpcall", |call| xpcall(call.vm()), None);
+pub static RESUME: Builtin = builtin("resume", |call| resume(call.vm()), None);
+pub static YIELD: Builtin = builtin("yield", |call| Err(call.vm().start_yield(call.vm().argument_count())), None);
 /// The function behind `coroutine.wrap`. Its closure's upvalue is the thread.
-pub static WRAPPED: Builtin = builtin("wrapped", |call| resume_wrapped(&mut call.vm), None);
-pub static NEXT: Builtin = builtin("next", |call| next(&mut call.vm), Some(Intrinsic::Next));
+pub static WRAPPED: Builtin = builtin("wrapped", |call| resume_wrapped(call.vm()), None);
+pub static NEXT: Builtin = builtin("next", |call| next(call.vm()), Some(Intrinsic::Next));
 /// The iterator that `ipairs` returns.
-pub static IPAIRS_STEP: Builtin = builtin("ipairs_step", |call| ipairs_step(&mut call.vm), Some(Intrinsic::IpairsStep));
+pub static IPAIRS_STEP: Builtin = builtin("ipairs_step", |call| ipairs_step(call.vm()), Some(Intrinsic::IpairsStep));
 /// Calls its first argument with the others, and returns the opposite of the result.
 pub(crate) static NEGATE: Builtin =
-    builtin("(negate)", |call| call.vm.forward_call(call.vm.current.base, Some(1)), None);
+    builtin("(negate)", |call| call.vm().forward_call(call.vm().current.base, Some(1)), None);
 
 impl Vm {
     #[inline(always)]
@@ -71,33 +71,12 @@ impl Vm {
         }
         self.finish_native(wanted)
     }
-
-    /// Raises a message after the position of the running builtin's caller.
-    #[cold]
-    pub(super) fn library_error(&mut self, message: &[u8]) -> crate::Throw {
-        let position = self.frames(self.current).nth(1).and_then(|frame| {
-            let source = gibbous_bytecode::chunk_id(frame.prototype()?.bytecode.source.as_deref().unwrap_or(b"=?"));
-            Some([source, format!(":{}: ", frame.line()?).into_bytes()].concat())
-        });
-        self.raise_message(&[&position.unwrap_or_default()[..], message].concat())
-    }
-
-    #[cold]
-    fn bad_argument(&mut self, index: usize, name: &str, expected: &str) -> crate::Throw {
-        let found = if index < self.argument_count() { self.type_name(self.argument(index)) } else { b"no value" };
-        let problem = if expected == "value" {
-            b"value expected".to_vec()
-        } else {
-            [expected.as_bytes(), b" expected, got ", found].concat()
-        };
-        self.library_error(&[format!("bad argument #{} to '{name}' (", index + 1).as_bytes(), &problem, b")"].concat())
-    }
 }
 
 /// The frames of `pcall` and `xpcall` are alike: the message handler or nil, then the function called.
 fn pcall(vm: &mut Vm) -> Result<usize> {
     if vm.argument_count() == 0 {
-        return Err(vm.bad_argument(0, "pcall", "value"));
+        return Err(Call::new(vm).argument_error(1, "value expected"));
     }
     vm.ensure_stack(1)?;
     let mut thread = vm.current;
@@ -110,7 +89,7 @@ fn pcall(vm: &mut Vm) -> Result<usize> {
 fn xpcall(vm: &mut Vm) -> Result<usize> {
     let (function, handler) = (vm.argument(0), vm.argument(1));
     if !handler.tag.is_function() {
-        return Err(vm.bad_argument(1, "xpcall", "function"));
+        return Err(Call::new(vm).type_error(2, "function"));
     }
     vm.current.base.set(handler);
     (vm.current.base + 1).set(function);
@@ -131,7 +110,7 @@ fn call_protected(vm: &mut Vm, kind: LinkKind) -> Result<usize> {
 }
 
 fn resume(vm: &mut Vm) -> Result<usize> {
-    let Some(thread) = vm.argument(0).as_thread() else { return Err(vm.bad_argument(0, "resume", "coroutine")) };
+    let Some(thread) = vm.argument(0).as_thread() else { return Err(Call::new(vm).type_error(1, "thread")) };
     let step = resume_with(vm, thread, vm.argument_count() - 1);
     vm.transfer(step)
 }
@@ -161,15 +140,13 @@ fn resume_with(vm: &mut Vm, mut target: Gc<Thread>, count: usize) -> Result<Step
 }
 
 fn next(vm: &mut Vm) -> Result<usize> {
-    let Some(table) = vm.argument(0).as_table() else { return Err(vm.bad_argument(0, "next", "table")) };
+    let Some(table) = vm.argument(0).as_table() else { return Err(Call::new(vm).type_error(1, "table")) };
     let entry = vm.next(table, vm.argument(1))?;
     push_pair(vm, entry)
 }
 
 fn ipairs_step(vm: &mut Vm) -> Result<usize> {
-    let Some(index) = vm.argument(1).to_number().and_then(|number| number.to_integer()) else {
-        return Err(vm.bad_argument(1, "for iterator", "number"));
-    };
+    let index = Call::new(vm).check_integer(2)?;
     let key = Value::integer(index.wrapping_add(1));
     let outcome = vm.index(vm.argument(0), key)?;
     let value = vm.complete(outcome)?;

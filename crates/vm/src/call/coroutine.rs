@@ -3,6 +3,7 @@
 use super::Step;
 use super::control::WRAPPED;
 use super::driver::{Entry, MOST_NESTING};
+use crate::api::Call;
 use crate::error::{Result, Throw};
 use crate::frame::{Link, LinkKind};
 use crate::heap::Gc;
@@ -172,7 +173,7 @@ impl Vm {
             return self.finish_native(2);
         }
         Err(match error.as_string().filter(|_| throw != Throw::Memory) {
-            Some(message) => self.library_error(message.bytes()),
+            Some(message) => Call::new(self).error(message.bytes()),
             None => self.raise(error),
         })
     }

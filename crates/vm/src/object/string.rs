@@ -113,6 +113,18 @@ impl Filler {
         }
     }
 
+    /// Pushes `count` zeros, and lends them to be overwritten.
+    #[inline(always)]
+    pub fn push_zeros(&mut self, count: usize) -> &mut [u8] {
+        let start = self.0;
+        // SAFETY: as in `push`.
+        unsafe {
+            start.write_bytes(0, count);
+            self.0 = start.add(count);
+            std::slice::from_raw_parts_mut(start, count)
+        }
+    }
+
     fn push_values(&mut self, values: impl Iterator<Item = Value>) {
         for value in values {
             match value.as_number() {
@@ -153,6 +165,12 @@ impl Vm {
             &[byte] if self.characters[byte as usize] != Gc::DANGLING => Ok(self.characters[byte as usize]),
             _ => self.find_or_add_short(bytes),
         }
+    }
+
+    /// The short string with these bytes, if there is one. It may be dead: use it only to look up a key.
+    #[inline]
+    pub fn existing_short_string(&self, bytes: &[u8]) -> Option<Gc<Str>> {
+        self.strings.find(bytes, hash_bytes(bytes, self.seed))
     }
 
     fn find_or_add_short(&mut self, bytes: &[u8]) -> Result<Gc<Str>> {

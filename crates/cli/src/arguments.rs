@@ -1,0 +1,134 @@
+//! The command line. Short options follow `lua`'s own rules: they are never grouped, they end at the script's name,
+//! and `-e`, `-l` and `-W` take effect in the order given.
+
+use gibbous_vm::api::Settings;
+
+const OPTIONS: &str = " [options] [script [args]]
+Available options are:
+  -e stat   execute string 'stat'
+  -i        enter interactive mode after executing 'script'
+  -l mod    require library 'mod' into global 'mod'
+  -l g=mod  require library 'mod' into global 'g'
+  -v        show version information
+  -E        ignore environment variables
+  -W        turn warnings on
+  --        stop handling options
+  -         stop handling options and execute stdin
+
+  --compile [--strip] -o OUT FILE   write FILE as a binary chunk, without running it
+  --jit=on|off|eager                when to compile to machine code (default: on)
+  --stats                           print counters as JSON on stderr at exit
+  --dump=bytecode,ir,asm,points     print these forms of each function on stderr
+  --perf-map                        name compiled code for perf
+  --stress=deopt,gc,alloc           make these rare events common
+  --seed=N                          seed the stress modes
+  --jit-limit=N                     compile only the first N functions
+  --jit-skip=PASS,...               leave out these optimizations
+  --help                            show this text
+Long options may also be given in GIBBOUS_OPTIONS.
+";
+
+pub fn usage(program: &[u8]) -> Vec<u8> {
+    [b"usage: ", program, OPTIONS.as_bytes()].concat()
+}
+
+pub enum Action<'a> {
+    Execute(&'a [u8]),
+    Require(&'a [u8]),
+    EnableWarnings,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Request {
+    #[default]
+    Run,
+    Compile,
+    Help,
+}
+
+#[derive(Default)]
+pub struct Invocation<'a> {
+    pub words: &'a [Vec<u8>],
+    /// Where the script's name is among the words.
+    pub script: Option<usize>,
+    pub actions: Vec<Action<'a>>,
+    pub interactive: bool,
+    pub show_version: bool,
+    pub ignore_environment: bool,
+    pub request: Request,
+    pub strip: bool,
+    pub output: Option<&'a [u8]>,
+    pub settings: Settings,
+}
+
+fn complaint(before: &str, word: &[u8], after: &str) -> Vec<u8> {
+    [before.as_bytes(), b"'", word, b"'", after.as_bytes()].concat()
+}
+
+pub fn parse(words: &[Vec<u8>]) -> Result<Invocation<'_>, Vec<u8>> {
+    let mut invocation = Invocation { words, ..Invocation::default() };
+    let mut long_options = Vec::new();
+    let mut rest = words.iter().map(Vec::as_slice).enumerate().skip(1);
+    while let Some((index, word)) = rest.next() {
+        let mut operand = || match &word[2..] {
+            b"" => rest.next().map(|(_, next)| next).filter(|next| !next.starts_with(b"-")),
+            attached => Some(attached),
+        };
+        let missing = || complaint("", word, " needs argument");
+        match word {
+            b"--" => {
+                invocation.script = rest.next().map(|(index, _)| index);
+                break;
+            }
+            b"-E" => invocation.ignore_environment = true,
+            b"-W" => invocation.actions.push(Action::EnableWarnings),
+            b"-i" => (invocation.interactive, invocation.show_version) = (true, true),
+            b"-v" => invocation.show_version = true,
+            b"-o" => invocation.output = Some(operand().ok_or_else(missing)?),
+            [b'-', b'e', ..] => invocation.actions.push(Action::Execute(operand().ok_or_else(missing)?)),
+            [b'-', b'l', ..] => invocation.actions.push(Action::Require(operand().ok_or_else(missing)?)),
+            [b'-', b'-', ..] => long_options.push(String::from_utf8_lossy(word)),
+            [b'-', _, ..] => return Err(complaint("unrecognized option ", word, "")),
+            _ => {
+                invocation.script = Some(index);
+                break;
+            }
+        }
+    }
+    if !invocation.ignore_environment {
+        for option in Settings::environment_options() {
+            invocation.apply(&option).map_err(|message| format!("{message} in {}", Settings::VARIABLE))?;
+        }
+    }
+    long_options.iter().try_for_each(|option| invocation.apply(option))?;
+    invocation.check_compilation()?;
+    Ok(invocation)
+}
+
+impl Invocation<'_> {
+    fn apply(&mut self, option: &str) -> Result<(), String> {
+        match option {
+            "--help" => self.request = Request::Help,
+            "--compile" => self.request = Request::Compile,
+            "--strip" => self.strip = true,
+            _ => self.settings.apply(option)?,
+        }
+        Ok(())
+    }
+
+    fn check_compilation(&self) -> Result<(), &'static str> {
+        match self.request {
+            Request::Compile if self.output.is_none() || self.script != Some(self.words.len() - 1) => {
+                Err("'--compile' needs '-o OUT' and one file")
+            }
+            Request::Run if self.output.is_some() => Err("unrecognized option '-o'"),
+            Request::Run if self.strip => Err("'--strip' needs '--compile'"),
+            _ => Ok(()),
+        }
+    }
+
+    /// The file that the script at `index` is read from, or `None` for standard input.
+    pub fn script_file(&self, index: usize) -> Option<&[u8]> {
+        (self.words[index] != b"-" || self.words[index - 1] == b"--").then_some(&self.words[index])
+    }
+}

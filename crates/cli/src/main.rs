@@ -1,0 +1,62 @@
+//! The `gibbous` command: a replacement for `lua`.
+
+mod arguments;
+mod interrupt;
+mod repl;
+mod run;
+
+use arguments::{Invocation, Request};
+use gibbous_vm::api::{Call, State, stdio};
+use run::Runner;
+use std::os::unix::ffi::OsStringExt;
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    interrupt::restore_broken_pipe();
+    let words: Vec<Vec<u8>> = std::env::args_os().map(OsStringExt::into_vec).collect();
+    let program = words.first().filter(|name| !name.is_empty()).map_or(&b"gibbous"[..], |name| name);
+    let succeeded = match arguments::parse(&words) {
+        Ok(invocation) if invocation.request == Request::Help => {
+            stdio::write_output(&arguments::usage(program));
+            true
+        }
+        Ok(invocation) => execute(program, &invocation),
+        Err(message) => {
+            run::report(Some(program), &message);
+            stdio::write_error(&arguments::usage(program));
+            false
+        }
+    };
+    if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn execute(program: &[u8], invocation: &Invocation) -> bool {
+    let Some(mut state) = State::new(invocation.settings.options.clone()) else {
+        run::report(Some(program), b"cannot create state: not enough memory");
+        return false;
+    };
+    let outcome = state.enter(|call| {
+        if invocation.settings.stats {
+            gibbous_stdlib::set_exit_hook(call, print_statistics);
+        }
+        Runner { call, program: Some(program) }.run(invocation)
+    });
+    let succeeded = outcome.unwrap_or_else(|message| {
+        run::report(Some(program), &message);
+        false
+    });
+    state.close(|call| {
+        if invocation.settings.stats {
+            print_statistics(call);
+        }
+    });
+    succeeded
+}
+
+fn print_statistics(call: &Call) {
+    let figures = call.statistics().into_iter().map(|(name, figure)| {
+        (name, if figure.fract() == 0.0 { serde_json::Value::from(figure as u64) } else { figure.into() })
+    });
+    stdio::flush_output();
+    stdio::write_error(format!("{}\n", serde_json::Value::from_iter(figures)).as_bytes());
+}

@@ -1,0 +1,200 @@
+//! Carries out an invocation: `LUA_INIT`, the options' actions, the script, and then perhaps the REPL.
+
+use crate::arguments::{Action, Invocation, Request};
+use crate::interrupt;
+use gibbous_bytecode::chunk;
+use gibbous_vm::api::{Call, CollectorMode, Event, Loaded, stdio};
+use gibbous_vm::{Builtin, Result};
+use std::ffi::OsStr;
+use std::io::IsTerminal;
+use std::os::unix::ffi::OsStrExt;
+
+/// Scripts that look for Lua's version here expect it first, and its makers' name last.
+const VERSION: &str = concat!(
+    "Lua 5.4.8  Gibbous ",
+    env!("CARGO_PKG_VERSION"),
+    ", an implementation of the language by Lua.org, PUC-Rio\n"
+);
+
+static ADD_TRACEBACK: Builtin =
+    Builtin { name: "message handler", function: add_traceback, intrinsic: None, restartable: false };
+
+fn add_traceback(call: &mut Call) -> Result<usize> {
+    let error = call.arg(1);
+    let message = if error.is_string_or_number() {
+        call.check_text(1)?.to_vec()
+    } else {
+        let fallback = format!("(error object is a {} value)", error.type_name());
+        if call.call_metamethod(1, Event::ToString)? && call.last().as_string().is_some() {
+            return Ok(1);
+        }
+        fallback.into()
+    };
+    call.give(call.traceback(call.thread(), Some(&message), 1)?)
+}
+
+pub fn report(program: Option<&[u8]>, message: &[u8]) {
+    let prefix = program.map(|program| [program, b": "].concat()).unwrap_or_default();
+    stdio::write_error(&[&prefix, message, b"\n"].concat());
+}
+
+fn print_version() {
+    stdio::write_output(VERSION.as_bytes());
+    stdio::flush_output();
+}
+
+/// Each step tells whether it succeeded, having reported its error if it did not.
+pub struct Runner<'a> {
+    pub call: &'a mut Call,
+    /// What error messages start with.
+    pub program: Option<&'a [u8]>,
+}
+
+impl Runner<'_> {
+    pub fn run(&mut self, invocation: &Invocation) -> Result<bool> {
+        if invocation.show_version {
+            print_version();
+        }
+        if let (Request::Compile, Some(script), Some(output)) =
+            (invocation.request, invocation.script, invocation.output)
+        {
+            return self.compile(invocation.script_file(script), output, invocation.strip);
+        }
+        self.prepare(invocation)?;
+        if !invocation.ignore_environment && !self.run_initialization()? {
+            return Ok(false);
+        }
+        for action in &invocation.actions {
+            if !self.perform(action)? {
+                return Ok(false);
+            }
+        }
+        if let Some(script) = invocation.script
+            && !self.run_script(invocation.script_file(script))?
+        {
+            return Ok(false);
+        }
+        let executed = invocation.actions.iter().any(|action| matches!(action, Action::Execute(_)));
+        if invocation.interactive {
+            self.repl()?;
+        } else if invocation.script.is_none() && !executed && !invocation.show_version {
+            if std::io::stdin().is_terminal() {
+                print_version();
+                self.repl()?;
+            } else {
+                // As with `lua`, an error in a program that is merely piped in does not change the exit code.
+                self.run_loaded(self.call.load_file(None, b"bt")?)?;
+            }
+        }
+        Ok(true)
+    }
+
+    /// Opens the libraries and makes `arg`.
+    fn prepare(&mut self, invocation: &Invocation) -> Result<()> {
+        let call = &mut *self.call;
+        if invocation.ignore_environment {
+            gibbous_stdlib::ignore_environment(call)?;
+        }
+        gibbous_stdlib::open_all(call)?;
+        let script = invocation.script.unwrap_or(0);
+        let arguments = call.new_table(invocation.words.len().saturating_sub(script + 1), 0)?;
+        for (index, word) in (-(script as i64)..).zip(invocation.words) {
+            call.raw_set_integer(arguments, index, call.new_string(word)?)?;
+        }
+        call.push(arguments)?;
+        call.set_global(b"arg")?;
+        call.start_allocation_stress();
+        call.set_collector_mode(CollectorMode::Generational);
+        Ok(())
+    }
+
+    fn run_initialization(&mut self) -> Result<bool> {
+        let found = ["LUA_INIT_5_4", "LUA_INIT"].into_iter().find_map(|name| Some((name, std::env::var_os(name)?)));
+        let Some((name, value)) = found else { return Ok(true) };
+        self.run_loaded(match value.as_bytes() {
+            [b'@', file @ ..] => self.call.load_file(Some(file), b"bt")?,
+            source => self.call.load(source, format!("={name}").as_bytes(), b"bt")?,
+        })
+    }
+
+    fn perform(&mut self, action: &Action) -> Result<bool> {
+        match *action {
+            Action::Execute(source) => self.run_loaded(self.call.load(source, b"=(command line)", b"bt")?),
+            Action::Require(library) => self.require(library),
+            Action::EnableWarnings => {
+                self.call.warn(b"@on", false);
+                Ok(true)
+            }
+        }
+    }
+
+    /// `library` is `global=module`, or a module whose name, up to any hyphen, is also the global's.
+    fn require(&mut self, library: &[u8]) -> Result<bool> {
+        let find = |wanted| library.iter().position(|&byte| byte == wanted);
+        let (global, module) = match find(b'=') {
+            Some(index) => (&library[..index], &library[index + 1..]),
+            None => (&library[..find(b'-').unwrap_or(library.len())], library),
+        };
+        self.call.push_global(b"require")?;
+        self.call.push_bytes(module)?;
+        let succeeded = self.invoke(1, Some(1))?;
+        if succeeded {
+            self.call.set_global(global)?;
+        }
+        Ok(succeeded)
+    }
+
+    fn run_script(&mut self, file: Option<&[u8]>) -> Result<bool> {
+        if self.call.load_file(file, b"bt")? != Loaded::Function {
+            return self.report_top();
+        }
+        let call = &mut *self.call;
+        call.push_global(b"arg")?;
+        let list = call.top();
+        if call.last().as_table().is_none() {
+            return Err(call.error("'arg' is not a table"));
+        }
+        let count = call.length(list)?.max(0);
+        call.check_stack(count as usize, "too many arguments to script")?;
+        if let Some(table) = call.arg(list).as_table() {
+            (1..=count).try_for_each(|index| call.push(call.raw_get_integer(table, index)))?;
+        }
+        call.remove(list);
+        self.invoke(count as usize, Some(0))
+    }
+
+    fn compile(&mut self, file: Option<&[u8]>, output: &[u8], strip: bool) -> Result<bool> {
+        self.call.load_file(file, b"bt")?;
+        let Some(prototype) = self.call.last().prototype() else { return self.report_top() };
+        let written = std::fs::write(OsStr::from_bytes(output), chunk::write(prototype, strip));
+        if let Err(error) = &written {
+            report(self.program, &[b"cannot write ", output, b": ", &stdio::describe(error)].concat());
+        }
+        Ok(written.is_ok())
+    }
+
+    fn run_loaded(&mut self, loaded: Loaded) -> Result<bool> {
+        if loaded == Loaded::Function { self.invoke(0, Some(0)) } else { self.report_top() }
+    }
+
+    /// Calls the function under its arguments, with a traceback on errors and with Ctrl-C stopping it.
+    pub fn invoke(&mut self, arguments: usize, results: Option<usize>) -> Result<bool> {
+        let handler = self.call.top() - arguments;
+        self.call.push(&ADD_TRACEBACK)?;
+        self.call.insert(handler);
+        let succeeded = interrupt::catching(self.call, |call| call.try_call(arguments, results, Some(handler)))?;
+        self.call.remove(handler);
+        if succeeded { Ok(true) } else { self.report_top() }
+    }
+
+    /// Reports and pops the error on top of the stack.
+    pub fn report_top(&mut self) -> Result<bool> {
+        let is_text = self.call.last().is_string_or_number();
+        report(
+            self.program,
+            if is_text { self.call.check_text(self.call.top())? } else { b"(error message not a string)" },
+        );
+        self.call.pop(1);
+        Ok(false)
+    }
+}

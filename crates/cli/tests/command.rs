@@ -1,0 +1,124 @@
+//! The command line, the REPL and the process's exit, as a user meets them.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Command, Stdio};
+
+struct Outcome {
+    code: Option<i32>,
+    output: String,
+    errors: String,
+}
+
+fn command(arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_gibbous"));
+    command.args(arguments).env_clear().current_dir(env!("CARGO_TARGET_TMPDIR"));
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+}
+
+fn run_with(environment: &[(&str, &str)], arguments: &[&str], input: &str) -> Outcome {
+    let mut child = command(arguments).envs(environment.iter().copied()).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+    let result = child.wait_with_output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Outcome { code: result.status.code(), output: text(result.stdout), errors: text(result.stderr) }
+}
+
+fn run(arguments: &[&str]) -> Outcome {
+    run_with(&[], arguments, "")
+}
+
+impl Outcome {
+    #[track_caller]
+    fn prints(&self, expected: &str) {
+        assert_eq!((self.code, &*self.output, &*self.errors), (Some(0), expected, ""));
+    }
+
+    #[track_caller]
+    fn fails(&self, message: &str) {
+        assert!(self.code == Some(1) && self.errors.contains(message), "{:?}: {}", self.code, self.errors);
+    }
+}
+
+#[test]
+fn actions_run_in_order_before_the_script() {
+    let arguments = ["-ex=1", "-l", "m=math", "-e", "print(m.type(x))", "-", "a", "-v"];
+    run_with(&[], &arguments, "print(arg[0], arg[-1], #arg, ...)").prints("integer\n-\tprint(m.type(x))\t2\ta\t-v\n");
+    assert_eq!(run(&["-e", "warn 'early'", "-W", "-e", "warn('la', 'te')"]).errors, "Lua warning: late\n");
+    assert!(run(&["-v"]).output.starts_with("Lua 5.4.8  Gibbous "));
+}
+
+#[test]
+fn the_environment_counts_unless_ignored() {
+    let environment = [("LUA_INIT", "x = 1"), ("LUA_PATH", "a/?;;")];
+    let script = "print(x, package.path:match '^[^;]*;/usr')";
+    run_with(&environment, &["-e", script], "").prints("1\ta/?;/usr\n");
+    run_with(&environment, &["-E", "-e", script], "").prints("nil\t/usr/local/share/lua/5.4/?.lua;/usr\n");
+    run_with(&[("GIBBOUS_OPTIONS", "--stats --bad")], &["-e", ""], "").fails("'--bad' in GIBBOUS_OPTIONS");
+    run_with(&[("GIBBOUS_OPTIONS", "--stats --bad")], &["-E", "-e", ""], "").prints("");
+}
+
+#[test]
+fn bad_options_are_explained() {
+    run(&["-vv"]).fails("unrecognized option '-vv'\nusage: ");
+    run(&["-e"]).fails("'-e' needs argument");
+    run(&["--jit=maybe"]).fails("'--jit' needs on, off or eager, not 'maybe'");
+    run(&["--stress=gc,"]).fails("'--stress' needs any of deopt,gc,alloc");
+    run(&["--seed=-1"]).fails("'--seed' needs a whole number");
+    run(&["--compile", "file"]).fails("'--compile' needs '-o OUT' and one file");
+    assert!(run(&["--help"]).output.contains("--jit=on|off|eager"));
+}
+
+#[test]
+fn errors_and_exits_set_the_exit_code() {
+    run(&["-e", "error 'boom'"]).fails("(command line):1: boom\nstack traceback:\n\t[C]: in function 'error'\n");
+    run(&["-e", "error {}"]).fails("(error object is a table value)");
+    run(&["missing.lua"]).fails("cannot open missing.lua");
+    assert_eq!(run(&["-e", "os.exit(7)"]).code, Some(7));
+    let closing =
+        "local _ <close> = setmetatable({}, {__close = function() io.write 'closed' end}) os.exit(true, true)";
+    run(&["-e", closing]).prints("closed");
+    run(&["-e", "kept = setmetatable({}, {__gc = function() io.write 'finalized' end})"]).prints("finalized");
+}
+
+#[test]
+fn the_repl_prints_expressions_and_continues_statements() {
+    let outcome = run_with(&[], &["-i"], "1 + 1, nil\nif true then\nx = 3 end\nerror 'oops'\n=x\n");
+    let transcript = "> 1 + 1, nil\n2\tnil\n> if true then\n>> x = 3 end\n> error 'oops'\n> =x\n3\n> \n";
+    assert_eq!(outcome.output.split_once('\n').unwrap().1, transcript);
+    assert!(outcome.errors.starts_with("stdin:1: oops\n"));
+}
+
+#[test]
+fn compiled_chunks_run() {
+    let source = "print(..., debug.getinfo(1).short_src)";
+    run_with(&[], &["--compile", "-o", "whole.luac", "-"], source).prints("");
+    run(&["whole.luac", "a"]).prints("a\tstdin\n");
+    run(&["--compile", "--strip", "-o", "stripped.luac", "whole.luac"]).prints("");
+    run(&["stripped.luac", "a"]).prints("a\t?\n");
+    run_with(&[], &["--compile", "-o", "whole.luac", "-"], "x =").fails("stdin:1: unexpected symbol near <eof>");
+    run(&["whole.luac", "b"]).prints("b\tstdin\n");
+}
+
+#[test]
+fn statistics_are_one_line_of_json_however_the_script_ends() {
+    for script in ["", "os.exit(0)", "os.exit(0, true)"] {
+        let statistics: serde_json::Value = run(&["--stats", "--jit=off", "-e", script]).errors.parse().unwrap();
+        assert_eq!(statistics["compiled_functions"], 0);
+    }
+    assert!(run(&["--dump=bytecode", "-e", "return"]).errors.to_uppercase().contains("RETURN"));
+}
+
+#[test]
+fn an_interrupt_is_an_error_in_the_script() {
+    for mode in ["--jit=off", "--jit=eager"] {
+        let script = "print(pcall(function() print 'looping' while true do end end))";
+        let mut child = command(&[mode, "-e", script]).spawn().unwrap();
+        let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+        assert_eq!(lines.next().unwrap(), "looping");
+        // SAFETY: the process is our own child, and has not been waited for.
+        unsafe { libc::kill(child.id() as i32, libc::SIGINT) };
+        assert!(lines.next().unwrap().ends_with("interrupted!"));
+        assert!(child.wait().unwrap().success());
+    }
+}

@@ -1,0 +1,70 @@
+//! Runs every `tests/lua/<topic>/<property>.lua` in every execution mode, from its own folder. A script passes if it
+//! exits normally and prints what its `.out` file holds, if it has one. Those files are PUC Lua 5.4.8's output; set
+//! `GIBBOUS_PUC_LUA` to that interpreter to check them against it too.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).expect("the folder can be listed").map(|entry| entry.expect("the entry can be read").path())
+}
+
+fn scripts() -> Vec<PathBuf> {
+    let topics = entries(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/lua")).filter(|path| path.is_dir());
+    let files = topics.flat_map(|topic| entries(&topic));
+    let mut scripts: Vec<_> = files.filter(|file| file.extension() == Some(OsStr::new("lua"))).collect();
+    scripts.sort();
+    scripts
+}
+
+/// What went wrong, if anything.
+fn failure(interpreter: &OsStr, options: &[&str], script: &Path) -> Option<String> {
+    let mut command = Command::new(interpreter);
+    command.args(options).arg(script.file_name()?).current_dir(script.parent()?).stdin(Stdio::null());
+    command.env("LUA_PATH_5_4", "../?.lua;./?.lua").env("LUA_INIT_5_4", "").env_remove("GIBBOUS_OPTIONS");
+    let output = command.output().expect("the interpreter starts");
+    if !output.status.success() {
+        return Some(format!("{}\n{}", output.status, String::from_utf8_lossy(&output.stderr)));
+    }
+    let expected = fs::read(script.with_extension("out")).ok().filter(|expected| *expected != output.stdout)?;
+    let lines = |text: &[u8]| text.split(|&byte| byte == b'\n').map(|line| line.escape_ascii().to_string()).collect();
+    let (expected, actual): (Vec<_>, Vec<_>) = (lines(&expected), lines(&output.stdout));
+    let index = expected.iter().zip(&actual).take_while(|(expected, actual)| expected == actual).count();
+    Some(format!("line {}: expected {:?}, got {:?}", index + 1, expected.get(index), actual.get(index)))
+}
+
+fn check(interpreter: impl AsRef<OsStr>, options: &[&str]) {
+    let scripts = scripts();
+    assert!(!scripts.is_empty());
+    let describe =
+        |script: &PathBuf| Some(format!("{}: {}", script.display(), failure(interpreter.as_ref(), options, script)?));
+    let failures: Vec<_> = scripts.iter().filter_map(describe).collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+const GIBBOUS: &str = env!("CARGO_BIN_EXE_gibbous");
+
+#[test]
+fn interpreted() {
+    check(GIBBOUS, &["--jit=off"]);
+    if let Some(reference) = std::env::var_os("GIBBOUS_PUC_LUA") {
+        check(reference, &[]);
+    }
+}
+
+#[test]
+fn compiled_when_hot() {
+    check(GIBBOUS, &["--jit=on"]);
+}
+
+#[test]
+fn compiled_eagerly() {
+    check(GIBBOUS, &["--jit=eager"]);
+}
+
+#[test]
+fn compiled_eagerly_under_stress() {
+    check(GIBBOUS, &["--jit=eager", "--stress=deopt,gc"]);
+}

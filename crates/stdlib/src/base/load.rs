@@ -1,0 +1,88 @@
+//! `load`, `loadfile` and `dofile`.
+
+use gibbous_vm::Result;
+use gibbous_vm::api::{Call, Loaded, Val};
+
+const ANY_MODE: &[u8] = b"bt";
+
+pub fn load(call: &mut Call) -> Result<usize> {
+    let has_environment = call.top() >= 4;
+    let from_reader = !call.arg(1).is_string_or_number();
+    call.opt_bytes(3)?;
+    call.opt_bytes(2)?;
+    call.set_top(4)?;
+    if from_reader {
+        call.check_function(1)?;
+        if !call.protect(read_pieces)? {
+            return fail(call);
+        }
+    }
+    let source = if from_reader { 5 } else { 1 };
+    let loaded = call.retrying(|call| {
+        let text = call.check_bytes(source)?;
+        let name = call.opt_bytes(2)?.unwrap_or(if from_reader { b"=(load)" } else { text });
+        call.load(text, name, call.opt_bytes(3)?.unwrap_or(ANY_MODE))
+    });
+    finish(call, loaded, has_environment.then_some(4))
+}
+
+/// Pushes everything that the reader at position 1 has to give, as one string.
+fn read_pieces(call: &mut Call) -> Result<usize> {
+    let mut text = call.buffer();
+    loop {
+        call.push(call.arg(1))?;
+        call.call(0, Some(1))?;
+        if call.last().is_nil() {
+            break;
+        }
+        if !call.last().is_string_or_number() {
+            return Err(call.error("reader function must return a string"));
+        }
+        match call.check_bytes(call.top())? {
+            b"" => break,
+            piece => text.extend(call, piece)?,
+        }
+        call.pop(1);
+    }
+    call.pop(1);
+    call.give_buffer(text)
+}
+
+pub fn loadfile(call: &mut Call) -> Result<usize> {
+    let environment = (call.top() >= 3).then_some(3);
+    let loaded = call.load_file(call.opt_bytes(1)?, call.opt_bytes(2)?.unwrap_or(ANY_MODE));
+    finish(call, loaded, environment)
+}
+
+/// Turns the outcome of loading into the results of `load`. Running out of memory is one more way to fail.
+fn finish(call: &mut Call, loaded: Result<Loaded>, environment: Option<usize>) -> Result<usize> {
+    match loaded {
+        Ok(Loaded::Function) => {
+            if let Some(position) = environment {
+                call.set_function_upvalue(call.last(), 1, call.arg(position));
+            }
+            Ok(1)
+        }
+        Ok(_) => fail(call),
+        Err(throw) => {
+            call.catch(throw)?;
+            fail(call)
+        }
+    }
+}
+
+/// Returns nil and the message on top of the stack.
+fn fail(call: &Call) -> Result<usize> {
+    let message = call.last();
+    call.push(Val::NIL)?;
+    call.push(message)?;
+    Ok(2)
+}
+
+pub fn dofile(call: &mut Call) -> Result<usize> {
+    call.set_top(1)?;
+    match call.load_file(call.opt_bytes(1)?, ANY_MODE)? {
+        Loaded::Function => call.finish_with_call(0, None),
+        _ => Err(call.throw(call.last())),
+    }
+}

@@ -1,0 +1,62 @@
+//! The `coroutine` library. Switching between coroutines is the VM's own work.
+
+use crate::declare::{effectful, library, pure};
+use gibbous_vm::api::{Call, CoroutineStatus, ThreadRef};
+use gibbous_vm::{Builtin, Result, control};
+
+static FUNCTIONS: &[Builtin] = &[
+    effectful("close", close),
+    pure("create", |call| call.give(new_coroutine(call)?)),
+    pure("isyieldable", isyieldable),
+    pure("running", running),
+    pure("status", |call| call.give_bytes(status_name(call.thread_status(check_thread(call)?)))),
+    pure("wrap", |call| call.give(call.new_closure(&control::WRAPPED, &[new_coroutine(call)?.into()])?)),
+];
+
+pub fn open(call: &mut Call) -> Result<usize> {
+    let coroutine = library(call, FUNCTIONS, 2)?;
+    call.raw_set_field(coroutine, "resume", &control::RESUME)?;
+    call.raw_set_field(coroutine, "yield", &control::YIELD)?;
+    call.give(coroutine)
+}
+
+fn new_coroutine(call: &Call) -> Result<ThreadRef<'_>> {
+    call.new_thread(call.check_function(1)?)
+}
+
+fn check_thread(call: &Call) -> Result<ThreadRef<'_>> {
+    call.arg(1).as_thread().ok_or_else(|| call.type_error(1, "thread"))
+}
+
+fn status_name(status: CoroutineStatus) -> &'static str {
+    match status {
+        CoroutineStatus::Running => "running",
+        CoroutineStatus::Suspended => "suspended",
+        CoroutineStatus::Normal => "normal",
+        CoroutineStatus::Dead => "dead",
+    }
+}
+
+fn close(call: &mut Call) -> Result<usize> {
+    let status = call.thread_status(check_thread(call)?);
+    if matches!(status, CoroutineStatus::Running | CoroutineStatus::Normal) {
+        return Err(call.error(format!("cannot close a {} coroutine", status_name(status))));
+    }
+    if call.close_thread(1)? {
+        return call.give(true);
+    }
+    let error = call.last();
+    call.push(false)?;
+    call.push(error)?;
+    Ok(2)
+}
+
+fn isyieldable(call: &mut Call) -> Result<usize> {
+    call.give(call.is_yieldable(if call.top() == 0 { call.thread() } else { check_thread(call)? }))
+}
+
+fn running(call: &mut Call) -> Result<usize> {
+    call.push(call.thread())?;
+    call.push(call.is_main_thread())?;
+    Ok(2)
+}

@@ -1,0 +1,68 @@
+//! `debug.sethook` and `debug.gethook`. Each thread's Lua hook function is kept in a weak table in the registry.
+
+use super::subject_thread;
+use gibbous_vm::Result;
+use gibbous_vm::api::{Call, Hook, HookEvent, HookFunction, Hooks, ThreadRef, Val};
+
+const HOOK_TABLE: &str = "_HOOKKEY";
+const EVENT_LETTERS: [(u8, u8); 3] = [(b'c', Hooks::CALL), (b'r', Hooks::RETURN), (b'l', Hooks::LINE)];
+
+/// A static, so that it has one address by which to know it.
+static CALL_LUA_HOOK: HookFunction = call_lua_hook;
+
+fn lua_hook<'a>(call: &'a Call, thread: ThreadRef) -> Val<'a> {
+    call.raw_get_field(call.registry(), HOOK_TABLE).as_table().map(|hooks| call.raw_get(hooks, thread.into())).into()
+}
+
+fn call_lua_hook(call: &mut Call, event: HookEvent) -> Result<()> {
+    let function = lua_hook(call, call.thread());
+    if !function.is_function() {
+        return Ok(());
+    }
+    let (name, line) = match event {
+        HookEvent::Call => ("call", None),
+        HookEvent::TailCall => ("tail call", None),
+        HookEvent::Return => ("return", None),
+        HookEvent::Line(line) => ("line", line),
+        HookEvent::Count => ("count", None),
+    };
+    call.push(function)?;
+    call.push_bytes(name)?;
+    call.push(line.map(i64::from))?;
+    call.call(2, Some(0))
+}
+
+pub fn sethook(call: &mut Call) -> Result<usize> {
+    let (thread, first) = subject_thread(call);
+    let mut hook = None;
+    if !call.arg(first).is_nil() {
+        let letters = call.check_text(first + 1)?;
+        call.check_function(first)?;
+        let count = (call.opt_integer(first + 2, 0)? as i32).max(0) as u32;
+        let events = EVENT_LETTERS.iter().filter(|(letter, _)| letters.contains(letter));
+        let mask = events.fold(if count > 0 { Hooks::COUNT } else { 0 }, |mask, (_, bit)| mask | bit);
+        hook = Some(Hook { function: CALL_LUA_HOOK, mask, count });
+    }
+    let hooks = call.registry_table(HOOK_TABLE)?;
+    if call.metatable(hooks.into()).is_none() {
+        call.raw_set_field(hooks, "__mode", call.new_string("k")?)?;
+        call.set_metatable(hooks.into(), Some(hooks));
+    }
+    call.raw_set(hooks, thread.into(), call.arg(first))?;
+    call.set_hook(thread, hook);
+    Ok(0)
+}
+
+pub fn gethook(call: &mut Call) -> Result<usize> {
+    let (thread, _) = subject_thread(call);
+    let Some(hook) = call.hook(thread) else { return call.give(Val::NIL) };
+    if std::ptr::fn_addr_eq(hook.function, CALL_LUA_HOOK) {
+        call.push(lua_hook(call, thread))?;
+    } else {
+        call.push_bytes("external hook")?;
+    }
+    let events = EVENT_LETTERS.iter().filter(|(_, bit)| hook.mask & bit != 0);
+    call.push_bytes(events.map(|&(letter, _)| letter).collect::<Vec<_>>())?;
+    call.push(i64::from(hook.count))?;
+    Ok(3)
+}

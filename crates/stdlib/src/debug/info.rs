@@ -1,0 +1,73 @@
+//! `debug.getinfo`.
+
+use super::{check_int, frame_at, subject_thread};
+use gibbous_bytecode::chunk_id;
+use gibbous_vm::Result;
+use gibbous_vm::api::{Call, Frame, TableRef, Val};
+
+pub fn getinfo(call: &mut Call) -> Result<usize> {
+    let (thread, first) = subject_thread(call);
+    let options = call.opt_text(first + 1)?.unwrap_or(b"flnSrtu");
+    call.check(!options.starts_with(b">"), first + 1, "invalid option '>'")?;
+    let (function, frame) = if call.arg(first).is_function() {
+        (call.arg(first), None)
+    } else {
+        let Some(frame) = frame_at(call, thread, check_int(call, first)?) else { return call.give(Val::NIL) };
+        (frame.function(), Some(frame))
+    };
+    call.check(options.iter().all(|option| b"SlunrtLf".contains(option)), first + 1, "invalid option")?;
+    let info = call.new_table(0, 0)?;
+    for &option in b"SlunrtLf".iter().filter(|option| options.contains(option)) {
+        describe(call, info, option, function, frame.as_ref())?;
+    }
+    call.give(info)
+}
+
+fn describe<'a>(
+    call: &'a Call,
+    info: TableRef<'a>,
+    option: u8,
+    function: Val<'a>,
+    frame: Option<&Frame>,
+) -> Result<()> {
+    let text = |name, bytes: &[u8]| call.raw_set_field(info, name, call.new_string(bytes)?);
+    let number = |name, number: i64| call.raw_set_field(info, name, number);
+    let prototype = function.prototype();
+    match option {
+        b'S' => {
+            let source = function.source();
+            text("source", source)?;
+            text("short_src", &chunk_id(source))?;
+            number("linedefined", prototype.map_or(-1, |prototype| prototype.line_defined.into()))?;
+            number("lastlinedefined", prototype.map_or(-1, |prototype| prototype.last_line_defined.into()))?;
+            match prototype.map(|prototype| prototype.line_defined) {
+                None => text("what", b"C"),
+                Some(0) => text("what", b"main"),
+                Some(_) => text("what", b"Lua"),
+            }
+        }
+        b'l' => number("currentline", frame.and_then(Frame::line).map_or(-1, i64::from)),
+        b'u' => {
+            number("nups", function.upvalue_count() as i64)?;
+            number("nparams", prototype.map_or(0, |prototype| prototype.parameter_count.into()))?;
+            call.raw_set_field(info, "isvararg", prototype.is_none_or(|prototype| prototype.is_vararg))
+        }
+        b'n' => match frame.and_then(Frame::name) {
+            Some(name) => text("name", &name.name).and_then(|()| text("namewhat", name.kind.as_bytes())),
+            None => text("namewhat", b""),
+        },
+        b'r' => {
+            let (first, count) = frame.map_or((0, 0), Frame::transfer);
+            number("ftransfer", first as i64)?;
+            number("ntransfer", count as i64)
+        }
+        b't' => call.raw_set_field(info, "istailcall", frame.is_some_and(Frame::is_tail_call)),
+        b'L' => {
+            let Some(prototype) = prototype else { return Ok(()) };
+            let lines = call.new_table(0, 0)?;
+            prototype.active_lines().into_iter().try_for_each(|line| call.raw_set_integer(lines, line.into(), true))?;
+            call.raw_set_field(info, "activelines", lines)
+        }
+        _ => call.raw_set_field(info, "func", function),
+    }
+}

@@ -1,0 +1,33 @@
+//! How a library declares its functions, and what each declaration promises the VM.
+
+use gibbous_vm::api::{Call, TableRef};
+use gibbous_vm::{Builtin, Intrinsic, Result};
+
+type Function = fn(&mut Call) -> Result<usize>;
+
+/// A function that changes nothing before it allocates, so it can be run again after a failed allocation.
+pub const fn pure(name: &'static str, function: Function) -> Builtin {
+    Builtin { name, function, intrinsic: None, restartable: true }
+}
+
+/// A function that may have had an effect, or run Lua code, by the time an allocation fails.
+pub const fn effectful(name: &'static str, function: Function) -> Builtin {
+    Builtin { name, function, intrinsic: None, restartable: false }
+}
+
+/// Lets the JIT replace calls of `builtin` by its own code for `intrinsic`.
+pub const fn known(intrinsic: Intrinsic, builtin: Builtin) -> Builtin {
+    Builtin { intrinsic: Some(intrinsic), ..builtin }
+}
+
+/// Stores each function in `table` under its name.
+pub fn install<'a>(call: &'a Call, table: TableRef<'a>, functions: &'static [Builtin]) -> Result<()> {
+    functions.iter().try_for_each(|builtin| call.raw_set_field(table, builtin.name, builtin))
+}
+
+/// A table of `functions` with room for `others` more fields.
+pub fn library<'a>(call: &'a Call, functions: &'static [Builtin], others: usize) -> Result<TableRef<'a>> {
+    let table = call.new_table(0, functions.len() + others)?;
+    install(call, table, functions)?;
+    Ok(table)
+}

@@ -1,0 +1,232 @@
+//! The `io` library: opening and closing files, the default files, and the methods of a handle.
+
+mod handle;
+mod read;
+
+pub use handle::set_foreign_closer;
+
+use crate::declare::{effectful, library, pure};
+use crate::os::{give_exit_status, give_failure, give_outcome};
+use gibbous_bytecode::number::{Number, NumberText};
+use gibbous_vm::api::stdio::{self, Stream};
+use gibbous_vm::api::{Call, Val};
+use gibbous_vm::{Builtin, Result};
+use handle::{Handle, Origin};
+
+static FUNCTIONS: &[Builtin] = &[
+    effectful("close", |call| {
+        if call.top() == 0 {
+            call.push(call.raw_get_field(call.registry(), OUTPUT))?;
+        }
+        close(call)
+    }),
+    effectful("flush", |call| give_outcome(call, default_stream(call, OUTPUT)?.1.flush(), None)),
+    effectful("input", |call| choose_default(call, INPUT, b"r")),
+    effectful("lines", lines),
+    effectful("open", open_file),
+    effectful("output", |call| choose_default(call, OUTPUT, b"w")),
+    effectful("popen", popen),
+    effectful("read", |call| read::read(call, default_stream(call, INPUT)?.1, 1..call.top() + 1)),
+    effectful("tmpfile", |call| give_opened(call, Origin::File, None, Stream::temporary)),
+    pure("type", handle_type),
+    effectful("write", |call| write(call, default_stream(call, OUTPUT)?, 1)),
+];
+
+static METHODS: &[Builtin] = &[
+    effectful("close", close),
+    effectful("flush", |call| give_outcome(call, check_stream(call)?.flush(), None)),
+    pure("lines", |call| check_stream(call).and_then(|_| read::push_lines_iterator(call, false))),
+    effectful("read", |call| read::read(call, check_stream(call)?, 2..call.top() + 1)),
+    effectful("seek", seek),
+    effectful("setvbuf", setvbuf),
+    effectful("write", |call| write(call, (call.arg(1), check_stream(call)?), 2)),
+];
+
+static METAMETHODS: &[Builtin] =
+    &[effectful("__gc", release), effectful("__close", release), pure("__tostring", describe)];
+
+/// Where the registry keeps the default files.
+const INPUT: &str = "_IO_input";
+const OUTPUT: &str = "_IO_output";
+
+pub fn open(call: &mut Call) -> Result<usize> {
+    let io = library(call, FUNCTIONS, 3)?;
+    let metatable = library(call, METAMETHODS, 2)?;
+    call.raw_set_field(metatable, "__name", call.new_string(handle::TYPE_NAME)?)?;
+    call.raw_set_field(metatable, "__index", library(call, METHODS, 0)?)?;
+    call.raw_set_field(call.registry(), handle::TYPE_NAME, metatable)?;
+    let standard = [
+        ("stdin", Stream::input(), Some(INPUT)),
+        ("stdout", Stream::output(), Some(OUTPUT)),
+        ("stderr", Stream::error(), None),
+    ];
+    for (name, stream, role) in standard {
+        let handle = Handle::new(call)?;
+        handle.attach(stream, Origin::Standard);
+        call.raw_set_field(io, name, handle.value())?;
+        if let Some(role) = role {
+            call.raw_set_field(call.registry(), role, handle.value())?;
+        }
+    }
+    call.give(io)
+}
+
+fn check_handle(call: &Call) -> Result<Handle<'_>> {
+    Handle::of(call, call.arg(1)).ok_or_else(|| call.type_error(1, handle::TYPE_NAME))
+}
+
+fn check_stream(call: &Call) -> Result<Stream<'_>> {
+    check_handle(call)?.stream().ok_or_else(|| call.error("attempt to use a closed file"))
+}
+
+fn default_stream<'a>(call: &'a Call, role: &str) -> Result<(Val<'a>, Stream<'a>)> {
+    let file = call.raw_get_field(call.registry(), role);
+    match Handle::of(call, file).and_then(Handle::stream) {
+        Some(stream) => Ok((file, stream)),
+        None => Err(call.error(format!("default {} file is closed", role.trim_start_matches("_IO_")))),
+    }
+}
+
+/// The handle is made first, so that no file is left open without one.
+fn give_opened(
+    call: &Call,
+    origin: Origin,
+    name: Option<&[u8]>,
+    open: impl FnOnce() -> std::io::Result<Stream<'static>>,
+) -> Result<usize> {
+    let handle = Handle::new(call)?;
+    match open() {
+        Ok(stream) => {
+            handle.attach(stream, origin);
+            call.give(handle.value())
+        }
+        Err(error) => give_failure(call, &error, name),
+    }
+}
+
+fn open_or_raise<'a>(call: &'a Call, name: &[u8], mode: &[u8]) -> Result<Val<'a>> {
+    let handle = Handle::new(call)?;
+    match Stream::open(name, mode) {
+        Ok(stream) => handle.attach(stream, Origin::File),
+        Err(error) => {
+            return Err(call.error([b"cannot open file '", name, b"' (", &stdio::describe(&error), b")"].concat()));
+        }
+    }
+    Ok(handle.value())
+}
+
+fn open_file(call: &mut Call) -> Result<usize> {
+    let (name, mode) = (call.check_text(1)?, call.opt_text(2)?.unwrap_or(b"r"));
+    let valid = matches!(mode, [b'r' | b'w' | b'a', b'+', rest @ ..] | [b'r' | b'w' | b'a', rest @ ..]
+        if rest.iter().all(|&byte| byte == b'b'));
+    call.check(valid, 2, "invalid mode")?;
+    give_opened(call, Origin::File, Some(name), || Stream::open(name, mode))
+}
+
+fn popen(call: &mut Call) -> Result<usize> {
+    let (command, mode) = (call.check_text(1)?, call.opt_text(2)?.unwrap_or(b"r"));
+    call.check(matches!(mode, b"r" | b"w"), 2, "invalid mode")?;
+    give_opened(call, Origin::Process, Some(command), || Stream::spawn(command, mode))
+}
+
+fn close(call: &mut Call) -> Result<usize> {
+    check_stream(call)?;
+    close_open_handle(call)
+}
+
+/// Closes the open handle at position 1, and gives the results of `file:close()`.
+fn close_open_handle(call: &mut Call) -> Result<usize> {
+    match check_handle(call)?.close() {
+        handle::Closed::File(outcome) => give_outcome(call, outcome, None),
+        handle::Closed::Process(status) => give_exit_status(call, status),
+        handle::Closed::Refused => {
+            call.push(Val::NIL)?;
+            call.push_bytes("cannot close standard file")?;
+            Ok(2)
+        }
+        handle::Closed::Foreign(function) => handle::run_foreign_closer(call, function),
+    }
+}
+
+fn release(call: &mut Call) -> Result<usize> {
+    if check_handle(call)?.stream().is_some() {
+        close_open_handle(call)?;
+    }
+    Ok(0)
+}
+
+fn describe(call: &mut Call) -> Result<usize> {
+    match check_handle(call)?.stream() {
+        Some(stream) => call.give_bytes(format!("file ({:p})", stream.as_raw())),
+        None => call.give_bytes("file (closed)"),
+    }
+}
+
+fn handle_type(call: &mut Call) -> Result<usize> {
+    match Handle::of(call, call.check_any(1)?).map(Handle::stream) {
+        Some(Some(_)) => call.give_bytes("file"),
+        Some(None) => call.give_bytes("closed file"),
+        None => call.give(Val::NIL),
+    }
+}
+
+fn choose_default(call: &Call, role: &str, mode: &[u8]) -> Result<usize> {
+    if call.arg(1).is_string_or_number() {
+        call.raw_set_field(call.registry(), role, open_or_raise(call, call.check_text(1)?, mode)?)?;
+    } else if !call.arg(1).is_nil() {
+        check_stream(call)?;
+        call.raw_set_field(call.registry(), role, call.arg(1))?;
+    }
+    call.give(call.raw_get_field(call.registry(), role))
+}
+
+fn lines(call: &mut Call) -> Result<usize> {
+    call.set_top(call.top().max(1))?;
+    let Some(name) = call.opt_text(1)? else {
+        call.set(1, call.raw_get_field(call.registry(), INPUT));
+        check_stream(call)?;
+        return read::push_lines_iterator(call, false);
+    };
+    call.set(1, open_or_raise(call, name, b"r")?);
+    read::push_lines_iterator(call, true)?;
+    [Val::NIL, Val::NIL, call.arg(1)].into_iter().try_for_each(|value| call.push(value))?;
+    Ok(4)
+}
+
+fn seek(call: &mut Call) -> Result<usize> {
+    let stream = check_stream(call)?;
+    let origins = [("set", libc::SEEK_SET), ("cur", libc::SEEK_CUR), ("end", libc::SEEK_END)];
+    match stream.seek(call.check_option(2, Some("cur"), &origins)?, call.opt_integer(3, 0)?) {
+        Ok(position) => call.give(position),
+        Err(error) => give_failure(call, &error, None),
+    }
+}
+
+fn setvbuf(call: &mut Call) -> Result<usize> {
+    let stream = check_stream(call)?;
+    let mode = call.check_option(2, None, &[("no", libc::_IONBF), ("full", libc::_IOFBF), ("line", libc::_IOLBF)])?;
+    give_outcome(call, stream.set_buffering(mode, call.opt_integer(3, 1024)? as usize), None)
+}
+
+fn write<'a>(call: &'a Call, (file, stream): (Val<'a>, Stream<'a>), first: usize) -> Result<usize> {
+    let mut outcome = Ok(());
+    for position in first..=call.top() {
+        outcome = match call.arg(position).as_number() {
+            Some(number) => {
+                let text = NumberText::new(number);
+                let text = text.as_bytes();
+                // Unlike `tostring`, `write` does not mark a float that looks like an integer.
+                let unmarked = text.strip_suffix(b".0").filter(|_| matches!(number, Number::Float(_)));
+                outcome.and(stream.write(unmarked.unwrap_or(text)))
+            }
+            None => {
+                let text = call.check_bytes(position)?;
+                outcome.and_then(|()| stream.write(text))
+            }
+        };
+    }
+    match outcome {
+        Ok(()) => call.give(file),
+        Err(error) => give_failure(call, &error, None),
+    }
+}

@@ -1,0 +1,53 @@
+//! Lua's standard libraries, written against the safe interface in `gibbous_vm::api`. Only the modules that speak to
+//! the C library use `unsafe`. Whatever a library remembers is kept in its state, never in the process.
+
+#![deny(unsafe_code)]
+
+mod base;
+mod coroutine;
+mod debug;
+mod declare;
+mod io;
+mod math;
+mod os;
+mod package;
+mod random;
+mod string;
+mod table;
+mod utf8;
+
+pub use io::set_foreign_closer;
+pub use os::set_exit_hook;
+pub use package::{LoadFailure, NativeLoader, ignore_environment, set_native_loader};
+
+use declare::effectful;
+use gibbous_vm::api::{Call, LOADED_TABLE};
+use gibbous_vm::{Builtin, Result};
+
+/// Each library's opener, named for its module. An opener returns the library's table.
+pub static LIBRARIES: [Builtin; 10] = [
+    effectful("_G", base::open),
+    effectful("package", package::open),
+    effectful("coroutine", coroutine::open),
+    effectful("table", table::open),
+    effectful("io", io::open),
+    effectful("os", os::open),
+    effectful("string", string::open),
+    effectful("math", math::open),
+    effectful("utf8", utf8::open),
+    effectful("debug", debug::open),
+];
+
+/// Opens one of [`LIBRARIES`], as a global and in `package.loaded`.
+pub fn open(call: &mut Call, library: &Builtin) -> Result<()> {
+    let top = call.top();
+    (library.function)(call)?;
+    call.raw_set_field(call.registry_table(LOADED_TABLE)?, library.name, call.last())?;
+    call.set_global(library.name.as_bytes())?;
+    call.truncate(top);
+    Ok(())
+}
+
+pub fn open_all(call: &mut Call) -> Result<()> {
+    LIBRARIES.iter().try_for_each(|library| open(call, library))
+}

@@ -1,0 +1,130 @@
+//! The `os` library, and the way in which it and `io` report what the system answered.
+
+#![allow(unsafe_code)]
+
+mod time;
+
+use crate::declare::{effectful, library, pure};
+use gibbous_vm::api::stdio::{self, c_string};
+use gibbous_vm::api::{Call, Val};
+use gibbous_vm::{Builtin, Result};
+use std::cell::Cell;
+use std::ffi::{CStr, OsStr, c_int};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+
+static FUNCTIONS: &[Builtin] = &[
+    pure("clock", time::clock),
+    pure("date", time::date),
+    pure("difftime", time::difftime),
+    effectful("execute", execute),
+    effectful("exit", exit),
+    pure("getenv", getenv),
+    effectful("remove", remove),
+    effectful("rename", rename),
+    effectful("setlocale", setlocale),
+    effectful("time", time::time),
+    effectful("tmpname", tmpname),
+];
+
+pub fn open(call: &mut Call) -> Result<usize> {
+    call.give(library(call, FUNCTIONS, 0)?)
+}
+
+/// Gives nil, a message and the error's number.
+pub fn give_failure(call: &Call, error: &io::Error, name: Option<&[u8]>) -> Result<usize> {
+    let reason = stdio::describe(error);
+    call.push(Val::NIL)?;
+    call.push_bytes(name.map(|name| [name, b": ", &reason].concat()).unwrap_or(reason))?;
+    call.push(i64::from(error.raw_os_error().unwrap_or(0)))?;
+    Ok(3)
+}
+
+pub fn give_outcome(call: &Call, outcome: io::Result<()>, name: Option<&[u8]>) -> Result<usize> {
+    match outcome {
+        Ok(()) => call.give(true),
+        Err(error) => give_failure(call, &error, name),
+    }
+}
+
+/// Gives whether a process succeeded, how it ended, and its exit code or signal.
+pub fn give_exit_status(call: &Call, status: io::Result<c_int>) -> Result<usize> {
+    let (how, code) = match status {
+        Err(error) => return give_failure(call, &error, None),
+        Ok(status) if libc::WIFSIGNALED(status) => ("signal", libc::WTERMSIG(status)),
+        Ok(status) => ("exit", libc::WEXITSTATUS(status)),
+    };
+    call.push((code == 0).then_some(true))?;
+    call.push_bytes(how)?;
+    call.push(i64::from(code))?;
+    Ok(3)
+}
+
+fn execute(call: &mut Call) -> Result<usize> {
+    let command = call.opt_text(1)?.map(c_string);
+    // SAFETY: the command is a C string, or null to ask whether there is a shell.
+    let status = unsafe { libc::system(command.as_deref().map_or(std::ptr::null(), CStr::as_ptr)) };
+    if command.is_none() { call.give(status != 0) } else { give_exit_status(call, stdio::checked(status)) }
+}
+
+#[derive(Default)]
+struct ExitHook(Cell<Option<fn(&Call)>>);
+
+/// Has `hook` called when a script is about to end the process with `os.exit`.
+pub fn set_exit_hook(call: &Call, hook: fn(&Call)) {
+    call.extension::<ExitHook>().0.set(Some(hook));
+}
+
+fn exit(call: &mut Call) -> Result<usize> {
+    let code = match call.arg(1).as_boolean() {
+        Some(success) => i32::from(!success),
+        None => call.opt_integer(1, 0)? as i32,
+    };
+    let (close, hook) = (call.arg(2).is_truthy(), call.extension::<ExitHook>().0.get());
+    call.exit(code, close, hook.unwrap_or(|_| ()))
+}
+
+fn getenv(call: &mut Call) -> Result<usize> {
+    match std::env::var_os(OsStr::from_bytes(call.check_text(1)?)) {
+        Some(value) => call.give_bytes(value.as_bytes()),
+        None => call.give(Val::NIL),
+    }
+}
+
+fn remove(call: &mut Call) -> Result<usize> {
+    let name = call.check_text(1)?;
+    // SAFETY: the name is a C string.
+    let outcome = stdio::checked(unsafe { libc::remove(c_string(name).as_ptr()) });
+    give_outcome(call, outcome.map(drop), Some(name))
+}
+
+fn rename(call: &mut Call) -> Result<usize> {
+    let (from, to) = (call.check_text(1)?, call.check_text(2)?);
+    give_outcome(call, std::fs::rename(OsStr::from_bytes(from), OsStr::from_bytes(to)), None)
+}
+
+fn setlocale(call: &mut Call) -> Result<usize> {
+    let categories = [
+        ("all", libc::LC_ALL),
+        ("collate", libc::LC_COLLATE),
+        ("ctype", libc::LC_CTYPE),
+        ("monetary", libc::LC_MONETARY),
+        ("numeric", libc::LC_NUMERIC),
+        ("time", libc::LC_TIME),
+    ];
+    let locale = call.opt_text(1)?.map(c_string);
+    let category = call.check_option(2, Some("all"), &categories)?;
+    // SAFETY: the locale is a C string or null, and so is the answer, which is copied at once.
+    unsafe {
+        let name = libc::setlocale(category, locale.as_deref().map_or(std::ptr::null(), CStr::as_ptr));
+        if name.is_null() { call.give(Val::NIL) } else { call.give_bytes(CStr::from_ptr(name).to_bytes()) }
+    }
+}
+
+fn tmpname(call: &mut Call) -> Result<usize> {
+    let mut name = *b"/tmp/lua_XXXXXX\0";
+    // SAFETY: the template is a writable C string, and the descriptor is ours to close.
+    let created = unsafe { stdio::checked(libc::mkstemp(name.as_mut_ptr().cast())).map(|file| libc::close(file)) };
+    created.map_err(|_| call.error("unable to generate a unique filename"))?;
+    call.give_bytes(stdio::until_zero(&name))
+}

@@ -1,0 +1,147 @@
+//! The `package` library and `require`.
+
+mod native;
+mod path;
+
+pub use native::{LoadFailure, NativeLoader, set_native_loader};
+pub use path::ignore_environment;
+
+use crate::declare::{effectful, library, pure};
+use gibbous_vm::api::{Call, LOADED_TABLE, Loaded, PRELOAD_TABLE, Val};
+use gibbous_vm::{Builtin, Result, Throw};
+
+static FUNCTIONS: &[Builtin] = &[effectful("loadlib", native::loadlib), pure("searchpath", path::searchpath)];
+
+/// These and `require` are closures over the `package` table.
+static SEARCHERS: &[Builtin] = &[
+    effectful("preload searcher", search_preload),
+    effectful("Lua searcher", search_lua),
+    effectful("C searcher", native::search_library),
+    effectful("C root searcher", native::search_root_library),
+];
+
+static REQUIRE: Builtin = effectful("require", require);
+
+pub fn open(call: &mut Call) -> Result<usize> {
+    let package = library(call, FUNCTIONS, 6)?;
+    let searchers = call.new_table(SEARCHERS.len(), 0)?;
+    for (index, searcher) in (1..).zip(SEARCHERS) {
+        call.raw_set_integer(searchers, index, call.new_closure(searcher, &[package.into()])?)?;
+    }
+    call.raw_set_field(package, "searchers", searchers)?;
+    call.raw_set_field(package, "path", call.new_string(path::initial(call, "LUA_PATH", path::DEFAULT_PATH))?)?;
+    call.raw_set_field(package, "cpath", call.new_string(path::initial(call, "LUA_CPATH", path::DEFAULT_CPATH))?)?;
+    call.raw_set_field(package, "config", call.new_string("/\n;\n?\n!\n-\n")?)?;
+    call.raw_set_field(package, "loaded", call.registry_table(LOADED_TABLE)?)?;
+    call.raw_set_field(package, "preload", call.registry_table(PRELOAD_TABLE)?)?;
+    call.push(package)?;
+    call.push(call.new_closure(&REQUIRE, &[package.into()])?)?;
+    call.set_global(b"require")?;
+    Ok(1)
+}
+
+/// Pushes a field of the `package` table.
+fn push_setting(call: &mut Call, name: &str) -> Result<()> {
+    call.push(call.upvalue(1))?;
+    call.push_field(call.top(), name)?;
+    call.set(call.top() - 1, call.last());
+    call.pop(1);
+    Ok(())
+}
+
+fn require(call: &mut Call) -> Result<usize> {
+    const LOADED: usize = 2;
+    let name = call.check_text(1)?.to_vec();
+    call.truncate(1);
+    call.push(call.raw_get_field(call.registry(), LOADED_TABLE))?;
+    call.push_field(LOADED, &name)?;
+    if call.last().is_truthy() {
+        return Ok(1);
+    }
+    push_loader(call, &name)?;
+    let data = call.top();
+    [data - 1, 1, data].into_iter().try_for_each(|position| call.push(call.arg(position)))?;
+    call.call(2, Some(1))?;
+    if !call.last().is_nil() {
+        call.store_field(LOADED, &name)?;
+    }
+    call.push_field(LOADED, &name)?;
+    if call.last().is_nil() {
+        call.push(true)?;
+        call.push(true)?;
+        call.store_field(LOADED, &name)?;
+    }
+    call.push(call.arg(data))?;
+    Ok(2)
+}
+
+/// Asks each searcher in turn, and pushes the first loader offered and its data.
+fn push_loader(call: &mut Call, name: &[u8]) -> Result<()> {
+    push_setting(call, "searchers")?;
+    let searchers = call.top();
+    let mut message = [b"module '", name, b"' not found:"].concat();
+    for index in 1.. {
+        let list = call.arg(searchers).as_table().ok_or_else(|| call.error("'package.searchers' must be a table"))?;
+        call.push(call.raw_get_integer(list, index))?;
+        if call.last().is_nil() {
+            break;
+        }
+        call.push_bytes(name)?;
+        call.call(1, Some(2))?;
+        let answer = call.arg(searchers + 1);
+        if answer.is_function() {
+            return Ok(());
+        }
+        if answer.is_string_or_number() {
+            let excuse = call.check_text(searchers + 1)?;
+            call.admit(message.len() + excuse.len())?;
+            message.extend([b"\n\t", excuse].concat());
+        }
+        call.truncate(searchers);
+    }
+    Err(call.error(message))
+}
+
+fn search_preload(call: &mut Call) -> Result<usize> {
+    let name = call.check_text(1)?.to_vec();
+    call.push(call.raw_get_field(call.registry(), PRELOAD_TABLE))?;
+    call.push_field(call.top(), &name)?;
+    if call.last().is_nil() {
+        return call.give_bytes([b"no field package.preload['", &name[..], b"']"].concat());
+    }
+    call.push_bytes(":preload:")?;
+    Ok(2)
+}
+
+/// Looks for a module along `package[setting]`. If it is not there, pushes the list of files tried.
+fn find_file(call: &mut Call, name: &[u8], setting: &str) -> Result<Option<Vec<u8>>> {
+    push_setting(call, setting)?;
+    if !call.last().is_string_or_number() {
+        return Err(call.error(format!("'package.{setting}' must be a string")));
+    }
+    path::search(call, name, call.check_text(call.top())?, b".", b"/")
+}
+
+/// The error for a module whose file was found, with the reason that is on top of the stack.
+fn loading_error(call: &Call, name: &[u8], file: &[u8]) -> Throw {
+    let reason = call.last().as_bytes().unwrap_or_default();
+    call.error([b"error loading module '", name, b"' from file '", file, b"':\n\t", reason].concat())
+}
+
+fn search_lua(call: &mut Call) -> Result<usize> {
+    let name = call.check_text(1)?.to_vec();
+    let Some(file) = find_file(call, &name, "path")? else { return Ok(1) };
+    if call.load_file(Some(&file), b"bt")? != Loaded::Function {
+        return Err(loading_error(call, &name, &file));
+    }
+    call.push_bytes(file)?;
+    Ok(2)
+}
+
+/// Gives nil and the message on top of the stack.
+fn give_nil_and_message(call: &Call) -> Result<usize> {
+    let message = call.last();
+    call.push(Val::NIL)?;
+    call.push(message)?;
+    Ok(2)
+}

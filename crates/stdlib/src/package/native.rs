@@ -1,0 +1,79 @@
+//! Finding C modules. Opening them takes the C API, which this crate does not know: the state is given a loader.
+
+use super::{find_file, give_nil_and_message, loading_error};
+use gibbous_vm::Result;
+use gibbous_vm::api::Call;
+use std::cell::Cell;
+
+/// Opens the library at `path` and pushes its function `symbol`; for the symbol `*`, only links the library globally
+/// and pushes true. When it fails it pushes a message instead.
+pub type NativeLoader = fn(call: &mut Call, path: &[u8], symbol: &[u8]) -> Result<Option<LoadFailure>>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LoadFailure {
+    /// The state has no loader.
+    Absent,
+    Library,
+    Symbol,
+}
+
+#[derive(Default)]
+struct Loader(Cell<Option<NativeLoader>>);
+
+pub fn set_native_loader(call: &Call, loader: NativeLoader) {
+    call.extension::<Loader>().0.set(Some(loader));
+}
+
+fn load(call: &mut Call, path: &[u8], symbol: &[u8]) -> Result<Option<LoadFailure>> {
+    if let Some(loader) = call.extension::<Loader>().0.get() {
+        return loader(call, path, symbol);
+    }
+    call.push_bytes("dynamic libraries not enabled; check your Lua installation")?;
+    Ok(Some(LoadFailure::Absent))
+}
+
+pub fn loadlib(call: &mut Call) -> Result<usize> {
+    let (path, symbol) = (call.check_text(1)?.to_vec(), call.check_text(2)?.to_vec());
+    let Some(failure) = load(call, &path, &symbol)? else { return Ok(1) };
+    give_nil_and_message(call)?;
+    call.push_bytes(match failure {
+        LoadFailure::Absent => "absent",
+        LoadFailure::Library => "open",
+        LoadFailure::Symbol => "init",
+    })?;
+    Ok(3)
+}
+
+/// Pushes a module's opening function. A name with a hyphen is tried by what precedes it, then by what follows.
+fn load_opener(call: &mut Call, file: &[u8], module: &[u8]) -> Result<Option<LoadFailure>> {
+    let name: Vec<u8> = module.iter().map(|&byte| if byte == b'.' { b'_' } else { byte }).collect();
+    let mut failure = None;
+    for part in name.splitn(2, |&byte| byte == b'-') {
+        failure = load(call, file, &[b"luaopen_", part].concat())?;
+        if failure != Some(LoadFailure::Symbol) {
+            break;
+        }
+    }
+    Ok(failure)
+}
+
+pub fn search_library(call: &mut Call) -> Result<usize> {
+    let name = call.check_text(1)?.to_vec();
+    let Some(file) = find_file(call, &name, "cpath")? else { return Ok(1) };
+    match load_opener(call, &file, &name)? {
+        None => call.push_bytes(file).map(|()| 2),
+        Some(_) => Err(loading_error(call, &name, &file)),
+    }
+}
+
+/// Looks for `a.b.c` in the library of `a`.
+pub fn search_root_library(call: &mut Call) -> Result<usize> {
+    let name = call.check_text(1)?.to_vec();
+    let Some(dot) = memchr::memchr(b'.', &name) else { return Ok(0) };
+    let Some(file) = find_file(call, &name[..dot], "cpath")? else { return Ok(1) };
+    match load_opener(call, &file, &name)? {
+        None => call.push_bytes(file).map(|()| 2),
+        Some(LoadFailure::Symbol) => call.give_bytes([b"no module '", &name[..], b"' in file '", &file, b"'"].concat()),
+        Some(_) => Err(loading_error(call, &name, &file)),
+    }
+}

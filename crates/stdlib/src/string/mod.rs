@@ -1,0 +1,139 @@
+//! The `string` library: its table, and the functions that only slice, copy or convert bytes.
+
+mod arithmetic;
+mod format;
+mod pack;
+mod pattern;
+mod printf;
+mod search;
+mod substitute;
+
+use crate::declare::{effectful, known, library, pure};
+use gibbous_bytecode::chunk;
+use gibbous_vm::api::Call;
+use gibbous_vm::{Builtin, Intrinsic, Result};
+
+static FUNCTIONS: &[Builtin] = &[
+    known(Intrinsic::StringByte, pure("byte", byte)),
+    known(Intrinsic::StringChar, pure("char", characters)),
+    pure("dump", dump),
+    pure("find", search::find),
+    effectful("format", format::format),
+    pure("gmatch", search::gmatch),
+    effectful("gsub", substitute::gsub),
+    known(Intrinsic::StringLen, pure("len", |call| call.give(call.check_bytes(1)?.len() as i64))),
+    pure("lower", |call| transform(call, <[u8]>::make_ascii_lowercase)),
+    pure("match", search::first_match),
+    pure("pack", pack::pack),
+    pure("packsize", pack::packsize),
+    pure("rep", rep),
+    pure("reverse", |call| transform(call, <[u8]>::reverse)),
+    known(Intrinsic::StringSub, pure("sub", sub)),
+    pure("unpack", pack::unpack),
+    pure("upper", |call| transform(call, <[u8]>::make_ascii_uppercase)),
+];
+
+/// The most that `rep` and `pack` agree to make.
+const MAX_SIZE: usize = i32::MAX as usize;
+
+pub fn open(call: &mut Call) -> Result<usize> {
+    let string = library(call, FUNCTIONS, 0)?;
+    let metatable = library(call, arithmetic::METAMETHODS, 1)?;
+    call.raw_set_field(metatable, "__index", string)?;
+    call.set_metatable(call.new_string("")?.into(), Some(metatable));
+    call.give(string)
+}
+
+/// The offset at which a slice that starts at Lua's `position` begins. It may lie past the end.
+#[inline]
+fn start_offset(position: i64, length: usize) -> usize {
+    match position {
+        1.. => position as usize - 1,
+        0 => 0,
+        _ => length.saturating_sub(position.unsigned_abs() as usize),
+    }
+}
+
+#[inline]
+fn slice(text: &[u8], first: i64, last: i64) -> &[u8] {
+    let end = if last >= 0 {
+        text.len().min(last as usize)
+    } else {
+        (text.len() + 1).saturating_sub(last.unsigned_abs() as usize)
+    };
+    text.get(start_offset(first, text.len())..end).unwrap_or_default()
+}
+
+fn byte(call: &mut Call) -> Result<usize> {
+    let text = call.check_bytes(1)?;
+    let first = call.opt_integer(2, 1)?;
+    match slice(text, first, call.opt_integer(3, first)?) {
+        &[byte] => call.give(i64::from(byte)),
+        bytes => {
+            call.check_stack(bytes.len(), "string slice too long")?;
+            bytes.iter().try_for_each(|&byte| call.push(i64::from(byte)))?;
+            Ok(bytes.len())
+        }
+    }
+}
+
+fn characters(call: &mut Call) -> Result<usize> {
+    let byte_at = |position| {
+        u8::try_from(call.check_integer(position)?).map_err(|_| call.argument_error(position, "value out of range"))
+    };
+    if call.top() == 1 {
+        return call.give_bytes([byte_at(1)?]);
+    }
+    call.give(call.new_string_with(call.top(), |bytes| {
+        (1..).zip(bytes).try_for_each(|(position, byte)| byte_at(position).map(|value| *byte = value))
+    })?)
+}
+
+fn dump(call: &mut Call) -> Result<usize> {
+    let prototype = call.check_function(1)?.prototype().ok_or_else(|| call.error("unable to dump given function"))?;
+    call.give_bytes(chunk::write(prototype, call.arg(2).is_truthy()))
+}
+
+#[inline]
+fn transform(call: &Call, change: impl FnOnce(&mut [u8])) -> Result<usize> {
+    let text = call.check_bytes(1)?;
+    call.give(call.new_string_with(text.len(), |bytes| {
+        bytes.copy_from_slice(text);
+        change(bytes);
+        Ok(())
+    })?)
+}
+
+fn rep(call: &mut Call) -> Result<usize> {
+    /// Copies stop doubling at this size, which stays in the cache and keeps the time limit in sight.
+    const LARGEST_COPY: usize = 1 << 16;
+    let text = call.check_bytes(1)?;
+    let count = call.check_integer(2)?.max(0) as usize;
+    let separator = call.opt_bytes(3)?.unwrap_or_default();
+    let period = text.len() + separator.len();
+    let total = period.checked_mul(count).filter(|&total| total <= MAX_SIZE);
+    let length = total.ok_or_else(|| call.error("resulting string too large"))?.saturating_sub(separator.len());
+    call.give(call.new_string_with(length, |bytes| {
+        let mut filled = period.min(length);
+        if filled > 0 {
+            bytes[..text.len()].copy_from_slice(text);
+            bytes[text.len()..filled].copy_from_slice(&separator[..filled - text.len()]);
+        }
+        let mut unit = filled;
+        while filled < length {
+            let size = unit.min(length - filled);
+            bytes.copy_within(..size, filled);
+            filled += size;
+            if unit < LARGEST_COPY {
+                unit = filled;
+            }
+            call.poll()?;
+        }
+        Ok(())
+    })?)
+}
+
+fn sub(call: &mut Call) -> Result<usize> {
+    let text = call.check_string(1)?;
+    call.give(call.substring(text, slice(text.bytes(), call.check_integer(2)?, call.opt_integer(3, -1)?))?)
+}

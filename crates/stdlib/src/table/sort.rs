@@ -1,0 +1,204 @@
+//! `table.sort`. A program can see which comparisons are made, and where ties end up, so the general case is the
+//! median-of-three quicksort whose outcome Lua programs have come to rely on. A list of only integers, only floats or
+//! only strings in their natural order has one sorted form, and takes the fastest way there.
+
+use super::{LENGTH, READ, WRITE, check_list};
+use gibbous_vm::Result;
+use gibbous_vm::api::{Call, TableRef, Val};
+use std::cmp::Ordering;
+use std::hash::{BuildHasher, RandomState};
+
+/// Stack positions. The last three hold the elements being compared, since a comparison may run the collector.
+const LIST: usize = 1;
+const COMPARATOR: usize = 2;
+const PIVOT: usize = 3;
+const LEFT: usize = 4;
+const RIGHT: usize = 5;
+
+/// Shorter ranges always pivot on their middle.
+const RANDOM_PIVOT_LENGTH: i64 = 100;
+
+/// The longest run that is sorted without looking at the time limit.
+const UNINTERRUPTED_LENGTH: usize = 1 << 16;
+
+pub fn sort(call: &mut Call) -> Result<usize> {
+    check_list(call, LIST, &[READ, WRITE, LENGTH])?;
+    let length = call.length(LIST)?;
+    if length > 1 {
+        call.check(length < i32::MAX.into(), 1, "array too big")?;
+        if !call.arg(COMPARATOR).is_nil() {
+            call.check_function(COMPARATOR)?;
+        } else if let Some(table) = call.plain_table(LIST)
+            && sort_uniform(call, table, length)?
+        {
+            return Ok(0);
+        }
+        call.set_top(RIGHT)?;
+        quicksort(call, 1, length, None)?;
+    }
+    Ok(0)
+}
+
+fn sort_uniform<'a>(call: &'a Call, table: TableRef<'a>, length: i64) -> Result<bool> {
+    // NaN has no place in the order, and the two zeros are a tie that shows.
+    let ordinary = |value: Val| value.as_float().filter(|float| !float.is_nan() && float.to_bits() != 1 << 63);
+    Ok(sort_as(call, table, length, Val::as_integer, i64::cmp)?
+        || sort_as(call, table, length, ordinary, f64::total_cmp)?
+        || sort_as(call, table, length, Val::as_string, |left, right| left.bytes().cmp(right.bytes()))?)
+}
+
+/// Sorts the list if `extract` accepts every element, and there is memory for a copy.
+fn sort_as<'a, T: Into<Val<'a>>>(
+    call: &'a Call,
+    table: TableRef<'a>,
+    length: i64,
+    extract: impl Fn(Val<'a>) -> Option<T>,
+    compare: impl Fn(&T, &T) -> Ordering + Copy,
+) -> Result<bool> {
+    let mut elements = Vec::new();
+    if extract(call.raw_get_integer(table, 1)).is_none() || elements.try_reserve_exact(length as usize).is_err() {
+        return Ok(false);
+    }
+    elements.extend((1..=length).map_while(|index| extract(call.raw_get_integer(table, index))));
+    if elements.len() < length as usize {
+        return Ok(false);
+    }
+    sort_in_runs(call, &mut elements, compare)?;
+    (1..).zip(elements).try_for_each(|(index, element)| call.raw_set_integer(table, index, element))?;
+    Ok(true)
+}
+
+fn sort_in_runs<T>(call: &Call, elements: &mut [T], compare: impl Fn(&T, &T) -> Ordering + Copy) -> Result<()> {
+    if elements.len() <= UNINTERRUPTED_LENGTH {
+        elements.sort_unstable_by(compare);
+        return Ok(());
+    }
+    call.poll()?;
+    let (lower, _, upper) = elements.select_nth_unstable_by(elements.len() / 2, compare);
+    sort_in_runs(call, lower, compare)?;
+    sort_in_runs(call, upper, compare)
+}
+
+#[inline]
+fn fetch(call: &mut Call, slot: usize, index: i64) -> Result<()> {
+    call.push_element(LIST, index)?;
+    call.set(slot, call.last());
+    call.pop(1);
+    Ok(())
+}
+
+#[inline]
+fn store(call: &mut Call, index: i64, slot: usize) -> Result<()> {
+    call.push(call.arg(slot))?;
+    call.store_element(LIST, index)
+}
+
+#[inline]
+fn precedes(call: &mut Call, first: usize, second: usize) -> Result<bool> {
+    if call.arg(COMPARATOR).is_nil() {
+        call.poll()?;
+        return call.less_than(first, second);
+    }
+    call.push(call.arg(COMPARATOR))?;
+    call.push(call.arg(first))?;
+    call.push(call.arg(second))?;
+    call.call(2, Some(1))?;
+    let answer = call.last().is_truthy();
+    call.pop(1);
+    call.poll()?;
+    Ok(answer)
+}
+
+/// Writes back, exchanged, the elements that were fetched from `left` and `right`.
+#[inline]
+fn exchange(call: &mut Call, left: i64, right: i64) -> Result<()> {
+    store(call, left, RIGHT)?;
+    store(call, right, LEFT)
+}
+
+/// Recurses on the smaller side only. `salt` moves the pivot once a split has been very uneven.
+fn quicksort(call: &mut Call, mut low: i64, mut high: i64, mut salt: Option<u32>) -> Result<()> {
+    while low < high {
+        fetch(call, LEFT, low)?;
+        fetch(call, RIGHT, high)?;
+        if precedes(call, RIGHT, LEFT)? {
+            exchange(call, low, high)?;
+        }
+        let span = high - low;
+        if span == 1 {
+            break;
+        }
+        let middle = match salt {
+            Some(salt) if span >= RANDOM_PIVOT_LENGTH => low + span / 4 + i64::from(salt) % (span / 4 * 2),
+            _ => (low + high) / 2,
+        };
+        place_median(call, low, middle, high)?;
+        if span == 2 {
+            break;
+        }
+        let split = partition(call, low, middle, high)?;
+        let smaller = (split - low).min(high - split);
+        if split - low < high - split {
+            quicksort(call, low, split - 1, salt)?;
+            low = split + 1;
+        } else {
+            quicksort(call, split + 1, high, salt)?;
+            high = split - 1;
+        }
+        if (high - low) / 128 > smaller {
+            salt = Some(RandomState::new().hash_one(low) as u32);
+        }
+    }
+    Ok(())
+}
+
+/// Given ordered ends, leaves the median of the three elements at `middle`.
+fn place_median(call: &mut Call, low: i64, middle: i64, high: i64) -> Result<()> {
+    fetch(call, LEFT, middle)?;
+    fetch(call, RIGHT, low)?;
+    if precedes(call, LEFT, RIGHT)? {
+        return exchange(call, middle, low);
+    }
+    fetch(call, RIGHT, high)?;
+    if precedes(call, RIGHT, LEFT)? {
+        exchange(call, middle, high)?;
+    }
+    Ok(())
+}
+
+/// Splits the range round the element at `middle`, and tells where that element ends up.
+fn partition(call: &mut Call, low: i64, middle: i64, high: i64) -> Result<i64> {
+    let parked = high - 1;
+    fetch(call, PIVOT, middle)?;
+    fetch(call, RIGHT, parked)?;
+    store(call, middle, RIGHT)?;
+    store(call, parked, PIVOT)?;
+    let (mut left, mut right) = (low, parked);
+    loop {
+        left = scan(call, left, 1, |index| index == parked)?;
+        right = scan(call, right, -1, |index| index < left)?;
+        if right < left {
+            store(call, parked, LEFT)?;
+            store(call, left, PIVOT)?;
+            return Ok(left);
+        }
+        exchange(call, left, right)?;
+    }
+}
+
+/// Steps past the elements that are already on their side of the pivot. No consistent order passes one that is
+/// `impossible`.
+#[inline(always)]
+fn scan(call: &mut Call, mut index: i64, step: i64, impossible: impl Fn(i64) -> bool) -> Result<i64> {
+    let (slot, first, second) = if step > 0 { (LEFT, LEFT, PIVOT) } else { (RIGHT, PIVOT, RIGHT) };
+    loop {
+        index += step;
+        fetch(call, slot, index)?;
+        if !precedes(call, first, second)? {
+            return Ok(index);
+        }
+        if impossible(index) {
+            return Err(call.error("invalid order function for sorting"));
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! Checking a builtin's arguments, and raising errors in the words that Lua programs know.
+
+use super::stdio::until_zero;
+use super::{Call, Event, Str, TableRef, Type, UserdataRef, Val};
+use crate::error::{Result, Throw};
+use gibbous_bytecode::chunk_id;
+
+impl Call {
+    /// An error that names the line from which this function was called.
+    #[cold]
+    pub fn error(&self, message: impl AsRef<[u8]>) -> Throw {
+        self.error_at(1, message)
+    }
+
+    /// An error that names the line at which the function `level` calls up stands, if it is a Lua function.
+    #[cold]
+    pub fn error_at(&self, level: usize, message: impl AsRef<[u8]>) -> Throw {
+        match self.new_string([&self.location(level), message.as_ref()].concat()) {
+            Ok(message) => self.throw(message.into()),
+            Err(throw) => throw,
+        }
+    }
+
+    /// `file:line: `, or nothing.
+    pub fn location(&self, level: usize) -> Vec<u8> {
+        let place = self.frame(self.thread(), level).and_then(|frame| Some((frame.line()?, frame.function().source())));
+        place.map(|(line, source)| [chunk_id(source), format!(":{line}: ").into()].concat()).unwrap_or_default()
+    }
+
+    #[cold]
+    pub fn argument_error(&self, mut position: usize, problem: impl AsRef<[u8]>) -> Throw {
+        let problem = problem.as_ref();
+        let Some(frame) = self.frame(self.thread(), 0) else {
+            return self.error([format!("bad argument #{position} (").as_bytes(), problem, b")"].concat());
+        };
+        let called = frame.name();
+        let is_method = called.as_ref().is_some_and(|called| called.kind == "method");
+        let name = called.map(|called| called.name).or_else(|| self.global_name(&frame)).unwrap_or_else(|| "?".into());
+        position -= usize::from(is_method);
+        let (before, after) = match position {
+            0 => ("calling '".into(), "' on bad self ("),
+            _ => (format!("bad argument #{position} to '"), "' ("),
+        };
+        self.error([before.as_bytes(), &name, after.as_bytes(), problem, b")"].concat())
+    }
+
+    #[cold]
+    pub fn type_error(&self, position: usize, expected: &str) -> Throw {
+        let value = self.arg(position);
+        let actual = self.metafield(value, Event::Name).as_bytes().map(until_zero).unwrap_or(match value.kind() {
+            _ if position > self.top() => b"no value",
+            Type::LightUserdata => b"light userdata",
+            _ => value.type_name().as_bytes(),
+        });
+        self.argument_error(position, [expected.as_bytes(), b" expected, got ", actual].concat())
+    }
+
+    #[inline]
+    pub fn check(&self, condition: bool, position: usize, problem: &str) -> Result<()> {
+        if condition { Ok(()) } else { Err(self.argument_error(position, problem)) }
+    }
+
+    /// Makes room for `count` more values.
+    #[inline]
+    pub fn check_stack(&self, count: usize, purpose: &str) -> Result<()> {
+        if self.reserve(count) { Ok(()) } else { Err(self.error(format!("stack overflow ({purpose})"))) }
+    }
+
+    #[inline]
+    pub fn check_any(&self, position: usize) -> Result<Val<'_>> {
+        self.check(position <= self.top(), position, "value expected").map(|()| self.arg(position))
+    }
+
+    #[inline]
+    pub fn check_table(&self, position: usize) -> Result<TableRef<'_>> {
+        self.arg(position).as_table().ok_or_else(|| self.type_error(position, "table"))
+    }
+
+    #[inline]
+    pub fn check_function(&self, position: usize) -> Result<Val<'_>> {
+        Some(self.arg(position))
+            .filter(|value| value.is_function())
+            .ok_or_else(|| self.type_error(position, "function"))
+    }
+
+    #[inline]
+    pub fn check_integer(&self, position: usize) -> Result<i64> {
+        self.arg(position).as_integer().map_or_else(|| self.convert_to_integer(position), Ok)
+    }
+
+    #[inline(never)]
+    fn convert_to_integer(&self, position: usize) -> Result<i64> {
+        let number = self.arg(position).to_number().ok_or_else(|| self.type_error(position, "number"))?;
+        number.to_integer().ok_or_else(|| self.argument_error(position, "number has no integer representation"))
+    }
+
+    #[inline]
+    pub fn opt_integer(&self, position: usize, default: i64) -> Result<i64> {
+        if self.arg(position).is_nil() { Ok(default) } else { self.check_integer(position) }
+    }
+
+    #[inline]
+    pub fn check_float(&self, position: usize) -> Result<f64> {
+        self.arg(position)
+            .to_number()
+            .map(|number| number.to_float())
+            .ok_or_else(|| self.type_error(position, "number"))
+    }
+
+    /// A number at this position is replaced by its text.
+    #[inline]
+    pub fn check_string(&self, position: usize) -> Result<Str<'_>> {
+        self.arg(position).as_string().map_or_else(|| self.convert_to_string(position), Ok)
+    }
+
+    #[inline(never)]
+    fn convert_to_string(&self, position: usize) -> Result<Str<'_>> {
+        let number = self.arg(position).as_number().ok_or_else(|| self.type_error(position, "string"))?;
+        let string = Str::new(self.vm().number_to_string(number)?);
+        self.set(position, string.into());
+        Ok(string)
+    }
+
+    #[inline]
+    pub fn check_bytes(&self, position: usize) -> Result<&[u8]> {
+        self.check_string(position).map(Str::bytes)
+    }
+
+    #[inline]
+    pub fn opt_bytes(&self, position: usize) -> Result<Option<&[u8]>> {
+        if self.arg(position).is_nil() { Ok(None) } else { self.check_bytes(position).map(Some) }
+    }
+
+    /// A string as C would take it: up to its first zero.
+    pub fn check_text(&self, position: usize) -> Result<&[u8]> {
+        self.check_bytes(position).map(until_zero)
+    }
+
+    pub fn opt_text(&self, position: usize) -> Result<Option<&[u8]>> {
+        Ok(self.opt_bytes(position)?.map(until_zero))
+    }
+
+    /// The meaning of the name at this position.
+    pub fn check_option<T: Copy>(&self, position: usize, default: Option<&str>, options: &[(&str, T)]) -> Result<T> {
+        let name = match default.filter(|_| self.arg(position).is_nil()) {
+            Some(default) => default.as_bytes(),
+            None => self.check_text(position)?,
+        };
+        let found = options.iter().find(|(option, _)| option.as_bytes() == name).map(|&(_, meaning)| meaning);
+        found.ok_or_else(|| self.argument_error(position, [b"invalid option '", name, b"'"].concat()))
+    }
+
+    /// The value as a userdata whose metatable is the one that the registry has under `type_name`.
+    #[inline]
+    pub fn test_userdata<'a>(&'a self, value: Val<'a>, type_name: &str) -> Option<UserdataRef<'a>> {
+        let (userdata, metatable) = (value.as_userdata()?, self.metatable(value)?);
+        self.raw_get_field(self.registry(), type_name).raw_equals(metatable.into()).then_some(userdata)
+    }
+}

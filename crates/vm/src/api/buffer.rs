@@ -1,0 +1,127 @@
+//! Building a string piece by piece. A buffer borrows nothing, so it lasts across calls of Lua code; its memory comes
+//! from Rust's allocator, and counts against the state's limit while it is large.
+
+use super::{Call, Str};
+use crate::error::{Result, Throw};
+use std::cell::Cell;
+use std::rc::Rc;
+
+/// Buffers up to this size are kept for reuse, and are not counted.
+const SMALL: usize = 16 << 10;
+
+/// What a state's buffers share.
+#[derive(Default)]
+pub(super) struct Pool {
+    spare: Cell<Vec<u8>>,
+    /// The bytes that large buffers hold.
+    held: Rc<Cell<usize>>,
+}
+
+/// A large buffer's part of [`Pool::held`].
+struct Charge {
+    held: Rc<Cell<usize>>,
+    size: usize,
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        self.held.set(self.held.get() - self.size);
+    }
+}
+
+pub struct Buffer {
+    bytes: Vec<u8>,
+    charge: Option<Charge>,
+}
+
+impl Buffer {
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        &mut self.bytes
+    }
+
+    pub fn truncate(&mut self, length: usize) {
+        self.bytes.truncate(length);
+    }
+
+    #[inline]
+    pub fn push(&mut self, call: &Call, byte: u8) -> Result<()> {
+        self.reserve(call, 1).map(|()| self.bytes.push(byte))
+    }
+
+    #[inline]
+    pub fn extend(&mut self, call: &Call, bytes: &[u8]) -> Result<()> {
+        match *bytes {
+            [] => Ok(()),
+            [byte] => self.push(call, byte),
+            _ => self.reserve(call, bytes.len()).map(|()| self.bytes.extend_from_slice(bytes)),
+        }
+    }
+
+    /// Appends `count` copies of `byte`.
+    #[inline]
+    pub fn fill(&mut self, call: &Call, byte: u8, count: usize) -> Result<()> {
+        self.reserve(call, count).map(|()| self.bytes.resize(self.bytes.len() + count, byte))
+    }
+
+    #[inline(always)]
+    fn reserve(&mut self, call: &Call, count: usize) -> Result<()> {
+        if count <= self.bytes.capacity() - self.bytes.len() { Ok(()) } else { self.grow(call, count) }
+    }
+
+    #[cold]
+    fn grow(&mut self, call: &Call, count: usize) -> Result<()> {
+        let (length, old_size) = (self.bytes.len(), self.bytes.capacity());
+        let size = length.saturating_add(count).max(old_size + old_size / 2).max(256);
+        if size > SMALL {
+            call.admit(size - old_size)?;
+        }
+        self.bytes.try_reserve_exact(size - length).map_err(|_| Throw::Memory)?;
+        if size > SMALL {
+            let held = call.host().buffers.held.clone();
+            held.set(held.get() + size);
+            self.charge = Some(Charge { held, size });
+        }
+        Ok(())
+    }
+}
+
+impl Call {
+    #[inline]
+    pub fn buffer(&self) -> Buffer {
+        Buffer { bytes: self.host().buffers.spare.take(), charge: None }
+    }
+
+    /// Fails unless the memory limit has room for `size` bytes that the caller is about to take from Rust's allocator.
+    pub fn admit(&self, size: usize) -> Result<()> {
+        let wanted = size.saturating_add(self.host().buffers.held.get());
+        if self.vm().heap.allocator.has_room(wanted) { Ok(()) } else { Err(Throw::Memory) }
+    }
+
+    #[inline]
+    pub fn finish(&self, buffer: Buffer) -> Result<Str<'_>> {
+        let string = self.new_string(buffer.bytes());
+        self.recycle(buffer);
+        string
+    }
+
+    /// Returns the buffer's contents as the function's one result, collecting if memory is short.
+    #[inline]
+    pub fn give_buffer(&mut self, buffer: Buffer) -> Result<usize> {
+        let given = self.retrying(|call| call.give_bytes(buffer.bytes()));
+        self.recycle(buffer);
+        given
+    }
+
+    #[inline]
+    fn recycle(&self, Buffer { mut bytes, charge }: Buffer) {
+        if charge.is_none() {
+            bytes.clear();
+            self.host().buffers.spare.set(bytes);
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! Controlling the collector.
+
+use super::{Call, CollectorMode};
+use crate::error::Result;
+
+/// What `collectgarbage` lets a program tune. Only the pause affects this collector.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CollectorParameter {
+    Pause,
+    StepMultiplier,
+    StepSize,
+    MinorMultiplier,
+    MajorMultiplier,
+}
+
+impl CollectorMode {
+    /// The parameters that may be given when switching to this mode, in order.
+    pub fn parameters(self) -> &'static [CollectorParameter] {
+        use CollectorParameter::*;
+        match self {
+            CollectorMode::Incremental => &[Pause, StepMultiplier, StepSize],
+            CollectorMode::Generational => &[MinorMultiplier, MajorMultiplier],
+        }
+    }
+}
+
+impl Call {
+    /// Runs `operation` again after a collection if it runs out of memory. It must have no effect when it fails.
+    #[inline(always)]
+    pub fn retrying<T>(&mut self, mut operation: impl FnMut(&Call) -> Result<T>) -> Result<T> {
+        self.vm().retrying(|vm| operation(Call::new(vm)))
+    }
+
+    /// Whether a finalizer is running. The collector then takes no requests.
+    pub fn collector_is_busy(&self) -> bool {
+        self.vm().collector.is_finalizing
+    }
+
+    pub fn collector_is_running(&self) -> bool {
+        !self.vm().collector.is_stopped
+    }
+
+    pub fn set_collector_running(&self, running: bool) {
+        self.vm().collector.is_stopped = !running;
+    }
+
+    /// The bytes of all objects not known to be dead.
+    pub fn heap_size(&self) -> usize {
+        self.vm().heap.bytes_in_use()
+    }
+
+    pub fn collect_garbage(&mut self) -> Result<()> {
+        self.vm().collect_fully()
+    }
+
+    /// Works as if this much had been allocated. Returns whether a cycle has ended.
+    pub fn step_collector(&mut self, kilobytes: i32) -> Result<bool> {
+        self.vm().collect_step(kilobytes.max(0) as usize)
+    }
+
+    /// Returns the previous mode.
+    pub fn set_collector_mode(&self, mode: CollectorMode) -> CollectorMode {
+        std::mem::replace(&mut self.vm().collector.mode, mode)
+    }
+
+    /// Returns the previous value, or 0 for a parameter that cannot be read back. Lua keeps a percentage in one byte,
+    /// in fours.
+    pub fn set_collector_parameter(&self, parameter: CollectorParameter, value: i32) -> u32 {
+        let collector = &mut self.vm().collector;
+        let percentage = u32::from((value / 4) as u8) * 4;
+        match parameter {
+            CollectorParameter::Pause => std::mem::replace(&mut collector.pause, percentage),
+            CollectorParameter::StepMultiplier => std::mem::replace(&mut collector.step_multiplier, percentage),
+            _ => 0,
+        }
+    }
+}

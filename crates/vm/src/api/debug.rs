@@ -1,0 +1,176 @@
+//! Looking at frames, their variables, upvalues and hooks. Only reaching for a variable deoptimizes anything.
+
+use super::{Call, HookFunction, ThreadRef, Val};
+use crate::call::builtin::HOOK;
+use crate::error::Result;
+use crate::frame::{self, LinkKind};
+use crate::slot::SlotPtr;
+use crate::value::Value;
+use gibbous_bytecode::names::VariableName;
+use std::ffi::c_void;
+
+/// A call in progress. It holds no pointer into the stack, which may move while it lives.
+pub struct Frame<'a> {
+    call: &'a Call,
+    thread: ThreadRef<'a>,
+    /// How many frames, hidden ones too, lie above it.
+    depth: usize,
+    function: Val<'a>,
+    pc: Option<usize>,
+    is_tail_call: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Hook {
+    pub function: HookFunction,
+    /// The bits of [`Hooks`](super::Hooks).
+    pub mask: u8,
+    pub count: u32,
+}
+
+impl<'a> Frame<'a> {
+    pub fn function(&self) -> Val<'a> {
+        self.function
+    }
+
+    pub fn line(&self) -> Option<u32> {
+        self.function.prototype()?.line_at(self.pc?)
+    }
+
+    pub fn is_tail_call(&self) -> bool {
+        self.is_tail_call
+    }
+
+    fn frames_from(&self, depth: usize) -> impl Iterator<Item = frame::Frame> {
+        self.call.vm().all_frames(self.thread.0).skip(depth)
+    }
+
+    /// The frame directly above this one, which may be hidden.
+    fn callee(&self) -> Option<frame::Frame> {
+        self.frames_from(self.depth.checked_sub(1)?).next()
+    }
+
+    /// What the caller's code calls this function.
+    pub fn name(&self) -> Option<VariableName> {
+        let mut callers = self.frames_from(self.depth + 1);
+        let caller = callers.find(|caller| !caller.is_hidden() || caller.name_of_callee().is_some())?;
+        caller.name_of_callee().filter(|_| !self.is_tail_call)
+    }
+
+    /// While a hook reports this frame's call or return: the index of the first value passed, and how many there are.
+    pub fn transfer(&self) -> (u16, u16) {
+        let is_reported = self.callee().is_some_and(|callee| callee.function.is_identical(Value::builtin(&HOOK)));
+        if is_reported { self.thread.0.hooks.transfer } else { (0, 0) }
+    }
+
+    /// Finds a local, a temporary or, for a negative index, an extra argument.
+    fn find_variable(&self, index: i32) -> Result<Option<(&'a [u8], SlotPtr)>> {
+        let own = || self.frames_from(self.depth).next().expect("a frame outlives its view");
+        if let frame::Frame { activation: Some(activation), slot, .. } = own() {
+            let mut compiled = activation.code.prototype;
+            compiled.tiering.is_inspected = true;
+            self.call.vm().materialize_down_to(self.thread.0, slot)?;
+        }
+        let (frame, number) = (own(), index.unsigned_abs() as usize);
+        if index <= 0 {
+            let varargs = frame.varargs();
+            let slot = varargs.start.until(varargs.end).nth(number.wrapping_sub(1));
+            return Ok(slot.map(|slot| (&b"(vararg)"[..], slot)));
+        }
+        // The slot under some callees is part of their link.
+        let is_reserved = |kind| matches!(kind, LinkKind::Aside | LinkKind::Metamethod | LinkKind::Forwarded);
+        let end = frame.end - usize::from(self.callee().is_some_and(|callee| is_reserved(callee.link.kind())));
+        let declared =
+            self.function.prototype().zip(self.pc).and_then(|(prototype, pc)| prototype.local_name(number, pc));
+        let temporary: &[u8] = if self.pc.is_some() { b"(temporary)" } else { b"(C temporary)" };
+        let slot = frame.slot + number;
+        Ok((slot < end).then(|| (declared.unwrap_or(temporary), slot)))
+    }
+
+    pub fn local(&self, index: i32) -> Result<Option<(&'a [u8], Val<'a>)>> {
+        Ok(self.find_variable(index)?.map(|(name, slot)| (name, Val::new(slot.get()))))
+    }
+
+    /// Returns the variable's name, if it exists.
+    pub fn set_local(&self, index: i32, value: Val) -> Result<Option<&'a [u8]>> {
+        let Some((name, slot)) = self.find_variable(index)? else { return Ok(None) };
+        let vm = self.call.vm();
+        match self.thread.0.open_upvalues().find(|upvalue| upvalue.location == slot) {
+            Some(upvalue) => vm.set_upvalue(upvalue, value.0),
+            None => slot.set(value.0),
+        }
+        vm.heap.touch(self.thread.0);
+        Ok(Some(name))
+    }
+}
+
+impl Call {
+    /// The calls in progress in a thread, innermost first. Nothing may be pushed while this is in use.
+    pub(super) fn frames<'a>(&'a self, thread: ThreadRef<'a>) -> impl Iterator<Item = Frame<'a>> {
+        let visible = self.vm().all_frames(thread.0).enumerate().filter(|(_, frame)| !frame.is_hidden());
+        visible.map(move |(depth, frame)| {
+            let (function, is_tail_call) = (Val::new(frame.function), frame.link.is_tail_called());
+            Frame { call: self, thread, depth, function, pc: frame.pc(), is_tail_call }
+        })
+    }
+
+    /// Level 0 is the thread's innermost call.
+    pub fn frame<'a>(&'a self, thread: ThreadRef<'a>, level: usize) -> Option<Frame<'a>> {
+        self.frames(thread).nth(level)
+    }
+
+    /// The name and value of a function's upvalue, counting from 1.
+    #[inline]
+    pub fn function_upvalue<'a>(&'a self, function: Val<'a>, index: usize) -> Option<(&'a [u8], Val<'a>)> {
+        let index = index.wrapping_sub(1);
+        if let Some(closure) = function.0.as_native_closure() {
+            return Some((b"", Val::new(closure.upvalue(index)?.get())));
+        }
+        let name = function.prototype()?.upvalues.get(index)?.name.as_deref().unwrap_or(b"(no name)");
+        Some((name, Val::new(function.0.closure().upvalue(index).get())))
+    }
+
+    /// Returns the upvalue's name, if it exists.
+    #[inline]
+    pub fn set_function_upvalue<'a>(&'a self, function: Val<'a>, index: usize, value: Val) -> Option<&'a [u8]> {
+        let (name, _) = self.function_upvalue(function, index)?;
+        match function.0.as_native_closure() {
+            Some(closure) => {
+                closure.upvalue(index - 1)?.set(value.0);
+                self.vm().heap.barrier(closure, value.0);
+            }
+            None => self.vm().assign_upvalue(function.0.closure(), index - 1, value.0),
+        }
+        Some(name)
+    }
+
+    /// An address that functions have in common exactly when they share this upvalue.
+    pub fn upvalue_identity(&self, function: Val, index: usize) -> Option<*mut c_void> {
+        self.function_upvalue(function, index)?;
+        Some(match function.0.as_native_closure() {
+            Some(closure) => closure.upvalue(index - 1)?.0.cast(),
+            None => function.0.closure().upvalue(index - 1).as_ptr().cast(),
+        })
+    }
+
+    /// Makes one Lua function's upvalue be another's. Each is given with its index, and must exist.
+    pub fn join_upvalues(&self, target: (Val, usize), source: (Val, usize)) {
+        let [target, source] = [target, source].map(|(function, index)| {
+            let closure = function.0.as_closure().filter(|_| (1..=function.upvalue_count()).contains(&index));
+            (closure.expect("a Lua function with this upvalue"), index - 1)
+        });
+        self.vm().join_upvalue(target.0, target.1, source.0.upvalue(source.1));
+    }
+
+    pub fn hook(&self, thread: ThreadRef) -> Option<Hook> {
+        let hooks = &thread.0.hooks;
+        hooks.function.map(|function| Hook { function, mask: hooks.mask(), count: hooks.count })
+    }
+
+    pub fn set_hook(&self, thread: ThreadRef, hook: Option<Hook>) {
+        match hook {
+            Some(Hook { function, mask, count }) => thread.0.set_hook(Some(function), mask, count),
+            None => thread.0.set_hook(None, 0, 0),
+        }
+    }
+}

@@ -1,0 +1,207 @@
+//! Making objects, and reaching into them without metamethods.
+
+use super::{Call, CoroutineStatus, Event, Str, TableRef, ThreadRef, UserdataRef, Val};
+use crate::call::builtin::Builtin;
+use crate::error::Result;
+use crate::slot::{Slot, SlotPtr};
+use crate::value::Value;
+
+impl Call {
+    #[inline]
+    pub fn new_string(&self, bytes: impl AsRef<[u8]>) -> Result<Str<'_>> {
+        self.vm().new_string(bytes.as_ref()).map(Str::new)
+    }
+
+    /// A string of `length` bytes, which `fill` writes in place.
+    #[inline]
+    pub fn new_string_with(&self, length: usize, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<Str<'_>> {
+        let mut outcome = Ok(());
+        let string = self.vm().build_string(length, |filler| outcome = fill(filler.push_zeros(length)))?;
+        outcome.map(|()| Str::new(string))
+    }
+
+    /// The string for `part`, which is a slice of `whole`.
+    #[inline]
+    pub fn substring<'a>(&'a self, whole: Str<'a>, part: &[u8]) -> Result<Str<'a>> {
+        if part.len() == whole.bytes().len() { Ok(whole) } else { self.new_string(part) }
+    }
+
+    #[inline]
+    pub fn type_name_string(&self, value: Val) -> Str<'_> {
+        Str::new(self.vm().names.types[value.0.tag as usize])
+    }
+
+    #[inline]
+    pub fn new_table(&self, elements: usize, fields: usize) -> Result<TableRef<'_>> {
+        self.vm().new_table(elements, fields).map(TableRef::new)
+    }
+
+    pub fn new_closure(&self, builtin: &'static Builtin, upvalues: &[Val]) -> Result<Val<'_>> {
+        let top = self.top();
+        upvalues.iter().try_for_each(|upvalue| self.push_value(upvalue.0))?;
+        self.truncate(top);
+        let first = self.vm().current.top;
+        Ok(Val::new(self.vm().new_native_closure(Value::builtin(builtin), first, upvalues.len())?.into()))
+    }
+
+    /// A userdata of `size` zero bytes.
+    pub fn new_userdata(&self, size: usize, user_values: u16) -> Result<UserdataRef<'_>> {
+        let userdata = self.vm().new_userdata(size, user_values)?;
+        // SAFETY: the userdata has just been given this many bytes.
+        unsafe { userdata.data().write_bytes(0, size) };
+        Ok(UserdataRef::new(userdata))
+    }
+
+    fn user_value_slot(userdata: UserdataRef, index: usize) -> Option<SlotPtr> {
+        userdata.0.user_value(index.wrapping_sub(1))
+    }
+
+    pub fn user_value(&self, userdata: UserdataRef, index: usize) -> Option<Val<'_>> {
+        Self::user_value_slot(userdata, index).as_deref().map(Slot::get).map(Val::new)
+    }
+
+    /// Returns whether the userdata has such a value.
+    pub fn set_user_value(&self, userdata: UserdataRef, index: usize, value: Val) -> bool {
+        self.vm().heap.barrier(userdata.0, value.0);
+        Self::user_value_slot(userdata, index).map(|slot| slot.set(value.0)).is_some()
+    }
+
+    /// A coroutine that will run `body`.
+    pub fn new_thread(&self, body: Val) -> Result<ThreadRef<'_>> {
+        let mut thread = self.vm().new_thread()?;
+        thread.push(body.0);
+        Ok(ThreadRef::new(thread))
+    }
+
+    /// The running thread.
+    pub fn thread(&self) -> ThreadRef<'_> {
+        ThreadRef::new(self.vm().current)
+    }
+
+    pub fn is_main_thread(&self) -> bool {
+        self.vm().current == self.vm().main
+    }
+
+    pub fn thread_status(&self, thread: ThreadRef) -> CoroutineStatus {
+        self.vm().coroutine_status(thread.0)
+    }
+
+    pub fn is_yieldable(&self, thread: ThreadRef) -> bool {
+        thread.0.barriers == 0
+    }
+
+    #[inline]
+    pub fn registry(&self) -> TableRef<'_> {
+        TableRef::new(self.vm().registry)
+    }
+
+    /// The table that the registry has under `name`, which is made if need be.
+    pub fn registry_table(&self, name: &str) -> Result<TableRef<'_>> {
+        if let Some(table) = self.raw_get_field(self.registry(), name).as_table() {
+            return Ok(table);
+        }
+        let table = self.new_table(0, 0)?;
+        self.raw_set_field(self.registry(), name, table).map(|()| table)
+    }
+
+    pub fn globals(&self) -> Val<'_> {
+        Val::new(self.vm().globals())
+    }
+
+    #[inline]
+    pub fn metatable(&self, value: Val) -> Option<TableRef<'_>> {
+        self.vm().metatable_of(value.0).map(TableRef::new)
+    }
+
+    #[inline]
+    pub fn set_metatable(&self, value: Val, metatable: Option<TableRef>) {
+        self.vm().set_metatable(value.0, metatable.map(|metatable| metatable.0));
+    }
+
+    /// What the value's metatable has for `event`, or nil.
+    #[inline]
+    pub fn metafield(&self, value: Val, event: Event) -> Val<'_> {
+        Val::new(self.vm().metamethod(value.0, event))
+    }
+
+    #[inline]
+    pub fn raw_get(&self, table: TableRef, key: Val) -> Val<'_> {
+        Val::new(self.vm().raw_get(table.0, key.0))
+    }
+
+    #[inline(always)]
+    pub fn raw_get_integer(&self, table: TableRef, key: i64) -> Val<'_> {
+        Val::new(table.0.get_integer(key))
+    }
+
+    /// `name` must be a short string.
+    #[inline]
+    pub fn raw_get_field(&self, table: TableRef, name: &str) -> Val<'_> {
+        let vm = self.vm();
+        vm.existing_short_string(name.as_bytes()).map(|key| Val::new(vm.raw_get_field(table.0, key))).into()
+    }
+
+    #[inline]
+    pub fn raw_set(&self, table: TableRef, key: Val, value: Val) -> Result<()> {
+        self.vm().raw_set(table.0, key.0, value.0)
+    }
+
+    #[inline(always)]
+    pub fn raw_set_integer<'a>(&'a self, table: TableRef, key: i64, value: impl Into<Val<'a>>) -> Result<()> {
+        self.vm().raw_set_integer(table.0, key, value.into().0)
+    }
+
+    #[inline]
+    pub fn raw_set_field<'a>(&'a self, table: TableRef, name: &str, value: impl Into<Val<'a>>) -> Result<()> {
+        self.store_named(table, name, value.into())
+    }
+
+    fn store_named(&self, table: TableRef, name: &str, value: Val) -> Result<()> {
+        match self.new_string(name)? {
+            key if key.0.is_short() => self.vm().raw_set_field(table.0, key.0, value.0),
+            key => self.raw_set(table, key.into(), value),
+        }
+    }
+
+    #[inline]
+    pub fn raw_length(&self, mut table: TableRef) -> i64 {
+        table.0.length() as i64
+    }
+
+    /// The table's keys and values. Any that are added meanwhile may or may not appear.
+    pub fn entries<'a>(&'a self, table: TableRef<'a>) -> impl Iterator<Item = (Val<'a>, Val<'a>)> {
+        let advance = move |position| table.0.advance(&self.vm().shapes, position);
+        std::iter::successors(advance(0), move |entry| advance(entry.2))
+            .map(|entry| (Val::new(entry.0), Val::new(entry.1)))
+    }
+
+    /// The table at a position, if no metamethod can see its elements read or written.
+    #[inline]
+    pub fn plain_table(&self, position: usize) -> Option<TableRef<'_>> {
+        let lacks = |table: TableRef, event| self.metafield(table.into(), event).is_nil();
+        self.arg(position).as_table().filter(|&table| lacks(table, Event::Index) && lacks(table, Event::NewIndex))
+    }
+
+    /// Copies `count` elements as `memmove` would, if that can be done between the array parts. Returns whether it was.
+    #[inline]
+    pub fn copy_elements(&self, source: TableRef, from: i64, target: TableRef, to: i64, count: i64) -> bool {
+        let (vm, source, mut target) = (self.vm(), source.0, target.0);
+        if count <= 0 {
+            return true;
+        }
+        let within = |table: &crate::table::Table, first: i64| {
+            table.array_index(first.checked_add(count - 1)?).and(table.array_index(first))
+        };
+        let (Some(from), Some(to)) = (within(&source, from), within(&target, to)) else { return false };
+        if source == target {
+            vm.move_elements(target, from, to, count as usize);
+            return true;
+        }
+        for offset in 0..count as usize {
+            let value = source.element(from + offset);
+            target.set_element(to + offset, value);
+            vm.heap.barrier(target, value);
+        }
+        true
+    }
+}

@@ -1,0 +1,63 @@
+//! The long options, which the command takes from its arguments and every host from the environment.
+
+use crate::options::{JitMode, Options};
+use std::str::FromStr;
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub options: Options,
+    /// Whether to print the statistics at exit.
+    pub stats: bool,
+}
+
+impl Settings {
+    pub const VARIABLE: &str = "GIBBOUS_OPTIONS";
+
+    /// The options that the environment gives, in order.
+    pub fn environment_options() -> Vec<String> {
+        let value = std::env::var_os(Self::VARIABLE).unwrap_or_default();
+        value.to_string_lossy().split_whitespace().map(String::from).collect()
+    }
+
+    /// Applies one option, such as `--jit=off`. The error is a message for the user.
+    pub fn apply(&mut self, option: &str) -> Result<(), String> {
+        let Options { jit, dump, stress, seed, jit_limit, jit_skip, perf_map } = &mut self.options;
+        let (name, value) = option.split_once('=').unwrap_or((option, ""));
+        let expected = |what: &str| format!("'{name}' needs {what}, not '{value}'");
+        match name {
+            "--stats" if name == option => self.stats = true,
+            "--perf-map" if name == option => *perf_map = true,
+            "--jit" => {
+                *jit = match value {
+                    "on" => JitMode::On,
+                    "off" => JitMode::Off,
+                    "eager" => JitMode::Eager,
+                    _ => return Err(expected("on, off or eager")),
+                }
+            }
+            "--dump" => {
+                let flags = [&mut dump.bytecode, &mut dump.ir, &mut dump.asm, &mut dump.points];
+                raise_flags(value, ["bytecode", "ir", "asm", "points"], flags).map_err(|names| expected(&names))?;
+            }
+            "--stress" => {
+                let flags = [&mut stress.deopt, &mut stress.gc, &mut stress.alloc];
+                raise_flags(value, ["deopt", "gc", "alloc"], flags).map_err(|names| expected(&names))?;
+            }
+            "--seed" => *seed = u64::from_str(value).map_err(|_| expected("a whole number"))?,
+            "--jit-limit" => *jit_limit = Some(u32::from_str(value).map_err(|_| expected("a whole number"))?),
+            "--jit-skip" if value.is_empty() => return Err(expected("the names of passes")),
+            "--jit-skip" => jit_skip.extend(value.split(',').map(String::from)),
+            _ => return Err(format!("unrecognized option '{option}'")),
+        }
+        Ok(())
+    }
+}
+
+/// Sets the flag for each name in `list`. The error says what the list may hold.
+fn raise_flags<const N: usize>(list: &str, names: [&str; N], flags: [&mut bool; N]) -> Result<(), String> {
+    for word in list.split(',') {
+        *flags[names.iter().position(|&name| name == word).ok_or_else(|| format!("any of {}", names.join(",")))?] =
+            true;
+    }
+    Ok(())
+}

@@ -1,0 +1,18 @@
+local show = require("show").show
+local outer
+outer = coroutine.create(function(...)
+  local guard <close> = setmetatable({}, { __close = function(_, reason) print("closing", reason) error("late", 0) end })
+  print(coroutine.status(outer), coroutine.isyieldable(), select(2, coroutine.running()))
+  coroutine.wrap(function() print(coroutine.status(outer)) show(coroutine.close, outer) show(coroutine.resume, outer) end)()
+  print(pcall(function(...) error(coroutine.yield(...), 0) end, ...))
+  coroutine.yield()
+end)
+print(coroutine.status(outer), coroutine.isyieldable(), select(2, coroutine.running()))
+show(coroutine.resume, outer, 1, nil)
+show(coroutine.resume, outer, "thrown")
+show(coroutine.close, outer)
+print(coroutine.status(outer))
+show(coroutine.resume, outer)
+show(coroutine.yield)
+show(coroutine.wrap(function() error("inside") end))
+show(coroutine.wrap(function() table.sort({ 1, 2 }, coroutine.yield) end))
