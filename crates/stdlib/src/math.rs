@@ -11,7 +11,6 @@ static FUNCTIONS: &[Builtin] = &[
     pure("acos", |call| map(call, f64::acos)),
     pure("asin", |call| map(call, f64::asin)),
     pure("atan", atan),
-    pure("atan2", atan),
     known(Intrinsic::MathCeil, pure("ceil", |call| round(call, number::ceil_to_integer))),
     known(Intrinsic::MathCos, pure("cos", |call| map(call, f64::cos))),
     pure("cosh", |call| map(call, f64::cosh)),
@@ -47,8 +46,9 @@ mod c {
 }
 
 pub fn open(call: &mut Call) -> Result<usize> {
-    let math = library(call, FUNCTIONS, 6)?;
+    let math = library(call, FUNCTIONS, 7)?;
     install(call, math, crate::random::FUNCTIONS)?;
+    call.raw_set_field(math, "atan2", call.raw_get_field(math, "atan"))?;
     call.raw_set_field(math, "pi", PI)?;
     call.raw_set_field(math, "huge", f64::INFINITY)?;
     call.raw_set_field(math, "maxinteger", i64::MAX)?;
@@ -88,7 +88,8 @@ fn fmod(call: &mut Call) -> Result<usize> {
         call.check(divisor != 0, 2, "zero")?;
         return call.give(dividend.wrapping_rem(divisor));
     }
-    call.give(call.check_float(1)? % call.check_float(2)?)
+    let divisor = call.check_float(2)?;
+    call.give(call.check_float(1)? % divisor)
 }
 
 fn frexp(call: &mut Call) -> Result<usize> {

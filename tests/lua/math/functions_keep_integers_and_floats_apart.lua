@@ -8,6 +8,7 @@ table.sort(names)
 for _, name in ipairs(names) do
   local row = {}
   for _, value in ipairs(values) do row[#row + 1] = outcome(math[name], value, 2):gsub("^error.*", "error") end
-  print(name, table.concat(row, " | "), outcome(math[name]))
+  print(name, table.concat(row, " | "), (outcome(math[name]):gsub("atan2", "atan")))
 end
 print(outcome(math.fmod, 1, 0), math.fmod(math.mininteger, -1), math.fmod(-7, 2), math.log(1000, 10), math.log(81, 3))
+print(math.atan2 == math.atan)

@@ -10,12 +10,12 @@ pub fn load(call: &mut Call) -> Result<usize> {
     let from_reader = !call.arg(1).is_string_or_number();
     call.opt_bytes(3)?;
     call.opt_bytes(2)?;
-    call.set_top(4)?;
     if from_reader {
         call.check_function(1)?;
-        if !call.protect(read_pieces)? {
-            return fail(call);
-        }
+    }
+    call.set_top(4)?;
+    if from_reader && !call.protect(read_pieces)? {
+        return fail(call);
     }
     let source = if from_reader { 5 } else { 1 };
     let loaded = call.retrying(|call| {

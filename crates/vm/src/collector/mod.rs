@@ -30,7 +30,8 @@ const STEP_ALLOCATION: usize = 256 * KB;
 /// The bytes marked in one step: more shortens the collection, and so the heap's growth, but lengthens pauses.
 const STEP_WORK: usize = 2048 * KB;
 
-/// The mode that `collectgarbage` reports. The collector works the same way in both.
+/// The mode that `collectgarbage` reports. The collector works the same way in both, but for one promise of the
+/// incremental mode: a finalizer that runs marks the end of a full collection.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum CollectorMode {
     #[default]
@@ -90,6 +91,8 @@ pub struct Collector {
     /// The bytes in use after the last full collection.
     baseline: usize,
     allocated_since_full: usize,
+    /// A young collection has left objects with finalizers for the next full one to judge.
+    has_deferred_finalizers: bool,
     /// Memory outside the heap that has been taken since the last full collection, and that only one can free.
     pub(crate) metadata_growth: usize,
     /// How many times memory has been made free.
@@ -118,6 +121,7 @@ impl Default for Collector {
             nursery: SMALLEST_NURSERY,
             baseline: 0,
             allocated_since_full: 0,
+            has_deferred_finalizers: false,
             metadata_growth: 0,
             collections: 0,
             pieces: Vec::new(),
@@ -243,12 +247,18 @@ impl Vm {
         // Old objects may die though nothing is promoted, and their finalizers should not wait for ever.
         self.heap.marked + collector.metadata_growth > threshold.min(nearly_full)
             || collector.allocated_since_full > 64 * (collector.baseline + 512 * KB)
+            || collector.has_deferred_finalizers && collector.baseline + collector.allocated_since_full > threshold
             || self.options.stress.gc && self.random.u8(..16) == 0
     }
 
     fn collect_young(&mut self) {
         let (old, before) = (self.heap.marked, self.heap.bytes_in_use());
         self.mark_roots();
+        if self.collector.mode == CollectorMode::Incremental {
+            let finalizable = self.collector.finalizable.young();
+            finalizable.iter().for_each(|&object| self.heap.mark_value(object));
+            self.collector.has_deferred_finalizers |= !finalizable.is_empty();
+        }
         self.finish_marking();
         self.strings.sweep_young(&self.heap);
         self.heap.settle();
@@ -281,7 +291,7 @@ impl Vm {
         (self.heap.epoch, self.heap.marked) = (3 - self.heap.epoch, 0);
         let collector = &mut self.collector;
         (collector.finalizable.old, collector.capturing_threads.old, collector.destructible.old) = (0, 0, 0);
-        collector.phase = Phase::Marking;
+        (collector.phase, collector.has_deferred_finalizers) = (Phase::Marking, false);
         self.mark_roots();
     }
 
