@@ -83,7 +83,8 @@ impl Runner<'_> {
                 self.repl()?;
             } else {
                 // As with `lua`, an error in a program that is merely piped in does not change the exit code.
-                self.run_loaded(self.call.load_file(None, b"bt")?)?;
+                let loaded = self.call.load_file(None, b"bt")?;
+                self.run_loaded(loaded)?;
             }
         }
         Ok(true)
@@ -111,10 +112,11 @@ impl Runner<'_> {
     fn run_initialization(&mut self) -> Result<bool> {
         let found = ["LUA_INIT_5_4", "LUA_INIT"].into_iter().find_map(|name| Some((name, std::env::var_os(name)?)));
         let Some((name, value)) = found else { return Ok(true) };
-        self.run_loaded(match value.as_bytes() {
+        let loaded = match value.as_bytes() {
             [b'@', file @ ..] => self.call.load_file(Some(file), b"bt")?,
             source => self.call.load(source, format!("={name}").as_bytes(), b"bt")?,
-        })
+        };
+        self.run_loaded(loaded)
     }
 
     fn perform(&mut self, action: &Action) -> Result<bool> {

@@ -50,7 +50,8 @@ fn read_pieces(call: &mut Call) -> Result<usize> {
 
 pub fn loadfile(call: &mut Call) -> Result<usize> {
     let environment = (call.top() >= 3).then_some(3);
-    let loaded = call.load_file(call.opt_bytes(1)?, call.opt_bytes(2)?.unwrap_or(ANY_MODE));
+    let (file, mode) = (call.opt_bytes(1)?.map(Vec::from), call.opt_bytes(2)?.unwrap_or(ANY_MODE).to_vec());
+    let loaded = call.load_file(file.as_deref(), &mode);
     finish(call, loaded, environment)
 }
 
@@ -81,7 +82,8 @@ fn fail(call: &Call) -> Result<usize> {
 
 pub fn dofile(call: &mut Call) -> Result<usize> {
     call.set_top(1)?;
-    match call.load_file(call.opt_bytes(1)?, ANY_MODE)? {
+    let file = call.opt_bytes(1)?.map(Vec::from);
+    match call.load_file(file.as_deref(), ANY_MODE)? {
         Loaded::Function => call.finish_with_call(0, None),
         _ => Err(call.throw(call.last())),
     }

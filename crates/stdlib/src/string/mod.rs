@@ -114,6 +114,10 @@ fn rep(call: &mut Call) -> Result<usize> {
     let total = period.checked_mul(count).filter(|&total| total <= MAX_SIZE);
     let length = total.ok_or_else(|| call.error("resulting string too large"))?.saturating_sub(separator.len());
     call.give(call.new_string_with(length, |bytes| {
+        if let ([byte], [], ..=LARGEST_COPY) = (text, separator, length) {
+            bytes.fill(*byte);
+            return Ok(());
+        }
         let mut filled = period.min(length);
         if filled > 0 {
             bytes[..text.len()].copy_from_slice(text);

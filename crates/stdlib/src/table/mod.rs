@@ -27,13 +27,15 @@ pub fn open(call: &mut Call) -> Result<usize> {
 }
 
 /// Accepts a table, or any value with all the metamethods that the caller `needs`.
-#[inline]
+#[inline(always)]
 fn check_list(call: &Call, position: usize, needs: &[Event]) -> Result<()> {
-    let list = call.arg(position);
-    if list.as_table().is_some() || needs.iter().all(|&event| !call.metafield(list, event).is_nil()) {
-        return Ok(());
-    }
-    Err(call.type_error(position, "table"))
+    if call.arg(position).as_table().is_some() { Ok(()) } else { check_proxy(call, position, needs) }
+}
+
+#[cold]
+fn check_proxy(call: &Call, position: usize, needs: &[Event]) -> Result<()> {
+    let has_all = needs.iter().all(|&event| !call.metafield(call.arg(position), event).is_nil());
+    if has_all { Ok(()) } else { Err(call.type_error(position, "table")) }
 }
 
 fn concat(call: &mut Call) -> Result<usize> {
@@ -43,13 +45,20 @@ fn concat(call: &mut Call) -> Result<usize> {
     let (first, last) = (call.opt_integer(3, 1)?, call.opt_integer(4, length)?);
     call.set_top(2)?;
     let mut text = call.buffer();
-    for index in first..=last {
-        let mut element = call.arg(1).as_table().map_or(Val::NIL, |table| call.raw_get_integer(table, index));
-        if element.is_nil() {
-            call.truncate(2);
-            call.push_element(1, index)?;
-            element = call.last();
+    let mut index = first;
+    while index <= last {
+        // A run of strings, which is usually the whole list but its last element.
+        if let Some(table) = call.arg(1).as_table() {
+            let separator = call.arg(2).as_bytes().unwrap_or_default();
+            while let Some(bytes) = call.raw_get_integer(table, index).as_bytes().filter(|_| index < last) {
+                text.extend(call, bytes)?;
+                text.extend(call, separator)?;
+                index += 1;
+            }
         }
+        call.truncate(2);
+        call.push_element(1, index)?;
+        let element = call.last();
         if let Some(bytes) = element.as_bytes() {
             text.extend(call, bytes)?;
         } else if let Some(number) = element.as_number() {
@@ -58,9 +67,11 @@ fn concat(call: &mut Call) -> Result<usize> {
             let kind = element.type_name();
             return Err(call.error(format!("invalid value ({kind}) at index {index} in table for 'concat'")));
         }
-        if let Some(separator) = call.arg(2).as_bytes().filter(|_| index < last) {
-            text.extend(call, separator)?;
+        if index == last {
+            break;
         }
+        text.extend(call, call.arg(2).as_bytes().unwrap_or_default())?;
+        index += 1;
         call.poll()?;
     }
     call.give_buffer(text)

@@ -79,8 +79,17 @@ fn sort_in_runs<T>(call: &Call, elements: &mut [T], compare: impl Fn(&T, &T) -> 
     sort_in_runs(call, upper, compare)
 }
 
-#[inline]
+#[inline(always)]
 fn fetch(call: &mut Call, slot: usize, index: i64) -> Result<()> {
+    match call.arg(LIST).as_table().map(|table| call.raw_get_integer(table, index)) {
+        Some(element) if !element.is_nil() => call.set(slot, element),
+        _ => fetch_through_metatable(call, slot, index)?,
+    }
+    Ok(())
+}
+
+#[inline(never)]
+fn fetch_through_metatable(call: &mut Call, slot: usize, index: i64) -> Result<()> {
     call.push_element(LIST, index)?;
     call.set(slot, call.last());
     call.pop(1);
@@ -95,18 +104,11 @@ fn store(call: &mut Call, index: i64, slot: usize) -> Result<()> {
 
 #[inline]
 fn precedes(call: &mut Call, first: usize, second: usize) -> Result<bool> {
+    call.poll()?;
     if call.arg(COMPARATOR).is_nil() {
-        call.poll()?;
         return call.less_than(first, second);
     }
-    call.push(call.arg(COMPARATOR))?;
-    call.push(call.arg(first))?;
-    call.push(call.arg(second))?;
-    call.call(2, Some(1))?;
-    let answer = call.last().is_truthy();
-    call.pop(1);
-    call.poll()?;
-    Ok(answer)
+    call.test(COMPARATOR, [first, second])
 }
 
 /// Writes back, exchanged, the elements that were fetched from `left` and `right`.

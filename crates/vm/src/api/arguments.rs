@@ -4,6 +4,7 @@ use super::stdio::until_zero;
 use super::{Call, Event, Str, TableRef, Type, UserdataRef, Val};
 use crate::error::{Result, Throw};
 use gibbous_bytecode::chunk_id;
+use gibbous_bytecode::number::{Number, NumberText};
 
 impl Call {
     /// An error that names the line from which this function was called.
@@ -23,8 +24,11 @@ impl Call {
 
     /// `file:line: `, or nothing.
     pub fn location(&self, level: usize) -> Vec<u8> {
-        let place = self.frame(self.thread(), level).and_then(|frame| Some((frame.line()?, frame.function().source())));
-        place.map(|(line, source)| [chunk_id(source), format!(":{line}: ").into()].concat()).unwrap_or_default()
+        let Some(frame) = self.frame(self.thread(), level) else { return Vec::new() };
+        let Some(line) = frame.line().map(|line| NumberText::new(Number::Integer(line.into()))) else {
+            return Vec::new();
+        };
+        [&chunk_id(frame.function().source()), &b":"[..], line.as_bytes(), b": "].concat()
     }
 
     #[cold]

@@ -53,7 +53,7 @@ impl Buffer {
         self.reserve(call, 1).map(|()| self.bytes.push(byte))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn extend(&mut self, call: &Call, bytes: &[u8]) -> Result<()> {
         match *bytes {
             [] => Ok(()),
@@ -75,6 +75,7 @@ impl Buffer {
 
     #[cold]
     fn grow(&mut self, call: &Call, count: usize) -> Result<()> {
+        call.poll()?;
         let (length, old_size) = (self.bytes.len(), self.bytes.capacity());
         let size = length.saturating_add(count).max(old_size + old_size / 2).max(256);
         if size > SMALL {

@@ -38,12 +38,17 @@ impl Call {
             stdio::write_error(listing(&prototype).as_bytes());
         }
         let environment = self.globals().0;
-        let closure = self.vm().load_prototype(&prototype, environment)?;
-        self.push_value(closure.into()).map(|()| Loaded::Function)
+        // Under stress a chunk counts as one allocation, or none of any size would ever load.
+        let vm = self.vm();
+        vm.heap.allocator.inject_failure()?;
+        let failures = vm.heap.allocator.failures.take();
+        let closure = vm.load_prototype(&prototype, environment);
+        vm.heap.allocator.failures = failures;
+        self.push_value(closure?.into()).map(|()| Loaded::Function)
     }
 
     /// Loads a file, or standard input, less any byte order mark and any first line that starts with `#`.
-    pub fn load_file(&self, file: Option<&[u8]>, mode: &[u8]) -> Result<Loaded> {
+    pub fn load_file(&mut self, file: Option<&[u8]>, mode: &[u8]) -> Result<Loaded> {
         let file = file.map(until_zero);
         let name = file.map_or_else(|| "=stdin".into(), |file| [b"@", file].concat());
         let fail = |verb: &str, error: io::Error| {
@@ -62,7 +67,7 @@ impl Call {
             self.poll()?;
             match source.by_ref().take(PIECE as u64).read_to_end(&mut contents) {
                 Ok(PIECE) => {}
-                Ok(_) => return self.load(without_preamble(&contents), &name, mode),
+                Ok(_) => return self.retrying(|call| call.load(without_preamble(&contents), &name, mode)),
                 Err(error) if error.kind() == io::ErrorKind::OutOfMemory => return Err(Throw::Memory),
                 Err(error) => return fail("read", error),
             }

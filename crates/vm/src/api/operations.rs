@@ -14,6 +14,19 @@ impl Call {
         self.vm().call(self.slot(self.top() - arguments), results)
     }
 
+    /// Calls the function at one position with the values at others, and tells whether its result is true.
+    #[inline(always)]
+    pub fn test<const N: usize>(&mut self, function: usize, arguments: [usize; N]) -> Result<bool> {
+        let (vm, mut thread) = (self.vm(), self.vm().current);
+        vm.ensure_stack(N + 1)?;
+        let (callee, arguments, slot) = (self.arg(function), arguments.map(|position| self.arg(position)), thread.top);
+        slot.set(callee.0);
+        arguments.iter().enumerate().for_each(|(index, argument)| (slot + 1 + index).set(argument.0));
+        thread.top = slot + 1 + N;
+        vm.call(slot, Some(1))?;
+        Ok(thread.pop().is_true())
+    }
+
     /// Ends the running builtin with such a call, which may yield. Return what this returns.
     pub fn finish_with_call(&mut self, arguments: usize, results: Option<usize>) -> Result<usize> {
         self.vm().forward_call(self.slot(self.top() - arguments), results)
@@ -87,7 +100,7 @@ impl Call {
     /// Pops a value into `list[index]`.
     #[inline(always)]
     pub fn store_element(&mut self, list: usize, index: i64) -> Result<()> {
-        match self.arg(list).as_table().filter(|&table| self.metafield(table.into(), Event::NewIndex).is_nil()) {
+        match self.arg(list).as_table().filter(|table| table.0.metatable.is_none()) {
             Some(table) if self.raw_set_integer(table, index, self.last()).is_ok() => {
                 self.pop(1);
                 Ok(())
@@ -123,8 +136,15 @@ impl Call {
     }
 
     /// `#value`, which must be an integer.
-    #[inline]
+    #[inline(always)]
     pub fn length(&mut self, position: usize) -> Result<i64> {
+        match self.arg(position).as_table().filter(|table| table.0.metatable.is_none()) {
+            Some(table) => Ok(self.raw_length(table)),
+            None => self.length_of_any(position),
+        }
+    }
+
+    fn length_of_any(&mut self, position: usize) -> Result<i64> {
         let length = Val::new(self.complete(self.vm().length(self.arg(position).0)?)?);
         length.as_integer().or_else(|| length.to_integer()).ok_or_else(|| self.error("object length is not an integer"))
     }

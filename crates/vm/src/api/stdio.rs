@@ -106,6 +106,10 @@ impl Stream<'_> {
 
     #[inline]
     pub fn write(self, bytes: &[u8]) -> Result<()> {
+        if let &[byte] = bytes {
+            // SAFETY: the file is open.
+            return checked(unsafe { libc::fputc(byte.into(), self.0) }).map(drop);
+        }
         // SAFETY: the file is open, and the length is that of `bytes`.
         let written = unsafe { libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), self.0) };
         if written == bytes.len() { Ok(()) } else { Err(Error::last_os_error()) }
