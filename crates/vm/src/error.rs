@@ -1,6 +1,8 @@
 //! Why an operation did not return normally. The error's value stays in the VM, so results fit in registers.
 
-/// A reason to leave the current function. Pass it on with `?`.
+/// A reason to leave the current function. Pass it on with `?`. It is a whole word, so that a `Result` of a word is
+/// returned in two registers.
+#[repr(usize)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Throw {
     /// A Lua error.

@@ -106,6 +106,7 @@ impl Vm {
         self.all_frames(thread).filter(|frame| !frame.is_hidden())
     }
 
+    #[inline(always)]
     fn top_frame(&self, thread: Gc<Thread>) -> Frame {
         match self.codes.interrupted.filter(|_| thread == self.current) {
             Some((code, state)) => {
@@ -117,7 +118,7 @@ impl Vm {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn caller_of(&self, frame: &Frame) -> Option<Frame> {
         let site = match (frame.link.kind(), frame.described_by) {
             (LinkKind::Bottom, _) => return None,

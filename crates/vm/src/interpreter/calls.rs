@@ -68,7 +68,11 @@ impl Cursor {
     fn return_values(&mut self, vm: &mut Vm, count: usize) -> Flow {
         let (results, link) = (self.base - 1, (self.base - 1).link());
         if link.kind() != LinkKind::Interpreted {
-            return Flow::Slow(return_slowly);
+            if link.kind() == LinkKind::Vararg || vm.heap.poll.pending() != 0 {
+                return Flow::Slow(return_slowly);
+            }
+            self.a().copy_down(results, count);
+            return Flow::Leave(link, count);
         }
         self.a().copy_down(results, count);
         receive_results(vm.current, link.site(), results, count);

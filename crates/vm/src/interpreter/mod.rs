@@ -16,6 +16,7 @@ pub use loops::{UNKNOWN_POSITION, integer_limit, last_index};
 use crate::cache::SitePtr;
 use crate::call::Step;
 use crate::error::Result;
+use crate::frame::Link;
 use crate::heap::Gc;
 use crate::object::Closure;
 use crate::poll::Poll;
@@ -38,6 +39,8 @@ enum Flow {
     /// The cursor is at the next instruction to run.
     Continue,
     Slow(SlowPath),
+    /// The frame is over, and its caller is not an interpreted call. This many results start in its function's slot.
+    Leave(Link, usize),
 }
 
 impl Cursor {
@@ -205,6 +208,9 @@ fn dispatch<const HOOKED: bool>(vm: &mut Vm) -> Result<Step> {
                 unreachable!("decoded as another opcode")
             }
         };
+        if let Flow::Leave(link, count) = flow {
+            return Ok(Step::Return { results: at.base - 1, link, count });
+        }
         if let Flow::Slow(slow_path) = flow {
             at.save(vm);
             let step = slow_path(vm, at)?;
