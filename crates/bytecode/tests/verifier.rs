@@ -16,10 +16,11 @@ fn jump(offset: i32) -> Instruction {
     Instruction::from_ax(Jmp, (Instruction::JUMP_BIAS + offset) as usize)
 }
 
-/// Eight registers, the constants 1.5, "k" and a long string, and a closing return after `body`.
+/// Eight parameters, the constants 1.5, "k" and a long string, and a closing return after `body`.
 fn function(body: &[Instruction]) -> Prototype {
     Prototype {
         max_stack_size: 8,
+        parameter_count: 8,
         code: [body, &[op(Return, 0, 1, 0).with_k(true)]].concat(),
         constants: vec![Constant::Float(1.5), Constant::String(b"k"[..].into()), Constant::String([b'k'; 41].into())],
         ..Prototype::default()
@@ -39,6 +40,7 @@ fn instructions_are_checked() {
             &[
                 wide(ForPrep, 4, 0),
                 wide(ForLoop, 4, 1),
+                op(LoadNil, 4, 0, 0),
                 wide(TForPrep, 1, 0),
                 op(TForCall, 1, 0, 3),
                 wide(TForLoop, 1, 2),
@@ -88,11 +90,55 @@ fn instructions_are_checked() {
 }
 
 #[test]
+fn the_use_of_registers_is_checked_on_every_path() {
+    const UNWRITTEN: &str = "register read before it is written";
+    const OPEN: &str = "register reused while open";
+    let (call, read, test) = (op(Call, 4, 1, 1), op(Move, 0, 5, 0), op(Test, 0, 0, 0));
+    let (capture, declare, close) = (wide(Closure, 7, 0), op(Tbc, 5, 0, 0), op(Close, 5, 0, 0));
+    let (prepare, repeat, extra) = (wide(ForPrep, 3, 1), wide(ForLoop, 3, 2), Instruction::from_ax(ExtraArg, 9));
+    let cases: &[(&[Instruction], &str)] = &[
+        (&[call, read], UNWRITTEN),
+        (&[op(Call, 4, 1, 3), read], "none"),
+        (&[test, jump(1), call, read], UNWRITTEN),
+        (&[read, call, jump(-3)], UNWRITTEN),
+        (&[op(Concat, 4, 2, 0), read], UNWRITTEN),
+        (&[call, op(TestSet, 5, 0, 0), jump(0), read], UNWRITTEN),
+        (&[call, op(Call, 6, 1, 0)], "open results without a consumer"),
+        (&[op(Call, 5, 1, 1), op(LoadNil, 6, 0, 0), op(Call, 6, 1, 0), op(Call, 4, 0, 1)], UNWRITTEN),
+        (&[call, capture], "register captured before it is written"),
+        (&[capture, call], OPEN),
+        (&[capture, close, call], "none"),
+        (&[declare, test, jump(1), close, call], OPEN),
+        (&[declare, op(Concat, 4, 2, 0)], OPEN),
+        (&[declare, op(LoadNil, 4, 1, 0)], "variable to be closed is overwritten"),
+        (&[declare, op(Tbc, 4, 0, 0)], "variables closed out of order"),
+        (&[declare, jump(-2)], "variables closed out of order"),
+        (
+            &[declare, op(TailCall, 6, 1, 0).with_k(true), op(Return, 6, 0, 0).with_k(true)],
+            "tail call with variables to close",
+        ),
+        (&[prepare, op(Move, 6, 0, 0), repeat], "none"),
+        (&[prepare, op(Move, 4, 0, 0), repeat], "loop state overwritten"),
+        (&[prepare, capture, repeat], "loop state overwritten"),
+        (&[jump(1), prepare, read, repeat], "jump into a loop"),
+        (&[wide(ForPrep, 0, 1), wide(ForPrep, 4, 1), wide(ForLoop, 0, 2), wide(ForLoop, 4, 2)], "overlapping loops"),
+        (&[op(NewTable, 7, 20, 0), extra], "table size out of range"),
+        (&[op(NewTable, 7, 0, 0).with_k(true), extra], "table size out of range"),
+        (&[op(SetList, 0, 1, 0).with_k(true), extra], "table size out of range"),
+    ];
+    let upvalues = vec![UpvalueDescriptor { name: None, in_stack: true, index: 5, kind: 0 }];
+    let children = vec![Prototype { upvalues, ..function(&[]) }.into()];
+    for (index, (body, expected)) in cases.iter().enumerate() {
+        assert_eq!(flaw(&Prototype { children: children.clone(), ..function(body) }), *expected, "case {index}");
+    }
+}
+
+#[test]
 fn functions_are_checked() {
     assert_eq!(flaw(&Prototype::default()), "function without code");
     assert_eq!(flaw(&Prototype { code: vec![op(Move, 0, 0, 0)], ..function(&[]) }), "code runs off the end");
     assert_eq!(flaw(&Prototype { parameter_count: 9, ..function(&[]) }), "more parameters than registers");
-    let reentrant = Prototype { is_vararg: true, ..function(&[op(VarargPrep, 0, 0, 0), jump(-2)]) };
+    let reentrant = Prototype { is_vararg: true, ..function(&[op(VarargPrep, 8, 0, 0), jump(-2)]) };
     assert_eq!(flaw(&reentrant), "jump into the middle of an operation");
     let capturing = |index, body: &[Instruction]| {
         let upvalues = vec![UpvalueDescriptor { name: None, in_stack: true, index, kind: 0 }];

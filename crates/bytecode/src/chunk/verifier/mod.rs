@@ -4,9 +4,12 @@
 //! (a test and its jump, arithmetic and its fallback, an instruction and its extra argument, open results and their
 //! consumer, the two ends of a loop) appear together, with no jump into the middle.
 //!
-//! The verifier knows nothing about the values in registers. It does not promise that a register was written before
-//! it is read, that `SetList` finds a table, that `ForLoop` finds what `ForPrep` left, that `SelfOp`'s register key is
-//! a string, that variables are closed in order or before their registers are reused, or that a size hint is modest.
+//! On that footing `loops` checks the shape of `for` loops, and `flow` the use of registers along every path. Types are
+//! not tracked: nothing promises that `SetList` finds a table, or that `SelfOp`'s register key is a string.
+
+mod effects;
+mod flow;
+mod loops;
 
 use crate::number::ArithOp;
 use crate::{Constant, Instruction, MAX_SHORT_STRING_LENGTH, OpCode, Operand, Prototype};
@@ -17,6 +20,12 @@ use std::fmt;
 pub struct Flaw {
     pub reason: &'static str,
     pub pc: Option<usize>,
+}
+
+impl Flaw {
+    fn at(pc: usize) -> impl Fn(&'static str) -> Flaw {
+        move |reason| Flaw { reason, pc: Some(pc) }
+    }
 }
 
 impl fmt::Display for Flaw {
@@ -33,8 +42,10 @@ pub fn verify(prototype: &Prototype) -> Result<(), Flaw> {
     let verifier = Verifier { prototype, code: &prototype.code, must_close: must_close(prototype) };
     verifier.function().map_err(|reason| Flaw { reason, pc: None })?;
     for pc in 0..prototype.code.len() {
-        verifier.instruction(pc).map_err(|reason| Flaw { reason, pc: Some(pc) })?;
+        verifier.instruction(pc).map_err(Flaw::at(pc))?;
     }
+    loops::check(prototype)?;
+    flow::check(prototype)?;
     prototype.children.iter().try_for_each(|child| verify(child))
 }
 
@@ -114,6 +125,7 @@ impl Verifier<'_> {
         self.register_ranges(instruction)?;
         self.first_half(pc)?;
         self.second_half(pc)?;
+        self.table_sizes(pc)?;
         self.successors(pc)?;
         self.frame_protocol(pc)
     }
@@ -158,7 +170,6 @@ impl Verifier<'_> {
         let length = match instruction.opcode() {
             OpCode::Concat if b < 2 => return Err("concatenation of fewer than two values"),
             OpCode::TForCall if c == 0 => return Err("loop without variables"),
-            OpCode::NewTable if b > 32 => return Err("table size out of range"),
             OpCode::LoadNil | OpCode::SetList => b + 1,
             OpCode::SelfOp => 2,
             OpCode::Concat | OpCode::TailCall => b,
@@ -171,6 +182,21 @@ impl Verifier<'_> {
             _ => return Ok(()),
         };
         self.registers_up_to(instruction.a() + length)
+    }
+
+    /// A constructor claims no more room than the function's code could fill.
+    fn table_sizes(&self, pc: usize) -> Check {
+        /// One `LoadNil` and one `SetList` store at most this many.
+        const ITEMS_PER_INSTRUCTION: usize = 128;
+        let instruction = self.code[pc];
+        let fields = match instruction.opcode() {
+            OpCode::NewTable => 1usize.checked_shl(instruction.b() as u32).unwrap_or(usize::MAX) / 2,
+            OpCode::SetList => 0,
+            _ => return Ok(()),
+        };
+        let items = instruction.c() + if instruction.k() { 256 * self.code[pc + 1].ax() } else { 0 };
+        let length = self.code.len();
+        require(fields <= 2 * length && items <= ITEMS_PER_INSTRUCTION * length, "table size out of range")
     }
 
     /// An instruction that opens a pair is followed by its other half.

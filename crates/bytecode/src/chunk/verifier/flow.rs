@@ -1,0 +1,94 @@
+//! Follows every path through a function, checking that registers have values when they are used and are not reused
+//! while something still points at them.
+//!
+//! What is known at a jump's target can only get worse, and only once for each register and kind of fact. That bounds
+//! the visits to an instruction by a constant. Visiting in the order of the code makes it two or three in practice.
+
+use super::effects::{Effects, Registers, effects, successors};
+use super::{Check, Flaw, require};
+use crate::{OpCode, Prototype};
+use std::collections::{BTreeSet, HashMap};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Facts {
+    /// Those that have a value on every path.
+    written: Registers,
+    /// Those that have an open upvalue on some path.
+    captured: Registers,
+    /// Those that wait to be closed on some path.
+    to_close: Registers,
+}
+
+impl Facts {
+    fn merged(self, other: Facts) -> Facts {
+        Facts {
+            written: self.written & other.written,
+            captured: self.captured | other.captured,
+            to_close: self.to_close | other.to_close,
+        }
+    }
+
+    fn apply(&mut self, opcode: OpCode, a: usize, effects: &Effects) -> Check {
+        require((effects.reads & !self.written).is_empty(), "register read before it is written")?;
+        require((effects.destroys & (self.captured | self.to_close)).is_empty(), "register reused while open")?;
+        require((effects.writes & self.to_close).is_empty(), "variable to be closed is overwritten")?;
+        self.written = self.written & !effects.destroys | effects.writes;
+        require((effects.captures & !self.written).is_empty(), "register captured before it is written")?;
+        match opcode {
+            OpCode::Tbc => require((self.to_close & Registers::above(a)).is_empty(), "variables closed out of order")?,
+            OpCode::TailCall => require(self.to_close.is_empty(), "tail call with variables to close")?,
+            _ => {}
+        }
+        self.captured = self.captured & !effects.closes | effects.captures;
+        self.to_close = self.to_close & !effects.closes | effects.declares;
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+struct Worklist {
+    at_target: HashMap<usize, Facts>,
+    pending: BTreeSet<usize>,
+}
+
+impl Worklist {
+    fn reach(&mut self, target: usize, facts: Facts) {
+        let merged = self.at_target.get(&target).map_or(facts, |known| known.merged(facts));
+        if self.at_target.insert(target, merged) != Some(merged) {
+            self.pending.insert(target);
+        }
+    }
+}
+
+pub fn check(prototype: &Prototype) -> Result<(), Flaw> {
+    let mut is_target = vec![false; prototype.code.len()];
+    (0..prototype.code.len()).filter_map(|pc| successors(prototype, pc).1).for_each(|target| is_target[target] = true);
+    let mut worklist = Worklist::default();
+    worklist.reach(0, Facts { written: Registers::range(0..prototype.parameter_count.into()), ..Facts::default() });
+    while let Some(start) = worklist.pending.pop_first() {
+        let mut facts = worklist.at_target[&start];
+        for pc in start.. {
+            let (opcode, a, before) = (prototype.code[pc].opcode(), prototype.code[pc].a(), facts);
+            facts.apply(opcode, a, &effects(prototype, pc)).map_err(Flaw::at(pc))?;
+            let (goes_on, target) = successors(prototype, pc);
+            if let Some(target) = target {
+                let written = match opcode {
+                    OpCode::TestSet => before.written,
+                    OpCode::ForPrep => facts.written & !Registers::above(a),
+                    _ => facts.written,
+                };
+                worklist.reach(target, Facts { written, ..facts });
+            }
+            if matches!(opcode, OpCode::ForLoop) {
+                facts.written = facts.written & !Registers::above(a);
+            }
+            if goes_on && is_target[pc + 1] {
+                worklist.reach(pc + 1, facts);
+            }
+            if !goes_on || is_target[pc + 1] {
+                break;
+            }
+        }
+    }
+    Ok(())
+}
