@@ -131,6 +131,9 @@ impl Vm {
     }
 
     fn populate(&mut self) -> Result<()> {
+        if self.options.stress.gc {
+            self.heap.poison_freed_memory();
+        }
         if self.options.stress.gc || self.options.stress.alloc {
             self.heap.longest_run = 1;
         }

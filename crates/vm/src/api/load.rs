@@ -9,6 +9,9 @@ use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
+/// Roughly what compiling or reading takes at its peak, for each byte of a chunk.
+const FRONT_END_BYTES_PER_BYTE: usize = 4;
+
 /// What loading pushed: a function, or the message for one of two kinds of failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Loaded {
@@ -23,6 +26,8 @@ impl Call {
         let (name, mode) = (until_zero(name), until_zero(mode));
         let is_binary = bytes.starts_with(&chunk::SIGNATURE[..1]);
         let kind = if is_binary { "binary" } else { "text" };
+        // The front end takes its memory from Rust's allocator, so it is charged beforehand, by estimate.
+        self.admit(bytes.len().saturating_mul(FRONT_END_BYTES_PER_BYTE))?;
         let compiled = if !mode.contains(&kind.as_bytes()[0]) {
             Err([format!("attempt to load a {kind} chunk (mode is '").as_bytes(), mode, b"')"].concat())
         } else if is_binary {

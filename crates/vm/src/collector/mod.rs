@@ -6,6 +6,7 @@
 //! epoch, which unmarks everything; it marks in steps, during which there are no young collections, and then sweeps in
 //! steps. Threads have no barrier: one is made gray whenever it runs. The collector runs only at safepoints.
 
+mod check;
 mod finalize;
 mod mark;
 mod weak;

@@ -161,5 +161,8 @@ impl Vm {
             .into_iter()
             .for_each(Gc::destroy);
         self.collector.collections = self.collector.collections.wrapping_add(1);
+        if self.options.stress.gc {
+            self.check_heap();
+        }
     }
 }

@@ -16,6 +16,9 @@ pub struct Allocator {
     pub limit: usize,
     /// Under allocation stress, decides which requests fail.
     pub(crate) failures: Option<fastrand::Rng>,
+    /// How many more requests must succeed before one may be made to fail.
+    respite: usize,
+    pub(super) poisons: bool,
 }
 
 unsafe extern "C" fn system(_: *mut c_void, old: *mut c_void, _: usize, size: usize) -> *mut c_void {
@@ -36,11 +39,19 @@ impl Default for Allocator {
 }
 
 impl Allocator {
-    /// One in this many requests fails under allocation stress.
-    const FAILURE_ODDS: u32 = 64;
+    /// One in this many requests fails under allocation stress, once the respite from the last failure is over.
+    const FAILURE_ODDS: u32 = 256;
 
     pub fn new(function: AllocFunction, data: *mut c_void) -> Allocator {
-        Allocator { function, data, footprint: 0, limit: isize::MAX as usize, failures: None }
+        Allocator {
+            function,
+            data,
+            footprint: 0,
+            limit: isize::MAX as usize,
+            failures: None,
+            respite: 0,
+            poisons: false,
+        }
     }
 
     pub fn has_room(&self, size: usize) -> bool {
@@ -48,8 +59,14 @@ impl Allocator {
     }
 
     pub(crate) fn inject_failure(&mut self) -> Result<()> {
-        let fails = self.failures.as_mut().is_some_and(|random| random.u32(..Self::FAILURE_ODDS) == 0);
-        if fails { Err(Throw::Memory) } else { Ok(()) }
+        let Some(random) = &mut self.failures else { return Ok(()) };
+        self.respite = self.respite.saturating_sub(1);
+        if self.respite > 0 || random.u32(..Self::FAILURE_ODDS) != 0 {
+            return Ok(());
+        }
+        // The retry gets through, and the full collection before it is paid for however large the heap is.
+        self.respite = 64 + self.footprint / 1024;
+        Err(Throw::Memory)
     }
 
     pub(crate) fn acquire(&mut self, size: usize) -> Result<NonNull<u8>> {
@@ -65,6 +82,10 @@ impl Allocator {
 
     pub(crate) fn release(&mut self, memory: *mut u8, size: usize) {
         self.footprint -= size;
+        if self.poisons {
+            // SAFETY: the memory is ours until the call below.
+            unsafe { memory.write_bytes(super::POISON, size) };
+        }
         // SAFETY: callers pass what `acquire` gave them, once.
         unsafe { (self.function)(self.data, memory.cast(), size, 0) };
     }

@@ -81,6 +81,21 @@ pub fn mark_cell(address: usize, epoch: u8) -> usize {
     block.cell_size as usize
 }
 
+pub fn is_marked(address: usize, epoch: u8) -> bool {
+    let block = Gc::<Block>::from_address(address & !(BLOCK_SIZE - 1));
+    block.epoch == epoch && block.is_marked(address % BLOCK_SIZE)
+}
+
+#[cold]
+fn poison_free_cells(block: Gc<Block>, epoch: u8) {
+    let size = block.cell_size as usize;
+    let cells = (0..block.cells()).map(|index| block.address() + FIRST_CELL + index * size);
+    for cell in cells.filter(|&cell| !is_marked(cell, epoch)) {
+        // SAFETY: the cell lies in the block, and nothing live is in it.
+        unsafe { (cell as *mut u8).write_bytes(super::POISON, size) };
+    }
+}
+
 /// A run of free cells. Optimized code bumps it too.
 #[repr(C)]
 #[derive(Clone, Copy, Default)]
@@ -117,6 +132,7 @@ pub struct Blocks {
     chunks: Vec<Option<Chunk>>,
     /// The newest chunk's index, and the part of it that is not yet blocks.
     uncarved: (u32, std::ops::Range<usize>),
+    pub(super) poisons: bool,
 }
 
 impl Blocks {
@@ -185,6 +201,9 @@ impl Blocks {
 
     /// Files a block by how many of its cells survived.
     fn sort(&mut self, block: Gc<Block>, epoch: u8) {
+        if self.poisons {
+            poison_free_cells(block, epoch);
+        }
         if block.epoch != epoch || block.marked_cells == 0 {
             self.chunk_of(block).blocks_in_use -= 1;
             self.empty.push(block);

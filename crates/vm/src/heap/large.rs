@@ -90,6 +90,10 @@ pub fn mark_large(address: usize, epoch: u8) -> usize {
     if std::mem::replace(&mut node.epoch, epoch) == epoch { 0 } else { node.size }
 }
 
+pub fn is_marked(address: usize, epoch: u8) -> bool {
+    Node::of(address).epoch == epoch
+}
+
 #[derive(Default)]
 pub struct LargeSpace {
     young: List,

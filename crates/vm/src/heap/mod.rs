@@ -20,6 +20,9 @@ use crate::error::{Result, Throw};
 use crate::poll::Poll;
 use crate::value::Value;
 
+/// Repeated, this byte is no address, no mark and no plausible size.
+const POISON: u8 = 0xdb;
+
 #[repr(C)]
 pub struct Heap {
     pub poll: Poll,
@@ -173,6 +176,16 @@ impl Heap {
     #[inline(always)]
     pub fn is_marked(&self, object: Gc<Header>) -> bool {
         object.color & !Header::BLACK == self.epoch
+    }
+
+    /// Whether the next sweep will spare the memory at `address`.
+    pub(crate) fn keeps(&self, address: usize, is_large: bool) -> bool {
+        if is_large { large::is_marked(address, self.epoch) } else { blocks::is_marked(address, self.epoch) }
+    }
+
+    /// From now on, memory is filled with [`POISON`] when it is freed.
+    pub(crate) fn poison_freed_memory(&mut self) {
+        (self.blocks.poisons, self.allocator.poisons) = (true, true);
     }
 
     /// Marks an object. Outside a collection this makes it old, so that only a full collection can free it.

@@ -1,0 +1,118 @@
+//! The heap checker, for `--stress=gc`: when marking ends, everything that can be reached must be marked.
+//!
+//! It walks the heap as programs see it and shares no code with marking, so it finds a missed barrier, a root left
+//! out of a frame state, and a reference to memory that has been freed and poisoned.
+
+use foldhash::HashSet;
+
+use crate::heap::{Gc, Header, Kind};
+use crate::object::{Closure, NativeClosure, Prototype, Thread, Upvalue, Userdata};
+use crate::state::Vm;
+use crate::table::Table;
+use crate::value::Value;
+
+/// One collection in this many is checked. A fault that lasts is still found, as a reference to poison.
+const CHECK_INTERVAL: u32 = 16;
+
+struct Checker<'a> {
+    vm: &'a Vm,
+    seen: HashSet<usize>,
+    pending: Vec<Gc<Header>>,
+    /// The kind of the object being visited, unless it is the roots.
+    holder: Option<Kind>,
+}
+
+impl Vm {
+    #[cold]
+    pub(super) fn check_heap(&self) {
+        if !self.collector.collections.is_multiple_of(CHECK_INTERVAL) {
+            return;
+        }
+        let mut checker = Checker { vm: self, seen: HashSet::default(), pending: Vec::new(), holder: None };
+        checker.roots();
+        while let Some(object) = checker.pending.pop() {
+            checker.visit(object);
+        }
+    }
+}
+
+impl Checker<'_> {
+    fn object(&mut self, object: Gc<Header>) {
+        let is_kept = self.vm.heap.is_marked(object) && self.vm.heap.keeps(object.address(), object.has(Header::LARGE));
+        assert!(is_kept, "heap check: {:?} refers to {:#x}, which is not marked", self.holder, object.address());
+        if object.kind != Kind::String && self.seen.insert(object.address()) {
+            self.pending.push(object);
+        }
+    }
+
+    fn values(&mut self, values: impl IntoIterator<Item = Value>) {
+        values.into_iter().filter_map(Value::as_object).for_each(|object| self.object(object));
+    }
+
+    fn buffer(&self, buffer: *mut u8, size: usize) {
+        let is_kept = self.vm.heap.keeps(buffer as usize, size > crate::heap::LARGEST_CELL);
+        assert!(is_kept, "heap check: {:?} owns the buffer {buffer:p}, which is not marked", self.holder);
+    }
+
+    fn roots(&mut self) {
+        let vm = self.vm;
+        vm.waiting.iter().chain([&vm.current, &vm.main]).for_each(|thread| self.object(thread.object()));
+        self.values(vm.type_metatables.iter().flatten().chain([&vm.registry]).map(|&table| table.into()));
+        self.values([vm.error_value, vm.pinned]);
+        self.values(vm.collector.to_finalize.iter().chain(&vm.collector.finalizable.all).copied());
+    }
+
+    fn visit(&mut self, object: Gc<Header>) {
+        self.holder = Some(object.kind);
+        match object.kind {
+            Kind::Table => self.table(object.cast()),
+            Kind::Thread => self.thread(object.cast()),
+            Kind::Closure => {
+                let closure = object.cast::<Closure>();
+                self.object(closure.prototype.object());
+                (0..closure.upvalue_count as usize).for_each(|index| self.object(closure.upvalue(index).object()));
+            }
+            Kind::Upvalue => self.values([object.cast::<Upvalue>().get()]),
+            Kind::NativeClosure => {
+                self.values((0..).map_while(|index| Some(object.cast::<NativeClosure>().upvalue(index)?.get())));
+            }
+            Kind::Userdata => {
+                let userdata = object.cast::<Userdata>();
+                self.values(userdata.metatable.map(Value::from));
+                self.values((0..).map_while(|index| Some(userdata.user_value(index)?.get())));
+            }
+            Kind::Prototype => {
+                let prototype = object.cast::<Prototype>();
+                self.values(prototype.constants.iter().copied());
+                prototype.children.iter().for_each(|child| self.object(child.object()));
+            }
+            Kind::String | Kind::AppendBuffer => {}
+        }
+    }
+
+    fn table(&mut self, table: Gc<Table>) {
+        for (buffer, size) in [table.array_buffer(), table.slot_buffer()].into_iter().flatten() {
+            self.buffer(buffer, size);
+        }
+        self.values(table.metatable.map(Value::from));
+        let mut position = 0;
+        while let Some((key, value, next)) = table.advance(&self.vm.shapes, position) {
+            self.values([key, value]);
+            position = next;
+        }
+    }
+
+    fn thread(&mut self, thread: Gc<Thread>) {
+        let size = thread.stack_size as usize;
+        self.buffer(thread.stack.0.cast(), size * crate::slot::SLOT_SIZE);
+        self.values(thread.stack.until(thread.stack + size).map(|slot| slot.get()).chain([thread.hooks.value]));
+        thread.open_upvalues().for_each(|upvalue| self.object(upvalue.object()));
+        for frame in self.vm.all_frames(thread) {
+            self.values([frame.function]);
+            if let Some(activation) = frame.activation.filter(|_| frame.is_root()) {
+                let sources = activation.code.states.sources(&activation.state);
+                self.values(sources.filter_map(|source| activation.read(source)));
+            }
+        }
+    }
+}
