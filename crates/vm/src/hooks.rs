@@ -3,6 +3,8 @@
 
 use std::sync::atomic::{AtomicU8, Ordering};
 
+use gibbous_bytecode::OpCode;
+
 use crate::api::Call;
 use crate::call::builtin::HOOK;
 use crate::error::Result;
@@ -32,6 +34,9 @@ pub struct Hooks {
     pub allowed: bool,
     /// The next instruction has been traced already.
     pub(crate) resumes_instruction: bool,
+    /// A frame whose base is below this position has seen a yield since it last called a `__close` method. PUC Lua
+    /// then traces the closing instruction again.
+    pub(crate) yielded_below: usize,
     /// For the call or return being reported: the index in its frame of the first value passed, and how many.
     pub transfer: (u16, u16),
     pub count: u32,
@@ -49,6 +54,7 @@ impl Default for Hooks {
             mask: AtomicU8::new(0),
             allowed: true,
             resumes_instruction: false,
+            yielded_below: 0,
             transfer: (0, 0),
             count: 0,
             remaining: 0,
@@ -85,6 +91,15 @@ impl Gc<Thread> {
         (self.hooks.count, self.hooks.remaining) = (count, count);
         self.hooks.mask.store(if function.is_some() { mask } else { 0 }, Ordering::SeqCst);
         Gc::<Vm>::from_address(self.vm as usize).heap.poll.request(Poll::REVIEW_FRAMES);
+    }
+}
+
+/// PUC Lua runs some instructions as part of the one before, where hooks do not see them.
+fn is_traced(bytecode: &gibbous_bytecode::Prototype, pc: usize) -> bool {
+    match bytecode.code[pc].opcode() {
+        OpCode::VarargPrep | OpCode::TForLoop => false,
+        OpCode::Jmp => pc == 0 || !bytecode.code[pc - 1].opcode().is_test(),
+        _ => true,
     }
 }
 
@@ -139,7 +154,7 @@ impl Vm {
         let mut thread = self.current;
         let prototype = (thread.base - 1).function().closure().prototype;
         let (mask, pc) = (thread.hooks.mask(), prototype.pc_of(thread.site));
-        if std::mem::take(&mut thread.hooks.resumes_instruction) || pc == 0 && prototype.is_vararg {
+        if std::mem::take(&mut thread.hooks.resumes_instruction) || !is_traced(&prototype.bytecode, pc) {
             return Ok(());
         }
         if !prototype.bytecode.code[pc].consumes_open_results() {

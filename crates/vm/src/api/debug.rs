@@ -45,6 +45,10 @@ impl<'a> Frame<'a> {
         self.call.vm().all_frames(self.thread.0).skip(depth)
     }
 
+    fn own(&self) -> frame::Frame {
+        self.frames_from(self.depth).next().expect("a frame outlives its view")
+    }
+
     /// The frame directly above this one, which may be hidden.
     fn callee(&self) -> Option<frame::Frame> {
         self.frames_from(self.depth.checked_sub(1)?).next()
@@ -65,13 +69,12 @@ impl<'a> Frame<'a> {
 
     /// Finds a local, a temporary or, for a negative index, an extra argument.
     fn find_variable(&self, index: i32) -> Result<Option<(&'a [u8], SlotPtr)>> {
-        let own = || self.frames_from(self.depth).next().expect("a frame outlives its view");
-        if let frame::Frame { activation: Some(activation), slot, .. } = own() {
+        if let frame::Frame { activation: Some(activation), slot, .. } = self.own() {
             let mut compiled = activation.code.prototype;
             compiled.tiering.is_inspected = true;
             self.call.vm().materialize_down_to(self.thread.0, slot)?;
         }
-        let (frame, number) = (own(), index.unsigned_abs() as usize);
+        let (frame, number) = (self.own(), index.unsigned_abs() as usize);
         if index <= 0 {
             let varargs = frame.varargs();
             let slot = varargs.start.until(varargs.end).nth(number.wrapping_sub(1));
@@ -88,7 +91,8 @@ impl<'a> Frame<'a> {
     }
 
     pub fn local(&self, index: i32) -> Result<Option<(&'a [u8], Val<'a>)>> {
-        Ok(self.find_variable(index)?.map(|(name, slot)| (name, Val::new(slot.get()))))
+        let Some((name, slot)) = self.find_variable(index)? else { return Ok(None) };
+        Ok(Some((name, Val::new(self.own().loop_owning(slot).map_or(slot.get(), |state| state.get(slot))))))
     }
 
     /// Returns the variable's name, if it exists.
@@ -97,7 +101,10 @@ impl<'a> Frame<'a> {
         let vm = self.call.vm();
         match self.thread.0.open_upvalues().find(|upvalue| upvalue.location == slot) {
             Some(upvalue) => vm.set_upvalue(upvalue, value.0),
-            None => slot.set(value.0),
+            None => match self.own().loop_owning(slot) {
+                Some(state) => state.set(slot, value.0),
+                None => slot.set(value.0),
+            },
         }
         vm.heap.touch(self.thread.0);
         Ok(Some(name))

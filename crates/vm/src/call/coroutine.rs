@@ -99,6 +99,9 @@ impl Vm {
             });
         }
         thread.yielded = count as u32;
+        if thread.hooks.mask() != 0 {
+            thread.hooks.yielded_below = usize::MAX;
+        }
         Throw::Yield
     }
 

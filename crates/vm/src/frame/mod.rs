@@ -6,6 +6,7 @@
 //! they inline, unwritten until they are materialized.
 
 mod link;
+mod loop_state;
 mod stack;
 mod walk;
 

@@ -197,6 +197,8 @@ fn close(vm: &mut Vm, at: Cursor) -> Result<Step> {
 
 /// The instruction runs again afterwards, with `pending` values to return.
 fn call_close_method(vm: &mut Vm, site: SitePtr, variable: SlotPtr, pending: usize) -> Result<Step> {
+    let mut thread = vm.current;
+    thread.hooks.yielded_below = thread.hooks.yielded_below.min(thread.position(thread.base));
     vm.call_metamethod(site, pending, &[vm.metamethod(variable.get(), Event::Close), variable.get(), Value::NIL])
 }
 

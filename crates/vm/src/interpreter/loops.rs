@@ -86,7 +86,7 @@ impl Cursor {
     }
 
     #[inline(always)]
-    pub(super) fn prepare_generic_loop(&mut self) -> Flow {
+    pub(super) fn prepare_generic_loop<const HOOKED: bool>(&mut self) -> Flow {
         let mut closing = self.a() + 3;
         let control = (self.a() + 2).tag;
         self.site.first.insert(closing.tag);
@@ -95,7 +95,7 @@ impl Cursor {
             return Flow::Slow(prepare_closing_loop);
         }
         closing.payload = if control == Tag::Nil { 0 } else { UNKNOWN_POSITION };
-        self.go_to(self.site.jump())
+        if HOOKED { Flow::Slow(prepare_closing_loop) } else { self.go_to(self.site.jump()) }
     }
 
     #[inline(always)]
@@ -195,6 +195,8 @@ fn prepare_any_numeric_loop(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
 
 fn prepare_closing_loop(vm: &mut Vm, at: Cursor) -> Result<Step> {
     vm.mark_to_close(at.a() + 3)?;
+    // To hooks, the first call of the iterator is part of this instruction.
+    vm.current.hooks.resumes_instruction = vm.current.hooks.mask() != 0;
     vm.go_on_at(at.site.jump())
 }
 

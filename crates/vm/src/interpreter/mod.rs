@@ -196,7 +196,7 @@ fn dispatch<const HOOKED: bool>(vm: &mut Vm) -> Result<Step> {
             OpCode::Return1 => at.return_fixed::<HOOKED>(vm, 1),
             OpCode::ForPrep => at.prepare_numeric_loop(),
             OpCode::ForLoop => at.step_numeric_loop(),
-            OpCode::TForPrep => at.prepare_generic_loop(),
+            OpCode::TForPrep => at.prepare_generic_loop::<HOOKED>(),
             OpCode::TForCall => at.call_iterator::<HOOKED>(vm),
             OpCode::TForLoop => at.step_generic_loop(),
             OpCode::SetList => Flow::Slow(construct::set_list),

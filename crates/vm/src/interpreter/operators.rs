@@ -201,7 +201,8 @@ impl Vm {
             }
             Close | Return => {
                 self.current.top = at.a() + remaining;
-                self.current.hooks.resumes_instruction = self.current.hooks.mask() != 0;
+                let has_yielded = self.current.position(at.base) < self.current.hooks.yielded_below;
+                self.current.hooks.resumes_instruction = self.current.hooks.mask() != 0 && !has_yielded;
                 Flow::Continue
             }
             _ => at.advance(1),
@@ -237,6 +238,10 @@ pub(super) fn binary_metamethod(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
     }
     at.record_operands(left.tag, right.tag);
     vm.record_handler(at.site, [left, right], Event::of(op));
+    if left.tag == Tag::Integer && right.tag == Tag::Integer {
+        // A division by zero, which is the error of the arithmetic itself and has no metamethod to name.
+        vm.current.site = at.site.offset(-1);
+    }
     let outcome = vm.arithmetic(op, left, right)?;
     vm.conclude(at.site, outcome)
 }

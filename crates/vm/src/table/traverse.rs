@@ -34,7 +34,10 @@ impl Table {
         if key.is_nil() {
             return Some(0);
         }
-        let key = normalize_key(key);
+        // A traversal never gives a float that has an integer's value.
+        if normalize_key(key).tag != key.tag {
+            return None;
+        }
         if let Some(index) = key.as_integer().and_then(|key| self.array_index(key)) {
             return Some(index + 1);
         }

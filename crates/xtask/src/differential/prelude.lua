@@ -115,6 +115,9 @@ end
 
 local events = 0
 local function hook(event, line)
+  -- PUC Lua closes its long string buffers by calling a nameless C function.
+  local called = debug.getinfo(2, "nS")
+  if called.what == "C" and not called.name then return end
   events = events + #event + (line or 0)
 end
 

@@ -1,0 +1,74 @@
+//! The hidden variables of `for` loops, as the debug library shows and changes them.
+//!
+//! Where an integer loop keeps its last index, PUC Lua keeps the number of iterations left. And a loop over `next`
+//! keeps a position that is good only for the table and the key that it was found with.
+
+use gibbous_bytecode::OpCode;
+
+use super::Frame;
+use crate::interpreter::UNKNOWN_POSITION;
+use crate::slot::SlotPtr;
+use crate::value::{Tag, Value};
+
+/// A loop that is running, by its first hidden variable.
+#[derive(Clone, Copy)]
+pub(crate) enum LoopState {
+    Numeric(SlotPtr),
+    Generic(SlotPtr),
+}
+
+impl Frame {
+    /// The loop of this interpreted frame that has `slot` among its hidden variables.
+    pub(crate) fn loop_owning(&self, slot: SlotPtr) -> Option<LoopState> {
+        let (prototype, pc) = (self.prototype()?, self.pc()?);
+        prototype.bytecode.code[..pc].iter().enumerate().find_map(|(start, instruction)| {
+            let first = self.slot + 1 + instruction.a();
+            let (state, size, end) = match instruction.opcode() {
+                OpCode::ForPrep => (LoopState::Numeric(first), 3, start + instruction.bx() + 1),
+                OpCode::TForPrep => (LoopState::Generic(first), 4, start + instruction.bx() + 2),
+                _ => return None,
+            };
+            (pc <= end && (first..first + size).contains(&slot)).then_some(state)
+        })
+    }
+}
+
+fn integers(first: SlotPtr) -> Option<[i64; 3]> {
+    let [index, last, step] = [0, 1, 2].map(|offset| (first + offset).get().as_integer());
+    Some([index?, last?, step?])
+}
+
+fn iterations_left(first: SlotPtr) -> Option<i64> {
+    let [index, last, step] = integers(first)?;
+    let distance = if step > 0 { last.wrapping_sub(index) } else { index.wrapping_sub(last) };
+    Some((distance as u64).checked_div(step.unsigned_abs())? as i64)
+}
+
+impl LoopState {
+    pub fn get(self, slot: SlotPtr) -> Value {
+        match self {
+            LoopState::Numeric(first) if slot == first + 1 => iterations_left(first).map_or(slot.get(), Value::integer),
+            _ if slot.tag == Tag::Nil => Value::NIL,
+            _ => slot.get(),
+        }
+    }
+
+    pub fn set(self, slot: SlotPtr, value: Value) {
+        match self {
+            LoopState::Numeric(first) => {
+                let count = if slot == first + 1 { value.as_integer() } else { iterations_left(first) };
+                slot.set(value);
+                if let Some((count, [index, _, step])) = count.zip(integers(first)) {
+                    (first + 1).set(Value::integer(index.wrapping_add(count.wrapping_mul(step))));
+                }
+            }
+            LoopState::Generic(first) => {
+                slot.set(value);
+                let mut closing = first + 3;
+                if closing.tag == Tag::Nil {
+                    closing.payload = UNKNOWN_POSITION;
+                }
+            }
+        }
+    }
+}
