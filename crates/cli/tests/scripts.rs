@@ -65,6 +65,14 @@ fn compiled_eagerly() {
 }
 
 #[test]
+fn failed_allocations_are_errors_and_never_crashes() {
+    for script in scripts() {
+        let failure = failure(GIBBOUS.as_ref(), &["--jit=eager", "--stress=alloc"], &script).unwrap_or_default();
+        assert!(!failure.starts_with("signal") && !failure.contains("panicked"), "{}: {failure}", script.display());
+    }
+}
+
+#[test]
 fn compiled_eagerly_under_stress() {
     check(GIBBOUS, &["--jit=eager", "--stress=deopt,gc"]);
 }

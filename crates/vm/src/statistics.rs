@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::cache::CacheState;
+use crate::deopt::Reason;
 use crate::state::Vm;
 
 #[derive(Default)]
@@ -15,7 +16,7 @@ pub struct Counters {
     pub eager_deopts: u64,
     pub lazy_deopts: u64,
     /// The eager deoptimizations, by reason.
-    pub exits: [u64; crate::deopt::Reason::ALL.len()],
+    pub exits: [u64; Reason::ALL.len()],
     pub invalidations: u64,
     pub rebuilt_objects: u64,
     pub young_collections: u64,
@@ -33,7 +34,7 @@ impl Vm {
             let states = self.prototypes.iter().flat_map(|prototype| prototype.sites.iter());
             states.filter(|site| site.cache_state() == Some(wanted)).count() as f64
         };
-        vec![
+        let mut figures = vec![
             ("compiled_functions", counters.compiled_functions as f64),
             ("loop_entries", counters.loop_entries as f64),
             ("compile_ms", milliseconds(counters.compile_time)),
@@ -51,6 +52,8 @@ impl Vm {
             ("monomorphic_sites", sites(CacheState::Monomorphic)),
             ("polymorphic_sites", sites(CacheState::Polymorphic)),
             ("megamorphic_sites", sites(CacheState::Megamorphic)),
-        ]
+        ];
+        figures.extend(Reason::COUNTERS.iter().copied().zip(counters.exits.map(|count| count as f64)));
+        figures
     }
 }

@@ -166,6 +166,10 @@ impl Vm {
         self.timed(Vm::run_full_cycle);
         self.heap.blocks.release_chunks(0, usize::MAX, &mut self.heap.allocator);
         thread.top = top;
+        // Emergencies keep stale registers alive, so frequent ones must not put off ordinary collections for ever.
+        if self.options.stress.alloc {
+            self.heap.poll.request(Poll::COLLECT);
+        }
     }
 
     /// `collectgarbage("collect")`, from a native frame.
@@ -249,7 +253,7 @@ impl Vm {
         self.heap.marked + collector.metadata_growth > threshold.min(nearly_full)
             || collector.allocated_since_full > 64 * (collector.baseline + 512 * KB)
             || collector.has_deferred_finalizers && collector.baseline + collector.allocated_since_full > threshold
-            || self.options.stress.gc && self.random.u8(..16) == 0
+            || (self.options.stress.gc || self.options.stress.alloc) && self.random.u8(..16) == 0
     }
 
     fn collect_young(&mut self) {

@@ -16,6 +16,8 @@ macro_rules! reasons {
 
         impl Reason {
             pub const ALL: &[Reason] = &[$($(Reason::$name)?),*];
+            /// The counter of each reason, in the same order.
+            pub const COUNTERS: &[&str] = &[$($(concat!("exits_", stringify!($name)))?),*];
         }
     };
 }
