@@ -5,6 +5,7 @@
 mod time;
 
 use crate::declare::{effectful, library, pure};
+use gibbous_vm::api::locale;
 use gibbous_vm::api::stdio::{self, c_string};
 use gibbous_vm::api::{Call, Val};
 use gibbous_vm::{Builtin, Result};
@@ -114,11 +115,9 @@ fn setlocale(call: &mut Call) -> Result<usize> {
     ];
     let locale = call.opt_text(1)?.map(c_string);
     let category = call.check_option(2, Some("all"), &categories)?;
-    // SAFETY: the locale is a C string or null, and so is the answer, which is copied at once.
-    unsafe {
-        let name = libc::setlocale(category, locale.as_deref().map_or(std::ptr::null(), CStr::as_ptr));
-        if name.is_null() { call.give(Val::NIL) } else { call.give_bytes(CStr::from_ptr(name).to_bytes()) }
-    }
+    let Some(name) = locale::set(category, locale.as_deref()) else { return call.give(Val::NIL) };
+    crate::string::forget_patterns(call);
+    call.give_bytes(&name)
 }
 
 fn tmpname(call: &mut Call) -> Result<usize> {

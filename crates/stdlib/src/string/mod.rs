@@ -10,7 +10,10 @@ mod substitute;
 
 use crate::declare::{effectful, known, library, pure};
 use gibbous_bytecode::chunk;
+pub use pattern::forget_patterns;
+
 use gibbous_vm::api::Call;
+use gibbous_vm::api::locale;
 use gibbous_vm::{Builtin, Intrinsic, Result};
 
 static FUNCTIONS: &[Builtin] = &[
@@ -22,7 +25,7 @@ static FUNCTIONS: &[Builtin] = &[
     pure("gmatch", search::gmatch),
     effectful("gsub", substitute::gsub),
     known(Intrinsic::StringLen, pure("len", |call| call.give(call.check_bytes(1)?.len() as i64))),
-    pure("lower", |call| transform(call, <[u8]>::make_ascii_lowercase)),
+    pure("lower", |call| transform(call, locale::make_lowercase)),
     pure("match", search::first_match),
     pure("pack", pack::pack),
     pure("packsize", pack::packsize),
@@ -30,7 +33,7 @@ static FUNCTIONS: &[Builtin] = &[
     pure("reverse", |call| transform(call, <[u8]>::reverse)),
     known(Intrinsic::StringSub, pure("sub", sub)),
     pure("unpack", pack::unpack),
-    pure("upper", |call| transform(call, <[u8]>::make_ascii_uppercase)),
+    pure("upper", |call| transform(call, locale::make_uppercase)),
 ];
 
 /// The most that `rep` and `pack` agree to make.

@@ -4,7 +4,7 @@
 
 use super::{LENGTH, READ, WRITE, check_list};
 use gibbous_vm::Result;
-use gibbous_vm::api::{Call, TableRef, Val};
+use gibbous_vm::api::{Call, TableRef, Val, locale};
 use std::cmp::Ordering;
 use std::hash::{BuildHasher, RandomState};
 
@@ -44,7 +44,7 @@ fn sort_uniform<'a>(call: &'a Call, table: TableRef<'a>, length: i64) -> Result<
     let ordinary = |value: Val| value.as_float().filter(|float| !float.is_nan() && float.to_bits() != 1 << 63);
     Ok(sort_as(call, table, length, Val::as_integer, i64::cmp)?
         || sort_as(call, table, length, ordinary, f64::total_cmp)?
-        || sort_as(call, table, length, Val::as_string, |left, right| left.bytes().cmp(right.bytes()))?)
+        || sort_as(call, table, length, Val::as_string, |left, right| locale::compare(left.bytes(), right.bytes()))?)
 }
 
 /// Sorts the list if `extract` accepts every element, and there is memory for a copy.

@@ -10,6 +10,7 @@ mod buffer;
 mod collector;
 mod debug;
 mod load;
+pub mod locale;
 mod objects;
 mod operations;
 mod settings;

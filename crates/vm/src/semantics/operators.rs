@@ -22,15 +22,15 @@ impl Value {
 }
 
 impl Comparison {
-    /// Compares two numbers or two strings. Strings compare by their bytes, as in the C locale.
+    /// Compares two numbers or two strings.
     #[inline(always)]
     pub fn of_primitives(self, left: Value, right: Value) -> Option<bool> {
         let is_strict = self == Comparison::Less;
         if let (Some(left), Some(right)) = (left.as_number(), right.as_number()) {
             return Some(if is_strict { number::less_than(left, right) } else { number::less_equal(left, right) });
         }
-        let (left, right) = (left.as_string()?.bytes(), right.as_string()?.bytes());
-        Some(if is_strict { left < right } else { left <= right })
+        let order = crate::api::locale::compare(left.as_string()?.bytes(), right.as_string()?.bytes());
+        Some(if is_strict { order.is_lt() } else { order.is_le() })
     }
 }
 

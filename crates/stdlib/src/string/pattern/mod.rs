@@ -85,6 +85,11 @@ impl Default for Cache {
     }
 }
 
+/// Patterns hold the classes of the locale in which they were compiled.
+pub fn forget_patterns(call: &Call) {
+    call.extension::<Cache>().0.swap(&Cache::default().0);
+}
+
 /// The compiled form of `source`, which are the bytes of a Lua string. Only if `may_anchor` is a leading `^` special.
 #[inline]
 pub fn compiled(call: &Call, source: &[u8], may_anchor: bool) -> Result<Rc<Pattern>> {

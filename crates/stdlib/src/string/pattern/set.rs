@@ -1,4 +1,6 @@
-//! Sets of bytes, and the classes that patterns name. Classes are those of the C locale.
+//! Sets of bytes, and the classes that patterns name.
+
+use gibbous_vm::api::locale;
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct ByteSet {
@@ -56,7 +58,7 @@ impl ByteSet {
 
     /// What `%` followed by `letter` matches.
     pub fn escaped(letter: u8) -> Self {
-        let class = Self::new(match letter.to_ascii_lowercase() {
+        let mut class = Self::new(match letter.to_ascii_lowercase() {
             b'a' => const { ranges(&[(b'a', b'z'), (b'A', b'Z')]) },
             b'c' => const { ranges(&[(0, 31), (127, 127)]) },
             b'd' => const { ranges(&[(b'0', b'9')]) },
@@ -70,6 +72,9 @@ impl ByteSet {
             b'z' => const { ranges(&[(0, 0)]) },
             _ => return Self::only(letter),
         });
+        if let Some(members) = locale::class(letter.to_ascii_lowercase()).filter(|_| locale::has_classes()) {
+            class = members.map(Self::only).fold(Self::EMPTY, Self::union);
+        }
         if letter.is_ascii_uppercase() { class.complement() } else { class }
     }
 
