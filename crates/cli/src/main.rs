@@ -36,8 +36,10 @@ fn execute(program: &[u8], invocation: &Invocation) -> bool {
         return false;
     };
     let outcome = state.enter(|call| {
+        #[cfg(target_arch = "x86_64")]
+        gibbous_capi::install(call, invocation.settings.stats);
         if invocation.settings.stats {
-            gibbous_stdlib::set_exit_hook(call, print_statistics);
+            gibbous_stdlib::set_exit_hook(call, Call::print_statistics);
         }
         Runner { call, program: Some(program) }.run(invocation)
     });
@@ -47,16 +49,8 @@ fn execute(program: &[u8], invocation: &Invocation) -> bool {
     });
     state.close(|call| {
         if invocation.settings.stats {
-            print_statistics(call);
+            call.print_statistics();
         }
     });
     succeeded
-}
-
-fn print_statistics(call: &Call) {
-    let figures = call.statistics().into_iter().map(|(name, figure)| {
-        (name, if figure.fract() == 0.0 { serde_json::Value::from(figure as u64) } else { figure.into() })
-    });
-    stdio::flush_output();
-    stdio::write_error(format!("{}\n", serde_json::Value::from_iter(figures)).as_bytes());
 }

@@ -124,8 +124,7 @@ impl Runner<'_> {
             Action::Execute(source) => self.run_loaded(self.call.load(source, b"=(command line)", b"bt")?),
             Action::Require(library) => self.require(library),
             Action::EnableWarnings => {
-                self.call.warn(b"@on", false);
-                Ok(true)
+                self.call.warn(b"@on", false).map(|()| true)
             }
         }
     }

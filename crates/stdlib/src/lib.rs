@@ -16,8 +16,9 @@ mod string;
 mod table;
 mod utf8;
 
+pub use debug::CALL_LUA_HOOK;
 pub use io::set_foreign_closer;
-pub use os::set_exit_hook;
+pub use os::{give_exit_status, give_outcome, set_exit_hook};
 pub use package::{LoadFailure, NativeLoader, ignore_environment, set_native_loader};
 
 use declare::effectful;

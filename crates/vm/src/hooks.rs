@@ -6,8 +6,9 @@ use std::sync::atomic::{AtomicU8, Ordering};
 use gibbous_bytecode::OpCode;
 
 use crate::api::Call;
-use crate::call::builtin::HOOK;
-use crate::error::Result;
+use crate::call::Resumption;
+use crate::call::builtin::{HIDDEN, HOOK};
+use crate::error::{Result, Throw};
 use crate::heap::Gc;
 use crate::object::Thread;
 use crate::poll::Poll;
@@ -37,6 +38,8 @@ pub struct Hooks {
     /// A frame whose base is below this position has seen a yield since it last called a `__close` method. PUC Lua
     /// then traces the closing instruction again.
     pub(crate) yielded_below: usize,
+    /// A count or line hook has asked for the thread to yield before the instruction.
+    pub wants_yield: bool,
     /// For the call or return being reported: the index in its frame of the first value passed, and how many.
     pub transfer: (u16, u16),
     pub count: u32,
@@ -55,6 +58,7 @@ impl Default for Hooks {
             allowed: true,
             resumes_instruction: false,
             yielded_below: 0,
+            wants_yield: false,
             transfer: (0, 0),
             count: 0,
             remaining: 0,
@@ -112,7 +116,7 @@ impl Vm {
         thread.hooks.allowed = false;
         let result = function(Call::new(self), event);
         (thread.hooks.allowed, thread.hooks.last_pc) = (true, last_pc);
-        result?;
+        result.inspect_err(|_| thread.hooks.wants_yield = false)?;
         self.leave_aside(aside);
         Ok(())
     }
@@ -175,6 +179,17 @@ impl Vm {
                 self.run_hook(HookEvent::Line(line))?;
             }
         }
-        Ok(())
+        if thread.hooks.wants_yield { self.yield_before_instruction() } else { Ok(()) }
+    }
+
+    /// The hidden frame takes whatever the resumer pushes.
+    #[cold]
+    fn yield_before_instruction(&mut self) -> Result<()> {
+        let mut thread = self.current;
+        let top = thread.position(thread.top);
+        thread.hooks.wants_yield = false;
+        self.enter_aside(&HIDDEN)?;
+        (thread.yielded, thread.resumption) = (0, Resumption::Instruction { top });
+        Err(Throw::Yield)
     }
 }

@@ -5,8 +5,8 @@ use std::marker::PhantomPinned;
 
 use crate::api::Host;
 use crate::cache::Watchpoints;
-use crate::call::Step;
 use crate::call::builtin::CFunction;
+use crate::call::{Foreign, Step};
 use crate::collector::Collector;
 use crate::error::Result;
 use crate::heap::{Allocator, Gc, Heap};
@@ -75,6 +75,7 @@ pub struct Vm {
 
     /// Calls a C function whose frame is on top. The C API installs it.
     pub call_c_function: Option<fn(&mut Vm, CFunction) -> Result<usize>>,
+    pub foreign: Foreign,
     pub warning_handler: Option<WarningHandler>,
     pub(crate) host: Host,
     pub options: Options,
@@ -119,6 +120,7 @@ impl Vm {
             guards_until_failure: 0,
             exit_was_forced: false,
             call_c_function: None,
+            foreign: Foreign::default(),
             warning_handler: None,
             host: Host::default(),
             random: fastrand::Rng::with_seed(options.seed),
@@ -161,10 +163,15 @@ impl Vm {
         self.heap.allocator.failures = self.options.stress.alloc.then(|| self.random.fork());
     }
 
-    pub fn warn(&mut self, piece: &[u8], continues: bool) {
+    /// Only a warning function written in C can fail.
+    pub fn warn(&mut self, piece: &[u8], continues: bool) -> Result<()> {
+        if let Some(warn) = self.foreign.warn {
+            return warn(self, piece, continues);
+        }
         if let Some(handler) = &mut self.warning_handler {
             handler(piece, continues);
         }
+        Ok(())
     }
 
     /// Closes the main thread's variables and runs every finalizer, as `lua_close` does before it frees memory.

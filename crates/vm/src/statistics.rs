@@ -23,6 +23,8 @@ pub struct Counters {
     pub full_collections: u64,
     pub collector_time: Duration,
     pub longest_pause: Duration,
+    /// For each C function, by its address: its name, and how often it was called. Kept only on request.
+    pub native_calls: foldhash::HashMap<usize, (String, u64)>,
 }
 
 impl Vm {

@@ -7,8 +7,8 @@ use gibbous_vm::api::{Call, Hook, HookEvent, HookFunction, Hooks, ThreadRef, Val
 const HOOK_TABLE: &str = "_HOOKKEY";
 const EVENT_LETTERS: [(u8, u8); 3] = [(b'c', Hooks::CALL), (b'r', Hooks::RETURN), (b'l', Hooks::LINE)];
 
-/// A static, so that it has one address by which to know it.
-static CALL_LUA_HOOK: HookFunction = call_lua_hook;
+/// The hook that `debug.sethook` sets. A static, so that it has one address by which to know it.
+pub static CALL_LUA_HOOK: HookFunction = call_lua_hook;
 
 fn lua_hook<'a>(call: &'a Call, thread: ThreadRef) -> Val<'a> {
     call.raw_get_field(call.registry(), HOOK_TABLE).as_table().map(|hooks| call.raw_get(hooks, thread.into())).into()

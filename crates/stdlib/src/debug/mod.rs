@@ -3,6 +3,8 @@
 mod hook;
 mod info;
 
+pub use hook::CALL_LUA_HOOK;
+
 use crate::base::check_metatable;
 use crate::declare::{effectful, library, pure};
 use gibbous_vm::api::stdio::{self, Stream};

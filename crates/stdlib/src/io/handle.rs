@@ -22,11 +22,12 @@ type ForeignCloser = fn(&mut Call, CloseFunction) -> Result<usize>;
 #[repr(C)]
 struct Layout {
     file: Cell<*mut libc::FILE>,
-    /// Zero, an [`Origin`], or the address of a C module's [`CloseFunction`].
+    /// Zero, an [`Origin`], or the address of a [`CloseFunction`].
     close: Cell<usize>,
 }
 
-/// Where a file came from, which says how to close it. No function has one of these addresses.
+/// Where a file came from, which says how to close it. In a state without the C API this number stands for the
+/// closing function: no function has one of these addresses.
 #[derive(Clone, Copy)]
 pub enum Origin {
     File = 1,
@@ -67,9 +68,10 @@ impl<'a> Handle<'a> {
         unsafe { &*self.0.pointer().cast() }
     }
 
-    pub fn attach(self, stream: Stream<'static>, origin: Origin) {
+    pub fn attach(self, call: &Call, stream: Stream<'static>, origin: Origin) {
         self.layout().file.set(stream.as_raw());
-        self.layout().close.set(origin as usize);
+        let function = call.extension::<Foreign>().0.get().map(|(_, own)| own[origin as usize - 1] as usize);
+        self.layout().close.set(function.unwrap_or(origin as usize));
     }
 
     /// The file, unless it is closed. It must not be used after [`Self::close`].
@@ -99,16 +101,17 @@ impl<'a> Handle<'a> {
 }
 
 #[derive(Default)]
-struct Foreign(Cell<Option<ForeignCloser>>);
+struct Foreign(Cell<Option<(ForeignCloser, [CloseFunction; 3])>>);
 
-/// Tells the `io` library how to call the closing function of a handle that C code made.
-pub fn set_foreign_closer(call: &Call, closer: ForeignCloser) {
-    call.extension::<Foreign>().0.set(Some(closer));
+/// Tells the `io` library how to call a handle's closing function, and gives it those for its own files, pipes and
+/// standard files, which C code may call.
+pub fn set_foreign_closer(call: &Call, closer: ForeignCloser, own: [CloseFunction; 3]) {
+    call.extension::<Foreign>().0.set(Some((closer, own)));
 }
 
 pub fn run_foreign_closer(call: &mut Call, function: CloseFunction) -> Result<usize> {
     match call.extension::<Foreign>().0.get() {
-        Some(closer) => closer(call, function),
+        Some((closer, _)) => closer(call, function),
         None => Err(call.error("cannot close a file that C code opened")),
     }
 }

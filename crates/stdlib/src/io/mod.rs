@@ -62,7 +62,7 @@ pub fn open(call: &mut Call) -> Result<usize> {
     ];
     for (name, stream, role) in standard {
         let handle = Handle::new(call)?;
-        handle.attach(stream, Origin::Standard);
+        handle.attach(call, stream, Origin::Standard);
         call.raw_set_field(io, name, handle.value())?;
         if let Some(role) = role {
             call.raw_set_field(call.registry(), role, handle.value())?;
@@ -97,7 +97,7 @@ fn give_opened(
     let handle = Handle::new(call)?;
     match open() {
         Ok(stream) => {
-            handle.attach(stream, origin);
+            handle.attach(call, stream, origin);
             call.give(handle.value())
         }
         Err(error) => give_failure(call, &error, name),
@@ -107,7 +107,7 @@ fn give_opened(
 fn open_or_raise<'a>(call: &'a Call, name: &[u8], mode: &[u8]) -> Result<Val<'a>> {
     let handle = Handle::new(call)?;
     match Stream::open(name, mode) {
-        Ok(stream) => handle.attach(stream, Origin::File),
+        Ok(stream) => handle.attach(call, stream, Origin::File),
         Err(error) => {
             return Err(call.error([b"cannot open file '", name, b"' (", &stdio::describe(&error), b")"].concat()));
         }

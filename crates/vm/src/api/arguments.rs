@@ -32,17 +32,22 @@ impl Call {
     }
 
     #[cold]
-    pub fn argument_error(&self, mut position: usize, problem: impl AsRef<[u8]>) -> Throw {
-        let problem = problem.as_ref();
+    pub fn argument_error(&self, position: usize, problem: impl AsRef<[u8]>) -> Throw {
+        self.argument_error_at(position as i64, problem.as_ref())
+    }
+
+    /// C code may give any index as the position.
+    #[doc(hidden)]
+    pub fn argument_error_at(&self, mut position: i64, problem: &[u8]) -> Throw {
         let Some(frame) = self.frame(self.thread(), 0) else {
             return self.error([format!("bad argument #{position} (").as_bytes(), problem, b")"].concat());
         };
         let called = frame.name();
         let is_method = called.as_ref().is_some_and(|called| called.kind == "method");
         let name = called.map(|called| called.name).or_else(|| self.global_name(&frame)).unwrap_or_else(|| "?".into());
-        position -= usize::from(is_method);
+        position -= i64::from(is_method);
         let (before, after) = match position {
-            0 => ("calling '".into(), "' on bad self ("),
+            0 if is_method => ("calling '".into(), "' on bad self ("),
             _ => (format!("bad argument #{position} to '"), "' ("),
         };
         self.error([before.as_bytes(), &name, after.as_bytes(), problem, b")"].concat())

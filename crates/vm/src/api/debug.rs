@@ -15,6 +15,7 @@ pub struct Frame<'a> {
     thread: ThreadRef<'a>,
     /// How many frames, hidden ones too, lie above it.
     depth: usize,
+    position: usize,
     function: Val<'a>,
     pc: Option<usize>,
     is_tail_call: bool,
@@ -31,6 +32,11 @@ pub struct Hook {
 impl<'a> Frame<'a> {
     pub fn function(&self) -> Val<'a> {
         self.function
+    }
+
+    /// Where in its thread's stack it was called, which identifies it until it returns.
+    pub fn position(&self) -> usize {
+        self.position
     }
 
     pub fn line(&self) -> Option<u32> {
@@ -113,11 +119,12 @@ impl<'a> Frame<'a> {
 
 impl Call {
     /// The calls in progress in a thread, innermost first. Nothing may be pushed while this is in use.
-    pub(super) fn frames<'a>(&'a self, thread: ThreadRef<'a>) -> impl Iterator<Item = Frame<'a>> {
+    pub fn frames<'a>(&'a self, thread: ThreadRef<'a>) -> impl Iterator<Item = Frame<'a>> {
         let visible = self.vm().all_frames(thread.0).enumerate().filter(|(_, frame)| !frame.is_hidden());
         visible.map(move |(depth, frame)| {
             let (function, is_tail_call) = (Val::new(frame.function), frame.link.is_tail_called());
-            Frame { call: self, thread, depth, function, pc: frame.pc(), is_tail_call }
+            let position = thread.0.position(frame.origin);
+            Frame { call: self, thread, depth, position, function, pc: frame.pc(), is_tail_call }
         })
     }
 

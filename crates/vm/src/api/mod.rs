@@ -30,7 +30,7 @@ pub use debug::{Frame, Hook};
 pub use load::Loaded;
 pub use settings::Settings;
 pub(crate) use state::Host;
-pub use state::{Interrupter, State};
+pub use state::{Interrupter, State, standard_warnings};
 pub use value::{Str, TableRef, ThreadRef, Type, UserdataRef, Val};
 
 use crate::state::Vm;

@@ -55,7 +55,8 @@ impl State {
 }
 
 /// Writes to standard error, and obeys the messages `@on` and `@off`.
-fn standard_warnings() -> WarningHandler {
+#[doc(hidden)]
+pub fn standard_warnings() -> WarningHandler {
     let (mut enabled, mut mid_message) = (false, false);
     Box::new(move |piece, continues| {
         let is_first = !std::mem::replace(&mut mid_message, continues);
@@ -123,12 +124,22 @@ impl Call {
         Interrupter(self.vm().main)
     }
 
-    pub fn warn(&self, piece: &[u8], continues: bool) {
-        self.vm().warn(piece, continues);
+    pub fn warn(&self, piece: &[u8], continues: bool) -> Result<()> {
+        self.vm().warn(piece, continues)
     }
 
     pub fn statistics(&self) -> Vec<(&'static str, f64)> {
         self.vm().statistics()
+    }
+
+    /// Writes the statistics to standard error, as one line of JSON.
+    pub fn print_statistics(&self) {
+        use serde_json::Value as Json;
+        let number = |figure: f64| if figure.fract() == 0.0 { Json::from(figure as u64) } else { figure.into() };
+        let mut report = Json::from_iter(self.statistics().into_iter().map(|(name, figure)| (name, number(figure))));
+        report["native_calls"] = self.vm().counters.native_calls.values().cloned().collect();
+        stdio::flush_output();
+        stdio::write_error(format!("{report}\n").as_bytes());
     }
 
     /// Ends the process, as `os.exit` does. If `close`, it first closes pending variables and runs every finalizer.

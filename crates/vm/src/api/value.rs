@@ -94,8 +94,15 @@ impl<'a> Val<'a> {
     pub const NIL: Self = Self::new(Value::NIL);
 
     #[inline(always)]
-    pub(super) const fn new(value: Value) -> Self {
+    #[doc(hidden)]
+    pub const fn new(value: Value) -> Self {
         Self(value, PhantomData)
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    pub const fn raw(self) -> Value {
+        self.0
     }
 
     pub fn light_userdata(pointer: *mut c_void) -> Self {
@@ -177,6 +184,8 @@ impl<'a> Val<'a> {
     pub fn address(self) -> *const c_void {
         match self.as_userdata() {
             Some(userdata) => userdata.pointer().cast(),
+            // The `lua_State`.
+            None if self.0.tag == Tag::Thread => (&raw const self.0.thread().vm).cast(),
             None if self.0.tag >= Tag::LightUserdata => self.0.payload as *const c_void,
             None => std::ptr::null(),
         }

@@ -1,8 +1,8 @@
 //! Switching between threads. Resuming from Lua starts no new run of the driver: it changes which thread is running.
 
-use super::Step;
 use super::control::WRAPPED;
 use super::driver::{Entry, MOST_NESTING};
+use super::{Resumption, Step};
 use crate::api::Call;
 use crate::error::{Result, Throw};
 use crate::frame::{Link, LinkKind};
@@ -56,7 +56,10 @@ impl Vm {
         self.waiting.push(self.current);
         self.switch_to(thread);
         if std::mem::replace(&mut thread.status, Status::Normal) == Status::Yielded {
-            return self.finish_native(count);
+            return match thread.resumption {
+                Resumption::Return => self.finish_native(count),
+                _ => self.resume_specially(count),
+            };
         }
         let function = thread.top - count - 1;
         Ok(Step::Call { function, link: Link::new(LinkKind::Start, function - thread.stack) })
@@ -191,7 +194,7 @@ impl Vm {
             }
             _ => Ok(()),
         };
-        thread.saved_nesting = 0;
+        (thread.saved_nesting, thread.resumption) = (0, Resumption::Return);
         self.on_thread(thread, |vm| vm.reset_thread(outcome))
     }
 }

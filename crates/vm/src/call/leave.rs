@@ -1,6 +1,6 @@
 //! Returning from any frame, and going on with whatever called it.
 
-use super::Step;
+use super::{Reentry, Step};
 use crate::error::Result;
 use crate::frame::{Link, LinkKind};
 use crate::slot::SlotPtr;
@@ -60,6 +60,9 @@ impl Vm {
             }
             LinkKind::Recovering => self.continue_recovery(results - 1),
             LinkKind::Forwarded => self.finish_forwarded(results, count),
+            LinkKind::Continued | LinkKind::Guarded => {
+                self.reenter(Reentry::Returned { callee: thread.position(results) })
+            }
             LinkKind::Start => self.finish_coroutine(count),
             LinkKind::Optimized | LinkKind::Vararg | LinkKind::Aside | LinkKind::Boundary | LinkKind::Bottom => {
                 unreachable!("nothing returns through a link of kind {:?} here", link.kind())

@@ -9,11 +9,13 @@ pub mod control;
 mod coroutine;
 mod driver;
 mod enter;
+mod foreign;
 mod leave;
 mod unwind;
 
 pub use coroutine::{CoroutineStatus, Resumed};
 pub use driver::{Aside, MOST_NESTING};
+pub use foreign::{Foreign, Reentry, Resumption};
 pub use unwind::Checkpoint;
 
 use crate::frame::Link;

@@ -1,9 +1,9 @@
 //! Errors. An error leaves every frame in place until it reaches its catcher, which runs the message handler on top
 //! of them, closes their variables, and only then drops them.
 
-use super::Step;
 use super::builtin::HIDDEN;
 use super::driver::{Entry, MOST_NESTING};
+use super::{Reentry, Step};
 use crate::cache::Site;
 use crate::error::{Result, Throw};
 use crate::frame::{Frame, Link, LinkKind};
@@ -28,6 +28,11 @@ impl Vm {
         let mut counted = 0;
         for frame in self.all_frames(thread).take_while(|frame| thread.position(frame.origin) > floor) {
             counted += u32::from(frame.link.is_counted());
+            if frame.link.kind() == LinkKind::Guarded && throw != Throw::Abort {
+                let base = thread.position(frame.link.caller(frame.origin)) + 1;
+                let checkpoint = Checkpoint { base, nesting: self.nesting - counted };
+                return Ok(self.reenter(Reentry::Failed { callee: thread.position(frame.origin), checkpoint, throw }));
+            }
             let catches = matches!(frame.link.kind(), LinkKind::Protected | LinkKind::Handled | LinkKind::Recovering);
             if catches && throw != Throw::Abort {
                 let Some(catcher) = self.caller_of(&frame) else { break };
@@ -112,7 +117,7 @@ impl Vm {
     }
 
     /// Makes the checkpoint's frame the top one, and closes the upvalues from `level` up.
-    fn drop_frames(&mut self, checkpoint: Checkpoint, level: usize) {
+    pub fn drop_frames(&mut self, checkpoint: Checkpoint, level: usize) {
         let mut thread = self.current;
         self.close_upvalues(thread, thread.stack + level);
         let base = thread.stack + checkpoint.base;

@@ -57,8 +57,10 @@ impl Vm {
                     .take_error(throw)
                     .as_string()
                     .map_or(&b"error object is not a string"[..], |message| message.bytes());
-                [b"error in ", &b"__gc"[..], b" (", message].into_iter().for_each(|piece| self.warn(piece, true));
-                self.warn(b")", false);
+                let pieces = [b"error in ", &b"__gc"[..], b" (", message, b")"].map(<[u8]>::to_vec);
+                // An error in reporting an error has nowhere to go.
+                let report = |vm: &mut Vm| (1..).zip(&pieces).try_for_each(|(nth, piece)| vm.warn(piece, nth < 5));
+                self.protect(self.current.position(self.current.top), None, report).ok();
             }
         }
         Ok(())

@@ -220,6 +220,7 @@ impl Vm {
     fn timed(&mut self, work: impl FnOnce(&mut Vm)) {
         let start = Instant::now();
         work(self);
+        self.foreign.names.fill(None);
         // The running threads go on changing, with no barrier.
         self.heap.touch(self.current);
         self.waiting.iter().for_each(|&thread| self.heap.touch(thread));

@@ -23,6 +23,10 @@ pub enum LinkKind {
     Aside,
     /// Called by native code, which waits in a nested run of the VM.
     Boundary,
+    /// Called by a C function whose native frame is gone. The slots below say how the C API goes on with it.
+    Continued,
+    /// Like `Continued`, and that function catches errors.
+    Guarded,
     /// Called by `pcall`.
     Protected,
     /// Called by `xpcall`, whose first slot is the message handler.

@@ -108,7 +108,7 @@ impl Vm {
     }
 
     /// Takes back the room for handling an overflow, if the stack is within its limit again.
-    pub(crate) fn end_overflow(&mut self, mut thread: Gc<Thread>) {
+    pub fn end_overflow(&mut self, mut thread: Gc<Thread>) {
         if thread.header.has(Thread::OVERFLOWED) && thread.position(thread.frame_end()) + 256 <= MOST_SLOTS {
             thread.header.flags &= !Thread::OVERFLOWED;
             thread.stack_end = thread.stack + thread.usable_size();

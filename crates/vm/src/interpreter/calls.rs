@@ -61,7 +61,12 @@ impl Cursor {
                 return self.go_to(prototype.first_site());
             }
         }
-        if callee.tag == Tag::Builtin && !HOOKED { Flow::Slow(call_builtin) } else { Flow::Slow(call) }
+        match callee.tag {
+            Tag::Builtin if !HOOKED => Flow::Slow(|vm, at| call_native(vm, at, Tag::Builtin)),
+            Tag::CFunction if !HOOKED => Flow::Slow(|vm, at| call_native(vm, at, Tag::CFunction)),
+            Tag::NativeClosure if !HOOKED => Flow::Slow(|vm, at| call_native(vm, at, Tag::NativeClosure)),
+            _ => Flow::Slow(call),
+        }
     }
 
     #[inline(always)]
@@ -117,12 +122,12 @@ fn call(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
     vm.enter(at.a(), Link::interpreted(at.site))
 }
 
-#[inline]
-fn call_builtin(vm: &mut Vm, at: Cursor) -> Result<Step> {
+#[inline(always)]
+fn call_native(vm: &mut Vm, at: Cursor, tag: Tag) -> Result<Step> {
     let (mut thread, callee) = (vm.current, at.a().get());
     (thread.base, thread.top) = (at.a() + 1, at.end_of_list(vm));
-    at.a().start_frame(Value { tag: Tag::Builtin, ..callee }, Link::interpreted(at.site));
-    let count = vm.invoke(Value { tag: Tag::Builtin, ..callee })?;
+    at.a().start_frame(Value { tag, ..callee }, Link::interpreted(at.site));
+    let count = vm.invoke(Value { tag, ..callee })?;
     if vm.heap.poll.pending() | u32::from(thread.hooks.mask()) != 0 {
         return vm.finish_native(count);
     }

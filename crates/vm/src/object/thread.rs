@@ -4,6 +4,7 @@ use std::ffi::c_void;
 
 use super::Upvalue;
 use crate::cache::SitePtr;
+use crate::call::Resumption;
 use crate::call::builtin::HIDDEN;
 use crate::error::{Result, Throw};
 use crate::frame::{Link, LinkKind};
@@ -55,6 +56,7 @@ pub struct Thread {
     /// While running, the nesting count of its resumer. While suspended, its own frames' share of that count.
     pub saved_nesting: u16,
     pub status: Status,
+    pub resumption: Resumption,
     pub hooks: Hooks,
 }
 
@@ -122,6 +124,7 @@ impl Vm {
             barriers: 0,
             saved_nesting: 0,
             status: Status::Normal,
+            resumption: Resumption::Return,
             hooks,
         })
     }

@@ -1,0 +1,53 @@
+//! Loading and dumping functions.
+
+use crate::boundary::{State, Text, status};
+use gibbous_bytecode::chunk;
+use gibbous_vm::Result;
+use gibbous_vm::api::{Call, Loaded};
+use std::ffi::{c_char, c_int};
+
+/// Runs `load`, which pushes a function or a message. Any error in it becomes a message too.
+pub fn load_protected(state: State, load: impl FnOnce(&mut Call) -> Result<Loaded>) -> c_int {
+    state.reserve(1);
+    state.run(|vm| {
+        let mut thread = vm.current;
+        let level = thread.position(thread.top);
+        let (status, result) = match vm.protect(level, None, |vm| load(Call::new(vm))) {
+            Ok(Loaded::Function) => (status::OK, thread.pop()),
+            Ok(Loaded::SyntaxError) => (status::SYNTAX, thread.pop()),
+            Ok(Loaded::FileError) => (status::FILE, thread.pop()),
+            Err(throw) => (status::of(throw), vm.take_error(throw)),
+        };
+        thread.push(result);
+        vm.safepoint().map(|()| status)
+    })
+}
+
+pub fn load_bytes(call: &mut Call, bytes: &[u8], name: Text, mode: Text) -> Result<Loaded> {
+    call.retrying(|call| call.load(bytes, name.get().unwrap_or(b"?"), mode.get().unwrap_or(b"bt")))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lua_load(state: State, reader: usize, data: usize, name: Text, mode: Text) -> c_int {
+    load_protected(state, |call| {
+        let mut contents = call.buffer();
+        loop {
+            let mut size = 0usize;
+            let piece = state.call_back(reader, [data, &raw mut size as usize, 0])?;
+            if piece == 0 || size == 0 {
+                return load_bytes(call, contents.bytes(), name, mode);
+            }
+            // SAFETY: a reader's piece lasts until it is called again.
+            contents.extend(call, unsafe { Text::new(piece as *const c_char) }.first(size))?;
+        }
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lua_dump(state: State, writer: usize, data: usize, strip: c_int) -> c_int {
+    let Some(closure) = state.get(-1).as_closure() else { return 1 };
+    state.run(|_| {
+        let bytes = chunk::write(&closure.prototype.bytecode, strip != 0);
+        state.call_back(writer, [bytes.as_ptr() as usize, bytes.len(), data])
+    }) as c_int
+}

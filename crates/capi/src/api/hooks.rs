@@ -1,0 +1,81 @@
+//! Hooks written in C. The thread's hook is [`CALL_C_HOOK`], and its hook value holds the C function's address.
+
+use super::debug::{FrameId, Record};
+use crate::boundary::{State, cross, promise_slots};
+use gibbous_stdlib::CALL_LUA_HOOK;
+use gibbous_vm::Result;
+use gibbous_vm::api::{Call, HookEvent, HookFunction};
+use gibbous_vm::value::Value;
+use std::ffi::c_int;
+use std::mem::MaybeUninit;
+
+/// A static, so that it has one address by which to know it.
+static CALL_C_HOOK: HookFunction = call_c_hook;
+
+/// The events, by their numbers in the API.
+const EVENTS: [HookEvent; 5] =
+    [HookEvent::Call, HookEvent::Return, HookEvent::Line(None), HookEvent::Count, HookEvent::TailCall];
+
+fn call_c_hook(call: &mut Call, event: HookEvent) -> Result<()> {
+    let (vm, state) = (call.vm(), State::of(call.vm().current));
+    let Some(frame) = FrameId::at_level(state, 0) else { return Ok(()) };
+    promise_slots(vm)?;
+    let (kind, line) = if let HookEvent::Line(line) = event { (HookEvent::Line(None), line) } else { (event, None) };
+    // SAFETY: zeros are a valid record.
+    let mut record: Record = unsafe { MaybeUninit::zeroed().assume_init() };
+    record.event.write(EVENTS.iter().take_while(|&&other| other != kind).count() as c_int);
+    record.current_line.write(line.map_or(-1, |line| line as c_int));
+    record.frame = frame;
+    let (function, record) = (state.thread().hooks.value.payload as usize, &raw mut record as usize);
+    match event {
+        HookEvent::Line(_) | HookEvent::Count => cross(vm, function, [state.address(), record, 0, 0]).map(drop),
+        _ => state.call_back(function, [record, 0, 0]).map(drop),
+    }
+}
+
+/// What C code sees of the hook that `debug.sethook` sets. It may set it again later, or call it from its own.
+extern "C" fn lua_hook(state: State, record: &Record) {
+    // SAFETY: a hook is called with these fields set.
+    let (event, line) = unsafe { (record.event.assume_init(), record.current_line.assume_init()) };
+    let event = match EVENTS[event as usize] {
+        HookEvent::Line(_) => HookEvent::Line(line.try_into().ok()),
+        event => event,
+    };
+    state.run(|vm| CALL_LUA_HOOK(Call::new(vm), event));
+}
+
+static LUA_HOOK: extern "C" fn(State, &Record) = lua_hook;
+
+/// It only stores, so a signal handler may call it.
+#[unsafe(no_mangle)]
+extern "C" fn lua_sethook(state: State, function: usize, mask: c_int, count: c_int) {
+    let mut thread = state.thread();
+    let hook = match function {
+        0 => None,
+        _ if function == LUA_HOOK as usize => Some(CALL_LUA_HOOK),
+        _ => {
+            thread.hooks.value = Value::light_userdata(function as *mut _);
+            Some(CALL_C_HOOK)
+        }
+    };
+    thread.set_hook(hook, mask as u8, count as u32);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lua_gethook(state: State) -> usize {
+    match state.thread().hooks.function {
+        None => 0,
+        Some(function) if std::ptr::fn_addr_eq(function, CALL_C_HOOK) => state.thread().hooks.value.payload as usize,
+        Some(_) => LUA_HOOK as usize,
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lua_gethookmask(state: State) -> c_int {
+    state.thread().hooks.mask().into()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lua_gethookcount(state: State) -> c_int {
+    state.thread().hooks.count as c_int
+}

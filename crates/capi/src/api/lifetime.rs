@@ -1,0 +1,152 @@
+//! Making and closing states, and what a host sets for a whole state.
+
+use super::read::lua_tolstring;
+use super::{Out, give};
+use crate::boundary::{self, State, Text};
+use gibbous_vm::api::stdio::{self, c_string};
+use gibbous_vm::api::{Call, Settings, standard_warnings};
+use gibbous_vm::call::builtin::CFunction;
+use gibbous_vm::heap::{AllocFunction, Allocator};
+use gibbous_vm::{Result, Vm};
+use std::cell::Cell;
+use std::ffi::{c_int, c_void};
+
+#[unsafe(no_mangle)]
+#[allow(non_upper_case_globals)]
+static lua_ident: [u8; 52] = *b"$LuaVersion: Lua 5.4.8 $$LuaImplementation: Gibbous\0";
+
+#[derive(Default)]
+struct Host {
+    prints_statistics: Cell<bool>,
+    /// A `lua_WarnFunction` and its data.
+    warner: Cell<(usize, usize)>,
+}
+
+/// A host that knows nothing of Gibbous cannot be told of a bad option, so its user is, and the option is left out.
+fn environment_settings() -> Settings {
+    let mut settings = Settings::default();
+    // SAFETY: `getauxval` has no preconditions.
+    let is_privileged = unsafe { libc::getauxval(libc::AT_SECURE) } != 0;
+    for option in Settings::environment_options().iter().filter(|_| !is_privileged) {
+        if let Err(message) = settings.apply(option) {
+            stdio::write_error(format!("gibbous: {message} in {}\n", Settings::VARIABLE).as_bytes());
+        }
+    }
+    settings
+}
+
+fn new_state(settings: Settings, allocator: Allocator) -> Option<State> {
+    let mut vm = Vm::new(settings.options, allocator).ok()?;
+    boundary::promise_slots(&mut vm).ok()?;
+    let call = Call::new(&mut vm);
+    crate::install(call, settings.stats);
+    if settings.stats {
+        call.extension::<Host>().prints_statistics.set(true);
+        gibbous_stdlib::set_exit_hook(call, Call::print_statistics);
+    }
+    Some(State::of(Box::leak(vm).main))
+}
+
+fn with_standard_handlers(state: State) -> State {
+    extern "C" fn report(state: State) -> c_int {
+        let is_string = state.get(-1).as_string().is_some();
+        let message = if is_string { lua_tolstring(state, -1, None).bytes() } else { b"error object is not a string" };
+        stdio::write_error(&[b"PANIC: unprotected error in call to Lua API (", message, b")\n"].concat());
+        0
+    }
+    state.set_panic_function(Some(boundary::as_c_function(report)));
+    state.vm().warning_handler = Some(standard_warnings());
+    state
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lua_newstate(allocate: AllocFunction, data: *mut c_void) -> Option<State> {
+    new_state(environment_settings(), Allocator::new(allocate, data))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn luaL_newstate() -> Option<State> {
+    new_state(environment_settings(), Allocator::default()).map(with_standard_handlers)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn gibbous_newstate(
+    allocate: Option<AllocFunction>,
+    data: *mut c_void,
+    options: Text,
+    message: *mut u8,
+    message_size: usize,
+) -> Option<State> {
+    let mut settings = environment_settings();
+    let applied = String::from_utf8_lossy(options.bytes()).split_whitespace().try_for_each(|word| settings.apply(word));
+    let allocator = allocate.map_or_else(Allocator::default, |allocate| Allocator::new(allocate, data));
+    let state = applied.and_then(|()| new_state(settings, allocator).ok_or_else(|| "not enough memory".into()));
+    if let (Err(reason), false, Some(room)) = (&state, message.is_null(), message_size.checked_sub(1)) {
+        let length = reason.len().min(room);
+        // SAFETY: C code gives `message_size` bytes.
+        unsafe {
+            message.copy_from_nonoverlapping(reason.as_ptr(), length);
+            message.add(length).write(0);
+        }
+    }
+    state.ok().map(with_standard_handlers)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lua_close(state: State) {
+    let vm = state.vm();
+    vm.shut_down();
+    if Call::new(vm).extension::<Host>().prints_statistics.get() {
+        Call::new(vm).print_statistics();
+    }
+    // SAFETY: every state is in a box, and C code does not use one that it has closed.
+    drop(unsafe { Box::from_raw(vm) });
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lua_atpanic(state: State, function: Option<CFunction>) -> Option<CFunction> {
+    state.set_panic_function(function)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lua_version(_: Option<State>) -> f64 {
+    504.0
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lua_getallocf(state: State, data: Out<*mut c_void>) -> AllocFunction {
+    let allocator = &state.vm().heap.allocator;
+    give(data, allocator.data);
+    allocator.function
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lua_setallocf(state: State, function: AllocFunction, data: *mut c_void) {
+    let allocator = &mut state.vm().heap.allocator;
+    (allocator.function, allocator.data) = (function, data);
+}
+
+fn call_warner(vm: &mut Vm, piece: &[u8], continues: bool) -> Result<()> {
+    let ((function, data), piece) = (Call::new(vm).extension::<Host>().warner.get(), c_string(piece));
+    if function == 0 {
+        return Ok(());
+    }
+    boundary::cross(vm, function, [data, piece.as_ptr() as usize, continues.into(), 0]).map(drop)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lua_setwarnf(state: State, function: usize, data: usize) {
+    state.call().extension::<Host>().warner.set((function, data));
+    state.vm().foreign.warn = Some(call_warner);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lua_warning(state: State, piece: Text, continues: c_int) {
+    state.run(|vm| vm.warn(piece.bytes(), continues != 0));
+}
+
+/// Lua 5.4 keeps this only for old callers: the limit cannot be changed.
+#[unsafe(no_mangle)]
+extern "C" fn lua_setcstacklimit(_: State, _: u32) -> c_int {
+    gibbous_vm::call::MOST_NESTING as c_int
+}

@@ -1,0 +1,106 @@
+//! Named metatables, metafields, and the conversions that consult them.
+
+use super::errors::luaL_typeerror;
+use crate::api::calls::lua_callk;
+use crate::api::operators::lua_len;
+use crate::api::push::{lua_createtable, lua_pushstring};
+use crate::api::read::{lua_tolstring, to_integer, to_userdata};
+use crate::api::stack::{lua_absindex, lua_pushvalue, remove_next_to_last};
+use crate::api::tables::{lua_getfield, lua_setfield, lua_setmetatable};
+use crate::api::{Out, types};
+use crate::boundary::{REGISTRY, State, Text};
+use gibbous_vm::api::Call;
+use gibbous_vm::value::Value;
+use std::ffi::{c_int, c_void};
+
+#[unsafe(no_mangle)]
+extern "C" fn luaL_newmetatable(state: State, name: Text) -> c_int {
+    if lua_getfield(state, REGISTRY, name) != types::NIL {
+        return 0;
+    }
+    state.pop(1);
+    lua_createtable(state, 0, 2);
+    lua_pushstring(state, name);
+    lua_setfield(state, -2, c"__name".into());
+    lua_pushvalue(state, -1);
+    lua_setfield(state, REGISTRY, name);
+    1
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn luaL_setmetatable(state: State, name: Text) {
+    lua_getfield(state, REGISTRY, name);
+    lua_setmetatable(state, -2);
+}
+
+#[inline(always)]
+fn test_userdata(state: State, index: c_int, name: Text) -> Option<*mut c_void> {
+    let (vm, value) = (state.vm(), state.get(index));
+    let pointer = Some(to_userdata(value)).filter(|pointer| !pointer.is_null())?;
+    let metatable = Value::from(vm.metatable_of(value)?);
+    if name.cached(vm).is_some_and(|key| vm.raw_get_field(vm.registry, key).is_identical(metatable)) {
+        return Some(pointer);
+    }
+    lua_getfield(state, REGISTRY, name);
+    state.thread().pop().is_identical(metatable).then_some(pointer)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn luaL_testudata(state: State, index: c_int, name: Text) -> *mut c_void {
+    test_userdata(state, index, name).unwrap_or_default()
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn luaL_checkudata(state: State, index: c_int, name: Text) -> *mut c_void {
+    test_userdata(state, index, name).unwrap_or_else(|| luaL_typeerror(state, index, name))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn luaL_getmetafield(state: State, index: c_int, name: Text) -> c_int {
+    let Some(metatable) = state.vm().metatable_of(state.get(index)) else { return types::NIL };
+    let key = state.run(|vm| vm.retrying(|vm| name.intern(vm)));
+    let field = state.vm().raw_get(metatable, key.into());
+    if field.is_nil() { types::NIL } else { state.push(field) }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn luaL_callmeta(state: State, index: c_int, name: Text) -> c_int {
+    let object = state.get(index);
+    if luaL_getmetafield(state, index, name) == types::NIL {
+        return 0;
+    }
+    state.push(object);
+    lua_callk(state, 1, 1, 0, 0);
+    1
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn luaL_len(state: State, index: c_int) -> i64 {
+    lua_len(state, index);
+    to_integer(state.thread().pop()).unwrap_or_else(|| state.fail(|call| call.error("object length is not an integer")))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn luaL_tolstring(state: State, index: c_int, length: Out<usize>) -> Text {
+    lua_pushvalue(state, index);
+    state.run(|vm| {
+        let call = Call::new(vm);
+        call.push_display(call.top())?;
+        remove_next_to_last(state);
+        vm.safepoint()
+    });
+    lua_tolstring(state, -1, length)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn luaL_getsubtable(state: State, index: c_int, name: Text) -> c_int {
+    let index = lua_absindex(state, index);
+    if lua_getfield(state, index, name) == types::TABLE {
+        return 1;
+    }
+    state.pop(1);
+    lua_createtable(state, 0, 0);
+    lua_pushvalue(state, -1);
+    lua_setfield(state, index, name);
+    0
+}

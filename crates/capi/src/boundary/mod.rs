@@ -1,0 +1,100 @@
+//! Crossing between C and the VM.
+//!
+//! Every call into C goes through [`cross`], which leaves a landing on the native stack. An error or a yield in an API
+//! function jumps to the innermost landing, over C frames only, and is an ordinary `Err` from there on.
+
+pub mod census;
+pub mod continuation;
+mod state;
+mod text;
+pub mod thunks;
+pub mod x64;
+
+pub use state::{REGISTRY, State};
+pub use text::Text;
+
+use gibbous_vm::call::builtin::CFunction;
+use gibbous_vm::{Result, Throw, Vm};
+use std::ffi::c_int;
+
+/// The status codes of the API.
+pub mod status {
+    use super::{Throw, c_int};
+
+    pub const OK: c_int = 0;
+    pub const YIELD: c_int = 1;
+    pub const RUNTIME: c_int = 2;
+    pub const SYNTAX: c_int = 3;
+    pub const MEMORY: c_int = 4;
+    pub const HANDLER: c_int = 5;
+    pub const FILE: c_int = 6;
+
+    pub fn of(throw: Throw) -> c_int {
+        match throw {
+            Throw::Memory => MEMORY,
+            Throw::Handler => HANDLER,
+            Throw::Yield => YIELD,
+            Throw::Error | Throw::Abort | Throw::Transfer => RUNTIME,
+        }
+    }
+}
+
+/// The free slots that C code may count on: `LUA_MINSTACK`. Pushes check anyway, but within these they cannot fail.
+pub const PROMISED_SLOTS: usize = 20;
+
+/// Calls the C function at an address that C code has given, with the word-sized arguments that its type takes.
+#[inline(always)]
+pub fn cross(vm: &mut Vm, function: usize, [a, b, c, d]: [usize; 4]) -> Result<usize> {
+    // SAFETY: C code vouches for the function. The landing is gone when the call is over.
+    let outcome = unsafe { x64::call_with_landing(a, b, c, d, function, &raw mut vm.foreign.landing) };
+    // SAFETY: `State::raise` put a `Throw` there.
+    if outcome.has_jumped == 0 { Ok(outcome.value) } else { Err(unsafe { std::mem::transmute::<usize, Throw>(outcome.value) }) }
+}
+
+#[inline(always)]
+pub fn promise_slots(vm: &mut Vm) -> Result<()> {
+    #[cold]
+    fn grow(vm: &mut Vm) -> Result<()> {
+        vm.retrying(|vm| vm.ensure_stack(PROMISED_SLOTS))
+    }
+    if vm.current.top + PROMISED_SLOTS <= vm.current.stack_end { Ok(()) } else { grow(vm) }
+}
+
+/// Runs a C function in the frame on top, and returns how many results it has left there.
+pub fn call_function(vm: &mut Vm, function: CFunction) -> Result<usize> {
+    run_in_frame(vm, function as usize, 0, 0)
+}
+
+/// Runs a `lua_CFunction`, or a `lua_KFunction` with its two further arguments.
+#[inline(always)]
+fn run_in_frame(vm: &mut Vm, function: usize, status: c_int, context: isize) -> Result<usize> {
+    promise_slots(vm)?;
+    let thread = vm.current;
+    let count = cross(vm, function, [State::of(thread).address(), status as usize, context as usize, 0])? as u32 as usize;
+    if thread.base + count > thread.top || vm.has_to_close(thread.base) {
+        return return_carefully(vm, count);
+    }
+    Ok(count)
+}
+
+#[cold]
+fn return_carefully(vm: &mut Vm, count: usize) -> Result<usize> {
+    let mut thread = vm.current;
+    let present = thread.top - thread.base.min(thread.top);
+    if count > present + PROMISED_SLOTS {
+        return Err(vm.runtime_error("a C function returned more results than it has values"));
+    }
+    // PUC Lua lets a function return a few values that it has not pushed, and modules do so by mistake.
+    for _ in present..count {
+        vm.ensure_stack(1)?;
+        thread.base.open_gap(thread.top);
+        thread.base.set_nil();
+        thread.top = thread.top + 1;
+    }
+    continuation::close_before_return(vm, count)
+}
+
+pub fn as_c_function(function: extern "C" fn(State) -> c_int) -> CFunction {
+    // SAFETY: a `State` is passed as a pointer is, and a C function is only ever called with one.
+    unsafe { std::mem::transmute::<extern "C" fn(State) -> c_int, CFunction>(function) }
+}

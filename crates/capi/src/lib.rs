@@ -1,0 +1,24 @@
+//! Lua 5.4's C API and auxiliary library, binary compatible with PUC Lua's.
+//!
+//! [`boundary`] is how control and data cross between C and the VM. The exported functions, in [`api`] and
+//! [`auxiliary`], are written against its types, which hold C's side of the contract: only C code can make a `State`
+//! or a `Text`. An error leaves a function by a jump, so no value that needs dropping may be alive when one is
+//! raised. Work that owns memory goes inside `State::run`, and returns a `Result`.
+
+#![cfg(target_arch = "x86_64")]
+
+mod api;
+mod auxiliary;
+mod boundary;
+mod modules;
+
+use gibbous_vm::api::Call;
+
+/// Lets a state call C functions and load C modules. If `counts_calls`, its statistics list the calls of each.
+pub fn install(call: &Call, counts_calls: bool) {
+    let vm = call.vm();
+    vm.call_c_function = Some(if counts_calls { boundary::census::call_counted } else { boundary::call_function });
+    vm.foreign.reenter = boundary::continuation::reenter;
+    gibbous_stdlib::set_native_loader(call, modules::load);
+    auxiliary::files::install(call);
+}

@@ -1,0 +1,86 @@
+//! What the VM offers the C API: ways to go on with a C function whose native frame is gone.
+//!
+//! A yield abandons the native frames of the C functions that it crosses. Their Lua frames stay, and the API is told
+//! when control comes back to one.
+
+use super::{Checkpoint, Step};
+use crate::error::{Result, Throw};
+use crate::heap::Gc;
+use crate::object::Str;
+use crate::state::Vm;
+
+/// How a thread that has yielded goes on.
+#[derive(Clone, Copy)]
+pub enum Resumption {
+    /// Its top frame returns the values that it is resumed with.
+    Return,
+    /// A `lua_KFunction` takes over its top frame.
+    Continuation { function: usize, context: isize },
+    /// A hook made it yield. Under a hidden frame is a Lua function whose values ended at position `top`.
+    Instruction { top: usize },
+}
+
+/// Why control is back in a C function's frame. `callee` is the position in which that frame made its call.
+pub enum Reentry {
+    Resumed {
+        function: usize,
+        context: isize,
+    },
+    /// The results lie from `callee` to the top.
+    Returned {
+        callee: usize,
+    },
+    /// The frames that failed are still there, and `checkpoint` is that of the C function.
+    Failed {
+        callee: usize,
+        checkpoint: Checkpoint,
+        throw: Throw,
+    },
+}
+
+type Warner = fn(&mut Vm, &[u8], bool) -> Result<()>;
+
+/// The part of a state that belongs to the C API.
+pub struct Foreign {
+    /// The native stack pointer to which an error raised by C code jumps, or 0 outside any call into C.
+    pub landing: usize,
+    /// Returns how many values on top of the stack are the frame's results.
+    pub reenter: fn(&mut Vm, Reentry) -> Result<usize>,
+    /// Takes the place of the warning handler.
+    pub warn: Option<Warner>,
+    /// Short strings that C code has spelled lately. Every step of the collector forgets them.
+    pub names: [Option<Gc<Str>>; 256],
+}
+
+impl Default for Foreign {
+    fn default() -> Foreign {
+        Foreign { landing: 0, reenter: |_, _| unreachable!("the C API is not installed"), warn: None, names: [None; _] }
+    }
+}
+
+impl Vm {
+    pub(super) fn reenter(&mut self, reason: Reentry) -> Result<Step> {
+        match (self.foreign.reenter)(self, reason) {
+            Ok(count) => self.finish_native(count),
+            Err(Throw::Transfer) => self.pending,
+            Err(throw) => Err(throw),
+        }
+    }
+
+    /// Goes on with the running thread, which has just been resumed with `count` values.
+    #[inline(never)]
+    pub(super) fn resume_specially(&mut self, count: usize) -> Result<Step> {
+        match std::mem::replace(&mut self.current.resumption, Resumption::Return) {
+            Resumption::Return => self.finish_native(count),
+            Resumption::Continuation { function, context } => self.reenter(Reentry::Resumed { function, context }),
+            Resumption::Instruction { top } => {
+                let mut thread = self.current;
+                let hidden = thread.base - 1;
+                (thread.base, thread.top) = (hidden.link().caller(hidden) + 1, thread.stack + top);
+                thread.site = (hidden - 1).continuation().0;
+                thread.hooks.resumes_instruction = thread.hooks.mask() != 0;
+                Ok(Step::Interpret)
+            }
+        }
+    }
+}

@@ -1,0 +1,30 @@
+-- Runs the tests of the module `api`, which is on package.cpath, or those named as arguments.
+local api, file = require "api"
+local names = { ... }
+if #names == 0 then
+  for name in pairs(api) do names[#names + 1] = name end
+  table.sort(names)
+end
+local failures = 0
+for _, name in ipairs(names) do
+  local passed, message = pcall(api[name])
+  if not passed then
+    failures = failures + 1
+    print(name .. ": " .. tostring(message))
+  end
+end
+
+local function refusal(...)
+  local succeeded, message = pcall(...)
+  return assert(not succeeded) and message
+end
+assert(require "api.nested" == file)
+assert(refusal(require, "api.older") == "version mismatch: app. needs Lua 503.0, library provides 504.0")
+assert(refusal(require, "api.absent"):find("no module 'api.absent' in file '" .. file .. "'", 1, true))
+assert(package.loadlib(file, "*") == true)
+assert(select(3, package.loadlib(file, "absent")) == "init")
+local _, message, stage = package.loadlib(file .. ".absent", "luaopen_api")
+assert(stage == "open" and message:find("No such file"))
+
+print(("%d of %d passed"):format(#names - failures, #names))
+os.exit(failures == 0, true)

@@ -1,0 +1,202 @@
+#include <pthread.h>
+#include <setjmp.h>
+#include <stdlib.h>
+
+#include "check.h"
+#include "gibbous.h"
+
+#define HOT_LOOP "local t = {} for i = 1, 3000 do t[i % 50 + 1] = {i, tostring(i)} end return t[1][1]"
+
+struct budget { size_t used, limit; };
+
+static void *allocate(void *data, void *block, size_t old_size, size_t size) {
+    struct budget *budget = data;
+    size_t others = budget->used - (block ? old_size : 0);
+    if (size > 0 && others + size > budget->limit) return NULL;
+    budget->used = others + size;
+    if (size > 0) return realloc(block, size);
+    free(block);
+    return NULL;
+}
+
+static int a_host_allocator_gets_every_byte_back(lua_State *L) {
+    struct budget budget = {0, 4 << 20}, moved;
+    void *data;
+    lua_State *other = lua_newstate(allocate, &budget);
+    CHECK(lua_getallocf(other, &data) == allocate && data == &budget && budget.used > 0);
+    luaL_openlibs(other);
+    luaL_loadstring(other, "local t = {} while true do t[#t + 1] = ('x'):rep(5000) end");
+    CHECK(lua_pcall(other, 0, 0, 0) == LUA_ERRMEM);
+    moved = budget;
+    lua_setallocf(other, allocate, &moved);
+    CHECK(!luaL_dostring(other, HOT_LOOP) && lua_tointeger(other, -1) == 3000);
+    lua_close(other);
+    CHECK(moved.used == 0);
+    return 0;
+}
+
+static int fill(lua_State *L) {
+    luaL_openlibs(L);
+    return luaL_dostring(L, "return ('x'):rep(20000)") ? lua_error(L) : 0;
+}
+
+static int short_memory_is_an_error(lua_State *L) {
+    int status = LUA_ERRMEM;
+    for (size_t limit = 0; status != LUA_OK; limit += 4000) {
+        struct budget budget = {0, limit};
+        lua_State *other = lua_newstate(allocate, &budget);
+        if (other) {
+            lua_pushcfunction(other, fill);
+            status = lua_pcall(other, 0, 0, 0);
+            lua_close(other);
+        }
+        CHECK(budget.used == 0 && (status == LUA_OK || status == LUA_ERRMEM) && limit < 1 << 20);
+    }
+    return 0;
+}
+
+static void *work(void *sum) {
+    for (int round = 0; round < 3; round++) {
+        lua_State *L = luaL_newstate();
+        luaL_openlibs(L);
+        if (!luaL_dostring(L, HOT_LOOP)) *(lua_Integer *)sum += lua_tointeger(L, -1);
+        lua_close(L);
+    }
+    return NULL;
+}
+
+static int states_run_on_many_threads(lua_State *L) {
+    pthread_t threads[4];
+    lua_Integer sums[4] = {0};
+    for (int nth = 0; nth < 4; nth++) pthread_create(&threads[nth], NULL, work, &sums[nth]);
+    for (int nth = 0; nth < 4; nth++) pthread_join(threads[nth], NULL), lua_pushinteger(L, sums[nth]);
+    STACK("9000 9000 9000 9000");
+    return 0;
+}
+
+static int libraries_open_one_by_one(lua_State *L) {
+    const luaL_Reg libraries[] = {{"_G", luaopen_base}, {"package", luaopen_package}, {"coroutine", luaopen_coroutine},
+                                  {"table", luaopen_table}, {"io", luaopen_io}, {"os", luaopen_os},
+                                  {"string", luaopen_string}, {"math", luaopen_math}, {"utf8", luaopen_utf8},
+                                  {"debug", luaopen_debug}};
+    lua_State *other = luaL_newstate();
+    for (int nth = 0; nth < 10; nth++) {
+        CHECK(lua_getglobal(other, libraries[nth].name) == LUA_TNIL);
+        luaL_requiref(other, libraries[nth].name, libraries[nth].func, 1);
+        CHECK(lua_getglobal(other, libraries[nth].name) == LUA_TTABLE);
+        lua_settop(other, 0);
+    }
+    CHECK(!luaL_dostring(other, "return utf8.char(math.floor(65.5)):lower() .. io.type(require('io').stdin)"));
+    lua_pushstring(L, lua_tostring(other, -1));
+    lua_close(other);
+    STACK("afile");
+    return 0;
+}
+
+static jmp_buf escape;
+
+static int panic(lua_State *L) {
+    (void)L;
+    longjmp(escape, 1);
+}
+
+static int a_panic_function_may_jump_out(lua_State *L) {
+    lua_State *other = luaL_newstate();
+    CHECK(lua_atpanic(other, panic) && lua_atpanic(other, panic) == panic);
+    for (volatile int round = 0; round < 300; round++) {
+        if (setjmp(escape)) continue;
+        luaL_loadbuffer(other, "local t t.x = 1", 15, "=unprotected");
+        lua_call(other, 0, 0);
+    }
+    lua_pushstring(L, lua_tostring(other, -1));
+    CHECK(lua_gettop(other) == 1 && !luaL_dostring(other, "return 1"));
+    lua_close(other);
+    STACK("unprotected:1: attempt to index a nil value (local 't')");
+    return 0;
+}
+
+static void note_warning(void *data, const char *piece, int continues) {
+    strcat(strcat(data, piece), continues ? "" : ";");
+}
+
+static void raise_warning(void *data, const char *piece, int continues) {
+    (void)continues;
+    lua_pushstring(data, piece);
+    lua_error(data);
+}
+
+static int warnings_reach_the_host(lua_State *L) {
+    char log[200] = "";
+    lua_State *other = luaL_newstate();
+    luaL_openlibs(other);
+    lua_setwarnf(other, raise_warning, other);
+    CHECK(!luaL_dostring(other, "return select(2, pcall(warn, 'raised'))"));
+    lua_pushstring(L, lua_tostring(other, -1));
+    lua_setwarnf(other, NULL, NULL);
+    lua_warning(other, "unheard", 0);
+    lua_setwarnf(other, note_warning, log);
+    lua_warning(other, "from ", 1);
+    CHECK(!luaL_dostring(other, "warn('C ', 'and Lua') kept = setmetatable({}, {__gc = function() error('late', 0) end})"));
+    lua_close(other);
+    lua_pushstring(L, log);
+    STACK("raised from C and Lua;error in __gc (late);");
+    return 0;
+}
+
+static int the_main_thread_can_be_resumed(lua_State *L) {
+    int count;
+    lua_State *other = luaL_newstate();
+    *(int **)lua_getextraspace(other) = &count;
+    CHECK(*(int **)lua_getextraspace(lua_newthread(other)) == &count && lua_setcstacklimit(other, 100) == 200);
+    lua_pop(other, 1);
+    luaL_openlibs(other);
+    luaL_loadstring(other, "coroutine.yield(1, 2) return 3");
+    CHECK(lua_resume(other, NULL, 0, &count) == LUA_YIELD && count == 2);
+    lua_pop(other, 2);
+    CHECK(lua_resume(other, NULL, 0, &count) == LUA_OK && lua_tointeger(other, -1) == 3);
+    lua_close(other);
+    return 0;
+}
+
+static size_t bytes_in_use(lua_State *L) {
+    return (size_t)lua_gc(L, LUA_GCCOUNT) * 1024 + lua_gc(L, LUA_GCCOUNTB);
+}
+
+static int the_collector_takes_requests(lua_State *L) {
+    lua_State *other = luaL_newstate();
+    CHECK(lua_gc(other, LUA_GCGEN, 0, 0) == LUA_GCINC && lua_gc(other, LUA_GCINC, 160, 400, 0) == LUA_GCGEN);
+    CHECK(lua_gc(other, LUA_GCSETPAUSE, 200) == 160 && lua_gc(other, LUA_GCSETSTEPMUL, 100) == 400);
+    CHECK(!lua_gc(other, LUA_GCSTOP) && !lua_gc(other, LUA_GCISRUNNING) && lua_gc(other, 99) == -1);
+    size_t before = bytes_in_use(other);
+    for (int nth = 0; nth < 100; nth++) lua_newuserdatauv(other, 50000, 0), lua_pop(other, 1);
+    CHECK(bytes_in_use(other) >= before + 5000000 && !lua_gc(other, LUA_GCRESTART) && lua_gc(other, LUA_GCISRUNNING));
+    for (int nth = 0; nth < 1000; nth++) lua_newuserdatauv(other, 50000, 0), lua_pop(other, 1);
+    CHECK(bytes_in_use(other) < before + 20000000);
+    while (!lua_gc(other, LUA_GCSTEP, 0)) {}
+    CHECK(!lua_gc(other, LUA_GCCOLLECT) && bytes_in_use(other) < before + 10000);
+    lua_close(other);
+    return 0;
+}
+
+/* Weak, so that the other tests also run on PUC Lua. */
+#pragma weak gibbous_newstate
+
+static int options_are_set_for_each_state(lua_State *L) {
+    char message[24];
+    struct budget budget = {0, 1 << 30};
+    if (!gibbous_newstate) return 0;
+    CHECK(!gibbous_newstate(NULL, NULL, "--jit=off --jot", message, sizeof message));
+    CHECK(!strcmp(message, "unrecognized option '--") && !gibbous_newstate(NULL, NULL, "x", NULL, 0));
+    lua_State *other = gibbous_newstate(allocate, &budget, " --jit=eager --stress=gc ", NULL, 0);
+    /* Under that stress, garbage lasts only for a few allocations. */
+    for (int nth = 0; nth < 5000; nth++) lua_newtable(other), lua_pop(other, 1);
+    CHECK(budget.used > 0 && bytes_in_use(other) < 100000);
+    lua_close(other);
+    return 0;
+}
+
+const luaL_Reg state_tests[] = {TEST(a_host_allocator_gets_every_byte_back), TEST(short_memory_is_an_error),
+                                TEST(states_run_on_many_threads), TEST(libraries_open_one_by_one),
+                                TEST(a_panic_function_may_jump_out), TEST(warnings_reach_the_host),
+                                TEST(the_main_thread_can_be_resumed), TEST(the_collector_takes_requests),
+                                TEST(options_are_set_for_each_state), {0}};
