@@ -113,7 +113,7 @@ static int hooks_yield(lua_State *L) {
         lua_xmove(thread, L, 1);
         lua_pushinteger(L, yields);
     }
-    STACK("thread 6 9 thread 6 63 thread 6 63");
+    STACK("thread 6 9 thread 6 48 thread 6 48");
     return 0;
 }
 

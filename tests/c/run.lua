@@ -18,7 +18,7 @@ local function refusal(...)
   local succeeded, message = pcall(...)
   return assert(not succeeded) and message
 end
-assert(require "api.nested" == file)
+assert(require "api.nested" == "api.nested")
 assert(refusal(require, "api.older") == "version mismatch: app. needs Lua 503.0, library provides 504.0")
 assert(refusal(require, "api.absent"):find("no module 'api.absent' in file '" .. file .. "'", 1, true))
 assert(package.loadlib(file, "*") == true)

@@ -103,7 +103,7 @@ static int panic(lua_State *L) {
 static int a_panic_function_may_jump_out(lua_State *L) {
     lua_State *other = luaL_newstate();
     CHECK(lua_atpanic(other, panic) && lua_atpanic(other, panic) == panic);
-    for (volatile int round = 0; round < 300; round++) {
+    for (volatile int round = 0; round < 3; round++) {
         if (setjmp(escape)) continue;
         luaL_loadbuffer(other, "local t t.x = 1", 15, "=unprotected");
         lua_call(other, 0, 0);

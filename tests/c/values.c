@@ -109,7 +109,7 @@ static int formats_take_many_arguments(lua_State *L) {
     STACK("1.02.03.04.05.06.07.08.0 0 9.5 1e+100 123456 0.25 \xfd\xbf\xbf\xbf\xbf\xbf");
     lua_pushcfunction(L, push_bad_format);
     LUA("return pcall(...)");
-    STACK("false invalid conversion '%z' to 'lua_pushfstring'");
+    STACK("false invalid option '%z' to 'lua_pushfstring'");
     return 0;
 }
 

@@ -123,9 +123,7 @@ impl Runner<'_> {
         match *action {
             Action::Execute(source) => self.run_loaded(self.call.load(source, b"=(command line)", b"bt")?),
             Action::Require(library) => self.require(library),
-            Action::EnableWarnings => {
-                self.call.warn(b"@on", false).map(|()| true)
-            }
+            Action::EnableWarnings => self.call.warn(b"@on", false).map(|()| true),
         }
     }
 

@@ -13,6 +13,8 @@ mod lexer;
 mod parser;
 mod symbols;
 
+pub use lexer::push_utf8;
+
 use gibbous_bytecode::Prototype;
 
 /// Compiles a chunk. The error is the whole message for `load` to return.

@@ -2,6 +2,7 @@
 
 mod bench;
 mod differential;
+mod dist;
 mod engines;
 mod fuzz;
 mod process;
@@ -17,6 +18,8 @@ enum Task {
     Bench(bench::Options),
     /// Compare every execution mode with PUC Lua on generated programs
     Differential(differential::Options),
+    /// Lay out the command, the C libraries and their headers in target/dist
+    Dist(dist::Options),
     /// Feed mutated input to one of the parsers
     Fuzz(fuzz::Options),
 }
@@ -25,6 +28,7 @@ fn main() -> std::process::ExitCode {
     let result = match Task::parse() {
         Task::Bench(options) => bench::run(&options),
         Task::Differential(options) => differential::run(&options),
+        Task::Dist(options) => dist::run(&options),
         Task::Fuzz(options) => fuzz::run(&options),
     };
     result.map_or_else(
@@ -42,6 +46,14 @@ fn workspace_root() -> &'static Path {
 
 fn target_folder() -> PathBuf {
     std::env::var_os("CARGO_TARGET_DIR").map_or_else(|| workspace_root().join("target"), PathBuf::from)
+}
+
+/// Runs a build tool, which reports its own errors.
+fn build(command: &mut std::process::Command) -> anyhow::Result<()> {
+    let name = command.get_program().display().to_string();
+    let status = command.status().map_err(|error| anyhow::anyhow!("cannot run {name}: {error}"))?;
+    anyhow::ensure!(status.success(), "{name} failed");
+    Ok(())
 }
 
 /// Keeps an input that showed a fault, and returns where.

@@ -21,10 +21,10 @@ pub fn expand(vm: &mut Vm, mut format: &[u8], arguments: &mut Arguments) -> Resu
                 0 => text.extend(b"(nil)"),
                 address => text.extend(format!("{address:#x}").bytes()),
             },
-            b'U' => text.extend(gibbous_stdlib::encode_utf8(arguments.word() as u32 & 0x7fff_ffff)),
+            b'U' => gibbous_compiler::push_utf8(&mut text, arguments.word() as u32 & 0x7fff_ffff),
             b'%' => text.push(b'%'),
             other => {
-                return Err(vm.runtime_error([b"invalid conversion '%", &[other][..], b"' to 'lua_pushfstring'"].concat()));
+                return Err(vm.runtime_error([b"invalid option '%", &[other][..], b"' to 'lua_pushfstring'"].concat()));
             }
         }
         format = &format[percent + 2..];

@@ -52,7 +52,7 @@ extern "C" fn lua_concat(state: State, count: c_int) {
     }
     let mut remaining = count as usize;
     while remaining > 1 {
-        let last = |count| (state.thread().top - count).until(state.thread().top).map(SlotPtr::get);
+        let last = |count: usize| (state.thread().top - count).until(state.thread().top).map(SlotPtr::get);
         let texts = last(remaining).rev().take_while(|value| value.is_text()).count();
         let result = evaluate(state, |vm| match texts {
             0 | 1 => vm.concatenate(state.get(-2), state.get(-1), 0),

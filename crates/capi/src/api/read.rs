@@ -14,8 +14,18 @@ pub extern "C" fn lua_type(state: State, index: c_int) -> c_int {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn lua_typename(_: Option<State>, kind: c_int) -> Text {
-    const NAMES: [&CStr; 10] =
-        [c"nil", c"boolean", c"userdata", c"number", c"string", c"table", c"function", c"userdata", c"thread", c"cdata"];
+    const NAMES: [&CStr; 10] = [
+        c"nil",
+        c"boolean",
+        c"userdata",
+        c"number",
+        c"string",
+        c"table",
+        c"function",
+        c"userdata",
+        c"thread",
+        c"cdata",
+    ];
     NAMES.get(kind as usize).copied().unwrap_or(c"no value").into()
 }
 

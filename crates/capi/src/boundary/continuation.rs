@@ -38,7 +38,8 @@ pub enum Record {
 
 impl Record {
     fn write(self, mut first: SlotPtr) {
-        let pack = |next: Continuation| (next.function, next.context as usize, next.wanted.map_or(0, |count| count + 1));
+        let pack =
+            |next: Continuation| (next.function, next.context as usize, next.wanted.map_or(0, |count| count + 1));
         let (kind, (function, context, small), handler) = match self {
             Record::Call(next) => (0, pack(next), 0),
             Record::Protected(next, handler) => (1, pack(next), handler),

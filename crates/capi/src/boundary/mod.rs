@@ -48,7 +48,11 @@ pub fn cross(vm: &mut Vm, function: usize, [a, b, c, d]: [usize; 4]) -> Result<u
     // SAFETY: C code vouches for the function. The landing is gone when the call is over.
     let outcome = unsafe { x64::call_with_landing(a, b, c, d, function, &raw mut vm.foreign.landing) };
     // SAFETY: `State::raise` put a `Throw` there.
-    if outcome.has_jumped == 0 { Ok(outcome.value) } else { Err(unsafe { std::mem::transmute::<usize, Throw>(outcome.value) }) }
+    if outcome.has_jumped == 0 {
+        Ok(outcome.value)
+    } else {
+        Err(unsafe { std::mem::transmute::<usize, Throw>(outcome.value) })
+    }
 }
 
 #[inline(always)]
@@ -70,7 +74,8 @@ pub fn call_function(vm: &mut Vm, function: CFunction) -> Result<usize> {
 fn run_in_frame(vm: &mut Vm, function: usize, status: c_int, context: isize) -> Result<usize> {
     promise_slots(vm)?;
     let thread = vm.current;
-    let count = cross(vm, function, [State::of(thread).address(), status as usize, context as usize, 0])? as u32 as usize;
+    let count =
+        cross(vm, function, [State::of(thread).address(), status as usize, context as usize, 0])? as u32 as usize;
     if thread.base + count > thread.top || vm.has_to_close(thread.base) {
         return return_carefully(vm, count);
     }

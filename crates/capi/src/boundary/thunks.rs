@@ -4,10 +4,10 @@
 
 use super::State;
 use super::x64::{THUNK_COUNT, THUNK_SIZE, first_thunk};
+use gibbous_vm::Builtin;
 use gibbous_vm::api::Call;
 use gibbous_vm::call::builtin::CFunction;
 use gibbous_vm::value::Value;
-use gibbous_vm::Builtin;
 use std::ffi::c_int;
 use std::sync::OnceLock;
 

@@ -3,6 +3,7 @@
 mod strings;
 mod token;
 
+pub use strings::push_utf8;
 pub use token::Token;
 
 use crate::error::{Error, Result, quoted};

@@ -155,7 +155,7 @@ fn named_escape(letter: u8) -> Option<u8> {
 }
 
 /// The original UTF-8, which allows surrogates and any 31-bit value.
-fn push_utf8(bytes: &mut Vec<u8>, code_point: u32) {
+pub fn push_utf8(bytes: &mut Vec<u8>, code_point: u32) {
     if code_point < 0x80 {
         return bytes.push(code_point as u8);
     }

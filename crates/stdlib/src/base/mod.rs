@@ -191,7 +191,8 @@ fn warn(call: &mut Call) -> Result<usize> {
     let count = call.top().max(1);
     (1..=count).try_for_each(|position| call.check_bytes(position).map(drop))?;
     for position in 1..=count {
-        call.warn(call.check_bytes(position)?, position < count);
+        let piece = call.check_bytes(position)?.to_vec();
+        call.warn(&piece, position < count)?;
     }
     Ok(0)
 }

@@ -124,7 +124,7 @@ impl Call {
         Interrupter(self.vm().main)
     }
 
-    pub fn warn(&self, piece: &[u8], continues: bool) -> Result<()> {
+    pub fn warn(&mut self, piece: &[u8], continues: bool) -> Result<()> {
         self.vm().warn(piece, continues)
     }
 

@@ -60,7 +60,7 @@ impl EngineName {
 pub fn run(options: &Options) -> Result<()> {
     let folder = options.folder.clone().unwrap_or_else(|| crate::workspace_root().join("benchmarks"));
     let programs = suite::programs(&folder, &options.only)?;
-    let engines = engines(options)?;
+    let engines = engines(options, suite::build_modules(&folder)?)?;
     let mut report = Report { engines: engines.iter().map(|(name, _)| name.label()).collect(), rows: Vec::new() };
     println!("{}", report.heading());
     for program in &programs {
@@ -77,12 +77,14 @@ pub fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn engines(options: &Options) -> Result<Vec<(EngineName, Engine)>> {
+/// LuaJIT has another C API, so by default it sits out if the programs use C modules.
+fn engines(options: &Options, has_modules: bool) -> Result<Vec<(EngineName, Engine)>> {
     let is_default = options.engines.is_empty();
     let (mut engines, mut gibbous) = (Vec::new(), None);
     for &name in if is_default { EngineName::value_variants() } else { &options.engines } {
         let engine = match name {
             EngineName::Puc => options.locations.puc_lua()?,
+            EngineName::Luajit if has_modules && is_default => None,
             EngineName::Luajit => options.locations.luajit()?,
             EngineName::Interpreter | EngineName::Gibbous => {
                 let built: &Engine = match &mut gibbous {
@@ -107,6 +109,7 @@ fn measure(program: &Program, folder: &Path, engines: &[(EngineName, Engine)], r
             let Some(best) = slot else { continue };
             let mut command = engine.command();
             command.args(&program.arguments).current_dir(folder);
+            command.env("LUA_CPATH_5_4", suite::module_folder().join("?.so;;"));
             let outcome = process::run(command, b"", CPU_SECONDS)?;
             best.seconds = best.seconds.min(outcome.cpu_time.as_secs_f64());
             best.peak_bytes = best.peak_bytes.max(outcome.peak_bytes);

@@ -2,7 +2,8 @@
 
 use anyhow::{Context, Result, ensure};
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 /// The outer and inner iterations of each Are We Fast Yet program.
 const HARNESS_ARGUMENTS: &str = include_str!("../../../../benchmarks/are-we-fast-yet.json");
@@ -28,6 +29,27 @@ pub fn programs(folder: &Path, only: &[String]) -> Result<Vec<Program>> {
     programs.retain(|program| only.is_empty() || only.iter().any(|name| program.name.eq_ignore_ascii_case(name)));
     ensure!(!programs.is_empty(), "{} has no Lua programs", folder.display());
     Ok(programs)
+}
+
+pub fn module_folder() -> PathBuf {
+    crate::target_folder().join("bench")
+}
+
+/// Compiles each C file in `folder` to a module that every engine loads. Tells whether there were any.
+pub fn build_modules(folder: &Path) -> Result<bool> {
+    let mut has_modules = false;
+    for entry in folder.read_dir()? {
+        let source = entry?.path();
+        if source.extension().is_some_and(|extension| extension == "c") {
+            std::fs::create_dir_all(module_folder())?;
+            let module = module_folder().join(source.file_name().unwrap_or_default()).with_extension("so");
+            let mut compile = Command::new("cc");
+            compile.args(["-O2", "-shared", "-fPIC", "-I"]).arg(crate::workspace_root().join("include"));
+            crate::build(compile.arg(source).arg("-o").arg(module))?;
+            has_modules = true;
+        }
+    }
+    Ok(has_modules)
 }
 
 fn harnessed() -> Result<Vec<Program>> {

@@ -1,0 +1,4 @@
+-- A C loop that calls a Lua function with lua_call.
+local native = require "native"
+
+print(native.fold(function(total, n) return total + n % 7 end, 20000000, false))
