@@ -6,13 +6,15 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Weak};
 
 type Terminated = Box<[u8]>;
+/// The original, whose address this keeps from being used again, and its copy.
+type Source = (Weak<[u8]>, Terminated);
 
 #[derive(Default)]
 struct Copies {
     /// Identifiers are short and few, so they last as long as the state.
     names: RefCell<HashSet<Terminated>>,
     /// A chunk's name may be all of its source, so its copy goes some time after the chunk does.
-    sources: RefCell<HashMap<usize, (Weak<[u8]>, Terminated)>>,
+    sources: RefCell<HashMap<usize, Source>>,
     /// The bytes of sources that may be copied before the dead ones are dropped.
     allowance: Cell<usize>,
 }

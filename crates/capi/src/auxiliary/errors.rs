@@ -53,7 +53,7 @@ extern "C" fn luaL_checkversion_(state: State, version: f64, numeric_sizes: usiz
     }
     if version != 504.0 {
         let needed = NumberText::new(Number::Float(version));
-        let words = [b"version mismatch: app. needs Lua ", needed.as_bytes(), b", library provides 504.0"];
+        let words = [b"version mismatch: app. needs ", needed.as_bytes(), b", Lua core provides 504.0"];
         state.fail(|call| call.error(words.concat()));
     }
 }

@@ -47,10 +47,10 @@ pub const PROMISED_SLOTS: usize = 20;
 pub fn cross(vm: &mut Vm, function: usize, [a, b, c, d]: [usize; 4]) -> Result<usize> {
     // SAFETY: C code vouches for the function. The landing is gone when the call is over.
     let outcome = unsafe { x64::call_with_landing(a, b, c, d, function, &raw mut vm.foreign.landing) };
-    // SAFETY: `State::raise` put a `Throw` there.
     if outcome.has_jumped == 0 {
         Ok(outcome.value)
     } else {
+        // SAFETY: `State::raise` put a `Throw` there.
         Err(unsafe { std::mem::transmute::<usize, Throw>(outcome.value) })
     }
 }
