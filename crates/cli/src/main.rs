@@ -35,6 +35,7 @@ fn execute(program: &[u8], invocation: &Invocation) -> bool {
         run::report(Some(program), b"cannot create state: not enough memory");
         return false;
     };
+    gibbous_jit::install(state.vm());
     let outcome = state.enter(|call| {
         #[cfg(target_arch = "x86_64")]
         gibbous_capi::install(call, invocation.settings.stats);

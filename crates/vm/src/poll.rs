@@ -20,6 +20,8 @@ impl Poll {
     pub const REVIEW_FRAMES: u32 = 4;
     /// The script must stop. The bit stays set until the host clears it.
     pub const ABORT: u32 = 8;
+    /// Optimized code has been given memory that was not to be had.
+    pub const OVERDRAWN: u32 = 16;
 
     #[inline(always)]
     pub fn pending(&self) -> u32 {
@@ -58,6 +60,10 @@ impl Vm {
     #[cold]
     fn serve_poll(&mut self) -> Result<()> {
         self.check_abort()?;
+        if self.heap.poll.take(Poll::OVERDRAWN) {
+            self.collect_in_emergency();
+            self.heap.settle_overdraft()?;
+        }
         if self.heap.poll.take(Poll::COLLECT) {
             self.collect_as_paced();
         }

@@ -69,9 +69,8 @@ pub struct Vm {
     pub(crate) optimizer: Option<Box<dyn Optimizer>>,
     pub(crate) stubs: Stubs,
     pub(crate) codes: Codes,
-    /// Under deoptimization stress: how many guards pass before one is made to fail, and whether one just was.
+    /// Under deoptimization stress: how many guards pass before one is made to fail.
     pub guards_until_failure: i32,
-    pub exit_was_forced: bool,
 
     /// Calls a C function whose frame is on top. The C API installs it.
     pub call_c_function: Option<fn(&mut Vm, CFunction) -> Result<usize>>,
@@ -118,7 +117,6 @@ impl Vm {
             stubs: Stubs::default(),
             codes: Codes::default(),
             guards_until_failure: 0,
-            exit_was_forced: false,
             call_c_function: None,
             foreign: Foreign::default(),
             warning_handler: None,

@@ -26,7 +26,7 @@ pub struct Site {
     /// The tags of the computed key, or of the receiver of a named access; for an operator, of the right operand. For
     /// an open list of values, a bit for each length seen, the last standing for any greater one.
     pub second: TagSet,
-    /// The shape for which the site's fast path holds, or the distance of its jump.
+    /// The shape for which the site's fast path holds, the distance of its jump, or its count of calls.
     pub word: u32,
     /// A constant's payload, a key, the last function called or the last table made.
     pub data: u64,
@@ -79,6 +79,16 @@ impl Site {
     #[inline(always)]
     pub fn record_count(&mut self, count: usize) {
         self.second.0 |= 1 << count.min(Site::MANY_VALUES);
+    }
+
+    #[inline(always)]
+    pub fn count_call(&mut self) {
+        self.word = self.word.wrapping_add(1);
+    }
+
+    /// How many times the interpreter has made this call.
+    pub fn calls(&self) -> u32 {
+        self.word.wrapping_sub(ShapeId::NONE.0)
     }
 
     /// The lengths of the open lists seen, if all were short.

@@ -77,6 +77,12 @@ impl Vm {
         Some(slot.get())
     }
 
+    /// Whether replacing `old` by `new` in a watched table would fire a watchpoint.
+    pub fn store_would_fire(&self, table: Gc<Table>, key: Value, old: Value, new: Value) -> bool {
+        let key = key.as_string().filter(|key| key.header.has(Str::WATCHED_KEY) && !old.is_identical(new));
+        key.is_some_and(|key| self.watchpoints.get(&Subject::Field(table, key)).is_some_and(|watch| watch.is_armed))
+    }
+
     pub(crate) fn add_dependent(&mut self, subject: Subject, code: CodeId) {
         subject.objects().for_each(|object| self.heap.mark(object));
         let watch = self.watchpoints.entry(subject).or_default();

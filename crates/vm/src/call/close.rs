@@ -9,7 +9,8 @@ impl Vm {
     /// Declares a slot of the running thread to be closed.
     pub fn mark_to_close(&mut self, mut variable: SlotPtr) -> Result<()> {
         let mut thread = self.current;
-        if !variable.get().is_true() {
+        // Optimized code may exit after declaring the variable, and the instruction is then run again.
+        if !variable.get().is_true() || thread.position(variable) == thread.last_to_close as usize {
             return Ok(());
         }
         if self.metamethod(variable.get(), Event::Close).is_nil() {

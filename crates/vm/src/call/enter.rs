@@ -16,6 +16,7 @@ impl Prototype {
     /// Sets missing arguments to nil, and notes the parameters' tags.
     #[inline(always)]
     pub(crate) fn receive_arguments(&mut self, base: SlotPtr, count: usize) {
+        self.calls = self.calls.wrapping_add(1);
         for (index, tags) in self.parameter_tags.iter_mut().enumerate() {
             if index >= count {
                 (base + index).set_nil();

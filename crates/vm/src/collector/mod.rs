@@ -215,6 +215,7 @@ impl Vm {
             }
         });
         self.trim_stacks(self.current);
+        self.renew_budget();
     }
 
     fn timed(&mut self, work: impl FnOnce(&mut Vm)) {

@@ -112,8 +112,23 @@ impl Vm {
             }
             _ => {}
         }
-        self.note_failed_speculation(code, index);
+        if self.options.stress.deopt && self.guards_until_failure < 0 {
+            self.guards_until_failure = self.random.i32(0..1 << 12) >> self.random.u32(..12);
+            self.invalidate_by_chance();
+        } else {
+            self.note_failed_speculation(code, index);
+        }
         Ok(Step::Interpret)
+    }
+
+    /// Under stress, now and then invalidates the code of one of the frames near the top.
+    #[cold]
+    pub(crate) fn invalidate_by_chance(&mut self) {
+        if self.random.u8(..32) == 0 {
+            let depth = self.random.usize(..3);
+            let mut activations = self.all_frames(self.current).take(8).filter_map(|frame| frame.activation);
+            activations.nth(depth).into_iter().for_each(|activation| self.invalidate_code(activation.code));
+        }
     }
 
     /// Turns an activation that cannot be materialized into a hidden frame, from which the failure is raised.

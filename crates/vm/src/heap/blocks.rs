@@ -130,6 +130,7 @@ pub struct Blocks {
     /// Blocks that wait for the verdict of a full collection.
     unsorted: Vec<Gc<Block>>,
     chunks: Vec<Option<Chunk>>,
+    reserve: Option<Chunk>,
     /// The newest chunk's index, and the part of it that is not yet blocks.
     uncarved: (u32, std::ops::Range<usize>),
     pub(super) poisons: bool,
@@ -182,16 +183,36 @@ impl Blocks {
         self.chunks[block.chunk as usize].as_mut().expect("a block lies in a chunk")
     }
 
+    fn start_carving(&mut self, chunk: Chunk) {
+        let start = chunk.memory as usize;
+        self.uncarved = (self.chunks.len() as u32, start.next_multiple_of(BLOCK_SIZE)..start + chunk.size);
+        self.chunks.push(Some(chunk));
+    }
+
+    pub fn has_empty_block(&self) -> bool {
+        !self.empty.is_empty()
+    }
+
+    /// The reserve has a block for every size class. It is not touched until it is needed.
+    pub fn keep_reserve(&mut self, allocator: &mut Allocator) -> Result<()> {
+        if self.reserve.is_none() {
+            let size = (CLASSES + 1) * BLOCK_SIZE;
+            self.reserve = Some(Chunk { memory: allocator.acquire(size)?.as_ptr(), size, blocks_in_use: 0 });
+        }
+        Ok(())
+    }
+
+    pub fn draw_on_reserve(&mut self) -> Result<()> {
+        self.reserve.take().map(|chunk| self.start_carving(chunk)).ok_or(crate::Throw::Memory)
+    }
+
     fn carve_block(&mut self, allocator: &mut Allocator) -> Result<Gc<Block>> {
         if self.uncarved.1.len() < BLOCK_SIZE {
             // Chunks grow with the heap: small states stay small, and large ones waste little on alignment.
             let wanted = (allocator.footprint / 4).clamp(5 * BLOCK_SIZE, 128 * BLOCK_SIZE);
             let blocks = if allocator.has_room(2 * wanted) { wanted / BLOCK_SIZE } else { 4 };
             let size = (blocks + 1) * BLOCK_SIZE - GRANULE;
-            let memory = allocator.acquire(size)?.as_ptr();
-            self.uncarved =
-                (self.chunks.len() as u32, (memory as usize).next_multiple_of(BLOCK_SIZE)..memory as usize + size);
-            self.chunks.push(Some(Chunk { memory, size, blocks_in_use: 0 }));
+            self.start_carving(Chunk { memory: allocator.acquire(size)?.as_ptr(), size, blocks_in_use: 0 });
         }
         let mut block = Gc::<Block>::from_address(self.uncarved.1.start);
         self.uncarved.1.start += BLOCK_SIZE;
@@ -268,6 +289,10 @@ impl Blocks {
     }
 
     pub fn release_all(&mut self, allocator: &mut Allocator) {
-        self.chunks.drain(..).flatten().for_each(|chunk| allocator.release(chunk.memory, chunk.size));
+        self.chunks
+            .drain(..)
+            .chain([self.reserve.take()])
+            .flatten()
+            .for_each(|chunk| allocator.release(chunk.memory, chunk.size));
     }
 }

@@ -100,6 +100,39 @@ impl Heap {
         NonNull::new(run.next as *mut u8).ok_or(Throw::Memory)
     }
 
+    /// Like [`Heap::refill`], for optimized code, which cannot stop at an allocation. If that fails, this passes the
+    /// limit or draws on the reserve, and the next poll either collects enough or raises the error.
+    pub fn refill_without_fail(&mut self, class: usize) -> usize {
+        let cell = self.refill(class).unwrap_or_else(|_| {
+            self.poll.request(Poll::OVERDRAWN);
+            self.ignoring_limit(|heap| {
+                heap.refill(class).or_else(|_| heap.blocks.draw_on_reserve().and_then(|()| heap.refill(class)))
+            })
+            .expect("the reserve lasts from one poll to the next")
+        });
+        cell.as_ptr() as usize
+    }
+
+    /// Sets memory aside for [`Heap::refill_without_fail`], unless there is some. Returns whether there is now.
+    pub fn keep_reserve(&mut self) -> bool {
+        self.blocks.keep_reserve(&mut self.allocator).is_ok()
+    }
+
+    /// Fails unless a collection has made room again after an overdraft.
+    pub(crate) fn settle_overdraft(&mut self) -> Result<()> {
+        let has_room = self.blocks.has_empty_block() || self.allocator.has_room(64 * 1024);
+        if self.keep_reserve() && has_room { Ok(()) } else { Err(Throw::Memory) }
+    }
+
+    /// Allocates what has to be had, if the allocator has it.
+    pub(crate) fn ignoring_limit<T>(&mut self, action: impl FnOnce(&mut Heap) -> T) -> T {
+        let (limit, failures) =
+            (std::mem::replace(&mut self.allocator.limit, usize::MAX), self.allocator.failures.take());
+        let result = action(self);
+        (self.allocator.limit, self.allocator.failures) = (limit, failures);
+        result
+    }
+
     #[inline(never)]
     fn allocate_large(&mut self, size: usize) -> Result<NonNull<u8>> {
         self.allocator.inject_failure()?;

@@ -116,6 +116,9 @@ impl Cursor {
         {
             let value = self.c_or_constant();
             self.site.second.insert(Tag::Integer);
+            if table.metatable.is_some() {
+                self.site.flags |= Site::INHERITED;
+            }
             table.set_element(index, value);
             vm.heap.barrier(table, value);
             return self.advance(1);

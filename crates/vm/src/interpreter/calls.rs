@@ -42,6 +42,7 @@ impl Cursor {
     #[inline(always)]
     pub(super) fn call<const HOOKED: bool>(&mut self, vm: &mut Vm) -> Flow {
         let (function, callee) = (self.a(), self.a().get());
+        self.site.count_call();
         if callee.payload != self.site.data {
             vm.record_target(self.site, callee);
         }
@@ -140,6 +141,7 @@ fn call_native(vm: &mut Vm, at: Cursor, tag: Tag) -> Result<Step> {
 
 pub(super) fn tail_call(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
     let (mut thread, mut callee) = (vm.current, at.a().get());
+    at.site.count_call();
     if callee.payload != at.site.data {
         vm.record_target(at.site, callee);
     }

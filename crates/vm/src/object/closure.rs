@@ -86,9 +86,13 @@ impl Vm {
             prototype.shared_upvalues[index] = SharedUpvalue::one(upvalue);
             self.heap.mark(upvalue.object());
         } else {
-            prototype.shared_upvalues[index] = SharedUpvalue::VARIES;
-            self.fire(Subject::SharedUpvalue(prototype, index as u8));
+            self.stop_sharing(prototype, index);
         }
+    }
+
+    pub fn stop_sharing(&mut self, mut prototype: Gc<Prototype>, index: usize) {
+        prototype.shared_upvalues[index] = SharedUpvalue::VARIES;
+        self.fire(Subject::SharedUpvalue(prototype, index as u8));
     }
 
     /// `debug.setupvalue`.
@@ -108,7 +112,7 @@ impl Vm {
         closure.put_upvalue(index, upvalue);
         self.heap.touch(closure);
         let mut prototype = closure.prototype;
-        prototype.shared_upvalues[index] = SharedUpvalue::VARIES;
+        self.stop_sharing(prototype, index);
         prototype.was_joined = true;
         self.fire(Subject::Object(prototype.object()));
     }

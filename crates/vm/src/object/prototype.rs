@@ -46,6 +46,8 @@ pub struct Prototype {
     pub direct_entry: usize,
     /// Calls left before the interpreter takes its slow path, which polls and decides whether to compile.
     pub heat: i32,
+    /// How many times the interpreter has started it.
+    pub calls: u32,
     /// One for each instruction, from the first call on.
     pub sites: Box<[Site]>,
     pub parameter_tags: Box<[TagSet]>,
@@ -132,6 +134,7 @@ impl Vm {
             entry,
             direct_entry: 0,
             heat: 0,
+            calls: 0,
             sites: Box::default(),
             parameter_tags: vec![TagSet::EMPTY; bytecode.parameter_count.into()].into(),
             constants: constants.into(),

@@ -142,7 +142,7 @@ impl Vm {
 
     /// Counts an exit, and retires the code once its exits have cost about as much as compiling it again would.
     pub(crate) fn note_failed_speculation(&mut self, mut code: Gc<Code>, exit: usize) {
-        if code.validity != Validity::Valid || std::mem::take(&mut self.exit_was_forced) {
+        if code.validity != Validity::Valid {
             return;
         }
         code.exits[exit].taken += 1;
@@ -151,10 +151,7 @@ impl Vm {
         let tolerance =
             if self.is_eager() { 1 } else { 8 + code.size / 128 } << (prototype.tiering.setbacks / 2).min(6);
         if code.exits_taken as usize >= tolerance {
-            let failed = code
-                .exits
-                .iter()
-                .filter(|exit| exit.taken > 0 && !matches!(exit.reason, Reason::Unreached | Reason::Nesting));
+            let failed = code.exits.iter().filter(|exit| exit.taken > 0 && exit.reason != Reason::Nesting);
             let mut sites: Vec<_> = failed.map(|exit| exit.site).collect();
             sites.sort_by_key(|site| site.0);
             sites.dedup();

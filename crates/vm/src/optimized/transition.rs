@@ -151,6 +151,9 @@ pub extern "C" fn call_from_optimized(vm: &mut Vm, base: SlotPtr, count: usize, 
         Some(&tag @ (Tag::Builtin | Tag::CFunction | Tag::NativeClosure)) => {
             let callee = Value { payload: function.payload, tag };
             function.start_frame(callee, link);
+            if vm.options.stress.deopt {
+                vm.invalidate_by_chance();
+            }
             match vm.invoke(callee) {
                 Ok(count) => vm.finish_native(count),
                 Err(throw) => Err(throw),

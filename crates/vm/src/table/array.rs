@@ -146,7 +146,7 @@ impl Table {
     }
 
     /// The capacity that the array part should have in order to take the new key `key`, if it should take it.
-    pub(super) fn capacity_for(&self, key: i64) -> Option<usize> {
+    pub fn capacity_for(&self, key: i64) -> Option<usize> {
         /// Below this capacity an array part is worth having however sparse it is.
         const SMALL: usize = 16;
         let capacity = self.array_capacity as usize;

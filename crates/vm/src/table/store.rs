@@ -114,7 +114,7 @@ impl Vm {
 
     /// Adds a normalized key that the table does not have.
     #[inline]
-    pub(crate) fn insert(&mut self, table: Gc<Table>, key: Value, value: Value) -> Result<()> {
+    pub fn insert(&mut self, table: Gc<Table>, key: Value, value: Value) -> Result<()> {
         if key.is_nil() || key.as_float().is_some_and(f64::is_nan) {
             return Err(self.runtime_error(if key.is_nil() { "table index is nil" } else { "table index is NaN" }));
         }

@@ -1,0 +1,20 @@
+//! Ordering moves that are meant to happen at once.
+
+use super::Location;
+
+/// Orders `(target, source)` pairs so that no source is overwritten before it is read. `scratch` breaks cycles.
+pub fn sequence(mut moves: Vec<(Location, Location)>, scratch: Location) -> Vec<(Location, Location)> {
+    moves.retain(|(target, source)| target != source);
+    let mut ordered = Vec::with_capacity(moves.len());
+    while !moves.is_empty() {
+        match moves.iter().position(|(target, _)| moves.iter().all(|(_, source)| source != target)) {
+            Some(index) => ordered.push(moves.swap_remove(index)),
+            None => {
+                let saved = moves[0].0;
+                ordered.push((scratch, saved));
+                moves.iter_mut().filter(|(_, source)| *source == saved).for_each(|(_, source)| *source = scratch);
+            }
+        }
+    }
+    ordered
+}

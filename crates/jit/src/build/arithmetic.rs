@@ -1,0 +1,201 @@
+//! Arithmetic and bitwise operators.
+
+use gibbous_bytecode::OpCode;
+use gibbous_bytecode::number::{ArithOp, float_to_integer};
+use gibbous_vm::cache::Site;
+use gibbous_vm::deopt::Reason;
+use gibbous_vm::semantics::Event;
+use gibbous_vm::value::{Tag, TagSet};
+
+use super::join::Join;
+use super::{Builder, Built};
+use crate::helpers::Helper;
+use crate::ir::{Class, Condition, Lua, Op, ValueId};
+
+impl Builder<'_> {
+    pub(super) fn is_number(&self, value: Lua) -> bool {
+        self.tags_of(value).is_within(TagSet::NUMBERS)
+    }
+
+    pub(super) fn may_be_number(&self, value: Lua) -> bool {
+        !self.tags_of(value).intersection(TagSet::NUMBERS).is_empty()
+    }
+
+    /// Builds one arm for an integer and one for a float, and exits for anything else.
+    pub(super) fn on_number(
+        &mut self,
+        value: Lua,
+        integer: impl FnOnce(&mut Self, ValueId) -> Built<Lua>,
+        float: impl FnOnce(&mut Self, ValueId) -> Built<Lua>,
+    ) -> Built<Lua> {
+        let split = self.split_on_tag(value, Tag::Integer);
+        self.choose(
+            split,
+            |builder| integer(builder, value.payload),
+            |builder| {
+                builder.guard(Condition::Equal, value.tag, ValueId::of_tag(Tag::Float), Reason::Type)?;
+                let number =
+                    if value.is(Tag::Float) { value.payload } else { builder.emit(Op::BitsToFloat, &[value.payload]) };
+                float(builder, number)
+            },
+        )
+    }
+
+    pub(super) fn convert_to_float(&mut self, value: Lua) -> Built<ValueId> {
+        let convert =
+            |builder: &mut Self, integer| Ok(Lua::new(Tag::Float, builder.emit(Op::IntegerToFloat, &[integer])));
+        Ok(self.on_number(value, convert, |_, float| Ok(Lua::new(Tag::Float, float)))?.payload)
+    }
+
+    pub(super) fn exact_integer(&mut self, float: ValueId) -> Built<Lua> {
+        let integer = match self.graph().constant(float).map(|bits| float_to_integer(f64::from_bits(bits))) {
+            Some(Some(integer)) => self.integer(integer),
+            Some(None) => return Err(self.leave(Reason::Arithmetic)),
+            None => self.check(Op::FloatToInteger, &[float], Reason::Arithmetic),
+        };
+        Ok(Lua::new(Tag::Integer, integer))
+    }
+
+    pub(super) fn convert_to_integer(&mut self, value: Lua) -> Built<ValueId> {
+        Ok(self.on_number(value, |_, integer| Ok(Lua::new(Tag::Integer, integer)), Self::exact_integer)?.payload)
+    }
+
+    pub(super) fn binary(&mut self) -> Built<Lua> {
+        let (instruction, site) = (self.instruction(), self.site());
+        let fallback = site.next();
+        let op = instruction.opcode().arith_op().expect("an arithmetic instruction");
+        // The tags seen at the fallback are in the order of the source, which may not be that of the instruction.
+        let is_plain = fallback.first.is_empty();
+        let [first, second] = if is_plain { [site.first, site.second] } else { [TagSet::ANY; 2] };
+        let (left, right) = match instruction.opcode() {
+            OpCode::ShlI => (self.constant(site.constant()), self.expect_register(instruction.b(), second)?),
+            _ if fallback.op != OpCode::MmBin => {
+                (self.expect_register(instruction.b(), first)?, self.constant(site.constant()))
+            }
+            _ => (self.expect_register(instruction.b(), first)?, self.expect_register(instruction.c(), second)?),
+        };
+        let are_numbers = self.is_number(left) && self.is_number(right);
+        if is_plain && site.first.is_empty() {
+            self.leave_if_unreached()?;
+        }
+        let is_numeric = are_numbers || is_plain && self.may_be_number(left) && self.may_be_number(right);
+        if is_numeric && !self.is_hopeless() {
+            return self.arithmetic(op, left, right);
+        }
+        let event =
+            Event::of(ArithOp::from_event(self.following().c()).expect("verified bytecode names an arithmetic event"));
+        let mut operands = [
+            self.register(self.following().a()),
+            if fallback.op == OpCode::MmBin {
+                self.register(self.following().b())
+            } else {
+                self.constant(fallback.constant())
+            },
+        ];
+        if fallback.op != OpCode::MmBin && fallback.has(Site::K) {
+            operands.swap(0, 1);
+        }
+        if site.first.is_empty() || self.is_hopeless() || !self.may_be_number(left) || !self.may_be_number(right) {
+            return self.operator_metamethod(fallback, event, operands, [fallback.first, fallback.second]);
+        }
+        // Both numbers and other things have come here.
+        let (mut others, mut results) = (Join::new(), Join::new());
+        let mut numbers = Some(self.suspend());
+        for operand in [left, right] {
+            let Some(edge) = numbers else { break };
+            self.resume(edge);
+            let rank = self.add(operand.tag, -(Tag::Integer as i64));
+            let [yes, no] = self.split(Condition::Below, rank, ValueId(2));
+            numbers = yes;
+            others.extend(no);
+        }
+        self.value_arm(numbers, &mut results, |builder| builder.arithmetic(op, left, right))?;
+        let others = self.joined(others)?;
+        self.value_arm(others, &mut results, |builder| {
+            builder.operator_metamethod(fallback, event, operands, [fallback.first, fallback.second])
+        })?;
+        self.join_values(results)
+    }
+
+    fn arithmetic(&mut self, op: ArithOp, left: Lua, right: Lua) -> Built<Lua> {
+        if op.is_bitwise() {
+            let operands = (self.convert_to_integer(left)?, self.convert_to_integer(right)?);
+            return self.integer_arithmetic(op, operands.0, operands.1);
+        }
+        let floats = |builder: &mut Self| {
+            let operands = (builder.convert_to_float(left)?, builder.convert_to_float(right)?);
+            Ok(Lua::new(Tag::Float, builder.float_arithmetic(op, operands.0, operands.1)))
+        };
+        if matches!(op, ArithOp::Div | ArithOp::Pow) || left.is(Tag::Float) || right.is(Tag::Float) {
+            return floats(self);
+        }
+        let split = self.split_on_integers(left, right);
+        self.choose(split, |builder| builder.integer_arithmetic(op, left.payload, right.payload), floats)
+    }
+
+    /// Splits the path by whether both values are integers.
+    pub(super) fn split_on_integers(&mut self, left: Lua, right: Lua) -> [Option<super::join::Edge>; 2] {
+        let [left, right] = [left, right].map(|value| self.emit(Op::Xor, &[value.tag, ValueId::of_tag(Tag::Integer)]));
+        let difference = self.emit(Op::Or, &[left, right]);
+        self.split(Condition::Equal, difference, ValueId::ZERO)
+    }
+
+    fn integer_arithmetic(&mut self, op: ArithOp, left: ValueId, mut right: ValueId) -> Built<Lua> {
+        if matches!(op, ArithOp::Mod | ArithOp::IDiv) {
+            self.guard(Condition::NotEqual, right, ValueId::ZERO, Reason::Arithmetic)?;
+        }
+        if op == ArithOp::Shr {
+            right = self.emit(Op::Subtract, &[ValueId::ZERO, right]);
+        }
+        let op = match op {
+            ArithOp::Add => Op::Add,
+            ArithOp::Sub => Op::Subtract,
+            ArithOp::Mul => Op::Multiply,
+            ArithOp::Mod => Op::Modulo,
+            ArithOp::IDiv => Op::FloorDivide,
+            ArithOp::BAnd => Op::And,
+            ArithOp::BOr => Op::Or,
+            ArithOp::BXor => Op::Xor,
+            _ => Op::ShiftLeft,
+        };
+        Ok(Lua::new(Tag::Integer, self.emit(op, &[left, right])))
+    }
+
+    fn float_arithmetic(&mut self, op: ArithOp, left: ValueId, right: ValueId) -> ValueId {
+        match op {
+            ArithOp::Add => self.emit(Op::FloatAdd, &[left, right]),
+            ArithOp::Sub => self.emit(Op::FloatSubtract, &[left, right]),
+            ArithOp::Mul => self.emit(Op::FloatMultiply, &[left, right]),
+            ArithOp::Div => self.emit(Op::FloatDivide, &[left, right]),
+            ArithOp::Mod => self.emit(Op::Helper(Helper::FloatModulo), &[left, right]),
+            ArithOp::Pow if right == self.bits(2f64.to_bits(), Class::Float) => {
+                self.emit(Op::FloatMultiply, &[left, left])
+            }
+            ArithOp::Pow => self.emit(Op::Helper(Helper::Power), &[left, right]),
+            _ => {
+                let quotient = self.emit(Op::FloatDivide, &[left, right]);
+                self.emit(Op::Floor, &[quotient])
+            }
+        }
+    }
+
+    pub(super) fn unary(&mut self, op: ArithOp, register: usize) -> Built<Lua> {
+        let site = self.site();
+        if site.second.is_empty() {
+            self.leave_if_unreached()?;
+        }
+        let operand = self.expect_register(register, site.second)?;
+        if self.is_hopeless() || !self.expected_tags(operand, site.second).is_within(TagSet::NUMBERS) {
+            return self.operator_metamethod(site, Event::of(op), [operand; 2], [site.second; 2]);
+        }
+        if op == ArithOp::BNot {
+            let operands = [self.convert_to_integer(operand)?, self.integer(-1)];
+            return Ok(Lua::new(Tag::Integer, self.emit(Op::Xor, &operands)));
+        }
+        self.on_number(
+            operand,
+            |builder, integer| Ok(Lua::new(Tag::Integer, builder.emit(Op::Subtract, &[ValueId::ZERO, integer]))),
+            |builder, float| Ok(Lua::new(Tag::Float, builder.emit(Op::FloatNegate, &[float]))),
+        )
+    }
+}

@@ -1,0 +1,186 @@
+//! What is known about the heap: the results of earlier loads and guards, until something may have changed them.
+
+use std::ops::BitOr;
+
+use gibbous_vm::heap::Gc;
+use gibbous_vm::object::Str;
+use gibbous_vm::value::Tag;
+
+use super::Builder;
+use crate::ir::{Lua, ValueId, Width};
+use crate::layout;
+
+/// More facts make joins slower and keep more values alive.
+const MOST_FACTS: usize = 64;
+
+/// A set of alias classes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Effects(u64);
+
+impl Effects {
+    pub const NONE: Effects = Effects(0);
+    pub const ELEMENTS: Effects = Effects(1);
+    /// Which elements are nil.
+    pub const BORDERS: Effects = Effects(2);
+    /// Where array parts are, and how large.
+    pub const ARRAYS: Effects = Effects(4);
+    /// Shapes, and where slots are.
+    pub const SHAPES: Effects = Effects(8);
+    pub const METATABLES: Effects = Effects(16);
+    /// Upvalues, and the slots that they point to.
+    pub const VARIABLES: Effects = Effects(32);
+    /// Only a real call has this effect.
+    pub const CALLS: Effects = Effects(64);
+    /// The remaining bits stand for fields, by the hash of their names.
+    pub const FIELDS: Effects = Effects(!0xff);
+    pub const TABLES: Effects = Effects(Effects::FIELDS.0 | 15);
+    pub const ALL: Effects = Effects(u64::MAX);
+
+    pub fn field(key: Gc<Str>) -> Effects {
+        Effects(1 << (8 + key.hash % 56))
+    }
+
+    pub fn overlaps(self, other: Effects) -> bool {
+        self.0 & other.0 != 0
+    }
+
+    pub fn contains(self, other: Effects) -> bool {
+        self.0 & other.0 == other.0
+    }
+}
+
+impl BitOr for Effects {
+    type Output = Effects;
+
+    fn bitor(self, other: Effects) -> Effects {
+        Effects(self.0 | other.0)
+    }
+}
+
+/// Something in the heap. The first operand is the object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Fact {
+    /// Known only as a constant.
+    Shape(ValueId),
+    /// The shape, where it may be one of several.
+    LoadedShape(ValueId),
+    Slots(ValueId),
+    /// A lower bound.
+    SlotCapacity(ValueId),
+    Metatable(ValueId),
+    /// The table's own value, which may be nil.
+    Field(ValueId, Gc<Str>),
+    Array(ValueId),
+    ArrayCapacity(ValueId),
+    /// The table's own value, for a key that is in its array part.
+    Element(ValueId, ValueId),
+    Length(ValueId),
+    /// An upvalue's value.
+    Variable(ValueId),
+    /// A closure's upvalue.
+    Upvalue(ValueId, u8),
+    OutermostClosure,
+}
+
+impl Fact {
+    fn class(self) -> Effects {
+        match self {
+            Fact::Shape(_) | Fact::LoadedShape(_) | Fact::Slots(_) | Fact::SlotCapacity(_) => Effects::SHAPES,
+            Fact::Metatable(_) => Effects::METATABLES,
+            Fact::Field(_, key) => Effects::field(key),
+            Fact::Array(_) | Fact::ArrayCapacity(_) => Effects::ARRAYS,
+            Fact::Element(..) => Effects::ELEMENTS,
+            Fact::Length(_) => Effects::BORDERS,
+            Fact::Variable(_) => Effects::VARIABLES,
+            Fact::Upvalue(..) | Fact::OutermostClosure => Effects::CALLS,
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Facts(Vec<(Fact, Lua)>);
+
+impl Facts {
+    pub fn get(&self, fact: Fact) -> Option<Lua> {
+        self.0.iter().rev().find(|known| known.0 == fact).map(|known| known.1)
+    }
+
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Lua> {
+        self.0.iter_mut().map(|known| &mut known.1)
+    }
+
+    pub fn forget(&mut self, effects: Effects) {
+        self.0.retain(|known| !known.0.class().overlaps(effects));
+    }
+
+    pub fn intersect(&mut self, other: &Facts) {
+        // Paths that have just parted have most of their facts in the same places.
+        let mut positions = 0..;
+        self.0.retain(|known| {
+            positions.next().and_then(|position| other.0.get(position)) == Some(known) || other.0.contains(known)
+        });
+    }
+}
+
+impl Builder<'_> {
+    pub(super) fn learn(&mut self, fact: Fact, value: Lua) {
+        let facts = &mut self.state.facts.0;
+        if let Some(known) = facts.iter_mut().find(|known| known.0 == fact) {
+            known.1 = value;
+        } else if self.settings.load_elimination {
+            if facts.len() == MOST_FACTS {
+                facts.remove(0);
+            }
+            facts.push((fact, value));
+        }
+    }
+
+    pub(super) fn learn_word(&mut self, fact: Fact, word: ValueId) {
+        self.learn(fact, Lua::new(Tag::Integer, word));
+    }
+
+    pub(super) fn known_word(&self, fact: Fact) -> Option<ValueId> {
+        self.state.facts.get(fact).map(|value| value.payload)
+    }
+
+    /// A word of the heap, loaded unless it is known.
+    pub(super) fn recall(&mut self, fact: Fact) -> ValueId {
+        if let Some(word) = self.known_word(fact) {
+            return word;
+        }
+        let word = match fact {
+            Fact::Slots(table) => self.load_field(table, layout::SLOTS, Width::Word),
+            Fact::Metatable(object) => self.load_field(object, layout::METATABLE, Width::Word),
+            Fact::Array(table) => self.load_field(table, layout::ARRAY, Width::Word),
+            Fact::ArrayCapacity(table) => self.load_field(table, layout::ARRAY_CAPACITY, Width::Half),
+            Fact::Length(table) => self.emit(crate::ir::Op::Length, &[table]),
+            Fact::Upvalue(closure, index) => {
+                self.load_field(closure, layout::CLOSURE_UPVALUES + 8 * i32::from(index), Width::Word)
+            }
+            Fact::OutermostClosure => self.emit(crate::ir::Op::Load(crate::ir::Address::Stack(0), Width::Word), &[]),
+            _ => unreachable!("{fact:?} is not a plain word"),
+        };
+        self.learn_word(fact, word);
+        word
+    }
+
+    /// Notes that the code may have changed anything in these classes.
+    pub(super) fn clobber(&mut self, effects: Effects) {
+        self.clobber_where(effects, |_, _| true);
+    }
+
+    /// Notes a change in these classes that affects only the facts for which `may_alias` holds.
+    pub(super) fn clobber_where(&mut self, effects: Effects, may_alias: impl Fn(&Self, Fact) -> bool) {
+        self.effects = self.effects | effects;
+        let affected = |known: &(Fact, Lua)| known.0.class().overlaps(effects) && may_alias(self, known.0);
+        let kept = self.state.facts.0.iter().filter(|known| !affected(known)).copied().collect();
+        self.state.facts.0 = kept;
+    }
+
+    /// Whether two pointers can be the same object.
+    pub(super) fn may_be_same(&self, left: ValueId, right: ValueId) -> bool {
+        let (first, second) = (&self.graph()[left].op, &self.graph()[right].op);
+        let is_distinct = |op: &crate::ir::Op| matches!(op, crate::ir::Op::Constant(_) | crate::ir::Op::Allocate(_));
+        left == right || !(is_distinct(first) && is_distinct(second))
+    }
+}

@@ -1,0 +1,273 @@
+//! Control flow within one function: visiting its positions in order, and building its loops.
+//!
+//! A loop is built on assumptions (which registers keep their tags, which facts survive an iteration) that are checked
+//! at its back edge; if one fails, the attempt is dropped and made again with fewer. A small loop has its first
+//! iteration peeled, so that the loop proper inherits the guards and loads that do not change. A path that enters a
+//! loop in the middle, from the interpreter or by `goto`, gets a partial iteration of its own.
+
+use gibbous_bytecode::OpCode;
+use gibbous_vm::deopt::Reason;
+use gibbous_vm::value::Tag;
+
+use super::facts::Effects;
+use super::join::Edge;
+use super::state::Slot;
+use super::{Builder, Built, Stop, survive};
+use crate::analysis::{Loop, Position, Registers};
+use crate::ir::{Class, Lua, Op, Terminator, ValueId};
+
+/// Loops of more instructions than this, with what they inline, are not peeled.
+const LONGEST_PEELED: usize = 250;
+/// A function whose graph needs more values than this is left to the interpreter.
+const MOST_VALUES: usize = 400_000;
+
+/// What earlier attempts have shown about a loop.
+#[derive(Clone, Copy, Default)]
+pub(super) struct LoopHints {
+    changing_tags: Registers,
+    effects: Effects,
+    is_not_worth_peeling: bool,
+}
+
+/// What is needed to drop everything built after some point.
+struct Mark {
+    entry: Edge,
+    blocks: usize,
+    placed: usize,
+    size: usize,
+}
+
+impl Builder<'_> {
+    /// The instruction that runs first at a position.
+    fn pc_at(&self, position: Position) -> usize {
+        let instruction = self.function().prototype.bytecode.code[position / 2];
+        match instruction.opcode() {
+            _ if position.is_multiple_of(2) => position / 2,
+            OpCode::TForPrep => position / 2 + instruction.bx() + 1,
+            _ => position / 2 + 1,
+        }
+    }
+
+    /// Makes `pc` the current instruction.
+    pub(super) fn arrive_at(&mut self, pc: usize) {
+        let function = self.function_mut();
+        function.pc = pc;
+        let live = function.analysis.live[pc];
+        self.keep_only(live);
+        (self.state.snapshot, self.state.checked_nesting) = (None, 0);
+        self.state.allocated.clear();
+    }
+
+    /// Leaves a path waiting at a position.
+    pub(super) fn send(&mut self, mut edge: Edge, position: Position) {
+        let (from, to) = (self.function().pc, self.pc_at(position));
+        self.within(&mut edge, |builder| {
+            builder.arrive_at(to);
+            builder.function().analysis.open(to).iter().for_each(|register| builder.share(register));
+        });
+        self.function_mut().pc = from;
+        self.function_mut().pending.entry(position).or_default().push(edge);
+    }
+
+    pub(super) fn send_all(&mut self, edges: impl IntoIterator<Item = Edge>, position: Position) {
+        edges.into_iter().for_each(|edge| self.send(edge, position));
+    }
+
+    /// Ends the current path by going to a position.
+    pub(super) fn go_to(&mut self, position: Position) -> Stop {
+        let edge = self.suspend();
+        self.send(edge, position);
+        Stop::PathEnded
+    }
+
+    fn gather(&mut self, position: Position) -> Built {
+        let edges = self.function_mut().pending.remove(&position).unwrap_or_default();
+        self.function_mut().pc = self.pc_at(position);
+        self.join(edges)
+    }
+
+    /// Builds all that the waiting paths lead to from `start` to `end`, inclusive.
+    pub(super) fn build_range(&mut self, mut start: Position, end: Position) -> Built {
+        while let Some((&next, _)) = self.function().pending.range(start..).next().filter(|waiting| *waiting.0 <= end) {
+            let loops = &self.function().analysis.loops;
+            let candidates = loops[loops.partition_point(|found| found.head < start)..]
+                .iter()
+                .take_while(|found| found.head <= next);
+            match candidates.copied().find(|found| found.end >= next) {
+                Some(found) => {
+                    survive(self.build_loop(found))?;
+                    start = found.end + 1;
+                }
+                None => {
+                    survive(self.gather(next).and_then(|()| self.build_from(next, end)))?;
+                    start = next + 1;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Builds instructions from a position until the path ends or meets another.
+    fn build_from(&mut self, mut position: Position, end: Position) -> Built {
+        let mut pc = self.pc_at(position);
+        if self.function().prototype.bytecode.code[position / 2].opcode() == OpCode::TForPrep && position % 2 == 1 {
+            self.arrive_at(pc);
+            return Err(self.iterate(position + 1)?);
+        }
+        loop {
+            if self.graph().values.len() > MOST_VALUES {
+                return Err(Stop::TooLarge);
+            }
+            self.size += 1;
+            self.arrive_at(pc);
+            let next = self.build_instruction()?;
+            let function = self.function();
+            let meets_another = function.pending.range(position + 1..=2 * next).next().is_some()
+                || function.analysis.loop_at(2 * next).is_some();
+            let opens_registers = !(function.analysis.open(next) - function.analysis.open(pc)).is_empty();
+            if meets_another || opens_registers || 2 * next > end {
+                return Err(self.go_to(2 * next));
+            }
+            (pc, position) = (next, 2 * next);
+        }
+    }
+
+    fn build_iteration(&mut self, found: Loop) -> Built<Effects> {
+        let outer = std::mem::take(&mut self.effects);
+        survive(self.build_from(found.head, found.end))?;
+        self.build_range(found.head + 1, found.end)?;
+        let effects = self.effects;
+        self.effects = outer | effects;
+        Ok(effects)
+    }
+
+    fn mark(&mut self) -> Mark {
+        let graph = &self.unit.graph;
+        let (blocks, placed) = (graph.blocks.len(), graph.order.len());
+        let entry = self.suspend();
+        self.state = entry.state.clone();
+        Mark { entry, blocks, placed, size: self.size }
+    }
+
+    fn roll_back(&mut self, mark: Mark) {
+        let function = self.functions.last_mut().expect("a function is being built");
+        let joins = function
+            .pending
+            .values_mut()
+            .chain(self.continuations.iter_mut().map(|continuation| &mut continuation.join));
+        joins.for_each(|join| join.retain(|edge| edge.block.index() < mark.blocks));
+        function.pending.retain(|_, join| !join.is_empty());
+        self.unit.graph.order.truncate(mark.placed);
+        self.size = mark.size;
+        self.resume(mark.entry);
+    }
+
+    fn build_loop(&mut self, found: Loop) -> Built {
+        self.build_range(found.head + 1, found.end)?;
+        self.gather(found.head)?;
+        let key = (self.function().prototype, found.head);
+        let mut hints = self.loop_hints.get(&key).copied().unwrap_or_default();
+        let may_peel = self.settings.peeling && found.is_innermost && (found.end - found.head) / 2 <= LONGEST_PEELED;
+        let mut effects = Effects::ALL;
+        if may_peel && !hints.is_not_worth_peeling {
+            let (mark, loops_built) = (self.mark(), self.loops_built);
+            self.start_new_block();
+            let peeled = self.build_iteration(found)?;
+            hints.is_not_worth_peeling = peeled.overlaps(Effects::CALLS)
+                || self.size - mark.size > LONGEST_PEELED
+                || self.loops_built > loops_built;
+            if hints.is_not_worth_peeling {
+                self.roll_back(mark);
+            } else {
+                self.gather(found.head)?;
+                effects = peeled;
+            }
+        }
+        self.loops_built += 1;
+        self.function_mut().pc = self.pc_at(found.head);
+        self.escape_all();
+        loop {
+            self.loop_hints.insert(key, hints);
+            let mark = self.mark();
+            if self.attempt_loop(found, effects | hints.effects, &mut hints)? {
+                return Ok(());
+            }
+            self.roll_back(mark);
+        }
+    }
+
+    /// Builds the loop proper. Returns false, with better hints, if it has broken an assumption.
+    fn attempt_loop(&mut self, found: Loop, assumed: Effects, hints: &mut LoopHints) -> Built<bool> {
+        let (pc, base, entry) = (self.pc_at(found.head), self.function().base, self.block);
+        self.arrive_at(pc);
+        let open = self.function().analysis.open(pc);
+        let written =
+            (found.writes & Registers::below(self.state.slots.len() - base.min(self.state.slots.len()))).iter();
+        let (shared, carried): (Vec<_>, Vec<_>) = written
+            .filter(|register| !self.state.slot(base + register).is_dead())
+            .partition(|&register| open.contains(register));
+        let initial: Vec<_> = carried.iter().map(|&register| self.register(register)).collect();
+        let tags = carried
+            .iter()
+            .zip(&initial)
+            .map(|(&register, value)| value.known_tag().filter(|_| !hints.changing_tags.contains(register)));
+        let tags: Vec<_> = tags.collect();
+        let arguments = self.loop_arguments(&initial, &tags);
+
+        let header = self.new_block(&[entry], self.graph()[entry].is_cold);
+        self.terminate(Terminator::Jump(header, arguments));
+        self.unit.graph.order.push(header);
+        self.block = header;
+        for (&register, &tag) in carried.iter().zip(&tags) {
+            let tag_value = tag.map_or_else(|| self.new_parameter(header, Class::Word), ValueId::of_tag);
+            let payload = self.new_parameter(header, if tag == Some(Tag::Float) { Class::Float } else { Class::Word });
+            self.state.slots[base + register] = Slot::holding(Lua { tag: tag_value, payload });
+        }
+        shared.into_iter().for_each(|register| self.state.slots[base + register].value = Lua::UNLOADED);
+        self.forget(assumed);
+        let exit = crate::ir::Exit { site: self.function().prototype.site(found.back_edge), ..self.exit(Reason::Poll) };
+        self.append(Op::Poll, &[], Some(exit));
+
+        let effects = self.build_iteration(found)?;
+        if survive(self.gather(found.head))?.is_none() {
+            return Ok(true);
+        }
+        self.escape_all();
+        let last: Vec<_> = carried.iter().map(|&register| self.register(register)).collect();
+        let mut holds = assumed.contains(effects);
+        hints.effects = hints.effects | effects;
+        for ((&register, value), tag) in carried.iter().zip(&last).zip(&tags) {
+            if tag.is_some_and(|tag| !value.is(tag)) {
+                (holds, hints.changing_tags) = (false, hints.changing_tags | Registers::one(register));
+            }
+        }
+        if holds {
+            let (arguments, latch) = (self.loop_arguments(&last, &tags), self.block);
+            self.terminate(Terminator::Jump(header, arguments));
+            self.unit.graph[header].predecessors.push(latch);
+            self.unit.graph[header].is_loop_header = true;
+        }
+        Ok(holds)
+    }
+
+    fn loop_arguments(&mut self, values: &[Lua], tags: &[Option<Tag>]) -> Vec<ValueId> {
+        let mut arguments = Vec::new();
+        for (&value, tag) in values.iter().zip(tags) {
+            match tag {
+                Some(_) => arguments.push(value.payload),
+                None => arguments.extend([value.tag, self.payload_bits(value)]),
+            }
+        }
+        arguments
+    }
+
+    /// Forgets all that these effects may change, in the slots as well as in the heap.
+    pub(super) fn forget(&mut self, effects: Effects) {
+        self.state.facts.forget(effects);
+        if effects.overlaps(Effects::CALLS) {
+            self.unload_slots();
+        } else if effects.overlaps(Effects::VARIABLES) {
+            self.state.slots.iter_mut().filter(|slot| slot.is_volatile).for_each(|slot| slot.unload(false));
+        }
+    }
+}

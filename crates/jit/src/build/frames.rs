@@ -1,0 +1,232 @@
+//! Starting frames: the outermost one, at its entry or in a loop, and those that are inlined.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use gibbous_bytecode::OpCode;
+use gibbous_vm::cache::{SitePtr, Subject};
+use gibbous_vm::deopt::Reason;
+use gibbous_vm::frame::{Link, LinkKind};
+use gibbous_vm::heap::Gc;
+use gibbous_vm::object::Prototype;
+use gibbous_vm::optimized::InlinedFunction;
+use gibbous_vm::value::{Tag, TagSet};
+
+use super::calls::Call;
+use super::join::Join;
+use super::state::{OpenList, Slot};
+use super::{Builder, Built, Continuation, Function};
+use crate::analysis::{Analysis, Position, successors};
+use crate::ir::{Class, InlineFrame, Lua};
+
+/// Functions this short are inlined wherever they are called: that is no larger than a call.
+const TINY: usize = 14;
+/// Longer functions are never inlined.
+const LONGEST_INLINED: usize = 160;
+/// Inlining stops once this many instructions have been built. More gains little and costs compile time.
+const BUDGET: usize = 900;
+const DEEPEST: usize = 8;
+/// Inlined frames stay within what the collector leaves of a stack that it shrinks.
+const HIGHEST_SLOT: usize = 700;
+/// A call made less often than this, for each run of the outermost function, is not worth its callee's code.
+const RAREST: f32 = 0.1;
+
+impl Builder<'_> {
+    fn push_function(
+        &mut self,
+        prototype: Gc<Prototype>,
+        base: usize,
+        closure: Lua,
+        varargs: Option<usize>,
+        continuation: Option<usize>,
+    ) {
+        let analysis = self.analyses.entry(prototype).or_insert_with(|| Rc::new(Analysis::new(&prototype))).clone();
+        let (number, frequency) =
+            (self.unit.functions.len() as u32, if self.functions.is_empty() { 1.0 } else { self.call_frequency() });
+        self.unit.functions.push(InlinedFunction {
+            prototype,
+            caller: self.functions.last().map(|caller| (caller.number, caller.pc as u32)),
+        });
+        self.unit.objects.insert(prototype.object());
+        self.depend(Subject::Object(prototype.object()));
+        self.reserve_slots(base + prototype.frame_size as usize);
+        let pc = usize::from(prototype.is_vararg);
+        self.functions.push(Function {
+            prototype,
+            analysis,
+            number,
+            base,
+            closure,
+            varargs,
+            continuation,
+            pending: BTreeMap::new(),
+            pc,
+            frequency,
+        });
+    }
+
+    fn build_function(&mut self, start: Position) -> Built {
+        self.go_to(start);
+        let result = self.build_range(0, Position::MAX);
+        self.functions.pop();
+        result
+    }
+
+    pub(super) fn build_root(&mut self, back_edge: Option<SitePtr>) -> Built {
+        Tag::ALL.iter().for_each(|&tag| _ = self.bits(tag as u64, Class::Word));
+        self.block = self.new_block(&[], false);
+        self.unit.graph.order.push(self.block);
+        self.push_function(self.root, 1, Lua::UNLOADED, None, None);
+        let start = match back_edge {
+            Some(back_edge) => self.enter_loop(back_edge),
+            None => self.enter_at_start(),
+        };
+        self.build_function(start)
+    }
+
+    fn enter_at_start(&mut self) -> Position {
+        let (root, pc) = (self.root, self.function().pc);
+        (0..root.parameter_tags.len()).for_each(|register| self.put(1 + register, Slot::STORED));
+        for (register, tags) in root.parameter_tags.iter().enumerate() {
+            if let Some(tag) = tags.single().filter(|_| self.failures() < 3) {
+                self.guard_stored_tag(1 + register, tag, Reason::ParameterType);
+            }
+        }
+        2 * pc
+    }
+
+    /// Takes over the running frame as it jumps back.
+    fn enter_loop(&mut self, back_edge: SitePtr) -> Position {
+        let (code, jump) = (&self.root.bytecode.clone().code, self.root.pc_of(back_edge));
+        let pc = *successors(code, jump).last().expect("a jump has a target");
+        let (analysis, frame) = (self.function().analysis.clone(), self.vm.current.base);
+        (self.function_mut().pc, self.blamed) = (pc, Some(back_edge));
+        let live: Vec<_> =
+            analysis.live[pc].iter().take_while(|&register| register < self.root.frame_size as usize).collect();
+        for &register in &live {
+            let is_volatile = analysis.open(pc).contains(register) && self.is_volatile(register);
+            self.put(1 + register, Slot { is_volatile, ..Slot::STORED });
+        }
+        // A loop that is expected to have no closing value may have been started with one.
+        let loops = code.iter().enumerate().filter(|(start, prepare)| {
+            prepare.opcode() == OpCode::TForPrep && (*start..=start + prepare.bx() + 1).contains(&pc)
+        });
+        let closing: Vec<_> = loops
+            .map(|(_, prepare)| prepare.a() + 3)
+            .filter(|&register| !analysis.open(pc).contains(register))
+            .collect();
+        let is_trusted = self.root.tiering.failures_at(back_edge) == 0;
+        for &register in &live {
+            let tag = (frame + register).tag;
+            if closing.contains(&register) {
+                self.guard_stored_tag(1 + register, Tag::Nil, Reason::Type);
+            } else if is_trusted && TagSet::NUMBERS.contains(tag) {
+                self.guard_stored_tag(1 + register, tag, Reason::Type);
+            }
+        }
+        self.blamed = None;
+        if code[jump].opcode() != OpCode::ForLoop {
+            return 2 * pc;
+        }
+        let index = self.register(code[jump].a());
+        self.set_register(code[jump].a() + 3, index);
+        2 * pc - 1
+    }
+
+    /// How often the current instruction runs for each run of the outermost function.
+    fn call_frequency(&self) -> f32 {
+        let (function, site) = (self.function(), self.site());
+        let is_counted = matches!(site.op, OpCode::Call | OpCode::TailCall);
+        function.frequency * if is_counted { site.calls() as f32 / function.prototype.calls.max(1) as f32 } else { 1.0 }
+    }
+
+    /// `alternatives` is how many functions the site calls.
+    pub(super) fn should_inline(&self, callee: Gc<Prototype>, call: &Call, alternatives: usize) -> bool {
+        let size = callee.sites.len();
+        let recursions = self.functions.iter().filter(|function| function.prototype == callee).count();
+        let is_possible =
+            self.settings.inlining && size > 0 && call.count().is_some() && call.arguments.end < HIGHEST_SLOT;
+        let is_within_limits = self.functions.len() <= DEEPEST
+            && recursions <= if size <= 3 * TINY { 2 } else { 0 }
+            && !callee.tiering.is_inspected;
+        let is_worthwhile = if size <= TINY {
+            self.size < 3 * BUDGET
+        } else {
+            size * alternatives.min(3) <= LONGEST_INLINED
+                && self.size + size <= BUDGET
+                && self.call_frequency() >= RAREST
+        };
+        is_possible && is_within_limits && is_worthwhile
+    }
+
+    /// Builds `prototype` in the place of a call, whose frame is the last of the inline frames or the outermost frame.
+    pub(super) fn build_callee(
+        &mut self,
+        call: Call,
+        closure: Lua,
+        prototype: Gc<Prototype>,
+        continuation: Option<usize>,
+    ) -> Built {
+        let (parameters, mut slot) = (prototype.parameter_count as usize, call.slot);
+        self.state.open = None;
+        self.state.slots.truncate(call.arguments.end);
+        self.put(slot, Slot::DEAD);
+        (call.arguments.end..slot + 1 + parameters).for_each(|index| self.put(index, Slot::holding(Lua::NIL)));
+        let mut varargs = None;
+        if prototype.is_vararg {
+            slot = call.arguments.end.max(call.slot + 1 + parameters);
+            for index in 1..=parameters {
+                let value = self.read(call.slot + index);
+                self.put(slot + index, Slot::holding(value));
+                self.put(call.slot + index, Slot::DEAD);
+            }
+            self.frames.push(InlineFrame {
+                slot,
+                link: Link::new(LinkKind::Vararg, slot - call.slot),
+                ..call.frame(closure)
+            });
+            varargs = Some(slot - call.slot - 1 - parameters);
+        }
+        self.state.slots.resize(slot + 1 + parameters, Slot::DEAD);
+        self.push_function(prototype, slot + 1, closure, varargs, continuation);
+        self.build_function(2 * usize::from(prototype.is_vararg))
+    }
+
+    pub(super) fn inline(&mut self, call: Call, closure: Lua, prototype: Gc<Prototype>) -> Built {
+        let frames = self.frames.len();
+        self.continuations.push(Continuation { slot: call.slot, wanted: call.wanted, join: Join::new(), frames });
+        self.frames.push(call.frame(closure));
+        let result = self.build_callee(call, closure, prototype, Some(self.continuations.len() - 1));
+        self.frames.truncate(frames);
+        let continuation = self.continuations.pop().expect("it was pushed above");
+        result.and_then(|()| self.join(continuation.join))
+    }
+
+    /// Puts the values of `list`, which starts at slot `from`, where a call in `slot` wants its results.
+    pub(super) fn deliver(&mut self, from: usize, list: OpenList, slot: usize, wanted: Option<usize>) -> Built {
+        let Some(wanted) = wanted else {
+            self.state.open = Some(self.move_list(from, list, slot));
+            return Ok(());
+        };
+        let fixed = (list.end - from).min(wanted);
+        self.state.open = None;
+        for index in 0..wanted - fixed {
+            let value = match list.more {
+                Some(more) => self.value_or_nil(more, index, super::types::Cell::stack(list.end + index))?,
+                None => Lua::NIL,
+            };
+            self.put(list.end + index, Slot::holding(value));
+        }
+        self.move_list(from, OpenList::ending_at(from + wanted), slot);
+        Ok(())
+    }
+
+    /// Gives a call these results.
+    pub(super) fn give(&mut self, call: Call, results: &[Lua]) -> Built {
+        results
+            .iter()
+            .enumerate()
+            .for_each(|(index, &value)| self.put(call.slot + index, Slot::holding(self.resolve(value))));
+        self.deliver(call.slot, OpenList::ending_at(call.slot + results.len()), call.slot, call.wanted)
+    }
+}

@@ -1,0 +1,250 @@
+//! Library functions that become IR. Each exits, before it has done anything, for arguments that it does not handle;
+//! a site whose exits are taken goes back to calling the function.
+
+use gibbous_vm::Intrinsic;
+use gibbous_vm::cache::Site;
+use gibbous_vm::control::{IPAIRS_STEP, NEXT, PCALL};
+use gibbous_vm::deopt::Reason;
+use gibbous_vm::frame::{Link, LinkKind};
+use gibbous_vm::semantics::Event;
+use gibbous_vm::table::ShapeId;
+use gibbous_vm::value::{Tag, TagSet, Value};
+
+use super::calls::Call;
+use super::facts::{Effects, Fact};
+use super::state::{OpenList, Slot};
+use super::types::Cell;
+use super::{Builder, Built};
+use crate::helpers::Helper;
+use crate::ir::{Address, Condition, Lua, Op, ValueId, Width};
+use crate::layout::{self, SLOT};
+
+impl Builder<'_> {
+    /// Builds a call to an intrinsic, or returns false having built nothing.
+    pub(super) fn build_intrinsic(&mut self, intrinsic: Intrinsic, call: Call) -> Built<bool> {
+        let fixed: Vec<_> = (call.slot + 1..call.arguments.end).map(|index| self.read(index)).collect();
+        match (intrinsic, &fixed[..]) {
+            (Intrinsic::Pcall, [_, ..]) if !self.site().has(Site::SEEN_BEFORE) => self.protected_call(call)?,
+            (Intrinsic::Select, &[selector, ..]) => return self.select(call, selector),
+            (Intrinsic::Assert, &[condition, ..]) => {
+                self.guard(Condition::Greater, condition.tag, ValueId::of_tag(Tag::False), Reason::Declined)?;
+                self.deliver(call.slot + 1, call.arguments, call.slot, call.wanted)?;
+            }
+            _ if call.count().is_none() => return Ok(false),
+            _ => match self.intrinsic_results(intrinsic, &fixed, call.wanted)? {
+                Some(results) => self.give(call, &results)?,
+                None => return Ok(false),
+            },
+        }
+        Ok(true)
+    }
+
+    pub(super) fn may_be(&self, value: Lua, tag: Tag) -> bool {
+        self.tags_of(value).contains(tag)
+    }
+
+    fn intrinsic_results(
+        &mut self,
+        intrinsic: Intrinsic,
+        arguments: &[Lua],
+        wanted: Option<usize>,
+    ) -> Built<Option<Vec<Lua>>> {
+        use Intrinsic::*;
+        let is_table = arguments.first().is_some_and(|&first| self.may_be(first, Tag::Table));
+        Ok(Some(match (intrinsic, arguments) {
+            (Type, &[value, ..]) => vec![self.type_name(value)],
+            (Ipairs, &[subject, ..]) => {
+                vec![self.constant(Value::builtin(&IPAIRS_STEP)), subject, Lua::new(Tag::Integer, ValueId::ZERO)]
+            }
+            (Pairs, &[subject, ..]) if is_table => {
+                let table = self.expect_tag(subject, Tag::Table)?;
+                self.guard_lacks(table, Event::Pairs)?;
+                vec![self.constant(Value::builtin(&NEXT)), table, Lua::NIL]
+            }
+            (RawGet, &[table, key, ..]) if is_table => {
+                let table = self.expect_tag(table, Tag::Table)?;
+                vec![self.own_value(table, key, TagSet::ANY, true)?]
+            }
+            (RawEqual, &[left, right, ..]) => {
+                let arguments = self.arguments(&[], &[left, right]);
+                let result = self.emit(Op::Helper(Helper::RawEqual), &arguments);
+                vec![self.boolean(Condition::NotEqual, result, ValueId::ZERO)]
+            }
+            (RawLen, &[table, ..]) if is_table => {
+                let table = self.expect_tag(table, Tag::Table)?;
+                vec![Lua::new(Tag::Integer, self.raw_length(table))]
+            }
+            (GetMetatable, &[object, ..]) if is_table => vec![self.get_metatable(object)?],
+            (SetMetatable, &[table, metatable, ..]) if is_table && self.may_be(metatable, Tag::Table) => {
+                vec![self.set_metatable(table, metatable)?]
+            }
+            (TableInsert, &[table, value]) if is_table => self.append_element(table, value).map(|()| Vec::new())?,
+            (TableRemove, &[table]) if is_table => vec![self.remove_last(table)?],
+            (TableUnpack, &[table]) if is_table => return self.unpack(table),
+            _ => return Ok(self.scalar_intrinsic(intrinsic, arguments, wanted)?.map(|result| vec![result])),
+        }))
+    }
+
+    fn type_name(&mut self, value: Lua) -> Lua {
+        match value.known_tag() {
+            Some(tag) => self.constant(self.vm.names.types[tag as usize].into()),
+            None => Lua::new(Tag::String, self.emit(Op::TypeName, &[value.tag])),
+        }
+    }
+
+    /// `pcall` becomes an inline frame. An error finds that frame by its link, and materializes it.
+    fn protected_call(&mut self, call: Call) -> Built {
+        self.guard_nesting(1 + usize::from(call.link.is_counted()))?;
+        self.snapshot();
+        let arguments = self.move_list(call.slot + 1, call.arguments, call.slot + 2);
+        self.put(call.slot, Slot::DEAD);
+        self.put(call.slot + 1, Slot::holding(Lua::NIL));
+        let pcall = self.constant(Value::builtin(&PCALL));
+        self.frames.push(call.frame(pcall));
+        let wanted = call.wanted.map(|wanted| wanted.saturating_sub(1));
+        let inner = Call { slot: call.slot + 2, arguments, link: Link::new(LinkKind::Protected, 2), wanted, ..call };
+        let callee = self.read(inner.slot);
+        // An intrinsic may exit, and the arguments have moved.
+        let result = if callee.is(Tag::Closure) {
+            self.call_unprofiled(inner)
+        } else {
+            self.emit_call(inner, crate::ir::Callee::Any, Some(callee.tag))
+        };
+        self.frames.pop();
+        result?;
+        self.put(call.slot + 1, Slot::holding(Lua::boolean(true)));
+        let results = self.state.open.unwrap_or(OpenList::ending_at(inner.slot + wanted.unwrap_or(0)));
+        self.deliver(call.slot + 1, results, call.slot, call.wanted)
+    }
+
+    fn select(&mut self, call: Call, selector: Lua) -> Built<bool> {
+        let (first, list) = (call.slot + 2, call.arguments);
+        let count = self.add(list.more.unwrap_or(ValueId::ZERO), (list.end - first) as i64);
+        let known = self.known_value(selector);
+        if known.and_then(Value::as_string).is_some_and(|selector| selector.bytes() == b"#") {
+            self.give(call, &[Lua::new(Tag::Integer, count)])?;
+        } else if let Some(position) = known
+            .and_then(Value::as_integer)
+            .filter(|&position| position >= 1 && position as usize <= list.end - first + 1)
+        {
+            self.deliver(first + position as usize - 1, list, call.slot, call.wanted)?;
+        } else if call.wanted == Some(1) && self.may_be(selector, Tag::Integer) {
+            let position = self.expect_tag(selector, Tag::Integer)?.payload;
+            let index = self.add(position, -1);
+            self.guard(Condition::Below, index, count, Reason::Bounds)?;
+            self.store_list(first, list);
+            let (start, size) = (self.stack_address(first), self.integer(SLOT.into()));
+            let offset = self.emit(Op::Multiply, &[index, size]);
+            let slot = self.emit(Op::Add, &[start, offset]);
+            let value = self.load(Cell::Slot(slot, 0));
+            self.give(call, &[value])?;
+        } else {
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    fn get_metatable(&mut self, object: Lua) -> Built<Lua> {
+        let table = self.expect_tag(object, Tag::Table)?;
+        self.guard_lacks(table, Event::Metatable)?;
+        let metatable = self.metatable(table);
+        let split = self.split(Condition::Equal, metatable, ValueId::ZERO);
+        self.choose(split, |_| Ok(Lua::NIL), |_| Ok(Lua::new(Tag::Table, metatable)))
+    }
+
+    fn set_metatable(&mut self, table: Lua, metatable: Lua) -> Built<Lua> {
+        let (table, metatable) = (self.expect_tag(table, Tag::Table)?, self.expect_tag(metatable, Tag::Table)?);
+        self.guard_lacks(table, Event::Metatable)?;
+        let metatable = self.escape(metatable);
+        let known = self.known_metatable(metatable.payload);
+        let mut lacks = |event| known.and_then(|known| self.constant_handler(known, event)).is_some_and(Value::is_nil);
+        let (has_no_finalizer, is_strong) = (lacks(Event::Gc), lacks(Event::Mode));
+        if let Some(removed) = self.removed_mut(table).filter(|_| has_no_finalizer && is_strong) {
+            removed.contents[0] = metatable;
+            return Ok(table);
+        }
+        if !has_no_finalizer {
+            self.check(Op::GuardLacks(Event::Gc), &[metatable.payload], Reason::Metatable);
+        }
+        let table = self.escape(table);
+        let shape = self.known_word(Fact::Shape(table.payload)).and_then(|shape| self.graph().constant(shape));
+        if shape.is_none_or(|shape| ShapeId(shape as u32).is_watched()) {
+            let watched = self.count(ShapeId::WATCHED as usize);
+            self.guard_field(table.payload, layout::SHAPE, Width::Half, Condition::Disjoint, watched, Reason::Shape);
+        }
+        self.emit(Op::Store(Address::Field(layout::METATABLE), Width::Word), &[table.payload, metatable.payload]);
+        self.barrier(table.payload, metatable);
+        self.clobber_where(
+            Effects::METATABLES,
+            |builder, fact| matches!(fact, Fact::Metatable(other) if builder.may_be_same(other, table.payload)),
+        );
+        self.learn_word(Fact::Metatable(table.payload), metatable.payload);
+        Ok(table)
+    }
+
+    /// A table that has none of these metamethods, and its length.
+    fn plain_list(&mut self, table: Lua, events: &[Event]) -> Built<(Lua, ValueId)> {
+        let table = self.expect_tag(table, Tag::Table)?;
+        if self.failures() == 0 && self.removed(table).is_none() {
+            self.expect_metatable(table, None)?;
+        }
+        events.iter().try_for_each(|&event| self.guard_lacks(table, event))?;
+        let length = self.raw_length(table);
+        Ok((self.resolve(table), length))
+    }
+
+    fn append_element(&mut self, table: Lua, value: Lua) -> Built {
+        let (table, length) = self.plain_list(table, &[Event::Len, Event::NewIndex])?;
+        let key = self.add(length, 1);
+        if !self.set_removed_element(table, Lua::new(Tag::Integer, key), self.resolve(value)) {
+            let (table, value) = (self.escape(table).payload, self.escape(value));
+            self.make_room_for(table, key)?;
+            self.store_element(table, key, value);
+        }
+        Ok(())
+    }
+
+    fn remove_last(&mut self, table: Lua) -> Built<Lua> {
+        let (table, length) = self.plain_list(table, &[Event::Len, Event::Index, Event::NewIndex])?;
+        let table = self.escape(table).payload;
+        let [empty, filled] = self.split(Condition::Equal, length, ValueId::ZERO);
+        let remove = |builder: &mut Self| {
+            let cell = builder.element(table, length);
+            let value = builder.load(cell);
+            builder.store_element(table, length, Lua::NIL);
+            let shorter = builder.add(length, -1);
+            builder.store_field(table, layout::LENGTH_HINT, Width::Half, shorter);
+            Ok(value)
+        };
+        // Removing from an empty table reads and clears key 0, which only a dictionary can have.
+        self.choose([filled, empty], remove, |builder| builder.guard_not_dictionary(table).map(|()| Lua::NIL))
+    }
+
+    /// `table.unpack`, where the site has always had as many results.
+    fn unpack(&mut self, table: Lua) -> Built<Option<Vec<Lua>>> {
+        let site = self.site();
+        let counts: Option<Vec<_>> = site.counts().filter(|_| site.c == 0).map(Iterator::collect);
+        let Some(count) =
+            (if let Some(&[count]) = counts.as_deref() { Some(count) } else { (site.c as usize).checked_sub(1) })
+        else {
+            return Ok(None);
+        };
+        let (table, length) = self.plain_list(table, &[Event::Len, Event::Index])?;
+        let expected = self.count(count);
+        self.guard(
+            if site.c == 0 { Condition::Equal } else { Condition::GreaterOrEqual },
+            length,
+            expected,
+            Reason::Count,
+        )?;
+        let load = |index: usize| match self.removed(table) {
+            Some(removed) => removed.elements()[index],
+            None => {
+                let key = self.count(index + 1);
+                let cell = self.element(table.payload, key);
+                self.load(cell)
+            }
+        };
+        Ok(Some((0..count).map(load).collect()))
+    }
+}

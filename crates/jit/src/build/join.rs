@@ -1,0 +1,294 @@
+//! Splitting a path in two, and joining paths again.
+
+use gibbous_vm::value::{Tag, TagSet};
+
+use super::state::{OpenList, Slot, State};
+use super::{Builder, Built, Stop, survive};
+use crate::ir::{BlockId, Class, Condition, Lua, Op, Operands, Terminator, ValueId};
+
+/// A path that has been set aside. Its block has no terminator yet.
+#[derive(Clone)]
+pub(super) struct Edge {
+    pub block: BlockId,
+    pub state: State,
+    /// Whether the block has its place in the order.
+    is_placed: bool,
+}
+
+/// The paths that lead to one point.
+pub(super) type Join = Vec<Edge>;
+
+impl Builder<'_> {
+    /// Sets the current path aside.
+    pub(super) fn suspend(&mut self) -> Edge {
+        Edge { block: self.block, state: std::mem::take(&mut self.state), is_placed: true }
+    }
+
+    /// Goes on with a path.
+    pub(super) fn resume(&mut self, edge: Edge) {
+        (self.block, self.state) = (edge.block, edge.state);
+        if !edge.is_placed {
+            self.unit.graph.order.push(edge.block);
+        } else if self.graph().order.last() != Some(&edge.block) {
+            self.start_new_block();
+        }
+    }
+
+    pub(super) fn start_new_block(&mut self) {
+        let (previous, next) = (self.block, self.new_block(&[self.block], self.graph()[self.block].is_cold));
+        self.unit.graph[previous].terminator = Terminator::Jump(next, Vec::new());
+        self.unit.graph.order.push(next);
+        self.block = next;
+    }
+
+    /// Appends to a path that has been set aside.
+    pub(super) fn within<T>(&mut self, edge: &mut Edge, action: impl FnOnce(&mut Self) -> T) -> T {
+        std::mem::swap(&mut self.block, &mut edge.block);
+        std::mem::swap(&mut self.state, &mut edge.state);
+        let result = action(self);
+        std::mem::swap(&mut self.block, &mut edge.block);
+        std::mem::swap(&mut self.state, &mut edge.state);
+        result
+    }
+
+    /// Ends the current path with the paths on which the condition holds and does not, if they can be taken.
+    pub(super) fn split(&mut self, condition: Condition, left: ValueId, right: ValueId) -> [Option<Edge>; 2] {
+        let (condition, left, right) = self.orient(condition, left, right);
+        let decided = self.decide(condition, left, right);
+        let current = self.suspend();
+        match decided {
+            Some(true) => [Some(current), None],
+            Some(false) => [None, Some(current)],
+            None => {
+                let blocks = [(); 2].map(|()| self.new_block(&[current.block], self.graph()[current.block].is_cold));
+                self.terminate(Terminator::Branch(condition, [left, right], blocks));
+                let yes = Edge { block: blocks[0], state: current.state.clone(), is_placed: false };
+                [Some(yes), Some(Edge { block: blocks[1], state: current.state, is_placed: false })]
+            }
+        }
+    }
+
+    /// Marks one side of a branch as seldom taken.
+    pub(super) fn cold(&mut self, edge: Option<Edge>) -> Option<Edge> {
+        edge.inspect(|edge| self.unit.graph[edge.block].is_cold |= !edge.is_placed)
+    }
+
+    /// Builds one arm of a choice, and adds its end to `join`.
+    pub(super) fn arm(&mut self, edge: Option<Edge>, join: &mut Join, build: impl FnOnce(&mut Self) -> Built) -> Built {
+        let Some(edge) = edge else { return Ok(()) };
+        self.resume(edge);
+        if survive(build(self))?.is_some() {
+            join.push(self.suspend());
+        }
+        Ok(())
+    }
+
+    /// Builds an arm that gives a value.
+    pub(super) fn value_arm(
+        &mut self,
+        edge: Option<Edge>,
+        join: &mut Join,
+        build: impl FnOnce(&mut Self) -> Built<Lua>,
+    ) -> Built {
+        self.arm(edge, join, |builder| {
+            let value = build(builder)?;
+            builder.state.carried = Some(builder.resolve(value));
+            Ok(())
+        })
+    }
+
+    /// Builds both sides of a split, and joins them.
+    pub(super) fn either(
+        &mut self,
+        [yes, no]: [Option<Edge>; 2],
+        first: impl FnOnce(&mut Self) -> Built,
+        second: impl FnOnce(&mut Self) -> Built,
+    ) -> Built {
+        let mut join = Join::new();
+        self.arm(yes, &mut join, first)?;
+        self.arm(no, &mut join, second)?;
+        self.join(join)
+    }
+
+    /// Builds both sides of a split, and joins the values that they give.
+    pub(super) fn choose(
+        &mut self,
+        [yes, no]: [Option<Edge>; 2],
+        first: impl FnOnce(&mut Self) -> Built<Lua>,
+        second: impl FnOnce(&mut Self) -> Built<Lua>,
+    ) -> Built<Lua> {
+        let mut join = Join::new();
+        self.value_arm(yes, &mut join, first)?;
+        self.value_arm(no, &mut join, second)?;
+        self.join_values(join)
+    }
+
+    /// Runs `build` out of line if the condition holds.
+    pub(super) fn rarely(
+        &mut self,
+        condition: Condition,
+        left: ValueId,
+        right: ValueId,
+        build: impl FnOnce(&mut Self) -> Built,
+    ) -> Built {
+        let [rare, common] = self.split(condition, left, right);
+        let rare = self.cold(rare);
+        self.either([rare, common], build, |_| Ok(()))
+    }
+
+    pub(super) fn join_values(&mut self, join: Join) -> Built<Lua> {
+        self.join(join)?;
+        Ok(self.state.carried.take().expect("every arm gives a value"))
+    }
+
+    /// Goes on where all the paths meet.
+    pub(super) fn join(&mut self, mut edges: Join) -> Built {
+        if edges.len() < 2 {
+            return edges.pop().map(|edge| self.resume(edge)).ok_or(Stop::PathEnded);
+        }
+        self.reconcile_open_lists(&mut edges);
+        let slots = self.reconcile_slots(&mut edges);
+        self.reconcile_tables(&mut edges);
+        let blocks: Vec<_> = edges.iter().map(|edge| edge.block).collect();
+        let block = self.new_block(&blocks, blocks.iter().all(|&block| self.graph()[block].is_cold));
+        for edge in &edges {
+            self.unit.graph[edge.block].terminator = Terminator::Jump(block, Vec::new());
+            self.unit.graph.order.extend((!edge.is_placed).then_some(edge.block));
+        }
+        self.unit.graph.order.push(block);
+
+        let mut state = State { slots, ..edges[0].state.clone() };
+        for (index, slot) in state.slots.iter_mut().enumerate().filter(|(_, slot)| !slot.is_stored && !slot.is_dead()) {
+            slot.value = self.merge(block, &mut edges, |state| state.slots[index].value);
+        }
+        for table in &mut state.tables {
+            for (index, value) in table.contents.iter_mut().enumerate() {
+                let own = |state: &State| {
+                    state.tables.iter().find(|own| own.identity == table.identity).map(|own| own.contents[index])
+                };
+                *value = self.merge(block, &mut edges, |state| own(state).expect("every path has the table"));
+            }
+        }
+        if state.carried.is_some() {
+            state.carried =
+                Some(self.merge(block, &mut edges, |state| state.carried.expect("every arm gives a value")));
+        }
+        if let Some(OpenList { more: Some(more), .. }) = &mut state.open {
+            let count = |state: &State| {
+                Lua::new(Tag::Integer, state.open.and_then(|open| open.more).expect("every path has a count"))
+            };
+            *more = self.merge(block, &mut edges, count).payload;
+        }
+        for edge in &edges[1..] {
+            state.facts.intersect(&edge.state.facts);
+            state.snapshot = state.snapshot.filter(|_| state.snapshot == edge.state.snapshot);
+        }
+        // A table that every path has allocated may still be named by the instruction that made the choice.
+        let mut allocated = std::mem::take(&mut state.allocated);
+        allocated.retain(|own| edges.iter().all(|edge| edge.state.allocated.iter().any(|other| other.0 == own.0)));
+        for (identity, address) in &mut allocated {
+            let own = |state: &State| {
+                state.allocated.iter().find(|own| own.0 == *identity).map_or(ValueId::NONE, |own| own.1)
+            };
+            *address = self.merge(block, &mut edges, |state| Lua::new(Tag::Table, own(state))).payload;
+        }
+        (self.block, self.state) = (block, State { allocated, ..state });
+        Ok(())
+    }
+
+    /// Where the paths have open lists of different lengths, puts them all in the stack.
+    fn reconcile_open_lists(&mut self, edges: &mut Join) {
+        let form = |edge: &Edge| edge.state.open.map(|open| (open.end, open.more.is_some()));
+        if edges.iter().all(|edge| form(edge) == form(&edges[0])) {
+            return;
+        }
+        let start = edges.iter().filter_map(|edge| edge.state.open).map(|open| open.end).min().unwrap_or(0);
+        for edge in edges {
+            self.within(edge, |builder| {
+                let more = Some(builder.store_list(start, builder.state.open.unwrap_or(OpenList::ending_at(start))));
+                builder.state.slots.truncate(start);
+                builder.state.open = Some(OpenList { end: start, more });
+            });
+        }
+    }
+
+    /// Decides which slots are dead or in the stack after the join. The others are loaded on every path.
+    fn reconcile_slots(&mut self, edges: &mut Join) -> Vec<Slot> {
+        let length = edges.iter().map(|edge| edge.state.slots.len()).min().unwrap_or(0);
+        edges.iter_mut().for_each(|edge| edge.state.slots.truncate(length));
+        let reconcile = |index: usize| {
+            let mut merged = edges[0].state.slots[index];
+            let own = || edges.iter().map(|edge| edge.state.slots[index]);
+            if own().all(|slot| slot == merged) {
+                return merged;
+            }
+            if own().any(Slot::is_dead) {
+                edges.iter_mut().for_each(|edge| edge.state.slots[index] = Slot::DEAD);
+                return Slot::DEAD;
+            }
+            if own().all(|slot| slot.is_stored) {
+                let is_same = own().all(|slot| slot.value == merged.value);
+                let has_same_tag =
+                    merged.value.known_tag().is_some() && own().all(|slot| slot.value.tag == merged.value.tag);
+                merged.is_volatile = own().any(|slot| slot.is_volatile);
+                if !is_same {
+                    merged.value = Lua {
+                        tag: if has_same_tag { merged.value.tag } else { ValueId::NONE },
+                        payload: ValueId::NONE,
+                    };
+                }
+                return merged;
+            }
+            edges.iter_mut().for_each(|edge| _ = self.within(edge, |builder| builder.read(index)));
+            Slot::holding(Lua::NIL)
+        };
+        (0..length).map(reconcile).collect()
+    }
+
+    pub(super) fn new_parameter(&mut self, block: BlockId, class: Class) -> ValueId {
+        let parameter = self.new_value(Op::Phi, Operands::new(), Some(class), block);
+        self.unit.graph[block].parameters.push(parameter);
+        parameter
+    }
+
+    pub(super) fn pass(&mut self, from: BlockId, value: ValueId) {
+        if let Terminator::Jump(_, arguments) = &mut self.unit.graph[from].terminator {
+            arguments.push(value);
+        }
+    }
+
+    /// The value that is, on each path, what `own` picks from its state.
+    fn merge(&mut self, block: BlockId, edges: &mut Join, own: impl Fn(&State) -> Lua) -> Lua {
+        let mut merged = own(&edges[0].state);
+        if edges.iter().all(|edge| own(&edge.state) == merged) {
+            return merged;
+        }
+        if edges.iter().any(|edge| own(&edge.state).tag != merged.tag) {
+            merged.tag = self.new_parameter(block, Class::Word);
+            self.unit.graph[merged.tag].tags =
+                edges.iter().fold(TagSet::EMPTY, |tags, edge| tags.union(self.tags_of(own(&edge.state))));
+            edges.iter().for_each(|edge| self.pass(edge.block, own(&edge.state).tag));
+        }
+        let is_float = merged.is(Tag::Float);
+        let payload = |edge: &mut Edge| {
+            let value = own(&edge.state);
+            if is_float { value.payload } else { self.within(edge, |builder| builder.payload_bits(value)) }
+        };
+        let payloads: Operands = edges.iter_mut().map(payload).collect();
+        merged.payload = payloads[0];
+        if payloads.iter().any(|&payload| payload != payloads[0]) {
+            merged.payload = self.new_parameter(block, if is_float { Class::Float } else { Class::Word });
+            edges.iter().zip(payloads).for_each(|(edge, payload)| self.pass(edge.block, payload));
+        }
+        merged
+    }
+
+    /// Joins paths, and sets the result aside.
+    pub(super) fn joined(&mut self, mut edges: Join) -> Built<Option<Edge>> {
+        if edges.len() < 2 {
+            return Ok(edges.pop());
+        }
+        self.join(edges)?;
+        Ok(Some(self.suspend()))
+    }
+}

@@ -1,0 +1,206 @@
+//! Dispatching on metatables, and calling metamethods.
+
+use gibbous_vm::cache::{SitePtr, Subject};
+use gibbous_vm::deopt::Reason;
+use gibbous_vm::frame::{Link, LinkKind};
+use gibbous_vm::heap::Gc;
+use gibbous_vm::semantics::Event;
+use gibbous_vm::table::Table;
+use gibbous_vm::value::{Tag, TagSet, Value};
+
+use super::calls::Call;
+use super::facts::Fact;
+use super::join::Join;
+use super::state::{OpenList, Slot};
+use super::{Builder, Built};
+use crate::ir::{Callee, Condition, Lua, Op, ValueId};
+
+pub(super) type Metatable = Option<Gc<Table>>;
+
+impl Builder<'_> {
+    /// The address of the metatable of a value whose tag is known, or 0.
+    pub(super) fn metatable(&mut self, value: Lua) -> ValueId {
+        let value = self.resolve(value);
+        if let Some(table) = self.removed(value) {
+            return table.metatable().payload;
+        }
+        let tag = value.known_tag().expect("the caller has fixed the tag");
+        if matches!(tag, Tag::Table | Tag::Userdata) {
+            return self.recall(Fact::Metatable(value.payload));
+        }
+        self.depend(Subject::TypeMetatables);
+        self.metatable_constant(self.vm.type_metatables[tag.basic_type()])
+    }
+
+    fn metatable_constant(&mut self, metatable: Metatable) -> ValueId {
+        metatable.map_or(ValueId::ZERO, |metatable| self.object(metatable))
+    }
+
+    pub(super) fn known_metatable(&self, address: ValueId) -> Option<Metatable> {
+        self.graph().constant(address).map(|address| (address != 0).then(|| Gc::from_address(address as usize)))
+    }
+
+    /// The metatables that `site` has seen, unless they are too many.
+    pub(super) fn seen_metatables(&self, site: SitePtr) -> Option<Vec<Metatable>> {
+        let cache = site
+            .cache
+            .as_deref()
+            .filter(|cache| !cache.many_metatables && !cache.metatables.is_empty() && self.failures() < 3)?;
+        Some(cache.metatables.iter().map(|case| case.metatable).collect())
+    }
+
+    /// The metatables to expect of `object`: the one that it is known to have, or those that `site` has seen.
+    pub(super) fn expected_metatables(&mut self, object: Lua, site: SitePtr) -> Option<Vec<Metatable>> {
+        let address = self.metatable(object);
+        let present =
+            self.known_value(object).filter(|_| self.failures() == 0).map(|object| self.vm.metatable_of(object));
+        self.known_metatable(address).or(present).map(|known| vec![known]).or_else(|| self.seen_metatables(site))
+    }
+
+    pub(super) fn expect_metatable(&mut self, object: Lua, expected: Metatable) -> Built {
+        let (address, constant) = (self.metatable(object), self.metatable_constant(expected));
+        self.guard(Condition::Equal, address, constant, Reason::Metatable)?;
+        if address != constant {
+            self.learn_word(Fact::Metatable(self.resolve(object).payload), constant);
+        }
+        Ok(())
+    }
+
+    /// Builds an arm for each metatable that `object` may have, and exits for any other.
+    pub(super) fn on_metatables(
+        &mut self,
+        object: Lua,
+        cases: &[Metatable],
+        mut build: impl FnMut(&mut Self, Metatable) -> Built<Lua>,
+    ) -> Built<Lua> {
+        let (address, mut results) = (self.metatable(object), Join::new());
+        let mut rest = Some(self.suspend());
+        for (index, &case) in cases.iter().enumerate() {
+            let Some(edge) = rest.take() else { break };
+            self.resume(edge);
+            let constant = self.metatable_constant(case);
+            let is_last = index + 1 == cases.len();
+            let [matched, others] =
+                if is_last { [Some(self.suspend()), None] } else { self.split(Condition::Equal, address, constant) };
+            rest = others;
+            self.value_arm(matched, &mut results, |builder| {
+                if is_last {
+                    builder.expect_metatable(object, case)?;
+                } else {
+                    builder.learn_word(Fact::Metatable(builder.resolve(object).payload), constant);
+                }
+                build(builder, case)
+            })?;
+        }
+        self.join_values(results)
+    }
+
+    /// The handler that a metatable will have for as long as the code is valid, if it can be watched.
+    pub(super) fn constant_handler(&mut self, metatable: Metatable, event: Event) -> Option<Value> {
+        let Some(metatable) = metatable else { return Some(Value::NIL) };
+        let name = self.vm.names.event(event);
+        let handler = self.vm.watch_field(metatable, name)?;
+        self.depend(Subject::Field(metatable, name));
+        Some(handler)
+    }
+
+    /// Whether `object` is known to have no handler for `event`.
+    pub(super) fn is_known_to_lack(&mut self, object: Lua, event: Event) -> bool {
+        let address = self.metatable(object);
+        self.known_metatable(address)
+            .and_then(|metatable| self.constant_handler(metatable, event))
+            .is_some_and(Value::is_nil)
+    }
+
+    /// Exits if `object` has a handler for `event`.
+    pub(super) fn guard_lacks(&mut self, object: Lua, event: Event) -> Built {
+        if !self.is_known_to_lack(object, event) {
+            let address = self.metatable(object);
+            self.guard_metatable_lacks(address, event)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn guard_metatable_lacks(&mut self, metatable: ValueId, event: Event) -> Built {
+        self.check(Op::GuardLacks(event), &[metatable], Reason::Metatable);
+        Ok(())
+    }
+
+    /// Sets up a call above the frame, as the interpreter does for a metamethod of the instruction at `site`.
+    fn metamethod_call(&mut self, site: SitePtr, remaining: usize, function: Lua, arguments: &[Lua]) -> Call {
+        self.snapshot();
+        let base = self.function().base;
+        let slot = self.state.slots.len().max(base + self.function().prototype.frame_size as usize) + 1;
+        for (index, &value) in std::iter::once(&function).chain(arguments).enumerate() {
+            self.put(slot + index, Slot::holding(self.resolve(value)));
+        }
+        let link = Link::new(LinkKind::Metamethod, slot - (base - 1));
+        Call {
+            slot,
+            arguments: OpenList::ending_at(slot + 1 + arguments.len()),
+            link,
+            site,
+            remaining,
+            wanted: Some(1),
+        }
+    }
+
+    fn metamethod_result(&mut self, call: Call, open: Option<OpenList>) -> Lua {
+        let result = self.read(call.slot);
+        self.state.slots.truncate(call.slot - 1);
+        self.state.open = open;
+        result
+    }
+
+    pub(super) fn call_handler(&mut self, site: SitePtr, handler: Value, arguments: &[Lua]) -> Built<Lua> {
+        let (function, open) = (self.constant(handler), self.state.open);
+        let call = self.metamethod_call(site, 0, function, arguments);
+        self.call_unprofiled(call)?;
+        Ok(self.metamethod_result(call, open))
+    }
+
+    /// The VM's general form of the current instruction's operation.
+    pub(super) fn operation(&mut self, event: Event, operands: &[Lua]) -> Built<Lua> {
+        self.operation_at(self.site(), 0, event, operands)
+    }
+
+    pub(super) fn operation_at(
+        &mut self,
+        site: SitePtr,
+        remaining: usize,
+        event: Event,
+        operands: &[Lua],
+    ) -> Built<Lua> {
+        let open = self.state.open;
+        let call = self.metamethod_call(site, remaining, Lua::NIL, operands);
+        self.emit_call(call, Callee::Operation(event), None)?;
+        Ok(self.metamethod_result(call, open))
+    }
+
+    /// An operator whose operands are expected to have a metamethod for it.
+    pub(super) fn operator_metamethod(
+        &mut self,
+        site: SitePtr,
+        event: Event,
+        mut operands: [Lua; 2],
+        seen: [TagSet; 2],
+    ) -> Built<Lua> {
+        operands[0] = self.speculate(operands[0], seen[0])?;
+        let is_object = |value: Lua| value.is(Tag::Table) || value.is(Tag::Userdata);
+        if !is_object(operands[0]) {
+            operands[1] = self.speculate(operands[1], seen[1])?;
+        }
+        let first_has_none =
+            self.is_number(operands[0]) && self.is_known_to_lack(Lua::new(Tag::Integer, ValueId::ZERO), event);
+        let owner = Some(operands[usize::from(first_has_none)]).filter(|&owner| is_object(owner));
+        let Some((owner, cases)) = owner.and_then(|owner| Some((owner, self.expected_metatables(owner, site)?))) else {
+            return self.operation_at(site, 0, event, &operands);
+        };
+        self.on_metatables(owner, &cases, |builder, metatable| {
+            match builder.constant_handler(metatable, event).filter(|handler| handler.tag.is_function()) {
+                Some(handler) => builder.call_handler(site, handler, &operands),
+                None => builder.operation_at(site, 0, event, &operands),
+            }
+        })
+    }
+}

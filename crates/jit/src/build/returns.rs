@@ -1,0 +1,218 @@
+//! Leaving frames, by returning or by a tail call, and the varargs that lie below them.
+
+use gibbous_bytecode::OpCode;
+use gibbous_vm::deopt::Reason;
+use gibbous_vm::frame::Link;
+use gibbous_vm::heap::Gc;
+use gibbous_vm::object::Prototype;
+
+use super::calls::Call;
+use super::state::{OpenList, Slot};
+use super::types::Cell;
+use super::{Builder, Built, Stop};
+use crate::helpers::Helper;
+use crate::ir::{Address, Callee, Class, Condition, Lua, Op, Terminator, ValueId, Width};
+use crate::layout::{self, SLOT, SLOT_LINK};
+
+impl Builder<'_> {
+    pub(super) fn build_return(&mut self) -> Built<Stop> {
+        let (instruction, base) = (self.instruction(), self.function().base);
+        let first = base + instruction.a();
+        let list = match (instruction.opcode(), instruction.b()) {
+            (OpCode::Return0, _) => OpenList::ending_at(first),
+            (OpCode::Return1, _) => OpenList::ending_at(first + 1),
+            (_, 0) => self.state.open.expect("an open list follows its producer"),
+            (_, count) => OpenList::ending_at(first + count - 1),
+        };
+        if list.more.is_some() && !(self.open_from(0) & self.function().analysis.to_close).is_empty() {
+            // There is no fixed place above the results from which to call `__close`.
+            return Err(self.leave(Reason::Count));
+        }
+        self.close_from(0, list.end - first)?;
+        match self.function().continuation {
+            Some(continuation) => {
+                self.deliver(
+                    first,
+                    list,
+                    self.continuations[continuation].slot,
+                    self.continuations[continuation].wanted,
+                )?;
+                Ok(self.continue_in_caller(continuation))
+            }
+            None => {
+                let (link, count) = self.overwrite_frame(first, list, 0);
+                if list.end == first {
+                    self.rarely(Condition::Equal, count, ValueId::ZERO, |builder| {
+                        builder.store(Cell::stack(0), Lua::NIL);
+                        Ok(())
+                    })?;
+                }
+                Ok(self.terminate(Terminator::Return([link, count])))
+            }
+        }
+    }
+
+    fn continue_in_caller(&mut self, continuation: usize) -> Stop {
+        self.state.snapshot = None;
+        self.state.allocated.clear();
+        let edge = self.suspend();
+        self.continuations[continuation].join.push(edge);
+        Stop::PathEnded
+    }
+
+    /// Writes a list over the outermost frame, from slot `target` of where it was called. Gives the frame's link and
+    /// the list's length.
+    fn overwrite_frame(&mut self, first: usize, list: OpenList, target: usize) -> (ValueId, ValueId) {
+        let is_in_place = first == target && !self.root.is_vararg;
+        let indices: Vec<_> =
+            (first..list.end).filter(|&index| !(is_in_place && self.state.slot(index).is_stored)).collect();
+        let values: Vec<_> = indices.iter().map(|&index| self.read(index)).collect();
+        let values: Vec<_> = values.into_iter().map(|value| self.escape(value)).collect();
+        let source = list.more.map(|_| self.stack_address(list.end));
+        if self.root.is_vararg {
+            self.emit(Op::LeaveVarargFrame, &[]);
+        }
+        let link = self.emit(Op::Load(Address::Stack(SLOT_LINK), Width::Word), &[]);
+        indices
+            .into_iter()
+            .zip(values)
+            .for_each(|(index, value)| self.store(Cell::stack(target + index - first), value));
+        if let Some((source, more)) = source.zip(list.more) {
+            let target = self.stack_address(target + list.end - first);
+            self.emit(Op::Helper(Helper::MoveValues), &[target, source, more]);
+        }
+        (link, self.add(list.more.unwrap_or(ValueId::ZERO), (list.end - first) as i64))
+    }
+
+    /// A native callee is called as usual, and the path goes on to the return that follows.
+    pub(super) fn build_tail_call(&mut self) -> Built {
+        self.call_profiled(self.current_call(), Self::tail_call_lua)
+    }
+
+    fn tail_call_lua(&mut self, call: Call, callee: Lua, prototype: Option<Gc<Prototype>>) -> Built {
+        let continuation = self.function().continuation;
+        let can_replace_root =
+            |prototype: Gc<Prototype>| !self.root.is_vararg && !prototype.is_vararg && prototype != self.root;
+        let inlined = prototype.filter(|&prototype| {
+            self.should_inline(prototype, &call, 1) && (continuation.is_some() || can_replace_root(prototype))
+        });
+        if inlined.is_none() {
+            self.guard_nesting(0)?;
+        }
+        self.close_from(0, 0)?;
+        let Some(continuation) = continuation else {
+            let Some(prototype) = inlined else { return Err(self.leave_by_tail_call(call, callee)) };
+            let call = Call { slot: 0, arguments: self.move_list(call.slot + 1, call.arguments, 1), ..call };
+            let outer = std::mem::replace(&mut self.tail_called, callee);
+            let result = self.build_callee(call, callee, prototype, None);
+            self.tail_called = outer;
+            return result.and(Err(Stop::PathEnded));
+        };
+        // The callee takes the place of the inlined frame, and returns where that would have.
+        let own_frames = self.frames.split_off(self.continuations[continuation].frames);
+        let frame = own_frames[0];
+        let arguments = self.move_list(call.slot + 1, call.arguments, frame.slot + 1);
+        self.put(frame.slot, Slot::holding(callee));
+        let (link, wanted) = (frame.link.tail_called(), self.continuations[continuation].wanted);
+        let call = Call { slot: frame.slot, arguments, link, site: frame.site, remaining: frame.remaining, wanted };
+        let result = match inlined {
+            Some(prototype) => {
+                self.frames.push(call.frame(callee));
+                self.build_callee(call, callee, prototype, Some(continuation))
+            }
+            None => {
+                let prototype = self.prototype_of(callee);
+                self.emit_call(call, Callee::Lua, Some(prototype)).map(|()| _ = self.continue_in_caller(continuation))
+            }
+        };
+        self.frames.truncate(self.continuations[continuation].frames);
+        self.frames.extend(own_frames);
+        result.and(Err(Stop::PathEnded))
+    }
+
+    fn leave_by_tail_call(&mut self, call: Call, callee: Lua) -> Stop {
+        let prototype = self.prototype_of(callee);
+        let (link, count) = self.overwrite_frame(call.slot + 1, call.arguments, 1);
+        let flag = self.bits(Link::TAIL_CALLED, Class::Word);
+        let link = self.emit(Op::Or, &[link, flag]);
+        self.emit(Op::Store(Address::Stack(0), Width::Word), &[callee.payload]);
+        self.emit(Op::Store(Address::Stack(SLOT_LINK), Width::Word), &[link]);
+        self.terminate(Terminator::TailCall([prototype, count]))
+    }
+
+    /// The value in `cell` if `index` is below `count`, or else nil.
+    pub(super) fn value_or_nil(&mut self, count: ValueId, index: usize, cell: Cell) -> Built<Lua> {
+        let index = self.count(index);
+        let split = self.split(Condition::Greater, count, index);
+        self.choose(split, |builder| Ok(builder.load(cell)), |_| Ok(Lua::NIL))
+    }
+
+    pub(super) fn spread_varargs(&mut self) -> Built {
+        let (site, base, register) = (self.site(), self.function().base, self.instruction().a());
+        let wanted = (site.c as usize).checked_sub(1);
+        let values = match self.function().varargs {
+            Some(count) => (0..wanted.unwrap_or(count))
+                .map(|index| if index < count { self.read(base - 1 - count + index) } else { Lua::NIL })
+                .collect(),
+            None => match self.outermost_varargs(base + register, wanted)? {
+                Some(values) => values,
+                None => return Ok(()),
+            },
+        };
+        if wanted.is_some() {
+            values.into_iter().enumerate().for_each(|(index, value)| self.set_register(register + index, value));
+            return Ok(());
+        }
+        self.state.slots.resize(base + register, Slot::DEAD);
+        self.state.open = Some(OpenList::ending_at(base + register + values.len()));
+        values
+            .into_iter()
+            .enumerate()
+            .for_each(|(index, value)| self.put(base + register + index, Slot::holding(value)));
+        Ok(())
+    }
+
+    /// Loads the outermost frame's varargs, flattening them if they have always been as many. Otherwise, if all are
+    /// wanted, copies them to the stack at `slot` and gives None.
+    fn outermost_varargs(&mut self, slot: usize, wanted: Option<usize>) -> Built<Option<Vec<Lua>>> {
+        let site = self.site();
+        if site.second.is_empty() {
+            self.leave_if_unreached()?;
+        }
+        let distance = self.emit(Op::Load(Address::Stack(SLOT_LINK), Width::Half), &[]);
+        let count = self.add(distance, -1 - i64::from(site.b));
+        let counts: Option<Vec<_>> = site.counts().filter(|_| self.failures() < 2).map(Iterator::collect);
+        if let Some(&[expected]) = counts.as_deref() {
+            let constant = self.count(expected);
+            self.guard(Condition::Equal, count, constant, Reason::Count)?;
+            let load = |index: usize| {
+                if index < expected {
+                    self.load(Cell::Stack((index as i32 - expected as i32) * SLOT))
+                } else {
+                    Lua::NIL
+                }
+            };
+            return Ok(Some((0..wanted.unwrap_or(expected)).map(load).collect()));
+        }
+        let (end, slot_size) = (self.stack_address(0), self.integer(SLOT.into()));
+        let bytes = self.emit(Op::Multiply, &[count, slot_size]);
+        let first = self.emit(Op::Subtract, &[end, bytes]);
+        if let Some(wanted) = wanted {
+            return (0..wanted)
+                .map(|index| self.value_or_nil(count, index, Cell::Slot(first, index as i32 * SLOT)))
+                .collect::<Built<_>>()
+                .map(Some);
+        }
+        let target = self.stack_address(slot);
+        let last = self.emit(Op::Add, &[target, bytes]);
+        self.check(
+            Op::GuardMemory(Address::Vm(layout::VM_STACK_LIMIT), Width::Word, Condition::AboveOrEqual),
+            &[last],
+            Reason::Declined,
+        );
+        self.emit(Op::Helper(Helper::MoveValues), &[target, first, count]);
+        self.state.slots.resize(slot, Slot::DEAD);
+        self.state.open = Some(OpenList { end: slot, more: Some(count) });
+        Ok(None)
+    }
+}

@@ -1,0 +1,99 @@
+//! The pipeline, from a request by the VM to code that it can run.
+
+use gibbous_vm::Vm;
+use gibbous_vm::cache::SitePtr;
+use gibbous_vm::heap::Gc;
+use gibbous_vm::object::Prototype;
+use gibbous_vm::optimized::{Code, Optimizer, Stubs, Validity};
+use gibbous_vm::sequence_points::SequencePoints;
+
+use crate::memory::CodeMemory;
+use crate::settings::Settings;
+use crate::{allocate, build, passes, report, x64};
+
+/// A function of more instructions is left to the interpreter.
+const LONGEST_FUNCTION: usize = 40_000;
+/// What compiling is taken to need for each instruction, against the memory limit.
+const WORKING_BYTES: usize = 2048;
+
+#[derive(Default)]
+pub struct Compiler {
+    memory: CodeMemory,
+    /// The system has refused executable memory.
+    is_forbidden: bool,
+}
+
+impl Optimizer for Compiler {
+    fn stubs(&self) -> Stubs {
+        x64::stubs()
+    }
+
+    fn compile(&mut self, vm: &mut Vm, prototype: Gc<Prototype>, back_edge: Option<SitePtr>) -> Option<Code> {
+        let length = prototype.sites.len();
+        if self.is_forbidden
+            || length > LONGEST_FUNCTION
+            || !vm.heap.allocator.has_room(length * WORKING_BYTES)
+            || !vm.heap.keep_reserve()
+        {
+            return None;
+        }
+        let (settings, dump) = (Settings::new(&vm.options), vm.options.dump);
+        let name = || report::name(&prototype, back_edge.map(|site| prototype.pc_of(site)));
+        let mut unit = build::build(vm, &settings, prototype, back_edge)?;
+        for (pass, run) in std::iter::once(("building", (|_| {}) as fn(&mut _))).chain(passes::PASSES) {
+            run(&mut unit.graph);
+            if let Some(Err(problem)) = settings.checks.then(|| unit.graph.verify()) {
+                panic!("the IR of {} is malformed after {pass}: {problem}\n{}", name(), unit.graph);
+            }
+        }
+        if dump.ir {
+            report::print("IR", &name(), &unit.graph.to_string());
+        }
+        let allocation = allocate::allocate(&unit.graph, &x64::MACHINE)?;
+        if let Some(Err(problem)) = settings.checks.then(|| allocate::check(&unit.graph, &allocation)) {
+            panic!("the registers of {} are misallocated {problem}\n{}", name(), unit.graph);
+        }
+        let machine_code = x64::emit(&unit, &allocation, back_edge.is_some(), vm.options.stress.deopt);
+        let description = Some(machine_code.description).filter(|description| !description.has_overflowed)?;
+        let start = self.memory.install(&machine_code.bytes);
+        self.is_forbidden = start.is_none();
+        let code = Code {
+            prototype,
+            back_edge,
+            start: start?,
+            size: machine_code.bytes.len(),
+            direct_entry: start? + machine_code.direct_entry,
+            frame_slots: unit.slots - 1,
+            spill_bytes: machine_code.spill_bytes,
+            points: SequencePoints::new(&description.points),
+            functions: unit.functions.clone(),
+            exits: description.exits,
+            states: description.states,
+            dependencies: unit.dependencies.iter().copied().collect(),
+            objects: unit.objects.iter().copied().collect(),
+            shapes: unit.shapes.iter().copied().collect(),
+            validity: Validity::Valid,
+            epoch: 0,
+            serial: 0,
+            exits_taken: 0,
+        };
+        if dump.asm {
+            report::print(
+                "machine code",
+                &name(),
+                &report::listing(&code, x64::disassemble(&machine_code.bytes[..machine_code.length])),
+            );
+        }
+        if dump.points {
+            report::print("sequence points", &name(), &report::points(&code));
+        }
+        if vm.options.perf_map {
+            report::name_for_perf(&code, &name());
+        }
+        Some(code)
+    }
+
+    fn release(&mut self, code: &Code) {
+        self.memory.release(code.start, code.size);
+    }
+}

@@ -1,0 +1,191 @@
+//! The functions that optimized code calls for work too large to do inline.
+//!
+//! None runs Lua code, collects, raises an error or fires a watchpoint. Where the operation needs any of that, the
+//! helper declines before it has done anything, and the code exits so that the interpreter does it.
+
+use gibbous_bytecode::number::{self, Number};
+use gibbous_vm::Vm;
+use gibbous_vm::heap::{Gc, Header};
+use gibbous_vm::interpreter;
+use gibbous_vm::object::{Closure, Prototype, Str};
+use gibbous_vm::semantics::{Comparison, Event};
+use gibbous_vm::slot::SlotPtr;
+use gibbous_vm::table::{Table, normalize_key};
+use gibbous_vm::value::{Tag, Value};
+
+use crate::ir::{Class, Nature};
+
+/// What a helper returns when it declines.
+pub const DECLINED: u64 = u64::MAX;
+
+macro_rules! helpers {
+    ($($(#[doc = $doc:literal])* $name:ident $nature:ident fn($vm:pat $(, $parameter:ident: $type:ty)*) -> $result:ident $body:block)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Helper { $($(#[doc = $doc])* $name),* }
+
+        impl Helper {
+            pub fn address(self) -> usize {
+                match self {
+                    $(Helper::$name => {
+                        extern "C" fn call($vm: &mut Vm $(, $parameter: $type)*) -> $result $body
+                        call as *const () as usize
+                    })*
+                }
+            }
+
+            pub fn nature(self) -> Nature {
+                match self { $(Helper::$name => Nature::$nature),* }
+            }
+
+            pub fn class(self) -> Class {
+                match self { $(Helper::$name => if stringify!($result) == "f64" { Class::Float } else { Class::Word }),* }
+            }
+        }
+    };
+}
+
+fn object<T>(made: gibbous_vm::Result<Gc<T>>) -> u64 {
+    made.map_or(DECLINED, |object| object.address() as u64)
+}
+
+fn status(is_done: bool) -> u64 {
+    if is_done { 0 } else { DECLINED }
+}
+
+/// Returns a value's tag, and leaves its payload in the VM.
+fn value(vm: &mut Vm, value: Option<Value>) -> u64 {
+    let Some(value) = value else { return DECLINED };
+    vm.helper_payload = value.payload;
+    value.tag as u64
+}
+
+#[inline(always)]
+fn store(vm: &mut Vm, table: Gc<Table>, key: Value, new: Value, is_name: bool) -> bool {
+    let key = normalize_key(key);
+    let element = key.as_integer().and_then(|key| table.array_index(key));
+    let slot = if element.is_none() { table.find(&vm.shapes, key) } else { None };
+    let old = element.map(|index| table.element(index)).or(slot.map(SlotPtr::get)).unwrap_or(Value::NIL);
+    let is_handled = old.is_nil() && !vm.metamethod_of(table.metatable, Event::NewIndex).is_nil();
+    let is_invalid = key.is_nil() || key.as_float().is_some_and(f64::is_nan) || table.header.has(Table::READ_ONLY);
+    if is_handled || is_invalid || table.shape.is_watched() && vm.store_would_fire(table, key, old, new) {
+        return false;
+    }
+    match slot {
+        Some(slot) => vm.assign_slot(table, slot, key, new),
+        None if is_name => return vm.raw_set_field(table, key.string(), new).is_ok(),
+        None if element.is_some() => return vm.raw_set(table, key, new).is_ok(),
+        None => return vm.insert(table, key, new).is_ok(),
+    }
+    true
+}
+
+helpers! {
+    Refill Acts fn(vm, class: usize) -> u64 { vm.heap.refill_without_fail(class) as u64 }
+    Remember Acts fn(vm, object: Gc<Header>, target: Gc<Header>) -> u64 {
+        vm.heap.remember(object, target);
+        0
+    }
+    RequestCollection Acts fn(vm) -> u64 {
+        vm.heap.spend(0);
+        0
+    }
+    Border Reads fn(_, table: Gc<Table>) -> u64 { { table }.length() as u64 }
+    HasHandler Reads fn(vm, metatable: Gc<Table>, event: Event) -> u64 { u64::from(!vm.metamethod_of(Some(metatable), event).is_nil()) }
+
+    /// A table's own value for any key.
+    RawGet Reads fn(vm, table: Gc<Table>, tag: Tag, payload: u64) -> u64 { value(vm, Some(vm.raw_get(table, Value { tag, payload }))) }
+    /// The value that an object with no such key inherits.
+    Inherit Reads fn(vm, tag: Tag, payload: u64, key_tag: Tag, key: u64) -> u64 {
+        value(vm, vm.inherit_without_calls(Value { tag, payload }, Value { tag: key_tag, payload: key }))
+    }
+    Set Acts fn(vm, table: Gc<Table>, key_tag: Tag, key: u64, tag: Tag, payload: u64) -> u64 {
+        status(store(vm, table, Value { tag: key_tag, payload: key }, Value { tag, payload }, false))
+    }
+    SetField Acts fn(vm, table: Gc<Table>, key: Gc<Str>, tag: Tag, payload: u64) -> u64 {
+        status(store(vm, table, key.into(), Value { tag, payload }, true))
+    }
+    /// Makes the array part take a key just past it, changing nothing else.
+    GrowArray Acts fn(vm, table: Gc<Table>, key: i64) -> u64 {
+        let capacity = table.capacity_for(key).filter(|_| !table.header.has(Table::READ_ONLY));
+        status(capacity.is_some_and(|capacity| vm.grow_array(table, capacity).is_ok()))
+    }
+    GrowSlots Acts fn(vm, table: Gc<Table>) -> u64 { status(vm.grow_slots(table).is_ok()) }
+    NewTable Reads fn(vm, elements: usize, fields: usize) -> u64 { object(vm.new_table(elements, fields)) }
+    SetList Acts fn(vm, table: Gc<Table>, stored: usize, first: SlotPtr, count: usize) -> u64 {
+        status(vm.set_list(table, stored, first, count).is_ok())
+    }
+    /// Puts the next key and value in two slots. Returns the position after them, or 0 at the end.
+    Advance Acts fn(vm, table: Gc<Table>, position: usize, results: SlotPtr) -> u64 {
+        let Some((key, value, position)) = table.advance(&vm.shapes, position) else { return 0 };
+        results.set(key);
+        (results + 1).set(value);
+        position as u64
+    }
+    PositionAfter Reads fn(vm, table: Gc<Table>, tag: Tag, payload: u64) -> u64 {
+        table.position_after(&vm.shapes, Value { tag, payload }).map_or(DECLINED, |position| position as u64)
+    }
+
+    NewClosure Acts fn(vm, prototype: Gc<Prototype>, parent: Gc<Closure>, base: SlotPtr) -> u64 {
+        object(vm.instantiate(prototype, parent, base))
+    }
+    CloseUpvalues Acts fn(vm, level: SlotPtr) -> u64 {
+        vm.close_upvalues(vm.current, level);
+        0
+    }
+    MarkToClose Acts fn(vm, variable: SlotPtr) -> u64 {
+        let is_closable = !variable.get().is_true() || !vm.metamethod(variable.get(), Event::Close).is_nil();
+        status(is_closable && vm.mark_to_close(variable).is_ok())
+    }
+    HasToClose Reads fn(vm, level: SlotPtr) -> u64 { u64::from(vm.has_to_close(level)) }
+    /// Copies values between slots, which may overlap.
+    MoveValues Acts fn(_, target: SlotPtr, source: SlotPtr, count: usize) -> u64 {
+        if target < source {
+            source.copy_down(target, count);
+        } else {
+            (0..count).rev().for_each(|index| (target + index).set((source + index).get()));
+        }
+        0
+    }
+
+    Equal Reads fn(vm, left_tag: Tag, left: u64, right_tag: Tag, right: u64) -> u64 {
+        let (left, right) = (Value { tag: left_tag, payload: left }, Value { tag: right_tag, payload: right });
+        if left.raw_equals(right) { 1 } else { status(vm.equality_handler(left, right).is_none()) }
+    }
+    RawEqual Pure fn(_, left_tag: Tag, left: u64, right_tag: Tag, right: u64) -> u64 {
+        u64::from(Value { tag: left_tag, payload: left }.raw_equals(Value { tag: right_tag, payload: right }))
+    }
+    Order Pure fn(_, is_strict: bool, left_tag: Tag, left: u64, right_tag: Tag, right: u64) -> u64 {
+        let comparison = if is_strict { Comparison::Less } else { Comparison::LessOrEqual };
+        comparison.of_primitives(Value { tag: left_tag, payload: left }, Value { tag: right_tag, payload: right }).map_or(DECLINED, u64::from)
+    }
+
+    Concatenate Reads fn(vm, first: SlotPtr, count: usize) -> u64 {
+        let values = first.until(first + count).map(SlotPtr::get);
+        if values.clone().all(Value::is_text) { object(vm.join(values)) } else { DECLINED }
+    }
+    /// `string.sub`.
+    Substring Reads fn(vm, string: Gc<Str>, first: i64, last: i64) -> u64 {
+        let length = string.length as i64;
+        let start = if first < 0 { length.saturating_add(first).max(0) } else { (first - 1).max(0) };
+        let end = if last < 0 { length.saturating_add(last) + 1 } else { last.min(length) };
+        object(vm.new_string(if start < end { &string.bytes()[start as usize..end as usize] } else { &[] }))
+    }
+    NumberToString Reads fn(vm, tag: Tag, payload: u64) -> u64 {
+        Value { tag, payload }.as_number().map_or(DECLINED, |number| object(vm.number_to_string(number)))
+    }
+    ToNumber Reads fn(vm, tag: Tag, payload: u64) -> u64 {
+        let number: Option<Number> = Value { tag, payload }.to_number();
+        value(vm, Some(number.map_or(Value::NIL, Value::from)))
+    }
+
+    /// The last index of an integer loop that runs at least once.
+    LastIndex Pure fn(_, start: i64, limit: i64, step: i64) -> u64 { interpreter::last_index(start, limit, step).unwrap_or(start) as u64 }
+    Power Pure fn(_, base: f64, exponent: f64) -> f64 { number::float_power(base, exponent) }
+    FloatModulo Pure fn(_, dividend: f64, divisor: f64) -> f64 { number::float_modulo(dividend, divisor) }
+    FloatRemainder Pure fn(_, dividend: f64, divisor: f64) -> f64 { dividend % divisor }
+    Sine Pure fn(_, angle: f64) -> f64 { angle.sin() }
+    Cosine Pure fn(_, angle: f64) -> f64 { angle.cos() }
+    Tangent Pure fn(_, angle: f64) -> f64 { angle.tan() }
+    Exponential Pure fn(_, power: f64) -> f64 { power.exp() }
+    Logarithm Pure fn(_, number: f64) -> f64 { number.ln() }
+}

@@ -1,0 +1,280 @@
+//! The IR: SSA values in basic blocks with parameters, and snapshots of the interpreter's state for the exits.
+//!
+//! Blocks are kept in an order in which definitions come before uses and each loop is contiguous. The target of a
+//! branch has no other predecessor, so no edge is critical.
+
+#![forbid(unsafe_code)]
+
+mod op;
+mod print;
+mod verify;
+
+use gibbous_vm::cache::SitePtr;
+use gibbous_vm::deopt::Reason;
+use gibbous_vm::frame::Link;
+use gibbous_vm::table::ShapeId;
+use gibbous_vm::value::{Tag, TagSet};
+pub use op::{Address, Callee, Class, Condition, Nature, Op, Width};
+use smallvec::SmallVec;
+
+macro_rules! ids {
+    ($($name:ident in $list:ident: $element:ty;)*) => {$(
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(pub u32);
+
+        impl $name {
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+
+        impl std::ops::Index<$name> for Graph {
+            type Output = $element;
+
+            fn index(&self, id: $name) -> &$element {
+                &self.$list[id.index()]
+            }
+        }
+
+        impl std::ops::IndexMut<$name> for Graph {
+            fn index_mut(&mut self, id: $name) -> &mut $element {
+                &mut self.$list[id.index()]
+            }
+        }
+    )*};
+}
+
+ids! {
+    ValueId in values: Instruction;
+    BlockId in blocks: Block;
+    SnapshotId in snapshots: Snapshot;
+}
+
+impl ValueId {
+    /// No value.
+    pub const NONE: ValueId = ValueId(u32::MAX);
+    pub const ZERO: ValueId = ValueId(0);
+    pub const ONE: ValueId = ValueId(1);
+
+    /// Every graph starts with the constants that tags are.
+    pub const fn of_tag(tag: Tag) -> ValueId {
+        ValueId(tag as u32)
+    }
+
+    pub fn as_tag(self) -> Option<Tag> {
+        Tag::ALL.get(self.index()).copied()
+    }
+}
+
+pub type Operands = SmallVec<[ValueId; 4]>;
+
+/// An instruction of one of the functions being compiled.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Origin {
+    pub function: u32,
+    pub pc: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Exit {
+    pub snapshot: SnapshotId,
+    pub reason: Reason,
+    pub site: SitePtr,
+}
+
+pub struct Instruction {
+    pub op: Op,
+    pub operands: Operands,
+    /// None if there is no result.
+    pub class: Option<Class>,
+    pub exit: Option<Exit>,
+    pub block: BlockId,
+    pub origin: Origin,
+    /// If the result is a tag, which it can be.
+    pub tags: TagSet,
+}
+
+#[derive(Clone, Debug)]
+pub enum Terminator {
+    /// The block is still being built.
+    Unfinished,
+    Jump(BlockId, Vec<ValueId>),
+    Branch(Condition, [ValueId; 2], [BlockId; 2]),
+    Exit(Exit),
+    /// `link, count`. The results are in their slots.
+    Return([ValueId; 2]),
+    /// `prototype, count`. The frame has been rewritten for the callee.
+    TailCall([ValueId; 2]),
+}
+
+impl Terminator {
+    pub fn operands(&self) -> &[ValueId] {
+        match self {
+            Terminator::Jump(_, arguments) => arguments,
+            Terminator::Branch(_, operands, _) | Terminator::Return(operands) | Terminator::TailCall(operands) => {
+                operands
+            }
+            Terminator::Unfinished | Terminator::Exit(_) => &[],
+        }
+    }
+
+    pub fn operands_mut(&mut self) -> &mut [ValueId] {
+        match self {
+            Terminator::Jump(_, arguments) => arguments,
+            Terminator::Branch(_, operands, _) | Terminator::Return(operands) | Terminator::TailCall(operands) => {
+                operands
+            }
+            Terminator::Unfinished | Terminator::Exit(_) => &mut [],
+        }
+    }
+
+    pub fn successors(&self) -> &[BlockId] {
+        match self {
+            Terminator::Jump(target, _) => std::slice::from_ref(target),
+            Terminator::Branch(_, _, targets) => targets,
+            _ => &[],
+        }
+    }
+
+    pub fn exit(&self) -> Option<Exit> {
+        if let Terminator::Exit(exit) = *self { Some(exit) } else { None }
+    }
+}
+
+pub struct Block {
+    pub parameters: Vec<ValueId>,
+    pub instructions: Vec<ValueId>,
+    pub terminator: Terminator,
+    pub origin: Origin,
+    /// A loop's header has its entry first.
+    pub predecessors: SmallVec<[BlockId; 2]>,
+    pub dominator: BlockId,
+    /// The distance from the entry in the dominator tree.
+    pub depth: u32,
+    /// Seldom run: its code goes out of line.
+    pub is_cold: bool,
+    pub is_loop_header: bool,
+}
+
+/// A Lua value. The payload is of class `Float` just when the tag is the constant `Float`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Lua {
+    pub tag: ValueId,
+    pub payload: ValueId,
+}
+
+impl Lua {
+    pub const NIL: Lua = Lua::new(Tag::Nil, ValueId::ZERO);
+    /// Not in any register: in a snapshot, the stack has it.
+    pub const UNLOADED: Lua = Lua { tag: ValueId::NONE, payload: ValueId::NONE };
+
+    pub const fn new(tag: Tag, payload: ValueId) -> Lua {
+        Lua { tag: ValueId::of_tag(tag), payload }
+    }
+
+    pub const fn boolean(value: bool) -> Lua {
+        Lua::new(if value { Tag::True } else { Tag::False }, ValueId::ZERO)
+    }
+
+    pub fn known_tag(self) -> Option<Tag> {
+        self.tag.as_tag()
+    }
+
+    pub fn is(self, tag: Tag) -> bool {
+        self.tag == ValueId::of_tag(tag)
+    }
+}
+
+/// A frame that exists only in the compiler.
+#[derive(Clone, Copy, Debug)]
+pub struct InlineFrame {
+    pub slot: usize,
+    pub function: Lua,
+    pub link: Link,
+    pub site: SitePtr,
+    pub remaining: usize,
+}
+
+/// A table that has not been allocated.
+#[derive(Clone, Debug)]
+pub struct RemovedTable {
+    /// Its `Op::Removed`.
+    pub identity: ValueId,
+    pub shape: ShapeId,
+    pub slot_capacity: usize,
+    pub length_hint: usize,
+    pub field_count: usize,
+    /// The metatable, then the fields, then the array part.
+    pub contents: Vec<Lua>,
+}
+
+/// What the interpreter needs in order to take over.
+pub struct Snapshot {
+    pub site: SitePtr,
+    pub tail_called: Lua,
+    pub frames: Vec<InlineFrame>,
+    pub slots: Vec<(u16, Lua)>,
+    pub tables: Vec<RemovedTable>,
+    /// The first slot of an open list, and its length.
+    pub open: Option<(usize, ValueId)>,
+    /// The values mentioned that need a place, once each. Filled in for the register allocator.
+    pub values: Vec<ValueId>,
+}
+
+impl Snapshot {
+    pub fn for_each_value(&mut self, mut visit: impl FnMut(&mut ValueId)) {
+        let in_tables = self.tables.iter_mut().flat_map(|table| &mut table.contents);
+        let functions = self.frames.iter_mut().map(|frame| &mut frame.function).chain([&mut self.tail_called]);
+        for value in self.slots.iter_mut().map(|slot| &mut slot.1).chain(in_tables).chain(functions) {
+            if *value != Lua::UNLOADED {
+                visit(&mut value.tag);
+                visit(&mut value.payload);
+            }
+        }
+        self.open.iter_mut().for_each(|(_, count)| visit(count));
+    }
+}
+
+#[derive(Default)]
+pub struct Graph {
+    pub values: Vec<Instruction>,
+    pub blocks: Vec<Block>,
+    pub snapshots: Vec<Snapshot>,
+    /// The blocks that are part of the function.
+    pub order: Vec<BlockId>,
+}
+
+impl Graph {
+    pub fn constant(&self, value: ValueId) -> Option<u64> {
+        if let Op::Constant(bits) = self[value].op { Some(bits) } else { None }
+    }
+
+    pub fn class(&self, value: ValueId) -> Class {
+        self[value].class.expect("an operand has a result")
+    }
+
+    /// Whether the value is computed, and so needs a register or a spill slot.
+    pub fn is_computed(&self, value: ValueId) -> bool {
+        !matches!(self[value].op, Op::Constant(_) | Op::Removed)
+    }
+
+    /// Says no, rather than search further, after `patience` steps.
+    pub fn dominates(&self, above: BlockId, mut below: BlockId, patience: u32) -> bool {
+        let Some(steps) = self[below].depth.checked_sub(self[above].depth).filter(|&steps| steps <= patience) else {
+            return false;
+        };
+        (0..steps).for_each(|_| below = self[below].dominator);
+        below == above
+    }
+
+    pub fn common_dominator(&self, mut left: BlockId, mut right: BlockId) -> BlockId {
+        while left != right {
+            if self[left].depth > self[right].depth {
+                left = self[left].dominator
+            } else {
+                right = self[right].dominator
+            }
+        }
+        left
+    }
+}

@@ -1,0 +1,71 @@
+//! Where the VM's structures keep what optimized code reads and writes.
+
+use std::mem::offset_of;
+
+use gibbous_vm::Vm;
+use gibbous_vm::heap::{Cursor, Header};
+use gibbous_vm::object::{Closure, Prototype, Str, Thread, Upvalue};
+use gibbous_vm::slot::Slot;
+use gibbous_vm::table::{Entry, Layout, Shape, Table};
+
+macro_rules! offsets {
+    ($($name:ident = $type:ty, $($field:ident).+;)*) => { $(pub const $name: i32 = offset_of!($type, $($field).+) as i32;)* };
+}
+
+offsets! {
+    COLOR = Header, color;
+    FLAGS = Header, flags;
+    ABSENT_EVENTS = Header, extra;
+    SLOT_TAG = Slot, tag;
+    SLOT_WATCH = Slot, watch;
+    SLOT_NEXT = Slot, next;
+    SLOT_KEY_TAG = Slot, key_tag;
+    ENTRY_KEY = Entry, key_payload;
+    SHAPE = Table, shape;
+    METATABLE = Table, metatable;
+    SLOTS = Table, slots;
+    ARRAY = Table, array;
+    ARRAY_CAPACITY = Table, array_capacity;
+    LENGTH_HINT = Table, length_hint;
+    SLOT_CAPACITY = Table, slot_capacity;
+    ENTRY_COUNT = Table, entry_count;
+    SHAPE_LAYOUT = Shape, layout;
+    SHAPE_COUNT = Shape, count;
+    LAYOUT_INDEX = Layout, index;
+    LAYOUT_KEYS = Layout, first_key;
+    STRING_HASH = Str, hash;
+    STRING_LENGTH = Str, length;
+    STRING_DATA = Str, data;
+    CLOSURE_PROTOTYPE = Closure, prototype;
+    UPVALUE_LOCATION = Upvalue, location;
+    UPVALUE_OWN = Upvalue, own;
+    PROTOTYPE_ENTRY = Prototype, entry;
+    THREAD_BASE = Thread, base;
+    THREAD_SPILL = Thread, spill;
+    CURSOR_NEXT = Cursor, next;
+    CURSOR_END = Cursor, end;
+    VM_STACK_LIMIT = Vm, stack_limit;
+    VM_SPILL_LIMIT = Vm, spill_limit;
+    VM_CURRENT = Vm, current;
+    VM_NESTING = Vm, nesting;
+    VM_POLL = Vm, heap.poll;
+    VM_EPOCH = Vm, heap.epoch;
+    VM_BUDGET = Vm, heap.budget;
+    VM_CURSORS = Vm, heap.cursors;
+    VM_SHAPES = Vm, shapes.first;
+    VM_CHARACTERS = Vm, characters;
+    VM_SAVED_REGISTERS = Vm, saved_registers;
+    VM_HELPER_PAYLOAD = Vm, helper_payload;
+    VM_TYPE_NAMES = Vm, names.types;
+    VM_GUARDS_UNTIL_FAILURE = Vm, guards_until_failure;
+}
+
+pub const SLOT: i32 = size_of::<Slot>() as i32;
+/// The second word of a function's slot.
+pub const SLOT_LINK: i32 = 8;
+pub const ENTRY: i32 = size_of::<Entry>() as i32;
+pub const TABLE: i32 = size_of::<Table>() as i32;
+pub const CLOSURE_UPVALUES: i32 = size_of::<Closure>() as i32;
+
+/// What a search that finds nothing points to. It is only ever read.
+pub static NIL_SLOT: Slot = Slot::new(gibbous_vm::value::Value::NIL);

@@ -1,0 +1,37 @@
+//! The optimizing compiler: feedback and bytecode to SSA, passes, register allocation, and x86-64.
+//!
+//! On other targets, [`install`] does nothing and programs run in the interpreter.
+
+#![cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+
+mod allocate;
+mod analysis;
+mod build;
+#[cfg(target_arch = "x86_64")]
+mod compile;
+mod describe;
+mod helpers;
+mod ir;
+mod layout;
+mod memory;
+mod passes;
+mod report;
+mod settings;
+#[cfg(target_arch = "x86_64")]
+mod x64;
+
+use gibbous_vm::Vm;
+#[doc(hidden)]
+pub use settings::OPTIMIZATIONS;
+
+/// The names of the IR's operations, as `--dump=ir` spells them.
+#[doc(hidden)]
+pub const OPERATIONS: &[&str] = ir::Op::NAMES;
+
+/// Lets a state compile its hot code. Where the system forbids executable memory, it goes on interpreting.
+pub fn install(vm: &mut Vm) {
+    #[cfg(target_arch = "x86_64")]
+    if vm.options.jit != gibbous_vm::JitMode::Off && x64::is_supported() {
+        vm.install_optimizer(Box::new(compile::Compiler::default()));
+    }
+}

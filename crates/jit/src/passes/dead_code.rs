@@ -1,0 +1,79 @@
+//! Removes what nothing needs, sums each block's charges into one, and lists the values that each snapshot needs.
+
+use super::phis::retain_parameters;
+use crate::ir::{Exit, Graph, Nature, Op, Terminator, ValueId};
+
+struct Marker {
+    is_live: Vec<bool>,
+    is_listed: Vec<bool>,
+    work: Vec<ValueId>,
+}
+
+impl Marker {
+    fn mark(&mut self, value: ValueId) {
+        if !std::mem::replace(&mut self.is_live[value.index()], true) {
+            self.work.push(value);
+        }
+    }
+
+    fn mark_exit(&mut self, graph: &mut Graph, exit: Option<Exit>) {
+        let Some(exit) = exit.filter(|exit| !std::mem::replace(&mut self.is_listed[exit.snapshot.index()], true))
+        else {
+            return;
+        };
+        let mut values = Vec::new();
+        graph[exit.snapshot].for_each_value(|value| values.extend(value.as_tag().is_none().then_some(*value)));
+        values.retain(|&value| graph.is_computed(value));
+        values.sort_unstable();
+        values.dedup();
+        values.iter().for_each(|&value| self.mark(value));
+        graph[exit.snapshot].values = values;
+    }
+}
+
+pub fn remove(graph: &mut Graph) {
+    let mut marker = Marker {
+        is_live: vec![false; graph.values.len()],
+        is_listed: vec![false; graph.snapshots.len()],
+        work: Vec::new(),
+    };
+    let order = graph.order.clone();
+    for &block in &order {
+        let mut charge: Option<(ValueId, u32)> = None;
+        for &value in &graph[block].instructions {
+            match graph[value].op {
+                Op::Charge(0) => {}
+                Op::Charge(bytes) => charge.get_or_insert((value, 0)).1 += bytes,
+                op if matches!(op.nature(), Nature::Checks | Nature::Acts) => marker.mark(value),
+                _ => {}
+            }
+        }
+        if let Some((value, bytes)) = charge {
+            graph[value].op = Op::Charge(bytes);
+            marker.mark(value);
+        }
+        if !matches!(graph[block].terminator, Terminator::Jump(..)) {
+            graph[block].terminator.operands().iter().for_each(|&value| marker.mark(value));
+            marker.mark_exit(graph, graph[block].terminator.exit());
+        }
+    }
+    while let Some(value) = marker.work.pop() {
+        graph[value].operands.iter().for_each(|&operand| marker.mark(operand));
+        marker.mark_exit(graph, graph[value].exit);
+        if graph[value].op == Op::Phi {
+            let block = &graph[graph[value].block];
+            let index = block
+                .parameters
+                .iter()
+                .position(|&parameter| parameter == value)
+                .expect("a phi is a parameter of its block");
+            block.predecessors.iter().for_each(|&from| marker.mark(graph[from].terminator.operands()[index]));
+        }
+    }
+    for block in order {
+        graph[block].instructions.retain(|value| marker.is_live[value.index()]);
+        if !graph[block].parameters.is_empty() {
+            retain_parameters(graph, block, |parameter| marker.is_live[parameter.index()]);
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! Passes over the finished graph. They know neither the live heap nor the target.
+
+#![forbid(unsafe_code)]
+
+mod dead_code;
+mod phis;
+
+use crate::ir::Graph;
+
+type Pass = fn(&mut Graph);
+
+pub const PASSES: [(&str, Pass); 2] = [("phis", phis::simplify), ("dead code", dead_code::remove)];

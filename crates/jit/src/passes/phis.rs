@@ -1,0 +1,70 @@
+//! Replaces block parameters that always have one value, or that always equal another parameter.
+
+use crate::ir::{BlockId, Graph, Terminator, ValueId};
+
+struct Replacements(Vec<ValueId>);
+
+impl Replacements {
+    fn find(&self, mut value: ValueId) -> ValueId {
+        while self.0[value.index()] != value {
+            value = self.0[value.index()];
+        }
+        value
+    }
+}
+
+/// Removes the parameters of `block` that are not to be kept, and the arguments passed for them.
+pub(super) fn retain_parameters(graph: &mut Graph, block: BlockId, keep: impl Fn(ValueId) -> bool) {
+    let parameters = std::mem::take(&mut graph[block].parameters);
+    for predecessor in graph[block].predecessors.clone() {
+        if let Terminator::Jump(_, arguments) = &mut graph[predecessor].terminator {
+            let mut kept = parameters.iter().map(|&parameter| keep(parameter));
+            arguments.retain(|_| kept.next() == Some(true));
+        }
+    }
+    graph[block].parameters = parameters.into_iter().filter(|&parameter| keep(parameter)).collect();
+}
+
+/// What the parameter at `index` can be replaced by.
+fn equivalent(graph: &Graph, replacements: &Replacements, block: BlockId, index: usize) -> Option<ValueId> {
+    let parameters = &graph[block].parameters;
+    let inputs = |index: usize| {
+        graph[block].predecessors.iter().map(move |&from| replacements.find(graph[from].terminator.operands()[index]))
+    };
+    let mut others = inputs(index).filter(|&input| input != parameters[index]);
+    let first = others.next()?;
+    if others.all(|input| input == first) {
+        return Some(first);
+    }
+    /// Twins come from neighbouring registers.
+    const REACH: usize = 8;
+    let is_twin = |&earlier: &usize| {
+        replacements.find(parameters[earlier]) == parameters[earlier] && inputs(earlier).eq(inputs(index))
+    };
+    (index.saturating_sub(REACH)..index).find(is_twin).map(|earlier| parameters[earlier])
+}
+
+pub fn simplify(graph: &mut Graph) {
+    let mut replacements = Replacements((0..graph.values.len() as u32).map(ValueId).collect());
+    let (order, mut changed) = (graph.order.clone(), true);
+    while std::mem::take(&mut changed) {
+        for &block in &order {
+            for (index, &parameter) in graph[block].parameters.iter().enumerate() {
+                if replacements.find(parameter) == parameter
+                    && let Some(value) = equivalent(graph, &replacements, block, index)
+                {
+                    (replacements.0[parameter.index()], changed) = (value, true);
+                }
+            }
+        }
+    }
+    let replace = |value: &mut ValueId| *value = replacements.find(*value);
+    for &block in &order {
+        if !graph[block].parameters.is_empty() {
+            retain_parameters(graph, block, |parameter| replacements.find(parameter) == parameter);
+        }
+        graph[block].terminator.operands_mut().iter_mut().for_each(replace);
+    }
+    graph.values.iter_mut().flat_map(|instruction| &mut instruction.operands).for_each(replace);
+    graph.snapshots.iter_mut().for_each(|snapshot| snapshot.for_each_value(replace));
+}

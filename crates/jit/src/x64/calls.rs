@@ -1,0 +1,196 @@
+//! Machine code for entering and leaving frames, and for calling helpers.
+
+use dynasmrt::{DynasmApi, DynasmLabelApi};
+use gibbous_vm::frame::{Link, LinkKind};
+use gibbous_vm::optimized::Departure;
+use gibbous_vm::value::Tag;
+
+use super::assembler::{Memory, Operand};
+use super::emit::Emitter;
+use super::{BASE, PRESERVED, RAX, RCX, RDX, RSP, XMM0, XMM15, stubs};
+use crate::allocate::{Location, Placement, sequence};
+use crate::helpers::Helper;
+use crate::ir::{Callee, Class, ValueId};
+use crate::layout::{self, SLOT, SLOT_LINK, SLOT_TAG};
+
+/// The length of the instruction that pops the return address, with which every entry starts. A tail call skips it.
+const POP_LENGTH: i8 = 3;
+/// Where a C function takes its arguments, after the VM.
+const WORD_ARGUMENTS: [u8; 5] = [6, RDX, RCX, 8, 9];
+
+impl<'a> Emitter<'a> {
+    pub(super) fn loop_prologue(&mut self) -> usize {
+        alu!(self.assembler, sub, super::SPILL, Operand::Immediate(self.spill_bytes as u64));
+        0
+    }
+
+    /// Gives the offset at which the frame's link is taken to be in place. Where there is no room or the poll word is
+    /// set, the prologue leaves the call to the VM, which deals with that and comes back.
+    pub(super) fn prologue(&mut self) -> usize {
+        let prototype = self.unit.functions[0].prototype;
+        let (parameters, extent) = (i32::from(prototype.parameter_count), self.unit.slots as i32 * SLOT);
+        let (checked, padded) = (self.assembler.label(), self.assembler.label());
+        let refuse =
+            self.defer(checked, |emitter| x64!(emitter.assembler; mov eax, Departure::Call as i32; jmp QWORD [rsp]));
+        x64!(self.assembler; pop QWORD [BYTE rbx + (SLOT_LINK - SLOT) as i8]);
+        debug_assert_eq!(self.assembler.offset(), POP_LENGTH as usize);
+        if prototype.is_vararg {
+            x64!(self.assembler; lea rax, [rcx + parameters]; shl rax, 4; lea rax, [rax + rbx + extent]);
+        } else {
+            with_memory!(self.assembler, Memory::at(BASE, extent - SLOT), [lea rax,], []);
+        }
+        x64!(self.assembler
+            ; cmp rax, [r15 + layout::VM_STACK_LIMIT]; ja =>refuse
+            ; cmp DWORD [BYTE r15 + layout::VM_POLL as i8], 0; jne =>refuse
+        );
+        with_memory!(self.assembler, Memory::at(super::SPILL, -self.spill_bytes), [lea rax,], []);
+        x64!(self.assembler; cmp rax, [BYTE r15 + layout::VM_SPILL_LIMIT as i8]; jl =>refuse; mov r14, rax; =>checked);
+        if parameters > 0 {
+            let pad = self.defer(padded, move |emitter| {
+                x64!(emitter.assembler
+                    ; again:
+                    ; lea eax, [rcx + rcx]; mov BYTE [rbx + rax * 8 + SLOT_TAG], Tag::Nil as i8
+                    ; inc ecx; cmp ecx, parameters; jb BYTE <again
+                );
+            });
+            alu!(self.assembler, cmp, RCX, Operand::Immediate(parameters as u64));
+            x64!(self.assembler; jb =>pad; =>padded);
+        }
+        if prototype.is_vararg {
+            self.move_vararg_frame(parameters);
+        }
+        POP_LENGTH as usize
+    }
+
+    /// Moves the function and its parameters above the `rcx` arguments.
+    fn move_vararg_frame(&mut self, parameters: i32) {
+        x64!(self.assembler
+            ; lea rsi, [rcx + rcx]; lea rsi, [rbx + rsi * 8]
+            ; mov rax, [rbx - SLOT]; mov [rsi], rax
+            ; mov rax, QWORD Link::new(LinkKind::Vararg, 1).0 as i64; add rax, rcx; mov [rsi + SLOT_LINK], rax
+        );
+        for offset in (0..parameters).map(|index| index * SLOT) {
+            x64!(self.assembler
+                ; mov rax, [rbx + offset]; mov [rsi + offset + SLOT], rax
+                ; movzx eax, BYTE [rbx + offset + SLOT_TAG]; mov [rsi + offset + SLOT + SLOT_TAG], al
+                ; mov BYTE [rbx + offset + SLOT_TAG], Tag::Nil as i8
+            );
+        }
+        x64!(self.assembler; lea rbx, [rsi + SLOT]);
+    }
+
+    pub(super) fn return_to_caller(&mut self, link: Location, count: Location) {
+        self.assembler.load(RCX, self.operand(count));
+        self.assembler.load(RDX, self.operand(link));
+        alu!(self.assembler, add, super::SPILL, Operand::Immediate(self.spill_bytes as u64));
+        x64!(self.assembler; mov rax, rdx; shr rax, 56; jnz BYTE >other; push rdx; ret; other:);
+        // A tail call has set a flag, or the caller is not optimized code.
+        x64!(self.assembler
+            ; test al, 0x0f; jnz BYTE >depart
+            ; shl rdx, 16; shr rdx, 16; push rdx; ret
+            ; depart:
+            ; mov eax, Departure::Return as i32; jmp QWORD [rsp]
+        );
+    }
+
+    pub(super) fn tail_call(&mut self, prototype: Location, count: Location) {
+        self.assembler.load(RCX, self.operand(count));
+        self.assembler.load(RAX, self.operand(prototype));
+        alu!(self.assembler, add, super::SPILL, Operand::Immediate(self.spill_bytes as u64));
+        x64!(self.assembler; mov rax, [rax + layout::PROTOTYPE_ENTRY]; lea rax, [BYTE rax + POP_LENGTH]; jmp rax);
+    }
+
+    pub(super) fn call(&mut self, value: ValueId, placement: &'a Placement, callee: Callee, slot: u16, nesting: u8) {
+        let operands: Vec<_> = placement.operands.iter().map(|&location| self.operand(location)).collect();
+        let (assembler, distance) = (&mut self.assembler, Operand::Immediate(u64::from(slot) * SLOT as u64));
+        if nesting > 0 {
+            x64!(assembler; add DWORD [r15 + layout::VM_NESTING], nesting as i32);
+        }
+        alu!(assembler, add, BASE, distance);
+        assembler.load(RCX, operands[0]);
+        let native = stubs::call_native as *const () as usize;
+        match callee {
+            Callee::Lua => {
+                let prototype = assembler.in_register(operands[1], RAX);
+                x64!(assembler; call QWORD [BYTE Rq(prototype) + layout::PROTOTYPE_ENTRY as i8]);
+            }
+            Callee::Native | Callee::Operation(_) => {
+                assembler.load(
+                    RDX,
+                    if let Callee::Operation(event) = callee {
+                        Operand::Immediate(Tag::ALL.len() as u64 + event as u64)
+                    } else {
+                        operands[1]
+                    },
+                );
+                assembler.call_address(native);
+            }
+            Callee::Any => {
+                assembler.load(RDX, operands[1]);
+                x64!(assembler
+                    ; mov rax, QWORD native as i64
+                    ; cmp edx, Tag::Closure as i32; jne BYTE >go
+                    ; mov rax, [rbx - SLOT]; mov rax, [rax + layout::CLOSURE_PROTOTYPE]; mov rax, [rax + layout::PROTOTYPE_ENTRY]
+                    ; go:
+                    ; call rax
+                );
+            }
+        }
+        let instruction = &self.graph()[value];
+        self.description.note_exit(
+            self.assembler.offset(),
+            instruction.origin,
+            instruction.exit.expect("a call has a state"),
+            placement.exit.clone(),
+        );
+        self.assembler.load(placement.result, Operand::Register(RCX));
+        alu!(self.assembler, sub, BASE, distance);
+        if nesting > 0 {
+            x64!(self.assembler; sub DWORD [r15 + layout::VM_NESTING], nesting as i32);
+        }
+    }
+
+    /// Calls a helper, preserving the registers in `live`. Its result is left in `rax` or `xmm15`.
+    pub(super) fn call_helper(&mut self, helper: Helper, locations: &[Location], values: &[ValueId], live: u32) {
+        let (mut words, mut floats) = (WORD_ARGUMENTS.into_iter(), XMM0..);
+        let mut target =
+            |&value: &ValueId| if self.graph().class(value) == Class::Float { floats.next() } else { words.next() };
+        let targets = values
+            .iter()
+            .map(|value| Location::Register(target(value).expect("a helper takes its arguments in registers")));
+        let moves = sequence(targets.zip(locations.iter().copied()).collect(), Location::Register(RAX));
+        self.call_saving(helper, live, |emitter| {
+            moves
+                .into_iter()
+                .for_each(|(target, source)| emitter.assembler.copy(emitter.operand(target), emitter.operand(source)))
+        });
+    }
+
+    /// The same, where `pass_arguments` fills the registers from `rsi` on.
+    pub(super) fn call_saving(&mut self, helper: Helper, live: u32, pass_arguments: impl FnOnce(&mut Self)) {
+        let saved = || (0..32u8).filter(move |register| live & !PRESERVED & 1 << register != 0);
+        let (words, floats) =
+            (saved().filter(|&register| register < XMM0), saved().filter(|&register| register >= XMM0));
+        let room = Operand::Immediate(8 * (floats.clone().count() + saved().count() % 2) as u64);
+        let place = |index: usize| Memory::at(RSP, 8 * index as i32);
+        words.clone().for_each(|register| x64!(self.assembler; push Rq(register)));
+        if room != Operand::Immediate(0) {
+            alu!(self.assembler, sub, RSP, room);
+        }
+        floats
+            .clone()
+            .enumerate()
+            .for_each(|(index, register)| self.assembler.store(place(index), Operand::Register(register)));
+        pass_arguments(self);
+        x64!(self.assembler; mov rdi, r15);
+        self.assembler.call_address(helper.address());
+        if helper.class() == Class::Float {
+            self.assembler.load(XMM15, Operand::Register(XMM0));
+        }
+        floats.enumerate().for_each(|(index, register)| self.assembler.load(register, Operand::Memory(place(index))));
+        if room != Operand::Immediate(0) {
+            alu!(self.assembler, add, RSP, room);
+        }
+        words.rev().for_each(|register| x64!(self.assembler; pop Rq(register)));
+    }
+}

@@ -1,0 +1,151 @@
+//! Machine code for the operations that know how tables and the heap are laid out.
+
+use dynasmrt::{DynasmApi, DynasmLabelApi};
+use gibbous_vm::heap::{Cursor, Header, class_of};
+use gibbous_vm::semantics::Event;
+use gibbous_vm::table::{INTEGER_HASH_MULTIPLIER, ShapeId};
+use gibbous_vm::value::Tag;
+
+use super::assembler::{Memory, Operand};
+use super::emit::Emitter;
+use super::{RAX, RCX, VM, stubs};
+use crate::allocate::Placement;
+use crate::helpers::Helper;
+use crate::ir::ValueId;
+use crate::layout::{self, NIL_SLOT};
+
+const RSI: u8 = 6;
+
+impl<'a> Emitter<'a> {
+    fn first_register(&mut self, placement: &Placement) -> u8 {
+        self.assembler.in_register(self.operand(placement.operands[0]), RAX)
+    }
+
+    pub(super) fn allocate(&mut self, placement: &'a Placement, size: u32) {
+        let (class, result, done) = (class_of(size as usize), placement.result, self.assembler.label());
+        let cursor = layout::VM_CURSORS + (class * size_of::<Cursor>()) as i32;
+        let refill = self.defer(done, move |emitter| {
+            emitter.call_saving(Helper::Refill, placement.live, |emitter| {
+                emitter.assembler.load(RSI, Operand::Immediate(class as u64))
+            });
+            emitter.assembler.load(result, Operand::Register(RAX));
+        });
+        let (next, end) = (Memory::at(VM, cursor + layout::CURSOR_NEXT), Memory::at(VM, cursor + layout::CURSOR_END));
+        self.assembler.load(result, Operand::Memory(next));
+        alu!(self.assembler, cmp, result, Operand::Memory(end));
+        x64!(self.assembler; je =>refill);
+        with_memory!(self.assembler, Memory::at(result, size as i32), [lea rax,], []);
+        self.assembler.store(next, Operand::Register(RAX));
+        self.assembler.bind(done);
+    }
+
+    pub(super) fn charge(&mut self, placement: &'a Placement, bytes: u32) {
+        let done = self.assembler.label();
+        let overdrawn =
+            self.defer(done, move |emitter| emitter.call_saving(Helper::RequestCollection, placement.live, |_| {}));
+        x64!(self.assembler; sub QWORD [BYTE r15 + layout::VM_BUDGET as i8], bytes as i32; js =>overdrawn; =>done);
+    }
+
+    pub(super) fn barrier(&mut self, placement: &'a Placement) {
+        let (object, done) = (self.first_register(placement), self.assembler.label());
+        let (tag, target) = (self.operand(placement.operands[1]), self.operand(placement.operands[2]));
+        let remember = self.defer(done, move |emitter| {
+            let assembler = &mut emitter.assembler;
+            if !matches!(tag, Operand::Immediate(_)) {
+                let tag = assembler.in_register(tag, RAX);
+                x64!(assembler; cmp Rq(tag), Tag::String as i32; jb =>done);
+            }
+            assembler.load(RCX, target);
+            x64!(assembler; movzx eax, BYTE [rcx + layout::COLOR]; test al, [r15 + layout::VM_EPOCH]; jnz =>done);
+            emitter.call_saving(
+                Helper::Remember,
+                placement.live,
+                |emitter| x64!(emitter.assembler; mov rsi, Rq(object); mov rdx, rcx),
+            );
+        });
+        x64!(self.assembler; test BYTE [BYTE Rq(object) + layout::COLOR as i8], Header::BLACK as i8; jnz =>remember; =>done);
+    }
+
+    pub(super) fn guard_lacks(&mut self, value: ValueId, placement: &'a Placement, event: Event) {
+        let (exit, done) = (self.exit_label(value, placement), self.assembler.label());
+        let metatable = self.first_register(placement);
+        let look = self.defer(done, move |emitter| {
+            emitter.call_saving(
+                Helper::HasHandler,
+                placement.live,
+                |emitter| x64!(emitter.assembler; mov rsi, Rq(metatable); mov edx, event as i32),
+            );
+            x64!(emitter.assembler; test rax, rax; jnz =>exit);
+        });
+        x64!(self.assembler
+            ; test Rq(metatable), Rq(metatable); jz BYTE =>done
+            ; test BYTE [BYTE Rq(metatable) + layout::ABSENT_EVENTS as i8], event.absence_bit() as i8; jz =>look
+            ; =>done
+        );
+    }
+
+    /// Tries the last border found, and the one after it.
+    pub(super) fn length(&mut self, placement: &'a Placement) {
+        let (table, result, done) = (self.first_register(placement), placement.result, self.assembler.label());
+        let search = self.defer(done, move |emitter| {
+            emitter.call_saving(Helper::Border, placement.live, |emitter| {
+                emitter.assembler.load(RSI, Operand::Register(table))
+            });
+            emitter.assembler.load(result, Operand::Register(RAX));
+        });
+        x64!(self.assembler
+            ; mov Rd(result), [BYTE Rq(table) + layout::LENGTH_HINT as i8]
+            ; mov rax, [BYTE Rq(table) + layout::ARRAY as i8]
+            ; sub rax, Rq(result)
+            ; cmp BYTE [rax - 1], 0; jne BYTE >longer
+            ; test Rd(result), Rd(result); jz BYTE =>done
+            ; cmp BYTE [rax], 0; jne BYTE =>done
+            ; jmp =>search
+            ; longer:
+            ; cmp BYTE [rax - 2], 0; jne =>search
+            ; inc Rd(result)
+            ; mov [BYTE Rq(table) + layout::LENGTH_HINT as i8], Rd(result)
+            ; =>done
+        );
+    }
+
+    pub(super) fn find_field(&mut self, result: u8, operands: &[Operand]) {
+        let stub = self.assembler.pooled(stubs::find_field as *const () as u64);
+        self.assembler.load(RAX, operands[0]);
+        self.assembler.load(RCX, operands[1]);
+        x64!(self.assembler; call QWORD [=>stub]);
+        self.assembler.load(result, Operand::Register(RAX));
+    }
+
+    pub(super) fn find_entry(&mut self, result: u8, operands: &[Operand]) {
+        let [Operand::Register(table), Operand::Register(key), Operand::Immediate(tag)] = *operands else {
+            unreachable!("the key's tag is known")
+        };
+        let (assembler, is_string) = (&mut self.assembler, tag == Tag::String as u64);
+        if is_string {
+            x64!(assembler; mov ecx, [BYTE Rq(key) + layout::STRING_HASH as i8]);
+        } else {
+            x64!(assembler
+                ; test DWORD [BYTE Rq(table) + layout::SHAPE as i8], !ShapeId::WATCHED as i32; jnz BYTE >absent
+                ; mov rcx, Rq(key); shr rcx, 32; xor rcx, Rq(key)
+                ; mov rax, QWORD INTEGER_HASH_MULTIPLIER as i64; imul rcx, rax; shr rcx, 32
+            );
+        }
+        x64!(assembler
+            ; mov eax, [BYTE Rq(table) + layout::SLOT_CAPACITY as i8]; add eax, eax; neg rax; or rax, rcx
+            ; mov rcx, [BYTE Rq(table) + layout::SLOTS as i8]
+            ; mov eax, [rcx + rax * 4]
+            ; jmp BYTE >test
+            ; absent:
+            ; mov Rq(result), QWORD &raw const NIL_SLOT as i64; jmp BYTE >done
+            ; next:
+            ; mov eax, [BYTE Rq(result) + layout::SLOT_NEXT as i8]
+            ; test:
+            ; test eax, eax; jz BYTE <absent
+            ; lea Rq(result), [BYTE rcx + rax - layout::ENTRY as i8]
+            ; cmp [BYTE Rq(result) + layout::ENTRY_KEY as i8], Rq(key); jne BYTE <next
+            ; cmp BYTE [BYTE Rq(result) + layout::SLOT_KEY_TAG as i8], tag as i8; jne BYTE <next
+            ; done:
+        );
+    }
+}
