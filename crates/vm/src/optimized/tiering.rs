@@ -84,7 +84,7 @@ impl Vm {
     fn prepare_for(&mut self, code: Gc<Code>) -> Option<usize> {
         let thread = self.current;
         // A vararg function moves its frame above its arguments.
-        let slots = code.frame_slots + 1;
+        let slots = code.frame_slots + 1 + usize::from(code.prototype.parameter_count);
         let fits = thread.position(thread.top) + slots < MOST_SLOTS && self.try_ensure_stack(thread, slots).ok()?;
         self.ensure_spill(code.spill_bytes).ok()?;
         (fits && self.heap.poll.pending() & !crate::poll::Poll::COLLECT == 0).then_some(code.direct_entry)
