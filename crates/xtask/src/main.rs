@@ -1,6 +1,7 @@
 //! Developer tasks, run as `cargo xtask NAME`. `docs/development.md` describes them.
 
 mod bench;
+mod bisect;
 mod differential;
 mod dist;
 mod engines;
@@ -16,6 +17,8 @@ use std::time::Duration;
 enum Task {
     /// Time programs on Gibbous and on its peers
     Bench(bench::Options),
+    /// Find the function and the optimization that make a script behave differently when compiled
+    Bisect(bisect::Options),
     /// Compare every execution mode with PUC Lua on generated programs
     Differential(differential::Options),
     /// Lay out the command, the C libraries and their headers in target/dist
@@ -27,6 +30,7 @@ enum Task {
 fn main() -> std::process::ExitCode {
     let result = match Task::parse() {
         Task::Bench(options) => bench::run(&options),
+        Task::Bisect(options) => bisect::run(&options),
         Task::Differential(options) => differential::run(&options),
         Task::Dist(options) => dist::run(&options),
         Task::Fuzz(options) => fuzz::run(&options),

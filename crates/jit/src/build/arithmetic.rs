@@ -135,6 +135,9 @@ impl Builder<'_> {
 
     /// Splits the path by whether both values are integers.
     pub(super) fn split_on_integers(&mut self, left: Lua, right: Lua) -> [Option<super::join::Edge>; 2] {
+        if !self.may_be(left, Tag::Integer) || !self.may_be(right, Tag::Integer) {
+            return [None, Some(self.suspend())];
+        }
         let [left, right] = [left, right].map(|value| self.emit(Op::Xor, &[value.tag, ValueId::of_tag(Tag::Integer)]));
         let difference = self.emit(Op::Or, &[left, right]);
         self.split(Condition::Equal, difference, ValueId::ZERO)
