@@ -8,7 +8,7 @@ use crate::deopt::{Exit, FrameState, FrameStates};
 use crate::heap::{Gc, Header};
 use crate::object::Prototype;
 use crate::poll::Poll;
-use crate::sequence_points::SequencePoints;
+use crate::sequence_points::{Point, SequencePoints};
 use crate::state::Vm;
 use crate::table::ShapeId;
 
@@ -67,6 +67,18 @@ pub struct Code {
 impl Code {
     pub fn state_of(&self, exit: usize) -> Gc<FrameState> {
         Gc::from_address(&raw const self.states.states[self.exits[exit].state as usize] as usize)
+    }
+
+    /// A line for each exit that has been taken: how often, why and where.
+    pub(super) fn describe_exits_taken(&self) -> String {
+        let points = self.points.iter().filter(|point| point.flags & Point::EXIT != 0);
+        let describe = |(point, exit): (Point, &Exit)| {
+            let bytecode = &self.functions[point.function as usize].prototype.bytecode;
+            let source = gibbous_bytecode::chunk_id(bytecode.source.as_deref().unwrap_or(b"=?"));
+            let line = bytecode.line_at(point.pc as usize).unwrap_or(0);
+            format!("-- retired: {:?} at {}:{line} {:?} x{}\n", exit.reason, source.escape_ascii(), exit.site.op, exit.taken)
+        };
+        points.zip(&self.exits).filter(|(_, exit)| exit.taken > 0).map(describe).collect()
     }
 
     pub fn size_in_bytes(&self) -> usize {

@@ -156,6 +156,10 @@ impl Vm {
             sites.sort_by_key(|site| site.0);
             sites.dedup();
             prototype.tiering.failures.extend(sites);
+            if self.options.dump.points {
+                // A closed stream is no reason to stop the program.
+                std::io::Write::write_all(&mut std::io::stderr(), code.describe_exits_taken().as_bytes()).ok();
+            }
             self.retire(code);
         }
     }
