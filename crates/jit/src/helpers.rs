@@ -98,6 +98,10 @@ helpers! {
     Inherit Reads fn(vm, tag: Tag, payload: u64, key_tag: Tag, key: u64) -> u64 {
         value(vm, vm.inherit_without_calls(Value { tag, payload }, Value { tag: key_tag, payload: key }))
     }
+    /// A value's `__call` handler, if that is a Lua function.
+    CallHandler Reads fn(vm, tag: Tag, payload: u64) -> u64 {
+        vm.metamethod(Value { tag, payload }, Event::Call).as_closure().filter(|_| !tag.is_function()).map_or(DECLINED, |handler| handler.address() as u64)
+    }
     Set Acts fn(vm, table: Gc<Table>, key_tag: Tag, key: u64, tag: Tag, payload: u64) -> u64 {
         status(store(vm, table, Value { tag: key_tag, payload: key }, Value { tag, payload }, false))
     }

@@ -31,6 +31,7 @@ offsets! {
     ENTRY_COUNT = Table, entry_count;
     SHAPE_LAYOUT = Shape, layout;
     SHAPE_COUNT = Shape, count;
+    SHAPE_ABSENT_EVENTS = Shape, absent_events;
     LAYOUT_INDEX = Layout, index;
     LAYOUT_KEYS = Layout, first_key;
     STRING_HASH = Str, hash;

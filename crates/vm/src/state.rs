@@ -5,6 +5,7 @@ use std::marker::PhantomPinned;
 
 use crate::api::Host;
 use crate::cache::Watchpoints;
+use crate::call::StepOperands;
 use crate::call::builtin::CFunction;
 use crate::call::{Foreign, Step};
 use crate::collector::Collector;
@@ -59,6 +60,7 @@ pub struct Vm {
     pub(crate) prototypes: Vec<Gc<Prototype>>,
     /// Where to go after `Throw::Transfer`, or after optimized code has left with something pending.
     pub(crate) pending: Result<Step>,
+    pub(crate) step: StepOperands,
 
     pub(crate) watchpoints: Watchpoints,
     /// Counts the watchpoints fired. A cached lookup is good while this stays the same.
@@ -109,6 +111,7 @@ impl Vm {
             collector: Collector::default(),
             prototypes: Vec::new(),
             pending: Ok(Step::Interpret),
+            step: StepOperands::NONE,
             watchpoints: Watchpoints::default(),
             watch_epoch: 0,
             invalidation_count: 0,

@@ -14,6 +14,7 @@ use super::join::Join;
 use super::state::{OpenList, Slot};
 use super::types::Cell;
 use super::{Builder, Built};
+use crate::helpers::Helper;
 use crate::ir::{Address, Callee, Condition, Exit, InlineFrame, Lua, Op, ValueId, Width};
 use crate::layout;
 
@@ -80,7 +81,7 @@ impl<'b> Builder<'b> {
     }
 
     /// A call by the current instruction.
-    pub(super) fn call_profiled(&mut self, mut call: Call, enter: Enter<'b>) -> Built {
+    pub(super) fn call_profiled(&mut self, call: Call, enter: Enter<'b>) -> Built {
         let site = self.site();
         if site.cache.is_none() {
             self.leave_if_unreached()?;
@@ -97,16 +98,38 @@ impl<'b> Builder<'b> {
         } else {
             targets.iter().map(tag_of).fold(TagSet::EMPTY, TagSet::with)
         };
-        let mut callee = self.read_expecting(call.slot, seen)?;
-        if site.has(Site::HANDLED) && targets.is_empty() {
-            (call, callee) = self.insert_call_handler(call, callee)?;
+        let callee = self.read_expecting(call.slot, seen)?;
+        if !site.has(Site::HANDLED) || self.is_hopeless() {
+            return self.call_function(call, callee, &targets, seen, enter);
         }
+        let (bit, functions) =
+            (self.emit(Op::ShiftLeft, &[ValueId::ONE, callee.tag]), self.count(TagSet::FUNCTIONS.0.into()));
+        let split = if targets.is_empty()
+            && site.cache.as_ref().is_some_and(|cache| !cache.many_targets)
+            && self.failures() == 0
+        {
+            [None, Some(self.suspend())]
+        } else {
+            self.split(Condition::Overlapping, bit, functions)
+        };
+        self.either(
+            split,
+            |builder| builder.call_function(call, callee, &targets, seen, enter),
+            |builder| {
+                let (call, handler) = builder.insert_call_handler(call, callee)?;
+                builder.call_function(call, handler, &[], TagSet::ANY, enter)
+            },
+        )
+    }
+
+    fn call_function(&mut self, call: Call, callee: Lua, targets: &[Target], seen: TagSet, enter: Enter<'b>) -> Built {
+        let site = self.site();
         if callee.known_tag().is_none() && targets.is_empty() && site.op != gibbous_bytecode::OpCode::TailCall {
             return self.emit_call(call, Callee::Any, Some(callee.tag));
         }
         let lua = |builder: &mut Self| {
             let callee = builder.refine(callee, Tag::Closure);
-            builder.call_one_of(call, callee, &targets, enter)
+            builder.call_one_of(call, callee, targets, enter)
         };
         let other = |builder: &mut Self| {
             let mut natives = targets
@@ -142,21 +165,33 @@ impl<'b> Builder<'b> {
         Ok(self.replace(value, constant))
     }
 
-    /// Where a site has called only objects with one metatable, makes the call one to its `__call` handler.
+    /// Makes the call of an object one to its `__call` handler.
     fn insert_call_handler(&mut self, call: Call, callee: Lua) -> Built<(Call, Lua)> {
-        let Some(&[metatable]) =
-            self.seen_metatables(self.site()).as_deref().filter(|_| self.failures() == 0 && call.count().is_some())
-        else {
-            return Ok((call, callee));
+        if call.count().is_none() {
+            // No exit may follow once the arguments have been moved in the stack.
+            self.guard_nesting(0)?;
+        }
+        let only = self
+            .seen_metatables(self.site())
+            .filter(|seen| seen.len() == 1 && self.failures() == 0)
+            .map(|seen| seen[0]);
+        let constant = only.and_then(|metatable| self.constant_handler(metatable, Event::Call));
+        let handler = match only
+            .zip(constant)
+            .filter(|(_, handler)| handler.tag == Tag::Closure || call.count().is_some() && handler.tag.is_function())
+        {
+            Some((metatable, handler)) => {
+                let object = self.expect_tag(callee, Tag::Table)?;
+                self.expect_metatable(object, metatable)?;
+                self.constant(handler)
+            }
+            None => {
+                let arguments = self.arguments(&[], &[callee]);
+                Lua::new(Tag::Closure, self.ask(Helper::CallHandler, &arguments)?)
+            }
         };
-        let Some(handler) = self.constant_handler(metatable, Event::Call).filter(|handler| handler.tag.is_function())
-        else {
-            return Ok((call, callee));
-        };
-        let object = self.expect_tag(callee, Tag::Table)?;
-        self.expect_metatable(object, metatable)?;
         self.snapshot();
-        let (arguments, handler) = (self.move_list(call.slot, call.arguments, call.slot + 1), self.constant(handler));
+        let arguments = self.move_list(call.slot, call.arguments, call.slot + 1);
         self.put(call.slot, Slot::holding(handler));
         Ok((Call { arguments, ..call }, handler))
     }

@@ -164,7 +164,7 @@ impl Builder<'_> {
         if let Some(table) = self.removed(object) {
             return Ok(self.vm.shapes[table.shape].find(key).map_or(Lua::NIL, |index| table.contents[1 + index]));
         }
-        let table = object.payload;
+        let table = self.resolve(object).payload;
         if let Some(value) = self.state.facts.get(Fact::Field(table, key)) {
             return Ok(value);
         }
@@ -204,19 +204,77 @@ impl Builder<'_> {
     }
 
     fn inherited_field(&mut self, object: Lua, key: Gc<Str>) -> Built<Lua> {
-        let (site, name) = (self.site(), self.constant(key.into()));
-        let Some(cases) = self.expected_metatables(object, site) else { return self.inherit(object, name) };
-        self.on_metatables(object, &cases, |builder, metatable| {
-            let Builder { vm, unit, .. } = builder;
-            match vm.resolve_load(metatable, key, |subject| _ = unit.dependencies.insert(subject)) {
-                Effect::Constant(value) if object.is(Tag::Table) || !value.is_nil() => Ok(builder.constant(value)),
-                Effect::Call { function, inherited } if site.has(Site::HANDLED) => {
-                    let receiver = inherited.map_or(object, |table| builder.constant(table.into()));
-                    builder.call_handler(site, function, &[receiver, name])
-                }
-                _ => builder.inherit(object, name),
+        let site = self.site();
+        let parent =
+            self.handler_of_removed(object, Event::Index).and_then(|parent| self.known_value(parent)?.as_table());
+        if let Some(parent) = parent {
+            return self.inherit_from(object, key, Some(parent), true);
+        }
+        let cache = site.cache.as_deref().filter(|cache| cache.dispatches_on_parents() && self.failures() < 3);
+        let address = self.metatable(object);
+        if let Some(cache) = cache.filter(|_| self.known_metatable(address).is_none()) {
+            let parents: Vec<_> = cache.parents.iter().map(|case| case.metatable).collect();
+            let inherit = |builder: &mut Self| {
+                let parent = builder.parent(address, cache.metatable_shape)?;
+                let cases = builder.known_metatable(parent).map_or(parents, |known| vec![known]);
+                builder.on_tables(parent, &cases, |builder, parent| builder.inherit_from(object, key, parent, true))
+            };
+            if site.first.contains(Tag::Nil) && object.is(Tag::Table) {
+                let split = self.split(Condition::NotEqual, address, ValueId::ZERO);
+                return self.choose(split, inherit, |_| Ok(Lua::NIL));
             }
-        })
+            self.guard(Condition::NotEqual, address, ValueId::ZERO, Reason::Metatable)?;
+            return inherit(self);
+        }
+        match self.expected_metatables(object, site) {
+            Some(cases) => self.on_metatables(object, &cases, |builder, metatable| {
+                builder.inherit_from(object, key, metatable, false)
+            }),
+            None => {
+                let name = self.constant(key.into());
+                self.inherit(object, name)
+            }
+        }
+    }
+
+    /// The table that a metatable has for `__index`. `shape` is the only one that the site has seen it have.
+    fn parent(&mut self, metatable: ValueId, shape: Option<ShapeId>) -> Built<ValueId> {
+        let name = self.vm.names.event(Event::Index);
+        if let Some(parent) = self.state.facts.get(Fact::Field(metatable, name)) {
+            return Ok(self.expect_tag(parent, Tag::Table)?.payload);
+        }
+        let mut place = None;
+        if let Some(shape) = shape.filter(|&shape| shape != ShapeId::NONE) {
+            // A few of the metatables are watched, from before the site knew that they were many.
+            let operands =
+                [self.load_field(metatable, layout::SHAPE, Width::Half), self.count(!ShapeId::WATCHED as usize)];
+            let (actual, expected) = (self.emit(Op::And, &operands), self.shape(shape));
+            self.guard(Condition::Equal, actual, expected, Reason::Metatable)?;
+            place = Some(self.vm.resolve_place(shape, name, false));
+        }
+        let Some(cell) = self.cell(metatable, name, place) else { return Err(self.leave(Reason::Metatable)) };
+        self.guard_cell(cell, Condition::Equal, Tag::Table, Reason::Metatable);
+        let parent = self.load_payload(cell, ValueId::of_tag(Tag::Table));
+        self.learn(Fact::Field(metatable, name), parent);
+        Ok(parent.payload)
+    }
+
+    /// What an object inherits, given its metatable or, with `is_parent`, the table that its `__index` names.
+    fn inherit_from(&mut self, object: Lua, key: Gc<Str>, table: Metatable, is_parent: bool) -> Built<Lua> {
+        let (site, name) = (self.site(), self.constant(key.into()));
+        let depend = |subject| _ = self.unit.dependencies.insert(subject);
+        let effect = match table.filter(|_| is_parent) {
+            Some(parent) => self.vm.resolve_inherited(parent, key, depend),
+            None => self.vm.resolve_load(table, key, depend),
+        };
+        match effect {
+            Effect::Constant(value) if object.is(Tag::Table) || !value.is_nil() => Ok(self.constant(value)),
+            Effect::Call { function, inherited } if site.has(Site::HANDLED) => {
+                let receiver = inherited.map_or(object, |table| self.constant(table.into()));
+                self.call_handler(site, function, &[receiver, name])
+            }
+            _ => self.inherit(object, name),
+        }
     }
 
     pub(super) fn set_field(&mut self, object: Lua, key: Gc<Str>, value: Lua) -> Built {
@@ -275,7 +333,9 @@ impl Builder<'_> {
             return false;
         }
         let place = self.vm.resolve_place(shape, key, true);
-        let Some(table) = self.removed_mut(object) else { return false };
+        let Some(table) = self.removed_mut(object).filter(|_| Event::named(key.bytes()) != Some(Event::Mode)) else {
+            return false;
+        };
         match place {
             Place::Slot(index) => table.fields()[index as usize] = value,
             Place::Add(shape, _)

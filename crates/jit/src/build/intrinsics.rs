@@ -24,7 +24,7 @@ impl Builder<'_> {
     pub(super) fn build_intrinsic(&mut self, intrinsic: Intrinsic, call: Call) -> Built<bool> {
         let fixed: Vec<_> = (call.slot + 1..call.arguments.end).map(|index| self.read(index)).collect();
         match (intrinsic, &fixed[..]) {
-            (Intrinsic::Pcall, [_, ..]) if !self.site().has(Site::SEEN_BEFORE) => self.protected_call(call)?,
+            (Intrinsic::Pcall, [_, ..]) if !self.site().has(Site::CAUGHT) => self.protected_call(call)?,
             (Intrinsic::Select, &[selector, ..]) => return self.select(call, selector),
             (Intrinsic::Assert, &[condition, ..]) => {
                 self.guard(Condition::Greater, condition.tag, ValueId::of_tag(Tag::False), Reason::Declined)?;
@@ -155,6 +155,12 @@ impl Builder<'_> {
     fn set_metatable(&mut self, table: Lua, metatable: Lua) -> Built<Lua> {
         let (table, metatable) = (self.expect_tag(table, Tag::Table)?, self.expect_tag(metatable, Tag::Table)?);
         self.guard_lacks(table, Event::Metatable)?;
+        let is_harmless =
+            [Event::Gc, Event::Mode].map(|event| self.removed_handler(metatable, event)) == [Some(Lua::NIL); 2];
+        if let Some(removed) = self.removed_mut(table).filter(|_| is_harmless) {
+            removed.contents[0] = metatable;
+            return Ok(table);
+        }
         let metatable = self.escape(metatable);
         let known = self.known_metatable(metatable.payload);
         let mut lacks = |event| known.and_then(|known| self.constant_handler(known, event)).is_some_and(Value::is_nil);
@@ -163,7 +169,7 @@ impl Builder<'_> {
             removed.contents[0] = metatable;
             return Ok(table);
         }
-        if !has_no_finalizer {
+        if !has_no_finalizer && !is_harmless {
             self.check(Op::GuardLacks(Event::Gc), &[metatable.payload], Reason::Metatable);
         }
         let table = self.escape(table);

@@ -295,7 +295,15 @@ impl Builder<'_> {
             };
             builder.give(call, &[key, value])
         })?;
-        self.arm(over, &mut steps.over, |builder| builder.guard_lacks(table, gibbous_vm::semantics::Event::Index))
+        self.arm(over, &mut steps.over, |builder| {
+            if !site.has(Site::INHERITED) {
+                return builder.guard_lacks(table, gibbous_vm::semantics::Event::Index);
+            }
+            // Objects that are also lists have an `__index`, but it seldom has anything for an integer.
+            let arguments = builder.arguments(&[], &[table, key]);
+            let inherited = builder.ask(Helper::Inherit, &arguments)?;
+            builder.guard(Condition::Equal, inherited, ValueId::ZERO, Reason::Missing)
+        })
     }
 
     /// Loads the value whose tag has been loaded, fixing that tag if feedback has seen only one.

@@ -22,7 +22,7 @@ impl Builder<'_> {
     pub(super) fn metatable(&mut self, value: Lua) -> ValueId {
         let value = self.resolve(value);
         if let Some(table) = self.removed(value) {
-            return table.metatable().payload;
+            return self.escape(table.metatable()).payload;
         }
         let tag = value.known_tag().expect("the caller has fixed the tag");
         if matches!(tag, Tag::Table | Tag::Userdata) {
@@ -73,26 +73,54 @@ impl Builder<'_> {
         cases: &[Metatable],
         mut build: impl FnMut(&mut Self, Metatable) -> Built<Lua>,
     ) -> Built<Lua> {
-        let (address, mut results) = (self.metatable(object), Join::new());
-        let mut rest = Some(self.suspend());
+        let address = self.metatable(object);
+        self.on_tables(address, cases, |builder, case| {
+            if builder.known_metatable(address).is_none() {
+                let constant = builder.metatable_constant(case);
+                builder.learn_word(Fact::Metatable(builder.resolve(object).payload), constant);
+            }
+            build(builder, case)
+        })
+    }
+
+    /// Builds an arm for each table that may be at `address`, and exits for any other.
+    pub(super) fn on_tables(
+        &mut self,
+        address: ValueId,
+        cases: &[Metatable],
+        mut build: impl FnMut(&mut Self, Metatable) -> Built<Lua>,
+    ) -> Built<Lua> {
+        let (mut results, mut rest) = (Join::new(), Some(self.suspend()));
         for (index, &case) in cases.iter().enumerate() {
             let Some(edge) = rest.take() else { break };
             self.resume(edge);
-            let constant = self.metatable_constant(case);
-            let is_last = index + 1 == cases.len();
+            let (constant, is_last) = (self.metatable_constant(case), index + 1 == cases.len());
             let [matched, others] =
                 if is_last { [Some(self.suspend()), None] } else { self.split(Condition::Equal, address, constant) };
             rest = others;
             self.value_arm(matched, &mut results, |builder| {
                 if is_last {
-                    builder.expect_metatable(object, case)?;
-                } else {
-                    builder.learn_word(Fact::Metatable(builder.resolve(object).payload), constant);
+                    builder.guard(Condition::Equal, address, constant, Reason::Metatable)?;
                 }
                 build(builder, case)
             })?;
         }
         self.join_values(results)
+    }
+
+    /// The handler that a removed table has for `event`.
+    pub(super) fn removed_handler(&self, metatable: Lua, event: Event) -> Option<Lua> {
+        let table = self.removed(metatable)?;
+        Some(
+            self.vm.shapes[table.shape]
+                .find(self.vm.names.event(event))
+                .map_or(Lua::NIL, |index| table.contents[1 + index]),
+        )
+    }
+
+    /// The handler that a removed table has for `event`, where its metatable is removed too.
+    pub(super) fn handler_of_removed(&self, object: Lua, event: Event) -> Option<Lua> {
+        self.removed_handler(self.removed(object)?.metatable(), event)
     }
 
     /// The handler that a metatable will have for as long as the code is valid, if it can be watched.
@@ -106,6 +134,9 @@ impl Builder<'_> {
 
     /// Whether `object` is known to have no handler for `event`.
     pub(super) fn is_known_to_lack(&mut self, object: Lua, event: Event) -> bool {
+        if let Some(handler) = self.handler_of_removed(object, event) {
+            return handler.is(Tag::Nil);
+        }
         let address = self.metatable(object);
         self.known_metatable(address)
             .and_then(|metatable| self.constant_handler(metatable, event))

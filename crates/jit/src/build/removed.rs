@@ -18,6 +18,8 @@ use crate::layout::{self, SLOT, TABLE};
 const MOST_REMOVED: usize = 16;
 /// What a removed table costs the collector's budget: enough that a loop of them still brings a collection on.
 const CHARGE: u32 = 16;
+/// The fields of a new table whose values are kept as facts. More would push out other facts.
+const MOST_FIELDS_REMEMBERED: usize = 4;
 
 impl RemovedTable {
     pub(super) fn metatable(&self) -> Lua {
@@ -116,6 +118,10 @@ impl Builder<'_> {
         let allocated = self.replace(value, Lua::new(Tag::Table, address));
         table.contents.iter_mut().for_each(|value| *value = self.escape(*value));
         self.initialize(address, &mut table);
+        // Nothing watches a new metatable, so it might make its owners weak.
+        while let Some(owner) = self.state.tables.iter().find(|owner| owner.metatable() == allocated) {
+            self.escape(Lua::new(Tag::Table, owner.identity));
+        }
         allocated
     }
 
@@ -174,6 +180,9 @@ impl Builder<'_> {
         let facts = [Fact::Shape, Fact::Metatable, Fact::Slots, Fact::SlotCapacity, Fact::Array, Fact::ArrayCapacity];
         for (fact, word) in facts.into_iter().zip([shape, metatable, slots, slot_capacity, array, array_capacity]) {
             self.learn_word(fact(address), word);
+        }
+        for index in 0..table.field_count.min(MOST_FIELDS_REMEMBERED) {
+            self.learn(Fact::Field(address, self.vm.shapes[table.shape].keys()[index]), table.fields()[index]);
         }
     }
 

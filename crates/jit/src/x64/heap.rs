@@ -70,6 +70,10 @@ impl<'a> Emitter<'a> {
         let (exit, done) = (self.exit_label(value, placement), self.assembler.label());
         let metatable = self.first_register(placement);
         let look = self.defer(done, move |emitter| {
+            x64!(emitter.assembler
+                ; mov ecx, [BYTE Rq(metatable) + layout::SHAPE as i8]; shl ecx, 4; add rcx, [r15 + layout::VM_SHAPES]
+                ; test BYTE [rcx + layout::SHAPE_ABSENT_EVENTS], event.absence_bit() as i8; jnz =>done
+            );
             emitter.call_saving(
                 Helper::HasHandler,
                 placement.live,

@@ -69,6 +69,12 @@ pub enum Target {
 pub struct Cache {
     pub shapes: Vec<ShapeCase>,
     pub metatables: Vec<MetatableCase>,
+    /// Once the metatables are too many, cases on the table that their `__index` names. Programs that give each object
+    /// a metatable of its own have few of those.
+    pub parents: Vec<MetatableCase>,
+    /// The one shape that those metatables have had, or `ShapeId::NONE` if they have had several.
+    pub metatable_shape: Option<ShapeId>,
+    pub many_parents: bool,
     pub targets: Vec<Target>,
     pub many_shapes: bool,
     pub many_metatables: bool,
@@ -76,9 +82,16 @@ pub struct Cache {
 }
 
 impl Cache {
+    pub fn dispatches_on_parents(&self) -> bool {
+        !self.parents.is_empty() && !self.many_parents
+    }
+
     pub fn state(&self) -> CacheState {
-        match self.shapes.len().max(self.metatables.len()).max(self.targets.len()) {
-            _ if self.many_shapes || self.many_metatables || self.many_targets => CacheState::Megamorphic,
+        let inherited = if self.many_metatables { &self.parents } else { &self.metatables };
+        match self.shapes.len().max(inherited.len()).max(self.targets.len()) {
+            _ if self.many_shapes || self.many_metatables && !self.dispatches_on_parents() || self.many_targets => {
+                CacheState::Megamorphic
+            }
             0 => CacheState::Unlinked,
             1 => CacheState::Monomorphic,
             _ => CacheState::Polymorphic,
@@ -86,6 +99,10 @@ impl Cache {
     }
 
     pub(crate) fn mark_shapes(&self, shapes: &mut Shapes, heap: &mut Heap) {
+        self.metatable_shape
+            .into_iter()
+            .filter(|&shape| shape != ShapeId::NONE)
+            .for_each(|shape| shapes.mark(shape, heap));
         for case in &self.shapes {
             shapes.mark(if let Place::Add(shape, _) = case.place { shape } else { case.shape }, heap);
         }
@@ -93,7 +110,9 @@ impl Cache {
 
     /// Drops the cases that name dead objects.
     pub(crate) fn sweep(&mut self, heap: &Heap) {
-        self.metatables.retain(|case| case.metatable.is_none_or(|metatable| heap.is_marked(metatable.object())));
+        for cases in [&mut self.metatables, &mut self.parents] {
+            cases.retain(|case| case.metatable.is_none_or(|metatable| heap.is_marked(metatable.object())));
+        }
         self.targets.retain_mut(|target| {
             if let Target::Closure(closure) = *target
                 && !heap.is_marked(closure.object())

@@ -40,21 +40,40 @@ impl Vm {
     /// subjects passed to `depend` fires.
     pub fn resolve_load(
         &mut self,
-        mut metatable: Option<Gc<Table>>,
+        metatable: Option<Gc<Table>>,
         key: Gc<Str>,
         mut depend: impl FnMut(Subject),
     ) -> Effect {
-        let (mut inherited, index) = (None, self.names.event(Event::Index));
+        self.resolve_parent(metatable, None, &mut depend)
+            .map_or_else(|effect| effect, |parent| self.resolve_inherited(parent, key, depend))
+    }
+
+    /// The table that `metatable` has for `__index`, or else what a load does. `inherited` is its owner, if that is
+    /// not the receiver.
+    fn resolve_parent(
+        &mut self,
+        metatable: Option<Gc<Table>>,
+        inherited: Option<Gc<Table>>,
+        depend: &mut impl FnMut(Subject),
+    ) -> std::result::Result<Gc<Table>, Effect> {
+        let (metatable, index) = (metatable.ok_or(Effect::Constant(Value::NIL))?, self.names.event(Event::Index));
+        let handler = self.watch_field(metatable, index).ok_or(Effect::Walk)?;
+        depend(Subject::Field(metatable, index));
+        handler.as_table().ok_or(match handler.tag {
+            Tag::Nil => Effect::Constant(Value::NIL),
+            tag if tag.is_function() => Effect::Call { function: handler, inherited },
+            _ => Effect::Walk,
+        })
+    }
+
+    /// Like [`Vm::resolve_load`], for a receiver whose `__index` is `parent`.
+    pub fn resolve_inherited(
+        &mut self,
+        mut parent: Gc<Table>,
+        key: Gc<Str>,
+        mut depend: impl FnMut(Subject),
+    ) -> Effect {
         for _ in 0..LONGEST_CHAIN {
-            let Some(holder) = metatable else { return Effect::Constant(Value::NIL) };
-            let Some(handler) = self.watch_field(holder, index) else { break };
-            depend(Subject::Field(holder, index));
-            let parent = match handler.tag {
-                Tag::Nil => return Effect::Constant(Value::NIL),
-                Tag::Table => handler.table(),
-                tag if tag.is_function() => return Effect::Call { function: handler, inherited },
-                _ => break,
-            };
             let Some(value) = self.watch_field(parent, key) else { break };
             depend(Subject::Field(parent, key));
             if !value.is_nil() {
@@ -64,7 +83,10 @@ impl Vm {
                 break;
             }
             depend(Subject::Object(parent.object()));
-            (metatable, inherited) = (parent.metatable, Some(parent));
+            match self.resolve_parent(parent.metatable, Some(parent), &mut depend) {
+                Ok(next) => parent = next,
+                Err(effect) => return effect,
+            }
         }
         Effect::Walk
     }
@@ -141,13 +163,50 @@ impl Vm {
     #[inline(never)]
     fn link_metatable(&mut self, site: SitePtr, metatable: Option<Gc<Table>>, is_store: bool) -> Effect {
         let Some(mut case) = self.record_metatable(site, metatable) else {
-            let is_plain = is_store && self.metamethod_of(metatable, Event::NewIndex).is_nil();
-            return if is_plain { Effect::Store } else { Effect::Walk };
+            return match is_store {
+                true if self.metamethod_of(metatable, Event::NewIndex).is_nil() => Effect::Store,
+                true => Effect::Walk,
+                false => self.effect_by_parent(site, metatable),
+            };
         };
         case.effect =
             if is_store { self.resolve_store(metatable, drop) } else { self.resolve_load(metatable, site.key(), drop) };
         case.epoch = self.watch_epoch;
         case.effect
+    }
+
+    fn effect_by_parent(&mut self, mut site: SitePtr, metatable: Option<Gc<Table>>) -> Effect {
+        let (key, Some(metatable)) = (site.key(), metatable) else { return Effect::Constant(Value::NIL) };
+        let Some(cache) = site.cache.as_deref_mut().filter(|cache| !cache.many_parents) else { return Effect::Walk };
+        let (parent, shape) =
+            (self.metamethod_of(Some(metatable), Event::Index).as_table(), ShapeId(metatable.shape.index() as u32));
+        if cache.metatable_shape.replace(shape).is_some_and(|earlier| earlier != shape) {
+            cache.metatable_shape = Some(ShapeId::NONE);
+        }
+        let Some((parent, mut case)) =
+            parent.and_then(|parent| Some((parent, self.find_or_add_case(&mut cache.parents, Some(parent))?)))
+        else {
+            cache.many_parents = true;
+            return Effect::Walk;
+        };
+        if case.epoch != self.watch_epoch {
+            (case.effect, case.epoch) = (self.resolve_inherited(parent, key, drop), self.watch_epoch);
+        }
+        case.effect
+    }
+
+    fn find_or_add_case(
+        &mut self,
+        cases: &mut Vec<MetatableCase>,
+        metatable: Option<Gc<Table>>,
+    ) -> Option<Gc<MetatableCase>> {
+        let index = cases.iter().position(|case| case.metatable == metatable).unwrap_or(cases.len());
+        if index == cases.len() && index < MOST_CASES {
+            cases.reserve_exact(1);
+            cases.push(MetatableCase { metatable, effect: Effect::Walk, epoch: self.watch_epoch.wrapping_sub(1) });
+            metatable.into_iter().for_each(|metatable| self.heap.mark(metatable.object()));
+        }
+        cases.get_mut(index).map(|case| Gc::from_address(&raw mut *case as usize))
     }
 
     /// Adds a case for `metatable` to the site's cache, unless there is one or there are too many.
@@ -157,22 +216,24 @@ impl Vm {
         metatable: Option<Gc<Table>>,
     ) -> Option<Gc<MetatableCase>> {
         let cache = site.cache.get_or_insert_default();
-        let index =
-            cache.metatables.iter().position(|case| case.metatable == metatable).unwrap_or(cache.metatables.len());
-        if index == MOST_CASES {
-            cache.many_metatables = true;
+        if cache.many_metatables {
             return None;
         }
-        if index == cache.metatables.len() {
-            cache.metatables.reserve_exact(1);
-            cache.metatables.push(MetatableCase {
-                metatable,
-                effect: Effect::Walk,
-                epoch: self.watch_epoch.wrapping_sub(1),
-            });
-            metatable.into_iter().for_each(|metatable| self.heap.mark(metatable.object()));
+        // Two metatables that do nothing but name the same class are a sign that every object has its own.
+        let class_of = |metatable: Gc<Table>| {
+            self.metamethod_of(Some(metatable), Event::Index)
+                .as_table()
+                .filter(|_| self.shapes[metatable.shape].count() == 1)
+        };
+        let mut others =
+            cache.metatables.iter().filter_map(|case| case.metatable).filter(|&other| Some(other) != metatable);
+        let has_twin =
+            metatable.and_then(class_of).is_some_and(|class| others.any(|other| class_of(other) == Some(class)));
+        let case = if has_twin { None } else { self.find_or_add_case(&mut cache.metatables, metatable) };
+        if case.is_none() {
+            (cache.many_metatables, cache.metatables) = (true, Vec::new());
         }
-        Some(Gc::from_address(&raw mut cache.metatables[index] as usize))
+        case
     }
 
     #[inline(always)]

@@ -28,7 +28,7 @@ pub struct Site {
     pub second: TagSet,
     /// The shape for which the site's fast path holds, the distance of its jump, or its count of calls.
     pub word: u32,
-    /// A constant's payload, a key, the last function called or the last table made.
+    /// A constant's payload, a key, the last function called, the last table made, or a loop's count of rounds.
     pub data: u64,
     pub cache: Option<Box<Cache>>,
 }
@@ -50,8 +50,8 @@ impl Site {
     pub const HANDLED: u8 = 32;
     /// The receiver of a computed key was not a table.
     pub const NOT_TABLE: u8 = 64;
-    /// For a call to `pcall`: it has caught an error. For a loop: it has been hot before.
-    pub const SEEN_BEFORE: u8 = 128;
+    /// For a call to `pcall`: it has caught an error.
+    pub const CAUGHT: u8 = 128;
     /// Lists this long and longer share a bit.
     pub const MANY_VALUES: usize = 14;
 
@@ -89,6 +89,10 @@ impl Site {
     /// How many times the interpreter has made this call.
     pub fn calls(&self) -> u32 {
         self.word.wrapping_sub(ShapeId::NONE.0)
+    }
+
+    pub fn is_jump(&self) -> bool {
+        matches!(self.op, OpCode::Jmp | OpCode::ForLoop | OpCode::TForLoop)
     }
 
     /// The lengths of the open lists seen, if all were short.

@@ -55,10 +55,8 @@ impl Vm {
         below.open_gap(thread.top);
         below.set_continuation(SitePtr::NULL, wanted.map_or(0, |wanted| wanted + 1));
         thread.top = thread.top + 1;
-        self.transfer(Ok(Step::Call {
-            function: below + 1,
-            link: Link::new(LinkKind::Forwarded, below - thread.base + 2),
-        }))
+        let step = self.step_to_call(below + 1, Link::new(LinkKind::Forwarded, below - thread.base + 2));
+        self.transfer(Ok(step))
     }
 
     pub(super) fn finish_forwarded(&mut self, results: SlotPtr, count: usize) -> Result<Step> {
@@ -106,7 +104,8 @@ fn call_protected(vm: &mut Vm, kind: LinkKind) -> Result<usize> {
         vm.nesting += 1;
         return Err(throw);
     }
-    vm.transfer(Ok(Step::Call { function, link }))
+    let step = vm.step_to_call(function, link);
+    vm.transfer(Ok(step))
 }
 
 fn resume(vm: &mut Vm) -> Result<usize> {

@@ -62,7 +62,7 @@ impl Vm {
             };
         }
         let function = thread.top - count - 1;
-        Ok(Step::Call { function, link: Link::new(LinkKind::Start, function - thread.stack) })
+        Ok(self.step_to_call(function, Link::new(LinkKind::Start, function - thread.stack)))
     }
 
     /// Makes the resumer run again. Returns the thread that was running.

@@ -37,9 +37,10 @@ impl Vm {
         loop {
             next = match next {
                 Ok(Step::Interpret) => self.interpret(),
-                Ok(Step::Enter { address, count, data }) => self.run_optimized(address, count, data),
-                Ok(Step::Call { function, link }) => self.enter(function, link),
-                Ok(Step::Return { results, link, count }) => {
+                Ok(Step::Enter) => self.run_optimized(self.step.address, self.step.count, self.step.data),
+                Ok(Step::Call) => self.enter(self.step.slot, self.step.link),
+                Ok(Step::Return) => {
+                    let (results, link, count) = (self.step.slot, self.step.link, self.step.count);
                     let mut thread = self.current;
                     let is_entry = match link.kind() {
                         LinkKind::Boundary => entry.position == Some(thread.position(results)),

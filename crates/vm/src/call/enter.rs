@@ -79,7 +79,7 @@ impl Vm {
         }
         (thread.base - 1).start_frame(closure.into(), link);
         if prototype.direct_entry != 0 {
-            return Ok(Step::Enter { address: prototype.direct_entry, count, data: 0 });
+            return Ok(self.step_to_code(prototype.direct_entry, count, 0));
         }
         prototype.heat -= 1;
         prototype.receive_arguments(thread.base, count);
@@ -107,7 +107,7 @@ impl Vm {
         thread.site = prototype.first_site();
         self.safepoint()?;
         if let Some(address) = self.function_entry(prototype) {
-            return Ok(Step::Enter { address, count: thread.top - thread.base, data: 0 });
+            return Ok(self.step_to_code(address, thread.top - thread.base, 0));
         }
         thread.hooks.last_pc = 0;
         if thread.hooks.mask() != 0 && !prototype.is_vararg {

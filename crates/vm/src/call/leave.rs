@@ -17,7 +17,7 @@ impl Vm {
         }
         let (results, link) = (thread.base - 1, (thread.base - 1).link());
         (thread.top - count).copy_down(results, count);
-        Ok(Step::Return { results, link, count })
+        Ok(self.step_to_return(results, link, count))
     }
 
     #[cold]
@@ -39,7 +39,7 @@ impl Vm {
                 results.set_nil();
             }
             thread.base = results + 1;
-            return Ok(Step::Enter { address: self.stubs.resume_call, count, data: link.data() });
+            return Ok(self.step_to_code(self.stubs.resume_call, count, link.data()));
         }
         (thread.base, thread.top) = (link.caller(results) + 1, results + count);
         self.nesting -= u32::from(link.is_counted());

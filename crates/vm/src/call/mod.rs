@@ -20,15 +20,51 @@ pub use unwind::Checkpoint;
 
 use crate::frame::Link;
 use crate::slot::SlotPtr;
+use crate::state::Vm;
 
+/// What the driver does next. The operands are left in the VM, so that a `Result<Step>` travels in registers.
+#[repr(usize)]
 #[derive(Clone, Copy, Debug)]
 pub enum Step {
     /// Run the top frame in the interpreter, from the thread's site.
     Interpret,
+    Call,
+    Return,
+    Enter,
+}
+
+/// The operands of the next step.
+pub(crate) struct StepOperands {
+    pub slot: SlotPtr,
+    pub link: Link,
+    pub count: usize,
+    pub address: usize,
+    pub data: usize,
+}
+
+impl StepOperands {
+    pub const NONE: StepOperands = StepOperands { slot: SlotPtr::NULL, link: Link(0), count: 0, address: 0, data: 0 };
+}
+
+impl Vm {
     /// Call the value in `function` with the values from there to the thread's top.
-    Call { function: SlotPtr, link: Link },
+    #[inline(always)]
+    pub(crate) fn step_to_call(&mut self, function: SlotPtr, link: Link) -> Step {
+        (self.step.slot, self.step.link) = (function, link);
+        Step::Call
+    }
+
     /// The frame that was called in `results` has returned `count` values, which now start there.
-    Return { results: SlotPtr, link: Link, count: usize },
+    #[inline(always)]
+    pub(crate) fn step_to_return(&mut self, results: SlotPtr, link: Link, count: usize) -> Step {
+        (self.step.slot, self.step.link, self.step.count) = (results, link, count);
+        Step::Return
+    }
+
     /// Jump to optimized code at the thread's base. `count` and `data` are passed in registers.
-    Enter { address: usize, count: usize, data: usize },
+    #[inline(always)]
+    pub(crate) fn step_to_code(&mut self, address: usize, count: usize, data: usize) -> Step {
+        (self.step.address, self.step.count, self.step.data) = (address, count, data);
+        Step::Enter
+    }
 }

@@ -49,7 +49,7 @@ impl Vm {
     fn catch(&mut self, catcher: Frame, nesting: u32, mut throw: Throw) -> Result<Step> {
         let mut thread = self.current;
         if catcher.link.kind() == LinkKind::Interpreted {
-            catcher.link.site().flags |= Site::SEEN_BEFORE;
+            catcher.link.site().flags |= Site::CAUGHT;
         }
         let checkpoint = Checkpoint { base: thread.position(catcher.slot) + 1, nesting };
         let handler = (catcher.slot + 1).get();
@@ -80,7 +80,7 @@ impl Vm {
                 .into_iter()
                 .for_each(|value| thread.push(value));
             self.nesting += 1;
-            return Ok(Step::Call { function, link: Link::new(LinkKind::Recovering, function - thread.base + 1) });
+            return Ok(self.step_to_call(function, Link::new(LinkKind::Recovering, function - thread.base + 1)));
         }
         thread.top = thread.base;
         thread.push(Value::boolean(false));

@@ -80,7 +80,7 @@ impl Vm {
                 && !self.collector.cleared_weak_entries
                 && code.validity != Validity::Invalid
             {
-                return Ok(Step::Enter { address: self.stubs.resume_exit, count: 0, data: address });
+                return Ok(self.step_to_code(self.stubs.resume_exit, 0, address));
             }
         }
         let registers = &raw const self.saved_registers;
@@ -98,7 +98,6 @@ impl Vm {
 
         match reason {
             Reason::Poll => {
-                self.note_poll_exit(site);
                 thread.top = thread.frame_end();
                 self.safepoint()?;
                 return Ok(Step::Interpret);

@@ -190,7 +190,7 @@ fn return_slowly(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
     if link.kind() == LinkKind::Interpreted {
         vm.resume_caller(results, link, count)
     } else {
-        Ok(Step::Return { results, link, count })
+        Ok(vm.step_to_return(results, link, count))
     }
 }
 

@@ -151,7 +151,7 @@ fn hot_back_edge(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
     vm.current.top = vm.current.frame_end();
     vm.safepoint()?;
     match vm.loop_entry(at.site) {
-        Some(address) => Ok(Step::Enter { address, count: 0, data: 0 }),
+        Some(address) => Ok(vm.step_to_code(address, 0, 0)),
         None => vm.go_on_at(at.site.jump()),
     }
 }

@@ -209,7 +209,7 @@ fn dispatch<const HOOKED: bool>(vm: &mut Vm) -> Result<Step> {
             }
         };
         if let Flow::Leave(link, count) = flow {
-            return Ok(Step::Return { results: at.base - 1, link, count });
+            return Ok(vm.step_to_return(at.base - 1, link, count));
         }
         if let Flow::Slow(slow_path) = flow {
             at.save(vm);

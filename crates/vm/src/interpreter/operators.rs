@@ -180,7 +180,7 @@ impl Vm {
         let function = thread.top + 1;
         thread.top = function;
         values.iter().for_each(|&value| thread.push(value));
-        Ok(Step::Call { function, link: Link::new(LinkKind::Metamethod, function - thread.base + 1) })
+        Ok(self.step_to_call(function, Link::new(LinkKind::Metamethod, function - thread.base + 1)))
     }
 
     /// Ends the top frame's instruction at `site`, given the result of its operation or of its metamethod.

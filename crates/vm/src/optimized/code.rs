@@ -76,7 +76,13 @@ impl Code {
             let bytecode = &self.functions[point.function as usize].prototype.bytecode;
             let source = gibbous_bytecode::chunk_id(bytecode.source.as_deref().unwrap_or(b"=?"));
             let line = bytecode.line_at(point.pc as usize).unwrap_or(0);
-            format!("-- retired: {:?} at {}:{line} {:?} x{}\n", exit.reason, source.escape_ascii(), exit.site.op, exit.taken)
+            format!(
+                "-- retired: {:?} at {}:{line} {:?} x{}\n",
+                exit.reason,
+                source.escape_ascii(),
+                exit.site.op,
+                exit.taken
+            )
         };
         points.zip(&self.exits).filter(|(_, exit)| exit.taken > 0).map(describe).collect()
     }

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use super::{Code, Validity};
-use crate::cache::{Site, SitePtr};
+use crate::cache::SitePtr;
 use crate::deopt::Reason;
 use crate::frame::MOST_SLOTS;
 use crate::heap::Gc;
@@ -11,13 +11,17 @@ use crate::object::Prototype;
 use crate::options::JitMode;
 use crate::state::Vm;
 
-/// Calls before a function is compiled. Lower starts sooner, with poorer feedback and more code that is never needed.
-const CALL_THRESHOLD: i32 = 200;
-/// Iterations before a loop makes its function hot; after as many again it is compiled for itself. The interpreter
-/// also polls this often.
+/// Calls before a function is compiled. Compiling an instruction costs as much as interpreting it some thousand times,
+/// so a lower threshold makes short runs slower.
+const CALL_THRESHOLD: i32 = 2000;
+/// The iterations in a round of a loop. The interpreter polls after each, and two count as much as a call.
 const LOOP_THRESHOLD: u16 = 200;
+/// The rounds before a loop may be compiled for itself.
+const LOOP_ROUNDS: u64 = 16;
 /// A function that has been compiled this often stays in the interpreter.
 const MOST_COMPILATIONS: u32 = 200;
+/// The compiler has stopped speculating at an instruction well before this many of its compilations have failed there.
+const MOST_FAILURES: usize = 6;
 
 #[derive(Default)]
 pub struct Tiering {
@@ -44,6 +48,17 @@ impl Tiering {
     pub fn code_size(&self) -> Option<usize> {
         self.code.map(|code| code.size)
     }
+}
+
+/// Counts a round of a loop's iterations. Returns whether the loop should now be compiled for itself: only if its
+/// function's code, which the next call will get, has not been enough.
+fn warm_loop(mut prototype: Gc<Prototype>, mut back_edge: SitePtr) -> bool {
+    let has_code = prototype.tiering.code.is_some();
+    if !has_code {
+        prototype.heat = prototype.heat.saturating_sub(i32::from(LOOP_THRESHOLD) / 2);
+    }
+    back_edge.data += 1;
+    back_edge.data >= LOOP_ROUNDS && (has_code || prototype.heat <= -i32::from(LOOP_THRESHOLD))
 }
 
 impl Vm {
@@ -98,6 +113,7 @@ impl Vm {
             if std::mem::replace(&mut prototype.tiering.has_run, true) && prototype.tiering.code.is_none() && !is_hooked
             {
                 let code = self.compile(prototype, None)?;
+                prototype.sites.iter_mut().filter(|site| site.is_jump()).for_each(|site| site.data = 0);
                 (prototype.tiering.code, prototype.entry, prototype.direct_entry) =
                     (Some(code), code.start, code.direct_entry);
             }
@@ -115,15 +131,7 @@ impl Vm {
         let compiled = prototype.tiering.loops.iter().copied().find(|code| code.back_edge == Some(back_edge));
         let code = match compiled {
             Some(code) => code,
-            // The next call gets code, and that may well be enough.
-            None if prototype.tiering.code.is_none() && prototype.heat > 0 && !self.is_eager() => {
-                prototype.heat = 0;
-                return None;
-            }
-            None if !back_edge.has(Site::SEEN_BEFORE) && !self.is_eager() => {
-                back_edge.flags |= Site::SEEN_BEFORE;
-                return None;
-            }
+            None if !self.is_eager() && !warm_loop(prototype, back_edge) => return None,
             None => {
                 let code = self.compile(prototype, Some(back_edge))?;
                 prototype.tiering.loops.push(code);
@@ -135,11 +143,6 @@ impl Vm {
         self.prepare_for(code)
     }
 
-    /// A loop that has left its code to run finalizers should get back to it soon.
-    pub(crate) fn note_poll_exit(&mut self, mut back_edge: SitePtr) {
-        back_edge.flags |= Site::SEEN_BEFORE;
-    }
-
     /// Counts an exit, and retires the code once its exits have cost about as much as compiling it again would.
     pub(crate) fn note_failed_speculation(&mut self, mut code: Gc<Code>, exit: usize) {
         if code.validity != Validity::Valid {
@@ -149,8 +152,10 @@ impl Vm {
         code.exits_taken += 1;
         let mut prototype = code.prototype;
         let tolerance =
-            if self.is_eager() { 1 } else { 8 + code.size / 128 } << (prototype.tiering.setbacks / 2).min(6);
-        if code.exits_taken as usize >= tolerance {
+            if self.is_eager() { 1 } else { 32 + code.size / 32 } << (prototype.tiering.setbacks / 2).min(6);
+        // Where compiling again has not helped, it will not.
+        let is_futile = prototype.tiering.failures_at(code.exits[exit].site) > MOST_FAILURES;
+        if code.exits_taken as usize >= tolerance && !is_futile {
             let failed = code.exits.iter().filter(|exit| exit.taken > 0 && exit.reason != Reason::Nesting);
             let mut sites: Vec<_> = failed.map(|exit| exit.site).collect();
             sites.sort_by_key(|site| site.0);

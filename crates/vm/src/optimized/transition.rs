@@ -47,7 +47,7 @@ impl Vm {
         let mut thread = self.current;
         (thread.base, thread.spill) = (base, spill);
         if departure == Departure::Return as usize {
-            return Ok(Step::Return { results: base - 1, link: Link(data as u64), count });
+            return Ok(self.step_to_return(base - 1, Link(data as u64), count));
         }
         if departure == Departure::Exit as usize {
             return self.take_exit(data);
@@ -133,7 +133,7 @@ impl Vm {
             Ok((values, count)) => {
                 thread.top = base - 1;
                 values[..count].iter().for_each(|&value| thread.push(value));
-                Ok(Step::Call { function: base - 1, link })
+                Ok(self.step_to_call(base - 1, link))
             }
         }
     }
@@ -161,12 +161,13 @@ pub extern "C" fn call_from_optimized(vm: &mut Vm, base: SlotPtr, count: usize, 
         }
         Some(&tag) => {
             function.set(Value { payload: function.payload, tag });
-            Ok(Step::Call { function, link })
+            Ok(vm.step_to_call(function, link))
         }
         None => vm.operate(Event::from_index(what - Tag::ALL.len()), link),
     };
     match step {
-        Ok(Step::Return { results, link, count }) if link.kind() == LinkKind::Optimized => {
+        Ok(Step::Return) if vm.step.link.kind() == LinkKind::Optimized => {
+            let (results, link, count) = (vm.step.slot, vm.step.link, vm.step.count);
             if count == 0 {
                 results.set_nil();
             }

@@ -33,6 +33,10 @@ impl Event {
         EVENTS[Event::Add as usize + op as usize].0
     }
 
+    pub fn named(name: &[u8]) -> Option<Event> {
+        EVENTS.iter().find(|event| event.1.as_bytes() == name).map(|event| event.0)
+    }
+
     pub fn from_index(index: usize) -> Event {
         EVENTS[index].0
     }
@@ -113,7 +117,8 @@ impl Vm {
         else {
             return Value::NIL;
         };
-        let handler = self.raw_get_field(metatable, self.names.event(event));
+        let may_have = self.shapes[metatable.shape].absent_events & event.absence_bit() == 0;
+        let handler = if may_have { self.raw_get_field(metatable, self.names.event(event)) } else { Value::NIL };
         if handler.is_nil() && metatable.shape.is_watched() {
             metatable.header.extra |= event.absence_bit();
         }

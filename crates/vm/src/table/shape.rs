@@ -8,6 +8,7 @@ use foldhash::HashMap;
 
 use crate::heap::{Gc, Heap};
 use crate::object::Str;
+use crate::semantics::Event;
 
 /// A table with more string keys is a dictionary.
 pub const MOST_FIELDS: usize = 64;
@@ -91,6 +92,8 @@ pub struct Shape {
     pub count: u8,
     /// The epoch in which something was last seen to use the shape, or 0 if its index is free.
     epoch: u8,
+    /// The `Event::absence_bit` of each common metamethod that is not among its keys.
+    pub absent_events: u8,
     parent: ShapeId,
 }
 
@@ -156,7 +159,13 @@ impl Shapes {
         let mut shapes =
             Shapes { first: std::ptr::null(), shapes: Vec::new(), free: Vec::new(), transitions: HashMap::default() };
         for root in [ShapeId::DICTIONARY, ShapeId::EMPTY] {
-            shapes.add(Shape { layout: Layout::allocate(&[]), count: 0, epoch: 1, parent: root });
+            shapes.add(Shape {
+                layout: Layout::allocate(&[]),
+                count: 0,
+                epoch: 1,
+                absent_events: if root == ShapeId::EMPTY { u8::MAX } else { 0 },
+                parent: root,
+            });
         }
         shapes
     }
@@ -189,7 +198,8 @@ impl Shapes {
             layout = Layout::allocate(self[parent].keys());
         }
         layout.push(key);
-        let id = self.add(Shape { layout, count: count as u8 + 1, epoch: u8::MAX, parent });
+        let absent_events = self[parent].absent_events & !Event::named(key.bytes()).map_or(0, Event::absence_bit);
+        let id = self.add(Shape { layout, count: count as u8 + 1, epoch: u8::MAX, absent_events, parent });
         self.mark(id, heap);
         self.transitions.insert((parent, key), id);
         Some(id.watched_like(from))
