@@ -27,4 +27,4 @@ local _, message, stage = package.loadlib(file .. ".absent", "luaopen_api")
 assert(stage == "open" and message:find("No such file"))
 
 print(("%d of %d passed"):format(#names - failures, #names))
-os.exit(failures == 0, true)
+assert(failures == 0)
