@@ -2,10 +2,12 @@
 //! exits normally and prints what its `.out` file holds, if it has one. Those files are PUC Lua 5.4.8's output; set
 //! `GIBBOUS_PUC_LUA` to that interpreter to check them against it too.
 
+use gibbous_vm::deopt::Reason;
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).expect("the folder can be listed").map(|entry| entry.expect("the entry can be read").path())
@@ -19,12 +21,16 @@ fn scripts() -> Vec<PathBuf> {
     scripts
 }
 
+fn run(interpreter: &OsStr, options: &[&str], script: &Path) -> Output {
+    let mut command = Command::new(interpreter);
+    command.args(options).arg(script.file_name().unwrap()).current_dir(script.parent().unwrap()).stdin(Stdio::null());
+    command.env("LUA_PATH_5_4", "../?.lua;./?.lua").env("LUA_INIT_5_4", "").env_remove("GIBBOUS_OPTIONS");
+    command.output().expect("the interpreter starts")
+}
+
 /// What went wrong, if anything.
 fn failure(interpreter: &OsStr, options: &[&str], script: &Path) -> Option<String> {
-    let mut command = Command::new(interpreter);
-    command.args(options).arg(script.file_name()?).current_dir(script.parent()?).stdin(Stdio::null());
-    command.env("LUA_PATH_5_4", "../?.lua;./?.lua").env("LUA_INIT_5_4", "").env_remove("GIBBOUS_OPTIONS");
-    let output = command.output().expect("the interpreter starts");
+    let output = run(interpreter, options, script);
     if !output.status.success() {
         return Some(format!("{}\n{}", output.status, String::from_utf8_lossy(&output.stderr)));
     }
@@ -75,4 +81,23 @@ fn failed_allocations_are_errors_and_never_crashes() {
 #[test]
 fn compiled_eagerly_under_stress() {
     check(GIBBOUS, &["--jit=eager", "--stress=deopt,gc"]);
+}
+
+#[test]
+fn the_scripts_reach_every_operation_and_take_every_kind_of_exit() {
+    let mut unreached: BTreeSet<&str> = gibbous_jit::OPERATIONS.iter().chain(Reason::COUNTERS).copied().collect();
+    // The IR shows the first three only as operands, and code never leaves by the exit that describes a call.
+    unreached.retain(|name| !["Constant", "Phi", "Removed", "exits_Call"].contains(name));
+    for script in scripts() {
+        let output = run(GIBBOUS.as_ref(), &["--jit=eager", "--dump=ir", "--stats"], &script);
+        for line in String::from_utf8_lossy(&output.stderr).lines() {
+            if let Some(instruction) = line.strip_prefix("    ") {
+                let operation = instruction.split_once(" = ").map_or(instruction, |(_, operation)| operation);
+                unreached.remove(operation.split(['(', ' ']).next().unwrap());
+            } else if let Ok(figures) = line.parse::<serde_json::Value>() {
+                unreached.retain(|&name| figures[name].as_u64().is_none_or(|count| count == 0));
+            }
+        }
+    }
+    assert!(unreached.is_empty(), "no script reaches {unreached:?}");
 }

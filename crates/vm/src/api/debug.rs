@@ -77,7 +77,9 @@ impl<'a> Frame<'a> {
     fn find_variable(&self, index: i32) -> Result<Option<(&'a [u8], SlotPtr)>> {
         if let frame::Frame { activation: Some(activation), slot, .. } = self.own() {
             let mut compiled = activation.code.prototype;
-            compiled.tiering.is_inspected = true;
+            if !std::mem::replace(&mut compiled.tiering.is_inspected, true) {
+                self.call.vm().invalidate_code(activation.code);
+            }
             self.call.vm().materialize_down_to(self.thread.0, slot)?;
         }
         let (frame, number) = (self.own(), index.unsigned_abs() as usize);

@@ -249,7 +249,7 @@ impl Vm {
             let length = prototype.bytecode.code.len();
             self.heap.reserve(length * 2 * size_of::<Site>())?;
             prototype.site_bytes = length * 2 * size_of::<Site>();
-            self.collector.metadata_growth += prototype.site_bytes;
+            self.grow_metadata(prototype.site_bytes);
             let heat = self.loop_threshold();
             prototype.sites = (0..length).map(|pc| decode(&prototype, pc, heat)).collect();
         }

@@ -95,7 +95,7 @@ pub struct Collector {
     /// A young collection has left objects with finalizers for the next full one to judge.
     has_deferred_finalizers: bool,
     /// Memory outside the heap that has been taken since the last full collection, and that only one can free.
-    pub(crate) metadata_growth: usize,
+    metadata_growth: usize,
     /// How many times memory has been made free.
     pub(crate) collections: u32,
     /// Large tables of which only the slots before the position have been scanned.
@@ -195,6 +195,16 @@ impl Vm {
         let has_ended = self.collector.phase == Phase::Idle;
         self.run_finalizers()?;
         Ok(has_ended)
+    }
+
+    /// Notes memory outside the heap that only a full collection can free. Enough of it brings one on, however little
+    /// the program allocates.
+    pub(crate) fn grow_metadata(&mut self, bytes: usize) {
+        let collector = &mut self.collector;
+        collector.metadata_growth += bytes;
+        if collector.metadata_growth > collector.baseline / 100 * collector.pause.max(110) as usize + 1024 * KB {
+            self.heap.poll.request(Poll::COLLECT);
+        }
     }
 
     /// Does the work that allocation has made due.

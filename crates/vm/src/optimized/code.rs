@@ -148,7 +148,7 @@ impl Vm {
         self.counters.compiled_functions += 1;
         self.counters.code_bytes += code.size as u64;
         self.counters.sequence_point_bytes += code.points.size_in_bytes() as u64;
-        self.collector.metadata_growth += code.size_in_bytes();
+        self.grow_metadata(code.size_in_bytes());
         self.heap.allocator.footprint += code.size_in_bytes();
         (code.serial, code.epoch) = (self.counters.compiled_functions, self.heap.epoch);
         let id = CodeId { start: code.start, serial: code.serial };
