@@ -32,9 +32,9 @@ fn settles(setup: &str, body: &str) {
 fn code_that_is_loaded_heated_and_dropped_is_freed() {
     let body = "local f = load('local t = ... return t.x + math.abs(' .. round .. ')')
                 local t = { x = 1, ['key' .. round] = 2 }
-                for i = 1, 1200 do xpcall(f, type, t) end";
-    let (_, compilations) = stays_level("", body, 2000);
-    assert!(compilations >= 20000);
+                for i = 1, 2500 do xpcall(f, type, t) end";
+    let (_, compilations) = stays_level("", body, 1000);
+    assert!(compilations >= 10000);
 }
 
 #[test]

@@ -13,6 +13,6 @@ end
 
 local _, cold_message, cold_depth = dive(1000)
 assert(cold_message:find("stack overflow"))
-for _ = 1, 1000 do assert(select(2, dive(5)) == 5) end
+for _ = 1, 3000 do assert(select(2, dive(5)) == 5) end
 local _, hot_message, hot_depth = dive(1000)
 assert(hot_message == cold_message and hot_depth == cold_depth)

@@ -21,7 +21,7 @@ local function check(expression, seconds)
     if pcall(load(source, "=f")(), diet[1], diet[2]) then
       local hot = load(source, "=f")()
       for i = 1, edges.n do
-        for _ = 1, i == 1 and 250 or 3 do pcall(hot, diet[1], diet[2]) end
+        for _ = 1, i == 1 and 2100 or 3 do pcall(hot, diet[1], diet[2]) end
         for j = 1, seconds do
           local a, b, key = edges[i], edges[j], i * 100 + j
           local is_familiar = math.type(a) == math.type(diet[1]) and (seconds == 1 or math.type(b) == math.type(diet[2]))

@@ -289,6 +289,14 @@ impl<'b> Builder<'b> {
         Ok(())
     }
 
+    /// Exits unless any number of inlined metamethods stays within the limit on nested calls, which must be met
+    /// exactly. The count is the same all through an activation, so this is checked once, and not in a peeled loop.
+    pub(super) fn guard_room_to_inline(&mut self) -> Built {
+        let nesting = self.emit(Op::LoadImmutable(Address::Vm(layout::VM_NESTING), Width::Half), &[]);
+        let limit = self.count(MOST_NESTING as usize - 2 * (super::frames::DEEPEST + 1));
+        self.guard(Condition::Below, nesting, limit, Reason::Nesting)
+    }
+
     /// Makes a real call.
     pub(super) fn emit_call(&mut self, call: Call, callee: Callee, operand: Option<ValueId>) -> Built {
         self.guard_nesting(call.link.is_counted().into())?;

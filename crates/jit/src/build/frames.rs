@@ -25,7 +25,7 @@ const TINY: usize = 14;
 const LONGEST_INLINED: usize = 160;
 /// Inlining stops once this many instructions have been built. More gains little and costs compile time.
 const BUDGET: usize = 900;
-const DEEPEST: usize = 8;
+pub(super) const DEEPEST: usize = 8;
 /// Inlined frames stay within what the collector leaves of a stack that it shrinks.
 const HIGHEST_SLOT: usize = 700;
 /// A call made less often than this, for each run of the outermost function, is not worth its callee's code.

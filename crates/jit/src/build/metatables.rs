@@ -184,6 +184,7 @@ impl Builder<'_> {
     }
 
     pub(super) fn call_handler(&mut self, site: SitePtr, handler: Value, arguments: &[Lua]) -> Built<Lua> {
+        self.guard_room_to_inline()?;
         let (function, open) = (self.constant(handler), self.state.open);
         let call = self.metamethod_call(site, 0, function, arguments);
         self.call_unprofiled(call)?;

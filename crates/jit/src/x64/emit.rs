@@ -271,7 +271,11 @@ impl<'a> Emitter<'a> {
             }
             Op::GuardLacks(event) => self.guard_lacks(value, placement, event),
             Op::FindField => self.find_field(result, &operands),
-            Op::FindEntry => self.find_entry(result, &operands),
+            Op::FindEntry => {
+                // The tag may be in a register, if the key is the same constant.
+                let tag = self.graph().constant(self.graph()[value].operands[2]).expect("the key's tag is known");
+                self.find_entry(result, &operands, tag)
+            }
             Op::Length => self.length(placement),
             Op::Allocate(size) => self.allocate(placement, size),
             Op::Charge(bytes) => self.charge(placement, bytes),

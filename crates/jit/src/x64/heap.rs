@@ -121,9 +121,9 @@ impl<'a> Emitter<'a> {
         self.assembler.load(result, Operand::Register(RAX));
     }
 
-    pub(super) fn find_entry(&mut self, result: u8, operands: &[Operand]) {
-        let [Operand::Register(table), Operand::Register(key), Operand::Immediate(tag)] = *operands else {
-            unreachable!("the key's tag is known")
+    pub(super) fn find_entry(&mut self, result: u8, operands: &[Operand], tag: u64) {
+        let [Operand::Register(table), Operand::Register(key), _] = *operands else {
+            unreachable!("the table and the key are in registers")
         };
         let (assembler, is_string) = (&mut self.assembler, tag == Tag::String as u64);
         if is_string {
