@@ -61,6 +61,8 @@ pub struct Vm {
     /// Where to go after `Throw::Transfer`, or after optimized code has left with something pending.
     pub(crate) pending: Result<Step>,
     pub(crate) step: StepOperands,
+    /// The thread on which the innermost run of the driver began.
+    pub(crate) entry_thread: Gc<Thread>,
 
     pub(crate) watchpoints: Watchpoints,
     /// Counts the watchpoints fired. A cached lookup is good while this stays the same.
@@ -112,6 +114,7 @@ impl Vm {
             prototypes: Vec::new(),
             pending: Ok(Step::Interpret),
             step: StepOperands::NONE,
+            entry_thread: Gc::DANGLING,
             watchpoints: Watchpoints::default(),
             watch_epoch: 0,
             invalidation_count: 0,

@@ -65,6 +65,8 @@ pub(super) enum Fact {
     /// The shape, where it may be one of several.
     LoadedShape(ValueId),
     Slots(ValueId),
+    /// Where a search has found a key, or a nil slot.
+    Entry(ValueId, Gc<Str>),
     /// A lower bound.
     SlotCapacity(ValueId),
     Metatable(ValueId),
@@ -85,7 +87,7 @@ pub(super) enum Fact {
 impl Fact {
     fn class(self) -> Effects {
         match self {
-            Fact::Shape(_) | Fact::LoadedShape(_) | Fact::Slots(_) | Fact::SlotCapacity(_) => Effects::SHAPES,
+            Fact::Shape(_) | Fact::LoadedShape(_) | Fact::Entry(..) | Fact::Slots(_) | Fact::SlotCapacity(_) => Effects::SHAPES,
             Fact::Metatable(_) => Effects::METATABLES,
             Fact::Field(_, key) => Effects::field(key),
             Fact::Array(_) | Fact::ArrayCapacity(_) => Effects::ARRAYS,
@@ -103,6 +105,10 @@ pub(super) struct Facts(Vec<(Fact, Lua)>);
 impl Facts {
     pub fn get(&self, fact: Fact) -> Option<Lua> {
         self.0.iter().rev().find(|known| known.0 == fact).map(|known| known.1)
+    }
+
+    pub fn copy_from(&mut self, other: &Facts) {
+        self.0.clone_from(&other.0);
     }
 
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Lua> {
@@ -172,9 +178,12 @@ impl Builder<'_> {
     /// Notes a change in these classes that affects only the facts for which `may_alias` holds.
     pub(super) fn clobber_where(&mut self, effects: Effects, may_alias: impl Fn(&Self, Fact) -> bool) {
         self.effects = self.effects | effects;
-        let affected = |known: &(Fact, Lua)| known.0.class().overlaps(effects) && may_alias(self, known.0);
-        let kept = self.state.facts.0.iter().filter(|known| !affected(known)).copied().collect();
-        self.state.facts.0 = kept;
+        for index in (0..self.state.facts.0.len()).rev() {
+            let fact = self.state.facts.0[index].0;
+            if fact.class().overlaps(effects) && may_alias(self, fact) {
+                self.state.facts.0.remove(index);
+            }
+        }
     }
 
     /// Whether two pointers can be the same object.

@@ -188,7 +188,10 @@ impl Builder<'_> {
             Some(Place::Slot(index)) => Cell::Slot(self.recall(Fact::Slots(table)), i32::from(index) * SLOT),
             Some(Place::Absent | Place::Add(..)) => return None,
             Some(Place::Dictionary) => {
-                Cell::Slot(self.emit(Op::FindEntry, &[table, name, ValueId::of_tag(Tag::String)]), 0)
+                let known = self.known_word(Fact::Entry(table, key));
+                let slot = known.unwrap_or_else(|| self.emit(Op::FindEntry, &[table, name, ValueId::of_tag(Tag::String)]));
+                self.learn_word(Fact::Entry(table, key), slot);
+                Cell::Slot(slot, 0)
             }
             None => Cell::Slot(self.emit(Op::FindField, &[table, name]), 0),
         })

@@ -3,7 +3,7 @@
 
 use gibbous_vm::Intrinsic;
 use gibbous_vm::cache::Site;
-use gibbous_vm::control::{IPAIRS_STEP, NEXT, PCALL};
+use gibbous_vm::control::{IPAIRS_STEP, NEXT, PCALL, XPCALL};
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::frame::{Link, LinkKind};
 use gibbous_vm::semantics::Event;
@@ -24,7 +24,11 @@ impl Builder<'_> {
     pub(super) fn build_intrinsic(&mut self, intrinsic: Intrinsic, call: Call) -> Built<bool> {
         let fixed: Vec<_> = (call.slot + 1..call.arguments.end).map(|index| self.read(index)).collect();
         match (intrinsic, &fixed[..]) {
-            (Intrinsic::Pcall, [_, ..]) if !self.site().has(Site::CAUGHT) => self.protected_call(call)?,
+            (Intrinsic::Pcall, [_, ..]) if !self.site().has(Site::CAUGHT) => self.protected_call(call, None)?,
+            (Intrinsic::Xpcall, &[_, handler, ..]) if !self.site().has(Site::CAUGHT) => self.protected_call(call, Some(handler))?,
+            (Intrinsic::Next, &[table, ref key @ ..]) if call.count().is_some() && call.wanted.is_some() && self.may_be(table, Tag::Table) => {
+                self.next(call, table, key.first().copied().unwrap_or(Lua::NIL))?;
+            }
             (Intrinsic::Select, &[selector, ..]) => return self.select(call, selector),
             (Intrinsic::Assert, &[condition, ..]) => {
                 self.guard(Condition::Greater, condition.tag, ValueId::of_tag(Tag::False), Reason::Declined)?;
@@ -92,17 +96,48 @@ impl Builder<'_> {
         }
     }
 
-    /// `pcall` becomes an inline frame. An error finds that frame by its link, and materializes it.
-    fn protected_call(&mut self, call: Call) -> Built {
+    fn next(&mut self, call: Call, table: Lua, key: Lua) -> Built {
+        let table = self.expect_tag(table, Tag::Table)?;
+        let table = self.escape(table).payload;
+        let position = if key.is(Tag::Nil) {
+            ValueId::ZERO
+        } else {
+            let arguments = self.arguments(&[table], &[key]);
+            self.ask(Helper::PositionAfter, &arguments)?
+        };
+        self.reserve_slots(call.slot + 2);
+        let results = self.stack_address(call.slot);
+        let found = self.emit(Op::Helper(Helper::Advance), &[table, position, results]);
+        let split = self.split(Condition::NotEqual, found, ValueId::ZERO);
+        let entry = |builder: &mut Self| {
+            let pair = [0, 1].map(|index| builder.load(Cell::stack(call.slot + index)));
+            builder.give(call, &pair)
+        };
+        self.either(split, entry, |builder| builder.give(call, &[Lua::NIL]))
+    }
+
+    /// `pcall`, or `xpcall` with its handler, becomes an inline frame. An error finds that frame by its link, and
+    /// materializes it.
+    fn protected_call(&mut self, call: Call, handler: Option<Lua>) -> Built {
+        if let Some(handler) = handler {
+            let (bit, functions) = (self.emit(Op::ShiftLeft, &[ValueId::ONE, handler.tag]), self.count(TagSet::FUNCTIONS.0.into()));
+            self.guard(Condition::Overlapping, bit, functions, Reason::Type)?;
+        }
         self.guard_nesting(1 + usize::from(call.link.is_counted()))?;
         self.snapshot();
-        let arguments = self.move_list(call.slot + 1, call.arguments, call.slot + 2);
+        let (builtin, kind, arguments) = if handler.is_some() {
+            let function = self.read(call.slot + 1);
+            self.put(call.slot + 2, Slot::holding(function));
+            (&XPCALL, LinkKind::Handled, call.arguments)
+        } else {
+            (&PCALL, LinkKind::Protected, self.move_list(call.slot + 1, call.arguments, call.slot + 2))
+        };
         self.put(call.slot, Slot::DEAD);
-        self.put(call.slot + 1, Slot::holding(Lua::NIL));
-        let pcall = self.constant(Value::builtin(&PCALL));
-        self.frames.push(call.frame(pcall));
+        self.put(call.slot + 1, Slot::holding(handler.unwrap_or(Lua::NIL)));
+        let function = self.constant(Value::builtin(builtin));
+        self.frames.push(call.frame(function));
         let wanted = call.wanted.map(|wanted| wanted.saturating_sub(1));
-        let inner = Call { slot: call.slot + 2, arguments, link: Link::new(LinkKind::Protected, 2), wanted, ..call };
+        let inner = Call { slot: call.slot + 2, arguments, link: Link::new(kind, 2), wanted, ..call };
         let callee = self.read(inner.slot);
         // An intrinsic may exit, and the arguments have moved.
         let result = if callee.is(Tag::Closure) {

@@ -62,10 +62,18 @@ impl Builder<'_> {
             None => {
                 let blocks = [(); 2].map(|()| self.new_block(&[current.block], self.graph()[current.block].is_cold));
                 self.terminate(Terminator::Branch(condition, [left, right], blocks));
-                let yes = Edge { block: blocks[0], state: current.state.clone(), is_placed: false };
+                let yes = Edge { block: blocks[0], state: self.copy_state(&current.state), is_placed: false };
                 [Some(yes), Some(Edge { block: blocks[1], state: current.state, is_placed: false })]
             }
         }
+    }
+
+    /// A copy that reuses the memory of a state that is no longer needed.
+    fn copy_state(&mut self, state: &State) -> State {
+        let State { mut slots, mut facts, .. } = self.spare_states.pop().unwrap_or_default();
+        slots.clone_from(&state.slots);
+        facts.copy_from(&state.facts);
+        State { slots, facts, tables: state.tables.clone(), allocated: state.allocated.clone(), ..*state }
     }
 
     /// Marks one side of a branch as seldom taken.
@@ -157,7 +165,7 @@ impl Builder<'_> {
         }
         self.unit.graph.order.push(block);
 
-        let mut state = State { slots, ..edges[0].state.clone() };
+        let mut state = State { slots, ..self.copy_state(&edges[0].state) };
         for (index, slot) in state.slots.iter_mut().enumerate().filter(|(_, slot)| !slot.is_stored && !slot.is_dead()) {
             slot.value = self.merge(block, &mut edges, |state| state.slots[index].value);
         }
@@ -193,6 +201,7 @@ impl Builder<'_> {
             *address = self.merge(block, &mut edges, |state| Lua::new(Tag::Table, own(state))).payload;
         }
         (self.block, self.state) = (block, State { allocated, ..state });
+        self.spare_states.extend(edges.into_iter().map(|edge| edge.state));
         Ok(())
     }
 

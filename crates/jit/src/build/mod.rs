@@ -108,6 +108,7 @@ pub struct Builder<'a> {
     /// The block being filled, and what is known at its end. Meaningless after a path has ended.
     block: BlockId,
     state: State,
+    spare_states: Vec<State>,
     /// Innermost last.
     functions: Vec<Function>,
     frames: Vec<InlineFrame>,
@@ -146,6 +147,7 @@ pub fn build(vm: &mut Vm, settings: &Settings, prototype: Gc<Prototype>, back_ed
             unit: Unit::default(),
             block: BlockId(0),
             state: State::default(),
+            spare_states: Vec::new(),
             functions: Vec::new(),
             frames: Vec::new(),
             continuations: Vec::new(),

@@ -252,10 +252,9 @@ impl Builder<'_> {
     /// With `callee`, the state during a call, which has no slots from the callee's on.
     pub(super) fn take_snapshot(&mut self, callee: Option<InlineFrame>) -> SnapshotId {
         let slots = self.state.slots.iter().enumerate().take(callee.map_or(usize::MAX, |callee| callee.slot));
-        let slots: Vec<_> = slots
-            .filter(|(_, slot)| !slot.is_dead())
-            .map(|(index, slot)| (index as u16, if slot.is_stored { Lua::UNLOADED } else { slot.value }))
-            .collect();
+        let live = slots.filter(|(_, slot)| !slot.is_dead());
+        let mut slots = Vec::with_capacity(self.state.slots.len());
+        slots.extend(live.map(|(index, slot)| (index as u16, if slot.is_stored { Lua::UNLOADED } else { slot.value })));
         let mut tables: Vec<RemovedTable> = Vec::new();
         if !self.state.tables.is_empty() {
             let mut work: Vec<_> = slots.iter().map(|slot| slot.1).collect();

@@ -223,14 +223,16 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub fn for_each_value(&mut self, mut visit: impl FnMut(&mut ValueId)) {
-        let in_tables = self.tables.iter_mut().flat_map(|table| &mut table.contents);
-        let functions = self.frames.iter_mut().map(|frame| &mut frame.function).chain([&mut self.tail_called]);
-        for value in self.slots.iter_mut().map(|slot| &mut slot.1).chain(in_tables).chain(functions) {
+        let mut visit_both = |value: &mut Lua| {
             if *value != Lua::UNLOADED {
                 visit(&mut value.tag);
                 visit(&mut value.payload);
             }
-        }
+        };
+        self.slots.iter_mut().for_each(|slot| visit_both(&mut slot.1));
+        self.tables.iter_mut().flat_map(|table| &mut table.contents).for_each(&mut visit_both);
+        self.frames.iter_mut().for_each(|frame| visit_both(&mut frame.function));
+        visit_both(&mut self.tail_called);
         self.open.iter_mut().for_each(|(_, count)| visit(count));
     }
 }

@@ -21,7 +21,7 @@ impl Marker {
         else {
             return;
         };
-        let mut values = Vec::new();
+        let mut values = Vec::with_capacity(graph[exit.snapshot].slots.len() + 4);
         graph[exit.snapshot].for_each_value(|value| values.extend(value.as_tag().is_none().then_some(*value)));
         values.retain(|&value| graph.is_computed(value));
         values.sort_unstable();

@@ -58,6 +58,9 @@ pub fn simplify(graph: &mut Graph) {
             }
         }
     }
+    if replacements.0.iter().enumerate().all(|(index, value)| value.index() == index) {
+        return;
+    }
     let replace = |value: &mut ValueId| *value = replacements.find(*value);
     for &block in &order {
         if !graph[block].parameters.is_empty() {

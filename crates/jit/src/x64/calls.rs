@@ -114,6 +114,9 @@ impl<'a> Emitter<'a> {
                 let prototype = assembler.in_register(operands[1], RAX);
                 x64!(assembler; call QWORD [BYTE Rq(prototype) + layout::PROTOTYPE_ENTRY as i8]);
             }
+            Callee::Native if operands[1] == Operand::Immediate(Tag::Builtin as u64) && !self.is_stressed => {
+                assembler.call_address(stubs::call_builtin as *const () as usize);
+            }
             Callee::Native | Callee::Operation(_) => {
                 assembler.load(
                     RDX,

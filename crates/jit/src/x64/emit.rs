@@ -36,7 +36,7 @@ pub(super) struct Emitter<'a> {
     common_exit: DynamicLabel,
     pub spill_bytes: i32,
     /// Whether any guard may be made to fail.
-    is_stressed: bool,
+    pub is_stressed: bool,
 }
 
 pub fn emit<'a>(unit: &'a Unit, allocation: &'a Allocation, is_loop_entry: bool, is_stressed: bool) -> MachineCode<'a> {

@@ -2,7 +2,7 @@
 
 use std::arch::naked_asm;
 
-use gibbous_vm::optimized::{Departure, Stubs, call_from_optimized};
+use gibbous_vm::optimized::{Departure, Stubs, call_builtin_from_optimized, call_from_optimized};
 use gibbous_vm::table::{Layout, Shape, ShapeId};
 use gibbous_vm::value::Tag;
 
@@ -66,34 +66,54 @@ extern "C" fn resume_exit() {
     )
 }
 
-/// The entry of everything but a Lua function. `rdx` says what is called.
-#[unsafe(naked)]
-pub extern "C" fn call_native() {
-    naked_asm!(
-        "pop qword ptr [rbx - 8]",
-        "mov rdi, r15",
-        "mov rsi, rbx",
-        "xchg rdx, rcx",
-        "mov r8, r14",
-        "call {call}",
-        "mov rcx, rax",
-        "test rax, rax",
-        "js 2f",
-        "mov rax, [r15 + {current}]",
-        "mov rbx, [rax + {base}]",
-        "mov r14, [rax + {spill}]",
-        "push qword ptr [r15 + {return_address}]",
-        "ret",
-        "2:",
-        "mov eax, {pending}",
-        "jmp qword ptr [rsp]",
-        call = sym call_from_optimized,
-        current = const layout::VM_CURRENT,
-        base = const layout::THREAD_BASE,
-        spill = const layout::THREAD_SPILL,
-        return_address = const layout::VM_HELPER_PAYLOAD,
-        pending = const Departure::Pending as u32,
-    )
+macro_rules! native_entry {
+    ($(#[doc = $doc:literal])* $name:ident, $function:ident) => {
+        $(#[doc = $doc])*
+        #[unsafe(naked)]
+        pub extern "C" fn $name() {
+            naked_asm!(
+                "pop qword ptr [rbx - 8]",
+                "mov rdi, r15",
+                "mov rsi, rbx",
+                "xchg rdx, rcx",
+                "mov r8, r14",
+                "call {call}",
+                "mov rcx, rax",
+                "mov rax, [r15 + {current}]",
+                "mov rbx, [rax + {base}]",
+                "mov r14, [rax + {spill}]",
+                "test rcx, rcx",
+                "js 2f",
+                "push qword ptr [r15 + {return_address}]",
+                "ret",
+                "2:",
+                "not rcx",
+                "sub rcx, 1",
+                "jb 3f",
+                // On another thread the return address is not the one predicted, but a jump to it may be.
+                "jmp qword ptr [r15 + {return_address}]",
+                "3:",
+                "mov eax, {pending}",
+                "jmp qword ptr [rsp]",
+                call = sym $function,
+                current = const layout::VM_CURRENT,
+                base = const layout::THREAD_BASE,
+                spill = const layout::THREAD_SPILL,
+                return_address = const layout::VM_HELPER_PAYLOAD,
+                pending = const Departure::Pending as u32,
+            )
+        }
+    };
+}
+
+native_entry! {
+    /// The entry of everything but a Lua function. `rdx` says what is called.
+    call_native, call_from_optimized
+}
+
+native_entry! {
+    /// The entry of a builtin.
+    call_builtin, call_builtin_from_optimized
 }
 
 const _: () = assert!(size_of::<Shape>() == 16);

@@ -30,6 +30,7 @@ pub enum Intrinsic {
     Ipairs,
     IpairsStep,
     Pcall,
+    Xpcall,
     RawGet,
     RawEqual,
     RawLen,

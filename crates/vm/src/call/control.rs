@@ -21,7 +21,7 @@ const fn builtin(
 }
 
 pub static PCALL: Builtin = builtin("pcall", |call| pcall(call.vm()), Some(Intrinsic::Pcall));
-pub static XPCALL: Builtin = builtin("xpcall", |call| xpcall(call.vm()), None);
+pub static XPCALL: Builtin = builtin("xpcall", |call| xpcall(call.vm()), Some(Intrinsic::Xpcall));
 pub static RESUME: Builtin = builtin("resume", |call| resume(call.vm()), None);
 pub static YIELD: Builtin = builtin("yield", |call| Err(call.vm().start_yield(call.vm().argument_count())), None);
 /// The function behind `coroutine.wrap`. Its closure's upvalue is the thread.

@@ -109,7 +109,7 @@ impl Vm {
     }
 
     #[inline(always)]
-    pub(super) fn yield_to_resumer(&mut self) -> Result<Step> {
+    pub(crate) fn yield_to_resumer(&mut self) -> Result<Step> {
         let thread = self.stop_resuming(Status::Yielded);
         self.receive_from(thread, thread.yielded as usize)
     }

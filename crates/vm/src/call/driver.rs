@@ -33,7 +33,15 @@ pub struct Aside {
 impl Vm {
     /// Takes steps until the entry's frame returns. Its results are then on top of the stack, and this is their count.
     /// After an error every frame is still there.
-    pub(super) fn run(&mut self, entry: Entry, mut next: Result<Step>) -> Result<usize> {
+    #[inline(always)]
+    pub(super) fn run(&mut self, entry: Entry, first: Result<Step>) -> Result<usize> {
+        let outer = std::mem::replace(&mut self.entry_thread, entry.thread);
+        let result = self.take_steps(entry, first);
+        self.entry_thread = outer;
+        result
+    }
+
+    fn take_steps(&mut self, entry: Entry, mut next: Result<Step>) -> Result<usize> {
         loop {
             next = match next {
                 Ok(Step::Interpret) => self.interpret(),

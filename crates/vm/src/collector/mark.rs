@@ -10,7 +10,9 @@ use crate::table::{DEAD_KEY, Table};
 use crate::value::{Tag, Value};
 
 /// A larger table is scanned this many slots at a time, so that no step takes long.
-const PIECE: usize = 4096;
+const PIECE: usize = 1024;
+/// How many slots ahead of the one being marked to prefetch.
+const LOOKAHEAD: usize = 12;
 
 impl Vm {
     pub(super) fn mark_roots(&mut self) {
@@ -76,7 +78,10 @@ impl Vm {
 
     #[inline(always)]
     fn scan_table(&mut self, table: Gc<Table>) {
-        for (buffer, size) in [table.array_buffer(), table.slot_buffer()].into_iter().flatten() {
+        if let Some((buffer, size)) = table.array_buffer() {
+            self.heap.mark_buffer(buffer, size);
+        }
+        if let Some((buffer, size)) = table.slot_buffer() {
             self.heap.mark_buffer(buffer, size);
         }
         self.shapes.mark(table.shape, &mut self.heap);
@@ -98,6 +103,9 @@ impl Vm {
         }
         for index in start..end.min(capacity) {
             if table.element_tag(index).is_collectable() {
+                if index + LOOKAHEAD < capacity {
+                    self.heap.prefetch(table.element(index + LOOKAHEAD));
+                }
                 self.heap.mark_value(table.element(index));
             }
         }
@@ -105,6 +113,10 @@ impl Vm {
             return self.mark_slots(table.slots, table.slots + self.shapes[table.shape].count());
         }
         for index in start.saturating_sub(capacity)..end.saturating_sub(capacity).min(table.entry_count as usize) {
+            if index + LOOKAHEAD < table.entry_count as usize {
+                let ahead = table.entry(index + LOOKAHEAD);
+                ahead.key().into_iter().chain([ahead.slot.get()]).for_each(|value| self.heap.prefetch(value));
+            }
             let mut entry = table.entry(index);
             let Some(key) = entry.key() else { continue };
             if entry.slot.tag != Tag::Nil {
@@ -117,8 +129,11 @@ impl Vm {
     }
 
     #[inline(always)]
-    fn mark_slots(&mut self, start: SlotPtr, end: SlotPtr) {
-        start.until(end).for_each(|slot| self.heap.mark_value(slot.get()));
+    fn mark_slots(&mut self, mut slot: SlotPtr, end: SlotPtr) {
+        while slot < end {
+            self.heap.mark_value(slot.get());
+            slot = slot + 1;
+        }
     }
 
     /// Marks the live slots, and sets the others to nil.

@@ -27,9 +27,9 @@ const KB: usize = 1024;
 const SMALLEST_NURSERY: usize = 512 * KB;
 const LARGEST_NURSERY: usize = 8192 * KB;
 /// The bytes allocated between the steps of a full collection.
-const STEP_ALLOCATION: usize = 256 * KB;
+const STEP_ALLOCATION: usize = 128 * KB;
 /// The bytes marked in one step: more shortens the collection, and so the heap's growth, but lengthens pauses.
-const STEP_WORK: usize = 2048 * KB;
+const STEP_WORK: usize = 1024 * KB;
 
 /// The mode that `collectgarbage` reports. The collector works the same way in both, but for one promise of the
 /// incremental mode: a finalizer that runs marks the end of a full collection.
@@ -338,7 +338,7 @@ impl Vm {
             && heap.blocks.sweep_some(work / 256, heap.epoch)
         {
             let spare = self.collector.baseline + self.collector.nursery + 1024 * KB;
-            heap.blocks.release_chunks(spare, work.saturating_mul(16), &mut heap.allocator);
+            heap.blocks.release_chunks(spare, work.saturating_mul(20), &mut heap.allocator);
             let collector = &mut self.collector;
             (collector.phase, collector.allocated_since_full, collector.metadata_growth) = (Phase::Idle, 0, 0);
             self.counters.full_collections += 1;

@@ -238,6 +238,21 @@ impl Heap {
         }
     }
 
+    /// Starts to load what marking `value` will need.
+    #[inline(always)]
+    pub(crate) fn prefetch(&self, value: Value) {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(object) = value.as_object() {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            // SAFETY: a prefetch cannot fault.
+            unsafe {
+                _mm_prefetch::<_MM_HINT_T0>(object.address() as *const i8);
+                _mm_prefetch::<_MM_HINT_T0>((object.address() + 64) as *const i8);
+                _mm_prefetch::<_MM_HINT_T0>(blocks::marks_of(object.address()) as *const i8);
+            }
+        }
+    }
+
     #[inline(always)]
     pub fn mark_value(&mut self, value: Value) {
         if let Some(object) = value.as_object() {
@@ -270,13 +285,15 @@ impl Heap {
     pub fn remember(&mut self, object: Gc<Header>, target: Gc<Header>) {
         /// The slots of rescanning that one store pays for.
         const CREDIT: usize = 32;
+        /// A table with more slots would make a young collection too long.
+        const LARGEST_RESCANNED: usize = 16 * 1024;
         if self.is_marked(target) {
             return;
         }
         let slots = if object.kind == Kind::Table { object.cast::<crate::table::Table>().extent() } else { 0 };
         if slots > 8 * CREDIT && self.is_marked(object) {
             self.rescan_credit += CREDIT;
-            if self.rescan_credit < slots {
+            if self.rescan_credit < slots || slots > LARGEST_RESCANNED {
                 return self.mark(target);
             }
             self.rescan_credit = 0;

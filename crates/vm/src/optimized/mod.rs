@@ -7,7 +7,7 @@ mod transition;
 pub(crate) use code::Codes;
 pub use code::{Code, CodeId, InlinedFunction, Validity};
 pub use tiering::Tiering;
-pub use transition::{Departure, Stubs, call_from_optimized};
+pub use transition::{Departure, Stubs, call_builtin_from_optimized, call_from_optimized};
 
 use crate::cache::SitePtr;
 use crate::heap::Gc;

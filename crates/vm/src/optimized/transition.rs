@@ -6,7 +6,9 @@
 
 use crate::call::Step;
 use crate::call::builtin::HIDDEN;
-use crate::error::Result;
+use crate::error::{Result, Throw};
+use crate::heap::Gc;
+use crate::object::Thread;
 use crate::frame::{Link, LinkKind};
 use crate::semantics::{Comparison, Event, Outcome};
 use crate::slot::SlotPtr;
@@ -142,7 +144,8 @@ impl Vm {
 /// Called by optimized code for a callee that is not a Lua function, or, when `what` is past the tags, for the
 /// operation of that event. The callee's slot holds its payload and the return address.
 ///
-/// Returns the number of results if the caller can go straight on, and otherwise -1, having left the next step pending.
+/// Returns the number of results if the caller can go straight on; -2 less that number if optimized code on another
+/// thread can; and otherwise -1, having left the next step pending.
 pub extern "C" fn call_from_optimized(vm: &mut Vm, base: SlotPtr, count: usize, what: usize, spill: usize) -> isize {
     let mut thread = vm.current;
     (thread.base, thread.top, thread.spill) = (base, base + count, spill);
@@ -165,20 +168,51 @@ pub extern "C" fn call_from_optimized(vm: &mut Vm, base: SlotPtr, count: usize, 
         }
         None => vm.operate(Event::from_index(what - Tag::ALL.len()), link),
     };
-    match step {
-        Ok(Step::Return) if vm.step.link.kind() == LinkKind::Optimized => {
-            let (results, link, count) = (vm.step.slot, vm.step.link, vm.step.count);
-            if count == 0 {
-                results.set_nil();
-            }
-            (thread.base, vm.helper_payload) = (results + 1, link.data() as u64);
-            count as isize
+    vm.return_to_optimized(thread, step)
+}
+
+/// The same for a callee that is known to be a builtin.
+pub extern "C" fn call_builtin_from_optimized(vm: &mut Vm, base: SlotPtr, count: usize, _: usize, spill: usize) -> isize {
+    let mut thread = vm.current;
+    (thread.base, thread.top, thread.spill) = (base, base + count, spill);
+    let callee = Value { payload: (base - 1).payload, tag: Tag::Builtin };
+    (base - 1).start_frame(callee, (base - 1).link());
+    let count = match vm.invoke(callee) {
+        Ok(count) => count,
+        Err(throw) => return vm.return_to_optimized(thread, Err(throw)),
+    };
+    let (results, link) = (thread.base - 1, (thread.base - 1).link());
+    if vm.heap.poll.pending() != 0 || link.kind() != LinkKind::Optimized {
+        let step = vm.finish_native(count);
+        return vm.return_to_optimized(thread, step);
+    }
+    vm.helper_payload = link.data() as u64;
+    results.set(if count == 0 { Value::NIL } else { (thread.top - count).get() });
+    if count > 1 {
+        (thread.top - (count - 1)).copy_down(results + 1, count - 1);
+    }
+    count as isize
+}
+
+impl Vm {
+    /// Ends a call that optimized code on `caller` has made. A switch to a coroutine that goes on in optimized code
+    /// needs no help from the driver.
+    #[inline(never)]
+    fn return_to_optimized(&mut self, caller: Gc<Thread>, step: Result<Step>) -> isize {
+        let step = match step {
+            Err(Throw::Transfer) => self.pending,
+            Err(Throw::Yield) if self.current != self.entry_thread => self.yield_to_resumer(),
+            step => step,
+        };
+        if !matches!(step, Ok(Step::Return)) || self.step.link.kind() != LinkKind::Optimized {
+            self.pending = step;
+            return -1;
         }
-        // The step that a builtin has asked for is pending already.
-        Err(crate::Throw::Transfer) => -1,
-        step => {
-            vm.pending = step;
-            -1
+        let (results, count) = (self.step.slot, self.step.count);
+        if count == 0 {
+            results.set_nil();
         }
+        (self.current.base, self.helper_payload) = (results + 1, self.step.link.data() as u64);
+        if self.current == caller { count as isize } else { -2 - count as isize }
     }
 }
