@@ -87,7 +87,9 @@ pub(super) enum Fact {
 impl Fact {
     fn class(self) -> Effects {
         match self {
-            Fact::Shape(_) | Fact::LoadedShape(_) | Fact::Entry(..) | Fact::Slots(_) | Fact::SlotCapacity(_) => Effects::SHAPES,
+            Fact::Shape(_) | Fact::LoadedShape(_) | Fact::Entry(..) | Fact::Slots(_) | Fact::SlotCapacity(_) => {
+                Effects::SHAPES
+            }
             Fact::Metatable(_) => Effects::METATABLES,
             Fact::Field(_, key) => Effects::field(key),
             Fact::Array(_) | Fact::ArrayCapacity(_) => Effects::ARRAYS,

@@ -189,7 +189,8 @@ impl Builder<'_> {
             Some(Place::Absent | Place::Add(..)) => return None,
             Some(Place::Dictionary) => {
                 let known = self.known_word(Fact::Entry(table, key));
-                let slot = known.unwrap_or_else(|| self.emit(Op::FindEntry, &[table, name, ValueId::of_tag(Tag::String)]));
+                let slot =
+                    known.unwrap_or_else(|| self.emit(Op::FindEntry, &[table, name, ValueId::of_tag(Tag::String)]));
                 self.learn_word(Fact::Entry(table, key), slot);
                 Cell::Slot(slot, 0)
             }

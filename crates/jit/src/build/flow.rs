@@ -35,6 +35,7 @@ struct Mark {
     blocks: usize,
     placed: usize,
     size: usize,
+    kept_values: usize,
 }
 
 impl Builder<'_> {
@@ -146,7 +147,7 @@ impl Builder<'_> {
         let (blocks, placed) = (graph.blocks.len(), graph.order.len());
         let entry = self.suspend();
         self.state = entry.state.clone();
-        Mark { entry, blocks, placed, size: self.size }
+        Mark { entry, blocks, placed, size: self.size, kept_values: self.graph().values.len() - self.dropped_values }
     }
 
     fn roll_back(&mut self, mark: Mark) {
@@ -158,7 +159,7 @@ impl Builder<'_> {
         joins.for_each(|join| join.retain(|edge| edge.block.index() < mark.blocks));
         function.pending.retain(|_, join| !join.is_empty());
         self.unit.graph.order.truncate(mark.placed);
-        self.size = mark.size;
+        (self.size, self.dropped_values) = (mark.size, self.graph().values.len() - mark.kept_values);
         self.resume(mark.entry);
     }
 

@@ -23,13 +23,13 @@ use crate::ir::{Class, InlineFrame, Lua};
 const TINY: usize = 14;
 /// Longer functions are never inlined.
 const LONGEST_INLINED: usize = 160;
-/// Inlining stops once this many instructions have been built. More gains little and costs compile time.
+/// How many IR values may have been built before a call that is made once for each run of the outermost function is no
+/// longer inlined. More gains little and costs compile time.
 const BUDGET: usize = 900;
 pub(super) const DEEPEST: usize = 8;
+const VALUES_PER_INSTRUCTION: usize = 6;
 /// Inlined frames stay within what the collector leaves of a stack that it shrinks.
 const HIGHEST_SLOT: usize = 700;
-/// A call made less often than this, for each run of the outermost function, is not worth its callee's code.
-const RAREST: f32 = 0.1;
 
 impl Builder<'_> {
     fn push_function(
@@ -146,15 +146,20 @@ impl Builder<'_> {
         let recursions = self.functions.iter().filter(|function| function.prototype == callee).count();
         let is_possible =
             self.settings.inlining && size > 0 && call.count().is_some() && call.arguments.end < HIGHEST_SLOT;
+        // Only a small function with no loop gains enough from having copies of itself.
+        let may_recur = size <= 3 * TINY
+            && recursions == self.functions.len()
+            && !callee.sites.iter().any(|site| site.is_back_edge());
         let is_within_limits = self.functions.len() <= DEEPEST
-            && recursions <= if size <= 3 * TINY { 2 } else { 0 }
+            && recursions <= if may_recur { 2 } else { 0 }
             && !callee.tiering.is_inspected;
-        let is_worthwhile = if size <= TINY {
-            self.size < 3 * BUDGET
-        } else {
-            size * alternatives.min(3) <= LONGEST_INLINED
-                && self.size + size <= BUDGET
-                && self.call_frequency() >= RAREST
+        // The more often a call is made, the more code it is worth.
+        let (frequency, built) =
+            (self.call_frequency() / alternatives as f32, self.graph().values.len() - self.dropped_values);
+        let budget = (BUDGET as f32 * frequency.sqrt().min(3.0)) as usize;
+        let is_worthwhile = match size {
+            ..=TINY => built < budget.max(BUDGET / 2) + BUDGET / 2,
+            _ => size <= LONGEST_INLINED && built + VALUES_PER_INSTRUCTION * size <= budget,
         };
         is_possible && is_within_limits && is_worthwhile
     }

@@ -25,8 +25,12 @@ impl Builder<'_> {
         let fixed: Vec<_> = (call.slot + 1..call.arguments.end).map(|index| self.read(index)).collect();
         match (intrinsic, &fixed[..]) {
             (Intrinsic::Pcall, [_, ..]) if !self.site().has(Site::CAUGHT) => self.protected_call(call, None)?,
-            (Intrinsic::Xpcall, &[_, handler, ..]) if !self.site().has(Site::CAUGHT) => self.protected_call(call, Some(handler))?,
-            (Intrinsic::Next, &[table, ref key @ ..]) if call.count().is_some() && call.wanted.is_some() && self.may_be(table, Tag::Table) => {
+            (Intrinsic::Xpcall, &[_, handler, ..]) if !self.site().has(Site::CAUGHT) => {
+                self.protected_call(call, Some(handler))?
+            }
+            (Intrinsic::Next, &[table, ref key @ ..])
+                if call.count().is_some() && call.wanted.is_some() && self.may_be(table, Tag::Table) =>
+            {
                 self.next(call, table, key.first().copied().unwrap_or(Lua::NIL))?;
             }
             (Intrinsic::Select, &[selector, ..]) => return self.select(call, selector),
@@ -120,7 +124,8 @@ impl Builder<'_> {
     /// materializes it.
     fn protected_call(&mut self, call: Call, handler: Option<Lua>) -> Built {
         if let Some(handler) = handler {
-            let (bit, functions) = (self.emit(Op::ShiftLeft, &[ValueId::ONE, handler.tag]), self.count(TagSet::FUNCTIONS.0.into()));
+            let (bit, functions) =
+                (self.emit(Op::ShiftLeft, &[ValueId::ONE, handler.tag]), self.count(TagSet::FUNCTIONS.0.into()));
             self.guard(Condition::Overlapping, bit, functions, Reason::Type)?;
         }
         self.guard_nesting(1 + usize::from(call.link.is_counted()))?;

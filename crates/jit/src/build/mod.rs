@@ -128,6 +128,8 @@ pub struct Builder<'a> {
     effects: Effects,
     /// How many instructions of bytecode have been built, not counting attempts that were dropped.
     size: usize,
+    /// How many of the graph's values belong to attempts that were dropped.
+    dropped_values: usize,
     loops_built: usize,
     /// The instruction whose speculation the guards being built check, if it is not the current one.
     blamed: Option<SitePtr>,
@@ -160,6 +162,7 @@ pub fn build(vm: &mut Vm, settings: &Settings, prototype: Gc<Prototype>, back_ed
             charges: HashMap::default(),
             effects: Effects::NONE,
             size: 0,
+            dropped_values: 0,
             loops_built: 0,
             blamed: None,
             expected_shapes: Vec::new(),

@@ -91,8 +91,8 @@ impl Site {
         self.word.wrapping_sub(ShapeId::NONE.0)
     }
 
-    pub fn is_jump(&self) -> bool {
-        matches!(self.op, OpCode::Jmp | OpCode::ForLoop | OpCode::TForLoop)
+    pub fn is_back_edge(&self) -> bool {
+        matches!(self.op, OpCode::Jmp | OpCode::ForLoop | OpCode::TForLoop) && self.word as i32 <= 0
     }
 
     /// The lengths of the open lists seen, if all were short.

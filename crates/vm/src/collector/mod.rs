@@ -26,6 +26,8 @@ const KB: usize = 1024;
 /// The young generation grows from this, which fits in a core's cache, while too much of it survives.
 const SMALLEST_NURSERY: usize = 512 * KB;
 const LARGEST_NURSERY: usize = 8192 * KB;
+/// It grows no further once this much survives, which is what a young collection takes time for.
+const MOST_SURVIVORS: usize = 3072 * KB;
 /// The bytes allocated between the steps of a full collection.
 const STEP_ALLOCATION: usize = 128 * KB;
 /// The bytes marked in one step: more shortens the collection, and so the heap's growth, but lengthens pauses.
@@ -287,7 +289,8 @@ impl Vm {
         let (allocated, survived) = (before.saturating_sub(old), self.heap.marked.saturating_sub(old));
         collector.allocated_since_full += allocated;
         if survived > allocated / 16 {
-            collector.nursery = (collector.nursery * 2).min(LARGEST_NURSERY);
+            let bounded_by_pause = MOST_SURVIVORS / 16 * (allocated * 16 / survived).max(16);
+            collector.nursery = (collector.nursery * 2).min(LARGEST_NURSERY).min(bounded_by_pause);
         } else if survived < allocated / 256 {
             collector.nursery = (collector.nursery / 8 * 7).max(SMALLEST_NURSERY);
         }
@@ -338,7 +341,7 @@ impl Vm {
             && heap.blocks.sweep_some(work / 256, heap.epoch)
         {
             let spare = self.collector.baseline + self.collector.nursery + 1024 * KB;
-            heap.blocks.release_chunks(spare, work.saturating_mul(20), &mut heap.allocator);
+            heap.blocks.release_chunks(spare, work.saturating_mul(8), &mut heap.allocator);
             let collector = &mut self.collector;
             (collector.phase, collector.allocated_since_full, collector.metadata_growth) = (Phase::Idle, 0, 0);
             self.counters.full_collections += 1;

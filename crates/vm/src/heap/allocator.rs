@@ -5,8 +5,6 @@ use std::ptr::NonNull;
 
 use crate::error::{Result, Throw};
 
-const HUGE_PAGE: usize = 2 << 20;
-
 /// A `lua_Alloc`.
 pub type AllocFunction = unsafe extern "C" fn(*mut c_void, *mut c_void, usize, usize) -> *mut c_void;
 
@@ -30,13 +28,7 @@ unsafe extern "C" fn system(_: *mut c_void, old: *mut c_void, _: usize, size: us
             libc::free(old);
             return std::ptr::null_mut();
         }
-        let memory = libc::realloc(old, size);
-        // Huge pages spare a large heap most of its page faults and TLB misses. The advice may be ignored.
-        let (start, end) = ((memory as usize).next_multiple_of(HUGE_PAGE), (memory as usize).saturating_add(size) / HUGE_PAGE * HUGE_PAGE);
-        if !memory.is_null() && end > start {
-            libc::madvise(start as *mut c_void, end - start, libc::MADV_HUGEPAGE);
-        }
-        memory
+        libc::realloc(old, size)
     }
 }
 

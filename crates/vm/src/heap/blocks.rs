@@ -10,8 +10,6 @@ use super::pointer::Gc;
 use crate::error::Result;
 
 const BLOCK_SIZE: usize = 8192;
-/// Large enough to be backed mostly by huge pages.
-const LARGEST_CHUNK: usize = 16 << 20;
 const GRANULE: usize = 16;
 const FIRST_CELL: usize = size_of::<Block>().next_multiple_of(GRANULE);
 /// Anything larger has an allocation of its own.
@@ -217,8 +215,7 @@ impl Blocks {
     fn carve_block(&mut self, allocator: &mut Allocator) -> Result<Gc<Block>> {
         if self.uncarved.1.len() < BLOCK_SIZE {
             // Chunks grow with the heap: small states stay small, and large ones waste little on alignment.
-            let largest = if allocator.footprint < 2 * LARGEST_CHUNK { LARGEST_CHUNK / 8 } else { LARGEST_CHUNK };
-            let wanted = (allocator.footprint / 4).clamp(5 * BLOCK_SIZE, largest);
+            let wanted = (allocator.footprint / 4).clamp(5 * BLOCK_SIZE, 128 * BLOCK_SIZE);
             let blocks = if allocator.has_room(2 * wanted) { wanted / BLOCK_SIZE } else { 4 };
             let size = (blocks + 1) * BLOCK_SIZE - GRANULE;
             self.start_carving(Chunk { memory: allocator.acquire(size)?.as_ptr(), size, blocks_in_use: 0 });

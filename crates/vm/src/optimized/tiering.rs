@@ -113,7 +113,7 @@ impl Vm {
             if std::mem::replace(&mut prototype.tiering.has_run, true) && prototype.tiering.code.is_none() && !is_hooked
             {
                 let code = self.compile(prototype, None)?;
-                prototype.sites.iter_mut().filter(|site| site.is_jump()).for_each(|site| site.data = 0);
+                prototype.sites.iter_mut().filter(|site| site.is_back_edge()).for_each(|site| site.data = 0);
                 (prototype.tiering.code, prototype.entry, prototype.direct_entry) =
                     (Some(code), code.start, code.direct_entry);
             }

@@ -7,9 +7,9 @@
 use crate::call::Step;
 use crate::call::builtin::HIDDEN;
 use crate::error::{Result, Throw};
+use crate::frame::{Link, LinkKind};
 use crate::heap::Gc;
 use crate::object::Thread;
-use crate::frame::{Link, LinkKind};
 use crate::semantics::{Comparison, Event, Outcome};
 use crate::slot::SlotPtr;
 use crate::state::Vm;
@@ -172,7 +172,13 @@ pub extern "C" fn call_from_optimized(vm: &mut Vm, base: SlotPtr, count: usize, 
 }
 
 /// The same for a callee that is known to be a builtin.
-pub extern "C" fn call_builtin_from_optimized(vm: &mut Vm, base: SlotPtr, count: usize, _: usize, spill: usize) -> isize {
+pub extern "C" fn call_builtin_from_optimized(
+    vm: &mut Vm,
+    base: SlotPtr,
+    count: usize,
+    _: usize,
+    spill: usize,
+) -> isize {
     let mut thread = vm.current;
     (thread.base, thread.top, thread.spill) = (base, base + count, spill);
     let callee = Value { payload: (base - 1).payload, tag: Tag::Builtin };
