@@ -112,8 +112,29 @@ impl Vm {
         let mut thread = self.current;
         let position = thread.position(function);
         self.nest()?;
-        let first = self.enter(function, Link::new(LinkKind::Boundary, function - thread.base + 1));
-        let result = self.run(Entry { thread, position: Some(position) }, first);
+        let link = Link::new(LinkKind::Boundary, function - thread.base + 1);
+        // Most callees are Lua functions that run to their end in one step, for which the driver need not start.
+        let first = match function.get().as_closure() {
+            Some(closure) => {
+                thread.base = function + 1;
+                self.enter_closure(closure, link)
+            }
+            None => self.enter(function, link),
+        };
+        let next = match first {
+            Ok(Step::Enter) => self.run_optimized(self.step.address, self.step.count, self.step.data),
+            Ok(Step::Interpret) => self.interpret(),
+            step => step,
+        };
+        let result = match next {
+            Ok(Step::Return) if self.step.link.kind() == LinkKind::Boundary => {
+                let (results, count) = (self.step.slot, self.step.count);
+                debug_assert!(self.current == thread && thread.position(results) == position);
+                (thread.base, thread.top) = (results - link.data() + 1, results + count);
+                Ok(count)
+            }
+            step => self.run(Entry { thread, position: Some(position) }, step),
+        };
         self.nesting -= 1;
         let count = result?;
         if let Some(wanted) = wanted.filter(|&wanted| wanted != count) {

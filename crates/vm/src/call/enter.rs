@@ -69,7 +69,7 @@ impl Vm {
     }
 
     /// Starts a Lua function whose arguments lie between the thread's base and top.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn enter_closure(&mut self, closure: Gc<Closure>, link: Link) -> Result<Step> {
         let (mut thread, mut prototype) = (self.current, closure.prototype);
         let count = thread.top - thread.base;
