@@ -2,6 +2,7 @@
 
 use crate::boundary::continuation::{self, Continuation, Record};
 use crate::boundary::{State, status};
+use gibbous_vm::Throw;
 use std::ffi::c_int;
 
 /// Whether a call with this continuation may yield.
@@ -13,11 +14,20 @@ fn may_yield(state: State, continuation: usize) -> bool {
 #[unsafe(no_mangle)]
 pub extern "C" fn lua_callk(state: State, arguments: c_int, results: c_int, context: isize, function: usize) {
     let (arguments, wanted) = (arguments as usize, usize::try_from(results).ok());
-    if may_yield(state, function) {
-        let record = Record::Call(Continuation { function, context, wanted });
-        return state.run(|vm| continuation::call(vm, arguments, record));
+    if function != 0 || !state.is_running() {
+        return call_in_general(state, arguments, Continuation { function, context, wanted });
     }
-    state.run(|vm| vm.call(vm.current.top - arguments - 1, wanted));
+    if let Err(throw) = state.vm().call(state.thread().top - arguments - 1, wanted) {
+        state.raise(throw);
+    }
+}
+
+#[inline(never)]
+fn call_in_general(state: State, arguments: usize, next: Continuation) {
+    if may_yield(state, next.function) {
+        return state.run(|vm| continuation::call(vm, arguments, Record::Call(next)));
+    }
+    state.run(|vm| vm.call(vm.current.top - arguments - 1, next.wanted));
 }
 
 /// Where it may yield, an error too goes to the continuation, as in PUC Lua.
@@ -43,6 +53,10 @@ extern "C" fn lua_pcallk(
             return Ok(status::OK);
         };
         thread.push(vm.take_error(throw));
+        // The host's allocator is full of what the dropped frames held, and not every allocation can collect for itself.
+        if throw == Throw::Memory {
+            vm.collect_in_emergency();
+        }
         Ok(status::of(throw))
     })
 }

@@ -72,8 +72,8 @@ pub fn call_function(vm: &mut Vm, function: CFunction) -> Result<usize> {
 /// Runs a `lua_CFunction`, or a `lua_KFunction` with its two further arguments.
 #[inline(always)]
 fn run_in_frame(vm: &mut Vm, function: usize, status: c_int, context: isize) -> Result<usize> {
-    promise_slots(vm)?;
     let thread = vm.current;
+    promise_slots(vm)?;
     let count =
         cross(vm, function, [State::of(thread).address(), status as usize, context as usize, 0])? as u32 as usize;
     if thread.base + count > thread.top || vm.has_to_close(thread.base) {
