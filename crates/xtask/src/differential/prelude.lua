@@ -79,7 +79,7 @@ local function see_locals(...)
   for index = 1, 250 do
     local name, value
     if ... then name, value = debug.getlocal(..., 1, index) else name, value = debug.getlocal(2, index) end
-    if not name then break end
+    if not name or name == "(temporary)" then break end
     if name:byte() ~= 40 then see(name) see(value) end
   end
 end
