@@ -13,6 +13,7 @@ use std::process::ExitCode;
 
 fn main() -> ExitCode {
     interrupt::restore_broken_pipe();
+    keep_freed_memory();
     let words: Vec<Vec<u8>> = std::env::args_os().map(OsStringExt::into_vec).collect();
     let program = words.first().filter(|name| !name.is_empty()).map_or(&b"gibbous"[..], |name| name);
     let succeeded = match arguments::parse(&words) {
@@ -54,4 +55,15 @@ fn execute(program: &[u8], invocation: &Invocation) -> bool {
         }
     });
     succeeded
+}
+
+/// A young collection frees many large strings at once. By default `malloc` would hand their pages back to the system,
+/// only to fault them in again at once.
+fn keep_freed_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: these only tune `malloc`.
+    unsafe {
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 16 << 20);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20);
+    }
 }

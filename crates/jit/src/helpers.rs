@@ -140,7 +140,17 @@ helpers! {
         let is_closable = !variable.get().is_true() || !vm.metamethod(variable.get(), Event::Close).is_nil();
         status(is_closable && vm.mark_to_close(variable).is_ok())
     }
-    HasToClose Reads fn(vm, level: SlotPtr) -> u64 { u64::from(vm.has_to_close(level)) }
+    /// The `__close` method of the innermost variable at `level` or above, if it is a Lua function; 0 if there is no
+    /// such variable.
+    CloseHandler Reads fn(vm, level: SlotPtr) -> u64 {
+        let variable = (vm.current.stack + vm.current.last_to_close as usize).get();
+        let handler = || vm.metamethod(variable, Event::Close).as_closure().map_or(DECLINED, |handler| handler.address() as u64);
+        if vm.has_to_close(level) { handler() } else { 0 }
+    }
+    TakeToClose Acts fn(vm, level: SlotPtr) -> u64 {
+        let variable = vm.next_to_close(level).map(SlotPtr::get);
+        value(vm, variable)
+    }
     /// Copies values between slots, which may overlap.
     MoveValues Acts fn(_, target: SlotPtr, source: SlotPtr, count: usize) -> u64 {
         if target < source {

@@ -80,6 +80,19 @@ impl Hooks {
         self.mask.load(Ordering::Relaxed)
     }
 
+    /// Counts an ordinary instruction if that is all there is to do for it. Returns whether it was.
+    #[inline(always)]
+    pub(crate) fn count_quietly(&mut self, op: OpCode) -> bool {
+        let is_ordinary =
+            !matches!(op, OpCode::ExtraArg | OpCode::VarargPrep | OpCode::TForCall | OpCode::TForLoop | OpCode::Jmp);
+        let is_quiet = self.mask() & (Hooks::LINE | Hooks::COUNT) == Hooks::COUNT
+            && self.remaining > 1
+            && is_ordinary
+            && !self.resumes_instruction;
+        self.remaining -= u32::from(is_quiet);
+        is_quiet
+    }
+
     /// A new thread gets its creator's hook, but not a Lua function that the debug library attached to it.
     pub(crate) fn inherited(&self) -> Hooks {
         let value = if self.value.tag.is_collectable() { Value::NIL } else { self.value };

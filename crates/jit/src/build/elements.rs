@@ -125,8 +125,13 @@ impl Builder<'_> {
         if site.second.is_empty() {
             self.leave_if_unreached()?;
         }
-        if !object.is(Tag::Table) || self.is_hopeless() {
+        if self.is_hopeless() {
             return self.operation(Event::Index, &[object, key]);
+        }
+        if !object.is(Tag::Table) {
+            let split = self.split_on_tag(object, Tag::Table);
+            let from_table = |builder: &mut Self| builder.get_keyed(Lua::new(Tag::Table, object.payload), key);
+            return self.choose(split, from_table, |builder| builder.inherit(object, key));
         }
         let (key, is_wary) = (self.normalize(key)?, self.failures() > 1);
         let may_miss = site.has(Site::MISSED) || is_wary;
@@ -171,8 +176,11 @@ impl Builder<'_> {
         if site.second.is_empty() {
             self.leave_if_unreached()?;
         }
-        if !object.is(Tag::Table) || self.is_hopeless() || site.has(Site::HANDLED) {
+        if !object.is(Tag::Table) || self.is_hopeless() {
             return self.operation(Event::NewIndex, &[object, key, value]).map(drop);
+        }
+        if site.has(Site::HANDLED) {
+            return self.set_keyed_through_handler(object, key, value);
         }
         let key = self.normalize(key)?;
         if self.set_removed_element(object, key, value) {
@@ -196,6 +204,41 @@ impl Builder<'_> {
             self.guard_bounds(table.payload, key.payload)?;
         }
         self.store_checked_element(table, key.payload, value)
+    }
+
+    /// A store at a site that has met `__newindex`.
+    fn set_keyed_through_handler(&mut self, object: Lua, key: Lua, value: Lua) -> Built {
+        let site = self.site();
+        let generic = |builder: &mut Self| builder.operation(Event::NewIndex, &[object, key, value]);
+        let Some(cases) = self.expected_metatables(object, site).filter(|_| self.failures() < 2) else {
+            return generic(self).map(drop);
+        };
+        let own = self.own_value(object, key, TagSet::ANY, true)?;
+        let absent = |builder: &mut Self| {
+            let handled = builder.on_metatables(object, &cases, |builder, metatable| {
+                match builder.constant_handler(metatable, Event::NewIndex) {
+                    Some(handler) if handler.tag.is_function() => {
+                        builder.call_handler(site, handler, &[object, key, value])
+                    }
+                    Some(handler) if handler.tag == Tag::Table => {
+                        let target = builder.constant(handler);
+                        builder.set_by_helper(target, key, value).map(|()| Lua::NIL)
+                    }
+                    _ => generic(builder),
+                }
+            });
+            handled.map(drop)
+        };
+        let split = self.split_on_tag(own, Tag::Nil);
+        self.either(split, absent, |builder| builder.set_by_helper(object, key, value))
+    }
+
+    fn set_by_helper(&mut self, table: Lua, key: Lua, value: Lua) -> Built {
+        let table = self.escape(table).payload;
+        let arguments = self.arguments(&[table], &[key, value]);
+        self.ask(Helper::Set, &arguments)?;
+        self.clobber(Effects::TABLES);
+        Ok(())
     }
 
     pub(super) fn set_removed_element(&mut self, object: Lua, key: Lua, value: Lua) -> bool {
@@ -275,12 +318,7 @@ impl Builder<'_> {
     }
 
     fn store_hashed(&mut self, table: Lua, key: Lua, value: Lua) -> Built {
-        let by_helper = |builder: &mut Self| {
-            let arguments = builder.arguments(&[table.payload], &[key, value]);
-            builder.ask(Helper::Set, &arguments)?;
-            builder.clobber(Effects::TABLES);
-            Ok(())
-        };
+        let by_helper = |builder: &mut Self| builder.set_by_helper(table, key, value);
         match self.search(table.payload, key)? {
             Some(cell) => self.store_if_plain(table, cell, value, by_helper)?,
             None => by_helper(self)?,

@@ -305,6 +305,11 @@ impl Builder<'_> {
     /// Calls a helper that gives a Lua value.
     pub(super) fn ask_for_value(&mut self, helper: Helper, arguments: &[ValueId]) -> Built<Lua> {
         let tag = self.ask(helper, arguments)?;
-        Ok(Lua { tag, payload: self.emit(Op::Load(Address::Vm(layout::VM_HELPER_PAYLOAD), Width::Word), &[]) })
+        Ok(self.helper_value(tag))
+    }
+
+    /// The value whose tag a helper has just returned.
+    pub(super) fn helper_value(&mut self, tag: ValueId) -> Lua {
+        Lua { tag, payload: self.emit(Op::Load(Address::Vm(layout::VM_HELPER_PAYLOAD), Width::Word), &[]) }
     }
 }

@@ -185,8 +185,19 @@ impl Builder<'_> {
 
     pub(super) fn call_handler(&mut self, site: SitePtr, handler: Value, arguments: &[Lua]) -> Built<Lua> {
         self.guard_room_to_inline()?;
-        let (function, open) = (self.constant(handler), self.state.open);
-        let call = self.metamethod_call(site, 0, function, arguments);
+        let function = self.constant(handler);
+        self.call_metamethod(site, 0, function, arguments)
+    }
+
+    pub(super) fn call_metamethod(
+        &mut self,
+        site: SitePtr,
+        remaining: usize,
+        function: Lua,
+        arguments: &[Lua],
+    ) -> Built<Lua> {
+        let open = self.state.open;
+        let call = self.metamethod_call(site, remaining, function, arguments);
         self.call_unprofiled(call)?;
         Ok(self.metamethod_result(call, open))
     }

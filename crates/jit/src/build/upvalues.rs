@@ -11,7 +11,7 @@ use super::facts::{Effects, Fact};
 use super::types::Cell;
 use super::{Builder, Built, Stop};
 use crate::analysis::{Registers, can_write_before_closing, captures};
-use crate::helpers::Helper;
+use crate::helpers::{DECLINED, Helper};
 use crate::ir::{Condition, Lua, Op, ValueId, Width};
 use crate::layout;
 
@@ -190,16 +190,25 @@ impl Builder<'_> {
             let level = self.stack_address(slot);
             self.emit(Op::Helper(Helper::CloseUpvalues), &[level]);
         }
-        for _ in 0..to_close {
-            let level = self.stack_address(slot);
-            let has_one = self.emit(Op::Helper(Helper::HasToClose), &[level]);
-            let split = self.split(Condition::NotEqual, has_one, ValueId::ZERO);
-            self.either(
-                split,
-                |builder| builder.operation_at(builder.site(), pending, Event::Close, &[]).map(drop),
-                |_| Ok(()),
-            )?;
-        }
-        Ok(())
+        (0..to_close).try_for_each(|_| self.close_one(slot, pending))
+    }
+
+    /// Calls the `__close` method of the innermost variable at `slot` or above, if there is one.
+    fn close_one(&mut self, slot: usize, pending: usize) -> Built {
+        let (site, level, declined) = (self.site(), self.stack_address(slot), self.count(DECLINED as usize));
+        let handler = self.emit(Op::Helper(Helper::CloseHandler), &[level]);
+        let call_directly = |builder: &mut Self| {
+            let tag = builder.emit(Op::Helper(Helper::TakeToClose), &[level]);
+            let object = builder.helper_value(tag);
+            builder.call_metamethod(site, pending, Lua::new(Tag::Closure, handler), &[object, Lua::NIL]).map(drop)
+        };
+        let close = |builder: &mut Self| {
+            let split = builder.split(Condition::NotEqual, handler, declined);
+            builder.either(split, call_directly, |builder| {
+                builder.operation_at(site, pending, Event::Close, &[]).map(drop)
+            })
+        };
+        let split = self.split(Condition::NotEqual, handler, ValueId::ZERO);
+        self.either(split, close, |_| Ok(()))
     }
 }

@@ -58,6 +58,9 @@ impl Vm {
             if throw == Throw::Abort {
                 return Err(throw);
             }
+        } else if catcher.activation.is_none() {
+            // Nothing has changed since the catcher was found, which saves finding it again.
+            (thread.base, thread.spill) = (catcher.slot + 1, catcher.spill);
         }
         self.drop_frames(checkpoint, checkpoint.base + 1);
         let error = self.take_error(throw);
@@ -121,7 +124,8 @@ impl Vm {
         let mut thread = self.current;
         self.close_upvalues(thread, thread.stack + level);
         let base = thread.stack + checkpoint.base;
-        if thread.spill != thread.spill_start + thread.spill_size as usize
+        if thread.base != base
+            && thread.spill != thread.spill_start + thread.spill_size as usize
             && let Some(frame) = self.all_frames(thread).find(|frame| frame.slot < base)
         {
             thread.spill = frame.spill;

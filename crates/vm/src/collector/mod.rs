@@ -28,6 +28,8 @@ const SMALLEST_NURSERY: usize = 512 * KB;
 const LARGEST_NURSERY: usize = 8192 * KB;
 /// It grows no further once this much survives, which is what a young collection takes time for.
 const MOST_SURVIVORS: usize = 3072 * KB;
+/// In generational mode, the kilobytes of a full collection that the smallest explicit step pays for.
+const STEP_CREDIT: usize = 2;
 /// The bytes allocated between the steps of a full collection.
 const STEP_ALLOCATION: usize = 128 * KB;
 /// The bytes marked in one step: more shortens the collection, and so the heap's growth, but lengthens pauses.
@@ -94,6 +96,7 @@ pub struct Collector {
     /// The bytes in use after the last full collection.
     baseline: usize,
     allocated_since_full: usize,
+    step_credit: usize,
     /// A young collection has left objects with finalizers for the next full one to judge.
     has_deferred_finalizers: bool,
     /// Memory outside the heap that has been taken since the last full collection, and that only one can free.
@@ -124,6 +127,7 @@ impl Default for Collector {
             nursery: SMALLEST_NURSERY,
             baseline: 0,
             allocated_since_full: 0,
+            step_credit: 0,
             has_deferred_finalizers: false,
             metadata_growth: 0,
             collections: 0,
@@ -184,7 +188,16 @@ impl Vm {
     /// `collectgarbage("step")`, from a native frame. Returns whether a cycle has ended.
     pub fn collect_step(&mut self, kilobytes: usize) -> Result<bool> {
         if self.collector.mode == CollectorMode::Generational {
-            self.collect_fully()?;
+            // Steps pay toward a full collection, so that a loop of them frees everything in the end.
+            self.collector.step_credit =
+                self.collector.step_credit.saturating_add(kilobytes.max(STEP_CREDIT).saturating_mul(KB));
+            if self.collector.phase == Phase::Idle && self.collector.step_credit < self.heap.bytes_in_use() {
+                self.timed(Vm::collect_young);
+                self.trim_stacks(self.current);
+                self.run_finalizers()?;
+            } else {
+                self.collect_fully()?;
+            }
             return Ok(true);
         }
         let work = kilobytes.saturating_mul(4 * KB).max(8 * KB);
@@ -194,6 +207,7 @@ impl Vm {
             }
             vm.advance_full_cycle(work);
         });
+        self.trim_stacks(self.current);
         let has_ended = self.collector.phase == Phase::Idle;
         self.run_finalizers()?;
         Ok(has_ended)
@@ -308,6 +322,7 @@ impl Vm {
         self.heap.retire_cursors();
         self.heap.blocks.set_aside();
         self.heap.gray.clear();
+        self.collector.step_credit = 0;
         (self.heap.epoch, self.heap.marked) = (3 - self.heap.epoch, 0);
         let collector = &mut self.collector;
         (collector.finalizable.old, collector.capturing_threads.old, collector.destructible.old) = (0, 0, 0);

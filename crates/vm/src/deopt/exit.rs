@@ -83,8 +83,7 @@ impl Vm {
                 return Ok(self.step_to_code(self.stubs.resume_exit, 0, address));
             }
         }
-        let registers = &raw const self.saved_registers;
-        let activation = Activation { code, state, root: thread.base - 1, spill: thread.spill, registers };
+        let activation = Activation { code, state, root: thread.base - 1, spill: thread.spill };
         thread.spill += code.spill_bytes;
         let tables = self.rebuild_tables(&activation).inspect_err(|_| self.abandon(activation))?;
         (thread.base, thread.site) = (activation.write_frames(&tables) + 1, state.site);

@@ -139,7 +139,7 @@ impl Activation {
     pub fn word(&self, location: Location) -> u64 {
         match location {
             // SAFETY: only the states of exits name registers, and an exit saves them all.
-            Location::Register(index) => unsafe { (*self.registers)[index as usize] },
+            Location::Register(index) => unsafe { (*self.code.saved_registers)[index as usize] },
             // SAFETY: the activation's spill area holds every slot that its code uses.
             Location::Spill(index) => unsafe { (self.spill as *const u64).add(index as usize).read() },
             Location::Constant(index) => self.code.states.constants[index as usize],

@@ -23,8 +23,6 @@ pub struct Activation {
     pub root: SlotPtr,
     /// The address of its spill slots.
     pub spill: usize,
-    /// Where its registers were saved, if it is stopped at an exit.
-    pub registers: *const [u64; 32],
 }
 
 /// A frame. Its pointers are good until the stack moves.
@@ -45,8 +43,8 @@ pub struct Frame {
     pub activation: Option<Activation>,
     /// The thread's spill pointer, were this the top frame.
     pub spill: usize,
-    /// Where `link` came from, if not from the stack: the activation, and the index of the virtual frame.
-    described_by: Option<(Activation, usize)>,
+    /// Where `link` came from, if not from the stack.
+    described_by: Option<Activation>,
 }
 
 impl Frame {
@@ -80,7 +78,14 @@ impl Frame {
     }
 }
 
+// Any larger, and each step of a walk would copy frames with a call.
+const _: () = assert!(size_of::<Frame>() <= 128);
+
 impl Activation {
+    fn index_of(&self, slot: SlotPtr) -> usize {
+        self.code.states.frames(&self.state).partition_point(|frame| self.root + (frame.slot as usize) < slot)
+    }
+
     fn virtual_frame(&self, index: usize) -> VirtualFrame {
         self.code.states.frames(&self.state)[index]
     }
@@ -93,11 +98,12 @@ impl Vm {
         let vm = Gc::<Vm>::from_address(std::ptr::from_ref(self) as usize);
         let mut last: Option<Frame> = None;
         std::iter::from_fn(move || {
-            last = Some(match &last {
+            let frame = match &last {
                 None => vm.top_frame(thread),
                 Some(frame) => vm.caller_of(frame)?,
-            });
-            last
+            };
+            last = Some(frame);
+            Some(frame)
         })
     }
 
@@ -110,8 +116,7 @@ impl Vm {
     fn top_frame(&self, thread: Gc<Thread>) -> Frame {
         match self.codes.interrupted.filter(|_| thread == self.current) {
             Some((code, state)) => {
-                let registers = &raw const self.saved_registers;
-                let activation = Activation { code, state, root: thread.base - 1, spill: thread.spill, registers };
+                let activation = Activation { code, state, root: thread.base - 1, spill: thread.spill };
                 self.frame_in(activation, code.states.frames(&state).len(), state.site, thread.top)
             }
             None => self.frame_at(thread.base - 1, thread.site, thread.top, thread.spill, None),
@@ -120,14 +125,15 @@ impl Vm {
 
     #[inline(always)]
     pub fn caller_of(&self, frame: &Frame) -> Option<Frame> {
-        let site = match (frame.link.kind(), frame.described_by) {
+        let described_by = frame.described_by.map(|activation| (activation, activation.index_of(frame.origin)));
+        let site = match (frame.link.kind(), described_by) {
             (LinkKind::Bottom, _) => return None,
             (LinkKind::Interpreted, _) => frame.link.site(),
             (_, Some((activation, index))) => activation.virtual_frame(index).site,
             (LinkKind::Metamethod | LinkKind::Aside, None) => (frame.origin - 1).continuation().0,
             _ => SitePtr::NULL,
         };
-        Some(match frame.described_by {
+        Some(match described_by {
             Some((activation, index)) => self.frame_in(activation, index, site, frame.origin),
             None => {
                 let own_spill = frame.activation.map_or(0, |activation| activation.code.spill_bytes);
@@ -137,6 +143,7 @@ impl Vm {
     }
 
     /// The frame of `activation` that lies under its virtual frame number `above`.
+    #[inline(always)]
     fn frame_in(&self, activation: Activation, above: usize, site: SitePtr, end: SlotPtr) -> Frame {
         let Some(mut index) = above.checked_sub(1) else {
             return self.frame_at(activation.root, site, end, activation.spill, Some(activation));
@@ -156,7 +163,7 @@ impl Vm {
             site,
             activation: Some(activation),
             spill: activation.spill,
-            described_by: Some((activation, index)),
+            described_by: Some(activation),
         }
     }
 
@@ -191,10 +198,9 @@ impl Vm {
             let frames = code.states.frames(&state);
             let callee = frames[frames.len() - 1];
             let spill = spill + activation.map_or(0, |activation| activation.code.spill_bytes);
-            let caller =
-                Activation { code, state, root: origin - callee.slot as usize, spill, registers: std::ptr::null() };
+            let caller = Activation { code, state, root: origin - callee.slot as usize, spill };
             frame.link = frame.link.relinked(callee.link);
-            frame.described_by = Some((caller, frames.len() - 1));
+            frame.described_by = Some(caller);
         }
         frame
     }

@@ -124,7 +124,7 @@ impl Vm {
 fn dispatch<const HOOKED: bool>(vm: &mut Vm) -> Result<Step> {
     let mut at = Cursor::of(vm);
     loop {
-        if HOOKED {
+        if HOOKED && !vm.current.hooks.count_quietly(at.site.op) {
             at.save(vm);
             vm.trace_instruction()?;
             at = Cursor::of(vm);

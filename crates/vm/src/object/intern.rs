@@ -12,6 +12,9 @@ pub struct StringTable {
     hashes: Vec<u32>,
     strings: Vec<Gc<Str>>,
     count: usize,
+    /// The most strings held since the last full sweep, and in the period before it.
+    peak: usize,
+    busiest: usize,
     /// The strings added since the last collection.
     young: Vec<Gc<Str>>,
     /// During a sweep, the next position to look at. Until it ends, a string that is found may be unmarked.
@@ -96,6 +99,7 @@ impl StringTable {
     }
 
     pub fn sweep_young(&mut self, heap: &Heap) {
+        self.peak = self.peak.max(self.count);
         while let Some(string) = self.young.pop() {
             if !heap.is_marked(string.object()) {
                 let mask = self.hashes.len() - 1;
@@ -115,6 +119,7 @@ impl StringTable {
 
     pub fn start_sweep(&mut self) {
         self.young.clear();
+        self.busiest = std::mem::take(&mut self.peak).max(self.count);
         self.sweep_position = Some(0);
     }
 
@@ -128,7 +133,10 @@ impl StringTable {
             }
         }
         self.sweep_position = (end < self.hashes.len()).then_some(end);
-        if self.sweep_position.is_none() && self.hashes.len() > 256 * SMALLEST && self.count * 16 < self.hashes.len() {
+        if self.sweep_position.is_none()
+            && self.hashes.len() > 4 * SMALLEST
+            && self.count.max(self.busiest) * 16 < self.hashes.len()
+        {
             // A table that cannot shrink for want of memory stays as it is.
             self.resize(self.hashes.len() / 4, heap).ok();
         }

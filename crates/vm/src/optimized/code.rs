@@ -48,6 +48,8 @@ pub struct Code {
     pub frame_slots: usize,
     /// Never zero, so that a thread has optimized frames just when its spill stack is in use.
     pub spill_bytes: usize,
+    /// The state's, where every exit leaves the registers.
+    pub saved_registers: *const [u64; 32],
     pub points: SequencePoints,
     pub functions: Vec<InlinedFunction>,
     pub exits: Vec<Exit>,

@@ -1,0 +1,3 @@
+-- luacheck, checking Penlight. Debian: lua-check, lua-penlight.
+local sources = dofile("support/setup.lua")()
+print(require("luacheck").check_strings(sources).warnings)
