@@ -80,7 +80,9 @@ fn store(vm: &mut Vm, table: Gc<Table>, key: Value, new: Value, is_name: bool) -
 }
 
 helpers! {
-    Refill Acts fn(vm, class: usize) -> u64 { vm.heap.refill_without_fail(class) as u64 }
+    Refill Acts fn(vm, class: usize) -> u64 {
+        vm.heap.overdraw(class).expect("the reserve lasts from one poll to the next").as_ptr() as u64
+    }
     Remember Acts fn(vm, object: Gc<Header>, target: Gc<Header>) -> u64 {
         vm.heap.remember(object, target);
         0

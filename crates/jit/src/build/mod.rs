@@ -13,6 +13,7 @@ mod compare;
 mod elements;
 mod emit;
 mod facts;
+mod field_stores;
 mod fields;
 mod flow;
 mod frames;

@@ -4,7 +4,7 @@
 use super::Source;
 use crate::error::Result;
 use crate::frame::{Activation, LinkKind};
-use crate::heap::Gc;
+use crate::heap::{Gc, class_of};
 use crate::object::Thread;
 use crate::optimized::Validity;
 use crate::poll::Poll;
@@ -42,20 +42,19 @@ impl Activation {
 }
 
 impl Vm {
-    /// Allocates the tables that an activation has done without. The memory limit gives way for them: they were
-    /// counted when they were removed.
+    /// Allocates the tables that an activation has done without. No collection can make room for them, so they may
+    /// overdraw.
     pub(super) fn rebuild_tables(&mut self, activation: &Activation) -> Result<Vec<Gc<Table>>> {
         let states = &activation.code.states;
         let removed = states.tables(&activation.state);
-        let limit = std::mem::replace(&mut self.heap.allocator.limit, usize::MAX);
-        let failures = self.heap.allocator.failures.take();
         let tables = removed.iter().map(|table| {
             let elements = table.contents.of(&states.contents).len() - self.shapes[table.shape].count();
-            self.new_table(elements, table.slot_capacity.into())
+            let size =
+                Table::inline_size(elements, table.slot_capacity.into()).expect("a removed table fits in a cell");
+            let cell = self.heap.overdraw(class_of(size))?;
+            Ok(Table::in_cell(cell, elements, table.slot_capacity.into()))
         });
-        let tables = tables.collect::<Result<Vec<_>>>();
-        (self.heap.allocator.limit, self.heap.allocator.failures) = (limit, failures);
-        let tables = tables?;
+        let tables = tables.collect::<Result<Vec<_>>>()?;
         for (removed, mut table) in removed.iter().zip(tables.iter().copied()) {
             let value = |source| activation.value(source, &tables).unwrap_or(Value::NIL);
             let (fields, elements) = removed.contents.of(&states.contents).split_at(self.shapes[removed.shape].count());

@@ -100,20 +100,22 @@ impl Heap {
         NonNull::new(run.next as *mut u8).ok_or(Throw::Memory)
     }
 
-    /// Like [`Heap::refill`], for optimized code, which cannot stop at an allocation. If that fails, this passes the
-    /// limit or draws on the reserve, and the next poll either collects enough or raises the error.
-    pub fn refill_without_fail(&mut self, class: usize) -> usize {
-        let cell = self.refill(class).unwrap_or_else(|_| {
+    /// Allocates a cell for optimized code, which cannot stop at an allocation. If that fails, this passes the limit
+    /// or draws on the reserve, and the next poll either collects enough or raises the error.
+    pub fn overdraw(&mut self, class: usize) -> Result<NonNull<u8>> {
+        let size = CELL_SIZES[class].into();
+        self.allocate(size).or_else(|_| {
             self.poll.request(Poll::OVERDRAWN);
-            self.ignoring_limit(|heap| {
-                heap.refill(class).or_else(|_| heap.blocks.draw_on_reserve().and_then(|()| heap.refill(class)))
-            })
-            .expect("the reserve lasts from one poll to the next")
-        });
-        cell.as_ptr() as usize
+            let (limit, failures) =
+                (std::mem::replace(&mut self.allocator.limit, usize::MAX), self.allocator.failures.take());
+            let cell =
+                self.allocate(size).or_else(|_| self.blocks.draw_on_reserve().and_then(|()| self.allocate(size)));
+            (self.allocator.limit, self.allocator.failures) = (limit, failures);
+            cell
+        })
     }
 
-    /// Sets memory aside for [`Heap::refill_without_fail`], unless there is some. Returns whether there is now.
+    /// Sets memory aside for [`Heap::overdraw`], unless there is some. Returns whether there is now.
     pub fn keep_reserve(&mut self) -> bool {
         self.blocks.keep_reserve(&mut self.allocator).is_ok()
     }
@@ -122,15 +124,6 @@ impl Heap {
     pub(crate) fn settle_overdraft(&mut self) -> Result<()> {
         let has_room = self.blocks.has_empty_block() || self.allocator.has_room(64 * 1024);
         if self.keep_reserve() && has_room { Ok(()) } else { Err(Throw::Memory) }
-    }
-
-    /// Allocates what has to be had, if the allocator has it.
-    pub(crate) fn ignoring_limit<T>(&mut self, action: impl FnOnce(&mut Heap) -> T) -> T {
-        let (limit, failures) =
-            (std::mem::replace(&mut self.allocator.limit, usize::MAX), self.allocator.failures.take());
-        let result = action(self);
-        (self.allocator.limit, self.allocator.failures) = (limit, failures);
-        result
     }
 
     #[inline(never)]

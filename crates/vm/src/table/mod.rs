@@ -9,6 +9,8 @@ mod shape;
 mod store;
 mod traverse;
 
+use std::ptr::NonNull;
+
 pub use array::{EMPTY_ARRAY, array_bytes, array_tag_bytes};
 pub use dictionary::{DEAD_KEY, Entry, INTEGER_HASH_MULTIPLIER};
 use gibbous_bytecode::number::float_to_integer;
@@ -55,6 +57,31 @@ impl Table {
         let fits = elements <= Table::MOST_INLINE_ELEMENTS && fields <= MOST_FIELDS;
         fits.then(|| size_of::<Table>() + fields * SLOT_SIZE + array_bytes(elements))
             .filter(|&size| size <= LARGEST_CELL)
+    }
+
+    /// Makes an empty table in a new cell of [`Table::inline_size`].
+    #[inline(always)]
+    pub(crate) fn in_cell(cell: NonNull<u8>, elements: usize, fields: usize) -> Gc<Table> {
+        let mut table = Gc::create(
+            cell,
+            Table {
+                header: Header::new(Kind::Table, Table::INLINE_SLOTS | Table::INLINE_ARRAY),
+                shape: ShapeId::EMPTY,
+                metatable: None,
+                slots: SlotPtr::NULL,
+                array: EMPTY_ARRAY.payloads(),
+                array_capacity: 0,
+                length_hint: 0,
+                slot_capacity: fields as u32,
+                entry_count: 0,
+            },
+        );
+        table.slots = SlotPtr(table.tail());
+        if elements > 0 {
+            let memory = (table.slots + fields).0.cast();
+            table.adopt_empty_array(memory, elements);
+        }
+        table
     }
 
     /// How many slots the collector has to look at, at most.
@@ -109,24 +136,7 @@ impl Vm {
     #[inline(always)]
     pub fn new_table(&mut self, elements: usize, fields: usize) -> Result<Gc<Table>> {
         let Some(size) = Table::inline_size(elements, fields) else { return self.new_large_table(elements, fields) };
-        let mut table = self.heap.create(Kind::Table, size - size_of::<Table>(), |header| Table {
-            header,
-            shape: ShapeId::EMPTY,
-            metatable: None,
-            slots: SlotPtr::NULL,
-            array: EMPTY_ARRAY.payloads(),
-            array_capacity: 0,
-            length_hint: 0,
-            slot_capacity: fields as u32,
-            entry_count: 0,
-        })?;
-        table.header.flags = Table::INLINE_SLOTS | Table::INLINE_ARRAY;
-        table.slots = SlotPtr(table.tail());
-        if elements > 0 {
-            let memory = (table.slots + fields).0.cast();
-            table.adopt_empty_array(memory, elements);
-        }
-        Ok(table)
+        Ok(Table::in_cell(self.heap.allocate(size)?, elements, fields))
     }
 
     #[inline(never)]

@@ -1,0 +1,218 @@
+//! Stores by name: replacing a field, adding one, or calling `__newindex`.
+
+use gibbous_vm::cache::{Place, Site};
+use gibbous_vm::deopt::Reason;
+use gibbous_vm::heap::Gc;
+use gibbous_vm::object::Str;
+use gibbous_vm::semantics::Event;
+use gibbous_vm::slot::Slot;
+use gibbous_vm::table::{ShapeId, Table};
+use gibbous_vm::value::{Tag, TagSet};
+
+use super::facts::{Effects, Fact};
+use super::fields::Group;
+use super::metatables::Metatable;
+use super::types::Cell;
+use super::{Builder, Built};
+use crate::helpers::Helper;
+use crate::ir::{Address, Condition, Lua, Op, ValueId, Width};
+use crate::layout::{self, SLOT};
+
+impl Builder<'_> {
+    pub(super) fn set_field(&mut self, object: Lua, key: Gc<Str>, value: Lua) -> Built {
+        let site = self.site();
+        if site.second.is_empty() {
+            self.leave_if_unreached()?;
+        }
+        if !object.is(Tag::Table) || self.is_hopeless() || site.has(Site::HANDLED) {
+            return self.set_through_handler(object, key, value);
+        }
+        if self.set_removed_field(object, key, value) {
+            return Ok(());
+        }
+        let (table, value) = (self.escape(object), self.escape(value));
+        match self.expected_shapes(table.payload, key, true) {
+            Some(groups) => drop(self.on_shapes(table.payload, &groups, |builder, group| {
+                builder.store_in_place(table, key, value, group).map(|()| Lua::NIL)
+            })?),
+            None => self.store_by_search(table, key, value, None)?,
+        }
+        self.clobber_where(Effects::field(key), |builder, fact| matches!(fact, Fact::Field(other, name) if name == key && builder.may_be_same(other, table.payload)));
+        self.learn(Fact::Field(table.payload, key), value);
+        Ok(())
+    }
+
+    /// A store at a site that has met `__newindex`.
+    fn set_through_handler(&mut self, object: Lua, key: Gc<Str>, value: Lua) -> Built {
+        let (site, name) = (self.site(), self.constant(key.into()));
+        // A fourth operand says that the key is a name.
+        let generic = |builder: &mut Self| builder.operation(Event::NewIndex, &[object, name, value, Lua::NIL]);
+        let is_object = (object.is(Tag::Table) || object.is(Tag::Userdata)) && !self.is_hopeless();
+        let Some(cases) = is_object.then(|| self.expected_metatables(object, site)).flatten() else {
+            return generic(self).map(drop);
+        };
+        let own = if object.is(Tag::Table) { self.own_field(object, key, TagSet::ANY)? } else { Lua::NIL };
+        let absent = |builder: &mut Self| {
+            builder.on_metatables(object, &cases, |builder, metatable| {
+                match builder.constant_handler(metatable, Event::NewIndex) {
+                    Some(handler) if handler.tag.is_function() => {
+                        builder.call_handler(site, handler, &[object, name, value])
+                    }
+                    _ => generic(builder),
+                }
+            })
+        };
+        let split = self.split_on_tag(own, Tag::Nil);
+        self.either(split, |builder| absent(builder).map(drop), |builder| builder.store_by_helper(object, key, value))
+    }
+
+    /// Stores into a table that has not been allocated, if it is one and can stay so.
+    fn set_removed_field(&mut self, object: Lua, key: Gc<Str>, value: Lua) -> bool {
+        let Some((shape, elements)) = self.removed(object).map(|table| (table.shape, table.elements().len())) else {
+            return false;
+        };
+        if !self.is_known_to_lack(object, Event::NewIndex) {
+            return false;
+        }
+        let place = self.vm.resolve_place(shape, key, true);
+        let Some(table) = self.removed_mut(object).filter(|_| Event::named(key.bytes()) != Some(Event::Mode)) else {
+            return false;
+        };
+        match place {
+            Place::Slot(index) => table.fields()[index as usize] = value,
+            Place::Add(shape, _)
+                if Table::inline_size(elements, table.slot_capacity.max(table.field_count + 1)).is_some() =>
+            {
+                table.field_count += 1;
+                table.contents.insert(table.field_count, value);
+                (table.shape, table.slot_capacity) = (shape, table.slot_capacity.max(table.field_count));
+                self.unit.shapes.insert(shape);
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    /// Exits if a store of a new key would be handled by the table's metatable.
+    pub(super) fn guard_plain_store(&mut self, table: Lua) -> Built {
+        let cases: Option<Vec<Metatable>> = self.expected_metatables(table, self.site());
+        if let Some(&[only]) = cases.as_deref() {
+            self.expect_metatable(table, only)?;
+        }
+        self.guard_lacks(table, Event::NewIndex)
+    }
+
+    fn store_in_place(&mut self, table: Lua, key: Gc<Str>, value: Lua, &(place, ref shapes): &Group) -> Built {
+        let site = self.site();
+        match place {
+            Place::Slot(_) if !shapes[0].is_watched() => {
+                let cell = self.cell(table.payload, key, Some(place)).expect("the key has a slot");
+                let old = self.state.facts.get(Fact::Field(table.payload, key));
+                if old.is_none_or(|old| self.decide(Condition::NotEqual, old.tag, ValueId::ZERO) != Some(true))
+                    && !self.has_no_metatable(table)
+                {
+                    if site.has(Site::MISSED) || self.failures() > 0 {
+                        self.guard_plain_store(table)?;
+                    } else {
+                        self.guard_cell(cell, Condition::NotEqual, Tag::Nil, Reason::Missing);
+                    }
+                }
+                self.store_over(cell, value, old.map(|old| old.tag));
+            }
+            Place::Add(shape, index) => {
+                self.guard_plain_store(table)?;
+                self.add_field(table.payload, shapes[0], shape, index, value)?;
+            }
+            Place::Absent => return self.store_by_helper(table, key, value),
+            _ => return self.store_by_search(table, key, value, Some(place)),
+        }
+        self.barrier(table.payload, value);
+        Ok(())
+    }
+
+    pub(super) fn has_no_metatable(&self, table: Lua) -> bool {
+        self.known_word(Fact::Metatable(table.payload)) == Some(ValueId::ZERO)
+    }
+
+    fn add_field(&mut self, table: ValueId, from: ShapeId, to: ShapeId, index: u8, value: Lua) -> Built {
+        let used = self.count(index.into());
+        let capacity = self
+            .known_word(Fact::SlotCapacity(table))
+            .filter(|&capacity| self.decide(Condition::Below, used, capacity) == Some(true));
+        if capacity.is_none() && (self.site().has(Site::GREW) || self.failures() > 0) {
+            let capacity = self.load_field(table, layout::SLOT_CAPACITY, Width::Half);
+            self.rarely(Condition::LessOrEqual, capacity, used, |builder| {
+                builder.ask(Helper::GrowSlots, &[table])?;
+                builder.clobber_where(
+                    Effects::SHAPES,
+                    |builder, fact| matches!(fact, Fact::Slots(other) if builder.may_be_same(other, table)),
+                );
+                Ok(())
+            })?;
+        } else if capacity.is_none() {
+            self.guard_field(table, layout::SLOT_CAPACITY, Width::Half, Condition::Greater, used, Reason::Bounds);
+        }
+        let (slots, from, to) = (self.recall(Fact::Slots(table)), self.shape(from), self.shape(to));
+        self.store_field(table, layout::SHAPE, Width::Half, to);
+        self.initialize_slot(slots, i32::from(index) * SLOT, value);
+        self.clobber_where(Effects::SHAPES, |builder, fact| match fact {
+            Fact::Shape(other) => builder.known_word(fact) == Some(from) && builder.may_be_same(other, table),
+            fact => matches!(fact, Fact::LoadedShape(_)),
+        });
+        self.learn_word(Fact::Shape(table), to);
+        Ok(())
+    }
+
+    /// Stores directly if the key has a value that nothing watches.
+    fn store_by_search(&mut self, table: Lua, key: Gc<Str>, value: Lua, place: Option<Place>) -> Built {
+        if self.state.facts.get(Fact::Field(table.payload, key)) == Some(value)
+            && value.known_tag().is_some_and(|tag| tag != Tag::Nil)
+        {
+            return Ok(());
+        }
+        let Some(Cell::Slot(pointer, offset)) = self.cell(table.payload, key, place) else {
+            unreachable!("a search gives a slot")
+        };
+        self.store_if_plain(table, Cell::Slot(pointer, offset), value, |builder| {
+            builder.store_by_helper(table, key, value)
+        })
+    }
+
+    /// Stores into a slot found by a search, unless it is nil or watched: then `otherwise` does the store. At a site
+    /// that has always found a value, nil exits.
+    pub(super) fn store_if_plain(
+        &mut self,
+        table: Lua,
+        cell: Cell,
+        value: Lua,
+        otherwise: impl FnOnce(&mut Self) -> Built,
+    ) -> Built {
+        let Cell::Slot(pointer, offset) = cell else { unreachable!("a search gives a slot") };
+        let watch = self.emit(Op::Load(Address::Field(offset + layout::SLOT_WATCH), Width::Byte), &[pointer]);
+        let (watched, tag) = (self.count(Slot::WATCHED.into()), self.load_tag(cell));
+        let store = |builder: &mut Self| {
+            builder.store(cell, value);
+            builder.barrier(table.payload, value);
+            Ok(())
+        };
+        if !self.site().has(Site::MISSED) && self.failures() == 0 {
+            self.guard(Condition::NotEqual, tag, ValueId::ZERO, Reason::Missing)?;
+            self.guard(Condition::Disjoint, watch, watched, Reason::Declined)?;
+            return store(self);
+        }
+        // The tag less one is negative for nil, and so is the watch byte moved to the top.
+        let shift = self.count(56);
+        let operands = [self.add(tag, -1), self.emit(Op::ShiftLeft, &[watch, shift])];
+        let combined = self.emit(Op::Or, &operands);
+        let split = self.split(Condition::GreaterOrEqual, combined, ValueId::ZERO);
+        self.either(split, store, otherwise)
+    }
+
+    fn store_by_helper(&mut self, table: Lua, key: Gc<Str>, value: Lua) -> Built {
+        let first = [self.escape(table).payload, self.object(key)];
+        let arguments = self.arguments(&first, &[value]);
+        self.ask(Helper::SetField, &arguments)?;
+        self.clobber(Effects::SHAPES | Effects::field(key));
+        Ok(())
+    }
+}
