@@ -30,4 +30,5 @@ optimizations! {
     inlining "inlining"
     intrinsics "intrinsics"
     peeling "peeling"
+    ranges "ranges"
 }

@@ -23,12 +23,18 @@ impl Builder<'_> {
     }
 
     pub(super) fn guard_bounds(&mut self, table: ValueId, key: ValueId) -> Built {
+        if self.is_in_array(table, key) {
+            return Ok(());
+        }
         let (index, capacity) = self.bounds(table, key);
         self.guard(Condition::Below, index, capacity, Reason::Bounds)
     }
 
     pub(super) fn split_on_bounds(&mut self, table: ValueId, key: ValueId) -> [Option<Edge>; 2] {
         self.recall(Fact::Array(table));
+        if self.is_in_array(table, key) {
+            return [Some(self.suspend()), None];
+        }
         let (index, capacity) = self.bounds(table, key);
         self.split(Condition::Below, index, capacity)
     }
@@ -366,7 +372,9 @@ impl Builder<'_> {
             return self.count(length);
         }
         let table = self.escape(table).payload;
-        self.recall(Fact::Length(table))
+        let length = self.recall(Fact::Length(table));
+        self.learn_word(Fact::Spans(table, length), length);
+        length
     }
 
     pub(super) fn length_operator(&mut self, register: usize) -> Built<Lua> {

@@ -74,6 +74,8 @@ pub(super) enum Fact {
     Field(ValueId, Gc<Str>),
     Array(ValueId),
     ArrayCapacity(ValueId),
+    /// The array part has every key up to this one.
+    Spans(ValueId, ValueId),
     /// The table's own value, for a key that is in its array part.
     Element(ValueId, ValueId),
     Length(ValueId),
@@ -92,7 +94,7 @@ impl Fact {
             }
             Fact::Metatable(_) => Effects::METATABLES,
             Fact::Field(_, key) => Effects::field(key),
-            Fact::Array(_) | Fact::ArrayCapacity(_) => Effects::ARRAYS,
+            Fact::Array(_) | Fact::ArrayCapacity(_) | Fact::Spans(..) => Effects::ARRAYS,
             Fact::Element(..) => Effects::ELEMENTS,
             Fact::Length(_) => Effects::BORDERS,
             Fact::Variable(_) => Effects::VARIABLES,

@@ -166,7 +166,7 @@ impl Builder<'_> {
     fn build_loop(&mut self, found: Loop) -> Built {
         self.build_range(found.head + 1, found.end)?;
         self.gather(found.head)?;
-        let key = (self.function().prototype, found.head);
+        let (key, lowest) = ((self.function().prototype, found.head), self.lowest_index(found));
         let mut hints = self.loop_hints.get(&key).copied().unwrap_or_default();
         let may_peel = self.settings.peeling && found.is_innermost && (found.end - found.head) / 2 <= LONGEST_PEELED;
         let mut effects = Effects::ALL;
@@ -190,7 +190,7 @@ impl Builder<'_> {
         loop {
             self.loop_hints.insert(key, hints);
             let mark = self.mark();
-            if self.attempt_loop(found, effects | hints.effects, &mut hints)? {
+            if self.attempt_loop(found, effects | hints.effects, lowest, &mut hints)? {
                 return Ok(());
             }
             self.roll_back(mark);
@@ -198,7 +198,7 @@ impl Builder<'_> {
     }
 
     /// Builds the loop proper. Returns false, with better hints, if it has broken an assumption.
-    fn attempt_loop(&mut self, found: Loop, assumed: Effects, hints: &mut LoopHints) -> Built<bool> {
+    fn attempt_loop(&mut self, found: Loop, assumed: Effects, lowest: Option<i64>, hints: &mut LoopHints) -> Built<bool> {
         let (pc, base, entry) = (self.pc_at(found.head), self.function().base, self.block);
         self.arrive_at(pc);
         let open = self.function().analysis.open(pc);
@@ -226,6 +226,7 @@ impl Builder<'_> {
         }
         shared.into_iter().for_each(|register| self.state.slots[base + register].value = Lua::UNLOADED);
         self.forget(assumed);
+        self.bound_index(found, lowest);
         let exit = crate::ir::Exit { site: self.function().prototype.site(found.back_edge), ..self.exit(Reason::Poll) };
         self.append(Op::Poll, &[], Some(exit));
 

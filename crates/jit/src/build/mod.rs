@@ -22,6 +22,7 @@ mod intrinsics;
 mod join;
 mod loops;
 mod metatables;
+mod ranges;
 mod removed;
 mod returns;
 mod scalar_intrinsics;
@@ -123,6 +124,7 @@ pub struct Builder<'a> {
     loop_hints: HashMap<(Gc<Prototype>, Position), flow::LoopHints>,
     /// The prototypes of the closures that this code makes.
     made_closures: HashMap<ValueId, Gc<Prototype>>,
+    ranges: HashMap<ValueId, ranges::Range>,
     /// The `Charge` of each removed table.
     charges: HashMap<ValueId, ValueId>,
     /// What the code built since the head of the innermost loop may change.
@@ -160,6 +162,7 @@ pub fn build(vm: &mut Vm, settings: &Settings, prototype: Gc<Prototype>, back_ed
             analyses: HashMap::default(),
             loop_hints: HashMap::default(),
             made_closures: HashMap::default(),
+            ranges: HashMap::default(),
             charges: HashMap::default(),
             effects: Effects::NONE,
             size: 0,

@@ -147,6 +147,9 @@ impl Builder<'_> {
             let byte = builder.emit(Op::LoadImmutable(Address::Byte(-1), Width::Byte), &[data, position]);
             Ok(inside(builder, byte))
         };
+        if self.highest_position(position) == Some(length) {
+            return load(self);
+        }
         if self.failures() == 0 {
             self.guard(Condition::Below, index, length, Reason::Bounds)?;
             return load(self);
