@@ -71,7 +71,12 @@ impl Optimizer for Compiler {
             exits: description.exits,
             states: description.states,
             dependencies: unit.dependencies.iter().copied().collect(),
-            objects: unit.objects.iter().copied().collect(),
+            objects: unit
+                .objects
+                .iter()
+                .copied()
+                .chain(unit.dependencies.iter().flat_map(|subject| subject.objects()))
+                .collect(),
             shapes: unit.shapes.iter().copied().collect(),
             validity: Validity::Valid,
             epoch: 0,

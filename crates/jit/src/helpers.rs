@@ -110,9 +110,11 @@ helpers! {
     SetField Acts fn(vm, table: Gc<Table>, key: Gc<Str>, tag: Tag, payload: u64) -> u64 {
         status(store(vm, table, key.into(), Value { tag, payload }, true))
     }
-    /// Makes the array part take a key just past it, changing nothing else.
-    GrowArray Acts fn(vm, table: Gc<Table>, key: i64) -> u64 {
-        let capacity = table.capacity_for(key).filter(|_| !table.header.has(Table::READ_ONLY));
+    /// Makes the array part take a key just past it, for a value with this tag. Only a new key may move others, as a
+    /// traversal may be under way.
+    GrowArray Acts fn(vm, table: Gc<Table>, key: i64, tag: Tag) -> u64 {
+        let is_new = tag != Tag::Nil && table.get_integer(key).is_nil();
+        let capacity = table.capacity_for(key).filter(|_| is_new && !table.header.has(Table::READ_ONLY));
         status(capacity.is_some_and(|capacity| vm.grow_array(table, capacity).is_ok()))
     }
     GrowSlots Acts fn(vm, table: Gc<Table>) -> u64 { status(vm.grow_slots(table).is_ok()) }

@@ -65,7 +65,8 @@ set_operator!(BitOr bitor |a, b| a | b);
 set_operator!(BitAnd bitand |a, b| a & b);
 set_operator!(Sub sub |a, b| a & !b);
 
-/// The registers that an instruction reads. A call reads all those below it, since its callee can look at them.
+/// The registers that an instruction reads. A call or an allocation reads all those below it: the collector may look
+/// at them, and in a stripped function nothing else tells that they are in scope.
 pub fn reads(instruction: Instruction) -> Registers {
     use OpCode::*;
     let (a, b, c) = (instruction.a(), instruction.b(), instruction.c());
@@ -81,7 +82,8 @@ pub fn reads(instruction: Instruction) -> Registers {
         SetTable => one(a) | one(b) | c_or_constant,
         SetI | SetField => one(a) | c_or_constant,
         SelfOp => one(b) | c_or_constant,
-        Concat => Registers::range(a..a + b),
+        Concat => Registers::below(a + b),
+        NewTable | Closure => Registers::below(a),
         Call | TailCall if b == 0 => Registers::from(0),
         Call | TailCall => Registers::below(a + b),
         Return | SetList if b == 0 => Registers::from(a),

@@ -205,7 +205,7 @@ impl Builder<'_> {
             );
         }
         if site.has(Site::GREW) {
-            self.make_room_for(table.payload, key.payload)?;
+            self.make_room_for(table.payload, key.payload, value)?;
         } else {
             self.guard_bounds(table.payload, key.payload)?;
         }
@@ -264,10 +264,10 @@ impl Builder<'_> {
     }
 
     /// Grows the array part if the key is just past it.
-    pub(super) fn make_room_for(&mut self, table: ValueId, key: ValueId) -> Built {
+    pub(super) fn make_room_for(&mut self, table: ValueId, key: ValueId, value: Lua) -> Built {
         let (index, capacity) = self.bounds(table, key);
         self.rarely(Condition::AboveOrEqual, index, capacity, |builder| {
-            builder.ask(Helper::GrowArray, &[table, key])?;
+            builder.ask(Helper::GrowArray, &[table, key, value.tag])?;
             builder.clobber_where(Effects::ARRAYS, |builder, fact| {
                 matches!(fact, Fact::Array(other) | Fact::ArrayCapacity(other) if builder.may_be_same(other, table))
             });

@@ -198,7 +198,13 @@ impl Builder<'_> {
     }
 
     /// Builds the loop proper. Returns false, with better hints, if it has broken an assumption.
-    fn attempt_loop(&mut self, found: Loop, assumed: Effects, lowest: Option<i64>, hints: &mut LoopHints) -> Built<bool> {
+    fn attempt_loop(
+        &mut self,
+        found: Loop,
+        assumed: Effects,
+        lowest: Option<i64>,
+        hints: &mut LoopHints,
+    ) -> Built<bool> {
         let (pc, base, entry) = (self.pc_at(found.head), self.function().base, self.block);
         self.arrive_at(pc);
         let open = self.function().analysis.open(pc);

@@ -146,10 +146,8 @@ impl Builder<'_> {
         let recursions = self.functions.iter().filter(|function| function.prototype == callee).count();
         let is_possible =
             self.settings.inlining && size > 0 && call.count().is_some() && call.arguments.end < HIGHEST_SLOT;
-        // Only a small function with no loop gains enough from having copies of itself.
-        let may_recur = size <= 3 * TINY
-            && recursions == self.functions.len()
-            && !callee.sites.iter().any(|site| site.is_back_edge());
+        // Only a small function that calls itself directly gains enough from having copies of itself.
+        let may_recur = size <= 3 * TINY && recursions == self.functions.len();
         let is_within_limits = self.functions.len() <= DEEPEST
             && recursions <= if may_recur { 2 } else { 0 }
             && !callee.tiering.is_inspected;

@@ -244,7 +244,7 @@ impl Builder<'_> {
         let key = self.add(length, 1);
         if !self.set_removed_element(table, Lua::new(Tag::Integer, key), self.resolve(value)) {
             let (table, value) = (self.escape(table).payload, self.escape(value));
-            self.make_room_for(table, key)?;
+            self.make_room_for(table, key, value)?;
             self.store_element(table, key, value);
         }
         Ok(())

@@ -9,7 +9,7 @@ use super::facts::Facts;
 use super::types::Cell;
 use crate::analysis::Registers;
 use crate::helpers::Helper;
-use crate::ir::{InlineFrame, Lua, Op, RemovedTable, Snapshot, SnapshotId, ValueId};
+use crate::ir::{Address, InlineFrame, Lua, Op, RemovedTable, Snapshot, SnapshotId, ValueId, Width};
 use crate::layout::SLOT;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -187,6 +187,10 @@ impl Builder<'_> {
     /// Puts a register where closures and `__close` can find it.
     pub(super) fn share(&mut self, register: usize) {
         let index = self.function().base + register;
+        // A loop's first position is 0, which looks like no payload at all.
+        if self.state.slot(index) == Slot::holding(Lua::NIL) && self.function().analysis.to_close.contains(register) {
+            self.emit(Op::Store(Address::Stack(index as i32 * SLOT), Width::Word), &[ValueId::ZERO]);
+        }
         self.store_slot(index);
         self.state.slots[index].is_volatile = self.is_volatile(register);
     }

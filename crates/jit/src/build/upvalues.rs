@@ -3,7 +3,7 @@
 use gibbous_vm::cache::Subject;
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::heap::Gc;
-use gibbous_vm::object::{SharedUpvalue, Upvalue};
+use gibbous_vm::object::{Prototype, SharedUpvalue, Upvalue};
 use gibbous_vm::semantics::Event;
 use gibbous_vm::value::{Tag, TagSet, Value};
 
@@ -21,11 +21,19 @@ impl Builder<'_> {
         if closure == Lua::UNLOADED { self.recall(Fact::OutermostClosure) } else { closure.payload }
     }
 
+    /// The upvalue that all closures of a prototype have. When it dies they are free to share another, so the code
+    /// has to die with it.
+    fn shared_upvalue(&mut self, prototype: Gc<Prototype>, index: usize) -> Option<Gc<Upvalue>> {
+        let upvalue = prototype.shared_upvalues[index].get()?;
+        self.depend(Subject::SharedUpvalue(prototype, index as u8));
+        self.unit.objects.insert(upvalue.object());
+        Some(upvalue)
+    }
+
     /// One of the current function's upvalues, if it is the same for every closure that runs this code.
     fn constant_upvalue(&mut self, index: usize) -> Option<Gc<Upvalue>> {
         let (prototype, closure) = (self.function().prototype, self.function().closure);
-        if let Some(upvalue) = prototype.shared_upvalues[index].get() {
-            self.depend(Subject::SharedUpvalue(prototype, index as u8));
+        if let Some(upvalue) = self.shared_upvalue(prototype, index) {
             return Some(upvalue);
         }
         let closure = Some(closure).filter(|&closure| closure != Lua::UNLOADED && !prototype.was_joined)?;
@@ -153,7 +161,7 @@ impl Builder<'_> {
         for (index, &(is_register, source)) in child.captures.iter().enumerate() {
             let shared = child.shared_upvalues[index];
             if !is_register && shared.get().is_some() && shared == parent.shared_upvalues[source as usize] {
-                self.depend(Subject::SharedUpvalue(parent, source));
+                self.shared_upvalue(parent, source.into());
             } else if shared != SharedUpvalue::VARIES {
                 self.vm.stop_sharing(child, index);
                 return Err(Stop::StartAgain);

@@ -98,7 +98,7 @@ impl Vm {
     /// `debug.setupvalue`.
     pub fn assign_upvalue(&mut self, closure: Gc<Closure>, index: usize, value: Value) {
         let upvalue = closure.upvalue(index);
-        if upvalue.is_open() && !upvalue.header.has(Upvalue::ASSIGNED) {
+        if upvalue.is_open() {
             self.distrust_captured_variables();
         }
         self.set_upvalue(upvalue, value);
