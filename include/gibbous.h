@@ -21,6 +21,26 @@ extern "C" {
  */
 lua_State *gibbous_newstate(lua_Alloc allocate, void *data, const char *options, char *message, size_t message_size);
 
+/*
+ * Limits. A state that is stopped ends every script with an error that pcall cannot catch. The host's lua_pcall returns
+ * LUA_ERRRUN, and the state stays stopped until gibbous_settimeout is called. Running C code is not interrupted.
+ */
+
+/* Lets scripts run again, and stops them `seconds` from now, or never if that is 0. */
+void gibbous_settimeout(lua_State *L, double seconds);
+
+/* Makes allocations fail with LUA_ERRMEM once the state holds `bytes`. 0 removes the limit. */
+void gibbous_setmemorylimit(lua_State *L, size_t bytes);
+
+/* Stops the state. Any thread may call this while the state is open, but no signal handler. */
+void gibbous_interrupt(lua_State *L);
+
+#define GIBBOUS_TIMEDOUT 1
+#define GIBBOUS_INTERRUPTED 2
+
+/* Why the state is stopped, or 0 if it is not. */
+int gibbous_stopped(lua_State *L);
+
 #ifdef __cplusplus
 }
 #endif

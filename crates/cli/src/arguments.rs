@@ -16,6 +16,9 @@ Available options are:
   -         stop handling options and execute stdin
 
   --compile [--strip] -o OUT FILE   write FILE as a binary chunk, without running it
+  --timeout=SECONDS                 stop after this long, with exit code 124
+  --max-memory=SIZE                 let scripts hold no more than this (such as 64M or 1G)
+  --sandbox                         allow no files, processes, C modules, binary chunks or debug library
   --jit=on|off|eager                when to compile to machine code (default: on)
   --stats                           print counters as JSON on stderr at exit
   --dump=bytecode,ir,asm,points     print these forms of each function on stderr

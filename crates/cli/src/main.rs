@@ -7,34 +7,37 @@ mod run;
 
 use arguments::{Invocation, Request};
 use gibbous_vm::api::{Call, State, stdio};
+use gibbous_vm::limits::{Stop, TIME_LIMIT_MESSAGE};
 use run::Runner;
 use std::os::unix::ffi::OsStringExt;
 use std::process::ExitCode;
+
+/// The exit code that the `timeout` command uses.
+const TIMED_OUT: u8 = 124;
 
 fn main() -> ExitCode {
     interrupt::restore_broken_pipe();
     keep_freed_memory();
     let words: Vec<Vec<u8>> = std::env::args_os().map(OsStringExt::into_vec).collect();
     let program = words.first().filter(|name| !name.is_empty()).map_or(&b"gibbous"[..], |name| name);
-    let succeeded = match arguments::parse(&words) {
+    match arguments::parse(&words) {
         Ok(invocation) if invocation.request == Request::Help => {
             stdio::write_output(&arguments::usage(program));
-            true
+            ExitCode::SUCCESS
         }
         Ok(invocation) => execute(program, &invocation),
         Err(message) => {
             run::report(Some(program), &message);
             stdio::write_error(&arguments::usage(program));
-            false
+            ExitCode::FAILURE
         }
-    };
-    if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    }
 }
 
-fn execute(program: &[u8], invocation: &Invocation) -> bool {
+fn execute(program: &[u8], invocation: &Invocation) -> ExitCode {
     let Some(mut state) = State::new(invocation.settings.options.clone()) else {
         run::report(Some(program), b"cannot create state: not enough memory");
-        return false;
+        return ExitCode::FAILURE;
     };
     gibbous_jit::install(state.vm());
     let outcome = state.enter(|call| {
@@ -45,16 +48,24 @@ fn execute(program: &[u8], invocation: &Invocation) -> bool {
         }
         Runner { call, program: Some(program) }.run(invocation)
     });
-    let succeeded = outcome.unwrap_or_else(|message| {
-        run::report(Some(program), &message);
-        false
+    let is_stopped = state.vm().stop_traceback().is_some();
+    let succeeded = outcome.inspect_err(|message| {
+        if !is_stopped {
+            run::report(Some(program), message);
+        }
     });
+    let mut code = if succeeded == Ok(true) { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     state.close(|call| {
+        // Time may also run out in the last finalizers.
+        if let (Some(Stop::TimeLimit), Some(traceback)) = (call.vm().stop_reason(), call.vm().stop_traceback()) {
+            run::report(Some(program), &[TIME_LIMIT_MESSAGE.as_bytes(), b"\n", traceback].concat());
+            code = TIMED_OUT.into();
+        }
         if invocation.settings.stats {
             call.print_statistics();
         }
     });
-    succeeded
+    code
 }
 
 /// A young collection frees many large strings at once. By default `malloc` would hand their pages back to the system,

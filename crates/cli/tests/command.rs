@@ -122,3 +122,23 @@ fn an_interrupt_is_an_error_in_the_script() {
         assert!(child.wait().unwrap().success());
     }
 }
+
+#[test]
+fn a_timeout_ends_the_process_with_a_traceback() {
+    let spin = "local function spin() while true do end end ";
+    for script in ["while true do pcall(spin) end", "kept = setmetatable({}, {__gc = spin})"] {
+        let outcome = run(&["--timeout=0.5", "-e", &format!("{spin}{script}")]);
+        assert_eq!(outcome.code, Some(124), "{}", outcome.errors);
+        assert!(outcome.errors.contains("time limit exceeded\nstack traceback:\n\t(command line):1:"));
+    }
+    run(&["--timeout=1000", "-e", "print(1)"]).prints("1\n");
+    run(&["--timeout=-1"]).fails("a positive number of seconds");
+}
+
+#[test]
+fn memory_and_reach_can_be_limited() {
+    run(&["--max-memory=8M", "-e", "local t = {} for i = 1, 1e7 do t[i] = {} end"]).fails("not enough memory");
+    run(&["--max-memory=8X"]).fails("a size such as 64M");
+    let script = "print(io, os.getenv, dofile, package.loadlib, debug.sethook, (pcall(require, 'io')))";
+    run(&["--sandbox", "-e", script]).prints("nil\tnil\tnil\tnil\tnil\tfalse\n");
+}

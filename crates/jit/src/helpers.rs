@@ -15,13 +15,16 @@ use gibbous_vm::value::{Tag, Value};
 
 use crate::ir::{Class, Nature};
 
-/// What a helper returns when it declines.
-pub const DECLINED: u64 = u64::MAX;
+pub use gibbous_vm::call::direct::DECLINED;
 
 macro_rules! helpers {
     ($($(#[doc = $doc:literal])* $name:ident $nature:ident fn($vm:pat $(, $parameter:ident: $type:ty)*) -> $result:ident $body:block)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub enum Helper { $($(#[doc = $doc])* $name),* }
+        pub enum Helper {
+            $($(#[doc = $doc])* $name,)*
+            /// The direct entry of a host function, at this address.
+            Host(usize),
+        }
 
         impl Helper {
             pub fn address(self) -> usize {
@@ -30,15 +33,19 @@ macro_rules! helpers {
                         extern "C" fn call($vm: &mut Vm $(, $parameter: $type)*) -> $result $body
                         call as *const () as usize
                     })*
+                    Helper::Host(address) => address,
                 }
             }
 
             pub fn nature(self) -> Nature {
-                match self { $(Helper::$name => Nature::$nature),* }
+                match self { $(Helper::$name => Nature::$nature,)* Helper::Host(_) => Nature::Acts }
             }
 
             pub fn class(self) -> Class {
-                match self { $(Helper::$name => if stringify!($result) == "f64" { Class::Float } else { Class::Word }),* }
+                match self {
+                    $(Helper::$name => if stringify!($result) == "f64" { Class::Float } else { Class::Word },)*
+                    Helper::Host(_) => Class::Word,
+                }
             }
         }
     };

@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use gibbous_vm::Vm;
 use gibbous_vm::heap::{Cursor, Header};
-use gibbous_vm::object::{Closure, Prototype, Str, Thread, Upvalue};
+use gibbous_vm::object::{Closure, NativeClosure, Prototype, Str, Thread, Upvalue};
 use gibbous_vm::slot::Slot;
 use gibbous_vm::table::{Entry, Layout, Shape, Table};
 
@@ -38,6 +38,7 @@ offsets! {
     STRING_LENGTH = Str, length;
     STRING_DATA = Str, data;
     CLOSURE_PROTOTYPE = Closure, prototype;
+    NATIVE_CLOSURE_FUNCTION = NativeClosure, function.payload;
     UPVALUE_LOCATION = Upvalue, location;
     UPVALUE_OWN = Upvalue, own;
     PROTOTYPE_ENTRY = Prototype, entry;

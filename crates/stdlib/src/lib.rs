@@ -12,6 +12,7 @@ mod math;
 mod os;
 mod package;
 mod random;
+mod sandbox;
 mod string;
 mod table;
 mod utf8;
@@ -20,6 +21,7 @@ pub use debug::CALL_LUA_HOOK;
 pub use io::set_foreign_closer;
 pub use os::{give_exit_status, give_outcome, set_exit_hook};
 pub use package::{LoadFailure, NativeLoader, ignore_environment, set_native_loader};
+pub use sandbox::{apply_sandbox, remove_unsafe_functions};
 
 use declare::effectful;
 use gibbous_vm::api::{Call, LOADED_TABLE};
@@ -50,5 +52,6 @@ pub fn open(call: &mut Call, library: &Builtin) -> Result<()> {
 }
 
 pub fn open_all(call: &mut Call) -> Result<()> {
-    LIBRARIES.iter().try_for_each(|library| open(call, library))
+    LIBRARIES.iter().try_for_each(|library| open(call, library))?;
+    apply_sandbox(call)
 }

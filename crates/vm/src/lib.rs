@@ -22,6 +22,8 @@ pub mod hooks;
 #[doc(hidden)]
 pub mod interpreter;
 #[doc(hidden)]
+pub mod limits;
+#[doc(hidden)]
 pub mod object;
 #[doc(hidden)]
 pub mod optimized;

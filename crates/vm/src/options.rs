@@ -1,4 +1,6 @@
-//! How a state runs code. None of these settings changes what a program computes.
+//! How a state runs code. Only the limits and the sandbox change what a program computes.
+
+use std::time::Duration;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum JitMode {
@@ -39,4 +41,9 @@ pub struct Options {
     pub jit_skip: Vec<String>,
     /// Name compiled code for `perf`.
     pub perf_map: bool,
+    /// How long scripts may run, from when the state is made.
+    pub timeout: Option<Duration>,
+    pub max_memory: Option<usize>,
+    /// Leave out whatever reaches outside the state.
+    pub sandbox: bool,
 }

@@ -4,7 +4,7 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use crate::error::{Result, Throw};
+use crate::error::Result;
 use crate::state::Vm;
 
 #[repr(transparent)]
@@ -46,8 +46,7 @@ impl Vm {
         if self.heap.poll.pending() & Poll::ABORT == 0 {
             return Ok(());
         }
-        self.error_value = self.names.interrupted.into();
-        Err(Throw::Abort)
+        Err(self.abort())
     }
 
     /// Does whatever the poll word asks. The running frame is not optimized, and its live values are below the

@@ -11,6 +11,7 @@ use crate::call::{Foreign, Step};
 use crate::collector::Collector;
 use crate::error::Result;
 use crate::heap::{Allocator, Gc, Heap};
+use crate::limits::Limits;
 use crate::object::{Prototype, Str, StringTable, Thread};
 use crate::optimized::{Codes, Optimizer, Stubs};
 use crate::options::Options;
@@ -81,6 +82,10 @@ pub struct Vm {
     pub foreign: Foreign,
     pub warning_handler: Option<WarningHandler>,
     pub(crate) host: Host,
+    /// The values that the host's handles keep alive.
+    pub roots: Vec<Value>,
+    pub(crate) limits: Limits,
+    pub allows_binary_chunks: bool,
     pub options: Options,
     pub counters: Counters,
     /// The source of the stress modes' choices.
@@ -127,12 +132,16 @@ impl Vm {
             foreign: Foreign::default(),
             warning_handler: None,
             host: Host::default(),
+            roots: Vec::new(),
+            limits: Limits::default(),
+            allows_binary_chunks: !options.sandbox,
             random: fastrand::Rng::with_seed(options.seed),
             options,
             counters: Counters::default(),
             aliased: PhantomPinned,
         });
         vm.populate()?;
+        vm.start_limits()?;
         Ok(vm)
     }
 
@@ -190,6 +199,7 @@ impl Vm {
 
 impl Drop for Vm {
     fn drop(&mut self) {
+        self.end_limits();
         self.collector.destructible.all.drain(..).for_each(Gc::destroy);
         while let Some(prototype) = self.prototypes.pop() {
             self.destroy_prototype(prototype);

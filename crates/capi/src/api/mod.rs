@@ -8,6 +8,7 @@ mod debug;
 pub mod format;
 mod hooks;
 mod lifetime;
+mod limits;
 mod names;
 pub mod operators;
 pub mod push;

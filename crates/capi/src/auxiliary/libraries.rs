@@ -81,6 +81,7 @@ extern "C" fn luaL_openlibs(state: State) {
         require(state, push_bytes(state, library.name.as_bytes()), Value::builtin(library), true);
         state.pop(2);
     }
+    state.run(|vm| gibbous_stdlib::apply_sandbox(gibbous_vm::Call::new(vm)));
     state.vm().start_allocation_stress();
 }
 

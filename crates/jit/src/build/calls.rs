@@ -132,6 +132,9 @@ impl<'b> Builder<'b> {
             builder.call_one_of(call, callee, targets, enter)
         };
         let other = |builder: &mut Self| {
+            if builder.call_host(call, callee, targets)? {
+                return Ok(());
+            }
             let mut natives = targets
                 .iter()
                 .filter_map(|target| if let Target::Native(function) = target { Some(*function) } else { None });

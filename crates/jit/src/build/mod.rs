@@ -17,6 +17,7 @@ mod field_stores;
 mod fields;
 mod flow;
 mod frames;
+mod host_calls;
 mod instructions;
 mod intrinsics;
 mod join;

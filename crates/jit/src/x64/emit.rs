@@ -9,6 +9,7 @@ use super::{BASE, RAX, RCX, SPILL, VM, XMM0, stubs};
 use crate::allocate::{Allocation, Location, Placement, Step};
 use crate::build::Unit;
 use crate::describe::Description;
+use crate::helpers::Helper;
 use crate::ir::{Address, BlockId, Condition, Exit, Graph, Op, Origin, Terminator, ValueId, Width};
 use crate::layout::{self, SLOT};
 
@@ -126,7 +127,9 @@ impl<'a> Emitter<'a> {
     pub fn exit_label(&mut self, value: ValueId, placement: &'a Placement) -> DynamicLabel {
         let (label, instruction) = (self.assembler.label(), &self.graph()[value]);
         self.exits.push((label, instruction.origin, instruction.exit.expect("the instruction can exit"), placement));
-        if self.is_stressed {
+        // An exit runs the instruction again, which would call a host function a second time.
+        let is_host_call = |&operand: &ValueId| matches!(self.graph()[operand].op, Op::Helper(Helper::Host(_)));
+        if self.is_stressed && !instruction.operands.iter().any(is_host_call) {
             x64!(self.assembler; dec DWORD [r15 + layout::VM_GUARDS_UNTIL_FAILURE]; js =>label);
         }
         label

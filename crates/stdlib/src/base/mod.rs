@@ -73,6 +73,9 @@ fn setmetatable(call: &mut Call) -> Result<usize> {
     if !call.metafield(table.into(), Event::Metatable).is_nil() {
         return Err(call.error("cannot change a protected metatable"));
     }
+    if call.is_read_only(table) {
+        return Err(call.error("attempt to modify a read-only table"));
+    }
     call.set_metatable(table.into(), metatable);
     call.give(table)
 }

@@ -24,6 +24,8 @@ impl Call {
     /// `mode` holds `t` to allow text and `b` to allow a binary chunk. The function's environment is the global one.
     pub fn load(&self, bytes: &[u8], name: &[u8], mode: &[u8]) -> Result<Loaded> {
         let (name, mode) = (until_zero(name), until_zero(mode));
+        let text_only: &[u8] = if mode.contains(&b't') { b"t" } else { b"" };
+        let mode = if self.vm().allows_binary_chunks { mode } else { text_only };
         let is_binary = bytes.starts_with(&chunk::SIGNATURE[..1]);
         let kind = if is_binary { "binary" } else { "text" };
         // The front end takes its memory from Rust's allocator, so it is charged beforehand, by estimate.

@@ -118,6 +118,11 @@ impl Call {
         self.vm().set_metatable(value.0, metatable.map(|metatable| metatable.0));
     }
 
+    #[inline]
+    pub fn is_read_only(&self, table: TableRef) -> bool {
+        table.0.header.has(crate::table::Table::READ_ONLY)
+    }
+
     /// What the value's metatable has for `event`, or nil.
     #[inline]
     pub fn metafield(&self, value: Val, event: Event) -> Val<'_> {

@@ -2,6 +2,7 @@
 
 use crate::options::{JitMode, Options};
 use std::str::FromStr;
+use std::time::Duration;
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -21,12 +22,16 @@ impl Settings {
 
     /// Applies one option, such as `--jit=off`. The error is a message for the user.
     pub fn apply(&mut self, option: &str) -> Result<(), String> {
-        let Options { jit, dump, stress, seed, jit_limit, jit_skip, perf_map } = &mut self.options;
+        let Options { jit, dump, stress, seed, jit_limit, jit_skip, perf_map, timeout, max_memory, sandbox } =
+            &mut self.options;
         let (name, value) = option.split_once('=').unwrap_or((option, ""));
         let expected = |what: &str| format!("'{name}' needs {what}, not '{value}'");
         match name {
             "--stats" if name == option => self.stats = true,
             "--perf-map" if name == option => *perf_map = true,
+            "--sandbox" if name == option => *sandbox = true,
+            "--timeout" => *timeout = Some(seconds(value).ok_or_else(|| expected("a positive number of seconds"))?),
+            "--max-memory" => *max_memory = Some(size(value).ok_or_else(|| expected("a size such as 64M or 1G"))?),
             "--jit" => {
                 *jit = match value {
                     "on" => JitMode::On,
@@ -60,4 +65,16 @@ fn raise_flags<const N: usize>(list: &str, names: [&str; N], flags: [&mut bool; 
             true;
     }
     Ok(())
+}
+
+fn seconds(text: &str) -> Option<Duration> {
+    Duration::try_from_secs_f64(text.parse().ok()?).ok().filter(|duration| !duration.is_zero())
+}
+
+/// A number of bytes, or of the binary units `K`, `M` or `G`.
+fn size(text: &str) -> Option<usize> {
+    let unit = |(suffix, shift)| Some((text.strip_suffix::<[char; 2]>(suffix)?, shift));
+    let units = [(['K', 'k'], 10), (['M', 'm'], 20), (['G', 'g'], 30)];
+    let (digits, shift) = units.into_iter().find_map(unit).unwrap_or((text, 0));
+    usize::from_str(digits).ok()?.checked_mul(1 << shift).filter(|&bytes| bytes > 0)
 }

@@ -120,6 +120,10 @@ impl Call {
         self.vm().check_abort()
     }
 
+    pub fn is_sandboxed(&self) -> bool {
+        self.vm().options.sandbox
+    }
+
     pub fn interrupter(&self) -> Interrupter {
         Interrupter(self.vm().main)
     }

@@ -13,7 +13,13 @@ impl Call {
     /// The calls in progress in `thread`, from `level` outward.
     pub fn traceback(&self, thread: ThreadRef, message: Option<&[u8]>, level: usize) -> Result<Str<'_>> {
         let mut text = message.map(|message| [message, b"\n"].concat()).unwrap_or_default();
-        text.extend(b"stack traceback:");
+        text.extend(self.traceback_text(thread, level));
+        self.new_string(text)
+    }
+
+    /// The same, without touching the heap.
+    pub fn traceback_text(&self, thread: ThreadRef, level: usize) -> Vec<u8> {
+        let mut text = b"stack traceback:".to_vec();
         let count = self.frames(thread).skip(level).count();
         let hidden = if count > INNERMOST + OUTERMOST + 1 { INNERMOST..count - OUTERMOST } else { 0..0 };
         for (index, frame) in self.frames(thread).skip(level).enumerate() {
@@ -24,7 +30,7 @@ impl Call {
                 text.extend(format!("\n\t...\t(skipping {} levels)", hidden.len() - 1).bytes());
             }
         }
-        self.new_string(text)
+        text
     }
 
     fn describe_level(&self, frame: &Frame, text: &mut Vec<u8>) {

@@ -59,6 +59,8 @@ pub enum Intrinsic {
     TableInsert,
     TableRemove,
     TableUnpack,
+    /// The builtin is only ever the function of a closure, which may also be entered this way.
+    Host(&'static super::direct::Direct),
 }
 
 const fn hidden(name: &'static str) -> Builtin {

@@ -190,7 +190,8 @@ impl Vm {
         let outcome = match std::mem::replace(&mut thread.status, Status::Normal) {
             Status::Failed(throw) => {
                 self.error_value = thread.pop();
-                Err(throw)
+                // An abort that is over must not stop the script that closes the thread.
+                Err(if throw == Throw::Abort && self.check_abort().is_ok() { Throw::Error } else { throw })
             }
             _ => Ok(()),
         };

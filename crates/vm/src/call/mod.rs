@@ -7,6 +7,7 @@ pub mod builtin;
 mod close;
 pub mod control;
 mod coroutine;
+pub mod direct;
 mod driver;
 mod enter;
 mod foreign;

@@ -22,7 +22,8 @@ impl Vm {
         self.heap.touch(self.current);
         let tables = self.type_metatables.iter().flatten().chain([&self.registry]).map(|&table| Value::from(table));
         let values = tables.chain([self.error_value, self.pinned]).chain(self.collector.to_finalize.iter().copied());
-        values.for_each(|value| self.heap.mark_value(value));
+        let held_for_host = self.roots.iter().copied().chain([self.limits.message]);
+        values.chain(held_for_host).for_each(|value| self.heap.mark_value(value));
         if !self.heap.is_marked(self.names.interrupted.object()) {
             self.names.all().chain(self.characters).for_each(|string| self.heap.mark(string.object()));
         }

@@ -244,7 +244,7 @@ impl Vm {
     }
 
     #[inline]
-    fn replace_array(&mut self, mut table: Gc<Table>, capacity: usize) -> Result<()> {
+    pub(super) fn replace_array(&mut self, mut table: Gc<Table>, capacity: usize) -> Result<()> {
         if capacity > LARGEST_CAPACITY {
             return Err(Throw::Memory);
         }

@@ -5,6 +5,7 @@
 
 mod array;
 mod dictionary;
+mod read_only;
 mod shape;
 mod store;
 mod traverse;

@@ -1,0 +1,37 @@
+//! Lua 5.4 for Rust programs, with an optimizing JIT, time and memory limits, and a sandbox.
+//!
+//! ```
+//! use gibbous::{Error, Lua};
+//! use std::time::Duration;
+//!
+//! let lua = Lua::sandboxed();
+//! lua.set_time_limit(Some(Duration::from_millis(500)));
+//! lua.globals().set("greet", lua.create_function(|_, name: String| Ok(format!("hello, {name}")))?)?;
+//! assert_eq!(lua.load("greet('moon')").eval::<String>()?, "hello, moon");
+//! assert!(matches!(lua.load("while true do end").exec(), Err(Error::TimeLimit { .. })));
+//! # Ok::<(), Error>(())
+//! ```
+//!
+//! A [`Lua`] and its handles are `Send` and `Sync`: one thread at a time runs in a state, and the others wait. A handle
+//! keeps its value alive, but not its state; once the `Lua` is dropped, using one is [`Error::Closed`].
+
+#![warn(missing_docs)]
+
+mod asynchronous;
+mod chunk;
+mod convert;
+mod entry;
+mod environment;
+mod error;
+mod handles;
+mod host;
+mod lua;
+mod value;
+
+pub use chunk::Chunk;
+pub use convert::{FromLua, FromLuaMulti, IntoLua, IntoLuaMulti, MultiValue, Variadic};
+pub use error::{Error, Result, RuntimeError};
+pub use handles::{AnyUserData, Function, LuaString, Table, Thread, ThreadStatus};
+pub use host::{Registry, Scalar, ScalarArguments, ScalarResult, Scope, UserData};
+pub use lua::{InterruptHandle, Lua};
+pub use value::{Opaque, Value};
