@@ -90,11 +90,11 @@ impl Lua {
     }
 
     /// Lets `require` and `package.loadlib` load C modules. The program must export the C API, by linking with
-    /// `-rdynamic`.
+    /// `-rdynamic`. It needs the feature `c-modules`.
     ///
     /// # Safety
     /// Every module that scripts can reach must be sound, on whichever thread the state is used.
-    #[cfg(target_arch = "x86_64")]
+    #[cfg(all(feature = "c-modules", target_arch = "x86_64"))]
     pub unsafe fn allow_c_modules(&self) -> Result<()> {
         self.enter().map(|entered| gibbous_capi::install(gibbous_vm::Call::new(entered.inside().vm()), false))
     }
