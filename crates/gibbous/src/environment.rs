@@ -1,12 +1,46 @@
 //! Fresh globals for each request, over libraries that all share and none can change.
 
+use crate::entry::Thrown;
 use crate::{Error, Function, Lua, Result, Table};
-use gibbous_vm::api::Val;
+use gibbous_vm::Builtin;
+use gibbous_vm::api::{Call, TableRef, Val};
 use std::collections::HashSet;
+
+static LENGTH: Builtin = Builtin { name: "__len", function: length, intrinsic: None, restartable: false };
+
+/// Finds a border by bisection.
+fn length(call: &mut Call) -> Thrown<usize> {
+    let (list, mut present, mut absent) = (call.check_table(1)?, 0, 1i64);
+    while !call.raw_get_integer(list, absent).is_nil() && absent < i64::MAX {
+        (present, absent) = (absent, absent.saturating_mul(2));
+    }
+    while absent - present > 1 {
+        let middle = present.midpoint(absent);
+        *if call.raw_get_integer(list, middle).is_nil() { &mut absent } else { &mut present } = middle;
+    }
+    call.give(present)
+}
+
+/// A read-only table has no array part, which is all that `#` looks at. So a list is given a `__len` method.
+pub(crate) fn freeze<'a>(call: &'a Call, table: TableRef<'a>) -> Thrown<()> {
+    let make_read_only = |table: TableRef| call.vm().make_read_only(Val::from(table).raw().table());
+    if call.is_read_only(table) || call.raw_get_integer(table, 1).is_nil() {
+        return make_read_only(table);
+    }
+    if call.metatable(table.into()).is_some() {
+        return Err(call.error("cannot freeze a list that has a metatable"));
+    }
+    let metatable = call.registry_table("_FROZEN_LIST")?;
+    if !call.is_read_only(metatable) {
+        call.raw_set_field(metatable, "__len", &LENGTH)?;
+        make_read_only(metatable)?;
+    }
+    make_read_only(table).map(|()| call.set_metatable(table.into(), Some(metatable)))
+}
 
 impl Lua {
     /// Makes the globals read-only, with every table that their keys, values and metatables lead to, and the metatable
-    /// of strings. Call it once the libraries and modules that requests share are in place.
+    /// of strings. Call it once the libraries and modules that requests share are in place. See [`Table::freeze`].
     pub fn freeze_globals(&self) -> Result<()> {
         self.run(|call, _| {
             let strings = call.metatable(call.new_string("")?.into());
@@ -16,7 +50,7 @@ impl Lua {
                 if seen.insert(Val::from(table).address()) {
                     pending.extend(call.entries(table).flat_map(|(key, value)| [key, value]).filter_map(Val::as_table));
                     pending.extend(call.metatable(table.into()));
-                    call.vm().make_read_only(Val::from(table).raw().table())?;
+                    freeze(call, table)?;
                 }
             }
             Ok(())

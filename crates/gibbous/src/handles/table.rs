@@ -87,9 +87,10 @@ impl Table {
         })
     }
 
-    /// Makes every later change to the table's keys, values or metatable an error.
+    /// Makes every later change to the table's keys, values or metatable an error. A list is given a metatable for
+    /// `#`, and its `rawlen` becomes 0; one that already has a metatable cannot be frozen.
     pub fn freeze(&self) -> Result<()> {
-        self.change(&[], |call| call.vm().retrying(|vm| vm.make_read_only(self.0.raw().raw().table())))
+        self.change(&[], |call| call.retrying(|call| crate::environment::freeze(call, call.check_table(1)?)))
     }
 
     /// The keys and values, in the order of `next`, without metamethods.

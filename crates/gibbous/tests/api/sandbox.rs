@@ -36,7 +36,7 @@ fn frozen_tables_refuse_stores_from_warm_code() {
                 frozen, warm = make(), make()
                 for i = 1, 1000 do store(warm, i, 'x') end
                 return function() for i = 1, 1000 do store(warm, i, 'x') assert(not pcall(store, frozen, i, 'x')) end
-                    assert(#frozen == 2 and frozen.x == 0 and frozen[1] == 1) end"
+                    assert(#frozen == 2 and select('#', table.unpack(frozen)) == 2 and frozen.x == 0 and frozen[1] == 1) end"
             );
             let attempt: gibbous::Function = lua.load(&source).eval().unwrap();
             lua.globals().get::<gibbous::Table>("frozen").unwrap().freeze().unwrap();

@@ -16,6 +16,10 @@ const LOOKAHEAD: usize = 12;
 
 impl Vm {
     pub(super) fn mark_roots(&mut self) {
+        // One name stands for all, so this comes before any other root can mark it.
+        if !self.heap.is_marked(self.names.interrupted.object()) {
+            self.names.all().chain(self.characters).for_each(|string| self.heap.mark(string.object()));
+        }
         for &thread in self.waiting.iter().chain([&self.current, &self.main]) {
             self.heap.mark(thread.object());
         }
@@ -24,9 +28,6 @@ impl Vm {
         let values = tables.chain([self.error_value, self.pinned]).chain(self.collector.to_finalize.iter().copied());
         let held_for_host = self.roots.iter().copied().chain([self.limits.message]);
         values.chain(held_for_host).for_each(|value| self.heap.mark_value(value));
-        if !self.heap.is_marked(self.names.interrupted.object()) {
-            self.names.all().chain(self.characters).for_each(|string| self.heap.mark(string.object()));
-        }
     }
 
     /// Scans gray objects until there are none, and then returns true, or until `goal` bytes are marked.

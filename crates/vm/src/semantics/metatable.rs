@@ -85,7 +85,7 @@ impl Names {
         names.empty = vm.new_string(b"")?;
         names.out_of_memory = vm.new_string(b"not enough memory")?;
         names.error_in_handler = vm.new_string(b"error in error handling")?;
-        names.interrupted = vm.new_string(b"time limit exceeded")?;
+        names.interrupted = vm.new_string(b"interrupted")?;
         Ok(names)
     }
 

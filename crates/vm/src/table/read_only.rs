@@ -1,5 +1,6 @@
 //! Read-only tables. One is a watched dictionary with no array part, whose every entry is marked as watched. So each
-//! cached or optimized store to it takes its slow path, which is where the flag is checked.
+//! cached or optimized store to it takes its slow path, which is where the flag is checked. Its raw length
+//! is 0, so a list needs a `__len` method.
 
 use super::Table;
 use crate::error::Result;
