@@ -48,7 +48,7 @@ impl Value {
         matches!(self, Value::Nil)
     }
 
-    #[inline]
+    #[inline(always)]
     fn handle(&self) -> Option<&Handle> {
         match self {
             Value::Nil | Value::Boolean(_) | Value::Integer(_) | Value::Number(_) => None,
@@ -62,7 +62,7 @@ impl Value {
     }
 
     /// It may go only to a state that has passed [`Inside::check`].
-    #[inline]
+    #[inline(always)]
     pub(crate) fn raw(&self) -> Val<'_> {
         match *self {
             Value::Boolean(value) => value.into(),
@@ -74,13 +74,15 @@ impl Value {
 }
 
 impl Inside<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn lift(self, value: Val) -> Value {
         let raw = value.raw();
+        if let Some(integer) = raw.as_integer() {
+            return Value::Integer(integer);
+        }
         match raw.tag {
             Tag::Nil => Value::Nil,
             Tag::False | Tag::True => Value::Boolean(raw.is_true()),
-            Tag::Integer => Value::Integer(raw.payload as i64),
             Tag::Float => Value::Number(f64::from_bits(raw.payload)),
             _ => self.lift_object(raw),
         }
@@ -99,7 +101,7 @@ impl Inside<'_> {
     }
 
     /// Fails unless the values may be given to this state.
-    #[inline]
+    #[inline(always)]
     pub fn check(self, values: &[Value]) -> Result<()> {
         let are_own = values.iter().filter_map(Value::handle).all(|handle| handle.belongs_to(self.lua));
         if are_own { Ok(()) } else { Err(Error::WrongState) }
@@ -107,7 +109,7 @@ impl Inside<'_> {
 }
 
 /// Pushes values that have passed [`Inside::check`].
-#[inline]
+#[inline(always)]
 pub(crate) fn push_all(call: &mut Call, values: &[Value]) -> Thrown<()> {
     call.vm().retrying(|vm| vm.ensure_stack(values.len()))?;
     values.iter().for_each(|value| call.vm().current.push(value.raw().raw()));

@@ -9,12 +9,12 @@ use std::time::{Duration, Instant};
 const TIME: &str = include_str!("../../../../crates/gibbous/tests/api/runaway_time.txt");
 const MEMORY: &str = include_str!("../../../../crates/gibbous/tests/api/runaway_memory.txt");
 
-/// The process's peak in megabytes, since the last call.
-fn peak_memory() -> u64 {
+/// Runs a script to its memory limit, and prints the process's peak in megabytes.
+fn print_peak(mode: &str, script: &str) {
+    Lua::with_options(&format!("{mode} --max-memory=32M")).unwrap().load(script).exec().unwrap_err();
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    std::fs::write("/proc/self/clear_refs", "5").ok();
     let line = status.lines().find(|line| line.starts_with("VmHWM")).unwrap();
-    line.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap() / 1024
+    print!("{}", line.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap() / 1024);
 }
 
 fn measure_runaways(mode: &str) {
@@ -24,8 +24,8 @@ fn measure_runaways(mode: &str) {
         start.elapsed().saturating_sub(Duration::from_millis(50))
     };
     let peak = |script: &str| {
-        Lua::with_options(&format!("{mode} --max-memory=32M")).unwrap().load(script).exec().unwrap_err();
-        peak_memory()
+        let child = std::process::Command::new(std::env::current_exe().unwrap()).args([mode, script]).output();
+        String::from_utf8(child.unwrap().stdout).unwrap().parse::<u64>().unwrap()
     };
     println!("{mode}: latest {:?}", TIME.lines().map(|script| (lateness(script), script)).max().unwrap());
     println!("{mode}: MB at a limit of 32: {:?}", MEMORY.lines().map(peak).collect::<Vec<_>>());
@@ -35,6 +35,9 @@ fn main() {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     if arguments.is_empty() {
         return ["--jit=off", "--jit=on", "--jit=eager"].into_iter().for_each(measure_runaways);
+    }
+    if arguments[0].starts_with("--jit") {
+        return print_peak(&arguments[0], &arguments[1]);
     }
     let timer = "local words, clock = ..., os.clock
         arg, print = table.move(words, 1, #words, 0, {}), function() end

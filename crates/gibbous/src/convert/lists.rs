@@ -10,16 +10,23 @@ pub struct MultiValue(pub(crate) SmallVec<[Value; 4]>);
 
 impl MultiValue {
     /// Adds a value at the end.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, value: Value) {
-        self.0.push(value);
+        // With room made first, the value is written in place and not copied through memory.
+        self.0.reserve(1);
+        let length = self.0.len();
+        // SAFETY: there is room for one more.
+        unsafe {
+            self.0.as_mut_ptr().add(length).write(value);
+            self.0.set_len(length + 1);
+        }
     }
 }
 
 impl Deref for MultiValue {
     type Target = [Value];
 
-    #[inline]
+    #[inline(always)]
     fn deref(&self) -> &[Value] {
         &self.0
     }
@@ -62,14 +69,14 @@ pub trait FromLuaMulti: Sized {
 }
 
 impl<T: IntoLua> IntoLuaMulti for T {
-    #[inline]
+    #[inline(always)]
     fn append_to(self, list: &mut MultiValue, lua: &Lua) -> Result<()> {
         self.into_lua(lua).map(|value| list.push(value))
     }
 }
 
 impl<T: FromLua> FromLuaMulti for T {
-    #[inline]
+    #[inline(always)]
     fn take_from(values: &mut impl Iterator<Item = Value>, lua: &Lua) -> Result<T> {
         T::from_lua(values.next().unwrap_or_default(), lua)
     }
@@ -104,7 +111,7 @@ macro_rules! tuples {
     ($(($($name:ident $index:tt)*))*) => {$(
         #[allow(unused_variables)]
         impl<$($name: IntoLuaMulti),*> IntoLuaMulti for ($($name,)*) {
-            #[inline]
+            #[inline(always)]
             fn append_to(self, list: &mut MultiValue, lua: &Lua) -> Result<()> {
                 $(self.$index.append_to(list, lua)?;)*
                 Ok(())
@@ -113,7 +120,7 @@ macro_rules! tuples {
 
         #[allow(unused_variables)]
         impl<$($name: FromLuaMulti),*> FromLuaMulti for ($($name,)*) {
-            #[inline]
+            #[inline(always)]
             fn take_from(values: &mut impl Iterator<Item = Value>, lua: &Lua) -> Result<Self> {
                 Ok(($($name::take_from(values, lua)?,)*))
             }

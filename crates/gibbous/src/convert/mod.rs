@@ -24,7 +24,7 @@ pub trait FromLua: Sized {
 macro_rules! into_lua {
     ($([$($generics:tt)*] $type:ty => |$value:pat_param, $lua:pat_param| $body:expr;)*) => {$(
         impl<$($generics)*> IntoLua for $type {
-            #[inline]
+            #[inline(always)]
             fn into_lua(self, lua: &Lua) -> Result<Value> {
                 let ($value, $lua) = (self, lua);
                 $body
@@ -36,7 +36,7 @@ macro_rules! into_lua {
 macro_rules! from_lua {
     ($([$($generics:tt)*] $type:ty => |$value:ident, $lua:pat_param| $body:expr;)*) => {$(
         impl<$($generics)*> FromLua for $type {
-            #[inline]
+            #[inline(always)]
             fn from_lua($value: Value, $lua: &Lua) -> Result<Self> {
                 $body
             }
@@ -96,11 +96,16 @@ fn numeric(value: &Value) -> Result<Value> {
     number.ok_or_else(|| Error::expected("number", value))
 }
 
-#[inline]
+#[inline(always)]
 fn integer(value: Value) -> Result<i64> {
-    if let Value::Integer(integer) = value {
-        return Ok(integer);
-    }
+    let Value::Integer(integer) = value else { return convert_to_integer(value) };
+    // An integer owns nothing, and this spares the call that would find that out.
+    std::mem::forget(value);
+    Ok(integer)
+}
+
+#[inline(never)]
+fn convert_to_integer(value: Value) -> Result<i64> {
     let integer = numeric(&value)?.raw().to_integer();
     integer.ok_or_else(|| Error::Conversion("number has no integer representation".into()))
 }

@@ -58,34 +58,48 @@ pub(super) fn running_closure(call: &Call) -> Gc<NativeClosure> {
     (call.vm().current.base - 1).function().native_closure()
 }
 
+/// The values in the running frame, after those that have been taken.
+struct Arguments<'a> {
+    inside: Inside<'a>,
+    taken: usize,
+}
+
+impl Iterator for Arguments<'_> {
+    type Item = Value;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Value> {
+        let call = Call::new(self.inside.vm());
+        self.taken += 1;
+        if self.taken <= call.top() { Some(self.inside.lift(call.arg(self.taken))) } else { None }
+    }
+}
+
 /// Puts the gate back as it was.
 pub(crate) struct Gate<'a>(&'a Cell<bool>, bool);
 
 impl Drop for Gate<'_> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
         self.0.set(self.1);
     }
 }
 
 impl<'a> Inside<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn set_gate(self, is_shut: bool) -> Gate<'a> {
         Gate(&self.core.is_shut, self.core.is_shut.replace(is_shut))
     }
 
     /// Converts the running function's arguments, from position `first` on.
-    #[inline]
+    #[inline(always)]
     pub(super) fn arguments<A: FromLuaMulti>(self, first: usize) -> Outcome<A> {
-        let (call, mut position) = (&*Call::new(self.vm()), first - 1);
-        let mut values = std::iter::from_fn(|| {
-            position += 1;
-            (position <= call.top()).then(|| self.lift(call.arg(position)))
-        });
-        let arguments = A::take_from(&mut values, self.lua);
-        arguments.map_err(|error| {
-            if let Error::Conversion(_) = error { Failure::Argument(position, error) } else { error.into() }
-        })
+        let mut values = Arguments { inside: self, taken: first - 1 };
+        match A::take_from(&mut values, self.lua) {
+            Ok(arguments) => Ok(arguments),
+            Err(error @ Error::Conversion(_)) => Err(Failure::Argument(values.taken, error)),
+            Err(error) => Err(error.into()),
+        }
     }
 
     /// Turns a host function's failure into Lua's. A panic becomes an abort, which no script can catch.
