@@ -180,6 +180,10 @@ static int the_collector_takes_requests(lua_State *L) {
 
 /* Weak, so that the other tests also run on PUC Lua. */
 #pragma weak gibbous_newstate
+#pragma weak gibbous_settimeout
+#pragma weak gibbous_setmemorylimit
+#pragma weak gibbous_interrupt
+#pragma weak gibbous_stopped
 
 static int options_are_set_for_each_state(lua_State *L) {
     char message[24];
@@ -195,8 +199,44 @@ static int options_are_set_for_each_state(lua_State *L) {
     return 0;
 }
 
+static int interrupt_self(lua_State *L) {
+    gibbous_interrupt(L);
+    return 0;
+}
+
+static int status_of(lua_State *L, const char *source) {
+    int status = luaL_loadstring(L, source);
+    if (status == LUA_OK) status = lua_pcall(L, 0, 0, 0);
+    lua_settop(L, 0);
+    return status;
+}
+
+static int limits_stop_a_state_that_can_then_go_on(lua_State *L) {
+    if (!gibbous_newstate) return 0;
+    lua_State *other = gibbous_newstate(NULL, NULL, "--sandbox", NULL, 0);
+    luaL_openlibs(other);
+    lua_register(other, "interrupt", interrupt_self);
+    CHECK(status_of(other, "assert(io == nil and string.rep)") == LUA_OK && gibbous_stopped(other) == 0);
+
+    gibbous_settimeout(other, 0.02);
+    CHECK(status_of(other, "while true do pcall(function() while true do end end) end") == LUA_ERRRUN);
+    CHECK(gibbous_stopped(other) == GIBBOUS_TIMEDOUT);
+    gibbous_settimeout(other, 0);
+    CHECK(status_of(other, "pcall(interrupt) while true do end") == LUA_ERRRUN);
+    CHECK(gibbous_stopped(other) == GIBBOUS_INTERRUPTED);
+    gibbous_settimeout(other, 0);
+
+    gibbous_setmemorylimit(other, 4 << 20);
+    CHECK(status_of(other, "return ('x'):rep(8 << 20)") == LUA_ERRMEM);
+    gibbous_setmemorylimit(other, 0);
+    CHECK(status_of(other, "return ('x'):rep(8 << 20)") == LUA_OK && gibbous_stopped(other) == 0);
+    lua_close(other);
+    return 0;
+}
+
 const luaL_Reg state_tests[] = {TEST(a_host_allocator_gets_every_byte_back), TEST(short_memory_is_an_error),
                                 TEST(states_run_on_many_threads), TEST(libraries_open_one_by_one),
                                 TEST(a_panic_function_may_jump_out), TEST(warnings_reach_the_host),
                                 TEST(the_main_thread_can_be_resumed), TEST(the_collector_takes_requests),
-                                TEST(options_are_set_for_each_state), {0}};
+                                TEST(options_are_set_for_each_state), TEST(limits_stop_a_state_that_can_then_go_on),
+                                {0}};
