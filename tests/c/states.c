@@ -221,6 +221,9 @@ static int limits_stop_a_state_that_can_then_go_on(lua_State *L) {
     gibbous_settimeout(other, 0.02);
     CHECK(status_of(other, "while true do pcall(function() while true do end end) end") == LUA_ERRRUN);
     CHECK(gibbous_stopped(other) == GIBBOUS_TIMEDOUT);
+    /* The host can still use a stopped state outside a protected call. */
+    lua_newtable(other);
+    CHECK(!strcmp(lua_pushfstring(other, "%d", 7), "7") && status_of(other, "while true do end") == LUA_ERRRUN);
     gibbous_settimeout(other, 0);
     CHECK(status_of(other, "pcall(interrupt) while true do end") == LUA_ERRRUN);
     CHECK(gibbous_stopped(other) == GIBBOUS_INTERRUPTED);

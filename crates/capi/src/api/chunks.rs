@@ -19,7 +19,7 @@ pub fn load_protected(state: State, load: impl FnOnce(&mut Call) -> Result<Loade
             Err(throw) => (status::of(throw), vm.take_error(throw)),
         };
         thread.push(result);
-        vm.safepoint().map(|()| status)
+        crate::boundary::safepoint(vm).map(|()| status)
     })
 }
 

@@ -40,7 +40,7 @@ extern "C" fn lua_pushvfstring(state: State, format: Text, arguments: &mut Argum
         let text = expand(vm, format.bytes(), arguments)?;
         let string = vm.retrying(|vm| vm.new_string(&text))?;
         vm.current.push(string.into());
-        vm.safepoint()?;
+        crate::boundary::safepoint(vm)?;
         Text::of(vm, string)
     })
 }

@@ -72,7 +72,7 @@ pub extern "C" fn lua_pushcclosure(state: State, function: CFunction, upvalues: 
     state.run(|vm| {
         let closure = vm.retrying(|vm| vm.new_native_closure(function, vm.current.top - count, count))?;
         state.replace_last(count, closure.into());
-        vm.safepoint()
+        crate::boundary::safepoint(vm)
     });
 }
 

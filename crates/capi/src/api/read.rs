@@ -109,7 +109,7 @@ fn to_text_slowly(state: State, index: c_int, length: Out<usize>) -> Text {
     if let Some(number) = state.get(index).as_number() {
         state.run(|vm| {
             state.set(index, vm.retrying(|vm| vm.number_to_string(number))?.into());
-            vm.safepoint()
+            crate::boundary::safepoint(vm)
         });
     }
     let string = state.get(index).as_string();

@@ -87,7 +87,7 @@ extern "C" fn luaL_tolstring(state: State, index: c_int, length: Out<usize>) -> 
         let call = Call::new(vm);
         call.push_display(call.top())?;
         remove_next_to_last(state);
-        vm.safepoint()
+        crate::boundary::safepoint(vm)
     });
     lua_tolstring(state, -1, length)
 }

@@ -103,3 +103,10 @@ pub fn as_c_function(function: extern "C" fn(State) -> c_int) -> CFunction {
     // SAFETY: a `State` is passed as a pointer is, and a C function is only ever called with one.
     unsafe { std::mem::transmute::<extern "C" fn(State) -> c_int, CFunction>(function) }
 }
+
+/// The safepoint of an API function. It does not raise the error of a stopped state, as the host may be outside any
+/// protected call. The state stays stopped, and Lua code notices at its next poll.
+#[inline(always)]
+pub fn safepoint(vm: &mut Vm) -> Result<()> {
+    vm.safepoint().or_else(|throw| if throw == Throw::Abort { Ok(()) } else { Err(throw) })
+}

@@ -224,7 +224,7 @@ impl State {
         self.run(|vm| {
             let object = vm.retrying(make)?;
             vm.current.push(object.into());
-            vm.safepoint().map(|()| object)
+            crate::boundary::safepoint(vm).map(|()| object)
         })
     }
 
