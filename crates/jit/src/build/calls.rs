@@ -12,7 +12,7 @@ use gibbous_vm::value::{Tag, TagSet};
 use super::facts::Effects;
 use super::join::Join;
 use super::state::{OpenList, Slot};
-use super::types::Cell;
+use super::types::{Cell, only_count};
 use super::{Builder, Built};
 use crate::helpers::Helper;
 use crate::ir::{Address, Callee, Condition, Exit, InlineFrame, Lua, Op, ValueId, Width};
@@ -102,8 +102,7 @@ impl<'b> Builder<'b> {
         if !site.has(Site::HANDLED) || self.is_hopeless() {
             return self.call_function(call, callee, &targets, seen, enter);
         }
-        let (bit, functions) =
-            (self.emit(Op::ShiftLeft, &[ValueId::ONE, callee.tag]), self.count(TagSet::FUNCTIONS.0.into()));
+        let (bit, functions) = self.membership(callee.tag, TagSet::FUNCTIONS);
         let split = if targets.is_empty()
             && site.cache.as_ref().is_some_and(|cache| !cache.many_targets)
             && self.failures() == 0
@@ -149,10 +148,7 @@ impl<'b> Builder<'b> {
             };
             if site.op == gibbous_bytecode::OpCode::TailCall {
                 // Only the interpreter makes a proper tail call through `__call`.
-                let (bit, functions) = (
-                    builder.emit(Op::ShiftLeft, &[ValueId::ONE, callee.tag]),
-                    builder.count(TagSet::FUNCTIONS.0.into()),
-                );
+                let (bit, functions) = builder.membership(callee.tag, TagSet::FUNCTIONS);
                 builder.guard(Condition::Overlapping, bit, functions, Reason::Type)?;
             }
             builder.call_other(call, callee)
@@ -349,8 +345,7 @@ impl<'b> Builder<'b> {
         debug_assert_eq!(call.link.kind(), LinkKind::Interpreted);
         let (site, pc) = (call.site, self.function().pc);
         (self.blamed, self.function_mut().pc) = (Some(site), pc + 1);
-        let counts: Option<Vec<_>> = site.counts().filter(|_| call.wanted.is_none()).map(Iterator::collect);
-        if let Some(&[expected]) = counts.as_deref() {
+        if let Some(expected) = only_count(site).filter(|_| call.wanted.is_none()) {
             let constant = self.count(expected);
             self.check(Op::Guard(Condition::Equal), &[count, constant], Reason::Results);
             (0..expected).for_each(|index| self.put(call.slot + index, Slot::STORED));

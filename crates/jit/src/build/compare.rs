@@ -260,7 +260,7 @@ impl Builder<'_> {
             }
             verdicts.add([yes, no]);
         } else {
-            let (bit, mask) = (self.emit(Op::ShiftLeft, &[ValueId::ONE, tag]), self.count(tags.0.into()));
+            let (bit, mask) = self.membership(tag, tags);
             verdicts.add(self.split(Condition::Overlapping, bit, mask));
         }
         true

@@ -13,7 +13,7 @@ use gibbous_vm::value::{Tag, TagSet, Value};
 use super::calls::Call;
 use super::facts::{Effects, Fact};
 use super::state::{OpenList, Slot};
-use super::types::Cell;
+use super::types::{Cell, only_count};
 use super::{Builder, Built};
 use crate::helpers::Helper;
 use crate::ir::{Address, Condition, Lua, Op, ValueId, Width};
@@ -124,8 +124,7 @@ impl Builder<'_> {
     /// materializes it.
     fn protected_call(&mut self, call: Call, handler: Option<Lua>) -> Built {
         if let Some(handler) = handler {
-            let (bit, functions) =
-                (self.emit(Op::ShiftLeft, &[ValueId::ONE, handler.tag]), self.count(TagSet::FUNCTIONS.0.into()));
+            let (bit, functions) = self.membership(handler.tag, TagSet::FUNCTIONS);
             self.guard(Condition::Overlapping, bit, functions, Reason::Type)?;
         }
         self.guard_nesting(1 + usize::from(call.link.is_counted()))?;
@@ -269,10 +268,7 @@ impl Builder<'_> {
     /// `table.unpack`, where the site has always had as many results.
     fn unpack(&mut self, table: Lua) -> Built<Option<Vec<Lua>>> {
         let site = self.site();
-        let counts: Option<Vec<_>> = site.counts().filter(|_| site.c == 0).map(Iterator::collect);
-        let Some(count) =
-            (if let Some(&[count]) = counts.as_deref() { Some(count) } else { (site.c as usize).checked_sub(1) })
-        else {
+        let Some(count) = only_count(site).filter(|_| site.c == 0).or((site.c as usize).checked_sub(1)) else {
             return Ok(None);
         };
         let (table, length) = self.plain_list(table, &[Event::Len, Event::Index])?;

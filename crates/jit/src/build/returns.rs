@@ -8,7 +8,7 @@ use gibbous_vm::object::Prototype;
 
 use super::calls::Call;
 use super::state::{OpenList, Slot};
-use super::types::Cell;
+use super::types::{Cell, only_count};
 use super::{Builder, Built, Stop};
 use crate::helpers::Helper;
 use crate::ir::{Address, Callee, Class, Condition, Lua, Op, Terminator, ValueId, Width};
@@ -181,8 +181,7 @@ impl Builder<'_> {
         }
         let distance = self.emit(Op::Load(Address::Stack(SLOT_LINK), Width::Half), &[]);
         let count = self.add(distance, -1 - i64::from(site.b));
-        let counts: Option<Vec<_>> = site.counts().filter(|_| self.failures() < 2).map(Iterator::collect);
-        if let Some(&[expected]) = counts.as_deref() {
+        if let Some(expected) = only_count(site).filter(|_| self.failures() < 2) {
             let constant = self.count(expected);
             self.guard(Condition::Equal, count, constant, Reason::Count)?;
             let load = |index: usize| {

@@ -1,5 +1,6 @@
 //! Tags: loading and storing tagged values, speculating on tags, and remembering what a guard or a branch has shown.
 
+use gibbous_vm::cache::SitePtr;
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::value::{Tag, TagSet};
 
@@ -7,6 +8,12 @@ use super::join::Edge;
 use super::{Builder, Built};
 use crate::ir::{Address, Class, Condition, Lua, Op, Operands, ValueId, Width};
 use crate::layout::{SLOT, SLOT_TAG};
+
+/// The length of the open lists that a site has seen, if they have all had the same.
+pub(super) fn only_count(site: SitePtr) -> Option<usize> {
+    let mut counts = site.counts()?;
+    counts.next().filter(|_| counts.next().is_none())
+}
 
 /// A place in memory for a tagged value.
 #[derive(Clone, Copy)]
@@ -111,6 +118,11 @@ impl Builder<'_> {
 
     pub(super) fn tags_of(&self, value: Lua) -> TagSet {
         self.graph()[value.tag].tags
+    }
+
+    /// The operands whose comparison `Overlapping` says that `tag` is one of `tags`.
+    pub(super) fn membership(&mut self, tag: ValueId, tags: TagSet) -> (ValueId, ValueId) {
+        (self.emit(Op::ShiftLeft, &[ValueId::ONE, tag]), self.count(tags.0.into()))
     }
 
     /// The payload as a word, whatever the tag.
