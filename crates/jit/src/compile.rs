@@ -53,7 +53,8 @@ impl Optimizer for Compiler {
         if let Some(Err(problem)) = settings.checks.then(|| allocate::check(&unit.graph, &allocation)) {
             panic!("the registers of {} are misallocated {problem}\n{}", name(), unit.graph);
         }
-        let machine_code = x64::emit(&unit, &allocation, back_edge.is_some(), vm.options.stress.deopt);
+        let probes = x64::Probes::new(vm, &unit);
+        let machine_code = x64::emit(&unit, &allocation, back_edge.is_some(), vm.options.stress.deopt, probes);
         let description = Some(machine_code.description).filter(|description| !description.has_overflowed)?;
         let start = self.memory.install(&machine_code.bytes);
         self.is_forbidden = start.is_none();

@@ -76,6 +76,13 @@ impl<'a> Description<'a> {
         }
     }
 
+    /// Notes that the code at `offset` belongs to `origin`, even within a statement or out of line.
+    pub fn note_origin(&mut self, offset: usize, Origin { function, pc }: Origin) {
+        if self.points.last().is_none_or(|last| (last.function, last.pc) != (function, pc)) {
+            self.points.push(Point { offset: offset as u32, function, pc, ..Point::default() });
+        }
+    }
+
     /// Notes an exit or a call whose return address is at `offset`.
     pub fn note_exit(&mut self, offset: usize, origin: Origin, exit: Exit, locations: std::ops::Range<u32>) {
         let locations = &self.allocation.exit_locations[locations.start as usize..locations.end as usize];

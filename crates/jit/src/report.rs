@@ -24,10 +24,7 @@ pub fn name(prototype: &Prototype, loop_pc: Option<usize>) -> String {
 }
 
 fn describe(code: &Code, point: &Point) -> String {
-    let chain = std::iter::successors(Some((point.function, point.pc)), |&(function, _)| {
-        code.functions[function as usize].caller
-    });
-    let places = chain.map(|(function, pc)| {
+    let places = code.inline_chain(point).map(|(function, pc)| {
         let prototype = code.functions[function as usize].prototype;
         format!("{} [{}]", place(&prototype, prototype.bytecode.line_at(pc as usize)), pc + 1)
     });

@@ -26,6 +26,8 @@ pub mod limits;
 #[doc(hidden)]
 pub mod object;
 #[doc(hidden)]
+pub mod observation;
+#[doc(hidden)]
 pub mod optimized;
 mod options;
 #[doc(hidden)]

@@ -22,6 +22,8 @@ impl Poll {
     pub const ABORT: u32 = 8;
     /// Optimized code has been given memory that was not to be had.
     pub const OVERDRAWN: u32 = 16;
+    /// A profiler's ticks are waiting for the stack to be walked.
+    pub const SAMPLE: u32 = 128;
 
     #[inline(always)]
     pub fn pending(&self) -> u32 {
@@ -58,6 +60,7 @@ impl Vm {
 
     #[cold]
     fn serve_poll(&mut self) -> Result<()> {
+        self.sample();
         self.check_abort()?;
         if self.heap.poll.take(Poll::OVERDRAWN) {
             self.collect_in_emergency();
@@ -65,6 +68,7 @@ impl Vm {
         }
         if self.heap.poll.take(Poll::COLLECT) {
             self.collect_as_paced();
+            self.sample();
         }
         if self.heap.poll.take(Poll::FINALIZE) {
             self.run_finalizers()?;

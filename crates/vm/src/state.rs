@@ -13,6 +13,7 @@ use crate::error::Result;
 use crate::heap::{Allocator, Gc, Heap};
 use crate::limits::Limits;
 use crate::object::{Prototype, Str, StringTable, Thread};
+use crate::observation::Observation;
 use crate::optimized::{Codes, Optimizer, Stubs};
 use crate::options::Options;
 use crate::semantics::Names;
@@ -88,6 +89,7 @@ pub struct Vm {
     pub allows_binary_chunks: bool,
     pub options: Options,
     pub counters: Counters,
+    pub(crate) observation: Option<Box<Observation>>,
     /// The source of the stress modes' choices.
     pub random: fastrand::Rng,
     /// Native code reaches the state through pointers of its own, so a `&mut Vm` must not be assumed unique.
@@ -138,6 +140,7 @@ impl Vm {
             random: fastrand::Rng::with_seed(options.seed),
             options,
             counters: Counters::default(),
+            observation: None,
             aliased: PhantomPinned,
         });
         vm.populate()?;
@@ -200,6 +203,7 @@ impl Vm {
 impl Drop for Vm {
     fn drop(&mut self) {
         self.end_limits();
+        self.observation = None;
         self.collector.destructible.all.drain(..).for_each(Gc::destroy);
         while let Some(prototype) = self.prototypes.pop() {
             self.destroy_prototype(prototype);

@@ -9,6 +9,7 @@ use gibbous_vm::deopt::Reason;
 use gibbous_vm::frame::{Link, LinkKind};
 use gibbous_vm::heap::Gc;
 use gibbous_vm::object::Prototype;
+use gibbous_vm::observation::{self, Event, Refusal};
 use gibbous_vm::optimized::InlinedFunction;
 use gibbous_vm::value::{Tag, TagSet};
 
@@ -142,24 +143,35 @@ impl Builder<'_> {
 
     /// `alternatives` is how many functions the site calls.
     pub(super) fn should_inline(&self, callee: Gc<Prototype>, call: &Call, alternatives: usize) -> bool {
+        let Some(refusal) = self.refusal_to_inline(callee, call, alternatives) else { return true };
+        let call = || observation::Position::new(&self.function().prototype, self.function().pc);
+        self.vm.notice(|| Event::NotInlined { call: call(), callee: &callee, refusal });
+        false
+    }
+
+    fn refusal_to_inline(&self, callee: Gc<Prototype>, call: &Call, alternatives: usize) -> Option<Refusal> {
         let size = callee.sites.len();
         let recursions = self.functions.iter().filter(|function| function.prototype == callee).count();
-        let is_possible =
-            self.settings.inlining && size > 0 && call.count().is_some() && call.arguments.end < HIGHEST_SLOT;
         // Only a small function that calls itself directly gains enough from having copies of itself.
         let may_recur = size <= 3 * TINY && recursions == self.functions.len();
-        let is_within_limits = self.functions.len() <= DEEPEST
-            && recursions <= if may_recur { 2 } else { 0 }
-            && !callee.tiering.is_inspected;
         // The more often a call is made, the more code it is worth.
         let (frequency, built) =
             (self.call_frequency() / alternatives as f32, self.graph().values.len() - self.dropped_values);
         let budget = (BUDGET as f32 * frequency.sqrt().min(3.0)) as usize;
         let is_worthwhile = match size {
             ..=TINY => built < budget.max(BUDGET / 2) + BUDGET / 2,
-            _ => size <= LONGEST_INLINED && built + VALUES_PER_INSTRUCTION * size <= budget,
+            _ => built + VALUES_PER_INSTRUCTION * size <= budget,
         };
-        is_possible && is_within_limits && is_worthwhile
+        let objections = [
+            (!self.settings.inlining || size == 0, Refusal::Unavailable),
+            (recursions > if may_recur { 2 } else { 0 }, Refusal::Recursive),
+            (size > LONGEST_INLINED, Refusal::TooLong(LONGEST_INLINED)),
+            (call.count().is_none(), Refusal::OpenArguments),
+            (callee.tiering.is_inspected, Refusal::Inspected),
+            (self.functions.len() > DEEPEST || call.arguments.end >= HIGHEST_SLOT, Refusal::TooDeep),
+            (!is_worthwhile, Refusal::OverBudget),
+        ];
+        objections.into_iter().find_map(|(holds, refusal)| holds.then_some(refusal))
     }
 
     /// Builds `prototype` in the place of a call, whose frame is the last of the inline frames or the outermost frame.

@@ -10,7 +10,7 @@ use super::emit::Emitter;
 use super::{BASE, PRESERVED, RAX, RCX, RDX, RSP, XMM0, XMM15, stubs};
 use crate::allocate::{Location, Placement, sequence};
 use crate::helpers::Helper;
-use crate::ir::{Callee, Class, ValueId};
+use crate::ir::{Callee, Class, Origin, ValueId};
 use crate::layout::{self, SLOT, SLOT_LINK, SLOT_TAG};
 
 /// The length of the instruction that pops the return address, with which every entry starts. A tail call skips it.
@@ -79,7 +79,9 @@ impl<'a> Emitter<'a> {
         x64!(self.assembler; lea rbx, [rsi + SLOT]);
     }
 
-    pub(super) fn return_to_caller(&mut self, link: Location, count: Location) {
+    pub(super) fn return_to_caller(&mut self, origin: Origin, link: Location, count: Location) {
+        self.attribute_to(origin);
+        self.check_for_samples();
         self.assembler.load(RCX, self.operand(count));
         self.assembler.load(RDX, self.operand(link));
         alu!(self.assembler, add, super::SPILL, Operand::Immediate(self.spill_bytes as u64));
@@ -93,7 +95,10 @@ impl<'a> Emitter<'a> {
         );
     }
 
-    pub(super) fn tail_call(&mut self, prototype: Location, count: Location) {
+    pub(super) fn tail_call(&mut self, origin: Origin, prototype: Location, count: Location) {
+        self.attribute_to(origin);
+        self.check_for_samples();
+        self.count_call();
         self.assembler.load(RCX, self.operand(count));
         self.assembler.load(RAX, self.operand(prototype));
         alu!(self.assembler, add, super::SPILL, Operand::Immediate(self.spill_bytes as u64));
@@ -101,6 +106,11 @@ impl<'a> Emitter<'a> {
     }
 
     pub(super) fn call(&mut self, value: ValueId, placement: &'a Placement, callee: Callee, slot: u16, nesting: u8) {
+        self.count_call();
+        // A Lua function polls as it starts, while this frame is still under it.
+        if callee != Callee::Lua {
+            self.check_for_samples();
+        }
         let operands: Vec<_> = placement.operands.iter().map(|&location| self.operand(location)).collect();
         let (assembler, distance) = (&mut self.assembler, Operand::Immediate(u64::from(slot) * SLOT as u64));
         if nesting > 0 {
@@ -195,5 +205,6 @@ impl<'a> Emitter<'a> {
             alu!(self.assembler, add, RSP, room);
         }
         words.rev().for_each(|register| x64!(self.assembler; pop Rq(register)));
+        self.check_for_samples();
     }
 }

@@ -5,7 +5,7 @@ use gibbous_vm::deopt::Reason;
 use smallvec::SmallVec;
 
 use super::assembler::{Assembler, Memory, Operand};
-use super::{BASE, RAX, RCX, SPILL, VM, XMM0, stubs};
+use super::{BASE, Probes, RAX, RCX, SPILL, VM, XMM0, stubs};
 use crate::allocate::{Allocation, Location, Placement, Step};
 use crate::build::Unit;
 use crate::describe::Description;
@@ -38,9 +38,16 @@ pub(super) struct Emitter<'a> {
     pub spill_bytes: i32,
     /// Whether any guard may be made to fail.
     pub is_stressed: bool,
+    pub probes: Option<Probes>,
 }
 
-pub fn emit<'a>(unit: &'a Unit, allocation: &'a Allocation, is_loop_entry: bool, is_stressed: bool) -> MachineCode<'a> {
+pub fn emit<'a>(
+    unit: &'a Unit,
+    allocation: &'a Allocation,
+    is_loop_entry: bool,
+    is_stressed: bool,
+    probes: Option<Probes>,
+) -> MachineCode<'a> {
     let (graph, mut assembler) = (&unit.graph, Assembler::new());
     let (labels, common_exit) = (graph.blocks.iter().map(|_| assembler.label()).collect(), assembler.label());
     let (description, spill_bytes) = (Description::new(unit, allocation), 8 * allocation.spill_count.max(1) as i32);
@@ -55,6 +62,7 @@ pub fn emit<'a>(unit: &'a Unit, allocation: &'a Allocation, is_loop_entry: bool,
         common_exit,
         spill_bytes,
         is_stressed,
+        probes,
     };
     let direct_entry = if is_loop_entry { emitter.loop_prologue() } else { emitter.prologue() };
     let needed = |&block: &BlockId| block == graph.order[0] || emitter.destination(block) == block;
@@ -109,8 +117,9 @@ impl<'a> Emitter<'a> {
 
     /// Emits `slow_path` out of line. It is entered at the label returned, and goes on at `resume` when it ends.
     pub fn defer(&mut self, resume: DynamicLabel, slow_path: impl FnOnce(&mut Self) + 'a) -> DynamicLabel {
-        let label = self.assembler.label();
+        let (label, origin) = (self.assembler.label(), self.probes.as_ref().map(|probes| probes.origin));
         self.deferred.push(Box::new(move |emitter| {
+            emitter.attribute_to(origin.unwrap_or_default());
             emitter.assembler.bind(label);
             slow_path(emitter);
             x64!(emitter.assembler; jmp =>resume);
@@ -119,6 +128,7 @@ impl<'a> Emitter<'a> {
     }
 
     fn leave(&mut self, origin: Origin, exit: Exit, placement: &Placement) {
+        self.attribute_to(origin);
         x64!(self.assembler; call =>self.common_exit);
         self.description.note_exit(self.assembler.offset(), origin, exit, placement.exit.clone());
     }
@@ -158,6 +168,7 @@ impl<'a> Emitter<'a> {
                 Step::Move { target, source } => self.assembler.copy(self.operand(target), self.operand(source)),
                 Step::Instruction(value, ref placement) => {
                     self.description.note_position(self.assembler.offset(), self.graph()[value].origin, false);
+                    self.attribute_to(self.graph()[value].origin);
                     self.instruction(value, placement);
                     self.spill(value, Location::Register(placement.result));
                 }
@@ -168,6 +179,7 @@ impl<'a> Emitter<'a> {
             Terminator::Jump(target, _) => self.jump(target, next),
             Terminator::Branch(condition, _, [yes, no]) => {
                 self.description.note_position(self.assembler.offset(), block.origin, false);
+                self.attribute_to(block.origin);
                 self.assembler.compare(condition, self.operand(operands[0]), self.operand(operands[1]));
                 let (yes, no) = (self.destination(yes), self.destination(no));
                 let is_inverted = Some(yes) == next || Some(no) != next && self.graph()[no].is_cold;
@@ -177,8 +189,8 @@ impl<'a> Emitter<'a> {
                 self.jump(other, next);
             }
             Terminator::Exit(exit) => self.leave(block.origin, exit, &allocated.terminator),
-            Terminator::Return(_) => self.return_to_caller(operands[0], operands[1]),
-            Terminator::TailCall(_) => self.tail_call(operands[0], operands[1]),
+            Terminator::Return(_) => self.return_to_caller(block.origin, operands[0], operands[1]),
+            Terminator::TailCall(_) => self.tail_call(block.origin, operands[0], operands[1]),
             Terminator::Unfinished => unreachable!("every block has a terminator"),
         }
     }

@@ -118,6 +118,7 @@ impl<'a> Emitter<'a> {
         self.assembler.load(RAX, operands[0]);
         self.assembler.load(RCX, operands[1]);
         x64!(self.assembler; call QWORD [=>stub]);
+        self.check_for_samples();
         self.assembler.load(result, Operand::Register(RAX));
     }
 

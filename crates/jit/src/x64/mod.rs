@@ -13,10 +13,12 @@ mod calls;
 mod disassemble;
 mod emit;
 mod heap;
+mod probes;
 mod stubs;
 
 pub use disassemble::disassemble;
 pub use emit::emit;
+pub use probes::Probes;
 pub use stubs::stubs;
 
 use crate::allocate::Machine;

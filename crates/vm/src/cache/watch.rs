@@ -96,7 +96,7 @@ impl Vm {
         watch.is_armed = false;
         watch.firings = watch.firings.saturating_add(1);
         self.watch_epoch = self.watch_epoch.wrapping_add(1);
-        std::mem::take(&mut watch.dependents).into_iter().for_each(|code| self.invalidate(code));
+        std::mem::take(&mut watch.dependents).into_iter().for_each(|code| self.invalidate(code, subject));
     }
 
     pub(crate) fn sweep_watchpoints(&mut self) {

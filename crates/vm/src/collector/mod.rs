@@ -17,6 +17,7 @@ use std::time::Instant;
 use crate::error::{Result, Throw};
 use crate::heap::Gc;
 use crate::object::{Thread, Userdata};
+use crate::observation::Activity;
 use crate::poll::Poll;
 use crate::state::Vm;
 use crate::table::Table;
@@ -246,7 +247,9 @@ impl Vm {
 
     fn timed(&mut self, work: impl FnOnce(&mut Vm)) {
         let start = Instant::now();
+        self.set_activity(Activity::Collecting);
         work(self);
+        self.set_activity(Activity::Running);
         self.foreign.names.fill(None);
         // The running threads go on changing, with no barrier.
         self.heap.touch(self.current);

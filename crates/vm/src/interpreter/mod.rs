@@ -109,7 +109,11 @@ impl Vm {
     /// Runs the top frame, and whatever interpreted code follows, until some other step is due.
     #[inline(always)]
     pub(crate) fn interpret(&mut self) -> Result<Step> {
-        if self.current.hooks.mask() == 0 { dispatch::<false>(self) } else { dispatch::<true>(self) }
+        match (self.current.hooks.mask(), self.is_observed()) {
+            (0, false) => dispatch::<false, false>(self),
+            (0, true) => dispatch::<false, true>(self),
+            _ => dispatch::<true, true>(self),
+        }
     }
 
     /// Ends a slow path by going on at `site`.
@@ -121,9 +125,15 @@ impl Vm {
 }
 
 #[inline(never)]
-fn dispatch<const HOOKED: bool>(vm: &mut Vm) -> Result<Step> {
+fn dispatch<const HOOKED: bool, const SAMPLED: bool>(vm: &mut Vm) -> Result<Step> {
     let mut at = Cursor::of(vm);
+    let mut previous = SitePtr::NULL;
     loop {
+        if SAMPLED && vm.has_ticks() {
+            at.save(vm);
+            vm.sample_instruction(previous);
+        }
+        previous = at.site;
         if HOOKED && !vm.current.hooks.count_quietly(at.site.op) {
             at.save(vm);
             vm.trace_instruction()?;

@@ -9,6 +9,7 @@ use super::{Closure, Str, Upvalue};
 use crate::cache::{Site, SitePtr};
 use crate::error::Result;
 use crate::heap::{Gc, Header, Kind};
+use crate::observation::Event;
 use crate::optimized::Tiering;
 use crate::state::Vm;
 use crate::value::{TagSet, Value};
@@ -97,6 +98,7 @@ impl Vm {
     /// Makes a function of verified bytecode. Its first upvalue, if it has any, is `environment`; the others are nil.
     pub fn load_prototype(&mut self, bytecode: &Arc<bytecode::Prototype>, environment: Value) -> Result<Gc<Closure>> {
         let prototype = self.new_prototype(bytecode, &mut HashMap::default())?;
+        self.notice(|| Event::Loaded(&prototype));
         self.new_closure(prototype, |vm, index| {
             vm.new_closed_upvalue(if index == 0 { environment } else { Value::NIL })
         })
@@ -156,6 +158,7 @@ impl Vm {
 
     /// Frees what a dead prototype holds outside the heap.
     pub(crate) fn destroy_prototype(&mut self, prototype: Gc<Prototype>) {
+        self.notice(|| Event::Reviewed { prototype: &prototype, shapes: None });
         self.heap.unreserve(prototype.bytecode_bytes + prototype.site_bytes);
         // SAFETY: the prototype is unreachable, and has left the list from which this is called.
         unsafe { prototype.as_ptr().drop_in_place() }

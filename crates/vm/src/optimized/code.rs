@@ -71,6 +71,12 @@ impl Code {
         Gc::from_address(&raw const self.states.states[self.exits[exit].state as usize] as usize)
     }
 
+    /// The function number and instruction of a point, then those of each call that it is inlined in.
+    pub fn inline_chain(&self, point: &Point) -> impl Iterator<Item = (u32, u32)> {
+        let caller = |&(function, _): &(u32, u32)| self.functions[function as usize].caller;
+        std::iter::successors(Some((point.function, point.pc)), caller)
+    }
+
     /// A line for each exit that has been taken: how often, why and where.
     pub(super) fn describe_exits_taken(&self) -> String {
         let points = self.points.iter().filter(|point| point.flags & Point::EXIT != 0);
@@ -159,8 +165,9 @@ impl Vm {
         pointer_to(self.codes.by_address.entry(code.start).or_insert(Box::new(code)))
     }
 
-    pub(crate) fn invalidate(&mut self, id: CodeId) {
+    pub(crate) fn invalidate(&mut self, id: CodeId, subject: Subject) {
         if let Some(code) = self.codes.get(id) {
+            self.notice_invalidation(&code, Some(subject));
             self.invalidate_code(code);
         }
     }
@@ -181,6 +188,7 @@ impl Vm {
         for mut code in all {
             code.shapes.iter().for_each(|&shape| self.shapes.mark(shape, &mut self.heap));
             if !code.objects.iter().all(|&object| self.heap.is_marked(object)) {
+                self.notice_invalidation(&code, None);
                 self.invalidate_code(code);
                 code.objects.clear();
             }
@@ -189,6 +197,7 @@ impl Vm {
             }
             if code.epoch == 0 && code.validity != Validity::Valid {
                 self.heap.unreserve(code.size_in_bytes());
+                self.notice_freed_code(&code);
                 self.optimizer.iter_mut().for_each(|optimizer| optimizer.release(&code));
                 self.codes.by_address.remove(&{ code.start });
             }

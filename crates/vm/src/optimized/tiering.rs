@@ -8,7 +8,9 @@ use crate::deopt::Reason;
 use crate::frame::MOST_SLOTS;
 use crate::heap::Gc;
 use crate::object::Prototype;
+use crate::observation::Activity;
 use crate::options::JitMode;
+use crate::poll::Poll;
 use crate::state::Vm;
 
 /// Calls before a function is compiled. Compiling an instruction costs as much as interpreting it some thousand times,
@@ -42,6 +44,11 @@ impl Tiering {
     /// How many of the function's compilations have been let down by their speculation at `site`.
     pub fn failures_at(&self, site: SitePtr) -> usize {
         self.failures.iter().filter(|&&failed| failed == site).count()
+    }
+
+    /// Whether the function stays in the interpreter for good.
+    pub fn is_abandoned(&self) -> bool {
+        self.is_declined || self.setbacks >= MOST_COMPILATIONS
     }
 
     /// The size of the function's present code.
@@ -80,18 +87,23 @@ impl Vm {
 
     fn may_compile(&self, prototype: Gc<Prototype>) -> bool {
         let is_allowed = self.options.jit_limit.is_none_or(|limit| self.counters.compiled_functions < limit.into());
-        let tiering = &prototype.tiering;
-        is_allowed && self.options.jit != JitMode::Off && !tiering.is_declined && tiering.setbacks < MOST_COMPILATIONS
+        is_allowed && self.options.jit != JitMode::Off && !prototype.tiering.is_abandoned()
     }
 
     fn compile(&mut self, mut prototype: Gc<Prototype>, back_edge: Option<SitePtr>) -> Option<Gc<Code>> {
         let mut optimizer = if self.may_compile(prototype) { self.optimizer.take()? } else { return None };
         let start = Instant::now();
+        self.set_activity(Activity::Compiling);
         let code = optimizer.compile(self, prototype, back_edge);
+        self.set_activity(Activity::Running);
         self.optimizer = Some(optimizer);
-        self.counters.compile_time += start.elapsed();
+        let time = start.elapsed();
+        self.counters.compile_time += time;
         prototype.tiering.is_declined = code.is_none();
-        Some(self.adopt(code?))
+        self.sample();
+        let code = self.adopt(code?);
+        self.notice_new_code(&code, time);
+        Some(code)
     }
 
     /// Makes ready to enter `code` in the top frame. It is not entered if its frame would not fit, so it never
@@ -102,7 +114,7 @@ impl Vm {
         let slots = code.frame_slots + 1 + usize::from(code.prototype.parameter_count);
         let fits = thread.position(thread.top) + slots < MOST_SLOTS && self.try_ensure_stack(thread, slots).ok()?;
         self.ensure_spill(code.spill_bytes).ok()?;
-        (fits && self.heap.poll.pending() & !crate::poll::Poll::COLLECT == 0).then_some(code.direct_entry)
+        (fits && self.heap.poll.pending() & !(Poll::COLLECT | Poll::SAMPLE) == 0).then_some(code.direct_entry)
     }
 
     /// Where to enter the function whose frame has just been pushed, if it is to run optimized.
@@ -145,6 +157,7 @@ impl Vm {
 
     /// Counts an exit, and retires the code once its exits have cost about as much as compiling it again would.
     pub(crate) fn note_failed_speculation(&mut self, mut code: Gc<Code>, exit: usize) {
+        self.notice_exit(&code, exit);
         if code.validity != Validity::Valid {
             return;
         }
