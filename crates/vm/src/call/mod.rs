@@ -3,6 +3,7 @@
 //! None of these recurses in Rust. Each gives the [`Step`] to take next, and the driver takes it. Only native code
 //! that calls Lua and waits for the result starts another driver.
 
+mod boundary;
 pub mod builtin;
 mod close;
 pub mod control;
@@ -14,8 +15,9 @@ mod foreign;
 mod leave;
 mod unwind;
 
+pub use boundary::Aside;
 pub use coroutine::{CoroutineStatus, Resumed};
-pub use driver::{Aside, MOST_NESTING};
+pub use driver::MOST_NESTING;
 pub use foreign::{Foreign, Reentry, Resumption};
 pub use unwind::Checkpoint;
 

@@ -39,10 +39,37 @@ pub enum Departure {
     Pending,
 }
 
+/// The registers with which optimized code has left.
+pub(crate) struct Left {
+    pub departure: usize,
+    pub base: SlotPtr,
+    pub spill: usize,
+    pub count: usize,
+    pub data: usize,
+}
+
 impl Vm {
     #[inline(always)]
     pub(crate) fn run_optimized(&mut self, address: usize, count: usize, data: usize) -> Result<Step> {
-        let (departure, base, spill, count, data) = self.jump_to(address, count, data);
+        let left = self.jump_to(address, self.current.base, count, data);
+        self.follow_departure(left)
+    }
+
+    /// Takes the registers one by one, so that a caller need not store them unless it comes here.
+    #[cold]
+    pub(crate) fn follow_departure_slowly(
+        &mut self,
+        departure: usize,
+        base: SlotPtr,
+        spill: usize,
+        count: usize,
+        data: usize,
+    ) -> Result<Step> {
+        self.follow_departure(Left { departure, base, spill, count, data })
+    }
+
+    #[inline(always)]
+    fn follow_departure(&mut self, Left { departure, base, spill, count, data }: Left) -> Result<Step> {
         if departure == Departure::Pending as usize {
             return self.pending;
         }
@@ -65,8 +92,8 @@ impl Vm {
 
     #[cfg(target_arch = "x86_64")]
     #[inline(always)]
-    fn jump_to(&mut self, address: usize, mut count: usize, mut data: usize) -> (usize, SlotPtr, usize, usize, usize) {
-        let (mut base, mut spill, mut departure) = (self.current.base.0, self.current.spill, address);
+    pub(crate) fn jump_to(&mut self, address: usize, base: SlotPtr, mut count: usize, mut data: usize) -> Left {
+        let (mut base, mut spill, mut departure) = (base.0, self.current.spill, address);
         // SAFETY: the address is an entry of valid optimized code, or a stub, and these are its conventions.
         unsafe {
             std::arch::asm!(
@@ -93,11 +120,11 @@ impl Vm {
                 clobber_abi("C"),
             );
         }
-        (departure, SlotPtr(base), spill, count, data)
+        Left { departure, base: SlotPtr(base), spill, count, data }
     }
 
     #[cfg(not(target_arch = "x86_64"))]
-    fn jump_to(&mut self, _: usize, _: usize, _: usize) -> (usize, SlotPtr, usize, usize, usize) {
+    pub(crate) fn jump_to(&mut self, _: usize, _: SlotPtr, _: usize, _: usize) -> Left {
         unreachable!("there is no optimizer for this target")
     }
 
@@ -149,26 +176,12 @@ impl Vm {
 pub extern "C" fn call_from_optimized(vm: &mut Vm, base: SlotPtr, count: usize, what: usize, spill: usize) -> isize {
     let mut thread = vm.current;
     (thread.base, thread.top, thread.spill) = (base, base + count, spill);
-    let (function, link) = (base - 1, (base - 1).link());
-    let step = match Tag::ALL.get(what) {
-        Some(&tag @ (Tag::Builtin | Tag::CFunction | Tag::NativeClosure)) => {
-            let callee = Value { payload: function.payload, tag };
-            function.start_frame(callee, link);
-            if vm.options.stress.deopt {
-                vm.invalidate_by_chance();
-            }
-            match vm.invoke(callee) {
-                Ok(count) => vm.finish_native(count),
-                Err(throw) => Err(throw),
-            }
-        }
-        Some(&tag) => {
-            function.set(Value { payload: function.payload, tag });
-            Ok(vm.step_to_call(function, link))
-        }
-        None => vm.operate(Event::from_index(what - Tag::ALL.len()), link),
-    };
-    vm.return_to_optimized(thread, step)
+    match what {
+        _ if vm.options.stress.deopt => vm.call_anything(what),
+        _ if what == Tag::NativeClosure as usize => vm.call_native(Tag::NativeClosure),
+        _ if what == Tag::CFunction as usize => vm.call_native(Tag::CFunction),
+        _ => vm.call_anything(what),
+    }
 }
 
 /// The same for a callee that is known to be a builtin.
@@ -181,26 +194,60 @@ pub extern "C" fn call_builtin_from_optimized(
 ) -> isize {
     let mut thread = vm.current;
     (thread.base, thread.top, thread.spill) = (base, base + count, spill);
-    let callee = Value { payload: (base - 1).payload, tag: Tag::Builtin };
-    (base - 1).start_frame(callee, (base - 1).link());
-    let count = match vm.invoke(callee) {
-        Ok(count) => count,
-        Err(throw) => return vm.return_to_optimized(thread, Err(throw)),
-    };
-    let (results, link) = (thread.base - 1, (thread.base - 1).link());
-    if vm.heap.poll.pending() != 0 || link.kind() != LinkKind::Optimized {
-        let step = vm.finish_native(count);
-        return vm.return_to_optimized(thread, step);
-    }
-    vm.helper_payload = link.data() as u64;
-    results.set(if count == 0 { Value::NIL } else { (thread.top - count).get() });
-    if count > 1 {
-        (thread.top - (count - 1)).copy_down(results + 1, count - 1);
-    }
-    count as isize
+    vm.call_native(Tag::Builtin)
 }
 
 impl Vm {
+    #[inline(always)]
+    fn call_native(&mut self, tag: Tag) -> isize {
+        let thread = self.current;
+        let function = thread.base - 1;
+        let callee = Value { payload: function.payload, tag };
+        function.start_frame(callee, function.link());
+        let count = match self.invoke(callee) {
+            Ok(count) => count,
+            Err(throw) => return self.return_to_optimized(thread, Err(throw)),
+        };
+        let (results, link) = (thread.base - 1, (thread.base - 1).link());
+        if self.heap.poll.pending() | u32::from(thread.hooks.mask()) != 0 || link.kind() != LinkKind::Optimized {
+            return self.finish_native_slowly(count);
+        }
+        self.helper_payload = link.data() as u64;
+        results.set(if count == 0 { Value::NIL } else { (thread.top - count).get() });
+        if count > 1 {
+            (thread.top - (count - 1)).copy_down(results + 1, count - 1);
+        }
+        count as isize
+    }
+
+    #[inline(never)]
+    fn finish_native_slowly(&mut self, count: usize) -> isize {
+        let (thread, step) = (self.current, self.finish_native(count));
+        self.return_to_optimized(thread, step)
+    }
+
+    #[inline(never)]
+    fn call_anything(&mut self, what: usize) -> isize {
+        let thread = self.current;
+        let (function, link) = (thread.base - 1, (thread.base - 1).link());
+        let step = match Tag::ALL.get(what) {
+            Some(&tag @ (Tag::Builtin | Tag::CFunction | Tag::NativeClosure)) => {
+                let callee = Value { payload: function.payload, tag };
+                function.start_frame(callee, link);
+                if self.options.stress.deopt {
+                    self.invalidate_by_chance();
+                }
+                self.invoke(callee).and_then(|count| self.finish_native(count))
+            }
+            Some(&tag) => {
+                function.set(Value { payload: function.payload, tag });
+                Ok(self.step_to_call(function, link))
+            }
+            None => self.operate(Event::from_index(what - Tag::ALL.len()), link),
+        };
+        self.return_to_optimized(thread, step)
+    }
+
     /// Ends a call that optimized code on `caller` has made. A switch to a coroutine that goes on in optimized code
     /// needs no help from the driver.
     #[inline(never)]
