@@ -1,11 +1,14 @@
 //! The cost of crossing between Rust and Lua, beside `mlua` on Lua 5.4, and of keeping many states.
 
+use cpu_time::ThreadTime;
 use std::hint::black_box;
-use std::time::Instant;
+use std::time::Duration;
 
 const CALLS: i64 = 1_000_000;
 const FUNCTION_LOOP: &str = "local add, n = ... local sum = 0 for i = 1, n do sum = add(sum, i) end return sum";
 const METHOD_LOOP: &str = "local counter, n = ... for i = 1, n do counter:add(i) end";
+const TEXT_LOOP: &str = "local f, n = ... for i = 1, n do f('some text') end";
+const TABLE_LOOP: &str = "local f, n = ... local t = {x = 1} for i = 1, n do f(t) end";
 
 struct Counter(i64);
 
@@ -16,9 +19,17 @@ impl Counter {
     }
 }
 
+struct TypedCounter(Counter);
+
+impl gibbous::UserData for TypedCounter {
+    fn register(registry: &mut gibbous::Registry<Self>) {
+        registry.add_typed_method_mut("add", |counter, amount| Ok(counter.0.add(amount)));
+    }
+}
+
 impl gibbous::UserData for Counter {
     fn register(registry: &mut gibbous::Registry<Self>) {
-        registry.add_typed_method_mut("add", |counter, amount| Ok(counter.add(amount)));
+        registry.add_method_mut("add", |_, counter, amount| Ok(counter.add(amount)));
     }
 }
 
@@ -28,12 +39,12 @@ impl mlua::UserData for Counter {
     }
 }
 
-/// Prints the best of several interleaved runs of each side, which does `count` operations.
+/// Prints the best CPU time of several interleaved runs of each side, which does `count` operations.
 fn compare(name: &str, count: i64, mut sides: [&mut dyn FnMut(); 2]) {
     let mut best = [f64::MAX; 2];
     for _ in 0..15 {
         for (best, side) in best.iter_mut().zip(&mut sides) {
-            let start = Instant::now();
+            let start = ThreadTime::now();
             side();
             *best = best.min(start.elapsed().as_secs_f64() * 1e9 / count as f64);
         }
@@ -52,16 +63,18 @@ fn main() {
         };
     }
     let their_add = || theirs.create_function(|_, (a, b): (i64, i64)| Ok(a + b));
+    let their_counter = || theirs.create_userdata(Counter(0));
     let typed = ours.create_typed_function(|(a, b): (i64, i64)| Ok(a + b));
-    each!("Lua calls a typed function", FUNCTION_LOOP, typed, their_add());
-    each!(
-        "Lua calls a typed method",
-        METHOD_LOOP,
-        ours.create_userdata(Counter(0)),
-        theirs.create_userdata(Counter(0))
-    );
+    each!("create_typed_function", FUNCTION_LOOP, typed, their_add());
+    each!("add_typed_method_mut", METHOD_LOOP, ours.create_userdata(TypedCounter(Counter(0))), their_counter());
     let general = ours.create_function(|_, (a, b): (i64, i64)| Ok(a + b));
-    each!("Lua calls a general function", FUNCTION_LOOP, general, their_add());
+    each!("create_function", FUNCTION_LOOP, general, their_add());
+    each!("add_method_mut", METHOD_LOOP, ours.create_userdata(Counter(0)), their_counter());
+    let our_echo = ours.create_function(|_, text: String| Ok(text));
+    each!("create_function, on a String", TEXT_LOOP, our_echo, theirs.create_function(|_, text: String| Ok(text)));
+    let our_reader = ours.create_function(|_, table: gibbous::Table| table.get::<i64>("x"));
+    let their_reader = theirs.create_function(|_, table: mlua::Table| table.get::<i64>("x"));
+    each!("create_function, reading a field", TABLE_LOOP, our_reader, their_reader);
 
     let source = "function(a, b) return a + b end";
     let our_add: gibbous::Function = ours.load(source).eval().unwrap();
@@ -69,6 +82,8 @@ fn main() {
     let mut our_side = || (0..CALLS / 4).for_each(|i| _ = black_box(our_add.call::<i64>((i, 1)).unwrap()));
     let mut their_side = || (0..CALLS / 4).for_each(|i| _ = black_box(their_add.call::<i64>((i, 1)).unwrap()));
     compare("Rust calls Lua", CALLS / 4, [&mut our_side, &mut their_side]);
+    ours.set_time_limit(Some(Duration::from_secs(1)));
+    compare("The same, with our time limit", CALLS / 4, [&mut our_side, &mut their_side]);
 
     let mut our_side = || (0..200).for_each(|_| drop(gibbous::Lua::new()));
     compare("Make and drop a state", 200, [&mut our_side, &mut || (0..200).for_each(|_| drop(mlua::Lua::new()))]);

@@ -46,11 +46,13 @@ impl Chunk<'_> {
 
     /// Runs the chunk with arguments, and gives its results.
     pub fn call<R: FromLuaMulti>(self, arguments: impl IntoLuaMulti) -> Result<R> {
+        let _entered = self.lua.enter()?;
         self.into_function()?.call(arguments)
     }
 
     /// Runs the chunk as an expression if it is one, or else as statements, and gives its results.
     pub fn eval<R: FromLuaMulti>(self) -> Result<R> {
+        let _entered = self.lua.enter()?;
         match self.compile(&[b"return ", self.source].concat()) {
             Err(Error::Syntax(_)) => self.call(()),
             function => function?.call(()),

@@ -26,7 +26,7 @@ static HOST: Builtin = Builtin { name: "host", function: |_| Ok(0), intrinsic: N
 
 pub(crate) struct Shared {
     core: ReentrantMutex<Core>,
-    /// The roots of dropped handles. Dropping one must neither wait for the state nor touch it.
+    /// The roots of handles that were dropped outside the state. Dropping one must not wait for it.
     released: Mutex<Vec<usize>>,
     has_released: AtomicBool,
 }
@@ -39,14 +39,18 @@ pub(crate) struct Core {
     pub is_shut: Cell<bool>,
     depth: Cell<usize>,
     is_closing: Cell<bool>,
+    /// A stop has been reported to the host, but stands until the outermost entry ends.
+    is_stop_reported: Cell<bool>,
+    /// The outermost entry has more to do when it ends than to let go of the lock.
+    has_loose_ends: Cell<bool>,
     free_roots: RefCell<Vec<usize>>,
-    pub time_limit: Cell<Option<Duration>>,
+    time_limit: Cell<Option<Duration>>,
     /// A panic on its way through Lua frames.
     pub panic: Cell<Option<Box<dyn Any + Send>>>,
     /// The last error of a host function, and the message that was raised for it.
     pub cause: Cell<Option<(Vec<u8>, Error)>>,
     /// How a direct call of the closure at this address failed, for the interpreter to raise.
-    pub deferred: Cell<Option<(usize, Failure)>>,
+    pub deferred: Cell<Option<(usize, Box<Failure>)>>,
     pub metatables: RefCell<HashMap<TypeId, crate::Table>>,
     pub handoff: Handoff,
 }
@@ -62,14 +66,19 @@ impl Shared {
     }
 
     pub fn release(&self, root: usize) {
-        self.released.lock().push(root);
-        self.has_released.store(true, Ordering::Release);
+        if self.core.is_owned_by_current_thread() {
+            return self.core.lock().drop_root(root);
+        }
+        let mut released = self.released.lock();
+        released.push(root);
+        self.has_released.store(true, Ordering::Relaxed);
     }
 
     /// Frees the state, as soon as no entry is in progress.
     pub fn close(&self) {
         let core = self.core.lock();
         core.is_closing.set(true);
+        core.has_loose_ends.set(true);
         if core.depth.get() == 0 {
             core.close();
         }
@@ -82,6 +91,20 @@ impl Shared {
 }
 
 impl Core {
+    /// Ends the outermost entry.
+    #[inline(never)]
+    fn leave(&self) {
+        // SAFETY: the state is this thread's, and was not closed while it was entered.
+        let vm = unsafe { &mut *self.vm.get() };
+        let is_reported = self.is_stop_reported.take();
+        self.has_loose_ends.set(false);
+        vm.set_deadline(None);
+        vm.clear_stop(|reason| reason == Stop::Interrupt && !is_reported);
+        if self.is_closing.get() {
+            self.close();
+        }
+    }
+
     #[cold]
     fn close(&self) {
         let Some(mut state) = self.state.take() else { return };
@@ -97,6 +120,21 @@ impl Core {
         // These hold handles, which would keep `Shared` alive in a cycle.
         drop((self.metatables.take(), self.cause.take(), self.deferred.take(), self.panic.take()));
         self.handoff.clear();
+    }
+
+    #[inline]
+    fn drop_root(&self, index: usize) {
+        // SAFETY: whoever has the core has the state, and none of the host's code runs while the roots are read.
+        if let Some(vm) = unsafe { self.vm.get().as_mut() } {
+            vm.roots[index] = RawValue::NIL;
+            self.free_roots.borrow_mut().push(index);
+        }
+    }
+
+    /// A call in progress keeps the deadline that it has.
+    pub fn set_time_limit(&self, limit: Option<Duration>) {
+        self.time_limit.set(limit);
+        self.has_loose_ends.set(true);
     }
 
     pub fn next_deadline(&self) -> Option<Instant> {
@@ -125,30 +163,24 @@ impl Entered<'_> {
 }
 
 impl Drop for Entered<'_> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
         let core = &*self.core;
         core.depth.set(core.depth.get() - 1);
-        if core.depth.get() > 0 {
-            return;
-        }
-        if core.time_limit.get().is_some() {
-            self.inside().end_deadline();
-        }
-        if core.is_closing.get() {
-            core.close();
+        if core.depth.get() == 0 && (core.time_limit.get().is_some() || core.has_loose_ends.get()) {
+            core.leave();
         }
     }
 }
 
 impl Lua {
     /// Enters the state. The outermost entry starts the clock.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn enter(&self) -> Result<Entered<'_>> {
         self.enter_until(Core::next_deadline)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn enter_until(&self, deadline: impl FnOnce(&Core) -> Option<Instant>) -> Result<Entered<'_>> {
         let core = self.0.core.lock();
         if core.vm.get().is_null() {
@@ -189,9 +221,10 @@ impl<'a> Inside<'a> {
         unsafe { &mut *self.core.vm.get() }
     }
 
-    pub fn end_deadline(self) {
-        self.vm().set_deadline(None);
-        self.vm().clear_stop(|reason| reason == Stop::Interrupt);
+    /// Fails if the script has to stop.
+    #[inline]
+    pub fn poll(self) -> Result<()> {
+        if self.vm().is_stopping() { self.run(|_| Ok(())) } else { Ok(()) }
     }
 
     /// Keeps a value alive until [`Shared::release`] is given the result.
@@ -207,13 +240,16 @@ impl<'a> Inside<'a> {
         index
     }
 
-    #[inline]
-    fn drop_released_roots(self) {
-        let shared = &self.lua.0;
-        if shared.has_released.load(Ordering::Acquire) && shared.has_released.swap(false, Ordering::AcqRel) {
-            let mut released = shared.released.lock();
-            released.iter().for_each(|&index| self.vm().roots[index] = RawValue::NIL);
-            self.core.free_roots.borrow_mut().append(&mut released);
+    #[inline(always)]
+    pub fn drop_released_roots(self) {
+        #[cold]
+        fn drop_all(inside: Inside) {
+            let mut released = inside.lua.0.released.lock();
+            inside.lua.0.has_released.store(false, Ordering::Relaxed);
+            released.drain(..).for_each(|index| inside.core.drop_root(index));
+        }
+        if self.lua.0.has_released.load(Ordering::Relaxed) {
+            drop_all(self);
         }
     }
 
@@ -253,19 +289,22 @@ impl<'a> Inside<'a> {
 
     /// Takes the error in flight out of the VM. If it stands for a panic, that goes on instead.
     #[cold]
-    fn describe(self, throw: Throw, traceback: &[u8]) -> Error {
+    pub fn describe(self, throw: Throw, traceback: &[u8]) -> Error {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         let (vm, cause) = (self.vm(), self.core.cause.take());
-        let raised = Val::new(vm.take_error(throw));
-        drop(self.core.deferred.take());
-        if let Some(panic) = self.core.panic.take() {
+        // The value is rooted first, because dropping a failure runs the host's code, which may collect.
+        let value = self.lift(Val::new(vm.take_error(throw)));
+        let (raised, panic) = (value.raw(), self.core.panic.take());
+        let _deferred = self.core.deferred.take();
+        if let Some(panic) = panic {
             vm.clear_stop(|_| true);
             std::panic::resume_unwind(panic);
         }
         if let Some(reason) = vm.stop_reason() {
             let traceback = text(vm.stop_traceback().unwrap_or(traceback));
             // Until every Lua frame is gone, the stop stands.
-            vm.clear_stop(|_| self.core.depth.get() > 1);
+            self.core.is_stop_reported.set(true);
+            self.core.has_loose_ends.set(true);
             return if reason == Stop::TimeLimit {
                 Error::TimeLimit { traceback }
             } else {
@@ -275,7 +314,6 @@ impl<'a> Inside<'a> {
         if throw == Throw::Memory {
             return Error::Memory;
         }
-        let value = self.lift(raised);
         let cause = cause.filter(|(message, _)| raised.as_bytes().is_some_and(|raised| raised.ends_with(message)));
         let has_text = raised.is_string_or_number() || !Call::new(vm).metafield(raised, Event::ToString).is_nil();
         let display = |call: &mut Call| call.push(raised).and_then(|()| Ok(text(call.push_display(1)?.bytes())));

@@ -101,11 +101,7 @@ impl Lua {
 
     /// Limits each later call from the host, with everything that it calls, to this much time on the clock.
     pub fn set_time_limit(&self, limit: Option<Duration>) {
-        if let (None, Ok(entered)) = (limit, self.enter()) {
-            entered.inside().vm().set_deadline(None);
-            entered.inside().core.time_limit.set(None);
-        }
-        self.0.lock().time_limit.set(limit);
+        self.0.lock().set_time_limit(limit);
     }
 
     /// Limits the bytes that the state holds. Past that, allocations fail with Lua's `not enough memory`.

@@ -49,7 +49,7 @@ impl Value {
     }
 
     #[inline(always)]
-    fn handle(&self) -> Option<&Handle> {
+    pub(crate) fn handle(&self) -> Option<&Handle> {
         match self {
             Value::Nil | Value::Boolean(_) | Value::Integer(_) | Value::Number(_) => None,
             Value::String(LuaString(handle))

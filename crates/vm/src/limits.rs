@@ -1,5 +1,8 @@
 //! Stopping a script from outside: deadlines and interrupts. Both only set a bit in the poll word, so a running script
 //! pays nothing for them. One thread, started by the first deadline, keeps the time for every state in the process.
+//!
+//! A host may set and clear a deadline around each of a million calls. So a state's entry in the shared schedule stays
+//! until it is due, and only then is moved on to whatever the deadline has become.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
@@ -29,6 +32,19 @@ struct Target {
     /// The address of the poll word, or 0 once the state is gone.
     poll: usize,
     reason: Option<Stop>,
+    deadline: Option<Instant>,
+    /// When the timekeeper will look at this state. It is never after the deadline.
+    appointment: Option<Instant>,
+}
+
+impl Target {
+    fn stop(&mut self, reason: Stop) {
+        self.reason.get_or_insert(reason);
+        // SAFETY: a state never moves, and takes its address back under the lock before it is freed.
+        if let Some(poll) = unsafe { (self.poll as *const Poll).as_ref() } {
+            poll.request(Poll::ABORT);
+        }
+    }
 }
 
 /// Stops a state's scripts from any thread. It may outlive the state.
@@ -37,12 +53,7 @@ pub struct StopSwitch(Arc<Mutex<Target>>);
 
 impl StopSwitch {
     pub fn stop(&self, reason: Stop) {
-        let mut target = lock(&self.0);
-        target.reason.get_or_insert(reason);
-        // SAFETY: a state never moves, and takes its address back under this lock before it is freed.
-        if let Some(poll) = unsafe { (target.poll as *const Poll).as_ref() } {
-            poll.request(Poll::ABORT);
-        }
+        lock(&self.0).stop(reason);
     }
 
     fn key(&self, deadline: Instant) -> (Instant, usize) {
@@ -51,24 +62,47 @@ impl StopSwitch {
 }
 
 struct Schedule {
-    deadlines: BTreeMap<(Instant, usize), StopSwitch>,
-    /// When the timekeeper will wake unasked. A later deadline need not wake it.
+    appointments: BTreeMap<(Instant, usize), StopSwitch>,
+    /// When the timekeeper will wake unasked. A later appointment need not wake it.
     alarm: Option<Instant>,
     has_timekeeper: bool,
 }
 
+/// Whoever needs both locks takes this before a [`Target`].
 static SCHEDULE: Mutex<Schedule> =
-    Mutex::new(Schedule { deadlines: BTreeMap::new(), alarm: None, has_timekeeper: false });
+    Mutex::new(Schedule { appointments: BTreeMap::new(), alarm: None, has_timekeeper: false });
 static EARLIER_DEADLINE: Condvar = Condvar::new();
+
+impl Schedule {
+    /// Moves a state's appointment to its deadline, or stops the state if that has passed.
+    fn renew(&mut self, switch: &StopSwitch) {
+        let mut target = lock(&switch.0);
+        target.appointment.take().and_then(|old| self.appointments.remove(&switch.key(old)));
+        let Some(deadline) = target.deadline else { return };
+        self.has_timekeeper =
+            self.has_timekeeper || std::thread::Builder::new().name("gibbous-timer".into()).spawn(keep_time).is_ok();
+        // A deadline that nothing can watch counts as passed, so that no script runs without its limit.
+        if !self.has_timekeeper || deadline <= Instant::now() {
+            return target.stop(Stop::TimeLimit);
+        }
+        target.appointment = Some(deadline);
+        self.appointments.insert(switch.key(deadline), switch.clone());
+        if self.alarm.is_none_or(|alarm| deadline < alarm) {
+            self.alarm = Some(deadline);
+            EARLIER_DEADLINE.notify_one();
+        }
+    }
+}
 
 fn keep_time() {
     let mut schedule = lock(&SCHEDULE);
     loop {
         let now = Instant::now();
-        while let Some(due) = schedule.deadlines.first_entry().filter(|first| first.key().0 <= now) {
-            due.remove().stop(Stop::TimeLimit);
+        while let Some(due) = schedule.appointments.first_entry().filter(|first| first.key().0 <= now) {
+            let switch = due.remove();
+            schedule.renew(&switch);
         }
-        schedule.alarm = schedule.deadlines.first_key_value().map(|(key, _)| key.0);
+        schedule.alarm = schedule.appointments.first_key_value().map(|(key, _)| key.0);
         schedule = match schedule.alarm {
             Some(at) => EARLIER_DEADLINE.wait_timeout(schedule, at - now).unwrap_or_else(PoisonError::into_inner).0,
             None => EARLIER_DEADLINE.wait(schedule).unwrap_or_else(PoisonError::into_inner),
@@ -78,7 +112,6 @@ fn keep_time() {
 
 pub(crate) struct Limits {
     switch: StopSwitch,
-    deadline: Option<Instant>,
     /// Where the script was when it noticed that it must stop.
     traceback: Option<Vec<u8>>,
     /// [`TIME_LIMIT_MESSAGE`], made beforehand.
@@ -87,7 +120,7 @@ pub(crate) struct Limits {
 
 impl Default for Limits {
     fn default() -> Limits {
-        Limits { switch: StopSwitch::default(), deadline: None, traceback: None, message: Value::NIL }
+        Limits { switch: StopSwitch::default(), traceback: None, message: Value::NIL }
     }
 }
 
@@ -102,8 +135,12 @@ impl Vm {
     }
 
     pub(crate) fn end_limits(&mut self) {
-        self.set_deadline(None);
-        lock(&self.limits.switch.0).poll = 0;
+        let mut target = lock(&self.limits.switch.0);
+        (target.poll, target.deadline) = (0, None);
+        if target.appointment.is_some() {
+            drop(target);
+            lock(&SCHEDULE).renew(&self.limits.switch);
+        }
     }
 
     pub fn set_memory_limit(&mut self, bytes: Option<usize>) {
@@ -115,24 +152,18 @@ impl Vm {
 
     /// Replaces the deadline. Once this returns, the old one can no longer stop anything that it has not already.
     pub fn set_deadline(&mut self, deadline: Option<Instant>) {
-        let (old, switch) = (std::mem::replace(&mut self.limits.deadline, deadline), &self.limits.switch);
-        if old == deadline {
-            return;
+        let mut target = lock(&self.limits.switch.0);
+        target.deadline = deadline;
+        if deadline.is_some_and(|deadline| target.appointment.is_none_or(|appointment| deadline < appointment)) {
+            drop(target);
+            lock(&SCHEDULE).renew(&self.limits.switch);
         }
-        let mut schedule = lock(&SCHEDULE);
-        old.and_then(|old| schedule.deadlines.remove(&switch.key(old)));
-        let Some(deadline) = deadline else { return };
-        schedule.has_timekeeper = schedule.has_timekeeper
-            || std::thread::Builder::new().name("gibbous-timer".into()).spawn(keep_time).is_ok();
-        // A deadline that nothing can watch counts as passed, so that no script runs without its limit.
-        if !schedule.has_timekeeper || deadline <= Instant::now() {
-            return switch.stop(Stop::TimeLimit);
-        }
-        schedule.deadlines.insert(switch.key(deadline), switch.clone());
-        if schedule.alarm.is_none_or(|alarm| deadline < alarm) {
-            schedule.alarm = Some(deadline);
-            EARLIER_DEADLINE.notify_one();
-        }
+    }
+
+    /// Whether the script has to stop. Work that cannot fail looks at this, and ends as soon as it can.
+    #[inline(always)]
+    pub fn is_stopping(&self) -> bool {
+        self.heap.poll.pending() & Poll::ABORT != 0
     }
 
     pub fn stop_switch(&self) -> StopSwitch {
@@ -150,6 +181,9 @@ impl Vm {
 
     /// Lets scripts run again, unless they are stopped for a reason that `stands`.
     pub fn clear_stop(&mut self, stands: impl FnOnce(Stop) -> bool) {
+        if !self.is_stopping() {
+            return;
+        }
         let mut target = lock(&self.limits.switch.0);
         if !target.reason.is_some_and(stands) {
             (target.reason, self.limits.traceback) = (None, None);

@@ -1,5 +1,6 @@
 //! Lists of values: arguments and results.
 
+use super::{Sink, Source};
 use crate::{FromLua, IntoLua, Lua, Result, Value};
 use smallvec::SmallVec;
 use std::ops::{Deref, DerefMut};
@@ -10,16 +11,8 @@ pub struct MultiValue(pub(crate) SmallVec<[Value; 4]>);
 
 impl MultiValue {
     /// Adds a value at the end.
-    #[inline(always)]
     pub fn push(&mut self, value: Value) {
-        // With room made first, the value is written in place and not copied through memory.
-        self.0.reserve(1);
-        let length = self.0.len();
-        // SAFETY: there is room for one more.
-        unsafe {
-            self.0.as_mut_ptr().add(length).write(value);
-            self.0.set_len(length + 1);
-        }
+        self.0.push(value);
     }
 }
 
@@ -60,18 +53,35 @@ impl<T> DerefMut for Variadic<T> {
 pub trait IntoLuaMulti {
     /// Adds its values to the list.
     fn append_to(self, list: &mut MultiValue, lua: &Lua) -> Result<()>;
+
+    #[doc(hidden)]
+    #[inline(always)]
+    fn write_all_plain(&self, _: &mut Sink) -> Option<()> {
+        None
+    }
 }
 
 /// A type that a list of Lua values becomes. Missing values are `nil`, and extra ones are ignored.
 pub trait FromLuaMulti: Sized {
     /// Takes as many values as it needs.
     fn take_from(values: &mut impl Iterator<Item = Value>, lua: &Lua) -> Result<Self>;
+
+    #[doc(hidden)]
+    #[inline(always)]
+    fn read_all_plain(_: &mut Source) -> Option<Self> {
+        None
+    }
 }
 
 impl<T: IntoLua> IntoLuaMulti for T {
     #[inline(always)]
     fn append_to(self, list: &mut MultiValue, lua: &Lua) -> Result<()> {
         self.into_lua(lua).map(|value| list.push(value))
+    }
+
+    #[inline(always)]
+    fn write_all_plain(&self, sink: &mut Sink) -> Option<()> {
+        self.write_plain(sink)
     }
 }
 
@@ -80,6 +90,11 @@ impl<T: FromLua> FromLuaMulti for T {
     fn take_from(values: &mut impl Iterator<Item = Value>, lua: &Lua) -> Result<T> {
         T::from_lua(values.next().unwrap_or_default(), lua)
     }
+
+    #[inline(always)]
+    fn read_all_plain(source: &mut Source) -> Option<Self> {
+        T::read_plain(source.take())
+    }
 }
 
 impl IntoLuaMulti for MultiValue {
@@ -87,11 +102,21 @@ impl IntoLuaMulti for MultiValue {
         list.0.extend(self.0);
         Ok(())
     }
+
+    #[inline(always)]
+    fn write_all_plain(&self, sink: &mut Sink) -> Option<()> {
+        self.iter().try_for_each(|value| value.write_plain(sink))
+    }
 }
 
 impl FromLuaMulti for MultiValue {
     fn take_from(values: &mut impl Iterator<Item = Value>, _: &Lua) -> Result<MultiValue> {
         Ok(values.collect())
+    }
+
+    #[inline(always)]
+    fn read_all_plain(source: &mut Source) -> Option<Self> {
+        std::iter::from_fn(|| source.has_more().then(|| Value::read_plain(source.take()))).collect()
     }
 }
 
@@ -99,11 +124,22 @@ impl<T: IntoLua> IntoLuaMulti for Variadic<T> {
     fn append_to(self, list: &mut MultiValue, lua: &Lua) -> Result<()> {
         self.0.into_iter().try_for_each(|value| value.append_to(list, lua))
     }
+
+    #[inline(always)]
+    fn write_all_plain(&self, sink: &mut Sink) -> Option<()> {
+        self.iter().try_for_each(|value| value.write_plain(sink))
+    }
 }
 
 impl<T: FromLua> FromLuaMulti for Variadic<T> {
     fn take_from(values: &mut impl Iterator<Item = Value>, lua: &Lua) -> Result<Self> {
         values.map(|value| T::from_lua(value, lua)).collect::<Result<_>>().map(Variadic)
+    }
+
+    #[inline(always)]
+    fn read_all_plain(source: &mut Source) -> Option<Self> {
+        let values = std::iter::from_fn(|| source.has_more().then(|| T::read_plain(source.take())));
+        values.collect::<Option<_>>().map(Variadic)
     }
 }
 
@@ -116,6 +152,12 @@ macro_rules! tuples {
                 $(self.$index.append_to(list, lua)?;)*
                 Ok(())
             }
+
+            #[inline(always)]
+            fn write_all_plain(&self, sink: &mut Sink) -> Option<()> {
+                $(self.$index.write_all_plain(sink)?;)*
+                Some(())
+            }
         }
 
         #[allow(unused_variables)]
@@ -123,6 +165,11 @@ macro_rules! tuples {
             #[inline(always)]
             fn take_from(values: &mut impl Iterator<Item = Value>, lua: &Lua) -> Result<Self> {
                 Ok(($($name::take_from(values, lua)?,)*))
+            }
+
+            #[inline(always)]
+            fn read_all_plain(source: &mut Source) -> Option<Self> {
+                Some(($($name::read_all_plain(source)?,)*))
             }
         }
     )*};

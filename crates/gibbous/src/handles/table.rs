@@ -1,7 +1,8 @@
 //! Reading and writing tables.
 
 use super::Handle;
-use crate::entry::Thrown;
+use crate::convert::Plain;
+use crate::entry::{Inside, Thrown};
 use crate::value::push_all;
 use crate::{FromLua, IntoLua, Result, Value};
 use gibbous_vm::api::{Call, Val};
@@ -30,7 +31,24 @@ impl Table {
 
     /// `table[key]`.
     pub fn get<V: FromLua>(&self, key: impl IntoLua) -> Result<V> {
-        self.operate(&[key.into_lua(self.0.lua())?], |call| call.index(1))
+        let entered = self.0.lua().enter()?;
+        match self.get_plain(entered.inside(), &key) {
+            Some(value) => Ok(value),
+            None => self.operate(&[key.into_lua(self.0.lua())?], |call| call.index(1)),
+        }
+    }
+
+    /// Reads a value for which no metamethod matters, unless the state needs attention.
+    #[inline]
+    fn get_plain<V: FromLua>(&self, inside: Inside, key: &impl IntoLua) -> Option<V> {
+        let call = Call::new(inside.vm());
+        let table = self.0.raw().as_table().filter(|_| call.vm().heap.poll.pending() == 0)?;
+        inside.push_plain(|sink| key.write_plain(sink))?;
+        let value = call.raw_get(table, Val::new(call.vm().current.pop()));
+        if value.is_nil() && call.metatable(table.into()).is_some() {
+            return None;
+        }
+        V::read_plain(Plain { inside, value: value.raw() })
     }
 
     /// `table[key] = value`.
@@ -45,7 +63,12 @@ impl Table {
 
     /// `rawget(table, key)`.
     pub fn raw_get<V: FromLua>(&self, key: impl IntoLua) -> Result<V> {
-        self.operate(&[key.into_lua(self.0.lua())?], |call| call.push(call.raw_get(call.check_table(1)?, call.arg(2))))
+        let entered = self.0.lua().enter()?;
+        let read = |call: &mut Call| call.push(call.raw_get(call.check_table(1)?, call.arg(2)));
+        match self.get_plain(entered.inside(), &key) {
+            Some(value) => Ok(value),
+            None => self.operate(&[key.into_lua(self.0.lua())?], read),
+        }
     }
 
     /// `rawset(table, key, value)`.
@@ -100,6 +123,7 @@ impl Table {
             let Some(start) = position.take() else { return Ok(None) };
             let entered = lua.enter()?;
             let inside = entered.inside();
+            inside.poll()?;
             let entry = self.0.raw().raw().table().advance(&inside.vm().shapes, start);
             let Some((key, value, next)) = entry else { return Ok(None) };
             position = Some(next);

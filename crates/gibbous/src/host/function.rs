@@ -1,6 +1,7 @@
 //! Rust closures as Lua functions, and how their errors and panics get through Lua's frames.
 
 use super::storage;
+use crate::convert::Source;
 use crate::entry::{Inside, Shared, Thrown, from_within};
 use crate::value::push_all;
 use crate::{Error, FromLuaMulti, Function, IntoLuaMulti, Lua, MultiValue, Result, Value};
@@ -19,19 +20,23 @@ pub(crate) enum Failure {
     /// The argument at this position does not convert.
     Argument(usize, Error),
     Panic(Box<dyn Any + Send>),
+    /// The VM has raised an error of its own.
+    Thrown(Throw),
 }
 
-impl From<Error> for Failure {
-    fn from(error: Error) -> Failure {
-        Failure::Error(error)
+impl From<Error> for Box<Failure> {
+    #[cold]
+    fn from(error: Error) -> Box<Failure> {
+        Box::new(Failure::Error(error))
     }
 }
 
-pub(super) type Outcome<T> = std::result::Result<T, Failure>;
+/// The failure is boxed, so that a count of results is returned in registers.
+pub(super) type Outcome<T> = std::result::Result<T, Box<Failure>>;
 
 #[inline(always)]
 pub(super) fn catching<T>(action: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
-    catch_unwind(AssertUnwindSafe(action)).unwrap_or_else(|panic| Err(Failure::Panic(panic)))
+    catch_unwind(AssertUnwindSafe(action)).unwrap_or_else(|panic| Err(Failure::Panic(panic).into()))
 }
 
 /// What a host function's upvalue holds.
@@ -94,18 +99,47 @@ impl<'a> Inside<'a> {
     /// Converts the running function's arguments, from position `first` on.
     #[inline(always)]
     pub(super) fn arguments<A: FromLuaMulti>(self, first: usize) -> Outcome<A> {
+        match A::read_all_plain(&mut Source::new(self, self.vm().current.base + (first - 1))) {
+            Some(arguments) => Ok(arguments),
+            None => self.convert_arguments(first),
+        }
+    }
+
+    #[inline(never)]
+    fn convert_arguments<A: FromLuaMulti>(self, first: usize) -> Outcome<A> {
         let mut values = Arguments { inside: self, taken: first - 1 };
         match A::take_from(&mut values, self.lua) {
             Ok(arguments) => Ok(arguments),
-            Err(error @ Error::Conversion(_)) => Err(Failure::Argument(values.taken, error)),
+            Err(error @ Error::Conversion(_)) => Err(Failure::Argument(values.taken, error).into()),
             Err(error) => Err(error.into()),
         }
     }
 
+    /// Pushes the running function's results, and gives their count.
+    #[inline(always)]
+    pub(super) fn give(self, results: impl IntoLuaMulti) -> Outcome<usize> {
+        match self.push_plain(|sink| results.write_all_plain(sink)) {
+            Some(count) => Ok(count),
+            None => self.convert_results(results),
+        }
+    }
+
+    #[inline(never)]
+    fn convert_results(self, results: impl IntoLuaMulti) -> Outcome<usize> {
+        let mut values = MultiValue::default();
+        results.append_to(&mut values, self.lua)?;
+        self.check(&values)?;
+        let _shut = self.set_gate(true);
+        push_all(Call::new(self.vm()), &values).map_err(Failure::Thrown)?;
+        Ok(values.len())
+    }
+
     /// Turns a host function's failure into Lua's. A panic becomes an abort, which no script can catch.
     #[cold]
-    pub(super) fn raise(self, call: &Call, failure: Failure) -> Throw {
-        let (position, error) = match failure {
+    #[allow(clippy::boxed_local, reason = "unboxing here keeps the callers small")]
+    pub(super) fn raise(self, call: &Call, failure: Box<Failure>) -> Throw {
+        let (position, error) = match *failure {
+            Failure::Thrown(throw) => return throw,
             Failure::Panic(panic) => {
                 std::mem::forget(self.core.panic.replace(Some(panic)));
                 call.vm().heap.poll.request(Poll::ABORT);
@@ -136,18 +170,14 @@ impl<'a> Inside<'a> {
 }
 
 /// The builtin of closures that hold an `F`.
-fn invoke<F: Fn(Inside, &mut MultiValue) -> Outcome<()>>(call: &mut Call) -> Thrown<usize> {
+fn invoke<F: Fn(Inside) -> Outcome<usize>>(call: &mut Call) -> Thrown<usize> {
     // SAFETY: this builtin is only ever paired with an `F`, and the frame keeps the closure alive.
     let body = unsafe { Body::<F>::of(running_closure(call)) };
     let run = |inside: Inside| {
-        let mut results = MultiValue::default();
-        let outcome = catching(|| {
-            let _open = inside.set_gate(false);
-            (body.function)(inside, &mut results)?;
-            Ok(inside.check(&results)?)
-        });
-        outcome.map_err(|failure| inside.raise(call, failure))?;
-        push_all(call, &results).map(|()| results.len())
+        inside.core.is_shut.set(false);
+        let outcome = catching(|| (body.function)(inside));
+        inside.core.is_shut.set(true);
+        outcome.map_err(|failure| inside.raise(call, failure))
     };
     // SAFETY: the closure is running, in the state that made it.
     unsafe { from_within(body.shared, run) }
@@ -165,10 +195,10 @@ impl Lua {
         })
     }
 
-    /// A function that reads its own arguments, and adds its results to a list.
+    /// A function that reads its own arguments, pushes its results, and gives their count.
     pub(super) fn create_callback<F>(&self, function: F) -> Result<Function>
     where
-        F: Fn(Inside, &mut MultiValue) -> Outcome<()> + Send + 'static,
+        F: Fn(Inside) -> Outcome<usize> + Send + 'static,
     {
         let builtin =
             const { &Builtin { name: "host function", function: invoke::<F>, intrinsic: None, restartable: false } };
@@ -188,9 +218,7 @@ impl Lua {
         &self,
         function: impl Fn(&Lua, A) -> Result<R> + Send + 'static,
     ) -> Result<Function> {
-        self.create_callback(move |inside, results| {
-            Ok(function(inside.lua, inside.arguments(1)?)?.append_to(results, inside.lua)?)
-        })
+        self.create_callback(move |inside| inside.give(function(inside.lua, inside.arguments(1)?)?))
     }
 
     /// The same for a closure that changes what it captures. Calling it from within itself is [`Error::Borrowed`].
@@ -207,6 +235,6 @@ impl Lua {
 
 /// The failure of a method that is called on something else.
 #[cold]
-pub(super) fn bad_receiver(name: &str, value: &Value) -> Failure {
-    Failure::Argument(1, Error::expected(name, value))
+pub(super) fn bad_receiver(name: &str, value: &Value) -> Box<Failure> {
+    Failure::Argument(1, Error::expected(name, value)).into()
 }

@@ -3,14 +3,14 @@
 
 use super::function::Outcome;
 use crate::entry::Inside;
-use crate::{Error, FromLuaMulti, Function, IntoLuaMulti, Lua, MultiValue, Result};
+use crate::{Error, FromLuaMulti, Function, IntoLuaMulti, Lua, Result};
 use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
-type Callback<'env> = Box<dyn Fn(Inside, &mut MultiValue) -> Outcome<()> + 'env>;
+type Callback<'env> = Box<dyn Fn(Inside) -> Outcome<usize> + 'env>;
 
 /// Makes functions that may borrow for `'env`, and that raise an error once the scope has ended.
 ///
@@ -52,16 +52,15 @@ impl<'env> Scope<'env> {
         &self,
         function: impl Fn(&Lua, A) -> Result<R> + 'env,
     ) -> Result<Function> {
-        let callback: Rc<Callback> = Rc::new(Box::new(move |inside, results| {
-            Ok(function(inside.lua, inside.arguments(1)?)?.append_to(results, inside.lua)?)
-        }));
+        let callback: Rc<Callback> =
+            Rc::new(Box::new(move |inside| inside.give(function(inside.lua, inside.arguments(1)?)?)));
         let pointer = Arc::new(AtomicPtr::new(Rc::as_ptr(&callback).cast_mut().cast()));
         self.callbacks.borrow_mut().push(callback);
         self.pointers.borrow_mut().push(pointer.clone());
-        self.lua.create_callback(move |inside, results| {
+        self.lua.create_callback(move |inside| {
             // SAFETY: while the pointer is set, the scope is further down this thread's stack, and owns the callback.
             let callback = unsafe { pointer.load(Ordering::Relaxed).cast::<Callback>().as_ref() };
-            callback.ok_or_else(|| Error::external("the function's scope has ended"))?(inside, results)
+            callback.ok_or_else(|| Error::external("the function's scope has ended"))?(inside)
         })
     }
 

@@ -4,7 +4,7 @@
 //! A direct call cannot raise an error. One that fails puts its failure aside and declines; the interpreter then makes
 //! the call again through the builtin, which raises that failure instead of running the closure a second time.
 
-use super::function::{Body, Failure, catching, running_closure};
+use super::function::{Body, catching, running_closure};
 use super::userdata::{UserData, object};
 use crate::entry::{Inside, RawValue, Thrown, from_within};
 use crate::{Function, Lua, Result};
@@ -212,7 +212,7 @@ impl<F: Fn(&S, A) -> Result<R>, S: Receiver, A: ScalarArguments, R: ScalarResult
                     Unboxed::Boolean | Unboxed::Userdata => call.arg(position).raw().tag as u64,
                 };
             }
-            match catching(|| (body.function)(receiver, A::from_words(&words)).map_err(Failure::Error)) {
+            match catching(|| (body.function)(receiver, A::from_words(&words)).map_err(Box::from)) {
                 Ok(_) if R::KIND.is_none() => Ok(0),
                 Ok(result) => call.give(Val::new(result.into_value())),
                 Err(failure) => Err(inside.raise(call, failure)),

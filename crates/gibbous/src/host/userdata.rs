@@ -31,7 +31,7 @@ pub(crate) unsafe fn object<'a, T: UserData>(userdata: Gc<Userdata>) -> Option<&
     storage::holds::<RefCell<T>>(userdata).then(|| unsafe { storage::contents(userdata) })
 }
 
-#[inline]
+#[inline(always)]
 fn receiver<T: UserData>(inside: Inside<'_>) -> Outcome<&RefCell<T>> {
     let first = Call::new(inside.vm()).arg(1);
     // SAFETY: the method's frame keeps its first argument alive.
@@ -76,10 +76,10 @@ impl<T: UserData> Registry<'_, T> {
         &self,
         method: impl Fn(&Lua, &T, A) -> Result<R> + Send + 'static,
     ) -> Result<Function> {
-        self.lua.create_callback(move |inside, results| {
+        self.lua.create_callback(move |inside| {
             let (cell, arguments) = (receiver::<T>(inside)?, inside.arguments(2)?);
             let result = method(inside.lua, &*cell.try_borrow().map_err(|_| Error::Borrowed)?, arguments)?;
-            Ok(result.append_to(results, inside.lua)?)
+            inside.give(result)
         })
     }
 
@@ -87,10 +87,10 @@ impl<T: UserData> Registry<'_, T> {
         &self,
         method: impl Fn(&Lua, &mut T, A) -> Result<R> + Send + 'static,
     ) -> Result<Function> {
-        self.lua.create_callback(move |inside, results| {
+        self.lua.create_callback(move |inside| {
             let (cell, arguments) = (receiver::<T>(inside)?, inside.arguments(2)?);
             let result = method(inside.lua, &mut *cell.try_borrow_mut().map_err(|_| Error::Borrowed)?, arguments)?;
-            Ok(result.append_to(results, inside.lua)?)
+            inside.give(result)
         })
     }
 
