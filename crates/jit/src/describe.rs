@@ -128,7 +128,7 @@ impl<'a> Description<'a> {
         if value == Lua::UNLOADED {
             return Source::InMemory;
         }
-        if let Some(index) = snapshot.tables.iter().position(|table| table.identity == value.payload) {
+        if let Some(index) = snapshot.objects.iter().position(|object| object.identity == value.payload) {
             return Source::Removed(index as u16);
         }
         let payload = self.location(value.payload, snapshot, locations);
@@ -152,23 +152,17 @@ impl<'a> Description<'a> {
             remaining: frame.remaining as u16,
         });
         let frames = frames.collect();
-        let tables = snapshot.tables.iter().map(|table| {
-            let contents = table.contents[1..].iter().map(|&value| self.source(value, snapshot, locations)).collect();
-            deopt::RemovedTable {
-                shape: table.shape,
-                metatable: self.source(table.contents[0], snapshot, locations),
-                slot_capacity: table.slot_capacity as u16,
-                length_hint: table.length_hint as u16,
-                contents: append(&mut self.states.contents, contents),
-            }
+        let objects = snapshot.objects.iter().map(|object| {
+            let contents = object.contents.iter().map(|&value| self.source(value, snapshot, locations)).collect();
+            deopt::RemovedObject { form: object.form, contents: append(&mut self.states.contents, contents) }
         });
-        let tables = tables.collect();
+        let objects = objects.collect();
         FrameState {
             site: snapshot.site,
             tail_called: self.source(snapshot.tail_called, snapshot, locations),
             frames: append(&mut self.states.frames, frames),
             slots: append(&mut self.states.slots, slots),
-            tables: append(&mut self.states.tables, tables),
+            objects: append(&mut self.states.objects, objects),
             open_values: snapshot.open.map(|(start, count)| OpenValues {
                 start: start as u16,
                 count: self.location(count, snapshot, locations),

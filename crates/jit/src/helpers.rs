@@ -5,9 +5,9 @@
 
 use gibbous_bytecode::number::{self, Number};
 use gibbous_vm::Vm;
-use gibbous_vm::heap::{Gc, Header};
+use gibbous_vm::heap::{Gc, Header, class_of};
 use gibbous_vm::interpreter;
-use gibbous_vm::object::{Closure, Prototype, Str};
+use gibbous_vm::object::{Closure, Prototype, Str, Upvalue};
 use gibbous_vm::semantics::{Comparison, Event};
 use gibbous_vm::slot::SlotPtr;
 use gibbous_vm::table::{Table, normalize_key};
@@ -121,7 +121,8 @@ helpers! {
     /// traversal may be under way.
     GrowArray Acts fn(vm, table: Gc<Table>, key: i64, tag: Tag) -> u64 {
         let is_new = tag != Tag::Nil && table.get_integer(key).is_nil();
-        let capacity = table.capacity_for(key).filter(|_| is_new && !table.header.has(Table::READ_ONLY));
+        let is_plain = !table.header.has(Table::READ_ONLY) && vm.metamethod_of(table.metatable, Event::NewIndex).is_nil();
+        let capacity = table.capacity_for(key).filter(|_| is_new && is_plain);
         status(capacity.is_some_and(|capacity| vm.grow_array(table, capacity).is_ok()))
     }
     GrowSlots Acts fn(vm, table: Gc<Table>) -> u64 { status(vm.grow_slots(table).is_ok()) }
@@ -142,6 +143,10 @@ helpers! {
 
     NewClosure Acts fn(vm, prototype: Gc<Prototype>, parent: Gc<Closure>, base: SlotPtr) -> u64 {
         object(vm.instantiate(prototype, parent, base))
+    }
+    Capture Acts fn(vm, variable: SlotPtr) -> u64 {
+        let captured = vm.capture_with(vm.current, variable, |heap| heap.overdraw(class_of(size_of::<Upvalue>())));
+        captured.expect("the reserve lasts from one poll to the next").address() as u64
     }
     CloseUpvalues Acts fn(vm, level: SlotPtr) -> u64 {
         vm.close_upvalues(vm.current, level);

@@ -37,6 +37,7 @@ offsets! {
     STRING_HASH = Str, hash;
     STRING_LENGTH = Str, length;
     STRING_DATA = Str, data;
+    CLOSURE_UPVALUE_COUNT = Closure, upvalue_count;
     CLOSURE_PROTOTYPE = Closure, prototype;
     NATIVE_CLOSURE_FUNCTION = NativeClosure, function.payload;
     UPVALUE_LOCATION = Upvalue, location;

@@ -68,7 +68,8 @@ extern "C" fn lua_getinfo(state: State, options: Text, record: &mut Record) -> c
     };
     let invalid = options.iter().filter(|&&option| !describe(state, option, function, frame.as_ref(), record)).count();
     if options.contains(&b'f') {
-        state.push(function.raw());
+        let exact = frame.as_ref().map_or(Ok(function), Frame::exact_function);
+        state.push(exact.unwrap_or_else(|throw| state.raise(throw)).raw());
     }
     if options.contains(&b'L') {
         state.push(state.run(|vm| active_lines(vm, function)));

@@ -66,7 +66,12 @@ impl<'b> Builder<'b> {
 
     /// The prototype of a closure that is a constant, or that this code has made.
     fn known_prototype(&self, callee: Lua) -> Option<Gc<Prototype>> {
-        let constant = self.known_value(callee).and_then(|callee| callee.as_closure()).map(|closure| closure.prototype);
+        let model = self
+            .state
+            .removed(callee)
+            .filter(|_| callee.is(Tag::Closure))
+            .map_or(callee, |closure| closure.contents[0]);
+        let constant = self.known_value(model).and_then(|model| model.as_closure()).map(|closure| closure.prototype);
         constant.or_else(|| self.made_closures.get(&callee.payload).copied().filter(|_| callee.is(Tag::Closure)))
     }
 
@@ -197,6 +202,7 @@ impl<'b> Builder<'b> {
 
     /// Calls a Lua function, telling apart those of the targets that are worth inlining.
     fn call_one_of(&mut self, call: Call, callee: Lua, targets: &[Target], enter: Enter<'b>) -> Built {
+        let callee = self.resolve(callee);
         if let Some(prototype) = self.known_prototype(callee) {
             return enter(self, call, callee, Some(prototype));
         }
@@ -300,7 +306,7 @@ impl<'b> Builder<'b> {
     pub(super) fn emit_call(&mut self, call: Call, callee: Callee, operand: Option<ValueId>) -> Built {
         self.guard_nesting(call.link.is_counted().into())?;
         if self.root.tiering.is_inspected {
-            self.escape_all();
+            self.escape_where(|_| true);
         }
         let count = self.store_list(call.slot + 1, call.arguments);
         // The callee writes its link over the function's tag.

@@ -156,11 +156,11 @@ impl Builder<'_> {
             .all(|&value| [Tag::Table, Tag::Userdata].iter().any(|&tag| self.tags_of(value).contains(tag)));
         if may_be_objects && (site.has(Site::HANDLED) || self.is_hopeless()) {
             if operands.iter().all(|value| value.is(Tag::Table))
-                && operands.iter().all(|&value| self.removed(value).is_none())
+                && operands.iter().all(|&value| self.state.removed(value).is_none())
             {
                 let different = self.split(Condition::NotEqual, operands[0].payload, operands[1].payload);
                 self.narrow(different, &mut verdicts.yes)?;
-            } else if operands.iter().any(|&value| self.removed(value).is_none()) || operands[0] == operands[1] {
+            } else if operands.iter().any(|&value| self.state.removed(value).is_none()) || operands[0] == operands[1] {
                 let result = self.operation(Event::Eq, &operands)?;
                 verdicts.add(self.split_on_truth(result));
                 return Ok(());
@@ -200,7 +200,7 @@ impl Builder<'_> {
             |value| self.known_value(value).and_then(|value| value.as_string()).is_some_and(|string| string.is_short());
         let needs_more =
             matches!(tag, Tag::Table | Tag::Userdata) || tag == Tag::String && !is_short(left) && !is_short(right);
-        let is_removed = self.removed(left).is_some() || self.removed(right).is_some();
+        let is_removed = self.state.removed(left).is_some() || self.state.removed(right).is_some();
         let [same, different] = match tag {
             _ if is_removed && left == right => [Some(self.suspend()), None],
             _ if is_removed => [None, Some(self.suspend())],

@@ -1,7 +1,7 @@
 //! Accesses with computed keys, constructors' lists, and the length operator.
 
 use gibbous_vm::cache::Site;
-use gibbous_vm::deopt::Reason;
+use gibbous_vm::deopt::{Form, Reason, TableForm};
 use gibbous_vm::object::Str;
 use gibbous_vm::semantics::Event;
 use gibbous_vm::table::ShapeId;
@@ -58,7 +58,7 @@ impl Builder<'_> {
     /// The index of a constant key in the array part of a removed table, if it is there.
     fn removed_index(&self, object: Lua, key: Lua) -> Option<usize> {
         let index = (self.known_value(key)?.as_integer()? as usize).checked_sub(1)?;
-        (index < self.removed(object)?.elements().len()).then_some(index)
+        (index < self.removed_table(object)?.elements().len()).then_some(index)
     }
 
     /// The slot of a key outside the array part, if the search can be inline.
@@ -87,7 +87,7 @@ impl Builder<'_> {
 
     /// A table's own value. If nil is not among the expected tags, the site has always found one.
     pub(super) fn own_value(&mut self, object: Lua, key: Lua, expected: TagSet, may_be_hashed: bool) -> Built<Lua> {
-        if let Some((index, table)) = self.removed_index(object, key).zip(self.removed(object)) {
+        if let Some((index, table)) = self.removed_index(object, key).zip(self.removed_table(object)) {
             return Ok(table.elements()[index]);
         }
         let (table, key) = (self.escape(object).payload, self.escape(key));
@@ -102,6 +102,12 @@ impl Builder<'_> {
             return hashed(self);
         }
         if let Some(value) = self.state.facts.get(Fact::Element(table, key.payload)) {
+            return Ok(value);
+        }
+        if let Some(tag) = self.known_word(Fact::ElementTag(table, key.payload)) {
+            let cell = self.element(table, key.payload);
+            let value = self.load_payload(cell, tag);
+            self.learn(Fact::Element(table, key.payload), value);
             return Ok(value);
         }
         let in_array = |builder: &mut Self| {
@@ -139,11 +145,11 @@ impl Builder<'_> {
             let from_table = |builder: &mut Self| builder.get_keyed(Lua::new(Tag::Table, object.payload), key);
             return self.choose(split, from_table, |builder| builder.inherit(object, key));
         }
-        let (key, is_wary) = (self.normalize(key)?, self.failures() > 1);
+        let (own_key, is_wary) = (self.normalize(key)?, self.failures() > 1);
         let may_miss = site.has(Site::MISSED) || is_wary;
         let own = self.own_value(
             object,
-            key,
+            own_key,
             if may_miss { TagSet::ANY } else { site.first },
             site.has(Site::HASHED) || is_wary,
         )?;
@@ -250,11 +256,11 @@ impl Builder<'_> {
     pub(super) fn set_removed_element(&mut self, object: Lua, key: Lua, value: Lua) -> bool {
         let index = self.known_value(key).and_then(|key| (key.as_integer()? as usize).checked_sub(1));
         let Some(index) =
-            index.filter(|_| self.removed(object).is_some() && self.is_known_to_lack(object, Event::NewIndex))
+            index.filter(|_| self.removed_table(object).is_some() && self.is_known_to_lack(object, Event::NewIndex))
         else {
             return false;
         };
-        let Some(table) = self.removed_mut(object) else { return false };
+        let Some(table) = self.removed_table_mut(object) else { return false };
         let capacity = table.elements().len();
         let fits = index < capacity || index == capacity && table.make_room((capacity + 1).next_power_of_two().max(4));
         if fits {
@@ -277,9 +283,8 @@ impl Builder<'_> {
 
     /// Stores at a key in the array part, unless `__newindex` would be consulted.
     fn store_checked_element(&mut self, table: Lua, key: ValueId, value: Lua) -> Built {
-        let (site, old) = (self.site(), self.state.facts.get(Fact::Element(table.payload, key)));
-        let is_present = old.is_some_and(|old| self.decide(Condition::NotEqual, old.tag, ValueId::ZERO) == Some(true));
-        if is_present || self.has_no_metatable(table) {
+        let (site, old) = (self.site(), self.known_element_tag(table.payload, key));
+        if old.is_some_and(|old| self.is_present(old)) || self.has_no_metatable(table) {
             // Nothing to check.
         } else if !site.has(Site::INHERITED) && self.failures() == 0 {
             self.expect_metatable(table, None)?;
@@ -296,20 +301,42 @@ impl Builder<'_> {
         Ok(())
     }
 
+    fn is_present(&self, tag: ValueId) -> bool {
+        self.decide(Condition::NotEqual, tag, ValueId::ZERO) == Some(true)
+    }
+
+    fn known_element_tag(&self, table: ValueId, key: ValueId) -> Option<ValueId> {
+        let of_value = self.state.facts.get(Fact::Element(table, key)).map(|value| value.tag);
+        of_value.or_else(|| self.known_word(Fact::ElementTag(table, key)))
+    }
+
     pub(super) fn store_element(&mut self, table: ValueId, key: ValueId, value: Lua) {
-        let (cell, old) = (self.element(table, key), self.state.facts.get(Fact::Element(table, key)));
-        self.store_over(cell, value, old.map(|old| old.tag));
+        let (cell, old) = (self.element(table, key), self.known_element_tag(table, key));
+        self.store_over(cell, value, old);
         self.barrier(table, value);
-        let is_present = |value: Lua| self.decide(Condition::NotEqual, value.tag, ValueId::ZERO) == Some(true);
-        let keeps_borders = old.is_some_and(is_present) && is_present(value);
-        self.clobber_where(
-            if keeps_borders { Effects::ELEMENTS } else { Effects::ELEMENTS | Effects::BORDERS },
-            |builder, fact| match fact {
-                Fact::Element(other, index) => builder.may_be_same(other, table) && builder.may_be_equal(index, key),
-                Fact::Length(other) => builder.may_be_same(other, table),
-                _ => true,
-            },
-        );
+        let mut effects = if old == Some(value.tag) { Effects::ELEMENT_VALUES } else { Effects::ELEMENTS };
+        if !(old.is_some_and(|old| self.is_present(old)) && self.is_present(value.tag)) {
+            effects = effects | Effects::BORDERS;
+        }
+        let may_alias =
+            |builder: &Self, other, index| builder.may_be_same(other, table) && builder.may_be_equal(index, key);
+        let keeping_tags: Vec<_> = (self.state.facts.iter())
+            .filter_map(|(fact, known)| match fact {
+                Fact::Element(other, index) if index != key && may_alias(self, other, index) => {
+                    (known.tag == value.tag || old == Some(value.tag)).then_some((other, index, known.tag))
+                }
+                _ => None,
+            })
+            .collect();
+        self.clobber_where(effects, |builder, fact| match fact {
+            Fact::Element(other, index) => may_alias(builder, other, index),
+            Fact::ElementTag(other, index) => {
+                may_alias(builder, other, index) && builder.known_word(fact) != Some(value.tag)
+            }
+            Fact::Length(other) => builder.may_be_same(other, table),
+            _ => true,
+        });
+        keeping_tags.into_iter().for_each(|(other, index, tag)| self.learn_word(Fact::ElementTag(other, index), tag));
         self.learn(Fact::Element(table, key), value);
     }
 
@@ -342,11 +369,11 @@ impl Builder<'_> {
             self.state.open.filter(|_| instruction.b() == 0).unwrap_or(OpenList::ending_at(slot + 1 + instruction.b()));
         let (object, count) = (self.read(slot), list.end - slot - 1);
         let values: Vec<_> = (slot + 1..list.end).map(|index| self.read(index)).collect();
-        if let Some(table) = self.removed_mut(object).filter(|_| list.more.is_none())
+        if let Some(table) = self.removed_table_mut(object).filter(|_| list.more.is_none())
             && table.make_room(stored + count)
         {
             values.into_iter().enumerate().for_each(|(index, value)| table.set_element(stored + index, value));
-            table.length_hint = stored + count;
+            table.form = Form::Table(TableForm { length_hint: stored + count, ..table.table() });
         } else {
             let table = self.expect_tag(object, Tag::Table)?;
             let (table, count) = (self.escape(table).payload, self.store_list(slot + 1, list));
@@ -368,7 +395,7 @@ impl Builder<'_> {
     /// A border of a table.
     pub(super) fn raw_length(&mut self, table: Lua) -> ValueId {
         let is_present = |value: Lua| !self.tags_of(value).contains(Tag::Nil);
-        if let Some(length) = self.removed(table).and_then(|table| table.length(is_present)) {
+        if let Some(length) = self.removed_table(table).and_then(|table| table.length(is_present)) {
             return self.count(length);
         }
         let table = self.escape(table).payload;

@@ -19,7 +19,9 @@ pub(super) struct Effects(u64);
 
 impl Effects {
     pub const NONE: Effects = Effects(0);
-    pub const ELEMENTS: Effects = Effects(1);
+    pub const ELEMENT_VALUES: Effects = Effects(1);
+    pub const ELEMENT_TAGS: Effects = Effects(128);
+    pub const ELEMENTS: Effects = Effects(Effects::ELEMENT_VALUES.0 | Effects::ELEMENT_TAGS.0);
     /// Which elements are nil.
     pub const BORDERS: Effects = Effects(2);
     /// Where array parts are, and how large.
@@ -33,7 +35,7 @@ impl Effects {
     pub const CALLS: Effects = Effects(64);
     /// The remaining bits stand for fields, by the hash of their names.
     pub const FIELDS: Effects = Effects(!0xff);
-    pub const TABLES: Effects = Effects(Effects::FIELDS.0 | 15);
+    pub const TABLES: Effects = Effects(Effects::FIELDS.0 | Effects::ELEMENTS.0 | 15);
     pub const ALL: Effects = Effects(u64::MAX);
 
     pub fn field(key: Gc<Str>) -> Effects {
@@ -78,6 +80,8 @@ pub(super) enum Fact {
     Spans(ValueId, ValueId),
     /// The table's own value, for a key that is in its array part.
     Element(ValueId, ValueId),
+    /// The tag of such a value, which outlasts stores of others with the same tag.
+    ElementTag(ValueId, ValueId),
     Length(ValueId),
     /// An upvalue's value.
     Variable(ValueId),
@@ -95,7 +99,8 @@ impl Fact {
             Fact::Metatable(_) => Effects::METATABLES,
             Fact::Field(_, key) => Effects::field(key),
             Fact::Array(_) | Fact::ArrayCapacity(_) | Fact::Spans(..) => Effects::ARRAYS,
-            Fact::Element(..) => Effects::ELEMENTS,
+            Fact::Element(..) => Effects::ELEMENT_VALUES,
+            Fact::ElementTag(..) => Effects::ELEMENT_TAGS,
             Fact::Length(_) => Effects::BORDERS,
             Fact::Variable(_) => Effects::VARIABLES,
             Fact::Upvalue(..) | Fact::OutermostClosure => Effects::CALLS,
@@ -109,6 +114,10 @@ pub(super) struct Facts(Vec<(Fact, Lua)>);
 impl Facts {
     pub fn get(&self, fact: Fact) -> Option<Lua> {
         self.0.iter().rev().find(|known| known.0 == fact).map(|known| known.1)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Fact, Lua)> {
+        self.0.iter().copied()
     }
 
     pub fn copy_from(&mut self, other: &Facts) {

@@ -6,7 +6,7 @@ use gibbous_vm::heap::Gc;
 use gibbous_vm::object::Str;
 use gibbous_vm::semantics::Event;
 use gibbous_vm::slot::Slot;
-use gibbous_vm::table::{ShapeId, Table};
+use gibbous_vm::table::ShapeId;
 use gibbous_vm::value::{Tag, TagSet};
 
 use super::facts::{Effects, Fact};
@@ -68,26 +68,18 @@ impl Builder<'_> {
 
     /// Stores into a table that has not been allocated, if it is one and can stay so.
     fn set_removed_field(&mut self, object: Lua, key: Gc<Str>, value: Lua) -> bool {
-        let Some((shape, elements)) = self.removed(object).map(|table| (table.shape, table.elements().len())) else {
-            return false;
-        };
+        let Some(shape) = self.removed_table(object).map(|table| table.table().shape) else { return false };
         if !self.is_known_to_lack(object, Event::NewIndex) {
             return false;
         }
         let place = self.vm.resolve_place(shape, key, true);
-        let Some(table) = self.removed_mut(object).filter(|_| Event::named(key.bytes()) != Some(Event::Mode)) else {
+        let Some(table) = self.removed_table_mut(object).filter(|_| Event::named(key.bytes()) != Some(Event::Mode))
+        else {
             return false;
         };
         match place {
             Place::Slot(index) => table.fields()[index as usize] = value,
-            Place::Add(shape, _)
-                if Table::inline_size(elements, table.slot_capacity.max(table.field_count + 1)).is_some() =>
-            {
-                table.field_count += 1;
-                table.contents.insert(table.field_count, value);
-                (table.shape, table.slot_capacity) = (shape, table.slot_capacity.max(table.field_count));
-                self.unit.shapes.insert(shape);
-            }
+            Place::Add(shape, _) if table.add_field(shape, value) => _ = self.unit.shapes.insert(shape),
             _ => return false,
         }
         true

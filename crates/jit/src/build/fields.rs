@@ -161,8 +161,10 @@ impl Builder<'_> {
 
     /// A table's own value for `key`. If nil is not among the expected tags, the site has always found one.
     pub(super) fn own_field(&mut self, object: Lua, key: Gc<Str>, expected: TagSet) -> Built<Lua> {
-        if let Some(table) = self.removed(object) {
-            return Ok(self.vm.shapes[table.shape].find(key).map_or(Lua::NIL, |index| table.contents[1 + index]));
+        if let Some(table) = self.removed_table(object) {
+            return Ok(self.vm.shapes[table.table().shape]
+                .find(key)
+                .map_or(Lua::NIL, |index| table.contents[1 + index]));
         }
         let table = self.resolve(object).payload;
         if let Some(value) = self.state.facts.get(Fact::Field(table, key)) {

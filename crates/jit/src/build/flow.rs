@@ -9,12 +9,13 @@ use gibbous_bytecode::OpCode;
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::value::Tag;
 
+use super::carried::CarriedObjects;
 use super::facts::Effects;
 use super::join::Edge;
-use super::state::Slot;
+use super::state::{Slot, State};
 use super::{Builder, Built, Stop, survive};
 use crate::analysis::{Loop, Position, Registers};
-use crate::ir::{Class, Lua, Op, Terminator, ValueId};
+use crate::ir::{BlockId, Class, Lua, Op, Terminator, ValueId};
 
 /// Loops of more instructions than this, with what they inline, are not peeled.
 const LONGEST_PEELED: usize = 250;
@@ -27,6 +28,8 @@ pub(super) struct LoopHints {
     changing_tags: Registers,
     effects: Effects,
     is_not_worth_peeling: bool,
+    /// Keeping objects removed across its back edge has failed too often.
+    allocates_all: bool,
 }
 
 /// What is needed to drop everything built after some point.
@@ -169,7 +172,7 @@ impl Builder<'_> {
         let (key, lowest) = ((self.function().prototype, found.head), self.lowest_index(found));
         let mut hints = self.loop_hints.get(&key).copied().unwrap_or_default();
         let may_peel = self.settings.peeling && found.is_innermost && (found.end - found.head) / 2 <= LONGEST_PEELED;
-        let mut effects = Effects::ALL;
+        let (mut effects, mut carried) = (Effects::ALL, None);
         if may_peel && !hints.is_not_worth_peeling {
             let (mark, loops_built) = (self.mark(), self.loops_built);
             self.start_new_block();
@@ -181,16 +184,18 @@ impl Builder<'_> {
                 self.roll_back(mark);
             } else {
                 self.gather(found.head)?;
-                effects = peeled;
+                (effects, carried) = (peeled, Some(self.carry_like_peeled(&mark.entry.state)));
             }
         }
         self.loops_built += 1;
         self.function_mut().pc = self.pc_at(found.head);
-        self.escape_all();
+        let mut carried = carried.unwrap_or_else(|| self.carry_closures());
         loop {
+            hints.allocates_all |= carried.is_hopeless();
+            self.escape_where(|object| hints.allocates_all || carried.must_allocate(object));
             self.loop_hints.insert(key, hints);
             let mark = self.mark();
-            if self.attempt_loop(found, effects | hints.effects, lowest, &mut hints)? {
+            if self.attempt_loop(found, effects | hints.effects, lowest, &mut hints, &mut carried)? {
                 return Ok(());
             }
             self.roll_back(mark);
@@ -204,44 +209,52 @@ impl Builder<'_> {
         assumed: Effects,
         lowest: Option<i64>,
         hints: &mut LoopHints,
+        objects: &mut CarriedObjects,
     ) -> Built<bool> {
         let (pc, base, entry) = (self.pc_at(found.head), self.function().base, self.block);
         self.arrive_at(pc);
+        self.state.drop_unreachable_objects();
         let open = self.function().analysis.open(pc);
         let written =
             (found.writes & Registers::below(self.state.slots.len() - base.min(self.state.slots.len()))).iter();
         let (shared, carried): (Vec<_>, Vec<_>) = written
             .filter(|register| !self.state.slot(base + register).is_dead())
+            .filter(|register| self.state.removed(self.state.slot(base + register).value).is_none())
             .partition(|&register| open.contains(register));
-        let initial: Vec<_> = carried.iter().map(|&register| self.register(register)).collect();
+        let mut initial: Vec<_> = carried.iter().map(|&register| self.register(register)).collect();
         let tags = carried
             .iter()
             .zip(&initial)
             .map(|(&register, value)| value.known_tag().filter(|_| !hints.changing_tags.contains(register)));
-        let tags: Vec<_> = tags.collect();
+        let mut tags: Vec<_> = tags.collect();
+        let parts = objects.changing_parts(&self.state);
+        initial.extend(parts.iter().map(|part| part.initial));
+        tags.extend(parts.iter().map(|part| part.tag));
         let arguments = self.loop_arguments(&initial, &tags);
 
         let header = self.new_block(&[entry], self.graph()[entry].is_cold);
         self.terminate(Terminator::Jump(header, arguments));
         self.unit.graph.order.push(header);
         self.block = header;
-        for (&register, &tag) in carried.iter().zip(&tags) {
-            let tag_value = tag.map_or_else(|| self.new_parameter(header, Class::Word), ValueId::of_tag);
-            let payload = self.new_parameter(header, if tag == Some(Tag::Float) { Class::Float } else { Class::Word });
-            self.state.slots[base + register] = Slot::holding(Lua { tag: tag_value, payload });
+        let parameters: Vec<_> = tags.iter().map(|&tag| self.loop_parameter(header, tag)).collect();
+        for (&register, &value) in carried.iter().zip(&parameters) {
+            self.state.slots[base + register] = Slot::holding(value);
         }
+        parts.iter().zip(&parameters[carried.len()..]).for_each(|(part, &value)| part.set(&mut self.state, value));
         shared.into_iter().for_each(|register| self.state.slots[base + register].value = Lua::UNLOADED);
+        self.assume_captured(open & self.function().analysis.captured);
         self.forget(assumed);
         self.bound_index(found, lowest);
         let exit = crate::ir::Exit { site: self.function().prototype.site(found.back_edge), ..self.exit(Reason::Poll) };
         self.append(Op::Poll, &[], Some(exit));
+        let head = if self.state.objects.is_empty() { State::default() } else { self.state.clone() };
 
         let effects = self.build_iteration(found)?;
         if survive(self.gather(found.head))?.is_none() {
             return Ok(true);
         }
-        self.escape_all();
-        let last: Vec<_> = carried.iter().map(|&register| self.register(register)).collect();
+        let last_parts = self.carry_back(&head, &parts, objects);
+        let mut last: Vec<_> = carried.iter().map(|&register| self.register(register)).collect();
         let mut holds = assumed.contains(effects);
         hints.effects = hints.effects | effects;
         for ((&register, value), tag) in carried.iter().zip(&last).zip(&tags) {
@@ -249,13 +262,20 @@ impl Builder<'_> {
                 (holds, hints.changing_tags) = (false, hints.changing_tags | Registers::one(register));
             }
         }
-        if holds {
-            let (arguments, latch) = (self.loop_arguments(&last, &tags), self.block);
-            self.terminate(Terminator::Jump(header, arguments));
-            self.unit.graph[header].predecessors.push(latch);
-            self.unit.graph[header].is_loop_header = true;
-        }
-        Ok(holds)
+        let Some(last_parts) = last_parts.filter(|_| holds) else { return Ok(false) };
+        last.extend(last_parts);
+        let (arguments, latch) = (self.loop_arguments(&last, &tags), self.block);
+        self.terminate(Terminator::Jump(header, arguments));
+        self.unit.graph[header].predecessors.push(latch);
+        self.unit.graph[header].is_loop_header = true;
+        Ok(true)
+    }
+
+    /// A value that comes round a loop, with a tag that stays or one that may change.
+    fn loop_parameter(&mut self, header: BlockId, tag: Option<Tag>) -> Lua {
+        let class = if tag == Some(Tag::Float) { Class::Float } else { Class::Word };
+        let tag = tag.map_or_else(|| self.new_parameter(header, Class::Word), ValueId::of_tag);
+        Lua { tag, payload: self.new_parameter(header, class) }
     }
 
     fn loop_arguments(&mut self, values: &[Lua], tags: &[Option<Tag>]) -> Vec<ValueId> {

@@ -18,7 +18,7 @@ use super::join::Join;
 use super::state::{OpenList, Slot};
 use super::{Builder, Built, Continuation, Function};
 use crate::analysis::{Analysis, Position, successors};
-use crate::ir::{Class, InlineFrame, Lua};
+use crate::ir::{Class, InlineFrame, Lua, Op};
 
 /// Functions this short are inlined wherever they are called: that is no larger than a call.
 const TINY: usize = 14;
@@ -108,6 +108,7 @@ impl Builder<'_> {
             let is_volatile = analysis.open(pc).contains(register) && self.is_volatile(register);
             self.put(1 + register, Slot { is_volatile, ..Slot::STORED });
         }
+        (analysis.open(pc) & analysis.captured).iter().for_each(|register| self.state.note_captured(1 + register));
         // A loop that is expected to have no closing value may have been started with one.
         let loops = code.iter().enumerate().filter(|(start, prepare)| {
             prepare.opcode() == OpCode::TForPrep && (*start..=start + prepare.bx() + 1).contains(&pc)
@@ -132,6 +133,12 @@ impl Builder<'_> {
         let index = self.register(code[jump].a());
         self.set_register(code[jump].a() + 3, index);
         2 * pc - 1
+    }
+
+    /// What has become of the function of the inlined frame in `slot`.
+    pub(super) fn function_in(&self, slot: usize, at_first: Lua) -> Lua {
+        let was_removed = at_first != Lua::UNLOADED && self.graph()[at_first.payload].op == Op::Removed;
+        if was_removed { self.state.slot(slot).value } else { at_first }
     }
 
     /// How often the current instruction runs for each run of the outermost function.
@@ -185,7 +192,9 @@ impl Builder<'_> {
         let (parameters, mut slot) = (prototype.parameter_count as usize, call.slot);
         self.state.open = None;
         self.state.slots.truncate(call.arguments.end);
-        self.put(slot, Slot::DEAD);
+        // A removed closure may be allocated on some paths only, so the state has to hold it.
+        let own = if self.state.removed(closure).is_some() { Slot::holding(closure) } else { Slot::DEAD };
+        self.put(slot, own);
         (call.arguments.end..slot + 1 + parameters).for_each(|index| self.put(index, Slot::holding(Lua::NIL)));
         let mut varargs = None;
         if prototype.is_vararg {
@@ -200,6 +209,7 @@ impl Builder<'_> {
                 link: Link::new(LinkKind::Vararg, slot - call.slot),
                 ..call.frame(closure)
             });
+            self.put(slot, own);
             varargs = Some(slot - call.slot - 1 - parameters);
         }
         self.state.slots.resize(slot + 1 + parameters, Slot::DEAD);

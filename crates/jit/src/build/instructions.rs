@@ -109,7 +109,7 @@ impl Builder<'_> {
                 self.set_keyed(object, key, value)?;
             }
             SetList => self.set_list()?,
-            Close => self.close_from(a, 0)?,
+            Close => self.close_from(a, 0, self.function().analysis.live[self.function().pc + 1])?,
             Tbc => self.declare_to_close(a)?,
             Jmp => {
                 return Err(self.go_to(2 * successors(&self.function().prototype.bytecode.code, self.function().pc)[0]));

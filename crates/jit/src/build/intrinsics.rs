@@ -19,6 +19,9 @@ use crate::helpers::Helper;
 use crate::ir::{Address, Condition, Lua, Op, ValueId, Width};
 use crate::layout::{self, SLOT};
 
+/// A longer list is left to `table.unpack` itself.
+const MOST_UNPACKED: usize = 256;
+
 impl Builder<'_> {
     /// Builds a call to an intrinsic, or returns false having built nothing.
     pub(super) fn build_intrinsic(&mut self, intrinsic: Intrinsic, call: Call) -> Built<bool> {
@@ -196,7 +199,7 @@ impl Builder<'_> {
         self.guard_lacks(table, Event::Metatable)?;
         let is_harmless =
             [Event::Gc, Event::Mode].map(|event| self.removed_handler(metatable, event)) == [Some(Lua::NIL); 2];
-        if let Some(removed) = self.removed_mut(table).filter(|_| is_harmless) {
+        if let Some(removed) = self.removed_table_mut(table).filter(|_| is_harmless) {
             removed.contents[0] = metatable;
             return Ok(table);
         }
@@ -204,7 +207,7 @@ impl Builder<'_> {
         let known = self.known_metatable(metatable.payload);
         let mut lacks = |event| known.and_then(|known| self.constant_handler(known, event)).is_some_and(Value::is_nil);
         let (has_no_finalizer, is_strong) = (lacks(Event::Gc), lacks(Event::Mode));
-        if let Some(removed) = self.removed_mut(table).filter(|_| has_no_finalizer && is_strong) {
+        if let Some(removed) = self.removed_table_mut(table).filter(|_| has_no_finalizer && is_strong) {
             removed.contents[0] = metatable;
             return Ok(table);
         }
@@ -230,7 +233,7 @@ impl Builder<'_> {
     /// A table that has none of these metamethods, and its length.
     fn plain_list(&mut self, table: Lua, events: &[Event]) -> Built<(Lua, ValueId)> {
         let table = self.expect_tag(table, Tag::Table)?;
-        if self.failures() == 0 && self.removed(table).is_none() {
+        if self.failures() == 0 && self.removed_table(table).is_none() {
             self.expect_metatable(table, None)?;
         }
         events.iter().try_for_each(|&event| self.guard_lacks(table, event))?;
@@ -279,7 +282,10 @@ impl Builder<'_> {
             expected,
             Reason::Count,
         )?;
-        let load = |index: usize| match self.removed(table) {
+        // The values that are not wanted would have to fit in the stack too.
+        let most = self.count(count.max(MOST_UNPACKED));
+        self.guard(Condition::LessOrEqual, length, most, Reason::Count)?;
+        let load = |index: usize| match self.removed_table(table) {
             Some(removed) => removed.elements()[index],
             None => {
                 let key = self.count(index + 1);

@@ -73,7 +73,8 @@ impl Builder<'_> {
         let State { mut slots, mut facts, .. } = self.spare_states.pop().unwrap_or_default();
         slots.clone_from(&state.slots);
         facts.copy_from(&state.facts);
-        State { slots, facts, tables: state.tables.clone(), allocated: state.allocated.clone(), ..*state }
+        let (objects, captured, allocated) = (state.objects.clone(), state.captured.clone(), state.allocated.clone());
+        State { slots, facts, objects, captured, allocated, ..*state }
     }
 
     /// Marks one side of a branch as seldom taken.
@@ -156,7 +157,7 @@ impl Builder<'_> {
         }
         self.reconcile_open_lists(&mut edges);
         let slots = self.reconcile_slots(&mut edges);
-        self.reconcile_tables(&mut edges);
+        self.reconcile_objects(&mut edges);
         let blocks: Vec<_> = edges.iter().map(|edge| edge.block).collect();
         let block = self.new_block(&blocks, blocks.iter().all(|&block| self.graph()[block].is_cold));
         for edge in &edges {
@@ -169,12 +170,11 @@ impl Builder<'_> {
         for (index, slot) in state.slots.iter_mut().enumerate().filter(|(_, slot)| !slot.is_stored && !slot.is_dead()) {
             slot.value = self.merge(block, &mut edges, |state| state.slots[index].value);
         }
-        for table in &mut state.tables {
-            for (index, value) in table.contents.iter_mut().enumerate() {
-                let own = |state: &State| {
-                    state.tables.iter().find(|own| own.identity == table.identity).map(|own| own.contents[index])
-                };
-                *value = self.merge(block, &mut edges, |state| own(state).expect("every path has the table"));
+        for object in &mut state.objects {
+            let name = object.value();
+            for (index, value) in object.contents.iter_mut().enumerate() {
+                let own = |state: &State| state.removed(name).expect("every path has the object").contents[index];
+                *value = self.merge(block, &mut edges, own);
             }
         }
         if state.carried.is_some() {
@@ -189,9 +189,10 @@ impl Builder<'_> {
         }
         for edge in &edges[1..] {
             state.facts.intersect(&edge.state.facts);
+            edge.state.captured.iter().for_each(|&slot| state.note_captured(slot));
             state.snapshot = state.snapshot.filter(|_| state.snapshot == edge.state.snapshot);
         }
-        // A table that every path has allocated may still be named by the instruction that made the choice.
+        // An object that every path has allocated may still be named by the instruction that made the choice.
         let mut allocated = std::mem::take(&mut state.allocated);
         allocated.retain(|own| edges.iter().all(|edge| edge.state.allocated.iter().any(|other| other.0 == own.0)));
         for (identity, address) in &mut allocated {

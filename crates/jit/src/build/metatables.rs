@@ -21,7 +21,7 @@ impl Builder<'_> {
     /// The address of the metatable of a value whose tag is known, or 0.
     pub(super) fn metatable(&mut self, value: Lua) -> ValueId {
         let value = self.resolve(value);
-        if let Some(table) = self.removed(value) {
+        if let Some(table) = self.removed_table(value) {
             return self.escape(table.metatable()).payload;
         }
         let tag = value.known_tag().expect("the caller has fixed the tag");
@@ -110,9 +110,9 @@ impl Builder<'_> {
 
     /// The handler that a removed table has for `event`.
     pub(super) fn removed_handler(&self, metatable: Lua, event: Event) -> Option<Lua> {
-        let table = self.removed(metatable)?;
+        let table = self.removed_table(metatable)?;
         Some(
-            self.vm.shapes[table.shape]
+            self.vm.shapes[table.table().shape]
                 .find(self.vm.names.event(event))
                 .map_or(Lua::NIL, |index| table.contents[1 + index]),
         )
@@ -120,7 +120,7 @@ impl Builder<'_> {
 
     /// The handler that a removed table has for `event`, where its metatable is removed too.
     pub(super) fn handler_of_removed(&self, object: Lua, event: Event) -> Option<Lua> {
-        self.removed_handler(self.removed(object)?.metatable(), event)
+        self.removed_handler(self.removed_table(object)?.metatable(), event)
     }
 
     /// The handler that a metatable will have for as long as the code is valid, if it can be watched.

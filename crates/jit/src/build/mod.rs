@@ -1,6 +1,6 @@
 //! Builds the IR from bytecode and feedback, in one pass of abstract interpretation that also does most of the
 //! optimizing: it folds constants, numbers values, drops guards and loads that are already known, inlines calls,
-//! peels loops, and keeps new tables unallocated for as long as they do not escape.
+//! peels loops, and keeps new objects unallocated for as long as they do not escape.
 //!
 //! An exit makes the interpreter run the current instruction from its start, so an instruction's guards all come
 //! before its effects. The builder is the only phase that looks at the live heap.
@@ -9,6 +9,8 @@
 
 mod arithmetic;
 mod calls;
+mod carried;
+mod closures;
 mod compare;
 mod elements;
 mod emit;
@@ -23,8 +25,10 @@ mod intrinsics;
 mod join;
 mod loops;
 mod metatables;
+mod pairing;
 mod ranges;
 mod removed;
+mod removed_tables;
 mod returns;
 mod scalar_intrinsics;
 mod state;
@@ -90,7 +94,7 @@ struct Function {
     number: u32,
     /// The slot of register 0.
     base: usize,
-    /// Unloaded for the outermost function.
+    /// As it was when called. Unloaded for the outermost function.
     closure: Lua,
     /// How many extra arguments lie below its slot, if that is known.
     varargs: Option<usize>,
@@ -126,7 +130,7 @@ pub struct Builder<'a> {
     /// The prototypes of the closures that this code makes.
     made_closures: HashMap<ValueId, Gc<Prototype>>,
     ranges: HashMap<ValueId, ranges::Range>,
-    /// The `Charge` of each removed table.
+    /// The `Charge` of each removed object.
     charges: HashMap<ValueId, ValueId>,
     /// What the code built since the head of the innermost loop may change.
     effects: Effects,

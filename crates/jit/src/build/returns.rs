@@ -10,6 +10,7 @@ use super::calls::Call;
 use super::state::{OpenList, Slot};
 use super::types::{Cell, only_count};
 use super::{Builder, Built, Stop};
+use crate::analysis::Registers;
 use crate::helpers::Helper;
 use crate::ir::{Address, Callee, Class, Condition, Lua, Op, Terminator, ValueId, Width};
 use crate::layout::{self, SLOT, SLOT_LINK};
@@ -28,7 +29,7 @@ impl Builder<'_> {
             // There is no fixed place above the results from which to call `__close`.
             return Err(self.leave(Reason::Count));
         }
-        self.close_from(0, list.end - first)?;
+        self.close_from(0, list.end - first, Registers::range(first - base..list.end - base))?;
         match self.function().continuation {
             Some(continuation) => {
                 self.deliver(
@@ -99,8 +100,9 @@ impl Builder<'_> {
         if inlined.is_none() {
             self.guard_nesting(0)?;
         }
-        self.close_from(0, 0)?;
+        self.close_from(0, 0, Registers::from(self.instruction().a()))?;
         let Some(continuation) = continuation else {
+            let callee = self.escape(callee);
             let Some(prototype) = inlined else { return Err(self.leave_by_tail_call(call, callee)) };
             let call = Call { slot: 0, arguments: self.move_list(call.slot + 1, call.arguments, 1), ..call };
             let outer = std::mem::replace(&mut self.tail_called, callee);

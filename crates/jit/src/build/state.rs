@@ -2,14 +2,14 @@
 //!
 //! Slots are numbered from the outermost function's, through all the frames inlined in it.
 
-use gibbous_vm::value::{Tag, TagSet};
+use gibbous_vm::value::TagSet;
 
 use super::Builder;
 use super::facts::Facts;
 use super::types::Cell;
 use crate::analysis::Registers;
 use crate::helpers::Helper;
-use crate::ir::{Address, InlineFrame, Lua, Op, RemovedTable, Snapshot, SnapshotId, ValueId, Width};
+use crate::ir::{Address, InlineFrame, Lua, Op, RemovedObject, Snapshot, SnapshotId, ValueId, Width};
 use crate::layout::SLOT;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,8 +64,10 @@ impl OpenList {
 pub(super) struct State {
     pub slots: Vec<Slot>,
     pub open: Option<OpenList>,
-    pub tables: Vec<RemovedTable>,
-    /// The removed tables that this instruction has allocated after all, and their addresses.
+    pub objects: Vec<RemovedObject>,
+    /// The slots that may have an open upvalue that is not removed.
+    pub captured: Vec<usize>,
+    /// The removed objects that this instruction has allocated after all, and their addresses.
     pub allocated: Vec<(ValueId, ValueId)>,
     pub facts: Facts,
     /// A result on its way to a join.
@@ -83,28 +85,49 @@ impl State {
 
     /// Every Lua value that the state holds.
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Lua> {
-        let in_tables = self.tables.iter_mut().flat_map(|table| &mut table.contents);
+        let in_objects = self.objects.iter_mut().flat_map(|object| &mut object.contents);
         self.slots
             .iter_mut()
             .map(|slot| &mut slot.value)
-            .chain(in_tables)
+            .chain(in_objects)
             .chain(&mut self.carried)
             .chain(self.facts.values_mut())
     }
 
-    /// Drops the removed tables that nothing refers to.
-    pub fn drop_unreachable_tables(&mut self) {
-        if self.tables.is_empty() {
-            return;
+    pub fn removed(&self, value: Lua) -> Option<&RemovedObject> {
+        self.objects.iter().find(|object| object.identity == value.payload)
+    }
+
+    pub fn removed_mut(&mut self, value: Lua) -> Option<&mut RemovedObject> {
+        self.objects.iter_mut().find(|object| object.identity == value.payload)
+    }
+
+    /// The removed objects that can be reached from these values.
+    fn reachable(&self, roots: impl Iterator<Item = Lua>) -> Vec<&RemovedObject> {
+        if self.objects.is_empty() {
+            return Vec::new();
         }
-        let mut unvisited = std::mem::take(&mut self.tables);
-        let mut work: Vec<_> =
-            self.slots.iter().map(|slot| slot.value).chain(self.carried).filter(|value| value.is(Tag::Table)).collect();
-        while let Some(value) = work.pop() {
-            if let Some(index) = unvisited.iter().position(|table| table.identity == value.payload) {
-                work.extend(&unvisited[index].contents);
-                self.tables.push(unvisited.swap_remove(index));
+        let (mut found, mut work): (Vec<&RemovedObject>, Vec<_>) =
+            (Vec::new(), roots.filter_map(|value| self.removed(value)).collect());
+        while let Some(object) = work.pop() {
+            if found.iter().all(|other| other.identity != object.identity) {
+                work.extend(object.contents.iter().filter_map(|&value| self.removed(value)));
+                found.push(object);
             }
+        }
+        found
+    }
+
+    pub fn drop_unreachable_objects(&mut self) {
+        let reachable = self.reachable(self.slots.iter().map(|slot| slot.value).chain(self.carried));
+        if reachable.len() < self.objects.len() {
+            self.objects = reachable.into_iter().cloned().collect();
+        }
+    }
+
+    pub fn note_captured(&mut self, slot: usize) {
+        if !self.captured.contains(&slot) {
+            self.captured.push(slot);
         }
     }
 }
@@ -259,27 +282,20 @@ impl Builder<'_> {
         let live = slots.filter(|(_, slot)| !slot.is_dead());
         let mut slots = Vec::with_capacity(self.state.slots.len());
         slots.extend(live.map(|(index, slot)| (index as u16, if slot.is_stored { Lua::UNLOADED } else { slot.value })));
-        let mut tables: Vec<RemovedTable> = Vec::new();
-        if !self.state.tables.is_empty() {
-            let mut work: Vec<_> = slots.iter().map(|slot| slot.1).collect();
-            while let Some(value) = work.pop() {
-                if let Some(table) =
-                    self.removed(value).filter(|table| tables.iter().all(|other| other.identity != table.identity))
-                {
-                    work.extend(&table.contents);
-                    tables.push(table.clone());
-                }
-            }
-        }
+        let objects = self.state.reachable(slots.iter().map(|slot| slot.1)).into_iter().cloned().collect();
         let open =
             self.state.open.filter(|_| callee.is_none()).map(|open| (open.end, open.more.unwrap_or(ValueId::ZERO)));
-        let frames = self.frames.iter().copied().chain(callee).collect();
+        let frames = self
+            .frames
+            .iter()
+            .map(|&frame| InlineFrame { function: self.function_in(frame.slot, frame.function), ..frame });
+        let frames = frames.chain(callee).collect();
         let snapshot = Snapshot {
             site: self.site(),
             tail_called: self.tail_called,
             frames,
             slots,
-            tables,
+            objects,
             open,
             values: Vec::new(),
         };

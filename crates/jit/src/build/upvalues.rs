@@ -1,29 +1,35 @@
-//! Upvalues, the closures that capture them, and closing variables.
+//! Reading and writing upvalues, and closing variables.
 
 use gibbous_vm::cache::Subject;
-use gibbous_vm::deopt::Reason;
+use gibbous_vm::deopt::{Form, Reason};
 use gibbous_vm::heap::Gc;
-use gibbous_vm::object::{Prototype, SharedUpvalue, Upvalue};
+use gibbous_vm::object::{Prototype, Upvalue};
 use gibbous_vm::semantics::Event;
 use gibbous_vm::value::{Tag, TagSet, Value};
 
 use super::facts::{Effects, Fact};
+use super::state::Slot;
 use super::types::Cell;
-use super::{Builder, Built, Stop};
-use crate::analysis::{Registers, can_write_before_closing, captures};
+use super::{Builder, Built};
+use crate::analysis::{Registers, can_write_before_closing};
 use crate::helpers::{DECLINED, Helper};
-use crate::ir::{Condition, Lua, Op, ValueId, Width};
+use crate::ir::{Condition, Lua, Op, RemovedObject, ValueId, Width};
 use crate::layout;
 
 impl Builder<'_> {
-    fn closure(&mut self) -> ValueId {
-        let closure = self.function().closure;
-        if closure == Lua::UNLOADED { self.recall(Fact::OutermostClosure) } else { closure.payload }
+    /// The current function, or unloaded for the outermost one.
+    fn own_closure(&self) -> Lua {
+        self.function_in(self.function().base - 1, self.function().closure)
+    }
+
+    pub(super) fn closure_address(&mut self) -> ValueId {
+        let closure = self.own_closure();
+        if closure == Lua::UNLOADED { self.recall(Fact::OutermostClosure) } else { self.escape(closure).payload }
     }
 
     /// The upvalue that all closures of a prototype have. When it dies they are free to share another, so the code
     /// has to die with it.
-    fn shared_upvalue(&mut self, prototype: Gc<Prototype>, index: usize) -> Option<Gc<Upvalue>> {
+    pub(super) fn shared_upvalue(&mut self, prototype: Gc<Prototype>, index: usize) -> Option<Gc<Upvalue>> {
         let upvalue = prototype.shared_upvalues[index].get()?;
         self.depend(Subject::SharedUpvalue(prototype, index as u8));
         self.unit.objects.insert(upvalue.object());
@@ -32,22 +38,33 @@ impl Builder<'_> {
 
     /// One of the current function's upvalues, if it is the same for every closure that runs this code.
     fn constant_upvalue(&mut self, index: usize) -> Option<Gc<Upvalue>> {
-        let (prototype, closure) = (self.function().prototype, self.function().closure);
+        let (prototype, closure) = (self.function().prototype, self.own_closure());
         if let Some(upvalue) = self.shared_upvalue(prototype, index) {
             return Some(upvalue);
+        }
+        if let Some(closure) = self.state.removed(closure) {
+            return self
+                .graph()
+                .constant(closure.contents[1 + index].payload)
+                .map(|address| Gc::from_address(address as usize));
         }
         let closure = Some(closure).filter(|&closure| closure != Lua::UNLOADED && !prototype.was_joined)?;
         Some(self.known_value(closure)?.closure().upvalue(index))
     }
 
-    fn upvalue(&mut self, index: usize) -> ValueId {
-        match self.constant_upvalue(index) {
+    /// One of the current function's upvalues, which may be removed.
+    pub(super) fn upvalue(&mut self, index: usize) -> Lua {
+        if let Some(closure) = self.state.removed(self.own_closure()) {
+            return closure.contents[1 + index];
+        }
+        let address = match self.constant_upvalue(index) {
             Some(upvalue) => self.object(upvalue),
             None => {
-                let closure = self.closure();
+                let closure = self.closure_address();
                 self.recall(Fact::Upvalue(closure, index as u8))
             }
-        }
+        };
+        Lua::new(Form::UPVALUE, address)
     }
 
     /// Whether the function that declared an open upvalue's variable will not assign to it again.
@@ -105,6 +122,12 @@ impl Builder<'_> {
             return Ok(self.constant(value));
         }
         let upvalue = self.upvalue(index);
+        match self.state.removed(upvalue) {
+            Some(&RemovedObject { form: Form::OpenUpvalue(slot), .. }) => return self.read_expecting(slot, seen),
+            Some(closed) => return self.speculate(closed.contents[0], seen),
+            None => {}
+        }
+        let upvalue = upvalue.payload;
         if let Some(value) = self.state.facts.get(Fact::Variable(upvalue)) {
             return self.speculate(value, seen);
         }
@@ -117,6 +140,10 @@ impl Builder<'_> {
 
     pub(super) fn set_upvalue(&mut self, index: usize, register: usize) -> Built {
         let upvalue = self.upvalue(index);
+        if self.set_removed_upvalue(upvalue, register) {
+            return Ok(());
+        }
+        let upvalue = self.escape(upvalue).payload;
         if !self.constant_upvalue(index).is_some_and(|upvalue| upvalue.header.has(Upvalue::ASSIGNED)) {
             self.guard_field(
                 upvalue,
@@ -143,36 +170,30 @@ impl Builder<'_> {
         Ok(())
     }
 
+    /// Assigns to an upvalue that has not been allocated, if it is one and no other stands for the same variable.
+    fn set_removed_upvalue(&mut self, upvalue: Lua, register: usize) -> bool {
+        let value = self.register(register);
+        match self.state.removed(upvalue).map(|upvalue| upvalue.form) {
+            Some(Form::OpenUpvalue(slot)) if !self.state.captured.contains(&slot) => {
+                self.put(slot, Slot::holding(value));
+                self.store_slot(slot);
+                self.state.slots[slot].is_volatile = true;
+                self.note_captured_store();
+            }
+            Some(Form::ClosedUpvalue) => {
+                self.state.removed_mut(upvalue).expect("it was just found").contents[0] = value
+            }
+            _ => return false,
+        }
+        true
+    }
+
     /// Notes a store to a register that closures may have captured.
     pub(super) fn note_captured_store(&mut self) {
         self.clobber_where(
             Effects::VARIABLES,
             |builder, fact| matches!(fact, Fact::Variable(upvalue) if builder.closed_upvalue(upvalue).is_none()),
         );
-    }
-
-    pub(super) fn new_closure(&mut self) -> Built<Lua> {
-        let (site, parent, pc) = (self.site(), self.function().prototype, self.function().pc);
-        if site.first.is_empty() {
-            self.leave_if_unreached()?;
-        }
-        // The helper does not keep track of which upvalues are shared, so that has to be settled now.
-        let child = parent.children[self.instruction().bx()];
-        for (index, &(is_register, source)) in child.captures.iter().enumerate() {
-            let shared = child.shared_upvalues[index];
-            if !is_register && shared.get().is_some() && shared == parent.shared_upvalues[source as usize] {
-                self.shared_upvalue(parent, source.into());
-            } else if shared != SharedUpvalue::VARIES {
-                self.vm.stop_sharing(child, index);
-                return Err(Stop::StartAgain);
-            }
-        }
-        let (captured, target) = (captures(&parent, pc), self.instruction().a());
-        (captured - Registers::one(target)).iter().for_each(|register| self.share(register));
-        let arguments = [self.object(child), self.closure(), self.stack_address(self.function().base)];
-        let closure = self.ask(Helper::NewClosure, &arguments)?;
-        self.made_closures.insert(closure, child);
-        Ok(Lua::new(Tag::Closure, closure))
     }
 
     pub(super) fn declare_to_close(&mut self, register: usize) -> Built {
@@ -186,8 +207,9 @@ impl Builder<'_> {
         self.function().analysis.open(self.function().pc) & Registers::from(first)
     }
 
-    /// Closes the variables from register `first` up. `pending` values are being returned meanwhile.
-    pub(super) fn close_from(&mut self, first: usize, pending: usize) -> Built {
+    /// Closes the variables from register `first` up. `pending` values are being returned meanwhile, and only the
+    /// registers in `needed` are used afterwards.
+    pub(super) fn close_from(&mut self, first: usize, pending: usize, needed: Registers) -> Built {
         let (open, analysis, slot) =
             (self.open_from(first), self.function().analysis.clone(), self.function().base + first);
         let to_close = (open & analysis.to_close).iter().count();
@@ -195,8 +217,12 @@ impl Builder<'_> {
             self.guard_nesting(1)?;
         }
         if !(open & analysis.captured).is_empty() {
-            let level = self.stack_address(slot);
-            self.emit(Op::Helper(Helper::CloseUpvalues), &[level]);
+            if to_close == 0 && self.state.captured.iter().any(|&captured| captured >= slot) {
+                // A closure that is going out of scope is no reason to allocate its upvalues.
+                self.snapshot();
+                self.keep_only(needed | self.open_from(0));
+            }
+            self.close_upvalues(slot);
         }
         (0..to_close).try_for_each(|_| self.close_one(slot, pending))
     }

@@ -10,9 +10,8 @@ mod print;
 mod verify;
 
 use gibbous_vm::cache::SitePtr;
-use gibbous_vm::deopt::Reason;
+use gibbous_vm::deopt::{Form, Reason};
 use gibbous_vm::frame::Link;
-use gibbous_vm::table::ShapeId;
 use gibbous_vm::value::{Tag, TagSet};
 pub use op::{Address, Callee, Class, Condition, Nature, Op, Width};
 use smallvec::SmallVec;
@@ -195,17 +194,19 @@ pub struct InlineFrame {
     pub remaining: usize,
 }
 
-/// A table that has not been allocated.
+/// An object that has not been allocated.
 #[derive(Clone, Debug)]
-pub struct RemovedTable {
+pub struct RemovedObject {
     /// Its `Op::Removed`.
     pub identity: ValueId,
-    pub shape: ShapeId,
-    pub slot_capacity: usize,
-    pub length_hint: usize,
-    pub field_count: usize,
-    /// The metatable, then the fields, then the array part.
+    pub form: Form,
     pub contents: Vec<Lua>,
+}
+
+impl RemovedObject {
+    pub fn value(&self) -> Lua {
+        Lua::new(self.form.tag(), self.identity)
+    }
 }
 
 /// What the interpreter needs in order to take over.
@@ -214,7 +215,7 @@ pub struct Snapshot {
     pub tail_called: Lua,
     pub frames: Vec<InlineFrame>,
     pub slots: Vec<(u16, Lua)>,
-    pub tables: Vec<RemovedTable>,
+    pub objects: Vec<RemovedObject>,
     /// The first slot of an open list, and its length.
     pub open: Option<(usize, ValueId)>,
     /// The values mentioned that need a place, once each. Filled in for the register allocator.
@@ -230,7 +231,7 @@ impl Snapshot {
             }
         };
         self.slots.iter_mut().for_each(|slot| visit_both(&mut slot.1));
-        self.tables.iter_mut().flat_map(|table| &mut table.contents).for_each(&mut visit_both);
+        self.objects.iter_mut().flat_map(|object| &mut object.contents).for_each(&mut visit_both);
         self.frames.iter_mut().for_each(|frame| visit_both(&mut frame.function));
         visit_both(&mut self.tail_called);
         self.open.iter_mut().for_each(|(_, count)| visit(count));

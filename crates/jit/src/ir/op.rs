@@ -178,7 +178,7 @@ operations! {
     Constant(u64) = Pure;
     /// A parameter of a block.
     Phi = Pure;
-    /// Stands for a table that has not been allocated. Only frame states mention it.
+    /// Stands for an object that has not been allocated. Only frame states mention it.
     Removed = Pure;
     /// `a, b`
     Add = Pure;

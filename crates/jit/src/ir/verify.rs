@@ -49,7 +49,7 @@ impl Graph {
         let Some(exit) = exit else { return Ok(()) };
         let mut values = Vec::new();
         self[exit.snapshot].for_each_value(|value| values.push(*value));
-        let is_described = |value: &ValueId| self[exit.snapshot].tables.iter().any(|table| table.identity == *value);
+        let is_described = |value: &ValueId| self[exit.snapshot].objects.iter().any(|object| object.identity == *value);
         let mut others = values.into_iter().filter(|value| !is_described(value));
         others
             .try_for_each(|value| self.verify_use(value, block, defined, None))

@@ -68,6 +68,6 @@ fn describe<'a>(
             prototype.active_lines().into_iter().try_for_each(|line| call.raw_set_integer(lines, line.into(), true))?;
             call.raw_set_field(info, "activelines", lines)
         }
-        _ => call.raw_set_field(info, "func", function),
+        _ => call.raw_set_field(info, "func", frame.map_or(Ok(function), Frame::exact_function)?),
     }
 }

@@ -152,9 +152,7 @@ fn copy(call: &mut Call, from: (usize, i64), to: (usize, i64), count: i64, direc
 fn pack(call: &mut Call) -> Result<usize> {
     let count = call.top();
     let table = call.new_table(count, 1)?;
-    for position in 1..=count {
-        call.raw_set_integer(table, position as i64, call.arg(position))?;
-    }
+    call.list_arguments(table)?;
     call.raw_set_field(table, "n", count as i64)?;
     call.give(table)
 }

@@ -4,6 +4,8 @@ use super::{Call, HookFunction, ThreadRef, Val};
 use crate::call::builtin::HOOK;
 use crate::error::Result;
 use crate::frame::{self, LinkKind};
+use crate::heap::Gc;
+use crate::optimized::Validity;
 use crate::slot::SlotPtr;
 use crate::value::Value;
 use gibbous_bytecode::names::VariableName;
@@ -30,8 +32,18 @@ pub struct Hook {
 }
 
 impl<'a> Frame<'a> {
+    /// The function, or a closure that is like it in all but its identity and its upvalues' values.
     pub fn function(&self) -> Val<'a> {
         self.function
+    }
+
+    /// The very function. If optimized code has done without allocating it, this deoptimizes the frame.
+    pub fn exact_function(&self) -> Result<Val<'a>> {
+        if !self.function.0.as_closure().is_some_and(Gc::is_stand_in) {
+            return Ok(self.function);
+        }
+        self.materialize()?;
+        Ok(Val::new(self.own().function))
     }
 
     /// Where in its thread's stack it was called, which identifies it until it returns.
@@ -73,15 +85,24 @@ impl<'a> Frame<'a> {
         if is_reported { self.thread.0.hooks.transfer } else { (0, 0) }
     }
 
-    /// Finds a local, a temporary or, for a negative index, an extra argument.
-    fn find_variable(&self, index: i32) -> Result<Option<(&'a [u8], SlotPtr)>> {
+    /// Puts all of the frame in the stack, and has its function compiled in future so that this is cheap.
+    fn materialize(&self) -> Result<()> {
         if let frame::Frame { activation: Some(activation), slot, .. } = self.own() {
             let mut compiled = activation.code.prototype;
-            if !std::mem::replace(&mut compiled.tiering.is_inspected, true) {
+            // Invalid code may have outlived its function.
+            if activation.code.validity != Validity::Invalid
+                && !std::mem::replace(&mut compiled.tiering.is_inspected, true)
+            {
                 self.call.vm().invalidate_code(activation.code);
             }
             self.call.vm().materialize_down_to(self.thread.0, slot)?;
         }
+        Ok(())
+    }
+
+    /// Finds a local, a temporary or, for a negative index, an extra argument.
+    fn find_variable(&self, index: i32) -> Result<Option<(&'a [u8], SlotPtr)>> {
+        self.materialize()?;
         let (frame, number) = (self.own(), index.unsigned_abs() as usize);
         if index <= 0 {
             let varargs = frame.varargs();
@@ -90,7 +111,10 @@ impl<'a> Frame<'a> {
         }
         // The slot under some callees is part of their link.
         let is_reserved = |kind| matches!(kind, LinkKind::Aside | LinkKind::Metamethod | LinkKind::Forwarded);
-        let end = frame.end - usize::from(self.callee().is_some_and(|callee| is_reserved(callee.link.kind())));
+        let callee = self.callee();
+        let is_linked = callee.is_some_and(|callee| is_reserved(callee.link.kind()));
+        // A vararg function leaves its arguments behind, among its caller's temporaries.
+        let end = if is_linked { frame.end - 1 } else { callee.map_or(frame.end, |callee| callee.slot) };
         let declared =
             self.function.prototype().zip(self.pc).and_then(|(prototype, pc)| prototype.local_name(number, pc));
         let temporary: &[u8] = if self.pc.is_some() { b"(temporary)" } else { b"(C temporary)" };
@@ -100,7 +124,14 @@ impl<'a> Frame<'a> {
 
     pub fn local(&self, index: i32) -> Result<Option<(&'a [u8], Val<'a>)>> {
         let Some((name, slot)) = self.find_variable(index)? else { return Ok(None) };
-        Ok(Some((name, Val::new(self.own().loop_owning(slot).map_or(slot.get(), |state| state.get(slot))))))
+        let in_slot = || self.own().loop_owning(slot).map_or(slot.get(), |state| state.get(slot));
+        Ok(Some((name, Val::new(self.left_behind(slot).unwrap_or_else(in_slot)))))
+    }
+
+    /// What shows in a slot that a vararg callee has moved its function or a parameter from. It cannot be changed.
+    fn left_behind(&self, slot: SlotPtr) -> Option<Value> {
+        let callee = self.callee().filter(|callee| (callee.origin..callee.varargs().start).contains(&slot))?;
+        Some(if slot == callee.origin { callee.function } else { Value::NIL })
     }
 
     /// Returns the variable's name, if it exists.
@@ -109,6 +140,7 @@ impl<'a> Frame<'a> {
         let vm = self.call.vm();
         match self.thread.0.open_upvalues().find(|upvalue| upvalue.location == slot) {
             Some(upvalue) => vm.set_upvalue(upvalue, value.0),
+            None if self.left_behind(slot).is_some() => {}
             None => match self.own().loop_owning(slot) {
                 Some(state) => state.set(slot, value.0),
                 None => slot.set(value.0),

@@ -36,6 +36,11 @@ impl Call {
         self.vm().new_table(elements, fields).map(TableRef::new)
     }
 
+    /// Stores all the arguments in a table, as the constructor `{...}` does.
+    pub fn list_arguments(&self, table: TableRef) -> Result<()> {
+        self.vm().set_list(table.0, 0, self.vm().current.base, self.top())
+    }
+
     pub fn new_closure(&self, builtin: &'static Builtin, upvalues: &[Val]) -> Result<Val<'_>> {
         let top = self.top();
         upvalues.iter().try_for_each(|upvalue| self.push_value(upvalue.0))?;

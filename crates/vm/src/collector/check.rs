@@ -83,7 +83,7 @@ impl Checker<'_> {
             }
             Kind::Prototype => {
                 let prototype = object.cast::<Prototype>();
-                self.values(prototype.constants.iter().copied());
+                self.values(prototype.constants.iter().copied().chain(prototype.stand_in.map(Value::from)));
                 prototype.children.iter().for_each(|child| self.object(child.object()));
             }
             Kind::String | Kind::AppendBuffer => {}

@@ -6,7 +6,7 @@ use crate::heap::{Gc, Header, Kind};
 use crate::object::{Closure, NativeClosure, Prototype, Str, Thread, Upvalue, Userdata};
 use crate::slot::{SLOT_SIZE, SlotPtr};
 use crate::state::Vm;
-use crate::table::{DEAD_KEY, Table};
+use crate::table::{DEAD_KEY, Entry, Table};
 use crate::value::{Tag, Value};
 
 /// A larger table is scanned this many slots at a time, so that no step takes long.
@@ -72,6 +72,7 @@ impl Vm {
                 self.heap.marked += prototype.bytecode_bytes;
                 prototype.constants.iter().for_each(|&constant| self.heap.mark_value(constant));
                 prototype.children.iter().for_each(|child| self.heap.mark(child.object()));
+                prototype.stand_in.into_iter().for_each(|closure| self.heap.mark(closure.object()));
             }
             Kind::Thread => self.scan_thread(object.cast()),
             Kind::AppendBuffer => {}
@@ -119,14 +120,20 @@ impl Vm {
                 let ahead = table.entry(index + LOOKAHEAD);
                 ahead.key().into_iter().chain([ahead.slot.get()]).for_each(|value| self.heap.prefetch(value));
             }
-            let mut entry = table.entry(index);
-            let Some(key) = entry.key() else { continue };
-            if entry.slot.tag != Tag::Nil {
-                self.heap.mark_value(key);
-                self.heap.mark_value(entry.slot.get());
-            } else if key.as_object().is_some_and(|key| !self.heap.is_marked(key)) {
-                entry.slot.key_tag = DEAD_KEY;
-            }
+            let entry = table.entry(index);
+            self.scan_key(entry);
+            self.heap.mark_value(entry.slot.get());
+        }
+    }
+
+    /// Marks a strong key, or forgets it if it has no value: a store that found it again would pass no barrier.
+    #[inline(always)]
+    pub(super) fn scan_key(&mut self, mut entry: Gc<Entry>) {
+        let Some(key) = entry.key() else { return };
+        if entry.slot.tag != Tag::Nil {
+            self.heap.mark_value(key);
+        } else if key.as_object().is_some_and(|key| !self.heap.is_marked(key)) {
+            entry.slot.key_tag = DEAD_KEY;
         }
     }
 

@@ -46,10 +46,7 @@ impl Vm {
         let (weak_keys, weak_values) = (mode.contains(&b'k'), mode.contains(&b'v'));
         match (weak_keys, weak_values) {
             (false, false) => return false,
-            (false, true) => self
-                .fields(table)
-                .filter(|field| field.1.tag != Tag::Nil)
-                .for_each(|(key, _)| self.heap.mark_value(key)),
+            (false, true) => table.entries().for_each(|entry| self.scan_key(entry)),
             (true, false) => {
                 (0..table.array_capacity as usize).for_each(|index| self.heap.mark_value(table.element(index)));
                 self.mark_values_of_live_keys(table, false);

@@ -85,8 +85,9 @@ impl Vm {
         }
         let activation = Activation { code, state, root: thread.base - 1, spill: thread.spill };
         thread.spill += code.spill_bytes;
-        let tables = self.rebuild_tables(&activation).inspect_err(|_| self.abandon(activation))?;
-        (thread.base, thread.site) = (activation.write_frames(&tables) + 1, state.site);
+        let cells = self.allocate_removed(&activation).inspect_err(|_| self.abandon(activation))?;
+        let rebuilt = self.rebuild(thread, &activation, cells);
+        (thread.base, thread.site) = (activation.write_frames(&rebuilt) + 1, state.site);
         thread.top = match state.open_values {
             Some(open) => activation.root + open.start as usize + activation.word(open.count) as usize,
             None => thread.base,

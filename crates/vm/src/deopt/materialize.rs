@@ -1,35 +1,29 @@
-//! Writing activations out as interpreter frames. Removed tables are allocated first, which may fail and changes
+//! Writing activations out as interpreter frames. Removed objects are allocated first, which may fail and changes
 //! nothing; the frames are then rewritten in a step that can neither fail nor collect.
 
-use super::Source;
+use super::rebuild::Rebuilt;
 use crate::error::Result;
 use crate::frame::{Activation, LinkKind};
-use crate::heap::{Gc, class_of};
+use crate::heap::Gc;
 use crate::object::Thread;
 use crate::optimized::Validity;
 use crate::poll::Poll;
 use crate::slot::SlotPtr;
 use crate::state::Vm;
-use crate::table::Table;
-use crate::value::Value;
 
 impl Activation {
-    fn value(&self, source: Source, tables: &[Gc<Table>]) -> Option<Value> {
-        if let Source::Removed(index) = source { Some(tables[index as usize].into()) } else { self.read(source) }
-    }
-
     /// Writes every slot and link. Returns the slot of the innermost function.
-    pub(super) fn write_frames(&self, tables: &[Gc<Table>]) -> SlotPtr {
+    pub(super) fn write_frames(&self, rebuilt: &Rebuilt) -> SlotPtr {
         let (states, mut innermost) = (&self.code.states, self.root);
         for slot in states.slots(&self.state) {
-            self.value(slot.source, tables).into_iter().for_each(|value| (self.root + slot.slot as usize).set(value));
+            rebuilt.value(self, slot.source).into_iter().for_each(|value| (self.root + slot.slot as usize).set(value));
         }
         if let Some(function) = self.read(self.state.tail_called) {
             self.root.start_frame(function, self.root.link().tail_called());
         }
         for frame in states.frames(&self.state) {
             innermost = self.root + frame.slot as usize;
-            match self.read(frame.function) {
+            match rebuilt.value(self, frame.function) {
                 Some(function) => innermost.start_frame(function, frame.link),
                 None => innermost.set_word(innermost.link().relinked(frame.link).0),
             }
@@ -42,31 +36,6 @@ impl Activation {
 }
 
 impl Vm {
-    /// Allocates the tables that an activation has done without. No collection can make room for them, so they may
-    /// overdraw.
-    pub(super) fn rebuild_tables(&mut self, activation: &Activation) -> Result<Vec<Gc<Table>>> {
-        let states = &activation.code.states;
-        let removed = states.tables(&activation.state);
-        let tables = removed.iter().map(|table| {
-            let elements = table.contents.of(&states.contents).len() - self.shapes[table.shape].count();
-            let size =
-                Table::inline_size(elements, table.slot_capacity.into()).expect("a removed table fits in a cell");
-            let cell = self.heap.overdraw(class_of(size))?;
-            Ok(Table::in_cell(cell, elements, table.slot_capacity.into()))
-        });
-        let tables = tables.collect::<Result<Vec<_>>>()?;
-        for (removed, mut table) in removed.iter().zip(tables.iter().copied()) {
-            let value = |source| activation.value(source, &tables).unwrap_or(Value::NIL);
-            let (fields, elements) = removed.contents.of(&states.contents).split_at(self.shapes[removed.shape].count());
-            (table.shape, table.metatable) = (removed.shape, value(removed.metatable).as_table());
-            table.length_hint = removed.length_hint.into();
-            fields.iter().enumerate().for_each(|(index, &source)| (table.slots + index).initialize(value(source)));
-            elements.iter().enumerate().for_each(|(index, &source)| table.set_element(index, value(source)));
-        }
-        self.counters.rebuilt_objects += tables.len() as u64;
-        Ok(tables)
-    }
-
     /// Materializes every optimized frame of `thread` from the top down to the one that covers `slot`.
     pub fn materialize_down_to(&mut self, mut thread: Gc<Thread>, slot: SlotPtr) -> Result<()> {
         let mut activations = Vec::new();
@@ -74,15 +43,15 @@ impl Vm {
         for frame in self.all_frames(thread) {
             is_needed |= frame.activation.is_some();
             if let Some(activation) = frame.activation.filter(|_| frame.is_root() && is_needed) {
-                activations.push((activation, self.rebuild_tables(&activation)?));
+                activations.push((activation, self.allocate_removed(&activation)?));
                 is_needed = false;
             }
             if frame.slot <= slot && !is_needed {
                 break;
             }
         }
-        for (activation, tables) in activations {
-            activation.write_frames(&tables);
+        for (activation, cells) in activations {
+            activation.write_frames(&self.rebuild(thread, &activation, cells));
             thread.spill = activation.spill + activation.code.spill_bytes;
             self.counters.lazy_deopts += 1;
         }

@@ -8,7 +8,11 @@
 
 mod exit;
 mod materialize;
+mod rebuild;
 mod state;
 
 pub use exit::{Exit, Reason};
-pub use state::{FrameState, FrameStates, Location, OpenValues, RemovedTable, SlotState, Source, Span, VirtualFrame};
+pub use state::{
+    Form, FrameState, FrameStates, Location, OpenValues, RemovedObject, SlotState, Source, Span, TableForm,
+    VirtualFrame,
+};

@@ -4,7 +4,9 @@
 
 use crate::cache::SitePtr;
 use crate::frame::{Activation, Link};
-use crate::table::ShapeId;
+use crate::heap::Gc;
+use crate::object::{Closure, Upvalue};
+use crate::table::{ShapeId, Table};
 use crate::value::{Tag, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,7 +24,7 @@ pub enum Source {
     Known(Tag, Location),
     /// The tag, then the payload.
     Dynamic(Location, Location),
-    /// One of the state's tables whose allocation was removed.
+    /// One of the state's objects whose allocation was removed.
     Removed(u16),
     /// The slot itself holds the value.
     InMemory,
@@ -46,13 +48,57 @@ pub struct VirtualFrame {
     pub remaining: u16,
 }
 
+/// What a removed object is. Each form says what its contents are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct RemovedTable {
+pub enum Form {
+    /// The metatable, the shape's slots, then the whole array part.
+    Table(TableForm),
+    /// The prototype's stand-in, then each upvalue.
+    Closure,
+    /// None: the variable is in this slot. If the slot has an upvalue already, this is that one.
+    OpenUpvalue(usize),
+    /// The value.
+    ClosedUpvalue,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TableForm {
     pub shape: ShapeId,
-    pub metatable: Source,
-    pub slot_capacity: u16,
-    pub length_hint: u16,
-    /// The shape's slots, then the whole array part.
+    pub field_count: usize,
+    pub slot_capacity: usize,
+    pub length_hint: usize,
+}
+
+impl Form {
+    /// The tag of an upvalue among a closure's contents. It only has to tell the collector that there is an object.
+    pub const UPVALUE: Tag = Tag::Userdata;
+
+    pub fn tag(self) -> Tag {
+        match self {
+            Form::Table(_) => Tag::Table,
+            Form::Closure => Tag::Closure,
+            Form::OpenUpvalue(_) | Form::ClosedUpvalue => Form::UPVALUE,
+        }
+    }
+
+    pub fn is_upvalue(self) -> bool {
+        matches!(self, Form::OpenUpvalue(_) | Form::ClosedUpvalue)
+    }
+
+    /// The bytes of an object with so many contents.
+    pub fn size(self, contents: usize) -> usize {
+        match self {
+            Form::Table(form) => Table::inline_size(contents - 1 - form.field_count, form.slot_capacity)
+                .expect("a removed table fits in a cell"),
+            Form::Closure => size_of::<Closure>() + (contents - 1) * size_of::<Gc<Upvalue>>(),
+            Form::OpenUpvalue(_) | Form::ClosedUpvalue => size_of::<Upvalue>(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RemovedObject {
+    pub form: Form,
     pub contents: Span,
 }
 
@@ -71,6 +117,10 @@ pub struct Span {
 }
 
 impl Span {
+    pub(super) fn len(self) -> usize {
+        (self.end - self.start) as usize
+    }
+
     pub fn of<T>(self, all: &[T]) -> &[T] {
         &all[self.start as usize..self.end as usize]
     }
@@ -85,7 +135,7 @@ pub struct FrameState {
     pub frames: Span,
     /// Every variable in scope and every live temporary, in order.
     pub slots: Span,
-    pub tables: Span,
+    pub objects: Span,
     pub open_values: Option<OpenValues>,
 }
 
@@ -95,7 +145,7 @@ pub struct FrameStates {
     pub states: Vec<FrameState>,
     pub frames: Vec<VirtualFrame>,
     pub slots: Vec<SlotState>,
-    pub tables: Vec<RemovedTable>,
+    pub objects: Vec<RemovedObject>,
     pub contents: Vec<Source>,
     pub constants: Vec<u64>,
 }
@@ -109,18 +159,15 @@ impl FrameStates {
         state.slots.of(&self.slots)
     }
 
-    pub fn tables(&self, state: &FrameState) -> &[RemovedTable] {
-        state.tables.of(&self.tables)
+    pub fn objects(&self, state: &FrameState) -> &[RemovedObject] {
+        state.objects.of(&self.objects)
     }
 
     /// Every value that the state mentions.
     pub fn sources(&self, state: &FrameState) -> impl Iterator<Item = Source> {
-        let in_tables = self
-            .tables(state)
-            .iter()
-            .flat_map(|table| table.contents.of(&self.contents).iter().copied().chain([table.metatable]));
+        let in_objects = self.objects(state).iter().flat_map(|object| object.contents.of(&self.contents)).copied();
         let functions = self.frames(state).iter().map(|frame| frame.function).chain([state.tail_called]);
-        self.slots(state).iter().map(|slot| slot.source).chain(functions).chain(in_tables)
+        self.slots(state).iter().map(|slot| slot.source).chain(functions).chain(in_objects)
     }
 
     pub fn size_in_bytes(&self) -> usize {
@@ -128,7 +175,7 @@ impl FrameStates {
             size_of_val(&*self.states),
             size_of_val(&*self.frames),
             size_of_val(&*self.slots),
-            size_of_val(&*self.tables),
+            size_of_val(&*self.objects),
         ];
         lists.iter().sum::<usize>() + size_of_val(&*self.contents) + size_of_val(&*self.constants)
     }
@@ -144,6 +191,17 @@ impl Activation {
             Location::Spill(index) => unsafe { (self.spill as *const u64).add(index as usize).read() },
             Location::Constant(index) => self.code.states.constants[index as usize],
         }
+    }
+
+    /// The function of an inlined frame. For a closure that was removed, this is its prototype's stand-in.
+    #[inline]
+    pub fn function(&self, source: Source) -> Value {
+        let states = &self.code.states;
+        let present = match source {
+            Source::Removed(index) => states.objects(&self.state)[index as usize].contents.of(&states.contents)[0],
+            _ => source,
+        };
+        self.read(present).unwrap_or(Value::NIL)
     }
 
     /// A value that is neither removed nor in its slot.

@@ -28,6 +28,7 @@ pub struct Activation {
 /// A frame. Its pointers are good until the stack moves.
 #[derive(Clone, Copy)]
 pub struct Frame {
+    /// In optimized code it may be a stand-in for a closure that has not been allocated.
     pub function: Value,
     /// The function's slot. The frame's registers or arguments follow it.
     pub slot: SlotPtr,
@@ -155,7 +156,7 @@ impl Vm {
         }
         let called = activation.virtual_frame(index);
         Frame {
-            function: activation.read(described.function).unwrap_or(Value::NIL),
+            function: activation.function(described.function),
             slot,
             origin: activation.root + called.slot as usize,
             end,

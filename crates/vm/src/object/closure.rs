@@ -1,5 +1,7 @@
 //! Closures of Lua functions and of native ones.
 
+use std::ptr::NonNull;
+
 use super::{Prototype, SharedUpvalue, Upvalue};
 use crate::cache::Subject;
 use crate::error::Result;
@@ -25,7 +27,23 @@ pub struct NativeClosure {
     pub function: Value,
 }
 
+impl Closure {
+    pub(crate) fn in_cell(
+        cell: NonNull<u8>,
+        prototype: Gc<Prototype>,
+        upvalues: impl ExactSizeIterator<Item = Gc<Upvalue>>,
+    ) {
+        let header = Header::new(Kind::Closure, 0);
+        let closure = Gc::create(cell, Closure { header, upvalue_count: upvalues.len() as u32, prototype });
+        upvalues.enumerate().for_each(|(index, upvalue)| closure.put_upvalue(index, upvalue));
+    }
+}
+
 impl Gc<Closure> {
+    pub fn is_stand_in(self) -> bool {
+        self.prototype.stand_in == Some(self)
+    }
+
     #[inline(always)]
     pub fn upvalue(self, index: usize) -> Gc<Upvalue> {
         debug_assert!(index < self.upvalue_count as usize);
@@ -78,6 +96,21 @@ impl Vm {
             (true, register) => vm.capture(base + register as usize),
             (false, upvalue) => Ok(parent.upvalue(upvalue as usize)),
         })
+    }
+
+    /// The closure that frames show in the place of any of this prototype's whose allocation was removed. It tells all
+    /// that the prototype does, but its upvalues are nil.
+    pub fn stand_in(&mut self, mut prototype: Gc<Prototype>) -> Result<Gc<Closure>> {
+        if let Some(closure) = prototype.stand_in {
+            return Ok(closure);
+        }
+        let (count, upvalue) = (prototype.captures.len(), self.new_closed_upvalue(Value::NIL)?);
+        let build = |header| Closure { header, upvalue_count: count as u32, prototype };
+        let closure = self.heap.create(Kind::Closure, count * size_of::<Gc<Upvalue>>(), build)?;
+        (0..count).for_each(|index| closure.put_upvalue(index, upvalue));
+        prototype.stand_in = Some(closure);
+        self.heap.barrier(prototype, closure.into());
+        Ok(closure)
     }
 
     #[cold]

@@ -57,6 +57,8 @@ pub struct Prototype {
     /// For each upvalue, whether it is a register of the enclosing function (or an upvalue of it), and which.
     pub captures: Box<[(bool, u8)]>,
     pub shared_upvalues: Box<[SharedUpvalue]>,
+    /// See [`Vm::stand_in`].
+    pub stand_in: Option<Gc<Closure>>,
     pub bytecode: Arc<bytecode::Prototype>,
     /// The bytes of the bytecode, which count as part of this object.
     pub bytecode_bytes: usize,
@@ -143,6 +145,7 @@ impl Vm {
             children,
             captures: bytecode.upvalues.iter().map(|upvalue| (upvalue.in_stack, upvalue.index)).collect(),
             shared_upvalues: vec![SharedUpvalue::UNSET; bytecode.upvalues.len()].into(),
+            stand_in: None,
             bytecode: bytecode.clone(),
             bytecode_bytes,
             site_bytes: 0,

@@ -1,9 +1,11 @@
 //! Upvalues: variables that closures share. An open one points into a stack; a closed one points at its own slot.
 
+use std::ptr::NonNull;
+
 use super::Thread;
 use crate::cache::Subject;
 use crate::error::Result;
-use crate::heap::{Gc, Header, Kind};
+use crate::heap::{Gc, Header, Heap, Kind};
 use crate::slot::{Slot, SlotPtr};
 use crate::state::Vm;
 use crate::value::Value;
@@ -21,6 +23,13 @@ impl Upvalue {
     pub const WATCHED: u8 = 4;
     /// A closure has assigned to the variable.
     pub const ASSIGNED: u8 = 8;
+
+    pub(crate) fn closed_in_cell(cell: NonNull<u8>, value: Value) -> Gc<Upvalue> {
+        let header = Header::new(Kind::Upvalue, 0);
+        let mut upvalue = Gc::create(cell, Upvalue { header, location: SlotPtr::NULL, own: Slot::new(value) });
+        upvalue.location = upvalue.own_slot();
+        upvalue
+    }
 }
 
 impl Gc<Upvalue> {
@@ -53,16 +62,23 @@ impl Thread {
 
 impl Vm {
     pub fn new_closed_upvalue(&mut self, value: Value) -> Result<Gc<Upvalue>> {
-        let build = |header| Upvalue { header, location: SlotPtr::NULL, own: Slot::new(value) };
-        let mut upvalue = self.heap.create(Kind::Upvalue, 0, build)?;
-        upvalue.location = upvalue.own_slot();
-        Ok(upvalue)
+        Ok(Upvalue::closed_in_cell(self.heap.allocate(size_of::<Upvalue>())?, value))
     }
 
     /// The upvalue for a slot of the running thread's stack.
     #[inline(always)]
     pub fn capture(&mut self, location: SlotPtr) -> Result<Gc<Upvalue>> {
-        let mut thread = self.current;
+        self.capture_with(self.current, location, |heap| heap.allocate(size_of::<Upvalue>()))
+    }
+
+    /// The upvalue for a slot of a thread's stack. `allocate` gives its cell, unless it exists already.
+    #[inline(always)]
+    pub fn capture_with<E>(
+        &mut self,
+        mut thread: Gc<Thread>,
+        location: SlotPtr,
+        allocate: impl FnOnce(&mut Heap) -> std::result::Result<NonNull<u8>, E>,
+    ) -> std::result::Result<Gc<Upvalue>, E> {
         let (mut above, mut below) = (None, thread.first_open);
         while let Some(upvalue) = below.filter(|upvalue| upvalue.location >= location) {
             if upvalue.location == location {
@@ -71,7 +87,8 @@ impl Vm {
             (above, below) = (below, upvalue.next_open());
         }
         let own = Slot::new(Value { payload: below.map_or(0, Gc::address) as u64, ..Value::NIL });
-        let upvalue = self.heap.create(Kind::Upvalue, 0, |header| Upvalue { header, location, own })?;
+        let upvalue =
+            Gc::create(allocate(&mut self.heap)?, Upvalue { header: Header::new(Kind::Upvalue, 0), location, own });
         match above {
             Some(mut above) => above.own.payload = upvalue.address() as u64,
             None => thread.first_open = Some(upvalue),

@@ -124,6 +124,7 @@ impl<F: FnMut(&str) -> Result<bool>> Shrinker<'_, F> {
         let original = std::mem::replace(self.node(path), replacement);
         let source = self.program.to_string();
         let is_better = source.len() < self.source.len()
+            && (source.contains("math.randomseed(") || !source.contains("math.random("))
             && Globals::of(&source).is_some_and(|globals| globals.are_within(&self.globals))
             && (self.still_fails)(&source)?;
         if is_better {

@@ -1,0 +1,160 @@
+//! Tables that have not been allocated: making them, and writing them out when they escape.
+
+use gibbous_vm::deopt::{Form, TableForm};
+use gibbous_vm::heap::Kind;
+use gibbous_vm::table::{EMPTY_ARRAY, ShapeId, Table, array_tag_bytes};
+use gibbous_vm::value::Tag;
+
+use super::facts::Fact;
+use super::types::Cell;
+use super::{Builder, Built};
+use crate::helpers::Helper;
+use crate::ir::{Class, Lua, RemovedObject, ValueId, Width};
+use crate::layout::{self, SLOT, TABLE};
+
+/// The fields of a new table whose values are kept as facts. More would push out other facts.
+const MOST_FIELDS_REMEMBERED: usize = 4;
+
+impl RemovedObject {
+    pub(super) fn is_table(&self) -> bool {
+        matches!(self.form, Form::Table(_))
+    }
+
+    pub(super) fn table(&self) -> TableForm {
+        if let Form::Table(form) = self.form { form } else { unreachable!("only a table is asked") }
+    }
+
+    pub(super) fn metatable(&self) -> Lua {
+        self.contents[0]
+    }
+
+    pub(super) fn fields(&mut self) -> &mut [Lua] {
+        let count = self.table().field_count;
+        &mut self.contents[1..=count]
+    }
+
+    pub(super) fn elements(&self) -> &[Lua] {
+        &self.contents[1 + self.table().field_count..]
+    }
+
+    pub(super) fn set_element(&mut self, index: usize, value: Lua) {
+        let first = 1 + self.table().field_count;
+        self.contents[first + index] = value;
+    }
+
+    /// Adds a field, which gives the table `shape`, if it still fits in one cell then.
+    pub(super) fn add_field(&mut self, shape: ShapeId, value: Lua) -> bool {
+        let old = self.table();
+        let (field_count, slot_capacity) = (old.field_count + 1, old.slot_capacity.max(old.field_count + 1));
+        let fits = Table::inline_size(self.elements().len(), slot_capacity).is_some();
+        if fits {
+            self.form = Form::Table(TableForm { shape, field_count, slot_capacity, ..old });
+            self.contents.insert(field_count, value);
+        }
+        fits
+    }
+
+    /// Lengthens the array part to `capacity`, if the table still fits in one cell then.
+    pub(super) fn make_room(&mut self, capacity: usize) -> bool {
+        let form = self.table();
+        let fits = capacity <= self.elements().len() || Table::inline_size(capacity, form.slot_capacity).is_some();
+        if fits && capacity > self.elements().len() {
+            self.contents.resize(1 + form.field_count + capacity, Lua::NIL);
+        }
+        fits
+    }
+
+    /// The border, if it does not depend on tags known only at run time.
+    pub(super) fn length(&self, is_present: impl Fn(Lua) -> bool) -> Option<usize> {
+        let length = self.elements().iter().take_while(|&&value| is_present(value)).count();
+        self.elements()[length..].iter().all(|value| value.is(Tag::Nil)).then_some(length)
+    }
+}
+
+impl Builder<'_> {
+    pub(super) fn new_table(&mut self, elements: usize, fields: usize) -> Built<Lua> {
+        if Table::inline_size(elements, fields).is_none() {
+            let sizes = [self.count(elements), self.count(fields)];
+            return Ok(Lua::new(Tag::Table, self.ask(Helper::NewTable, &sizes)?));
+        }
+        self.make_room_to_remove();
+        let form = TableForm { shape: ShapeId::EMPTY, field_count: 0, slot_capacity: fields, length_hint: 0 };
+        Ok(self.remove(Form::Table(form), vec![Lua::NIL; 1 + elements]))
+    }
+
+    pub(super) fn removed_table(&self, value: Lua) -> Option<&RemovedObject> {
+        self.state.removed(value).filter(|object| object.is_table())
+    }
+
+    pub(super) fn removed_table_mut(&mut self, value: Lua) -> Option<&mut RemovedObject> {
+        self.state.removed_mut(value).filter(|object| object.is_table())
+    }
+
+    pub(super) fn initialize_table(&mut self, allocated: Lua, table: &mut RemovedObject) {
+        let (address, form, capacity) = (allocated.payload, table.table(), table.elements().len());
+        let header = Kind::Table as u64 | u64::from(Table::INLINE_SLOTS | Table::INLINE_ARRAY) << (8 * layout::FLAGS);
+        let (shape, slots) = (self.shape(form.shape), self.add(address, TABLE.into()));
+        let tags = TABLE + form.slot_capacity as i32 * SLOT;
+        let payloads = tags + array_tag_bytes(capacity) as i32;
+        let array = if capacity == 0 {
+            self.count(EMPTY_ARRAY.payloads() as usize)
+        } else {
+            self.add(address, payloads.into())
+        };
+        let (array_capacity, slot_capacity) = (self.count(capacity), self.count(form.slot_capacity));
+        let metatable = if table.metatable().is(Tag::Nil) { ValueId::ZERO } else { table.metatable().payload };
+        let words = [
+            (0, self.bits(header | u64::from(form.shape.0) << (8 * layout::SHAPE), Class::Word)),
+            (layout::METATABLE, metatable),
+            (layout::SLOTS, slots),
+            (layout::ARRAY, array),
+            (
+                layout::ARRAY_CAPACITY,
+                self.count(capacity | form.length_hint << (8 * (layout::LENGTH_HINT - layout::ARRAY_CAPACITY))),
+            ),
+            (layout::SLOT_CAPACITY, slot_capacity),
+        ];
+        words.into_iter().for_each(|(offset, word)| self.store_field(address, offset, Width::Word, word));
+        for (index, &value) in table.fields().iter().enumerate() {
+            self.initialize_slot(address, TABLE + index as i32 * SLOT, value);
+        }
+        if capacity > 0 {
+            // The known tags are written a word at a time. They run backward from the payloads.
+            let mut bytes = vec![0; array_tag_bytes(capacity)];
+            bytes
+                .iter_mut()
+                .rev()
+                .zip(table.elements())
+                .for_each(|(byte, value)| *byte = value.known_tag().unwrap_or(Tag::Nil) as u8);
+            for (index, &word) in bytes.as_chunks().0.iter().enumerate() {
+                let word = self.bits(u64::from_le_bytes(word), Class::Word);
+                self.store_field(address, tags + 8 * index as i32, Width::Word, word);
+            }
+            for (index, &value) in table.elements().iter().enumerate() {
+                let key = self.count(index + 1);
+                self.store_over(Cell::Element(array, key), value, value.known_tag().map(ValueId::of_tag));
+            }
+        }
+        let facts = [Fact::Shape, Fact::Metatable, Fact::Slots, Fact::SlotCapacity, Fact::Array, Fact::ArrayCapacity];
+        for (fact, word) in facts.into_iter().zip([shape, metatable, slots, slot_capacity, array, array_capacity]) {
+            self.learn_word(fact(address), word);
+        }
+        for index in 0..form.field_count.min(MOST_FIELDS_REMEMBERED) {
+            self.learn(Fact::Field(address, self.vm.shapes[form.shape].keys()[index]), table.fields()[index]);
+        }
+        // Nothing watches a new metatable, so it might make its owners weak.
+        while let Some(owner) =
+            self.state.objects.iter().find(|owner| owner.is_table() && owner.metatable() == allocated)
+        {
+            self.escape(owner.value());
+        }
+    }
+
+    /// Fills a slot that has held nothing, clearing its flags.
+    pub(super) fn initialize_slot(&mut self, pointer: ValueId, offset: i32, value: Lua) {
+        let tag = value.known_tag().unwrap_or(Tag::Nil);
+        let last_half = self.count((tag as usize) << (8 * (layout::SLOT_TAG - layout::SLOT_KEY_TAG)));
+        self.store_field(pointer, offset + layout::SLOT_KEY_TAG, Width::Half, last_half);
+        self.store_over(Cell::Slot(pointer, offset), value, Some(ValueId::of_tag(tag)));
+    }
+}
