@@ -5,6 +5,7 @@
 
 pub mod chunk;
 mod chunk_id;
+pub mod flow;
 mod instruction;
 mod lines;
 mod listing;

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU8, Ordering};
 use gibbous_bytecode::OpCode;
 
 use crate::api::Call;
+use crate::cache::Site;
 use crate::call::Resumption;
 use crate::call::builtin::{HIDDEN, HOOK};
 use crate::error::{Result, Throw};
@@ -74,7 +75,19 @@ impl Hooks {
     pub const RETURN: u8 = 2;
     pub const LINE: u8 = 4;
     pub const COUNT: u8 = 8;
+    /// The debugger hears of the thread's next instruction.
+    const TRACED: u8 = 128;
 
+    /// The events that the hook wants.
+    pub fn events(&self) -> u8 {
+        self.mask() & !Hooks::TRACED
+    }
+
+    pub(crate) fn is_traced(&self) -> bool {
+        self.mask() & Hooks::TRACED != 0
+    }
+
+    /// Zero unless the thread must run in the interpreter.
     #[inline(always)]
     pub fn mask(&self) -> u8 {
         self.mask.load(Ordering::Relaxed)
@@ -83,9 +96,9 @@ impl Hooks {
     /// Counts an ordinary instruction if that is all there is to do for it. Returns whether it was.
     #[inline(always)]
     pub(crate) fn count_quietly(&mut self, op: OpCode) -> bool {
-        let is_ordinary =
-            !matches!(op, OpCode::ExtraArg | OpCode::VarargPrep | OpCode::TForCall | OpCode::TForLoop | OpCode::Jmp);
-        let is_quiet = self.mask() & (Hooks::LINE | Hooks::COUNT) == Hooks::COUNT
+        use OpCode::*;
+        let is_ordinary = !matches!(op, ExtraArg | VarargPrep | TForCall | TForLoop | Jmp | Site::TRAP);
+        let is_quiet = self.mask() & (Hooks::LINE | Hooks::COUNT | Hooks::TRACED) == Hooks::COUNT
             && self.remaining > 1
             && is_ordinary
             && !self.resumes_instruction;
@@ -96,7 +109,7 @@ impl Hooks {
     /// A new thread gets its creator's hook, but not a Lua function that the debug library attached to it.
     pub(crate) fn inherited(&self) -> Hooks {
         let value = if self.value.tag.is_collectable() { Value::NIL } else { self.value };
-        let mask = AtomicU8::new(self.mask());
+        let mask = AtomicU8::new(self.events());
         Hooks { mask, count: self.count, remaining: self.count, function: self.function, value, ..Hooks::default() }
     }
 }
@@ -106,13 +119,29 @@ impl Gc<Thread> {
     pub fn set_hook(mut self, function: Option<HookFunction>, mask: u8, count: u32) {
         self.hooks.function = function.filter(|_| mask != 0);
         (self.hooks.count, self.hooks.remaining) = (count, count);
-        self.hooks.mask.store(if function.is_some() { mask } else { 0 }, Ordering::SeqCst);
+        let events = if function.is_some() { mask & !Hooks::TRACED } else { 0 };
+        self.hooks.mask.store(events | self.hooks.mask() & Hooks::TRACED, Ordering::SeqCst);
+        self.request_review();
+    }
+
+    /// Returns whether the thread was traced before.
+    pub(crate) fn set_traced(self, is_traced: bool) -> bool {
+        let before = if is_traced {
+            self.request_review();
+            self.hooks.mask.fetch_or(Hooks::TRACED, Ordering::SeqCst)
+        } else {
+            self.hooks.mask.fetch_and(!Hooks::TRACED, Ordering::SeqCst)
+        };
+        before & Hooks::TRACED != 0
+    }
+
+    fn request_review(self) {
         Gc::<Vm>::from_address(self.vm as usize).heap.poll.request(Poll::REVIEW_FRAMES);
     }
 }
 
 /// PUC Lua runs some instructions as part of the one before, where hooks do not see them.
-fn is_traced(bytecode: &gibbous_bytecode::Prototype, pc: usize) -> bool {
+pub(crate) fn is_traced(bytecode: &gibbous_bytecode::Prototype, pc: usize) -> bool {
     match bytecode.code[pc].opcode() {
         OpCode::VarargPrep | OpCode::TForLoop => false,
         OpCode::Jmp => pc == 0 || !bytecode.code[pc - 1].opcode().is_test(),

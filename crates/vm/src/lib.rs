@@ -11,6 +11,8 @@ pub mod cache;
 pub mod call;
 mod collector;
 #[doc(hidden)]
+pub mod debugging;
+#[doc(hidden)]
 pub mod deopt;
 mod error;
 #[doc(hidden)]

@@ -40,9 +40,13 @@ struct Target {
 impl Target {
     fn stop(&mut self, reason: Stop) {
         self.reason.get_or_insert(reason);
+        self.request(Poll::ABORT);
+    }
+
+    fn request(&self, bits: u32) {
         // SAFETY: a state never moves, and takes its address back under the lock before it is freed.
         if let Some(poll) = unsafe { (self.poll as *const Poll).as_ref() } {
-            poll.request(Poll::ABORT);
+            poll.request(bits);
         }
     }
 }
@@ -54,6 +58,11 @@ pub struct StopSwitch(Arc<Mutex<Target>>);
 impl StopSwitch {
     pub fn stop(&self, reason: Stop) {
         lock(&self.0).stop(reason);
+    }
+
+    /// Sets bits of the state's poll word.
+    pub fn request(&self, bits: u32) {
+        lock(&self.0).request(bits);
     }
 
     fn key(&self, deadline: Instant) -> (Instant, usize) {

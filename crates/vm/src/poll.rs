@@ -24,6 +24,10 @@ impl Poll {
     pub const OVERDRAWN: u32 = 16;
     /// A profiler's ticks are waiting for the stack to be walked.
     pub const SAMPLE: u32 = 128;
+    /// The debugger has something to do.
+    pub const DEBUGGER: u32 = 256;
+    /// The debugger wants to hear of every instruction. The bit stays set until it does not.
+    pub const TRACE: u32 = 512;
 
     #[inline(always)]
     pub fn pending(&self) -> u32 {
@@ -72,6 +76,9 @@ impl Vm {
         }
         if self.heap.poll.take(Poll::FINALIZE) {
             self.run_finalizers()?;
+        }
+        if self.heap.poll.pending() & (Poll::DEBUGGER | Poll::TRACE) != 0 {
+            self.serve_debugger()?;
         }
         if self.heap.poll.take(Poll::REVIEW_FRAMES) {
             self.review_frames()?;

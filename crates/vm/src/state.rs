@@ -9,6 +9,7 @@ use crate::call::StepOperands;
 use crate::call::builtin::CFunction;
 use crate::call::{Foreign, Step};
 use crate::collector::Collector;
+use crate::debugging::Debugging;
 use crate::error::Result;
 use crate::heap::{Allocator, Gc, Heap};
 use crate::limits::Limits;
@@ -86,6 +87,7 @@ pub struct Vm {
     /// The values that the host's handles keep alive.
     pub roots: Vec<Value>,
     pub(crate) limits: Limits,
+    pub(crate) debugging: Debugging,
     pub allows_binary_chunks: bool,
     pub options: Options,
     pub counters: Counters,
@@ -136,6 +138,7 @@ impl Vm {
             host: Host::default(),
             roots: Vec::new(),
             limits: Limits::default(),
+            debugging: Debugging::default(),
             allows_binary_chunks: !options.sandbox,
             random: fastrand::Rng::with_seed(options.seed),
             options,

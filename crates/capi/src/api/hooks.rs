@@ -72,7 +72,7 @@ extern "C" fn lua_gethook(state: State) -> usize {
 
 #[unsafe(no_mangle)]
 extern "C" fn lua_gethookmask(state: State) -> c_int {
-    state.thread().hooks.mask().into()
+    state.thread().hooks.events().into()
 }
 
 #[unsafe(no_mangle)]

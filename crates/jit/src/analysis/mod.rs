@@ -3,14 +3,13 @@
 #![forbid(unsafe_code)]
 
 mod registers;
-mod statements;
 
 use gibbous_bytecode::OpCode;
+pub use gibbous_bytecode::flow::{Statements, successors};
 use gibbous_vm::object::Prototype;
 use gibbous_vm::value::Tag;
-pub use registers::{Registers, successors};
+pub use registers::Registers;
 use registers::{reads, writes};
-pub use statements::Statements;
 
 /// A place in a function: twice the number of an instruction, or one more for the head of the `for` loop that the
 /// instruction prepares. The head of a generic loop calls the iterator, so that every loop is entered at its top.

@@ -3,7 +3,6 @@
 use std::ops::{BitAnd, BitOr, Range, Sub};
 
 use gibbous_bytecode::{Instruction, OpCode};
-use smallvec::{SmallVec, smallvec};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Registers([u128; 2]);
@@ -118,22 +117,5 @@ pub fn writes(instruction: Instruction) -> Registers {
         TForCall => Registers::from(a + 4),
         TForLoop => Registers::one(a + 2),
         _ => Registers::one(a),
-    }
-}
-
-/// The instructions that can run next. An arithmetic instruction includes the fallback that follows it.
-pub fn successors(code: &[Instruction], pc: usize) -> SmallVec<[usize; 2]> {
-    use OpCode::*;
-    let instruction = code[pc];
-    match instruction.opcode() {
-        Return | Return0 | Return1 => smallvec![],
-        Jmp => smallvec![(pc + 1).wrapping_add_signed(instruction.sj() as isize)],
-        ForPrep => smallvec![pc + 1, pc + instruction.bx() + 2],
-        TForPrep => smallvec![pc + instruction.bx() + 1],
-        ForLoop | TForLoop => smallvec![pc + 1, pc + 1 - instruction.bx()],
-        LFalseSkip => smallvec![pc + 2],
-        op if op.is_test() => smallvec![pc + 1, pc + 2],
-        _ if code.get(pc + 1).is_some_and(|next| next.opcode().is_metamethod_fallback()) => smallvec![pc + 2],
-        _ => smallvec![pc + 1],
     }
 }

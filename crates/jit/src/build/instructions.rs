@@ -3,6 +3,7 @@
 use gibbous_bytecode::number::ArithOp;
 use gibbous_bytecode::{Instruction, OpCode};
 use gibbous_vm::cache::Site;
+use gibbous_vm::deopt::Reason;
 use gibbous_vm::semantics::Event;
 use gibbous_vm::value::{Tag, TagSet};
 
@@ -37,6 +38,7 @@ impl Builder<'_> {
         let (a, b, c) = (instruction.a(), instruction.b(), instruction.c());
         let next = successors(&self.function().prototype.bytecode.code, pc).first().copied().unwrap_or(pc);
         let result = match site.op {
+            Site::TRAP => return Err(self.leave(Reason::Unreached)),
             Move => self.register(b),
             LoadK => self.constant(site.constant()),
             LFalseSkip => Lua::boolean(false),

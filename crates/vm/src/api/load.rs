@@ -92,7 +92,7 @@ impl Read for StandardInput {
 }
 
 /// Text keeps the newline of a skipped first line, so that its lines keep their numbers.
-fn without_preamble(contents: &[u8]) -> &[u8] {
+pub fn without_preamble(contents: &[u8]) -> &[u8] {
     let contents = contents.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(contents);
     if !contents.starts_with(b"#") {
         return contents;

@@ -28,6 +28,8 @@ pub use buffer::Buffer;
 pub use collector::CollectorParameter;
 pub use debug::{Frame, Hook};
 pub use load::Loaded;
+#[doc(hidden)]
+pub use load::without_preamble;
 pub use settings::Settings;
 pub(crate) use state::Host;
 pub use state::{Interrupter, State, standard_warnings};

@@ -152,6 +152,7 @@ impl Call {
             self.vm().shut_down();
         }
         last_words(self);
+        crate::debugging::Debuggee(self).report_exit(code);
         std::process::exit(code)
     }
 

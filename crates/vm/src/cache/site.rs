@@ -54,6 +54,18 @@ impl Site {
     pub const CAUGHT: u8 = 128;
     /// Lists this long and longer share a bit.
     pub const MANY_VALUES: usize = 14;
+    /// The opcode of a site at which a debugger is called. No instruction is decoded to it.
+    pub const TRAP: OpCode = OpCode::LoadKX;
+
+    /// The opcode of an instruction's site. Several that differ only in how they spell a constant become one.
+    pub fn operation(instruction: Instruction) -> OpCode {
+        use OpCode::*;
+        match instruction.opcode() {
+            LoadI | LoadF | LoadKX | LoadFalse | LoadTrue => LoadK,
+            AddI => AddK,
+            op => op,
+        }
+    }
 
     #[inline(always)]
     pub fn has(&self, flag: u8) -> bool {
@@ -166,7 +178,7 @@ fn distance(instructions: i32) -> u32 {
     (instructions * size_of::<Site>() as i32) as u32
 }
 
-/// Decodes the instruction at `pc`. Several opcodes that differ only in how they spell a constant become one.
+/// Decodes the instruction at `pc`.
 fn decode(prototype: &Prototype, pc: usize, loop_heat: u16) -> Site {
     use OpCode::*;
     let code = &prototype.bytecode.code;
@@ -175,7 +187,7 @@ fn decode(prototype: &Prototype, pc: usize, loop_heat: u16) -> Site {
     let following = code.get(pc + 1).copied().unwrap_or(Instruction(0));
     let constant = |index: usize| prototype.constants[index];
     let mut site = Site {
-        op: instruction.opcode(),
+        op: Site::operation(instruction),
         flags: u8::from(instruction.k()),
         a: offset(a),
         b: offset(b),
@@ -186,10 +198,7 @@ fn decode(prototype: &Prototype, pc: usize, loop_heat: u16) -> Site {
         data: 0,
         cache: None,
     };
-    let mut load = |value| {
-        site.op = LoadK;
-        site.set_constant(value);
-    };
+    let mut load = |value| site.set_constant(value);
     match instruction.opcode() {
         LoadI => load(Value::integer(instruction.sbx().into())),
         LoadF => load(Value::float(instruction.sbx().into())),
@@ -213,10 +222,7 @@ fn decode(prototype: &Prototype, pc: usize, loop_heat: u16) -> Site {
             let fields = if b == 0 { 0 } else { 1usize << (b - 1).min(16) };
             (site.b, site.c) = (fields.min(u16::MAX.into()) as u16, elements.min(u16::MAX.into()) as u16);
         }
-        AddI | ShrI | ShlI => {
-            site.op = if site.op == AddI { AddK } else { site.op };
-            site.set_constant(Value::integer(instruction.sc().into()));
-        }
+        AddI | ShrI | ShlI => site.set_constant(Value::integer(instruction.sc().into())),
         AddK | SubK | MulK | ModK | PowK | DivK | IDivK | BAndK | BOrK | BXorK => site.set_constant(constant(c)),
         MmBinI => site.set_constant(Value::integer(instruction.sb().into())),
         MmBinK | EqK => site.set_constant(constant(b)),

@@ -22,7 +22,10 @@ pub struct Checkpoint {
 impl Vm {
     /// Finds the error's catcher within the run, and gives the step that follows. Fails if the error leaves the run.
     #[cold]
-    pub(super) fn unwind(&mut self, entry: Entry, throw: Throw) -> Result<Result<Step>> {
+    pub(super) fn unwind(&mut self, entry: Entry, mut throw: Throw) -> Result<Result<Step>> {
+        if self.debugging.errors != Default::default() {
+            throw = self.report_error(throw);
+        }
         let thread = self.current;
         let floor = entry.position.filter(|_| thread == entry.thread).unwrap_or(0);
         let mut counted = 0;

@@ -112,6 +112,8 @@ pub struct Collector {
     finalizable: Generations<Value>,
     to_finalize: VecDeque<Value>,
     pub(crate) capturing_threads: Generations<Gc<Thread>>,
+    /// The coroutines of a state that has a debugger, in the order of their numbers.
+    pub(crate) numbered_threads: Generations<(crate::debugging::ThreadId, Gc<Thread>)>,
     pub(crate) destructible: Generations<Gc<Userdata>>,
 }
 
@@ -138,6 +140,7 @@ impl Default for Collector {
             finalizable: Generations::default(),
             to_finalize: VecDeque::new(),
             capturing_threads: Generations::default(),
+            numbered_threads: Generations::default(),
             destructible: Generations::default(),
         }
     }
@@ -329,6 +332,7 @@ impl Vm {
         (self.heap.epoch, self.heap.marked) = (3 - self.heap.epoch, 0);
         let collector = &mut self.collector;
         (collector.finalizable.old, collector.capturing_threads.old, collector.destructible.old) = (0, 0, 0);
+        collector.numbered_threads.old = 0;
         (collector.phase, collector.has_deferred_finalizers) = (Phase::Marking, false);
         self.mark_roots();
     }

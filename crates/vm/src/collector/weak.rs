@@ -152,6 +152,7 @@ impl Vm {
         for thread in self.collector.capturing_threads.sweep(|thread| self.heap.is_marked(thread.object())) {
             self.abandon_upvalues(thread);
         }
+        self.collector.numbered_threads.sweep(|(_, thread)| self.heap.is_marked(thread.object()));
         self.collector
             .destructible
             .sweep(|userdata| self.heap.is_marked(userdata.object()))

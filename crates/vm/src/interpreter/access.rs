@@ -129,7 +129,7 @@ impl Cursor {
     /// The table and the key of a load or a store.
     fn object_and_key(self) -> (Value, Value) {
         let (name, integer) = (|| self.site.key().into(), Value::integer(self.site.data as i64));
-        match self.site.op {
+        match self.op() {
             OpCode::GetTabUp => (self.upvalue(self.site.b), name()),
             OpCode::SelfOp if self.site.data == 0 => (self.b(), self.c_or_constant()),
             OpCode::GetField | OpCode::SelfOp => (self.b(), name()),
@@ -178,7 +178,7 @@ fn load_keyed(vm: &mut Vm, mut at: Cursor, object: Value, key: Value) -> Option<
 
 fn index(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
     let (object, key) = at.object_and_key();
-    if at.site.op == OpCode::SelfOp {
+    if at.op() == OpCode::SelfOp {
         at.site.second.insert(object.tag);
         (at.a() + 1).set(object);
     }
@@ -188,7 +188,7 @@ fn index(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
 }
 
 fn store_field(vm: &mut Vm, at: Cursor) -> Result<Step> {
-    let object = if at.site.op == OpCode::SetField { at.a().get() } else { at.upvalue(at.site.a) };
+    let object = if at.op() == OpCode::SetField { at.a().get() } else { at.upvalue(at.site.a) };
     let value = at.c_or_constant();
     if vm.retrying(|vm| vm.cached_store(at.site, object, value))? {
         vm.go_on_at(at.site.next())
@@ -229,7 +229,7 @@ fn store_keyed(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
 /// A store that follows `__newindex`, or fails.
 fn assign(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
     let (object, key) = at.object_and_key();
-    let is_name = matches!(at.site.op, OpCode::SetField | OpCode::SetTabUp);
+    let is_name = matches!(at.op(), OpCode::SetField | OpCode::SetTabUp);
     at.site.flags |= Site::INHERITED | Site::HANDLED;
     vm.record_metatable(at.site, vm.metatable_of(object));
     let outcome: Outcome = vm.retrying(|vm| vm.assign(object, key, at.c_or_constant(), is_name))?;

@@ -167,14 +167,14 @@ pub(super) fn tail_call(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
 fn return_slowly(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
     use gibbous_bytecode::OpCode::{Return0, Return1};
     let mut thread = vm.current;
-    let count = match at.site.op {
+    let count = match at.op() {
         Return0 => 0,
         Return1 => 1,
         _ if at.site.b == 0 => at.a().until(thread.top).count(),
         _ => at.site.b as usize - 1,
     };
     thread.top = at.a() + count;
-    if !matches!(at.site.op, Return0 | Return1) && at.site.has(Site::K) {
+    if !matches!(at.op(), Return0 | Return1) && at.site.has(Site::K) {
         vm.close_upvalues(thread, at.base);
         if let Some(variable) = vm.next_to_close(at.base) {
             return call_close_method(vm, at.site, variable, count);

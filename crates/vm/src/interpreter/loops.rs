@@ -203,7 +203,8 @@ fn prepare_closing_loop(vm: &mut Vm, at: Cursor) -> Result<Step> {
 fn call_iterator(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
     let (function, mut closing) = (at.a(), at.a() - 1);
     let (iterator, subject, control) = ((function - 4).get(), (function - 3).get(), (function - 2).get());
-    let (was_linked, is_hooked) = (iterator.payload == at.site.data, vm.current.hooks.mask() != 0);
+    let was_linked = iterator.payload == at.site.data;
+    let is_hooked = vm.current.hooks.mask() != 0 || at.site.op == Site::TRAP;
     if !was_linked {
         vm.record_target(at.site, iterator);
     }

@@ -13,7 +13,7 @@ use gibbous_bytecode::OpCode;
 use gibbous_bytecode::number::ArithOp;
 pub use loops::{UNKNOWN_POSITION, integer_limit, last_index};
 
-use crate::cache::SitePtr;
+use crate::cache::{Site, SitePtr};
 use crate::call::Step;
 use crate::error::Result;
 use crate::frame::Link;
@@ -52,6 +52,18 @@ impl Cursor {
     #[inline(always)]
     fn save(self, vm: &mut Vm) {
         (vm.current.base, vm.current.site) = (self.base, self.site);
+    }
+
+    /// The instruction's opcode, even if a trap has taken its place.
+    #[inline(always)]
+    fn op(self) -> OpCode {
+        if self.site.op == Site::TRAP { self.trapped_op() } else { self.site.op }
+    }
+
+    #[cold]
+    fn trapped_op(self) -> OpCode {
+        let prototype = self.closure().prototype;
+        Site::operation(prototype.bytecode.code[prototype.pc_of(self.site)])
     }
 
     #[inline(always)]
@@ -134,12 +146,20 @@ fn dispatch<const HOOKED: bool, const SAMPLED: bool>(vm: &mut Vm) -> Result<Step
             vm.sample_instruction(previous);
         }
         previous = at.site;
-        if HOOKED && !vm.current.hooks.count_quietly(at.site.op) {
+        let mut op = at.site.op;
+        if HOOKED && !vm.current.hooks.count_quietly(op) {
             at.save(vm);
+            if vm.current.hooks.mask() == 0 && op != Site::TRAP {
+                return Ok(Step::Interpret);
+            }
             vm.trace_instruction()?;
+            if at.site.op == Site::TRAP || vm.current.hooks.is_traced() {
+                vm.report_instruction()?;
+            }
             at = Cursor::of(vm);
+            op = at.op();
         }
-        let flow = match at.site.op {
+        let flow = match op {
             OpCode::Move => at.produce(at.b(), 1),
             OpCode::LoadK => at.produce(at.site.constant(), 1),
             OpCode::LFalseSkip => at.produce(Value::boolean(false), 2),
@@ -214,7 +234,8 @@ fn dispatch<const HOOKED: bool, const SAMPLED: bool>(vm: &mut Vm) -> Result<Step
             OpCode::Vararg => Flow::Slow(calls::spread_varargs),
             OpCode::VarargPrep => Flow::Slow(calls::prepare_varargs),
             OpCode::ExtraArg => at.advance(1),
-            OpCode::LoadI | OpCode::LoadF | OpCode::LoadKX | OpCode::LoadFalse | OpCode::LoadTrue | OpCode::AddI => {
+            Site::TRAP => Flow::Slow(|vm, _| dispatch::<true, true>(vm)),
+            OpCode::LoadI | OpCode::LoadF | OpCode::LoadFalse | OpCode::LoadTrue | OpCode::AddI => {
                 unreachable!("decoded as another opcode")
             }
         };

@@ -188,7 +188,7 @@ impl Vm {
         use OpCode::*;
         let mut at = Cursor { base: self.current.base, site };
         self.current.site = site;
-        match site.op {
+        match at.op() {
             GetTabUp | GetTable | GetI | GetField | SelfOp | Unm | BNot | Len => at.load(result),
             MmBin | MmBinI | MmBinK => {
                 at.base.at_byte(site.offset(-1).a).set(result);
@@ -201,6 +201,7 @@ impl Vm {
             }
             Close | Return => {
                 self.current.top = at.a() + remaining;
+                self.debugging.repeats_instruction = site.op == Site::TRAP;
                 let has_yielded = self.current.position(at.base) < self.current.hooks.yielded_below;
                 self.current.hooks.resumes_instruction = self.current.hooks.mask() != 0 && !has_yielded;
                 Flow::Continue
@@ -250,7 +251,7 @@ fn unary_metamethod(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
     let operand = at.b();
     at.site.flags |= Site::INHERITED;
     vm.record_metatable(at.site, vm.metatable_of(operand));
-    let outcome = match at.site.op {
+    let outcome = match at.op() {
         OpCode::Unm => vm.arithmetic(ArithOp::Unm, operand, operand),
         OpCode::BNot => vm.arithmetic(ArithOp::BNot, operand, operand),
         _ => vm.length(operand),
@@ -259,13 +260,13 @@ fn unary_metamethod(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
 }
 
 fn compare_slowly(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
-    let (left, right) = match at.site.op {
+    let (left, right) = match at.op() {
         OpCode::Eq | OpCode::Lt | OpCode::Le => (at.a().get(), at.b()),
         OpCode::LtI | OpCode::LeI => (at.a().get(), at.site.constant()),
         _ => (at.site.constant(), at.a().get()),
     };
     at.record_operands(left.tag, right.tag);
-    let (event, outcome) = match at.site.op {
+    let (event, outcome) = match at.op() {
         OpCode::Eq => {
             at.site.flags |= Site::INHERITED;
             (Event::Eq, vm.equals(left, right))

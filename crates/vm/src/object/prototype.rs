@@ -101,6 +101,7 @@ impl Vm {
     pub fn load_prototype(&mut self, bytecode: &Arc<bytecode::Prototype>, environment: Value) -> Result<Gc<Closure>> {
         let prototype = self.new_prototype(bytecode, &mut HashMap::default())?;
         self.notice(|| Event::Loaded(&prototype));
+        self.note_new_chunk(bytecode);
         self.new_closure(prototype, |vm, index| {
             vm.new_closed_upvalue(if index == 0 { environment } else { Value::NIL })
         })

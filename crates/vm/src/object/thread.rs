@@ -104,7 +104,7 @@ impl Vm {
         let (vm, reviewed) = (std::ptr::from_mut(self), self.invalidation_count);
         let extra_space = if is_first { std::ptr::null_mut() } else { self.main.extra_space };
         let hooks = if is_first { Hooks::default() } else { self.current.hooks.inherited() };
-        self.heap.create(Kind::Thread, 0, |header| Thread {
+        let thread = self.heap.create(Kind::Thread, 0, |header| Thread {
             header,
             reviewed,
             extra_space,
@@ -126,6 +126,8 @@ impl Vm {
             status: Status::Normal,
             resumption: Resumption::Return,
             hooks,
-        })
+        })?;
+        self.note_new_thread(thread);
+        Ok(thread)
     }
 }

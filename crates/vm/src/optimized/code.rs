@@ -182,6 +182,17 @@ impl Vm {
         }
     }
 
+    /// Invalidates the code that has any of some functions in it. That does not count against compiling it again.
+    pub(crate) fn invalidate_without_blame(&mut self, is_affected: impl Fn(Gc<Prototype>) -> bool) {
+        let runnable = self.codes.by_address.values().filter(|code| code.validity != Validity::Invalid);
+        let affected = runnable.filter(|code| code.functions.iter().any(|function| is_affected(function.prototype)));
+        for code in affected.map(|code| pointer_to(code)).collect::<Vec<_>>() {
+            let (mut prototype, setbacks) = (code.prototype, code.prototype.tiering.setbacks);
+            self.invalidate_code(code);
+            prototype.tiering.setbacks = setbacks;
+        }
+    }
+
     /// At the end of a full marking, invalidates code that mentions dead objects, and frees code that nothing runs.
     pub(crate) fn sweep_code(&mut self) {
         let all: Vec<_> = self.codes.by_address.values().map(|code| pointer_to(code)).collect();

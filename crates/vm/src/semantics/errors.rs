@@ -66,7 +66,7 @@ impl Vm {
 
     /// Raises `value`.
     pub fn raise(&mut self, value: Value) -> Throw {
-        self.error_value = value;
+        (self.error_value, self.debugging.has_seen_error) = (value, false);
         if value.is_identical(self.names.out_of_memory.into()) { Throw::Memory } else { Throw::Error }
     }
 

@@ -1,8 +1,26 @@
-//! Statements, for sequence points: runs of instructions on one line, and which can follow which.
+//! What can follow what: instructions, and statements, which are runs of instructions on one line. Sequence points and
+//! the debugger's steps both take their successors from here.
 
-use gibbous_bytecode::{OpCode, Prototype};
+use smallvec::{SmallVec, smallvec};
 
-use super::successors;
+use crate::{Instruction, OpCode, Prototype};
+
+/// The instructions that can run next. An arithmetic instruction includes the fallback that follows it.
+pub fn successors(code: &[Instruction], pc: usize) -> SmallVec<[usize; 2]> {
+    use OpCode::*;
+    let instruction = code[pc];
+    match instruction.opcode() {
+        Return | Return0 | Return1 => smallvec![],
+        Jmp => smallvec![(pc + 1).wrapping_add_signed(instruction.sj() as isize)],
+        ForPrep => smallvec![pc + 1, pc + instruction.bx() + 2],
+        TForPrep => smallvec![pc + instruction.bx() + 1],
+        ForLoop | TForLoop => smallvec![pc + 1, pc + 1 - instruction.bx()],
+        LFalseSkip => smallvec![pc + 2],
+        op if op.is_test() => smallvec![pc + 1, pc + 2],
+        _ if code.get(pc + 1).is_some_and(|next| next.opcode().is_metamethod_fallback()) => smallvec![pc + 2],
+        _ => smallvec![pc + 1],
+    }
+}
 
 pub struct Statements {
     /// Each instruction's line. Empty for a stripped function, which has no statements.
@@ -26,9 +44,18 @@ impl Statements {
     pub fn after(&mut self, prototype: &Prototype, start: u32) -> (Vec<u32>, bool) {
         /// A program written on one line must not make this quadratic.
         const LONGEST_STATEMENT: usize = 256;
+        self.search(prototype, start, LONGEST_STATEMENT)
+    }
+
+    /// The same instructions, however long the line is.
+    pub fn all_after(&mut self, prototype: &Prototype, start: u32) -> Vec<u32> {
+        self.search(prototype, start, usize::MAX).0
+    }
+
+    fn search(&mut self, prototype: &Prototype, start: u32, limit: usize) -> (Vec<u32>, bool) {
         let (mut found, mut closes, mut work) = (Vec::new(), false, vec![start as usize]);
         self.searches += 1;
-        for _ in 0..LONGEST_STATEMENT {
+        for _ in 0..limit {
             let Some(pc) = work.pop() else { break };
             let instruction = prototype.code[pc];
             closes |=

@@ -1,0 +1,62 @@
+//! Traps. Setting one replaces a site's opcode and nothing else, so the site keeps its feedback, and the bytecode still
+//! says what it was.
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use gibbous_bytecode::{OpCode, Prototype};
+
+use super::Debuggee;
+use crate::cache::Site;
+use crate::error::Result;
+
+/// An instruction of a function. Two loads of one text are different functions.
+#[derive(Clone)]
+pub struct Location {
+    pub function: Arc<Prototype>,
+    pub pc: usize,
+}
+
+/// Whether an instruction is run for itself, and not as a part of the one before.
+pub fn can_trap(function: &Prototype, pc: usize) -> bool {
+    let op = function.code[pc].opcode();
+    crate::hooks::is_traced(function, pc) && op != OpCode::ExtraArg && !op.is_metamethod_fallback()
+}
+
+impl Debuggee<'_> {
+    /// The bytecode of every function that has been loaded and not yet collected.
+    pub fn functions(self) -> Vec<Arc<Prototype>> {
+        self.0.vm().prototypes.iter().map(|prototype| prototype.bytecode.clone()).collect()
+    }
+
+    /// Replaces all traps. Code is invalidated only if it has a function whose traps change.
+    pub fn set_traps<'a>(self, locations: impl IntoIterator<Item = &'a Location>) -> Result<()> {
+        let vm = self.0.vm();
+        let mut wanted: HashMap<*const Prototype, HashSet<usize>> = HashMap::default();
+        for location in locations.into_iter().filter(|location| can_trap(&location.function, location.pc)) {
+            wanted.entry(Arc::as_ptr(&location.function)).or_default().insert(location.pc);
+        }
+        let (before, mut changed) = (std::mem::take(&mut vm.debugging.trapped), HashSet::default());
+        let mut outcome = Ok(());
+        for mut prototype in vm.prototypes.clone() {
+            let traps = wanted.get(&Arc::as_ptr(&prototype.bytecode));
+            if traps.is_some() {
+                outcome = outcome.and(vm.prepare_sites(prototype));
+                vm.debugging.trapped.insert(prototype.address());
+            } else if !before.contains(&prototype.address()) {
+                continue;
+            }
+            for pc in 0..prototype.sites.len() {
+                let is_trapped = traps.is_some_and(|traps| traps.contains(&pc));
+                let op = if is_trapped { Site::TRAP } else { Site::operation(prototype.bytecode.code[pc]) };
+                if std::mem::replace(&mut prototype.sites[pc].op, op) != op {
+                    changed.insert(prototype);
+                }
+            }
+        }
+        if !changed.is_empty() {
+            vm.invalidate_without_blame(|function| changed.contains(&function));
+        }
+        outcome
+    }
+}
