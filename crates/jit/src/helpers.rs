@@ -184,7 +184,8 @@ helpers! {
     RawEqual Pure fn(_, left_tag: Tag, left: u64, right_tag: Tag, right: u64) -> u64 {
         u64::from(Value { tag: left_tag, payload: left }.raw_equals(Value { tag: right_tag, payload: right }))
     }
-    Order Pure fn(_, is_strict: bool, left_tag: Tag, left: u64, right_tag: Tag, right: u64) -> u64 {
+    /// It depends on the locale.
+    Order Reads fn(_, is_strict: bool, left_tag: Tag, left: u64, right_tag: Tag, right: u64) -> u64 {
         let comparison = if is_strict { Comparison::Less } else { Comparison::LessOrEqual };
         comparison.of_primitives(Value { tag: left_tag, payload: left }, Value { tag: right_tag, payload: right }).map_or(DECLINED, u64::from)
     }

@@ -16,9 +16,9 @@ local function heat(name, action)
   end
   local total = 0
   local function visit(i)
-    if i == 900 then action(get_offset, get_other) end
+    if i == 4900 then action(get_offset, get_other) end
   end
-  for i = 1, 1000 do total = total + outer(i, visit) end
+  for i = 1, 5000 do total = total + outer(i, visit) end
   print(name, total)
 end
 
@@ -50,8 +50,8 @@ end)
 local function describe(value) return #value end
 local lengths = 0
 debug.setmetatable(0, { __len = function() return 1 end })
-for i = 1, 1000 do
-  if i == 900 then debug.setmetatable(0, { __len = function() return 100 end }) end
+for i = 1, 5000 do
+  if i == 4900 then debug.setmetatable(0, { __len = function() return 100 end }) end
   lengths = lengths + describe(i)
 end
 debug.setmetatable(0, nil)
@@ -65,10 +65,10 @@ local function pause(i)
 end
 local thread = coroutine.create(function()
   local sum = 0
-  for i = 1, 1000 do sum = sum + pause(i) end
+  for i = 1, 5000 do sum = sum + pause(i) end
   return sum
 end)
-for _ = 1, 900 do coroutine.resume(thread) end
+for _ = 1, 4900 do coroutine.resume(thread) end
 print(debug.traceback(thread))
 select(2, debug.getlocal(thread, 1, 2))[2] = 0.25
 print(debug.getlocal(thread, 2, 1))

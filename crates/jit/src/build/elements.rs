@@ -18,7 +18,7 @@ use crate::layout;
 
 impl Builder<'_> {
     /// The operands whose comparison `Below` says that an integer key is in the array part.
-    fn bounds(&mut self, table: ValueId, key: ValueId) -> (ValueId, ValueId) {
+    pub(super) fn bounds(&mut self, table: ValueId, key: ValueId) -> (ValueId, ValueId) {
         (self.add(key, -1), self.recall(Fact::ArrayCapacity(table)))
     }
 
@@ -27,7 +27,8 @@ impl Builder<'_> {
             return Ok(());
         }
         let (index, capacity) = self.bounds(table, key);
-        self.guard(Condition::Below, index, capacity, Reason::Bounds)
+        self.guard(Condition::Below, index, capacity, Reason::Bounds)?;
+        self.guard_sweep(table, key)
     }
 
     pub(super) fn split_on_bounds(&mut self, table: ValueId, key: ValueId) -> [Option<Edge>; 2] {

@@ -78,6 +78,8 @@ pub(super) enum Fact {
     ArrayCapacity(ValueId),
     /// The array part has every key up to this one.
     Spans(ValueId, ValueId),
+    /// The array part has the keys, up to this last one, that move in step with the index of this loop.
+    Sweeps(ValueId, ValueId, ValueId),
     /// The table's own value, for a key that is in its array part.
     Element(ValueId, ValueId),
     /// The tag of such a value, which outlasts stores of others with the same tag.
@@ -98,7 +100,7 @@ impl Fact {
             }
             Fact::Metatable(_) => Effects::METATABLES,
             Fact::Field(_, key) => Effects::field(key),
-            Fact::Array(_) | Fact::ArrayCapacity(_) | Fact::Spans(..) => Effects::ARRAYS,
+            Fact::Array(_) | Fact::ArrayCapacity(_) | Fact::Spans(..) | Fact::Sweeps(..) => Effects::ARRAYS,
             Fact::Element(..) => Effects::ELEMENT_VALUES,
             Fact::ElementTag(..) => Effects::ELEMENT_TAGS,
             Fact::Length(_) => Effects::BORDERS,

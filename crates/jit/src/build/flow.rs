@@ -52,12 +52,28 @@ impl Builder<'_> {
         }
     }
 
+    /// A stripped function does not say which registers are in scope, so any of them may have to keep an object alive.
+    fn possible_variables(&self) -> Registers {
+        let function = self.function();
+        if function.prototype.bytecode.line_at(0).is_some() {
+            return Registers::default();
+        }
+        let may_hold_object = |slot: &Slot| {
+            !slot.is_dead()
+                && (slot.value.tag == ValueId::NONE || self.tags_of(slot.value).iter().any(Tag::is_collectable))
+        };
+        let registers = self.state.slots.iter().skip(function.base).take(function.prototype.frame_size.into()).zip(0..);
+        registers
+            .filter(|(slot, _)| may_hold_object(slot))
+            .fold(Registers::default(), |all, (_, register)| all | Registers::one(register))
+    }
+
     /// Makes `pc` the current instruction.
     pub(super) fn arrive_at(&mut self, pc: usize) {
         let function = self.function_mut();
         function.pc = pc;
         let live = function.analysis.live[pc];
-        self.keep_only(live);
+        self.keep_only(live | self.possible_variables());
         (self.state.snapshot, self.state.checked_nesting) = (None, 0);
         self.state.allocated.clear();
     }
@@ -169,6 +185,13 @@ impl Builder<'_> {
     fn build_loop(&mut self, found: Loop) -> Built {
         self.build_range(found.head + 1, found.end)?;
         self.gather(found.head)?;
+        let outer = self.sweep.take();
+        let result = self.build_from_head(found);
+        self.sweep = outer;
+        result
+    }
+
+    fn build_from_head(&mut self, found: Loop) -> Built {
         let (key, lowest) = ((self.function().prototype, found.head), self.lowest_index(found));
         let mut hints = self.loop_hints.get(&key).copied().unwrap_or_default();
         let may_peel = self.settings.peeling && found.is_innermost && (found.end - found.head) / 2 <= LONGEST_PEELED;
@@ -176,11 +199,13 @@ impl Builder<'_> {
         if may_peel && !hints.is_not_worth_peeling {
             let (mark, loops_built) = (self.mark(), self.loops_built);
             self.start_new_block();
+            self.sweep = self.start_sweep(found);
             let peeled = self.build_iteration(found)?;
             hints.is_not_worth_peeling = peeled.overlaps(Effects::CALLS)
                 || self.size - mark.size > LONGEST_PEELED
                 || self.loops_built > loops_built;
             if hints.is_not_worth_peeling {
+                self.sweep = None;
                 self.roll_back(mark);
             } else {
                 self.gather(found.head)?;
@@ -213,6 +238,7 @@ impl Builder<'_> {
     ) -> Built<bool> {
         let (pc, base, entry) = (self.pc_at(found.head), self.function().base, self.block);
         self.arrive_at(pc);
+        self.keep_only(self.function().analysis.live[pc] | (self.possible_variables() - found.writes));
         self.state.drop_unreachable_objects();
         let open = self.function().analysis.open(pc);
         let written =
@@ -245,6 +271,7 @@ impl Builder<'_> {
         self.assume_captured(open & self.function().analysis.captured);
         self.forget(assumed);
         self.bound_index(found, lowest);
+        self.sweep = self.sweep.and_then(|sweep| self.continue_sweep(found, sweep));
         let exit = crate::ir::Exit { site: self.function().prototype.site(found.back_edge), ..self.exit(Reason::Poll) };
         self.append(Op::Poll, &[], Some(exit));
         let head = if self.state.objects.is_empty() { State::default() } else { self.state.clone() };

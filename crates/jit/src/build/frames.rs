@@ -17,7 +17,7 @@ use super::calls::Call;
 use super::join::Join;
 use super::state::{OpenList, Slot};
 use super::{Builder, Built, Continuation, Function};
-use crate::analysis::{Analysis, Position, successors};
+use crate::analysis::{Analysis, Position, Registers, successors};
 use crate::ir::{Class, InlineFrame, Lua, Op};
 
 /// Functions this short are inlined wherever they are called: that is no larger than a call.
@@ -102,9 +102,10 @@ impl Builder<'_> {
         let pc = *successors(code, jump).last().expect("a jump has a target");
         let (analysis, frame) = (self.function().analysis.clone(), self.vm.current.base);
         (self.function_mut().pc, self.blamed) = (pc, Some(back_edge));
-        let live: Vec<_> =
-            analysis.live[pc].iter().take_while(|&register| register < self.root.frame_size as usize).collect();
-        for &register in &live {
+        let all = Registers::below(self.root.frame_size.into());
+        let live: Vec<_> = (analysis.live[pc] & all).iter().collect();
+        let is_stripped = self.root.bytecode.line_at(0).is_none();
+        for register in if is_stripped { all } else { analysis.live[pc] & all }.iter() {
             let is_volatile = analysis.open(pc).contains(register) && self.is_volatile(register);
             self.put(1 + register, Slot { is_volatile, ..Slot::STORED });
         }
@@ -125,6 +126,14 @@ impl Builder<'_> {
             } else if is_trusted && TagSet::NUMBERS.contains(tag) {
                 self.guard_stored_tag(1 + register, tag, Reason::Type);
             }
+        }
+        let step = code[jump].a() + 2;
+        if code[jump].opcode() == OpCode::ForLoop
+            && is_trusted
+            && matches!((frame + step).get().as_integer(), Some(1 | -1))
+        {
+            let value = self.register(step);
+            self.expect_value(value, (frame + step).get()).expect("the step is not known to be another");
         }
         self.blamed = None;
         if code[jump].opcode() != OpCode::ForLoop {

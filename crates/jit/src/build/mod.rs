@@ -130,6 +130,7 @@ pub struct Builder<'a> {
     /// The prototypes of the closures that this code makes.
     made_closures: HashMap<ValueId, Gc<Prototype>>,
     ranges: HashMap<ValueId, ranges::Range>,
+    sweep: Option<ranges::Sweep>,
     /// The `Charge` of each removed object.
     charges: HashMap<ValueId, ValueId>,
     /// What the code built since the head of the innermost loop may change.
@@ -168,6 +169,7 @@ pub fn build(vm: &mut Vm, settings: &Settings, prototype: Gc<Prototype>, back_ed
             loop_hints: HashMap::default(),
             made_closures: HashMap::default(),
             ranges: HashMap::default(),
+            sweep: None,
             charges: HashMap::default(),
             effects: Effects::NONE,
             size: 0,

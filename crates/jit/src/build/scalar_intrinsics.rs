@@ -78,8 +78,7 @@ impl Builder<'_> {
                 others.iter().try_fold(first, |best, &other| self.extreme(intrinsic == MathMax, best, other))?
             }
             (MathType, []) => {
-                let mut name = |text: &[u8]| self.vm.new_string(text).ok().map(|name| self.constant(name.into()));
-                let Some((integer, float)) = name(b"integer").zip(name(b"float")) else { return Ok(None) };
+                let [integer, float] = self.vm.names.subtypes.map(|name| self.constant(name.into()));
                 self.on_number(first, |_, _| Ok(integer), |_, _| Ok(float))?
             }
             (StringChar, []) => {

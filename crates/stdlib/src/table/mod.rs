@@ -167,6 +167,5 @@ fn unpack(call: &mut Call) -> Result<usize> {
     if !call.reserve(count) {
         return Err(call.error("too many results to unpack"));
     }
-    (first..=last).try_for_each(|index| call.push_element(1, index))?;
-    Ok(count)
+    call.push_elements(1, first, count).map(|()| count)
 }

@@ -149,9 +149,32 @@ impl Call {
         length.as_integer().or_else(|| length.to_integer()).ok_or_else(|| self.error("object length is not an integer"))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn less_than(&mut self, left: usize, right: usize) -> Result<bool> {
-        self.complete(self.vm().compare(Comparison::Less, self.arg(left).0, self.arg(right).0)?).map(Value::is_true)
+        let (left, right) = (self.arg(left).0, self.arg(right).0);
+        Comparison::Less.of_primitives(left, right).map_or_else(|| self.less_by_metamethod(left, right), Ok)
+    }
+
+    fn less_by_metamethod(&mut self, left: Value, right: Value) -> Result<bool> {
+        self.complete(self.vm().compare(Comparison::Less, left, right)?).map(Value::is_true)
+    }
+
+    /// Pushes `count` elements of the list at a position, from index `first` on.
+    pub fn push_elements(&mut self, list: usize, first: i64, count: usize) -> Result<()> {
+        let last = first.wrapping_add(count as i64 - 1);
+        let in_array = self
+            .plain_table(list)
+            .map(|table| table.0)
+            .and_then(|table| Some((table, table.array_index(first)?..=table.array_index(last)?)));
+        let Some((table, indices)) = in_array else {
+            return (first..=last).try_for_each(|index| self.push_element(list, index));
+        };
+        self.vm().ensure_stack(count)?;
+        let mut thread = self.vm().current;
+        let top = thread.top;
+        (0..count).for_each(|offset| (top + offset).set(table.element(indices.start() + offset)));
+        thread.top = top + count;
+        Ok(())
     }
 
     pub fn equals(&mut self, left: usize, right: usize) -> Result<bool> {

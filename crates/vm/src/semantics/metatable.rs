@@ -57,6 +57,8 @@ impl Event {
 pub struct Names {
     /// The name of each tag's type.
     pub types: [Gc<Str>; Tag::ALL.len()],
+    /// What `math.type` calls integers and floats.
+    pub subtypes: [Gc<Str>; 2],
     events: [Gc<Str>; EVENTS.len()],
     pub empty: Gc<Str>,
     pub out_of_memory: Gc<Str>,
@@ -67,6 +69,7 @@ pub struct Names {
 impl Names {
     pub(crate) const UNSET: Names = Names {
         types: [Gc::DANGLING; _],
+        subtypes: [Gc::DANGLING; _],
         events: [Gc::DANGLING; _],
         empty: Gc::DANGLING,
         out_of_memory: Gc::DANGLING,
@@ -82,6 +85,7 @@ impl Names {
         for &(event, name) in EVENTS {
             names.events[event as usize] = vm.new_string(name.as_bytes())?;
         }
+        names.subtypes = [vm.new_string(b"integer")?, vm.new_string(b"float")?];
         names.empty = vm.new_string(b"")?;
         names.out_of_memory = vm.new_string(b"not enough memory")?;
         names.error_in_handler = vm.new_string(b"error in error handling")?;
@@ -96,7 +100,7 @@ impl Names {
 
     pub(crate) fn all(&self) -> impl Iterator<Item = Gc<Str>> + use<> {
         let others = [self.empty, self.out_of_memory, self.error_in_handler, self.interrupted];
-        self.types.into_iter().chain(self.events).chain(others)
+        self.types.into_iter().chain(self.subtypes).chain(self.events).chain(others)
     }
 }
 

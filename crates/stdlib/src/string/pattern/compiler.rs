@@ -7,7 +7,7 @@ use super::{CaptureKind, Item, MAX_CAPTURES, Pattern, SetId};
 type Parsed<'a, T> = Result<(T, &'a [u8]), Item>;
 
 pub fn compile(source: &[u8], anchored: bool) -> Pattern {
-    let (items, sets, captures) = Default::default();
+    let (items, sets, captures) = (Vec::with_capacity(source.len()), Vec::new(), Vec::new());
     let mut pattern = Pattern { source: source.into(), anchored, items, sets, first: None, captures };
     let mut text = &source[anchored.into()..];
     while !text.is_empty() {
@@ -66,6 +66,9 @@ impl Pattern {
                     Some(CaptureKind::Position) => (Item::One(self.add_set(ByteSet::EMPTY)), rest),
                     _ => return Err(Item::BadIndex(digit - b'0')),
                 }
+            }
+            [byte, rest @ ..] if byte.is_ascii_alphanumeric() && !matches!(rest, [b'?' | b'-' | b'*' | b'+', ..]) => {
+                (Item::Byte(*byte), rest)
             }
             _ => self.parse_repetition(text)?,
         })

@@ -52,8 +52,10 @@ impl ByteSet {
         Self::new(ranges(&[(first, last)]))
     }
 
+    #[inline]
     pub fn only(byte: u8) -> Self {
-        Self::range(byte, byte)
+        let word = |index| u64::from(usize::from(byte / 64) == index) << (byte % 64);
+        Self { words: std::array::from_fn(word), shape: Shape::Only(byte) }
     }
 
     /// What `%` followed by `letter` matches.
