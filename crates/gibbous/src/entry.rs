@@ -147,6 +147,7 @@ impl Core {
 pub(crate) struct Inside<'a> {
     pub lua: &'a Lua,
     pub core: &'a Core,
+    vm: *mut Vm,
 }
 
 /// An entry in progress.
@@ -158,7 +159,7 @@ pub(crate) struct Entered<'a> {
 impl Entered<'_> {
     #[inline]
     pub fn inside(&self) -> Inside<'_> {
-        Inside { lua: self.lua, core: &self.core }
+        Inside { lua: self.lua, core: &self.core, vm: self.core.vm.get() }
     }
 }
 
@@ -206,19 +207,19 @@ impl Lua {
 /// Runs `action` for code that the VM has called.
 ///
 /// # Safety
-/// `shared` must own the state that is running on this thread.
+/// `shared` must own `vm`, which is running on this thread.
 #[inline(always)]
-pub(crate) unsafe fn from_within<T>(shared: *const Shared, action: impl FnOnce(Inside) -> T) -> T {
+pub(crate) unsafe fn from_within<T>(shared: *const Shared, vm: *mut Vm, action: impl FnOnce(Inside) -> T) -> T {
     // SAFETY: whoever entered the state holds a count of the `Arc`, and the lock. This `Lua` is never dropped.
     let (lua, core) = unsafe { (ManuallyDrop::new(Lua(Arc::from_raw(shared))), &*(*shared).core.data_ptr()) };
-    action(Inside { lua: &lua, core })
+    action(Inside { lua: &lua, core, vm })
 }
 
 impl<'a> Inside<'a> {
     #[inline(always)]
     pub fn vm(self) -> &'a mut Vm {
         // SAFETY: the state is open and this thread's. A `&mut Vm` is never assumed to be unique.
-        unsafe { &mut *self.core.vm.get() }
+        unsafe { &mut *self.vm }
     }
 
     /// Fails if the script has to stop.

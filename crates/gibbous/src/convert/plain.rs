@@ -15,30 +15,30 @@ pub struct Plain<'a> {
     pub(crate) value: RawValue,
 }
 
-/// Values on the stack that have yet to be read.
+/// Values on the stack that have yet to be read. It must not outlast a call of the host's code, which may move them.
 pub struct Source<'a> {
-    inside: Inside<'a>,
-    next: SlotPtr,
-    end: SlotPtr,
+    pub(crate) inside: Inside<'a>,
+    first: SlotPtr,
+    count: usize,
+    pub(crate) taken: usize,
 }
 
 impl<'a> Source<'a> {
-    /// The values from `first` to the top.
     #[inline(always)]
-    pub(crate) fn new(inside: Inside<'a>, first: SlotPtr) -> Source<'a> {
-        Source { inside, next: first, end: inside.vm().current.top }
+    pub(crate) fn new(inside: Inside<'a>, first: SlotPtr, count: usize) -> Source<'a> {
+        Source { inside, first, count, taken: 0 }
     }
 
     #[inline(always)]
     pub(crate) fn has_more(&self) -> bool {
-        self.next < self.end
+        self.taken < self.count
     }
 
     /// Past the end, values are nil.
     #[inline(always)]
     pub(crate) fn take(&mut self) -> Plain<'a> {
-        let value = if self.has_more() { self.next.get() } else { RawValue::NIL };
-        self.next = self.next + 1;
+        let value = if self.has_more() { (self.first + self.taken).get() } else { RawValue::NIL };
+        self.taken += 1;
         Plain { inside: self.inside, value }
     }
 }

@@ -34,7 +34,7 @@ impl Function {
             Err(throw) => return Err(recover(inside, checkpoint, level, throw)),
         };
         inside.core.is_shut.set(false);
-        match R::read_all_plain(&mut Source::new(inside, thread.top - count)) {
+        match R::read_all_plain(&mut Source::new(inside, thread.top - count, count)) {
             Some(results) => {
                 thread.top = thread.top - count;
                 Ok(results)

@@ -9,7 +9,10 @@ use gibbous_vm::api::{Call, Val};
 use gibbous_vm::heap::Gc;
 use gibbous_vm::object::NativeClosure;
 use gibbous_vm::poll::Poll;
-use gibbous_vm::{Builtin, Throw};
+use gibbous_vm::call::direct::Framed;
+use gibbous_vm::slot::SlotPtr;
+use gibbous_vm::value::Tag;
+use gibbous_vm::{Builtin, Intrinsic, Throw, Vm};
 use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -96,18 +99,19 @@ impl<'a> Inside<'a> {
         Gate(&self.core.is_shut, self.core.is_shut.replace(is_shut))
     }
 
-    /// Converts the running function's arguments, from position `first` on.
+    /// Converts the running function's remaining arguments.
     #[inline(always)]
-    pub(super) fn arguments<A: FromLuaMulti>(self, first: usize) -> Outcome<A> {
-        match A::read_all_plain(&mut Source::new(self, self.vm().current.base + (first - 1))) {
+    pub(super) fn arguments<A: FromLuaMulti>(self, mut source: Source) -> Outcome<A> {
+        let taken = source.taken;
+        match A::read_all_plain(&mut source) {
             Some(arguments) => Ok(arguments),
-            None => self.convert_arguments(first),
+            None => self.convert_arguments(taken),
         }
     }
 
-    #[inline(never)]
-    fn convert_arguments<A: FromLuaMulti>(self, first: usize) -> Outcome<A> {
-        let mut values = Arguments { inside: self, taken: first - 1 };
+    #[cold]
+    fn convert_arguments<A: FromLuaMulti>(self, taken: usize) -> Outcome<A> {
+        let mut values = Arguments { inside: self, taken };
         match A::take_from(&mut values, self.lua) {
             Ok(arguments) => Ok(arguments),
             Err(error @ Error::Conversion(_)) => Err(Failure::Argument(values.taken, error).into()),
@@ -124,7 +128,7 @@ impl<'a> Inside<'a> {
         }
     }
 
-    #[inline(never)]
+    #[cold]
     fn convert_results(self, results: impl IntoLuaMulti) -> Outcome<usize> {
         let mut values = MultiValue::default();
         results.append_to(&mut values, self.lua)?;
@@ -169,18 +173,32 @@ impl<'a> Inside<'a> {
     }
 }
 
-/// The builtin of closures that hold an `F`.
-fn invoke<F: Fn(Inside) -> Outcome<usize>>(call: &mut Call) -> Thrown<usize> {
-    // SAFETY: this builtin is only ever paired with an `F`, and the frame keeps the closure alive.
-    let body = unsafe { Body::<F>::of(running_closure(call)) };
+/// A function that reads its own arguments, pushes its results, and gives their count.
+pub(super) trait Callback: Fn(Inside, Source) -> Outcome<usize> {}
+
+impl<F: Fn(Inside, Source) -> Outcome<usize>> Callback for F {}
+
+/// Runs the closure whose frame is on top. Only the entries that are paired with an `F` call this.
+#[inline(always)]
+fn run<F: Callback>(vm: &mut Vm, closure: Gc<NativeClosure>, base: SlotPtr, count: usize) -> Thrown<usize> {
+    // SAFETY: the closure holds an `F`, and the frame keeps it alive.
+    let body = unsafe { Body::<F>::of(closure) };
     let run = |inside: Inside| {
         inside.core.is_shut.set(false);
-        let outcome = catching(|| (body.function)(inside));
+        let outcome = catching(|| (body.function)(inside, Source::new(inside, base, count)));
         inside.core.is_shut.set(true);
-        outcome.map_err(|failure| inside.raise(call, failure))
+        outcome.map_err(|failure| inside.raise(Call::new(inside.vm()), failure))
     };
     // SAFETY: the closure is running, in the state that made it.
-    unsafe { from_within(body.shared, run) }
+    unsafe { from_within(body.shared, vm, run) }
+}
+
+fn invoke<F: Callback>(call: &mut Call) -> Thrown<usize> {
+    run::<F>(call.vm(), running_closure(call), call.vm().current.base, call.top())
+}
+
+extern "C" fn enter<F: Callback>(vm: &mut Vm, base: SlotPtr, count: usize, _: usize, spill: usize) -> isize {
+    vm.call_in_frame(Tag::NativeClosure, base, count, spill, #[inline(always)] |vm, callee| run::<F>(vm, callee.native_closure(), base, count))
 }
 
 impl Lua {
@@ -195,13 +213,13 @@ impl Lua {
         })
     }
 
-    /// A function that reads its own arguments, pushes its results, and gives their count.
     pub(super) fn create_callback<F>(&self, function: F) -> Result<Function>
     where
-        F: Fn(Inside) -> Outcome<usize> + Send + 'static,
+        F: Fn(Inside, Source) -> Outcome<usize> + Send + 'static,
     {
-        let builtin =
-            const { &Builtin { name: "host function", function: invoke::<F>, intrinsic: None, restartable: false } };
+        let builtin = const {
+            &Builtin { name: "host function", function: invoke::<F>, intrinsic: Some(Intrinsic::FramedHost(&Framed(enter::<F>))), restartable: false }
+        };
         self.create_closure(builtin, function)
     }
 
@@ -218,7 +236,7 @@ impl Lua {
         &self,
         function: impl Fn(&Lua, A) -> Result<R> + Send + 'static,
     ) -> Result<Function> {
-        self.create_callback(move |inside| inside.give(function(inside.lua, inside.arguments(1)?)?))
+        self.create_callback(#[inline(always)] move |inside, source| inside.give(function(inside.lua, inside.arguments(source)?)?))
     }
 
     /// The same for a closure that changes what it captures. Calling it from within itself is [`Error::Borrowed`].

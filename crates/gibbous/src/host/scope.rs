@@ -1,7 +1,8 @@
 //! Functions that borrow from the host's stack. The scope owns their closures, and the state has only a pointer to
 //! each, which is cleared when the scope ends. The scope's thread holds the state throughout, so they need not be `Send`.
 
-use super::function::Outcome;
+use super::function::Callback;
+use crate::convert::Source;
 use crate::entry::Inside;
 use crate::{Error, FromLuaMulti, Function, IntoLuaMulti, Lua, Result};
 use std::cell::RefCell;
@@ -10,7 +11,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
-type Callback<'env> = Box<dyn Fn(Inside) -> Outcome<usize> + 'env>;
+type Boxed<'env> = Box<dyn Callback + 'env>;
 
 /// Makes functions that may borrow for `'env`, and that raise an error once the scope has ended.
 ///
@@ -24,7 +25,7 @@ type Callback<'env> = Box<dyn Fn(Inside) -> Outcome<usize> + 'env>;
 /// ```
 pub struct Scope<'env> {
     lua: &'env Lua,
-    callbacks: RefCell<Vec<Rc<Callback<'env>>>>,
+    callbacks: RefCell<Vec<Rc<Boxed<'env>>>>,
     pointers: RefCell<Vec<Arc<AtomicPtr<()>>>>,
     invariant: PhantomData<&'env mut &'env ()>,
 }
@@ -52,15 +53,15 @@ impl<'env> Scope<'env> {
         &self,
         function: impl Fn(&Lua, A) -> Result<R> + 'env,
     ) -> Result<Function> {
-        let callback: Rc<Callback> =
-            Rc::new(Box::new(move |inside| inside.give(function(inside.lua, inside.arguments(1)?)?)));
+        let callback: Rc<Boxed> =
+            Rc::new(Box::new(move |inside: Inside, source: Source| inside.give(function(inside.lua, inside.arguments(source)?)?)));
         let pointer = Arc::new(AtomicPtr::new(Rc::as_ptr(&callback).cast_mut().cast()));
         self.callbacks.borrow_mut().push(callback);
         self.pointers.borrow_mut().push(pointer.clone());
-        self.lua.create_callback(move |inside| {
+        self.lua.create_callback(move |inside, source| {
             // SAFETY: while the pointer is set, the scope is further down this thread's stack, and owns the callback.
-            let callback = unsafe { pointer.load(Ordering::Relaxed).cast::<Callback>().as_ref() };
-            callback.ok_or_else(|| Error::external("the function's scope has ended"))?(inside)
+            let callback = unsafe { pointer.load(Ordering::Relaxed).cast::<Boxed>().as_ref() };
+            callback.ok_or_else(|| Error::external("the function's scope has ended"))?(inside, source)
         })
     }
 

@@ -24,11 +24,16 @@ unsafe fn destroy<T>(data: *mut u8) {
     std::mem::forget(outcome);
 }
 
-#[inline(always)]
+/// A crate has one copy of this for each type, so its address nearly always tells the type without a call.
+#[inline(never)]
+fn type_id<T: 'static>() -> TypeId {
+    TypeId::of::<T>()
+}
+
 fn class<T: 'static>() -> &'static UserdataClass {
     const {
         &UserdataClass {
-            type_id: TypeId::of::<T>,
+            type_id: type_id::<T>,
             drop: if std::mem::needs_drop::<T>() { Some(destroy::<T>) } else { None },
         }
     }
@@ -48,13 +53,14 @@ pub(super) fn store<T: Send + 'static>(vm: &mut Vm, value: &mut Option<T>) -> Th
 
 #[inline(always)]
 pub(super) fn holds<T: 'static>(userdata: Gc<Userdata>) -> bool {
-    userdata.class.is_some_and(|own| std::ptr::eq(own, class::<T>()) || (own.type_id)() == TypeId::of::<T>())
+    let is_same = |own: fn() -> TypeId| std::ptr::fn_addr_eq(own, type_id::<T> as fn() -> TypeId) || own() == TypeId::of::<T>();
+    userdata.class.is_some_and(|class| is_same(class.type_id))
 }
 
 /// # Safety
 /// The userdata must hold a `T`, and stay alive for `'a`.
 #[inline(always)]
 pub(super) unsafe fn contents<'a, T>(userdata: Gc<Userdata>) -> &'a T {
-    // SAFETY: the caller's promise.
-    unsafe { &*place(userdata.data()) }
+    // SAFETY: the caller's promise. It has no user values, so its bytes come first.
+    unsafe { &*place(userdata.tail()) }
 }

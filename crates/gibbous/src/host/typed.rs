@@ -185,7 +185,7 @@ impl<F: Fn(&S, A) -> Result<R>, S: Receiver, A: ScalarArguments, R: ScalarResult
                 let defer =
                     |inside: Inside| std::mem::forget(inside.core.deferred.replace(Some((closure.address(), failure))));
                 // SAFETY: the closure is running, in the state that made it.
-                unsafe { from_within(body.shared, defer) };
+                unsafe { from_within(body.shared, vm, defer) };
                 DECLINED
             }
         }
@@ -219,7 +219,7 @@ impl<F: Fn(&S, A) -> Result<R>, S: Receiver, A: ScalarArguments, R: ScalarResult
             }
         };
         // SAFETY: the closure is running, in the state that made it.
-        unsafe { from_within(body.shared, run) }
+        unsafe { from_within(body.shared, call.vm(), run) }
     }
 }
 

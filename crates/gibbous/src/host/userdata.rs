@@ -2,9 +2,9 @@
 
 use super::function::{Outcome, bad_receiver};
 use super::{ScalarArguments, ScalarResult, storage};
-use crate::entry::Inside;
+use crate::convert::Source;
 use crate::{AnyUserData, Error, FromLua, FromLuaMulti, Function, IntoLua, IntoLuaMulti, Lua, Result, Table};
-use gibbous_vm::api::{Call, Val};
+use gibbous_vm::api::Val;
 use gibbous_vm::heap::Gc;
 use gibbous_vm::object::Userdata;
 use std::any::TypeId;
@@ -32,8 +32,8 @@ pub(crate) unsafe fn object<'a, T: UserData>(userdata: Gc<Userdata>) -> Option<&
 }
 
 #[inline(always)]
-fn receiver<T: UserData>(inside: Inside<'_>) -> Outcome<&RefCell<T>> {
-    let first = Call::new(inside.vm()).arg(1);
+fn receiver<'a, T: UserData>(source: &mut Source<'a>) -> Outcome<&'a RefCell<T>> {
+    let (inside, first) = (source.inside, Val::new(source.take().value));
     // SAFETY: the method's frame keeps its first argument alive.
     let cell = first.raw().as_userdata().and_then(|userdata| unsafe { object(userdata) });
     cell.ok_or_else(|| bad_receiver(T::name(), &inside.lift(first)))
@@ -76,8 +76,8 @@ impl<T: UserData> Registry<'_, T> {
         &self,
         method: impl Fn(&Lua, &T, A) -> Result<R> + Send + 'static,
     ) -> Result<Function> {
-        self.lua.create_callback(move |inside| {
-            let (cell, arguments) = (receiver::<T>(inside)?, inside.arguments(2)?);
+        self.lua.create_callback(#[inline(always)] move |inside, mut source| {
+            let (cell, arguments) = (receiver::<T>(&mut source)?, inside.arguments(source)?);
             let result = method(inside.lua, &*cell.try_borrow().map_err(|_| Error::Borrowed)?, arguments)?;
             inside.give(result)
         })
@@ -87,8 +87,8 @@ impl<T: UserData> Registry<'_, T> {
         &self,
         method: impl Fn(&Lua, &mut T, A) -> Result<R> + Send + 'static,
     ) -> Result<Function> {
-        self.lua.create_callback(move |inside| {
-            let (cell, arguments) = (receiver::<T>(inside)?, inside.arguments(2)?);
+        self.lua.create_callback(#[inline(always)] move |inside, mut source| {
+            let (cell, arguments) = (receiver::<T>(&mut source)?, inside.arguments(source)?);
             let result = method(inside.lua, &mut *cell.try_borrow_mut().map_err(|_| Error::Borrowed)?, arguments)?;
             inside.give(result)
         })

@@ -61,6 +61,8 @@ pub enum Intrinsic {
     TableUnpack,
     /// The builtin is only ever the function of a closure, which may also be entered this way.
     Host(&'static super::direct::Direct),
+    /// The same, for a function that needs a frame.
+    FramedHost(&'static super::direct::Framed),
 }
 
 const fn hidden(name: &'static str) -> Builtin {

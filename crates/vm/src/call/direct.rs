@@ -1,7 +1,9 @@
-//! Host functions that optimized code calls with unboxed arguments, and without a frame.
+//! The shorter ways from optimized code into a host function: with unboxed arguments and no frame, or, for one that may
+//! use the state, through an entry in which the making of its frame is inlined.
 
 use crate::heap::Gc;
 use crate::object::NativeClosure;
+use crate::slot::SlotPtr;
 use crate::state::Vm;
 
 pub const MOST_DIRECT_PARAMETERS: usize = 4;
@@ -41,3 +43,15 @@ impl PartialEq for Direct {
 }
 
 impl Eq for Direct {}
+
+/// Takes the place of `call_from_optimized` for the closures of one builtin, by way of [`Vm::call_in_frame`].
+#[derive(Debug)]
+pub struct Framed(pub extern "C" fn(&mut Vm, SlotPtr, usize, usize, usize) -> isize);
+
+impl PartialEq for Framed {
+    fn eq(&self, other: &Framed) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Framed {}

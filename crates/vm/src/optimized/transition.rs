@@ -5,11 +5,12 @@
 //! VM in `r15`, and leaves by jumping to the address on top of the native stack, with a [`Departure`] in `rax`.
 
 use crate::call::Step;
-use crate::call::builtin::HIDDEN;
+use crate::call::builtin::{HIDDEN, Intrinsic};
+use crate::call::direct::Framed;
 use crate::error::{Result, Throw};
 use crate::frame::{Link, LinkKind};
 use crate::heap::Gc;
-use crate::object::Thread;
+use crate::object::{NativeClosure, Thread};
 use crate::semantics::{Comparison, Event, Outcome};
 use crate::slot::SlotPtr;
 use crate::state::Vm;
@@ -174,14 +175,20 @@ impl Vm {
 /// Returns the number of results if the caller can go straight on; -2 less that number if optimized code on another
 /// thread can; and otherwise -1, having left the next step pending.
 pub extern "C" fn call_from_optimized(vm: &mut Vm, base: SlotPtr, count: usize, what: usize, spill: usize) -> isize {
-    let mut thread = vm.current;
-    (thread.base, thread.top, thread.spill) = (base, base + count, spill);
-    match what {
-        _ if vm.options.stress.deopt => vm.call_anything(what),
-        _ if what == Tag::NativeClosure as usize => vm.call_native(Tag::NativeClosure),
-        _ if what == Tag::CFunction as usize => vm.call_native(Tag::CFunction),
-        _ => vm.call_anything(what),
+    if vm.options.stress.deopt {
+        return call_anything(vm, base, count, what, spill);
     }
+    if what == Tag::NativeClosure as usize {
+        let function = Gc::<NativeClosure>::from_address((base - 1).payload as usize).function;
+        return match function.as_builtin().and_then(|builtin| builtin.intrinsic) {
+            Some(Intrinsic::FramedHost(Framed(entry))) => entry(vm, base, count, what, spill),
+            _ => call_native::<{ Tag::NativeClosure as usize }>(vm, base, count, what, spill),
+        };
+    }
+    if what == Tag::CFunction as usize {
+        return call_native::<{ Tag::CFunction as usize }>(vm, base, count, what, spill);
+    }
+    call_anything(vm, base, count, what, spill)
 }
 
 /// The same for a callee that is known to be a builtin.
@@ -192,19 +199,52 @@ pub extern "C" fn call_builtin_from_optimized(
     _: usize,
     spill: usize,
 ) -> isize {
+    vm.call_in_frame(Tag::Builtin, base, count, spill, Vm::invoke)
+}
+
+#[inline(never)]
+extern "C" fn call_native<const TAG: usize>(vm: &mut Vm, base: SlotPtr, count: usize, _: usize, spill: usize) -> isize {
+    vm.call_in_frame(Tag::ALL[TAG], base, count, spill, Vm::invoke)
+}
+
+#[inline(never)]
+extern "C" fn call_anything(vm: &mut Vm, base: SlotPtr, count: usize, what: usize, spill: usize) -> isize {
     let mut thread = vm.current;
     (thread.base, thread.top, thread.spill) = (base, base + count, spill);
-    vm.call_native(Tag::Builtin)
+    let (function, link) = (base - 1, (base - 1).link());
+    let step = match Tag::ALL.get(what) {
+        Some(&tag @ (Tag::Builtin | Tag::CFunction | Tag::NativeClosure)) => {
+            let callee = Value { payload: function.payload, tag };
+            function.start_frame(callee, link);
+            if vm.options.stress.deopt {
+                vm.invalidate_by_chance();
+            }
+            vm.invoke(callee).and_then(|count| vm.finish_native(count))
+        }
+        Some(&tag) => {
+            function.set(Value { payload: function.payload, tag });
+            Ok(vm.step_to_call(function, link))
+        }
+        None => vm.operate(Event::from_index(what - Tag::ALL.len()), link),
+    };
+    vm.return_to_optimized(thread, step)
 }
 
 impl Vm {
+    /// Makes the frame of a native function that optimized code has called, runs `invoke` in it, and returns from it.
     #[inline(always)]
-    fn call_native(&mut self, tag: Tag) -> isize {
-        let thread = self.current;
-        let function = thread.base - 1;
-        let callee = Value { payload: function.payload, tag };
-        function.start_frame(callee, function.link());
-        let count = match self.invoke(callee) {
+    pub fn call_in_frame(
+        &mut self,
+        tag: Tag,
+        base: SlotPtr,
+        count: usize,
+        spill: usize,
+        invoke: impl FnOnce(&mut Vm, Value) -> Result<usize>,
+    ) -> isize {
+        let (mut thread, callee) = (self.current, Value { payload: (base - 1).payload, tag });
+        (base - 1).start_frame(callee, (base - 1).link());
+        (thread.base, thread.top, thread.spill) = (base, base + count, spill);
+        let count = match invoke(self, callee) {
             Ok(count) => count,
             Err(throw) => return self.return_to_optimized(thread, Err(throw)),
         };
@@ -223,28 +263,6 @@ impl Vm {
     #[inline(never)]
     fn finish_native_slowly(&mut self, count: usize) -> isize {
         let (thread, step) = (self.current, self.finish_native(count));
-        self.return_to_optimized(thread, step)
-    }
-
-    #[inline(never)]
-    fn call_anything(&mut self, what: usize) -> isize {
-        let thread = self.current;
-        let (function, link) = (thread.base - 1, (thread.base - 1).link());
-        let step = match Tag::ALL.get(what) {
-            Some(&tag @ (Tag::Builtin | Tag::CFunction | Tag::NativeClosure)) => {
-                let callee = Value { payload: function.payload, tag };
-                function.start_frame(callee, link);
-                if self.options.stress.deopt {
-                    self.invalidate_by_chance();
-                }
-                self.invoke(callee).and_then(|count| self.finish_native(count))
-            }
-            Some(&tag) => {
-                function.set(Value { payload: function.payload, tag });
-                Ok(self.step_to_call(function, link))
-            }
-            None => self.operate(Event::from_index(what - Tag::ALL.len()), link),
-        };
         self.return_to_optimized(thread, step)
     }
 
