@@ -45,17 +45,28 @@ impl Error {
         Self(Box::new((message.into(), Context::None)))
     }
 
+    /// The host has ended compilation, and knows why.
+    #[cold]
+    pub fn halted() -> Self {
+        Self::bare("compilation was stopped")
+    }
+
     #[cold]
     pub fn too_many(what: &str, limit: usize) -> Self {
         Self::bare(format!("too many {what} (limit is {limit})"))
     }
 
-    pub fn into_message(self, chunk_name: &[u8], line: u32, current_token: Option<Vec<u8>>) -> Vec<u8> {
+    pub fn into_message(
+        self,
+        chunk_name: &[u8],
+        line: u32,
+        current_token: impl FnOnce() -> Option<Vec<u8>>,
+    ) -> Vec<u8> {
         let (text, context) = *self.0;
         let near = match context {
             Context::None => return text.into_bytes(),
             Context::Line => None,
-            Context::CurrentToken => current_token,
+            Context::CurrentToken => current_token(),
             Context::Text(text) => Some(text),
         };
         let mut message = chunk_id(chunk_name);

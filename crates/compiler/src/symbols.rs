@@ -19,11 +19,12 @@ impl Symbol {
 pub struct Symbols {
     by_text: HashMap<Arc<[u8]>, Symbol>,
     texts: Vec<Arc<[u8]>>,
+    text_bytes: usize,
 }
 
 impl Symbols {
     pub fn new() -> Self {
-        let mut symbols = Self { by_text: HashMap::default(), texts: Vec::new() };
+        let mut symbols = Self { by_text: HashMap::default(), texts: Vec::new(), text_bytes: 0 };
         for text in Symbol::PREDEFINED {
             symbols.intern(text.as_bytes());
         }
@@ -35,9 +36,16 @@ impl Symbols {
             return symbol;
         }
         let (symbol, text) = (Symbol(self.texts.len() as u32), Arc::<[u8]>::from(text));
+        self.text_bytes += text.len();
         self.texts.push(text.clone());
         self.by_text.insert(text, symbol);
         symbol
+    }
+
+    pub fn bytes_held(&self) -> usize {
+        /// An allocation, an entry in each of the two tables, which may be growing, and one in each [`SymbolMap`].
+        const OVERHEAD: usize = 160;
+        self.text_bytes + self.texts.len() * OVERHEAD
     }
 
     pub fn text(&self, symbol: Symbol) -> &Arc<[u8]> {

@@ -61,6 +61,12 @@ pub struct ConstantCache {
     others: HashMap<Key, Option<u32>>,
 }
 
+impl ConstantCache {
+    pub fn bytes_held(&self) -> usize {
+        2 * self.others.capacity() * size_of::<(Key, Option<u32>)>()
+    }
+}
+
 impl Generator {
     pub(super) fn constant_index(&mut self, literal: Literal) -> Result<u32> {
         let constants = &mut self.function.prototype.constants;

@@ -46,6 +46,10 @@ impl Labels {
         self.visible.len()
     }
 
+    pub fn bytes_held(&self) -> usize {
+        self.gotos.capacity() * size_of::<Option<Goto>>() + self.visible.capacity() * size_of::<Label>()
+    }
+
     pub fn next_goto(&self) -> usize {
         self.gotos.len()
     }

@@ -45,6 +45,8 @@ pub struct Generator {
     constants: constants::ConstantCache,
     variables: variables::Variables,
     labels: labels::Labels,
+    /// The size of the functions that are complete.
+    complete_bytes: usize,
 }
 
 struct Function {
@@ -88,6 +90,12 @@ impl Function {
         Error::syntax(format!("too many {what} (limit is {limit}) in {place}"))
     }
 
+    fn bytes_held(&self) -> usize {
+        let Prototype { code, constants, locals, .. } = &self.prototype;
+        // Each instruction has a line, and a list may be copied when it grows.
+        2 * (size_of_val(&code[..]) + code.len() + size_of_val(&constants[..]) + size_of_val(&locals[..]))
+    }
+
     fn finish(&mut self) -> Prototype {
         let mut prototype = std::mem::take(&mut self.prototype);
         prototype.lines = std::mem::replace(&mut self.lines, LineTableBuilder::new(0)).finish();
@@ -110,7 +118,14 @@ impl Generator {
             constants: Default::default(),
             variables: Default::default(),
             labels: Default::default(),
+            complete_bytes: 0,
         }
+    }
+
+    /// Roughly how much memory the chunk takes so far.
+    pub fn bytes_held(&self) -> usize {
+        let open = self.enclosing.iter().chain([&self.function]).map(Function::bytes_held).sum::<usize>();
+        open + self.complete_bytes + self.symbols.bytes_held() + self.constants.bytes_held() + self.labels.bytes_held()
     }
 
     pub fn begin_main_function(&mut self) -> Result {
@@ -156,6 +171,7 @@ impl Generator {
     pub fn end_function(&mut self, last_line: u32) -> Result<Expression> {
         self.function.prototype.last_line_defined = last_line;
         let child = Arc::new(self.complete_function()?);
+        self.complete_bytes += child.size_in_bytes();
         self.function = self.enclosing.pop().expect("a function was begun");
         let index = self.function.prototype.children.len();
         self.function.prototype.children.push(child);

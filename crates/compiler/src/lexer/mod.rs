@@ -1,8 +1,10 @@
 //! Splits source bytes into tokens. The source need not be UTF-8, and any of the four line endings counts as one line.
 
+mod input;
 mod strings;
 mod token;
 
+pub use input::Input;
 pub use strings::push_utf8;
 pub use token::Token;
 
@@ -10,13 +12,13 @@ use crate::error::{Error, Result, quoted};
 use crate::symbols::Symbols;
 use gibbous_bytecode::number::{self, Number};
 
-pub struct Lexer<'s> {
+struct Lexer<'s> {
     source: &'s [u8],
     position: usize,
     /// Where the latest token starts.
     token_start: usize,
     /// The line of `position`.
-    pub line: u32,
+    line: u32,
     /// The value of the string literal being read.
     contents: Vec<u8>,
 }
@@ -30,11 +32,11 @@ fn is_newline(byte: u8) -> bool {
 }
 
 impl<'s> Lexer<'s> {
-    pub fn new(source: &'s [u8]) -> Self {
+    fn new(source: &'s [u8]) -> Self {
         Self { source, position: 0, token_start: 0, line: 1, contents: Vec::new() }
     }
 
-    pub fn next(&mut self, symbols: &mut Symbols) -> Result<Token> {
+    fn next(&mut self, symbols: &mut Symbols) -> Result<Token> {
         loop {
             self.token_start = self.position;
             let (token, length) = match self.rest() {
@@ -76,7 +78,7 @@ impl<'s> Lexer<'s> {
     }
 
     /// How a message shows `token`, which is the latest one. A zero byte is not shown.
-    pub fn describe(&self, token: Token, symbols: &Symbols) -> Option<Vec<u8>> {
+    fn describe(&self, token: Token, symbols: &Symbols) -> Option<Vec<u8>> {
         let spelling = self.spelling();
         Some(match token {
             Token::Stray(0) => return None,

@@ -55,7 +55,10 @@ impl Lexer<'_> {
             let plain = self.take_while(|byte| byte != quote && byte != b'\\' && !is_newline(byte));
             self.contents.extend_from_slice(plain);
             match self.rest() {
-                [] | [b'\\'] => return Err(Error::unfinished("string")),
+                [] | [b'\\'] => {
+                    self.position = self.source.len();
+                    return Err(Error::unfinished("string"));
+                }
                 [b'\n' | b'\r', ..] => return Err(self.string_error("unfinished string", b"")),
                 [b'\\', b'\n' | b'\r', ..] => {
                     self.position += 1;

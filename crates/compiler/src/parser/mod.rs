@@ -5,11 +5,13 @@ mod control;
 mod expressions;
 mod statements;
 
+use crate::Host;
 use crate::error::{Error, Result};
 use crate::generator::Generator;
-use crate::lexer::{Lexer, Token};
+use crate::lexer::{Input, Token};
 use crate::symbols::Symbol;
 use gibbous_bytecode::Prototype;
+use std::borrow::Cow;
 use std::mem::discriminant;
 
 const MAX_NESTING: u32 = 200;
@@ -17,8 +19,13 @@ const MAX_NESTING: u32 = 200;
 /// A message handler for an overflow runs just past the limit, and may compile small chunks there.
 const MAX_NESTING_IN_HANDLER: u32 = 220;
 
+/// How many tokens are read between checks with the host.
+const CHECK_INTERVAL: u32 = 512;
+
 pub struct Parser<'s> {
-    lexer: Lexer<'s>,
+    input: Input<'s>,
+    host: &'s mut dyn Host,
+    tokens_until_check: u32,
     token: Token,
     /// The token after `token`, if it has been read.
     lookahead: Option<Token>,
@@ -27,9 +34,11 @@ pub struct Parser<'s> {
 }
 
 impl<'s> Parser<'s> {
-    pub fn new(source: &'s [u8], chunk_name: &[u8], nesting: u32) -> Self {
+    pub fn new(host: &'s mut dyn Host, source: Cow<'s, [u8]>, chunk_name: &[u8], nesting: u32) -> Self {
         Self {
-            lexer: Lexer::new(source),
+            input: Input::new(source),
+            host,
+            tokens_until_check: CHECK_INTERVAL,
             token: Token::EndOfFile,
             lookahead: None,
             code: Generator::new(chunk_name),
@@ -48,12 +57,12 @@ impl<'s> Parser<'s> {
     }
 
     pub fn describe(&self, error: Error, chunk_name: &[u8]) -> Vec<u8> {
-        error.into_message(chunk_name, self.line(), self.lexer.describe(self.token, &self.code.symbols))
+        error.into_message(chunk_name, self.line(), || self.input.describe(self.token, &self.code.symbols))
     }
 
     /// The line on which the latest token read ends.
     fn line(&self) -> u32 {
-        self.lexer.line
+        self.input.line()
     }
 
     #[inline(never)]
@@ -63,13 +72,29 @@ impl<'s> Parser<'s> {
         self.token = Token::EndOfFile;
         self.token = match self.lookahead.take() {
             Some(token) => token,
-            None => self.lexer.next(&mut self.code.symbols)?,
+            None => self.read()?,
         };
         Ok(())
     }
 
     fn peek(&mut self) -> Result<Token> {
-        Ok(*self.lookahead.insert(self.lexer.next(&mut self.code.symbols)?))
+        let token = self.read()?;
+        Ok(*self.lookahead.insert(token))
+    }
+
+    #[inline]
+    fn read(&mut self) -> Result<Token> {
+        self.tokens_until_check -= 1;
+        if self.tokens_until_check == 0 {
+            self.check_with_host()?;
+        }
+        self.input.next(&mut self.code.symbols, self.host, self.nesting)
+    }
+
+    #[cold]
+    fn check_with_host(&mut self) -> Result {
+        self.tokens_until_check = CHECK_INTERVAL;
+        self.host.check(self.input.bytes_held() + self.code.bytes_held()).ok_or_else(Error::halted)
     }
 
     fn at(&self, token: Token) -> bool {
