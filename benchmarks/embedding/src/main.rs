@@ -1,4 +1,5 @@
-//! The cost of crossing between Rust and Lua, beside `mlua` on Lua 5.4, and of keeping many states.
+//! The cost of crossing between Rust and Lua, beside `mlua` on Lua 5.4, and of keeping many states. An argument
+//! selects one row by its name.
 
 use cpu_time::ThreadTime;
 use std::hint::black_box;
@@ -39,8 +40,15 @@ impl mlua::UserData for Counter {
     }
 }
 
+fn is_selected(name: &str) -> bool {
+    std::env::args().nth(1).is_none_or(|selected| name == selected)
+}
+
 /// Prints the best CPU time of several interleaved runs of each side, which does `count` operations.
 fn compare(name: &str, count: i64, mut sides: [&mut dyn FnMut(); 2]) {
+    if !is_selected(name) {
+        return;
+    }
     let mut best = [f64::MAX; 2];
     for _ in 0..15 {
         for (best, side) in best.iter_mut().zip(&mut sides) {
@@ -88,7 +96,12 @@ fn main() {
     let mut our_side = || (0..200).for_each(|_| drop(gibbous::Lua::new()));
     compare("Make and drop a state", 200, [&mut our_side, &mut || (0..200).for_each(|_| drop(mlua::Lua::new()))]);
     println!("A new state counts {} KB", gibbous::Lua::new().used_memory().unwrap() / 1024);
+    if is_selected("Many states") {
+        keep_many_states();
+    }
+}
 
+fn keep_many_states() {
     let warm = |_| {
         let lua = gibbous::Lua::new();
         lua.load("local sum = 0 for i = 1, 1e5 do sum = sum + i end").exec().unwrap();

@@ -25,19 +25,31 @@ impl UserData for Page {
     }
 }
 
-fn main() -> Result<()> {
+/// Runs each plug-in on one page, and tells how it went.
+fn run() -> Result<Vec<String>> {
     let lua = Lua::sandboxed();
     lua.set_memory_limit(Some(16 << 20))?;
-    lua.set_time_limit(Some(Duration::from_millis(100)));
+    lua.set_time_limit(Some(Duration::from_millis(500)));
     lua.freeze_globals()?;
     let page = lua.create_userdata(Page("the moon is waxing".into()))?;
-    for (name, source) in PLUGINS {
+    let report = |(name, source)| {
         let globals = lua.create_environment()?;
         let loaded = lua.load(source).set_name(name).set_environment(globals.clone()).exec();
         match loaded.and_then(|()| globals.get::<Function>("edit")?.call(&page)) {
-            Ok(()) => page.with(|page: &Page| println!("{name}: {}", page.0))?,
-            Err(error) => println!("{name} failed: {error:#}"),
+            Ok(()) => page.with(|page: &Page| format!("{name}: {}", page.0)),
+            Err(error) => Ok(format!("{name} failed: {error}")),
         }
-    }
-    Ok(())
+    };
+    PLUGINS.into_iter().map(report).collect()
+}
+
+fn main() -> Result<()> {
+    run().map(|reports| println!("{}", reports.join("\n")))
+}
+
+#[test]
+fn a_stuck_plug_in_does_not_hold_up_the_others() {
+    let expected =
+        ["shout: THE MOON IS WAXING", "stuck failed: time limit exceeded", "sign: THE MOON IS WAXING - 18 bytes"];
+    assert_eq!(run().unwrap(), expected);
 }

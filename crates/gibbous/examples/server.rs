@@ -21,7 +21,7 @@ async fn answer(lua: Arc<Lua>, handler: Function, mut stream: TcpStream) -> Resu
     Ok(stream.write_all(reply.as_bytes()).await?)
 }
 
-async fn run() -> Result<()> {
+async fn run() -> Result<Vec<String>> {
     let lua = Arc::new(Lua::sandboxed());
     let sleep = lua.create_async_function(|_, milliseconds| async move {
         tokio::time::sleep(Duration::from_millis(milliseconds)).await;
@@ -30,7 +30,7 @@ async fn run() -> Result<()> {
     lua.globals().set("sleep", sleep)?;
     lua.freeze_globals()?;
     let handler = lua.load(HANDLER).set_name("handler").into_function()?;
-    lua.set_time_limit(Some(Duration::from_millis(200)));
+    lua.set_time_limit(Some(Duration::from_secs(1)));
 
     let listener = TcpListener::bind("127.0.0.1:0").await?;
     let address = listener.local_addr()?;
@@ -39,15 +39,22 @@ async fn run() -> Result<()> {
             tokio::spawn(answer(lua.clone(), handler.clone(), stream));
         }
     });
+    let mut exchanges = Vec::new();
     for request in ["moon", "spin", "star"] {
         let (mut stream, mut reply) = (TcpStream::connect(address).await?, String::new());
         stream.write_all(format!("{request}\n").as_bytes()).await?;
         stream.read_to_string(&mut reply).await?;
-        println!("{request} -> {reply}");
+        exchanges.push(format!("{request} -> {reply}"));
     }
-    Ok(())
+    Ok(exchanges)
 }
 
 fn main() -> Result<()> {
-    tokio::runtime::Runtime::new()?.block_on(run())
+    tokio::runtime::Runtime::new()?.block_on(run()).map(|exchanges| println!("{}", exchanges.join("\n")))
+}
+
+#[test]
+fn a_request_that_spins_is_stopped() {
+    let exchanges = tokio::runtime::Runtime::new().unwrap().block_on(run()).unwrap();
+    assert_eq!(exchanges, ["moon -> noom", "spin -> error: time limit exceeded", "star -> rats"]);
 }

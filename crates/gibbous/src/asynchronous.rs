@@ -1,5 +1,6 @@
-//! `async`. An awaited call runs in a coroutine. An async host function hands its future over and yields; the call's
-//! own future awaits that one, with the state free for others, and resumes the coroutine with its output.
+//! `async`. An awaited call runs in a coroutine. An async host function hands its future over and parks that
+//! coroutine, with any of the script's own that are running in it; the call's own future awaits that one, with the state
+//! free for others, and resumes them with its output.
 
 use crate::entry::Inside;
 use crate::{Error, FromLuaMulti, Function, IntoLuaMulti, Lua, MultiValue, Result, Thread};
@@ -43,16 +44,15 @@ enum Progress {
     Waiting(Option<Task>),
 }
 
-const WRAPPER: &str = "local start, yield, finish = ... return function(...) start(...) yield() return finish() end";
+const WRAPPER: &str = "local start, park, finish = ... return function(...) start(...) park() return finish() end";
 
 fn can_await(inside: Inside) -> bool {
-    let running = inside.vm().current;
-    running.address() as u64 == inside.core.handoff.thread.get() && running.barriers == 0
+    inside.vm().thread_to_park().is_some_and(|thread| thread.address() as u64 == inside.core.handoff.thread.get())
 }
 
 impl Lua {
     /// Makes a Lua function of one that returns a future. Scripts call it like any other, under
-    /// [`Function::call_async`], but not from a coroutine of their own.
+    /// [`Function::call_async`], from anywhere that they could yield and also from coroutines of their own.
     pub fn create_async_function<A, R, F>(&self, function: impl Fn(&Lua, A) -> F + Send + 'static) -> Result<Function>
     where
         A: FromLuaMulti,
@@ -62,7 +62,9 @@ impl Lua {
         let start = self.create_function(move |lua, arguments| {
             let entered = lua.enter()?;
             if !can_await(entered.inside()) {
-                return Err(Error::external("an async function can be called only directly under call_async"));
+                return Err(Error::external(
+                    "an async function can be called only under call_async, where a yield could be",
+                ));
             }
             let future = function(lua, arguments);
             entered.inside().core.handoff.task.set(Some(Box::pin(async move {
@@ -75,8 +77,8 @@ impl Lua {
             let output = lua.0.lock().handoff.output.take();
             output.ok_or_else(|| Error::external("an async function was resumed before it was ready"))?(lua)
         })?;
-        let suspend = Function(self.enter()?.inside().hold(Val::from(&gibbous_vm::control::YIELD)));
-        self.load(WRAPPER).set_name("async").call((start, suspend, finish))
+        let park = Function(self.enter()?.inside().hold(Val::from(&gibbous_vm::call::parking::PARK)));
+        self.load(WRAPPER).set_name("async").call((start, park, finish))
     }
 }
 
@@ -89,10 +91,14 @@ fn advance(
     let entered = thread.0.lua().enter_until(|_| deadline)?;
     let handoff = &entered.inside().core.handoff;
     let _driving = Driving(handoff, handoff.thread.replace(thread.0.raw().raw().payload));
+    let is_parked = output.is_some();
     handoff.output.set(output);
-    match thread.step(entered.inside(), arguments) {
+    match thread.step(entered.inside(), (!is_parked).then_some(&arguments[..])) {
         Ok((results, true)) => Ok(Progress::Returned(results)),
-        Ok((_, false)) => Ok(Progress::Waiting(handoff.task.take())),
+        Ok((_, false)) => {
+            let task = handoff.task.take().filter(|_| entered.inside().vm().keep_parked(thread.0.raw().raw().thread()));
+            Ok(Progress::Waiting(task))
+        }
         Err(error @ (Error::Runtime(_) | Error::Memory)) => match thread.close() {
             // Closing raises the same error again, unless time runs out in a `__close` method.
             Err(stop @ (Error::TimeLimit { .. } | Error::Interrupted { .. })) => Err(stop),

@@ -75,7 +75,8 @@ impl Lua {
     /// Opens the whole `debug` library.
     ///
     /// # Safety
-    /// Scripts must not use it to change the upvalues of native functions, the metatables of userdata, or the registry.
+    /// Scripts must not use it to change the upvalues or stack slots of native functions, the state of a `for` loop, the
+    /// metatables of userdata, or the registry.
     pub unsafe fn open_debug_library(&self) -> Result<()> {
         let mut debug = gibbous_stdlib::LIBRARIES.iter().filter(|library| library.name == "debug");
         self.run(|call, _| debug.try_for_each(|library| gibbous_stdlib::open(call, library)))

@@ -1,11 +1,12 @@
 //! Resuming coroutines from Rust.
 
 use super::Handle;
-use crate::entry::Inside;
-use crate::value::push_all;
+use crate::entry::{Inside, Thrown};
 use crate::{FromLuaMulti, IntoLuaMulti, MultiValue, Result, Value};
-use gibbous_vm::api::{CoroutineStatus, Val};
+use gibbous_vm::api::{Call, CoroutineStatus, Val};
 use gibbous_vm::call::Resumed;
+use gibbous_vm::heap::Gc;
+use gibbous_vm::object::Thread as RawThread;
 
 /// A coroutine.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,28 +23,37 @@ pub enum ThreadStatus {
     Finished,
 }
 
+/// Puts arguments on the stack of a coroutine, if it can be resumed.
+fn pass(call: &Call, mut thread: Gc<RawThread>, arguments: &[Value]) -> Thrown<()> {
+    if let Some(refusal) = call.vm().refusal_to_resume(thread, 0) {
+        return Err(call.error(refusal));
+    }
+    if !call.vm().retrying(|vm| vm.try_ensure_stack(thread, arguments.len()))? {
+        return Err(call.error("too many arguments to resume"));
+    }
+    arguments.iter().for_each(|value| thread.push(value.raw().raw()));
+    Ok(())
+}
+
 impl Thread {
     /// Runs the coroutine until it yields or returns, and gives those values.
     pub fn resume<R: FromLuaMulti>(&self, arguments: impl IntoLuaMulti) -> Result<R> {
         let entered = self.0.lua().enter()?;
         let mut values = MultiValue::default();
         arguments.append_to(&mut values, self.0.lua())?;
-        R::take_from(&mut self.step(entered.inside(), &values)?.0.0.into_iter(), self.0.lua())
+        R::take_from(&mut self.step(entered.inside(), Some(&values))?.0.0.into_iter(), self.0.lua())
     }
 
-    /// Also tells whether the coroutine has returned.
-    pub(crate) fn step(&self, inside: Inside, arguments: &[Value]) -> Result<(MultiValue, bool)> {
-        inside.check(arguments)?;
+    /// Also tells whether the coroutine has returned. With no arguments, it must be one that the caller has parked.
+    pub(crate) fn step(&self, inside: Inside, arguments: Option<&[Value]>) -> Result<(MultiValue, bool)> {
+        inside.check(arguments.unwrap_or_default())?;
         inside.run_tracing(|call, traceback| {
             let mut thread = self.0.raw().raw().thread();
-            if let Some(refusal) = call.vm().refusal_to_resume(thread, 0) {
-                return Err(call.error(refusal));
-            }
-            if !call.vm().retrying(|vm| vm.try_ensure_stack(thread, arguments.len()))? {
-                return Err(call.error("too many arguments to resume"));
-            }
-            call.vm().on_thread(thread, |vm| push_all(gibbous_vm::Call::new(vm), arguments))?;
-            let (count, has_returned) = match call.vm().resume(thread, arguments.len()) {
+            let resumed = match arguments {
+                Some(arguments) => pass(call, thread, arguments).map(|()| call.vm().resume(thread, arguments.len()))?,
+                None => call.vm().resume_parked(thread),
+            };
+            let (count, has_returned) = match resumed {
                 Ok(Resumed::Yielded(count)) => (count, false),
                 Ok(Resumed::Returned(count)) => (count, true),
                 Err(throw) => {

@@ -6,10 +6,10 @@ use crate::entry::{Inside, Shared, Thrown, from_within};
 use crate::value::push_all;
 use crate::{Error, FromLuaMulti, Function, IntoLuaMulti, Lua, MultiValue, Result, Value};
 use gibbous_vm::api::{Call, Val};
+use gibbous_vm::call::direct::Framed;
 use gibbous_vm::heap::Gc;
 use gibbous_vm::object::NativeClosure;
 use gibbous_vm::poll::Poll;
-use gibbous_vm::call::direct::Framed;
 use gibbous_vm::slot::SlotPtr;
 use gibbous_vm::value::Tag;
 use gibbous_vm::{Builtin, Intrinsic, Throw, Vm};
@@ -198,7 +198,14 @@ fn invoke<F: Callback>(call: &mut Call) -> Thrown<usize> {
 }
 
 extern "C" fn enter<F: Callback>(vm: &mut Vm, base: SlotPtr, count: usize, _: usize, spill: usize) -> isize {
-    vm.call_in_frame(Tag::NativeClosure, base, count, spill, #[inline(always)] |vm, callee| run::<F>(vm, callee.native_closure(), base, count))
+    vm.call_in_frame(
+        Tag::NativeClosure,
+        base,
+        count,
+        spill,
+        #[inline(always)]
+        |vm, callee| run::<F>(vm, callee.native_closure(), base, count),
+    )
 }
 
 impl Lua {
@@ -218,7 +225,12 @@ impl Lua {
         F: Fn(Inside, Source) -> Outcome<usize> + Send + 'static,
     {
         let builtin = const {
-            &Builtin { name: "host function", function: invoke::<F>, intrinsic: Some(Intrinsic::FramedHost(&Framed(enter::<F>))), restartable: false }
+            &Builtin {
+                name: "host function",
+                function: invoke::<F>,
+                intrinsic: Some(Intrinsic::FramedHost(&Framed(enter::<F>))),
+                restartable: false,
+            }
         };
         self.create_closure(builtin, function)
     }
@@ -236,7 +248,10 @@ impl Lua {
         &self,
         function: impl Fn(&Lua, A) -> Result<R> + Send + 'static,
     ) -> Result<Function> {
-        self.create_callback(#[inline(always)] move |inside, source| inside.give(function(inside.lua, inside.arguments(source)?)?))
+        self.create_callback(
+            #[inline(always)]
+            move |inside, source| inside.give(function(inside.lua, inside.arguments(source)?)?),
+        )
     }
 
     /// The same for a closure that changes what it captures. Calling it from within itself is [`Error::Borrowed`].

@@ -53,8 +53,9 @@ impl<'env> Scope<'env> {
         &self,
         function: impl Fn(&Lua, A) -> Result<R> + 'env,
     ) -> Result<Function> {
-        let callback: Rc<Boxed> =
-            Rc::new(Box::new(move |inside: Inside, source: Source| inside.give(function(inside.lua, inside.arguments(source)?)?)));
+        let callback: Rc<Boxed> = Rc::new(Box::new(move |inside: Inside, source: Source| {
+            inside.give(function(inside.lua, inside.arguments(source)?)?)
+        }));
         let pointer = Arc::new(AtomicPtr::new(Rc::as_ptr(&callback).cast_mut().cast()));
         self.callbacks.borrow_mut().push(callback);
         self.pointers.borrow_mut().push(pointer.clone());

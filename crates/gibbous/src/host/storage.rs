@@ -53,7 +53,8 @@ pub(super) fn store<T: Send + 'static>(vm: &mut Vm, value: &mut Option<T>) -> Th
 
 #[inline(always)]
 pub(super) fn holds<T: 'static>(userdata: Gc<Userdata>) -> bool {
-    let is_same = |own: fn() -> TypeId| std::ptr::fn_addr_eq(own, type_id::<T> as fn() -> TypeId) || own() == TypeId::of::<T>();
+    let is_same =
+        |own: fn() -> TypeId| std::ptr::fn_addr_eq(own, type_id::<T> as fn() -> TypeId) || own() == TypeId::of::<T>();
     userdata.class.is_some_and(|class| is_same(class.type_id))
 }
 

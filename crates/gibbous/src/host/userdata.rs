@@ -76,22 +76,28 @@ impl<T: UserData> Registry<'_, T> {
         &self,
         method: impl Fn(&Lua, &T, A) -> Result<R> + Send + 'static,
     ) -> Result<Function> {
-        self.lua.create_callback(#[inline(always)] move |inside, mut source| {
-            let (cell, arguments) = (receiver::<T>(&mut source)?, inside.arguments(source)?);
-            let result = method(inside.lua, &*cell.try_borrow().map_err(|_| Error::Borrowed)?, arguments)?;
-            inside.give(result)
-        })
+        self.lua.create_callback(
+            #[inline(always)]
+            move |inside, mut source| {
+                let (cell, arguments) = (receiver::<T>(&mut source)?, inside.arguments(source)?);
+                let result = method(inside.lua, &*cell.try_borrow().map_err(|_| Error::Borrowed)?, arguments)?;
+                inside.give(result)
+            },
+        )
     }
 
     fn writer<A: FromLuaMulti, R: IntoLuaMulti>(
         &self,
         method: impl Fn(&Lua, &mut T, A) -> Result<R> + Send + 'static,
     ) -> Result<Function> {
-        self.lua.create_callback(#[inline(always)] move |inside, mut source| {
-            let (cell, arguments) = (receiver::<T>(&mut source)?, inside.arguments(source)?);
-            let result = method(inside.lua, &mut *cell.try_borrow_mut().map_err(|_| Error::Borrowed)?, arguments)?;
-            inside.give(result)
-        })
+        self.lua.create_callback(
+            #[inline(always)]
+            move |inside, mut source| {
+                let (cell, arguments) = (receiver::<T>(&mut source)?, inside.arguments(source)?);
+                let result = method(inside.lua, &mut *cell.try_borrow_mut().map_err(|_| Error::Borrowed)?, arguments)?;
+                inside.give(result)
+            },
+        )
     }
 
     /// `object:name(...)`.

@@ -1,7 +1,7 @@
 //! Host functions and host objects, and their misuse.
 
 use crate::{fails, in_every_mode};
-use gibbous::{AnyUserData, Error, Function, Lua, Registry, Result, Table, UserData, Variadic};
+use gibbous::{AnyUserData, Error, FromLua, Function, Lua, Registry, Result, Table, UserData, Value, Variadic};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 
@@ -139,4 +139,64 @@ fn a_state_dropped_from_within_lasts_until_the_call_ends() {
     *owner.lock().unwrap() = Some(lua);
     assert_eq!(script.call::<i64>(&close).unwrap(), 100);
     assert!(matches!(script.call::<i64>(&close), Err(Error::Closed)));
+}
+
+/// Converts by way of the state, so that a call with one takes the general path.
+struct Boxed(i64);
+
+impl FromLua for Boxed {
+    fn from_lua(value: Value, lua: &Lua) -> Result<Boxed> {
+        lua.load("local function deep(n) if n > 0 then deep(n - 1) end end deep(500) return ...").call(value).map(Boxed)
+    }
+}
+
+#[test]
+fn hot_host_functions_convert_anything_and_may_use_the_state() {
+    in_every_mode(|lua| {
+        let mix = lua.create_function(|lua, (n, text, rest): (u16, Option<String>, Variadic<f64>)| {
+            if n % 1000 == 0 {
+                lua.load("step = step + 1 collectgarbage()").exec()?;
+            }
+            Ok((n, text, rest.iter().sum::<f64>(), Variadic(vec![true; usize::from(n % 50)])))
+        });
+        let unbox = lua.create_function(|_, (a, b, c): (String, Boxed, i64)| Ok((a, vec![b.0 + c])));
+        let script = "local mix, unbox = ... step = 0 local steps = 0
+            for i = 1, 5000 do
+                local kept = {i}
+                local n, text, sum = mix(i < 4500 and i or i + 0.0, i % 2 == 0 and 'x' or nil, 1, i < 4800 and 0.5 or '0.5')
+                assert(n == kept[1] and text == (i % 2 == 0 and 'x' or nil) and sum == 1.5)
+                assert(select('#', mix(i % 50 + 1)) == 3 + (i + 1) % 50)
+                steps = steps + step
+            end
+            local text, list = unbox('a', 1, 2)
+            return steps, text .. list[1], select(2, pcall(mix, -1))";
+        let (steps, text, message): (i64, String, String) =
+            lua.load(script).call((mix.unwrap(), unbox.unwrap())).unwrap();
+        assert_eq!((steps, &*text), (10005, "a3"));
+        assert!(message.contains("#1") && message.contains("out of range"), "{message}");
+    });
+}
+
+#[test]
+fn hot_calls_from_rust_pass_anything_and_recover_from_errors() {
+    in_every_mode(|lua| {
+        let source = "function(n, ...) local _ <close> = nil if n % 700 == 0 then error('round') end return n, ... end";
+        let function: Function = lua.load(source).eval().unwrap();
+        for n in 1..4000usize {
+            match function.call::<(usize, String, Variadic<i64>)>((n, "s", Variadic(vec![1; n % 300]))) {
+                Ok((first, text, rest)) => assert_eq!((first, &*text, rest.len()), (n, "s", n % 300)),
+                Err(error) => assert!(n % 700 == 0 && error.traceback().unwrap().contains("chunk:1:"), "{error:#}"),
+            }
+        }
+        assert_eq!(function.call::<(Boxed, Vec<i64>)>((1, vec![2])).map(|(a, b)| (a.0, b)).unwrap(), (1, vec![2]));
+    });
+}
+
+#[test]
+fn recursion_through_the_host_ends_in_an_error() {
+    in_every_mode(|lua| {
+        let again = lua.create_function(|lua, source: String| lua.load(&source).call::<()>(source.as_str()));
+        lua.globals().set("again", again.unwrap()).unwrap();
+        fails(lua, "again('again(...)')", "stack overflow");
+    });
 }

@@ -82,3 +82,32 @@ fn failed_allocations_neither_crash_nor_leak() {
     assert!((1..100).contains(&successes), "{successes}");
     assert_eq!(std::sync::Arc::strong_count(&token), 1);
 }
+
+#[test]
+fn an_interrupt_is_reported_once() {
+    let lua = Lua::new();
+    let handle = lua.interrupt_handle().unwrap();
+    let outcome = lua.scope(|_| {
+        handle.interrupt();
+        lua.load("while true do end").exec()
+    });
+    assert!(matches!(outcome, Err(Error::Interrupted { .. })));
+    still_works(&lua);
+}
+
+#[test]
+fn an_earlier_calls_deadline_stops_nothing() {
+    let lua = Lua::new();
+    let nap = lua
+        .create_function(|_, ()| {
+            std::thread::sleep(Duration::from_millis(60));
+            Ok(())
+        })
+        .unwrap();
+    lua.set_time_limit(Some(Duration::from_millis(20)));
+    lua.create_table().ok();
+    lua.set_time_limit(Some(Duration::from_secs(600)));
+    lua.load("(...)() for _ = 1, 1000 do end").call::<()>(nap).unwrap();
+    lua.set_time_limit(Some(Duration::from_millis(20)));
+    assert!(matches!(lua.load("while true do end").exec(), Err(Error::TimeLimit { .. })));
+}

@@ -1,6 +1,8 @@
 //! The Rust API, as a host uses it.
 
 mod asynchronous;
+#[cfg(all(feature = "c-modules", target_arch = "x86_64"))]
+mod c_modules;
 mod functions;
 mod limits;
 mod sandbox;

@@ -51,10 +51,7 @@ impl Vm {
     /// Makes `thread` run, with the `count` values on top of its stack.
     #[inline(always)]
     pub(super) fn start_resuming(&mut self, mut thread: Gc<Thread>, count: usize) -> Result<Step> {
-        let own_nesting = std::mem::replace(&mut thread.saved_nesting, self.nesting as u16);
-        self.nesting += u32::from(own_nesting) + 1;
-        self.waiting.push(self.current);
-        self.switch_to(thread);
+        self.enter_thread(thread);
         if std::mem::replace(&mut thread.status, Status::Normal) == Status::Yielded {
             return match thread.resumption {
                 Resumption::Return => self.finish_native(count),
@@ -65,9 +62,17 @@ impl Vm {
         Ok(self.step_to_call(function, Link::new(LinkKind::Start, function - thread.stack)))
     }
 
+    #[inline(always)]
+    pub(super) fn enter_thread(&mut self, mut thread: Gc<Thread>) {
+        let own_nesting = std::mem::replace(&mut thread.saved_nesting, self.nesting as u16);
+        self.nesting += u32::from(own_nesting) + 1;
+        self.waiting.push(self.current);
+        self.switch_to(thread);
+    }
+
     /// Makes the resumer run again. Returns the thread that was running.
     #[inline(always)]
-    fn stop_resuming(&mut self, status: Status) -> Gc<Thread> {
+    pub(super) fn stop_resuming(&mut self, status: Status) -> Gc<Thread> {
         let mut thread = self.current;
         let outer = u32::from(thread.saved_nesting);
         thread.saved_nesting = if status == Status::Yielded { (self.nesting - outer - 1) as u16 } else { 0 };
@@ -80,6 +85,11 @@ impl Vm {
     /// Resumes a thread from native code, which has checked [`Vm::refusal_to_resume`].
     pub fn resume(&mut self, thread: Gc<Thread>, arguments: usize) -> Result<Resumed> {
         let first = self.start_resuming(thread, arguments);
+        self.run_resumed(thread, first)
+    }
+
+    #[inline(always)]
+    pub(super) fn run_resumed(&mut self, thread: Gc<Thread>, first: Result<Step>) -> Result<Resumed> {
         let (status, result) = match self.run(Entry { thread, position: None }, first) {
             Ok(count) => (Status::Normal, Ok(Resumed::Returned(count))),
             Err(Throw::Yield) => (Status::Yielded, Ok(Resumed::Yielded(thread.yielded as usize))),

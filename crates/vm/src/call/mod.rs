@@ -13,6 +13,7 @@ mod driver;
 mod enter;
 mod foreign;
 mod leave;
+pub mod parking;
 mod unwind;
 
 pub use boundary::Aside;
