@@ -2,6 +2,10 @@
 //! and `-e`, `-l` and `-W` take effect in the order given.
 
 use gibbous_vm::api::Settings;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
+const PROFILE: &str = "--profile=";
 
 const OPTIONS: &str = " [options] [script [args]]
 Available options are:
@@ -20,6 +24,8 @@ Available options are:
   --max-memory=SIZE                 let scripts hold no more than this (such as 64M or 1G)
   --sandbox                         allow no files, processes, C modules, binary chunks or debug library
   --jit=on|off|eager                when to compile to machine code (default: on)
+  --profile[=FILE]                  print where the time goes, or write it as .svg, .folded, .json or .txt
+  --explain                         print what kept the code from running faster, and what to change
   --stats                           print counters as JSON on stderr at exit
   --dump=bytecode,ir,asm,points     print these forms of each function on stderr
   --perf-map                        name compiled code for perf
@@ -62,6 +68,7 @@ pub struct Invocation<'a> {
     pub strip: bool,
     pub output: Option<&'a [u8]>,
     pub settings: Settings,
+    pub reports: gibbous_profiler::Request,
 }
 
 fn complaint(before: &str, word: &[u8], after: &str) -> Vec<u8> {
@@ -90,6 +97,7 @@ pub fn parse(words: &[Vec<u8>]) -> Result<Invocation<'_>, Vec<u8>> {
             b"-o" => invocation.output = Some(operand().ok_or_else(missing)?),
             [b'-', b'e', ..] => invocation.actions.push(Action::Execute(operand().ok_or_else(missing)?)),
             [b'-', b'l', ..] => invocation.actions.push(Action::Require(operand().ok_or_else(missing)?)),
+            _ if word.starts_with(PROFILE.as_bytes()) => invocation.add_profile(word),
             [b'-', b'-', ..] => long_options.push(String::from_utf8_lossy(word)),
             [b'-', _, ..] => return Err(complaint("unrecognized option ", word, "")),
             _ => {
@@ -114,9 +122,18 @@ impl Invocation<'_> {
             "--help" => self.request = Request::Help,
             "--compile" => self.request = Request::Compile,
             "--strip" => self.strip = true,
+            "--profile" => self.reports.summary = true,
+            "--explain" => self.reports.explanation = true,
+            _ if option.starts_with(PROFILE) => self.add_profile(option.as_bytes()),
             _ => self.settings.apply(option)?,
         }
         Ok(())
+    }
+
+    /// A file's name need not be UTF-8.
+    fn add_profile(&mut self, option: &[u8]) {
+        let file = OsStr::from_bytes(&option[PROFILE.len()..]).into();
+        self.reports.files.extend(Some(file).filter(|file| !self.reports.files.contains(file)));
     }
 
     fn check_compilation(&self) -> Result<(), &'static str> {

@@ -40,12 +40,23 @@ fn execute(program: &[u8], invocation: &Invocation) -> ExitCode {
         return ExitCode::FAILURE;
     };
     gibbous_jit::install(state.vm());
+    if let Err(message) = gibbous_profiler::start(state.vm(), &invocation.reports) {
+        run::report(Some(program), message.as_bytes());
+        return ExitCode::FAILURE;
+    }
     let outcome = state.enter(|call| {
         #[cfg(target_arch = "x86_64")]
         gibbous_capi::install(call, invocation.settings.stats);
-        if invocation.settings.stats {
-            gibbous_stdlib::set_exit_hook(call, Call::print_statistics);
-        }
+        gibbous_stdlib::set_exit_hook(
+            call,
+            match invocation.settings.stats {
+                true => |call| {
+                    write_reports(call);
+                    call.print_statistics();
+                },
+                false => |call| _ = write_reports(call),
+            },
+        );
         Runner { call, program: Some(program) }.run(invocation)
     });
     let is_stopped = state.vm().stop_traceback().is_some();
@@ -61,11 +72,19 @@ fn execute(program: &[u8], invocation: &Invocation) -> ExitCode {
             run::report(Some(program), &[TIME_LIMIT_MESSAGE.as_bytes(), b"\n", traceback].concat());
             code = TIMED_OUT.into();
         }
+        if !write_reports(call) && code == ExitCode::SUCCESS {
+            code = ExitCode::FAILURE;
+        }
         if invocation.settings.stats {
             call.print_statistics();
         }
     });
     code
+}
+
+/// Tells whether the profile and the explanation, if any were asked for, could be written.
+fn write_reports(call: &Call) -> bool {
+    gibbous_profiler::finish(call).inspect_err(|message| run::report(Some(b"gibbous"), message.as_bytes())).is_ok()
 }
 
 /// A young collection frees many large strings at once. By default `malloc` would hand their pages back to the system,

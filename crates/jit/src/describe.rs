@@ -77,9 +77,10 @@ impl<'a> Description<'a> {
     }
 
     /// Notes that the code at `offset` belongs to `origin`, even within a statement or out of line.
-    pub fn note_origin(&mut self, offset: usize, Origin { function, pc }: Origin) {
-        if self.points.last().is_none_or(|last| (last.function, last.pc) != (function, pc)) {
-            self.points.push(Point { offset: offset as u32, function, pc, ..Point::default() });
+    pub fn note_origin(&mut self, offset: usize, Origin { function, pc }: Origin, is_jump_target: bool) {
+        if is_jump_target || self.points.last().is_none_or(|last| (last.function, last.pc) != (function, pc)) {
+            let flags = if is_jump_target { Point::JUMP_TARGET } else { 0 };
+            self.points.push(Point { offset: offset as u32, function, pc, flags, ..Point::default() });
         }
     }
 

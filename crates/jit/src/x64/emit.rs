@@ -39,6 +39,8 @@ pub(super) struct Emitter<'a> {
     /// Whether any guard may be made to fail.
     pub is_stressed: bool,
     pub probes: Option<Probes>,
+    /// Whether the last block runs on into the next.
+    falls_through: bool,
 }
 
 pub fn emit<'a>(
@@ -63,6 +65,7 @@ pub fn emit<'a>(
         spill_bytes,
         is_stressed,
         probes,
+        falls_through: false,
     };
     let direct_entry = if is_loop_entry { emitter.loop_prologue() } else { emitter.prologue() };
     let needed = |&block: &BlockId| block == graph.order[0] || emitter.destination(block) == block;
@@ -119,7 +122,7 @@ impl<'a> Emitter<'a> {
     pub fn defer(&mut self, resume: DynamicLabel, slow_path: impl FnOnce(&mut Self) + 'a) -> DynamicLabel {
         let (label, origin) = (self.assembler.label(), self.probes.as_ref().map(|probes| probes.origin));
         self.deferred.push(Box::new(move |emitter| {
-            emitter.attribute_to(origin.unwrap_or_default());
+            emitter.attribute_entry_to(origin.unwrap_or_default(), true);
             emitter.assembler.bind(label);
             slow_path(emitter);
             x64!(emitter.assembler; jmp =>resume);
@@ -158,6 +161,9 @@ impl<'a> Emitter<'a> {
             self.description.note_position(self.assembler.offset(), self.graph()[block.instructions[0]].origin, true);
         }
         self.assembler.bind(self.labels[id.index()]);
+        let first = block.instructions.first().map_or(block.origin, |&value| self.graph()[value].origin);
+        let falls_in = std::mem::take(&mut self.falls_through) && block.predecessors.len() == 1;
+        self.attribute_entry_to(first, !falls_in);
         block
             .parameters
             .iter()
@@ -206,7 +212,8 @@ impl<'a> Emitter<'a> {
 
     fn jump(&mut self, target: BlockId, next: Option<BlockId>) {
         let target = self.destination(target);
-        if Some(target) != next {
+        self.falls_through = Some(target) == next;
+        if !self.falls_through {
             x64!(self.assembler; jmp =>self.labels[target.index()]);
         }
     }

@@ -41,9 +41,14 @@ impl Probes {
 impl Emitter<'_> {
     /// Makes samples of the code from here on count for `origin`.
     pub(super) fn attribute_to(&mut self, origin: Origin) {
+        self.attribute_entry_to(origin, false);
+    }
+
+    /// The same where a block or a slow path starts.
+    pub(super) fn attribute_entry_to(&mut self, origin: Origin, is_jump_target: bool) {
         if let Some(probes) = &mut self.probes {
             probes.origin = origin;
-            self.description.note_origin(self.assembler.offset(), origin);
+            self.description.note_origin(self.assembler.offset(), origin, is_jump_target);
         }
     }
 

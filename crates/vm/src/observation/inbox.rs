@@ -42,7 +42,8 @@ pub struct Inbox {
 }
 
 impl Inbox {
-    pub(super) fn new(poll: &Poll) -> Inbox {
+    /// An inbox for the state that has this poll word.
+    pub fn new(poll: &Poll) -> Inbox {
         let (activity, posted, taken, merged) = Default::default();
         let entries = std::iter::repeat_with(Entry::default).take(CAPACITY).collect();
         Inbox { poll: std::ptr::from_ref(poll) as usize, activity, entries, posted, taken, merged }

@@ -58,12 +58,10 @@ pub(crate) struct Observation {
 
 impl Vm {
     /// Starts telling `observer` what happens, in a state that has compiled nothing yet. A timer posts to the inbox.
-    pub fn observe(&mut self, observer: Box<dyn Observer>) -> Arc<Inbox> {
+    pub fn observe(&mut self, observer: Box<dyn Observer>, inbox: Arc<Inbox>) {
         assert!(self.counters.compiled_functions == 0, "code that is already compiled cannot be sampled");
-        let (observer, inbox) = (RefCell::new(observer), Arc::new(Inbox::new(&self.heap.poll)));
-        let (functions, wants_location) = Default::default();
-        self.observation = Some(Box::new(Observation { observer, inbox: inbox.clone(), functions, wants_location }));
-        inbox
+        let (observer, (functions, wants_location)) = (RefCell::new(observer), Default::default());
+        self.observation = Some(Box::new(Observation { observer, inbox, functions, wants_location }));
     }
 
     /// Gives the observer the last samples and every function's feedback, and then gives it to `conclude`.

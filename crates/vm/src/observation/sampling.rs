@@ -17,6 +17,7 @@ use crate::heap::Gc;
 use crate::object::Prototype;
 use crate::optimized::Code;
 use crate::poll::Poll;
+use crate::sequence_points::Point;
 use crate::slot::SlotPtr;
 use crate::state::Vm;
 
@@ -130,7 +131,8 @@ impl Vm {
             let fresh = usize::from(may_be_fresh && top.is_fresh());
             let skipped = match (tick.activity, self.codes.containing(tick.address)) {
                 (Activity::Running, Some(code)) => {
-                    observation.describe_code(code, tick.address, &mut stack);
+                    let point = code.points.interrupted_at((tick.address - code.start) as u32);
+                    observation.describe_code(code, point, &mut stack);
                     // The code is on top, or has just made a call. Otherwise it has returned since its last check.
                     frames.iter().take(2).position(|frame| frame.runs(code)).map_or(fresh, |index| index + 1)
                 }
@@ -173,15 +175,16 @@ impl Observation {
     fn describe(&self, frames: &[Frame], stack: &mut Vec<Place>) {
         for &frame in frames {
             match frame {
-                Frame::Optimized(_, code, address) => self.describe_code(code, address, stack),
+                Frame::Optimized(_, code, address) => {
+                    self.describe_code(code, code.points.at((address - code.start) as u32), stack)
+                }
                 Frame::Plain(slot, site) => stack.extend(place_of(slot, site)),
             }
         }
     }
 
-    fn describe_code(&self, code: Gc<Code>, address: usize, stack: &mut Vec<Place>) {
-        let (point, functions) =
-            (code.points.at((address - code.start) as u32).unwrap_or_default(), &self.functions[&code.serial]);
+    fn describe_code(&self, code: Gc<Code>, point: Option<Point>, stack: &mut Vec<Place>) {
+        let (point, functions) = (point.unwrap_or_default(), &self.functions[&code.serial]);
         stack.extend(code.inline_chain(&point).map(|(number, pc)| {
             let position = Position { function: functions[number as usize].clone(), pc: pc as usize };
             Place::Lua(position, if number == 0 { Tier::Optimized } else { Tier::Inlined })

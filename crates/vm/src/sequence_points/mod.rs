@@ -32,6 +32,8 @@ impl Point {
     pub const CLOSES: u8 = 16;
     const CHANGES_FUNCTION: u8 = 32;
     const HAS_SUCCESSORS: u8 = 64;
+    /// The instruction at the offset need not follow the one before it. Only observed code says so.
+    pub const JUMP_TARGET: u8 = 128;
 }
 
 /// The decoder's state before some point.
@@ -120,6 +122,14 @@ impl SequencePoints {
         self.approach(offset).last().map(|(point, _)| point)
     }
 
+    /// The point that an interrupt at `offset` counts for. A processor stops after the instruction that it has waited
+    /// for, so that is the one before, where it is known.
+    pub fn interrupted_at(&self, offset: u32) -> Option<Point> {
+        let is_target = |point: &Point| point.offset == offset && point.flags & Point::JUMP_TARGET != 0;
+        let candidates = self.approach(offset).map(|(point, _)| point);
+        candidates.filter(|point| point.offset < offset || is_target(point)).last()
+    }
+
     /// The number of the exit whose return address is at `offset`.
     pub fn exit_at(&self, offset: u32) -> Option<usize> {
         self.approach(offset)
@@ -149,7 +159,7 @@ mod tests {
                     offset,
                     function: random.u32(..3),
                     pc: random.u32(..70_000),
-                    flags: random.u8(..32),
+                    flags: random.u8(..) & !(Point::CHANGES_FUNCTION | Point::HAS_SUCCESSORS),
                     successors,
                 }
             };
@@ -159,6 +169,8 @@ mod tests {
             for (index, point) in points.iter().enumerate() {
                 assert_eq!(table.at(point.offset).as_ref(), Some(point));
                 assert_eq!(table.at(point.offset - 1).as_ref(), index.checked_sub(1).map(|before| &points[before]));
+                let blamed = if point.flags & Point::JUMP_TARGET != 0 { point.offset } else { point.offset - 1 };
+                assert_eq!(table.interrupted_at(point.offset), table.at(blamed));
                 assert!(table.offsets_of(point.function, point.pc).any(|offset| offset == point.offset));
                 let exits = points[..index].iter().filter(|point| point.flags & Point::EXIT != 0).count();
                 assert_eq!(table.exit_at(point.offset), (point.flags & Point::EXIT != 0).then_some(exits));

@@ -1,0 +1,8 @@
+//! Explanations: a journal of what has cost time, the words for each entry, and the report that ranks them.
+
+mod feedback;
+mod journal;
+mod notes;
+mod report;
+
+pub use journal::Journal;

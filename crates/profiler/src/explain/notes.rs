@@ -1,0 +1,328 @@
+//! The words: what has happened at a line, in Lua's terms, and what could be written instead.
+
+use std::time::Duration;
+
+use gibbous_bytecode::names::{called_function_name, register_name};
+use gibbous_bytecode::{OpCode, Prototype};
+use gibbous_vm::cache::MOST_CASES;
+use gibbous_vm::deopt::Reason;
+use gibbous_vm::observation::Refusal;
+use gibbous_vm::value::{Tag, TagSet};
+
+use super::feedback::Variety;
+use super::journal::{Cause, Journal, Setback};
+use crate::functions::{FunctionId, Functions, Spot, constant_name, upvalue_name};
+use crate::source::printable;
+
+/// What a call and its return cost beyond the callee's work, on a recent processor. What inlining would let the compiler
+/// remove comes on top of that, and is not known.
+const CALL_NANOSECONDS: u64 = 2;
+/// A call that optimized code has made less often is not hot.
+const HOT_CALLS: u64 = 10_000;
+/// The keys shown of an example of a layout.
+const KEYS_SHOWN: usize = 6;
+
+pub struct Note {
+    pub function: FunctionId,
+    pub line: u32,
+    pub cost: Duration,
+    /// A few words.
+    pub headline: String,
+    pub detail: String,
+    /// Empty if there is nothing to be done.
+    pub advice: &'static str,
+}
+
+pub struct Writer<'a> {
+    pub journal: &'a Journal,
+    pub functions: &'a Functions,
+}
+
+fn times(count: u64) -> String {
+    match count {
+        1 => "once".into(),
+        2 => "twice".into(),
+        ..1_000_000 => format!("{count} times"),
+        _ => format!("{:.1} million times", count as f64 / 1e6),
+    }
+}
+
+/// The types in a set, unless it has only one.
+fn mixture(tags: TagSet) -> Option<String> {
+    let name = |tag: Tag| match tag {
+        Tag::Integer => "integer",
+        Tag::Float => "float",
+        Tag::False => "false",
+        Tag::True => "true",
+        Tag::Builtin | Tag::CFunction | Tag::NativeClosure => "native function",
+        _ => tag.type_name(),
+    };
+    let mut names = Vec::new();
+    tags.iter().map(name).for_each(|name| names.extend((!names.contains(&name)).then_some(name)));
+    let (last, others) = names.split_last().filter(|(_, others)| !others.is_empty())?;
+    Some(format!("{} and {last}", others.join(", ")))
+}
+
+fn advice_on_types(tags: TagSet) -> &'static str {
+    if TagSet::NUMBERS.is_within(tags) {
+        "Keep to one kind of number: start a float at 0.0, not 0, and use // where an integer is meant."
+    } else if tags.is_within(TagSet::BOOLEANS.with(Tag::Nil)) || tags.without(Tag::Nil).single().is_some() {
+        ""
+    } else {
+        "Keep a variable or a field to one type, or handle each type in a function of its own."
+    }
+}
+
+/// What the instruction at `pc` reads, writes or calls, in quotes.
+fn subject(function: &Prototype, pc: usize) -> Option<String> {
+    use OpCode::*;
+    let instruction = function.code[pc];
+    let variable = |register| register_name(function, pc, register).map(|variable| printable(&variable.name));
+    let name = match instruction.opcode() {
+        GetTabUp | GetField => constant_name(function, instruction.c()),
+        SelfOp if instruction.k() => constant_name(function, instruction.c()),
+        SetTabUp | SetField => constant_name(function, instruction.b()),
+        GetUpval | SetUpval => upvalue_name(function, instruction.b()),
+        GetTable | GetI => variable(instruction.b()).map(|table| table + "[...]"),
+        SetTable | SetI => variable(instruction.a()).map(|table| table + "[...]"),
+        Call | TailCall => called_function_name(function, pc).map(|called| printable(&called.name)),
+        _ => None,
+    };
+    name.filter(|name| !name.starts_with('?') && !name.starts_with("integer index")).map(|name| format!("'{name}'"))
+}
+
+/// Two of the layouts: if possible, two that differ only in their order.
+fn examples(layouts: &[Vec<String>]) -> String {
+    let pairs = || {
+        layouts.iter().enumerate().flat_map(|(index, first)| layouts[..index].iter().map(move |second| (second, first)))
+    };
+    let is_reordered = |(first, second): &(&Vec<String>, &Vec<String>)| {
+        first != second && first.len() == second.len() && first.iter().all(|key| second.contains(key))
+    };
+    let Some((first, second)) = pairs().find(is_reordered).or_else(|| pairs().find(|(first, second)| first != second))
+    else {
+        return String::new();
+    };
+    // What they start with alike is cut short, so that the difference shows.
+    let skipped =
+        first.iter().zip(second).take_while(|(first, second)| first == second).count().saturating_sub(KEYS_SHOWN / 2);
+    let show = |keys: &[String]| {
+        let shown = keys.iter().skip(skipped).take(KEYS_SHOWN).map(String::as_str);
+        let (before, after) = ((skipped > 0).then_some("..."), (keys.len() > skipped + KEYS_SHOWN).then_some("..."));
+        before.into_iter().chain(shown).chain(after).collect::<Vec<_>>().join(", ")
+    };
+    format!(", such as {{{}}} and {{{}}}", show(first), show(second))
+}
+
+impl Writer<'_> {
+    pub fn notes(&self) -> Vec<Note> {
+        let journal = self.journal;
+        let setbacks = journal.setbacks.iter().filter_map(|setback| self.setback(setback));
+        let sites =
+            journal.feedback.iter().filter_map(|(&spot, site)| Some(self.megamorphic(spot, site.variety.as_ref()?)));
+        let calls = journal.refusals.iter().filter_map(|(&spot, &(callee, refusal))| self.call(spot, callee, refusal));
+        let abandoned =
+            journal.histories.iter().filter(|(_, history)| history.is_abandoned).map(|(&function, history)| Note {
+                function,
+                line: self.functions[function].line_defined,
+                cost: history.interpreted,
+                headline: "left to the interpreter".into(),
+                detail: "The function is too large to compile, or has been compiled too often.".into(),
+                advice: "Move its hot loops into small functions of their own.",
+            });
+        setbacks.chain(sites).chain(calls).chain(abandoned).collect()
+    }
+
+    fn note(&self, spot: Spot, cost: Duration, headline: String, detail: String, advice: &'static str) -> Note {
+        Note { function: spot.function, line: self.functions.line(spot), cost, headline, detail, advice }
+    }
+
+    fn subject(&self, spot: Spot, otherwise: &str) -> String {
+        subject(&self.functions[spot.function], spot.pc as usize).unwrap_or(otherwise.into())
+    }
+
+    fn opcode(&self, spot: Spot) -> OpCode {
+        self.functions[spot.function].code[spot.pc as usize].opcode()
+    }
+
+    fn sampled(&self, spot: Spot) -> Duration {
+        self.journal.times.get(&spot).copied().unwrap_or_default()
+    }
+
+    fn calls(&self, spot: Spot) -> u64 {
+        self.journal.calls.get(&spot).map_or(0, |count| count.get())
+    }
+
+    fn call_cost(&self, spot: Spot) -> Duration {
+        Duration::from_nanos(self.calls(spot) * CALL_NANOSECONDS)
+    }
+
+    fn megamorphic(&self, spot: Spot, variety: &Variety) -> Note {
+        let subject =
+            self.subject(spot, if matches!(variety, Variety::Callees) { "this call" } else { "this operation" });
+        let (detail, advice) = match variety {
+            Variety::Layouts(layouts) => (
+                format!(
+                    "It has met tables with more than {MOST_CASES} layouts{}, so it searches each time.",
+                    examples(layouts)
+                ),
+                "Give these tables the same fields in the same order, in one constructor, with false for what is absent.",
+            ),
+            Variety::Metatables => (
+                format!("It has met more than {MOST_CASES} metatables, so it follows them each time."),
+                "Share one metatable among the objects of a class, or handle a few classes at a time.",
+            ),
+            Variety::Callees => (
+                format!("It has called more than {MOST_CASES} different functions, so none is inlined."),
+                "Test for the commonest cases first and call those directly, or move the loop into the functions called.",
+            ),
+        };
+        self.note(
+            spot,
+            self.sampled(spot).max(self.call_cost(spot)),
+            format!("{subject} is megamorphic"),
+            detail,
+            advice,
+        )
+    }
+
+    fn call(&self, spot: Spot, callee: FunctionId, refusal: Refusal) -> Option<Note> {
+        let is_megamorphic = self.journal.feedback.get(&spot).is_some_and(|site| site.variety.is_some());
+        let count = Some(self.calls(spot)).filter(|&count| count >= HOT_CALLS && !is_megamorphic)?;
+        let (why, advice) = match refusal {
+            Refusal::Unavailable => return None,
+            Refusal::OpenArguments => (
+                "the number of arguments varies".into(),
+                "If the last argument is a call or '...' that stands for one value, put it in parentheses.",
+            ),
+            Refusal::Recursive => ("it is recursive".into(), "Test for the base case before calling, or write a loop."),
+            Refusal::TooDeep => ("the call is deep inside other inlined calls".into(), "Remove a layer of wrappers."),
+            Refusal::Inspected => (
+                "the debug library has looked at its variables".into(),
+                "Keep debug.getlocal and debug.setlocal away from hot functions.",
+            ),
+            Refusal::TooLong(limit) => (
+                format!("it has {} instructions, and the limit is {limit}", self.functions[callee].code.len()),
+                "Keep its common case in a short function, and move the rest to another.",
+            ),
+            Refusal::OverBudget => (
+                "the code around the call had grown too large".into(),
+                "Move the hot loop into a small function of its own, or the callee's rare cases out of it.",
+            ),
+        };
+        let headline = format!("'{}' is not inlined", self.functions.name(callee));
+        let detail = format!("Optimized code called {} {}: {why}.", self.functions.label(callee), times(count));
+        Some(self.note(spot, self.call_cost(spot), headline, detail, advice))
+    }
+
+    fn setback(&self, setback: &Setback) -> Option<Note> {
+        let (spot, count) = (setback.spot, times(setback.count));
+        let (what, advice): (String, _) = match &setback.cause {
+            Cause::Exit(reason) => self.exit(spot, *reason),
+            Cause::FieldChanged(key) => (
+                format!("'{key}' changed after it was taken for a constant"),
+                "Set globals, module fields and methods before the hot code runs, and keep what changes in a local.",
+            ),
+            Cause::MetatableChanged => {
+                ("a class got another metatable".into(), "Set up inheritance before the hot code runs.")
+            }
+            Cause::UpvalueAssigned => (
+                format!("{} was assigned after it was taken for a constant", self.subject(spot, "a captured variable")),
+                "Give the variable its value before the hot code runs.",
+            ),
+            Cause::ClosuresDiffer(name) => (format!("a second closure was made, with its own '{name}'"), ""),
+            Cause::DebugLibrary => {
+                ("an upvalue or a type's metatable was replaced".into(), "Do this before the hot code runs.")
+            }
+            Cause::ObjectDied if setback.recompilations == 0 => return None,
+            Cause::ObjectDied => (
+                "a function, metatable or table that its code had built in was collected".into(),
+                "Make classes and helper functions once, outside the code that runs repeatedly.",
+            ),
+        };
+        let effect = match setback.cause {
+            Cause::Exit(_) => format!("Optimized code fell back to the interpreter here {count}"),
+            _ => format!("Optimized code was thrown away {count}"),
+        };
+        let detail = match setback.recompilations {
+            0 => format!("{effect}."),
+            recompilations => format!("{effect}, and was compiled again {}.", times(recompilations.into())),
+        };
+        let mut note = self.note(spot, setback.time, format!("deoptimized: {what}"), detail, advice);
+        if matches!(setback.cause, Cause::Exit(Reason::ParameterType) | Cause::ObjectDied) {
+            note.line = self.functions[spot.function].line_defined;
+        }
+        Some(note)
+    }
+
+    fn exit(&self, spot: Spot, reason: Reason) -> (String, &'static str) {
+        let subject = |otherwise| self.subject(spot, otherwise);
+        match reason {
+            Reason::Unreached => ("this ran for the first time".into(), ""),
+            Reason::Type | Reason::Results => self.changed_type(spot, reason),
+            Reason::ParameterType => self.changed_parameter(spot.function),
+            Reason::Shape => (
+                format!("{} met a table with another layout", subject("this")),
+                "Give these tables the same fields in the same order, in one constructor.",
+            ),
+            Reason::Metatable => (
+                format!("{} met another metatable", subject("this")),
+                "Share one metatable among the objects of a class, and make it once.",
+            ),
+            Reason::Identity => (
+                format!("{} was another function than before", subject("the callee")),
+                "Define functions once, outside the code that runs repeatedly.",
+            ),
+            Reason::Bounds => (
+                format!("{} went outside its array or string", subject("an index")),
+                "Index arrays from 1, fill them in order, and test an index before using it.",
+            ),
+            Reason::Missing => (
+                format!("{} was nil, or new, for the first time", subject("a field or an element")),
+                "Fill in fields and elements beforehand, with false or 0 for what is absent.",
+            ),
+            Reason::Arithmetic => {
+                ("a divisor was zero, or a float had no integer value".into(), "Test for that case first.")
+            }
+            Reason::Count => {
+                ("a list of values had another length".into(), "Pass and return a fixed number of values.")
+            }
+            Reason::Nesting => ("calls were nested near the limit of 200".into(), "Nest fewer pcalls and metamethods."),
+            _ => (format!("{} took a rare path that only the interpreter has", subject("this")), ""),
+        }
+    }
+
+    fn changed_type(&self, spot: Spot, reason: Reason) -> (String, &'static str) {
+        use OpCode::*;
+        let (first, second) =
+            self.journal.feedback.get(&spot).map_or(Default::default(), |site| (site.first, site.second));
+        let (value, none) = (self.subject(spot, "the value"), TagSet::EMPTY);
+        let roles = match self.opcode(spot) {
+            Call | TailCall => [(format!("the result of {}", self.subject(spot, "the call")), first), (value, none)],
+            GetTabUp | GetField | SelfOp | SetTabUp | SetField => {
+                [(value.clone(), first), (format!("the owner of {value}"), second)]
+            }
+            GetTable | GetI | SetTable | SetI => [(value.clone(), first), (format!("the key of {value}"), second)],
+            GetUpval | Vararg | TForCall => [(value.clone(), first), (value, none)],
+            ForPrep => [("the loop's start or step".into(), first), ("the loop's limit".into(), second)],
+            _ => [("an operand".into(), first), ("an operand".into(), second)],
+        };
+        match roles.into_iter().find_map(|(role, tags)| Some((role, mixture(tags)?, tags))) {
+            Some((role, types, tags)) => (format!("{role} has been {types}"), advice_on_types(tags)),
+            None if reason == Reason::Results => (
+                format!("{} returned another number of values", self.subject(spot, "the call")),
+                "Return the same number of values on every path.",
+            ),
+            None => ("a variable changed its type".into(), advice_on_types(TagSet::ANY.without(Tag::Float))),
+        }
+    }
+
+    fn changed_parameter(&self, function: FunctionId) -> (String, &'static str) {
+        let parameters = self.journal.histories.get(&function).map_or(&[][..], |history| &history.parameters);
+        let mixed = (1..).zip(parameters).find_map(|(number, &tags)| Some((number, mixture(tags)?, tags)));
+        let Some((number, types, tags)) = mixed else { return ("a parameter changed its type".into(), "") };
+        let name = self.functions[function].local_name(number, self.functions[function].is_vararg.into());
+        let name = name.map_or(number.to_string(), |name| format!("'{}'", printable(name)));
+        (format!("parameter {name} has been {types}"), advice_on_types(tags))
+    }
+}
