@@ -14,8 +14,15 @@ mod modules;
 
 use gibbous_vm::api::Call;
 
-/// Lets a state call C functions and load C modules. If `counts_calls`, its statistics list the calls of each.
+/// Lets a state call C functions, load C modules and require the FFI. If `counts_calls`, its statistics list the calls of each.
 pub fn install(call: &Call, counts_calls: bool) {
+    install_c_api(call, counts_calls);
+    call.vm().foreign.ffi.counts_calls = counts_calls;
+    gibbous_ffi::offer(call);
+}
+
+/// The same without the FFI.
+pub fn install_c_api(call: &Call, counts_calls: bool) {
     let vm = call.vm();
     vm.call_c_function = Some(if counts_calls { boundary::census::call_counted } else { boundary::call_function });
     vm.foreign.reenter = boundary::continuation::reenter;

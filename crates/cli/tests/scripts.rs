@@ -42,7 +42,9 @@ fn failure(interpreter: &OsStr, options: &[&str], script: &Path) -> Option<Strin
 }
 
 fn check(interpreter: impl AsRef<OsStr>, options: &[&str]) {
-    let scripts = scripts();
+    let mut scripts = scripts();
+    // PUC Lua has no FFI.
+    scripts.retain(|script| interpreter.as_ref() == GIBBOUS || !script.parent().unwrap().ends_with("ffi"));
     assert!(!scripts.is_empty());
     let describe =
         |script: &PathBuf| Some(format!("{}: {}", script.display(), failure(interpreter.as_ref(), options, script)?));

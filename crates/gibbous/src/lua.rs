@@ -97,7 +97,7 @@ impl Lua {
     /// Every module that scripts can reach must be sound, on whichever thread the state is used.
     #[cfg(all(feature = "c-modules", target_arch = "x86_64"))]
     pub unsafe fn allow_c_modules(&self) -> Result<()> {
-        self.enter().map(|entered| gibbous_capi::install(gibbous_vm::Call::new(entered.inside().vm()), false))
+        self.enter().map(|entered| gibbous_capi::install_c_api(gibbous_vm::Call::new(entered.inside().vm()), false))
     }
 
     /// Limits each later call from the host, with everything that it calls, to this much time on the clock.

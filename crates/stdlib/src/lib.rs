@@ -6,7 +6,8 @@
 mod base;
 mod coroutine;
 mod debug;
-mod declare;
+#[doc(hidden)]
+pub mod declare;
 mod io;
 mod math;
 mod os;
@@ -20,7 +21,7 @@ mod utf8;
 pub use debug::CALL_LUA_HOOK;
 pub use io::set_foreign_closer;
 pub use os::{give_exit_status, give_outcome, set_exit_hook};
-pub use package::{LoadFailure, NativeLoader, ignore_environment, set_native_loader};
+pub use package::{LoadFailure, NativeLoader, ignore_environment, set_builtin_modules, set_native_loader};
 pub use sandbox::{apply_sandbox, remove_unsafe_functions};
 
 use declare::effectful;

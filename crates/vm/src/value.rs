@@ -8,7 +8,7 @@ use gibbous_bytecode::number::{self, Number};
 
 use crate::call::builtin::{Builtin, CFunction};
 use crate::heap::{Gc, Header};
-use crate::object::{Closure, NativeClosure, Str, Thread, Userdata};
+use crate::object::{CData, Closure, NativeClosure, Str, Thread, Userdata};
 use crate::table::Table;
 
 /// What a payload holds. The order matters: false values come first and collectable ones last.
@@ -31,7 +31,6 @@ pub enum Tag {
     NativeClosure,
     Userdata,
     Thread,
-    /// Reserved for C data.
     CData,
 }
 
@@ -189,6 +188,7 @@ object_values! {
     NativeClosure NativeClosure as_native_closure native_closure;
     Userdata Userdata as_userdata userdata;
     Thread Thread as_thread thread;
+    CData CData as_cdata cdata;
 }
 
 impl Value {
@@ -222,10 +222,15 @@ impl Value {
         Value { payload: pointer as u64, tag: Tag::LightUserdata }
     }
 
-    /// The one definition of comparison with `nil`.
     #[inline(always)]
     pub fn is_nil(self) -> bool {
         self.tag == Tag::Nil
+    }
+
+    /// The one definition of `== nil`, which holds for a null pointer too.
+    #[inline(always)]
+    pub fn equals_nil(self) -> bool {
+        self.is_nil() || self.as_cdata().is_some_and(Gc::is_null)
     }
 
     #[inline(always)]

@@ -159,7 +159,9 @@ fn select(call: &mut Call) -> Result<usize> {
 
 fn tonumber(call: &mut Call) -> Result<usize> {
     if call.arg(2).is_nil() {
-        return call.give(call.check_any(1)?.to_number());
+        let value = call.check_any(1)?;
+        let of_cdata = || call.vm().foreign.ffi.state.as_ref()?.to_number(value.raw().as_cdata()?);
+        return call.give(value.to_number().or_else(of_cdata));
     }
     let base = call.check_integer(2)?;
     let text = call.arg(1).as_bytes().ok_or_else(|| call.type_error(1, "string"))?;

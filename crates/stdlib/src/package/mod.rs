@@ -1,8 +1,10 @@
 //! The `package` library and `require`.
 
+mod builtin;
 mod native;
 mod path;
 
+pub use builtin::set_builtin_modules;
 pub use native::{LoadFailure, NativeLoader, set_native_loader};
 pub use path::ignore_environment;
 
@@ -90,7 +92,11 @@ fn push_loader(call: &mut Call, name: &[u8]) -> Result<()> {
         call.call(1, Some(2))?;
         let answer = call.arg(searchers + 1);
         if answer.is_function() {
-            return Ok(());
+            return if builtin::is_asked_by(call, call.last()) {
+                builtin::push_loader(call, name).map(drop)
+            } else {
+                Ok(())
+            };
         }
         if answer.is_string_or_number() {
             let excuse = call.check_text(searchers + 1)?;
@@ -99,7 +105,7 @@ fn push_loader(call: &mut Call, name: &[u8]) -> Result<()> {
         }
         call.truncate(searchers);
     }
-    Err(call.error(message))
+    if builtin::push_loader(call, name)? { Ok(()) } else { Err(call.error(message)) }
 }
 
 fn search_preload(call: &mut Call) -> Result<usize> {

@@ -59,6 +59,10 @@ pub enum Intrinsic {
     TableInsert,
     TableRemove,
     TableUnpack,
+    Ffi(super::ffi::FfiFunction),
+    Bit(super::ffi::BitOperation),
+    /// A metamethod of all C data.
+    CData(crate::semantics::Event),
     /// The builtin is only ever the function of a closure, which may also be entered this way.
     Host(&'static super::direct::Direct),
     /// The same, for a function that needs a frame.

@@ -40,7 +40,7 @@ pub enum Reentry {
 
 type Warner = fn(&mut Vm, &[u8], bool) -> Result<()>;
 
-/// The part of a state that belongs to the C API.
+/// The part of a state that belongs to the C API, and to the FFI.
 pub struct Foreign {
     /// The native stack pointer to which an error raised by C code jumps, or 0 outside any call into C.
     pub landing: usize,
@@ -50,11 +50,18 @@ pub struct Foreign {
     pub warn: Option<Warner>,
     /// Short strings that C code has spelled lately. Every step of the collector forgets them.
     pub names: [Option<Gc<Str>>; 256],
+    pub ffi: super::ffi::FfiLink,
 }
 
 impl Default for Foreign {
     fn default() -> Foreign {
-        Foreign { landing: 0, reenter: |_, _| unreachable!("the C API is not installed"), warn: None, names: [None; _] }
+        Foreign {
+            landing: 0,
+            reenter: |_, _| unreachable!("the C API is not installed"),
+            warn: None,
+            names: [None; _],
+            ffi: Default::default(),
+        }
     }
 }
 

@@ -11,6 +11,7 @@ mod coroutine;
 pub mod direct;
 mod driver;
 mod enter;
+pub mod ffi;
 mod foreign;
 mod leave;
 pub mod parking;

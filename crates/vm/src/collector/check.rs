@@ -86,7 +86,7 @@ impl Checker<'_> {
                 self.values(prototype.constants.iter().copied().chain(prototype.stand_in.map(Value::from)));
                 prototype.children.iter().for_each(|child| self.object(child.object()));
             }
-            Kind::String | Kind::AppendBuffer => {}
+            Kind::String | Kind::AppendBuffer | Kind::CData => {}
         }
     }
 

@@ -75,7 +75,7 @@ impl Vm {
                 prototype.stand_in.into_iter().for_each(|closure| self.heap.mark(closure.object()));
             }
             Kind::Thread => self.scan_thread(object.cast()),
-            Kind::AppendBuffer => {}
+            Kind::AppendBuffer | Kind::CData => {}
         }
     }
 

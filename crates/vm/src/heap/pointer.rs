@@ -17,6 +17,7 @@ pub enum Kind {
     Prototype,
     /// The bytes that appended strings share.
     AppendBuffer,
+    CData,
 }
 
 #[repr(C)]

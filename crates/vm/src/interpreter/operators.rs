@@ -108,11 +108,12 @@ impl Cursor {
         let (left, right) = (self.a().get(), self.b());
         self.record_operands(left.tag, right.tag);
         let is_equal = left.raw_equals(right);
-        if !is_equal
-            && left.tag == right.tag
-            && left.tag > Tag::String
-            && vm.metatable_of(left).or(vm.metatable_of(right)).is_some()
-        {
+        let may_have_handler = || match left.tag.max(right.tag) {
+            Tag::CData => true,
+            tag if tag <= Tag::String || left.tag != right.tag => false,
+            _ => vm.metatable_of(left).or(vm.metatable_of(right)).is_some(),
+        };
+        if !is_equal && may_have_handler() {
             return Flow::Slow(compare_slowly);
         }
         self.branch(is_equal)
@@ -122,6 +123,9 @@ impl Cursor {
     pub(super) fn equal_to_constant(&mut self) -> Flow {
         let value = self.a().get();
         self.site.first.insert(value.tag);
+        if value.tag == Tag::CData {
+            return Flow::Slow(compare_slowly);
+        }
         self.branch(value.raw_equals(self.site.constant()))
     }
 
@@ -194,7 +198,7 @@ impl Vm {
                 at.base.at_byte(site.offset(-1).a).set(result);
                 at.advance(1)
             }
-            Eq | Lt | Le | LtI | LeI | GtI | GeI => at.branch(result.is_true()),
+            Eq | EqK | EqI | Lt | Le | LtI | LeI | GtI | GeI => at.branch(result.is_true()),
             Concat => {
                 (at.a() + (remaining - 2)).set(result);
                 return self.concatenate_registers(at.a(), remaining - 1);
@@ -262,12 +266,12 @@ fn unary_metamethod(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
 fn compare_slowly(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
     let (left, right) = match at.op() {
         OpCode::Eq | OpCode::Lt | OpCode::Le => (at.a().get(), at.b()),
-        OpCode::LtI | OpCode::LeI => (at.a().get(), at.site.constant()),
+        OpCode::EqK | OpCode::EqI | OpCode::LtI | OpCode::LeI => (at.a().get(), at.site.constant()),
         _ => (at.site.constant(), at.a().get()),
     };
     at.record_operands(left.tag, right.tag);
     let (event, outcome) = match at.op() {
-        OpCode::Eq => {
+        OpCode::Eq | OpCode::EqK | OpCode::EqI => {
             at.site.flags |= Site::INHERITED;
             (Event::Eq, vm.equals(left, right))
         }

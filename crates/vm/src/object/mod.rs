@@ -1,5 +1,6 @@
 //! The objects on the heap, apart from tables.
 
+mod cdata;
 mod closure;
 mod intern;
 mod prototype;
@@ -8,6 +9,7 @@ mod thread;
 mod upvalue;
 mod userdata;
 
+pub use cdata::CData;
 pub use closure::{Closure, NativeClosure};
 pub(crate) use intern::StringTable;
 pub use prototype::{Prototype, SharedUpvalue};

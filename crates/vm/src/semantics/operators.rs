@@ -60,11 +60,14 @@ impl Vm {
         Err(self.type_error(action, [left, right][culprit], Some(culprit)))
     }
 
-    /// The `__eq` metamethod that decides between two values that are not raw-equal, if any does.
+    /// The `__eq` metamethod that decides between two values that are not raw-equal, if any does. C data is asked
+    /// about values of any type.
     #[inline]
     pub fn equality_handler(&self, left: Value, right: Value) -> Option<Value> {
         let has_own_metatable = left.tag == right.tag && matches!(left.tag, Tag::Table | Tag::Userdata);
-        if has_own_metatable { self.binary_metamethod(left, right, Event::Eq) } else { None }
+        let is_asked = has_own_metatable || left.tag == Tag::CData || right.tag == Tag::CData;
+        let [first, second] = if right.tag == Tag::CData { [right; 2] } else { [left, right] };
+        if is_asked { self.binary_metamethod(first, second, Event::Eq) } else { None }
     }
 
     /// Only the truth of the result counts.
@@ -72,6 +75,9 @@ impl Vm {
     pub fn equals(&self, left: Value, right: Value) -> Outcome {
         if left.raw_equals(right) {
             return Outcome::Value(Value::boolean(true));
+        }
+        if left.is_nil() || right.is_nil() {
+            return Outcome::Value(Value::boolean(left.equals_nil() && right.equals_nil()));
         }
         self.equality_handler(left, right)
             .map_or(Outcome::Value(Value::boolean(false)), |function| Outcome::binary(function, left, right))

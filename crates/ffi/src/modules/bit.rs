@@ -1,0 +1,114 @@
+//! The `bit` module. It works on 32 bits and gives signed results, unless an operand is C data: then it works on 64.
+
+use crate::state::Context;
+use gibbous_bytecode::number::Number;
+use gibbous_stdlib::declare::{known, library, pure};
+use gibbous_vm::api::{Call, Type};
+use gibbous_vm::call::ffi::BitOperation::{self, *};
+use gibbous_vm::{Builtin, Intrinsic, Result};
+
+macro_rules! operation {
+    ($name:literal, $operation:ident, $function:ident) => {
+        known(Intrinsic::Bit($operation), pure($name, |call| $function(call, $operation)))
+    };
+}
+
+static FUNCTIONS: &[Builtin] = &[
+    operation!("tobit", ToBit, unary),
+    operation!("bnot", Not, unary),
+    operation!("bswap", Swap, unary),
+    operation!("band", And, fold),
+    operation!("bor", Or, fold),
+    operation!("bxor", Xor, fold),
+    operation!("lshift", ShiftLeft, shift),
+    operation!("rshift", ShiftRight, shift),
+    operation!("arshift", ShiftRightSigned, shift),
+    operation!("rol", RotateLeft, shift),
+    operation!("ror", RotateRight, shift),
+    pure("tohex", tohex),
+];
+
+pub fn open(call: &mut Call) -> Result<usize> {
+    call.give(library(call, FUNCTIONS, 0)?)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Width {
+    Narrow,
+    Signed,
+    Unsigned,
+}
+
+fn operand(call: &Call, position: usize) -> Result<(i64, Width)> {
+    /// Adding this rounds a float, and leaves the integer in its low bits.
+    const ROUNDER: f64 = (3u64 << 51) as f64;
+    let value = call.arg(position);
+    let operand = match value.to_number() {
+        Some(Number::Integer(integer)) => Some((integer, Width::Narrow)),
+        Some(Number::Float(float)) => {
+            Some(((float + ROUNDER).to_bits().wrapping_sub(ROUNDER.to_bits()) as i64, Width::Narrow))
+        }
+        None if value.kind() == Type::CData => {
+            let context = Context::new(call);
+            let is_unsigned = context.data(value).is_some_and(|data| data.is_unsigned_64(&context.ffi.types));
+            context.integer(value).map(|integer| (integer, if is_unsigned { Width::Unsigned } else { Width::Signed }))
+        }
+        None => None,
+    };
+    operand.ok_or_else(|| call.type_error(position, "number"))
+}
+
+fn give(call: &Call, value: i64, width: Width) -> Result<usize> {
+    match width {
+        Width::Narrow => call.give(i64::from(value as i32)),
+        _ => call.give(Context::new(call).wide_result(value, width == Width::Unsigned)?),
+    }
+}
+
+fn unary(call: &Call, operation: BitOperation) -> Result<usize> {
+    match (operation, operand(call, 1)?) {
+        (Not, (value, width)) => give(call, !value, width),
+        (Swap, (value, Width::Narrow)) => give(call, value.swap_bytes() >> 32, Width::Narrow),
+        (Swap, (value, width)) => give(call, value.swap_bytes(), width),
+        (_, (value, _)) => give(call, value, Width::Narrow),
+    }
+}
+
+fn fold(call: &Call, operation: BitOperation) -> Result<usize> {
+    let (mut result, mut widest) = operand(call, 1)?;
+    for position in 2..=call.top() {
+        let (value, width) = operand(call, position)?;
+        widest = widest.max(width);
+        result = match operation {
+            And => result & value,
+            Or => result | value,
+            _ => result ^ value,
+        };
+    }
+    give(call, result, widest)
+}
+
+fn shift(call: &Call, operation: BitOperation) -> Result<usize> {
+    let ((value, width), count) = (operand(call, 1)?, operand(call, 2)?.0 as u32);
+    macro_rules! shift_as {
+        ($unsigned:ty, $signed:ty) => {
+            match operation {
+                ShiftLeft => (value as $unsigned).wrapping_shl(count) as i64,
+                ShiftRight => (value as $unsigned).wrapping_shr(count) as i64,
+                ShiftRightSigned => (value as $signed).wrapping_shr(count) as i64,
+                RotateLeft => (value as $unsigned).rotate_left(count) as i64,
+                _ => (value as $unsigned).rotate_right(count) as i64,
+            }
+        };
+    }
+    give(call, if width == Width::Narrow { shift_as!(u32, i32) } else { shift_as!(u64, i64) }, width)
+}
+
+/// A negative count of digits asks for capitals.
+fn tohex(call: &mut Call) -> Result<usize> {
+    let (value, width) = operand(call, 1)?;
+    let (value, natural) = if width == Width::Narrow { (u64::from(value as u32), 8) } else { (value as u64, 16) };
+    let count = if call.arg(2).is_nil() { natural } else { operand(call, 2)?.0 as i32 };
+    let digits = if count < 0 { format!("{value:016X}") } else { format!("{value:016x}") };
+    call.give_bytes(&digits[16 - count.unsigned_abs().min(natural as u32) as usize..])
+}

@@ -1,0 +1,30 @@
+//! `table.new` and `table.clear`. Requiring one gives the function, and adds it to `table`.
+
+use gibbous_stdlib::declare::pure;
+use gibbous_vm::api::{Call, LOADED_TABLE, Val};
+use gibbous_vm::{Builtin, Result};
+
+pub static NEW: Builtin = pure("new", new);
+pub static CLEAR: Builtin = pure("clear", clear);
+
+pub fn open(call: &mut Call, function: &'static Builtin) -> Result<usize> {
+    let library = call.raw_get_field(call.registry_table(LOADED_TABLE)?, "table").as_table();
+    if let Some(library) = library.filter(|&library| !call.is_read_only(library)) {
+        call.raw_set_field(library, function.name, function)?;
+    }
+    call.give(function)
+}
+
+fn new(call: &mut Call) -> Result<usize> {
+    let room = |position| {
+        let count = call.check_float(position)?;
+        call.check(count <= i32::MAX.into(), position, "table overflow").map(|()| count as usize)
+    };
+    call.give(call.new_table(room(1)?, room(2)?)?)
+}
+
+/// The table keeps its room and its metatable.
+fn clear(call: &mut Call) -> Result<usize> {
+    let table = call.check_table(1)?;
+    call.entries(table).try_for_each(|(key, _)| call.raw_set(table, key, Val::NIL)).map(|()| 0)
+}

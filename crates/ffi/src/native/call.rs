@@ -1,0 +1,121 @@
+//! Calling a C function from a builtin's frame: the general case of what optimized code does inline.
+
+use super::boundary::{self, Registers};
+use super::plan::{Passing, Plan, Register};
+use crate::Ffi;
+use crate::data::{Converted, Place, Rules};
+use crate::state::Context;
+use crate::types::{Kind, Signature, TypeId, Types};
+use gibbous_vm::api::{Call, Val};
+use gibbous_vm::value::Tag;
+use gibbous_vm::{Result, Vm};
+
+/// The type as which a value passes for `...`, given its tag and, for C data, its type id.
+pub fn variadic_type(types: &mut Types, tag: Tag, data: Option<TypeId>) -> TypeId {
+    let Some(id) = data.filter(|id| id.denoted().is_none()).map(|id| types.referent(id)) else {
+        return match tag {
+            Tag::Integer => TypeId::INT64,
+            Tag::Float => TypeId::DOUBLE,
+            Tag::False | Tag::True => TypeId::INT32,
+            _ => TypeId::CONST_VOID_POINTER,
+        };
+    };
+    match types[id].kind {
+        Kind::Array(element, _) => types.pointer_to(element),
+        Kind::Record | Kind::Function => types.pointer_to(id),
+        _ if types[id].plain == TypeId::FLOAT => TypeId::DOUBLE,
+        _ => types[id].plain,
+    }
+}
+
+/// Counts a call of the function at an address, for `--stats`. Callers do so if `vm.foreign.ffi.counts_calls`.
+pub fn count_call(vm: &mut Vm, address: usize) {
+    let ffi = Ffi::of(vm);
+    let name = || ffi.map(|ffi| ffi.symbol_name(address)).unwrap_or_default();
+    vm.counters.native_calls.entry(address).or_insert_with(|| (name(), 0)).1 += 1;
+}
+
+fn pass(
+    context: Context,
+    id: TypeId,
+    passing: Passing,
+    value: Val,
+    registers: &mut Registers,
+    stack: &mut [u64],
+) -> Converted {
+    let mut words = [0; 2];
+    let place =
+        if let Passing::Stack(offset) = passing { Place::of(stack).offset(offset) } else { Place::of(&mut words) };
+    match context.to_word(id, value, Rules::Implicit) {
+        Some(word) => place.set_integer(8, word? as i64),
+        None => context.store(id, place, value, Rules::Implicit)?,
+    }
+    if let Passing::Registers(_) = passing {
+        registers.scatter(passing, words);
+    }
+    Ok(())
+}
+
+/// Calls the function at `address` with the arguments from the second on.
+pub(crate) fn call_function(call: &mut Call, address: usize, signature: &Signature) -> Result<usize> {
+    let (mut context, count, declared) = (Context::new(call), call.top() - 1, signature.parameters.len());
+    let ffi = context.ffi;
+    let fail = |call: &Call, problem: &str| call.error(format!("{problem} in call to '{}'", ffi.symbol_name(address)));
+    if address == 0 {
+        return Err(
+            call.error(format!("attempt to call a NULL function pointer of type '{}'", context.describe(call.arg(1))))
+        );
+    }
+    if count < declared || count > declared && !signature.is_variadic {
+        return Err(fail(call, "wrong number of arguments"));
+    }
+    let (all, own_plan);
+    let (parameters, plan) = if count == declared {
+        (&signature.parameters, signature.plan(&ffi.types))
+    } else {
+        let extra = (declared + 2..=call.top()).map(|position| call.arg(position).raw());
+        let id = |value: gibbous_vm::value::Value| value.as_cdata().map(|cdata| TypeId(cdata.type_id));
+        let extra = extra.map(|value| variadic_type(&mut context.ffi.types, value.tag, id(value)));
+        all = signature.parameters.iter().copied().chain(extra).collect();
+        own_plan = Plan::new(&ffi.types, signature.result, Vec::as_slice(&all));
+        (&all, own_plan.as_ref().map_err(|refusal| *refusal))
+    };
+    let plan = plan.map_err(|refusal| fail(call, refusal))?;
+
+    let (mut registers, mut stack) = (Registers::default(), vec![0; plan.stack_bytes / 8]);
+    let result = &ffi.types[signature.result];
+    let (kind, size) = (result.kind, result.size.unwrap_or(0));
+    let object = call.retrying(|call| {
+        let context = Context::new(call);
+        for (index, (&id, &passing)) in parameters.iter().zip(&plan.arguments).enumerate() {
+            pass(context, id, passing, call.arg(index + 2), &mut registers, &mut stack).map_err(|problem| {
+                problem.raise(|message| {
+                    call.error(format!("bad argument #{} to '{}' ({message})", index + 1, ffi.symbol_name(address)))
+                })
+            })?;
+        }
+        if !matches!(kind, Kind::Record | Kind::Complex(_) | Kind::Vector(_)) {
+            return Ok(None);
+        }
+        let (value, place) = context.allocate(signature.result, size)?;
+        call.push(value).map(|()| Some(place))
+    })?;
+    if let (Some(place), Passing::Memory) = (object, plan.result) {
+        *registers.at(Register::Integer(0)) = place.address();
+    }
+    if call.vm().foreign.ffi.counts_calls {
+        count_call(call.vm(), address);
+    }
+    boundary::call(call.vm(), address, plan, &mut registers, &stack)?;
+
+    let mut words = registers.gather(plan.result);
+    match object {
+        None if kind == Kind::Void => return Ok(0),
+        None => {
+            return call.retrying(|call| call.give(Context::new(call).load(signature.result, Place::of(&mut words))?));
+        }
+        Some(_) if plan.result == Passing::Memory => {}
+        Some(place) => place.copy_from(Place::of(&mut words), size),
+    }
+    Ok(1)
+}

@@ -1,0 +1,167 @@
+//! Shared libraries, and the namespaces through which scripts reach their symbols.
+//!
+//! A namespace is a userdata whose `__index` is a plain table of the functions and constants found so far, so caches
+//! and the optimizer take `library.name` for a constant as they do a method. That table's own `__index` binds new names,
+//! and reads variables. A library stays open as long as the state, as C data may point into it.
+
+use crate::data::Place;
+use crate::state::Context;
+use crate::types::{Declared, Kind, TypeId};
+use foldhash::HashMap;
+use gibbous_stdlib::declare::{effectful, pure};
+use gibbous_vm::api::stdio::c_string;
+use gibbous_vm::api::{Call, Val};
+use gibbous_vm::{Builtin, Result};
+use std::ffi::{c_char, c_void};
+use std::io::Read;
+
+/// Closures of these have the library's handle as their upvalue.
+static BIND: Builtin = pure("__index", bind);
+static ASSIGN: Builtin = effectful("__newindex", assign);
+
+#[derive(Default)]
+pub struct Libraries {
+    handles: Vec<*mut c_void>,
+    /// The name by which each function was first bound.
+    names: HashMap<usize, Box<str>>,
+}
+
+fn text(pointer: *const c_char) -> String {
+    String::from_utf8_lossy(Place(pointer.cast_mut().cast()).bytes(pointer.is_null().then_some(0))).into()
+}
+
+fn last_error() -> String {
+    // SAFETY: it gives null or a C string, which is copied at once.
+    text(unsafe { libc::dlerror() })
+}
+
+impl Libraries {
+    pub fn name_of(&self, address: usize) -> String {
+        if let Some(name) = self.names.get(&address) {
+            return name.to_string();
+        }
+        // SAFETY: zeros are a valid `Dl_info`, which `dladdr` leaves alone or fills with nulls and C strings.
+        let place = unsafe {
+            let mut place: libc::Dl_info = std::mem::zeroed();
+            libc::dladdr(address as *const c_void, &mut place);
+            place
+        };
+        if place.dli_saddr as usize == address { text(place.dli_sname) } else { format!("{address:#x}") }
+    }
+
+    fn open(&mut self, path: &[u8], is_global: bool) -> std::result::Result<*mut c_void, String> {
+        let scope = if is_global { libc::RTLD_GLOBAL } else { libc::RTLD_LOCAL };
+        // SAFETY: the path is a C string. Loading a library is the script's act of trust.
+        let handle = unsafe { libc::dlopen(c_string(path).as_ptr(), libc::RTLD_LAZY | scope) };
+        if handle.is_null() {
+            return Err(last_error());
+        }
+        if self.handles.contains(&handle) {
+            // SAFETY: the library was open already, and stays so.
+            unsafe { libc::dlclose(handle) };
+        } else {
+            self.handles.push(handle);
+        }
+        Ok(handle)
+    }
+}
+
+impl Drop for Libraries {
+    fn drop(&mut self) {
+        for &handle in self.handles.iter().rev() {
+            // SAFETY: the handle is open, and the state that could call into the library is gone.
+            unsafe { libc::dlclose(handle) };
+        }
+    }
+}
+
+/// `z` is `libz.so`, and a name with a slash is a path.
+fn file_name(name: &[u8]) -> Vec<u8> {
+    let is_path = name.contains(&b'/');
+    let prefix = if is_path || name.starts_with(b"lib") { "" } else { "lib" };
+    let suffix = if is_path || name.contains(&b'.') { "" } else { ".so" };
+    [prefix.as_bytes(), name, suffix.as_bytes()].concat()
+}
+
+/// Some `.so` files, such as `libm.so`, are scripts for the static linker. Given the dynamic linker's complaint about
+/// one, this finds the library that it names first.
+fn library_behind_script(complaint: &str) -> Option<String> {
+    let (path, mut script) = (complaint.split_once(": ").filter(|(path, _)| path.starts_with('/'))?.0, String::new());
+    std::fs::File::open(path).ok()?.take(4096).read_to_string(&mut script).ok()?;
+    let inputs = script.lines().find_map(|line| line.strip_prefix("GROUP").or(line.strip_prefix("INPUT")))?;
+    inputs.split(['(', ')', ' ', ',']).find(|word| !word.is_empty()).map(String::from)
+}
+
+/// `ffi.load`.
+pub fn load(call: &mut Call) -> Result<usize> {
+    let (mut context, is_global) = (Context::new(call), call.arg(2).is_truthy());
+    let libraries = &mut context.ffi.libraries;
+    let handle = libraries.open(&file_name(call.check_text(1)?), is_global).or_else(|complaint| {
+        library_behind_script(&complaint).map_or(Err(complaint), |path| libraries.open(path.as_bytes(), is_global))
+    });
+    call.give(namespace(call, handle.map_err(|complaint| call.error(complaint))?)?)
+}
+
+/// `ffi.C`.
+pub fn default_namespace(call: &Call) -> Result<Val<'_>> {
+    namespace(call, libc::RTLD_DEFAULT)
+}
+
+fn namespace(call: &Call, handle: *mut c_void) -> Result<Val<'_>> {
+    let (bound, binder, metatable) = (call.new_table(0, 0)?, call.new_table(0, 1)?, call.new_table(0, 3)?);
+    let handle = [Val::light_userdata(handle)];
+    call.raw_set_field(binder, "__index", call.new_closure(&BIND, &handle)?)?;
+    call.set_metatable(bound.into(), Some(binder));
+    call.raw_set_field(metatable, "__index", bound)?;
+    call.raw_set_field(metatable, "__newindex", call.new_closure(&ASSIGN, &handle)?)?;
+    call.raw_set_field(metatable, "__metatable", call.new_string("ffi")?)?;
+    let namespace = call.new_userdata(0, 0)?.into();
+    call.set_metatable(namespace, Some(metatable));
+    Ok(namespace)
+}
+
+enum Symbol {
+    Constant(i64),
+    Object(TypeId, Place),
+}
+
+/// What the name in the second argument stands for in the running closure's library.
+fn resolve(context: Context) -> Result<Symbol> {
+    let (call, name) = (context.call, context.call.check_bytes(2)?);
+    let (id, symbol) = match context.ffi.types.declared(name) {
+        Some(&Declared::Constant(value, _)) => return Ok(Symbol::Constant(value)),
+        Some(Declared::Symbol(id, symbol)) => (*id, symbol.as_deref().unwrap_or(name)),
+        _ => return Err(call.error([b"missing declaration for symbol '", name, b"'"].concat())),
+    };
+    // SAFETY: the handle is open or the default one, and the name is a C string.
+    let address = unsafe { libc::dlsym(call.upvalue(1).address().cast_mut(), c_string(symbol).as_ptr()) };
+    if address.is_null() {
+        return Err(call.error([b"cannot resolve symbol '", name, b"': ", last_error().as_bytes()].concat()));
+    }
+    Ok(Symbol::Object(id, Place(address.cast())))
+}
+
+fn bind(call: &mut Call) -> Result<usize> {
+    let mut context = Context::new(call);
+    let value = match resolve(context)? {
+        Symbol::Constant(value) => value.into(),
+        Symbol::Object(id, place) if context.ffi.types[id].kind == Kind::Function => {
+            let name = String::from_utf8_lossy(call.check_bytes(2)?);
+            context.ffi.libraries.names.entry(place.address() as usize).or_insert_with(|| name.into());
+            context.load(id, place)?
+        }
+        Symbol::Object(id, place) => return call.give(context.load(id, place)?),
+    };
+    call.raw_set(call.check_table(1)?, call.arg(2), value)?;
+    call.give(value)
+}
+
+fn assign(call: &mut Call) -> Result<usize> {
+    let context = Context::new(call);
+    match resolve(context)? {
+        Symbol::Object(id, place) if context.ffi.types[id].kind != Kind::Function => {
+            crate::meta::write(context, id, place, None, call.arg(3)).map(|()| 0)
+        }
+        _ => Err(call.error("attempt to write to constant location")),
+    }
+}

@@ -1,0 +1,16 @@
+//! Calls to and from C, and the libraries whose symbols they reach.
+
+mod boundary;
+mod call;
+mod callback;
+mod library;
+mod plan;
+mod thunks;
+
+pub use boundary::errno_offset;
+pub use call::{count_call, variadic_type};
+pub use plan::{Passing, Plan, Register};
+
+pub(crate) use call::call_function;
+pub(crate) use callback::{CALLBACK_METHODS, Callbacks};
+pub(crate) use library::{Libraries, default_namespace, load};

@@ -1,0 +1,131 @@
+//! Structs, unions and enums.
+
+use super::attributes::Attributes;
+use super::declarators::Declarator;
+use super::specifiers::{Specifiers, Storage};
+use super::{Error, Parsed, Parser};
+use crate::types::{Declared, Kind, Member, TagKind, TypeId};
+use std::rc::Rc;
+
+/// The constants that are declared inside a struct or a union.
+pub type Constants = foldhash::HashMap<Rc<[u8]>, i64>;
+
+impl Parser<'_> {
+    /// From the keyword to the attributes after the closing brace, if there is one.
+    pub(super) fn tagged_type(&mut self, kind: TagKind, scope: Option<&mut Constants>) -> Parsed<TypeId> {
+        let mut attributes = Attributes::default();
+        self.advance()?;
+        self.attributes(&mut attributes)?;
+        let tag = self.optional_name()?;
+        if tag.is_none() && !self.is("{") {
+            return Err(self.error("'{' expected"));
+        }
+        let id = self.types.tagged(kind, tag);
+        let id = self.check(id)?;
+        if !self.is("{") {
+            return Ok(id);
+        }
+        // This is asked again at the end, as a body may define its own tag.
+        let check_is_new = |parser: &Self| match parser.types.is_defined(id) {
+            true => Err(parser.redefinition(tag.unwrap_or_default())),
+            false => Ok(()),
+        };
+        check_is_new(self)?;
+        self.has_defined = true;
+        self.advance()?;
+        if kind == TagKind::Enum {
+            let (least, most) = self.enumerators(id, scope)?;
+            self.expect("}")?;
+            self.attributes(&mut attributes)?;
+            let spare = |size: usize| 8 * size - usize::from(least < 0);
+            let holds = |&size: &usize| least >> spare(size) >= -1 && most >> spare(size) <= 0;
+            let size = [1, 2, 4].into_iter().filter(|&size| size == 4 || attributes.packing.is_packed).find(holds);
+            check_is_new(self)?;
+            self.types.define_enum(id, size.unwrap_or(8), least < 0);
+        } else {
+            let (members, constants) = self.members()?;
+            let pack = self.pack;
+            self.expect("}")?;
+            self.attributes(&mut attributes)?;
+            check_is_new(self)?;
+            let defined = self.types.define_record(id, members, constants, attributes.packing, pack);
+            self.check(defined)?;
+        }
+        Ok(id)
+    }
+
+    fn redefinition(&self, name: &[u8]) -> Error {
+        self.error(&format!("attempt to redefine '{}'", String::from_utf8_lossy(name)))
+    }
+
+    /// Gives the range of the values, and of zero.
+    fn enumerators(&mut self, id: TypeId, mut scope: Option<&mut Constants>) -> Parsed<(i64, i64)> {
+        let (mut value, mut least, mut most) = (0, 0, 0);
+        while !self.is("}") {
+            let name = self.peek_name().ok_or_else(|| self.error("identifier expected"))?;
+            if self.types.declared(name).is_some() {
+                return Err(self.redefinition(name));
+            }
+            self.advance()?;
+            self.attributes(&mut Attributes::default())?;
+            if self.accept("=")? {
+                value = self.expression()?.value;
+            }
+            self.types.declare(name, Declared::Constant(value, id));
+            if let Some(scope) = &mut scope {
+                scope.insert(name.into(), value);
+            }
+            (least, most, value) = (least.min(value), most.max(value), value.wrapping_add(1));
+            if !self.accept(",")? {
+                break;
+            }
+        }
+        Ok((least, most))
+    }
+
+    fn members(&mut self) -> Parsed<(Vec<Member>, Constants)> {
+        let (mut members, mut constants) = (Vec::new(), Constants::default());
+        while !self.is("}") {
+            if self.accept(";")? || self.static_assertion()? {
+                continue;
+            }
+            let specifiers = self.specifiers(Some(&mut constants))?;
+            loop {
+                members.extend(self.member(&specifiers, &mut constants)?);
+                if !self.accept(",")? {
+                    break;
+                }
+            }
+            self.expect(";")?;
+        }
+        Ok((members, constants))
+    }
+
+    /// None if the declarator makes no field.
+    fn member(&mut self, specifiers: &Specifiers, constants: &mut Constants) -> Parsed<Option<Member>> {
+        let Declarator { name, id, mut attributes } = self.declarator(specifiers)?;
+        if specifiers.storage == Storage::Static {
+            let name = name.ok_or_else(|| self.error("identifier expected"))?;
+            let value = self.initializer(id)?;
+            constants.insert(name.into(), value);
+            self.types.declare(name, Declared::Constant(value, id));
+            return Ok(None);
+        }
+        let (kind, size) = (self.types[id].kind, self.types[id].size);
+        let mut width = None;
+        if self.accept(":")? {
+            let most = if kind == Kind::Bool { 1 } else { 8 * size.unwrap_or(0) as i64 };
+            let asked = self.expression()?.value;
+            if !kind.is_integer() || size.is_none() || !(i64::from(name.is_some())..=most).contains(&asked) {
+                return Err(self.error("invalid bit field"));
+            }
+            width = Some(asked as usize);
+            self.attributes(&mut attributes)?;
+        }
+        if size.is_none() && !matches!(kind, Kind::Array(..)) {
+            return Err(self.error("size of field is unknown"));
+        }
+        let is_field = name.is_some() || width.is_some() || kind == Kind::Record;
+        Ok(is_field.then(|| Member { name: name.map(Rc::from), id, width, packing: attributes.packing }))
+    }
+}

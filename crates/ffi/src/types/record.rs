@@ -1,0 +1,163 @@
+//! The layout of structs and unions, as GCC makes it for the System V ABI.
+
+use super::{Detail, Kind, LARGEST_SIZE, Length, Refusal, TagKind, TypeId, Types};
+use foldhash::HashMap;
+use std::rc::Rc;
+
+/// Where a bit field lies in the little-endian number that starts at its field's offset.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Bits {
+    /// The length of that number: 1, 2, 4 or 8, except in some packed records, where it may be anything up to 9.
+    pub bytes: u8,
+    pub shift: u8,
+    pub width: u8,
+}
+
+#[derive(Clone, Debug)]
+pub struct Field {
+    /// None for padding, and for a struct or union whose fields count as the outer one's.
+    pub name: Option<Rc<[u8]>>,
+    pub id: TypeId,
+    pub offset: usize,
+    pub bits: Option<Bits>,
+}
+
+pub struct Record {
+    pub is_union: bool,
+    /// In the order of their declaration.
+    pub fields: Vec<Field>,
+    /// The size, less any elements of a variable-length array.
+    pub fixed_size: usize,
+    named: HashMap<Rc<[u8]>, Field>,
+    constants: HashMap<Rc<[u8]>, i64>,
+}
+
+/// What attributes ask of a member or of a whole record.
+#[derive(Clone, Copy, Default)]
+pub struct Packing {
+    pub is_packed: bool,
+    pub alignment: Option<usize>,
+}
+
+/// A field as it is declared.
+pub struct Member {
+    pub name: Option<Rc<[u8]>>,
+    pub id: TypeId,
+    pub width: Option<usize>,
+    pub packing: Packing,
+}
+
+impl Record {
+    /// The field with this name, which may belong to an unnamed member.
+    #[inline]
+    pub fn field(&self, name: &[u8]) -> Option<&Field> {
+        self.named.get(name)
+    }
+
+    /// A `static const` or a constant of an enum that was declared inside.
+    pub fn constant(&self, name: &[u8]) -> Option<i64> {
+        self.constants.get(name).copied()
+    }
+}
+
+/// The offset and the bits by which to reach `width` bits at `position`, without leaving a record of `size` bytes.
+fn window(position: usize, width: usize, unit: usize, size: usize) -> (usize, Bits) {
+    let (first, end) = (position / 8, (position + width).div_ceil(8));
+    let rounded = (end - first).next_power_of_two();
+    let candidates = [(first / unit * unit, unit), (first.min(size.saturating_sub(rounded)), rounded)];
+    let fits = |&(start, bytes): &(usize, usize)| bytes <= 8 && (end..=size).contains(&(start + bytes));
+    let (start, bytes) = candidates.into_iter().find(fits).unwrap_or((first, end - first));
+    (start, Bits { bytes: bytes as u8, shift: (position - 8 * start) as u8, width: width as u8 })
+}
+
+impl Types {
+    /// The bit at which a member starts if the first free one is `next`, and the alignment that it asks of the record.
+    fn place(&self, member: &Member, next: usize, is_packed: bool, cap: Option<usize>) -> (usize, usize) {
+        let (natural, is_packed) = (self[member.id].alignment, is_packed || member.packing.is_packed);
+        let capped = |alignment: usize| cap.map_or(alignment, |cap| alignment.min(cap));
+        let asked = member.packing.alignment.map(capped);
+        let Some(width) = member.width else {
+            let alignment = if is_packed { 1 } else { capped(natural) }.max(asked.unwrap_or(1));
+            return (next.next_multiple_of(8 * alignment), alignment);
+        };
+        let next = asked.map_or(next, |asked| next.next_multiple_of(8 * asked));
+        let straddles = next % (8 * natural) + width > 8 * self[member.id].size.unwrap_or(0);
+        let moves = width == 0 || straddles && !is_packed && cap.is_none();
+        let alignment = if is_packed && cap.is_none() { 1 } else { capped(natural) }.max(asked.unwrap_or(1));
+        (
+            if moves { next.next_multiple_of(8 * natural) } else { next },
+            if member.name.is_some() { alignment } else { 1 },
+        )
+    }
+
+    /// Completes a struct or a union. `cap` is the alignment that `#pragma pack` allows.
+    pub(crate) fn define_record(
+        &mut self,
+        id: TypeId,
+        members: Vec<Member>,
+        constants: HashMap<Rc<[u8]>, i64>,
+        packing: Packing,
+        cap: Option<usize>,
+    ) -> Result<(), Refusal> {
+        let is_union = matches!(self[id].detail, Detail::Tagged { kind: TagKind::Union, .. });
+        let (mut end, mut alignment, mut positions) = (0, packing.alignment.unwrap_or(1), Vec::new());
+        for (index, member) in members.iter().enumerate() {
+            let size = match self[member.id].kind {
+                Kind::Array(_, Length::Unknown) => 0,
+                Kind::Array(_, Length::Variable) if index + 1 == members.len() && !is_union => 0,
+                _ => self[member.id].size.ok_or("size of field is unknown")?,
+            };
+            let (position, needed) = self.place(member, if is_union { 0 } else { end }, packing.is_packed, cap);
+            (end, alignment) = (end.max(position + member.width.unwrap_or(8 * size)), alignment.max(needed));
+            positions.push(position);
+        }
+        let size = end.div_ceil(8).next_multiple_of(alignment);
+        if size > LARGEST_SIZE {
+            return Err("C type is too large");
+        }
+        let depth = 1 + members.iter().map(|member| self[member.id].depth).max().unwrap_or(0);
+        if depth > super::MOST_NESTING {
+            return Err("declaration is nested too deeply");
+        }
+        let is_variable = members.last().is_some_and(|member| self[member.id].is_variable);
+        let lay = |(Member { name, id, width, .. }, position): (Member, usize)| {
+            let window = width.map(|width| window(position, width, self[id].size.unwrap_or(1), size));
+            Field {
+                name,
+                id,
+                offset: window.map_or(position / 8, |window| window.0),
+                bits: window.map(|window| window.1),
+            }
+        };
+        let fields: Vec<_> = members.into_iter().zip(positions).map(lay).collect();
+        let named = self.name_fields(&fields);
+        let name_bytes =
+            fields.iter().filter_map(|field| field.name.as_ref()).chain(constants.keys()).map(|name| name.len());
+        self.bytes += size_of::<Record>()
+            + name_bytes.sum::<usize>()
+            + (fields.len() + 2 * named.len() + constants.len()) * size_of::<(Rc<[u8]>, Field)>();
+        let entry = &mut self.all[id.index()];
+        (entry.size, entry.alignment) = ((!is_variable).then_some(size), alignment);
+        (entry.is_variable, entry.depth) = (is_variable, depth);
+        if let Detail::Tagged { record, .. } = &mut entry.detail {
+            *record = Some(Rc::new(Record { is_union, fields, fixed_size: size, named, constants }));
+        }
+        Ok(())
+    }
+
+    /// Of two fields with one name, the first is found.
+    fn name_fields(&mut self, fields: &[Field]) -> HashMap<Rc<[u8]>, Field> {
+        let mut named = HashMap::default();
+        for field in fields.iter().rev() {
+            if let Some(name) = &field.name {
+                named.insert(name.clone(), field.clone());
+            } else if let Some(inner) = self.record(field.id).cloned() {
+                for (name, own) in &inner.named {
+                    let id = self.qualified(own.id, field.id.qualifiers());
+                    named.insert(name.clone(), Field { id, offset: field.offset + own.offset, ..own.clone() });
+                }
+            }
+        }
+        named
+    }
+}

@@ -1,0 +1,29 @@
+//! Modules that come with Gibbous but not with Lua. `require` turns to them when no searcher has the name, so a program
+//! that has a module of its own by that name keeps it.
+
+use gibbous_vm::api::{Call, Val};
+use gibbous_vm::{Builtin, Result};
+use std::cell::Cell;
+
+#[derive(Default)]
+struct Modules(Cell<&'static [Builtin]>);
+
+/// Each loader is named for its module.
+pub fn set_builtin_modules(call: &Call, loaders: &'static [Builtin]) {
+    call.extension::<Modules>().0.set(loaders);
+}
+
+/// Pushes the module's loader and its data, if there is such a module.
+pub fn push_loader(call: &Call, name: &[u8]) -> Result<bool> {
+    let loader = call.extension::<Modules>().0.get().iter().find(|loader| loader.name.as_bytes() == name);
+    loader.map_or(Ok(false), |loader| call.push(loader).and_then(|()| call.push_bytes(":builtin:")).map(|()| true))
+}
+
+/// Whether the file that a searcher has found is the very one that is requiring it. A `bit.lua` that requires `bit` does
+/// not mean itself.
+pub fn is_asked_by(call: &Call, file: Val) -> bool {
+    let caller = call.frames(call.thread()).find(|frame| frame.function().prototype().is_some());
+    let paths = [file.as_bytes(), caller.and_then(|caller| caller.function().source().strip_prefix(b"@"))];
+    let [found, asking] = paths.map(|path| path.map(|path| path.strip_prefix(b"./").unwrap_or(path)));
+    found.is_some() && found == asking
+}

@@ -1,0 +1,67 @@
+//! The part of a state that belongs to the FFI. The VM knows no C type.
+
+use gibbous_bytecode::number::Number;
+
+use crate::error::Throw;
+use crate::heap::Gc;
+use crate::object::CData;
+use crate::state::Vm;
+
+/// What libraries and tools can ask about C data.
+pub trait CTypes {
+    /// What `tonumber` gives.
+    fn to_number(&self, cdata: Gc<CData>) -> Option<Number>;
+    /// The symbol of a C function, or of the one that a pointer leads to.
+    fn function_name(&self, cdata: Gc<CData>) -> Option<String>;
+}
+
+/// The FFI's `native/boundary.rs` says how calls into C use the first three fields.
+#[derive(Default)]
+pub struct FfiLink {
+    pub landing: usize,
+    pub errno: i32,
+    pub was_called_back: bool,
+    /// Whether calls are counted in the statistics.
+    pub counts_calls: bool,
+    /// Made by the first `require "ffi"`. There is no C data before then.
+    pub state: Option<Box<dyn CTypes>>,
+}
+
+impl Vm {
+    /// Leaves an error for the driver, to which optimized code is about to depart.
+    pub fn leave_error_pending(&mut self, throw: Throw) {
+        self.pending = Err(throw);
+    }
+}
+
+/// The functions of the `ffi` module whose meaning the JIT may know.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FfiFunction {
+    New,
+    Cast,
+    TypeOf,
+    SizeOf,
+    AlignOf,
+    OffsetOf,
+    IsType,
+    Errno,
+    String,
+    Copy,
+    Fill,
+}
+
+/// The same for the `bit` module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BitOperation {
+    ToBit,
+    Not,
+    Swap,
+    And,
+    Or,
+    Xor,
+    ShiftLeft,
+    ShiftRight,
+    ShiftRightSigned,
+    RotateLeft,
+    RotateRight,
+}

@@ -1,0 +1,68 @@
+//! C data: a type id that never changes, then bytes that the collector does not look into. The FFI gives them meaning.
+
+use crate::error::Result;
+use crate::heap::{Gc, Header, Kind};
+use crate::state::Vm;
+use crate::value::Value;
+
+#[repr(C)]
+pub struct CData {
+    pub header: Header,
+    pub type_id: u32,
+}
+
+impl CData {
+    /// The offset of the bytes, of which there are at least 8.
+    pub const PAYLOAD: usize = size_of::<CData>();
+    /// The alignment that they have.
+    pub const INLINE_ALIGNMENT: usize = 8;
+    /// The bit of a type id which says that the object equals nil if its first word is zero.
+    pub const POINTER: u32 = 1;
+}
+
+impl Gc<CData> {
+    #[inline(always)]
+    pub fn payload(self) -> *mut u8 {
+        self.tail()
+    }
+
+    /// The first 8 bytes.
+    #[inline(always)]
+    pub fn word(self) -> u64 {
+        // SAFETY: every object has that many, aligned.
+        unsafe { self.tail::<u64>().read() }
+    }
+
+    #[inline(always)]
+    pub fn is_null(self) -> bool {
+        self.type_id & CData::POINTER != 0 && self.word() == 0
+    }
+}
+
+impl Vm {
+    /// Makes C data of `size` zero bytes.
+    #[inline]
+    pub fn new_cdata(&mut self, type_id: u32, size: usize) -> Result<Gc<CData>> {
+        let size = size.max(8);
+        let cdata = self.heap.create(Kind::CData, size, |header| CData { header, type_id })?;
+        // SAFETY: the object has just been given this many bytes.
+        unsafe { cdata.payload().write_bytes(0, size) };
+        Ok(cdata)
+    }
+
+    /// Makes C data of one word.
+    #[inline]
+    pub fn new_cdata_box(&mut self, type_id: u32, word: u64) -> Result<Gc<CData>> {
+        let cdata = self.heap.create(Kind::CData, 8, |header| CData { header, type_id })?;
+        // SAFETY: as above.
+        unsafe { cdata.tail::<u64>().write(word) };
+        Ok(cdata)
+    }
+
+    /// Has the `__gc` of the metatable of all C data called for this object.
+    pub fn finalize_cdata_later(&mut self, cdata: Gc<CData>) {
+        if !cdata.header.has(Header::FINALIZABLE) {
+            self.register_finalizer(Value::from(cdata));
+        }
+    }
+}
