@@ -51,6 +51,7 @@ offsets! {
     VM_SPILL_LIMIT = Vm, spill_limit;
     VM_CURRENT = Vm, current;
     VM_NESTING = Vm, nesting;
+    VM_INTERRUPTIONS = Vm, interruptions;
     VM_POLL = Vm, heap.poll;
     VM_EPOCH = Vm, heap.epoch;
     VM_BUDGET = Vm, heap.budget;

@@ -31,4 +31,5 @@ optimizations! {
     intrinsics "intrinsics"
     peeling "peeling"
     ranges "ranges"
+    recursion "recursion"
 }

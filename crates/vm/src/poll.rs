@@ -65,6 +65,10 @@ impl Vm {
     #[cold]
     fn serve_poll(&mut self) -> Result<()> {
         self.sample();
+        if self.heap.poll.pending() == 0 {
+            return Ok(());
+        }
+        self.interruptions += 1;
         self.check_abort()?;
         if self.heap.poll.take(Poll::OVERDRAWN) {
             self.collect_in_emergency();

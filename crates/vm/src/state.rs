@@ -38,6 +38,8 @@ pub struct Vm {
     pub nesting: u32,
     pub heap: Heap,
     pub shapes: Shapes,
+    /// How many times optimized code has given way to the interpreter, the collector or the poll word.
+    pub interruptions: u64,
     /// The strings of one byte.
     pub characters: [Gc<Str>; 256],
     /// The general registers, then the floating-point ones, as optimized code left them at its last exit.
@@ -105,6 +107,7 @@ impl Vm {
             spill_limit: 0,
             current: Gc::DANGLING,
             nesting: 0,
+            interruptions: 0,
             heap: Heap::new(allocator),
             shapes: Shapes::new(),
             characters: [Gc::DANGLING; 256],

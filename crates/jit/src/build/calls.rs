@@ -215,7 +215,7 @@ impl<'b> Builder<'b> {
             })
             .collect();
         let inlined: Vec<_> =
-            cases.iter().copied().filter(|case| self.should_inline(case.0, &call, cases.len())).collect();
+            cases.iter().copied().filter(|case| self.should_inline(case.0, &call, cases.len()) || cases.len() == 1 && self.may_recur_into(case.0)).collect();
         let (mut done, mut rest) = (Join::new(), Some(self.suspend()));
         for (index, &(prototype, closure)) in inlined.iter().enumerate() {
             let Some(edge) = rest.take() else { break };
@@ -257,8 +257,11 @@ impl<'b> Builder<'b> {
         if let Some(prototype) = prototype.filter(|&prototype| self.should_inline(prototype, &call, 1)) {
             return self.inline(call, callee, prototype);
         }
-        let prototype = self.prototype_of(callee);
-        self.emit_call(call, Callee::Lua, Some(prototype))
+        let address = match prototype {
+            Some(prototype) => self.object(prototype),
+            None => self.prototype_of(callee),
+        };
+        self.emit_call(call, Callee::Lua, Some(address))
     }
 
     fn call_other(&mut self, call: Call, callee: Lua) -> Built {
@@ -305,6 +308,9 @@ impl<'b> Builder<'b> {
     /// Makes a real call.
     pub(super) fn emit_call(&mut self, call: Call, callee: Callee, operand: Option<ValueId>) -> Built {
         self.guard_nesting(call.link.is_counted().into())?;
+        let address = operand.filter(|_| callee == Callee::Lua).and_then(|prototype| self.graph().constant(prototype));
+        let own_effects = self.note_call(call, address.map(|address| Gc::from_address(address as usize)));
+        let (callee, effects) = own_effects.map_or((callee, Effects::ALL), |effects| (Callee::Own, effects));
         if self.root.tiering.is_inspected {
             self.escape_where(|_| true);
         }
@@ -326,8 +332,8 @@ impl<'b> Builder<'b> {
         let results = self.append(Op::Call(callee, call.slot as u16, nesting as u8), &operands, Some(exit));
         self.state.slots.truncate(call.slot);
         self.state.slots.resize(call.slot, Slot::DEAD);
-        (self.effects, self.state.snapshot, self.state.open) = (Effects::ALL, None, None);
-        self.forget(Effects::ALL);
+        (self.effects, self.state.snapshot, self.state.open) = (self.effects | effects, None, None);
+        self.forget(effects);
         match call.wanted {
             None => self.state.open = Some(OpenList { end: call.slot, more: Some(results) }),
             Some(wanted) => {
@@ -343,14 +349,15 @@ impl<'b> Builder<'b> {
             }
         }
         let is_own_call = call.link == Link::interpreted(self.site());
-        if is_own_call && self.failures() < 3 { self.expect_results(call, results) } else { Ok(()) }
+        if is_own_call && self.failures() < 3 { self.expect_results(call, callee, results) } else { Ok(()) }
     }
 
     /// Guards that the current instruction's results are like those seen. An exit goes on at the next instruction.
-    fn expect_results(&mut self, call: Call, count: ValueId) -> Built {
+    fn expect_results(&mut self, call: Call, callee: Callee, count: ValueId) -> Built {
         debug_assert_eq!(call.link.kind(), LinkKind::Interpreted);
         let (site, pc) = (call.site, self.function().pc);
         (self.blamed, self.function_mut().pc) = (Some(site), pc + 1);
+        if callee == Callee::Own { self.guard_uninterrupted(); }
         if let Some(expected) = only_count(site).filter(|_| call.wanted.is_none()) {
             let constant = self.count(expected);
             self.check(Op::Guard(Condition::Equal), &[count, constant], Reason::Results);

@@ -192,7 +192,7 @@ impl Builder<'_> {
 
     /// Notes a change in these classes that affects only the facts for which `may_alias` holds.
     pub(super) fn clobber_where(&mut self, effects: Effects, may_alias: impl Fn(&Self, Fact) -> bool) {
-        self.effects = self.effects | effects;
+        (self.effects, self.recursion.effects) = (self.effects | effects, self.recursion.effects | effects);
         for index in (0..self.state.facts.0.len()).rev() {
             let fact = self.state.facts.0[index].0;
             if fact.class().overlaps(effects) && may_alias(self, fact) {

@@ -195,7 +195,7 @@ impl Builder<'_> {
         let (key, lowest) = ((self.function().prototype, found.head), self.lowest_index(found));
         let mut hints = self.loop_hints.get(&key).copied().unwrap_or_default();
         let may_peel = self.settings.peeling && found.is_innermost && (found.end - found.head) / 2 <= LONGEST_PEELED;
-        let (mut effects, mut carried) = (Effects::ALL, None);
+        let (mut effects, mut carried) = (self.recursion.widest_effects(), None);
         if may_peel && !hints.is_not_worth_peeling {
             let (mark, loops_built) = (self.mark(), self.loops_built);
             self.start_new_block();

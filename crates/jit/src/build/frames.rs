@@ -93,6 +93,7 @@ impl Builder<'_> {
                 self.guard_stored_tag(1 + register, tag, Reason::ParameterType);
             }
         }
+        self.start_counting_interruptions();
         2 * pc
     }
 

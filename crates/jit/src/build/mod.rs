@@ -27,6 +27,7 @@ mod loops;
 mod metatables;
 mod pairing;
 mod ranges;
+mod recursion;
 mod removed;
 mod removed_tables;
 mod returns;
@@ -48,6 +49,7 @@ use gibbous_vm::table::{ShapeId, Table};
 
 use self::facts::Effects;
 use self::join::Join;
+use self::recursion::{Assumption, Recursion};
 use self::state::State;
 use crate::analysis::{Analysis, Position};
 use crate::ir::{BlockId, Class, Graph, InlineFrame, Lua, Op, Operands, ValueId};
@@ -131,6 +133,7 @@ pub struct Builder<'a> {
     made_closures: HashMap<ValueId, Gc<Prototype>>,
     ranges: HashMap<ValueId, ranges::Range>,
     sweep: Option<ranges::Sweep>,
+    recursion: Recursion,
     /// The `Charge` of each removed object.
     charges: HashMap<ValueId, ValueId>,
     /// What the code built since the head of the innermost loop may change.
@@ -150,6 +153,7 @@ pub struct Builder<'a> {
 
 /// Builds the graph of a function, entered at its start or as the running frame takes the jump `back_edge`.
 pub fn build(vm: &mut Vm, settings: &Settings, prototype: Gc<Prototype>, back_edge: Option<SitePtr>) -> Option<Unit> {
+    let mut assumption = if back_edge.is_none() && settings.recursion { Assumption::NoneYet } else { Assumption::None };
     loop {
         let mut builder = Builder {
             vm,
@@ -170,6 +174,7 @@ pub fn build(vm: &mut Vm, settings: &Settings, prototype: Gc<Prototype>, back_ed
             made_closures: HashMap::default(),
             ranges: HashMap::default(),
             sweep: None,
+recursion: Recursion::new(assumption),
             charges: HashMap::default(),
             effects: Effects::NONE,
             size: 0,
@@ -181,7 +186,10 @@ pub fn build(vm: &mut Vm, settings: &Settings, prototype: Gc<Prototype>, back_ed
         };
         match builder.build_root(back_edge) {
             _ if builder.expected_shapes.iter().any(|(table, shape)| table.shape != *shape) => {}
-            Ok(()) | Err(Stop::PathEnded) => return Some(builder.unit),
+            Ok(()) | Err(Stop::PathEnded) => match builder.better_assumption() {
+Some(better) => assumption = better,
+None => return Some(builder.unit),
+},
             Err(Stop::StartAgain) => {}
             Err(Stop::TooLarge) => return None,
         }

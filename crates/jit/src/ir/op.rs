@@ -132,6 +132,8 @@ impl Condition {
 pub enum Callee {
     /// `count, prototype`: a closure of that prototype.
     Lua,
+    /// `count, prototype`: a closure that this very code runs.
+    Own,
     /// `count, tag`: a value that is not a Lua function.
     Native,
     /// `count, tag`: any value.

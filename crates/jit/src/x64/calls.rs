@@ -32,7 +32,7 @@ impl<'a> Emitter<'a> {
         let (checked, padded) = (self.assembler.label(), self.assembler.label());
         let refuse =
             self.defer(checked, |emitter| x64!(emitter.assembler; mov eax, Departure::Call as i32; jmp QWORD [rsp]));
-        x64!(self.assembler; pop QWORD [BYTE rbx + (SLOT_LINK - SLOT) as i8]);
+        x64!(self.assembler; =>self.start; pop QWORD [BYTE rbx + (SLOT_LINK - SLOT) as i8]);
         debug_assert_eq!(self.assembler.offset(), POP_LENGTH as usize);
         if prototype.is_vararg {
             x64!(self.assembler; lea rax, [rcx + parameters]; shl rax, 4; lea rax, [rax + rbx + extent]);
@@ -124,6 +124,7 @@ impl<'a> Emitter<'a> {
                 let prototype = assembler.in_register(operands[1], RAX);
                 x64!(assembler; call QWORD [BYTE Rq(prototype) + layout::PROTOTYPE_ENTRY as i8]);
             }
+            Callee::Own => x64!(assembler; call =>self.start),
             Callee::Native if operands[1] == Operand::Immediate(Tag::Builtin as u64) && !self.is_stressed => {
                 assembler.call_address(stubs::call_builtin as *const () as usize);
             }

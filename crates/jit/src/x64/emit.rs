@@ -35,6 +35,8 @@ pub(super) struct Emitter<'a> {
     exits: Vec<(DynamicLabel, Origin, Exit, &'a Placement)>,
     /// Leads to the stub that saves the registers.
     common_exit: DynamicLabel,
+    /// Where optimized code calls.
+    pub start: DynamicLabel,
     pub spill_bytes: i32,
     /// Whether any guard may be made to fail.
     pub is_stressed: bool,
@@ -53,6 +55,7 @@ pub fn emit<'a>(
     let (graph, mut assembler) = (&unit.graph, Assembler::new());
     let (labels, common_exit) = (graph.blocks.iter().map(|_| assembler.label()).collect(), assembler.label());
     let (description, spill_bytes) = (Description::new(unit, allocation), 8 * allocation.spill_count.max(1) as i32);
+    let start = assembler.label();
     let mut emitter = Emitter {
         unit,
         allocation,
@@ -62,6 +65,7 @@ pub fn emit<'a>(
         deferred: Vec::new(),
         exits: Vec::new(),
         common_exit,
+        start,
         spill_bytes,
         is_stressed,
         probes,

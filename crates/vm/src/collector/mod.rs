@@ -251,6 +251,7 @@ impl Vm {
     fn timed(&mut self, work: impl FnOnce(&mut Vm)) {
         let start = Instant::now();
         self.set_activity(Activity::Collecting);
+        self.interruptions += 1;
         work(self);
         self.set_activity(Activity::Running);
         self.foreign.names.fill(None);

@@ -53,6 +53,8 @@ reasons! {
     Declined,
     /// Calls are nested too deeply.
     Nesting,
+    /// Something else has run during a call that the function made to itself. The instruction is over.
+    Interrupted,
 }
 
 pub struct Exit {
@@ -93,7 +95,8 @@ impl Vm {
             None => thread.base,
         };
         self.nesting += code.states.frames(&state).iter().filter(|frame| frame.link.is_counted()).count() as u32;
-        self.counters.eager_deopts += 1;
+        self.interruptions += 1;
+self.counters.eager_deopts += 1;
         self.counters.exits[reason as usize] += 1;
 
         match reason {
@@ -103,7 +106,7 @@ impl Vm {
                 return Ok(Step::Interpret);
             }
             Reason::ParameterType => code.prototype.receive_arguments(thread.base, usize::MAX),
-            Reason::Results => {
+            Reason::Results | Reason::Interrupted => {
                 let results = thread.base.at_byte(site.a);
                 let count = if site.c == 0 { thread.top - results } else { site.c as usize - 1 };
                 crate::interpreter::receive_results(thread, site, results, count);

@@ -169,7 +169,10 @@ impl Vm {
         // Where compiling again has not helped, it will not.
         let is_futile = prototype.tiering.failures_at(code.exits[exit].site) > MOST_FAILURES;
         if code.exits_taken as usize >= tolerance && !is_futile {
-            let failed = code.exits.iter().filter(|exit| exit.taken > 0 && exit.reason != Reason::Nesting);
+            let taken = code.exits.iter().filter(|exit| exit.taken > 0 && exit.reason != Reason::Nesting);
+            // Any other exit interrupts the calls beneath it, which are not to blame for that.
+            let has_other_cause = taken.clone().any(|exit| exit.reason != Reason::Interrupted);
+            let failed = taken.filter(|exit| exit.reason != Reason::Interrupted || !has_other_cause);
             let mut sites: Vec<_> = failed.map(|exit| exit.site).collect();
             sites.sort_by_key(|site| site.0);
             sites.dedup();

@@ -85,10 +85,12 @@ impl Vm {
         thread.top = base + count;
         let (closure, link) = ((base - 1).function().closure(), (base - 1).link());
         if closure.prototype.direct_entry == 0 {
-            self.enter_closure(closure, link)
-        } else {
-            self.enter_closure_slowly(closure, link)
+            self.interruptions += 1;
+            return self.enter_closure(closure, link);
         }
+        let step = self.enter_closure_slowly(closure, link);
+        self.interruptions += u64::from(!matches!(step, Ok(Step::Enter)));
+        step
     }
 
     #[cfg(target_arch = "x86_64")]
