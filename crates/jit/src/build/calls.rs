@@ -214,8 +214,13 @@ impl<'b> Builder<'b> {
                 _ => None,
             })
             .collect();
-        let inlined: Vec<_> =
-            cases.iter().copied().filter(|case| self.should_inline(case.0, &call, cases.len()) || cases.len() == 1 && self.may_recur_into(case.0)).collect();
+        let inlined: Vec<_> = cases
+            .iter()
+            .copied()
+            .filter(|case| {
+                self.should_inline(case.0, &call, cases.len()) || cases.len() == 1 && self.may_recur_into(case.0)
+            })
+            .collect();
         let (mut done, mut rest) = (Join::new(), Some(self.suspend()));
         for (index, &(prototype, closure)) in inlined.iter().enumerate() {
             let Some(edge) = rest.take() else { break };
@@ -357,7 +362,9 @@ impl<'b> Builder<'b> {
         debug_assert_eq!(call.link.kind(), LinkKind::Interpreted);
         let (site, pc) = (call.site, self.function().pc);
         (self.blamed, self.function_mut().pc) = (Some(site), pc + 1);
-        if callee == Callee::Own { self.guard_uninterrupted(); }
+        if callee == Callee::Own {
+            self.guard_uninterrupted();
+        }
         if let Some(expected) = only_count(site).filter(|_| call.wanted.is_none()) {
             let constant = self.count(expected);
             self.check(Op::Guard(Condition::Equal), &[count, constant], Reason::Results);

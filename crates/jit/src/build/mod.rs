@@ -174,7 +174,7 @@ pub fn build(vm: &mut Vm, settings: &Settings, prototype: Gc<Prototype>, back_ed
             made_closures: HashMap::default(),
             ranges: HashMap::default(),
             sweep: None,
-recursion: Recursion::new(assumption),
+            recursion: Recursion::new(assumption),
             charges: HashMap::default(),
             effects: Effects::NONE,
             size: 0,
@@ -187,9 +187,9 @@ recursion: Recursion::new(assumption),
         match builder.build_root(back_edge) {
             _ if builder.expected_shapes.iter().any(|(table, shape)| table.shape != *shape) => {}
             Ok(()) | Err(Stop::PathEnded) => match builder.better_assumption() {
-Some(better) => assumption = better,
-None => return Some(builder.unit),
-},
+                Some(better) => assumption = better,
+                None => return Some(builder.unit),
+            },
             Err(Stop::StartAgain) => {}
             Err(Stop::TooLarge) => return None,
         }

@@ -88,14 +88,19 @@ impl Builder<'_> {
         let is_disturbed = || {
             graph.order.iter().any(|&block| {
                 matches!(graph[block].terminator, Terminator::TailCall(_))
-                    || graph[block].instructions.iter().any(|&value| matches!(graph[value].op, Op::Allocate(_) | Op::Charge(_)))
+                    || graph[block]
+                        .instructions
+                        .iter()
+                        .any(|&value| matches!(graph[value].op, Op::Allocate(_) | Op::Charge(_)))
             })
         };
         match recursion.assumption {
             Assumption::NoneYet if recursion.would_gain && !recursion.runs_other_code && !is_disturbed() => {
                 Some(Assumption::Effects(recursion.effects))
             }
-            Assumption::Effects(assumed) if recursion.runs_other_code || !assumed.contains(recursion.effects) || is_disturbed() => {
+            Assumption::Effects(assumed)
+                if recursion.runs_other_code || !assumed.contains(recursion.effects) || is_disturbed() =>
+            {
                 Some(Assumption::None)
             }
             _ => None,

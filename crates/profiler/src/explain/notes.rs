@@ -287,6 +287,7 @@ impl Writer<'_> {
             Reason::Count => {
                 ("a list of values had another length".into(), "Pass and return a fixed number of values.")
             }
+            Reason::Interrupted => ("this recursive call needed the interpreter or the collector".into(), ""),
             Reason::Nesting => ("calls were nested near the limit of 200".into(), "Nest fewer pcalls and metamethods."),
             _ => (format!("{} took a rare path that only the interpreter has", subject("this")), ""),
         }

@@ -96,7 +96,7 @@ impl Vm {
         };
         self.nesting += code.states.frames(&state).iter().filter(|frame| frame.link.is_counted()).count() as u32;
         self.interruptions += 1;
-self.counters.eager_deopts += 1;
+        self.counters.eager_deopts += 1;
         self.counters.exits[reason as usize] += 1;
 
         match reason {
