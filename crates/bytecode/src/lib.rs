@@ -5,6 +5,7 @@
 
 pub mod chunk;
 mod chunk_id;
+mod definitions;
 pub mod flow;
 mod instruction;
 mod lines;
@@ -15,6 +16,7 @@ mod opcode;
 mod prototype;
 
 pub use chunk_id::chunk_id;
+pub use definitions::Definitions;
 pub use instruction::Instruction;
 pub use lines::{LineTable, LineTableBuilder};
 pub use listing::listing;

@@ -2,6 +2,7 @@
 //! and `-e`, `-l` and `-W` take effect in the order given.
 
 use gibbous_vm::api::Settings;
+use gibbous_vm::debugging::Endpoint;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
@@ -24,6 +25,8 @@ Available options are:
   --max-memory=SIZE                 let scripts hold no more than this (such as 64M or 1G)
   --sandbox                         allow no files, processes, C modules, binary chunks or debug library
   --jit=on|off|eager                when to compile to machine code (default: on)
+  --dap                             be a debug adapter on stdin and stdout, for an editor to launch programs
+  --dap=PORT [--dap-wait]           let a debugger attach on this loopback port, perhaps before anything runs
   --profile[=FILE]                  print where the time goes, or write it as .svg, .folded, .json or .txt
   --explain                         print what kept the code from running faster, and what to change
   --stats                           print counters as JSON on stderr at exit
@@ -53,6 +56,8 @@ pub enum Request {
     Run,
     Compile,
     Help,
+    /// Serve the Debug Adapter Protocol.
+    Adapt,
 }
 
 #[derive(Default)]
@@ -113,6 +118,12 @@ pub fn parse(words: &[Vec<u8>]) -> Result<Invocation<'_>, Vec<u8>> {
     }
     long_options.iter().try_for_each(|option| invocation.apply(option))?;
     invocation.check_compilation()?;
+    if invocation.request == Request::Run && invocation.settings.debugger == Some(Endpoint::StandardStreams) {
+        invocation.request = Request::Adapt;
+        if invocation.script.is_some() || invocation.interactive {
+            return Err("'--dap' takes its program from the editor; to run a script, use '--dap=PORT'".into());
+        }
+    }
     Ok(invocation)
 }
 
@@ -145,6 +156,12 @@ impl Invocation<'_> {
             Request::Run if self.strip => Err("'--strip' needs '--compile'"),
             _ => Ok(()),
         }
+    }
+
+    /// The options that a debug adapter passes on to the program that it launches.
+    pub fn options_for_launch(&self) -> Vec<&OsStr> {
+        let others = self.words.iter().skip(1).filter(|&word| word != b"--dap" && word != b"--");
+        others.map(|word| OsStr::from_bytes(word)).collect()
     }
 
     /// The file that the script at `index` is read from, or `None` for standard input.

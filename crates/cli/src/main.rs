@@ -7,6 +7,7 @@ mod run;
 
 use arguments::{Invocation, Request};
 use gibbous_vm::api::{Call, State, stdio};
+use gibbous_vm::debugging::Debuggee;
 use gibbous_vm::limits::{Stop, TIME_LIMIT_MESSAGE};
 use run::Runner;
 use std::os::unix::ffi::OsStringExt;
@@ -25,6 +26,10 @@ fn main() -> ExitCode {
             stdio::write_output(&arguments::usage(program));
             ExitCode::SUCCESS
         }
+        Ok(invocation) if invocation.request == Request::Adapt => {
+            gibbous_debugger::serve_standard_streams(&invocation.options_for_launch());
+            ExitCode::SUCCESS
+        }
         Ok(invocation) => execute(program, &invocation),
         Err(message) => {
             run::report(Some(program), &message);
@@ -40,7 +45,8 @@ fn execute(program: &[u8], invocation: &Invocation) -> ExitCode {
         return ExitCode::FAILURE;
     };
     gibbous_jit::install(state.vm());
-    if let Err(message) = gibbous_profiler::start(state.vm(), &invocation.reports) {
+    let started = gibbous_debugger::install(Call::new(state.vm()), &invocation.settings);
+    if let Err(message) = started.and_then(|()| gibbous_profiler::start(state.vm(), &invocation.reports)) {
         run::report(Some(program), message.as_bytes());
         return ExitCode::FAILURE;
     }
@@ -65,21 +71,22 @@ fn execute(program: &[u8], invocation: &Invocation) -> ExitCode {
             run::report(Some(program), message);
         }
     });
-    let mut code = if succeeded == Ok(true) { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    let mut code = u8::from(succeeded != Ok(true));
     state.close(|call| {
         // Time may also run out in the last finalizers.
         if let (Some(Stop::TimeLimit), Some(traceback)) = (call.vm().stop_reason(), call.vm().stop_traceback()) {
             run::report(Some(program), &[TIME_LIMIT_MESSAGE.as_bytes(), b"\n", traceback].concat());
-            code = TIMED_OUT.into();
+            code = TIMED_OUT;
         }
-        if !write_reports(call) && code == ExitCode::SUCCESS {
-            code = ExitCode::FAILURE;
+        if !write_reports(call) && code == 0 {
+            code = 1;
         }
         if invocation.settings.stats {
             call.print_statistics();
         }
+        Debuggee(call).report_exit(code.into());
     });
-    code
+    code.into()
 }
 
 /// Tells whether the profile and the explanation, if any were asked for, could be written.

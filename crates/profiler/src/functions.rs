@@ -1,12 +1,9 @@
 //! The Lua functions that reports mention, and their names.
-//!
-//! A function is named for what its definition assigns it to. Unlike the name that a caller uses, that is the same
-//! in every stack.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use foldhash::HashMap;
-use gibbous_bytecode::{OpCode, Prototype};
+use gibbous_bytecode::{Definitions, Prototype};
 use gibbous_vm::observation::{Function, Position};
 
 use crate::source::{Quoter, file_of, printable};
@@ -26,9 +23,7 @@ pub struct Functions {
     /// Those that have an id are kept. The others may go, and their names with them.
     kept: Vec<Function>,
     ids: HashMap<*const Prototype, FunctionId>,
-    names: HashMap<*const Prototype, (Weak<Prototype>, String)>,
-    /// How many names there were when those of dead functions were last dropped.
-    live_names: usize,
+    names: Definitions,
     quoter: Quoter,
 }
 
@@ -42,19 +37,7 @@ impl std::ops::Index<FunctionId> for Functions {
 
 impl Functions {
     pub fn name_all_in(&mut self, function: &Function) {
-        if self.names.len() > 2 * self.live_names {
-            self.names.retain(|_, (function, _)| function.strong_count() > 0);
-            self.live_names = self.names.len();
-        }
-        for (pc, instruction) in function.code.iter().enumerate() {
-            if instruction.opcode() == OpCode::Closure
-                && let Some(name) = assigned_name(function, pc)
-            {
-                let child = &function.children[instruction.bx()];
-                self.names.insert(Arc::as_ptr(child), (Arc::downgrade(child), name));
-            }
-        }
-        function.children.iter().for_each(|child| self.name_all_in(child));
+        self.names.learn(function);
     }
 
     pub fn id(&mut self, function: &Function) -> FunctionId {
@@ -72,11 +55,11 @@ impl Functions {
         Spot { function: self.id(&position.function), pc: position.pc as u32 }
     }
 
-    pub fn name(&self, id: FunctionId) -> &str {
-        match self.names.get(&std::ptr::from_ref(&self[id])) {
-            Some((_, name)) => name,
-            None if self[id].line_defined == 0 => "main chunk",
-            None => "anonymous",
+    pub fn name(&self, id: FunctionId) -> String {
+        match self.names.name(&self[id]) {
+            Some(name) => printable(name),
+            None if self[id].line_defined == 0 => "main chunk".into(),
+            None => "anonymous".into(),
         }
     }
 
@@ -106,44 +89,4 @@ pub fn constant_name(function: &Prototype, index: usize) -> Option<String> {
 
 pub fn upvalue_name(function: &Prototype, index: usize) -> Option<String> {
     function.upvalues.get(index)?.name.as_deref().map(printable)
-}
-
-/// What the closure made at `pc` is stored in.
-fn assigned_name(function: &Prototype, pc: usize) -> Option<String> {
-    let (register, next) = (function.code[pc].a(), *function.code.get(pc + 1)?);
-    if let Some(local) = function.local_name(register + 1, pc + 1) {
-        return Some(printable(local));
-    }
-    let is_stored = !next.k() && next.c() == register;
-    match next.opcode() {
-        OpCode::Move if next.b() == register => function.local_name(next.a() + 1, pc + 1).map(printable),
-        OpCode::SetUpval if next.a() == register => upvalue_name(function, next.b()),
-        OpCode::SetTabUp | OpCode::SetField if is_stored => {
-            let table = match next.opcode() {
-                OpCode::SetTabUp => upvalue_name(function, next.a()),
-                _ => table_name(function, pc, next.a()),
-            };
-            let key = constant_name(function, next.b())?;
-            let child = &function.children[function.code[pc].bx()];
-            let is_method = child.parameter_count > 0 && child.local_name(1, 0) == Some(b"self");
-            Some(match table.filter(|table| table != "_ENV") {
-                Some(table) => format!("{table}{}{key}", if is_method { ':' } else { '.' }),
-                None => key,
-            })
-        }
-        _ => None,
-    }
-}
-
-/// The name of the table in `register`, if it is a local or the instruction before `pc` has loaded it.
-fn table_name(function: &Prototype, pc: usize, register: usize) -> Option<String> {
-    if let Some(local) = function.local_name(register + 1, pc) {
-        return Some(printable(local));
-    }
-    let load = Some(function.code[pc.checked_sub(1)?]).filter(|load| load.a() == register)?;
-    match load.opcode() {
-        OpCode::GetTabUp | OpCode::GetField => constant_name(function, load.c()),
-        OpCode::GetUpval => upvalue_name(function, load.b()),
-        _ => None,
-    }
 }

@@ -44,7 +44,7 @@ pub struct Hooks {
     /// For the call or return being reported: the index in its frame of the first value passed, and how many.
     pub transfer: (u16, u16),
     pub count: u32,
-    remaining: u32,
+    pub(crate) remaining: u32,
     /// The last instruction traced in the top frame.
     pub(crate) last_pc: u32,
     pub function: Option<HookFunction>,

@@ -36,7 +36,7 @@ fn environment_settings() -> Settings {
 }
 
 fn new_state(settings: Settings, allocator: Allocator) -> Option<State> {
-    let mut vm = Vm::new(settings.options, allocator).ok()?;
+    let mut vm = Vm::new(settings.options.clone(), allocator).ok()?;
     boundary::promise_slots(&mut vm).ok()?;
     gibbous_jit::install(&mut vm);
     let call = Call::new(&mut vm);
@@ -44,6 +44,9 @@ fn new_state(settings: Settings, allocator: Allocator) -> Option<State> {
     if settings.stats {
         call.extension::<Host>().prints_statistics.set(true);
         gibbous_stdlib::set_exit_hook(call, Call::print_statistics);
+    }
+    if let Err(message) = gibbous_debugger::install(call, &settings) {
+        stdio::write_error(format!("gibbous: {message}\n").as_bytes());
     }
     Some(State::of(Box::leak(vm).main))
 }

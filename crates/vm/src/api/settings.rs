@@ -1,5 +1,6 @@
 //! The long options, which the command takes from its arguments and every host from the environment.
 
+use crate::debugging::Endpoint;
 use crate::options::{JitMode, Options};
 use std::str::FromStr;
 use std::time::Duration;
@@ -9,6 +10,10 @@ pub struct Settings {
     pub options: Options,
     /// Whether to print the statistics at exit.
     pub stats: bool,
+    #[doc(hidden)]
+    pub debugger: Option<Endpoint>,
+    #[doc(hidden)]
+    pub waits_for_debugger: bool,
 }
 
 impl Settings {
@@ -28,6 +33,10 @@ impl Settings {
         let expected = |what: &str| format!("'{name}' needs {what}, not '{value}'");
         match name {
             "--stats" if name == option => self.stats = true,
+            "--dap" if name == option => self.debugger = Some(Endpoint::StandardStreams),
+            "--dap" => self.debugger = Some(Endpoint::Port(value.parse().map_err(|_| expected("a port's number"))?)),
+            "--dap-wait" if name == option => self.waits_for_debugger = true,
+            Endpoint::LAUNCHER_OPTION if name == option => self.debugger = Some(Endpoint::Launcher),
             "--perf-map" if name == option => *perf_map = true,
             "--sandbox" if name == option => *sandbox = true,
             "--timeout" => *timeout = Some(seconds(value).ok_or_else(|| expected("a positive number of seconds"))?),

@@ -30,6 +30,19 @@ use crate::state::Vm;
 /// The slots that a debugger is sure to have. Where a stack has no room for them, it hears nothing.
 const ROOM: usize = 32;
 
+/// Where a debugger meets its client.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Endpoint {
+    StandardStreams,
+    Port(u16),
+    /// The process has been started by a debugger on the standard streams.
+    Launcher,
+}
+
+impl Endpoint {
+    pub const LAUNCHER_OPTION: &str = "--dap-launched";
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DebugEvent {
     /// The [`Doorbell`] has rung, or a chunk has been loaded and has not yet run.
@@ -168,7 +181,8 @@ impl Vm {
         let Some(debugger) = self.debugging.debugger.clone().filter(|_| has_room) else { return Ok(()) };
         let aside = self.enter_aside(&HIDDEN)?;
         thread.push(self.error_value);
-        let hooks = (std::mem::replace(&mut thread.hooks.allowed, false), thread.hooks.last_pc);
+        let hooks = (std::mem::replace(&mut thread.hooks.allowed, false), thread.hooks.last_pc, thread.hooks.remaining);
+        let count = thread.hooks.count;
         let stays_traced = thread.set_traced(false) && event != DebugEvent::Instruction;
         self.heap.poll.take(Poll::TRACE | if event == DebugEvent::Attention { Poll::DEBUGGER } else { 0 });
         (self.debugging.is_busy, self.debugging.is_aside) = (true, !hooks.0);
@@ -179,7 +193,9 @@ impl Vm {
         });
 
         self.debugging.is_busy = false;
-        (thread.hooks.allowed, thread.hooks.last_pc) = hooks;
+        (thread.hooks.allowed, thread.hooks.last_pc) = (hooks.0, hooks.1);
+        // The debugger's own instructions do not count, but a hook that it has set starts afresh.
+        thread.hooks.remaining = if thread.hooks.count == count { hooks.2 } else { thread.hooks.count };
         if std::mem::take(&mut self.debugging.has_rung) {
             self.heap.poll.request(Poll::DEBUGGER);
         }

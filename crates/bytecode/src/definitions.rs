@@ -1,0 +1,85 @@
+//! Names functions for what their definitions assign them to. Unlike the name that a caller uses, that is the same in
+//! every stack, and a function that is tail-called or passed to `pcall` has it too.
+
+use crate::{OpCode, Prototype};
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+
+/// The names of the functions that are still alive. A function's parent may have gone, so they are learned beforehand.
+#[derive(Default)]
+pub struct Definitions {
+    names: HashMap<*const Prototype, (Weak<Prototype>, Vec<u8>)>,
+    /// How many names there were when those of dead functions were last dropped.
+    live: usize,
+}
+
+impl Definitions {
+    /// Learns the names of all functions within one.
+    pub fn learn(&mut self, function: &Prototype) {
+        if self.names.len() > 2 * self.live {
+            self.names.retain(|_, (function, _)| function.strong_count() > 0);
+            self.live = self.names.len();
+        }
+        for (pc, instruction) in function.code.iter().enumerate() {
+            if instruction.opcode() == OpCode::Closure
+                && let Some(name) = assigned_name(function, pc)
+            {
+                let child = &function.children[instruction.bx()];
+                self.names.insert(Arc::as_ptr(child), (Arc::downgrade(child), name));
+            }
+        }
+        function.children.iter().for_each(|child| self.learn(child));
+    }
+
+    pub fn name(&self, function: &Prototype) -> Option<&[u8]> {
+        self.names.get(&std::ptr::from_ref(function)).map(|(_, name)| &name[..])
+    }
+}
+
+fn constant_name(function: &Prototype, index: usize) -> Option<&[u8]> {
+    function.constants.get(index)?.as_string()
+}
+
+fn upvalue_name(function: &Prototype, index: usize) -> Option<&[u8]> {
+    function.upvalues.get(index)?.name.as_deref()
+}
+
+/// What the closure made at `pc` is stored in.
+fn assigned_name(function: &Prototype, pc: usize) -> Option<Vec<u8>> {
+    let (register, next) = (function.code[pc].a(), *function.code.get(pc + 1)?);
+    if let Some(local) = function.local_name(register + 1, pc + 1) {
+        return Some(local.into());
+    }
+    let is_stored = !next.k() && next.c() == register;
+    match next.opcode() {
+        OpCode::Move if next.b() == register => function.local_name(next.a() + 1, pc + 1).map(Vec::from),
+        OpCode::SetUpval if next.a() == register => upvalue_name(function, next.b()).map(Vec::from),
+        OpCode::SetTabUp | OpCode::SetField if is_stored => {
+            let table = match next.opcode() {
+                OpCode::SetTabUp => upvalue_name(function, next.a()),
+                _ => table_name(function, pc, next.a()),
+            };
+            let key = constant_name(function, next.b())?;
+            let child = &function.children[function.code[pc].bx()];
+            let is_method = child.parameter_count > 0 && child.local_name(1, 0) == Some(b"self");
+            Some(match table.filter(|table| table != b"_ENV") {
+                Some(table) => [table, if is_method { b":" } else { b"." }, key].concat(),
+                None => key.into(),
+            })
+        }
+        _ => None,
+    }
+}
+
+/// The name of the table in `register`, if it is a local or the instruction before `pc` has loaded it.
+fn table_name(function: &Prototype, pc: usize, register: usize) -> Option<&[u8]> {
+    if let Some(local) = function.local_name(register + 1, pc) {
+        return Some(local);
+    }
+    let load = Some(function.code[pc.checked_sub(1)?]).filter(|load| load.a() == register)?;
+    match load.opcode() {
+        OpCode::GetTabUp | OpCode::GetField => constant_name(function, load.c()),
+        OpCode::GetUpval => upvalue_name(function, load.b()),
+        _ => None,
+    }
+}
