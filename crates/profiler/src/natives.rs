@@ -1,5 +1,6 @@
 //! The names of native code: what Lua's modules call it, and what the symbols of its shared library do.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ffi::{CStr, CString, OsStr, c_void};
 use std::os::unix::ffi::OsStrExt;
@@ -133,15 +134,16 @@ impl Library {
                 continue;
             }
             let (name, start) = (symbol.name_bytes().ok()?, self.base + symbol.address() as usize);
+            let plainness = Reverse((name.starts_with(b"_"), symbol.is_weak(), name.len(), name));
             // The C library picks `strlen`, `cos` and the like from nameless versions for each kind of processor.
             let chosen = (symbol.is_global() && !self.handle.is_null()).then(|| CString::new(name).ok()).flatten();
             // SAFETY: the handle is open.
             let chosen = chosen.map(|name| unsafe { libc::dlsym(self.handle, name.as_ptr()) } as usize);
-            functions.extend(chosen.filter(|&chosen| chosen != start).map(|chosen| (name, chosen, chosen)));
-            functions.push((name, start, start + symbol.size() as usize));
+            functions.extend(chosen.filter(|&chosen| chosen != start).map(|chosen| (plainness, chosen, chosen)));
+            functions.push((plainness, start, start + symbol.size() as usize));
         }
         // Of a function's aliases, the plainest comes last and stays.
-        functions.sort_by_key(|&(name, ..)| std::cmp::Reverse((name.starts_with(b"_"), name.len(), name)));
-        Some(functions.into_iter().map(|(name, start, end)| (start, (end, printable(name)))).collect())
+        functions.sort_by_key(|&(plainness, ..)| plainness);
+        Some(functions.into_iter().map(|(Reverse((.., name)), start, end)| (start, (end, printable(name)))).collect())
     }
 }

@@ -27,7 +27,8 @@ pub struct Timer {
     _inbox: Arc<Inbox>,
 }
 
-fn cpu_time() -> Duration {
+/// The CPU time that this thread has used.
+pub fn cpu_time() -> Duration {
     let mut now = INTERVAL;
     // SAFETY: the pointer is to a `timespec`.
     unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut now) };

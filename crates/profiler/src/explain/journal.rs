@@ -20,6 +20,7 @@ use gibbous_vm::value::TagSet;
 use super::feedback::{Feedback, is_megamorphic};
 use crate::functions::{FunctionId, Functions, Spot, upvalue_name};
 use crate::source::printable;
+use crate::timer::cpu_time;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Cause {
@@ -30,7 +31,8 @@ pub enum Cause {
     /// A second closure has a variable of its own, with this name.
     ClosuresDiffer(String),
     DebugLibrary,
-    ObjectDied,
+    /// If it was a closure, of this function.
+    ObjectDied(Option<FunctionId>),
 }
 
 pub struct Setback {
@@ -66,6 +68,7 @@ pub enum Category {
 #[derive(Default)]
 pub struct Journal {
     pub(super) has_jit: bool,
+    compilation_start: Duration,
     pub(super) categories: BTreeMap<Category, u64>,
     /// The time sampled in each instruction itself.
     pub(super) times: HashMap<Spot, Duration>,
@@ -122,12 +125,13 @@ impl Journal {
     pub fn noticed(&mut self, functions: &mut Functions, event: Event) {
         match event {
             Event::Loaded(_) => {}
-            Event::Compiled { prototype, time } => {
+            Event::Compiling => self.compilation_start = cpu_time(),
+            Event::Compiled(prototype) => {
                 let history = self.histories.entry(functions.id(&prototype.bytecode)).or_default();
                 let earlier = std::mem::replace(&mut history.setbacks_when_compiled, prototype.tiering.setbacks);
                 if let Some(index) = history.blamed.take().filter(|_| earlier != prototype.tiering.setbacks) {
                     self.setbacks[index].recompilations += 1;
-                    self.setbacks[index].time += time;
+                    self.setbacks[index].time += cpu_time() - self.compilation_start;
                 }
             }
             Event::NotInlined { call, callee, refusal } => {
@@ -137,13 +141,14 @@ impl Journal {
                 let spot = functions.locate(&position);
                 self.blame(spot, Cause::Exit(reason), &[functions.id(&root.bytecode), spot.function]);
             }
-            Event::Invalidated { root, subject: Some(subject) } => {
+            Event::Invalidated { root, subject } => {
                 self.unlocated.push((functions.id(&root.bytecode), cause_of(subject)));
             }
             // A function that dies with its objects is never compiled again, and has lost nothing.
-            Event::Invalidated { root, subject: None } => {
+            Event::Outlived { root, closure } => {
                 let function = functions.id(&root.bytecode);
-                self.blame(Spot { function, pc: 0 }, Cause::ObjectDied, &[function]);
+                let closure = closure.map(|closure| functions.id(&closure.bytecode));
+                self.blame(Spot { function, pc: 0 }, Cause::ObjectDied(closure), &[function]);
             }
             Event::Located(stack) => {
                 let lua = |place: &Place| {
@@ -183,7 +188,7 @@ impl Journal {
             (prototype.tiering.is_abandoned(), prototype.parameter_tags.to_vec());
         for (pc, site) in (0..).zip(&prototype.sites) {
             let is_mixed = |tags: TagSet| tags.0.count_ones() > 1;
-            if is_megamorphic(site) || is_mixed(site.first) || is_mixed(site.second) {
+            if is_megamorphic(site) || is_mixed(site.first) || !site.second.is_empty() {
                 self.feedback.insert(Spot { function, pc }, Feedback::of(site, shapes));
             }
         }

@@ -16,7 +16,7 @@ use crate::source::printable;
 
 /// What a call and its return cost beyond the callee's work, on a recent processor. What inlining would let the compiler
 /// remove comes on top of that, and is not known.
-const CALL_NANOSECONDS: u64 = 2;
+const CALL_NANOSECONDS: u64 = 3;
 /// A call that optimized code has made less often is not hot.
 const HOT_CALLS: u64 = 10_000;
 /// The keys shown of an example of a layout.
@@ -64,7 +64,7 @@ fn mixture(tags: TagSet) -> Option<String> {
 }
 
 fn advice_on_types(tags: TagSet) -> &'static str {
-    if TagSet::NUMBERS.is_within(tags) {
+    if tags.without(Tag::Nil) == TagSet::NUMBERS {
         "Keep to one kind of number: start a float at 0.0, not 0, and use // where an integer is meant."
     } else if tags.is_within(TagSet::BOOLEANS.with(Tag::Nil)) || tags.without(Tag::Nil).single().is_some() {
         ""
@@ -210,7 +210,7 @@ impl Writer<'_> {
                 "Move the hot loop into a small function of its own, or the callee's rare cases out of it.",
             ),
         };
-        let headline = format!("'{}' is not inlined", self.functions.name(callee));
+        let headline = format!("{} is not inlined", self.subject(spot, "the call"));
         let detail = format!("Optimized code called {} {}: {why}.", self.functions.label(callee), times(count));
         Some(self.note(spot, self.call_cost(spot), headline, detail, advice))
     }
@@ -234,10 +234,14 @@ impl Writer<'_> {
             Cause::DebugLibrary => {
                 ("an upvalue or a type's metatable was replaced".into(), "Do this before the hot code runs.")
             }
-            Cause::ObjectDied if setback.recompilations == 0 => return None,
-            Cause::ObjectDied => (
-                "a function, metatable or table that its code had built in was collected".into(),
-                "Make classes and helper functions once, outside the code that runs repeatedly.",
+            Cause::ObjectDied(_) if setback.recompilations == 0 => return None,
+            Cause::ObjectDied(Some(closure)) => (
+                format!("it was compiled for a closure of {} that was then collected", self.functions.label(*closure)),
+                "Define that function once, and pass it what it needs as arguments.",
+            ),
+            Cause::ObjectDied(None) => (
+                "it was compiled for a metatable or a captured value that was then collected".into(),
+                "Share one metatable among the objects of a class, and make it once.",
             ),
         };
         let effect = match setback.cause {
@@ -249,8 +253,14 @@ impl Writer<'_> {
             recompilations => format!("{effect}, and was compiled again {}.", times(recompilations.into())),
         };
         let mut note = self.note(spot, setback.time, format!("deoptimized: {what}"), detail, advice);
-        if matches!(setback.cause, Cause::Exit(Reason::ParameterType) | Cause::ObjectDied) {
-            note.line = self.functions[spot.function].line_defined;
+        let function = &self.functions[spot.function];
+        match setback.cause {
+            Cause::Exit(Reason::ParameterType) | Cause::ObjectDied(_) => note.line = function.line_defined,
+            // The instruction that makes a closure is on the line of its `end`.
+            _ if self.opcode(spot) == OpCode::Closure => {
+                note.line = function.children[function.code[spot.pc as usize].bx()].line_defined;
+            }
+            _ => {}
         }
         Some(note)
     }
@@ -274,7 +284,7 @@ impl Writer<'_> {
                 "Define functions once, outside the code that runs repeatedly.",
             ),
             Reason::Bounds => (
-                format!("{} went outside its array or string", subject("an index")),
+                format!("{} went outside an array or a string", subject("an index")),
                 "Index arrays from 1, fill them in order, and test an index before using it.",
             ),
             Reason::Missing => (
@@ -314,7 +324,11 @@ impl Writer<'_> {
                 format!("{} returned another number of values", self.subject(spot, "the call")),
                 "Return the same number of values on every path.",
             ),
-            None => ("a variable changed its type".into(), advice_on_types(TagSet::ANY.without(Tag::Float))),
+            None if matches!(self.opcode(spot), GetTable | SetTable) && second == TagSet::of(Tag::String) => (
+                "a key was a string of over 40 bytes".into(),
+                "Use short keys where you can: long ones are compared byte by byte.",
+            ),
+            None => ("a variable changed its type".into(), advice_on_types(TagSet::ANY)),
         }
     }
 

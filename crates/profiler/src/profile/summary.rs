@@ -23,12 +23,10 @@ struct Times {
 }
 
 impl Times {
-    /// How the function mostly ran, and any other way that took a tenth of its time.
-    fn tiers(&self) -> String {
-        let mut tiers: Vec<_> =
-            self.by_tier.iter().zip(TIERS).filter(|(time, _)| 10 * **time >= self.own.max(1)).collect();
-        tiers.sort_by_key(|(time, _)| Reverse(**time));
-        tiers.iter().map(|(_, (_, name))| *name).collect::<Vec<_>>().join(", ")
+    /// The way in which the function ran for most of its own time, and for how much of that.
+    fn tier(&self) -> String {
+        let most = self.by_tier.into_iter().zip(TIERS).filter(|&(time, _)| time > 0).max_by_key(|&(time, _)| time);
+        most.map(|(time, (_, name))| format!("{:3}% {name}", 100 * time / self.own)).unwrap_or_default()
     }
 }
 
@@ -61,9 +59,9 @@ fn top_functions(profile: &Profile, percent: impl Fn(u64) -> String) -> String {
     let mut rows: Vec<_> = profile.frames.iter().zip(times).filter(|(frame, _)| frame.kind != Kind::Line).collect();
     rows.sort_by_key(|(frame, times)| (Reverse((times.own, times.with_callees)), &frame.label));
     let rows = rows.iter().take(ROWS).map(|(frame, times)| {
-        (format!("{}  {}  {}", percent(times.own), percent(times.with_callees), frame.label), times.tiers())
+        format!("{}  {}  {:16}  {}\n", percent(times.own), percent(times.with_callees), times.tier(), frame.label)
     });
-    table(("  self   total  function", "ran"), rows)
+    format!("  self   total  ran               function\n{}", rows.collect::<String>())
 }
 
 /// A line's time includes that of the builtins and C code that it calls, but not the collector's or the compiler's.
@@ -77,16 +75,11 @@ fn top_lines(profile: &Profile, percent: impl Fn(u64) -> String) -> String {
     }
     let mut rows: Vec<_> = times.into_values().collect();
     rows.sort_by_key(|&(time, _)| Reverse(time));
-    let rows = rows.into_iter().take(ROWS).map(|(time, line)| {
-        let quote = profile.functions.quote(line.function, line.number);
-        (format!("{}  {}", percent(time), line.place), quote.unwrap_or_default())
+    rows.truncate(ROWS);
+    let width = rows.iter().map(|(_, line)| line.place.chars().count()).max().unwrap_or(0).min(100);
+    let rows = rows.iter().map(|&(time, line)| {
+        let quote = profile.functions.quote(line.function, line.number).unwrap_or_default();
+        format!("{}  {:width$}  {quote}", percent(time), line.place).trim_end().to_owned() + "\n"
     });
-    table(("  time  line", ""), rows)
-}
-
-/// Two columns.
-fn table(heading: (&str, &str), rows: impl Iterator<Item = (String, String)>) -> String {
-    let rows: Vec<_> = std::iter::once((heading.0.into(), heading.1.into())).chain(rows).collect();
-    let width = rows.iter().map(|(left, _)| left.chars().count()).max().unwrap_or(0).min(100);
-    rows.iter().map(|(left, right)| format!("{}\n", format!("{left:width$}  {right}").trim_end())).collect()
+    format!("  time  line\n{}", rows.collect::<String>())
 }

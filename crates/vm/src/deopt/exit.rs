@@ -71,14 +71,19 @@ impl Vm {
         let (mut code, index) = self.codes.exit_at(address);
         let (mut thread, state) = (self.current, code.state_of(index));
         let (reason, mut site) = (code.exits[index].reason, code.exits[index].site);
-        if reason == Reason::Poll && self.heap.poll.pending() == Poll::COLLECT {
-            thread.top = thread.base + code.frame_slots;
+        let pending = self.heap.poll.pending();
+        self.sample_optimized(thread.base, address);
+        if reason == Reason::Poll && pending != 0 && pending & !(Poll::COLLECT | Poll::SAMPLE) == 0 {
             self.collector.cleared_weak_entries = false;
-            self.codes.interrupted = Some((code, state));
-            self.collect_as_paced();
-            self.codes.interrupted = None;
+            if pending & Poll::COLLECT != 0 {
+                thread.top = thread.base + code.frame_slots;
+                self.codes.interrupted = Some((code, state));
+                self.collect_as_paced();
+                self.codes.interrupted = None;
+                self.sample_optimized(thread.base, address);
+            }
             // The code may have loaded a weak entry once for the whole of a loop.
-            if self.heap.poll.pending() == 0
+            if self.heap.poll.pending() & !Poll::SAMPLE == 0
                 && !self.collector.cleared_weak_entries
                 && code.validity != Validity::Invalid
             {

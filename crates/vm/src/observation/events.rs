@@ -1,11 +1,10 @@
 //! What an observer is told besides samples: the optimizer's decisions, and what undoes them.
 
-use std::time::Duration;
-
 use super::{Place, Position};
 use crate::cache::Subject;
 use crate::deopt::Reason;
-use crate::object::Prototype;
+use crate::heap::{Gc, Kind};
+use crate::object::{Closure, Prototype};
 use crate::optimized::{Code, Validity};
 use crate::poll::Poll;
 use crate::state::Vm;
@@ -32,10 +31,8 @@ pub enum Refusal {
 pub enum Event<'a> {
     /// A chunk's main function, before it runs.
     Loaded(&'a Prototype),
-    Compiled {
-        prototype: &'a Prototype,
-        time: Duration,
-    },
+    Compiling,
+    Compiled(&'a Prototype),
     NotInlined {
         call: Position,
         callee: &'a Prototype,
@@ -47,10 +44,15 @@ pub enum Event<'a> {
         position: Position,
         reason: Reason,
     },
-    /// The code of `root` is void: `subject` has changed, or else an object that it mentions has died.
+    /// The code of `root` is void, because `subject` has changed.
     Invalidated {
         root: &'a Prototype,
-        subject: Option<Subject>,
+        subject: Subject,
+    },
+    /// The code of `root` is void, because it mentions an object that has died. That is a closure if one has.
+    Outlived {
+        root: &'a Prototype,
+        closure: Option<&'a Prototype>,
     },
     /// The stack of whatever has changed the subjects of the latest invalidations.
     Located(&'a [Place]),
@@ -69,11 +71,11 @@ impl Vm {
         }
     }
 
-    pub(crate) fn notice_new_code(&mut self, code: &Code, time: Duration) {
+    pub(crate) fn notice_new_code(&mut self, code: &Code) {
         let Some(observation) = &mut self.observation else { return };
         let functions = code.functions.iter().map(|function| function.prototype.bytecode.clone());
         observation.functions.insert(code.serial, functions.collect());
-        self.notice(|| Event::Compiled { prototype: &code.prototype, time });
+        self.notice(|| Event::Compiled(&code.prototype));
     }
 
     pub(crate) fn notice_freed_code(&mut self, code: &Code) {
@@ -93,14 +95,18 @@ impl Vm {
         }
     }
 
-    /// Call it before invalidating `code`.
+    /// Call it before invalidating `code`: for `subject`, or else for objects that marking has not reached.
     pub(crate) fn notice_invalidation(&self, code: &Code, subject: Option<Subject>) {
         let Some(observation) = self.observation.as_ref().filter(|_| code.validity == Validity::Valid) else { return };
+        let Some(subject) = subject else {
+            let mut dead = code.objects.iter().filter(|&&object| !self.heap.is_marked(object));
+            let closure = dead.find(|object| object.kind == Kind::Closure);
+            let prototype = closure.map(|closure| Gc::<Closure>::from_address(closure.address()).prototype);
+            return self.notice(|| Event::Outlived { root: &code.prototype, closure: prototype.as_deref() });
+        };
         self.notice(|| Event::Invalidated { root: &code.prototype, subject });
-        if subject.is_some() {
-            // Only the next sample can tell which instruction is running.
-            observation.wants_location.set(true);
-            self.heap.poll.request(Poll::SAMPLE);
-        }
+        // Only the next sample can tell which instruction is running.
+        observation.wants_location.set(true);
+        self.heap.poll.request(Poll::SAMPLE);
     }
 }

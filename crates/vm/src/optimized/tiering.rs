@@ -8,7 +8,7 @@ use crate::deopt::Reason;
 use crate::frame::MOST_SLOTS;
 use crate::heap::Gc;
 use crate::object::Prototype;
-use crate::observation::Activity;
+use crate::observation::{Activity, Event};
 use crate::options::JitMode;
 use crate::poll::Poll;
 use crate::state::Vm;
@@ -93,16 +93,16 @@ impl Vm {
     fn compile(&mut self, mut prototype: Gc<Prototype>, back_edge: Option<SitePtr>) -> Option<Gc<Code>> {
         let mut optimizer = if self.may_compile(prototype) { self.optimizer.take()? } else { return None };
         let start = Instant::now();
+        self.notice(|| Event::Compiling);
         self.set_activity(Activity::Compiling);
         let code = optimizer.compile(self, prototype, back_edge);
         self.set_activity(Activity::Running);
         self.optimizer = Some(optimizer);
-        let time = start.elapsed();
-        self.counters.compile_time += time;
+        self.counters.compile_time += start.elapsed();
         prototype.tiering.is_declined = code.is_none();
         self.sample();
         let code = self.adopt(code?);
-        self.notice_new_code(&code, time);
+        self.notice_new_code(&code);
         Some(code)
     }
 
