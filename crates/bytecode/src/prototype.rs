@@ -108,8 +108,12 @@ impl Prototype {
     /// The memory of this prototype, without its children, its source name or the bytes of its string constants, all
     /// of which are shared.
     pub fn size_in_bytes(&self) -> usize {
+        /// What an allocation of its own adds to a string, which is counted as if no other function shared it.
+        const OVERHEAD: usize = 32;
         let local_names: usize = self.locals.iter().map(|local| local.name.len()).sum();
         let upvalue_names: usize = self.upvalues.iter().flat_map(|upvalue| &upvalue.name).map(|name| name.len()).sum();
+        let strings: usize =
+            self.constants.iter().filter_map(Constant::as_string).map(|text| text.len() + OVERHEAD).sum();
         size_of::<Self>()
             + size_of_val(&self.code[..])
             + size_of_val(&self.constants[..])
@@ -119,5 +123,6 @@ impl Prototype {
             + self.lines.size_in_bytes()
             + local_names
             + upvalue_names
+            + strings
     }
 }

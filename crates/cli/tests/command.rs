@@ -142,3 +142,16 @@ fn memory_and_reach_can_be_limited() {
     let script = "print(io, os.getenv, dofile, package.loadlib, debug.sethook, (pcall(require, 'io')))";
     run(&["--sandbox", "-e", script]).prints("nil\tnil\tnil\tnil\tnil\tfalse\n");
 }
+
+#[test]
+fn a_script_starts_as_deep_as_under_lua() {
+    run(&["-e", "local function d(n) local ok, r = pcall(d, n + 1) return ok and r or n end print(d(1))"])
+        .prints("198\n");
+}
+
+#[test]
+fn a_long_file_is_read_in_pieces_and_an_endless_one_up_to_its_first_error() {
+    let long = format!("\u{feff}#!{}\nx = 0 {} error(x)", " ".repeat(1 << 21), "x = x + 1\n".repeat(1 << 18));
+    run_with(&[], &["-e", "print(pcall(loadfile()))"], &long).prints("false\t262144\n");
+    run(&["/dev/zero"]).fails("/dev/zero:1: unexpected symbol");
+}

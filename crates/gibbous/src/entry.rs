@@ -313,6 +313,9 @@ impl<'a> Inside<'a> {
             };
         }
         if throw == Throw::Memory {
+            // What the dropped frames held may have finalizers, which must run before another collection can free it.
+            let _shut = self.set_gate(true);
+            vm.collect_in_emergency();
             return Error::Memory;
         }
         let cause = cause.filter(|(message, _)| raised.as_bytes().is_some_and(|raised| raised.ends_with(message)));

@@ -8,17 +8,8 @@ use std::collections::HashSet;
 
 static LENGTH: Builtin = Builtin { name: "__len", function: length, intrinsic: None, restartable: false };
 
-/// Finds a border by bisection.
 fn length(call: &mut Call) -> Thrown<usize> {
-    let (list, mut present, mut absent) = (call.check_table(1)?, 0, 1i64);
-    while !call.raw_get_integer(list, absent).is_nil() && absent < i64::MAX {
-        (present, absent) = (absent, absent.saturating_mul(2));
-    }
-    while absent - present > 1 {
-        let middle = present.midpoint(absent);
-        *if call.raw_get_integer(list, middle).is_nil() { &mut absent } else { &mut present } = middle;
-    }
-    call.give(present)
+    call.give(call.raw_length(call.check_table(1)?))
 }
 
 /// A read-only table has no array part, which is all that `#` looks at. So a list is given a `__len` method.

@@ -23,6 +23,8 @@ mod convert;
 mod entry;
 mod environment;
 mod error;
+#[cfg(test)]
+mod failing_allocations;
 mod handles;
 mod host;
 mod lua;

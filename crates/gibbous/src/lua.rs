@@ -112,7 +112,7 @@ impl Lua {
 
     /// The bytes that count against the memory limit.
     pub fn used_memory(&self) -> Result<usize> {
-        self.enter().map(|entered| entered.inside().vm().heap.allocator.footprint)
+        self.enter().map(|entered| entered.inside().vm().heap.allocator.held())
     }
 
     /// A handle with which another thread can stop this state's script.

@@ -4,7 +4,7 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use crate::error::Result;
+use crate::error::{Result, Throw};
 use crate::state::Vm;
 
 #[repr(transparent)]
@@ -72,6 +72,11 @@ impl Vm {
         self.check_abort()?;
         if self.heap.poll.take(Poll::OVERDRAWN) {
             self.collect_in_emergency();
+            // Optimized code cannot fail to allocate, so none may run without a reserve.
+            if !self.heap.keep_reserve() {
+                self.invalidate_without_blame(|_| true);
+                return Err(Throw::Memory);
+            }
             self.heap.settle_overdraft()?;
         }
         if self.heap.poll.take(Poll::COLLECT) {

@@ -29,18 +29,17 @@ pub fn load_bytes(call: &mut Call, bytes: &[u8], name: Text, mode: Text) -> Resu
 
 #[unsafe(no_mangle)]
 extern "C" fn lua_load(state: State, reader: usize, data: usize, name: Text, mode: Text) -> c_int {
-    load_protected(state, |call| {
-        let mut contents = call.buffer();
-        loop {
-            let mut size = 0usize;
-            let piece = state.call_back(reader, [data, &raw mut size as usize, 0])?;
-            if piece == 0 || size == 0 {
-                return load_bytes(call, contents.bytes(), name, mode);
-            }
+    let read = |call: &mut Call, source: &mut Vec<u8>| {
+        let mut size = 0usize;
+        let piece = state.call_back(reader, [data, &raw mut size as usize, 0])?;
+        if piece != 0 {
+            call.admit(size)?;
             // SAFETY: a reader's piece lasts until it is called again.
-            contents.extend(call, unsafe { Text::new(piece as *const c_char) }.first(size))?;
+            source.extend(unsafe { Text::new(piece as *const c_char) }.first(size));
         }
-    })
+        Ok(())
+    };
+    load_protected(state, |call| call.load_pieces(read, name.get().unwrap_or(b"?"), mode.get().unwrap_or(b"bt")))
 }
 
 #[unsafe(no_mangle)]

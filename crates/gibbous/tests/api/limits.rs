@@ -21,6 +21,9 @@ fn the_time_limit_stops_everything() {
             lua.gc_collect().and_then(|()| lua.gc_collect()).ok();
             lua.set_time_limit(Some(Duration::from_secs(600)));
             still_works(lua);
+            lua.load("for name in pairs(package.loaded) do if tonumber(name) then package.loaded[name] = nil end end")
+                .exec()
+                .unwrap();
         }
         lua.set_time_limit(Some(Duration::from_millis(30)));
     });
@@ -65,7 +68,7 @@ fn another_thread_interrupts() {
 }
 
 #[test]
-fn failed_allocations_neither_crash_nor_leak() {
+fn any_memory_limit_gives_a_result_or_an_error() {
     let script = "local make, t = ..., {}
         for i = 1, 300 do t[i] = make(('x'):rep(i)) t['k' .. i] = coroutine.wrap(function() return i end)() end
         return t";
@@ -110,4 +113,17 @@ fn an_earlier_calls_deadline_stops_nothing() {
     lua.load("(...)() for _ = 1, 1000 do end").call::<()>(nap).unwrap();
     lua.set_time_limit(Some(Duration::from_millis(20)));
     assert!(matches!(lua.load("while true do end").exec(), Err(Error::TimeLimit { .. })));
+}
+
+#[test]
+fn building_a_string_collects_garbage_before_it_fails() {
+    for build in ["table.concat {part, part}", "part:gsub('^', part)", "('%s%s'):format(part, part)"] {
+        let lua = Lua::with_options("--max-memory=8M").unwrap();
+        let script = format!(
+            "local part = ('x'):rep(1e6) collectgarbage('stop')
+            do local garbage = {{}} for i = 1, 60 do garbage[i] = ('y'):rep(1e5) end garbage = nil end
+            return #{build}"
+        );
+        assert_eq!(lua.load(&script).eval::<i64>().expect(build), 2_000_000);
+    }
 }

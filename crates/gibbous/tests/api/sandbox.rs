@@ -36,7 +36,7 @@ fn frozen_tables_refuse_stores_from_warm_code() {
                 frozen, warm = make(), make()
                 for i = 1, 1000 do store(warm, i, 'x') end
                 return function() for i = 1, 1000 do store(warm, i, 'x') assert(not pcall(store, frozen, i, 'x')) end
-                    assert(#frozen == 2 and select('#', table.unpack(frozen)) == 2 and frozen.x == 0 and frozen[1] == 1) end"
+                    assert(#frozen == 2 and rawlen(frozen) == 2 and select('#', table.unpack(frozen)) == 2 and frozen.x == 0 and frozen[1] == 1) end"
             );
             let attempt: gibbous::Function = lua.load(&source).eval().unwrap();
             lua.globals().get::<gibbous::Table>("frozen").unwrap().freeze().unwrap();
@@ -59,5 +59,16 @@ fn each_request_has_fresh_globals() {
             let error = lua.load(script).set_environment(lua.create_environment().unwrap()).exec().unwrap_err();
             assert!(error.to_string().contains("read-only"), "{error}");
         }
+    });
+}
+
+#[test]
+fn warm_code_finds_the_raw_length_of_a_frozen_list() {
+    in_every_mode(|lua| {
+        let (open, frozen) = (lua.create_sequence_from(0..5).unwrap(), lua.create_sequence_from(0..37).unwrap());
+        frozen.freeze().unwrap();
+        let script = "local open, frozen = ... local sum = 0
+            for i = 1, 9000 do sum = sum + rawlen(i <= 6000 and open or frozen) end return sum";
+        assert_eq!(lua.load(script).call::<i64>((open, frozen)).unwrap(), 6000 * 5 + 3000 * 37);
     });
 }

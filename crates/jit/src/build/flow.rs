@@ -135,7 +135,7 @@ impl Builder<'_> {
             return Err(self.iterate(position + 1)?);
         }
         loop {
-            if self.graph().values.len() > MOST_VALUES {
+            if self.graph().values.len() > MOST_VALUES || self.vm.is_stopping() {
                 return Err(Stop::TooLarge);
             }
             self.size += 1;

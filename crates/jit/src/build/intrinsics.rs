@@ -8,6 +8,7 @@ use gibbous_vm::deopt::Reason;
 use gibbous_vm::frame::{Link, LinkKind};
 use gibbous_vm::semantics::Event;
 use gibbous_vm::table::ShapeId;
+use gibbous_vm::table::Table;
 use gibbous_vm::value::{Tag, TagSet, Value};
 
 use super::calls::Call;
@@ -83,6 +84,10 @@ impl Builder<'_> {
             }
             (RawLen, &[table, ..]) if is_table => {
                 let table = self.expect_tag(table, Tag::Table)?;
+                if self.removed_table(table).is_none() {
+                    let (address, read_only) = (self.escape(table).payload, self.count(Table::READ_ONLY.into()));
+                    self.guard_field(address, layout::FLAGS, Width::Byte, Condition::Disjoint, read_only, Reason::Type);
+                }
                 vec![Lua::new(Tag::Integer, self.raw_length(table))]
             }
             (GetMetatable, &[object, ..]) if is_table => vec![self.get_metatable(object)?],

@@ -14,38 +14,39 @@ pub fn load(call: &mut Call) -> Result<usize> {
         call.check_function(1)?;
     }
     call.set_top(4)?;
-    if from_reader && !call.protect(read_pieces)? {
-        return fail(call);
+    let environment = has_environment.then_some(4);
+    if !from_reader {
+        let loaded = call.retrying(|call| {
+            let text = call.check_bytes(1)?;
+            call.load(text, call.opt_bytes(2)?.unwrap_or(text), call.opt_bytes(3)?.unwrap_or(ANY_MODE))
+        });
+        return finish(call, loaded, environment);
     }
-    let source = if from_reader { 5 } else { 1 };
-    let loaded = call.retrying(|call| {
-        let text = call.check_bytes(source)?;
-        let name = call.opt_bytes(2)?.unwrap_or(if from_reader { b"=(load)" } else { text });
-        call.load(text, name, call.opt_bytes(3)?.unwrap_or(ANY_MODE))
-    });
-    finish(call, loaded, has_environment.then_some(4))
+    let mut loaded = Loaded::SyntaxError;
+    call.protect(|call| {
+        // A reader may call `load` in turn, so these copies have to be counted.
+        let (mut name, mut mode) = (call.buffer(), call.buffer());
+        name.extend(call, call.opt_bytes(2)?.unwrap_or(b"=(load)"))?;
+        mode.extend(call, call.opt_bytes(3)?.unwrap_or(ANY_MODE))?;
+        call.load_pieces(read_piece, name.bytes(), mode.bytes()).map(|outcome| loaded = outcome)
+    })?;
+    finish(call, Ok(loaded), environment)
 }
 
-/// Pushes everything that the reader at position 1 has to give, as one string.
-fn read_pieces(call: &mut Call) -> Result<usize> {
-    let mut text = call.buffer();
-    loop {
-        call.push(call.arg(1))?;
-        call.call(0, Some(1))?;
-        if call.last().is_nil() {
-            break;
-        }
-        if !call.last().is_string_or_number() {
-            return Err(call.error("reader function must return a string"));
-        }
-        match call.check_bytes(call.top())? {
-            b"" => break,
-            piece => text.extend(call, piece)?,
-        }
-        call.pop(1);
+/// Appends what the reader at position 1 gives next.
+fn read_piece(call: &mut Call, source: &mut Vec<u8>) -> Result<()> {
+    call.push(call.arg(1))?;
+    call.call(0, Some(1))?;
+    if call.last().is_string_or_number() {
+        call.retrying(|call| {
+            let piece = call.check_bytes(call.top())?;
+            call.admit(piece.len()).map(|()| source.extend(piece))
+        })?;
+    } else if !call.last().is_nil() {
+        return Err(call.error("reader function must return a string"));
     }
     call.pop(1);
-    call.give_buffer(text)
+    Ok(())
 }
 
 pub fn loadfile(call: &mut Call) -> Result<usize> {

@@ -3,12 +3,17 @@
 use super::printf::Conversion;
 use gibbous_bytecode::number::{Number, NumberText};
 use gibbous_vm::Result;
-use gibbous_vm::api::{Buffer, Call, Type};
+use gibbous_vm::api::{Buffer, Call, Event, Type};
 
 /// The most flags and digits that a conversion may have.
 const LONGEST_MODIFIERS: usize = 20;
 
 pub fn format(call: &mut Call) -> Result<usize> {
+    let count = call.top();
+    call.restarting(fill_in, |call| (2..=count).all(|nth| call.metafield(call.arg(nth), Event::ToString).is_nil()))
+}
+
+fn fill_in(call: &mut Call) -> Result<usize> {
     let (top, mut argument, mut offset) = (call.top(), 1, 0);
     let mut output = call.buffer();
     loop {

@@ -10,6 +10,13 @@ const SUBJECT: usize = 1;
 const REPLACEMENT: usize = 3;
 
 pub fn gsub(call: &mut Call) -> Result<usize> {
+    call.restarting(substitute, |call| match call.arg(REPLACEMENT) {
+        table if table.kind() == Type::Table => call.metatable(table).is_none(),
+        replacement => replacement.is_string_or_number(),
+    })
+}
+
+fn substitute(call: &mut Call) -> Result<usize> {
     let length = call.check_bytes(SUBJECT)?.len();
     let pattern = pattern::compiled(call, call.check_bytes(2)?, true)?;
     let most = call.opt_integer(4, i64::MAX)?;

@@ -44,6 +44,10 @@ fn concat(call: &mut Call) -> Result<usize> {
     call.opt_bytes(2)?;
     let (first, last) = (call.opt_integer(3, 1)?, call.opt_integer(4, length)?);
     call.set_top(2)?;
+    call.restarting(|call| join(call, first, last), |call| call.metafield(call.arg(1), READ).is_nil())
+}
+
+fn join(call: &mut Call, first: i64, last: i64) -> Result<usize> {
     let mut text = call.buffer();
     let mut index = first;
     while index <= last {

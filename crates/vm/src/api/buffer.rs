@@ -2,9 +2,9 @@
 //! from Rust's allocator, and counts against the state's limit while it is large.
 
 use super::{Call, Str};
+use crate::charge::Charge;
 use crate::error::{Result, Throw};
 use std::cell::Cell;
-use std::rc::Rc;
 
 /// Buffers up to this size are kept for reuse, and are not counted.
 const SMALL: usize = 16 << 10;
@@ -13,20 +13,6 @@ const SMALL: usize = 16 << 10;
 #[derive(Default)]
 pub(super) struct Pool {
     spare: Cell<Vec<u8>>,
-    /// The bytes that large buffers hold.
-    held: Rc<Cell<usize>>,
-}
-
-/// A large buffer's part of [`Pool::held`].
-struct Charge {
-    held: Rc<Cell<usize>>,
-    size: usize,
-}
-
-impl Drop for Charge {
-    fn drop(&mut self) {
-        self.held.set(self.held.get() - self.size);
-    }
 }
 
 pub struct Buffer {
@@ -78,16 +64,13 @@ impl Buffer {
         call.poll()?;
         let (length, old_size) = (self.bytes.len(), self.bytes.capacity());
         let size = length.saturating_add(count).max(old_size + old_size / 2).max(256);
-        if size > SMALL {
-            call.admit(size - old_size)?;
+        let allocator = &call.vm().heap.allocator;
+        match &mut self.charge {
+            Some(charge) => charge.grow_to(allocator, size)?,
+            None if size > SMALL => self.charge = Some(Charge::new(allocator, size)?),
+            None => {}
         }
-        self.bytes.try_reserve_exact(size - length).map_err(|_| Throw::Memory)?;
-        if size > SMALL {
-            let held = call.host().buffers.held.clone();
-            held.set(held.get() + size);
-            self.charge = Some(Charge { held, size });
-        }
-        Ok(())
+        self.bytes.try_reserve_exact(size - length).map_err(|_| Throw::Memory)
     }
 }
 
@@ -99,8 +82,7 @@ impl Call {
 
     /// Fails unless the memory limit has room for `size` bytes that the caller is about to take from Rust's allocator.
     pub fn admit(&self, size: usize) -> Result<()> {
-        let wanted = size.saturating_add(self.host().buffers.held.get());
-        if self.vm().heap.allocator.has_room(wanted) { Ok(()) } else { Err(Throw::Memory) }
+        if self.vm().heap.allocator.has_room(size) { Ok(()) } else { Err(Throw::Memory) }
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! Controlling the collector.
 
 use super::{Call, CollectorMode};
-use crate::error::Result;
+use crate::error::{Result, Throw};
 
 /// What `collectgarbage` lets a program tune. Only the pause affects this collector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +29,28 @@ impl Call {
     #[inline(always)]
     pub fn retrying<T>(&mut self, mut operation: impl FnMut(&Call) -> Result<T>) -> Result<T> {
         self.vm().retrying(|vm| operation(Call::new(vm)))
+    }
+
+    /// Runs a builtin's `body`, which leaves the frame's values as they are. If memory runs out, and with these
+    /// arguments it has `called_nothing`, it runs again after an emergency collection.
+    #[inline(always)]
+    pub fn restarting(
+        &mut self,
+        body: impl Fn(&mut Call) -> Result<usize>,
+        called_nothing: impl Fn(&Call) -> bool,
+    ) -> Result<usize> {
+        let (thread, top, mut may_restart) = (self.vm().current, self.top(), true);
+        let base = thread.position(thread.base);
+        loop {
+            match body(self) {
+                Err(Throw::Memory) if may_restart && thread.position(thread.base) == base && called_nothing(self) => {
+                    self.truncate(top);
+                    self.vm().collect_in_emergency();
+                    may_restart = false;
+                }
+                result => return result,
+            }
+        }
     }
 
     /// Whether a finalizer is running. The collector then takes no requests.

@@ -1,16 +1,20 @@
-//! Turning source text or a binary chunk, from memory or from a file, into a function.
+//! Turning source text or a binary chunk, from memory, a reader or a file, into a function. The front end's memory comes
+//! from Rust's allocator, and is charged to the state as it grows.
 
 use super::Call;
 use super::stdio::{self, Stream, until_zero};
+use crate::charge::Charge;
 use crate::error::{Result, Throw};
-use gibbous_bytecode::{chunk, listing};
+use crate::state::Vm;
+use gibbous_bytecode::{Prototype, chunk, listing};
+use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
-/// Roughly what compiling or reading takes at its peak, for each byte of a chunk.
-const FRONT_END_BYTES_PER_BYTE: usize = 4;
+/// How much of a file is read at once.
+const PIECE: usize = 1 << 20;
 
 /// What loading pushed: a function, or the message for one of two kinds of failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,37 +24,114 @@ pub enum Loaded {
     FileError,
 }
 
+/// Appends the next piece of a chunk, or nothing at its end.
+type Reader<'a> = &'a mut dyn FnMut(&mut Call, &mut Vec<u8>) -> Result<()>;
+
+/// Holds the front end to the state's limits.
+struct Supervisor<'a, 'r> {
+    vm: &'a mut Vm,
+    /// Pieces cannot be read again, so with a reader it is here that the collector is called when memory is short.
+    reader: Option<Reader<'r>>,
+    charge: Charge,
+    /// What is held besides what the compiler reports.
+    extra: usize,
+    failure: Option<Throw>,
+}
+
+impl Supervisor<'_, '_> {
+    fn hold(&mut self, bytes: usize) -> Result<()> {
+        self.vm.check_abort()?;
+        let mut grow = |vm: &mut Vm| self.charge.grow_to(&vm.heap.allocator, self.extra + bytes);
+        if self.reader.is_some() { self.vm.retrying(grow) } else { grow(self.vm) }
+    }
+
+    /// Tells whether there was another piece.
+    fn read_piece(&mut self, source: &mut Vec<u8>) -> Result<bool> {
+        let (length, Some(reader)) = (source.len(), &mut self.reader) else { return Ok(false) };
+        reader(Call::new(self.vm), source)?;
+        self.hold(source.capacity() + 2 * source.len()).map(|()| source.len() > length)
+    }
+
+    /// The inner error is a message.
+    fn translate(&mut self, mut source: Cow<[u8]>, name: &[u8], mode: &[u8]) -> Result<Translated> {
+        let (name, mode) = (until_zero(name), until_zero(mode));
+        let text_only: &[u8] = if mode.contains(&b't') { b"t" } else { b"" };
+        let mode = if self.vm.allows_binary_chunks { mode } else { text_only };
+        let is_binary = source.starts_with(&chunk::SIGNATURE[..1]);
+        let kind = if is_binary { "binary" } else { "text" };
+        if !mode.contains(&kind.as_bytes()[0]) {
+            return Ok(Err([format!("attempt to load a {kind} chunk (mode is '").as_bytes(), mode, b"')"].concat()));
+        }
+        // One token may be the whole source, and is copied twice before the compiler reports again.
+        self.extra = name.len() + if self.reader.is_some() { 0 } else { 2 * source.len() };
+        self.hold(0)?;
+        if is_binary {
+            while self.reader.is_some() && self.read_piece(source.to_mut())? {}
+            return Ok(chunk::read(&source, name));
+        }
+        let nesting = self.vm.nesting;
+        let compiled = gibbous_compiler::compile_for(self, source, name, nesting);
+        self.failure.map_or(Ok(compiled), Err)
+    }
+}
+
+impl gibbous_compiler::Host for Supervisor<'_, '_> {
+    fn read(&mut self, source: &mut Vec<u8>, nesting: u32) -> Option<()> {
+        let outer = std::mem::replace(&mut self.vm.nesting, nesting);
+        self.failure = self.read_piece(source).err();
+        self.vm.nesting = outer;
+        self.failure.is_none().then_some(())
+    }
+
+    fn check(&mut self, bytes: usize) -> Option<()> {
+        self.failure = self.hold(bytes).err();
+        self.failure.is_none().then_some(())
+    }
+}
+
+type Translated = std::result::Result<Prototype, Vec<u8>>;
+
 impl Call {
     /// `mode` holds `t` to allow text and `b` to allow a binary chunk. The function's environment is the global one.
     pub fn load(&self, bytes: &[u8], name: &[u8], mode: &[u8]) -> Result<Loaded> {
-        let (name, mode) = (until_zero(name), until_zero(mode));
-        let text_only: &[u8] = if mode.contains(&b't') { b"t" } else { b"" };
-        let mode = if self.vm().allows_binary_chunks { mode } else { text_only };
-        let is_binary = bytes.starts_with(&chunk::SIGNATURE[..1]);
-        let kind = if is_binary { "binary" } else { "text" };
-        // The front end takes its memory from Rust's allocator, so it is charged beforehand, by estimate.
-        self.admit(bytes.len().saturating_mul(FRONT_END_BYTES_PER_BYTE))?;
-        let compiled = if !mode.contains(&kind.as_bytes()[0]) {
-            Err([format!("attempt to load a {kind} chunk (mode is '").as_bytes(), mode, b"')"].concat())
-        } else if is_binary {
-            chunk::read(bytes, name)
-        } else {
-            gibbous_compiler::compile(bytes, name, self.vm().nesting)
-        };
-        let prototype = match compiled {
-            Ok(prototype) => Arc::new(prototype),
+        let translated = self.supervisor(None)?.translate(bytes.into(), name, mode)?;
+        self.push_chunk(&translated.map(Arc::new))
+    }
+
+    /// The same for a chunk that `reader` appends piece by piece, until it appends nothing. It is not called again once
+    /// the source has an error.
+    pub fn load_pieces(
+        &mut self,
+        mut reader: impl FnMut(&mut Call, &mut Vec<u8>) -> Result<()>,
+        name: &[u8],
+        mode: &[u8],
+    ) -> Result<Loaded> {
+        let (mut supervisor, mut start) = (self.supervisor(Some(&mut reader))?, Vec::new());
+        let source = if supervisor.read_piece(&mut start)? { start.into() } else { b"".into() };
+        let translated = supervisor.translate(source, name, mode)?.map(Arc::new);
+        drop(supervisor);
+        self.retrying(|call| call.push_chunk(&translated))
+    }
+
+    fn supervisor<'r>(&self, reader: Option<Reader<'r>>) -> Result<Supervisor<'_, 'r>> {
+        let charge = Charge::new(&self.vm().heap.allocator, 0)?;
+        Ok(Supervisor { vm: self.vm(), reader, charge, extra: 0, failure: None })
+    }
+
+    fn push_chunk(&self, translated: &std::result::Result<Arc<Prototype>, Vec<u8>>) -> Result<Loaded> {
+        let prototype = match translated {
+            Ok(prototype) => prototype,
             Err(message) => return self.push_bytes(message).map(|()| Loaded::SyntaxError),
         };
         if self.vm().options.dump.bytecode {
-            stdio::write_error(listing(&prototype).as_bytes());
+            stdio::write_error(listing(prototype).as_bytes());
         }
-        let environment = self.globals().0;
-        // Under stress a chunk counts as one allocation, or none of any size would ever load.
-        let vm = self.vm();
+        let (vm, environment) = (self.vm(), self.globals().0);
+        // Under random failures a chunk counts as one allocation, or none of any size would ever load.
         vm.heap.allocator.inject_failure()?;
-        let failures = vm.heap.allocator.failures.take();
-        let closure = vm.load_prototype(&prototype, environment);
-        vm.heap.allocator.failures = failures;
+        let failures = if vm.heap.allocator.has_plan() { None } else { vm.heap.allocator.failures.take() };
+        let closure = vm.load_prototype(prototype, environment);
+        vm.heap.allocator.failures = failures.or(vm.heap.allocator.failures.take());
         self.push_value(closure?.into()).map(|()| Loaded::Function)
     }
 
@@ -58,26 +139,53 @@ impl Call {
     pub fn load_file(&mut self, file: Option<&[u8]>, mode: &[u8]) -> Result<Loaded> {
         let file = file.map(until_zero);
         let name = file.map_or_else(|| "=stdin".into(), |file| [b"@", file].concat());
-        let fail = |verb: &str, error: io::Error| {
-            self.push_bytes([b"cannot ", verb.as_bytes(), b" ", &name[1..], b": ", &stdio::describe(&error)].concat())
+        let fail = |call: &Call, verb: &str, error: io::Error| {
+            call.push_bytes([b"cannot ", verb.as_bytes(), b" ", &name[1..], b": ", &stdio::describe(&error)].concat())
                 .map(|()| Loaded::FileError)
         };
-        let mut source: Box<dyn Read> = match file.map(|file| std::fs::File::open(OsStr::from_bytes(file))) {
+        let stream: Box<dyn Read> = match file.map(|file| std::fs::File::open(OsStr::from_bytes(file))) {
             None => Box::new(StandardInput),
             Some(Ok(file)) => Box::new(file),
-            Some(Err(error)) => return fail("open", error),
+            Some(Err(error)) => return fail(self, "open", error),
         };
-        let mut contents = Vec::new();
-        loop {
-            const PIECE: usize = 1 << 20;
-            self.admit(contents.len())?;
+        let (mut file, mut start) = (SourceFile { stream, has_ended: false, error: None }, Vec::new());
+        while !file.has_ended && without_preamble(&start).len() < 2 {
+            self.admit(start.len())?;
             self.poll()?;
-            match source.by_ref().take(PIECE as u64).read_to_end(&mut contents) {
-                Ok(PIECE) => {}
-                Ok(_) => return self.retrying(|call| call.load(without_preamble(&contents), &name, mode)),
-                Err(error) if error.kind() == io::ErrorKind::OutOfMemory => return Err(Throw::Memory),
-                Err(error) => return fail("read", error),
+            file.read_piece(&mut start);
+        }
+        let mut start = Some(without_preamble(&start));
+        let loaded = match start.filter(|_| file.has_ended) {
+            Some(whole) => self.retrying(|call| call.load(whole, &name, mode))?,
+            None => {
+                let reader = |_: &mut Call, source: &mut Vec<u8>| {
+                    match start.take() {
+                        Some(start) => source.extend(start),
+                        None => file.read_piece(source),
+                    }
+                    Ok(())
+                };
+                self.load_pieces(reader, &name, mode)?
             }
+        };
+        let Some(error) = file.error else { return Ok(loaded) };
+        self.pop(1);
+        if error.kind() == io::ErrorKind::OutOfMemory { Err(Throw::Memory) } else { fail(self, "read", error) }
+    }
+}
+
+/// A failure to read ends it.
+struct SourceFile {
+    stream: Box<dyn Read>,
+    has_ended: bool,
+    error: Option<io::Error>,
+}
+
+impl SourceFile {
+    fn read_piece(&mut self, source: &mut Vec<u8>) {
+        if !self.has_ended {
+            let count = self.stream.by_ref().take(PIECE as u64).read_to_end(source);
+            (self.has_ended, self.error) = (!matches!(count, Ok(PIECE)), count.err());
         }
     }
 }

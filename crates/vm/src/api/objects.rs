@@ -175,7 +175,7 @@ impl Call {
 
     #[inline]
     pub fn raw_length(&self, mut table: TableRef) -> i64 {
-        table.0.length() as i64
+        table.0.raw_length() as i64
     }
 
     /// The table's keys and values. Any that are added meanwhile may or may not appear.

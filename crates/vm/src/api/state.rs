@@ -39,8 +39,12 @@ impl State {
     pub fn enter<T>(&mut self, action: impl FnOnce(&mut Call) -> Result<T>) -> std::result::Result<T, Vec<u8>> {
         let vm = &mut *self.0;
         let outcome = vm.protect(vm.current.position(vm.current.top), None, |vm| {
+            vm.nest()?;
             let aside = vm.enter_aside(&HOST)?;
-            action(Call::new(vm)).inspect(|_| vm.leave_aside(aside))
+            let result = action(Call::new(vm))?;
+            vm.leave_aside(aside);
+            vm.nesting -= 1;
+            Ok(result)
         });
         outcome.map_err(|throw| {
             vm.take_error(throw).as_string().map_or(&b"(error message not a string)"[..], Gc::bytes).into()

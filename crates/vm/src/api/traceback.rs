@@ -4,10 +4,13 @@ use super::stdio::until_zero;
 use super::{Call, Frame, LOADED_TABLE, Str, ThreadRef};
 use crate::error::Result;
 use gibbous_bytecode::chunk_id;
+use std::cell::Cell;
 
 /// How many of a deep stack's innermost and outermost levels are shown.
 const INNERMOST: usize = 10;
 const OUTERMOST: usize = 11;
+/// This many entries cover the standard libraries several times.
+const SHORT_SEARCH: usize = 1000;
 
 impl Call {
     /// The calls in progress in `thread`, from `level` outward.
@@ -55,7 +58,11 @@ impl Call {
     /// The name under which a loaded module holds the frame's function, or is it.
     pub(super) fn global_name(&self, frame: &Frame) -> Option<Vec<u8>> {
         let function = frame.function();
-        let named_entries = |table| self.entries(table).filter_map(|(key, value)| Some((key.as_bytes()?, value)));
+        // A script can make the search as long as it likes, so one that has to stop gets only a short one.
+        let searched = Cell::new(0);
+        let may_go_on = |_: &_| searched.replace(searched.get() + 1) < SHORT_SEARCH || !self.vm().is_stopping();
+        let named_entries =
+            |table| self.entries(table).take_while(may_go_on).filter_map(|(key, value)| Some((key.as_bytes()?, value)));
         let loaded = self.raw_get_field(self.registry(), LOADED_TABLE).as_table()?;
         let name = named_entries(loaded).find_map(|(module_name, module)| {
             if module.raw_equals(function) {

@@ -321,8 +321,21 @@ impl Vm {
         if self.collector.phase != Phase::Idle {
             self.advance_full_cycle(usize::MAX);
         }
-        self.start_full_cycle();
-        self.advance_full_cycle(usize::MAX);
+        if self.collector.phase == Phase::Idle {
+            self.start_full_cycle();
+            self.advance_full_cycle(usize::MAX);
+        }
+    }
+
+    /// Like `propagate`, but leaves the rest for later if the script has to stop.
+    fn mark_toward(&mut self, goal: usize) -> bool {
+        while goal.saturating_sub(self.heap.marked) > 4 * STEP_WORK {
+            let has_ended = self.propagate(self.heap.marked + STEP_WORK);
+            if has_ended || self.is_stopping() {
+                return has_ended;
+            }
+        }
+        self.propagate(goal)
     }
 
     fn start_full_cycle(&mut self) {
@@ -343,9 +356,9 @@ impl Vm {
         if self.collector.phase == Phase::Marking {
             let goal = self.heap.marked.saturating_add(work);
             // The roots have changed since the last step. Marking is over when they lead to nothing new.
-            if !self.propagate(goal) || {
+            if !self.mark_toward(goal) || {
                 self.mark_roots();
-                !self.propagate(goal.saturating_add(work))
+                !self.mark_toward(goal.saturating_add(work))
             } {
                 return;
             }

@@ -65,7 +65,8 @@ impl Vm {
     fn mark_values_of_live_keys(&mut self, table: Gc<Table>, backward: bool) {
         let mut fields = self.fields(table);
         while let Some((key, slot)) = if backward { fields.next_back() } else { fields.next() } {
-            if slot.tag.is_collectable() && !self.is_dead(key) {
+            // Converging can take quadratic time. When that has run out, values are kept until the next collection.
+            if slot.tag.is_collectable() && (!self.is_dead(key) || self.is_stopping()) {
                 self.heap.mark_value(slot.get());
             }
         }

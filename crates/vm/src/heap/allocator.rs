@@ -1,7 +1,10 @@
 //! The state's allocator, from which all heap memory comes, and the limit on how much of it may be held.
 
+use std::cell::Cell;
 use std::ffi::c_void;
+use std::ops::Range;
 use std::ptr::NonNull;
+use std::rc::Rc;
 
 use crate::error::{Result, Throw};
 
@@ -13,12 +16,37 @@ pub struct Allocator {
     pub data: *mut c_void,
     /// The bytes held, including what is accounted for but comes from Rust's allocator.
     pub footprint: usize,
+    /// The bytes of the [charges](crate::charge::Charge), which are held too.
+    pub(crate) charged: Rc<Cell<usize>>,
     pub limit: usize,
+    slack: Cell<Slack>,
     /// Under allocation stress, decides which requests fail.
     pub(crate) failures: Option<fastrand::Rng>,
     /// How many more requests must succeed before one may be made to fail.
     respite: usize,
+    /// The requests that are to fail, in the place of random ones, and how many there have been.
+    plan: Option<(Range<usize>, Cell<usize>)>,
     pub(super) poisons: bool,
+}
+
+/// `malloc` keeps what is freed, and may not be able to use it for what is asked next. This estimates how much that is,
+/// so that the limit bounds the process's memory as well as the state's.
+#[derive(Clone, Copy, Default)]
+struct Slack {
+    last_held: usize,
+    most_held: usize,
+    freed: usize,
+}
+
+/// The slack that is allowed beyond an eighth of the limit. Less would have pages given back and faulted in more often.
+const SLACK: usize = 6 << 20;
+
+fn give_back_free_pages() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: this touches no memory that is in use.
+    unsafe {
+        libc::malloc_trim(0);
+    }
 }
 
 unsafe extern "C" fn system(_: *mut c_void, old: *mut c_void, _: usize, size: usize) -> *mut c_void {
@@ -47,6 +75,9 @@ impl Allocator {
             function,
             data,
             footprint: 0,
+            charged: Rc::default(),
+            slack: Cell::default(),
+            plan: None,
             limit: isize::MAX as usize,
             failures: None,
             respite: 0,
@@ -54,11 +85,55 @@ impl Allocator {
         }
     }
 
+    /// The bytes that count against the limit.
+    pub fn held(&self) -> usize {
+        self.footprint + self.charged.get()
+    }
+
+    /// Whether `size` more bytes may be taken, as they are about to be.
     pub fn has_room(&self, size: usize) -> bool {
-        size <= self.limit.saturating_sub(self.footprint)
+        let held = self.held();
+        let has_room = size <= self.limit.saturating_sub(held) && !self.is_planned_failure();
+        if has_room && self.limit < isize::MAX as usize {
+            self.bound_slack(held, held + size);
+        }
+        has_room
+    }
+
+    fn bound_slack(&self, held: usize, wanted: usize) {
+        let Slack { last_held, mut most_held, freed } = self.slack.get();
+        let mut freed = (freed + last_held.saturating_sub(held)).min(most_held);
+        if wanted + freed > self.limit + self.limit / 8 + SLACK {
+            give_back_free_pages();
+            (most_held, freed) = (0, 0);
+        }
+        self.slack.set(Slack { last_held: wanted, most_held: most_held.max(wanted), freed });
+    }
+
+    /// For tests: counts requests for memory from now on, and makes those in `failing` fail.
+    pub fn plan_failures(&mut self, failing: Range<usize>) {
+        (self.plan, self.failures) = (Some((failing, Cell::new(0))), Some(fastrand::Rng::with_seed(0)));
+    }
+
+    /// Ends the plan, and tells how many requests there were.
+    pub fn end_plan(&mut self) -> usize {
+        self.failures = None;
+        self.plan.take().map_or(0, |(_, count)| count.get())
+    }
+
+    pub(crate) fn has_plan(&self) -> bool {
+        self.plan.is_some()
+    }
+
+    fn is_planned_failure(&self) -> bool {
+        let plan = self.plan.as_ref().filter(|_| self.failures.is_some());
+        plan.is_some_and(|(failing, count)| failing.contains(&count.replace(count.get() + 1)))
     }
 
     pub(crate) fn inject_failure(&mut self) -> Result<()> {
+        if self.has_plan() {
+            return if self.is_planned_failure() { Err(Throw::Memory) } else { Ok(()) };
+        }
         let Some(random) = &mut self.failures else { return Ok(()) };
         self.respite = self.respite.saturating_sub(1);
         if self.respite > 0 || random.u32(..Self::FAILURE_ODDS) != 0 {
@@ -88,5 +163,14 @@ impl Allocator {
         }
         // SAFETY: callers pass what `acquire` gave them, once.
         unsafe { (self.function)(self.data, memory.cast(), size, 0) };
+    }
+}
+
+impl Drop for Allocator {
+    fn drop(&mut self) {
+        // The next state knows nothing of what this one leaves.
+        if self.slack.get().most_held > SLACK {
+            give_back_free_pages();
+        }
     }
 }

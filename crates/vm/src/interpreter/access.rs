@@ -163,7 +163,8 @@ fn record_key(mut at: Cursor, object: Value, key: Value) -> Value {
 #[inline(never)]
 fn load_keyed(vm: &mut Vm, mut at: Cursor, object: Value, key: Value) -> Option<Value> {
     let key = record_key(at, object, key);
-    let table = object.as_table()?;
+    // A long string takes long to find, and the slow path polls.
+    let table = object.as_table().filter(|_| !vm.is_stopping())?;
     let value = vm.raw_get(table, key);
     if !value.is_nil() {
         return Some(value);

@@ -209,6 +209,8 @@ fn dispatch<const HOOKED: bool, const SAMPLED: bool>(vm: &mut Vm) -> Result<Step
             OpCode::Close => at.close(vm),
             OpCode::Tbc => Flow::Slow(calls::declare_to_close),
             OpCode::Jmp => at.jump(),
+            // Comparing long strings, and skipping a table's empty slots, are slow however short the loop is.
+            OpCode::Eq | OpCode::EqK | OpCode::TForPrep if vm.is_stopping() => Flow::Slow(|vm, _| Err(vm.abort())),
             OpCode::Eq => at.equal(vm),
             OpCode::EqK | OpCode::EqI => at.equal_to_constant(),
             OpCode::Lt => at.compare(Less, at.a().get(), at.b()),
@@ -248,6 +250,7 @@ fn dispatch<const HOOKED: bool, const SAMPLED: bool>(vm: &mut Vm) -> Result<Step
             if !matches!(step, Step::Interpret) || HOOKED != (vm.current.hooks.mask() != 0) {
                 return Ok(step);
             }
+            vm.check_abort()?;
             at = Cursor::of(vm);
         }
     }

@@ -1,5 +1,6 @@
 //! A function's bytecode as loaded into a state, with everything learned about it at run time.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -7,6 +8,7 @@ use gibbous_bytecode::{self as bytecode, Constant, OpCode};
 
 use super::{Closure, Str, Upvalue};
 use crate::cache::{Site, SitePtr};
+use crate::charge::Charge;
 use crate::error::Result;
 use crate::heap::{Gc, Header, Kind};
 use crate::observation::Event;
@@ -64,6 +66,8 @@ pub struct Prototype {
     pub bytecode_bytes: usize,
     /// The bytes of the sites, which count only against the memory limit.
     pub(crate) site_bytes: usize,
+    /// Counts the chunk's name, which all its functions share and which may be its whole source.
+    _name_charge: Rc<Charge>,
     pub tiering: Tiering,
 }
 
@@ -99,7 +103,10 @@ impl Prototype {
 impl Vm {
     /// Makes a function of verified bytecode. Its first upvalue, if it has any, is `environment`; the others are nil.
     pub fn load_prototype(&mut self, bytecode: &Arc<bytecode::Prototype>, environment: Value) -> Result<Gc<Closure>> {
-        let prototype = self.new_prototype(bytecode, &mut HashMap::default())?;
+        let name_bytes = bytecode.source.as_ref().map_or(0, |name| name.len());
+        let name_charge = Rc::new(Charge::new(&self.heap.allocator, name_bytes)?);
+        self.grow_metadata(name_bytes);
+        let prototype = self.new_prototype(bytecode, &name_charge, &mut HashMap::default())?;
         self.notice(|| Event::Loaded(&prototype));
         self.note_new_chunk(bytecode);
         self.new_closure(prototype, |vm, index| {
@@ -110,10 +117,13 @@ impl Vm {
     fn new_prototype<'a>(
         &mut self,
         bytecode: &'a Arc<bytecode::Prototype>,
+        name_charge: &Rc<Charge>,
         long_strings: &mut HashMap<&'a [u8], Gc<Str>>,
     ) -> Result<Gc<Prototype>> {
         let mut constants = Vec::with_capacity(bytecode.constants.len());
+        self.check_abort()?;
         for constant in &bytecode.constants {
+            self.check_abort()?;
             constants.push(match *constant {
                 Constant::Nil => Value::NIL,
                 Constant::Boolean(value) => Value::boolean(value),
@@ -125,9 +135,12 @@ impl Vm {
                 }
             });
         }
-        let children =
-            bytecode.children.iter().map(|child| self.new_prototype(child, long_strings)).collect::<Result<_>>()?;
-        let bytecode_bytes = bytecode.size_in_bytes();
+        let children = bytecode
+            .children
+            .iter()
+            .map(|child| self.new_prototype(child, name_charge, long_strings))
+            .collect::<Result<_>>()?;
+        let bytecode_bytes = bytecode.size_in_bytes() + size_of_val(&constants[..]);
         self.heap.reserve(bytecode_bytes)?;
         let entry = self.stubs.interpret;
         let created = self.heap.create(Kind::Prototype, 0, |header| Prototype {
@@ -150,6 +163,7 @@ impl Vm {
             bytecode: bytecode.clone(),
             bytecode_bytes,
             site_bytes: 0,
+            _name_charge: name_charge.clone(),
             tiering: Tiering::default(),
         });
         let prototype = created.inspect_err(|_| self.heap.unreserve(bytecode_bytes))?;

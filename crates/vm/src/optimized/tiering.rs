@@ -99,7 +99,7 @@ impl Vm {
         self.set_activity(Activity::Running);
         self.optimizer = Some(optimizer);
         self.counters.compile_time += start.elapsed();
-        prototype.tiering.is_declined = code.is_none();
+        prototype.tiering.is_declined = code.is_none() && !self.is_stopping();
         self.sample();
         let code = self.adopt(code?);
         self.notice_new_code(&code);

@@ -1,6 +1,6 @@
 //! Read-only tables. One is a watched dictionary with no array part, whose every entry is marked as watched. So each
-//! cached or optimized store to it takes its slow path, which is where the flag is checked. Its raw length
-//! is 0, so a list needs a `__len` method.
+//! cached or optimized store to it takes its slow path, which is where the flag is checked. The `#` operator
+//! looks only at the array part, so a list needs a `__len` method that gives [`Table::raw_length`].
 
 use super::Table;
 use crate::error::Result;
@@ -8,6 +8,28 @@ use crate::heap::Gc;
 use crate::slot::Slot;
 use crate::state::Vm;
 use crate::value::Value;
+
+impl Table {
+    /// A border, even of a read-only table, where it lies beyond the array part.
+    #[inline(always)]
+    pub fn raw_length(&mut self) -> usize {
+        if self.header.has(Table::READ_ONLY) { self.bisect_entries() } else { self.length() }
+    }
+
+    #[cold]
+    fn bisect_entries(&self) -> usize {
+        let is_present = |key| !self.get_integer(key).is_nil();
+        let (mut present, mut absent) = (0, 1i64);
+        while is_present(absent) && absent < i64::MAX {
+            (present, absent) = (absent, absent.saturating_mul(2));
+        }
+        while absent - present > 1 {
+            let middle = present.midpoint(absent);
+            *if is_present(middle) { &mut present } else { &mut absent } = middle;
+        }
+        present as usize
+    }
+}
 
 impl Vm {
     pub fn make_read_only(&mut self, mut table: Gc<Table>) -> Result<()> {
