@@ -16,7 +16,7 @@ mod state;
 pub mod types;
 
 #[doc(hidden)]
-pub use state::Ffi;
+pub use {meta::compute, state::Ffi};
 
 use gibbous_vm::api::Call;
 

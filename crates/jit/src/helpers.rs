@@ -3,7 +3,8 @@
 //! None runs Lua code, collects, raises an error or fires a watchpoint. Where the operation needs any of that, the
 //! helper declines before it has done anything, and the code exits so that the interpreter does it.
 
-use gibbous_bytecode::number::{self, Number};
+use gibbous_bytecode::number::{self, ArithOp, Number};
+use gibbous_ffi::data::Place;
 use gibbous_vm::Vm;
 use gibbous_vm::heap::{Gc, Header, class_of};
 use gibbous_vm::interpreter;
@@ -206,7 +207,27 @@ helpers! {
     }
     ToNumber Reads fn(vm, tag: Tag, payload: u64) -> u64 {
         let number: Option<Number> = Value { tag, payload }.to_number();
-        value(vm, Some(number.map_or(Value::NIL, Value::from)))
+        value(vm, (tag != Tag::CData).then(|| number.map_or(Value::NIL, Value::from)))
+    }
+
+    /// The address of a string's bytes, with a zero after them.
+    Terminated Reads fn(vm, string: Gc<Str>) -> u64 { vm.terminated(string).map_or(DECLINED, |bytes| bytes as u64) }
+    /// The string of so many bytes of C memory or, for a negative count, of those before a zero.
+    CString Reads fn(vm, address: u64, count: i64) -> u64 { object(vm.new_string(Place::at(address).bytes(usize::try_from(count).ok()))) }
+    CopyBytes Acts fn(_, target: u64, source: u64, count: usize) -> u64 {
+        Place::at(target).copy_from(Place::at(source), count);
+        0
+    }
+    FillBytes Acts fn(_, target: u64, byte: u64, count: usize) -> u64 {
+        Place::at(target).fill(byte as u8, count);
+        0
+    }
+    WideArithmetic Pure fn(_, op: ArithOp, left: i64, right: i64, is_unsigned: bool) -> u64 {
+        gibbous_ffi::compute(op, left, right, is_unsigned) as u64
+    }
+    CountCall Acts fn(vm, address: usize) -> u64 {
+        gibbous_ffi::native::count_call(vm, address);
+        0
     }
 
     /// The last index of an integer loop that runs at least once.

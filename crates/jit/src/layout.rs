@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use gibbous_vm::Vm;
 use gibbous_vm::heap::{Cursor, Header};
-use gibbous_vm::object::{Closure, NativeClosure, Prototype, Str, Thread, Upvalue};
+use gibbous_vm::object::{CData, Closure, NativeClosure, Prototype, Str, Thread, Upvalue};
 use gibbous_vm::slot::Slot;
 use gibbous_vm::table::{Entry, Layout, Shape, Table};
 
@@ -42,8 +42,10 @@ offsets! {
     NATIVE_CLOSURE_FUNCTION = NativeClosure, function.payload;
     UPVALUE_LOCATION = Upvalue, location;
     UPVALUE_OWN = Upvalue, own;
+    C_DATA_TYPE = CData, type_id;
     PROTOTYPE_ENTRY = Prototype, entry;
     THREAD_BASE = Thread, base;
+    THREAD_TOP = Thread, top;
     THREAD_SPILL = Thread, spill;
     CURSOR_NEXT = Cursor, next;
     CURSOR_END = Cursor, end;
@@ -52,6 +54,9 @@ offsets! {
     VM_CURRENT = Vm, current;
     VM_NESTING = Vm, nesting;
     VM_INTERRUPTIONS = Vm, interruptions;
+    VM_ERRNO = Vm, foreign.ffi.errno;
+    VM_C_LANDING = Vm, foreign.ffi.landing;
+    VM_WAS_CALLED_BACK = Vm, foreign.ffi.was_called_back;
     VM_POLL = Vm, heap.poll;
     VM_EPOCH = Vm, heap.epoch;
     VM_BUDGET = Vm, heap.budget;
@@ -69,6 +74,7 @@ pub const SLOT: i32 = size_of::<Slot>() as i32;
 pub const SLOT_LINK: i32 = 8;
 pub const ENTRY: i32 = size_of::<Entry>() as i32;
 pub const TABLE: i32 = size_of::<Table>() as i32;
+pub const C_DATA_PAYLOAD: i32 = CData::PAYLOAD as i32;
 pub const CLOSURE_UPVALUES: i32 = size_of::<Closure>() as i32;
 
 /// What a search that finds nothing points to. It is only ever read.

@@ -6,7 +6,7 @@ use std::arch::asm;
 /// An address that the FFI has allocated, or that a script has given. The script vouches for the memory there, as a C
 /// program would, and that is the reason why each `unsafe` block below holds.
 #[derive(Clone, Copy)]
-pub(crate) struct Place(pub *mut u8);
+pub struct Place(pub *mut u8);
 
 /// What an integer of `size` bytes makes of `value`.
 #[inline]

@@ -9,8 +9,7 @@ mod load;
 mod memory;
 mod store;
 
-pub(crate) use memory::Place;
-pub use memory::{float_to_integer, narrow};
+pub use memory::{Place, float_to_integer, narrow};
 pub(crate) use store::Rules;
 
 use crate::state::Context;

@@ -68,7 +68,7 @@ fn power(mut base: i64, mut exponent: u64) -> i64 {
 }
 
 /// `/` and `%` truncate, as in C. What C leaves undefined gives -2^63.
-fn compute(op: ArithOp, left: i64, right: i64, is_unsigned: bool) -> i64 {
+pub fn compute(op: ArithOp, left: i64, right: i64, is_unsigned: bool) -> i64 {
     match op {
         ArithOp::Div | ArithOp::IDiv | ArithOp::Mod if right == 0 => i64::MIN,
         ArithOp::Div | ArithOp::IDiv if is_unsigned => (left as u64 / right as u64) as i64,

@@ -4,6 +4,7 @@ mod arithmetic;
 mod display;
 mod index;
 
+pub use arithmetic::compute;
 pub use index::write;
 
 use crate::modules::construct;
@@ -69,7 +70,11 @@ pub fn install(call: &Call) -> Result<()> {
 }
 
 /// Ends the running method by calling `handler` with the same arguments.
+/// A Lua function takes over its frame.
 fn hand_over(call: &mut Call, handler: Value) -> Result<usize> {
+    if let Some(closure) = handler.as_closure() {
+        return call.vm().tail_call(closure);
+    }
     call.push(Val::new(handler))?;
     call.insert(1);
     call.finish_with_call(call.top() - 1, None)

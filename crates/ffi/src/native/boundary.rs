@@ -13,7 +13,7 @@
 //! 2. `vm.foreign.ffi.landing` must be the address of a word on the native stack, above anything pushed for the call, that holds
 //!    the address at which to go on after an error. In optimized code that is `rsp`: the word there is where it departs.
 //!
-//! Nothing need be undone afterwards. A callback sets `vm.foreign.ffi.was_called_back`, which only optimized code clears: if it
+//! Nothing need be undone afterwards. A callback sets `vm.foreign.ffi.was_called_back`, which callers clear first: if it
 //! is still false, the stack has not moved, nothing was collected or invalidated, and no Lua object has changed.
 //!
 //! An error in a callback jumps over the C frames. It sets `rsp` to the landing, `r15` to the VM, `rax` to

@@ -106,16 +106,29 @@ pub(crate) fn call_function(call: &mut Call, address: usize, signature: &Signatu
     if call.vm().foreign.ffi.counts_calls {
         count_call(call.vm(), address);
     }
+    call.vm().foreign.ffi.was_called_back = false;
     boundary::call(call.vm(), address, plan, &mut registers, &stack)?;
+    if call.vm().foreign.ffi.was_called_back {
+        call.vm().record_callback();
+    }
 
     let mut words = registers.gather(plan.result);
     match object {
-        None if kind == Kind::Void => return Ok(0),
-        None => {
-            return call.retrying(|call| call.give(Context::new(call).load(signature.result, Place::of(&mut words))?));
-        }
+        None => return give_result(call, signature.result, words),
         Some(_) if plan.result == Passing::Memory => {}
         Some(place) => place.copy_from(Place::of(&mut words), size),
     }
     Ok(1)
+}
+
+/// Gives the result that a function has left in these eightbytes.
+pub fn give_result(call: &mut Call, id: TypeId, mut words: [u64; 2]) -> Result<usize> {
+    call.retrying(|call| {
+        let (context, place) = (Context::new(call), Place::of(&mut words));
+        match context.ffi.types[id].kind {
+            Kind::Void => Ok(0),
+            Kind::Record => call.give(context.copy_of(id, place)?),
+            _ => call.give(context.load(id, place)?),
+        }
+    })
 }

@@ -8,7 +8,7 @@ mod plan;
 mod thunks;
 
 pub use boundary::errno_offset;
-pub use call::{count_call, variadic_type};
+pub use call::{count_call, give_result, variadic_type};
 pub use plan::{Passing, Plan, Register};
 
 pub(crate) use call::call_function;

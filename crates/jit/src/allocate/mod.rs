@@ -252,7 +252,7 @@ impl Allocator<'_> {
                 if let Terminator::Branch(condition, ..) = *terminator { Some(Op::Guard(condition)) } else { None };
             let operands = self.place_operands(op, terminator.operands(), &mut steps);
             self.blocks[block.index()].terminator =
-                Placement { operands, exit: self.place_exit(terminator.exit()), ..Placement::default() };
+                Placement { operands, exit: self.place_exit(terminator.exit(), false), ..Placement::default() };
         }
         (self.blocks[block.index()].steps, self.exits[block.index()]) = (steps, self.file);
         if let Terminator::Jump(header, _) = *terminator
@@ -290,10 +290,11 @@ impl Allocator<'_> {
         operands.iter().enumerate().map(place).collect()
     }
 
-    fn place_exit(&mut self, exit: Option<Exit>) -> Range<u32> {
+    /// The state during a call names no register.
+    fn place_exit(&mut self, exit: Option<Exit>, is_call: bool) -> Range<u32> {
         let start = self.exit_locations.len() as u32;
         for &value in exit.map_or(&[][..], |exit| &self.graph[exit.snapshot].values) {
-            let location = self.locate(value);
+            let location = if is_call { self.home(value) } else { self.locate(value) };
             self.exit_locations.push(location);
         }
         start..self.exit_locations.len() as u32
@@ -301,7 +302,7 @@ impl Allocator<'_> {
 
     fn place_instruction(&mut self, value: ValueId, steps: &mut Vec<Step>) -> Placement {
         let instruction = &self.graph[value];
-        let takes_any = matches!(instruction.op, Op::Call(..) | Op::Helper(_));
+        let takes_any = matches!(instruction.op, Op::Call(..) | Op::CallC(..) | Op::Helper(_));
         let operands = self.place_operands((!takes_any).then_some(instruction.op), &instruction.operands, steps);
         let mut locked = 0;
         if matches!(instruction.op, Op::Call(..)) {
@@ -310,7 +311,7 @@ impl Allocator<'_> {
                 self.home(self.file[register as usize]);
                 self.release(register);
             }
-        } else if instruction.exit.is_some() || (self.machine.writes_early)(instruction.op) {
+        } else if instruction.exit.is_some() && !takes_any || (self.machine.writes_early)(instruction.op) {
             locked = operands.iter().fold(0, |mask, operand| {
                 if let Location::Register(register) = operand { mask | 1 << register } else { mask }
             });
@@ -332,7 +333,7 @@ impl Allocator<'_> {
             operands,
             result: result.unwrap_or(NO_REGISTER),
             live: self.occupied,
-            exit: self.place_exit(instruction.exit),
+            exit: self.place_exit(instruction.exit, takes_any),
         };
         if let Some(register) = result {
             self.assign(value, register);

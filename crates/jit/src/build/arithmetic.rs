@@ -143,10 +143,15 @@ impl Builder<'_> {
         self.split(Condition::Equal, difference, ValueId::ZERO)
     }
 
-    fn integer_arithmetic(&mut self, op: ArithOp, left: ValueId, mut right: ValueId) -> Built<Lua> {
+    fn integer_arithmetic(&mut self, op: ArithOp, left: ValueId, right: ValueId) -> Built<Lua> {
         if matches!(op, ArithOp::Mod | ArithOp::IDiv) {
             self.guard(Condition::NotEqual, right, ValueId::ZERO, Reason::Arithmetic)?;
         }
+        Ok(Lua::new(Tag::Integer, self.wrapping_arithmetic(op, left, right)))
+    }
+
+    /// A divisor must not be zero.
+    pub(super) fn wrapping_arithmetic(&mut self, op: ArithOp, left: ValueId, mut right: ValueId) -> ValueId {
         if op == ArithOp::Shr {
             right = self.emit(Op::Subtract, &[ValueId::ZERO, right]);
         }
@@ -161,7 +166,7 @@ impl Builder<'_> {
             ArithOp::BXor => Op::Xor,
             _ => Op::ShiftLeft,
         };
-        Ok(Lua::new(Tag::Integer, self.emit(op, &[left, right])))
+        self.emit(op, &[left, right])
     }
 
     fn float_arithmetic(&mut self, op: ArithOp, left: ValueId, right: ValueId) -> ValueId {

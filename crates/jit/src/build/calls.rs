@@ -36,6 +36,10 @@ impl Call {
         InlineFrame { slot: self.slot, function, link: self.link, site: self.site, remaining: self.remaining }
     }
 
+    pub fn tail_called(self) -> Call {
+ Call { link: self.link.tail_called(), ..self }
+ }
+
     /// The number of arguments, if that is fixed.
     pub fn count(&self) -> Option<usize> {
         self.arguments.more.is_none().then(|| self.arguments.end - self.slot - 1)
@@ -106,6 +110,9 @@ impl<'b> Builder<'b> {
         let callee = self.read_expecting(call.slot, seen)?;
         if !site.has(Site::HANDLED) || self.is_hopeless() {
             return self.call_function(call, callee, &targets, seen, enter);
+        }
+        if self.call_c_data(call, callee)? {
+            return Ok(());
         }
         let (bit, functions) = self.membership(callee.tag, TagSet::FUNCTIONS);
         let split = if targets.is_empty()
@@ -272,7 +279,7 @@ impl<'b> Builder<'b> {
     fn call_other(&mut self, call: Call, callee: Lua) -> Built {
         let intrinsic = self.known_value(callee).and_then(|callee| callee.as_builtin()?.intrinsic);
         if let Some(intrinsic) = intrinsic.filter(|_| self.settings.intrinsics && self.failures() < 2)
-            && self.build_intrinsic(intrinsic, call)?
+            && (self.build_c_intrinsic(intrinsic, call)? || self.build_intrinsic(intrinsic, call)?)
         {
             return Ok(());
         }
@@ -283,7 +290,7 @@ impl<'b> Builder<'b> {
         )
     }
 
-    fn counted_frames(&self) -> usize {
+    pub(super) fn counted_frames(&self) -> usize {
         self.frames.iter().filter(|frame| frame.link.is_counted()).count()
     }
 

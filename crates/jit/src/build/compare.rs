@@ -75,7 +75,11 @@ impl Builder<'_> {
     }
 
     pub(super) fn split_on_truth(&mut self, value: Lua) -> [Option<Edge>; 2] {
-        self.split(Condition::Greater, value.tag, ValueId::of_tag(Tag::False))
+        let (bit, offset) = self.split_sum(value.tag);
+        match (self.graph()[bit].op, &self.graph()[bit].operands[..]) {
+            (Op::Compare(condition), &[left, right]) if offset == Tag::False as i64 => self.split(condition, left, right),
+            _ => self.split(Condition::Greater, value.tag, ValueId::of_tag(Tag::False)),
+        }
     }
 
     /// Goes on with the first path, and gives the second to `others`.
@@ -151,6 +155,7 @@ impl Builder<'_> {
         if self.compare_numbers([Condition::Equal, Condition::FloatEqual], operands, verdicts)? {
             return Ok(());
         }
+        self.equal_if_c_data(operands, verdicts)?;
         let may_be_objects = operands
             .iter()
             .all(|&value| [Tag::Table, Tag::Userdata].iter().any(|&tag| self.tags_of(value).contains(tag)));
@@ -176,6 +181,45 @@ impl Builder<'_> {
             Some(tag) => self.equal_to_tag(operands, tag, seen[0], verdicts),
             None => self.equal_dynamic(operands, seen[0].union(seen[1]), verdicts),
         }
+    }
+
+    /// Goes on with the path on which neither operand is C data, which may equal a value of any type.
+    fn equal_if_c_data(&mut self, operands: [Lua; 2], verdicts: &mut Verdicts) -> Built {
+        if !operands.iter().any(|&operand| self.may_be(operand, Tag::CData)) || !self.has_c_data() {
+            return Ok(());
+        }
+        let (site, mut with_c_data) = (self.site(), Join::new());
+        let mut rest = Some(self.suspend());
+        for (operand, seen) in operands.into_iter().zip([site.first, site.second]) {
+            let Some(edge) = rest.take() else { break };
+            self.resume(edge);
+            if seen.contains(Tag::CData) || operand.is(Tag::CData) || self.failures() > 0 {
+                let [yes, no] = self.split_on_tag(operand, Tag::CData);
+                with_c_data.extend(yes);
+                rest = no;
+            } else {
+                self.guard(Condition::NotEqual, operand.tag, ValueId::of_tag(Tag::CData), Reason::Type)?;
+                rest = Some(self.suspend());
+            }
+        }
+        if survive(self.join(with_c_data))?.is_some() {
+            survive(self.equal_c_data(operands, verdicts))?;
+        }
+        rest.map(|edge| self.resume(edge)).ok_or(Stop::PathEnded)
+    }
+
+    fn equal_c_data(&mut self, operands: [Lua; 2], verdicts: &mut Verdicts) -> Built {
+        if let Some(position) = operands.iter().position(|operand| operand.is(Tag::Nil)) {
+            let nullness = self.nullness(Lua::new(Tag::CData, operands[1 - position].payload));
+            verdicts.add(self.split(Condition::Equal, nullness, ValueId::ZERO));
+            return Ok(());
+        }
+        let result = match self.operate_on_c_data(self.site(), Event::Eq, operands)? {
+            Some(result) => result,
+            None => self.operation(Event::Eq, &operands)?,
+        };
+        verdicts.add(self.split_on_truth(result));
+        Ok(())
     }
 
     /// Equality when the second operand's tag is known.

@@ -141,6 +141,9 @@ impl Builder<'_> {
         if self.is_hopeless() {
             return self.operation(Event::Index, &[object, key]);
         }
+        if let Some(value) = self.index_c_data(object, key)? {
+            return Ok(value);
+        }
         if !object.is(Tag::Table) {
             let split = self.split_on_tag(object, Tag::Table);
             let from_table = |builder: &mut Self| builder.get_keyed(Lua::new(Tag::Table, object.payload), key);
@@ -188,6 +191,9 @@ impl Builder<'_> {
         let site = self.site();
         if site.second.is_empty() {
             self.leave_if_unreached()?;
+        }
+        if self.assign_c_data(&[object, key, value])? {
+            return Ok(());
         }
         if !object.is(Tag::Table) || self.is_hopeless() {
             return self.operation(Event::NewIndex, &[object, key, value]).map(drop);
@@ -343,12 +349,8 @@ impl Builder<'_> {
 
     /// Whether two integers can be equal: not if they differ by a constant.
     fn may_be_equal(&self, left: ValueId, right: ValueId) -> bool {
-        let parts = |value: ValueId| match (self.graph()[value].op, &self.graph()[value].operands[..]) {
-            (Op::Constant(bits), _) => (ValueId::ZERO, bits),
-            (Op::Add, &[base, amount]) => self.graph().constant(amount).map_or((value, 0), |amount| (base, amount)),
-            _ => (value, 0),
-        };
-        parts(left).0 != parts(right).0 || parts(left).1 == parts(right).1
+        let [left, right] = [left, right].map(|value| self.split_sum(value));
+        left.0 != right.0 || left.1 == right.1
     }
 
     fn store_hashed(&mut self, table: Lua, key: Lua, value: Lua) -> Built {

@@ -38,6 +38,7 @@ fn fold(op: Op, left: u64, right: u64) -> Option<u64> {
         Op::FloatNegate => float(-x)?,
         Op::IntegerToFloat => (a as f64).to_bits(),
         Op::FloatToBits | Op::BitsToFloat => left,
+        Op::SignExtend(bits) => (a << (64 - bits) >> (64 - bits)) as u64,
         Op::Compare(condition) => condition.holds(left, right).into(),
         _ => return None,
     })
@@ -59,7 +60,8 @@ fn class_of(op: Op) -> Option<Class> {
         | Ceiling
         | IntegerToFloat
         | BitsToFloat
-        | Load(_, Width::Float) => Some(Class::Float),
+        | SingleToFloat | Load(_, Width::Float | Width::Single) => Some(Class::Float),
+CallC(_, class) => Some(class),
         Helper(helper) => Some(helper.class()),
         Store(..) | Guard(_) | GuardMemory(..) | GuardLacks(_) | Charge(_) | Barrier | Poll | LeaveVarargFrame => None,
         _ => Some(Class::Word),
@@ -186,6 +188,8 @@ impl Builder<'_> {
             (Op::Add | Op::Or | Op::Xor | Op::ShiftLeft, Some(0), _) | (Op::Multiply | Op::FloorDivide, Some(1), _) => {
                 Some(first)
             }
+            (Op::And | Op::Multiply, Some(0), _) => Some(ValueId::ZERO),
+            (Op::SignExtend(32), ..) if self.is_sign_extended(first, 2) => Some(first),
             (Op::Subtract, Some(amount), _) => Some(self.add(first, (amount as i64).wrapping_neg())),
             (Op::Add, Some(amount), Op::Add) => {
                 let (base, earlier) = (inner.operands[0], self.graph().constant(inner.operands[1])?);
@@ -204,6 +208,27 @@ impl Builder<'_> {
             }
             (Op::FloatToBits, _, Op::BitsToFloat) | (Op::BitsToFloat, _, Op::FloatToBits) => Some(inner.operands[0]),
             _ => None,
+        }
+    }
+
+    /// Whether a value is known to fit in 32 bits with its sign, looking through `depth` bitwise operations.
+    fn is_sign_extended(&self, value: ValueId, depth: u32) -> bool {
+        let instruction = &self.graph()[value];
+        match instruction.op {
+            Op::Constant(bits) => i32::try_from(bits as i64).is_ok(),
+            Op::SignExtend(_) | Op::Narrow(_) => true,
+            Op::Load(_, width) | Op::LoadImmutable(_, width) => !matches!(width, Width::Half | Width::Word),
+            Op::And | Op::Or | Op::Xor if depth > 0 => instruction.operands.iter().all(|&operand| self.is_sign_extended(operand, depth - 1)),
+            _ => false,
+        }
+    }
+
+    /// A value as the sum of another, which may be zero, and a constant.
+    pub(super) fn split_sum(&self, value: ValueId) -> (ValueId, i64) {
+        match (self.graph()[value].op, &self.graph()[value].operands[..]) {
+            (Op::Constant(bits), _) => (ValueId::ZERO, bits as i64),
+            (Op::Add, &[base, amount]) => self.known_integer(amount).map_or((value, 0), |amount| (base, amount)),
+            _ => (value, 0),
         }
     }
 

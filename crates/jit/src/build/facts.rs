@@ -90,6 +90,8 @@ pub(super) enum Fact {
     /// A closure's upvalue.
     Upvalue(ValueId, u8),
     OutermostClosure,
+    /// The type id of C data, known only as a constant.
+    CType(ValueId),
 }
 
 impl Fact {
@@ -106,6 +108,7 @@ impl Fact {
             Fact::Length(_) => Effects::BORDERS,
             Fact::Variable(_) => Effects::VARIABLES,
             Fact::Upvalue(..) | Fact::OutermostClosure => Effects::CALLS,
+Fact::CType(_) => Effects::NONE,
         }
     }
 }

@@ -47,6 +47,9 @@ impl Builder<'_> {
         let (site, name) = (self.site(), self.constant(key.into()));
         // A fourth operand says that the key is a name.
         let generic = |builder: &mut Self| builder.operation(Event::NewIndex, &[object, name, value, Lua::NIL]);
+        if self.assign_c_data(&[object, name, value, Lua::NIL])? {
+            return Ok(());
+        }
         let is_object = (object.is(Tag::Table) || object.is(Tag::Userdata)) && !self.is_hopeless();
         let Some(cases) = is_object.then(|| self.expected_metatables(object, site)).flatten() else {
             return generic(self).map(drop);

@@ -128,6 +128,12 @@ impl Builder<'_> {
         if site.second.is_empty() {
             self.leave_if_unreached()?;
         }
+        if site.has(Site::HANDLED) && !object.is(Tag::Table) {
+            let name = self.constant(key.into());
+            if let Some(value) = self.index_c_data(object, name)? {
+                return Ok(value);
+            }
+        }
         if object.known_tag().is_none() || self.is_hopeless() {
             return self.get_from_anything(object, key);
         }

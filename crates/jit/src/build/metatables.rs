@@ -158,7 +158,7 @@ impl Builder<'_> {
     }
 
     /// Sets up a call above the frame, as the interpreter does for a metamethod of the instruction at `site`.
-    fn metamethod_call(&mut self, site: SitePtr, remaining: usize, function: Lua, arguments: &[Lua]) -> Call {
+    pub(super) fn metamethod_call(&mut self, site: SitePtr, remaining: usize, function: Lua, arguments: &[Lua]) -> Call {
         self.snapshot();
         let base = self.function().base;
         let slot = self.state.slots.len().max(base + self.function().prototype.frame_size as usize) + 1;
@@ -176,7 +176,7 @@ impl Builder<'_> {
         }
     }
 
-    fn metamethod_result(&mut self, call: Call, open: Option<OpenList>) -> Lua {
+    pub(super) fn metamethod_result(&mut self, call: Call, open: Option<OpenList>) -> Lua {
         let result = self.read(call.slot);
         self.state.slots.truncate(call.slot - 1);
         self.state.open = open;
@@ -228,6 +228,9 @@ impl Builder<'_> {
         mut operands: [Lua; 2],
         seen: [TagSet; 2],
     ) -> Built<Lua> {
+        if let Some(result) = self.operate_on_c_data(site, event, operands)? {
+            return Ok(result);
+        }
         operands[0] = self.speculate(operands[0], seen[0])?;
         let is_object = |value: Lua| value.is(Tag::Table) || value.is(Tag::Userdata);
         if !is_object(operands[0]) {

@@ -8,6 +8,7 @@
 #![forbid(unsafe_code)]
 
 mod arithmetic;
+mod c;
 mod calls;
 mod carried;
 mod closures;

@@ -63,6 +63,7 @@ impl Builder<'_> {
             Form::Table(_) => self.initialize_table(allocated, &mut object),
             Form::Closure => self.initialize_closure(address, &object.contents),
             Form::ClosedUpvalue => self.initialize_upvalue(address, object.contents[0]),
+            Form::CData { type_id } => self.initialize_c_data(address, type_id, &object.contents),
             Form::OpenUpvalue(_) => {}
         }
         allocated

@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod c_call;
 mod op;
 mod print;
 mod verify;
@@ -13,6 +14,7 @@ use gibbous_vm::cache::SitePtr;
 use gibbous_vm::deopt::{Form, Reason};
 use gibbous_vm::frame::Link;
 use gibbous_vm::value::{Tag, TagSet};
+pub use c_call::{CArgument, CCall, CFrame};
 pub use op::{Address, Callee, Class, Condition, Nature, Op, Width};
 use smallvec::SmallVec;
 
@@ -243,6 +245,7 @@ pub struct Graph {
     pub values: Vec<Instruction>,
     pub blocks: Vec<Block>,
     pub snapshots: Vec<Snapshot>,
+    pub c_calls: Vec<CCall>,
     /// The blocks that are part of the function.
     pub order: Vec<BlockId>,
 }

@@ -1,5 +1,6 @@
 //! The IR's operations. They are close to the machine: a Lua value is two IR values, its tag and its payload.
 
+use gibbous_vm::call::ffi::BitOperation;
 use gibbous_vm::semantics::Event;
 
 use crate::helpers::Helper;
@@ -14,10 +15,16 @@ pub enum Class {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Width {
     Byte,
-    /// 32 bits, zero-extended.
+    Short,
+    /// 32 bits. Like the two before, it is zero-extended.
     Half,
     Word,
     Float,
+    /// A C `float`, which is a `double` in a register.
+    Single,
+    SignedByte,
+    SignedShort,
+    SignedHalf,
 }
 
 /// A place in memory, and how many operands (which come first) it takes.
@@ -31,6 +38,8 @@ pub enum Address {
     ElementTag,
     /// `pointer, index`: at this offset from the byte so far along.
     Byte(i32),
+    /// `pointer, index`: at this offset from the element of 2, 4 or 8 bytes.
+    Scaled(u8, i8),
     /// At this offset from the slot of the outermost function.
     Stack(i32),
     /// At this offset in the VM.
@@ -42,7 +51,7 @@ impl Address {
         match self {
             Address::Stack(_) | Address::Vm(_) => 0,
             Address::Field(_) => 1,
-            Address::Element | Address::ElementTag | Address::Byte(_) => 2,
+            Address::Element | Address::ElementTag | Address::Byte(_) | Address::Scaled(..) => 2,
         }
     }
 }
@@ -204,6 +213,10 @@ operations! {
     Minimum = Pure;
     /// `a, b`
     Maximum = Pure;
+    /// `a`: the signed number in so many of its low bits.
+    SignExtend(u8) = Pure;
+    /// `a, b`: one of the shifts or the byte swap of the `bit` module, whose result is signed.
+    Narrow(BitOperation) = Pure;
     /// `x, y`
     FloatAdd = Pure;
     /// `x, y`
@@ -230,6 +243,12 @@ operations! {
     IntegerToFloat = Pure;
     /// `x`: the integer equal to it. Exits if there is none.
     FloatToInteger = Checks;
+    /// `x`: its integer part, or the least integer if there is no such integer.
+    Truncate = Pure;
+    /// `x`: the bits of the nearest C `float`.
+    FloatToSingle = Pure;
+    /// `a`: the value of the C `float` in its low bits.
+    SingleToFloat = Pure;
     /// `x`: its bits.
     FloatToBits = Pure;
     /// `a`: the float with these bits.
@@ -270,6 +289,9 @@ operations! {
     Helper(Helper) = Acts;
     /// Calls the function in this slot, counting so many nested calls while it runs. Gives the number of results.
     Call(Callee, u16, u8) = Acts;
+    /// `function, eightbytes`: one of the graph's calls to C. Gives the result's first eightbyte, and leaves any second
+    /// one in the VM.
+    CallC(u32, Class) = Acts;
     /// Serves the poll word, which may collect garbage and may exit.
     Poll = Acts;
     /// Moves the frame's base back to where a vararg function was called. No exit may follow.

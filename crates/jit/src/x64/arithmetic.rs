@@ -2,6 +2,8 @@
 
 use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
 
+use gibbous_vm::call::ffi::BitOperation;
+
 use super::assembler::{Memory, Operand};
 use super::emit::Emitter;
 use super::{RAX, RCX, RDX, XMM0, XMM15};
@@ -36,6 +38,24 @@ impl Emitter<'_> {
                     _ => x64!(assembler; roundsd Rx(result), Rx(result), if op == Op::Floor { 9 } else { 10 }),
                 }
             }
+            Op::Truncate => {
+                let source = assembler.in_register(left, XMM15) - XMM0;
+                x64!(assembler; cvttsd2si Rq(result), Rx(source));
+            }
+            Op::FloatToSingle => {
+                assembler.load(XMM15, left);
+                x64!(assembler; cvtsd2ss xmm15, xmm15; movd Rd(result), xmm15);
+            }
+            Op::SingleToFloat => {
+                assembler.load(result, left);
+                x64!(assembler; cvtss2sd Rx(result - XMM0), Rx(result - XMM0));
+            }
+            Op::SignExtend(bits) => match (bits, assembler.in_register(left, RAX)) {
+                (8, source) => x64!(assembler; movsx Rq(result), Rb(source)),
+                (16, source) => x64!(assembler; movsx Rq(result), Rw(source)),
+                (_, source) => x64!(assembler; movsxd Rq(result), Rd(source)),
+            },
+            Op::Narrow(operation) => self.narrow(operation, result, left, right),
             Op::Compare(condition) => self.materialize(condition, result, left, right),
             Op::ShiftLeft => self.shift(result, left, right),
             Op::FloorDivide | Op::Modulo => self.divide(op == Op::Modulo, result, left, right, live),
@@ -141,6 +161,31 @@ impl Emitter<'_> {
             ; shl Rq(result), cl
             ; done:
         );
+    }
+
+    fn narrow(&mut self, operation: BitOperation, result: u8, value: Operand, count: Operand) {
+        let assembler = &mut self.assembler;
+        macro_rules! shift {
+            ($mnemonic:ident) => {
+                match count {
+                    Operand::Immediate(count) => x64!(assembler; $mnemonic eax, count as i8 & 31),
+                    _ => {
+                        assembler.load(RCX, count);
+                        x64!(assembler; $mnemonic eax, cl);
+                    }
+                }
+            };
+        }
+        assembler.load(RAX, value);
+        match operation {
+            BitOperation::ShiftLeft => shift!(shl),
+            BitOperation::ShiftRight => shift!(shr),
+            BitOperation::ShiftRightSigned => shift!(sar),
+            BitOperation::RotateLeft => shift!(rol),
+            BitOperation::RotateRight => shift!(ror),
+            _ => x64!(assembler; bswap eax),
+        }
+        x64!(assembler; movsxd Rq(result), eax);
     }
 
     /// Floor division or its remainder. The divisor is not zero.

@@ -182,6 +182,18 @@ impl<'a> Emitter<'a> {
 
     /// The same, where `pass_arguments` fills the registers from `rsi` on.
     pub(super) fn call_saving(&mut self, helper: Helper, live: u32, pass_arguments: impl FnOnce(&mut Self)) {
+        self.saving(live, |emitter| {
+            pass_arguments(emitter);
+            x64!(emitter.assembler; mov rdi, r15);
+            emitter.assembler.call_address(helper.address());
+            if helper.class() == Class::Float {
+                emitter.assembler.load(XMM15, Operand::Register(XMM0));
+            }
+        });
+    }
+
+    /// Preserves the registers in `live` across a call to native code, for which it keeps the stack aligned.
+    pub(super) fn saving(&mut self, live: u32, call: impl FnOnce(&mut Self)) {
         let saved = || (0..32u8).filter(move |register| live & !PRESERVED & 1 << register != 0);
         let (words, floats) =
             (saved().filter(|&register| register < XMM0), saved().filter(|&register| register >= XMM0));
@@ -195,12 +207,7 @@ impl<'a> Emitter<'a> {
             .clone()
             .enumerate()
             .for_each(|(index, register)| self.assembler.store(place(index), Operand::Register(register)));
-        pass_arguments(self);
-        x64!(self.assembler; mov rdi, r15);
-        self.assembler.call_address(helper.address());
-        if helper.class() == Class::Float {
-            self.assembler.load(XMM15, Operand::Register(XMM0));
-        }
+        call(self);
         floats.enumerate().for_each(|(index, register)| self.assembler.load(register, Operand::Memory(place(index))));
         if room != Operand::Immediate(0) {
             alu!(self.assembler, add, RSP, room);

@@ -5,12 +5,12 @@ use gibbous_vm::deopt::Reason;
 use smallvec::SmallVec;
 
 use super::assembler::{Assembler, Memory, Operand};
-use super::{BASE, Probes, RAX, RCX, SPILL, VM, XMM0, stubs};
+use super::{BASE, Probes, RAX, SPILL, VM, XMM0, stubs};
 use crate::allocate::{Allocation, Location, Placement, Step};
 use crate::build::Unit;
 use crate::describe::Description;
 use crate::helpers::Helper;
-use crate::ir::{Address, BlockId, Condition, Exit, Graph, Op, Origin, Terminator, ValueId, Width};
+use crate::ir::{Address, BlockId, Exit, Graph, Op, Origin, Terminator, ValueId};
 use crate::layout::{self, SLOT};
 
 pub struct MachineCode<'a> {
@@ -237,6 +237,15 @@ impl<'a> Emitter<'a> {
             Address::Vm(offset) => Memory::at(VM, offset),
             Address::Element => Memory { base: register(0), index: Some((register(1), true)), offset: -8 },
             Address::Byte(offset) => Memory { base: register(0), index: Some((register(1), false)), offset },
+            Address::Scaled(8, offset) => Memory { base: register(0), index: Some((register(1), true)), offset: offset.into() },
+            Address::Scaled(scale, offset) => {
+                if scale == 4 {
+                    x64!(self.assembler; lea rax, [BYTE Rq(register(0)) + Rq(register(1)) * 4 + offset]);
+                } else {
+                    x64!(self.assembler; lea rax, [BYTE Rq(register(0)) + Rq(register(1)) * 2 + offset]);
+                }
+                Memory::at(RAX, 0)
+            }
             Address::ElementTag => {
                 x64!(self.assembler; mov rax, Rq(register(0)); sub rax, Rq(register(1)));
                 Memory::at(RAX, 0)
@@ -250,11 +259,8 @@ impl<'a> Emitter<'a> {
             placement.operands.iter().map(|&location| self.operand(location)).collect();
         match instruction.op {
             Op::Load(address, width) | Op::LoadImmutable(address, width) => {
-                match (self.memory(address, &operands), width) {
-                    (memory, Width::Byte) => with_memory!(self.assembler, memory, [movzx Rd(result), BYTE], []),
-                    (memory, Width::Half) => with_memory!(self.assembler, memory, [mov Rd(result), DWORD], []),
-                    (memory, Width::Word | Width::Float) => self.assembler.load(result, Operand::Memory(memory)),
-                }
+                let memory = self.memory(address, &operands);
+                self.load(result, memory, width);
             }
             Op::Store(address, width) => {
                 let memory = self.memory(address, &operands);
@@ -292,6 +298,7 @@ impl<'a> Emitter<'a> {
                 self.assembler.load(result, Operand::Register(if result >= XMM0 { super::XMM15 } else { RAX }));
             }
             Op::Call(callee, slot, nesting) => self.call(value, placement, callee, slot, nesting),
+            Op::CallC(index, _) => self.call_c(value, placement, &self.graph().c_calls[index as usize]),
             Op::LeaveVarargFrame => {
                 x64!(self.assembler; mov eax, [rbx + layout::SLOT_LINK - SLOT]; shl rax, 4; sub rbx, rax)
             }
@@ -307,44 +314,6 @@ impl<'a> Emitter<'a> {
             Op::Charge(bytes) => self.charge(placement, bytes),
             Op::Barrier => self.barrier(placement),
             op => self.arithmetic(op, result, &operands, placement.live),
-        }
-    }
-
-    fn store(&mut self, memory: Memory, width: Width, source: Operand) {
-        match (width, source) {
-            (Width::Word | Width::Float, _) => self.assembler.store(memory, source),
-            (Width::Byte, Operand::Immediate(bits)) => with_memory!(self.assembler, memory, [mov BYTE], [, bits as i8]),
-            (Width::Half, Operand::Immediate(bits)) => {
-                with_memory!(self.assembler, memory, [mov DWORD], [, bits as i32])
-            }
-            (Width::Byte | Width::Half, _) => {
-                let source = self.assembler.in_register(source, RCX);
-                if width == Width::Byte {
-                    with_memory!(self.assembler, memory, [mov BYTE], [, Rb(source)]);
-                } else {
-                    with_memory!(self.assembler, memory, [mov DWORD], [, Rd(source)]);
-                }
-            }
-        }
-    }
-
-    fn compare_memory(&mut self, memory: Memory, width: Width, condition: Condition, right: Operand) {
-        let is_test = matches!(condition, Condition::Disjoint | Condition::Overlapping);
-        match (width, right) {
-            (Width::Byte, Operand::Immediate(bits)) if is_test => {
-                with_memory!(self.assembler, memory, [test BYTE], [, bits as i8])
-            }
-            (Width::Byte, Operand::Immediate(bits)) => with_memory!(self.assembler, memory, [cmp BYTE], [, bits as i8]),
-            (Width::Half, Operand::Immediate(bits)) if is_test => {
-                with_memory!(self.assembler, memory, [test DWORD], [, bits as i32])
-            }
-            (Width::Half, Operand::Immediate(bits)) => {
-                with_memory!(self.assembler, memory, [cmp DWORD], [, bits as i32])
-            }
-            _ => {
-                debug_assert_eq!(width, Width::Word);
-                self.assembler.compare(condition, Operand::Memory(memory), right);
-            }
         }
     }
 }

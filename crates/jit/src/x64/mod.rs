@@ -8,7 +8,9 @@
 
 #[macro_use]
 mod assembler;
+mod access;
 mod arithmetic;
+mod c_calls;
 mod calls;
 mod disassemble;
 mod emit;

@@ -1,5 +1,6 @@
 //! What a cache holds: bounded lists of cases, each a guard and an effect.
 
+use super::COperand;
 use crate::heap::{Gc, Heap};
 use crate::object::{Closure, Prototype};
 use crate::table::{ShapeId, Shapes, Table};
@@ -76,6 +77,7 @@ pub struct Cache {
     pub metatable_shape: Option<ShapeId>,
     pub many_parents: bool,
     pub targets: Vec<Target>,
+    pub c_operands: Vec<COperand>,
     pub many_shapes: bool,
     pub many_metatables: bool,
     pub many_targets: bool,

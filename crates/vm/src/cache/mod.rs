@@ -6,12 +6,14 @@
 //! these cases and the JIT translates them. Caches hold objects weakly, but make them old, so that only a full
 //! collection has to clear them.
 
+mod c_data;
 mod cases;
 mod field;
 mod site;
 mod targets;
 mod watch;
 
+pub use c_data::COperand;
 pub use cases::{Cache, CacheState, Effect, MOST_CASES, MetatableCase, Place, ShapeCase, Target};
 pub use site::{Site, SitePtr};
 pub use watch::Subject;

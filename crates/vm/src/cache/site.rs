@@ -52,6 +52,8 @@ impl Site {
     pub const NOT_TABLE: u8 = 64;
     /// For a call to `pcall`: it has caught an error.
     pub const CAUGHT: u8 = 128;
+    /// For a call to a C function: it has called back.
+    pub const CALLED_BACK: u8 = Site::CAUGHT;
     /// Lists this long and longer share a bit.
     pub const MANY_VALUES: usize = 14;
     /// The opcode of a site at which a debugger is called. No instruction is decoded to it.

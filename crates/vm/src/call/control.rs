@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::frame::{Link, LinkKind};
 use crate::heap::Gc;
 use crate::object::Thread;
+use crate::object::Closure;
 use crate::slot::SlotPtr;
 use crate::state::Vm;
 use crate::value::{Tag, Value};
@@ -57,6 +58,12 @@ impl Vm {
         thread.top = thread.top + 1;
         let step = self.step_to_call(below + 1, Link::new(LinkKind::Forwarded, below - thread.base + 2));
         self.transfer(Ok(step))
+    }
+
+    /// Ends the running builtin by a tail call, with its own arguments, to a Lua function.
+    pub fn tail_call(&mut self, closure: Gc<Closure>) -> Result<usize> {
+        let step = self.enter_closure(closure, (self.current.base - 1).link().tail_called());
+        self.transfer(step)
     }
 
     pub(super) fn finish_forwarded(&mut self, results: SlotPtr, count: usize) -> Result<Step> {

@@ -51,7 +51,7 @@ pub enum FfiFunction {
 }
 
 /// The same for the `bit` module.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum BitOperation {
     ToBit,
     Not,

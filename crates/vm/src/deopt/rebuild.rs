@@ -8,7 +8,7 @@ use super::{Form, RemovedObject, Source};
 use crate::error::Result;
 use crate::frame::Activation;
 use crate::heap::{Gc, class_of};
-use crate::object::{Closure, Thread, Upvalue};
+use crate::object::{CData, Closure, Thread, Upvalue};
 use crate::state::Vm;
 use crate::table::Table;
 use crate::value::Value;
@@ -64,6 +64,7 @@ impl Vm {
                     Closure::in_cell(cell, content(0).closure().prototype, upvalues);
                 }
                 Form::ClosedUpvalue => _ = Upvalue::closed_in_cell(cell, content(0)),
+                Form::CData { type_id } => CData::in_cell(cell, type_id, (0..sources.len()).map(|index| content(index).payload)),
                 Form::OpenUpvalue(_) => {}
             }
         }

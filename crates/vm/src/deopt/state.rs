@@ -5,7 +5,7 @@
 use crate::cache::SitePtr;
 use crate::frame::{Activation, Link};
 use crate::heap::Gc;
-use crate::object::{Closure, Upvalue};
+use crate::object::{CData, Closure, Upvalue};
 use crate::table::{ShapeId, Table};
 use crate::value::{Tag, Value};
 
@@ -59,6 +59,8 @@ pub enum Form {
     OpenUpvalue(usize),
     /// The value.
     ClosedUpvalue,
+    /// Its bytes, as integers and floats.
+    CData { type_id: u32 },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,6 +79,7 @@ impl Form {
         match self {
             Form::Table(_) => Tag::Table,
             Form::Closure => Tag::Closure,
+Form::CData { .. } => Tag::CData,
             Form::OpenUpvalue(_) | Form::ClosedUpvalue => Form::UPVALUE,
         }
     }
@@ -91,6 +94,7 @@ impl Form {
             Form::Table(form) => Table::inline_size(contents - 1 - form.field_count, form.slot_capacity)
                 .expect("a removed table fits in a cell"),
             Form::Closure => size_of::<Closure>() + (contents - 1) * size_of::<Gc<Upvalue>>(),
+            Form::CData { .. } => CData::PAYLOAD + 8 * contents,
             Form::OpenUpvalue(_) | Form::ClosedUpvalue => size_of::<Upvalue>(),
         }
     }

@@ -88,6 +88,18 @@ impl Link {
         Link(self.0 | Link::TAIL_CALLED)
     }
 
+    /// The link of a frame whose function has this tag.
+    #[inline(always)]
+    pub fn of_class(self, tag: Tag) -> Link {
+        let class = match tag {
+            Tag::Closure => 0,
+            Tag::Builtin => 1,
+            Tag::CFunction => 2,
+            _ => 3,
+        };
+        Link(self.0 & !Link::CLASS | class << Link::CLASS_SHIFT)
+    }
+
     /// The same frame, linked to its caller as `other` says.
     pub fn relinked(self, other: Link) -> Link {
         Link(self.0 & (Link::CLASS | Link::TAIL_CALLED) | other.0 & !Link::CLASS)
@@ -115,14 +127,8 @@ impl SlotPtr {
     /// Makes this the first slot of a frame.
     #[inline(always)]
     pub fn start_frame(mut self, function: Value, link: Link) {
-        let class = match function.tag {
-            Tag::Closure => 0,
-            Tag::Builtin => 1,
-            Tag::CFunction => 2,
-            _ => 3,
-        };
         self.payload = function.payload;
-        self.set_word(link.0 & !Link::CLASS | class << Link::CLASS_SHIFT);
+        self.set_word(link.of_class(function.tag).0);
     }
 
     #[inline(always)]

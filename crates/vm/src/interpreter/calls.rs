@@ -120,6 +120,7 @@ fn call(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
         vm.record_metatable(at.site, vm.metatable_of(callee));
     }
     vm.current.top = at.end_of_list(vm);
+    vm.record_c_call(at.site, at.a());
     vm.enter(at.a(), Link::interpreted(at.site))
 }
 
@@ -127,6 +128,9 @@ fn call(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
 fn call_native(vm: &mut Vm, at: Cursor, tag: Tag) -> Result<Step> {
     let (mut thread, callee) = (vm.current, at.a().get());
     (thread.base, thread.top) = (at.a() + 1, at.end_of_list(vm));
+    if tag == Tag::Builtin {
+        vm.record_c_call(at.site, at.a());
+    }
     at.a().start_frame(Value { tag, ..callee }, Link::interpreted(at.site));
     let count = vm.invoke(Value { tag, ..callee })?;
     if vm.heap.poll.pending() | u32::from(thread.hooks.mask()) != 0 {
@@ -146,6 +150,7 @@ pub(super) fn tail_call(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
         vm.record_target(at.site, callee);
     }
     thread.top = at.end_of_list(vm);
+    vm.record_c_call(at.site, at.a());
     if at.site.has(Site::K) {
         vm.close_upvalues(thread, at.base);
     }

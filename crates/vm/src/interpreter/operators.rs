@@ -6,6 +6,7 @@ use gibbous_bytecode::number::{self, ArithOp, Number};
 use super::{Cursor, Flow};
 use crate::cache::{Site, SitePtr};
 use crate::call::Step;
+use crate::call::builtin::Intrinsic;
 use crate::error::Result;
 use crate::frame::{Link, LinkKind};
 use crate::semantics::{Comparison, Event, Outcome};
@@ -177,6 +178,9 @@ impl Vm {
     pub(super) fn call_metamethod(&mut self, mut site: SitePtr, remaining: usize, values: &[Value]) -> Result<Step> {
         let mut thread = self.current;
         site.flags |= Site::HANDLED;
+        if values[0].as_builtin().is_some_and(|handler| matches!(handler.intrinsic, Some(Intrinsic::CData(_)))) {
+            site.record_c_operands(values[1..].iter().copied());
+        }
         thread.top = thread.frame_end();
         self.ensure_stack(values.len() + 1)?;
         self.nest()?;

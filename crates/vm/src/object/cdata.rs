@@ -1,5 +1,7 @@
 //! C data: a type id that never changes, then bytes that the collector does not look into. The FFI gives them meaning.
 
+use std::ptr::NonNull;
+
 use crate::error::Result;
 use crate::heap::{Gc, Header, Kind};
 use crate::state::Vm;
@@ -18,6 +20,12 @@ impl CData {
     pub const INLINE_ALIGNMENT: usize = 8;
     /// The bit of a type id which says that the object equals nil if its first word is zero.
     pub const POINTER: u32 = 1;
+
+    pub(crate) fn in_cell(cell: NonNull<u8>, type_id: u32, words: impl Iterator<Item = u64>) {
+        let cdata = Gc::create(cell, CData { header: Header::new(Kind::CData, 0), type_id });
+        // SAFETY: the cell was allocated for this many words.
+        words.enumerate().for_each(|(index, word)| unsafe { cdata.tail::<u64>().add(index).write(word) });
+    }
 }
 
 impl Gc<CData> {

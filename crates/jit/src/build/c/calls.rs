@@ -1,0 +1,200 @@
+//! The native rung of the call ladder: calls of C functions, and of ctype objects and metatypes' `__call`.
+//!
+//! A C function is called like a helper, so everything known before the call is still known after it. Once the state
+//! has callbacks the call is given a frame too, in case it calls back; if it does, the code is dropped, and that site
+//! goes through the FFI's own method from then on.
+
+use gibbous_ffi::native::{Passing, Plan, Register, variadic_type};
+use gibbous_ffi::types::{Kind, Signature, TypeId};
+use gibbous_vm::cache::Site;
+use gibbous_vm::deopt::Reason;
+use gibbous_vm::semantics::Event;
+use gibbous_vm::value::{Tag, TagSet};
+
+use super::convert::Rules;
+use super::memory::{MOST_INLINE_BYTES, Place};
+use super::{Operand, Typed, or_decline};
+use crate::build::calls::Call;
+use crate::build::state::Slot;
+use crate::build::{Builder, Built};
+use crate::helpers::Helper;
+use crate::ir::{Address, CArgument, CCall, CFrame, Class, Condition, Exit, Lua, Op, ValueId, Width};
+use crate::layout;
+
+fn class_of(register: Register) -> Class {
+    if let Register::Integer(_) = register { Class::Word } else { Class::Float }
+}
+
+/// Whether optimized code can pass a value this way.
+fn is_supported(passing: &Passing) -> bool {
+    match passing {
+        Passing::Registers([None, Some(_)] | [_, Some(Register::VectorHigh(_))]) | Passing::X87 => false,
+        Passing::Registers(_) | Passing::Stack(_) | Passing::Memory => true,
+    }
+}
+
+impl Builder<'_> {
+    /// Builds a call whose site has called only C data, or returns false having built nothing.
+    pub(in crate::build) fn call_c_data(&mut self, call: Call, callee: Lua) -> Built<bool> {
+        let site = self.site();
+        let has_other_targets = site.cache.as_deref().is_some_and(|cache| cache.many_targets || !cache.targets.is_empty());
+        let is_c_data = callee.is(Tag::CData) || !has_other_targets && self.may_be(callee, Tag::CData) && self.failures() == 0;
+        if !is_c_data || !self.is_c_site(site, Event::Call) {
+            return Ok(false);
+        }
+        let callee = Operand { value: self.expect_tag(callee, Tag::CData)?, site, position: 0 };
+        let generic = |builder: &mut Self| builder.emit_call(call, crate::ir::Callee::Native, Some(callee.value.tag)).map(|()| Lua::NIL);
+        self.on_c_types(callee, |builder, data| Ok(builder.call_typed(call, data)?.map(|()| Lua::NIL)), generic)?;
+        Ok(true)
+    }
+
+    fn call_typed(&mut self, call: Call, callee: Typed) -> Built<Option<()>> {
+        let arguments = or_decline!(self.c_arguments(call));
+        let handler = match (callee.own.denoted(), self.ffi().types.signature(callee.id).cloned()) {
+            (None, Some(signature)) => return self.call_c_function(call, callee, &signature, &arguments),
+            (None, None) => or_decline!(self.metatype_handler(callee.own, Event::Call)),
+            (Some(id), _) => {
+                let name = or_decline!(self.vm.new_string(b"__new").ok());
+                let handler = or_decline!(self.metatype_field(callee.own, name));
+                if handler.is_nil() {
+                    let object = or_decline!(self.construct(id, &arguments)?);
+                    return self.give(call, &[object]).map(Some);
+                }
+                handler
+            }
+        };
+        if handler.tag != Tag::Closure {
+            return Ok(None);
+        }
+        self.snapshot();
+        let (arguments, handler) = (self.move_list(call.slot, call.arguments, call.slot + 1), self.constant(handler));
+        self.put(call.slot, Slot::holding(handler));
+        self.call_unprofiled(Call { arguments, ..call }.tail_called()).map(Some)
+    }
+
+    /// The types of all of a call's parameters, those of `...` too.
+    fn parameter_types(&mut self, signature: &Signature, arguments: &[Operand]) -> Built<Option<Vec<TypeId>>> {
+        let mut types = signature.parameters.clone();
+        let extra = or_decline!(arguments.get(types.len()..).filter(|extra| extra.is_empty() || signature.is_variadic));
+        for &argument in extra {
+            let tags = self.operand_tags(argument);
+            let tag = or_decline!(if tags == TagSet::BOOLEANS { Some(Tag::True) } else { tags.single() });
+            if tags != TagSet::BOOLEANS {
+                self.expect_tag(argument.value, tag)?;
+            }
+            let own = if tag == Tag::CData { Some(or_decline!(self.typed(argument)?).own) } else { None };
+            types.push(variadic_type(&mut self.ffi().types, tag, own));
+        }
+        Ok(Some(types))
+    }
+
+    /// Where each eightbyte of an argument goes, and its value.
+    fn pass_to_c(&mut self, id: TypeId, passing: Passing, argument: Operand) -> Built<Option<Vec<(CArgument, ValueId)>>> {
+        let targets = |count: usize| match passing {
+            Passing::Registers(registers) => registers.into_iter().flatten().map(CArgument::Register).collect(),
+            Passing::Stack(offset) => (0..count).map(|index| CArgument::Stack(offset + 8 * index)).collect(),
+            _ => Vec::new(),
+        };
+        if let Some((place, size)) = self.whole_aggregate(id, argument)? {
+            let load = |(target, offset): (CArgument, usize)| {
+                let class = if let CArgument::Register(register) = target { class_of(register) } else { Class::Word };
+                (target, self.load_word(place.offset(offset), (size - offset).min(8), class))
+            };
+            return Ok(Some(targets(size.div_ceil(8)).into_iter().zip((0..).step_by(8)).map(load).collect()));
+        }
+        let (own, scalar) = (self.c_type(id), or_decline!(self.to_scalar(id, argument, Rules::Implicit)?));
+        let word = match (own.kind, or_decline!(own.size)) {
+            (Kind::Float, 4) => self.emit(Op::FloatToSingle, &[scalar]),
+            (Kind::Float, _) => scalar,
+            (kind, size) => self.extract(scalar, 0, 8 * size as u32, kind.is_signed()),
+        };
+        Ok(Some(targets(1).into_iter().map(|target| (target, word)).collect()))
+    }
+
+    fn call_c_function(&mut self, call: Call, callee: Typed, signature: &Signature, arguments: &[Operand]) -> Built<Option<()>> {
+        let (ffi, result) = (self.ffi(), self.c_type(signature.result));
+        let is_small_record = result.kind == Kind::Record && result.is_inline() && result.size.is_some_and(|size| size <= MOST_INLINE_BYTES);
+        let has_plain_result = result.kind == Kind::Void || self.is_scalar(signature.result) || is_small_record;
+        if !has_plain_result || self.site().has(Site::CALLED_BACK) {
+            return Ok(None);
+        }
+        let parameters = or_decline!(self.parameter_types(signature, arguments)?);
+        let plan = or_decline!(Plan::new(&ffi.types, signature.result, &parameters).ok());
+        if plan.stack_alignment > 16 || !plan.arguments.iter().chain([&plan.result]).all(is_supported) {
+            return Ok(None);
+        }
+        let (address, _) = or_decline!(self.held_pointer(callee));
+        self.guard(Condition::NotEqual, address, ValueId::ZERO, Reason::Missing)?;
+        let mut passed = Vec::new();
+        for ((&id, &passing), &argument) in parameters.iter().zip(&plan.arguments).zip(arguments) {
+            passed.extend(or_decline!(self.pass_to_c(id, passing, argument)?));
+        }
+        let mut kept: Vec<_> = arguments.iter().map(|argument| self.resolve(argument.value)).collect();
+        let mut in_memory = None;
+        if plan.result == Passing::Memory {
+            // Callbacks may use the VM's buffer, or make calls that do.
+            let object = ffi.has_callbacks().then(|| self.zeroed_c_data(signature.result, result.size.unwrap_or(0)));
+            let buffer = self.count(std::ptr::from_ref(&self.vm.saved_registers).addr());
+            let place = object.map_or(Place::At(buffer, 0), |object| Place::Within(object, 0));
+            passed.push((CArgument::Register(Register::Integer(0)), self.address_of(place)));
+            kept.extend(object.map(|object| self.resolve(object)));
+            in_memory = Some(place);
+        }
+        let (frame, exit) = self.frame_for_callbacks(call, &kept, signature.result)?.unzip();
+        if self.vm.foreign.ffi.counts_calls {
+            self.emit(Op::Helper(Helper::CountCall), &[address]);
+        }
+        let (targets, words): (Vec<_>, Vec<_>) = passed.into_iter().unzip();
+        let (stack_bytes, vector_count) = (plan.stack_bytes, plan.vector_count);
+        self.unit.graph.c_calls.push(CCall { arguments: targets, result: plan.result, stack_bytes, vector_count, frame });
+        let registers = if let Passing::Registers(registers) = plan.result { registers } else { [None; 2] };
+        let op = Op::CallC(self.graph().c_calls.len() as u32 - 1, registers[0].map_or(Class::Word, class_of));
+        let mut words = vec![self.append(op, &[&[address], &words[..]].concat(), exit)];
+        words.extend(registers[1].map(|register| {
+            let width = if class_of(register) == Class::Float { Width::Float } else { Width::Word };
+            self.emit(Op::Load(Address::Vm(layout::VM_HELPER_PAYLOAD), width), &[])
+        }));
+        let value = self.c_result(signature.result, in_memory, words);
+        self.give(call, value.as_slice()).map(Some)
+    }
+
+    fn c_result(&mut self, id: TypeId, in_memory: Option<Place>, mut words: Vec<ValueId>) -> Option<Lua> {
+        let size = self.c_type(id).size?;
+        Some(match in_memory {
+            Some(Place::Within(object, _)) => self.resolve(object),
+            Some(buffer) => {
+                let object = self.zeroed_c_data(id, size);
+                self.copy_bytes(Place::Within(object, 0), buffer, size);
+                object
+            }
+            None if self.is_scalar(id) => self.scalar_value(id, words[0]),
+            None => {
+                words.resize(size.div_ceil(8).max(1), ValueId::ZERO);
+                self.new_c_data(id, &words)
+            }
+        })
+    }
+
+    /// Unless nothing can call back, describes the frame of a C call, which keeps these values alive.
+    fn frame_for_callbacks(&mut self, call: Call, values: &[Lua], result: TypeId) -> Built<Option<(CFrame, Exit)>> {
+        if !self.ffi().has_callbacks() {
+            self.depend(self.ffi().callback_subject());
+            return Ok(None);
+        }
+        self.guard_nesting(0)?;
+        let method = self.constant_handler(self.vm.type_metatables[Tag::CData.basic_type()], Event::Call);
+        let is_allocated = |value: &Lua| self.state.removed(*value).is_none() && self.tags_of(*value).iter().any(Tag::is_collectable);
+        let kept: Vec<_> = values.iter().copied().filter(is_allocated).collect();
+        kept.iter().enumerate().for_each(|(index, &value)| _ = self.store_in_stack(call.slot + 1 + index, value));
+        self.reserve_slots(call.slot + 2 + kept.len().max(call.wanted.unwrap_or(0)));
+        let frame = CFrame {
+            slot: call.slot,
+            values: kept.len(),
+            nesting: self.counted_frames(),
+            method: method.expect("the site has checked the method").payload,
+            result: result.0,
+        };
+        let snapshot = self.take_snapshot(Some(call.frame(Lua::UNLOADED)));
+        Ok(Some((frame, Exit { snapshot, reason: Reason::Call, site: self.site() })))
+    }
+}

@@ -1,0 +1,75 @@
+//! Making C data: `ffi.new`, the call of a ctype object, and `ffi.cast`.
+
+use gibbous_ffi::types::{Bits, Kind, TypeId};
+use gibbous_vm::semantics::Event;
+use gibbous_vm::value::{Tag, TagSet};
+
+use super::convert::Rules;
+use super::memory::{MOST_INLINE_BYTES, Place};
+use super::{Operand, or_decline};
+use crate::build::{Builder, Built};
+use crate::ir::Lua;
+
+impl Builder<'_> {
+    /// The type, offset and bits of the members that so many initializers go to, if all are scalars.
+    fn initialized_members(&self, id: TypeId, count: usize) -> Option<Vec<(TypeId, usize, Option<Bits>)>> {
+        let (own, ffi) = (self.c_type(id), self.ffi());
+        let members: Vec<_> = match (own.kind, ffi.types.record(id)) {
+            (Kind::Array(element, _), _) => {
+                let offsets = (0..own.size?).step_by(ffi.types[element].size.filter(|&stride| stride > 0)?);
+                // A lone value goes to every element.
+                offsets.take(if count == 1 { usize::MAX } else { count }).map(|offset| (element, offset, None)).collect()
+            }
+            (_, Some(record)) => {
+                let fields = record.fields.iter().take(if record.is_union { count.min(1) } else { count });
+                fields.map(|field| field.name.as_ref().map(|_| (field.id, field.offset, field.bits))).collect::<Option<_>>()?
+            }
+            _ => vec![(id, 0, None)],
+        };
+        (members.len() >= count && members.iter().all(|member| self.is_scalar(member.0))).then_some(members)
+    }
+
+    pub(super) fn construct(&mut self, id: TypeId, initializers: &[Operand]) -> Built<Option<Lua>> {
+        let own = self.c_type(id);
+        let is_plain = own.is_inline() && (own.kind.is_aggregate() || self.is_scalar(id));
+        let size = or_decline!(own.size.filter(|&size| is_plain && size <= MOST_INLINE_BYTES));
+        if own.kind == Kind::Record && !or_decline!(self.metatype_handler(id, Event::Gc)).is_nil() {
+            return Ok(None);
+        }
+        if let [only] = *initializers
+            && own.kind.is_aggregate()
+            && !self.operand_tags(only).is_within(TagSet::NUMBERS)
+        {
+            let whole = self.whole_aggregate(id, only)?;
+            if let Some((source, size)) = whole {
+                let object = self.zeroed_c_data(id, size);
+                self.copy_bytes(Place::Within(object, 0), source, size);
+                return Ok(Some(object));
+            }
+            // A string may be the whole of an array.
+            if self.operand_tags(only).contains(Tag::String) {
+                return Ok(None);
+            }
+        }
+        let members = if initializers.is_empty() { Vec::new() } else { or_decline!(self.initialized_members(id, initializers.len())) };
+        self.fill(id, size, &members, initializers, Rules::Implicit)
+    }
+
+    pub(super) fn cast(&mut self, id: TypeId, operand: Operand) -> Built<Option<Lua>> {
+        let size = or_decline!(self.c_type(id).size.filter(|_| self.is_scalar(id)));
+        self.fill(id, size, &[(id, 0, None)], &[operand], Rules::Cast)
+    }
+
+    /// New C data whose members are given the values in turn. The conversions come first, as they may branch.
+    fn fill(&mut self, id: TypeId, size: usize, members: &[(TypeId, usize, Option<Bits>)], values: &[Operand], rules: Rules) -> Built<Option<Lua>> {
+        let mut scalars = Vec::new();
+        for (&(member, ..), &value) in members.iter().zip(values) {
+            scalars.push(or_decline!(self.to_scalar(member, value, rules)?));
+        }
+        let object = self.zeroed_c_data(id, size);
+        for (&(member, offset, bits), &scalar) in members.iter().zip(scalars.iter().cycle()) {
+            or_decline!(self.store_converted(member, Place::Within(object, offset), bits, scalar));
+        }
+        Ok(Some(object))
+    }
+}

@@ -1,0 +1,246 @@
+//! Conversions between Lua values and C objects, for the types that a site has seen.
+
+use gibbous_ffi::types::{Bits, Kind, TypeId};
+use gibbous_vm::deopt::Reason;
+use gibbous_vm::object::Str;
+use gibbous_vm::value::{Tag, TagSet};
+
+use super::memory::{MOST_INLINE_BYTES, Place};
+use super::{Operand, Typed, or_decline};
+use crate::build::{Builder, Built};
+use crate::helpers::Helper;
+use crate::ir::{Address, Class, Condition, Lua, Op, ValueId, Width};
+use crate::layout;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Rules {
+    Implicit,
+    /// Any pointer converts to any other, and to and from integers.
+    Cast,
+}
+
+impl Builder<'_> {
+    /// Exits for a float so large that it has to wrap.
+    pub(super) fn truncate(&mut self, number: Lua) -> Built<ValueId> {
+        let of_float = |builder: &mut Self, float| {
+            let limit = builder.bits(((1u64 << 63) as f64).to_bits(), Class::Float);
+            builder.guard(Condition::FloatLess, float, limit, Reason::Arithmetic)?;
+            Ok(Lua::new(Tag::Integer, builder.emit(Op::Truncate, &[float])))
+        };
+        Ok(self.on_number(number, |_, integer| Ok(Lua::new(Tag::Integer, integer)), of_float)?.payload)
+    }
+
+    pub(super) fn is_unsigned_64(&self, id: TypeId) -> bool {
+        let own = self.c_type(id);
+        own.kind.is_integer() && !own.kind.is_signed() && own.size == Some(8)
+    }
+
+    /// The Lua number that C data holds.
+    pub(super) fn held_number(&mut self, data: Typed) -> Option<Lua> {
+        let own = self.c_type(data.id);
+        let size = own.size.filter(|&size| size <= 8 && data.own == data.id && data.own.denoted().is_none())?;
+        let word = (own.kind.is_integer() || own.kind == Kind::Float).then(|| self.boxed_word(data.value))?;
+        Some(match own.kind {
+            Kind::Float => Lua::new(Tag::Float, self.word_to_float(word, size)),
+            kind => Lua::new(Tag::Integer, self.extract(word, 0, 8 * size as u32, kind.is_signed())),
+        })
+    }
+
+    fn word_to_float(&mut self, word: ValueId, size: usize) -> ValueId {
+        let word = self.in_class(word, if size == 8 { Class::Float } else { Class::Word });
+        if size == 8 { word } else { self.emit(Op::SingleToFloat, &[word]) }
+    }
+
+    /// A Lua number, a boolean or C data as a number, and whether it is a `uint64_t`.
+    pub(super) fn c_number(&mut self, operand: Operand) -> Built<Option<(Lua, bool)>> {
+        let (tags, value) = (self.operand_tags(operand), operand.value);
+        Ok(if tags.is_empty() {
+            None
+        } else if tags.is_within(TagSet::NUMBERS) {
+            Some((self.speculate(value, tags)?, false))
+        } else if tags.is_within(TagSet::BOOLEANS) {
+            let truth = self.add(value.tag, -(Tag::False as i64));
+            self.guard(Condition::Below, truth, ValueId(2), Reason::Type)?;
+            Some((Lua::new(Tag::Integer, truth), false))
+        } else if tags == TagSet::of(Tag::CData) {
+            let data = or_decline!(self.typed(operand)?);
+            self.held_number(data).map(|number| (number, self.is_unsigned_64(data.id)))
+        } else {
+            None
+        })
+    }
+
+    pub(super) fn c_integer(&mut self, operand: Operand) -> Built<Option<ValueId>> {
+        let (number, _) = or_decline!(self.c_number(operand)?);
+        self.truncate(number).map(Some)
+    }
+
+    /// The address that C data passes for where a pointer is wanted, and the type of what is there.
+    pub(super) fn held_pointer(&mut self, data: Typed) -> Option<(ValueId, TypeId)> {
+        let target = match data.own.denoted().is_none().then(|| self.c_type(data.id).kind)? {
+            Kind::Pointer(target) if data.own == data.id => return Some((self.boxed_word(data.value), target)),
+            Kind::Array(element, _) => element,
+            Kind::Record | Kind::Function => data.id,
+            _ => return None,
+        };
+        let place = self.place_of(data);
+        Some((self.address_of(place), target))
+    }
+
+    fn c_pointer(&mut self, operand: Operand) -> Built<Option<(ValueId, TypeId)>> {
+        let tags = self.operand_tags(operand);
+        Ok(match tags.single() {
+            Some(Tag::CData) => self.typed(operand)?.and_then(|data| self.held_pointer(data)),
+            Some(Tag::Nil) => self.expect_tag(operand.value, Tag::Nil).map(|_| Some((ValueId::ZERO, TypeId::VOID)))?,
+            Some(tag @ Tag::LightUserdata) => Some((self.expect_tag(operand.value, tag)?.payload, TypeId::VOID)),
+            Some(Tag::String) => {
+                let string = self.expect_tag(operand.value, Tag::String)?;
+                Some((self.terminated(string)?, TypeId(TypeId::INT8.0 | TypeId::CONST)))
+            }
+            _ => None,
+        })
+    }
+
+    /// The address of a string's bytes, with a zero after them.
+    fn terminated(&mut self, string: Lua) -> Built<ValueId> {
+        if self.failures() > 0 {
+            return self.ask(Helper::Terminated, &[string.payload]);
+        }
+        if self.known_value(string).is_none_or(|string| string.string().header.has(Str::APPENDED)) {
+            let appended = self.count(Str::APPENDED.into());
+            self.guard_field(string.payload, layout::FLAGS, Width::Byte, Condition::Disjoint, appended, Reason::Type);
+        }
+        Ok(self.emit(Op::LoadImmutable(Address::Field(layout::STRING_DATA), Width::Word), &[string.payload]))
+    }
+
+    fn to_address(&mut self, target: TypeId, operand: Operand, rules: Rules) -> Built<Option<ValueId>> {
+        let tags = self.operand_tags(operand);
+        if tags.contains(Tag::Nil) && tags.without(Tag::Nil).single().is_some() {
+            return self.to_address_or_null(target, operand, tags.without(Tag::Nil), rules);
+        }
+        Ok(match self.c_pointer(operand)? {
+            Some((address, source)) => {
+                (rules == Rules::Cast || self.ffi().types.pointee_converts(source, target)).then_some(address)
+            }
+            None if rules == Rules::Cast && !tags.is_within(TagSet::BOOLEANS) => self.c_integer(operand)?,
+            None => None,
+        })
+    }
+
+    /// For an operand that has been nil, and one other thing.
+    fn to_address_or_null(&mut self, target: TypeId, operand: Operand, other: TagSet, rules: Rules) -> Built<Option<ValueId>> {
+        let (split, mut is_declined) = (self.split_on_tag(operand.value, Tag::Nil), false);
+        let present = |builder: &mut Self| {
+            let value = builder.expect_tag(operand.value, other.single().expect("there is one other tag"))?;
+            let address = builder.to_address(target, Operand { value, ..operand }, rules)?;
+            is_declined = address.is_none();
+            Ok(Lua::new(Tag::Integer, address.unwrap_or(ValueId::ZERO)))
+        };
+        let address = self.choose(split, |_| Ok(Lua::new(Tag::Integer, ValueId::ZERO)), present)?;
+        Ok((!is_declined).then_some(address.payload))
+    }
+
+    /// A scalar of up to 8 bytes: a float for either kind of float, or else a word whose low bytes are right.
+    pub(super) fn to_scalar(&mut self, id: TypeId, operand: Operand, rules: Rules) -> Built<Option<ValueId>> {
+        let own = self.c_type(id);
+        Ok(match (own.kind, or_decline!(own.size)) {
+            (Kind::Pointer(target), _) => self.to_address(target, operand, rules)?,
+            (Kind::Float, size @ ..=8) => match or_decline!(self.c_number(operand)?) {
+                (_, true) => None,
+                // An integer must be rounded once only.
+                (number, _) if size == 4 => Some(self.exact_float(number)?),
+                (number, _) => Some(self.convert_to_float(number)?),
+            },
+            (Kind::Bool, _) => {
+                let (number, _) = or_decline!(self.c_number(operand)?);
+                let operands = [self.convert_to_float(number)?, self.bits(0, Class::Float)];
+                Some(self.emit(Op::Compare(Condition::FloatNotEqual), &operands))
+            }
+            (Kind::Integer { .. } | Kind::Enum { .. }, _) => match self.c_integer(operand)? {
+                None if rules == Rules::Cast && !self.operand_tags(operand).contains(Tag::String) => {
+                    self.c_pointer(operand)?.map(|(address, _)| address)
+                }
+                integer => integer,
+            },
+            _ => None,
+        })
+    }
+
+    /// Where an operand has a small aggregate that can be copied into one of type `id`, and the size of both.
+    pub(super) fn whole_aggregate(&mut self, id: TypeId, operand: Operand) -> Built<Option<(Place, usize)>> {
+        let own = self.c_type(id);
+        let size = or_decline!(own.size.filter(|&size| size <= MOST_INLINE_BYTES && own.kind.is_aggregate()));
+        if self.operand_tags(operand) != TagSet::of(Tag::CData) {
+            return Ok(None);
+        }
+        let data = or_decline!(self.typed(operand)?);
+        let is_alike = data.own.denoted().is_none() && self.ffi().types.are_alike(data.id, id);
+        Ok(is_alike.then(|| (self.place_of(data), size)))
+    }
+
+    /// Converts an operand into an object, or into a bit field. Every guard comes before the store.
+    pub(super) fn store_c(&mut self, id: TypeId, place: Place, bits: Option<Bits>, operand: Operand, rules: Rules) -> Built<Option<()>> {
+        if let Some((source, size)) = self.whole_aggregate(id, operand)? {
+            self.copy_bytes(place, source, size);
+            return Ok(Some(()));
+        }
+        let value = or_decline!(self.to_scalar(id, operand, rules)?);
+        Ok(self.store_converted(id, place, bits, value))
+    }
+
+    /// Stores what [`Builder::to_scalar`] has given.
+    pub(super) fn store_converted(&mut self, id: TypeId, place: Place, bits: Option<Bits>, mut value: ValueId) -> Option<()> {
+        let size = bits.map_or(self.c_type(id).size, |bits| Some(bits.bytes.into())).filter(|size| size.is_power_of_two())?;
+        if let Some(bits) = bits {
+            let window = self.load_integer(place, size, false);
+            value = self.insert(window, bits.shift.into(), bits.width.into(), value);
+        }
+        self.store_scalar(place, size, value);
+        Some(())
+    }
+
+    /// Whether [`Builder::scalar_value`] takes this type.
+    pub(super) fn is_scalar(&self, id: TypeId) -> bool {
+        let own = self.c_type(id);
+        own.size.is_some_and(|size| size <= 8) && (own.kind.is_integer() || matches!(own.kind, Kind::Float | Kind::Pointer(_)))
+    }
+
+    /// The Lua value of a scalar that lies in the low end of a register.
+    pub(super) fn scalar_value(&mut self, id: TypeId, word: ValueId) -> Lua {
+        let own = self.c_type(id);
+        let size = own.size.expect("a scalar has a size");
+        if own.kind == Kind::Float {
+            return Lua::new(Tag::Float, self.word_to_float(word, size));
+        }
+        let integer = self.extract(word, 0, 8 * size as u32, own.kind == Kind::Integer { signed: true });
+        match own.kind {
+            Kind::Integer { .. } => Lua::new(Tag::Integer, integer),
+            Kind::Bool => self.boolean(Condition::NotEqual, integer, ValueId::ZERO),
+            _ => self.new_c_data(own.plain, &[integer]),
+        }
+    }
+
+    /// The Lua value of an object, or of a bit field. An aggregate gives a reference.
+    pub(super) fn load_c(&mut self, id: TypeId, place: Place, bits: Option<Bits>) -> Option<Lua> {
+        let own = self.c_type(id);
+        if let Some(bits) = bits {
+            let window = bits.bytes.is_power_of_two().then(|| self.load_integer(place, bits.bytes.into(), false))?;
+            let value = self.extract(window, bits.shift.into(), bits.width.into(), own.kind.is_signed());
+            let is_bool = own.kind == Kind::Bool;
+            return Some(if is_bool { self.boolean(Condition::NotEqual, value, ValueId::ZERO) } else { Lua::new(Tag::Integer, value) });
+        }
+        if own.kind.is_aggregate() {
+            let (reference, address) = (self.ffi().types.reference_to(id), self.address_of(place));
+            return Some(self.new_c_data(reference, &[address]));
+        }
+        let size = own.size.filter(|_| self.is_scalar(id))?;
+        Some(match own.kind {
+            Kind::Float => Lua::new(Tag::Float, self.load_float(place, size)),
+            Kind::Integer { signed } => Lua::new(Tag::Integer, self.load_integer(place, size, signed)),
+            _ => {
+                let word = self.load_integer(place, size, false);
+                self.scalar_value(id, word)
+            }
+        })
+    }
+}

@@ -1,0 +1,133 @@
+//! The functions of the `ffi` module that become IR, and `tonumber` of C data.
+
+use gibbous_ffi::types::TypeId;
+use gibbous_vm::Intrinsic;
+use gibbous_vm::call::ffi::FfiFunction;
+use gibbous_vm::deopt::Reason;
+use gibbous_vm::value::{Tag, TagSet};
+
+use super::convert::Rules;
+use super::{Operand, or_decline};
+use crate::build::calls::Call;
+use crate::build::{Builder, Built};
+use crate::helpers::Helper;
+use crate::ir::{Address, Condition, Lua, Op, ValueId, Width};
+use crate::layout;
+
+impl Builder<'_> {
+    /// The arguments of a call by the current instruction, if their number is fixed.
+    pub(super) fn c_arguments(&mut self, call: Call) -> Option<Vec<Operand>> {
+        let count = call.count().filter(|_| call.site == self.site() && call.link.kind() == gibbous_vm::frame::LinkKind::Interpreted)?;
+        Some((1..=count).map(|position| Operand { value: self.read(call.slot + position), site: call.site, position }).collect())
+    }
+
+    /// Builds a call to one of the FFI's functions, or returns false having had no effect.
+    pub(in crate::build) fn build_c_intrinsic(&mut self, intrinsic: Intrinsic, call: Call) -> Built<bool> {
+        let is_ours = matches!(intrinsic, Intrinsic::Ffi(_) | Intrinsic::Bit(_) | Intrinsic::ToNumber);
+        let Some(arguments) = is_ours.then(|| self.c_arguments(call)).flatten() else { return Ok(false) };
+        let results = match (intrinsic, &arguments[..]) {
+            (Intrinsic::Ffi(function), _) => self.ffi_function(function, &arguments)?,
+            (Intrinsic::Bit(operation), _) => self.bit_operation(operation, &arguments)?.map(Some),
+            (_, &[only]) if self.operand_tags(only) == TagSet::of(Tag::CData) => {
+                self.typed(only)?.and_then(|data| self.held_number(data)).map(Some)
+            }
+            _ => None,
+        };
+        results.map_or(Ok(false), |result| self.give(call, result.as_slice()).map(|()| true))
+    }
+
+    /// The type that a constant text spells, that a ctype object stands for, or that C data has.
+    fn denoted_type(&mut self, operand: Operand) -> Built<Option<TypeId>> {
+        if let Some(text) = self.known_value(operand.value).and_then(|value| value.as_string()) {
+            return Ok(self.ffi().spelled_type(text.bytes()));
+        }
+        let data = if self.operand_tags(operand) == TagSet::of(Tag::CData) { self.typed(operand)? } else { None };
+        Ok(data.map(|data| data.own.denoted().unwrap_or(data.own)))
+    }
+
+    /// A count of bytes. Exits if it is negative.
+    fn byte_count(&mut self, operand: Operand) -> Built<Option<ValueId>> {
+        let count = or_decline!(self.c_integer(operand)?);
+        self.guard(Condition::GreaterOrEqual, count, ValueId::ZERO, Reason::Bounds).map(|()| Some(count))
+    }
+
+    /// A pointer that is about to be followed. Exits if it is null.
+    fn followed(&mut self, id: TypeId, operand: Operand) -> Built<Option<ValueId>> {
+        let address = or_decline!(self.to_scalar(id, operand, Rules::Implicit)?);
+        self.guard(Condition::NotEqual, address, ValueId::ZERO, Reason::Missing).map(|()| Some(address))
+    }
+
+    /// The function's result, if it has one.
+    fn ffi_function(&mut self, function: FfiFunction, arguments: &[Operand]) -> Built<Option<Option<Lua>>> {
+        use FfiFunction::*;
+        let result = match (function, arguments) {
+            (Errno, []) => {
+                let errno = self.emit(Op::Load(Address::Vm(layout::VM_ERRNO), Width::SignedHalf), &[]);
+                Lua::new(Tag::Integer, errno)
+            }
+            (String, &[pointer, ref length @ ..]) => {
+                let length = match *length {
+                    [] => self.integer(-1),
+                    [length] => or_decline!(self.byte_count(length)?),
+                    _ => return Ok(None),
+                };
+                let address = or_decline!(self.followed(TypeId::CONST_VOID_POINTER, pointer)?);
+                Lua::new(Tag::String, self.ask(Helper::CString, &[address, length])?)
+            }
+            (Copy, &[target, source, length]) => {
+                let length = or_decline!(self.byte_count(length)?);
+                let target = or_decline!(self.followed(TypeId::VOID_POINTER, target)?);
+                let source = or_decline!(self.followed(TypeId::CONST_VOID_POINTER, source)?);
+                self.emit(Op::Helper(Helper::CopyBytes), &[target, source, length]);
+                return Ok(Some(None));
+            }
+            (Fill, &[target, length, ref byte @ ..]) => {
+                let length = or_decline!(self.byte_count(length)?);
+                let byte = or_decline!(byte.first().map_or(Ok(Some(ValueId::ZERO)), |&byte| self.c_integer(byte))?);
+                let target = or_decline!(self.followed(TypeId::VOID_POINTER, target)?);
+                self.emit(Op::Helper(Helper::FillBytes), &[target, byte, length]);
+                return Ok(Some(None));
+            }
+            (New | Cast | TypeOf | SizeOf | AlignOf | OffsetOf | IsType, &[first, ref others @ ..]) => {
+                let id = or_decline!(self.denoted_type(first)?);
+                or_decline!(self.function_of_type(function, id, others)?)
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(Some(result)))
+    }
+
+    fn function_of_type(&mut self, function: FfiFunction, id: TypeId, others: &[Operand]) -> Built<Option<Lua>> {
+        use FfiFunction::*;
+        let (ffi, mut figure) = (self.ffi(), None);
+        let object = ffi.types.referent(id);
+        match (function, others) {
+            (New, _) => return self.construct(id, others),
+            (Cast, &[value]) => return self.cast(id, value),
+            (TypeOf, []) => return Ok(ffi.existing_ctype(id).map(|ctype| self.constant(ctype.into()))),
+            (IsType, &[value]) => {
+                let actual = match self.expected_c_types(value)[..] {
+                    [own] => Some(own),
+                    _ if value.seen().types.is_empty() => None,
+                    _ => return Ok(None),
+                };
+                let of_c_data = |builder: &mut Self| {
+                    let Some(own) = actual else { return Err(builder.leave(Reason::Type)) };
+                    builder.expect_c_type(value.value, own)?;
+                    Ok(Lua::boolean(ffi.types.is_type(id, own.denoted().unwrap_or(own))))
+                };
+                let split = self.split_on_tag(value.value, Tag::CData);
+                return self.choose(split, of_c_data, |_| Ok(Lua::boolean(false))).map(Some);
+            }
+            (SizeOf, []) => figure = ffi.types[object].size,
+            (AlignOf, []) => figure = ffi.types[object].size.map(|_| ffi.types[object].alignment),
+            (OffsetOf, &[name]) => {
+                let name = or_decline!(self.known_value(name.value).and_then(|name| name.as_string()));
+                let field = ffi.types.record(object).and_then(|record| record.field(name.bytes()));
+                figure = field.filter(|field| field.bits.is_none()).map(|field| field.offset);
+            }
+            _ => {}
+        }
+        Ok(figure.map(|figure| Lua::new(Tag::Integer, self.count(figure))))
+    }
+}

@@ -1,0 +1,257 @@
+//! Where C objects lie, and loading and storing their bytes.
+//!
+//! C data that has not been allocated is a list of words. A word that holds a `double` is kept as a float, and the
+//! smaller scalars are taken from theirs by shifts and masks. Nothing is assumed of what is in memory.
+
+use gibbous_ffi::types::TypeId;
+use gibbous_vm::deopt::Form;
+use gibbous_vm::heap::Kind;
+use gibbous_vm::value::Tag;
+
+use super::Typed;
+use crate::build::Builder;
+use crate::build::facts::Fact;
+use crate::ir::{Address, Class, Lua, Op, Operands, ValueId, Width};
+use crate::layout::{self, C_DATA_PAYLOAD};
+
+/// Larger C data is allocated at once, and is not copied inline.
+pub(super) const MOST_INLINE_BYTES: usize = 64;
+
+#[derive(Clone, Copy)]
+pub(super) enum Place {
+    /// So many bytes into C data that holds its own bytes, and may be removed.
+    Within(Lua, usize),
+    /// So many bytes from an address.
+    At(ValueId, i64),
+}
+
+impl Place {
+    pub fn offset(self, bytes: usize) -> Place {
+        match self {
+            Place::Within(object, offset) => Place::Within(object, offset + bytes),
+            Place::At(address, offset) => Place::At(address, offset.wrapping_add(bytes as i64)),
+        }
+    }
+}
+
+fn width(size: usize, is_signed: bool) -> Width {
+    match (size, is_signed) {
+        (1, false) => Width::Byte,
+        (2, false) => Width::Short,
+        (4, false) => Width::Half,
+        (1, true) => Width::SignedByte,
+        (2, true) => Width::SignedShort,
+        (4, true) => Width::SignedHalf,
+        _ => Width::Word,
+    }
+}
+
+/// The offsets and sizes of the fewest scalars that cover `size` bytes.
+fn pieces(size: usize) -> impl Iterator<Item = (usize, usize)> {
+    let piece = move |offset: usize| (offset < size).then(|| (offset, 1 << (size - offset).min(8).ilog2()));
+    std::iter::successors(piece(0), move |&(offset, length)| piece(offset + length))
+}
+
+impl Builder<'_> {
+    /// C data made of these words, each an integer or a float.
+    pub(super) fn new_c_data(&mut self, id: TypeId, words: &[ValueId]) -> Lua {
+        self.make_room_to_remove();
+        let contents = words.iter().map(|&word| self.as_content(word)).collect();
+        self.remove(Form::CData { type_id: id.0 }, contents)
+    }
+
+    /// C data of `size` zero bytes.
+    pub(super) fn zeroed_c_data(&mut self, id: TypeId, size: usize) -> Lua {
+        self.new_c_data(id, &vec![ValueId::ZERO; size.div_ceil(8).max(1)])
+    }
+
+    fn as_content(&self, word: ValueId) -> Lua {
+        Lua::new(if self.graph().class(word) == Class::Float { Tag::Float } else { Tag::Integer }, word)
+    }
+
+    pub(super) fn in_class(&mut self, word: ValueId, class: Class) -> ValueId {
+        match (self.graph().class(word), class) {
+            (Class::Float, Class::Word) => self.emit(Op::FloatToBits, &[word]),
+            (Class::Word, Class::Float) => self.emit(Op::BitsToFloat, &[word]),
+            _ => word,
+        }
+    }
+
+    pub(in crate::build) fn initialize_c_data(&mut self, address: ValueId, type_id: u32, contents: &[Lua]) {
+        let header = self.count(Kind::CData as usize | (type_id as usize) << (8 * layout::C_DATA_TYPE));
+        self.store_field(address, 0, Width::Word, header);
+        for (content, offset) in contents.iter().zip((C_DATA_PAYLOAD..).step_by(8)) {
+            self.store_field(address, offset, if content.is(Tag::Float) { Width::Float } else { Width::Word }, content.payload);
+        }
+        let id = self.count(type_id as usize);
+        self.learn_word(Fact::CType(address), id);
+    }
+
+    /// The first word of C data in which that never changes: a scalar, or the address of its bytes.
+    pub(super) fn boxed_word(&mut self, value: Lua) -> ValueId {
+        let value = self.resolve(value);
+        match (self.state.removed(value), self.known_value(value).and_then(|value| value.as_cdata())) {
+            (Some(object), _) => self.in_class(object.contents[0].payload, Class::Word),
+            (_, Some(cdata)) => self.bits(cdata.word(), Class::Word),
+            _ => self.emit(Op::LoadImmutable(Address::Field(C_DATA_PAYLOAD), Width::Word), &[value.payload]),
+        }
+    }
+
+    /// The object that C data holds or refers to.
+    pub(super) fn place_of(&mut self, data: Typed) -> Place {
+        if data.own == data.id && self.ffi().types[data.id].is_inline() {
+            Place::Within(data.value, 0)
+        } else {
+            Place::At(self.boxed_word(data.value), 0)
+        }
+    }
+
+    /// An address, and a constant to add to it.
+    pub(super) fn locate(&mut self, place: Place) -> (ValueId, i64) {
+        let (address, offset) = match place {
+            Place::Within(object, offset) => (self.escape(object).payload, i64::from(C_DATA_PAYLOAD) + offset as i64),
+            Place::At(address, offset) => (address, offset),
+        };
+        let (base, amount) = self.split_sum(address);
+        if base == ValueId::ZERO { (address, offset) } else { (base, offset.wrapping_add(amount)) }
+    }
+
+    pub(super) fn address_of(&mut self, place: Place) -> ValueId {
+        let (address, offset) = self.locate(place);
+        self.add(address, offset)
+    }
+
+    /// The place so many elements of `stride` bytes further on.
+    pub(super) fn element_at(&mut self, first: Place, index: ValueId, stride: usize) -> Place {
+        let (index, constant) = self.split_sum(index);
+        let distance = constant.wrapping_mul(stride as i64);
+        if let Place::Within(object, offset) = first
+            && index == ValueId::ZERO
+            && (0..MOST_INLINE_BYTES as i64).contains(&distance)
+        {
+            return Place::Within(object, offset + distance as usize);
+        }
+        let ((base, offset), stride) = (self.locate(first), self.count(stride));
+        let scaled = self.emit(Op::Multiply, &[index, stride]);
+        Place::At(self.emit(Op::Add, &[base, scaled]), offset.wrapping_add(distance))
+    }
+
+    fn memory_operand(&mut self, place: Place) -> (Address, Operands) {
+        let (base, offset) = self.locate(place);
+        let Ok(offset) = i32::try_from(offset) else { return (Address::Field(0), [self.add(base, offset)][..].into()) };
+        if let (Op::Add, &[start, scaled]) = (self.graph()[base].op, &self.graph()[base].operands[..])
+            && let (Op::Multiply, &[index, stride]) = (self.graph()[scaled].op, &self.graph()[scaled].operands[..])
+            && let (Some(stride @ (2 | 4 | 8)), Ok(offset)) = (self.graph().constant(stride), i8::try_from(offset))
+        {
+            return (Address::Scaled(stride as u8, offset), [start, index][..].into());
+        }
+        (Address::Field(offset), [base][..].into())
+    }
+
+    /// The removed object that has these bytes in one word, the index of that word, and the position of their first bit.
+    fn removed_word(&self, place: Place, size: usize) -> Option<(Lua, usize, u32)> {
+        let Place::Within(object, offset) = place else { return None };
+        let words = self.state.removed(object)?.contents.len();
+        (offset / 8 < words && offset % 8 + size <= 8).then_some((object, offset / 8, 8 * (offset % 8) as u32))
+    }
+
+    fn content(&self, object: Lua, index: usize) -> ValueId {
+        self.state.removed(object).expect("the object is removed").contents[index].payload
+    }
+
+    fn shift_left(&mut self, word: ValueId, count: i64) -> ValueId {
+        let count = self.integer(count);
+        self.emit(Op::ShiftLeft, &[word, count])
+    }
+
+    /// The number in `width` bits of a word, from bit `shift` up.
+    pub(super) fn extract(&mut self, word: ValueId, shift: u32, width: u32, is_signed: bool) -> ValueId {
+        let word = self.shift_left(word, -i64::from(shift));
+        if width == 64 {
+            return word;
+        }
+        if is_signed && matches!(width, 8 | 16 | 32) {
+            return self.emit(Op::SignExtend(width as u8), &[word]);
+        }
+        let (mask, sign) = (self.count((1 << width) - 1), self.count(usize::from(is_signed) << width >> 1));
+        let masked = self.emit(Op::And, &[word, mask]);
+        let flipped = self.emit(Op::Xor, &[masked, sign]);
+        self.emit(Op::Subtract, &[flipped, sign])
+    }
+
+    /// A word with `width` of its bits, from bit `shift` up, replaced.
+    pub(super) fn insert(&mut self, word: ValueId, shift: u32, width: u32, value: ValueId) -> ValueId {
+        if width == 64 {
+            return value;
+        }
+        let (kept, value) = (self.count(!(((1 << width) - 1) << shift)), self.extract(value, 0, width, false));
+        let parts = [self.emit(Op::And, &[word, kept]), self.shift_left(value, shift.into())];
+        self.emit(Op::Or, &parts)
+    }
+
+    pub(super) fn load_integer(&mut self, place: Place, size: usize, is_signed: bool) -> ValueId {
+        if let Some((object, index, shift)) = self.removed_word(place, size) {
+            let word = self.in_class(self.content(object, index), Class::Word);
+            return self.extract(word, shift, 8 * size as u32, is_signed);
+        }
+        let (address, operands) = self.memory_operand(place);
+        self.emit(Op::Load(address, width(size, is_signed)), &operands)
+    }
+
+    /// Loads a `float` or a `double`.
+    pub(super) fn load_float(&mut self, place: Place, size: usize) -> ValueId {
+        match self.removed_word(place, size) {
+            Some((object, index, _)) if size == 8 => self.in_class(self.content(object, index), Class::Float),
+            Some(_) => {
+                let bits = self.load_integer(place, size, false);
+                self.emit(Op::SingleToFloat, &[bits])
+            }
+            None => {
+                let (address, operands) = self.memory_operand(place);
+                self.emit(Op::Load(address, if size == 8 { Width::Float } else { Width::Single }), &operands)
+            }
+        }
+    }
+
+    /// Stores the low bytes of a word, or a float of either size.
+    pub(super) fn store_scalar(&mut self, place: Place, size: usize, mut value: ValueId) {
+        let is_float = self.graph().class(value) == Class::Float;
+        let Some((object, index, shift)) = self.removed_word(place, size) else {
+            let (address, mut operands) = self.memory_operand(place);
+            let float = if size == 8 { Width::Float } else { Width::Single };
+            operands.push(value);
+            self.emit(Op::Store(address, if is_float { float } else { width(size, false) }), &operands);
+            return;
+        };
+        if size < 8 {
+            let bits = if is_float { self.emit(Op::FloatToSingle, &[value]) } else { value };
+            let word = self.in_class(self.content(object, index), Class::Word);
+            value = self.insert(word, shift, 8 * size as u32, bits);
+        }
+        let content = self.as_content(value);
+        self.state.removed_mut(object).expect("the object is removed").contents[index] = content;
+    }
+
+    /// Up to 8 bytes, in a register of the class that is wanted.
+    pub(super) fn load_word(&mut self, place: Place, size: usize, class: Class) -> ValueId {
+        if size == 8 && class == Class::Float {
+            return self.load_float(place, size);
+        }
+        let word = pieces(size).fold(ValueId::ZERO, |word, (offset, size)| {
+            let piece = self.load_integer(place.offset(offset), size, false);
+            let shifted = self.shift_left(piece, 8 * offset as i64);
+            self.emit(Op::Or, &[word, shifted])
+        });
+        self.in_class(word, class)
+    }
+
+    /// The two may overlap.
+    pub(super) fn copy_bytes(&mut self, target: Place, source: Place, size: usize) {
+        let load = |(offset, size)| match self.removed_word(source.offset(offset), size) {
+            Some((object, index, _)) if size == 8 => self.content(object, index),
+            _ => self.load_integer(source.offset(offset), size, false),
+        };
+        let values: Vec<_> = pieces(size).map(load).collect();
+        pieces(size).zip(values).for_each(|((offset, size), value)| self.store_scalar(target.offset(offset), size, value));
+    }
+}

@@ -1,0 +1,206 @@
+//! The FFI in the optimizer: C data is read and written in place, is not allocated unless it escapes, and C functions
+//! are called directly.
+//!
+//! Everything here follows the `ffi` crate's rules for the common cases, and gives None for the others, before any
+//! effect; the caller then calls the FFI's own function.
+
+mod bit;
+mod calls;
+mod construct;
+mod convert;
+mod index;
+mod library;
+mod memory;
+mod operators;
+
+use gibbous_ffi::Ffi;
+use gibbous_ffi::types::{Type, TypeId};
+use gibbous_vm::Intrinsic;
+use gibbous_vm::cache::{COperand, MOST_CASES, SitePtr, Subject};
+use gibbous_vm::deopt::{Form, Reason};
+use gibbous_vm::heap::Gc;
+use gibbous_vm::object::Str;
+use gibbous_vm::semantics::Event;
+use gibbous_vm::value::{Tag, TagSet, Value};
+
+use super::facts::Fact;
+use super::join::Join;
+use super::{Builder, Built};
+use crate::ir::{Address, Condition, Lua, Op, ValueId, Width};
+use crate::layout;
+
+/// Leaves a function with None if an `Option` is.
+macro_rules! or_decline {
+    ($option:expr) => {
+        match $option {
+            Some(value) => value,
+            None => return Ok(None),
+        }
+    };
+}
+use or_decline;
+
+/// A value, with its position among the operands whose types a site has recorded.
+#[derive(Clone, Copy)]
+struct Operand {
+    value: Lua,
+    site: SitePtr,
+    position: usize,
+}
+
+/// C data whose type is known.
+#[derive(Clone, Copy)]
+struct Typed {
+    value: Lua,
+    /// The id that the object carries.
+    own: TypeId,
+    /// The same, or for a reference the type that it refers to.
+    id: TypeId,
+}
+
+impl Operand {
+    fn all<const N: usize>(site: SitePtr, values: [Lua; N]) -> [Operand; N] {
+        std::array::from_fn(|position| Operand { value: values[position], site, position })
+    }
+
+    fn seen(self) -> COperand {
+        self.site.cache.as_deref().and_then(|cache| cache.c_operands.get(self.position)).cloned().unwrap_or_default()
+    }
+}
+
+impl Builder<'_> {
+    fn ffi(&self) -> Gc<Ffi> {
+        Ffi::of(self.vm).expect("there is no C data before the FFI")
+    }
+
+    fn c_type(&self, id: TypeId) -> Type {
+        self.ffi().types[id].clone()
+    }
+
+    /// Whether there can be any C data while this code runs. Making the FFI gives C data its metatable.
+    pub(super) fn has_c_data(&mut self) -> bool {
+        self.depend(Subject::TypeMetatables);
+        Ffi::of(self.vm).is_some()
+    }
+
+    /// Whether `site` has met C data, and the FFI's own method is sure to handle `event` for it.
+    fn is_c_site(&mut self, site: SitePtr, event: Event) -> bool {
+        let has_feedback = site.cache.as_deref().is_some_and(|cache| !cache.c_operands.is_empty());
+        if !has_feedback || !self.settings.intrinsics || self.failures() > 2 || !self.has_c_data() {
+            return false;
+        }
+        let handler = self.constant_handler(self.vm.type_metatables[Tag::CData.basic_type()], event);
+        handler.and_then(|handler| handler.as_builtin()?.intrinsic) == Some(Intrinsic::CData(event))
+    }
+
+    /// The tags that an operand is expected to have.
+    fn operand_tags(&self, operand: Operand) -> TagSet {
+        self.expected_tags(operand.value, operand.seen().tags)
+    }
+
+    fn known_c_type(&self, value: Lua) -> Option<TypeId> {
+        let removed = self.state.removed(value).and_then(|object| match object.form {
+            Form::CData { type_id, .. } => Some(type_id),
+            _ => None,
+        });
+        let constant = || Some(self.known_value(value)?.as_cdata()?.type_id);
+        let learned = || Some(self.graph().constant(self.known_word(Fact::CType(value.payload))?)? as u32);
+        removed.or_else(constant).or_else(learned).map(TypeId)
+    }
+
+    fn load_type_id(&mut self, value: Lua) -> ValueId {
+        match self.known_c_type(value) {
+            Some(id) => self.count(id.0 as usize),
+            None => self.emit(Op::LoadImmutable(Address::Field(layout::C_DATA_TYPE), Width::Half), &[value.payload]),
+        }
+    }
+
+    /// The types to expect of an operand that is C data. Empty if it may have any.
+    fn expected_c_types(&self, operand: Operand) -> Vec<TypeId> {
+        let seen = || operand.seen().types.into_iter().map(TypeId).collect::<Vec<_>>();
+        let known = self.known_c_type(self.resolve(operand.value));
+        Some(known.map_or_else(seen, |known| vec![known])).filter(|types| types.len() <= MOST_CASES).unwrap_or_default()
+    }
+
+    fn expect_c_type(&mut self, value: Lua, own: TypeId) -> Built<Typed> {
+        let value = self.expect_tag(self.resolve(value), Tag::CData)?;
+        if self.known_c_type(value) != Some(own) {
+            let (actual, expected) = (self.load_type_id(value), self.count(own.0 as usize));
+            self.guard(Condition::Equal, actual, expected, Reason::Type)?;
+            self.learn_word(Fact::CType(value.payload), expected);
+        }
+        Ok(Typed { value, own, id: if own.denoted().is_some() { own } else { self.ffi().types.referent(own) } })
+    }
+
+    /// An operand that is expected to be C data of one type.
+    fn typed(&mut self, operand: Operand) -> Built<Option<Typed>> {
+        let [own] = self.expected_c_types(operand)[..] else { return Ok(None) };
+        self.expect_c_type(operand.value, own).map(Some)
+    }
+
+    /// Builds `c_data` for each type that the operand has had. `otherwise` is built where that declines, and for any
+    /// other value once there has been one.
+    fn on_c_types(
+        &mut self,
+        operand: Operand,
+        mut c_data: impl FnMut(&mut Self, Typed) -> Built<Option<Lua>>,
+        mut otherwise: impl FnMut(&mut Self) -> Built<Lua>,
+    ) -> Built<Lua> {
+        let types = self.expected_c_types(operand);
+        if types.is_empty() || !self.may_be(operand.value, Tag::CData) {
+            return otherwise(self);
+        }
+        let (mut results, mut others, is_closed) = (Join::new(), Join::new(), self.failures() == 0);
+        let [mut rest, not_c_data] =
+            if is_closed { [Some(self.suspend()), None] } else { self.split_on_tag(operand.value, Tag::CData) };
+        others.extend(not_c_data);
+        for (index, &own) in types.iter().enumerate() {
+            let Some(edge) = rest.take() else { break };
+            self.resume(edge);
+            let value = if is_closed { self.expect_tag(operand.value, Tag::CData)? } else { self.refine(operand.value, Tag::CData) };
+            let (actual, expected) = (self.load_type_id(value), self.count(own.0 as usize));
+            let is_last = is_closed && index + 1 == types.len();
+            let [matched, unmatched] =
+                if is_last { [Some(self.suspend()), None] } else { self.split(Condition::Equal, actual, expected) };
+            rest = unmatched;
+            self.value_arm(matched, &mut results, |builder| {
+                if !is_last {
+                    builder.learn_word(Fact::CType(value.payload), expected);
+                }
+                let typed = builder.expect_c_type(value, own)?;
+                c_data(builder, typed)?.map_or_else(|| otherwise(builder), Ok)
+            })?;
+        }
+        others.extend(rest);
+        let others = self.joined(others)?;
+        self.value_arm(others, &mut results, otherwise)?;
+        self.join_values(results)
+    }
+
+    /// What the metatype of a type will have under this name for as long as the code is valid, if that can be watched.
+    fn metatype_field(&mut self, id: TypeId, name: Gc<Str>) -> Option<Value> {
+        let Some(metatype) = self.ffi().metatype(id) else {
+            self.depend(self.ffi().metatype_subject());
+            return Some(Value::NIL);
+        };
+        let value = self.vm.watch_field(metatype, name)?;
+        self.depend(Subject::Field(metatype, name));
+        Some(value)
+    }
+
+    fn metatype_handler(&mut self, id: TypeId, event: Event) -> Option<Value> {
+        self.metatype_field(id, self.vm.names.event(event))
+    }
+
+    /// Calls a metatype's handler, which takes over the frame of the FFI's method if it is a Lua function.
+    fn hand_over(&mut self, site: SitePtr, handler: Value, arguments: &[Lua]) -> Built<Option<Lua>> {
+        if handler.tag != Tag::Closure {
+            return Ok(None);
+        }
+        self.guard_room_to_inline()?;
+        let (function, open) = (self.constant(handler), self.state.open);
+        let call = self.metamethod_call(site, 0, function, arguments);
+        self.call_unprofiled(call.tail_called())?;
+        Ok(Some(self.metamethod_result(call, open)))
+    }
+}

@@ -1,0 +1,66 @@
+//! Machine code for loads, stores and comparisons of each width.
+
+use dynasmrt::DynasmApi;
+
+use super::assembler::{Memory, Operand};
+use super::emit::Emitter;
+use super::{RCX, XMM0, XMM15};
+use crate::ir::{Condition, Width};
+
+impl Emitter<'_> {
+    pub(super) fn load(&mut self, result: u8, memory: Memory, width: Width) {
+        let assembler = &mut self.assembler;
+        match width {
+            Width::Byte => with_memory!(assembler, memory, [movzx Rd(result), BYTE], []),
+            Width::Short => with_memory!(assembler, memory, [movzx Rd(result), WORD], []),
+            Width::Half => with_memory!(assembler, memory, [mov Rd(result), DWORD], []),
+            Width::SignedByte => with_memory!(assembler, memory, [movsx Rq(result), BYTE], []),
+            Width::SignedShort => with_memory!(assembler, memory, [movsx Rq(result), WORD], []),
+            Width::SignedHalf => with_memory!(assembler, memory, [movsxd Rq(result), DWORD], []),
+            Width::Word | Width::Float => assembler.load(result, Operand::Memory(memory)),
+            Width::Single => {
+                with_memory!(assembler, memory, [movss Rx(result - XMM0), DWORD], []);
+                x64!(assembler; cvtss2sd Rx(result - XMM0), Rx(result - XMM0));
+            }
+        }
+    }
+
+    pub(super) fn store(&mut self, memory: Memory, width: Width, source: Operand) {
+        let assembler = &mut self.assembler;
+        match (width, source) {
+            (Width::Word | Width::Float, _) => assembler.store(memory, source),
+            (Width::Single, _) => {
+                assembler.load(XMM15, source);
+                x64!(assembler; cvtsd2ss xmm15, xmm15);
+                with_memory!(assembler, memory, [movss DWORD], [, xmm15]);
+            }
+            (Width::Byte, Operand::Immediate(bits)) => with_memory!(assembler, memory, [mov BYTE], [, bits as i8]),
+            (Width::Half, Operand::Immediate(bits)) => with_memory!(assembler, memory, [mov DWORD], [, bits as i32]),
+            _ => match (width, assembler.in_register(source, RCX)) {
+                (Width::Byte | Width::SignedByte, source) => with_memory!(assembler, memory, [mov BYTE], [, Rb(source)]),
+                (Width::Short | Width::SignedShort, source) => with_memory!(assembler, memory, [mov WORD], [, Rw(source)]),
+                (_, source) => with_memory!(assembler, memory, [mov DWORD], [, Rd(source)]),
+            },
+        }
+    }
+
+    pub(super) fn compare_memory(&mut self, memory: Memory, width: Width, condition: Condition, right: Operand) {
+        let is_test = matches!(condition, Condition::Disjoint | Condition::Overlapping);
+        match (width, right) {
+            (Width::Byte, Operand::Immediate(bits)) if is_test => {
+                with_memory!(self.assembler, memory, [test BYTE], [, bits as i8])
+            }
+            (Width::Byte, Operand::Immediate(bits)) => with_memory!(self.assembler, memory, [cmp BYTE], [, bits as i8]),
+            (Width::Half, Operand::Immediate(bits)) if is_test => {
+                with_memory!(self.assembler, memory, [test DWORD], [, bits as i32])
+            }
+            (Width::Half, Operand::Immediate(bits)) => {
+                with_memory!(self.assembler, memory, [cmp DWORD], [, bits as i32])
+            }
+            _ => {
+                debug_assert_eq!(width, Width::Word);
+                self.assembler.compare(condition, Operand::Memory(memory), right);
+            }
+        }
+    }
+}
