@@ -37,8 +37,8 @@ impl Call {
     }
 
     pub fn tail_called(self) -> Call {
- Call { link: self.link.tail_called(), ..self }
- }
+        Call { link: self.link.tail_called(), ..self }
+    }
 
     /// The number of arguments, if that is fixed.
     pub fn count(&self) -> Option<usize> {

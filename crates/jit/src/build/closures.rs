@@ -35,7 +35,8 @@ impl Builder<'_> {
             contents.extend(child.captures.iter().map(|&(is_register, source)| {
                 if is_register { self.open_upvalue(base + source as usize) } else { self.upvalue(source.into()) }
             }));
-            return Ok(self.remove(Form::Closure, contents));
+            let closure = self.remove(Form::Closure, contents);
+            return Ok(self.charge(closure));
         }
         let arguments = [self.object(child), self.closure_address(), self.stack_address(base)];
         let closure = self.ask(Helper::NewClosure, &arguments)?;

@@ -77,7 +77,9 @@ impl Builder<'_> {
     pub(super) fn split_on_truth(&mut self, value: Lua) -> [Option<Edge>; 2] {
         let (bit, offset) = self.split_sum(value.tag);
         match (self.graph()[bit].op, &self.graph()[bit].operands[..]) {
-            (Op::Compare(condition), &[left, right]) if offset == Tag::False as i64 => self.split(condition, left, right),
+            (Op::Compare(condition), &[left, right]) if offset == Tag::False as i64 => {
+                self.split(condition, left, right)
+            }
             _ => self.split(Condition::Greater, value.tag, ValueId::of_tag(Tag::False)),
         }
     }

@@ -60,8 +60,9 @@ fn class_of(op: Op) -> Option<Class> {
         | Ceiling
         | IntegerToFloat
         | BitsToFloat
-        | SingleToFloat | Load(_, Width::Float | Width::Single) => Some(Class::Float),
-CallC(_, class) => Some(class),
+        | SingleToFloat
+        | Load(_, Width::Float | Width::Single) => Some(Class::Float),
+        CallC(_, class) => Some(class),
         Helper(helper) => Some(helper.class()),
         Store(..) | Guard(_) | GuardMemory(..) | GuardLacks(_) | Charge(_) | Barrier | Poll | LeaveVarargFrame => None,
         _ => Some(Class::Word),
@@ -218,7 +219,9 @@ impl Builder<'_> {
             Op::Constant(bits) => i32::try_from(bits as i64).is_ok(),
             Op::SignExtend(_) | Op::Narrow(_) => true,
             Op::Load(_, width) | Op::LoadImmutable(_, width) => !matches!(width, Width::Half | Width::Word),
-            Op::And | Op::Or | Op::Xor if depth > 0 => instruction.operands.iter().all(|&operand| self.is_sign_extended(operand, depth - 1)),
+            Op::And | Op::Or | Op::Xor if depth > 0 => {
+                instruction.operands.iter().all(|&operand| self.is_sign_extended(operand, depth - 1))
+            }
             _ => false,
         }
     }

@@ -108,7 +108,7 @@ impl Fact {
             Fact::Length(_) => Effects::BORDERS,
             Fact::Variable(_) => Effects::VARIABLES,
             Fact::Upvalue(..) | Fact::OutermostClosure => Effects::CALLS,
-Fact::CType(_) => Effects::NONE,
+            Fact::CType(_) => Effects::NONE,
         }
     }
 }

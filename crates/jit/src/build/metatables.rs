@@ -158,7 +158,13 @@ impl Builder<'_> {
     }
 
     /// Sets up a call above the frame, as the interpreter does for a metamethod of the instruction at `site`.
-    pub(super) fn metamethod_call(&mut self, site: SitePtr, remaining: usize, function: Lua, arguments: &[Lua]) -> Call {
+    pub(super) fn metamethod_call(
+        &mut self,
+        site: SitePtr,
+        remaining: usize,
+        function: Lua,
+        arguments: &[Lua],
+    ) -> Call {
         self.snapshot();
         let base = self.function().base;
         let slot = self.state.slots.len().max(base + self.function().prototype.frame_size as usize) + 1;

@@ -25,13 +25,18 @@ impl Builder<'_> {
     /// Makes an object without allocating it.
     pub(super) fn remove(&mut self, form: Form, contents: Vec<Lua>) -> Lua {
         let identity = self.new_value(Op::Removed, Operands::new(), Some(Class::Word), self.block);
-        if !form.is_upvalue() {
-            let charge = self.emit(Op::Charge(CHARGE), &[]);
-            self.charges.insert(identity, charge);
-        }
         self.state.objects.push(RemovedObject { identity, form, contents });
         let object = Lua::new(form.tag(), identity);
         if self.settings.escape_analysis { object } else { self.escape(object) }
+    }
+
+    /// Makes an object that the program has asked for count toward the next collection, even if it stays removed.
+    pub(super) fn charge(&mut self, object: Lua) -> Lua {
+        if self.state.removed(object).is_some() {
+            let charge = self.emit(Op::Charge(CHARGE), &[]);
+            self.charges.insert(object.payload, charge);
+        }
+        object
     }
 
     /// Brings up to date a value that was read before its object was allocated.

@@ -79,7 +79,8 @@ impl Builder<'_> {
         }
         self.make_room_to_remove();
         let form = TableForm { shape: ShapeId::EMPTY, field_count: 0, slot_capacity: fields, length_hint: 0 };
-        Ok(self.remove(Form::Table(form), vec![Lua::NIL; 1 + elements]))
+        let table = self.remove(Form::Table(form), vec![Lua::NIL; 1 + elements]);
+        Ok(self.charge(table))
     }
 
     pub(super) fn removed_table(&self, value: Lua) -> Option<&RemovedObject> {

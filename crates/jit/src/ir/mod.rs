@@ -10,11 +10,11 @@ mod op;
 mod print;
 mod verify;
 
+pub use c_call::{CArgument, CCall, CFrame};
 use gibbous_vm::cache::SitePtr;
 use gibbous_vm::deopt::{Form, Reason};
 use gibbous_vm::frame::Link;
 use gibbous_vm::value::{Tag, TagSet};
-pub use c_call::{CArgument, CCall, CFrame};
 pub use op::{Address, Callee, Class, Condition, Nature, Op, Width};
 use smallvec::SmallVec;
 

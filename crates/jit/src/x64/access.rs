@@ -37,8 +37,12 @@ impl Emitter<'_> {
             (Width::Byte, Operand::Immediate(bits)) => with_memory!(assembler, memory, [mov BYTE], [, bits as i8]),
             (Width::Half, Operand::Immediate(bits)) => with_memory!(assembler, memory, [mov DWORD], [, bits as i32]),
             _ => match (width, assembler.in_register(source, RCX)) {
-                (Width::Byte | Width::SignedByte, source) => with_memory!(assembler, memory, [mov BYTE], [, Rb(source)]),
-                (Width::Short | Width::SignedShort, source) => with_memory!(assembler, memory, [mov WORD], [, Rw(source)]),
+                (Width::Byte | Width::SignedByte, source) => {
+                    with_memory!(assembler, memory, [mov BYTE], [, Rb(source)])
+                }
+                (Width::Short | Width::SignedShort, source) => {
+                    with_memory!(assembler, memory, [mov WORD], [, Rw(source)])
+                }
                 (_, source) => with_memory!(assembler, memory, [mov DWORD], [, Rd(source)]),
             },
         }

@@ -18,8 +18,10 @@ macro_rules! with_memory {
             (None, Ok(offset)) if base == $crate::x64::BASE => x64!($assembler; $($before)* [BYTE rbx + offset] $($after)*),
             (None, Ok(offset)) => x64!($assembler; $($before)* [BYTE Rq(base) + offset] $($after)*),
             (None, Err(_)) => x64!($assembler; $($before)* [Rq(base) + offset] $($after)*),
-            (Some((index, true)), _) => x64!($assembler; $($before)* [BYTE Rq(base) + Rq(index) * 8 + offset as i8] $($after)*),
-            (Some((index, false)), _) => x64!($assembler; $($before)* [BYTE Rq(base) + Rq(index) + offset as i8] $($after)*),
+            (Some((index, 8)), _) => x64!($assembler; $($before)* [BYTE Rq(base) + Rq(index) * 8 + offset as i8] $($after)*),
+            (Some((index, 4)), _) => x64!($assembler; $($before)* [BYTE Rq(base) + Rq(index) * 4 + offset as i8] $($after)*),
+            (Some((index, 2)), _) => x64!($assembler; $($before)* [BYTE Rq(base) + Rq(index) * 2 + offset as i8] $($after)*),
+            (Some((index, _)), _) => x64!($assembler; $($before)* [BYTE Rq(base) + Rq(index) + offset as i8] $($after)*),
         }
     }};
 }
@@ -57,8 +59,8 @@ macro_rules! sse {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Memory {
     pub base: u8,
-    /// A register, and whether it counts words rather than bytes. With one, the offset fits in a byte.
-    pub index: Option<(u8, bool)>,
+    /// A register, and the bytes for each of its units. With one, the offset fits in a byte.
+    pub index: Option<(u8, u8)>,
     pub offset: i32,
 }
 

@@ -36,7 +36,10 @@ fn result_registers(call: &CCall) -> [Option<u8>; 2] {
 
 /// Ends a call that has called back. Its result is in `first` and `second`, or else is the last value of its frame.
 extern "C" fn finish(vm: &mut Vm, address: usize, first: u64, second: u64, id: TypeId, is_in_memory: bool) {
-    vm.finish_called_back(address, |vm| if is_in_memory { Ok(1) } else { give_result(Call::new(vm), id, [first, second]) });
+    vm.finish_called_back(
+        address,
+        |vm| if is_in_memory { Ok(1) } else { give_result(Call::new(vm), id, [first, second]) },
+    );
 }
 
 impl<'a> Emitter<'a> {
@@ -75,8 +78,12 @@ impl<'a> Emitter<'a> {
         let mut moves = vec![(Location::Register(R11), locations[0])];
         for (&argument, &location) in call.arguments.iter().zip(&locations[1..]) {
             match argument {
-                CArgument::Stack(offset) => self.assembler.store(Memory::at(RSP, offset as i32), self.operand(location)),
-                CArgument::Register(register) => moves.push((Location::Register(number(register, &INTEGER_ARGUMENTS)), location)),
+                CArgument::Stack(offset) => {
+                    self.assembler.store(Memory::at(RSP, offset as i32), self.operand(location))
+                }
+                CArgument::Register(register) => {
+                    moves.push((Location::Register(number(register, &INTEGER_ARGUMENTS)), location))
+                }
             }
         }
         for (target, source) in sequence(moves, Location::Register(RAX)) {
@@ -86,7 +93,8 @@ impl<'a> Emitter<'a> {
 
     /// Makes the frame that the FFI's own method would have.
     fn start_c_frame(&mut self, frame: &CFrame, returned: DynamicLabel) {
-        let (function, link) = ((frame.slot as i32 - 1) * SLOT, Link::new(LinkKind::Optimized, 0).of_class(Tag::Builtin));
+        let (function, link) =
+            ((frame.slot as i32 - 1) * SLOT, Link::new(LinkKind::Optimized, 0).of_class(Tag::Builtin));
         self.assembler.store(Memory::at(BASE, function), Operand::Immediate(frame.method));
         self.assembler.load(RCX, Operand::Immediate(link.0));
         x64!(self.assembler
@@ -107,7 +115,8 @@ impl<'a> Emitter<'a> {
         let resume = self.assembler.label();
         let called_back = self.defer(resume, move |emitter| {
             let sources = result_registers(call).into_iter().zip([RDX, RCX]);
-            let moves = sources.filter_map(|(source, target)| Some((Location::Register(target), Location::Register(source?))));
+            let moves =
+                sources.filter_map(|(source, target)| Some((Location::Register(target), Location::Register(source?))));
             for (target, source) in sequence(moves.collect(), Location::Register(R11)) {
                 emitter.assembler.copy(emitter.operand(target), emitter.operand(source));
             }

@@ -235,16 +235,10 @@ impl<'a> Emitter<'a> {
             Address::Field(offset) => Memory::at(register(0), offset),
             Address::Stack(offset) => Memory::at(BASE, offset - SLOT),
             Address::Vm(offset) => Memory::at(VM, offset),
-            Address::Element => Memory { base: register(0), index: Some((register(1), true)), offset: -8 },
-            Address::Byte(offset) => Memory { base: register(0), index: Some((register(1), false)), offset },
-            Address::Scaled(8, offset) => Memory { base: register(0), index: Some((register(1), true)), offset: offset.into() },
+            Address::Element => Memory { base: register(0), index: Some((register(1), 8)), offset: -8 },
+            Address::Byte(offset) => Memory { base: register(0), index: Some((register(1), 1)), offset },
             Address::Scaled(scale, offset) => {
-                if scale == 4 {
-                    x64!(self.assembler; lea rax, [BYTE Rq(register(0)) + Rq(register(1)) * 4 + offset]);
-                } else {
-                    x64!(self.assembler; lea rax, [BYTE Rq(register(0)) + Rq(register(1)) * 2 + offset]);
-                }
-                Memory::at(RAX, 0)
+                Memory { base: register(0), index: Some((register(1), scale)), offset: offset.into() }
             }
             Address::ElementTag => {
                 x64!(self.assembler; mov rax, Rq(register(0)); sub rax, Rq(register(1)));

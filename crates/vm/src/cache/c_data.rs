@@ -44,7 +44,8 @@ impl Vm {
     pub(crate) fn record_c_call(&mut self, mut site: SitePtr, function: SlotPtr) {
         let takes_c_data = |callee: Value| {
             let intrinsic = callee.as_builtin().and_then(|builtin| builtin.intrinsic);
-            callee.tag == Tag::CData || matches!(intrinsic, Some(Intrinsic::Ffi(_) | Intrinsic::Bit(_) | Intrinsic::ToNumber))
+            callee.tag == Tag::CData
+                || matches!(intrinsic, Some(Intrinsic::Ffi(_) | Intrinsic::Bit(_) | Intrinsic::ToNumber))
         };
         if self.foreign.ffi.state.is_some() && takes_c_data(function.get()) {
             site.record_c_operands(function.until(self.current.top).map(SlotPtr::get));

@@ -64,7 +64,9 @@ impl Vm {
                     Closure::in_cell(cell, content(0).closure().prototype, upvalues);
                 }
                 Form::ClosedUpvalue => _ = Upvalue::closed_in_cell(cell, content(0)),
-                Form::CData { type_id } => CData::in_cell(cell, type_id, (0..sources.len()).map(|index| content(index).payload)),
+                Form::CData { type_id } => {
+                    CData::in_cell(cell, type_id, (0..sources.len()).map(|index| content(index).payload))
+                }
                 Form::OpenUpvalue(_) => {}
             }
         }

@@ -79,13 +79,9 @@ impl Form {
         match self {
             Form::Table(_) => Tag::Table,
             Form::Closure => Tag::Closure,
-Form::CData { .. } => Tag::CData,
+            Form::CData { .. } => Tag::CData,
             Form::OpenUpvalue(_) | Form::ClosedUpvalue => Form::UPVALUE,
         }
-    }
-
-    pub fn is_upvalue(self) -> bool {
-        matches!(self, Form::OpenUpvalue(_) | Form::ClosedUpvalue)
     }
 
     /// The bytes of an object with so many contents.

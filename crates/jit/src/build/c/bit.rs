@@ -37,18 +37,21 @@ impl Builder<'_> {
         let (result, wide) = match (operation, &operands[..]) {
             (ToBit, &[(value, _), ..]) => (value, None),
             (Not, &[(value, wide), ..]) => (self.emit(Op::Xor, &[value, all_ones]), wide),
-            (And | Or | Xor, &[first, ref others @ ..]) => others.iter().fold(first, |(result, widest), &(value, wide)| {
-                let op = match operation {
-                    And => Op::And,
-                    Or => Op::Or,
-                    _ => Op::Xor,
-                };
-                (self.emit(op, &[result, value]), widest.max(wide))
-            }),
-            (Swap, &[(value, None), ..]) => (self.emit(Op::Narrow(Swap), &[value, ValueId::ZERO]), None),
-            (ShiftLeft | ShiftRight | ShiftRightSigned | RotateLeft | RotateRight, &[(value, None), (count, _), ..]) => {
-                (self.emit(Op::Narrow(operation), &[value, count]), None)
+            (And | Or | Xor, &[first, ref others @ ..]) => {
+                others.iter().fold(first, |(result, widest), &(value, wide)| {
+                    let op = match operation {
+                        And => Op::And,
+                        Or => Op::Or,
+                        _ => Op::Xor,
+                    };
+                    (self.emit(op, &[result, value]), widest.max(wide))
+                })
             }
+            (Swap, &[(value, None), ..]) => (self.emit(Op::Narrow(Swap), &[value, ValueId::ZERO]), None),
+            (
+                ShiftLeft | ShiftRight | ShiftRightSigned | RotateLeft | RotateRight,
+                &[(value, None), (count, _), ..],
+            ) => (self.emit(Op::Narrow(operation), &[value, count]), None),
             (ShiftLeft | ShiftRight | RotateLeft | RotateRight, &[(value, wide), (count, _), ..]) => {
                 (self.wide_shift(operation, value, count), wide)
             }

@@ -37,13 +37,17 @@ impl Builder<'_> {
     /// Builds a call whose site has called only C data, or returns false having built nothing.
     pub(in crate::build) fn call_c_data(&mut self, call: Call, callee: Lua) -> Built<bool> {
         let site = self.site();
-        let has_other_targets = site.cache.as_deref().is_some_and(|cache| cache.many_targets || !cache.targets.is_empty());
-        let is_c_data = callee.is(Tag::CData) || !has_other_targets && self.may_be(callee, Tag::CData) && self.failures() == 0;
+        let has_other_targets =
+            site.cache.as_deref().is_some_and(|cache| cache.many_targets || !cache.targets.is_empty());
+        let is_c_data =
+            callee.is(Tag::CData) || !has_other_targets && self.may_be(callee, Tag::CData) && self.failures() == 0;
         if !is_c_data || !self.is_c_site(site, Event::Call) {
             return Ok(false);
         }
         let callee = Operand { value: self.expect_tag(callee, Tag::CData)?, site, position: 0 };
-        let generic = |builder: &mut Self| builder.emit_call(call, crate::ir::Callee::Native, Some(callee.value.tag)).map(|()| Lua::NIL);
+        let generic = |builder: &mut Self| {
+            builder.emit_call(call, crate::ir::Callee::Native, Some(callee.value.tag)).map(|()| Lua::NIL)
+        };
         self.on_c_types(callee, |builder, data| Ok(builder.call_typed(call, data)?.map(|()| Lua::NIL)), generic)?;
         Ok(true)
     }
@@ -89,7 +93,12 @@ impl Builder<'_> {
     }
 
     /// Where each eightbyte of an argument goes, and its value.
-    fn pass_to_c(&mut self, id: TypeId, passing: Passing, argument: Operand) -> Built<Option<Vec<(CArgument, ValueId)>>> {
+    fn pass_to_c(
+        &mut self,
+        id: TypeId,
+        passing: Passing,
+        argument: Operand,
+    ) -> Built<Option<Vec<(CArgument, ValueId)>>> {
         let targets = |count: usize| match passing {
             Passing::Registers(registers) => registers.into_iter().flatten().map(CArgument::Register).collect(),
             Passing::Stack(offset) => (0..count).map(|index| CArgument::Stack(offset + 8 * index)).collect(),
@@ -102,7 +111,7 @@ impl Builder<'_> {
             };
             return Ok(Some(targets(size.div_ceil(8)).into_iter().zip((0..).step_by(8)).map(load).collect()));
         }
-        let (own, scalar) = (self.c_type(id), or_decline!(self.to_scalar(id, argument, Rules::Implicit)?));
+        let (own, scalar) = (self.c_type(id), or_decline!(self.convert_to_scalar(id, argument, Rules::Implicit)?));
         let word = match (own.kind, or_decline!(own.size)) {
             (Kind::Float, 4) => self.emit(Op::FloatToSingle, &[scalar]),
             (Kind::Float, _) => scalar,
@@ -111,9 +120,17 @@ impl Builder<'_> {
         Ok(Some(targets(1).into_iter().map(|target| (target, word)).collect()))
     }
 
-    fn call_c_function(&mut self, call: Call, callee: Typed, signature: &Signature, arguments: &[Operand]) -> Built<Option<()>> {
+    fn call_c_function(
+        &mut self,
+        call: Call,
+        callee: Typed,
+        signature: &Signature,
+        arguments: &[Operand],
+    ) -> Built<Option<()>> {
         let (ffi, result) = (self.ffi(), self.c_type(signature.result));
-        let is_small_record = result.kind == Kind::Record && result.is_inline() && result.size.is_some_and(|size| size <= MOST_INLINE_BYTES);
+        let is_small_record = result.kind == Kind::Record
+            && result.is_inline()
+            && result.size.is_some_and(|size| size <= MOST_INLINE_BYTES);
         let has_plain_result = result.kind == Kind::Void || self.is_scalar(signature.result) || is_small_record;
         if !has_plain_result || self.site().has(Site::CALLED_BACK) {
             return Ok(None);
@@ -146,7 +163,13 @@ impl Builder<'_> {
         }
         let (targets, words): (Vec<_>, Vec<_>) = passed.into_iter().unzip();
         let (stack_bytes, vector_count) = (plan.stack_bytes, plan.vector_count);
-        self.unit.graph.c_calls.push(CCall { arguments: targets, result: plan.result, stack_bytes, vector_count, frame });
+        self.unit.graph.c_calls.push(CCall {
+            arguments: targets,
+            result: plan.result,
+            stack_bytes,
+            vector_count,
+            frame,
+        });
         let registers = if let Passing::Registers(registers) = plan.result { registers } else { [None; 2] };
         let op = Op::CallC(self.graph().c_calls.len() as u32 - 1, registers[0].map_or(Class::Word, class_of));
         let mut words = vec![self.append(op, &[&[address], &words[..]].concat(), exit)];
@@ -183,7 +206,8 @@ impl Builder<'_> {
         }
         self.guard_nesting(0)?;
         let method = self.constant_handler(self.vm.type_metatables[Tag::CData.basic_type()], Event::Call);
-        let is_allocated = |value: &Lua| self.state.removed(*value).is_none() && self.tags_of(*value).iter().any(Tag::is_collectable);
+        let is_allocated =
+            |value: &Lua| self.state.removed(*value).is_none() && self.tags_of(*value).iter().any(Tag::is_collectable);
         let kept: Vec<_> = values.iter().copied().filter(is_allocated).collect();
         kept.iter().enumerate().for_each(|(index, &value)| _ = self.store_in_stack(call.slot + 1 + index, value));
         self.reserve_slots(call.slot + 2 + kept.len().max(call.wanted.unwrap_or(0)));

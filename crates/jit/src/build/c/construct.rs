@@ -18,11 +18,16 @@ impl Builder<'_> {
             (Kind::Array(element, _), _) => {
                 let offsets = (0..own.size?).step_by(ffi.types[element].size.filter(|&stride| stride > 0)?);
                 // A lone value goes to every element.
-                offsets.take(if count == 1 { usize::MAX } else { count }).map(|offset| (element, offset, None)).collect()
+                offsets
+                    .take(if count == 1 { usize::MAX } else { count })
+                    .map(|offset| (element, offset, None))
+                    .collect()
             }
             (_, Some(record)) => {
                 let fields = record.fields.iter().take(if record.is_union { count.min(1) } else { count });
-                fields.map(|field| field.name.as_ref().map(|_| (field.id, field.offset, field.bits))).collect::<Option<_>>()?
+                fields
+                    .map(|field| field.name.as_ref().map(|_| (field.id, field.offset, field.bits)))
+                    .collect::<Option<_>>()?
             }
             _ => vec![(id, 0, None)],
         };
@@ -44,15 +49,19 @@ impl Builder<'_> {
             if let Some((source, size)) = whole {
                 let object = self.zeroed_c_data(id, size);
                 self.copy_bytes(Place::Within(object, 0), source, size);
-                return Ok(Some(object));
+                return Ok(Some(self.charge(object)));
             }
             // A string may be the whole of an array.
             if self.operand_tags(only).contains(Tag::String) {
                 return Ok(None);
             }
         }
-        let members = if initializers.is_empty() { Vec::new() } else { or_decline!(self.initialized_members(id, initializers.len())) };
-        self.fill(id, size, &members, initializers, Rules::Implicit)
+        let members = if initializers.is_empty() {
+            Vec::new()
+        } else {
+            or_decline!(self.initialized_members(id, initializers.len()))
+        };
+        Ok(self.fill(id, size, &members, initializers, Rules::Implicit)?.map(|object| self.charge(object)))
     }
 
     pub(super) fn cast(&mut self, id: TypeId, operand: Operand) -> Built<Option<Lua>> {
@@ -61,10 +70,17 @@ impl Builder<'_> {
     }
 
     /// New C data whose members are given the values in turn. The conversions come first, as they may branch.
-    fn fill(&mut self, id: TypeId, size: usize, members: &[(TypeId, usize, Option<Bits>)], values: &[Operand], rules: Rules) -> Built<Option<Lua>> {
+    fn fill(
+        &mut self,
+        id: TypeId,
+        size: usize,
+        members: &[(TypeId, usize, Option<Bits>)],
+        values: &[Operand],
+        rules: Rules,
+    ) -> Built<Option<Lua>> {
         let mut scalars = Vec::new();
         for (&(member, ..), &value) in members.iter().zip(values) {
-            scalars.push(or_decline!(self.to_scalar(member, value, rules)?));
+            scalars.push(or_decline!(self.convert_to_scalar(member, value, rules)?));
         }
         let object = self.zeroed_c_data(id, size);
         for (&(member, offset, bits), &scalar) in members.iter().zip(scalars.iter().cycle()) {

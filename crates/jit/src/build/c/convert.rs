@@ -113,10 +113,10 @@ impl Builder<'_> {
         Ok(self.emit(Op::LoadImmutable(Address::Field(layout::STRING_DATA), Width::Word), &[string.payload]))
     }
 
-    fn to_address(&mut self, target: TypeId, operand: Operand, rules: Rules) -> Built<Option<ValueId>> {
+    fn convert_to_address(&mut self, target: TypeId, operand: Operand, rules: Rules) -> Built<Option<ValueId>> {
         let tags = self.operand_tags(operand);
         if tags.contains(Tag::Nil) && tags.without(Tag::Nil).single().is_some() {
-            return self.to_address_or_null(target, operand, tags.without(Tag::Nil), rules);
+            return self.convert_to_address_or_null(target, operand, tags.without(Tag::Nil), rules);
         }
         Ok(match self.c_pointer(operand)? {
             Some((address, source)) => {
@@ -128,11 +128,17 @@ impl Builder<'_> {
     }
 
     /// For an operand that has been nil, and one other thing.
-    fn to_address_or_null(&mut self, target: TypeId, operand: Operand, other: TagSet, rules: Rules) -> Built<Option<ValueId>> {
+    fn convert_to_address_or_null(
+        &mut self,
+        target: TypeId,
+        operand: Operand,
+        other: TagSet,
+        rules: Rules,
+    ) -> Built<Option<ValueId>> {
         let (split, mut is_declined) = (self.split_on_tag(operand.value, Tag::Nil), false);
         let present = |builder: &mut Self| {
             let value = builder.expect_tag(operand.value, other.single().expect("there is one other tag"))?;
-            let address = builder.to_address(target, Operand { value, ..operand }, rules)?;
+            let address = builder.convert_to_address(target, Operand { value, ..operand }, rules)?;
             is_declined = address.is_none();
             Ok(Lua::new(Tag::Integer, address.unwrap_or(ValueId::ZERO)))
         };
@@ -141,10 +147,10 @@ impl Builder<'_> {
     }
 
     /// A scalar of up to 8 bytes: a float for either kind of float, or else a word whose low bytes are right.
-    pub(super) fn to_scalar(&mut self, id: TypeId, operand: Operand, rules: Rules) -> Built<Option<ValueId>> {
+    pub(super) fn convert_to_scalar(&mut self, id: TypeId, operand: Operand, rules: Rules) -> Built<Option<ValueId>> {
         let own = self.c_type(id);
         Ok(match (own.kind, or_decline!(own.size)) {
-            (Kind::Pointer(target), _) => self.to_address(target, operand, rules)?,
+            (Kind::Pointer(target), _) => self.convert_to_address(target, operand, rules)?,
             (Kind::Float, size @ ..=8) => match or_decline!(self.c_number(operand)?) {
                 (_, true) => None,
                 // An integer must be rounded once only.
@@ -179,18 +185,32 @@ impl Builder<'_> {
     }
 
     /// Converts an operand into an object, or into a bit field. Every guard comes before the store.
-    pub(super) fn store_c(&mut self, id: TypeId, place: Place, bits: Option<Bits>, operand: Operand, rules: Rules) -> Built<Option<()>> {
+    pub(super) fn store_c(
+        &mut self,
+        id: TypeId,
+        place: Place,
+        bits: Option<Bits>,
+        operand: Operand,
+        rules: Rules,
+    ) -> Built<Option<()>> {
         if let Some((source, size)) = self.whole_aggregate(id, operand)? {
             self.copy_bytes(place, source, size);
             return Ok(Some(()));
         }
-        let value = or_decline!(self.to_scalar(id, operand, rules)?);
+        let value = or_decline!(self.convert_to_scalar(id, operand, rules)?);
         Ok(self.store_converted(id, place, bits, value))
     }
 
-    /// Stores what [`Builder::to_scalar`] has given.
-    pub(super) fn store_converted(&mut self, id: TypeId, place: Place, bits: Option<Bits>, mut value: ValueId) -> Option<()> {
-        let size = bits.map_or(self.c_type(id).size, |bits| Some(bits.bytes.into())).filter(|size| size.is_power_of_two())?;
+    /// Stores what [`Builder::convert_to_scalar`] has given.
+    pub(super) fn store_converted(
+        &mut self,
+        id: TypeId,
+        place: Place,
+        bits: Option<Bits>,
+        mut value: ValueId,
+    ) -> Option<()> {
+        let size =
+            bits.map_or(self.c_type(id).size, |bits| Some(bits.bytes.into())).filter(|size| size.is_power_of_two())?;
         if let Some(bits) = bits {
             let window = self.load_integer(place, size, false);
             value = self.insert(window, bits.shift.into(), bits.width.into(), value);
@@ -202,7 +222,8 @@ impl Builder<'_> {
     /// Whether [`Builder::scalar_value`] takes this type.
     pub(super) fn is_scalar(&self, id: TypeId) -> bool {
         let own = self.c_type(id);
-        own.size.is_some_and(|size| size <= 8) && (own.kind.is_integer() || matches!(own.kind, Kind::Float | Kind::Pointer(_)))
+        own.size.is_some_and(|size| size <= 8)
+            && (own.kind.is_integer() || matches!(own.kind, Kind::Float | Kind::Pointer(_)))
     }
 
     /// The Lua value of a scalar that lies in the low end of a register.
@@ -227,7 +248,11 @@ impl Builder<'_> {
             let window = bits.bytes.is_power_of_two().then(|| self.load_integer(place, bits.bytes.into(), false))?;
             let value = self.extract(window, bits.shift.into(), bits.width.into(), own.kind.is_signed());
             let is_bool = own.kind == Kind::Bool;
-            return Some(if is_bool { self.boolean(Condition::NotEqual, value, ValueId::ZERO) } else { Lua::new(Tag::Integer, value) });
+            return Some(if is_bool {
+                self.boolean(Condition::NotEqual, value, ValueId::ZERO)
+            } else {
+                Lua::new(Tag::Integer, value)
+            });
         }
         if own.kind.is_aggregate() {
             let (reference, address) = (self.ffi().types.reference_to(id), self.address_of(place));

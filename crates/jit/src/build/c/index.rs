@@ -4,8 +4,8 @@ use gibbous_ffi::types::{Bits, Kind, TypeId};
 use gibbous_vm::cache::Effect;
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::semantics::Event;
-use gibbous_vm::value::TagSet;
 use gibbous_vm::value::Tag;
+use gibbous_vm::value::TagSet;
 
 use super::convert::Rules;
 use super::memory::Place;
@@ -14,7 +14,11 @@ use crate::build::{Builder, Built};
 use crate::ir::{Condition, Lua, ValueId};
 
 enum Found {
-    Member { id: TypeId, place: Place, bits: Option<Bits> },
+    Member {
+        id: TypeId,
+        place: Place,
+        bits: Option<Bits>,
+    },
     Constant(i64),
     /// It is for the metatype to say.
     Nothing,
@@ -78,7 +82,9 @@ impl Builder<'_> {
                 let number = or_decline!(self.c_number(key)?).0;
                 return self.on_number(number, |_, _| Ok(Lua::NIL), |_, _| Ok(Lua::NIL)).map(|_| Some(Found::Nothing));
             }
-            (Kind::Pointer(id) | Kind::Array(id, _), None) if !is_ctype && !self.operand_tags(key).is_within(TagSet::BOOLEANS) => {
+            (Kind::Pointer(id) | Kind::Array(id, _), None)
+                if !is_ctype && !self.operand_tags(key).is_within(TagSet::BOOLEANS) =>
+            {
                 let (stride, index) = (or_decline!(self.c_type(id).size), or_decline!(self.c_integer(key)?));
                 let first = self.pointee(data)?;
                 return Ok(Some(Found::Member { id, place: self.element_at(first, index, stride), bits: None }));

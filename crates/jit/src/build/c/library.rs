@@ -17,8 +17,14 @@ use crate::layout;
 impl Builder<'_> {
     /// The arguments of a call by the current instruction, if their number is fixed.
     pub(super) fn c_arguments(&mut self, call: Call) -> Option<Vec<Operand>> {
-        let count = call.count().filter(|_| call.site == self.site() && call.link.kind() == gibbous_vm::frame::LinkKind::Interpreted)?;
-        Some((1..=count).map(|position| Operand { value: self.read(call.slot + position), site: call.site, position }).collect())
+        let count = call
+            .count()
+            .filter(|_| call.site == self.site() && call.link.kind() == gibbous_vm::frame::LinkKind::Interpreted)?;
+        Some(
+            (1..=count)
+                .map(|position| Operand { value: self.read(call.slot + position), site: call.site, position })
+                .collect(),
+        )
     }
 
     /// Builds a call to one of the FFI's functions, or returns false having had no effect.
@@ -53,7 +59,7 @@ impl Builder<'_> {
 
     /// A pointer that is about to be followed. Exits if it is null.
     fn followed(&mut self, id: TypeId, operand: Operand) -> Built<Option<ValueId>> {
-        let address = or_decline!(self.to_scalar(id, operand, Rules::Implicit)?);
+        let address = or_decline!(self.convert_to_scalar(id, operand, Rules::Implicit)?);
         self.guard(Condition::NotEqual, address, ValueId::ZERO, Reason::Missing).map(|()| Some(address))
     }
 

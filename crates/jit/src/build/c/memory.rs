@@ -81,7 +81,12 @@ impl Builder<'_> {
         let header = self.count(Kind::CData as usize | (type_id as usize) << (8 * layout::C_DATA_TYPE));
         self.store_field(address, 0, Width::Word, header);
         for (content, offset) in contents.iter().zip((C_DATA_PAYLOAD..).step_by(8)) {
-            self.store_field(address, offset, if content.is(Tag::Float) { Width::Float } else { Width::Word }, content.payload);
+            self.store_field(
+                address,
+                offset,
+                if content.is(Tag::Float) { Width::Float } else { Width::Word },
+                content.payload,
+            );
         }
         let id = self.count(type_id as usize);
         self.learn_word(Fact::CType(address), id);
@@ -140,10 +145,16 @@ impl Builder<'_> {
         let (base, offset) = self.locate(place);
         let Ok(offset) = i32::try_from(offset) else { return (Address::Field(0), [self.add(base, offset)][..].into()) };
         if let (Op::Add, &[start, scaled]) = (self.graph()[base].op, &self.graph()[base].operands[..])
-            && let (Op::Multiply, &[index, stride]) = (self.graph()[scaled].op, &self.graph()[scaled].operands[..])
-            && let (Some(stride @ (2 | 4 | 8)), Ok(offset)) = (self.graph().constant(stride), i8::try_from(offset))
+            && let Ok(offset) = i8::try_from(offset)
         {
-            return (Address::Scaled(stride as u8, offset), [start, index][..].into());
+            if let (Op::Multiply, &[index, stride]) = (self.graph()[scaled].op, &self.graph()[scaled].operands[..])
+                && let Some(stride @ (2 | 4 | 8)) = self.graph().constant(stride)
+            {
+                return (Address::Scaled(stride as u8, offset), [start, index][..].into());
+            }
+            if self.graph()[scaled].op != Op::Multiply {
+                return (Address::Byte(offset.into()), [start, scaled][..].into());
+            }
         }
         (Address::Field(offset), [base][..].into())
     }
@@ -252,6 +263,8 @@ impl Builder<'_> {
             _ => self.load_integer(source.offset(offset), size, false),
         };
         let values: Vec<_> = pieces(size).map(load).collect();
-        pieces(size).zip(values).for_each(|((offset, size), value)| self.store_scalar(target.offset(offset), size, value));
+        pieces(size)
+            .zip(values)
+            .for_each(|((offset, size), value)| self.store_scalar(target.offset(offset), size, value));
     }
 }

@@ -157,7 +157,11 @@ impl Builder<'_> {
         for (index, &own) in types.iter().enumerate() {
             let Some(edge) = rest.take() else { break };
             self.resume(edge);
-            let value = if is_closed { self.expect_tag(operand.value, Tag::CData)? } else { self.refine(operand.value, Tag::CData) };
+            let value = if is_closed {
+                self.expect_tag(operand.value, Tag::CData)?
+            } else {
+                self.refine(operand.value, Tag::CData)
+            };
             let (actual, expected) = (self.load_type_id(value), self.count(own.0 as usize));
             let is_last = is_closed && index + 1 == types.len();
             let [matched, unmatched] =

@@ -25,14 +25,20 @@ enum Term {
 
 impl Builder<'_> {
     /// An operator, unless the site has met no C data. A comparison's result has to be tested for truth.
-    pub(in crate::build) fn operate_on_c_data(&mut self, site: SitePtr, event: Event, values: [Lua; 2]) -> Built<Option<Lua>> {
+    pub(in crate::build) fn operate_on_c_data(
+        &mut self,
+        site: SitePtr,
+        event: Event,
+        values: [Lua; 2],
+    ) -> Built<Option<Lua>> {
         if !self.is_c_site(site, event) {
             return Ok(None);
         }
         let operands = Operand::all(site, values);
         let first = or_decline!(operands.into_iter().find(|&operand| self.operand_tags(operand).contains(Tag::CData)));
         let operate = |builder: &mut Self, data: Typed| {
-            let operands = operands.map(|own| if own.value == first.value { Operand { value: data.value, ..own } } else { own });
+            let operands =
+                operands.map(|own| if own.value == first.value { Operand { value: data.value, ..own } } else { own });
             builder.operate_on_terms(event, operands)
         };
         self.on_c_types(first, operate, |builder| builder.operation_at(site, 0, event, &values)).map(Some)
@@ -43,7 +49,9 @@ impl Builder<'_> {
         let tags = self.operand_tags(operand);
         if tags.is_within(TagSet::NUMBERS) && !wants_value {
             let (number, _) = or_decline!(self.c_number(operand)?);
-            return self.on_number(number, |_, _| Ok(Lua::NIL), |_, _| Ok(Lua::NIL)).map(|_| Some((Term::Object, None)));
+            return self
+                .on_number(number, |_, _| Ok(Lua::NIL), |_, _| Ok(Lua::NIL))
+                .map(|_| Some((Term::Object, None)));
         }
         if tags.is_within(TagSet::NUMBERS) {
             return Ok(self.c_integer(operand)?.map(|integer| (Term::Integer(integer, false), None)));
@@ -80,7 +88,8 @@ impl Builder<'_> {
         }
         let values = operands.map(|operand| operand.value);
         // An object equals itself without being asked, and which are the same is known only of those that are removed.
-        let are_distinct = values.iter().any(|&value| self.state.removed(value).is_some()) && values[0].payload != values[1].payload;
+        let are_distinct =
+            values.iter().any(|&value| self.state.removed(value).is_some()) && values[0].payload != values[1].payload;
         if event == Event::Eq && !are_distinct || event != Event::Len && !has_object {
             return Ok(None);
         }
@@ -120,7 +129,10 @@ impl Builder<'_> {
                 return Some(self.wide_result(result, is_unsigned));
             }
             (ArithOp::Sub, Pointer(left, target), Pointer(right, other)) => {
-                let stride = self.c_type(target).size.filter(|&size| size != 0 && self.ffi().types.pointees_agree(target, other))?;
+                let stride = self
+                    .c_type(target)
+                    .size
+                    .filter(|&size| size != 0 && self.ffi().types.pointees_agree(target, other))?;
                 let (bytes, divisor) = (self.emit(Op::Subtract, &[left, right]), self.count(stride));
                 let count = if stride == 1 { bytes } else { self.wide_arithmetic(ArithOp::Div, bytes, divisor, false) };
                 return Some(Lua::new(Tag::Integer, count));
