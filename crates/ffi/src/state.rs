@@ -106,11 +106,6 @@ impl CTypes for Ffi {
     fn to_number(&self, cdata: Gc<CData>) -> Option<Number> {
         Data::of(&self.types, cdata)?.number(&self.types)
     }
-
-    fn function_name(&self, cdata: Gc<CData>) -> Option<String> {
-        let data = Data::of(&self.types, cdata).filter(|data| self.types.signature(data.id).is_some())?;
-        Some(self.symbol_name(data.pointer(&self.types)?.0 as usize))
-    }
 }
 
 /// A builtin's view of the state and of its FFI.

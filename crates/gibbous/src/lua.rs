@@ -100,6 +100,15 @@ impl Lua {
         self.enter().map(|entered| gibbous_capi::install_c_api(gibbous_vm::Call::new(entered.inside().vm()), false))
     }
 
+    /// Lets scripts require `ffi`, and with it `bit`, `jit`, `table.new` and `table.clear`. A sandbox gets all but `ffi`.
+    ///
+    /// # Safety
+    /// A script with the FFI can do whatever C can. Every script that the state runs must be sound, as C code in the
+    /// program must.
+    pub unsafe fn allow_ffi(&self) -> Result<()> {
+        self.enter().map(|entered| gibbous_ffi::offer(gibbous_vm::Call::new(entered.inside().vm())))
+    }
+
     /// Limits each later call from the host, with everything that it calls, to this much time on the clock.
     pub fn set_time_limit(&self, limit: Option<Duration>) {
         self.0.lock().set_time_limit(limit);

@@ -1,5 +1,6 @@
 //! Developer tasks, run as `cargo xtask NAME`. `docs/development.md` describes them.
 
+mod abi;
 mod bench;
 mod bisect;
 mod differential;
@@ -15,6 +16,8 @@ use std::time::Duration;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask", about = "Developer tasks for Gibbous")]
 enum Task {
+    /// Compare the FFI with the C compiler on generated types and signatures
+    Abi(abi::Options),
     /// Time programs on Gibbous and on its peers
     Bench(bench::Options),
     /// Find the function and the optimization that make a script behave differently when compiled
@@ -29,6 +32,7 @@ enum Task {
 
 fn main() -> std::process::ExitCode {
     let result = match Task::parse() {
+        Task::Abi(options) => abi::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Bisect(options) => bisect::run(&options),
         Task::Differential(options) => differential::run(&options),

@@ -3,6 +3,7 @@ local fails = require "fails"
 assert(next(package.preload) == nil and package.loaded.ffi == nil and table.new == nil)
 local bit, ffi, jit, new, clear = require "bit", require "ffi", require "jit", require "table.new", require "table.clear"
 assert(_G.bit == nil and _G.ffi == nil and _G.jit == nil and jit.os == "Linux" and jit.arch == "x64")
+assert(select("#", jit.off(fails)) == 0)
 assert(table.new == new and table.clear == clear)
 
 for _ = 1, 3000 do

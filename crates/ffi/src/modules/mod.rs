@@ -6,7 +6,7 @@ mod table;
 
 pub use ffi::construct;
 
-use gibbous_stdlib::declare::effectful;
+use gibbous_stdlib::declare::{effectful, library, pure};
 use gibbous_vm::api::{Call, TableRef};
 use gibbous_vm::{Builtin, Result};
 
@@ -24,8 +24,11 @@ fn name_platform<'a>(call: &'a Call, module: TableRef<'a>) -> Result<()> {
     call.raw_set_field(module, "arch", call.new_string("x64")?)
 }
 
+/// Bindings call these to keep LuaJIT's compiler away from code that C calls back beneath. Ours needs no such care.
+static HINTS: &[Builtin] = &[pure("on", |_| Ok(0)), pure("off", |_| Ok(0)), pure("flush", |_| Ok(0))];
+
 fn open_jit(call: &mut Call) -> Result<usize> {
-    let module = call.new_table(0, 2)?;
+    let module = library(call, HINTS, 2)?;
     name_platform(call, module)?;
     call.give(module)
 }

@@ -380,6 +380,10 @@ impl Types {
         }
     }
 
+    pub fn ids(&self) -> impl Iterator<Item = TypeId> {
+        self.all.iter().map(|own| own.plain)
+    }
+
     pub fn declared(&self, name: &[u8]) -> Option<&Declared> {
         self.names.get(name)
     }

@@ -7,12 +7,10 @@ use crate::heap::Gc;
 use crate::object::CData;
 use crate::state::Vm;
 
-/// What libraries and tools can ask about C data.
+/// What libraries can ask about C data.
 pub trait CTypes {
     /// What `tonumber` gives.
     fn to_number(&self, cdata: Gc<CData>) -> Option<Number>;
-    /// The symbol of a C function, or of the one that a pointer leads to.
-    fn function_name(&self, cdata: Gc<CData>) -> Option<String>;
 }
 
 /// The FFI's `native/boundary.rs` says how calls into C use the first three fields.

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use report::{Measurement, Report, Row};
 use std::path::{Path, PathBuf};
-use suite::Program;
+use suite::{Binding, Program};
 
 const CPU_SECONDS: u64 = 300;
 
@@ -77,14 +77,16 @@ pub fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-/// LuaJIT has another C API, so by default it sits out if the programs use C modules.
-fn engines(options: &Options, has_modules: bool) -> Result<Vec<(EngineName, Engine)>> {
+/// LuaJIT has another C API, so by default it sits out if the programs use C modules, as PUC Lua does if they
+/// use the FFI.
+fn engines(options: &Options, binding: Option<Binding>) -> Result<Vec<(EngineName, Engine)>> {
     let is_default = options.engines.is_empty();
     let (mut engines, mut gibbous) = (Vec::new(), None);
     for &name in if is_default { EngineName::value_variants() } else { &options.engines } {
         let engine = match name {
+            EngineName::Puc if binding == Some(Binding::Ffi) && is_default => None,
             EngineName::Puc => options.locations.puc_lua()?,
-            EngineName::Luajit if has_modules && is_default => None,
+            EngineName::Luajit if binding == Some(Binding::CApi) && is_default => None,
             EngineName::Luajit => options.locations.luajit()?,
             EngineName::Interpreter | EngineName::Gibbous => {
                 let built: &Engine = match &mut gibbous {

@@ -35,9 +35,16 @@ pub fn module_folder() -> PathBuf {
     crate::target_folder().join("bench")
 }
 
-/// Compiles each C file in `folder` to a module that every engine loads. Tells whether there were any.
-pub fn build_modules(folder: &Path) -> Result<bool> {
-    let mut has_modules = false;
+/// How a folder's programs reach its C code.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Binding {
+    CApi,
+    Ffi,
+}
+
+/// Compiles each C file in `folder` to a library that every engine loads. One that opens no module is for the FFI.
+pub fn build_modules(folder: &Path) -> Result<Option<Binding>> {
+    let mut binding = None;
     for entry in folder.read_dir()? {
         let source = entry?.path();
         if source.extension().is_some_and(|extension| extension == "c") {
@@ -45,11 +52,12 @@ pub fn build_modules(folder: &Path) -> Result<bool> {
             let module = module_folder().join(source.file_name().unwrap_or_default()).with_extension("so");
             let mut compile = Command::new("cc");
             compile.args(["-O2", "-shared", "-fPIC", "-I"]).arg(crate::workspace_root().join("include"));
-            crate::build(compile.arg(source).arg("-o").arg(module))?;
-            has_modules = true;
+            crate::build(compile.arg(&source).arg("-o").arg(module))?;
+            binding =
+                Some(if std::fs::read_to_string(source)?.contains("luaopen_") { Binding::CApi } else { Binding::Ffi });
         }
     }
-    Ok(has_modules)
+    Ok(binding)
 }
 
 fn harnessed() -> Result<Vec<Program>> {

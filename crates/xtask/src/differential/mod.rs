@@ -46,7 +46,7 @@ pub struct Options {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Mode {
+pub enum Mode {
     Off,
     On,
     Eager,
@@ -55,7 +55,7 @@ enum Mode {
 }
 
 impl Mode {
-    fn options(self, seed: u64) -> String {
+    pub fn options(self, seed: u64) -> String {
         match self {
             Mode::Off => "--jit=off".into(),
             Mode::On => "--jit=on".into(),

@@ -25,6 +25,10 @@ const RUNNABLE: [&str; 6] = [
 const SOURCE_WORDS: &str = "and break do else elseif end for function goto if in local nil not or repeat return then until \
     while <const> <close> :: ... .. == // << ( ) { } [ ] [[ ]] [=[ -- \" ' \\ \\u{ \\x \\z 0x 1e , ; = \n \r _ENV ::a::";
 
+const C_WORDS: &str = "struct union enum typedef const static unsigned long char double void bool complex sizeof _Alignas \
+    __attribute__((packed)) __attribute__((aligned(8))) __attribute__((vector_size(8))) node ( ) { } [ ] [?] [0] * & , ; : \
+    ? = << - / % ... $ 0 1 64 2147483647 0xffffffffffffffff ' \" \\ /* # \n";
+
 fn split(list: &str) -> Vec<Vec<u8>> {
     list.split(' ').map(Vec::from).collect()
 }
@@ -49,6 +53,11 @@ pub fn of(target: Target) -> Corpus {
         }
         Target::Chunks => chunks(RUNNABLE.into_iter().chain([SAMPLER])),
         Target::Bytecode => chunks(RUNNABLE),
+        Target::Declarations => {
+            let samples = include_str!("declarations.txt").lines().map(|line| line.replace("\\n", "\n").into());
+            let words = split(C_WORDS).into_iter().flat_map(|word| [[b" ", &word[..], b" "].concat(), word]);
+            Corpus { samples: samples.collect(), words: words.collect(), longest: 1 << 13 }
+        }
         Target::Numerals => text(
             "0 -12 3.25 .5e-3 1e308 0x7fffffffffffffff 9223372036854775807 0x1.8p-1070 99999999999999.5 4.9e-324",
             "0 9 f . e E p P - + 0x \t 00000000 99999999 inf nan",

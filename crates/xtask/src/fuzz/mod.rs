@@ -37,6 +37,8 @@ enum Target {
     Chunks,
     /// The virtual machine, on corrupt chunks that the verifier accepts
     Bytecode,
+    /// The FFI's parser of C declarations
+    Declarations,
     Numerals,
     Patterns,
     /// string.format
@@ -152,7 +154,7 @@ mod tests {
 
     #[test]
     fn the_front_end_survives_a_batch_of_each_kind() {
-        for target in [Target::Source, Target::Chunks, Target::Numerals] {
+        for target in [Target::Source, Target::Chunks, Target::Declarations, Target::Numerals] {
             assert_eq!(check_batch(properties::of(target).unwrap(), &mut Mutator::new(corpus::of(target), 1)), None);
         }
     }

@@ -3,6 +3,8 @@
 use super::Target;
 use gibbous_bytecode::number::{self, Number, NumberText};
 use gibbous_bytecode::{Prototype, chunk, listing, names};
+use gibbous_ffi::parser::{Parameter, Parser};
+use gibbous_ffi::types::{TypeId, Types};
 use std::hint::black_box;
 
 /// Returns whether the input was accepted.
@@ -12,6 +14,7 @@ pub fn of(target: Target) -> Option<Property> {
     match target {
         Target::Source => Some(compiled_code_verifies),
         Target::Chunks => Some(accepted_chunks_can_be_inspected),
+        Target::Declarations => Some(declared_types_are_sound),
         Target::Numerals => Some(numerals_survive_printing),
         Target::Bytecode | Target::Patterns | Target::Format | Target::Pack => None,
     }
@@ -41,6 +44,25 @@ fn accepted_chunks_can_be_inspected(bytes: &[u8]) -> bool {
     let written = chunk::write(&prototype, false);
     assert_eq!(chunk::read(&written, b"=fuzz").map(|again| chunk::write(&again, false)), Ok(written));
     true
+}
+
+fn declared_types_are_sound(text: &[u8]) -> bool {
+    let mut types = Types::default();
+    let all = [Parameter::Type(TypeId::DOUBLE), Parameter::Name(b"given"), Parameter::Number(3)];
+    let parameters = if text.contains(&b'$') { &all[..] } else { &[] };
+    let is_accepted = Parser::new(&mut types, text, parameters, usize::MAX).declarations().is_ok()
+        | Parser::new(&mut types, text, parameters, usize::MAX).single_type().is_ok();
+    for id in types.ids() {
+        black_box((types.spell(id), types.signature(id).map(|signature| signature.plan(&types).is_ok())));
+        assert!(types[id].alignment.is_power_of_two());
+        let Some(record) = types.record(id) else { continue };
+        for field in &record.fields {
+            let size = field.bits.map_or(types[field.id].size.unwrap_or(0), |bits| bits.bytes.into());
+            assert!(field.offset + size <= record.fixed_size);
+            assert!(field.bits.is_none_or(|bits| bits.shift + bits.width <= 8 * bits.bytes));
+        }
+    }
+    is_accepted
 }
 
 fn numerals_survive_printing(text: &[u8]) -> bool {
