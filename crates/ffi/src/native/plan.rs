@@ -3,8 +3,8 @@
 
 #![forbid(unsafe_code)]
 
-use crate::types::{Kind, Refusal, Signature, TypeId, Types};
-use foldhash::HashSet;
+use crate::types::{Kind, Record, Refusal, Signature, TypeId, Types};
+use foldhash::HashMap;
 
 /// The most that one call's arguments may take of the native stack. Calls nest 200 deep.
 const MOST_STACK_BYTES: usize = 16 * 1024;
@@ -70,7 +70,7 @@ struct Classifier<'a> {
     types: &'a Types,
     classes: [Class; 2],
     /// Unions can reach one member by exponentially many paths.
-    visited: HashSet<(TypeId, usize)>,
+    known: HashMap<(TypeId, usize), [Class; 2]>,
 }
 
 impl Classifier<'_> {
@@ -78,24 +78,46 @@ impl Classifier<'_> {
         self.classes[offset / 8] = self.classes[offset / 8].merge(class);
     }
 
+    /// The classes that a member has by itself.
+    fn classes_of(&mut self, id: TypeId, offset: usize) -> [Class; 2] {
+        self.known.get(&(id, offset)).copied().unwrap_or_else(|| {
+            let others = std::mem::replace(&mut self.classes, [Class::Padding; 2]);
+            self.visit(id, offset);
+            let own = std::mem::replace(&mut self.classes, others);
+            self.known.insert((id, offset), own);
+            own
+        })
+    }
+
+    /// GCC looks only at the first element, and repeats its classes.
+    fn visit_array(&mut self, element: TypeId, offset: usize, size: usize) {
+        let (first, stride) = (offset / 8, self.types[element].size.unwrap_or(size));
+        let (own, span) = (self.classes_of(element, offset), (offset % 8 + stride).div_ceil(8));
+        (first..(offset + size).div_ceil(8)).for_each(|word| self.mark(8 * word, own[first + (word - first) % span]));
+    }
+
+    fn visit_record(&mut self, record: &Record, offset: usize) {
+        for &(start, size) in &record.whole_bit_fields {
+            let is_aligned = (offset + start).is_multiple_of(size);
+            self.mark(offset + start, if is_aligned { Class::Integer } else { Class::Memory });
+        }
+        for field in &record.fields {
+            if let Some(bits) = field.bits {
+                let first = 8 * (offset + field.offset) + usize::from(bits.shift);
+                (first..first + usize::from(bits.width)).for_each(|bit| self.mark(bit / 8, Class::Integer));
+            } else {
+                let own = self.classes_of(field.id, offset + field.offset);
+                self.classes = [0, 1].map(|word| self.classes[word].merge(own[word]));
+            }
+        }
+    }
+
     fn visit(&mut self, id: TypeId, offset: usize) {
         let types = self.types;
         let Some(size) = types[id].size.filter(|&size| size > 0) else { return };
         match types[id].kind {
-            Kind::Array(..) | Kind::Record if !self.visited.insert((id, offset)) => {}
-            Kind::Array(element, _) | Kind::Complex(element) => (0..size)
-                .step_by(types[element].size.unwrap_or(size))
-                .for_each(|start| self.visit(element, offset + start)),
-            Kind::Record => {
-                for field in types.record(id).iter().flat_map(|record| &record.fields) {
-                    let Some(bits) = field.bits else {
-                        self.visit(field.id, offset + field.offset);
-                        continue;
-                    };
-                    let first = 8 * (offset + field.offset) + usize::from(bits.shift);
-                    (first..first + usize::from(bits.width)).for_each(|bit| self.mark(bit / 8, Class::Integer));
-                }
-            }
+            Kind::Array(element, _) | Kind::Complex(element) => self.visit_array(element, offset, size),
+            Kind::Record => types.record(id).into_iter().for_each(|record| self.visit_record(record, offset)),
             _ if !offset.is_multiple_of(size) => self.mark(offset, Class::Memory),
             Kind::Float if size == 16 => {
                 self.classes = [self.classes[0].merge(Class::X87), self.classes[1].merge(Class::X87Up)]
@@ -125,7 +147,7 @@ fn classify(types: &Types, id: TypeId) -> Result<Option<[Class; 2]>, Refusal> {
         (_, Some(17..)) => return Ok(None),
         _ => {}
     }
-    let mut classifier = Classifier { types, classes: [Class::Padding; 2], visited: HashSet::default() };
+    let mut classifier = Classifier { types, classes: [Class::Padding; 2], known: HashMap::default() };
     classifier.visit(id, 0);
     Ok(match classifier.classes {
         classes @ ([Class::X87, Class::X87Up] | [Class::Sse, Class::SseUp]) => Some(classes),

@@ -28,6 +28,8 @@ pub struct Record {
     pub fields: Vec<Field>,
     /// The size, less any elements of a variable-length array.
     pub fixed_size: usize,
+    /// The offset and size of each bit field that GCC passes as it would an ordinary integer.
+    pub(crate) whole_bit_fields: Vec<(usize, usize)>,
     named: HashMap<Rc<[u8]>, Field>,
     constants: HashMap<Rc<[u8]>, i64>,
 }
@@ -80,6 +82,7 @@ impl Types {
             let alignment = if is_packed { 1 } else { capped(natural) }.max(asked.unwrap_or(1));
             return (next.next_multiple_of(8 * alignment), alignment);
         };
+        let asked = if width == 0 { member.packing.alignment } else { asked };
         let next = asked.map_or(next, |asked| next.next_multiple_of(8 * asked));
         let straddles = next % (8 * natural) + width > 8 * self[member.id].size.unwrap_or(0);
         let moves = width == 0 || straddles && !is_packed && cap.is_none();
@@ -120,6 +123,12 @@ impl Types {
             return Err("declaration is nested too deeply");
         }
         let is_variable = members.last().is_some_and(|member| self[member.id].is_variable);
+        let as_whole = |(member, &position): (&Member, &usize)| {
+            let (width, is_packed) = (member.width?, packing.is_packed || member.packing.is_packed);
+            let is_whole = matches!(width, 16 | 32 | 64) && position.is_multiple_of(width) && !is_packed;
+            (is_union || is_whole).then_some((position / 8, width.div_ceil(8).next_power_of_two()))
+        };
+        let whole_bit_fields = members.iter().zip(&positions).filter_map(as_whole).collect();
         let lay = |(Member { name, id, width, .. }, position): (Member, usize)| {
             let window = width.map(|width| window(position, width, self[id].size.unwrap_or(1), size));
             Field {
@@ -140,7 +149,7 @@ impl Types {
         (entry.size, entry.alignment) = ((!is_variable).then_some(size), alignment);
         (entry.is_variable, entry.depth) = (is_variable, depth);
         if let Detail::Tagged { record, .. } = &mut entry.detail {
-            *record = Some(Rc::new(Record { is_union, fields, fixed_size: size, named, constants }));
+            *record = Some(Rc::new(Record { is_union, fields, fixed_size: size, whole_bit_fields, named, constants }));
         }
         Ok(())
     }
