@@ -14,9 +14,11 @@ static const uint8_t SMALL = 257, OCTAL = 017;
 static inline int with_body(int x) { if (x) { return '}'; } return 0; }
 extern int magnitude(int) __asm__("" "abs") __attribute__((__nothrow__, __nonnull__(1)));
 _Static_assert(sizeof(long double) == 16, "x87");
+typedef int (handler)(int);
+typedef int (handler)(int);
 typedef int word __attribute__((mode(DI)));
 typedef float quad __attribute__((vector_size(16)));
-struct scoped { static const int LIMIT = 3; enum { INNER = LIMIT + 1 } kind; };
+struct scoped { static const int LIMIT = 3; enum { INNER = 4 } kind; };
 ]]
 
 local C = ffi.C
@@ -24,6 +26,8 @@ assert(C.ZERO == 0 and C.SIX == 6 and C.MASK == 18 and C.NEGATIVE == -3 and C.LE
 assert(C.WRAPPED == 44 and C.ORDER == 0 and C.CHOSEN == 24 and C.TEXT == 4 and C.SMALL == 1 and C.OCTAL == 15)
 assert(C.magnitude(-4) == 4)
 assert(ffi.typeof("struct scoped").LIMIT == 3 and ffi.new("struct scoped").INNER == 4 and ffi.sizeof("struct scoped") == 4)
+assert(ffi.sizeof "unsigned __int128" == 16 and ffi.alignof "__int128" == 16)
+assert(not pcall(function() return C.LIMIT end))
 assert(ffi.sizeof "word" == 8 and ffi.sizeof "quad" == 16 and ffi.alignof "quad" == 16 and ffi.sizeof "first" == 4)
 
 for text, spelling in pairs {

@@ -26,6 +26,7 @@ assert(tonumber(ffi.new "void *") == nil and tonumber(ffi.typeof "int") == nil)
 
 local signed, unsigned = ffi.new("int64_t", -7), ffi.new("uint64_t", -7)
 assert(tostring(signed) == "-7LL" and tostring(unsigned) == "18446744073709551609ULL")
+assert(("%d %x %.1f %s"):format(signed, unsigned, signed, signed) == "-7 fffffffffffffff9 -7.0 -7LL")
 assert(same(signed + 1, -6) and same(signed / 2, -3) and same(signed % 2, -1) and same(signed // 2, -4))
 assert(same(-signed, 7) and same(signed ^ 2, 49) and same(signed & 0xff, 0xf9) and same(signed / 0, math.mininteger))
 assert(tostring(unsigned / 2) == "9223372036854775804ULL" and tostring((unsigned + 1) % 10) == "0ULL")

@@ -16,6 +16,7 @@ for _ = 1, 3000 do
 end
 assert(bit.tohex(-1) == "ffffffff" and bit.tohex(0xabc, -4) == "0ABC" and bit.tohex(0x1234, 2) == "34")
 assert(bit.lshift(ffi.new("int64_t", 1), 40) == 1 << 40 and bit.tohex(bit.bnot(ffi.new "uint64_t")) == ("f"):rep(16))
+assert(bit.tohex(255, 12) == "0000000000ff" and bit.tohex(1, 0) == "")
 fails("bad argument #2", bit.band, 1, {})
 
 local made = new(100, 10)

@@ -19,7 +19,7 @@ impl<'a> Context<'a> {
         match ((self.call.top() + 1).saturating_sub(first), kind) {
             (0, _) => return Ok(()),
             (1, _) if !kind.is_aggregate() => return self.store(id, place, only, Rules::Implicit),
-            (1, _) if self.is_whole(id, only) => return self.store_aggregate(id, place, size, only),
+            (1, _) if self.is_whole(id, only) => return self.store_fresh(id, place, size, only),
             (_, Kind::Array(element, _) | Kind::Complex(element) | Kind::Vector(element)) => {
                 return self.store_elements(id, element, place, size, values, true);
             }

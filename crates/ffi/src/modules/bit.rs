@@ -109,6 +109,7 @@ fn tohex(call: &mut Call) -> Result<usize> {
     let (value, width) = operand(call, 1)?;
     let (value, natural) = if width == Width::Narrow { (u64::from(value as u32), 8) } else { (value as u64, 16) };
     let count = if call.arg(2).is_nil() { natural } else { operand(call, 2)?.0 as i32 };
-    let digits = if count < 0 { format!("{value:016X}") } else { format!("{value:016x}") };
-    call.give_bytes(&digits[16 - count.unsigned_abs().min(natural as u32) as usize..])
+    let length = count.unsigned_abs().min(254) as usize;
+    let digits = if count < 0 { format!("{value:0length$X}") } else { format!("{value:0length$x}") };
+    call.give_bytes(&digits[digits.len() - length..])
 }

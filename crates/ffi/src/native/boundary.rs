@@ -89,6 +89,8 @@ pub fn errno_offset() -> isize {
 pub fn call(vm: &mut Vm, function: usize, plan: &Plan, registers: &mut Registers, stack: &[u64]) -> Result<()> {
     registers.is_x87 = (plan.result == Passing::X87).into();
     *errno() = vm.foreign.ffi.errno;
+    // C code that the FFI called may have come here through the C API, and may yet call back.
+    let outer_landing = vm.foreign.ffi.landing;
     let (has_failed, throw): (usize, usize);
     // SAFETY: the script vouches for the function and its signature. Both ways out restore the stack pointer and the
     // two registers that cannot be declared as clobbered.
@@ -150,6 +152,7 @@ pub fn call(vm: &mut Vm, function: usize, plan: &Plan, registers: &mut Registers
             clobber_abi("C"),
         );
     }
+    vm.foreign.ffi.landing = outer_landing;
     if has_failed != 0 {
         // SAFETY: `jump` put a `Throw` there.
         return Err(unsafe { std::mem::transmute::<usize, Throw>(throw) });

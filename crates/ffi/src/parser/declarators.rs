@@ -28,7 +28,7 @@ impl<'a> Parser<'a> {
 
     pub(super) fn declarator(&mut self, specifiers: &Specifiers) -> Parsed<Declarator<'a>> {
         let mut declarator = Declarator { name: None, id: specifiers.id, attributes: specifiers.attributes.clone() };
-        let steps = self.steps(&mut declarator)?;
+        let steps = self.steps(&mut declarator, specifiers.storage == Storage::Typedef)?;
         declarator.id = self.resized(declarator.id, &declarator.attributes)?;
         for step in steps {
             let derived = self.derive(declarator.id, step).and_then(|id| self.types.check_depth(id));
@@ -52,7 +52,8 @@ impl<'a> Parser<'a> {
     }
 
     /// The steps in the order in which they apply: prefixes, suffixes from the right, then what is in parentheses.
-    fn steps(&mut self, declarator: &mut Declarator<'a>) -> Parsed<Vec<Step>> {
+    /// If a name must come, it may be that of a type: a `typedef` can be repeated.
+    fn steps(&mut self, declarator: &mut Declarator<'a>, needs_name: bool) -> Parsed<Vec<Step>> {
         let (mut steps, mut suffixes, mut inner) = (Vec::new(), Vec::new(), Vec::new());
         self.qualifiers(&mut declarator.attributes)?;
         while (self.is("*") || self.is("&")) && steps.len() <= MOST_NESTING {
@@ -67,10 +68,10 @@ impl<'a> Parser<'a> {
                 self.advance()?;
             }
             self.attributes(&mut declarator.attributes)?;
-            if self.starts_type() || self.is(")") || self.is("...") {
+            if !needs_name && (self.starts_type() || self.is(")") || self.is("...")) {
                 suffixes.push(self.nested(Self::parameter_list)?);
             } else {
-                inner = self.nested(|parser| parser.steps(declarator))?;
+                inner = self.nested(|parser| parser.steps(declarator, needs_name))?;
                 self.expect(")")?;
             }
         } else {

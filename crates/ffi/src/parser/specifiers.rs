@@ -64,6 +64,7 @@ impl Parser<'_> {
             b"__int16" => Keyword::Basic(TypeId::INT16),
             b"int" | b"__int32" => Keyword::Basic(TypeId::INT32),
             b"__int64" => Keyword::Basic(TypeId::INT64),
+            b"__int128" => Keyword::Basic(TypeId::INT128),
             b"float" => Keyword::Basic(TypeId::FLOAT),
             b"double" => Keyword::Basic(TypeId::DOUBLE),
             b"short" => Keyword::Short,
@@ -139,6 +140,7 @@ impl Parser<'_> {
         };
         match (self.types[sized].kind, modifiers.signed, modifiers.is_complex) {
             (_, None, false) => Some(sized),
+            (_, _, false) if sized == TypeId::INT128 => Some(sized),
             (Kind::Integer { .. }, Some(signed), false) => Some(TypeId::integer(self.types[sized].size?, signed)),
             (Kind::Float, None, true) => Some(self.types.complex_of(sized)),
             _ => None,

@@ -108,7 +108,6 @@ impl Parser<'_> {
             let name = name.ok_or_else(|| self.error("identifier expected"))?;
             let value = self.initializer(id)?;
             constants.insert(name.into(), value);
-            self.types.declare(name, Declared::Constant(value, id));
             return Ok(None);
         }
         let (kind, size) = (self.types[id].kind, self.types[id].size);

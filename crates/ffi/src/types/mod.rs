@@ -161,6 +161,8 @@ impl TypeId {
 
     pub const VOID_POINTER: TypeId = TypeId(13 << TypeId::FLAGS | CData::POINTER);
     pub const CONST_VOID_POINTER: TypeId = TypeId(14 << TypeId::FLAGS | CData::POINTER);
+    /// Lua has no such number, so it is a struct of two words, which is laid out and passed in the same way.
+    pub const INT128: TypeId = TypeId(15 << TypeId::FLAGS);
 
     pub const fn integer(size: usize, signed: bool) -> TypeId {
         TypeId(TypeId::INT8.0 + ((2 * size.trailing_zeros() + !signed as u32) << TypeId::FLAGS))
@@ -237,6 +239,16 @@ impl Default for Types {
         }
         let pointers = [0, TypeId::CONST].map(|qualifiers| types.pointer_to(TypeId(TypeId::VOID.0 | qualifiers)));
         debug_assert_eq!(pointers, [TypeId::VOID_POINTER, TypeId::CONST_VOID_POINTER]);
+        let half = |name: &str| Member {
+            name: Some(name.as_bytes().into()),
+            id: TypeId::UINT64,
+            width: None,
+            packing: Packing::default(),
+        };
+        let (halves, packing) = (vec![half("low"), half("high")], Packing { is_packed: false, alignment: Some(16) });
+        let wide = types.tagged(TagKind::Struct, Some(b"__int128"));
+        let wide = wide.and_then(|id| types.define_record(id, halves, HashMap::default(), packing, None).map(|()| id));
+        debug_assert_eq!(wide, Ok(TypeId::INT128));
         for name in ["va_list", "__builtin_va_list", "__gnuc_va_list"] {
             types.declare(name.as_bytes(), Declared::Type(TypeId::VOID_POINTER));
         }

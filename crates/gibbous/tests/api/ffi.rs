@@ -40,7 +40,8 @@ fn data_types_and_callbacks_count_against_the_memory_limit() {
     ] {
         let lua = Lua::with_options("--max-memory=4M").unwrap();
         allow(&lua);
-        let outcome = lua.load(format!("local ffi, kept = require 'ffi', {{}} for i = 1, 200000 do {step} end")).exec();
+        let outcome =
+            lua.load(&format!("local ffi, kept = require 'ffi', {{}} for i = 1, 200000 do {step} end")).exec();
         assert!(outcome.is_err_and(|error| error.to_string().contains("memory")), "{step}");
     }
 }

@@ -157,11 +157,15 @@ fn select(call: &mut Call) -> Result<usize> {
     Ok((top - skipped) as usize)
 }
 
+#[inline]
+pub fn number_in_cdata(call: &Call, value: Val) -> Option<number::Number> {
+    value.raw().as_cdata().and_then(|cdata| call.vm().foreign.ffi.state.as_ref()?.to_number(cdata))
+}
+
 fn tonumber(call: &mut Call) -> Result<usize> {
     if call.arg(2).is_nil() {
         let value = call.check_any(1)?;
-        let of_cdata = || call.vm().foreign.ffi.state.as_ref()?.to_number(value.raw().as_cdata()?);
-        return call.give(value.to_number().or_else(of_cdata));
+        return call.give(value.to_number().or_else(|| number_in_cdata(call, value)));
     }
     let base = call.check_integer(2)?;
     let text = call.arg(1).as_bytes().ok_or_else(|| call.type_error(1, "string"))?;

@@ -44,6 +44,9 @@ fn fill_in(call: &mut Call) -> Result<usize> {
 
 #[inline]
 fn convert(call: &mut Call, output: &mut Buffer, argument: usize, modifiers: &[u8], letter: u8) -> Result<()> {
+    if let Some(number) = crate::base::number_in_cdata(call, call.arg(argument)).filter(|_| !b"spq".contains(&letter)) {
+        call.set(argument, number.into());
+    }
     let complain = |call: &Call, before: &str, after: &str| {
         let letter: &[u8] = if letter == 0 { b"" } else { &[letter] };
         call.error([before.as_bytes(), b"'%", modifiers, letter, b"'", after.as_bytes()].concat())
