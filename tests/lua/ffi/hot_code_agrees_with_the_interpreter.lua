@@ -91,6 +91,22 @@ same_when_hot({ 0, 1, 2, 3 }, function(index)
     ffi.new("int[3]", index)[2], ffi.sizeof(shape), ffi.alignof(pair), ffi.offsetof("shape", "sides"), ffi.istype(pair, shape.corner)
 end)
 
+-- A load sees the last store to its bytes, by whatever name.
+local cells = ffi.new("view[2]")
+same_when_hot({ 0, 1 }, function(index)
+  local cell, bytes = cells[0], ffi.cast("uint8_t *", cells)
+  cell.number, singles[0] = 1.5, 0.1
+  local first = cell.number
+  cell.halves[1] = 0x40040000
+  local second = cell.number
+  cells[index].whole = 3
+  local third = cell.whole
+  bytes[7] = 1
+  local fourth = cell.whole
+  ffi.fill(cells, 16)
+  return first, second, third, fourth, cell.whole, singles[0]
+end)
+
 -- A null pointer equals nil, and following it is an error.
 local nodes = ffi.new("node[3]", { { nil, 1 }, { nil, 2 }, { nil, 3 } })
 nodes[0].next, nodes[1].next = nodes + 1, nodes + 2

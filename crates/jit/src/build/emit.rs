@@ -5,6 +5,7 @@ use gibbous_vm::deopt::Reason;
 use gibbous_vm::heap::Gc;
 use gibbous_vm::value::{Tag, TagSet, Value};
 
+use super::facts::Effects;
 use super::{Builder, Built, Stop};
 use crate::helpers::{DECLINED, Helper};
 use crate::ir::{
@@ -61,6 +62,7 @@ fn class_of(op: Op) -> Option<Class> {
         | IntegerToFloat
         | BitsToFloat
         | SingleToFloat
+        | FloatToSingle
         | Load(_, Width::Float | Width::Single) => Some(Class::Float),
         CallC(_, class) => Some(class),
         Helper(helper) => Some(helper.class()),
@@ -153,6 +155,9 @@ impl Builder<'_> {
     pub(super) fn append(&mut self, op: Op, operands: &[ValueId], exit: Option<Exit>) -> ValueId {
         let (value, block) = (self.new_value(op, operands.into(), class_of(op), self.block), self.block);
         self.unit.graph[value].exit = exit;
+        if matches!(op, Op::Helper(_) | Op::CallC(..)) && op.nature() == Nature::Acts {
+            self.state.facts.forget(Effects::C_MEMORY);
+        }
         self.unit.graph[block].instructions.push(value);
         value
     }

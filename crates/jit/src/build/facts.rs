@@ -33,13 +33,14 @@ impl Effects {
     pub const VARIABLES: Effects = Effects(32);
     /// Only a real call has this effect.
     pub const CALLS: Effects = Effects(64);
+    pub const C_MEMORY: Effects = Effects(256);
     /// The remaining bits stand for fields, by the hash of their names.
-    pub const FIELDS: Effects = Effects(!0xff);
+    pub const FIELDS: Effects = Effects(!0x1ff);
     pub const TABLES: Effects = Effects(Effects::FIELDS.0 | Effects::ELEMENTS.0 | 15);
     pub const ALL: Effects = Effects(u64::MAX);
 
     pub fn field(key: Gc<Str>) -> Effects {
-        Effects(1 << (8 + key.hash % 56))
+        Effects(1 << (9 + key.hash % 55))
     }
 
     pub fn overlaps(self, other: Effects) -> bool {
@@ -92,6 +93,8 @@ pub(super) enum Fact {
     OutermostClosure,
     /// The type id of C data, known only as a constant.
     CType(ValueId),
+    /// The scalar at an offset from an address.
+    CMemory(ValueId, i32, Width),
 }
 
 impl Fact {
@@ -109,6 +112,7 @@ impl Fact {
             Fact::Variable(_) => Effects::VARIABLES,
             Fact::Upvalue(..) | Fact::OutermostClosure => Effects::CALLS,
             Fact::CType(_) => Effects::NONE,
+            Fact::CMemory(..) => Effects::C_MEMORY,
         }
     }
 }

@@ -20,11 +20,22 @@ pub enum Width {
     Half,
     Word,
     Float,
-    /// A C `float`, which is a `double` in a register.
+    /// A C `float`, in the low half of a floating-point register.
     Single,
     SignedByte,
     SignedShort,
     SignedHalf,
+}
+
+impl Width {
+    pub fn bytes(self) -> usize {
+        match self {
+            Width::Byte | Width::SignedByte => 1,
+            Width::Short | Width::SignedShort => 2,
+            Width::Half | Width::SignedHalf | Width::Single => 4,
+            Width::Word | Width::Float => 8,
+        }
+    }
 }
 
 /// A place in memory, and how many operands (which come first) it takes.
@@ -245,9 +256,9 @@ operations! {
     FloatToInteger = Checks;
     /// `x`: its integer part, or the least integer if there is no such integer.
     Truncate = Pure;
-    /// `x`: the bits of the nearest C `float`.
+    /// `x`: the nearest C `float`, in the low half of the result. The other half means nothing.
     FloatToSingle = Pure;
-    /// `a`: the value of the C `float` in its low bits.
+    /// `x`: the value of the C `float` in its low half.
     SingleToFloat = Pure;
     /// `x`: its bits.
     FloatToBits = Pure;

@@ -6,9 +6,8 @@ fn operand_class(op: Op, position: usize) -> Option<Class> {
     use Op::*;
     Some(match op {
         FloatAdd | FloatSubtract | FloatMultiply | FloatDivide | FloatMinimum | FloatMaximum | FloatNegate
-        | FloatAbsolute | SquareRoot | Floor | Ceiling | FloatToInteger | FloatToBits | Truncate | FloatToSingle => {
-            Class::Float
-        }
+        | FloatAbsolute | SquareRoot | Floor | Ceiling | FloatToInteger | FloatToBits | Truncate | FloatToSingle
+        | SingleToFloat => Class::Float,
         Compare(condition) | Guard(condition) => condition.class(),
         Store(address, Width::Float | Width::Single) if position == address.operands() => Class::Float,
         Helper(_) | CallC(..) => return None,

@@ -18,10 +18,7 @@ impl Emitter<'_> {
             Width::SignedShort => with_memory!(assembler, memory, [movsx Rq(result), WORD], []),
             Width::SignedHalf => with_memory!(assembler, memory, [movsxd Rq(result), DWORD], []),
             Width::Word | Width::Float => assembler.load(result, Operand::Memory(memory)),
-            Width::Single => {
-                with_memory!(assembler, memory, [movss Rx(result - XMM0), DWORD], []);
-                x64!(assembler; cvtss2sd Rx(result - XMM0), Rx(result - XMM0));
-            }
+            Width::Single => with_memory!(assembler, memory, [movss Rx(result - XMM0), DWORD], []),
         }
     }
 
@@ -30,9 +27,8 @@ impl Emitter<'_> {
         match (width, source) {
             (Width::Word | Width::Float, _) => assembler.store(memory, source),
             (Width::Single, _) => {
-                assembler.load(XMM15, source);
-                x64!(assembler; cvtsd2ss xmm15, xmm15);
-                with_memory!(assembler, memory, [movss DWORD], [, xmm15]);
+                let source = assembler.in_register(source, XMM15) - XMM0;
+                with_memory!(assembler, memory, [movss DWORD], [, Rx(source)]);
             }
             (Width::Byte, Operand::Immediate(bits)) => with_memory!(assembler, memory, [mov BYTE], [, bits as i8]),
             (Width::Half, Operand::Immediate(bits)) => with_memory!(assembler, memory, [mov DWORD], [, bits as i32]),

@@ -30,25 +30,19 @@ impl Emitter<'_> {
                     x64!(assembler; andps Rx(result - XMM0), xmm15)
                 }
             }
-            Op::SquareRoot | Op::Floor | Op::Ceiling => {
+            Op::SquareRoot | Op::Floor | Op::Ceiling | Op::FloatToSingle | Op::SingleToFloat => {
                 assembler.load(result, left);
                 let result = result - XMM0;
                 match op {
                     Op::SquareRoot => x64!(assembler; sqrtsd Rx(result), Rx(result)),
+                    Op::FloatToSingle => x64!(assembler; cvtsd2ss Rx(result), Rx(result)),
+                    Op::SingleToFloat => x64!(assembler; cvtss2sd Rx(result), Rx(result)),
                     _ => x64!(assembler; roundsd Rx(result), Rx(result), if op == Op::Floor { 9 } else { 10 }),
                 }
             }
             Op::Truncate => {
                 let source = assembler.in_register(left, XMM15) - XMM0;
                 x64!(assembler; cvttsd2si Rq(result), Rx(source));
-            }
-            Op::FloatToSingle => {
-                assembler.load(XMM15, left);
-                x64!(assembler; cvtsd2ss xmm15, xmm15; movd Rd(result), xmm15);
-            }
-            Op::SingleToFloat => {
-                assembler.load(result, left);
-                x64!(assembler; cvtss2sd Rx(result - XMM0), Rx(result - XMM0));
             }
             Op::SignExtend(bits) => match (bits, assembler.in_register(left, RAX)) {
                 (8, source) => x64!(assembler; movsx Rq(result), Rb(source)),

@@ -13,6 +13,9 @@ use crate::helpers::Helper;
 use crate::ir::{Address, BlockId, Exit, Graph, Op, Origin, Terminator, ValueId};
 use crate::layout::{self, SLOT};
 
+/// A loop whose head has so few instructions may fit in one line of the instruction cache, and is aligned to let it.
+const SHORT_LOOP: usize = 8;
+
 pub struct MachineCode<'a> {
     pub bytes: Vec<u8>,
     /// How many of the bytes are instructions.
@@ -161,7 +164,7 @@ impl<'a> Emitter<'a> {
     fn block(&mut self, id: BlockId, next: Option<BlockId>) {
         let (block, allocated) = (&self.graph()[id], &self.allocation.blocks[id.index()]);
         if block.is_loop_header {
-            self.align_loop();
+            self.align_loop(if allocated.steps.len() <= SHORT_LOOP { 32 } else { 16 });
             self.description.note_position(self.assembler.offset(), self.graph()[block.instructions[0]].origin, true);
         }
         self.assembler.bind(self.labels[id.index()]);
@@ -205,13 +208,13 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    fn align_loop(&mut self) {
-        let mut padding = self.assembler.offset().wrapping_neg() % 16;
+    fn align_loop(&mut self, alignment: usize) {
+        let mut padding = self.assembler.offset().wrapping_neg() % alignment;
         while padding >= 5 {
             x64!(self.assembler; nop DWORD [BYTE rax + rax + 0]);
             padding -= 5;
         }
-        self.assembler.code.align(16, 0x90);
+        self.assembler.code.align(alignment, 0x90);
     }
 
     fn jump(&mut self, target: BlockId, next: Option<BlockId>) {
@@ -280,7 +283,7 @@ impl<'a> Emitter<'a> {
                     (instruction.origin, instruction.exit.expect("a poll can exit"), self.assembler.label());
                 debug_assert_eq!(exit.reason, Reason::Poll);
                 let serve = self.defer(resume, move |emitter| emitter.leave(origin, exit, placement));
-                x64!(self.assembler; cmp DWORD [BYTE r15 + layout::VM_POLL as i8], 0; jne =>serve; =>resume);
+                x64!(self.assembler; cmp DWORD [BYTE r15 + layout::VM_POLL as i8], BYTE 0; jne =>serve; =>resume);
             }
             Op::TypeName | Op::Character => {
                 let index = self.assembler.in_register(operands[0], RAX);

@@ -7,6 +7,7 @@ use gibbous_vm::value::{Tag, TagSet};
 
 use super::memory::{MOST_INLINE_BYTES, Place};
 use super::{Operand, Typed, or_decline};
+use crate::build::facts::Effects;
 use crate::build::{Builder, Built};
 use crate::helpers::Helper;
 use crate::ir::{Address, Class, Condition, Lua, Op, ValueId, Width};
@@ -41,14 +42,9 @@ impl Builder<'_> {
         let size = own.size.filter(|&size| size <= 8 && data.own == data.id && data.own.denoted().is_none())?;
         let word = (own.kind.is_integer() || own.kind == Kind::Float).then(|| self.boxed_word(data.value))?;
         Some(match own.kind {
-            Kind::Float => Lua::new(Tag::Float, self.word_to_float(word, size)),
+            Kind::Float => Lua::new(Tag::Float, self.float_in(word, size)),
             kind => Lua::new(Tag::Integer, self.extract(word, 0, 8 * size as u32, kind.is_signed())),
         })
-    }
-
-    fn word_to_float(&mut self, word: ValueId, size: usize) -> ValueId {
-        let word = self.in_class(word, if size == 8 { Class::Float } else { Class::Word });
-        if size == 8 { word } else { self.emit(Op::SingleToFloat, &[word]) }
     }
 
     /// A Lua number, a boolean or C data as a number, and whether it is a `uint64_t`.
@@ -231,7 +227,7 @@ impl Builder<'_> {
         let own = self.c_type(id);
         let size = own.size.expect("a scalar has a size");
         if own.kind == Kind::Float {
-            return Lua::new(Tag::Float, self.word_to_float(word, size));
+            return Lua::new(Tag::Float, self.float_in(word, size));
         }
         let integer = self.extract(word, 0, 8 * size as u32, own.kind == Kind::Integer { signed: true });
         match own.kind {
@@ -244,6 +240,9 @@ impl Builder<'_> {
     /// The Lua value of an object, or of a bit field. An aggregate gives a reference.
     pub(super) fn load_c(&mut self, id: TypeId, place: Place, bits: Option<Bits>) -> Option<Lua> {
         let own = self.c_type(id);
+        if id.qualifiers() & TypeId::VOLATILE != 0 {
+            self.clobber(Effects::C_MEMORY);
+        }
         if let Some(bits) = bits {
             let window = bits.bytes.is_power_of_two().then(|| self.load_integer(place, bits.bytes.into(), false))?;
             let value = self.extract(window, bits.shift.into(), bits.width.into(), own.kind.is_signed());

@@ -1,7 +1,8 @@
 //! Where C objects lie, and loading and storing their bytes.
 //!
 //! C data that has not been allocated is a list of words. A word that holds a `double` is kept as a float, and the
-//! smaller scalars are taken from theirs by shifts and masks. Nothing is assumed of what is in memory.
+//! smaller scalars are taken from theirs by shifts and masks. What has been loaded from memory or
+//! stored there is remembered, but never into another iteration of a loop, where another thread may have changed it.
 
 use gibbous_ffi::types::TypeId;
 use gibbous_vm::deopt::Form;
@@ -10,7 +11,7 @@ use gibbous_vm::value::Tag;
 
 use super::Typed;
 use crate::build::Builder;
-use crate::build::facts::Fact;
+use crate::build::facts::{Effects, Fact};
 use crate::ir::{Address, Class, Lua, Op, Operands, ValueId, Width};
 use crate::layout::{self, C_DATA_PAYLOAD};
 
@@ -44,6 +45,10 @@ fn width(size: usize, is_signed: bool) -> Width {
         (4, true) => Width::SignedHalf,
         _ => Width::Word,
     }
+}
+
+fn float_width(size: usize) -> Width {
+    if size == 8 { Width::Float } else { Width::Single }
 }
 
 /// The offsets and sizes of the fewest scalars that cover `size` bytes.
@@ -159,6 +164,42 @@ impl Builder<'_> {
         (Address::Field(offset), [base][..].into())
     }
 
+    fn memory_fact(&mut self, place: Place, width: Width) -> Option<Fact> {
+        let (base, offset) = self.locate(place);
+        Some(Fact::CMemory(base, offset.try_into().ok()?, width))
+    }
+
+    fn load_memory(&mut self, place: Place, width: Width) -> ValueId {
+        let fact = self.memory_fact(place, width);
+        if let Some(known) = fact.and_then(|fact| self.known_word(fact)) {
+            return known;
+        }
+        let (address, operands) = self.memory_operand(place);
+        let value = self.emit(Op::Load(address, width), &operands);
+        self.clobber_where(Effects::C_MEMORY, |_, _| false);
+        fact.into_iter().for_each(|fact| self.learn_word(fact, value));
+        value
+    }
+
+    fn store_memory(&mut self, place: Place, size: usize, value: ValueId) {
+        let is_float = self.graph().class(value) == Class::Float;
+        let ((address, mut operands), (base, start)) = (self.memory_operand(place), self.locate(place));
+        let width = if is_float { float_width(size) } else { width(size, false) };
+        operands.push(value);
+        self.emit(Op::Store(address, width), &operands);
+        self.clobber_where(Effects::C_MEMORY, |_, fact| match fact {
+            Fact::CMemory(other, offset, width) if other == base => {
+                let distance = i64::from(offset).wrapping_sub(start);
+                -(width.bytes() as i64) < distance && distance < size as i64
+            }
+            _ => true,
+        });
+        // A narrow integer is loaded again as cheaply as it is extended.
+        if let Some(fact) = self.memory_fact(place, width).filter(|_| is_float || size == 8) {
+            self.learn_word(fact, value);
+        }
+    }
+
     /// The removed object that has these bytes in one word, the index of that word, and the position of their first bit.
     fn removed_word(&self, place: Place, size: usize) -> Option<(Lua, usize, u32)> {
         let Place::Within(object, offset) = place else { return None };
@@ -205,37 +246,35 @@ impl Builder<'_> {
             let word = self.in_class(self.content(object, index), Class::Word);
             return self.extract(word, shift, 8 * size as u32, is_signed);
         }
-        let (address, operands) = self.memory_operand(place);
-        self.emit(Op::Load(address, width(size, is_signed)), &operands)
+        self.load_memory(place, width(size, is_signed))
+    }
+
+    /// The value of the `float` or `double` in the low end of a register of either class.
+    pub(super) fn float_in(&mut self, word: ValueId, size: usize) -> ValueId {
+        let float = self.in_class(word, Class::Float);
+        if size == 8 { float } else { self.emit(Op::SingleToFloat, &[float]) }
     }
 
     /// Loads a `float` or a `double`.
     pub(super) fn load_float(&mut self, place: Place, size: usize) -> ValueId {
-        match self.removed_word(place, size) {
-            Some((object, index, _)) if size == 8 => self.in_class(self.content(object, index), Class::Float),
-            Some(_) => {
-                let bits = self.load_integer(place, size, false);
-                self.emit(Op::SingleToFloat, &[bits])
-            }
-            None => {
-                let (address, operands) = self.memory_operand(place);
-                self.emit(Op::Load(address, if size == 8 { Width::Float } else { Width::Single }), &operands)
-            }
-        }
+        let word = match self.removed_word(place, size) {
+            Some((object, index, 0)) => self.content(object, index),
+            Some(_) => self.load_integer(place, size, false),
+            None => self.load_memory(place, float_width(size)),
+        };
+        self.float_in(word, size)
     }
 
     /// Stores the low bytes of a word, or a float of either size.
     pub(super) fn store_scalar(&mut self, place: Place, size: usize, mut value: ValueId) {
-        let is_float = self.graph().class(value) == Class::Float;
+        if size == 4 && self.graph().class(value) == Class::Float {
+            value = self.emit(Op::FloatToSingle, &[value]);
+        }
         let Some((object, index, shift)) = self.removed_word(place, size) else {
-            let (address, mut operands) = self.memory_operand(place);
-            let float = if size == 8 { Width::Float } else { Width::Single };
-            operands.push(value);
-            self.emit(Op::Store(address, if is_float { float } else { width(size, false) }), &operands);
-            return;
+            return self.store_memory(place, size, value);
         };
         if size < 8 {
-            let bits = if is_float { self.emit(Op::FloatToSingle, &[value]) } else { value };
+            let bits = self.in_class(value, Class::Word);
             let word = self.in_class(self.content(object, index), Class::Word);
             value = self.insert(word, shift, 8 * size as u32, bits);
         }
