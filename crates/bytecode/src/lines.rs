@@ -31,6 +31,13 @@ impl LineTable {
         Some(earlier[start..].iter().fold(line, |line, &difference| line.wrapping_add_signed(difference.into())))
     }
 
+    /// How many lines lie between two instructions, unless they are far apart or have an anchor between them.
+    #[inline]
+    pub(crate) fn distance(&self, earlier: usize, pc: usize) -> Option<i32> {
+        let between = self.differences.get(earlier + 1..=pc).filter(|between| between.len() <= 8)?;
+        between.iter().try_fold(0, |sum, &difference| (difference != ANCHORED).then(|| sum + i32::from(difference)))
+    }
+
     pub(crate) fn iter(&self, first_line: u32) -> impl Iterator<Item = u32> {
         let mut anchors = self.anchors.iter();
         self.differences.iter().scan(first_line, move |line, &difference| {

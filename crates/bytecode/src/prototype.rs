@@ -79,6 +79,14 @@ impl Prototype {
         self.lines.line_at(self.line_defined, pc)
     }
 
+    /// Whether an instruction is on another line than an earlier one.
+    #[inline]
+    pub fn line_differs(&self, earlier: usize, pc: usize) -> bool {
+        self.lines
+            .distance(earlier, pc)
+            .map_or_else(|| self.line_at(earlier) != self.line_at(pc), |distance| distance != 0)
+    }
+
     /// The source line of each instruction in turn; nothing when stripped.
     pub fn instruction_lines(&self) -> impl Iterator<Item = u32> {
         self.lines.iter(self.line_defined)

@@ -189,7 +189,10 @@ impl Vm {
         if thread.hooks.mask() & Hooks::RETURN != 0 {
             self.report_transfer(HookEvent::Return, thread.top - count, count)?;
         }
-        if let Some(pc) = self.all_frames(thread).nth(1).and_then(|caller| caller.pc()) {
+        // A hook has the position put back when it is done.
+        if (thread.hooks.allowed || self.collector.is_finalizing)
+            && let Some(pc) = self.all_frames(thread).nth(1).and_then(|caller| caller.pc())
+        {
             thread.hooks.last_pc = pc as u32;
         }
         Ok(())
@@ -215,10 +218,9 @@ impl Vm {
         }
         if mask & Hooks::LINE != 0 {
             let last = Some(thread.hooks.last_pc as usize).filter(|&last| last < prototype.sites.len()).unwrap_or(0);
-            let line = prototype.bytecode.line_at(pc);
             thread.hooks.last_pc = pc as u32;
-            if pc <= last || line != prototype.bytecode.line_at(last) {
-                self.run_hook(HookEvent::Line(line))?;
+            if pc <= last || prototype.bytecode.line_differs(last, pc) {
+                self.run_hook(HookEvent::Line(prototype.bytecode.line_at(pc)))?;
             }
         }
         if thread.hooks.wants_yield { self.yield_before_instruction() } else { Ok(()) }

@@ -32,9 +32,9 @@ const MOST_SURVIVORS: usize = 3072 * KB;
 /// In generational mode, the kilobytes of a full collection that the smallest explicit step pays for.
 const STEP_CREDIT: usize = 2;
 /// The bytes allocated between the steps of a full collection.
-const STEP_ALLOCATION: usize = 128 * KB;
+const STEP_ALLOCATION: usize = 32 * KB;
 /// The bytes marked in one step: more shortens the collection, and so the heap's growth, but lengthens pauses.
-const STEP_WORK: usize = 1024 * KB;
+const STEP_WORK: usize = 256 * KB;
 
 /// The mode that `collectgarbage` reports. The collector works the same way in both, but for one promise of the
 /// incremental mode: a finalizer that runs marks the end of a full collection.
