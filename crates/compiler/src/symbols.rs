@@ -24,7 +24,10 @@ pub struct Symbols {
 
 impl Symbols {
     pub fn new() -> Self {
-        let mut symbols = Self { by_text: HashMap::default(), texts: Vec::new(), text_bytes: 0 };
+        /// Enough that the tables of a short chunk never grow.
+        const ROOM: usize = 28;
+        let by_text = HashMap::with_capacity_and_hasher(ROOM, Default::default());
+        let mut symbols = Self { by_text, texts: Vec::with_capacity(ROOM), text_bytes: 0 };
         for text in Symbol::PREDEFINED {
             symbols.intern(text.as_bytes());
         }

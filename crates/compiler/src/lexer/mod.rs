@@ -36,6 +36,7 @@ impl<'s> Lexer<'s> {
         Self { source, position: 0, token_start: 0, line: 1, contents: Vec::new() }
     }
 
+    #[inline(always)]
     fn next(&mut self, symbols: &mut Symbols) -> Result<Token> {
         loop {
             self.token_start = self.position;

@@ -51,7 +51,7 @@ impl Allocator<'_> {
             }
         }
         (self.blocks[id.index()].parameters, self.entries[id.index()]) = (parameters, self.file);
-        if block.predecessors.len() > 1 {
+        if block.predecessors.len() > 1 || !block.parameters.is_empty() {
             forward.iter().for_each(|&from| self.connect(from, id));
         }
     }

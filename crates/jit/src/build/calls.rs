@@ -321,12 +321,16 @@ impl<'b> Builder<'b> {
     pub(super) fn emit_call(&mut self, call: Call, callee: Callee, operand: Option<ValueId>) -> Built {
         self.guard_nesting(call.link.is_counted().into())?;
         let address = operand.filter(|_| callee == Callee::Lua).and_then(|prototype| self.graph().constant(prototype));
-        let own_effects = self.note_call(call, address.map(|address| Gc::from_address(address as usize)));
-        let (callee, effects) = own_effects.map_or((callee, Effects::ALL), |effects| (Callee::Own, effects));
+        let prototype = address.map(|address| Gc::from_address(address as usize));
+        let own_effects = self.note_call(call, prototype);
+        let effects = own_effects.unwrap_or(Effects::ALL);
         if self.root.tiering.is_inspected {
             self.escape_where(|_| true);
         }
-        let count = self.store_list(call.slot + 1, call.arguments);
+        let (callee, operands) = match self.unbox_arguments(call, prototype)? {
+            Some(payloads) => (Callee::Own, payloads),
+            None => (callee, std::iter::once(self.store_list(call.slot + 1, call.arguments)).chain(operand).collect()),
+        };
         // The callee writes its link over the function's tag.
         if !self.state.slot(call.slot).is_stored && operand.is_some() {
             let function = self.read(call.slot);
@@ -340,7 +344,6 @@ impl<'b> Builder<'b> {
             reason: Reason::Call,
             site: self.site(),
         };
-        let operands: Vec<_> = std::iter::once(count).chain(operand).collect();
         let results = self.append(Op::Call(callee, call.slot as u16, nesting as u8), &operands, Some(exit));
         self.state.slots.truncate(call.slot);
         self.state.slots.resize(call.slot, Slot::DEAD);
@@ -361,15 +364,19 @@ impl<'b> Builder<'b> {
             }
         }
         let is_own_call = call.link == Link::interpreted(self.site());
-        if is_own_call && self.failures() < 3 { self.expect_results(call, callee, results) } else { Ok(()) }
+        if is_own_call && self.failures() < 3 {
+            self.expect_results(call, own_effects.is_some(), results)
+        } else {
+            Ok(())
+        }
     }
 
     /// Guards that the current instruction's results are like those seen. An exit goes on at the next instruction.
-    fn expect_results(&mut self, call: Call, callee: Callee, count: ValueId) -> Built {
+    fn expect_results(&mut self, call: Call, keeps_facts: bool, count: ValueId) -> Built {
         debug_assert_eq!(call.link.kind(), LinkKind::Interpreted);
         let (site, pc) = (call.site, self.function().pc);
         (self.blamed, self.function_mut().pc) = (Some(site), pc + 1);
-        if callee == Callee::Own {
+        if keeps_facts {
             self.guard_uninterrupted();
         }
         if let Some(expected) = only_count(site).filter(|_| call.wanted.is_none()) {

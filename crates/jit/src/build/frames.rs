@@ -93,7 +93,7 @@ impl Builder<'_> {
                 self.guard_stored_tag(1 + register, tag, Reason::ParameterType);
             }
         }
-        self.start_counting_interruptions();
+        self.prepare_for_recursion();
         2 * pc
     }
 

@@ -1,23 +1,28 @@
-//! Functions whose only real calls are to themselves. Such a call can change only what this very code changes, so
-//! everything else that is known of the heap outlasts it.
+//! Functions that call themselves. Their code has a second entry, which takes unboxed arguments in registers.
 //!
-//! That holds only while the code keeps running. The VM counts each time that anything else gets a turn, and a call
+//! If those are its only real calls, they can change only what this very code changes, so everything else that is known
+//! of the heap outlasts them. That holds only while the code keeps running. The VM counts each time that anything else gets a turn, and a call
 //! across which the count has changed exits as soon as it returns.
 
 use gibbous_bytecode::OpCode;
+use gibbous_vm::cache::Target;
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::frame::Link;
 use gibbous_vm::heap::Gc;
 use gibbous_vm::object::Prototype;
 
-use super::Builder;
 use super::calls::Call;
 use super::facts::Effects;
-use crate::ir::{Address, Condition, Op, Terminator, ValueId, Width};
+use super::state::Slot;
+use super::{Builder, Built};
+use crate::ir::{Address, Condition, Lua, Op, OwnEntry, Terminator, ValueId, Width};
 use crate::layout;
 
 /// With fewer facts to keep across a call, checking the count costs as much as learning them again.
 const FEWEST_FACTS: usize = 5;
+
+/// Any further parameters are passed in the stack.
+const MOST_UNBOXED: usize = 6;
 
 /// What one attempt at building a function assumes of its calls to itself.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,15 +57,71 @@ impl Recursion {
 }
 
 impl Builder<'_> {
-    pub(super) fn start_counting_interruptions(&mut self) {
+    /// Starts the function's body, once the tags of its parameters have been checked.
+    pub(super) fn prepare_for_recursion(&mut self) {
+        let root = self.root;
+        let is_root = |target: &Target| match *target {
+            Target::Closure(closure) => closure.prototype == root,
+            Target::Prototype(prototype) => prototype == root,
+            _ => false,
+        };
+        let calls = root.sites.iter().filter(|site| site.op == OpCode::Call).filter_map(|site| site.cache.as_deref());
+        if self.settings.recursion && !root.is_vararg && calls.flat_map(|cache| &cache.targets).any(is_root) {
+            self.add_own_entry();
+        }
         if let Assumption::Effects(_) = self.recursion.assumption {
             self.recursion.interruptions = self.emit(Op::Load(Address::Vm(layout::VM_INTERRUPTIONS), Width::Word), &[]);
         }
     }
 
+    fn add_own_entry(&mut self) {
+        let tag_of =
+            |slot: usize| Some((slot, self.state.slot(slot).value.known_tag().filter(|tag| tag.has_payload())?));
+        let unboxed: Vec<_> = (1..=self.root.parameter_tags.len()).filter_map(tag_of).take(MOST_UNBOXED).collect();
+        let payloads: Vec<_> = unboxed.iter().map(|&(slot, _)| self.read(slot).payload).collect();
+        let block = self.new_block(&[self.block], false);
+        self.terminate(Terminator::Jump(block, payloads.clone()));
+        self.unit.graph.order.push(block);
+        self.block = block;
+        // Nothing is known of the others on this way in.
+        (1..=self.root.parameter_tags.len()).for_each(|slot| self.put(slot, Slot::STORED));
+        for (&(slot, tag), payload) in unboxed.iter().zip(payloads) {
+            let parameter = self.new_parameter(block, self.graph().class(payload));
+            self.put(slot, Slot::holding(Lua::new(tag, parameter)));
+        }
+        self.unit.graph.own_entry = Some(OwnEntry { block, unboxed });
+    }
+
+    /// The payloads that a call to `callee` passes in registers, if it can take the second entry. Stores the other
+    /// arguments.
+    pub(super) fn unbox_arguments(&mut self, call: Call, callee: Option<Gc<Prototype>>) -> Built<Option<Vec<ValueId>>> {
+        let parameters = self.root.parameter_tags.len();
+        let is_own = callee == Some(self.root) && call.count() >= Some(parameters);
+        let Some(unboxed) = self.graph().own_entry.as_ref().filter(|_| is_own).map(|entry| entry.unboxed.clone())
+        else {
+            return Ok(None);
+        };
+        // A tail call has moved its arguments, after which no exit may follow.
+        let may_guard =
+            self.failures() == 0 && self.site().op == OpCode::Call && call.link == Link::interpreted(self.site());
+        let values: Vec<_> = unboxed.iter().map(|&(slot, _)| self.read(call.slot + slot)).collect();
+        if !values.iter().zip(&unboxed).all(|(&value, &(_, tag))| value.is(tag) || may_guard && self.may_be(value, tag))
+        {
+            return Ok(None);
+        }
+        let mut payloads = Vec::new();
+        for (&(_, tag), value) in unboxed.iter().zip(values) {
+            let value = self.expect_tag(value, tag)?;
+            payloads.push(self.escape(value).payload);
+        }
+        let boxed = (1..=parameters).filter(|&slot| unboxed.iter().all(|own| own.0 != slot));
+        boxed.for_each(|slot| self.store_slot(call.slot + slot));
+        Ok(Some(payloads))
+    }
+
     /// Whether a call to this prototype is worth telling from others though it is not inlined.
     pub(super) fn may_recur_into(&self, callee: Gc<Prototype>) -> bool {
-        callee == self.root && self.recursion.assumption != Assumption::None && !self.recursion.runs_other_code
+        callee == self.root && self.graph().own_entry.is_some()
     }
 
     /// Notes a real call, and gives its effects if they are assumed to be those of this code.

@@ -240,8 +240,17 @@ impl Snapshot {
     }
 }
 
+/// Where a function's calls to itself come in.
+pub struct OwnEntry {
+    /// Its parameters all stay, as they have more sources than its one predecessor.
+    pub block: BlockId,
+    /// The slot and the tag of the argument that each parameter stands for.
+    pub unboxed: Vec<(usize, Tag)>,
+}
+
 #[derive(Default)]
 pub struct Graph {
+    pub own_entry: Option<OwnEntry>,
     pub values: Vec<Instruction>,
     pub blocks: Vec<Block>,
     pub snapshots: Vec<Snapshot>,
@@ -262,6 +271,10 @@ impl Graph {
     /// Whether the value is computed, and so needs a register or a spill slot.
     pub fn is_computed(&self, value: ValueId) -> bool {
         !matches!(self[value].op, Op::Constant(_) | Op::Removed)
+    }
+
+    pub fn is_own_entry(&self, block: BlockId) -> bool {
+        self.own_entry.as_ref().is_some_and(|entry| entry.block == block)
     }
 
     /// Says no, rather than search further, after `patience` steps.

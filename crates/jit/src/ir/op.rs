@@ -152,7 +152,7 @@ impl Condition {
 pub enum Callee {
     /// `count, prototype`: a closure of that prototype.
     Lua,
-    /// `count, prototype`: a closure that this very code runs.
+    /// `payloads`: a closure of the function being compiled, by the graph's own entry.
     Own,
     /// `count, tag`: a value that is not a Lua function.
     Native,

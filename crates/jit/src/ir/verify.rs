@@ -1,6 +1,6 @@
 //! Checks that a graph is well formed: definitions dominate uses, classes agree, and edges match their blocks.
 
-use super::{BlockId, Class, Graph, Op, Terminator, ValueId, Width};
+use super::{BlockId, Callee, Class, Graph, Op, Terminator, ValueId, Width};
 
 fn operand_class(op: Op, position: usize) -> Option<Class> {
     use Op::*;
@@ -10,7 +10,7 @@ fn operand_class(op: Op, position: usize) -> Option<Class> {
         | SingleToFloat => Class::Float,
         Compare(condition) | Guard(condition) => condition.class(),
         Store(address, Width::Float | Width::Single) if position == address.operands() => Class::Float,
-        Helper(_) | CallC(..) => return None,
+        Helper(_) | CallC(..) | Call(Callee::Own, ..) => return None,
         _ => Class::Word,
     })
 }

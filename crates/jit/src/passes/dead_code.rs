@@ -57,6 +57,11 @@ pub fn remove(graph: &mut Graph) {
             marker.mark_exit(graph, graph[block].terminator.exit());
         }
     }
+    graph
+        .own_entry
+        .iter()
+        .flat_map(|entry| &graph[entry.block].parameters)
+        .for_each(|&parameter| marker.mark(parameter));
     while let Some(value) = marker.work.pop() {
         graph[value].operands.iter().for_each(|&operand| marker.mark(operand));
         marker.mark_exit(graph, graph[value].exit);

@@ -48,7 +48,7 @@ pub fn simplify(graph: &mut Graph) {
     let mut replacements = Replacements((0..graph.values.len() as u32).map(ValueId).collect());
     let (order, mut changed) = (graph.order.clone(), true);
     while std::mem::take(&mut changed) {
-        for &block in &order {
+        for &block in order.iter().filter(|&&block| !graph.is_own_entry(block)) {
             for (index, &parameter) in graph[block].parameters.iter().enumerate() {
                 if replacements.find(parameter) == parameter
                     && let Some(value) = equivalent(graph, &replacements, block, index)

@@ -13,7 +13,7 @@ use gibbous_vm::value::Tag;
 use super::assembler::{Memory, Operand};
 use super::emit::Emitter;
 use super::{BASE, RAX, RCX, RDX, RSP, VM, XMM0, XMM15};
-use crate::allocate::{Location, Placement, sequence};
+use crate::allocate::{Location, Placement};
 use crate::ir::{CArgument, CCall, CFrame, ValueId};
 use crate::layout::{self, SLOT, SLOT_LINK};
 
@@ -86,9 +86,7 @@ impl<'a> Emitter<'a> {
                 }
             }
         }
-        for (target, source) in sequence(moves, Location::Register(RAX)) {
-            self.assembler.copy(self.operand(target), self.operand(source));
-        }
+        self.move_all(moves, RAX);
     }
 
     /// Makes the frame that the FFI's own method would have.
@@ -117,9 +115,7 @@ impl<'a> Emitter<'a> {
             let sources = result_registers(call).into_iter().zip([RDX, RCX]);
             let moves =
                 sources.filter_map(|(source, target)| Some((Location::Register(target), Location::Register(source?))));
-            for (target, source) in sequence(moves.collect(), Location::Register(R11)) {
-                emitter.assembler.copy(emitter.operand(target), emitter.operand(source));
-            }
+            emitter.move_all(moves.collect(), R11);
             x64!(emitter.assembler
                 ; mov rsp, [r15 + layout::VM_C_LANDING]
                 ; mov rdi, r15; lea rsi, [=>returned]

@@ -24,16 +24,19 @@ impl<'a> Emitter<'a> {
         0
     }
 
-    /// Gives the offset at which the frame's link is taken to be in place. Where there is no room or the poll word is
-    /// set, the prologue leaves the call to the VM, which deals with that and comes back.
-    pub(super) fn prologue(&mut self) -> usize {
+    /// Links the frame and makes room for it. Where there is none or the poll word is set, it leaves the call to the
+    /// VM, which deals with that and comes back; `before_leaving` has to put the arguments where the VM expects them.
+    fn open_frame(&mut self, before_leaving: impl FnOnce(&mut Self) + 'a) {
         let prototype = self.unit.functions[0].prototype;
         let (parameters, extent) = (i32::from(prototype.parameter_count), self.unit.slots as i32 * SLOT);
-        let (checked, padded) = (self.assembler.label(), self.assembler.label());
-        let refuse =
-            self.defer(checked, |emitter| x64!(emitter.assembler; mov eax, Departure::Call as i32; jmp QWORD [rsp]));
-        x64!(self.assembler; =>self.start; pop QWORD [BYTE rbx + (SLOT_LINK - SLOT) as i8]);
-        debug_assert_eq!(self.assembler.offset(), POP_LENGTH as usize);
+        let checked = self.assembler.label();
+        let refuse = self.defer(checked, |emitter| {
+            before_leaving(emitter);
+            x64!(emitter.assembler; mov eax, Departure::Call as i32; jmp QWORD [rsp]);
+        });
+        let start = self.assembler.offset();
+        x64!(self.assembler; pop QWORD [BYTE rbx + (SLOT_LINK - SLOT) as i8]);
+        debug_assert_eq!(self.assembler.offset() - start, POP_LENGTH as usize);
         if prototype.is_vararg {
             x64!(self.assembler; lea rax, [rcx + parameters]; shl rax, 4; lea rax, [rax + rbx + extent]);
         } else {
@@ -45,6 +48,28 @@ impl<'a> Emitter<'a> {
         );
         with_memory!(self.assembler, Memory::at(super::SPILL, -self.spill_bytes), [lea rax,], []);
         x64!(self.assembler; cmp rax, [BYTE r15 + layout::VM_SPILL_LIMIT as i8]; jl =>refuse; mov r14, rax; =>checked);
+    }
+
+    /// The entry of the function's calls to itself, which goes on into the block that takes their arguments.
+    pub(super) fn own_prologue(&mut self) {
+        let entry = self.graph().own_entry.as_ref().expect("the graph has one");
+        self.assembler.bind(self.own_entry);
+        self.open_frame(|emitter| {
+            let locations = &emitter.allocation.blocks[entry.block.index()].parameters;
+            for (&(slot, tag), &location) in entry.unboxed.iter().zip(locations) {
+                let offset = (slot as i32 - 1) * SLOT;
+                emitter.assembler.store(Memory::at(BASE, offset), emitter.operand(location));
+                x64!(emitter.assembler; mov BYTE [rbx + offset + SLOT_TAG], tag as i8);
+            }
+            x64!(emitter.assembler; mov ecx, emitter.unit.functions[0].prototype.parameter_count.into());
+        });
+    }
+
+    /// Gives the offset at which the frame's link is taken to be in place.
+    pub(super) fn prologue(&mut self) -> usize {
+        let prototype = self.unit.functions[0].prototype;
+        let (parameters, padded) = (i32::from(prototype.parameter_count), self.assembler.label());
+        self.open_frame(|_| {});
         if parameters > 0 {
             let pad = self.defer(padded, move |emitter| {
                 x64!(emitter.assembler
@@ -108,7 +133,7 @@ impl<'a> Emitter<'a> {
     pub(super) fn call(&mut self, value: ValueId, placement: &'a Placement, callee: Callee, slot: u16, nesting: u8) {
         self.count_call();
         // A Lua function polls as it starts, while this frame is still under it.
-        if callee != Callee::Lua {
+        if !matches!(callee, Callee::Lua | Callee::Own) {
             self.check_for_samples();
         }
         let operands: Vec<_> = placement.operands.iter().map(|&location| self.operand(location)).collect();
@@ -117,14 +142,21 @@ impl<'a> Emitter<'a> {
             x64!(assembler; add DWORD [r15 + layout::VM_NESTING], nesting as i32);
         }
         alu!(assembler, add, BASE, distance);
-        assembler.load(RCX, operands[0]);
+        if callee != Callee::Own {
+            assembler.load(RCX, operands[0]);
+        }
         let native = stubs::call_native as *const () as usize;
         match callee {
             Callee::Lua => {
                 let prototype = assembler.in_register(operands[1], RAX);
                 x64!(assembler; call QWORD [BYTE Rq(prototype) + layout::PROTOTYPE_ENTRY as i8]);
             }
-            Callee::Own => x64!(assembler; call =>self.start),
+            Callee::Own => {
+                let entry = self.graph().own_entry.as_ref().expect("the call is to it");
+                let parameters = self.allocation.blocks[entry.block.index()].parameters.iter().copied();
+                self.move_all(parameters.zip(placement.operands.iter().copied()).collect(), RAX);
+                x64!(self.assembler; call =>self.own_entry);
+            }
             Callee::Native if operands[1] == Operand::Immediate(Tag::Builtin as u64) && !self.is_stressed => {
                 assembler.call_address(stubs::call_builtin as *const () as usize);
             }
@@ -172,12 +204,15 @@ impl<'a> Emitter<'a> {
         let targets = values
             .iter()
             .map(|value| Location::Register(target(value).expect("a helper takes its arguments in registers")));
-        let moves = sequence(targets.zip(locations.iter().copied()).collect(), Location::Register(RAX));
-        self.call_saving(helper, live, |emitter| {
-            moves
-                .into_iter()
-                .for_each(|(target, source)| emitter.assembler.copy(emitter.operand(target), emitter.operand(source)))
-        });
+        let moves = targets.zip(locations.iter().copied()).collect();
+        self.call_saving(helper, live, |emitter| emitter.move_all(moves, RAX));
+    }
+
+    /// Makes each `(target, source)` move as if all at once.
+    pub(super) fn move_all(&mut self, moves: Vec<(Location, Location)>, scratch: u8) {
+        for (target, source) in sequence(moves, Location::Register(scratch)) {
+            self.assembler.copy(self.operand(target), self.operand(source));
+        }
     }
 
     /// The same, where `pass_arguments` fills the registers from `rsi` on.

@@ -29,7 +29,7 @@ type Deferred<'a> = Box<dyn FnOnce(&mut Emitter<'a>) + 'a>;
 
 pub(super) struct Emitter<'a> {
     pub unit: &'a Unit,
-    allocation: &'a Allocation,
+    pub allocation: &'a Allocation,
     pub assembler: Assembler,
     pub description: Description<'a>,
     labels: Vec<DynamicLabel>,
@@ -38,8 +38,8 @@ pub(super) struct Emitter<'a> {
     exits: Vec<(DynamicLabel, Origin, Exit, &'a Placement)>,
     /// Leads to the stub that saves the registers.
     common_exit: DynamicLabel,
-    /// Where optimized code calls.
-    pub start: DynamicLabel,
+    /// Where the function calls itself.
+    pub own_entry: DynamicLabel,
     pub spill_bytes: i32,
     /// Whether any guard may be made to fail.
     pub is_stressed: bool,
@@ -58,7 +58,7 @@ pub fn emit<'a>(
     let (graph, mut assembler) = (&unit.graph, Assembler::new());
     let (labels, common_exit) = (graph.blocks.iter().map(|_| assembler.label()).collect(), assembler.label());
     let (description, spill_bytes) = (Description::new(unit, allocation), 8 * allocation.spill_count.max(1) as i32);
-    let start = assembler.label();
+    let own_entry = assembler.label();
     let mut emitter = Emitter {
         unit,
         allocation,
@@ -68,7 +68,7 @@ pub fn emit<'a>(
         deferred: Vec::new(),
         exits: Vec::new(),
         common_exit,
-        start,
+        own_entry,
         spill_bytes,
         is_stressed,
         probes,
@@ -80,7 +80,10 @@ pub fn emit<'a>(
         graph.order.iter().copied().filter(needed).partition(|&block| graph[block].is_cold);
     blocks.extend(cold);
     for (index, &block) in blocks.iter().enumerate() {
-        emitter.block(block, blocks.get(index + 1).copied());
+        if graph.is_own_entry(block) {
+            emitter.own_prologue();
+        }
+        emitter.block(block, blocks.get(index + 1).copied().filter(|&next| !graph.is_own_entry(next)));
     }
     while let Some(deferred) = emitter.deferred.pop() {
         deferred(&mut emitter);
@@ -114,6 +117,7 @@ impl<'a> Emitter<'a> {
     /// Where a jump to `block` should really go: past blocks that would be nothing but another jump.
     fn destination(&self, mut block: BlockId) -> BlockId {
         while let Terminator::Jump(target, _) = self.graph()[block].terminator
+            && !self.graph().is_own_entry(block)
             && self.allocation.blocks[block.index()].steps.is_empty()
             && self.graph()[block]
                 .parameters

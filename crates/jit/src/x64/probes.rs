@@ -27,7 +27,8 @@ impl Probes {
         let (graph, mut counters) = vm.is_observed().then(|| (&unit.graph, HashMap::default()))?;
         for block in graph.order.iter().map(|&block| &graph[block]) {
             let instructions = block.instructions.iter().map(|&value| &graph[value]);
-            let calls = instructions.filter(|call| matches!(call.op, Op::Call(Callee::Lua | Callee::Any, ..)));
+            let calls =
+                instructions.filter(|call| matches!(call.op, Op::Call(Callee::Lua | Callee::Own | Callee::Any, ..)));
             let tail_call = matches!(block.terminator, Terminator::TailCall(_)).then_some(block.origin);
             for Origin { function, pc } in calls.map(|call| call.origin).chain(tail_call) {
                 let position = Position::new(&unit.functions[function as usize].prototype, pc as usize);

@@ -4,12 +4,22 @@ use crate::{OpCode, Operand, Prototype};
 use std::ops::{BitAnd, BitOr, Not, Range};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Registers([u128; 2]);
+pub struct Registers([u64; 4]);
+
+static ABOVE: [Registers; 257] = {
+    let (mut sets, mut first) = ([Registers([0; 4]); 257], 256);
+    while first > 0 {
+        first -= 1;
+        sets[first] = sets[first + 1];
+        sets[first].0[first / 64] |= 1 << (first % 64);
+    }
+    sets
+};
 
 impl Registers {
     /// Those from `first` up.
     pub fn above(first: usize) -> Registers {
-        Registers([0, 128].map(|base| u128::MAX.checked_shl(first.saturating_sub(base) as u32).unwrap_or(0)))
+        ABOVE[first.min(256)]
     }
 
     pub fn range(range: Range<usize>) -> Registers {
@@ -21,14 +31,14 @@ impl Registers {
     }
 
     pub fn is_empty(self) -> bool {
-        self == Registers::default()
+        self.0.iter().fold(0, |all, word| all | word) == 0
     }
 }
 
 impl BitAnd for Registers {
     type Output = Registers;
     fn bitand(self, other: Registers) -> Registers {
-        Registers([self.0[0] & other.0[0], self.0[1] & other.0[1]])
+        Registers(std::array::from_fn(|index| self.0[index] & other.0[index]))
     }
 }
 
@@ -60,6 +70,7 @@ pub struct Effects {
 }
 
 /// `TestSet` and `ForPrep` write on only one of their paths; this is that one.
+#[inline(always)]
 pub fn effects(prototype: &Prototype, pc: usize) -> Effects {
     let instruction = prototype.code[pc];
     let (a, b, c) = (instruction.a(), instruction.b(), instruction.c());
@@ -114,6 +125,7 @@ pub fn effects(prototype: &Prototype, pc: usize) -> Effects {
 }
 
 /// Whether control may go on to the next instruction, and where else it may go.
+#[inline]
 pub fn successors(prototype: &Prototype, pc: usize) -> (bool, Option<usize>) {
     let instruction = prototype.code[pc];
     match instruction.opcode() {

@@ -7,7 +7,8 @@
 use super::effects::{Effects, Registers, effects, successors};
 use super::{Check, Flaw, require};
 use crate::{OpCode, Prototype};
-use std::collections::{BTreeSet, HashMap};
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 struct Facts {
@@ -28,6 +29,7 @@ impl Facts {
         }
     }
 
+    #[inline(always)]
     fn apply(&mut self, opcode: OpCode, a: usize, effects: &Effects) -> Check {
         require((effects.reads & !self.written).is_empty(), "register read before it is written")?;
         require((effects.destroys & (self.captured | self.to_close)).is_empty(), "register reused while open")?;
@@ -47,26 +49,47 @@ impl Facts {
 
 #[derive(Default)]
 struct Worklist {
-    at_target: HashMap<usize, Facts>,
-    pending: BTreeSet<usize>,
+    /// For each instruction that is a target, its index in `targets`.
+    indices: Vec<Option<u32>>,
+    /// What is known at each, and whether it is pending.
+    targets: Vec<(Option<Facts>, bool)>,
+    pending: BinaryHeap<Reverse<usize>>,
 }
 
 impl Worklist {
+    fn add_target(&mut self, pc: usize) {
+        self.indices[pc].get_or_insert_with(|| {
+            self.targets.push((None, false));
+            self.targets.len() as u32 - 1
+        });
+    }
+
+    fn target(&mut self, pc: usize) -> &mut (Option<Facts>, bool) {
+        &mut self.targets[self.indices[pc].expect("it is a target") as usize]
+    }
+
     fn reach(&mut self, target: usize, facts: Facts) {
-        let merged = self.at_target.get(&target).map_or(facts, |known| known.merged(facts));
-        if self.at_target.insert(target, merged) != Some(merged) {
-            self.pending.insert(target);
+        let (known, is_pending) = self.target(target);
+        let merged = known.map_or(facts, |known| known.merged(facts));
+        if known.replace(merged) != Some(merged) && !std::mem::replace(is_pending, true) {
+            self.pending.push(Reverse(target));
         }
+    }
+
+    fn take_first(&mut self) -> Option<(usize, Facts)> {
+        let Reverse(pc) = self.pending.pop()?;
+        let (known, is_pending) = self.target(pc);
+        *is_pending = false;
+        Some((pc, (*known)?))
     }
 }
 
 pub fn check(prototype: &Prototype) -> Result<(), Flaw> {
-    let mut is_target = vec![false; prototype.code.len()];
-    (0..prototype.code.len()).filter_map(|pc| successors(prototype, pc).1).for_each(|target| is_target[target] = true);
-    let mut worklist = Worklist::default();
+    let mut worklist = Worklist { indices: vec![None; prototype.code.len()], ..Worklist::default() };
+    let targets = (0..prototype.code.len()).filter_map(|pc| successors(prototype, pc).1);
+    targets.chain([0]).for_each(|target| worklist.add_target(target));
     worklist.reach(0, Facts { written: Registers::range(0..prototype.parameter_count.into()), ..Facts::default() });
-    while let Some(start) = worklist.pending.pop_first() {
-        let mut facts = worklist.at_target[&start];
+    while let Some((start, mut facts)) = worklist.take_first() {
         for pc in start.. {
             let (opcode, a, before) = (prototype.code[pc].opcode(), prototype.code[pc].a(), facts);
             facts.apply(opcode, a, &effects(prototype, pc)).map_err(Flaw::at(pc))?;
@@ -82,10 +105,10 @@ pub fn check(prototype: &Prototype) -> Result<(), Flaw> {
             if matches!(opcode, OpCode::ForLoop) {
                 facts.written = facts.written & !Registers::above(a);
             }
-            if goes_on && is_target[pc + 1] {
+            if goes_on && worklist.indices[pc + 1].is_some() {
                 worklist.reach(pc + 1, facts);
             }
-            if !goes_on || is_target[pc + 1] {
+            if !goes_on || worklist.indices[pc + 1].is_some() {
                 break;
             }
         }
