@@ -1,18 +1,17 @@
 //! How closely the limits hold on the tests' runaway scripts, and what they cost.
 //!
-//! With no arguments, it prints the worst lateness and peak memory in each mode; with a mode and a number of
-//! megabytes, the peak under that limit. With a script and its arguments, it prints the best CPU times of that script
-//! without limits and with both.
+//! With a `--jit` option, it prints the worst lateness; with a number of megabytes too, the peak memory under that limit.
+//! With a script and its arguments, it prints the best CPU times of that script without limits and with both.
 
+use cpu_time::ProcessTime;
 use gibbous::{Error, Lua};
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 const TIME: &str = include_str!("../../../../crates/gibbous/tests/api/runaway_time.txt");
 const MEMORY: &str = include_str!("../../../../crates/gibbous/tests/api/runaway_memory.txt");
 
 const NORMAL: &str = "local t = {} for i = 1, 2000 do t[i] = {i} end assert(#t == 2000)";
-const TIME_LIMIT: Duration = Duration::from_millis(300);
+const TIME_LIMIT: Duration = Duration::from_millis(100);
 
 /// Runs each script to the memory limit, first in a state of its own and then all in one state, and prints the peak
 /// of the whole process, with the line that last raised it.
@@ -34,30 +33,43 @@ fn print_peak(mode: &str, megabytes: &str) {
     println!("{mode}: with a limit of {megabytes} MB, the process peaks at {} MB (line {})", peak.0, peak.1);
 }
 
-/// Lateness is also given in CPU time, which leaves out waiting for a busy machine.
+/// On a busy machine the clock mostly shows waiting for a core, so each script is also interrupted, to see how much CPU
+/// time it takes after that.
 fn measure_runaways(mode: &str) {
     let lateness = |(line, script): (u32, &str)| {
-        let lua = Lua::with_options(&format!("{mode} --max-memory=256M")).unwrap();
+        let make = || Lua::with_options(&format!("{mode} --max-memory=256M")).unwrap();
+        let (lua, start) = (make(), Instant::now());
         lua.set_time_limit(Some(TIME_LIMIT));
-        let (clock, start) = (cpu_time::ThreadTime::now(), Instant::now());
         assert!(matches!(lua.load(script).exec(), Err(Error::TimeLimit { .. })), "{script}");
-        let late = [start.elapsed(), clock.elapsed()].map(|time| time.saturating_sub(TIME_LIMIT).as_millis());
+        let on_the_clock = start.elapsed().saturating_sub(TIME_LIMIT);
         lua.load(NORMAL).exec().unwrap();
-        (late[0], late[1], line)
+        let lua = make();
+        let (handle, start) = (lua.interrupt_handle().unwrap(), ProcessTime::now());
+        let interrupter = std::thread::spawn(move || {
+            while start.elapsed() < TIME_LIMIT {
+                std::thread::sleep(Duration::from_millis(10));
+            }
+            let interrupted = ProcessTime::now();
+            handle.interrupt();
+            interrupted
+        });
+        assert!(matches!(lua.load(script).exec(), Err(Error::Interrupted { .. })), "{script}");
+        let stopped = ProcessTime::now().as_duration();
+        let of_cpu = stopped.saturating_sub(interrupter.join().unwrap().as_duration());
+        (of_cpu.as_millis(), on_the_clock.as_millis(), line)
     };
     let mut all: Vec<_> = (1..).zip(TIME.lines()).map(lateness).collect();
     all.sort_by(|left, right| right.cmp(left));
-    println!("{mode}: the latest, as ms on the clock, ms of CPU and line: {:?}", &all[..5]);
-    Command::new(std::env::current_exe().unwrap()).args([mode, "32"]).status().unwrap();
+    let on_the_clock = all.iter().map(|late| late.1).max().unwrap();
+    println!("{mode}: {on_the_clock} ms late at most; as ms of CPU, ms on the clock and line: {:?}", &all[..4]);
 }
 
 fn main() {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
-    if arguments.is_empty() {
-        return ["--jit=off", "--jit=on", "--jit=eager"].into_iter().for_each(measure_runaways);
-    }
-    if arguments[0].starts_with("--jit") {
-        return print_peak(&arguments[0], &arguments[1]);
+    match &arguments[..] {
+        [mode] if mode.starts_with("--jit") => return measure_runaways(mode),
+        [mode, megabytes] if mode.starts_with("--jit") => return print_peak(mode, megabytes),
+        _ => assert!(!arguments.is_empty(), "give a --jit option, or a script"),
     }
     let timer = "local words, clock = ..., os.clock
         arg, print = table.move(words, 1, #words, 0, {}), function() end

@@ -8,11 +8,15 @@ use crate::semantics::Event;
 use crate::state::Vm;
 use crate::value::Value;
 
+/// What an object takes in the lists that it passes through on the way to its finalizer.
+const LIST_BYTES: usize = 3 * size_of::<Value>();
+
 impl Vm {
     pub(crate) fn register_finalizer(&mut self, value: Value) {
         if let Some(mut object) = value.as_object().filter(|_| !self.collector.is_closing) {
             object.flags |= Header::FINALIZABLE;
             self.collector.finalizable.push(value);
+            self.heap.allocator.footprint += LIST_BYTES;
         }
     }
 
@@ -32,6 +36,7 @@ impl Vm {
         self.collector.is_finalizing = true;
         let mut result = Ok(());
         while let Some(object) = self.collector.to_finalize.pop_front() {
+            self.heap.unreserve(LIST_BYTES);
             result = self.finalize(object);
             if result.is_err() {
                 self.heap.poll.request(Poll::FINALIZE);
