@@ -43,8 +43,8 @@ test("a breakpoint set in a running hot loop stops in an inlined function", asyn
   await session.set(await session.child(own, "sum"), "x", "sum.x + 40");
   await session.set(callers, "i", "i - 1");
   assert.equal(await session.finish(), "hot\ngain\t42\ttrue\n");
-  const { exits_Breakpoint, rebuilt_objects, compiled_functions } = session.statistics();
-  assert.ok(exits_Breakpoint > 10000 && rebuilt_objects > exits_Breakpoint, session.output.stderr);
+  const { exits_Unreached, rebuilt_objects, compiled_functions } = session.statistics();
+  assert.ok(exits_Unreached > 10000 && rebuilt_objects > exits_Unreached, session.output.stderr);
   assert.ok(compiled_functions < 12, "the breakpoint's exit must not retire the code");
 });
 

@@ -20,6 +20,8 @@ enum Task {
     Abi(abi::Options),
     /// Time programs on Gibbous and on its peers
     Bench(bench::Options),
+    /// Time Are We Fast Yet with and without a debugger attached
+    BenchDebugger(bench::debugger::Options),
     /// Find the function and the optimization that make a script behave differently when compiled
     Bisect(bisect::Options),
     /// Compare every execution mode with PUC Lua on generated programs
@@ -34,6 +36,7 @@ fn main() -> std::process::ExitCode {
     let result = match Task::parse() {
         Task::Abi(options) => abi::run(&options),
         Task::Bench(options) => bench::run(&options),
+        Task::BenchDebugger(options) => bench::debugger::run(&options),
         Task::Bisect(options) => bisect::run(&options),
         Task::Differential(options) => differential::run(&options),
         Task::Dist(options) => dist::run(&options),

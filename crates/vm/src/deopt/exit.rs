@@ -1,6 +1,6 @@
 //! Exits: what happens when optimized code fails a guard or finds the poll word set.
 
-use crate::cache::SitePtr;
+use crate::cache::{Site, SitePtr};
 use crate::call::Step;
 use crate::error::Result;
 use crate::frame::Activation;
@@ -27,7 +27,7 @@ reasons! {
     Call,
     /// The poll word is set. The code goes on if it can.
     Poll,
-    /// The instruction had never run.
+    /// The instruction had never run, or a debugger has a trap there.
     Unreached,
     /// An operand has another type.
     Type,
@@ -110,6 +110,8 @@ impl Vm {
                 self.safepoint()?;
                 return Ok(Step::Interpret);
             }
+            // No speculation has failed, so this counts against neither the code nor its function.
+            Reason::Unreached if state.site.op == Site::TRAP => return Ok(Step::Interpret),
             Reason::ParameterType => code.prototype.receive_arguments(thread.base, usize::MAX),
             Reason::Results | Reason::Interrupted => {
                 let results = thread.base.at_byte(site.a);
