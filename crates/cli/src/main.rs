@@ -44,6 +44,7 @@ fn execute(program: &[u8], invocation: &Invocation) -> ExitCode {
         run::report(Some(program), b"cannot create state: not enough memory");
         return ExitCode::FAILURE;
     };
+    #[cfg(feature = "jit")]
     gibbous_jit::install(state.vm());
     let started = gibbous_debugger::install(Call::new(state.vm()), &invocation.settings);
     if let Err(message) = started.and_then(|()| gibbous_profiler::start(state.vm(), &invocation.reports)) {

@@ -2,8 +2,6 @@
 //! exits normally and prints what its `.out` file holds, if it has one. Those files are PUC Lua 5.4.8's output; set
 //! `GIBBOUS_PUC_LUA` to that interpreter to check them against it too.
 
-use gibbous_vm::deopt::Reason;
-use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -86,7 +84,11 @@ fn compiled_eagerly_under_stress() {
 }
 
 #[test]
+#[cfg(feature = "jit")]
 fn the_scripts_reach_every_operation_and_take_every_kind_of_exit() {
+    use gibbous_vm::deopt::Reason;
+    use std::collections::BTreeSet;
+
     let mut unreached: BTreeSet<&str> = gibbous_jit::OPERATIONS.iter().chain(Reason::COUNTERS).copied().collect();
     // The IR shows the first three only as operands, and code never leaves by the exit that describes a call.
     unreached.retain(|name| !["Constant", "Phi", "Removed", "exits_Call"].contains(name));

@@ -60,6 +60,7 @@ impl Lua {
         let time_limit = settings.options.timeout.take();
         let mut state = State::new(settings.options).ok_or(Error::Memory)?;
         state.vm().allows_binary_chunks = false;
+        #[cfg(feature = "jit")]
         gibbous_jit::install(state.vm());
         let lua = Lua(Arc::new(Shared::new(state)));
         lua.run(|call, _| {

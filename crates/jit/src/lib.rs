@@ -2,7 +2,7 @@
 //!
 //! On other targets, [`install`] does nothing and programs run in the interpreter.
 
-#![cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+#![cfg_attr(not(target_arch = "x86_64"), allow(unused))]
 
 mod allocate;
 mod analysis;

@@ -15,9 +15,9 @@ use std::cell::Cell;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use gibbous_vm::Vm;
 use gibbous_vm::api::{Call, stdio};
 use gibbous_vm::observation::{Event, Inbox, Observer, Place, Position};
-use gibbous_vm::{JitMode, Vm};
 
 use explain::Journal;
 use functions::Functions;
@@ -76,7 +76,7 @@ pub fn start(vm: &mut Vm, request: &Request) -> Result<(), String> {
         return Ok(());
     }
     let samples = (!outputs.is_empty()).then(Samples::default);
-    let journal = request.explanation.then(|| Journal::new(vm.options.jit != JitMode::Off));
+    let journal = request.explanation.then(|| Journal::new(vm.has_optimizer()));
     let inbox = Arc::new(Inbox::new(&vm.heap.poll));
     let timer = Timer::start(inbox.clone()).map_err(|error| format!("cannot start the profiler's timer: {error}"))?;
     let recorder = Recorder { functions: Functions::default(), samples, outputs, journal, timer: Some(timer) };

@@ -38,6 +38,7 @@ fn environment_settings() -> Settings {
 fn new_state(settings: Settings, allocator: Allocator) -> Option<State> {
     let mut vm = Vm::new(settings.options.clone(), allocator).ok()?;
     boundary::promise_slots(&mut vm).ok()?;
+    #[cfg(feature = "jit")]
     gibbous_jit::install(&mut vm);
     let call = Call::new(&mut vm);
     crate::install(call, settings.stats);

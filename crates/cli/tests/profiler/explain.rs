@@ -33,7 +33,7 @@ fn a_site_is_remembered_after_its_function_is_collected() {
     says(&[SHUFFLED, script].concat(), &["gone:1", "'size' is megamorphic"]);
 }
 
-#[cfg(target_arch = "x86_64")]
+#[cfg(feature = "jit")]
 mod optimized {
     use super::*;
 

@@ -1,12 +1,10 @@
 //! Which stacks a profile finds.
 
-use std::process::Command;
-
 use crate::{BUSY, Folder};
 
 /// The functions have no loop, and so no poll: only the program counter can tell them apart.
 #[test]
-#[cfg(target_arch = "x86_64")]
+#[cfg(feature = "jit")]
 fn time_is_split_among_inlined_functions_as_it_is_spent() {
     let function =
         |name, steps| format!("local function {name}(x) {} return x end\n", "x = (x + 1) / 1.5 ".repeat(steps));
@@ -51,7 +49,7 @@ fn builtins_the_collector_and_the_compiler_are_named() {
     let profile = Folder::with(&[BUSY, script].concat()).profile(&[]);
     profile.has("anonymous (s.lua:3);string.gsub [builtin];", 25.0);
     profile.has("busy (s.lua:1);collectgarbage [builtin];[collector];", 25.0);
-    if cfg!(target_arch = "x86_64") {
+    if cfg!(feature = "jit") {
         let script = "local source = 'local t = ... ' .. ('t.n = t.n + 1 '):rep(100)
             busy(function() local f = load(source, '=new') for i = 1, 4 do f({ n = i }) end end)";
         Folder::with(&[BUSY, script].concat()).profile(&["--jit=eager"]).has("main chunk (new);[compiler];", 10.0);
@@ -69,7 +67,7 @@ fn a_deep_stack_keeps_its_innermost_frames() {
 }
 
 #[test]
-#[cfg(target_arch = "x86_64")]
+#[cfg(feature = "jit")]
 fn sampling_changes_no_decision_of_the_optimizer() {
     let folder = Folder::with(
         "local function fib(n) if n < 2 then return n end return fib(n - 1) + fib(n - 2) end
@@ -110,7 +108,7 @@ fn samples_may_come_amid_deoptimizations_and_collections() {
 #[cfg(target_arch = "x86_64")]
 fn with_module(script: &str) -> Folder {
     let (folder, root) = (Folder::with(&[BUSY, script].concat()), env!("CARGO_MANIFEST_DIR"));
-    let mut compile = Command::new("cc");
+    let mut compile = std::process::Command::new("cc");
     compile.args(["-O1", "-shared", "-fPIC", "-o", "module.so", &format!("-I{root}/../../include")]);
     assert!(compile.arg(format!("{root}/tests/profiler/module.c")).current_dir(&folder.0).status().unwrap().success());
     folder
@@ -127,6 +125,23 @@ fn c_code_shows_by_symbol_under_the_line_that_called_it() {
     let profile = with_module(script).profile(&[]);
     profile.has("anonymous (s.lua:3);at line 4 (s.lua);l_hash [C];mix [C];", 25.0);
     profile.has("at line 6 (s.lua);l_measure [C];strlen [C];", 25.0);
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_function_called_through_the_ffi_shows_by_symbol() {
+    let script = "local ffi = require 'ffi' ffi.cdef 'size_t strlen(const char *)'
+        local text, total = ('x'):rep(1 << 16), 0
+        local function measure()
+            total = total + ffi.C.strlen(text)
+            total = total % 1000
+        end
+        busy(function() for i = 1, 1000 do measure() end end)";
+    let profile = Folder::with(&[BUSY, script].concat()).profile(&[]);
+    profile.has(";strlen [C];", 50.0);
+    if cfg!(feature = "jit") {
+        profile.has("measure (s.lua:4);at line 5 (s.lua);strlen [C];", 50.0);
+    }
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Reading and writing C's scalars at any address and alignment. All of the FFI's accesses to C memory are here.
 
+#![cfg_attr(not(target_arch = "x86_64"), allow(unused))]
+
 use crate::types::Bits;
 use std::arch::asm;
 
@@ -33,6 +35,7 @@ pub fn float_to_integer(float: f64) -> i64 {
 
 fn long_double(value: f64) -> [u64; 2] {
     let mut words = [0; 2];
+    #[cfg(target_arch = "x86_64")]
     // SAFETY: it reads 8 bytes, writes 10, and leaves the x87 stack empty.
     unsafe {
         asm!("fld qword ptr [rdi]", "fstp tbyte ptr [rsi]", in("rdi") &value, in("rsi") &mut words, clobber_abi("C"))
@@ -105,6 +108,7 @@ impl Place {
             8 => self.read(),
             _ => {
                 let (words, mut value) = (self.read::<[u64; 2]>(), 0f64);
+                #[cfg(target_arch = "x86_64")]
                 // SAFETY: it reads 10 bytes, writes 8, and leaves the x87 stack empty.
                 unsafe {
                     asm!("fld tbyte ptr [rdi]", "fstp qword ptr [rsi]", in("rdi") &words, in("rsi") &mut value, clobber_abi("C"))

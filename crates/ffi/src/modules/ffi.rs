@@ -33,6 +33,9 @@ static FUNCTIONS: &[Builtin] = &[
 ];
 
 pub fn open(call: &mut Call) -> Result<usize> {
+    if !cfg!(target_arch = "x86_64") {
+        return Err(call.error("the FFI needs x86-64"));
+    }
     if Ffi::of(call.vm()).is_none() {
         Ffi::create(call)?;
     }

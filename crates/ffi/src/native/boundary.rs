@@ -20,6 +20,8 @@
 //! `Departure::Pending` and `rdx` to the `Throw`, which is also left pending for the driver, and jumps to `[rsp]`. No other
 //! register is restored.
 
+#![cfg_attr(not(target_arch = "x86_64"), allow(unused))]
+
 use super::plan::{Passing, Plan, Register};
 use super::thunks::Slot;
 use gibbous_vm::optimized::Departure;
@@ -77,6 +79,7 @@ pub fn errno() -> &'static mut i32 {
 }
 
 /// Where `errno` is from the `fs` segment. It is the same in every thread, as the C library's storage is static.
+#[cfg(target_arch = "x86_64")]
 pub fn errno_offset() -> isize {
     let thread: usize;
     // SAFETY: the ABI keeps the thread pointer at this address.
@@ -86,6 +89,7 @@ pub fn errno_offset() -> isize {
 
 /// Calls `function` from a builtin, with `registers` and the words of `stack`, and leaves its result in `registers`.
 #[inline]
+#[cfg(target_arch = "x86_64")]
 pub fn call(vm: &mut Vm, function: usize, plan: &Plan, registers: &mut Registers, stack: &[u64]) -> Result<()> {
     registers.is_x87 = (plan.result == Passing::X87).into();
     *errno() = vm.foreign.ffi.errno;
@@ -164,6 +168,7 @@ pub fn call(vm: &mut Vm, function: usize, plan: &Plan, registers: &mut Registers
 const _: () = assert!(Departure::Pending as usize != 0);
 
 /// Makes the innermost call into C fail. There may be only C frames above it, and Rust ones that own nothing.
+#[cfg(target_arch = "x86_64")]
 pub unsafe fn jump(vm: &mut Vm, throw: Throw) -> ! {
     vm.leave_error_pending(throw);
     // SAFETY: the caller has checked that the landing is that of a call in progress.
@@ -181,6 +186,7 @@ pub unsafe fn jump(vm: &mut Vm, throw: Throw) -> ! {
 }
 
 /// Where every callback's thunk leads, with its [`Slot`] in `r10`.
+#[cfg(target_arch = "x86_64")]
 #[unsafe(naked)]
 pub unsafe extern "C" fn callback_entry() {
     const _: unsafe extern "C" fn(&Slot, &mut Registers, *mut u8) = super::callback::enter;
@@ -220,4 +226,30 @@ pub unsafe extern "C" fn callback_entry() {
         is_x87 = const offset_of!(Registers, is_x87),
         enter = sym super::callback::enter,
     )
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+pub use unsupported::*;
+
+/// On other targets `require "ffi"` fails, so nothing gets this far.
+#[cfg(not(target_arch = "x86_64"))]
+mod unsupported {
+    use super::*;
+
+    pub fn errno_offset() -> isize {
+        unreachable!("there is no FFI for this target")
+    }
+
+    pub fn call(_: &mut Vm, _: usize, _: &Plan, _: &mut Registers, _: &[u64]) -> Result<()> {
+        unreachable!("there is no FFI for this target")
+    }
+
+    pub unsafe fn jump(_: &mut Vm, _: Throw) -> ! {
+        unreachable!("there is no FFI for this target")
+    }
+
+    pub unsafe extern "C" fn callback_entry() {
+        const _: unsafe extern "C" fn(&Slot, &mut Registers, *mut u8) = crate::native::callback::enter;
+        unreachable!("there is no FFI for this target")
+    }
 }

@@ -233,6 +233,7 @@ impl Heap {
 
     /// Starts to load what marking `value` will need.
     #[inline(always)]
+    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
     pub(crate) fn prefetch(&self, value: Value) {
         #[cfg(target_arch = "x86_64")]
         if let Some(object) = value.as_object() {

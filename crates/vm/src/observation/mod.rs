@@ -80,6 +80,10 @@ impl Vm {
         self.observation.is_some()
     }
 
+    pub fn has_optimizer(&self) -> bool {
+        self.optimizer.is_some()
+    }
+
     /// The address of the observer's counter for the calls at `position`.
     pub fn call_counter(&self, position: Position) -> Option<usize> {
         let mut observer = self.observation.as_ref()?.observer.borrow_mut();

@@ -1,4 +1,8 @@
-//! Lays out what a C programmer installs: the command, the libraries under Debian's names, headers and pkg-config files.
+//! Lays out what is installed: the command and its manual, the libraries under Debian's names, headers and pkg-config
+//! files.
+
+mod manual;
+mod packages;
 
 use anyhow::Result;
 use std::fs;
@@ -14,6 +18,12 @@ pub struct Options {
     /// Use what is in target/release as it is
     #[arg(long)]
     no_build: bool,
+    /// Also pack the tree as target/gibbous-VERSION-ARCH-linux.tar.gz
+    #[arg(long)]
+    tarball: bool,
+    /// Also make target/gibbous_VERSION_ARCH.deb
+    #[arg(long)]
+    deb: bool,
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -39,7 +49,17 @@ pub fn run(options: &Options) -> Result<()> {
     for alias in ["lua-5.4.pc", "lua54.pc", "gibbous.pc"] {
         symlink("lua5.4.pc", lib.join("pkgconfig").join(alias))?;
     }
+    manual::write(&dist.join("bin/gibbous"), &dist.join("share"))?;
+    let documents = dist.join("share/doc/gibbous");
+    packages::copy_folder(&root.join("docs"), &documents.join("docs"))?;
+    ["README.md", "LICENSE"].iter().try_for_each(|name| fs::copy(root.join(name), documents.join(name)).map(drop))?;
     println!("{}", dist.display());
+    if options.tarball {
+        println!("{}", packages::tarball(&dist)?.display());
+    }
+    if options.deb {
+        println!("{}", packages::deb(&dist)?.display());
+    }
     Ok(())
 }
 
