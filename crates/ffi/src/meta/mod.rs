@@ -29,10 +29,12 @@ macro_rules! operator {
     };
 }
 
+/// The function of every frame from which C is called.
+pub static CALL: Builtin = known(Intrinsic::CData(Event::Call), effectful("__call", call_data));
+
 static METHODS: &[Builtin] = &[
     method(Event::Index, "__index", index::index),
     method(Event::NewIndex, "__newindex", index::assign),
-    known(Intrinsic::CData(Event::Call), effectful("__call", call_data)),
     method(Event::Eq, "__eq", |call| compare(call, Event::Eq, "__eq")),
     method(Event::Lt, "__lt", |call| compare(call, Event::Lt, "__lt")),
     method(Event::Le, "__le", |call| compare(call, Event::Le, "__le")),
@@ -63,7 +65,8 @@ static METHODS: &[Builtin] = &[
 ];
 
 pub fn install(call: &Call) -> Result<()> {
-    let metatable = library(call, METHODS, 1)?;
+    let metatable = library(call, METHODS, 2)?;
+    call.raw_set_field(metatable, CALL.name, &CALL)?;
     call.raw_set_field(metatable, "__metatable", call.new_string("ffi")?)?;
     call.set_metatable(Val::new(Value { payload: 0, tag: Tag::CData }), Some(metatable));
     Ok(())

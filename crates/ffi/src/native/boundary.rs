@@ -2,23 +2,22 @@
 //!
 //! # What a caller of C must do
 //!
-//! Round every call, it copies `vm.foreign.ffi.errno` to the thread's `errno` (see [`errno_offset`]) and back, so that nothing
-//! the VM does in between can disturb it. While [`Ffi::has_callbacks`](crate::Ffi::has_callbacks) is false, that is all.
-//!
-//! Otherwise C may call back, and before the call:
+//! Round every call, it copies the `errno` of `vm.foreign.ffi` to the thread's (see [`errno_offset`]) and back, so that
+//! nothing the VM does in between can disturb it. While [`Ffi::has_callbacks`](crate::Ffi::has_callbacks) is false, that
+//! is all. Otherwise C may call back, and before the call:
 //!
 //! 1. The running thread's top frame must be a native one whose function is the `__call` of C data, as if that builtin
-//!    were running: its slot and link are written, and the thread's `base`, `top` and `spill` are stored. Whatever C data the
-//!    arguments point into must be reachable from the frames.
-//! 2. `vm.foreign.ffi.landing` must be the address of a word on the native stack, above anything pushed for the call, that holds
-//!    the address at which to go on after an error. In optimized code that is `rsp`: the word there is where it departs.
+//!    were running: its slot and link are written, and the thread's `base`, `top` and `spill` are stored. Whatever C
+//!    data the arguments point into must be reachable from the frames.
+//! 2. `landing` must be the address of a word on the native stack, above anything pushed for the call, that holds the
+//!    address at which to go on after an error. In optimized code that is `rsp`: the word there is where it departs.
 //!
-//! Nothing need be undone afterwards. A callback sets `vm.foreign.ffi.was_called_back`, which callers clear first: if it
-//! is still false, the stack has not moved, nothing was collected or invalidated, and no Lua object has changed.
+//! Nothing need be undone afterwards. A callback sets `was_called_back`, which callers clear first: if it is still
+//! false, the stack has not moved, nothing was collected or invalidated, and no Lua object has changed.
 //!
 //! An error in a callback jumps over the C frames. It sets `rsp` to the landing, `r15` to the VM, `rax` to
-//! `Departure::Pending` and `rdx` to the `Throw`, which is also left pending for the driver, and jumps to `[rsp]`. No other
-//! register is restored.
+//! `Departure::Pending` and `rdx` to the `Throw`, which is also left pending for the driver, and jumps to `[rsp]`. No
+//! other register is restored.
 
 #![cfg_attr(not(target_arch = "x86_64"), allow(unused))]
 
@@ -33,20 +32,31 @@ use std::mem::offset_of;
 #[repr(C)]
 #[derive(Default)]
 pub struct Registers {
-    integers: [u64; 6],
-    vectors: [[u64; 2]; 8],
+    /// Six integer registers, then the two halves of eight vector ones.
+    words: [u64; 22],
     /// Whether the result is in `st0`. It is kept in the first vector.
     is_x87: u64,
 }
 
 impl Registers {
+    const VECTORS: usize = 6;
+
+    pub fn index(register: Register) -> u8 {
+        match register {
+            Register::Integer(index) => index,
+            Register::Vector(index) => Registers::VECTORS as u8 + 2 * index,
+            Register::VectorHigh(index) => Registers::VECTORS as u8 + 2 * index + 1,
+        }
+    }
+
+    #[inline(always)]
+    pub fn word(&mut self, index: u8) -> &mut u64 {
+        &mut self.words[usize::from(index)]
+    }
+
     #[inline(always)]
     pub fn at(&mut self, register: Register) -> &mut u64 {
-        match register {
-            Register::Integer(index) => &mut self.integers[usize::from(index)],
-            Register::Vector(index) => &mut self.vectors[usize::from(index) & 7][0],
-            Register::VectorHigh(index) => &mut self.vectors[usize::from(index) & 7][1],
-        }
+        self.word(Registers::index(register))
     }
 
     /// The eightbytes of a value that is in registers.
@@ -56,7 +66,7 @@ impl Registers {
             Passing::Registers(registers) => {
                 registers.map(|register| register.map_or(0, |register| *self.at(register)))
             }
-            _ => self.vectors[0],
+            _ => [self.words[Registers::VECTORS], self.words[Registers::VECTORS + 1]],
         }
     }
 
@@ -67,7 +77,7 @@ impl Registers {
                 .into_iter()
                 .zip(words)
                 .for_each(|(register, word)| register.into_iter().for_each(|register| *self.at(register) = word)),
-            _ => (self.vectors[0], self.is_x87) = (words, 1),
+            _ => ([self.words[Registers::VECTORS], self.words[Registers::VECTORS + 1]], self.is_x87) = (words, 1),
         }
     }
 }
@@ -78,13 +88,19 @@ pub fn errno() -> &'static mut i32 {
     unsafe { &mut *libc::__errno_location() }
 }
 
+/// The base of the `fs` segment.
+#[inline(always)]
+pub fn thread_pointer() -> u64 {
+    let pointer;
+    // SAFETY: the ABI keeps the thread pointer at this address.
+    unsafe { asm!("mov {}, fs:0", out(reg) pointer, options(nostack, readonly, preserves_flags)) };
+    pointer
+}
+
 /// Where `errno` is from the `fs` segment. It is the same in every thread, as the C library's storage is static.
 #[cfg(target_arch = "x86_64")]
 pub fn errno_offset() -> isize {
-    let thread: usize;
-    // SAFETY: the ABI keeps the thread pointer at this address.
-    unsafe { asm!("mov {}, fs:0", out(reg) thread, options(nostack, readonly, preserves_flags)) };
-    (std::ptr::from_mut(errno()) as usize).wrapping_sub(thread) as isize
+    (std::ptr::from_mut(errno()) as u64).wrapping_sub(thread_pointer()) as isize
 }
 
 /// Calls `function` from a builtin, with `registers` and the words of `stack`, and leaves its result in `registers`.
@@ -141,7 +157,7 @@ pub fn call(vm: &mut Vm, function: usize, plan: &Plan, registers: &mut Registers
             "add rsp, 16",
             "pop rbx",
             "pop rbp",
-            vectors = const offset_of!(Registers, vectors),
+            vectors = const 8 * Registers::VECTORS,
             is_x87 = const offset_of!(Registers, is_x87),
             inout("rax") usize::from(plan.vector_count) => has_failed,
             inout("rdx") plan.stack_alignment.wrapping_neg() => throw,
@@ -189,7 +205,7 @@ pub unsafe fn jump(vm: &mut Vm, throw: Throw) -> ! {
 #[cfg(target_arch = "x86_64")]
 #[unsafe(naked)]
 pub unsafe extern "C" fn callback_entry() {
-    const _: unsafe extern "C" fn(&Slot, &mut Registers, *mut u8) = super::callback::enter;
+    const _: unsafe extern "C" fn(&Slot, &mut Registers, *mut u8) = super::reentry::enter;
     naked_asm!(
         ".cfi_startproc",
         "sub rsp, {frame}",
@@ -222,9 +238,9 @@ pub unsafe extern "C" fn callback_entry() {
         "ret",
         ".cfi_endproc",
         frame = const size_of::<Registers>() | 8,
-        vectors = const offset_of!(Registers, vectors),
+        vectors = const 8 * Registers::VECTORS,
         is_x87 = const offset_of!(Registers, is_x87),
-        enter = sym super::callback::enter,
+        enter = sym super::reentry::enter,
     )
 }
 

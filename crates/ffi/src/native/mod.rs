@@ -5,6 +5,7 @@ mod call;
 mod callback;
 mod library;
 mod plan;
+mod reentry;
 mod thunks;
 
 pub use boundary::errno_offset;
@@ -14,3 +15,4 @@ pub use plan::{Passing, Plan, Register};
 pub(crate) use call::call_function;
 pub(crate) use callback::{CALLBACK_METHODS, Callbacks};
 pub(crate) use library::{Libraries, default_namespace, load};
+pub(crate) use reentry::Lanes;

@@ -11,7 +11,7 @@ mod spelling;
 
 pub use record::{Bits, Field, Member, Packing, Record};
 
-use crate::native::Plan;
+use crate::native::{Lanes, Plan};
 use foldhash::HashMap;
 use gibbous_vm::object::CData;
 use std::cell::OnceCell;
@@ -92,6 +92,7 @@ pub struct Signature {
     pub parameters: Vec<TypeId>,
     pub is_variadic: bool,
     pub(crate) plan: OnceCell<Plan>,
+    pub(crate) lanes: OnceCell<Lanes>,
 }
 
 /// What an identifier stands for.
@@ -320,7 +321,8 @@ impl Types {
             return known;
         }
         self.bytes += size_of::<Signature>() + 32 * parameters.len();
-        let signature = Rc::new(Signature { result, parameters, is_variadic, plan: OnceCell::new() });
+        let signature =
+            Rc::new(Signature { result, parameters, is_variadic, plan: OnceCell::new(), lanes: OnceCell::new() });
         let id = self.add(Kind::Function, None, 1, self[result].depth + 1, Detail::Function(signature));
         self.interned.insert(key, id);
         id
