@@ -21,8 +21,10 @@
 
 #![cfg_attr(not(target_arch = "x86_64"), allow(unused))]
 
+use super::callback::Callback;
 use super::plan::{Passing, Plan, Register};
 use super::thunks::Slot;
+use gibbous_vm::heap::Gc;
 use gibbous_vm::optimized::Departure;
 use gibbous_vm::{Result, Throw, Vm};
 use std::arch::{asm, naked_asm};
@@ -90,6 +92,7 @@ pub fn errno() -> &'static mut i32 {
 
 /// The base of the `fs` segment.
 #[inline(always)]
+#[cfg(target_arch = "x86_64")]
 pub fn thread_pointer() -> u64 {
     let pointer;
     // SAFETY: the ABI keeps the thread pointer at this address.
@@ -98,7 +101,6 @@ pub fn thread_pointer() -> u64 {
 }
 
 /// Where `errno` is from the `fs` segment. It is the same in every thread, as the C library's storage is static.
-#[cfg(target_arch = "x86_64")]
 pub fn errno_offset() -> isize {
     (std::ptr::from_mut(errno()) as u64).wrapping_sub(thread_pointer()) as isize
 }
@@ -201,11 +203,23 @@ pub unsafe fn jump(vm: &mut Vm, throw: Throw) -> ! {
     }
 }
 
-/// Where every callback's thunk leads, with its [`Slot`] in `r10`.
+/// Where the thunk of a callback with a scalar entry leads, with its [`Slot`] in `r10`.
+#[cfg(target_arch = "x86_64")]
+#[unsafe(naked)]
+pub unsafe extern "C" fn scalar_callback_entry() {
+    naked_asm!(
+        "mov r9, [r10 + {callback}]",
+        "jmp qword ptr [r9 + {entry}]",
+        callback = const offset_of!(Slot, callback),
+        entry = const offset_of!(Callback, scalar_entry),
+    )
+}
+
+/// The same for any other callback.
 #[cfg(target_arch = "x86_64")]
 #[unsafe(naked)]
 pub unsafe extern "C" fn callback_entry() {
-    const _: unsafe extern "C" fn(&Slot, &mut Registers, *mut u8) = super::reentry::enter;
+    const _: unsafe extern "C" fn(Gc<Callback>, &mut Registers, *mut u8) = super::reentry::enter;
     naked_asm!(
         ".cfi_startproc",
         "sub rsp, {frame}",
@@ -220,7 +234,7 @@ pub unsafe extern "C" fn callback_entry() {
         "movaps [rsp + {vectors} + 16 * \\n], xmm\\n",
         ".endr",
         "mov qword ptr [rsp + {is_x87}], 0",
-        "mov rdi, r10",
+        "mov rdi, [r10 + {callback}]",
         "mov rsi, rsp",
         "lea rdx, [rsp + {frame} + 8]",
         "call {enter}",
@@ -240,6 +254,7 @@ pub unsafe extern "C" fn callback_entry() {
         frame = const size_of::<Registers>() | 8,
         vectors = const 8 * Registers::VECTORS,
         is_x87 = const offset_of!(Registers, is_x87),
+        callback = const offset_of!(Slot, callback),
         enter = sym super::reentry::enter,
     )
 }
@@ -252,7 +267,7 @@ pub use unsupported::*;
 mod unsupported {
     use super::*;
 
-    pub fn errno_offset() -> isize {
+    pub fn thread_pointer() -> u64 {
         unreachable!("there is no FFI for this target")
     }
 
@@ -264,8 +279,12 @@ mod unsupported {
         unreachable!("there is no FFI for this target")
     }
 
+    pub unsafe extern "C" fn scalar_callback_entry() {
+        unreachable!("there is no FFI for this target")
+    }
+
     pub unsafe extern "C" fn callback_entry() {
-        const _: unsafe extern "C" fn(&Slot, &mut Registers, *mut u8) = crate::native::callback::enter;
+        const _: unsafe extern "C" fn(Gc<Callback>, &mut Registers, *mut u8) = crate::native::reentry::enter;
         unreachable!("there is no FFI for this target")
     }
 }

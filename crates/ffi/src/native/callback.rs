@@ -2,6 +2,7 @@
 
 use super::boundary::errno_offset;
 use super::reentry::Lanes;
+use super::scalar_entry::{self, ScalarEntry};
 use super::thunks::Thunks;
 use crate::data::{Converted, Problem};
 use crate::state::Context;
@@ -16,13 +17,23 @@ use std::rc::Rc;
 pub static CALLBACK_METHODS: &[Builtin] = &[effectful("free", free), effectful("set", set)];
 
 pub struct Callback {
-    pub vm: *mut Vm,
+    vm: *mut Vm,
     /// Nil once the callback is freed. It is anchored under the thunk's address.
     pub function: Value,
     /// The state's types keep it alive.
-    pub signature: *const Signature,
+    signature: *const Signature,
     pub errno_offset: isize,
+    pub scalar_entry: Option<ScalarEntry>,
     is_shared: bool,
+}
+
+impl Callback {
+    /// The script must vouch that this thread is the one using the state.
+    #[inline(always)]
+    pub unsafe fn parts<'a>(&self) -> (&'a mut Vm, &'a Signature) {
+        // SAFETY: a callback lasts no longer than its state.
+        unsafe { (&mut *self.vm, &*self.signature) }
+    }
 }
 
 #[derive(Default)]
@@ -45,7 +56,8 @@ impl Context<'_> {
             return Err(refuse("the function is variadic"));
         }
         let plan = signature.plan(&self.ffi.types).map_err(refuse)?;
-        signature.lanes.get_or_init(|| Lanes::new(&self.ffi.types, signature, plan));
+        let scalar_entry =
+            scalar_entry::of(signature.lanes.get_or_init(|| Lanes::new(&self.ffi.types, signature, plan)));
         if self.ffi.callbacks.thunks.is_exhausted() {
             self.account(Thunks::GROWTH)?;
             if !self.ffi.has_callbacks() {
@@ -61,6 +73,7 @@ impl Context<'_> {
             function: function.raw(),
             signature,
             errno_offset: errno_offset(),
+            scalar_entry,
             is_shared,
         });
         Ok(address as u64)

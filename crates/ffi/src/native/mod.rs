@@ -6,6 +6,7 @@ mod callback;
 mod library;
 mod plan;
 mod reentry;
+mod scalar_entry;
 mod thunks;
 
 pub use boundary::errno_offset;

@@ -3,19 +3,21 @@
 use super::boundary::{self, Registers};
 use super::callback::Callback;
 use super::plan::{Passing, Plan, Register};
-use super::thunks::Slot;
 use crate::data::{Place, Rules};
 use crate::state::Context;
 use crate::types::{Kind, Signature, TypeId, Types};
 use gibbous_vm::api::{Call, Val};
+use gibbous_vm::heap::Gc;
+use gibbous_vm::slot::SlotPtr;
 use gibbous_vm::value::{Tag, Value};
 use gibbous_vm::{Result, Vm};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Form {
+pub enum Form {
     /// An integer or a double, whose bits are the payload of a value with this tag.
     Payload(Tag),
     Single,
+    Bool,
     Pointer(TypeId),
     Void,
     /// It takes the general conversion.
@@ -24,18 +26,18 @@ enum Form {
 
 /// How an argument or a result converts, worked out beforehand so that the common ones need no look at their types.
 #[derive(Clone, Copy)]
-struct Lane {
-    form: Form,
+pub struct Lane {
+    pub form: Form,
     /// Its place in [`Registers`].
-    word: u8,
+    pub word: u8,
     /// How many high bits of the register are not part of an integer, and which bits it has once its sign is extended.
     spare: u8,
     mask: u64,
 }
 
 pub struct Lanes {
-    arguments: Box<[Lane]>,
-    result: Lane,
+    pub arguments: Box<[Lane]>,
+    pub result: Lane,
 }
 
 impl Lane {
@@ -57,13 +59,32 @@ impl Lane {
             }
             (Kind::Float, Some(8)) => Lane { form: Form::Payload(Tag::Float), ..lane },
             (Kind::Float, _) => Lane { form: Form::Single, ..lane },
+            (Kind::Bool, _) => Lane { form: Form::Bool, ..lane },
             (Kind::Pointer(_), _) => Lane { form: Form::Pointer(types[id].plain), ..lane },
             _ => lane,
         }
     }
 
+    pub fn is_vector(&self) -> bool {
+        self.word >= Registers::index(Register::Vector(0))
+    }
+
+    /// None if it takes the general conversion, or a collection.
     #[inline(always)]
-    fn extend(&self, word: u64) -> u64 {
+    pub fn receive(&self, vm: &mut Vm, word: u64) -> Option<Value> {
+        if let Form::Payload(tag) = self.form {
+            return Some(Value { payload: self.extend(word), tag });
+        }
+        match self.form {
+            Form::Single => Some(Value::float(f32::from_bits(word as u32).into())),
+            Form::Bool => Some(Value::boolean(word as u8 != 0)),
+            Form::Pointer(id) => vm.new_cdata_box(id.0, word).ok().map(Value::from),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    pub fn extend(&self, word: u64) -> u64 {
         ((word << self.spare) as i64 >> self.spare) as u64 & self.mask
     }
 }
@@ -76,27 +97,49 @@ impl Lanes {
     }
 }
 
-/// Runs the callback of a slot. `stack` is where the arguments in memory start.
-pub unsafe extern "C" fn enter(slot: &Slot, registers: &mut Registers, stack: *mut u8) {
-    let Some(&Callback { vm, function, signature, errno_offset, .. }) = slot.callback.as_deref() else { return };
-    // SAFETY: a slot lasts no longer than its state, and the script vouches that this thread is the one using it.
-    let (vm, signature) = unsafe { (&mut *vm, &*signature) };
-    let (landing, errno) =
-        (vm.foreign.ffi.landing, Place::at(boundary::thread_pointer().wrapping_add_signed(errno_offset as i64)));
-    vm.foreign.ffi.errno = errno.integer(4, true) as i32;
-    let is_expected = (vm.current.base - 1).payload == Value::builtin(&crate::meta::CALL).payload;
-    let outcome = if is_expected {
-        run(vm, function, signature, registers, Place(stack))
+/// What must be put back when a callback returns to C.
+pub struct Visit {
+    landing: usize,
+    errno: Place,
+}
+
+impl Visit {
+    #[inline(always)]
+    pub fn begin(vm: &mut Vm, callback: Gc<Callback>) -> Visit {
+        let errno = Place::at(boundary::thread_pointer().wrapping_add_signed(callback.errno_offset as i64));
+        vm.foreign.ffi.errno = errno.integer(4, true) as i32;
+        Visit { landing: vm.foreign.ffi.landing, errno }
+    }
+
+    /// An error leaves by the landing, so there may be one only if the call [`is_expected`].
+    #[inline(always)]
+    pub unsafe fn end<T>(self, vm: &mut Vm, outcome: Result<T>) -> T {
+        (vm.foreign.ffi.landing, vm.foreign.ffi.was_called_back) = (self.landing, true);
+        self.errno.set_integer(4, vm.foreign.ffi.errno.into());
+        // SAFETY: the frame on top was that of a call from the FFI, whose landing this is.
+        outcome.unwrap_or_else(|throw| unsafe { boundary::jump(vm, throw) })
+    }
+}
+
+/// Whether it was the FFI that called the C code which is running.
+#[inline(always)]
+pub fn is_expected(vm: &Vm) -> bool {
+    (vm.current.base - 1).payload == Value::builtin(&crate::meta::CALL).payload
+}
+
+/// Runs any callback. `stack` is where the arguments in memory start.
+pub unsafe extern "C" fn enter(callback: Gc<Callback>, registers: &mut Registers, stack: *mut u8) {
+    // SAFETY: C code is calling the callback.
+    let (vm, signature) = unsafe { callback.parts() };
+    let visit = Visit::begin(vm, callback);
+    let outcome = if is_expected(vm) {
+        run(vm, callback.function, signature, registers, Place(stack))
     } else {
-        run_unexpected(vm, function, signature, registers, Place(stack));
+        run_unexpected(vm, callback.function, signature, registers, Place(stack));
         Ok(())
     };
-    (vm.foreign.ffi.landing, vm.foreign.ffi.was_called_back) = (landing, true);
-    errno.set_integer(4, vm.foreign.ffi.errno.into());
-    if let Err(throw) = outcome {
-        // SAFETY: the frame on top was that of a call from the FFI, whose landing this is.
-        unsafe { boundary::jump(vm, throw) }
-    }
+    // SAFETY: only an expected call fails.
+    unsafe { visit.end(vm, outcome) }
 }
 
 /// Runs a callback that a C module or the host has called. There is nowhere for an error to go: it becomes a warning,
@@ -125,30 +168,25 @@ fn run(vm: &mut Vm, function: Value, signature: &Signature, registers: &mut Regi
     let callee = thread.top;
     thread.push(function);
     for (index, lane) in lanes.arguments.iter().enumerate() {
-        let word = *registers.word(lane.word);
-        let argument = if let Form::Payload(tag) = lane.form {
-            Value { payload: lane.extend(word), tag }
-        } else if lane.form == Form::Single {
-            Value::float(f32::from_bits(word as u32).into())
-        } else if let Form::Pointer(id) = lane.form
-            && let Ok(pointer) = vm.new_cdata_box(id.0, word)
-        {
-            pointer.into()
-        } else {
-            receive(vm, signature, index, registers, stack)?
-        };
-        thread.push(argument);
+        let scalar = lane.receive(vm, *registers.word(lane.word));
+        thread.push(scalar.map_or_else(|| receive(vm, signature, index, registers, stack), Ok)?);
     }
-    let count = vm.call_for_all(callee)?;
-    let (results, lane) = (thread.top - count, &lanes.result);
-    let value = if count == 0 { Value::NIL } else { results.get() };
-    thread.top = results;
+    let (value, lane) = (call(vm, callee)?, &lanes.result);
     match lane.form {
         Form::Payload(tag) if tag == value.tag => *registers.word(lane.word) = lane.extend(value.payload),
         Form::Void => {}
-        _ => return give(Call::new(vm), signature, Val::new(value), registers),
+        _ => return give(vm, signature, value, registers),
     }
     Ok(())
+}
+
+/// Calls the value in `callee` with those above it, and takes its first result off the stack.
+#[inline(always)]
+pub fn call(vm: &mut Vm, callee: SlotPtr) -> Result<Value> {
+    let count = vm.call_for_all(callee)?;
+    let results = vm.current.top - count;
+    vm.current.top = results;
+    Ok(if count == 0 { Value::NIL } else { results.get() })
 }
 
 fn plan(signature: &Signature) -> &Plan {
@@ -170,7 +208,8 @@ fn receive(vm: &mut Vm, signature: &Signature, index: usize, registers: &mut Reg
 
 /// Any result.
 #[inline(never)]
-fn give(call: &Call, signature: &Signature, value: Val, registers: &mut Registers) -> Result<()> {
+pub fn give(vm: &mut Vm, signature: &Signature, value: Value, registers: &mut Registers) -> Result<()> {
+    let (call, value) = (&*Call::new(vm), Val::new(value));
     let (context, id, passing, mut words) = (Context::new(call), signature.result, plan(signature).result, [0; 2]);
     let stored = match (passing, context.to_word(id, value, Rules::Implicit)) {
         (_, Some(word)) => word.map(|word| registers.scatter(passing, [word, 0])),

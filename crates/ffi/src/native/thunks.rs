@@ -3,7 +3,7 @@
 //! They come a pair of pages at a time. The first page is a row of identical thunks, written once and never writable
 //! again. Each finds its [`Slot`] at the same offset in the second page, which is never executable.
 
-use super::boundary::callback_entry;
+use super::boundary::{callback_entry, scalar_callback_entry};
 use super::callback::Callback;
 use std::collections::VecDeque;
 
@@ -18,7 +18,7 @@ const THUNK: [u8; size_of::<Slot>()] = {
 #[repr(C)]
 pub struct Slot {
     entry: unsafe extern "C" fn(),
-    /// None until the thunk is first used.
+    /// None until the thunk is first handed out.
     pub callback: Option<Box<Callback>>,
 }
 
@@ -73,6 +73,7 @@ impl Thunks {
     /// Gives [`Thunks::next_free`] to a callback.
     pub fn take(&mut self, callback: Callback) {
         let Some(slot) = self.free.pop_front().and_then(|address| self.slot(address)) else { return };
+        slot.entry = if callback.scalar_entry.is_some() { scalar_callback_entry } else { callback_entry };
         // A callback that is running may be freed, so a slot's box stays where it is.
         match &mut slot.callback {
             Some(old) => **old = callback,
