@@ -1,0 +1,74 @@
+//! Collections that are asked for: by `collectgarbage`, and by an allocation that has failed.
+
+use super::{CollectorMode, KB, Phase};
+use crate::error::{Result, Throw};
+use crate::poll::Poll;
+use crate::state::Vm;
+
+/// In generational mode, the kilobytes of a full collection that the smallest explicit step pays for.
+const STEP_CREDIT: usize = 2;
+
+impl Vm {
+    /// Runs `operation` again after an emergency collection if it runs out of memory. It must have no effect when it
+    /// fails, and use only values that are in the running frame. The stack does not move for the collection.
+    #[inline(always)]
+    pub fn retrying<T>(&mut self, mut operation: impl FnMut(&mut Vm) -> Result<T>) -> Result<T> {
+        let mut may_retry = true;
+        loop {
+            match operation(self) {
+                Err(Throw::Memory) if std::mem::take(&mut may_retry) => self.collect_in_emergency(),
+                result => return result,
+            }
+        }
+    }
+
+    /// A full collection that runs no finalizer and moves no stack.
+    #[cold]
+    pub fn collect_in_emergency(&mut self) {
+        let mut thread = self.current;
+        let top = thread.top;
+        thread.top = thread.frame_end();
+        self.timed(Vm::run_full_cycle);
+        self.heap.blocks.release_chunks(0, usize::MAX, &mut self.heap.allocator);
+        thread.top = top;
+        // Emergencies keep stale registers alive, so frequent ones must not put off ordinary collections for ever.
+        if self.options.stress.alloc {
+            self.heap.poll.request(Poll::COLLECT);
+        }
+    }
+
+    /// `collectgarbage("collect")`, from a native frame.
+    pub fn collect_fully(&mut self) -> Result<()> {
+        self.timed(Vm::run_full_cycle);
+        self.trim_stacks(self.current);
+        self.run_finalizers()
+    }
+
+    /// `collectgarbage("step")`, from a native frame. Returns whether a cycle has ended.
+    pub fn collect_step(&mut self, kilobytes: usize) -> Result<bool> {
+        if self.collector.mode == CollectorMode::Generational {
+            // Steps pay toward a full collection, so that a loop of them frees everything in the end.
+            self.collector.step_credit =
+                self.collector.step_credit.saturating_add(kilobytes.max(STEP_CREDIT).saturating_mul(KB));
+            if self.collector.phase == Phase::Idle && self.collector.step_credit < self.heap.bytes_in_use() {
+                self.timed(Vm::collect_young);
+                self.trim_stacks(self.current);
+                self.run_finalizers()?;
+            } else {
+                self.collect_fully()?;
+            }
+            return Ok(true);
+        }
+        let work = kilobytes.saturating_mul(4 * KB).max(8 * KB);
+        self.timed(|vm| {
+            if vm.collector.phase == Phase::Idle {
+                vm.start_full_cycle();
+            }
+            vm.advance_full_cycle(work);
+        });
+        self.trim_stacks(self.current);
+        let has_ended = self.collector.phase == Phase::Idle;
+        self.run_finalizers()?;
+        Ok(has_ended)
+    }
+}
