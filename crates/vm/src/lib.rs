@@ -9,7 +9,6 @@ pub mod api;
 pub mod cache;
 #[doc(hidden)]
 pub mod call;
-mod charge;
 mod collector;
 #[doc(hidden)]
 pub mod debugging;

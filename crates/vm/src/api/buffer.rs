@@ -2,8 +2,8 @@
 //! from Rust's allocator, and counts against the state's limit while it is large.
 
 use super::{Call, Str};
-use crate::charge::Charge;
 use crate::error::{Result, Throw};
+use crate::heap::Charge;
 use std::cell::Cell;
 
 /// Buffers up to this size are kept for reuse, and are not counted.

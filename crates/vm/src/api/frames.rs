@@ -1,6 +1,6 @@
-//! Looking at frames, their variables, upvalues and hooks. Only reaching for a variable deoptimizes anything.
+//! Looking at frames and their variables. Only reaching for a variable deoptimizes anything.
 
-use super::{Call, HookFunction, ThreadRef, Val};
+use super::{Call, ThreadRef, Val};
 use crate::call::builtin::HOOK;
 use crate::error::Result;
 use crate::frame::{self, LinkKind};
@@ -9,7 +9,6 @@ use crate::optimized::Validity;
 use crate::slot::SlotPtr;
 use crate::value::Value;
 use gibbous_bytecode::names::VariableName;
-use std::ffi::c_void;
 
 /// A call in progress. It holds no pointer into the stack, which may move while it lives.
 pub struct Frame<'a> {
@@ -21,14 +20,6 @@ pub struct Frame<'a> {
     function: Val<'a>,
     pc: Option<usize>,
     is_tail_call: bool,
-}
-
-#[derive(Clone, Copy)]
-pub struct Hook {
-    pub function: HookFunction,
-    /// The bits of [`Hooks`](super::Hooks).
-    pub mask: u8,
-    pub count: u32,
 }
 
 impl<'a> Frame<'a> {
@@ -165,60 +156,5 @@ impl Call {
     /// Level 0 is the thread's innermost call.
     pub fn frame<'a>(&'a self, thread: ThreadRef<'a>, level: usize) -> Option<Frame<'a>> {
         self.frames(thread).nth(level)
-    }
-
-    /// The name and value of a function's upvalue, counting from 1.
-    #[inline]
-    pub fn function_upvalue<'a>(&'a self, function: Val<'a>, index: usize) -> Option<(&'a [u8], Val<'a>)> {
-        let index = index.wrapping_sub(1);
-        if let Some(closure) = function.0.as_native_closure() {
-            return Some((b"", Val::new(closure.upvalue(index)?.get())));
-        }
-        let name = function.prototype()?.upvalues.get(index)?.name.as_deref().unwrap_or(b"(no name)");
-        Some((name, Val::new(function.0.closure().upvalue(index).get())))
-    }
-
-    /// Returns the upvalue's name, if it exists.
-    #[inline]
-    pub fn set_function_upvalue<'a>(&'a self, function: Val<'a>, index: usize, value: Val) -> Option<&'a [u8]> {
-        let (name, _) = self.function_upvalue(function, index)?;
-        match function.0.as_native_closure() {
-            Some(closure) => {
-                closure.upvalue(index - 1)?.set(value.0);
-                self.vm().heap.barrier(closure, value.0);
-            }
-            None => self.vm().assign_upvalue(function.0.closure(), index - 1, value.0),
-        }
-        Some(name)
-    }
-
-    /// An address that functions have in common exactly when they share this upvalue.
-    pub fn upvalue_identity(&self, function: Val, index: usize) -> Option<*mut c_void> {
-        self.function_upvalue(function, index)?;
-        Some(match function.0.as_native_closure() {
-            Some(closure) => closure.upvalue(index - 1)?.0.cast(),
-            None => function.0.closure().upvalue(index - 1).as_ptr().cast(),
-        })
-    }
-
-    /// Makes one Lua function's upvalue be another's. Each is given with its index, and must exist.
-    pub fn join_upvalues(&self, target: (Val, usize), source: (Val, usize)) {
-        let [target, source] = [target, source].map(|(function, index)| {
-            let closure = function.0.as_closure().filter(|_| (1..=function.upvalue_count()).contains(&index));
-            (closure.expect("a Lua function with this upvalue"), index - 1)
-        });
-        self.vm().join_upvalue(target.0, target.1, source.0.upvalue(source.1));
-    }
-
-    pub fn hook(&self, thread: ThreadRef) -> Option<Hook> {
-        let hooks = &thread.0.hooks;
-        hooks.function.map(|function| Hook { function, mask: hooks.mask(), count: hooks.count })
-    }
-
-    pub fn set_hook(&self, thread: ThreadRef, hook: Option<Hook>) {
-        match hook {
-            Some(Hook { function, mask, count }) => thread.0.set_hook(Some(function), mask, count),
-            None => thread.0.set_hook(None, 0, 0),
-        }
     }
 }

@@ -1,20 +1,14 @@
-//! Turning source text or a binary chunk, from memory, a reader or a file, into a function. The front end's memory comes
-//! from Rust's allocator, and is charged to the state as it grows.
+//! Turning source text or a binary chunk, from memory or a reader, into a function. The front end's memory comes from
+//! Rust's allocator, and is charged to the state as it grows.
 
 use super::Call;
-use super::stdio::{self, Stream, until_zero};
-use crate::charge::Charge;
+use super::stdio::{self, until_zero};
 use crate::error::{Result, Throw};
+use crate::heap::Charge;
 use crate::state::Vm;
 use gibbous_bytecode::{Prototype, chunk, listing};
 use std::borrow::Cow;
-use std::ffi::OsStr;
-use std::io::{self, Read};
-use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
-
-/// How much of a file is read at once.
-const PIECE: usize = 1 << 20;
 
 /// What loading pushed: a function, or the message for one of two kinds of failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -133,80 +127,5 @@ impl Call {
         let closure = vm.load_prototype(prototype, environment);
         vm.heap.allocator.failures = failures.or(vm.heap.allocator.failures.take());
         self.push_value(closure?.into()).map(|()| Loaded::Function)
-    }
-
-    /// Loads a file, or standard input, less any byte order mark and any first line that starts with `#`.
-    pub fn load_file(&mut self, file: Option<&[u8]>, mode: &[u8]) -> Result<Loaded> {
-        let file = file.map(until_zero);
-        let name = file.map_or_else(|| "=stdin".into(), |file| [b"@", file].concat());
-        let fail = |call: &Call, verb: &str, error: io::Error| {
-            call.push_bytes([b"cannot ", verb.as_bytes(), b" ", &name[1..], b": ", &stdio::describe(&error)].concat())
-                .map(|()| Loaded::FileError)
-        };
-        let stream: Box<dyn Read> = match file.map(|file| std::fs::File::open(OsStr::from_bytes(file))) {
-            None => Box::new(StandardInput),
-            Some(Ok(file)) => Box::new(file),
-            Some(Err(error)) => return fail(self, "open", error),
-        };
-        let (mut file, mut start) = (SourceFile { stream, has_ended: false, error: None }, Vec::new());
-        while !file.has_ended && without_preamble(&start).len() < 2 {
-            self.admit(start.len())?;
-            self.poll()?;
-            file.read_piece(&mut start);
-        }
-        let mut start = Some(without_preamble(&start));
-        let loaded = match start.filter(|_| file.has_ended) {
-            Some(whole) => self.retrying(|call| call.load(whole, &name, mode))?,
-            None => {
-                let reader = |_: &mut Call, source: &mut Vec<u8>| {
-                    match start.take() {
-                        Some(start) => source.extend(start),
-                        None => file.read_piece(source),
-                    }
-                    Ok(())
-                };
-                self.load_pieces(reader, &name, mode)?
-            }
-        };
-        let Some(error) = file.error else { return Ok(loaded) };
-        self.pop(1);
-        if error.kind() == io::ErrorKind::OutOfMemory { Err(Throw::Memory) } else { fail(self, "read", error) }
-    }
-}
-
-/// A failure to read ends it.
-struct SourceFile {
-    stream: Box<dyn Read>,
-    has_ended: bool,
-    error: Option<io::Error>,
-}
-
-impl SourceFile {
-    fn read_piece(&mut self, source: &mut Vec<u8>) {
-        if !self.has_ended {
-            let count = self.stream.by_ref().take(PIECE as u64).read_to_end(source);
-            (self.has_ended, self.error) = (!matches!(count, Ok(PIECE)), count.err());
-        }
-    }
-}
-
-struct StandardInput;
-
-impl Read for StandardInput {
-    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
-        let count = Stream::input().read(bytes);
-        Stream::input().error_state().map(|()| count).inspect_err(|_| Stream::input().clear_error())
-    }
-}
-
-/// Text keeps the newline of a skipped first line, so that its lines keep their numbers.
-pub fn without_preamble(contents: &[u8]) -> &[u8] {
-    let contents = contents.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(contents);
-    if !contents.starts_with(b"#") {
-        return contents;
-    }
-    match &contents[memchr::memchr(b'\n', contents).unwrap_or(contents.len())..] {
-        [_, chunk @ ..] if chunk.starts_with(&chunk::SIGNATURE[..1]) => chunk,
-        text => text,
     }
 }

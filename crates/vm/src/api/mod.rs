@@ -8,8 +8,11 @@
 mod arguments;
 mod buffer;
 mod collector;
-mod debug;
+mod extensions;
+mod frames;
+mod hooks;
 mod load;
+mod load_file;
 pub mod locale;
 mod objects;
 mod operations;
@@ -18,7 +21,9 @@ mod stack;
 mod state;
 pub mod stdio;
 mod traceback;
+mod upvalues;
 mod value;
+mod warnings;
 
 pub use crate::call::CoroutineStatus;
 pub use crate::collector::CollectorMode;
@@ -26,14 +31,16 @@ pub use crate::hooks::{HookEvent, HookFunction, Hooks};
 pub use crate::semantics::Event;
 pub use buffer::Buffer;
 pub use collector::CollectorParameter;
-pub use debug::{Frame, Hook};
+pub(crate) use extensions::Host;
+pub use frames::Frame;
+pub use hooks::{Hook, Interrupter};
 pub use load::Loaded;
 #[doc(hidden)]
-pub use load::without_preamble;
+pub use load_file::without_preamble;
 pub use settings::Settings;
-pub(crate) use state::Host;
-pub use state::{Interrupter, State, standard_warnings};
+pub use state::State;
 pub use value::{Str, TableRef, ThreadRef, Type, UserdataRef, Val};
+pub use warnings::standard_warnings;
 
 use crate::state::Vm;
 use std::cell::UnsafeCell;

@@ -1,24 +1,14 @@
-//! Owning a state, entering it from outside, and what it keeps for its host and libraries.
+//! Owning a state, entering it from outside, and ending it.
 
-use super::{Call, Hooks, buffer, stdio};
+use super::{Call, standard_warnings, stdio};
 use crate::call::builtin::Builtin;
 use crate::error::Result;
 use crate::heap::{Allocator, Gc};
-use crate::object::Thread;
 use crate::options::Options;
-use crate::state::{Vm, WarningHandler};
-use std::any::{Any, TypeId};
-use std::cell::UnsafeCell;
+use crate::state::Vm;
 
 /// The function of the frame in which a host works.
 static HOST: Builtin = Builtin { name: "host", function: |_| Ok(0), intrinsic: None, restartable: false };
-
-#[derive(Default)]
-pub(crate) struct Host {
-    pub(super) buffers: buffer::Pool,
-    /// Only ever added to, so a reference to one lasts as long as the state.
-    extensions: UnsafeCell<Vec<(TypeId, Box<dyn Any>)>>,
-}
 
 pub struct State(Box<Vm>);
 
@@ -58,66 +48,7 @@ impl State {
     }
 }
 
-/// Writes to standard error, and obeys the messages `@on` and `@off`.
-#[doc(hidden)]
-pub fn standard_warnings() -> WarningHandler {
-    let (mut enabled, mut mid_message) = (false, false);
-    Box::new(move |piece, continues| {
-        let is_first = !std::mem::replace(&mut mid_message, continues);
-        match stdio::until_zero(piece) {
-            [b'@', control @ ..] if is_first && !continues => {
-                enabled = control == b"on" || enabled && control != b"off"
-            }
-            piece if enabled => {
-                let (before, after) = (if is_first { "Lua warning: " } else { "" }, if continues { "" } else { "\n" });
-                stdio::write_error(&[before.as_bytes(), piece, after.as_bytes()].concat());
-            }
-            _ => {}
-        }
-    })
-}
-
-/// Lets a signal handler raise `interrupted!` in a state's main thread.
-pub struct Interrupter(Gc<Thread>);
-
-impl Interrupter {
-    /// # Safety
-    /// The state must still exist.
-    pub unsafe fn interrupt(&self) {
-        let stop = |call: &mut Call, _| {
-            call.vm().current.set_hook(None, 0, 0);
-            Err(call.error("interrupted!"))
-        };
-        self.0.set_hook(Some(stop), Hooks::CALL | Hooks::RETURN | Hooks::LINE | Hooks::COUNT, 1);
-    }
-}
-
 impl Call {
-    #[inline(always)]
-    pub(super) fn host(&self) -> &Host {
-        &self.vm().host
-    }
-
-    /// The state's one value of type `T`, made on first use: a library's memory of its own. It cannot hold Lua values.
-    #[inline]
-    pub fn extension<T: Any + Default>(&self) -> &T {
-        // SAFETY: the list is changed only below, while no reference to the list itself is alive.
-        let known = unsafe { &*self.host().extensions.get() }.iter().find(|(id, _)| *id == TypeId::of::<T>());
-        match known {
-            // SAFETY: each box holds the type that is noted beside it.
-            Some((_, value)) => unsafe { &*std::ptr::from_ref(&**value).cast() },
-            None => self.add_extension(),
-        }
-    }
-
-    #[cold]
-    fn add_extension<T: Any + Default>(&self) -> &T {
-        let value = Box::<T>::default();
-        // SAFETY: as in `extension`. The values are boxed, and stay where they are.
-        unsafe { &mut *self.host().extensions.get() }.push((TypeId::of::<T>(), value));
-        self.extension()
-    }
-
     /// Fails if the host wants the script stopped. Long loops call this.
     #[inline]
     pub fn poll(&self) -> Result<()> {
@@ -126,14 +57,6 @@ impl Call {
 
     pub fn is_sandboxed(&self) -> bool {
         self.vm().options.sandbox
-    }
-
-    pub fn interrupter(&self) -> Interrupter {
-        Interrupter(self.vm().main)
-    }
-
-    pub fn warn(&mut self, piece: &[u8], continues: bool) -> Result<()> {
-        self.vm().warn(piece, continues)
     }
 
     pub fn statistics(&self) -> Vec<(&'static str, f64)> {

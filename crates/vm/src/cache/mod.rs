@@ -8,7 +8,9 @@
 
 mod c_data;
 mod cases;
+mod decode;
 mod field;
+mod resolve;
 mod site;
 mod targets;
 mod watch;

@@ -16,7 +16,7 @@ pub struct Allocator {
     pub data: *mut c_void,
     /// The bytes held, including what is accounted for but comes from Rust's allocator.
     pub footprint: usize,
-    /// The bytes of the [charges](crate::charge::Charge), which are held too.
+    /// The bytes of the [charges](super::Charge), which are held too.
     pub(crate) charged: Rc<Cell<usize>>,
     pub limit: usize,
     slack: Cell<Slack>,

@@ -3,8 +3,8 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
+use super::Allocator;
 use crate::error::{Result, Throw};
-use crate::heap::Allocator;
 
 pub(crate) struct Charge {
     /// The sum of the state's charges.

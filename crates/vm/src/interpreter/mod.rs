@@ -6,6 +6,7 @@ mod access;
 mod calls;
 mod construct;
 mod loops;
+mod metamethods;
 mod operators;
 
 pub(crate) use calls::receive_results;

@@ -1,14 +1,12 @@
-//! Operators and tests, and the metamethods that they and table accesses call.
+//! Operators and tests: inline for numbers and plain values, and otherwise by their general meaning.
 
 use gibbous_bytecode::OpCode;
 use gibbous_bytecode::number::{self, ArithOp, Number};
 
 use super::{Cursor, Flow};
-use crate::cache::{Site, SitePtr};
+use crate::cache::Site;
 use crate::call::Step;
-use crate::call::builtin::Intrinsic;
 use crate::error::Result;
-use crate::frame::{Link, LinkKind};
 use crate::semantics::{Comparison, Event, Outcome};
 use crate::slot::SlotPtr;
 use crate::state::Vm;
@@ -80,7 +78,7 @@ impl Cursor {
 
     /// Takes the jump that follows a test if `condition` is what the test wants.
     #[inline(always)]
-    fn branch(&mut self, condition: bool) -> Flow {
+    pub(super) fn branch(&mut self, condition: bool) -> Flow {
         if condition == self.site.has(Site::K) {
             // Keeps this a branch: a conditional move would make the next dispatch wait for the condition.
             std::hint::black_box(());
@@ -152,74 +150,7 @@ impl Cursor {
 }
 
 impl Vm {
-    /// Notes the metatable of the first operand that has a handler for `event`.
-    fn record_handler(&mut self, site: SitePtr, operands: [Value; 2], event: Event) {
-        if let Some(&operand) = operands.iter().find(|&&operand| !self.metamethod(operand, event).is_nil()) {
-            self.record_metatable(site, self.metatable_of(operand));
-        }
-    }
-
-    /// Ends the instruction at `site` with an operation's outcome.
-    pub(super) fn conclude(&mut self, site: SitePtr, outcome: Outcome) -> Result<Step> {
-        self.conclude_with(site, 0, outcome)
-    }
-
-    fn conclude_with(&mut self, site: SitePtr, remaining: usize, outcome: Outcome) -> Result<Step> {
-        match outcome.into_call() {
-            Err(value) => self.finish_instruction(site, remaining, value),
-            Ok((values, count)) => {
-                self.current.top = self.current.base;
-                self.call_metamethod(site, remaining, &values[..count])
-            }
-        }
-    }
-
-    /// Calls a metamethod above the top frame. [`Vm::finish_instruction`] gets its result, and `remaining`.
-    pub(super) fn call_metamethod(&mut self, mut site: SitePtr, remaining: usize, values: &[Value]) -> Result<Step> {
-        let mut thread = self.current;
-        site.flags |= Site::HANDLED;
-        if values[0].as_builtin().is_some_and(|handler| matches!(handler.intrinsic, Some(Intrinsic::CData(_)))) {
-            site.record_c_operands(values[1..].iter().copied());
-        }
-        thread.top = thread.frame_end();
-        self.ensure_stack(values.len() + 1)?;
-        self.nest()?;
-        thread.top.set_continuation(site, remaining);
-        let function = thread.top + 1;
-        thread.top = function;
-        values.iter().for_each(|&value| thread.push(value));
-        Ok(self.step_to_call(function, Link::new(LinkKind::Metamethod, function - thread.base + 1)))
-    }
-
-    /// Ends the top frame's instruction at `site`, given the result of its operation or of its metamethod.
-    pub(crate) fn finish_instruction(&mut self, site: SitePtr, remaining: usize, result: Value) -> Result<Step> {
-        use OpCode::*;
-        let mut at = Cursor { base: self.current.base, site };
-        self.current.site = site;
-        match at.op() {
-            GetTabUp | GetTable | GetI | GetField | SelfOp | Unm | BNot | Len => at.load(result),
-            MmBin | MmBinI | MmBinK => {
-                at.base.at_byte(site.offset(-1).a).set(result);
-                at.advance(1)
-            }
-            Eq | EqK | EqI | Lt | Le | LtI | LeI | GtI | GeI => at.branch(result.is_true()),
-            Concat => {
-                (at.a() + (remaining - 2)).set(result);
-                return self.concatenate_registers(at.a(), remaining - 1);
-            }
-            Close | Return => {
-                self.current.top = at.a() + remaining;
-                self.debugging.repeats_instruction = site.op == Site::TRAP;
-                let has_yielded = self.current.position(at.base) < self.current.hooks.yielded_below;
-                self.current.hooks.resumes_instruction = self.current.hooks.mask() != 0 && !has_yielded;
-                Flow::Continue
-            }
-            _ => at.advance(1),
-        };
-        self.go_on_at(at.site)
-    }
-
-    fn concatenate_registers(&mut self, first: SlotPtr, mut count: usize) -> Result<Step> {
+    pub(super) fn concatenate_registers(&mut self, first: SlotPtr, mut count: usize) -> Result<Step> {
         let site = self.current.site;
         while count > 1 {
             let run = first.until(first + count).rev().take_while(|slot| slot.get().is_text()).count();

@@ -2,7 +2,6 @@
 
 mod cdata;
 mod closure;
-mod intern;
 mod prototype;
 mod string;
 mod thread;
@@ -11,8 +10,8 @@ mod userdata;
 
 pub use cdata::CData;
 pub use closure::{Closure, NativeClosure};
-pub(crate) use intern::StringTable;
 pub use prototype::{Prototype, SharedUpvalue};
+pub(crate) use string::StringTable;
 pub use string::{Filler, Str};
 pub use thread::{Status, Thread};
 pub use upvalue::Upvalue;

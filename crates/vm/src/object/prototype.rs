@@ -8,9 +8,8 @@ use gibbous_bytecode::{self as bytecode, Constant, OpCode};
 
 use super::{Closure, Str, Upvalue};
 use crate::cache::{Site, SitePtr};
-use crate::charge::Charge;
 use crate::error::Result;
-use crate::heap::{Gc, Header, Kind};
+use crate::heap::{Charge, Gc, Header, Kind};
 use crate::observation::Event;
 use crate::optimized::Tiering;
 use crate::state::Vm;

@@ -1,13 +1,15 @@
 //! Optimized code, as the VM sees it: when to ask for it, how to enter it, and how long it lives.
 
+mod calls;
 mod code;
 mod tiering;
 mod transition;
 
+pub use calls::{call_builtin_from_optimized, call_from_optimized};
 pub(crate) use code::Codes;
 pub use code::{Code, CodeId, InlinedFunction, Validity};
 pub use tiering::Tiering;
-pub use transition::{Departure, Stubs, call_builtin_from_optimized, call_from_optimized};
+pub use transition::{Departure, Stubs};
 
 use crate::cache::SitePtr;
 use crate::heap::Gc;

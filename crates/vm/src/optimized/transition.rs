@@ -1,20 +1,14 @@
-//! Crossing between Rust and optimized code.
+//! Entering optimized code from Rust, and following it when it leaves.
 //!
 //! Optimized code runs on the driver's own native frame, and is entered and left by jumps, so the processor's return
 //! predictions stay in step with Lua's calls. It keeps the frame's base in `rbx`, the spill pointer in `r14` and the
 //! VM in `r15`, and leaves by jumping to the address on top of the native stack, with a [`Departure`] in `rax`.
 
 use crate::call::Step;
-use crate::call::builtin::{HIDDEN, Intrinsic};
-use crate::call::direct::Framed;
-use crate::error::{Result, Throw};
-use crate::frame::{Link, LinkKind};
-use crate::heap::Gc;
-use crate::object::{NativeClosure, Thread};
-use crate::semantics::{Comparison, Event, Outcome};
+use crate::error::Result;
+use crate::frame::Link;
 use crate::slot::SlotPtr;
 use crate::state::Vm;
-use crate::value::{Tag, Value};
 
 /// Machine code that the JIT provides.
 #[derive(Clone, Copy, Default)]
@@ -36,7 +30,7 @@ pub enum Departure {
     Return,
     /// The exit whose return address is `data` was taken, and the registers are saved.
     Exit,
-    /// A call made by [`call_from_optimized`] has left a step or an error for the driver.
+    /// A call made by [`call_from_optimized`](super::call_from_optimized) has left a step or an error for the driver.
     Pending,
 }
 
@@ -129,163 +123,5 @@ impl Vm {
     #[cfg(not(target_arch = "x86_64"))]
     pub(crate) fn jump_to(&mut self, _: usize, _: SlotPtr, _: usize, _: usize) -> Left {
         unreachable!("there is no optimizer for this target")
-    }
-
-    /// Performs an operation for optimized code, which has passed its operands as the arguments of a call.
-    fn operate(&mut self, event: Event, link: Link) -> Result<Step> {
-        let mut thread = self.current;
-        (thread.base - 1).start_frame(Value::builtin(&HIDDEN), link);
-        let (base, count) = (thread.base, thread.top - thread.base);
-        let [first, second, third] =
-            [0, 1, 2].map(|index| if index < count { (base + index).get() } else { Value::NIL });
-        let outcome = self.retrying(|vm| match event {
-            Event::Index => vm.index(first, second),
-            Event::NewIndex => vm.assign(first, second, third, count > 3),
-            Event::Len => vm.length(first),
-            Event::Eq => Ok(vm.equals(first, second)),
-            Event::Lt => vm.compare(Comparison::Less, first, second),
-            Event::Le => vm.compare(Comparison::LessOrEqual, first, second),
-            Event::Concat => vm.concatenate(first, second, third.payload as usize),
-            Event::Close => Ok(match vm.next_to_close(vm.current.stack + 1).map(SlotPtr::get) {
-                Some(object) => Outcome::Call {
-                    function: vm.metamethod(object, event),
-                    arguments: [object, Value::NIL, Value::NIL],
-                    count: 2,
-                },
-                None => Outcome::Value(Value::NIL),
-            }),
-            event => vm.arithmetic(event.arith_op().expect("optimized code asks only for operations"), first, second),
-        })?;
-        thread.top = base;
-        match outcome.into_call() {
-            Err(value) => {
-                thread.push(value);
-                self.finish_native(1)
-            }
-            Ok((values, count)) => {
-                thread.top = base - 1;
-                values[..count].iter().for_each(|&value| thread.push(value));
-                Ok(self.step_to_call(base - 1, link))
-            }
-        }
-    }
-}
-
-/// Called by optimized code for a callee that is not a Lua function, or, when `what` is past the tags, for the
-/// operation of that event. The callee's slot holds its payload and the return address.
-///
-/// Returns the number of results if the caller can go straight on; -2 less that number if optimized code on another
-/// thread can; and otherwise -1, having left the next step pending.
-pub extern "C" fn call_from_optimized(vm: &mut Vm, base: SlotPtr, count: usize, what: usize, spill: usize) -> isize {
-    if vm.options.stress.deopt {
-        return call_anything(vm, base, count, what, spill);
-    }
-    if what == Tag::NativeClosure as usize {
-        let function = Gc::<NativeClosure>::from_address((base - 1).payload as usize).function;
-        return match function.as_builtin().and_then(|builtin| builtin.intrinsic) {
-            Some(Intrinsic::FramedHost(Framed(entry))) => entry(vm, base, count, what, spill),
-            _ => call_native::<{ Tag::NativeClosure as usize }>(vm, base, count, what, spill),
-        };
-    }
-    if what == Tag::CFunction as usize {
-        return call_native::<{ Tag::CFunction as usize }>(vm, base, count, what, spill);
-    }
-    call_anything(vm, base, count, what, spill)
-}
-
-/// The same for a callee that is known to be a builtin.
-pub extern "C" fn call_builtin_from_optimized(
-    vm: &mut Vm,
-    base: SlotPtr,
-    count: usize,
-    _: usize,
-    spill: usize,
-) -> isize {
-    vm.call_in_frame(Tag::Builtin, base, count, spill, Vm::invoke)
-}
-
-#[inline(never)]
-extern "C" fn call_native<const TAG: usize>(vm: &mut Vm, base: SlotPtr, count: usize, _: usize, spill: usize) -> isize {
-    vm.call_in_frame(Tag::ALL[TAG], base, count, spill, Vm::invoke)
-}
-
-#[inline(never)]
-extern "C" fn call_anything(vm: &mut Vm, base: SlotPtr, count: usize, what: usize, spill: usize) -> isize {
-    let mut thread = vm.current;
-    (thread.base, thread.top, thread.spill) = (base, base + count, spill);
-    let (function, link) = (base - 1, (base - 1).link());
-    let step = match Tag::ALL.get(what) {
-        Some(&tag @ (Tag::Builtin | Tag::CFunction | Tag::NativeClosure)) => {
-            let callee = Value { payload: function.payload, tag };
-            function.start_frame(callee, link);
-            if vm.options.stress.deopt {
-                vm.invalidate_by_chance();
-            }
-            vm.invoke(callee).and_then(|count| vm.finish_native(count))
-        }
-        Some(&tag) => {
-            function.set(Value { payload: function.payload, tag });
-            Ok(vm.step_to_call(function, link))
-        }
-        None => vm.operate(Event::from_index(what - Tag::ALL.len()), link),
-    };
-    vm.return_to_optimized(thread, step)
-}
-
-impl Vm {
-    /// Makes the frame of a native function that optimized code has called, runs `invoke` in it, and returns from it.
-    #[inline(always)]
-    pub fn call_in_frame(
-        &mut self,
-        tag: Tag,
-        base: SlotPtr,
-        count: usize,
-        spill: usize,
-        invoke: impl FnOnce(&mut Vm, Value) -> Result<usize>,
-    ) -> isize {
-        let (mut thread, callee) = (self.current, Value { payload: (base - 1).payload, tag });
-        (base - 1).start_frame(callee, (base - 1).link());
-        (thread.base, thread.top, thread.spill) = (base, base + count, spill);
-        let count = match invoke(self, callee) {
-            Ok(count) => count,
-            Err(throw) => return self.return_to_optimized(thread, Err(throw)),
-        };
-        let (results, link) = (thread.base - 1, (thread.base - 1).link());
-        if self.heap.poll.pending() | u32::from(thread.hooks.mask()) != 0 || link.kind() != LinkKind::Optimized {
-            return self.finish_native_slowly(count);
-        }
-        self.helper_payload = link.data() as u64;
-        results.set(if count == 0 { Value::NIL } else { (thread.top - count).get() });
-        if count > 1 {
-            (thread.top - (count - 1)).copy_down(results + 1, count - 1);
-        }
-        count as isize
-    }
-
-    #[inline(never)]
-    fn finish_native_slowly(&mut self, count: usize) -> isize {
-        let (thread, step) = (self.current, self.finish_native(count));
-        self.return_to_optimized(thread, step)
-    }
-
-    /// Ends a call that optimized code on `caller` has made. A switch to a coroutine that goes on in optimized code
-    /// needs no help from the driver.
-    #[inline(never)]
-    fn return_to_optimized(&mut self, caller: Gc<Thread>, step: Result<Step>) -> isize {
-        let step = match step {
-            Err(Throw::Transfer) => self.pending,
-            Err(Throw::Yield) if self.current != self.entry_thread => self.yield_to_resumer(),
-            step => step,
-        };
-        if !matches!(step, Ok(Step::Return)) || self.step.link.kind() != LinkKind::Optimized {
-            self.pending = step;
-            return -1;
-        }
-        let (results, count) = (self.step.slot, self.step.count);
-        if count == 0 {
-            results.set_nil();
-        }
-        (self.current.base, self.helper_payload) = (results + 1, self.step.link.data() as u64);
-        if self.current == caller { count as isize } else { -2 - count as isize }
     }
 }

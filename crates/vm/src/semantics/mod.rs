@@ -2,11 +2,14 @@
 //! interpreter, optimized code and libraries each have their own way of making that call.
 
 mod errors;
+mod event;
 mod index;
 mod metatable;
+mod names;
 mod operators;
 
-pub use metatable::{Event, Names};
+pub use event::Event;
+pub use names::Names;
 pub use operators::Comparison;
 
 use crate::error::Result;

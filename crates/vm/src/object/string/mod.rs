@@ -1,19 +1,19 @@
-//! Strings. Short ones are interned; long ones are hashed only when they are used as keys.
-//!
-//! Appending in a loop is linear because a string may share its bytes with the one it extends: both point into an
-//! append buffer, and the longer one overwrites only the other's terminator. So the bytes of every string are stable,
-//! but only [`Vm::terminated`] promises a zero after them.
+//! Strings. Short ones are interned; long ones are hashed only when they are used as keys. A string's bytes never move or
+//! change, but need not be followed by a zero.
+
+mod intern;
+mod join;
 
 use std::hash::{BuildHasher, Hasher};
-use std::mem::MaybeUninit;
 
 use gibbous_bytecode::MAX_SHORT_STRING_LENGTH as LONGEST_SHORT;
 use gibbous_bytecode::number::{Number, NumberText};
 
-use crate::error::{Result, Throw};
-use crate::heap::{Gc, Header, Heap, Kind};
+pub(crate) use intern::StringTable;
+
+use crate::error::Result;
+use crate::heap::{Gc, Header, Kind};
 use crate::state::Vm;
-use crate::value::Value;
 
 #[repr(C)]
 pub struct Str {
@@ -22,24 +22,6 @@ pub struct Str {
     pub length: usize,
     pub data: *const u8,
 }
-
-/// The tail of an appended string.
-#[repr(C)]
-struct Appended {
-    buffer: Gc<AppendBuffer>,
-    /// A copy with a terminator, made on demand.
-    terminated: Option<Gc<Str>>,
-}
-
-#[repr(C)]
-struct AppendBuffer {
-    header: Header,
-    used: usize,
-    capacity: usize,
-}
-
-/// Shorter strings are cheaper to copy than to share.
-const SHORTEST_APPENDED: usize = 192;
 
 impl Str {
     pub const LONG: u8 = 4;
@@ -87,17 +69,6 @@ impl Gc<Str> {
         }
         self.hash
     }
-
-    fn appended(self) -> Option<Gc<Appended>> {
-        self.header.has(Str::APPENDED).then(|| Gc::from_address(self.tail::<Appended>() as usize))
-    }
-
-    pub(crate) fn trace(self, heap: &mut Heap) {
-        if let Some(appended) = self.appended() {
-            heap.mark(appended.buffer.object());
-            appended.terminated.into_iter().for_each(|copy| heap.mark(copy.object()));
-        }
-    }
 }
 
 /// Writes pieces one after another into memory that has room for them.
@@ -122,15 +93,6 @@ impl Filler {
             start.write_bytes(0, count);
             self.0 = start.add(count);
             std::slice::from_raw_parts_mut(start, count)
-        }
-    }
-
-    fn push_values(&mut self, values: impl Iterator<Item = Value>) {
-        for value in values {
-            match value.as_number() {
-                Some(number) => self.push(NumberText::new(number).as_bytes()),
-                None => self.push(value.string().bytes()),
-            }
         }
     }
 }
@@ -207,78 +169,5 @@ impl Vm {
         debug_assert_eq!(filler.0 as usize, string.data as usize + length);
         filler.push(&[0]);
         Ok(string)
-    }
-
-    /// Concatenates strings and numbers.
-    #[inline]
-    pub fn join(&mut self, values: impl Iterator<Item = Value> + Clone) -> Result<Gc<Str>> {
-        // Most results are small: build those in one pass, so that numbers are formatted once.
-        let mut scratch = MaybeUninit::<[u8; SHORTEST_APPENDED]>::uninit();
-        let mut filler = Filler(scratch.as_mut_ptr().cast());
-        let mut length = 0usize;
-        for value in values.clone() {
-            let text = value.as_number().map(NumberText::new);
-            let bytes = text.as_ref().map_or_else(|| value.string().bytes(), NumberText::as_bytes);
-            length = length.checked_add(bytes.len()).ok_or(Throw::Memory)?;
-            if length <= SHORTEST_APPENDED {
-                filler.push(bytes);
-            }
-        }
-        if length <= SHORTEST_APPENDED {
-            // SAFETY: the filler has written `length` bytes.
-            return self.new_string(unsafe { std::slice::from_raw_parts(scratch.as_ptr().cast(), length) });
-        }
-        self.join_long(values, length)
-    }
-
-    #[inline(never)]
-    fn join_long(&mut self, mut values: impl Iterator<Item = Value> + Clone, length: usize) -> Result<Gc<Str>> {
-        let first = values.clone().next().and_then(Value::as_string);
-        let Some(first) = first.filter(|first| first.header.has(Str::CONCATENATED) && first.length >= length / 2)
-        else {
-            let flags = Str::LONG | Str::CONCATENATED;
-            return self.new_flat_string(length, flags, self.seed, |filler| filler.push_values(values));
-        };
-        let has_room = |buffer: &Gc<AppendBuffer>| buffer.used == first.length && length < buffer.capacity;
-        let mut buffer = match first.appended().map(|appended| appended.buffer).filter(has_room) {
-            Some(buffer) => buffer,
-            None => {
-                let capacity = length.saturating_add(if first.appended().is_some() { length / 2 } else { length / 8 });
-                let buffer = self.heap.create(Kind::AppendBuffer, capacity, |header| AppendBuffer {
-                    header,
-                    used: 0,
-                    capacity,
-                })?;
-                Filler(buffer.tail()).push(first.bytes());
-                buffer
-            }
-        };
-        let build = |header| Str { header, hash: self.seed, length, data: buffer.tail() };
-        let mut string = self.heap.create(Kind::String, size_of::<Appended>(), build)?;
-        string.header.flags |= Str::LONG | Str::CONCATENATED | Str::APPENDED;
-        // SAFETY: the tail was allocated just above.
-        unsafe { string.tail::<Appended>().write(Appended { buffer, terminated: None }) };
-        let mut filler = Filler(buffer.tail::<u8>().wrapping_add(first.length));
-        values.next();
-        filler.push_values(values);
-        filler.push(&[0]);
-        buffer.used = length;
-        Ok(string)
-    }
-
-    /// The string's bytes with a zero after them, good for as long as the string is.
-    pub fn terminated(&mut self, string: Gc<Str>) -> Result<*const u8> {
-        let Some(mut appended) = string.appended() else { return Ok(string.data) };
-        if appended.buffer.used == string.length {
-            appended.buffer.capacity = 0;
-            return Ok(string.data);
-        }
-        let copy = match appended.terminated {
-            Some(copy) => copy,
-            None => self.new_string(string.bytes())?,
-        };
-        appended.terminated = Some(copy);
-        self.heap.barrier(string, copy.into());
-        Ok(copy.data)
     }
 }

@@ -1,0 +1,46 @@
+//! Setting a thread's debug hook, and interrupting a script by means of one.
+
+use super::{Call, HookFunction, Hooks, ThreadRef};
+use crate::heap::Gc;
+use crate::object::Thread;
+
+#[derive(Clone, Copy)]
+pub struct Hook {
+    pub function: HookFunction,
+    /// The bits of [`Hooks`].
+    pub mask: u8,
+    pub count: u32,
+}
+
+/// Lets a signal handler raise `interrupted!` in a state's main thread.
+pub struct Interrupter(Gc<Thread>);
+
+impl Interrupter {
+    /// # Safety
+    /// The state must still exist.
+    pub unsafe fn interrupt(&self) {
+        let stop = |call: &mut Call, _| {
+            call.vm().current.set_hook(None, 0, 0);
+            Err(call.error("interrupted!"))
+        };
+        self.0.set_hook(Some(stop), Hooks::CALL | Hooks::RETURN | Hooks::LINE | Hooks::COUNT, 1);
+    }
+}
+
+impl Call {
+    pub fn hook(&self, thread: ThreadRef) -> Option<Hook> {
+        let hooks = &thread.0.hooks;
+        hooks.function.map(|function| Hook { function, mask: hooks.mask(), count: hooks.count })
+    }
+
+    pub fn set_hook(&self, thread: ThreadRef, hook: Option<Hook>) {
+        match hook {
+            Some(Hook { function, mask, count }) => thread.0.set_hook(Some(function), mask, count),
+            None => thread.0.set_hook(None, 0, 0),
+        }
+    }
+
+    pub fn interrupter(&self) -> Interrupter {
+        Interrupter(self.vm().main)
+    }
+}

@@ -1,0 +1,60 @@
+//! The strings that the VM needs at hand, made with the state so that using one cannot fail.
+
+use super::event::{EVENTS, Event};
+use crate::error::Result;
+use crate::heap::Gc;
+use crate::object::Str;
+use crate::state::Vm;
+use crate::value::{TYPE_NAMES, Tag};
+
+/// They are never collected.
+#[repr(C)]
+pub struct Names {
+    /// The name of each tag's type.
+    pub types: [Gc<Str>; Tag::ALL.len()],
+    /// What `math.type` calls integers and floats.
+    pub subtypes: [Gc<Str>; 2],
+    events: [Gc<Str>; EVENTS.len()],
+    pub empty: Gc<Str>,
+    pub out_of_memory: Gc<Str>,
+    pub error_in_handler: Gc<Str>,
+    pub interrupted: Gc<Str>,
+}
+
+impl Names {
+    pub(crate) const UNSET: Names = Names {
+        types: [Gc::DANGLING; _],
+        subtypes: [Gc::DANGLING; _],
+        events: [Gc::DANGLING; _],
+        empty: Gc::DANGLING,
+        out_of_memory: Gc::DANGLING,
+        error_in_handler: Gc::DANGLING,
+        interrupted: Gc::DANGLING,
+    };
+
+    pub(crate) fn new(vm: &mut Vm) -> Result<Names> {
+        let mut names = Names::UNSET;
+        for tag in Tag::ALL {
+            names.types[tag as usize] = vm.new_string(TYPE_NAMES[tag.basic_type()].as_bytes())?;
+        }
+        for &(event, name) in EVENTS {
+            names.events[event as usize] = vm.new_string(name.as_bytes())?;
+        }
+        names.subtypes = [vm.new_string(b"integer")?, vm.new_string(b"float")?];
+        names.empty = vm.new_string(b"")?;
+        names.out_of_memory = vm.new_string(b"not enough memory")?;
+        names.error_in_handler = vm.new_string(b"error in error handling")?;
+        names.interrupted = vm.new_string(b"interrupted")?;
+        Ok(names)
+    }
+
+    #[inline(always)]
+    pub fn event(&self, event: Event) -> Gc<Str> {
+        self.events[event as usize]
+    }
+
+    pub(crate) fn all(&self) -> impl Iterator<Item = Gc<Str>> + use<> {
+        let others = [self.empty, self.out_of_memory, self.error_in_handler, self.interrupted];
+        self.types.into_iter().chain(self.subtypes).chain(self.events).chain(others)
+    }
+}
