@@ -36,14 +36,6 @@ impl Definitions {
     }
 }
 
-fn constant_name(function: &Prototype, index: usize) -> Option<&[u8]> {
-    function.constants.get(index)?.as_string()
-}
-
-fn upvalue_name(function: &Prototype, index: usize) -> Option<&[u8]> {
-    function.upvalues.get(index)?.name.as_deref()
-}
-
 /// What the closure made at `pc` is stored in.
 fn assigned_name(function: &Prototype, pc: usize) -> Option<Vec<u8>> {
     let (register, next) = (function.code[pc].a(), *function.code.get(pc + 1)?);
@@ -53,13 +45,13 @@ fn assigned_name(function: &Prototype, pc: usize) -> Option<Vec<u8>> {
     let is_stored = !next.k() && next.c() == register;
     match next.opcode() {
         OpCode::Move if next.b() == register => function.local_name(next.a() + 1, pc + 1).map(Vec::from),
-        OpCode::SetUpval if next.a() == register => upvalue_name(function, next.b()).map(Vec::from),
+        OpCode::SetUpval if next.a() == register => function.upvalue_name(next.b()).map(Vec::from),
         OpCode::SetTabUp | OpCode::SetField if is_stored => {
             let table = match next.opcode() {
-                OpCode::SetTabUp => upvalue_name(function, next.a()),
+                OpCode::SetTabUp => function.upvalue_name(next.a()),
                 _ => table_name(function, pc, next.a()),
             };
-            let key = constant_name(function, next.b())?;
+            let key = function.string_constant(next.b())?;
             let child = &function.children[function.code[pc].bx()];
             let is_method = child.parameter_count > 0 && child.local_name(1, 0) == Some(b"self");
             Some(match table.filter(|table| table != b"_ENV") {
@@ -78,8 +70,8 @@ fn table_name(function: &Prototype, pc: usize, register: usize) -> Option<&[u8]>
     }
     let load = Some(function.code[pc.checked_sub(1)?]).filter(|load| load.a() == register)?;
     match load.opcode() {
-        OpCode::GetTabUp | OpCode::GetField => constant_name(function, load.c()),
-        OpCode::GetUpval => upvalue_name(function, load.b()),
+        OpCode::GetTabUp | OpCode::GetField => function.string_constant(load.c()),
+        OpCode::GetUpval => function.upvalue_name(load.b()),
         _ => None,
     }
 }

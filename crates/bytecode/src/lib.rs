@@ -4,21 +4,21 @@
 #![forbid(unsafe_code)]
 
 pub mod chunk;
-mod chunk_id;
 mod definitions;
 pub mod flow;
 mod instruction;
 mod lines;
 mod listing;
+mod messages;
 pub mod names;
 pub mod number;
 mod opcode;
 mod prototype;
 
-pub use chunk_id::chunk_id;
 pub use definitions::Definitions;
 pub use instruction::Instruction;
 pub use lines::{LineTable, LineTableBuilder};
 pub use listing::listing;
+pub use messages::{chunk_id, until_zero};
 pub use opcode::{OpCode, Operand};
 pub use prototype::{Constant, LocalVariable, MAX_SHORT_STRING_LENGTH, Prototype, UpvalueDescriptor};

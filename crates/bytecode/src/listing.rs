@@ -27,7 +27,7 @@ pub fn listing(prototype: &Prototype) -> String {
 fn heading(prototype: &Prototype) -> String {
     format!(
         "function {}:{}-{} parameters={}{} registers={} upvalues={}\n",
-        String::from_utf8_lossy(&chunk_id(prototype.source.as_deref().unwrap_or(b"=?"))),
+        String::from_utf8_lossy(&chunk_id(prototype.chunk_name())),
         prototype.line_defined,
         prototype.last_line_defined,
         prototype.parameter_count,
@@ -47,7 +47,7 @@ fn operands(prototype: &Prototype, pc: usize) -> String {
             Operand::Unused => continue,
             Operand::RegisterOrConstant if instruction.k() => constant(value),
             Operand::Target | Operand::Register | Operand::Level | Operand::RegisterOrConstant => format!("r{value}"),
-            Operand::Upvalue => match &prototype.upvalues[value].name {
+            Operand::Upvalue => match prototype.upvalue_name(value) {
                 Some(name) => format!("u{value}({})", name.escape_ascii()),
                 None => format!("u{value}"),
             },

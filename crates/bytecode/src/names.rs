@@ -2,7 +2,7 @@
 //! `debug.getinfo`'s `name`. The answer is a best effort, but it is the same effort as PUC Lua's.
 
 use crate::number::ArithOp;
-use crate::{Instruction, OpCode, Operand, Prototype};
+use crate::{Instruction, OpCode, Operand, Prototype, until_zero};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct VariableName {
@@ -14,7 +14,7 @@ pub struct VariableName {
 impl VariableName {
     /// Messages treat names as C strings, so a name ends at its first zero byte.
     fn new(kind: &'static str, name: &[u8]) -> Self {
-        Self { kind, name: name.iter().copied().take_while(|&byte| byte != 0).collect() }
+        Self { kind, name: until_zero(name).to_vec() }
     }
 }
 
@@ -36,6 +36,32 @@ pub fn register_name(prototype: &Prototype, pc: usize, register: usize) -> Optio
         Origin::Constant(name) => Some(VariableName::new("constant", name)),
         Origin::Instruction(pc) => indexed_name(prototype, pc),
     }
+}
+
+/// What the program calls an operand of the instruction at `pc`.
+pub fn operand_name(prototype: &Prototype, mut pc: usize, operand: usize) -> Option<VariableName> {
+    if prototype.code[pc].opcode().arith_op().is_some() && prototype.code[pc + 1].opcode().is_metamethod_fallback() {
+        pc += 1;
+    }
+    let instruction = prototype.code[pc];
+    let upvalue = |index: usize| Some(VariableName { kind: "upvalue", name: upvalue_name(prototype, index).to_vec() });
+    let register = match instruction.opcode() {
+        OpCode::GetTabUp => return upvalue(instruction.b()),
+        OpCode::SetTabUp => return upvalue(instruction.a()),
+        OpCode::GetTable
+        | OpCode::GetI
+        | OpCode::GetField
+        | OpCode::SelfOp
+        | OpCode::Unm
+        | OpCode::BNot
+        | OpCode::Len => instruction.b(),
+        OpCode::SetTable | OpCode::SetI | OpCode::SetField => instruction.a(),
+        OpCode::MmBin => [instruction.a(), instruction.b()][operand],
+        OpCode::MmBinI | OpCode::MmBinK if operand == usize::from(instruction.k()) => instruction.a(),
+        OpCode::Concat => instruction.a() + operand,
+        _ => return None,
+    };
+    register_name(prototype, pc, register)
 }
 
 /// What the function that the instruction at `pc` calls is called.
@@ -63,7 +89,7 @@ pub fn called_function_name(prototype: &Prototype, pc: usize) -> Option<Variable
 /// The name of what the indexing instruction at `pc` loads.
 fn indexed_name(prototype: &Prototype, pc: usize) -> Option<VariableName> {
     let instruction = prototype.code[pc];
-    let constant_key = || string_constant(prototype, instruction.c()).unwrap_or(UNKNOWN);
+    let constant_key = || prototype.string_constant(instruction.c()).unwrap_or(UNKNOWN);
     let register_key = || match origin(prototype, pc, instruction.c()) {
         Some(Origin::Constant(key)) => key,
         _ => UNKNOWN,
@@ -96,8 +122,8 @@ fn origin(prototype: &Prototype, mut pc: usize, mut register: usize) -> Option<O
                 continue;
             }
             OpCode::GetUpval => Some(Origin::Upvalue(upvalue_name(prototype, instruction.b()))),
-            OpCode::LoadK => string_constant(prototype, instruction.bx()).map(Origin::Constant),
-            OpCode::LoadKX => string_constant(prototype, prototype.code.get(pc + 1)?.ax()).map(Origin::Constant),
+            OpCode::LoadK => prototype.string_constant(instruction.bx()).map(Origin::Constant),
+            OpCode::LoadKX => prototype.string_constant(prototype.code.get(pc + 1)?.ax()).map(Origin::Constant),
             _ => Some(Origin::Instruction(pc)),
         };
     }
@@ -125,10 +151,6 @@ fn writes(instruction: Instruction, register: usize) -> bool {
     }
 }
 
-fn string_constant(prototype: &Prototype, index: usize) -> Option<&[u8]> {
-    prototype.constants.get(index)?.as_string()
-}
-
 fn upvalue_name(prototype: &Prototype, index: usize) -> &[u8] {
-    prototype.upvalues.get(index).and_then(|upvalue| upvalue.name.as_deref()).unwrap_or(UNKNOWN)
+    prototype.upvalue_name(index).unwrap_or(UNKNOWN)
 }

@@ -73,6 +73,23 @@ impl Constant {
 }
 
 impl Prototype {
+    /// The chunk's name, or what stands for it when stripped.
+    #[inline]
+    pub fn chunk_name(&self) -> &[u8] {
+        self.source.as_deref().unwrap_or(b"=?")
+    }
+
+    /// `None` when stripped, or if there is no such upvalue.
+    #[inline]
+    pub fn upvalue_name(&self, index: usize) -> Option<&[u8]> {
+        self.upvalues.get(index)?.name.as_deref()
+    }
+
+    #[inline]
+    pub fn string_constant(&self, index: usize) -> Option<&[u8]> {
+        self.constants.get(index)?.as_string()
+    }
+
     /// The source line of an instruction; `None` when stripped.
     #[inline]
     pub fn line_at(&self, pc: usize) -> Option<u32> {

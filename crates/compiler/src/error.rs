@@ -1,7 +1,7 @@
 //! Compilation stops at the first error, so the lexer is still where it happened when the message is written. An error
 //! therefore carries only its text, and says how much of that position to show.
 
-use gibbous_bytecode::chunk_id;
+use gibbous_bytecode::{chunk_id, until_zero};
 
 pub type Result<T = ()> = std::result::Result<T, Error>;
 
@@ -80,10 +80,5 @@ impl Error {
 }
 
 pub fn quoted(text: &[u8]) -> Vec<u8> {
-    [b"'", as_c_string(text), b"'"].concat()
-}
-
-/// Lua's messages show text only up to its first zero byte.
-pub fn as_c_string(text: &[u8]) -> &[u8] {
-    text.split(|&byte| byte == 0).next().unwrap_or_default()
+    [b"'", until_zero(text), b"'"].concat()
 }

@@ -15,7 +15,7 @@ mod symbols;
 
 pub use lexer::push_utf8;
 
-use gibbous_bytecode::Prototype;
+use gibbous_bytecode::{Prototype, until_zero};
 use std::borrow::Cow;
 
 /// Whoever runs the compiler. Either method ends compilation by giving `None`.
@@ -54,7 +54,7 @@ pub fn compile_for(
     chunk_name: &[u8],
     nesting_used: u32,
 ) -> Result<Prototype, Vec<u8>> {
-    let chunk_name = error::as_c_string(chunk_name);
+    let chunk_name = until_zero(chunk_name);
     let mut parser = parser::Parser::new(host, source, chunk_name, nesting_used);
     parser.chunk().map_err(|error| parser.describe(error, chunk_name))
 }

@@ -2,7 +2,7 @@
 
 use super::{HEADER, SIGNATURE, tag, verify};
 use crate::lines::Anchor;
-use crate::{Constant, Instruction, LineTable, LocalVariable, Prototype, UpvalueDescriptor};
+use crate::{Constant, Instruction, LineTable, LocalVariable, Prototype, UpvalueDescriptor, until_zero};
 use std::sync::Arc;
 
 /// Deeper than any compiler nests functions, and shallow enough to recurse over.
@@ -15,7 +15,7 @@ pub fn read(bytes: &[u8], chunk_name: &[u8]) -> Result<Prototype, Vec<u8>> {
         [first, ..] if *first == SIGNATURE[0] => b"binary string",
         name => name,
     };
-    let name = name.split(|&byte| byte == 0).next().unwrap_or_default();
+    let name = until_zero(name);
     let complain = |reason: &str| [name, b": bad binary format (", reason.as_bytes(), b")"].concat();
     let prototype = Reader { rest: bytes }.chunk().map_err(complain)?;
     verify(&prototype).map_err(|flaw| complain(&flaw.to_string()))?;

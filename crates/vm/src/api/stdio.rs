@@ -1,6 +1,7 @@
 //! C's buffered files. Everything that Lua reads and writes goes through them, so that it stays in order with what C
 //! modules and hosts do.
 
+pub use gibbous_bytecode::until_zero;
 use libc::FILE;
 use std::ffi::{CStr, CString, c_int};
 use std::io::{Error, Result};
@@ -10,11 +11,6 @@ unsafe extern "C" {
     static mut stdin: *mut FILE;
     static mut stdout: *mut FILE;
     static mut stderr: *mut FILE;
-}
-
-/// What C would see of these bytes.
-pub fn until_zero(bytes: &[u8]) -> &[u8] {
-    &bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())]
 }
 
 pub fn c_string(bytes: &[u8]) -> CString {

@@ -199,7 +199,7 @@ impl<'a> Val<'a> {
 
     /// The name of the chunk that a function came from.
     pub fn source(self) -> &'a [u8] {
-        self.prototype().map_or(b"=[C]", |prototype| prototype.source.as_deref().unwrap_or(b"=?"))
+        self.prototype().map_or(b"=[C]", Prototype::chunk_name)
     }
 
     pub fn upvalue_count(self) -> usize {

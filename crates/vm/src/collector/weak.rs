@@ -1,5 +1,7 @@
 //! The end of marking: ephemerons, weak tables, resurrection for finalizers, and the upvalues of dead threads.
 
+use gibbous_bytecode::until_zero;
+
 use crate::cache::Subject;
 use crate::heap::Gc;
 use crate::poll::Poll;
@@ -42,7 +44,7 @@ impl Vm {
     }
 
     fn scan_weak(&mut self, table: Gc<Table>, mode: &[u8]) -> bool {
-        let mode = mode.split(|&byte| byte == 0).next().unwrap_or_default();
+        let mode = until_zero(mode);
         let (weak_keys, weak_values) = (mode.contains(&b'k'), mode.contains(&b'v'));
         match (weak_keys, weak_values) {
             (false, false) => return false,

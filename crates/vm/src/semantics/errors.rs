@@ -1,8 +1,8 @@
 //! The VM's own error messages. They read the running frame through the frame walker, so they are the same whether
 //! it is interpreted, optimized or inlined.
 
+use gibbous_bytecode::chunk_id;
 use gibbous_bytecode::names::{self, VariableName};
-use gibbous_bytecode::{OpCode, chunk_id};
 
 use super::Event;
 use crate::call::builtin::{FINALIZER, HOOK};
@@ -13,36 +13,6 @@ use crate::value::{Tag, Value};
 
 fn describe(name: Option<VariableName>) -> Vec<u8> {
     name.map_or(Vec::new(), |name| [b" (", name.kind.as_bytes(), b" '", &name.name, b"')"].concat())
-}
-
-/// What the program calls an operand of the instruction that `frame` is executing.
-fn operand_name(frame: &Frame, operand: usize) -> Option<VariableName> {
-    let (prototype, mut pc) = (frame.prototype()?, frame.pc()?);
-    let bytecode = &prototype.bytecode;
-    if bytecode.code[pc].opcode().arith_op().is_some() && bytecode.code[pc + 1].opcode().is_metamethod_fallback() {
-        pc += 1;
-    }
-    let instruction = bytecode.code[pc];
-    let upvalue = |index: usize| {
-        Some(VariableName { kind: "upvalue", name: bytecode.upvalues[index].name.as_deref().unwrap_or(b"?").to_vec() })
-    };
-    let register = match instruction.opcode() {
-        OpCode::GetTabUp => return upvalue(instruction.b()),
-        OpCode::SetTabUp => return upvalue(instruction.a()),
-        OpCode::GetTable
-        | OpCode::GetI
-        | OpCode::GetField
-        | OpCode::SelfOp
-        | OpCode::Unm
-        | OpCode::BNot
-        | OpCode::Len => instruction.b(),
-        OpCode::SetTable | OpCode::SetI | OpCode::SetField => instruction.a(),
-        OpCode::MmBin => [instruction.a(), instruction.b()][operand],
-        OpCode::MmBinI | OpCode::MmBinK if operand == usize::from(instruction.k()) => instruction.a(),
-        OpCode::Concat => instruction.a() + operand,
-        _ => return None,
-    };
-    names::register_name(bytecode, pc, register)
 }
 
 impl Frame {
@@ -105,7 +75,10 @@ impl Vm {
     }
 
     pub(super) fn operand_description(&self, operand: usize) -> Vec<u8> {
-        describe(self.running_frame().and_then(|frame| operand_name(&frame, operand)))
+        describe(
+            self.running_frame()
+                .and_then(|frame| names::operand_name(&frame.prototype()?.bytecode, frame.pc()?, operand)),
+        )
     }
 
     #[cold]

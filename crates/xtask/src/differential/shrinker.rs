@@ -48,8 +48,8 @@ impl Globals {
                 OpCode::SetTabUp => (&mut self.written, instruction.a(), instruction.b()),
                 _ => continue,
             };
-            if prototype.upvalues[upvalue].name.as_deref() == Some(b"_ENV") {
-                names.extend(prototype.constants[key].as_string().map(Vec::from));
+            if prototype.upvalue_name(upvalue) == Some(b"_ENV") {
+                names.extend(prototype.string_constant(key).map(Vec::from));
             }
         }
         prototype.children.iter().for_each(|child| self.collect(child));
