@@ -7,7 +7,6 @@ use gibbous_bytecode::number::{self, ArithOp, Number};
 use gibbous_ffi::data::Place;
 use gibbous_vm::Vm;
 use gibbous_vm::heap::{Gc, Header, class_of};
-use gibbous_vm::interpreter;
 use gibbous_vm::object::{Closure, Prototype, Str, Upvalue};
 use gibbous_vm::semantics::{Comparison, Event};
 use gibbous_vm::slot::SlotPtr;
@@ -231,7 +230,7 @@ helpers! {
     }
 
     /// The last index of an integer loop that runs at least once.
-    LastIndex Pure fn(_, start: i64, limit: i64, step: i64) -> u64 { interpreter::last_index(start, limit, step).unwrap_or(start) as u64 }
+    LastIndex Pure fn(_, start: i64, limit: i64, step: i64) -> u64 { number::last_index(start, limit, step).unwrap_or(start) as u64 }
     Power Pure fn(_, base: f64, exponent: f64) -> f64 { number::float_power(base, exponent) }
     FloatModulo Pure fn(_, dividend: f64, divisor: f64) -> f64 { number::float_modulo(dividend, divisor) }
     FloatRemainder Pure fn(_, dividend: f64, divisor: f64) -> f64 { dividend % divisor }

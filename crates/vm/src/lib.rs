@@ -21,8 +21,7 @@ pub mod frame;
 pub mod heap;
 #[doc(hidden)]
 pub mod hooks;
-#[doc(hidden)]
-pub mod interpreter;
+mod interpreter;
 #[doc(hidden)]
 pub mod limits;
 #[doc(hidden)]

@@ -2,11 +2,13 @@
 
 mod arithmetic;
 mod comparison;
+mod loops;
 mod numeral;
 mod text;
 
 pub use arithmetic::*;
 pub use comparison::{equal, less_equal, less_than};
+pub use loops::{integer_limit, last_index};
 pub use numeral::parse;
 pub use text::NumberText;
 

@@ -4,8 +4,7 @@
 use gibbous_vm::Intrinsic;
 use gibbous_vm::cache::{Site, Target};
 use gibbous_vm::deopt::Reason;
-use gibbous_vm::frame::Link;
-use gibbous_vm::interpreter::UNKNOWN_POSITION;
+use gibbous_vm::frame::{Link, UNKNOWN_POSITION};
 use gibbous_vm::value::{Tag, TagSet};
 
 use super::calls::Call;

@@ -1,11 +1,34 @@
 //! Returning from any frame, and going on with whatever called it.
 
 use super::{Reentry, Step};
+use crate::cache::SitePtr;
 use crate::error::Result;
 use crate::frame::{Link, LinkKind};
+use crate::heap::Gc;
+use crate::object::Thread;
 use crate::slot::SlotPtr;
 use crate::state::Vm;
 use crate::value::Value;
+
+/// Adjusts the `count` values in `results` to what the call at `site` wants.
+#[inline(always)]
+pub(crate) fn receive_results(mut thread: Gc<Thread>, mut site: SitePtr, results: SlotPtr, count: usize) {
+    if count == 0 {
+        results.set_nil();
+    }
+    site.first.insert(results.tag);
+    match site.c as usize {
+        1 | 2 => {}
+        0 => {
+            site.record_count(count);
+            thread.top = results + count;
+        }
+        wanted => {
+            (results + count).until(results + (wanted - 1)).for_each(|slot| std::hint::black_box(slot).set_nil());
+            site.second.insert((results + 1).tag);
+        }
+    }
+}
 
 impl Vm {
     /// Returns from the native frame on top with the `count` values below the thread's top. This is a safepoint.
@@ -45,7 +68,7 @@ impl Vm {
         self.nesting -= u32::from(link.is_counted());
         match link.kind() {
             LinkKind::Interpreted => {
-                crate::interpreter::receive_results(thread, link.site(), results, count);
+                receive_results(thread, link.site(), results, count);
                 thread.site = link.site().next();
                 Ok(Step::Interpret)
             }

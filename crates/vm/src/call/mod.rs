@@ -21,6 +21,7 @@ pub use boundary::Aside;
 pub use coroutine::{CoroutineStatus, Resumed};
 pub use driver::MOST_NESTING;
 pub use foreign::{Foreign, Reentry, Resumption};
+pub(crate) use leave::receive_results;
 pub use unwind::Checkpoint;
 
 use crate::frame::Link;

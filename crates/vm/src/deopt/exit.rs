@@ -1,7 +1,7 @@
 //! Exits: what happens when optimized code fails a guard or finds the poll word set.
 
 use crate::cache::{Site, SitePtr};
-use crate::call::Step;
+use crate::call::{Step, receive_results};
 use crate::error::Result;
 use crate::frame::Activation;
 use crate::optimized::Validity;
@@ -116,7 +116,7 @@ impl Vm {
             Reason::Results | Reason::Interrupted => {
                 let results = thread.base.at_byte(site.a);
                 let count = if site.c == 0 { thread.top - results } else { site.c as usize - 1 };
-                crate::interpreter::receive_results(thread, site, results, count);
+                receive_results(thread, site, results, count);
                 site.first.insert(results.tag);
             }
             _ => {}

@@ -6,9 +6,11 @@
 use gibbous_bytecode::OpCode;
 
 use super::Frame;
-use crate::interpreter::UNKNOWN_POSITION;
 use crate::slot::SlotPtr;
 use crate::value::{Tag, Value};
+
+/// The position of a loop over `next` that has to look its key up.
+pub const UNKNOWN_POSITION: u64 = u64::MAX;
 
 /// A loop that is running, by its first hidden variable.
 #[derive(Clone, Copy)]

@@ -11,5 +11,6 @@ mod stack;
 mod walk;
 
 pub use link::{Link, LinkKind};
+pub use loop_state::UNKNOWN_POSITION;
 pub use stack::{MOST_SLOTS, SLACK};
 pub use walk::{Activation, Frame};

@@ -2,35 +2,13 @@
 
 use super::{Cursor, Flow};
 use crate::cache::{Site, SitePtr};
-use crate::call::Step;
+use crate::call::{Step, receive_results};
 use crate::error::Result;
 use crate::frame::{Link, LinkKind};
-use crate::heap::Gc;
-use crate::object::Thread;
 use crate::semantics::Event;
 use crate::slot::SlotPtr;
 use crate::state::Vm;
 use crate::value::{Tag, Value};
-
-/// Adjusts the `count` values in `results` to what the call at `site` wants.
-#[inline(always)]
-pub(crate) fn receive_results(mut thread: Gc<Thread>, mut site: SitePtr, results: SlotPtr, count: usize) {
-    if count == 0 {
-        results.set_nil();
-    }
-    site.first.insert(results.tag);
-    match site.c as usize {
-        1 | 2 => {}
-        0 => {
-            site.record_count(count);
-            thread.top = results + count;
-        }
-        wanted => {
-            (results + count).until(results + (wanted - 1)).for_each(|slot| std::hint::black_box(slot).set_nil());
-            site.second.insert((results + 1).tag);
-        }
-    }
-}
 
 impl Cursor {
     /// The end of the list that starts in register A and that operand B measures.

@@ -30,22 +30,6 @@ impl Vm {
         self.go_on_at(next)
     }
 
-    /// Stores `count` of a constructor's values, after the `stored` that came before.
-    #[inline]
-    pub fn set_list(&mut self, mut table: Gc<Table>, stored: usize, first: SlotPtr, count: usize) -> Result<()> {
-        if stored + count > table.array_capacity as usize {
-            // A constructor too long for its site to hold its size still takes linear time.
-            let is_huge = stored + count > u16::MAX.into();
-            self.grow_array(table, if is_huge { (stored + count).max(stored * 3 / 2) } else { stored + count })?;
-        }
-        for index in 0..count {
-            table.set_element(stored + index, (first + index).get());
-            self.heap.barrier(table, (first + index).get());
-        }
-        table.length_hint = (stored + count) as u32;
-        Ok(())
-    }
-
     /// Sizes a constructor's tables by how large the last one has grown, if that one cannot have been freed.
     #[inline(always)]
     pub fn learn_table_size(&self, site: &mut Site) {

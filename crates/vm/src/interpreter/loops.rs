@@ -3,34 +3,18 @@
 //! An integer loop keeps its index, its last index and its step. A loop over `next` keeps its position in the table
 //! in the payload of its closing value, which is nil.
 
-use gibbous_bytecode::number::{Number, ceil_to_integer, floor_to_integer};
+use gibbous_bytecode::number::{Number, integer_limit, last_index};
 
 use super::{Cursor, Flow};
 use crate::cache::Site;
 use crate::call::Step;
 use crate::call::control::{IPAIRS_STEP, NEXT};
 use crate::error::Result;
+use crate::frame::{Link, UNKNOWN_POSITION};
+use crate::heap::Gc;
 use crate::state::Vm;
+use crate::table::Table;
 use crate::value::{Tag, Value};
-
-/// The position of a loop over `next` that has to look its key up.
-pub const UNKNOWN_POSITION: u64 = u64::MAX;
-
-/// The last value that an integer loop takes, if it takes any. `step` is not zero.
-#[inline(always)]
-pub fn last_index(start: i64, limit: i64, step: i64) -> Option<i64> {
-    if if step > 0 { start > limit } else { start < limit } {
-        return None;
-    }
-    let iterations = if step == 1 { return Some(limit) } else { start.abs_diff(limit) / step.unsigned_abs() };
-    Some(start.wrapping_add((iterations as i64).wrapping_mul(step)))
-}
-
-/// The integer that stands for the limit of an integer loop, unless the loop cannot run.
-pub fn integer_limit(limit: f64, step: i64) -> Option<i64> {
-    let exact = if step > 0 { floor_to_integer(limit) } else { ceil_to_integer(limit) };
-    exact.or(if limit > 0.0 { (step > 0).then_some(i64::MAX) } else { (step < 0).then_some(i64::MIN) })
-}
 
 impl Cursor {
     #[inline(always)]
@@ -219,7 +203,7 @@ fn call_iterator(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
         closing.payload = UNKNOWN_POSITION;
     }
     if iterator.is_identical(Value::builtin(&IPAIRS_STEP)) {
-        let is_plain = |table: &crate::heap::Gc<crate::table::Table>| table.metatable.is_none();
+        let is_plain = |table: &Gc<Table>| table.metatable.is_none();
         at.site.flags |= if subject.tag != Tag::Table {
             Site::NOT_TABLE
         } else if subject.as_table().filter(is_plain).is_none() {
@@ -242,5 +226,5 @@ fn call_iterator(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
     }
     (function - 4).copy_down(function, 3);
     vm.current.top = function + 3;
-    vm.enter(function, crate::frame::Link::interpreted(at.site))
+    vm.enter(function, Link::interpreted(at.site))
 }

@@ -9,10 +9,8 @@ mod loops;
 mod metamethods;
 mod operators;
 
-pub(crate) use calls::receive_results;
 use gibbous_bytecode::OpCode;
 use gibbous_bytecode::number::ArithOp;
-pub use loops::{UNKNOWN_POSITION, integer_limit, last_index};
 
 use crate::cache::{Site, SitePtr};
 use crate::call::Step;
@@ -127,6 +125,12 @@ impl Vm {
             (0, true) => dispatch::<false, true>(self),
             _ => dispatch::<true, true>(self),
         }
+    }
+
+    /// Before the top frame returns to something that may be optimized, makes sure that it is still valid.
+    #[inline(always)]
+    fn review_before_leaving(&mut self) -> Result<()> {
+        if self.heap.poll.take(Poll::REVIEW_FRAMES) { self.review_frames() } else { Ok(()) }
     }
 
     /// Ends a slow path by going on at `site`.
@@ -254,13 +258,5 @@ fn dispatch<const HOOKED: bool, const SAMPLED: bool>(vm: &mut Vm) -> Result<Step
             vm.check_abort()?;
             at = Cursor::of(vm);
         }
-    }
-}
-
-impl Vm {
-    /// Before the top frame returns to something that may be optimized, makes sure that it is still valid.
-    #[inline(always)]
-    fn review_before_leaving(&mut self) -> Result<()> {
-        if self.heap.poll.take(Poll::REVIEW_FRAMES) { self.review_frames() } else { Ok(()) }
     }
 }

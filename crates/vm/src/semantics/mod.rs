@@ -4,6 +4,7 @@
 mod errors;
 mod event;
 mod index;
+pub mod locale;
 mod metatable;
 mod names;
 mod operators;

@@ -2,7 +2,7 @@
 
 use gibbous_bytecode::number::{self, ArithError, ArithOp};
 
-use super::{Event, Outcome};
+use super::{Event, Outcome, locale};
 use crate::error::Result;
 use crate::state::Vm;
 use crate::value::{Tag, Value};
@@ -29,7 +29,7 @@ impl Comparison {
         if let (Some(left), Some(right)) = (left.as_number(), right.as_number()) {
             return Some(if is_strict { number::less_than(left, right) } else { number::less_equal(left, right) });
         }
-        let order = crate::api::locale::compare(left.as_string()?.bytes(), right.as_string()?.bytes());
+        let order = locale::compare(left.as_string()?.bytes(), right.as_string()?.bytes());
         Some(if is_strict { order.is_lt() } else { order.is_le() })
     }
 }

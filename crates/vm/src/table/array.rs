@@ -6,6 +6,7 @@
 use super::Table;
 use crate::error::{Result, Throw};
 use crate::heap::Gc;
+use crate::slot::SlotPtr;
 use crate::state::Vm;
 use crate::value::{Tag, Value};
 
@@ -183,6 +184,22 @@ impl Table {
 }
 
 impl Vm {
+    /// Stores `count` of a constructor's values, after the `stored` that came before.
+    #[inline]
+    pub fn set_list(&mut self, mut table: Gc<Table>, stored: usize, first: SlotPtr, count: usize) -> Result<()> {
+        if stored + count > table.array_capacity as usize {
+            // A constructor too long for its site to hold its size still takes linear time.
+            let is_huge = stored + count > u16::MAX.into();
+            self.grow_array(table, if is_huge { (stored + count).max(stored * 3 / 2) } else { stored + count })?;
+        }
+        for index in 0..count {
+            table.set_element(stored + index, (first + index).get());
+            self.heap.barrier(table, (first + index).get());
+        }
+        table.length_hint = (stored + count) as u32;
+        Ok(())
+    }
+
     /// Moves `count` elements within the array part, as `memmove` does.
     pub fn move_elements(&mut self, table: Gc<Table>, from: usize, to: usize, count: usize) {
         assert!(from.max(to) + count <= table.array_capacity as usize);
