@@ -16,8 +16,7 @@ const VERSION: &str = concat!(
     ", an implementation of the language by Lua.org, PUC-Rio\n"
 );
 
-static ADD_TRACEBACK: Builtin =
-    Builtin { name: "message handler", function: add_traceback, intrinsic: None, restartable: false };
+static ADD_TRACEBACK: Builtin = Builtin::new("message handler", add_traceback);
 
 fn add_traceback(call: &mut Call) -> Result<usize> {
     let error = call.arg(1);

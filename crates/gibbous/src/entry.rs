@@ -8,8 +8,9 @@ use crate::asynchronous::Handoff;
 use crate::host::Failure;
 use crate::{Error, Lua, Result, RuntimeError, Value};
 use gibbous_vm::api::{Call, Event, State, Val};
+use gibbous_vm::call::builtin::HOST;
 use gibbous_vm::limits::Stop;
-use gibbous_vm::{Builtin, Throw, Vm};
+use gibbous_vm::{Throw, Vm};
 use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
 use std::any::{Any, TypeId};
 use std::cell::{Cell, RefCell};
@@ -21,8 +22,6 @@ use std::time::{Duration, Instant};
 
 pub(crate) type RawValue = gibbous_vm::value::Value;
 pub(crate) type Thrown<T> = gibbous_vm::Result<T>;
-
-static HOST: Builtin = Builtin { name: "host", function: |_| Ok(0), intrinsic: None, restartable: false };
 
 pub(crate) struct Shared {
     core: ReentrantMutex<Core>,

@@ -6,7 +6,7 @@ use gibbous_vm::Builtin;
 use gibbous_vm::api::{Call, TableRef, Val};
 use std::collections::HashSet;
 
-static LENGTH: Builtin = Builtin { name: "__len", function: length, intrinsic: None, restartable: false };
+static LENGTH: Builtin = Builtin::new("__len", length);
 
 fn length(call: &mut Call) -> Thrown<usize> {
     call.give(call.raw_length(call.check_table(1)?))

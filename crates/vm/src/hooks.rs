@@ -201,7 +201,7 @@ impl Vm {
     /// Reports the count and line events due before the top frame's next instruction.
     pub(crate) fn trace_instruction(&mut self) -> Result<()> {
         let mut thread = self.current;
-        let prototype = (thread.base - 1).function().closure().prototype;
+        let prototype = thread.top_function().closure().prototype;
         let (mask, pc) = (thread.hooks.mask(), prototype.pc_of(thread.site));
         if std::mem::take(&mut thread.hooks.resumes_instruction) || !is_traced(&prototype.bytecode, pc) {
             return Ok(());

@@ -49,10 +49,7 @@ impl Vm {
     /// Fails if the host wants the script stopped. It neither collects nor runs Lua code.
     #[inline]
     pub fn check_abort(&mut self) -> Result<()> {
-        if self.heap.poll.pending() & Poll::ABORT == 0 {
-            return Ok(());
-        }
-        Err(self.abort())
+        if self.is_stopping() { Err(self.abort()) } else { Ok(()) }
     }
 
     /// Does whatever the poll word asks. The running frame is not optimized, and its live values are below the

@@ -5,9 +5,8 @@ use std::marker::PhantomPinned;
 
 use crate::api::Host;
 use crate::cache::Watchpoints;
-use crate::call::StepOperands;
 use crate::call::builtin::CFunction;
-use crate::call::{Foreign, Step};
+use crate::call::{Foreign, Step, StepOperands};
 use crate::collector::Collector;
 use crate::debugging::Debugging;
 use crate::error::Result;

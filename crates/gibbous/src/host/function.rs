@@ -63,7 +63,7 @@ impl<F> Body<F> {
 
 #[inline(always)]
 pub(super) fn running_closure(call: &Call) -> Gc<NativeClosure> {
-    (call.vm().current.base - 1).function().native_closure()
+    call.vm().current.top_function().native_closure()
 }
 
 /// The values in the running frame, after those that have been taken.

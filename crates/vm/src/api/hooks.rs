@@ -30,7 +30,7 @@ impl Interrupter {
 impl Call {
     pub fn hook(&self, thread: ThreadRef) -> Option<Hook> {
         let hooks = &thread.0.hooks;
-        hooks.function.map(|function| Hook { function, mask: hooks.mask(), count: hooks.count })
+        hooks.function.map(|function| Hook { function, mask: hooks.events(), count: hooks.count })
     }
 
     pub fn set_hook(&self, thread: ThreadRef, hook: Option<Hook>) {

@@ -112,7 +112,7 @@ impl Call {
 
     #[inline(always)]
     fn own_function(&self) -> Val<'_> {
-        Val::new((self.vm().current.base - 1).function())
+        Val::new(self.vm().current.top_function())
     }
 
     /// One of the running closure's upvalues, or nil.

@@ -1,14 +1,11 @@
 //! Owning a state, entering it from outside, and ending it.
 
 use super::{Call, standard_warnings, stdio};
-use crate::call::builtin::Builtin;
+use crate::call::builtin::HOST;
 use crate::error::Result;
 use crate::heap::{Allocator, Gc};
 use crate::options::Options;
 use crate::state::Vm;
-
-/// The function of the frame in which a host works.
-static HOST: Builtin = Builtin { name: "host", function: |_| Ok(0), intrinsic: None, restartable: false };
 
 pub struct State(Box<Vm>);
 

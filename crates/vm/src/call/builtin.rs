@@ -19,6 +19,18 @@ pub struct Builtin {
     pub restartable: bool,
 }
 
+impl Builtin {
+    /// A function that the JIT does not know, and that is never run a second time.
+    pub const fn new(name: &'static str, function: fn(&mut Call) -> Result<usize>) -> Builtin {
+        Builtin { name, function, intrinsic: None, restartable: false }
+    }
+
+    /// Lets the JIT replace calls by its own code for `intrinsic`.
+    pub const fn known_as(self, intrinsic: Intrinsic) -> Builtin {
+        Builtin { intrinsic: Some(intrinsic), ..self }
+    }
+}
+
 /// The library functions whose meaning the JIT knows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Intrinsic {
@@ -69,16 +81,19 @@ pub enum Intrinsic {
     FramedHost(&'static super::direct::Framed),
 }
 
-const fn hidden(name: &'static str) -> Builtin {
-    Builtin { name, function: |_| Ok(0), intrinsic: None, restartable: false }
+/// A function that only marks a frame, and is never called.
+const fn marker(name: &'static str) -> Builtin {
+    Builtin::new(name, |_| Ok(0))
 }
 
 /// The function of a frame that the VM makes for its own ends.
-pub static HIDDEN: Builtin = hidden("(hidden)");
+pub static HIDDEN: Builtin = marker("(hidden)");
 /// The function of the hidden frame in which a hook runs.
-pub static HOOK: Builtin = hidden("(hook)");
+pub static HOOK: Builtin = marker("(hook)");
 /// The function of the hidden frame from which a finalizer is called.
-pub static FINALIZER: Builtin = hidden("(finalizer)");
+pub static FINALIZER: Builtin = marker("(finalizer)");
+/// The function of the frame in which a host works. Programs see it.
+pub static HOST: Builtin = marker("host");
 
 pub fn is_hidden(builtin: &Builtin) -> bool {
     [&HIDDEN, &HOOK, &FINALIZER, &super::control::NEGATE].into_iter().any(|own| std::ptr::eq(own, builtin))

@@ -7,32 +7,24 @@ use crate::cache::SitePtr;
 use crate::error::Result;
 use crate::frame::{Link, LinkKind};
 use crate::heap::Gc;
-use crate::object::Closure;
-use crate::object::Thread;
+use crate::object::{Closure, Thread};
 use crate::slot::SlotPtr;
 use crate::state::Vm;
 use crate::value::{Tag, Value};
 
-const fn builtin(
-    name: &'static str,
-    function: fn(&mut Call) -> Result<usize>,
-    intrinsic: Option<Intrinsic>,
-) -> Builtin {
-    Builtin { name, function, intrinsic, restartable: false }
-}
-
-pub static PCALL: Builtin = builtin("pcall", |call| pcall(call.vm()), Some(Intrinsic::Pcall));
-pub static XPCALL: Builtin = builtin("xpcall", |call| xpcall(call.vm()), Some(Intrinsic::Xpcall));
-pub static RESUME: Builtin = builtin("resume", |call| resume(call.vm()), None);
-pub static YIELD: Builtin = builtin("yield", |call| Err(call.vm().start_yield(call.vm().argument_count())), None);
+pub static PCALL: Builtin = Builtin::new("pcall", |call| pcall(call.vm())).known_as(Intrinsic::Pcall);
+pub static XPCALL: Builtin = Builtin::new("xpcall", |call| xpcall(call.vm())).known_as(Intrinsic::Xpcall);
+pub static RESUME: Builtin = Builtin::new("resume", |call| resume(call.vm()));
+pub static YIELD: Builtin = Builtin::new("yield", |call| Err(call.vm().start_yield(call.vm().argument_count())));
 /// The function behind `coroutine.wrap`. Its closure's upvalue is the thread.
-pub static WRAPPED: Builtin = builtin("wrapped", |call| resume_wrapped(call.vm()), None);
-pub static NEXT: Builtin = builtin("next", |call| next(call.vm()), Some(Intrinsic::Next));
+pub static WRAPPED: Builtin = Builtin::new("wrapped", |call| resume_wrapped(call.vm()));
+pub static NEXT: Builtin = Builtin::new("next", |call| next(call.vm())).known_as(Intrinsic::Next);
 /// The iterator that `ipairs` returns.
-pub static IPAIRS_STEP: Builtin = builtin("ipairs_step", |call| ipairs_step(call.vm()), Some(Intrinsic::IpairsStep));
+pub static IPAIRS_STEP: Builtin =
+    Builtin::new("ipairs_step", |call| ipairs_step(call.vm())).known_as(Intrinsic::IpairsStep);
 /// Calls its first argument with the others, and returns the opposite of the result.
 pub(crate) static NEGATE: Builtin =
-    builtin("(negate)", |call| call.vm().forward_call(call.vm().current.base, Some(1)), None);
+    Builtin::new("(negate)", |call| call.vm().forward_call(call.vm().current.base, Some(1)));
 
 impl Vm {
     #[inline(always)]
@@ -71,7 +63,7 @@ impl Vm {
         let wanted = (results - 1).continuation().1.checked_sub(1).unwrap_or(count);
         thread.top.until(results + wanted).for_each(SlotPtr::set_nil);
         thread.top = results + wanted;
-        if (thread.base - 1).function().is_identical(Value::builtin(&NEGATE)) {
+        if thread.top_function().is_identical(Value::builtin(&NEGATE)) {
             results.set(Value::boolean(!results.get().is_true()));
         }
         self.finish_native(wanted)
@@ -122,7 +114,7 @@ fn resume(vm: &mut Vm) -> Result<usize> {
 }
 
 fn resume_wrapped(vm: &mut Vm) -> Result<usize> {
-    let closure = (vm.current.base - 1).function().as_native_closure();
+    let closure = vm.current.top_function().as_native_closure();
     let step = match closure.and_then(|closure| closure.upvalue(0)?.get().as_thread()) {
         Some(thread) => resume_with(vm, thread, vm.argument_count()),
         None => vm.refuse_resume("cannot resume dead coroutine"),

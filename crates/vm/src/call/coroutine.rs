@@ -132,7 +132,7 @@ impl Vm {
     /// Whether the top frame is that of a function made by `coroutine.wrap`, not that of `coroutine.resume`.
     #[inline(always)]
     fn is_wrapped(&self) -> bool {
-        let function = (self.current.base - 1).function().as_native_closure();
+        let function = self.current.top_function().as_native_closure();
         function.is_some_and(|closure| closure.function.is_identical(Value::builtin(&WRAPPED)))
     }
 

@@ -119,7 +119,7 @@ impl Vm {
     /// Runs the native function whose frame is on top.
     #[inline(always)]
     pub(crate) fn invoke(&mut self, callee: Value) -> Result<usize> {
-        let function = callee.as_native_closure().map_or(callee, |closure| closure.function);
+        let function = callee.without_upvalues();
         if let Some(builtin) = function.as_builtin() {
             return self.invoke_builtin(builtin);
         }
@@ -145,9 +145,7 @@ impl Vm {
     fn restart_builtin(&mut self, builtin: &'static Builtin, arguments: usize) -> Result<usize> {
         let mut thread = self.current;
         // If the builtin has called anything, it was that which failed, and its frames are still there.
-        let function = (thread.base - 1).function();
-        let function = function.as_native_closure().map_or(function, |closure| closure.function);
-        if !function.is_identical(Value::builtin(builtin)) || thread.top < thread.base + arguments {
+        if !thread.top_function().runs(builtin) || thread.top < thread.base + arguments {
             return Err(Throw::Memory);
         }
         thread.top = thread.base + arguments;

@@ -13,12 +13,11 @@ use crate::state::Vm;
 use crate::value::Value;
 
 /// To the host this is a yield of nothing, after which it calls [`Vm::keep_parked`]. It returns nothing.
-pub static PARK: Builtin =
-    Builtin { name: "await", function: |call| Err(call.vm().park()), intrinsic: None, restartable: false };
+pub static PARK: Builtin = Builtin::new("await", |call| Err(call.vm().park()));
 
 /// The coroutine that a parked thread is resuming.
 fn resumed_by(thread: Gc<Thread>) -> Option<Gc<Thread>> {
-    let function = (thread.base - 1).function();
+    let function = thread.top_function();
     match function.as_native_closure() {
         Some(closure) if closure.function.is_identical(Value::builtin(&WRAPPED)) => {
             closure.upvalue(0)?.get().as_thread()
@@ -50,8 +49,7 @@ impl Vm {
 
     /// Tells whether a thread that has just yielded was parked, and if so keeps scripts from resuming it.
     pub fn keep_parked(&mut self, mut thread: Gc<Thread>) -> bool {
-        let is_parked =
-            resumed_by(thread).is_some() || (thread.base - 1).function().is_identical(Value::builtin(&PARK));
+        let is_parked = resumed_by(thread).is_some() || thread.top_function().is_identical(Value::builtin(&PARK));
         if is_parked {
             thread.status = Status::Normal;
         }

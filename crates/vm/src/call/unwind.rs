@@ -36,8 +36,7 @@ impl Vm {
                 let checkpoint = Checkpoint { base, nesting: self.nesting - counted };
                 return Ok(self.reenter(Reentry::Failed { callee: thread.position(frame.origin), checkpoint, throw }));
             }
-            let catches = matches!(frame.link.kind(), LinkKind::Protected | LinkKind::Handled | LinkKind::Recovering);
-            if catches && throw != Throw::Abort {
+            if frame.link.catches() && throw != Throw::Abort {
                 let Some(catcher) = self.caller_of(&frame) else { break };
                 // A catcher that cannot be materialized for want of memory passes the error on.
                 if catcher.activation.is_none() || self.materialize_down_to(thread, catcher.slot).is_ok() {
@@ -128,7 +127,7 @@ impl Vm {
         self.close_upvalues(thread, thread.stack + level);
         let base = thread.stack + checkpoint.base;
         if thread.base != base
-            && thread.spill != thread.spill_start + thread.spill_size as usize
+            && thread.has_optimized_frames()
             && let Some(frame) = self.all_frames(thread).find(|frame| frame.slot < base)
         {
             thread.spill = frame.spill;

@@ -4,7 +4,6 @@ use super::{DebugEvent, Debuggee};
 use crate::call::builtin::FINALIZER;
 use crate::call::control::WRAPPED;
 use crate::error::Throw;
-use crate::frame::LinkKind;
 use crate::heap::Gc;
 use crate::object::Thread;
 use crate::state::Vm;
@@ -23,13 +22,8 @@ impl Debuggee<'_> {
     }
 }
 
-fn top_function(thread: Gc<Thread>) -> Value {
-    let function = (thread.base - 1).function();
-    function.as_native_closure().map_or(function, |closure| closure.function)
-}
-
 fn is_in_wrap(thread: Gc<Thread>) -> bool {
-    top_function(thread).is_identical(Value::builtin(&WRAPPED))
+    thread.top_function().runs(&WRAPPED)
 }
 
 impl Vm {
@@ -39,7 +33,7 @@ impl Vm {
         let mut wraps = 0;
         while let Some(thread) = threads.next() {
             for frame in self.all_frames(thread) {
-                if matches!(frame.link.kind(), LinkKind::Protected | LinkKind::Handled | LinkKind::Recovering) {
+                if frame.link.catches() {
                     return (true, wraps);
                 } else if frame.function.is_identical(Value::builtin(&FINALIZER)) {
                     return (false, wraps);
@@ -48,7 +42,10 @@ impl Vm {
             match threads.peek() {
                 Some(&resumer) if is_in_wrap(resumer) => wraps += 1,
                 Some(&resumer) => {
-                    return (resumer.has_frames() && top_function(resumer).as_builtin().is_some(), wraps);
+                    return (
+                        resumer.has_frames() && resumer.top_function().without_upvalues().as_builtin().is_some(),
+                        wraps,
+                    );
                 }
                 None => {}
             }

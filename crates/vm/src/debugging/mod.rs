@@ -163,7 +163,7 @@ impl Vm {
     #[cold]
     pub(crate) fn report_instruction(&mut self) -> Result<()> {
         let mut thread = self.current;
-        let prototype = (thread.base - 1).function().closure().prototype;
+        let prototype = thread.top_function().closure().prototype;
         let pc = prototype.pc_of(thread.site);
         let repeats = std::mem::take(&mut self.debugging.repeats_instruction);
         if repeats || self.debugging.is_busy || !can_trap(&prototype.bytecode, pc) {

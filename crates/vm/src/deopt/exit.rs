@@ -1,12 +1,14 @@
 //! Exits: what happens when optimized code fails a guard or finds the poll word set.
 
 use crate::cache::{Site, SitePtr};
+use crate::call::builtin::HIDDEN;
 use crate::call::{Step, receive_results};
 use crate::error::Result;
 use crate::frame::Activation;
 use crate::optimized::Validity;
 use crate::poll::Poll;
 use crate::state::Vm;
+use crate::value::Value;
 
 macro_rules! reasons {
     ($($(#[doc = $text:literal] $name:ident)?,)*) => {
@@ -143,11 +145,8 @@ impl Vm {
     /// Turns an activation that cannot be materialized into a hidden frame, from which the failure is raised.
     fn abandon(&mut self, activation: Activation) {
         let mut thread = self.current;
-        let origin = match activation.root.link() {
-            link if link.kind() == crate::frame::LinkKind::Vararg => activation.root - link.data(),
-            _ => activation.root,
-        };
-        origin.start_frame(crate::value::Value::builtin(&crate::call::builtin::HIDDEN), origin.link());
+        let origin = activation.root.origin();
+        origin.start_frame(Value::builtin(&HIDDEN), origin.link());
         (thread.base, thread.top) = (origin + 1, activation.root + 1 + activation.code.frame_slots);
     }
 }

@@ -63,7 +63,7 @@ impl Vm {
     /// of them if the thread has a hook.
     pub(crate) fn review_frames(&mut self) -> Result<()> {
         let mut thread = self.current;
-        if thread.spill != thread.spill_start + thread.spill_size as usize {
+        if thread.has_optimized_frames() {
             let must_go =
                 |activation: &Activation| activation.code.validity == Validity::Invalid || thread.hooks.mask() != 0;
             if let Some(lowest) = self.all_frames(thread).filter_map(|frame| frame.activation).filter(must_go).last() {

@@ -111,6 +111,12 @@ impl Link {
         matches!(self.kind(), Metamethod | Protected | Handled | Recovering | Forwarded)
     }
 
+    /// Whether the caller is `pcall` or `xpcall`, which catches this frame's errors.
+    #[inline]
+    pub fn catches(self) -> bool {
+        matches!(self.kind(), LinkKind::Protected | LinkKind::Handled | LinkKind::Recovering)
+    }
+
     /// The slot of the caller's function, given the slot that holds this link.
     #[inline(always)]
     pub fn caller(self, function: SlotPtr) -> SlotPtr {
@@ -140,6 +146,13 @@ impl SlotPtr {
     #[inline(always)]
     pub fn function(self) -> Value {
         Value { payload: self.payload, tag: CLASSES[(self.word() >> Link::CLASS_SHIFT) as usize & 3] }
+    }
+
+    /// The slot in which the frame that starts here was called. A vararg function has moved up from there.
+    #[inline(always)]
+    pub fn origin(self) -> SlotPtr {
+        let link = self.link();
+        if link.kind() == LinkKind::Vararg { self - link.data() } else { self }
     }
 
     /// Fills the slot below a frame whose link needs one.

@@ -19,7 +19,7 @@ const SPARE_SLOTS: usize = 1536;
 impl Thread {
     /// The top frame's function, if it is a Lua function, tells how far that frame reaches.
     pub fn frame_end(&self) -> SlotPtr {
-        match (self.base - 1).function().as_closure() {
+        match self.top_function().as_closure() {
             Some(closure) => self.top.max(self.base + closure.prototype.frame_size as usize),
             None => self.top,
         }

@@ -178,7 +178,7 @@ impl Vm {
         spill: usize,
         activation: Option<Activation>,
     ) -> Frame {
-        let origin = if slot.link().kind() == LinkKind::Vararg { slot - slot.link().data() } else { slot };
+        let origin = slot.origin();
         let mut frame = Frame {
             function: slot.function(),
             slot,

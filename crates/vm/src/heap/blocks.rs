@@ -88,7 +88,7 @@ pub fn mark_cell(address: usize, epoch: u8) -> usize {
 }
 
 pub fn is_marked(address: usize, epoch: u8) -> bool {
-    let block = Gc::<Block>::from_address(address & !(BLOCK_SIZE - 1));
+    let block = Gc::<Block>::from_address(marks_of(address));
     block.epoch == epoch && block.is_marked(address % BLOCK_SIZE)
 }
 

@@ -86,8 +86,7 @@ impl Cursor {
     /// The slot in which the running function was called.
     #[inline(always)]
     fn origin(self) -> SlotPtr {
-        let link = (self.base - 1).link();
-        if link.kind() == LinkKind::Vararg { self.base - 1 - link.data() } else { self.base - 1 }
+        (self.base - 1).origin()
     }
 }
 

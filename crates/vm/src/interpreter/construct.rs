@@ -20,7 +20,7 @@ impl Vm {
     pub(super) fn finish_allocation(&mut self, result: SlotPtr, next: SitePtr) -> Result<Step> {
         if self.heap.poll.pending() != 0 {
             // The target of a constructor may be a local variable with others above it.
-            let prototype = (self.current.base - 1).function().closure().prototype;
+            let prototype = self.current.top_function().closure().prototype;
             let in_scope =
                 (1..).take_while(|&number| prototype.bytecode.local_name(number, prototype.pc_of(next)).is_some());
             self.current.top =

@@ -88,6 +88,18 @@ impl Thread {
         self.top.get()
     }
 
+    /// The function of the top frame.
+    #[inline(always)]
+    pub fn top_function(&self) -> Value {
+        (self.base - 1).function()
+    }
+
+    /// Every activation of optimized code takes some of the spill stack.
+    #[inline(always)]
+    pub fn has_optimized_frames(&self) -> bool {
+        self.spill != self.spill_start + self.spill_size as usize
+    }
+
     /// Whether any function has been called and has not returned.
     pub fn has_frames(&self) -> bool {
         self.base != self.stack + 1

@@ -154,7 +154,7 @@ impl Vm {
     /// A frame that is returning has written results over its function's slot, but never over its link.
     fn frame_under(&self, frame: Frame) -> Option<Frame> {
         let (Frame::Plain(slot, _) | Frame::Optimized(slot, ..)) = frame;
-        let origin = if slot.link().kind() == LinkKind::Vararg { slot - slot.link().data() } else { slot };
+        let origin = slot.origin();
         let link = origin.link();
         let site = match link.kind() {
             LinkKind::Bottom => return None,
@@ -198,7 +198,7 @@ fn place_of(slot: SlotPtr, site: SitePtr) -> Option<Place> {
         let position = Position::of(&closure.prototype, site).unwrap_or_else(|| Position::new(&closure.prototype, 0));
         return Some(Place::Lua(position, Tier::Interpreted));
     }
-    let function = function.as_native_closure().map_or(function, |closure| closure.function);
+    let function = function.without_upvalues();
     match function.as_builtin() {
         Some(builtin) => (!is_hidden(builtin)).then_some(Place::Builtin(builtin)),
         None => Some(Place::CFunction(function.payload as usize)),

@@ -136,7 +136,7 @@ impl Vm {
 
     /// Where to enter optimized code as the top frame takes the jump at `back_edge`, if it is to.
     pub(crate) fn loop_entry(&mut self, mut back_edge: SitePtr) -> Option<usize> {
-        let mut prototype = (self.current.base - 1).function().closure().prototype;
+        let mut prototype = self.current.top_function().closure().prototype;
         if self.optimizer.is_none() || self.current.hooks.mask() != 0 {
             return None;
         }

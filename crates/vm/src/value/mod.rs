@@ -134,6 +134,18 @@ impl Value {
         (self.tag == Tag::Builtin).then(|| unsafe { &*(self.payload as *const Builtin) })
     }
 
+    /// For a native closure, the builtin or C function that it runs. Any other value is itself.
+    #[inline(always)]
+    pub fn without_upvalues(self) -> Value {
+        self.as_native_closure().map_or(self, |closure| closure.function)
+    }
+
+    /// Whether this is `builtin`, or a closure of it.
+    #[inline(always)]
+    pub fn runs(self, builtin: &'static Builtin) -> bool {
+        self.without_upvalues().is_identical(Value::builtin(builtin))
+    }
+
     #[inline(always)]
     pub fn as_object(self) -> Option<Gc<Header>> {
         if self.tag.is_collectable() { Some(Gc::from_address(self.payload as usize)) } else { None }
