@@ -15,18 +15,24 @@
 //! A [`Lua`] and its handles are `Send` and `Sync`: one thread at a time runs in a state, and the others wait. A handle
 //! keeps its value alive, but not its state; once the `Lua` is dropped, using one is [`Error::Closed`].
 
+#![deny(unsafe_code)]
 #![warn(missing_docs)]
 
 mod asynchronous;
 mod chunk;
 mod convert;
+#[allow(unsafe_code)]
 mod entry;
 mod environment;
 mod error;
 #[cfg(test)]
+#[allow(unsafe_code)]
 mod failing_allocations;
+#[allow(unsafe_code)]
 mod handles;
+#[allow(unsafe_code)]
 mod host;
+#[allow(unsafe_code)]
 mod lua;
 mod value;
 

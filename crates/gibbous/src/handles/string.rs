@@ -8,10 +8,9 @@ use crate::{Error, Result};
 pub struct LuaString(pub(crate) Handle);
 
 impl LuaString {
-    /// Lends the bytes to `read`, without copying them.
+    /// Lends the bytes to `read`, without copying them. Using the state meanwhile is [`Error::Busy`].
     pub fn with_bytes<T>(&self, read: impl FnOnce(&[u8]) -> T) -> Result<T> {
         let entered = self.0.lua().enter()?;
-        // Running Lua code could move the bytes of a string that has been appended to.
         let _shut = entered.inside().set_gate(true);
         Ok(read(self.0.raw().as_bytes().unwrap_or_default()))
     }

@@ -1,5 +1,6 @@
-//! Rust closures as Lua functions, and how their errors and panics get through Lua's frames.
+//! Rust closures as Lua functions: their entries, arguments and results.
 
+use super::failure::{Failure, Outcome, catching};
 use super::storage;
 use crate::convert::Source;
 use crate::entry::{Inside, Shared, Thrown, from_within};
@@ -9,38 +10,11 @@ use gibbous_vm::api::{Call, Val};
 use gibbous_vm::call::direct::Framed;
 use gibbous_vm::heap::Gc;
 use gibbous_vm::object::NativeClosure;
-use gibbous_vm::poll::Poll;
 use gibbous_vm::slot::SlotPtr;
 use gibbous_vm::value::Tag;
-use gibbous_vm::{Builtin, Intrinsic, Throw, Vm};
-use std::any::Any;
-use std::cell::{Cell, RefCell};
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use gibbous_vm::{Builtin, Intrinsic, Vm};
+use std::cell::RefCell;
 use std::sync::Arc;
-
-pub(crate) enum Failure {
-    Error(Error),
-    /// The argument at this position does not convert.
-    Argument(usize, Error),
-    Panic(Box<dyn Any + Send>),
-    /// The VM has raised an error of its own.
-    Thrown(Throw),
-}
-
-impl From<Error> for Box<Failure> {
-    #[cold]
-    fn from(error: Error) -> Box<Failure> {
-        Box::new(Failure::Error(error))
-    }
-}
-
-/// The failure is boxed, so that a count of results is returned in registers.
-pub(super) type Outcome<T> = std::result::Result<T, Box<Failure>>;
-
-#[inline(always)]
-pub(super) fn catching<T>(action: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
-    catch_unwind(AssertUnwindSafe(action)).unwrap_or_else(|panic| Err(Failure::Panic(panic).into()))
-}
 
 /// What a host function's upvalue holds.
 pub(super) struct Body<F> {
@@ -83,22 +57,7 @@ impl Iterator for Arguments<'_> {
     }
 }
 
-/// Puts the gate back as it was.
-pub(crate) struct Gate<'a>(&'a Cell<bool>, bool);
-
-impl Drop for Gate<'_> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        self.0.set(self.1);
-    }
-}
-
-impl<'a> Inside<'a> {
-    #[inline(always)]
-    pub fn set_gate(self, is_shut: bool) -> Gate<'a> {
-        Gate(&self.core.is_shut, self.core.is_shut.replace(is_shut))
-    }
-
+impl Inside<'_> {
     /// Converts the running function's remaining arguments.
     #[inline(always)]
     pub(super) fn arguments<A: FromLuaMulti>(self, mut source: Source) -> Outcome<A> {
@@ -136,40 +95,6 @@ impl<'a> Inside<'a> {
         let _shut = self.set_gate(true);
         push_all(Call::new(self.vm()), &values).map_err(Failure::Thrown)?;
         Ok(values.len())
-    }
-
-    /// Turns a host function's failure into Lua's. A panic becomes an abort, which no script can catch.
-    #[cold]
-    #[allow(clippy::boxed_local, reason = "unboxing here keeps the callers small")]
-    pub(super) fn raise(self, call: &Call, failure: Box<Failure>) -> Throw {
-        let (position, error) = match *failure {
-            Failure::Thrown(throw) => return throw,
-            Failure::Panic(panic) => {
-                std::mem::forget(self.core.panic.replace(Some(panic)));
-                call.vm().heap.poll.request(Poll::ABORT);
-                return Throw::Abort;
-            }
-            Failure::Argument(position, error) => (Some(position), error),
-            Failure::Error(error) => (None, error),
-        };
-        if let Err(throw) = call.poll() {
-            return throw;
-        }
-        // Formatting and dropping an error run the host's code.
-        let raised = catching(|| {
-            let message = error.to_string().into_bytes();
-            let throw = match (&error, position) {
-                (Error::Memory, _) => Throw::Memory,
-                (Error::Runtime(inner), _) if self.check(std::slice::from_ref(&inner.value)).is_ok() => {
-                    call.throw(inner.value.raw())
-                }
-                (_, Some(position)) => call.argument_error(position, &message),
-                (_, None) => call.error(&message),
-            };
-            self.core.cause.set(Some((message, error)));
-            Ok(throw)
-        });
-        raised.unwrap_or_else(|panic| self.raise(call, panic))
     }
 }
 
@@ -264,10 +189,4 @@ impl Lua {
             function.try_borrow_mut().map_err(|_| Error::Borrowed)?(lua, arguments)
         })
     }
-}
-
-/// The failure of a method that is called on something else.
-#[cold]
-pub(super) fn bad_receiver(name: &str, value: &Value) -> Box<Failure> {
-    Failure::Argument(1, Error::expected(name, value)).into()
 }

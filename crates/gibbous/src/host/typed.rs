@@ -4,7 +4,8 @@
 //! A direct call cannot raise an error. One that fails puts its failure aside and declines; the interpreter then makes
 //! the call again through the builtin, which raises that failure instead of running the closure a second time.
 
-use super::function::{Body, catching, running_closure};
+use super::failure::catching;
+use super::function::{Body, running_closure};
 use super::userdata::{UserData, object};
 use crate::entry::{Inside, RawValue, Thrown, from_within};
 use crate::{Function, Lua, Result};

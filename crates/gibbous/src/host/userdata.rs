@@ -1,6 +1,6 @@
 //! Host objects. Each type has one metatable in a state, which is what sites cache its methods by.
 
-use super::function::{Outcome, bad_receiver};
+use super::failure::{Outcome, bad_receiver};
 use super::{ScalarArguments, ScalarResult, storage};
 use crate::convert::Source;
 use crate::{AnyUserData, Error, FromLua, FromLuaMulti, Function, IntoLua, IntoLuaMulti, Lua, Result, Table};

@@ -4,20 +4,22 @@
 //! has a frame, keeps out code that the VM calls at other moments: destructors and typed functions. And the state is
 //! freed only when no entry is in progress.
 
+mod roots;
+mod run;
+
 use crate::asynchronous::Handoff;
 use crate::host::Failure;
-use crate::{Error, Lua, Result, RuntimeError, Value};
-use gibbous_vm::api::{Call, Event, State, Val};
-use gibbous_vm::call::builtin::HOST;
+use crate::{Error, Lua, Result};
+use gibbous_vm::Vm;
+use gibbous_vm::api::State;
 use gibbous_vm::limits::Stop;
-use gibbous_vm::{Throw, Vm};
 use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
 use std::any::{Any, TypeId};
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 pub(crate) type RawValue = gibbous_vm::value::Value;
@@ -62,15 +64,6 @@ impl Shared {
     pub fn new(mut state: State) -> Shared {
         let core = Core { vm: Cell::new(state.vm()), state: RefCell::new(Some(state)), ..Core::default() };
         Shared { core: ReentrantMutex::new(core), released: Mutex::default(), has_released: AtomicBool::new(false) }
-    }
-
-    pub fn release(&self, root: usize) {
-        if self.core.is_owned_by_current_thread() {
-            return self.core.lock().drop_root(root);
-        }
-        let mut released = self.released.lock();
-        released.push(root);
-        self.has_released.store(true, Ordering::Relaxed);
     }
 
     /// Frees the state, as soon as no entry is in progress.
@@ -119,15 +112,6 @@ impl Core {
         // These hold handles, which would keep `Shared` alive in a cycle.
         drop((self.metatables.take(), self.cause.take(), self.deferred.take(), self.panic.take()));
         self.handoff.clear();
-    }
-
-    #[inline]
-    fn drop_root(&self, index: usize) {
-        // SAFETY: whoever has the core has the state, and none of the host's code runs while the roots are read.
-        if let Some(vm) = unsafe { self.vm.get().as_mut() } {
-            vm.roots[index] = RawValue::NIL;
-            self.free_roots.borrow_mut().push(index);
-        }
     }
 
     /// A call in progress keeps the deadline that it has.
@@ -195,12 +179,6 @@ impl Lua {
         }
         Ok(entered)
     }
-
-    /// Enters the state for one piece of work that needs no conversions.
-    pub(crate) fn run<T>(&self, action: impl FnOnce(&mut Call, Inside) -> Thrown<T>) -> Result<T> {
-        let entered = self.enter()?;
-        entered.inside().run(|call| action(call, entered.inside()))
-    }
 }
 
 /// Runs `action` for code that the VM has called.
@@ -221,115 +199,18 @@ impl<'a> Inside<'a> {
         unsafe { &mut *self.vm }
     }
 
-    /// Fails if the script has to stop.
-    #[inline]
-    pub fn poll(self) -> Result<()> {
-        if self.vm().is_stopping() { self.run(|_| Ok(())) } else { Ok(()) }
-    }
-
-    /// Keeps a value alive until [`Shared::release`] is given the result.
-    #[inline]
-    pub fn add_root(self, value: RawValue) -> usize {
-        self.drop_released_roots();
-        let roots = &mut self.vm().roots;
-        let index = self.core.free_roots.borrow_mut().pop().unwrap_or_else(|| {
-            roots.push(value);
-            roots.len() - 1
-        });
-        roots[index] = value;
-        index
-    }
-
     #[inline(always)]
-    pub fn drop_released_roots(self) {
-        #[cold]
-        fn drop_all(inside: Inside) {
-            let mut released = inside.lua.0.released.lock();
-            inside.lua.0.has_released.store(false, Ordering::Relaxed);
-            released.drain(..).for_each(|index| inside.core.drop_root(index));
-        }
-        if self.lua.0.has_released.load(Ordering::Relaxed) {
-            drop_all(self);
-        }
+    pub fn set_gate(self, is_shut: bool) -> Gate<'a> {
+        Gate(&self.core.is_shut, self.core.is_shut.replace(is_shut))
     }
+}
 
-    /// Runs `action` in a protected frame of its own, with the gate shut. It may collect first.
-    #[inline]
-    pub fn run<T>(self, action: impl FnOnce(&mut Call) -> Thrown<T>) -> Result<T> {
-        self.run_tracing(|call, _| action(call))
-    }
+/// Puts the gate back as it was.
+pub(crate) struct Gate<'a>(&'a Cell<bool>, bool);
 
-    /// The same, where `action` may give the traceback of its failure.
-    #[inline]
-    pub fn run_tracing<T>(self, action: impl FnOnce(&mut Call, &mut Vec<u8>) -> Thrown<T>) -> Result<T> {
-        self.drop_released_roots();
-        let mut traceback = Vec::new();
-        let outcome = self.protect(|call| {
-            call.vm().safepoint()?;
-            action(call, &mut traceback).inspect_err(|&throw| {
-                if throw == Throw::Error && traceback.is_empty() {
-                    traceback = call.traceback_text(call.thread(), 0);
-                }
-            })
-        });
-        outcome.map_err(|throw| self.describe(throw, &traceback))
-    }
-
+impl Drop for Gate<'_> {
     #[inline(always)]
-    fn protect<T>(self, action: impl FnOnce(&mut Call) -> Thrown<T>) -> Thrown<T> {
-        let vm = self.vm();
-        self.core.is_shut.set(true);
-        let outcome = vm.protect(vm.current.position(vm.current.top), None, |vm| {
-            let aside = vm.retrying(|vm| vm.enter_aside(&HOST))?;
-            action(Call::new(vm)).inspect(|_| vm.leave_aside(aside))
-        });
-        self.core.is_shut.set(false);
-        outcome
-    }
-
-    /// Takes the error in flight out of the VM. If it stands for a panic, that goes on instead.
-    #[cold]
-    pub fn describe(self, throw: Throw, traceback: &[u8]) -> Error {
-        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        let (vm, cause) = (self.vm(), self.core.cause.take());
-        // The value is rooted first, because dropping a failure runs the host's code, which may collect.
-        let value = self.lift(Val::new(vm.take_error(throw)));
-        let (raised, panic) = (value.raw(), self.core.panic.take());
-        let _deferred = self.core.deferred.take();
-        if let Some(panic) = panic {
-            vm.clear_stop(|_| true);
-            std::panic::resume_unwind(panic);
-        }
-        if let Some(reason) = vm.stop_reason() {
-            let traceback = text(vm.stop_traceback().unwrap_or(traceback));
-            // Until every Lua frame is gone, the stop stands.
-            self.core.is_stop_reported.set(true);
-            self.core.has_loose_ends.set(true);
-            return if reason == Stop::TimeLimit {
-                Error::TimeLimit { traceback }
-            } else {
-                Error::Interrupted { traceback }
-            };
-        }
-        if throw == Throw::Memory {
-            // What the dropped frames held may have finalizers, which must run before another collection can free it.
-            let _shut = self.set_gate(true);
-            vm.collect_in_emergency();
-            return Error::Memory;
-        }
-        let cause = cause.filter(|(message, _)| raised.as_bytes().is_some_and(|raised| raised.ends_with(message)));
-        let has_text = raised.is_string_or_number() || !Call::new(vm).metafield(raised, Event::ToString).is_nil();
-        let display = |call: &mut Call| call.push(raised).and_then(|()| Ok(text(call.push_display(1)?.bytes())));
-        let message = match (raised.as_bytes(), has_text) {
-            (Some(bytes), _) => Some(text(bytes)),
-            (None, true) => match self.protect(display) {
-                Err(Throw::Abort) => return self.describe(Throw::Abort, traceback),
-                outcome => outcome.ok(),
-            },
-            (None, false) => None,
-        };
-        let message = message.unwrap_or_else(|| format!("(error object is a {} value)", Value::type_name(&value)));
-        let cause = cause.map(|(_, error)| error);
-        Error::Runtime(Box::new(RuntimeError { message, traceback: text(traceback), value, cause }))
+    fn drop(&mut self) {
+        self.0.set(self.1);
     }
 }
