@@ -1,9 +1,14 @@
 //! The `gibbous` command: a replacement for `lua`.
 
+#![deny(unsafe_code)]
+
+#[allow(unsafe_code)]
+mod allocator;
 mod arguments;
-mod interrupt;
 mod repl;
 mod run;
+#[allow(unsafe_code)]
+mod signals;
 
 use arguments::{Invocation, Request};
 use gibbous_vm::api::{Call, State, stdio};
@@ -17,8 +22,8 @@ use std::process::ExitCode;
 const TIMED_OUT: u8 = 124;
 
 fn main() -> ExitCode {
-    interrupt::restore_broken_pipe();
-    keep_freed_memory();
+    signals::restore_broken_pipe();
+    allocator::keep_freed_memory();
     let words: Vec<Vec<u8>> = std::env::args_os().map(OsStringExt::into_vec).collect();
     let program = words.first().filter(|name| !name.is_empty()).map_or(&b"gibbous"[..], |name| name);
     match arguments::parse(&words) {
@@ -93,15 +98,4 @@ fn execute(program: &[u8], invocation: &Invocation) -> ExitCode {
 /// Tells whether the profile and the explanation, if any were asked for, could be written.
 fn write_reports(call: &Call) -> bool {
     gibbous_profiler::finish(call).inspect_err(|message| run::report(Some(b"gibbous"), message.as_bytes())).is_ok()
-}
-
-/// A young collection frees many large strings at once. By default `malloc` would hand their pages back to the system,
-/// only to fault them in again at once.
-fn keep_freed_memory() {
-    #[cfg(target_env = "gnu")]
-    // SAFETY: these only tune `malloc`.
-    unsafe {
-        libc::mallopt(libc::M_TRIM_THRESHOLD, 16 << 20);
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20);
-    }
 }

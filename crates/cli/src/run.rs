@@ -1,7 +1,7 @@
 //! Carries out an invocation: `LUA_INIT`, the options' actions, the script, and then perhaps the REPL.
 
 use crate::arguments::{Action, Invocation, Request};
-use crate::interrupt;
+use crate::signals;
 use gibbous_bytecode::chunk;
 use gibbous_vm::api::{Call, CollectorMode, Event, Loaded, stdio};
 use gibbous_vm::{Builtin, Result};
@@ -180,7 +180,7 @@ impl Runner<'_> {
         let handler = self.call.top() - arguments;
         self.call.push(&ADD_TRACEBACK)?;
         self.call.insert(handler);
-        let succeeded = interrupt::catching(self.call, |call| call.try_call(arguments, results, Some(handler)))?;
+        let succeeded = signals::interruptibly(self.call, |call| call.try_call(arguments, results, Some(handler)))?;
         self.call.remove(handler);
         if succeeded { Ok(true) } else { self.report_top() }
     }

@@ -1,6 +1,8 @@
-//! Finds the Lua implementations that the tasks run, and builds ours.
+//! Finds the Lua implementations that the tasks run, builds ours, and names its modes.
 
-use anyhow::{Context, Result, ensure};
+use crate::workspace;
+use anyhow::{Context, Result};
+use clap::ValueEnum;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -27,14 +29,39 @@ pub struct Engine {
     options: Vec<String>,
 }
 
+/// The ways of running a program that must all agree.
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Mode {
+    Off,
+    On,
+    Eager,
+    Deopt,
+    Gc,
+}
+
+impl Mode {
+    /// The modes that were asked for, or all if none was.
+    pub fn chosen(asked: &[Mode]) -> &[Mode] {
+        if asked.is_empty() { Mode::value_variants() } else { asked }
+    }
+
+    pub fn options(self, seed: u64) -> String {
+        match self {
+            Mode::Off => "--jit=off".into(),
+            Mode::On => "--jit=on".into(),
+            Mode::Eager => "--jit=eager".into(),
+            Mode::Deopt => format!("--jit=eager --stress=deopt --seed={seed}"),
+            Mode::Gc => format!("--jit=eager --stress=gc --seed={seed}"),
+        }
+    }
+}
+
 impl Locations {
     pub fn gibbous(&self) -> Result<Engine> {
         if self.gibbous.is_none() && !self.no_build {
-            let mut build = Command::new(env!("CARGO"));
-            build.args(["build", "--release", "--package", "gibbous-cli"]).current_dir(crate::workspace_root());
-            ensure!(build.status()?.success(), "could not build gibbous");
+            workspace::build_release(&["gibbous-cli"])?;
         }
-        Engine::at(self.gibbous.clone().unwrap_or_else(|| crate::target_folder().join("release/gibbous")))
+        Engine::at(self.gibbous.clone().unwrap_or_else(|| workspace::target_folder().join("release/gibbous")))
     }
 
     pub fn puc_lua(&self) -> Result<Option<Engine>> {

@@ -1,5 +1,7 @@
 //! Developer tasks, run as `cargo xtask NAME`. `docs/development.md` describes them.
 
+#![deny(unsafe_code)]
+
 mod abi;
 mod bench;
 mod bisect;
@@ -7,10 +9,11 @@ mod differential;
 mod dist;
 mod engines;
 mod fuzz;
+#[allow(unsafe_code)]
 mod process;
+mod workspace;
 
 use clap::Parser;
-use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 #[derive(Parser)]
@@ -49,30 +52,6 @@ fn main() -> std::process::ExitCode {
         },
         |()| std::process::ExitCode::SUCCESS,
     )
-}
-
-fn workspace_root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("this crate is two folders deep")
-}
-
-fn target_folder() -> PathBuf {
-    std::env::var_os("CARGO_TARGET_DIR").map_or_else(|| workspace_root().join("target"), PathBuf::from)
-}
-
-/// Runs a build tool, which reports its own errors.
-fn build(command: &mut std::process::Command) -> anyhow::Result<()> {
-    let name = command.get_program().display().to_string();
-    let status = command.status().map_err(|error| anyhow::anyhow!("cannot run {name}: {error}"))?;
-    anyhow::ensure!(status.success(), "{name} failed");
-    Ok(())
-}
-
-/// Keeps an input that showed a fault, and returns where.
-fn save_finding(task: &str, name: &str, contents: &[u8]) -> anyhow::Result<PathBuf> {
-    let folder = target_folder().join(task);
-    std::fs::create_dir_all(&folder)?;
-    std::fs::write(folder.join(name), contents)?;
-    Ok(folder.join(name))
 }
 
 fn parse_minutes(text: &str) -> anyhow::Result<Duration> {

@@ -6,11 +6,10 @@
 mod functions;
 mod types;
 
-use crate::differential::Mode;
-use crate::engines::Locations;
+use crate::engines::{Locations, Mode};
 use crate::process;
+use crate::workspace;
 use anyhow::{Result, bail};
-use clap::ValueEnum;
 use std::process::Command;
 
 const CPU_SECONDS: u64 = 60;
@@ -51,16 +50,15 @@ fn generate(seed: u64) -> (String, String) {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let (gibbous, folder) = (options.locations.gibbous()?, crate::target_folder().join("abi"));
-    let modes = if options.modes.is_empty() { Mode::value_variants() } else { &options.modes };
+    let (gibbous, folder) = (options.locations.gibbous()?, workspace::target_folder().join("abi"));
     for seed in options.seed..options.seed + options.count {
         let (source, script) = generate(seed);
-        let source = crate::save_finding("abi", &format!("{seed}.c"), source.as_bytes())?;
-        let script = crate::save_finding("abi", &format!("{seed}.lua"), script.as_bytes())?;
+        let source = workspace::save_finding("abi", &format!("{seed}.c"), source.as_bytes())?;
+        let script = workspace::save_finding("abi", &format!("{seed}.lua"), script.as_bytes())?;
         let library = folder.join(format!("{seed}.so"));
         let flags = ["-O1", "-shared", "-fPIC", "-w", "-Wno-psabi", "-Wno-packed-bitfield-compat", "-o"];
-        crate::build(Command::new("cc").args(flags).arg(&library).arg(&source))?;
-        for &mode in modes {
+        workspace::build(Command::new("cc").args(flags).arg(&library).arg(&source))?;
+        for &mode in Mode::chosen(&options.modes) {
             // Only `on` waits for code to get hot, and `gc` here has both kinds of stress.
             let (options, rounds) = match mode {
                 Mode::On => (mode.options(seed), "2500"),

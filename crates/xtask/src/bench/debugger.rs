@@ -3,6 +3,7 @@
 //! Few of those functions have a line that is never taken, so each is given one, behind a test that optimized code has
 //! to make. The free run and the debugged run are of the same altered copy.
 
+use super::report::geometric_mean;
 use super::suite::{self, Program};
 use crate::engines::{Engine, Locations};
 use crate::process::{self, Outcome};
@@ -112,7 +113,6 @@ pub fn run(options: &Options) -> Result<()> {
     let (programs, engine) = (suite::programs(&options.folder, &options.only)?, options.locations.gibbous()?);
     println!("{:<12}{:<22}{:>8}{:>12}{:>8}", "program", "breakpoint before", "free s", "debugged s", "ratio");
     let ratios = programs.iter().map(|program| measure(&engine, options, program)).collect::<Result<Vec<_>>>()?;
-    let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
-    println!("{:<54}{mean:>8.3}", "geometric mean");
+    println!("{:<54}{:>8.3}", "geometric mean", geometric_mean(&ratios));
     Ok(())
 }

@@ -8,6 +8,7 @@ mod suite;
 
 use crate::engines::{Engine, Locations};
 use crate::process::{self, Outcome};
+use crate::workspace;
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use report::{Measurement, Report, Row};
@@ -59,7 +60,7 @@ impl EngineName {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let folder = options.folder.clone().unwrap_or_else(|| crate::workspace_root().join("benchmarks"));
+    let folder = options.folder.clone().unwrap_or_else(|| workspace::root().join("benchmarks"));
     let programs = suite::programs(&folder, &options.only)?;
     let engines = engines(options, suite::build_modules(&folder)?)?;
     let mut report = Report { engines: engines.iter().map(|(name, _)| name.label()).collect(), rows: Vec::new() };

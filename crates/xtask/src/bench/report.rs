@@ -24,6 +24,10 @@ fn line(name: &str, cells: impl Iterator<Item = String>) -> String {
     cells.fold(format!("{name:<NAME_WIDTH$}"), |line, cell| format!("{line}{cell:>CELL_WIDTH$}"))
 }
 
+pub fn geometric_mean(ratios: &[f64]) -> f64 {
+    (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp()
+}
+
 fn ratio_text(ratio: Option<f64>) -> String {
     ratio.map_or("-".into(), |ratio| format!("{ratio:.2}x"))
 }
@@ -53,8 +57,8 @@ impl Report {
 
     /// The geometric mean, which exists only if both engines ran every program.
     pub fn mean_speed(&self, engine: usize, baseline: usize) -> Option<f64> {
-        let logarithms: Option<f64> = self.rows.iter().map(|row| row.speed(engine, baseline).map(f64::ln)).sum();
-        Some((logarithms? / self.rows.len() as f64).exp())
+        let speeds: Option<Vec<_>> = self.rows.iter().map(|row| row.speed(engine, baseline)).collect();
+        Some(geometric_mean(&speeds?))
     }
 
     /// The mean speeds against each engine but the last.

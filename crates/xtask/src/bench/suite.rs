@@ -1,5 +1,6 @@
 //! Which programs a folder holds, and how to run each.
 
+use crate::workspace;
 use anyhow::{Context, Result, ensure};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -32,7 +33,7 @@ pub fn programs(folder: &Path, only: &[String]) -> Result<Vec<Program>> {
 }
 
 pub fn module_folder() -> PathBuf {
-    crate::target_folder().join("bench")
+    workspace::target_folder().join("bench")
 }
 
 /// How a folder's programs reach its C code.
@@ -51,8 +52,8 @@ pub fn build_modules(folder: &Path) -> Result<Option<Binding>> {
             std::fs::create_dir_all(module_folder())?;
             let module = module_folder().join(source.file_name().unwrap_or_default()).with_extension("so");
             let mut compile = Command::new("cc");
-            compile.args(["-O2", "-shared", "-fPIC", "-I"]).arg(crate::workspace_root().join("include"));
-            crate::build(compile.arg(&source).arg("-o").arg(module))?;
+            compile.args(["-O2", "-shared", "-fPIC", "-I"]).arg(workspace::root().join("include"));
+            workspace::build(compile.arg(&source).arg("-o").arg(module))?;
             binding =
                 Some(if std::fs::read_to_string(source)?.contains("luaopen_") { Binding::CApi } else { Binding::Ffi });
         }

@@ -8,10 +8,10 @@ mod grammar;
 mod shrinker;
 mod tree;
 
-use crate::engines::{Engine, Locations};
+use crate::engines::{Engine, Locations, Mode};
 use crate::process::{self, Outcome};
+use crate::workspace;
 use anyhow::{Context, Result, ensure};
-use clap::ValueEnum;
 use grammar::Grammar;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -43,27 +43,6 @@ pub struct Options {
     print: bool,
     #[command(flatten)]
     locations: Locations,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Mode {
-    Off,
-    On,
-    Eager,
-    Deopt,
-    Gc,
-}
-
-impl Mode {
-    pub fn options(self, seed: u64) -> String {
-        match self {
-            Mode::Off => "--jit=off".into(),
-            Mode::On => "--jit=on".into(),
-            Mode::Eager => "--jit=eager".into(),
-            Mode::Deopt => format!("--jit=eager --stress=deopt --seed={seed}"),
-            Mode::Gc => format!("--jit=eager --stress=gc --seed={seed}"),
-        }
-    }
 }
 
 struct Campaign<'a> {
@@ -130,8 +109,7 @@ impl Campaign<'_> {
             println!("seed {seed}: the program is at fault, as PUC Lua ends with {}", expected.ending());
             return Ok(());
         }
-        let modes = if self.options.modes.is_empty() { Mode::value_variants() } else { &self.options.modes };
-        for mode in modes {
+        for mode in Mode::chosen(&self.options.modes) {
             let engine = self.gibbous.with(&mode.options(seed));
             let found = execute(&engine, &source, CPU_SECONDS)?;
             if !found.agrees_with(&expected) {
@@ -151,7 +129,8 @@ impl Campaign<'_> {
         expected: &Outcome,
         found: Outcome,
     ) -> Result<()> {
-        let whole = crate::save_finding("differential", &format!("{seed}.whole.lua"), program.to_string().as_bytes())?;
+        let whole =
+            workspace::save_finding("differential", &format!("{seed}.whole.lua"), program.to_string().as_bytes())?;
         let mut difference = found.difference(expected);
         println!("seed {seed}: {difference}\n  {engine} - < {}", whole.display());
         // Waiting out the whole limit for each candidate would make a hang too slow to shrink.
@@ -168,7 +147,7 @@ impl Campaign<'_> {
             }
             Ok(still_fails)
         })?;
-        let path = crate::save_finding("differential", &format!("{seed}.lua"), small.as_bytes())?;
+        let path = workspace::save_finding("differential", &format!("{seed}.lua"), small.as_bytes())?;
         println!("seed {seed} in {} lines: {difference}\n  {engine} - < {}", small.lines().count(), path.display());
         Ok(())
     }

@@ -4,6 +4,7 @@
 mod manual;
 mod packages;
 
+use crate::workspace;
 use anyhow::Result;
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -27,12 +28,11 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let (root, release) = (crate::workspace_root(), crate::target_folder().join("release"));
+    let (root, release) = (workspace::root(), workspace::target_folder().join("release"));
     if !options.no_build {
-        let packages = ["--package", "gibbous-cli", "--package", "gibbous-liblua"];
-        crate::build(Command::new(env!("CARGO")).args(["build", "--release"]).args(packages).current_dir(root))?;
+        workspace::build_release(&["gibbous-cli", "gibbous-liblua"])?;
     }
-    let dist = crate::target_folder().join("dist");
+    let dist = workspace::target_folder().join("dist");
     if dist.exists() {
         fs::remove_dir_all(&dist)?;
     }
@@ -70,9 +70,8 @@ fn link_shared_library(lib: &Path) -> Result<()> {
     link.current_dir(lib).args(["-shared", "-o", SONAME, &format!("-Wl,-soname,{SONAME}")]);
     link.args(["-Wl,--whole-archive", "liblua5.4.a", "-Wl,--no-whole-archive"]).args(SYSTEM_LIBRARIES.split(' '));
     link.arg("-Wl,--gc-sections,-Bsymbolic-functions,--no-undefined,-z,nodelete");
-    link.args(["-Xlinker", "--version-script", "-Xlinker"])
-        .arg(crate::workspace_root().join("crates/liblua/exports.map"));
-    crate::build(&mut link)?;
+    link.args(["-Xlinker", "--version-script", "-Xlinker"]).arg(workspace::root().join("crates/liblua/exports.map"));
+    workspace::build(&mut link)?;
     Ok(symlink(SONAME, lib.join("liblua5.4.so"))?)
 }
 

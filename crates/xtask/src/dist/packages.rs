@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::build;
+use crate::workspace::build;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 

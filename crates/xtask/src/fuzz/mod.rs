@@ -9,6 +9,7 @@ mod properties;
 
 use crate::engines::{Engine, Locations};
 use crate::process::{self, Outcome};
+use crate::workspace;
 use anyhow::{Result, bail};
 use mutator::Mutator;
 use std::time::{Duration, Instant};
@@ -64,7 +65,7 @@ pub fn run(options: &Options) -> Result<()> {
             (None, property) => property.and_then(|property| check_batch(property, &mut mutator)),
         };
         if let Some((input, problem)) = finding {
-            let path = crate::save_finding("fuzz", &format!("{}-{}", target.name(), options.seed), &input)?;
+            let path = workspace::save_finding("fuzz", &format!("{}-{}", target.name(), options.seed), &input)?;
             bail!("{problem}\nThe input is in {}", path.display());
         }
         count += BATCH_SIZE;

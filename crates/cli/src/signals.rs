@@ -23,12 +23,12 @@ pub fn restore_broken_pipe() {
 
 extern "C" fn on_interrupt(signal: c_int) {
     set_handler(signal, libc::SIG_DFL);
-    // SAFETY: this handler is installed only within `catching`, where the interrupter and its state are alive.
+    // SAFETY: this handler is installed only within `interruptibly`, where the interrupter and its state are alive.
     unsafe { (*TARGET.load(Ordering::SeqCst)).interrupt() }
 }
 
 /// Runs `body` with Ctrl-C interrupting the state.
-pub fn catching<T>(call: &mut Call, body: impl FnOnce(&mut Call) -> T) -> T {
+pub fn interruptibly<T>(call: &mut Call, body: impl FnOnce(&mut Call) -> T) -> T {
     let mut interrupter = call.interrupter();
     TARGET.store(&raw mut interrupter, Ordering::SeqCst);
     set_handler(libc::SIGINT, on_interrupt as extern "C" fn(c_int) as usize);
