@@ -1,5 +1,7 @@
 //! What a compiled Lua function is, independent of any heap: Lua 5.4's instruction set, prototypes and binary chunk
 //! format, and the rules of Lua's numbers that the compiler, the interpreter and the JIT share.
+//!
+//! This crate is a part of Gibbous, and makes no promise of stability. Hosts use the `gibbous` crate or the C API.
 
 #![forbid(unsafe_code)]
 

@@ -4,6 +4,8 @@
 //! instructions. The output is byte for byte what `luac` 5.4.8 writes, because programs can observe instruction
 //! boundaries through hooks, `debug.getlocal` and error messages. So when the parser consumes a token matters too: an
 //! instruction belongs to the line of the last token consumed.
+//!
+//! This crate is a part of Gibbous, and makes no promise of stability. Hosts use the `gibbous` crate or the C API.
 
 #![forbid(unsafe_code)]
 

@@ -1,6 +1,6 @@
 //! `async`. An awaited call runs in a coroutine. An async host function hands its future over and parks that
-//! coroutine, with any of the script's own that are running in it; the call's own future awaits that one, with the state
-//! free for others, and resumes them with its output.
+//! coroutine, with any of the script's own that are running in it; the call's own future awaits that one, with the
+//! state free for others, and resumes them with its output.
 
 use crate::entry::Inside;
 use crate::{Error, FromLuaMulti, Function, IntoLuaMulti, Lua, MultiValue, Result, Thread};

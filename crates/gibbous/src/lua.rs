@@ -76,8 +76,8 @@ impl Lua {
     /// Opens the whole `debug` library.
     ///
     /// # Safety
-    /// Scripts must not use it to change the upvalues or stack slots of native functions, the state of a `for` loop, the
-    /// metatables of userdata, or the registry.
+    /// Scripts must not use it to change the upvalues or stack slots of native functions, the state of a `for` loop,
+    /// the metatables of userdata, or the registry.
     pub unsafe fn open_debug_library(&self) -> Result<()> {
         let mut debug = gibbous_stdlib::LIBRARIES.iter().filter(|library| library.name == "debug");
         self.run(|call, _| debug.try_for_each(|library| gibbous_stdlib::open(call, library)))
@@ -101,7 +101,8 @@ impl Lua {
         self.enter().map(|entered| gibbous_capi::install_c_api(gibbous_vm::Call::new(entered.inside().vm()), false))
     }
 
-    /// Lets scripts require `ffi`, and with it `bit`, `jit`, `table.new` and `table.clear`. A sandbox gets all but `ffi`.
+    /// Lets scripts require `ffi`, and with it `bit`, `jit`, `table.new` and `table.clear`. A sandbox gets all but
+    /// `ffi`.
     ///
     /// # Safety
     /// A script with the FFI can do whatever C can. Every script that the state runs must be sound, as C code in the

@@ -1,8 +1,11 @@
 //! The Gibbous virtual machine. It knows no IR and no instruction encoding: it reaches the JIT through
 //! [`optimized::Optimizer`].
 //!
-//! Libraries and hosts use what this root and [`api`] export. The other modules are public only for the workspace's other crates:
-//! their pointers are unchecked, and they make no promise of stability.
+//! This crate is a part of Gibbous, and makes no promise of stability. Hosts use the `gibbous` crate or the C API.
+//!
+//! Libraries are written against what this root and [`api`] export. The hidden modules are public only for the JIT, the
+//! two C boundaries, the tools and the Rust API: their pointers are unchecked, so misusing them is unsound though it
+//! needs no `unsafe`.
 
 pub mod api;
 #[doc(hidden)]

@@ -41,7 +41,8 @@ impl Generator {
         Ok(())
     }
 
-    /// Completes a list of `count` values, of which all but `last` have been pushed, so that it fills `wanted` registers.
+    /// Completes a list of `count` values, of which all but `last` have been pushed, so that it fills `wanted`
+    /// registers.
     pub fn push_exactly(&mut self, wanted: usize, count: usize, last: Option<Expression>) -> Result {
         let missing = wanted.saturating_sub(count);
         let is_open = last.is_some_and(|last| last.has_many_values());

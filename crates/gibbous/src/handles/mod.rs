@@ -1,5 +1,5 @@
-//! Handles. Each keeps a value alive from Rust. The heap does not move, so a handle holds the value itself, which may be
-//! looked into only inside its own state.
+//! Handles. Each keeps a value alive from Rust. The heap does not move, so a handle holds the value itself, which may
+//! be looked into only inside its own state.
 
 mod function;
 mod string;

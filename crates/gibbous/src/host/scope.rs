@@ -1,5 +1,6 @@
 //! Functions that borrow from the host's stack. The scope owns their closures, and the state has only a pointer to
-//! each, which is cleared when the scope ends. The scope's thread holds the state throughout, so they need not be `Send`.
+//! each, which is cleared when the scope ends. The scope's thread holds the state throughout, so they need not be
+//! `Send`.
 
 use super::function::Callback;
 use crate::convert::Source;

@@ -60,8 +60,8 @@ impl Vm {
         }
     }
 
-    /// Ends a call into C that has called back, though the optimized code at `address` made it in the hope that it would
-    /// not. `give` pushes its results.
+    /// Ends a call into C that has called back, though the optimized code at `address` made it in the hope that it
+    /// would not. `give` pushes its results.
     pub fn finish_called_back(&mut self, address: usize, give: impl FnOnce(&mut Vm) -> Result<usize>) {
         let (code, exit) = self.codes.exit_at(address);
         let mut site = code.exits[exit].site;

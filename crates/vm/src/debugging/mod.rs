@@ -1,8 +1,8 @@
 //! What the VM does for a debugger. Nothing here is looked at on a fast path.
 //!
-//! A debugger hears of an instruction in one of two ways. A **trap** is a site whose opcode has been replaced; optimized
-//! code leaves to the interpreter there, and is otherwise as it would be. While the state is **traced**, a bit in the
-//! poll word gives each thread that runs a bit beside its hooks, so that every instruction is reported.
+//! A debugger hears of an instruction in one of two ways. A **trap** is a site whose opcode has been replaced;
+//! optimized code leaves to the interpreter there, and is otherwise as it would be. While the state is **traced**, a
+//! bit in the poll word gives each thread that runs a bit beside its hooks, so that every instruction is reported.
 //!
 //! The debugger runs in a hidden frame, as a hook does, and hears nothing of the Lua code that it runs itself.
 

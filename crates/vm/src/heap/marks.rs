@@ -1,5 +1,5 @@
-//! Marks and the write barrier. A mark is kept twice: in the object's header, where the barrier looks, and in the bitmap
-//! of its block or the node of its large allocation, where sweeping does. A buffer has only the second.
+//! Marks and the write barrier. A mark is kept twice: in the object's header, where the barrier looks, and in the
+//! bitmap of its block or the node of its large allocation, where sweeping does. A buffer has only the second.
 
 use super::{Gc, Header, Heap, Kind, LARGEST_CELL, blocks, large};
 use crate::object::Str;

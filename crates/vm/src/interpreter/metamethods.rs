@@ -1,5 +1,5 @@
-//! Instructions that call a metamethod. The call goes on top of the frame, with the instruction's site under it, and the
-//! driver comes back to finish the instruction with its result.
+//! Instructions that call a metamethod. The call goes on top of the frame, with the instruction's site under it, and
+//! the driver comes back to finish the instruction with its result.
 
 use gibbous_bytecode::OpCode;
 

@@ -1,5 +1,5 @@
-//! A state's limits, and stopping its script from outside. Deadlines and interrupts only set a bit in the poll word, so a
-//! running script pays nothing for them.
+//! A state's limits, and stopping its script from outside. Deadlines and interrupts only set a bit in the poll word, so
+//! a running script pays nothing for them.
 
 mod switch;
 

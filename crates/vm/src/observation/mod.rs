@@ -42,8 +42,8 @@ pub trait Observer: Any {
 
     fn noticed(&mut self, event: Event);
 
-    /// Where optimized code is to count the calls of Lua functions that it makes at `position`, if anywhere. The counter
-    /// must stay there for as long as the observer lives.
+    /// Where optimized code is to count the calls of Lua functions that it makes at `position`, if anywhere. The
+    /// counter must stay there for as long as the observer lives.
     fn call_counter(&mut self, position: Position) -> Option<&Cell<u64>>;
 }
 

@@ -1,10 +1,10 @@
 //! Turning ticks into stacks.
 //!
-//! A signal may come at any instruction, so it only notes the program counter and sets a bit in the poll word. The stack
-//! is walked at the next check of that bit, and observed code has enough checks for the frame that was running to be
-//! still there: the interpreter's come after each instruction, and those of optimized code before each return and each
-//! call to a native function, and after each call to a helper. Within optimized code, the sequence points then put the
-//! tick where its program counter was, not where the check is.
+//! A signal may come at any instruction, so it only notes the program counter and sets a bit in the poll word. The
+//! stack is walked at the next check of that bit, and observed code has enough checks for the frame that was running to
+//! be still there: the interpreter's come after each instruction, and those of optimized code before each return and
+//! each call to a native function, and after each call to a helper. Within optimized code, the sequence points then put
+//! the tick where its program counter was, not where the check is.
 //!
 //! The walk reads only links and sequence points, so it needs no frame state at the check.
 

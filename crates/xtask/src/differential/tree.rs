@@ -1,4 +1,5 @@
-//! A generated program as a tree, which remembers the rule behind each piece so that the shrinker can swap like for like.
+//! A generated program as a tree, which remembers the rule behind each piece so that the shrinker can swap like for
+//! like.
 
 use std::fmt;
 

@@ -1,5 +1,5 @@
-//! Strings. Short ones are interned; long ones are hashed only when they are used as keys. A string's bytes never move or
-//! change, but need not be followed by a zero.
+//! Strings. Short ones are interned; long ones are hashed only when they are used as keys. A string's bytes never move
+//! or change, but need not be followed by a zero.
 
 mod intern;
 mod join;
