@@ -75,7 +75,7 @@ impl Instruction {
     }
 
     #[inline(always)]
-    pub const fn raw_opcode(self) -> u8 {
+    pub(crate) const fn raw_opcode(self) -> u8 {
         (self.0 & 0x7f) as u8
     }
 
@@ -131,7 +131,7 @@ impl Instruction {
 
     /// Whether the instruction leaves a variable number of values, ending at the top of the stack.
     #[inline]
-    pub fn produces_open_results(self) -> bool {
+    pub(crate) fn produces_open_results(self) -> bool {
         match self.opcode() {
             OpCode::Call | OpCode::Vararg => self.c() == 0,
             OpCode::TailCall => true,
@@ -147,7 +147,7 @@ impl Instruction {
 
     /// Whether the next instruction is an `ExtraArg` that belongs to this one.
     #[inline]
-    pub fn has_extra_argument(self) -> bool {
+    pub(crate) fn has_extra_argument(self) -> bool {
         match self.opcode() {
             OpCode::LoadKX | OpCode::NewTable => true,
             OpCode::SetList => self.k(),

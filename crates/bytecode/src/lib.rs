@@ -22,5 +22,6 @@ pub use instruction::Instruction;
 pub use lines::{LineTable, LineTableBuilder};
 pub use listing::listing;
 pub use messages::{chunk_id, until_zero};
-pub use opcode::{OpCode, Operand};
+pub use opcode::OpCode;
+pub(crate) use opcode::Operand;
 pub use prototype::{Constant, LocalVariable, MAX_SHORT_STRING_LENGTH, Prototype, UpvalueDescriptor};

@@ -8,7 +8,7 @@ use crate::number::ArithOp;
 
 /// What one of an instruction's three operand positions holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Operand {
+pub(crate) enum Operand {
     Unused,
     /// A register that the instruction writes.
     Target,
@@ -51,14 +51,14 @@ macro_rules! opcodes {
             pub const ALL: &[OpCode] = &[$(OpCode::$name),*];
 
             #[inline(always)]
-            pub const fn from_raw(raw: u8) -> Option<OpCode> {
+            pub(crate) const fn from_raw(raw: u8) -> Option<OpCode> {
                 match raw {
                     $($code => Some(OpCode::$name),)*
                     _ => None,
                 }
             }
 
-            pub const fn name(self) -> &'static str {
+            pub(crate) const fn name(self) -> &'static str {
                 match self {
                     $(OpCode::$name => stringify!($name),)*
                 }
@@ -66,7 +66,7 @@ macro_rules! opcodes {
 
             /// The meaning of the operands in positions A, B and C.
             #[inline]
-            pub const fn operands(self) -> [Operand; 3] {
+            pub(crate) const fn operands(self) -> [Operand; 3] {
                 match self {
                     $(OpCode::$name => [Operand::$a, Operand::$b, Operand::$c],)*
                 }

@@ -63,7 +63,7 @@ impl Constant {
         }
     }
 
-    pub fn as_number(&self) -> Option<Number> {
+    pub(crate) fn as_number(&self) -> Option<Number> {
         match *self {
             Constant::Integer(value) => Some(Number::Integer(value)),
             Constant::Float(value) => Some(Number::Float(value)),

@@ -33,7 +33,7 @@ pub type HookFunction = fn(&mut Call, HookEvent) -> Result<()>;
 pub struct Hooks {
     mask: AtomicU8,
     /// False while a hook or a finalizer runs.
-    pub allowed: bool,
+    pub(crate) allowed: bool,
     /// The next instruction has been traced already.
     pub(crate) resumes_instruction: bool,
     /// A frame whose base is below this position has seen a yield since it last called a `__close` method. PUC Lua
@@ -42,7 +42,7 @@ pub struct Hooks {
     /// A count or line hook has asked for the thread to yield before the instruction.
     pub wants_yield: bool,
     /// For the call or return being reported: the index in its frame of the first value passed, and how many.
-    pub transfer: (u16, u16),
+    pub(crate) transfer: (u16, u16),
     pub count: u32,
     pub(crate) remaining: u32,
     /// The last instruction traced in the top frame.
@@ -89,7 +89,7 @@ impl Hooks {
 
     /// Zero unless the thread must run in the interpreter.
     #[inline(always)]
-    pub fn mask(&self) -> u8 {
+    pub(crate) fn mask(&self) -> u8 {
         self.mask.load(Ordering::Relaxed)
     }
 

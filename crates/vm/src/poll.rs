@@ -13,21 +13,21 @@ pub struct Poll(AtomicU32);
 
 impl Poll {
     /// The collector has work to do.
-    pub const COLLECT: u32 = 1;
+    pub(crate) const COLLECT: u32 = 1;
     /// Finalizers are waiting to run.
-    pub const FINALIZE: u32 = 2;
+    pub(crate) const FINALIZE: u32 = 2;
     /// Optimized frames of the running thread may have to go: code was invalidated, or a hook was set.
-    pub const REVIEW_FRAMES: u32 = 4;
+    pub(crate) const REVIEW_FRAMES: u32 = 4;
     /// The script must stop. The bit stays set until the host clears it.
     pub const ABORT: u32 = 8;
     /// Optimized code has been given memory that was not to be had.
-    pub const OVERDRAWN: u32 = 16;
+    pub(crate) const OVERDRAWN: u32 = 16;
     /// A profiler's ticks are waiting for the stack to be walked.
     pub const SAMPLE: u32 = 128;
     /// The debugger has something to do.
-    pub const DEBUGGER: u32 = 256;
+    pub(crate) const DEBUGGER: u32 = 256;
     /// The debugger wants to hear of every instruction. The bit stays set until it does not.
-    pub const TRACE: u32 = 512;
+    pub(crate) const TRACE: u32 = 512;
 
     #[inline(always)]
     pub fn pending(&self) -> u32 {
@@ -40,7 +40,7 @@ impl Poll {
 
     /// Clears `bits`, and tells whether any was set.
     #[inline]
-    pub fn take(&self, bits: u32) -> bool {
+    pub(crate) fn take(&self, bits: u32) -> bool {
         self.pending() & bits != 0 && self.0.fetch_and(!bits, Ordering::SeqCst) & bits != 0
     }
 }
@@ -48,7 +48,7 @@ impl Poll {
 impl Vm {
     /// Fails if the host wants the script stopped. It neither collects nor runs Lua code.
     #[inline]
-    pub fn check_abort(&mut self) -> Result<()> {
+    pub(crate) fn check_abort(&mut self) -> Result<()> {
         if self.is_stopping() { Err(self.abort()) } else { Ok(()) }
     }
 

@@ -22,7 +22,7 @@ pub struct Slot {
     pub watch: u8,
 }
 
-pub const SLOT_SIZE: usize = size_of::<Slot>();
+pub(crate) const SLOT_SIZE: usize = size_of::<Slot>();
 const _: () = assert!(SLOT_SIZE == 16);
 
 impl Slot {
@@ -37,12 +37,12 @@ impl Slot {
     }
 
     #[inline(always)]
-    pub fn get(&self) -> Value {
+    pub(crate) fn get(&self) -> Value {
         Value { payload: self.payload, tag: self.tag }
     }
 
     #[inline(always)]
-    pub fn set(&mut self, value: Value) {
+    pub(crate) fn set(&mut self, value: Value) {
         self.payload = value.payload;
         self.tag = value.tag;
     }
@@ -55,7 +55,7 @@ impl Slot {
 pub struct SlotPtr(pub *mut Slot);
 
 impl SlotPtr {
-    pub const NULL: SlotPtr = SlotPtr(std::ptr::null_mut());
+    pub(crate) const NULL: SlotPtr = SlotPtr(std::ptr::null_mut());
 
     #[inline(always)]
     pub fn get(self) -> Value {
@@ -80,13 +80,13 @@ impl SlotPtr {
     }
 
     #[inline(always)]
-    pub fn at_byte(self, offset: u16) -> SlotPtr {
+    pub(crate) fn at_byte(self, offset: u16) -> SlotPtr {
         SlotPtr(self.0.wrapping_byte_add(offset as usize))
     }
 
     /// The second word as a whole.
     #[inline(always)]
-    pub fn word(self) -> u64 {
+    pub(crate) fn word(self) -> u64 {
         // SAFETY: the type's invariant; slots are aligned to words.
         unsafe { self.0.cast::<u64>().add(1).read() }
     }

@@ -54,13 +54,13 @@ pub struct Vm {
     /// The metatables of the types whose values have none of their own, by `Tag::basic_type`.
     pub type_metatables: [Option<Gc<Table>>; TYPE_NAMES.len()],
     /// The value of the error in flight.
-    pub error_value: Value,
+    pub(crate) error_value: Value,
     /// Keeps a value alive across an emergency collection.
     pub(crate) pinned: Value,
     pub names: Names,
     pub(crate) seed: u32,
     pub(crate) strings: StringTable,
-    pub collector: Collector,
+    pub(crate) collector: Collector,
     pub(crate) prototypes: Vec<Gc<Prototype>>,
     /// Where to go after `Throw::Transfer`, or after optimized code has left with something pending.
     pub(crate) pending: Result<Step>,
@@ -94,7 +94,7 @@ pub struct Vm {
     pub counters: Counters,
     pub(crate) observation: Option<Box<Observation>>,
     /// The source of the stress modes' choices.
-    pub random: fastrand::Rng,
+    pub(crate) random: fastrand::Rng,
     /// Native code reaches the state through pointers of its own, so a `&mut Vm` must not be assumed unique.
     aliased: PhantomPinned,
 }

@@ -8,28 +8,28 @@ use crate::state::Vm;
 
 #[derive(Default)]
 pub struct Counters {
-    pub compiled_functions: u64,
-    pub loop_entries: u64,
-    pub compile_time: Duration,
-    pub code_bytes: u64,
-    pub sequence_point_bytes: u64,
-    pub eager_deopts: u64,
-    pub lazy_deopts: u64,
+    pub(crate) compiled_functions: u64,
+    pub(crate) loop_entries: u64,
+    pub(crate) compile_time: Duration,
+    pub(crate) code_bytes: u64,
+    pub(crate) sequence_point_bytes: u64,
+    pub(crate) eager_deopts: u64,
+    pub(crate) lazy_deopts: u64,
     /// The eager deoptimizations, by reason.
-    pub exits: [u64; Reason::ALL.len()],
-    pub invalidations: u64,
-    pub rebuilt_objects: u64,
-    pub young_collections: u64,
-    pub full_collections: u64,
-    pub collector_time: Duration,
-    pub longest_pause: Duration,
+    pub(crate) exits: [u64; Reason::ALL.len()],
+    pub(crate) invalidations: u64,
+    pub(crate) rebuilt_objects: u64,
+    pub(crate) young_collections: u64,
+    pub(crate) full_collections: u64,
+    pub(crate) collector_time: Duration,
+    pub(crate) longest_pause: Duration,
     /// For each C function, by its address: its name, and how often it was called. Kept only on request.
     pub native_calls: foldhash::HashMap<usize, (String, u64)>,
 }
 
 impl Vm {
     /// Every counter, by name.
-    pub fn statistics(&self) -> Vec<(&'static str, f64)> {
+    pub(crate) fn statistics(&self) -> Vec<(&'static str, f64)> {
         let counters = &self.counters;
         let milliseconds = |time: Duration| time.as_micros() as f64 / 1000.0;
         let sites = |wanted: CacheState| {

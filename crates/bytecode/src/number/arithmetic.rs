@@ -108,7 +108,7 @@ pub fn integer_modulo(dividend: i64, divisor: i64) -> i64 {
 }
 
 #[inline]
-pub fn float_floor_divide(dividend: f64, divisor: f64) -> f64 {
+pub(crate) fn float_floor_divide(dividend: f64, divisor: f64) -> f64 {
     (dividend / divisor).floor()
 }
 

@@ -56,7 +56,7 @@ impl Call {
         self.vm().options.sandbox
     }
 
-    pub fn statistics(&self) -> Vec<(&'static str, f64)> {
+    pub(crate) fn statistics(&self) -> Vec<(&'static str, f64)> {
         self.vm().statistics()
     }
 

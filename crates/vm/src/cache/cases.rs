@@ -30,7 +30,7 @@ pub enum Place {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ShapeCase {
     pub shape: ShapeId,
-    pub place: Place,
+    pub(crate) place: Place,
 }
 
 /// What an access does when the receiver has no value of its own for the key.
@@ -75,7 +75,7 @@ pub struct Cache {
     pub parents: Vec<MetatableCase>,
     /// The one shape that those metatables have had, or `ShapeId::NONE` if they have had several.
     pub metatable_shape: Option<ShapeId>,
-    pub many_parents: bool,
+    pub(crate) many_parents: bool,
     pub targets: Vec<Target>,
     pub c_operands: Vec<COperand>,
     pub many_shapes: bool,
@@ -88,7 +88,7 @@ impl Cache {
         !self.parents.is_empty() && !self.many_parents
     }
 
-    pub fn state(&self) -> CacheState {
+    pub(crate) fn state(&self) -> CacheState {
         let inherited = if self.many_metatables { &self.parents } else { &self.metatables };
         match self.shapes.len().max(inherited.len()).max(self.targets.len()) {
             _ if self.many_shapes || self.many_metatables && !self.dispatches_on_parents() || self.many_targets => {

@@ -91,7 +91,7 @@ fn decode(prototype: &Prototype, pc: usize, loop_heat: u16) -> Site {
 
 impl Vm {
     /// Gives a prototype its sites, if it has none yet.
-    pub fn prepare_sites(&mut self, mut prototype: Gc<Prototype>) -> Result<()> {
+    pub(crate) fn prepare_sites(&mut self, mut prototype: Gc<Prototype>) -> Result<()> {
         if prototype.sites.is_empty() {
             // Caches are bounded, so an allowance for each site stands for them.
             let length = prototype.bytecode.code.len();

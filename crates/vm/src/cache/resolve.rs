@@ -69,7 +69,7 @@ impl Vm {
     }
 
     /// What a store of a new key does for a receiver that has `metatable`.
-    pub fn resolve_store(&mut self, metatable: Option<Gc<Table>>, mut depend: impl FnMut(Subject)) -> Effect {
+    pub(crate) fn resolve_store(&mut self, metatable: Option<Gc<Table>>, mut depend: impl FnMut(Subject)) -> Effect {
         let Some(metatable) = metatable else { return Effect::Store };
         let name = self.names.event(Event::NewIndex);
         let Some(handler) = self.watch_field(metatable, name) else { return Effect::Walk };

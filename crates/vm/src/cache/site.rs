@@ -15,8 +15,8 @@ use crate::value::{Tag, TagSet, Value};
 #[repr(C)]
 pub struct Site {
     pub op: OpCode,
-    pub flags: u8,
-    pub a: u16,
+    pub(crate) flags: u8,
+    pub(crate) a: u16,
     pub b: u16,
     pub c: u16,
     /// The tags of the result; for an operator, of the left operand.
@@ -25,7 +25,7 @@ pub struct Site {
     /// an open list of values, a bit for each length seen, the last standing for any greater one.
     pub second: TagSet,
     /// The shape for which the site's fast path holds, the distance of its jump, or its count of calls.
-    pub word: u32,
+    pub(crate) word: u32,
     /// A constant's payload, a key, the last function called, the last table made, or a loop's count of rounds.
     pub data: u64,
     pub cache: Option<Box<Cache>>,
@@ -53,12 +53,12 @@ impl Site {
     /// For a call to a C function: it has called back.
     pub const CALLED_BACK: u8 = Site::CAUGHT;
     /// Lists this long and longer share a bit.
-    pub const MANY_VALUES: usize = 14;
+    pub(crate) const MANY_VALUES: usize = 14;
     /// The opcode of a site at which a debugger is called. No instruction is decoded to it.
     pub const TRAP: OpCode = OpCode::LoadKX;
 
     /// The opcode of an instruction's site. Several that differ only in how they spell a constant become one.
-    pub fn operation(instruction: Instruction) -> OpCode {
+    pub(crate) fn operation(instruction: Instruction) -> OpCode {
         use OpCode::*;
         match instruction.opcode() {
             LoadI | LoadF | LoadKX | LoadFalse | LoadTrue => LoadK,
@@ -89,12 +89,12 @@ impl Site {
     }
 
     #[inline(always)]
-    pub fn record_count(&mut self, count: usize) {
+    pub(crate) fn record_count(&mut self, count: usize) {
         self.second.0 |= 1 << count.min(Site::MANY_VALUES);
     }
 
     #[inline(always)]
-    pub fn count_call(&mut self) {
+    pub(crate) fn count_call(&mut self) {
         self.word = self.word.wrapping_add(1);
     }
 
@@ -103,7 +103,7 @@ impl Site {
         self.word.wrapping_sub(ShapeId::NONE.0)
     }
 
-    pub fn is_back_edge(&self) -> bool {
+    pub(crate) fn is_back_edge(&self) -> bool {
         matches!(self.op, OpCode::Jmp | OpCode::ForLoop | OpCode::TForLoop) && self.word as i32 <= 0
     }
 
@@ -128,10 +128,10 @@ impl Site {
 pub struct SitePtr(pub *mut Site);
 
 impl SitePtr {
-    pub const NULL: SitePtr = SitePtr(std::ptr::null_mut());
+    pub(crate) const NULL: SitePtr = SitePtr(std::ptr::null_mut());
 
     #[inline(always)]
-    pub fn offset(self, count: isize) -> SitePtr {
+    pub(crate) fn offset(self, count: isize) -> SitePtr {
         SitePtr(self.0.wrapping_offset(count))
     }
 
@@ -141,13 +141,13 @@ impl SitePtr {
     }
 
     #[inline(always)]
-    pub fn jump(self) -> SitePtr {
+    pub(crate) fn jump(self) -> SitePtr {
         SitePtr(self.0.wrapping_byte_offset(self.word as i32 as isize))
     }
 
     /// For a call, the base of the frame that makes it, given the slot of the function called.
     #[inline(always)]
-    pub fn base_of_caller(self, function: SlotPtr) -> SlotPtr {
+    pub(crate) fn base_of_caller(self, function: SlotPtr) -> SlotPtr {
         SlotPtr(function.0.wrapping_byte_sub(self.a as usize))
     }
 }

@@ -53,7 +53,7 @@ pub(crate) type Watchpoints = HashMap<Subject, Watch>;
 
 impl Vm {
     /// Starts watching `subject`, unless it has changed too often.
-    pub fn watch(&mut self, subject: Subject) -> bool {
+    pub(crate) fn watch(&mut self, subject: Subject) -> bool {
         subject.objects().for_each(|object| self.heap.mark(object));
         let watch = self.watchpoints.entry(subject).or_default();
         watch.is_armed |= watch.firings < MOST_FIRINGS;
@@ -61,7 +61,7 @@ impl Vm {
     }
 
     /// Sends all of a table's stores of string keys, and changes of its metatable, past the watchpoints.
-    pub fn watch_table(&mut self, mut table: Gc<Table>) {
+    pub(crate) fn watch_table(&mut self, mut table: Gc<Table>) {
         table.shape.0 |= ShapeId::WATCHED;
     }
 

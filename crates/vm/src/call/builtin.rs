@@ -26,7 +26,7 @@ impl Builtin {
     }
 
     /// Lets the JIT replace calls by its own code for `intrinsic`.
-    pub const fn known_as(self, intrinsic: Intrinsic) -> Builtin {
+    pub(crate) const fn known_as(self, intrinsic: Intrinsic) -> Builtin {
         Builtin { intrinsic: Some(intrinsic), ..self }
     }
 }
@@ -91,10 +91,10 @@ pub static HIDDEN: Builtin = marker("(hidden)");
 /// The function of the hidden frame in which a hook runs.
 pub static HOOK: Builtin = marker("(hook)");
 /// The function of the hidden frame from which a finalizer is called.
-pub static FINALIZER: Builtin = marker("(finalizer)");
+pub(crate) static FINALIZER: Builtin = marker("(finalizer)");
 /// The function of the frame in which a host works. Programs see it.
 pub static HOST: Builtin = marker("host");
 
-pub fn is_hidden(builtin: &Builtin) -> bool {
+pub(crate) fn is_hidden(builtin: &Builtin) -> bool {
     [&HIDDEN, &HOOK, &FINALIZER, &super::control::NEGATE].into_iter().any(|own| std::ptr::eq(own, builtin))
 }

@@ -39,7 +39,7 @@ impl Vm {
 
     /// Ends the running builtin by calling the value in `function` with those above it. The call may yield, and
     /// `wanted` of its results (or all) are the builtin's.
-    pub fn forward_call(&mut self, function: SlotPtr, wanted: Option<usize>) -> Result<usize> {
+    pub(crate) fn forward_call(&mut self, function: SlotPtr, wanted: Option<usize>) -> Result<usize> {
         let mut thread = self.current;
         let position = thread.position(function);
         self.ensure_stack(1 + wanted.unwrap_or(0))?;

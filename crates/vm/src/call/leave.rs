@@ -33,7 +33,7 @@ pub(crate) fn receive_results(mut thread: Gc<Thread>, mut site: SitePtr, results
 impl Vm {
     /// Returns from the native frame on top with the `count` values below the thread's top. This is a safepoint.
     #[inline(always)]
-    pub fn finish_native(&mut self, count: usize) -> Result<Step> {
+    pub(crate) fn finish_native(&mut self, count: usize) -> Result<Step> {
         let thread = self.current;
         if self.heap.poll.pending() | u32::from(thread.hooks.mask()) != 0 {
             self.attend_before_return(count)?;

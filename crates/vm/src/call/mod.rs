@@ -31,7 +31,7 @@ use crate::state::Vm;
 /// What the driver does next. The operands are left in the VM, so that a `Result<Step>` travels in registers.
 #[repr(usize)]
 #[derive(Clone, Copy, Debug)]
-pub enum Step {
+pub(crate) enum Step {
     /// Run the top frame in the interpreter, from the thread's site.
     Interpret,
     Call,

@@ -44,7 +44,7 @@ enum Phase {
     Sweeping,
 }
 
-pub struct Collector {
+pub(crate) struct Collector {
     phase: Phase,
     pub mode: CollectorMode,
     pub is_stopped: bool,
@@ -65,18 +65,18 @@ pub struct Collector {
     /// Memory outside the heap that has been taken since the last full collection, and that only one can free.
     metadata_growth: usize,
     /// How many times memory has been made free.
-    pub(crate) collections: u32,
+    pub collections: u32,
     /// Large tables of which only the slots before the position have been scanned.
     pieces: Vec<(Gc<Table>, usize)>,
     weak: weak::WeakTables,
     /// Whether a weak entry has been cleared since this was last reset.
-    pub(crate) cleared_weak_entries: bool,
+    pub cleared_weak_entries: bool,
     finalizable: Generations<Value>,
     to_finalize: VecDeque<Value>,
-    pub(crate) capturing_threads: Generations<Gc<Thread>>,
+    pub capturing_threads: Generations<Gc<Thread>>,
     /// The coroutines of a state that has a debugger, in the order of their numbers.
-    pub(crate) numbered_threads: Generations<(ThreadId, Gc<Thread>)>,
-    pub(crate) destructible: Generations<Gc<Userdata>>,
+    pub numbered_threads: Generations<(ThreadId, Gc<Thread>)>,
+    pub destructible: Generations<Gc<Userdata>>,
 }
 
 impl Default for Collector {
@@ -110,7 +110,7 @@ impl Default for Collector {
 
 impl Collector {
     #[inline(always)]
-    pub(crate) fn is_scanning_in_pieces(&self) -> bool {
+    pub fn is_scanning_in_pieces(&self) -> bool {
         !self.pieces.is_empty()
     }
 }

@@ -38,14 +38,14 @@ impl Vm {
     }
 
     /// `collectgarbage("collect")`, from a native frame.
-    pub fn collect_fully(&mut self) -> Result<()> {
+    pub(crate) fn collect_fully(&mut self) -> Result<()> {
         self.timed(Vm::run_full_cycle);
         self.trim_stacks(self.current);
         self.run_finalizers()
     }
 
     /// `collectgarbage("step")`, from a native frame. Returns whether a cycle has ended.
-    pub fn collect_step(&mut self, kilobytes: usize) -> Result<bool> {
+    pub(crate) fn collect_step(&mut self, kilobytes: usize) -> Result<bool> {
         if self.collector.mode == CollectorMode::Generational {
             // Steps pay toward a full collection, so that a loop of them frees everything in the end.
             self.collector.step_credit =

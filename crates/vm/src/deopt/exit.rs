@@ -17,7 +17,7 @@ macro_rules! reasons {
         pub enum Reason { $($(#[doc = $text] $name)?),* }
 
         impl Reason {
-            pub const ALL: &[Reason] = &[$($(Reason::$name)?),*];
+            pub(crate) const ALL: &[Reason] = &[$($(Reason::$name)?),*];
             /// The counter of each reason, in the same order.
             pub const COUNTERS: &[&str] = &[$($(concat!("exits_", stringify!($name)))?),*];
         }

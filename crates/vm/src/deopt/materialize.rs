@@ -37,7 +37,7 @@ impl Activation {
 
 impl Vm {
     /// Materializes every optimized frame of `thread` from the top down to the one that covers `slot`.
-    pub fn materialize_down_to(&mut self, mut thread: Gc<Thread>, slot: SlotPtr) -> Result<()> {
+    pub(crate) fn materialize_down_to(&mut self, mut thread: Gc<Thread>, slot: SlotPtr) -> Result<()> {
         let mut activations = Vec::new();
         let mut is_needed = false;
         for frame in self.all_frames(thread) {

@@ -121,7 +121,7 @@ impl Span {
         (self.end - self.start) as usize
     }
 
-    pub fn of<T>(self, all: &[T]) -> &[T] {
+    pub(crate) fn of<T>(self, all: &[T]) -> &[T] {
         &all[self.start as usize..self.end as usize]
     }
 }
@@ -151,26 +151,26 @@ pub struct FrameStates {
 }
 
 impl FrameStates {
-    pub fn frames(&self, state: &FrameState) -> &[VirtualFrame] {
+    pub(crate) fn frames(&self, state: &FrameState) -> &[VirtualFrame] {
         state.frames.of(&self.frames)
     }
 
-    pub fn slots(&self, state: &FrameState) -> &[SlotState] {
+    pub(crate) fn slots(&self, state: &FrameState) -> &[SlotState] {
         state.slots.of(&self.slots)
     }
 
-    pub fn objects(&self, state: &FrameState) -> &[RemovedObject] {
+    pub(crate) fn objects(&self, state: &FrameState) -> &[RemovedObject] {
         state.objects.of(&self.objects)
     }
 
     /// Every value that the state mentions.
-    pub fn sources(&self, state: &FrameState) -> impl Iterator<Item = Source> {
+    pub(crate) fn sources(&self, state: &FrameState) -> impl Iterator<Item = Source> {
         let in_objects = self.objects(state).iter().flat_map(|object| object.contents.of(&self.contents)).copied();
         let functions = self.frames(state).iter().map(|frame| frame.function).chain([state.tail_called]);
         self.slots(state).iter().map(|slot| slot.source).chain(functions).chain(in_objects)
     }
 
-    pub fn size_in_bytes(&self) -> usize {
+    pub(crate) fn size_in_bytes(&self) -> usize {
         let lists = [
             size_of_val(&*self.states),
             size_of_val(&*self.frames),

@@ -70,16 +70,16 @@ impl Link {
     }
 
     #[inline(always)]
-    pub fn data(self) -> usize {
+    pub(crate) fn data(self) -> usize {
         (self.0 & Link::DATA) as usize
     }
 
     #[inline(always)]
-    pub fn site(self) -> SitePtr {
+    pub(crate) fn site(self) -> SitePtr {
         SitePtr(self.data() as *mut _)
     }
 
-    pub fn is_tail_called(self) -> bool {
+    pub(crate) fn is_tail_called(self) -> bool {
         self.0 & Link::TAIL_CALLED != 0
     }
 
@@ -113,13 +113,13 @@ impl Link {
 
     /// Whether the caller is `pcall` or `xpcall`, which catches this frame's errors.
     #[inline]
-    pub fn catches(self) -> bool {
+    pub(crate) fn catches(self) -> bool {
         matches!(self.kind(), LinkKind::Protected | LinkKind::Handled | LinkKind::Recovering)
     }
 
     /// The slot of the caller's function, given the slot that holds this link.
     #[inline(always)]
-    pub fn caller(self, function: SlotPtr) -> SlotPtr {
+    pub(crate) fn caller(self, function: SlotPtr) -> SlotPtr {
         match self.kind() {
             LinkKind::Interpreted => self.site().base_of_caller(function) - 1,
             _ => function - self.data(),
@@ -150,20 +150,20 @@ impl SlotPtr {
 
     /// The slot in which the frame that starts here was called. A vararg function has moved up from there.
     #[inline(always)]
-    pub fn origin(self) -> SlotPtr {
+    pub(crate) fn origin(self) -> SlotPtr {
         let link = self.link();
         if link.kind() == LinkKind::Vararg { self - link.data() } else { self }
     }
 
     /// Fills the slot below a frame whose link needs one.
     #[inline(always)]
-    pub fn set_continuation(mut self, site: SitePtr, count: usize) {
+    pub(crate) fn set_continuation(mut self, site: SitePtr, count: usize) {
         self.payload = site.0 as u64;
         self.set_word(count as u32 as u64);
     }
 
     #[inline(always)]
-    pub fn continuation(self) -> (SitePtr, usize) {
+    pub(crate) fn continuation(self) -> (SitePtr, usize) {
         (SitePtr(self.payload as *mut _), self.next as usize)
     }
 }

@@ -12,5 +12,6 @@ mod walk;
 
 pub use link::{Link, LinkKind};
 pub use loop_state::UNKNOWN_POSITION;
-pub use stack::{MOST_SLOTS, SLACK};
-pub use walk::{Activation, Frame};
+pub(crate) use stack::{MOST_SLOTS, SLACK};
+pub(crate) use walk::Activation;
+pub use walk::Frame;

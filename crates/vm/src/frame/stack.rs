@@ -8,9 +8,9 @@ use crate::state::Vm;
 use crate::value::{Tag, Value};
 
 /// The most slots that a stack may have, as in PUC Lua.
-pub const MOST_SLOTS: usize = 1_000_000;
+pub(crate) const MOST_SLOTS: usize = 1_000_000;
 /// The slots past `stack_end`: enough to set up a call to a metamethod without a check.
-pub const SLACK: usize = 6;
+pub(crate) const SLACK: usize = 6;
 /// The extra slots for handling a stack overflow.
 const OVERFLOW_ROOM: usize = 400;
 /// No stack is shrunk to leave fewer free slots than this, which covers any frame with all that it inlines.

@@ -16,7 +16,7 @@ use crate::value::Value;
 
 /// One run of optimized code, stopped at a call or at an exit.
 #[derive(Clone, Copy)]
-pub struct Activation {
+pub(crate) struct Activation {
     pub code: Gc<Code>,
     pub state: Gc<FrameState>,
     /// The slot of the outermost function.
@@ -29,21 +29,21 @@ pub struct Activation {
 #[derive(Clone, Copy)]
 pub struct Frame {
     /// In optimized code it may be a stand-in for a closure that has not been allocated.
-    pub function: Value,
+    pub(crate) function: Value,
     /// The function's slot. The frame's registers or arguments follow it.
     pub slot: SlotPtr,
     /// The slot in which it was called. A vararg function has moved up from there, past its extra arguments.
     pub origin: SlotPtr,
     /// Where its part of the stack ends.
-    pub end: SlotPtr,
+    pub(crate) end: SlotPtr,
     /// As the interpreter would have it: never `Optimized` or `Vararg`.
-    pub link: Link,
+    pub(crate) link: Link,
     /// The instruction that a Lua function is executing.
-    pub site: SitePtr,
+    pub(crate) site: SitePtr,
     /// The optimized code that runs this frame, if any does. Then its slots mean nothing.
-    pub activation: Option<Activation>,
+    pub(crate) activation: Option<Activation>,
     /// The thread's spill pointer, were this the top frame.
-    pub spill: usize,
+    pub(crate) spill: usize,
     /// Where `link` came from, if not from the stack.
     described_by: Option<Activation>,
 }
@@ -58,23 +58,23 @@ impl Frame {
         self.prototype().map(|prototype| prototype.pc_of(self.site))
     }
 
-    pub fn line(&self) -> Option<u32> {
+    pub(crate) fn line(&self) -> Option<u32> {
         self.prototype()?.bytecode.line_at(self.pc()?)
     }
 
     /// Whether the VM made this frame for its own ends. Programs do not see it.
-    pub fn is_hidden(&self) -> bool {
+    pub(crate) fn is_hidden(&self) -> bool {
         self.function.as_builtin().is_some_and(is_hidden)
     }
 
     /// The slots of a vararg function's extra arguments.
-    pub fn varargs(&self) -> std::ops::Range<SlotPtr> {
+    pub(crate) fn varargs(&self) -> std::ops::Range<SlotPtr> {
         let parameters = self.prototype().map_or(0, |prototype| prototype.parameter_count as usize);
         (self.origin + 1 + parameters).min(self.slot)..self.slot
     }
 
     /// Whether this is the outermost frame of an activation.
-    pub fn is_root(&self) -> bool {
+    pub(crate) fn is_root(&self) -> bool {
         self.activation.is_some_and(|activation| activation.root == self.slot)
     }
 }
@@ -109,7 +109,7 @@ impl Vm {
     }
 
     /// The frames that programs see. The first is level 0.
-    pub fn frames(&self, thread: Gc<Thread>) -> impl Iterator<Item = Frame> + use<> {
+    pub(crate) fn frames(&self, thread: Gc<Thread>) -> impl Iterator<Item = Frame> + use<> {
         self.all_frames(thread).filter(|frame| !frame.is_hidden())
     }
 
@@ -125,7 +125,7 @@ impl Vm {
     }
 
     #[inline(always)]
-    pub fn caller_of(&self, frame: &Frame) -> Option<Frame> {
+    pub(crate) fn caller_of(&self, frame: &Frame) -> Option<Frame> {
         let described_by = frame.described_by.map(|activation| (activation, activation.index_of(frame.origin)));
         let site = match (frame.link.kind(), described_by) {
             (LinkKind::Bottom, _) => return None,

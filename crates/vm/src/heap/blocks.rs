@@ -13,7 +13,7 @@ const BLOCK_SIZE: usize = 8192;
 const GRANULE: usize = 16;
 const FIRST_CELL: usize = size_of::<Block>().next_multiple_of(GRANULE);
 /// Anything larger has an allocation of its own.
-pub const LARGEST_CELL: usize = 1008;
+pub(crate) const LARGEST_CELL: usize = 1008;
 
 pub const CELL_SIZES: [u16; 24] =
     [16, 32, 48, 64, 80, 96, 112, 128, 144, 160, 176, 192, 224, 256, 304, 336, 384, 448, 528, 592, 672, 800, 896, 1008];

@@ -8,7 +8,7 @@ use crate::value::Value;
 
 impl Heap {
     #[inline(always)]
-    pub fn is_marked(&self, object: Gc<Header>) -> bool {
+    pub(crate) fn is_marked(&self, object: Gc<Header>) -> bool {
         object.color & !Header::BLACK == self.epoch
     }
 
@@ -19,7 +19,7 @@ impl Heap {
 
     /// Marks an object. Outside a collection this makes it old, so that only a full collection can free it.
     #[inline(always)]
-    pub fn mark(&mut self, mut object: Gc<Header>) {
+    pub(crate) fn mark(&mut self, mut object: Gc<Header>) {
         if self.is_marked(object) {
             return;
         }
@@ -51,7 +51,7 @@ impl Heap {
     }
 
     #[inline(always)]
-    pub fn mark_value(&mut self, value: Value) {
+    pub(crate) fn mark_value(&mut self, value: Value) {
         if let Some(object) = value.as_object() {
             self.mark(object);
         }

@@ -13,8 +13,9 @@ mod pointer;
 use std::ptr::NonNull;
 
 pub use allocator::{AllocFunction, Allocator};
+pub(crate) use blocks::LARGEST_CELL;
 use blocks::{Blocks, CLASSES};
-pub use blocks::{CELL_SIZES, Cursor, LARGEST_CELL, class_of};
+pub use blocks::{CELL_SIZES, Cursor, class_of};
 pub(crate) use charge::Charge;
 use large::LargeSpace;
 pub use pointer::{Gc, Header, Kind};
@@ -69,7 +70,7 @@ impl Heap {
 
     /// Allocates uninitialized memory, aligned to 16 bytes.
     #[inline(always)]
-    pub fn allocate(&mut self, size: usize) -> Result<NonNull<u8>> {
+    pub(crate) fn allocate(&mut self, size: usize) -> Result<NonNull<u8>> {
         if size > LARGEST_CELL {
             return self.allocate_large(size);
         }
@@ -86,7 +87,7 @@ impl Heap {
 
     /// Allocates an object with `tail` more bytes after it. `build` is given its header.
     #[inline(always)]
-    pub fn create<T>(&mut self, kind: Kind, tail: usize, build: impl FnOnce(Header) -> T) -> Result<Gc<T>> {
+    pub(crate) fn create<T>(&mut self, kind: Kind, tail: usize, build: impl FnOnce(Header) -> T) -> Result<Gc<T>> {
         let size = size_of::<T>().saturating_add(tail);
         let memory = self.allocate(size)?;
         Ok(Gc::create(memory, build(Header::new(kind, if size > LARGEST_CELL { Header::LARGE } else { 0 }))))
@@ -94,7 +95,7 @@ impl Heap {
 
     /// Gives an exhausted cursor a new run, and takes the first cell of it.
     #[inline(never)]
-    pub fn refill(&mut self, class: usize) -> Result<NonNull<u8>> {
+    pub(crate) fn refill(&mut self, class: usize) -> Result<NonNull<u8>> {
         self.allocator.inject_failure()?;
         let run = self.blocks.next_run(class, self.longest_run, self.epoch, &mut self.allocator)?;
         self.cursors[class] = Cursor { next: run.next + CELL_SIZES[class] as usize, end: run.end };
@@ -153,13 +154,13 @@ impl Heap {
         Ok(())
     }
 
-    pub fn unreserve(&mut self, bytes: usize) {
+    pub(crate) fn unreserve(&mut self, bytes: usize) {
         self.allocator.footprint -= bytes;
     }
 
     /// Allocates a buffer that `owner` will hold.
     #[inline]
-    pub fn allocate_buffer(&mut self, owner: Gc<Header>, size: usize) -> Result<*mut u8> {
+    pub(crate) fn allocate_buffer(&mut self, owner: Gc<Header>, size: usize) -> Result<*mut u8> {
         let buffer = self.allocate(size)?.as_ptr();
         if self.is_marked(owner) {
             self.mark_buffer(buffer, size);
@@ -169,7 +170,7 @@ impl Heap {
 
     /// Lets go of a buffer. A large one is freed at once, and a small one by the collector.
     #[inline]
-    pub fn discard_buffer(&mut self, buffer: *mut u8, size: usize) {
+    pub(crate) fn discard_buffer(&mut self, buffer: *mut u8, size: usize) {
         if size > LARGEST_CELL {
             if self.large.free(buffer as usize, self.epoch, &mut self.allocator) {
                 self.marked -= size + LargeSpace::OVERHEAD;
@@ -179,7 +180,7 @@ impl Heap {
     }
 
     /// The bytes of all objects not known to be dead.
-    pub fn bytes_in_use(&self) -> usize {
+    pub(crate) fn bytes_in_use(&self) -> usize {
         let unused: usize = self.cursors.iter().map(|cursor| cursor.end - cursor.next).sum();
         ((self.ceiling - self.budget).max(0) as usize).saturating_sub(unused)
     }

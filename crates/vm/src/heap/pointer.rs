@@ -37,12 +37,12 @@ impl Header {
     /// The collector has seen this object's references: storing one needs the write barrier.
     pub const BLACK: u8 = 0x80;
     /// The object has an allocation of its own, not a cell in a block.
-    pub const LARGE: u8 = 1;
+    pub(crate) const LARGE: u8 = 1;
     /// The object is on the list of those with a finalizer.
-    pub const FINALIZABLE: u8 = 2;
+    pub(crate) const FINALIZABLE: u8 = 2;
 
     #[inline(always)]
-    pub const fn new(kind: Kind, flags: u8) -> Header {
+    pub(crate) const fn new(kind: Kind, flags: u8) -> Header {
         Header { kind, color: 0, flags, extra: 0, aliased: PhantomPinned }
     }
 
@@ -64,7 +64,7 @@ pub struct Gc<T>(NonNull<T>);
 
 impl<T> Gc<T> {
     /// A placeholder that must not be used.
-    pub const DANGLING: Gc<T> = Gc(NonNull::dangling());
+    pub(crate) const DANGLING: Gc<T> = Gc(NonNull::dangling());
 
     #[inline(always)]
     pub fn from_address(address: usize) -> Gc<T> {
@@ -88,12 +88,12 @@ impl<T> Gc<T> {
     }
 
     #[inline(always)]
-    pub fn as_ptr(self) -> *mut T {
+    pub(crate) fn as_ptr(self) -> *mut T {
         self.0.as_ptr()
     }
 
     #[inline(always)]
-    pub fn cast<U>(self) -> Gc<U> {
+    pub(crate) fn cast<U>(self) -> Gc<U> {
         Gc(self.0.cast())
     }
 

@@ -49,7 +49,7 @@ impl StopSwitch {
     }
 
     /// Sets bits of the state's poll word.
-    pub fn request(&self, bits: u32) {
+    pub(crate) fn request(&self, bits: u32) {
         lock(&self.0).request(bits);
     }
 

@@ -9,7 +9,7 @@ use crate::value::Value;
 
 #[repr(C)]
 pub struct CData {
-    pub header: Header,
+    pub(crate) header: Header,
     pub type_id: u32,
 }
 
@@ -42,7 +42,7 @@ impl Gc<CData> {
     }
 
     #[inline(always)]
-    pub fn is_null(self) -> bool {
+    pub(crate) fn is_null(self) -> bool {
         self.type_id & CData::POINTER != 0 && self.word() == 0
     }
 }

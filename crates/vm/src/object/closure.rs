@@ -13,7 +13,7 @@ use crate::value::Value;
 /// A Lua function. Pointers to its upvalues follow it.
 #[repr(C)]
 pub struct Closure {
-    pub header: Header,
+    pub(crate) header: Header,
     pub upvalue_count: u32,
     pub prototype: Gc<Prototype>,
 }
@@ -21,8 +21,8 @@ pub struct Closure {
 /// A native function with upvalues, which follow it as slots.
 #[repr(C)]
 pub struct NativeClosure {
-    pub header: Header,
-    pub upvalue_count: u32,
+    pub(crate) header: Header,
+    pub(crate) upvalue_count: u32,
     /// A builtin or a C function.
     pub function: Value,
 }
@@ -40,7 +40,7 @@ impl Closure {
 }
 
 impl Gc<Closure> {
-    pub fn is_stand_in(self) -> bool {
+    pub(crate) fn is_stand_in(self) -> bool {
         self.prototype.stand_in == Some(self)
     }
 
@@ -129,7 +129,7 @@ impl Vm {
     }
 
     /// `debug.setupvalue`.
-    pub fn assign_upvalue(&mut self, closure: Gc<Closure>, index: usize, value: Value) {
+    pub(crate) fn assign_upvalue(&mut self, closure: Gc<Closure>, index: usize, value: Value) {
         let upvalue = closure.upvalue(index);
         if upvalue.is_open() {
             self.distrust_captured_variables();
@@ -138,7 +138,7 @@ impl Vm {
     }
 
     /// `debug.upvaluejoin`: makes `closure` use `upvalue` in the place of one of its own.
-    pub fn join_upvalue(&mut self, closure: Gc<Closure>, index: usize, upvalue: Gc<Upvalue>) {
+    pub(crate) fn join_upvalue(&mut self, closure: Gc<Closure>, index: usize, upvalue: Gc<Upvalue>) {
         if upvalue.is_open() && closure.prototype.assigns_upvalue(index) {
             self.distrust_captured_variables();
         }

@@ -21,11 +21,11 @@ use crate::value::{TagSet, Value};
 pub struct SharedUpvalue(usize);
 
 impl SharedUpvalue {
-    pub const UNSET: SharedUpvalue = SharedUpvalue(0);
+    pub(crate) const UNSET: SharedUpvalue = SharedUpvalue(0);
     pub const VARIES: SharedUpvalue = SharedUpvalue(1);
 
     #[inline(always)]
-    pub fn one(upvalue: Gc<Upvalue>) -> SharedUpvalue {
+    pub(crate) fn one(upvalue: Gc<Upvalue>) -> SharedUpvalue {
         SharedUpvalue(upvalue.address())
     }
 
@@ -36,7 +36,7 @@ impl SharedUpvalue {
 
 #[repr(C)]
 pub struct Prototype {
-    pub header: Header,
+    pub(crate) header: Header,
     pub parameter_count: u8,
     pub frame_size: u8,
     pub is_vararg: bool,
@@ -45,9 +45,9 @@ pub struct Prototype {
     /// Where optimized code calls: the function's own code, or a stub that leaves to the interpreter.
     pub entry: usize,
     /// Where the interpreter enters the function's optimized code, or 0.
-    pub direct_entry: usize,
+    pub(crate) direct_entry: usize,
     /// Calls left before the interpreter takes its slow path, which polls and decides whether to compile.
-    pub heat: i32,
+    pub(crate) heat: i32,
     /// How many times the interpreter has started it.
     pub calls: u32,
     /// One for each instruction, from the first call on.
@@ -59,10 +59,10 @@ pub struct Prototype {
     pub captures: Box<[(bool, u8)]>,
     pub shared_upvalues: Box<[SharedUpvalue]>,
     /// See [`Vm::stand_in`].
-    pub stand_in: Option<Gc<Closure>>,
+    pub(crate) stand_in: Option<Gc<Closure>>,
     pub bytecode: Arc<bytecode::Prototype>,
     /// The bytes of the bytecode, which count as part of this object.
-    pub bytecode_bytes: usize,
+    pub(crate) bytecode_bytes: usize,
     /// The bytes of the sites, which count only against the memory limit.
     pub(crate) site_bytes: usize,
     /// Counts the chunk's name, which all its functions share and which may be its whole source.
@@ -72,7 +72,7 @@ pub struct Prototype {
 
 impl Prototype {
     #[inline(always)]
-    pub fn first_site(&self) -> SitePtr {
+    pub(crate) fn first_site(&self) -> SitePtr {
         SitePtr(self.sites.as_ptr().cast_mut())
     }
 
@@ -85,7 +85,7 @@ impl Prototype {
     }
 
     /// Whether this function, or one nested in it, has an instruction that assigns to its upvalue `index`.
-    pub fn assigns_upvalue(&self, index: usize) -> bool {
+    pub(crate) fn assigns_upvalue(&self, index: usize) -> bool {
         let assigns =
             |instruction: &bytecode::Instruction| instruction.opcode() == OpCode::SetUpval && instruction.b() == index;
         self.bytecode.code.iter().any(assigns) || self.lets_child_assign((false, index as u8))
@@ -101,7 +101,11 @@ impl Prototype {
 
 impl Vm {
     /// Makes a function of verified bytecode. Its first upvalue, if it has any, is `environment`; the others are nil.
-    pub fn load_prototype(&mut self, bytecode: &Arc<bytecode::Prototype>, environment: Value) -> Result<Gc<Closure>> {
+    pub(crate) fn load_prototype(
+        &mut self,
+        bytecode: &Arc<bytecode::Prototype>,
+        environment: Value,
+    ) -> Result<Gc<Closure>> {
         let name_bytes = bytecode.source.as_ref().map_or(0, |name| name.len());
         let name_charge = Rc::new(Charge::new(&self.heap.allocator, name_bytes)?);
         self.grow_metadata(name_bytes);

@@ -27,7 +27,7 @@ pub enum Status {
 pub struct Thread {
     pub header: Header,
     /// The count of invalidations at which this thread's frames were last reviewed.
-    pub reviewed: u32,
+    pub(crate) reviewed: u32,
     /// The C API's extra space, which lies just before the `lua_State`, that is, before `vm`.
     pub extra_space: *mut c_void,
     pub vm: *mut Vm,
@@ -37,24 +37,24 @@ pub struct Thread {
     /// The end of the values in use: always right for a native frame, and set on demand for a Lua frame.
     pub top: SlotPtr,
     /// If the top frame is a Lua function, the instruction that it is executing.
-    pub site: SitePtr,
+    pub(crate) site: SitePtr,
     pub stack: SlotPtr,
     /// How far frames may reach without growing the stack.
     pub stack_end: SlotPtr,
     /// The spill stack, which holds optimized frames' untagged values. It grows down from its end.
     pub spill: usize,
-    pub spill_start: usize,
-    pub spill_size: u32,
+    pub(crate) spill_start: usize,
+    pub(crate) spill_size: u32,
     pub stack_size: u32,
     pub(super) first_open: Option<Gc<Upvalue>>,
     /// The position of the innermost to-be-closed variable, or 0. Each one's slot names the one before.
     pub last_to_close: u32,
     /// How many values the thread is yielding.
-    pub yielded: u32,
+    pub(crate) yielded: u32,
     /// How many calls that cannot be yielded across are in progress.
     pub barriers: u16,
     /// While running, the nesting count of its resumer. While suspended, its own frames' share of that count.
-    pub saved_nesting: u16,
+    pub(crate) saved_nesting: u16,
     pub status: Status,
     pub resumption: Resumption,
     pub hooks: Hooks,
@@ -62,9 +62,9 @@ pub struct Thread {
 
 impl Thread {
     /// The thread is on the collector's list of those that may have open upvalues.
-    pub const HAS_CAPTURED: u8 = 4;
+    pub(crate) const HAS_CAPTURED: u8 = 4;
     /// The stack has overflowed, and has been given room to handle the error.
-    pub const OVERFLOWED: u8 = 8;
+    pub(crate) const OVERFLOWED: u8 = 8;
     /// Enough for a small function and a call to `yield`.
     const FIRST_STACK_SIZE: usize = 19;
 
@@ -96,12 +96,12 @@ impl Thread {
 
     /// Every activation of optimized code takes some of the spill stack.
     #[inline(always)]
-    pub fn has_optimized_frames(&self) -> bool {
+    pub(crate) fn has_optimized_frames(&self) -> bool {
         self.spill != self.spill_start + self.spill_size as usize
     }
 
     /// Whether any function has been called and has not returned.
-    pub fn has_frames(&self) -> bool {
+    pub(crate) fn has_frames(&self) -> bool {
         self.base != self.stack + 1
     }
 }

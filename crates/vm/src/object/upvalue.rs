@@ -55,7 +55,7 @@ impl Gc<Upvalue> {
 
 impl Thread {
     /// The open upvalues, from the top of the stack down.
-    pub fn open_upvalues(&self) -> impl Iterator<Item = Gc<Upvalue>> + use<> {
+    pub(crate) fn open_upvalues(&self) -> impl Iterator<Item = Gc<Upvalue>> + use<> {
         std::iter::successors(self.first_open, |upvalue| upvalue.next_open())
     }
 }
@@ -67,7 +67,7 @@ impl Vm {
 
     /// The upvalue for a slot of the running thread's stack.
     #[inline(always)]
-    pub fn capture(&mut self, location: SlotPtr) -> Result<Gc<Upvalue>> {
+    pub(crate) fn capture(&mut self, location: SlotPtr) -> Result<Gc<Upvalue>> {
         self.capture_with(self.current, location, |heap| heap.allocate(size_of::<Upvalue>()))
     }
 
@@ -122,7 +122,7 @@ impl Vm {
     }
 
     #[inline(always)]
-    pub fn set_upvalue(&mut self, upvalue: Gc<Upvalue>, value: Value) {
+    pub(crate) fn set_upvalue(&mut self, upvalue: Gc<Upvalue>, value: Value) {
         if !upvalue.header.has(Upvalue::ASSIGNED) {
             self.note_assignment(upvalue);
         }

@@ -10,9 +10,9 @@ use crate::value::Value;
 /// The first three fields lie where a table's do, so that one cache serves both.
 #[repr(C, align(16))]
 pub struct Userdata {
-    pub header: Header,
-    pub user_value_count: u32,
-    pub metatable: Option<Gc<Table>>,
+    pub(crate) header: Header,
+    pub(crate) user_value_count: u32,
+    pub(crate) metatable: Option<Gc<Table>>,
     pub size: usize,
     /// For a Rust value: drops it when the userdata is freed. Its address also tells the value's type.
     pub class: Option<&'static UserdataClass>,
@@ -30,7 +30,7 @@ const _: () = assert!(std::mem::offset_of!(Userdata, metatable) == std::mem::off
 impl Gc<Userdata> {
     /// The slot of a user value, counting from 0. A store to it needs the write barrier.
     #[inline]
-    pub fn user_value(self, index: usize) -> Option<SlotPtr> {
+    pub(crate) fn user_value(self, index: usize) -> Option<SlotPtr> {
         (index < self.user_value_count as usize).then(|| SlotPtr(self.tail()) + index)
     }
 

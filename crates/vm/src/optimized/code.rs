@@ -13,7 +13,7 @@ use crate::state::Vm;
 use crate::table::ShapeId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct CodeId {
+pub(crate) struct CodeId {
     start: usize,
     serial: u64,
 }
@@ -67,7 +67,7 @@ pub struct Code {
 }
 
 impl Code {
-    pub fn state_of(&self, exit: usize) -> Gc<FrameState> {
+    pub(crate) fn state_of(&self, exit: usize) -> Gc<FrameState> {
         Gc::from_address(&raw const self.states.states[self.exits[exit].state as usize] as usize)
     }
 
@@ -95,7 +95,7 @@ impl Code {
         points.zip(&self.exits).filter(|(_, exit)| exit.taken > 0).map(describe).collect()
     }
 
-    pub fn size_in_bytes(&self) -> usize {
+    pub(crate) fn size_in_bytes(&self) -> usize {
         self.size
             + self.points.size_in_bytes()
             + self.states.size_in_bytes()

@@ -6,8 +6,9 @@ mod tiering;
 mod transition;
 
 pub use calls::{call_builtin_from_optimized, call_from_optimized};
+pub(crate) use code::CodeId;
 pub(crate) use code::Codes;
-pub use code::{Code, CodeId, InlinedFunction, Validity};
+pub use code::{Code, InlinedFunction, Validity};
 pub use tiering::Tiering;
 pub use transition::{Departure, Stubs};
 

@@ -50,11 +50,6 @@ impl Tiering {
     pub fn is_abandoned(&self) -> bool {
         self.is_declined || self.setbacks >= MOST_COMPILATIONS
     }
-
-    /// The size of the function's present code.
-    pub fn code_size(&self) -> Option<usize> {
-        self.code.map(|code| code.size)
-    }
 }
 
 /// Counts a round of a loop's iterations. Returns whether the loop should now be compiled for itself: only if its

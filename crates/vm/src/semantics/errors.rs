@@ -17,7 +17,7 @@ fn describe(name: Option<VariableName>) -> Vec<u8> {
 
 impl Frame {
     /// What this frame's code calls the function that it is calling.
-    pub fn name_of_callee(&self) -> Option<VariableName> {
+    pub(crate) fn name_of_callee(&self) -> Option<VariableName> {
         match self.function.as_builtin() {
             Some(builtin) if std::ptr::eq(builtin, &HOOK) => Some(VariableName { kind: "hook", name: b"?".to_vec() }),
             Some(builtin) if std::ptr::eq(builtin, &FINALIZER) => {
@@ -42,7 +42,7 @@ impl Vm {
 
     /// Raises a message as it is.
     #[cold]
-    pub fn raise_message(&mut self, message: &[u8]) -> Throw {
+    pub(crate) fn raise_message(&mut self, message: &[u8]) -> Throw {
         self.new_string(message).map_or_else(|throw| throw, |string| self.raise(string.into()))
     }
 
@@ -68,7 +68,7 @@ impl Vm {
     }
 
     /// The name of a value's type, for messages: its metatable's `__name`, if it has one.
-    pub fn type_name<'a>(&self, value: Value) -> &'a [u8] {
+    pub(crate) fn type_name<'a>(&self, value: Value) -> &'a [u8] {
         let has_own_metatable = matches!(value.tag, Tag::Table | Tag::Userdata);
         let name = self.metamethod(value, Event::Name).as_string().filter(|_| has_own_metatable);
         name.map_or(value.tag.type_name().as_bytes(), |name| name.bytes())

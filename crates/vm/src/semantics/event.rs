@@ -29,7 +29,7 @@ impl Event {
         EVENTS.iter().find(|event| event.1.as_bytes() == name).map(|event| event.0)
     }
 
-    pub fn from_index(index: usize) -> Event {
+    pub(crate) fn from_index(index: usize) -> Event {
         EVENTS[index].0
     }
 

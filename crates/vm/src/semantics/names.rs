@@ -16,9 +16,9 @@ pub struct Names {
     pub subtypes: [Gc<Str>; 2],
     events: [Gc<Str>; EVENTS.len()],
     pub empty: Gc<Str>,
-    pub out_of_memory: Gc<Str>,
-    pub error_in_handler: Gc<Str>,
-    pub interrupted: Gc<Str>,
+    pub(crate) out_of_memory: Gc<Str>,
+    pub(crate) error_in_handler: Gc<Str>,
+    pub(crate) interrupted: Gc<Str>,
 }
 
 impl Names {

@@ -81,7 +81,7 @@ impl SequencePoints {
         SequencePoints { bytes: bytes.into(), index: index.into() }
     }
 
-    pub fn size_in_bytes(&self) -> usize {
+    pub(crate) fn size_in_bytes(&self) -> usize {
         self.bytes.len() + size_of_val(&*self.index)
     }
 
@@ -118,13 +118,13 @@ impl SequencePoints {
     }
 
     /// The point that governs the instruction at `offset`.
-    pub fn at(&self, offset: u32) -> Option<Point> {
+    pub(crate) fn at(&self, offset: u32) -> Option<Point> {
         self.approach(offset).last().map(|(point, _)| point)
     }
 
     /// The point that an interrupt at `offset` counts for. A processor stops after the instruction that it has waited
     /// for, so that is the one before, where it is known.
-    pub fn interrupted_at(&self, offset: u32) -> Option<Point> {
+    pub(crate) fn interrupted_at(&self, offset: u32) -> Option<Point> {
         let is_target = |point: &Point| point.offset == offset && point.flags & Point::JUMP_TARGET != 0;
         let candidates = self.approach(offset).map(|(point, _)| point);
         candidates.filter(|point| point.offset < offset || is_target(point)).last()

@@ -31,7 +31,7 @@ pub const fn array_tag_bytes(capacity: usize) -> usize {
 }
 
 #[inline(always)]
-pub const fn array_bytes(capacity: usize) -> usize {
+pub(crate) const fn array_bytes(capacity: usize) -> usize {
     if capacity == 0 { 0 } else { array_tag_bytes(capacity) + capacity * 8 }
 }
 
@@ -50,7 +50,7 @@ impl Table {
 
     /// The tag at an index up to and including the capacity.
     #[inline(always)]
-    pub fn element_tag(&self, index: usize) -> Tag {
+    pub(crate) fn element_tag(&self, index: usize) -> Tag {
         debug_assert!(index <= self.array_capacity as usize);
         // SAFETY: callers keep the index in range.
         unsafe { self.tag_pointer(index).read() }
@@ -78,7 +78,7 @@ impl Table {
 
     /// The tags of a range of indices, last first.
     #[inline]
-    pub fn reversed_tags(&self, range: std::ops::Range<usize>) -> &[u8] {
+    pub(crate) fn reversed_tags(&self, range: std::ops::Range<usize>) -> &[u8] {
         assert!(range.start <= range.end && range.end <= self.array_capacity as usize);
         // SAFETY: the range was just checked.
         unsafe { std::slice::from_raw_parts(self.array.cast::<u8>().sub(range.end), range.len()) }
@@ -201,7 +201,7 @@ impl Vm {
     }
 
     /// Moves `count` elements within the array part, as `memmove` does.
-    pub fn move_elements(&mut self, table: Gc<Table>, from: usize, to: usize, count: usize) {
+    pub(crate) fn move_elements(&mut self, table: Gc<Table>, from: usize, to: usize, count: usize) {
         assert!(from.max(to) + count <= table.array_capacity as usize);
         // SAFETY: both ranges were just checked.
         unsafe {
@@ -214,7 +214,7 @@ impl Vm {
 
     /// Call after moving values within a table: the collector scans a large one in pieces, and could miss them.
     #[inline]
-    pub fn note_rearranged(&mut self, table: Gc<Table>) {
+    pub(crate) fn note_rearranged(&mut self, table: Gc<Table>) {
         if self.collector.is_scanning_in_pieces() {
             self.heap.touch(table);
         }

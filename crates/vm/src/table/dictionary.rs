@@ -12,7 +12,7 @@ use crate::state::Vm;
 use crate::value::{Tag, Value};
 
 /// The key tag of an entry whose key may have been collected. Only `next` still matches it, by address.
-pub const DEAD_KEY: u8 = Tag::ALL.len() as u8;
+pub(crate) const DEAD_KEY: u8 = Tag::ALL.len() as u8;
 /// The hash of anything but a string is the high half of its bits times this.
 pub const INTEGER_HASH_MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 const LARGEST_CAPACITY: usize = 1 << 27;
@@ -20,13 +20,13 @@ const BUCKET_BYTES: usize = 2 * size_of::<u32>();
 
 #[repr(C)]
 pub struct Entry {
-    pub slot: Slot,
+    pub(crate) slot: Slot,
     pub key_payload: u64,
 }
 
 impl Entry {
     #[inline(always)]
-    pub fn key(&self) -> Option<Value> {
+    pub(crate) fn key(&self) -> Option<Value> {
         Tag::ALL.get(self.slot.key_tag as usize).map(|&tag| Value { payload: self.key_payload, tag })
     }
 
@@ -38,7 +38,7 @@ impl Entry {
 
 impl Gc<Entry> {
     #[inline(always)]
-    pub fn slot_pointer(self) -> SlotPtr {
+    pub(crate) fn slot_pointer(self) -> SlotPtr {
         SlotPtr(self.as_ptr().cast())
     }
 }
@@ -61,11 +61,11 @@ impl Table {
     }
 
     #[inline(always)]
-    pub fn entry(&self, index: usize) -> Gc<Entry> {
+    pub(crate) fn entry(&self, index: usize) -> Gc<Entry> {
         Gc::from_address(self.slots.0 as usize + index * size_of::<Entry>())
     }
 
-    pub fn entries(&self) -> impl DoubleEndedIterator<Item = Gc<Entry>> + use<> {
+    pub(crate) fn entries(&self) -> impl DoubleEndedIterator<Item = Gc<Entry>> + use<> {
         let first = self.slots.0 as usize;
         (0..self.entry_count as usize).map(move |index| Gc::from_address(first + index * size_of::<Entry>()))
     }
@@ -84,7 +84,7 @@ impl Table {
     }
 
     #[inline(always)]
-    pub fn find_short(&self, key: Gc<Str>) -> Option<SlotPtr> {
+    pub(crate) fn find_short(&self, key: Gc<Str>) -> Option<SlotPtr> {
         self.search(key.hash, |entry| {
             entry.key_payload == key.address() as u64 && entry.slot.key_tag == Tag::String as u8
         })
@@ -100,7 +100,7 @@ impl Table {
 
     /// Finds a normalized key that is not a string.
     #[inline(always)]
-    pub fn find_bits(&self, key: Value) -> Option<SlotPtr> {
+    pub(crate) fn find_bits(&self, key: Value) -> Option<SlotPtr> {
         self.search(hash_bits(key.payload), |entry| {
             entry.key_payload == key.payload && entry.slot.key_tag == key.tag as u8
         })
@@ -112,7 +112,7 @@ impl Table {
     }
 
     #[inline(always)]
-    pub fn has_free_entry(&self) -> bool {
+    pub(crate) fn has_free_entry(&self) -> bool {
         self.shape.is_dictionary() && self.entry_count < self.slot_capacity
     }
 
@@ -146,7 +146,7 @@ impl Gc<Table> {
 
 impl Vm {
     /// Makes the table a dictionary with at least `room` free entries.
-    pub fn reserve_entries(&mut self, mut table: Gc<Table>, room: usize) -> Result<()> {
+    pub(crate) fn reserve_entries(&mut self, mut table: Gc<Table>, room: usize) -> Result<()> {
         let was_dictionary = table.shape.is_dictionary();
         if was_dictionary && room <= (table.slot_capacity - table.entry_count) as usize {
             return Ok(());

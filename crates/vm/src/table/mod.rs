@@ -12,10 +12,13 @@ mod traverse;
 
 use std::ptr::NonNull;
 
-pub use array::{EMPTY_ARRAY, array_bytes, array_tag_bytes};
-pub use dictionary::{DEAD_KEY, Entry, INTEGER_HASH_MULTIPLIER};
+pub(crate) use array::array_bytes;
+pub use array::{EMPTY_ARRAY, array_tag_bytes};
+pub(crate) use dictionary::DEAD_KEY;
+pub use dictionary::{Entry, INTEGER_HASH_MULTIPLIER};
 use gibbous_bytecode::number::float_to_integer;
-pub use shape::{Layout, MOST_FIELDS, Shape, ShapeId, Shapes};
+pub(crate) use shape::MOST_FIELDS;
+pub use shape::{Layout, Shape, ShapeId, Shapes};
 
 use crate::error::Result;
 use crate::heap::{Gc, Header, Kind, LARGEST_CELL};
@@ -87,7 +90,7 @@ impl Table {
 
     /// How many slots the collector has to look at, at most.
     #[inline]
-    pub fn extent(&self) -> usize {
+    pub(crate) fn extent(&self) -> usize {
         self.array_capacity as usize + self.slot_capacity as usize
     }
 

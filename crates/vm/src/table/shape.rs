@@ -11,7 +11,7 @@ use crate::object::Str;
 use crate::semantics::Event;
 
 /// A table with more string keys is a dictionary.
-pub const MOST_FIELDS: usize = 64;
+pub(crate) const MOST_FIELDS: usize = 64;
 /// Past this many shapes, tables that would need another become dictionaries.
 const MOST_SHAPES: usize = 1 << 16;
 /// What a shape is taken to cost, for the memory limit and for pacing the collector.
@@ -23,14 +23,14 @@ const SHAPE_BYTES: usize = 256;
 pub struct ShapeId(pub u32);
 
 impl ShapeId {
-    pub const DICTIONARY: ShapeId = ShapeId(0);
+    pub(crate) const DICTIONARY: ShapeId = ShapeId(0);
     pub const EMPTY: ShapeId = ShapeId(1);
     /// Matches no table.
     pub const NONE: ShapeId = ShapeId(u32::MAX);
     pub const WATCHED: u32 = 1 << 31;
 
     #[inline(always)]
-    pub fn index(self) -> usize {
+    pub(crate) fn index(self) -> usize {
         (self.0 & !ShapeId::WATCHED) as usize
     }
 
@@ -45,7 +45,7 @@ impl ShapeId {
     }
 
     #[inline(always)]
-    pub fn watched_like(self, other: ShapeId) -> ShapeId {
+    pub(crate) fn watched_like(self, other: ShapeId) -> ShapeId {
         ShapeId(self.0 | other.0 & ShapeId::WATCHED)
     }
 }
@@ -70,7 +70,7 @@ impl Layout {
         Gc::from_address(Box::into_raw(layout) as usize)
     }
 
-    pub fn key(&self, slot: usize) -> Gc<Str> {
+    pub(crate) fn key(&self, slot: usize) -> Gc<Str> {
         self.keys[slot]
     }
 
@@ -99,7 +99,7 @@ pub struct Shape {
 
 impl Shape {
     #[inline(always)]
-    pub fn count(&self) -> usize {
+    pub(crate) fn count(&self) -> usize {
         self.count as usize
     }
 
@@ -182,7 +182,7 @@ impl Shapes {
     }
 
     /// The shape that a table of shape `from` has after `key` is added, unless it has to become a dictionary.
-    pub fn extended(&mut self, from: ShapeId, key: Gc<Str>, heap: &mut Heap) -> Option<ShapeId> {
+    pub(crate) fn extended(&mut self, from: ShapeId, key: Gc<Str>, heap: &mut Heap) -> Option<ShapeId> {
         let parent = ShapeId(from.index() as u32);
         if let Some(&id) = self.transitions.get(&(parent, key)) {
             self.mark(id, heap);
@@ -207,7 +207,7 @@ impl Shapes {
 
     /// Marks a shape, its ancestors and their keys.
     #[inline(always)]
-    pub fn mark(&mut self, mut id: ShapeId, heap: &mut Heap) {
+    pub(crate) fn mark(&mut self, mut id: ShapeId, heap: &mut Heap) {
         while self[id].epoch != heap.epoch {
             let shape = &mut self.shapes[id.index()];
             shape.epoch = heap.epoch;

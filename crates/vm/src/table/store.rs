@@ -11,7 +11,7 @@ use crate::value::Value;
 
 impl Vm {
     #[inline(always)]
-    pub fn raw_set_integer(&mut self, mut table: Gc<Table>, key: i64, value: Value) -> Result<()> {
+    pub(crate) fn raw_set_integer(&mut self, mut table: Gc<Table>, key: i64, value: Value) -> Result<()> {
         let Some(index) = table.array_index(key) else {
             return self.store_outside_array(table, Value::integer(key), value);
         };
@@ -55,7 +55,7 @@ impl Vm {
 
     /// Gives a shaped table the shape `shape`, which has one more key. Returns the new slot, which is nil.
     #[inline]
-    pub fn add_slot(&mut self, mut table: Gc<Table>, shape: ShapeId) -> Result<SlotPtr> {
+    pub(crate) fn add_slot(&mut self, mut table: Gc<Table>, shape: ShapeId) -> Result<SlotPtr> {
         let index = self.shapes[shape].count() - 1;
         if index >= table.slot_capacity as usize {
             self.grow_slots(table)?;

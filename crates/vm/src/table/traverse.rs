@@ -54,7 +54,7 @@ impl Table {
 impl Vm {
     /// `next`.
     #[inline]
-    pub fn next(&mut self, table: Gc<Table>, key: Value) -> Result<Option<(Value, Value)>> {
+    pub(crate) fn next(&mut self, table: Gc<Table>, key: Value) -> Result<Option<(Value, Value)>> {
         let Some(position) = table.position_after(&self.shapes, key) else {
             return Err(self.runtime_error("invalid key to 'next'"));
         };

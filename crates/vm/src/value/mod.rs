@@ -7,7 +7,8 @@ mod tag;
 use std::ffi::c_void;
 
 use gibbous_bytecode::number::{self, Number};
-pub use tag::{TYPE_NAMES, Tag, TagSet};
+pub(crate) use tag::TYPE_NAMES;
+pub use tag::{Tag, TagSet};
 
 use crate::call::builtin::{Builtin, CFunction};
 use crate::heap::{Gc, Header};
@@ -94,7 +95,7 @@ impl Value {
 
     /// The one definition of `== nil`, which holds for a null pointer too.
     #[inline(always)]
-    pub fn equals_nil(self) -> bool {
+    pub(crate) fn equals_nil(self) -> bool {
         self.is_nil() || self.as_cdata().is_some_and(Gc::is_null)
     }
 
@@ -136,13 +137,13 @@ impl Value {
 
     /// For a native closure, the builtin or C function that it runs. Any other value is itself.
     #[inline(always)]
-    pub fn without_upvalues(self) -> Value {
+    pub(crate) fn without_upvalues(self) -> Value {
         self.as_native_closure().map_or(self, |closure| closure.function)
     }
 
     /// Whether this is `builtin`, or a closure of it.
     #[inline(always)]
-    pub fn runs(self, builtin: &'static Builtin) -> bool {
+    pub(crate) fn runs(self, builtin: &'static Builtin) -> bool {
         self.without_upvalues().is_identical(Value::builtin(builtin))
     }
 

@@ -62,7 +62,7 @@ impl Tag {
 }
 
 /// The names of the types, by [`Tag::basic_type`].
-pub const TYPE_NAMES: [&str; 10] =
+pub(crate) const TYPE_NAMES: [&str; 10] =
     ["nil", "boolean", "userdata", "number", "string", "table", "function", "userdata", "thread", "cdata"];
 /// A set of tags: what a site has seen.
 #[repr(transparent)]
@@ -88,7 +88,7 @@ impl TagSet {
     }
 
     #[inline(always)]
-    pub fn insert(&mut self, tag: Tag) {
+    pub(crate) fn insert(&mut self, tag: Tag) {
         *self = self.with(tag);
     }
 

@@ -32,7 +32,7 @@ impl Str {
     /// The string was made by concatenation, so it is likely to be appended to again.
     const CONCATENATED: u8 = 32;
     /// Some table is watched for this key.
-    pub const WATCHED_KEY: u8 = 64;
+    pub(crate) const WATCHED_KEY: u8 = 64;
 
     #[inline(always)]
     pub fn is_short(&self) -> bool {
@@ -57,12 +57,12 @@ impl Gc<Str> {
     }
 
     #[inline(always)]
-    pub fn equals(self, other: Gc<Str>) -> bool {
+    pub(crate) fn equals(self, other: Gc<Str>) -> bool {
         self == other || !self.is_short() && self.bytes() == other.bytes()
     }
 
     #[inline]
-    pub fn key_hash(mut self) -> u32 {
+    pub(crate) fn key_hash(mut self) -> u32 {
         if self.header.flags & (Str::LONG | Str::HASHED) == Str::LONG {
             self.hash = hash_bytes(self.bytes(), self.hash);
             self.header.flags |= Str::HASHED;
@@ -72,7 +72,7 @@ impl Gc<Str> {
 }
 
 /// Writes pieces one after another into memory that has room for them.
-pub struct Filler(*mut u8);
+pub(crate) struct Filler(*mut u8);
 
 impl Filler {
     #[inline(always)]
@@ -108,7 +108,7 @@ impl Vm {
 
     /// Makes a string of exactly `length` bytes, which `fill` must push.
     #[inline]
-    pub fn build_string(&mut self, length: usize, fill: impl FnOnce(&mut Filler)) -> Result<Gc<Str>> {
+    pub(crate) fn build_string(&mut self, length: usize, fill: impl FnOnce(&mut Filler)) -> Result<Gc<Str>> {
         if length > LONGEST_SHORT {
             return self.new_flat_string(length, Str::LONG, self.seed, fill);
         }
@@ -131,7 +131,7 @@ impl Vm {
 
     /// The short string with these bytes, if there is one. It may be dead: use it only to look up a key.
     #[inline]
-    pub fn existing_short_string(&self, bytes: &[u8]) -> Option<Gc<Str>> {
+    pub(crate) fn existing_short_string(&self, bytes: &[u8]) -> Option<Gc<Str>> {
         self.strings.find(bytes, hash_bytes(bytes, self.seed))
     }
 
