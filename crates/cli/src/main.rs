@@ -77,7 +77,11 @@ fn execute(program: &[u8], invocation: &Invocation) -> ExitCode {
             run::report(Some(program), message);
         }
     });
-    let mut code = u8::from(succeeded != Ok(true));
+    close(state, program, u8::from(succeeded != Ok(true)), invocation.settings.stats)
+}
+
+/// Ends the state, and writes whatever is due at exit. A failure there changes the exit code.
+fn close(state: State, program: &[u8], mut code: u8, prints_statistics: bool) -> ExitCode {
     state.close(|call| {
         // Time may also run out in the last finalizers.
         if let (Some(Stop::TimeLimit), Some(traceback)) = (call.vm().stop_reason(), call.vm().stop_traceback()) {
@@ -87,7 +91,7 @@ fn execute(program: &[u8], invocation: &Invocation) -> ExitCode {
         if !write_reports(call) && code == 0 {
             code = 1;
         }
-        if invocation.settings.stats {
+        if prints_statistics {
             call.print_statistics();
         }
         Debuggee(call).report_exit(code.into());

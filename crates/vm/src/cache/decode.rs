@@ -27,6 +27,7 @@ fn decode(prototype: &Prototype, pc: usize, loop_heat: u16) -> Site {
     let instruction = code[pc];
     let (a, b, c) = (instruction.a(), instruction.b(), instruction.c());
     let following = code.get(pc + 1).copied().unwrap_or(Instruction(0));
+    let wide_c = || c + if instruction.k() { following.ax() << 8 } else { 0 };
     let constant = |index: usize| prototype.constants[index];
     let mut site = Site {
         op: Site::operation(instruction),
@@ -60,9 +61,8 @@ fn decode(prototype: &Prototype, pc: usize, loop_heat: u16) -> Site {
         SetI => site.data = b as u64,
         NewTable => {
             // The sizes, which grow as the site learns. `word` is the collection in which `data` was made.
-            let elements = c + if instruction.k() { following.ax() << 8 } else { 0 };
             let fields = if b == 0 { 0 } else { 1usize << (b - 1).min(16) };
-            (site.b, site.c) = (fields.min(u16::MAX.into()) as u16, elements.min(u16::MAX.into()) as u16);
+            (site.b, site.c) = (fields.min(u16::MAX.into()) as u16, wide_c().min(u16::MAX.into()) as u16);
         }
         AddI | ShrI | ShlI => site.set_constant(Value::integer(instruction.sc().into())),
         AddK | SubK | MulK | ModK | PowK | DivK | IDivK | BAndK | BOrK | BXorK => site.set_constant(constant(c)),
@@ -78,7 +78,7 @@ fn decode(prototype: &Prototype, pc: usize, loop_heat: u16) -> Site {
         TailCall | Return => (site.b, site.c) = (b as u16, 0),
         TForCall => (site.a, site.c) = (offset(a + 4), c as u16 + 1),
         Vararg => (site.b, site.c) = (prototype.parameter_count.into(), c as u16),
-        SetList => (site.b, site.data) = (b as u16, (c + if instruction.k() { following.ax() << 8 } else { 0 }) as u64),
+        SetList => (site.b, site.data) = (b as u16, wide_c() as u64),
         Closure => site.data = prototype.children[instruction.bx()].address() as u64,
         _ => {}
     }

@@ -95,7 +95,7 @@ impl Vm {
         let (key, Some(metatable)) = (site.key(), metatable) else { return Effect::Constant(Value::NIL) };
         let Some(cache) = site.cache.as_deref_mut().filter(|cache| !cache.many_parents) else { return Effect::Walk };
         let (parent, shape) =
-            (self.metamethod_of(Some(metatable), Event::Index).as_table(), ShapeId(metatable.shape.index() as u32));
+            (self.metamethod_of(Some(metatable), Event::Index).as_table(), metatable.shape.unwatched());
         if cache.metatable_shape.replace(shape).is_some_and(|earlier| earlier != shape) {
             cache.metatable_shape = Some(ShapeId::NONE);
         }

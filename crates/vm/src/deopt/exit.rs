@@ -1,11 +1,13 @@
 //! Exits: what happens when optimized code fails a guard or finds the poll word set.
 
+use super::FrameState;
 use crate::cache::{Site, SitePtr};
 use crate::call::builtin::HIDDEN;
 use crate::call::{Step, receive_results};
 use crate::error::Result;
 use crate::frame::Activation;
-use crate::optimized::Validity;
+use crate::heap::Gc;
+use crate::optimized::{Code, Validity};
 use crate::poll::Poll;
 use crate::state::Vm;
 use crate::value::Value;
@@ -75,33 +77,11 @@ impl Vm {
         let (reason, mut site) = (code.exits[index].reason, code.exits[index].site);
         let pending = self.heap.poll.pending();
         self.sample_optimized(thread.base, address);
-        if reason == Reason::Poll && pending != 0 && pending & !(Poll::COLLECT | Poll::SAMPLE) == 0 {
-            self.collector.cleared_weak_entries = false;
-            if pending & Poll::COLLECT != 0 {
-                thread.top = thread.base + code.frame_slots;
-                self.codes.interrupted = Some((code, state));
-                self.collect_as_paced();
-                self.codes.interrupted = None;
-                self.sample_optimized(thread.base, address);
-            }
-            // The code may have loaded a weak entry once for the whole of a loop.
-            if self.heap.poll.pending() & !Poll::SAMPLE == 0
-                && !self.collector.cleared_weak_entries
-                && code.validity != Validity::Invalid
-            {
-                return Ok(self.step_to_code(self.stubs.resume_exit, 0, address));
-            }
+        let may_go_on = reason == Reason::Poll && pending != 0 && pending & !(Poll::COLLECT | Poll::SAMPLE) == 0;
+        if may_go_on && self.serve_in_place(code, state, address, pending) {
+            return Ok(self.step_to_code(self.stubs.resume_exit, 0, address));
         }
-        let activation = Activation { code, state, root: thread.base - 1, spill: thread.spill };
-        thread.spill += code.spill_bytes;
-        let cells = self.allocate_removed(&activation).inspect_err(|_| self.abandon(activation))?;
-        let rebuilt = self.rebuild(thread, &activation, cells);
-        (thread.base, thread.site) = (activation.write_frames(&rebuilt) + 1, state.site);
-        thread.top = match state.open_values {
-            Some(open) => activation.root + open.start as usize + activation.word(open.count) as usize,
-            None => thread.base,
-        };
-        self.nesting += code.states.frames(&state).iter().filter(|frame| frame.link.is_counted()).count() as u32;
+        self.write_out(Activation { code, state, root: thread.base - 1, spill: thread.spill })?;
         self.interruptions += 1;
         self.counters.eager_deopts += 1;
         self.counters.exits[reason as usize] += 1;
@@ -130,6 +110,38 @@ impl Vm {
             self.note_failed_speculation(code, index);
         }
         Ok(Step::Interpret)
+    }
+
+    /// Collects and samples without leaving the code, which has polled at `address`. Tells whether it may go on.
+    fn serve_in_place(&mut self, code: Gc<Code>, state: Gc<FrameState>, address: usize, pending: u32) -> bool {
+        let mut thread = self.current;
+        self.collector.cleared_weak_entries = false;
+        if pending & Poll::COLLECT != 0 {
+            thread.top = thread.base + code.frame_slots;
+            self.codes.interrupted = Some((code, state));
+            self.collect_as_paced();
+            self.codes.interrupted = None;
+            self.sample_optimized(thread.base, address);
+        }
+        // The code may have loaded a weak entry once for the whole of a loop.
+        self.heap.poll.pending() & !Poll::SAMPLE == 0
+            && !self.collector.cleared_weak_entries
+            && code.validity != Validity::Invalid
+    }
+
+    /// Turns the running activation into the interpreter's frames.
+    fn write_out(&mut self, activation: Activation) -> Result<()> {
+        let (mut thread, Activation { code, state, .. }) = (self.current, activation);
+        thread.spill += code.spill_bytes;
+        let cells = self.allocate_removed(&activation).inspect_err(|_| self.abandon(activation))?;
+        let rebuilt = self.rebuild(thread, &activation, cells);
+        (thread.base, thread.site) = (activation.write_frames(&rebuilt) + 1, state.site);
+        thread.top = match state.open_values {
+            Some(open) => activation.root + open.start as usize + activation.word(open.count) as usize,
+            None => thread.base,
+        };
+        self.nesting += code.states.frames(&state).iter().filter(|frame| frame.link.is_counted()).count() as u32;
+        Ok(())
     }
 
     /// Under stress, now and then invalidates the code of one of the frames near the top.

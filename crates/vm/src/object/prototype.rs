@@ -123,21 +123,7 @@ impl Vm {
         name_charge: &Rc<Charge>,
         long_strings: &mut HashMap<&'a [u8], Gc<Str>>,
     ) -> Result<Gc<Prototype>> {
-        let mut constants = Vec::with_capacity(bytecode.constants.len());
-        self.check_abort()?;
-        for constant in &bytecode.constants {
-            self.check_abort()?;
-            constants.push(match *constant {
-                Constant::Nil => Value::NIL,
-                Constant::Boolean(value) => Value::boolean(value),
-                Constant::Integer(value) => Value::integer(value),
-                Constant::Float(value) => Value::float(value),
-                Constant::String(ref bytes) => {
-                    let string = self.new_string(bytes)?;
-                    if string.is_short() { string } else { *long_strings.entry(bytes).or_insert(string) }.into()
-                }
-            });
-        }
+        let constants = self.new_constants(bytecode, long_strings)?;
         let children = bytecode
             .children
             .iter()
@@ -175,6 +161,30 @@ impl Vm {
         self.heap.spend(bytecode_bytes);
         self.prototypes.push(prototype);
         Ok(prototype)
+    }
+
+    /// The functions of a chunk share each long string, as they do short ones.
+    fn new_constants<'a>(
+        &mut self,
+        bytecode: &'a bytecode::Prototype,
+        long_strings: &mut HashMap<&'a [u8], Gc<Str>>,
+    ) -> Result<Vec<Value>> {
+        let mut constants = Vec::with_capacity(bytecode.constants.len());
+        self.check_abort()?;
+        for constant in &bytecode.constants {
+            self.check_abort()?;
+            constants.push(match *constant {
+                Constant::Nil => Value::NIL,
+                Constant::Boolean(value) => Value::boolean(value),
+                Constant::Integer(value) => Value::integer(value),
+                Constant::Float(value) => Value::float(value),
+                Constant::String(ref bytes) => {
+                    let string = self.new_string(bytes)?;
+                    if string.is_short() { string } else { *long_strings.entry(bytes).or_insert(string) }.into()
+                }
+            });
+        }
+        Ok(constants)
     }
 
     /// Frees what a dead prototype holds outside the heap.

@@ -45,6 +45,11 @@ impl ShapeId {
     }
 
     #[inline(always)]
+    pub(crate) fn unwatched(self) -> ShapeId {
+        ShapeId(self.index() as u32)
+    }
+
+    #[inline(always)]
     pub(crate) fn watched_like(self, other: ShapeId) -> ShapeId {
         ShapeId(self.0 | other.0 & ShapeId::WATCHED)
     }
@@ -183,7 +188,7 @@ impl Shapes {
 
     /// The shape that a table of shape `from` has after `key` is added, unless it has to become a dictionary.
     pub(crate) fn extended(&mut self, from: ShapeId, key: Gc<Str>, heap: &mut Heap) -> Option<ShapeId> {
-        let parent = ShapeId(from.index() as u32);
+        let parent = from.unwatched();
         if let Some(&id) = self.transitions.get(&(parent, key)) {
             self.mark(id, heap);
             return Some(id.watched_like(from));
