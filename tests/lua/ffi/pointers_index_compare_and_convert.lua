@@ -24,6 +24,9 @@ links[2] = reference
 assert(links[1].value == 11 and links[2].value == 11 and ffi.sizeof(reference) == 24)
 assert(ffi.istype("link", reference) and ffi.istype("link", last) and ffi.istype("const link *", last))
 assert(not ffi.istype("void *", last) and not ffi.istype("link", 1) and not ffi.istype("int", ffi.new "unsigned"))
+assert(not ffi.istype("int **", ffi.new "void **") and not ffi.istype("void *[2]", ffi.new "int *[2]"))
+assert(not ffi.istype("int (*)(int)", ffi.new "void (*)(void)") and ffi.istype("int (*)(int)", ffi.new "int (*)(int)"))
+assert(ffi.istype("void **", ffi.new "void *const *") and ffi.istype("int *[2]", ffi.new "int *[2]"))
 
 fails("'struct link' has no member named 'missing'", function() return last.missing end)
 fails("attempt to write to constant location", function() last.fixed = 1 end)

@@ -32,13 +32,26 @@ impl Types {
         }
     }
 
+    /// Like [`Types::are_alike`], except that `void` stands only for itself, and signatures count.
+    fn are_strictly_alike(&self, left: TypeId, right: TypeId) -> bool {
+        match (self[left].kind, self[right].kind) {
+            (Kind::Pointer(left), Kind::Pointer(right)) => self.are_strictly_alike(left, right),
+            (Kind::Array(first, _), Kind::Array(second, _)) => {
+                self[left].size == self[right].size && self.are_strictly_alike(first, second)
+            }
+            (Kind::Function, Kind::Function) => self[left].plain == self[right].plain,
+            _ => self.are_alike(left, right),
+        }
+    }
+
     /// `ffi.istype`: whether C data of type `actual` is a `wanted`. Qualifiers do not count, and a pointer to a struct
     /// passes for the struct.
     pub fn is_type(&self, wanted: TypeId, actual: TypeId) -> bool {
         let (wanted, actual) = (self.referent(wanted), self.referent(actual));
         match (self[wanted].kind, self[actual].kind) {
-            (Kind::Pointer(wanted), Kind::Pointer(actual)) => self.are_alike(wanted, actual),
-            (Kind::Array(..), Kind::Array(..)) => self.are_alike(wanted, actual),
+            (Kind::Pointer(_), Kind::Pointer(_)) | (Kind::Array(..), Kind::Array(..)) => {
+                self.are_strictly_alike(wanted, actual)
+            }
             (Kind::Record, Kind::Pointer(actual)) => self[wanted].plain == self[actual].plain,
             _ => self[wanted].plain == self[actual].plain,
         }
