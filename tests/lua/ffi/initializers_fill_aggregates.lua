@@ -56,3 +56,16 @@ end
 local nested = ffi.new("struct nested", { 1, { 2, 3 } })
 nested.y = { b = 9 }
 assert(nested.y.a == 0 and nested.y.b == 9 and nested.x == 1)
+
+-- An array without a length takes as much as it is given, and keeps the rest.
+local samples = ffi.new("struct { int count; double items[?]; }", 3, { 3, { 1, 2, 3 } })
+samples.items = { 7, 8 }
+assert(samples.count == 3 and samples.items[0] == 7 and samples.items[1] == 8 and samples.items[2] == 3)
+local storage = ffi.new("char[8]", "-------")
+local message = ffi.cast("struct { char kind; char text[]; } *", storage)
+message.text = "abc"
+assert(ffi.string(storage, 7) == "-abc\0--")
+message.text = { 120 }
+assert(ffi.string(storage, 7) == "-xbc\0--")
+fails("cannot convert 'string' to 'double [?]'", function() samples.items = "abc" end)
+fails("cannot convert 'number' to 'char []'", function() message.text = 1 end)

@@ -3,7 +3,7 @@
 use super::{Converted, Place, Problem, Rules};
 use crate::state::Context;
 use crate::types::{Field, Kind, Length, Record, TypeId};
-use gibbous_vm::api::{TableRef, Val};
+use gibbous_vm::api::{Call, TableRef, Val};
 
 /// Where the fields of a record get their values.
 enum Values<'a, 'b> {
@@ -47,6 +47,23 @@ impl<'a> Context<'a> {
             || self.data(value).is_some_and(|data| self.ffi.types.are_alike(data.id, id))
     }
 
+    /// A table's values up to the first nil, from 0 if it has that key and otherwise from 1.
+    fn listed(self, table: TableRef<'a>) -> impl Iterator<Item = Val<'a>> {
+        let call: &'a Call = self.call;
+        let element = move |index: i64| Some(call.raw_get_integer(table, index)).filter(|value| !value.is_nil());
+        (i64::from(element(0).is_none())..).map_while(element).fuse()
+    }
+
+    /// How many bytes a string or a table fills of an array whose type has no length.
+    pub(super) fn filled_size(self, id: TypeId, value: Val<'a>) -> Option<usize> {
+        let Kind::Array(element, _) = self.ffi.types[id].kind else { return None };
+        let count = match value.as_bytes() {
+            Some(bytes) => self.holds_bytes(id).then_some(bytes.len() + 1)?,
+            None => self.listed(value.as_table()?).count(),
+        };
+        count.checked_mul(self.ffi.types[element].size?)
+    }
+
     /// Replaces all `size` bytes of an aggregate, except that a string leaves those after its terminator.
     pub(super) fn store_aggregate(self, id: TypeId, place: Place, size: usize, value: Val<'a>) -> Converted {
         if let Some(table) = value.as_table() {
@@ -73,8 +90,7 @@ impl<'a> Context<'a> {
 
     /// Fills zero bytes from a table.
     fn store_table(self, id: TypeId, place: Place, size: usize, table: TableRef<'a>) -> Converted {
-        let element = |index| Some(self.call.raw_get_integer(table, index)).filter(|value| !value.is_nil());
-        let mut list = (i64::from(element(0).is_none())..).map_while(element).fuse().peekable();
+        let mut list = self.listed(table).peekable();
         match (self.ffi.types[id].kind, self.ffi.types.record(id).cloned()) {
             (Kind::Array(element, Length::Variable) | Kind::Complex(element), _) => {
                 self.store_elements(id, element, place, size, list, false)

@@ -131,9 +131,10 @@ impl Context<'_> {
         word.ok_or_else(|| self.mismatch(value, id))
     }
 
-    /// Converts a value into an object of fixed size.
+    /// Converts a value into an object. An array without a length takes all that the value has.
     pub fn store(self, id: TypeId, place: Place, value: Val, rules: Rules) -> Converted {
-        let Some(size) = self.ffi.types[id].size else { return Err(self.mismatch(value, id)) };
+        let size = self.ffi.types[id].size.or_else(|| self.filled_size(id, value));
+        let Some(size) = size else { return Err(self.mismatch(value, id)) };
         if let Some(word) = self.to_word(id, value, rules) {
             return word.map(|word| place.set_integer(size, word as i64));
         }
