@@ -16,6 +16,8 @@ for tag, layout in pairs {
 } do
   assert(ffi.sizeof("struct " .. tag) .. " " .. ffi.alignof("struct " .. tag) == layout, tag)
 end
+assert(ffi.offsetof("struct { char c; float v __attribute__((vector_size(32))); }", "v") == 32)
+assert(ffi.sizeof "struct { char c; float v __attribute__((vector_size(64))); }" == 128)
 local nine = ffi.new("struct nine", 0, -1)
 assert(ffi.string(nine, 9) == "\254" .. ("\255"):rep(7) .. "\1" and nine.all == -1 and nine.low == 0)
 

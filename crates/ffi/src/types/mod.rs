@@ -300,7 +300,7 @@ impl Types {
         if !is_number || !size.is_power_of_two() || Some(size) < self[element].size || size > LARGEST_SIZE {
             return Err("invalid vector type");
         }
-        let vector = self.derive(Kind::Vector(self[element].plain), element, Some(size), size.min(16));
+        let vector = self.derive(Kind::Vector(self[element].plain), element, Some(size), size);
         Ok(self.qualified(vector, element.qualifiers()))
     }
 
