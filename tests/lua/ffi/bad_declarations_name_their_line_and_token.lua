@@ -20,6 +20,7 @@ for text, message in pairs {
   ["int zero[1 / 0];"] = "division by zero",
   ["int real[1.5];"] = "constant integer expected near '1.5'",
   ["int odd __attribute__((aligned(3)));"] = "invalid alignment",
+  ["enum { LARGE = 256 } __attribute__((mode(QI)));"] = "mode is too small",
   ["short double x;"] = "invalid C type",
   ["int f(void)[2];"] = "invalid C type",
   ["_Static_assert(0, \"no\");"] = "static assertion failed",

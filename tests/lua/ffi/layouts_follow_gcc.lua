@@ -18,6 +18,8 @@ for tag, layout in pairs {
 end
 assert(ffi.offsetof("struct { char c; float v __attribute__((vector_size(32))); }", "v") == 32)
 assert(ffi.sizeof "struct { char c; float v __attribute__((vector_size(64))); }" == 128)
+assert(ffi.sizeof "enum __attribute__((mode(QI))) { TINY }" == 1 and ffi.sizeof "enum { ROOMY } __attribute__((mode(DI)))" == 8)
+assert(ffi.sizeof "enum { TOPMOST = (uint64_t)-32 }" == 8 and ffi.C.TOPMOST == -32 and ffi.sizeof "char[TOPMOST > 0]" == 1)
 local nine = ffi.new("struct nine", 0, -1)
 assert(ffi.string(nine, 9) == "\254" .. ("\255"):rep(7) .. "\1" and nine.all == -1 and nine.low == 0)
 

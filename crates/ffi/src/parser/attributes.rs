@@ -14,7 +14,7 @@ pub struct Attributes {
     pub packing: Packing,
     pub symbol: Option<Rc<[u8]>>,
     /// The size that `mode` gives a number.
-    number_size: Option<usize>,
+    pub number_size: Option<usize>,
     vector_size: Option<usize>,
 }
 

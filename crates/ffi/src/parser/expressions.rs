@@ -46,7 +46,7 @@ impl Constant {
             .unwrap_or(Rank::Long.wrap(value))
     }
 
-    fn exact(self) -> i128 {
+    pub fn exact(self) -> i128 {
         if self.rank.is_signed() { self.value.into() } else { (self.value as u64).into() }
     }
 }
@@ -204,7 +204,8 @@ impl Parser<'_> {
             }
             _ => match *self.types.declared(self.peek_name()?)? {
                 Declared::Constant(value, id) if matches!(self.types[id].kind, Kind::Enum { .. }) => {
-                    Some(Constant::of(value))
+                    let has_wrapped = value < 0 && !self.types[id].kind.is_signed();
+                    Some(if has_wrapped { Rank::UnsignedLong.wrap(value) } else { Constant::of(value) })
                 }
                 Declared::Constant(value, id) => Some(self.cast(Constant::of(value), id)),
                 _ => None,

@@ -40,8 +40,11 @@ impl Parser<'_> {
             let spare = |size: usize| 8 * size - usize::from(least < 0);
             let holds = |&size: &usize| least >> spare(size) >= -1 && most >> spare(size) <= 0;
             let size = [1, 2, 4].into_iter().filter(|&size| size == 4 || attributes.packing.is_packed).find(holds);
+            if attributes.number_size.is_some_and(|size| !holds(&size)) {
+                return Err(self.error("mode is too small for the constants"));
+            }
             check_is_new(self)?;
-            self.types.define_enum(id, size.unwrap_or(8), least < 0);
+            self.types.define_enum(id, attributes.number_size.or(size).unwrap_or(8), least < 0);
         } else {
             let (members, constants) = self.members()?;
             let pack = self.pack;
@@ -59,8 +62,8 @@ impl Parser<'_> {
     }
 
     /// Gives the range of the values, and of zero.
-    fn enumerators(&mut self, id: TypeId, mut scope: Option<&mut Constants>) -> Parsed<(i64, i64)> {
-        let (mut value, mut least, mut most) = (0, 0, 0);
+    fn enumerators(&mut self, id: TypeId, mut scope: Option<&mut Constants>) -> Parsed<(i128, i128)> {
+        let (mut value, mut least, mut most) = (0i128, 0i128, 0i128);
         while !self.is("}") {
             let name = self.peek_name().ok_or_else(|| self.error("identifier expected"))?;
             if self.types.declared(name).is_some() {
@@ -69,13 +72,13 @@ impl Parser<'_> {
             self.advance()?;
             self.attributes(&mut Attributes::default())?;
             if self.accept("=")? {
-                value = self.expression()?.value;
+                value = self.expression()?.exact();
             }
-            self.types.declare(name, Declared::Constant(value, id));
+            self.types.declare(name, Declared::Constant(value as i64, id));
             if let Some(scope) = &mut scope {
-                scope.insert(name.into(), value);
+                scope.insert(name.into(), value as i64);
             }
-            (least, most, value) = (least.min(value), most.max(value), value.wrapping_add(1));
+            (least, most, value) = (least.min(value), most.max(value), value + 1);
             if !self.accept(",")? {
                 break;
             }
