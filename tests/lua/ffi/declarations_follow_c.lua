@@ -51,3 +51,13 @@ local pair = ffi.typeof("struct { $ $; $ rest[$]; }", ffi.typeof "double", "head
 assert(ffi.sizeof(pair) == 24 and ffi.offsetof(pair, "rest") == 8 and pair(1.5).head == 1.5)
 ffi.cdef("typedef $ *$;", pair, "pair_pointer")
 assert(ffi.typeof "pair_pointer" == ffi.typeof("$ *", pair))
+
+-- The operand of `sizeof` keeps its own type, and need not be a constant.
+ffi.cdef "struct entry { short key; char name[7]; }; extern struct entry entries[5], *current;"
+for operand, size in pairs {
+  ["(char)1"] = 1, ["(char)1 + (char)1"] = 4, ["entries"] = 50, ["entries[0]"] = 10, ["entries[1].name"] = 7,
+  ["current"] = 8, ["*current"] = 10, ["current->key"] = 2, ["((struct entry *)0)->name"] = 7,
+} do
+  assert(ffi.sizeof("char[sizeof(" .. operand .. ")]") == size, operand)
+end
+assert(ffi.sizeof "char[sizeof entries / sizeof *entries]" == 5)

@@ -19,6 +19,8 @@ enum Rank {
 pub struct Constant {
     pub value: i64,
     rank: Rank,
+    /// The type that a cast or a declaration gave it, until an operator promotes it.
+    declared: Option<TypeId>,
 }
 
 impl Rank {
@@ -31,7 +33,7 @@ impl Rank {
     }
 
     fn wrap(self, value: i64) -> Constant {
-        Constant { value: narrow(value, self.size(), self.is_signed()), rank: self }
+        Constant { value: narrow(value, self.size(), self.is_signed()), rank: self, declared: None }
     }
 }
 
@@ -169,7 +171,7 @@ impl Parser<'_> {
     fn unary(&mut self) -> Parsed<Constant> {
         if let &[operator @ (b'+' | b'-' | b'~' | b'!')] = self.token.text {
             self.advance()?;
-            let Constant { value, rank } = self.nested(Self::unary)?;
+            let Constant { value, rank, .. } = self.nested(Self::unary)?;
             return Ok(match operator {
                 b'+' => rank.wrap(value),
                 b'-' => rank.wrap(value.wrapping_neg()),
@@ -182,13 +184,19 @@ impl Parser<'_> {
             let (size, alignment) = self.nested(Self::measure)?;
             return Ok(Rank::UnsignedLong.wrap(if keyword == Keyword::Sizeof { size } else { alignment } as i64));
         }
+        if self.is_measuring && self.accept("*")? {
+            let pointer = self.nested(Self::unary)?;
+            return self.pointee(pointer).map(|id| self.any_value_of(id));
+        }
         if !self.accept("(")? {
             let constant = self.primary().ok_or_else(|| self.error("constant integer expected"))?;
-            return self.advance().map(|()| constant);
+            self.advance()?;
+            return self.selections(constant);
         }
         if !self.starts_type() {
             let constant = self.expression()?;
-            return self.expect(")").map(|()| constant);
+            self.expect(")")?;
+            return self.selections(constant);
         }
         let id = self.nested(Self::type_name)?;
         self.expect(")")?;
@@ -208,9 +216,55 @@ impl Parser<'_> {
                     Some(if has_wrapped { Rank::UnsignedLong.wrap(value) } else { Constant::of(value) })
                 }
                 Declared::Constant(value, id) => Some(self.cast(Constant::of(value), id)),
+                Declared::Symbol(id, _) if self.is_measuring => Some(self.any_value_of(id)),
                 _ => None,
             },
         }
+    }
+
+    /// Stands for an object of which only the type matters.
+    fn any_value_of(&self, id: TypeId) -> Constant {
+        self.cast(Constant::of(1), self.types.referent(id))
+    }
+
+    /// The subscripts and members that may follow an operand which is being measured.
+    fn selections(&mut self, mut operand: Constant) -> Parsed<Constant> {
+        while self.is_measuring {
+            let id = if self.accept("[")? {
+                self.expression()?;
+                self.expect("]")?;
+                self.pointee(operand)?
+            } else if self.is("->") {
+                let owner = self.pointee(operand)?;
+                self.selected_field(Some(owner))?
+            } else if self.is(".") {
+                self.selected_field(operand.declared)?
+            } else {
+                break;
+            };
+            operand = self.any_value_of(id);
+        }
+        Ok(operand)
+    }
+
+    fn pointee(&self, operand: Constant) -> Parsed<TypeId> {
+        match operand.declared.map(|id| self.types[id].kind) {
+            Some(Kind::Pointer(id) | Kind::Array(id, _)) => Ok(id),
+            _ => Err(self.error("pointer or array expected")),
+        }
+    }
+
+    /// Reads a `.` or `->` and a name, and gives the type of that field.
+    fn selected_field(&mut self, owner: Option<TypeId>) -> Parsed<TypeId> {
+        self.advance()?;
+        let field = owner.zip(self.peek_name()).and_then(|(id, name)| Some(self.types.record(id)?.field(name)?.id));
+        let id = field.ok_or_else(|| self.error("name of a field expected"))?;
+        self.advance().map(|()| id)
+    }
+
+    fn measures_of(&self, id: TypeId) -> Parsed<(usize, usize)> {
+        let size = self.types[id].size.ok_or_else(|| self.error("size of C type is unknown"))?;
+        Ok((size, self.types[id].alignment))
     }
 
     /// The size and alignment of the operand of `sizeof` or `_Alignof`.
@@ -218,12 +272,14 @@ impl Parser<'_> {
         let is_enclosed = self.accept("(")?;
         let measures = if is_enclosed && self.starts_type() {
             let id = self.type_name()?;
-            (self.types[id].size.ok_or_else(|| self.error("size of C type is unknown"))?, self.types[id].alignment)
+            self.measures_of(id)?
         } else if self.token.class == Class::String {
             (self.string()?.len() + 1, 1)
         } else {
-            let size = if is_enclosed { self.expression() } else { self.unary() }?.rank.size();
-            (size, size)
+            let was_measuring = std::mem::replace(&mut self.is_measuring, true);
+            let operand = if is_enclosed { self.expression()? } else { self.unary()? };
+            self.is_measuring = was_measuring;
+            self.measures_of(operand.declared.unwrap_or(TypeId::integer(operand.rank.size(), true)))?
         };
         if is_enclosed {
             self.expect(")")?;
@@ -233,11 +289,12 @@ impl Parser<'_> {
 
     pub(super) fn cast(&self, constant: Constant, id: TypeId) -> Constant {
         let (kind, value) = (self.types[id].kind, constant.value);
-        match (self.types[id].size, kind.is_signed()) {
+        let promoted = match (self.types[id].size, kind.is_signed()) {
             _ if kind == Kind::Bool => Rank::Int.wrap((value != 0).into()),
             (Some(size @ (1 | 2)), signed) => Rank::Int.wrap(narrow(value, size, signed)),
             (Some(4), signed) => if signed { Rank::Int } else { Rank::Unsigned }.wrap(value),
             (_, signed) => if signed { Rank::Long } else { Rank::UnsignedLong }.wrap(value),
-        }
+        };
+        Constant { declared: Some(id), ..promoted }
     }
 }

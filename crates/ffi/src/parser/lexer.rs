@@ -73,7 +73,7 @@ impl<'a> Lexer<'a> {
                     break self.quoted_length(quote).map_or((Class::Unfinished, 1), |length| (class, length));
                 }
                 [b'.', b'.', b'.', ..] => break (Class::Punctuation, 3),
-                [b'<', b'<', ..] | [b'>', b'>', ..] | [b'&', b'&', ..] | [b'|', b'|', ..] => {
+                [b'<', b'<', ..] | [b'>' | b'-', b'>', ..] | [b'&', b'&', ..] | [b'|', b'|', ..] => {
                     break (Class::Punctuation, 2);
                 }
                 [b'<' | b'>' | b'=' | b'!', b'=', ..] => break (Class::Punctuation, 2),

@@ -46,6 +46,8 @@ pub struct Parser<'a> {
     pushed_packs: Vec<Option<usize>>,
     most_bytes: usize,
     has_defined: bool,
+    /// Within the operand of `sizeof` or `_Alignof`, which need not be a constant.
+    is_measuring: bool,
 }
 
 impl<'a> Parser<'a> {
@@ -62,6 +64,7 @@ impl<'a> Parser<'a> {
             pack: None,
             pushed_packs: Vec::new(),
             has_defined: false,
+            is_measuring: false,
         }
     }
 
