@@ -61,3 +61,10 @@ for operand, size in pairs {
   assert(ffi.sizeof("char[sizeof(" .. operand .. ")]") == size, operand)
 end
 assert(ffi.sizeof "char[sizeof entries / sizeof *entries]" == 5)
+
+-- A backslash continues a comment or a directive, with any kind of line end.
+for _, ending in ipairs { "\n", "\r\n", "\r" } do
+  local function size(text) return ffi.sizeof((text:gsub("\n", ending))) end
+  assert(size "struct { char c; // one \\\n int hidden;\n char d; }" == 2)
+  assert(size "#pragma pack \\\n (1)\n struct { char c; int i; }" == 5)
+end

@@ -47,6 +47,13 @@ impl<'a> Lexer<'a> {
         self.rest.iter().position(|&byte| !belongs(byte)).unwrap_or(self.rest.len())
     }
 
+    /// The length of the rest of the line. A backslash at the end of one joins the next to it.
+    fn line_length(&self) -> usize {
+        let is_joined = |before: &[u8]| before.ends_with(b"\\") || before.ends_with(b"\\\r");
+        let is_end = |&index: &usize| matches!(self.rest[index], b'\r' | b'\n') && !is_joined(&self.rest[..index]);
+        (0..self.rest.len()).find(is_end).unwrap_or(self.rest.len())
+    }
+
     fn quoted_length(&self, quote: u8) -> Option<usize> {
         let mut length = 1;
         while *self.rest.get(length).filter(|&&byte| byte != b'\n')? != quote {
@@ -60,12 +67,12 @@ impl<'a> Lexer<'a> {
             let skipped = match self.rest {
                 [] => break (Class::End, 0),
                 [b' ' | b'\t'..=b'\r', ..] | [b'\\', b'\r' | b'\n', ..] => 1,
-                [b'/', b'/', ..] => self.span(|byte| byte != b'\n'),
+                [b'/', b'/', ..] => self.line_length(),
                 [b'/', b'*', body @ ..] => match body.windows(2).position(|pair| pair == b"*/") {
                     Some(length) => length + 4,
                     None => break (Class::Unfinished, 2),
                 },
-                [b'#', ..] => break (Class::Directive, self.span(|byte| !matches!(byte, b'\r' | b'\n'))),
+                [b'#', ..] => break (Class::Directive, self.line_length()),
                 [b'0'..=b'9', ..] => break (Class::Number, self.span(|byte| is_word_byte(byte) || byte == b'.')),
                 &[first, ..] if is_word_byte(first) => break (Class::Word, self.span(is_word_byte)),
                 &[quote @ (b'"' | b'\''), ..] => {
