@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import test from "node:test";
-import { launch, modes } from "./session.mjs";
+import { launch, modes, open } from "./session.mjs";
 
 async function stopAtHere(t, program, options) {
   const session = await launch(t, program, { breakpoints: ["here"], options });
@@ -155,3 +155,15 @@ test("evaluation stops at no breakpoint, and stays in the sandbox", async (t) =>
   assert.equal(await session.evaluate("f(), dofile", session.frames[1]), "1, nil");
   await session.finish();
 });
+
+for (const [supportsVariableType, type] of [[true, "number"], [undefined, undefined]]) {
+  test(`types go only to a client that takes them (${supportsVariableType})`, async (t) => {
+    const session = await open(t, "local x = 1\nprint(x) --@here", { adapterID: "gibbous", supportsVariableType });
+    await session.ask("launch", { program: session.folder.file("main.lua") });
+    await session.breakAt("here");
+    await session.ask("configurationDone");
+    await session.stopped("breakpoint");
+    assert.equal((await session.child(await session.scope("Locals"), "x")).type, type);
+    assert.equal((await session.ask("evaluate", { expression: "x", frameId: session.frames[0].id })).type, type);
+  });
+}

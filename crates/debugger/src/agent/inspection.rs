@@ -45,6 +45,7 @@ pub struct Inspection {
     sizes: HashMap<usize, (usize, usize)>,
     /// If the program has stopped for an error, whether that will be caught.
     error_is_caught: Option<bool>,
+    shows_types: bool,
 }
 
 /// Pushes the results of a client's code, and tells their positions.
@@ -70,11 +71,11 @@ pub fn evaluate_briefly(call: &mut Call, code: &str, context: Option<&str>) -> O
 }
 
 impl Inspection {
-    pub fn new(call: &Call, numbered: usize, error_is_caught: Option<bool>) -> Result<Inspection> {
+    pub fn new(call: &Call, numbered: usize, error_is_caught: Option<bool>, shows_types: bool) -> Result<Inspection> {
         call.push(call.new_table(0, 0)?)?;
         let (anchors, first_number) = (call.top(), numbered % MOST_NUMBERED + 1);
         let (subjects, numbers, sizes) = Default::default();
-        Ok(Inspection { anchors, first_number, subjects, numbers, sizes, error_is_caught })
+        Ok(Inspection { anchors, first_number, subjects, numbers, sizes, error_is_caught, shows_types })
     }
 
     /// The last number given out.
@@ -112,8 +113,11 @@ impl Inspection {
         }
     }
 
-    /// Adds to `object` what a client needs to look into a value.
+    /// Adds to `object` what a client needs to look into a value, and drops a type that it does not want.
     fn with_reference(&mut self, call: &Call, value: Val, frame: Option<FrameRef>, mut object: Json) -> Outcome<Json> {
+        if let Some(fields) = object.as_object_mut().filter(|_| !self.shows_types) {
+            fields.remove("type");
+        }
         object["variablesReference"] = 0.into();
         let Some(anchors) = call.arg(self.anchors).as_table().filter(|_| children::is_container(call, value)) else {
             return Ok(object);

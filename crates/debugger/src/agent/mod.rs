@@ -267,7 +267,8 @@ impl Agent {
                 caught = Some(is_caught);
             }
         }
-        let mut inspection = Inspection::new(call, state.numbered, caught)?;
+        let shows_types = self.session().is_some_and(|session| session.shows_types);
+        let mut inspection = Inspection::new(call, state.numbered, caught, shows_types)?;
         if let Some(mut session) = self.session() {
             (session.is_stopped, session.pause, state.step) = (true, None, None);
             session.event("stopped", body);

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Request {
-    Initialize { lines_start_at1: Option<bool>, columns_start_at1: Option<bool>, path_format: Option<String> },
+    Initialize(Client),
     Launch(Launch),
     Attach { stop_on_entry: Option<bool> },
     ConfigurationDone {},
@@ -30,6 +30,15 @@ pub enum Request {
     SetVariable { variables_reference: usize, name: String, value: String },
     Evaluate { expression: String, frame_id: Option<usize>, context: Option<String> },
     ExceptionInfo {},
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Client {
+    pub lines_start_at1: Option<bool>,
+    pub columns_start_at1: Option<bool>,
+    pub path_format: Option<String>,
+    pub supports_variable_type: Option<bool>,
 }
 
 #[derive(Deserialize)]

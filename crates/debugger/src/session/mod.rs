@@ -38,6 +38,8 @@ pub struct Session {
     pub is_debugging: bool,
     pub first_line: u32,
     pub first_column: u32,
+    /// The client takes the types of values.
+    pub shows_types: bool,
     pub sources: Sources,
     pub breakpoints: Breakpoints,
     pub errors: ErrorFilter,
@@ -133,13 +135,14 @@ impl Session {
     /// The answer to a request when the program is not stopped.
     pub fn answer(&mut self, request: Request) -> Reply {
         match request {
-            Request::Initialize { .. } if self.is_initialized => return Err("'initialize' may come only once".into()),
-            Request::Initialize { path_format: Some(format), .. } if format != "path" => {
+            Request::Initialize(_) if self.is_initialized => return Err("'initialize' may come only once".into()),
+            Request::Initialize(client) if client.path_format.as_deref().is_some_and(|format| format != "path") => {
                 return Err("the 'pathFormat' must be \"path\"".into());
             }
-            Request::Initialize { lines_start_at1, columns_start_at1, .. } => {
-                self.first_line = lines_start_at1.unwrap_or(true).into();
-                self.first_column = columns_start_at1.unwrap_or(true).into();
+            Request::Initialize(client) => {
+                self.first_line = client.lines_start_at1.unwrap_or(true).into();
+                self.first_column = client.columns_start_at1.unwrap_or(true).into();
+                self.shows_types = client.supports_variable_type == Some(true);
                 self.is_initialized = true;
                 return Ok(capabilities(self.role));
             }
