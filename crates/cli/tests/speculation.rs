@@ -188,3 +188,12 @@ fn a_loop_is_entered_while_it_runs_and_again_after_a_hook() {
     assert_eq!(entries(""), 1);
     assert!(entries("if i == 5000 then debug.sethook(type, 'l') elseif i == 6000 then debug.sethook() end") > 1);
 }
+
+#[test]
+fn code_that_makes_c_data_outlives_collections() {
+    let script = "local point = require('ffi').metatype('struct { double x; }', { __index = {} })
+                  local function sum() local n = 0 for i = 1, 20000 do n = n + point(i).x end end
+                  for _ = 1, 10 do sum() collectgarbage() end";
+    let figures = Figures::of("--jit=on", script);
+    assert!(figures.get("compiled_functions") > 0 && figures.get("invalidations") == 0, "{}", figures.0);
+}

@@ -21,8 +21,6 @@ mod settings;
 mod x64;
 
 use gibbous_vm::Vm;
-#[doc(hidden)]
-pub use settings::OPTIMIZATIONS;
 
 /// The names of the IR's operations, as `--dump=ir` spells them.
 #[doc(hidden)]

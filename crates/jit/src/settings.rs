@@ -2,34 +2,39 @@
 
 use gibbous_vm::Options;
 
-macro_rules! optimizations {
-    ($($field:ident $name:literal)*) => {
-        /// The names that `--jit-skip` takes.
-        pub const OPTIMIZATIONS: &[&str] = &[$($name),*];
-
-        pub struct Settings {
-            $(pub $field: bool,)*
-            /// Whether to verify the IR after each pass, and the register allocation.
-            pub checks: bool,
-        }
-
-        impl Settings {
-            pub fn new(options: &Options) -> Settings {
-                let is_on = |name| !options.jit_skip.iter().any(|skipped| skipped == name);
-                Settings { $($field: is_on($name),)* checks: cfg!(debug_assertions) || options.stress.deopt }
-            }
-        }
-    };
+pub struct Settings {
+    pub constants: bool,
+    pub numbering: bool,
+    pub load_elimination: bool,
+    pub escape_analysis: bool,
+    pub inlining: bool,
+    pub intrinsics: bool,
+    pub peeling: bool,
+    pub ranges: bool,
+    pub rarity: bool,
+    pub recursion: bool,
+    /// Whether to verify the IR after each pass, and the register allocation.
+    pub checks: bool,
 }
 
-optimizations! {
-    constants "constants"
-    numbering "numbering"
-    load_elimination "loads"
-    escape_analysis "escape"
-    inlining "inlining"
-    intrinsics "intrinsics"
-    peeling "peeling"
-    ranges "ranges"
-    recursion "recursion"
+impl Settings {
+    pub fn new(options: &Options) -> Settings {
+        let is_on = |name| {
+            debug_assert!(Options::OPTIMIZATIONS.contains(&name));
+            !options.jit_skip.contains(&name)
+        };
+        Settings {
+            constants: is_on("constants"),
+            numbering: is_on("numbering"),
+            load_elimination: is_on("loads"),
+            escape_analysis: is_on("escape"),
+            inlining: is_on("inlining"),
+            intrinsics: is_on("intrinsics"),
+            peeling: is_on("peeling"),
+            ranges: is_on("ranges"),
+            rarity: is_on("rarity"),
+            recursion: is_on("recursion"),
+            checks: cfg!(debug_assertions) || options.stress.deopt,
+        }
+    }
 }

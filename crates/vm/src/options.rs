@@ -38,7 +38,7 @@ pub struct Options {
     /// Compile no more than this many functions.
     pub jit_limit: Option<u32>,
     /// The optimizations to leave out.
-    pub jit_skip: Vec<String>,
+    pub jit_skip: Vec<&'static str>,
     /// Name compiled code for `perf`.
     pub perf_map: bool,
     /// How long scripts may run, from when the state is made.
@@ -46,4 +46,20 @@ pub struct Options {
     pub max_memory: Option<usize>,
     /// Leave out whatever reaches outside the state.
     pub sandbox: bool,
+}
+
+impl Options {
+    /// The names that `--jit-skip` takes.
+    pub const OPTIMIZATIONS: &[&str] = &[
+        "constants",
+        "numbering",
+        "loads",
+        "escape",
+        "inlining",
+        "intrinsics",
+        "peeling",
+        "ranges",
+        "rarity",
+        "recursion",
+    ];
 }

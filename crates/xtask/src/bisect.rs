@@ -40,7 +40,7 @@ pub fn run(options: &Options) -> Result<()> {
 
     println!("\nCompilation {count} is the first that goes wrong (--jit-limit={count}).");
     let mut cures = Vec::new();
-    for pass in gibbous_jit::OPTIMIZATIONS {
+    for pass in gibbous_vm::Options::OPTIMIZATIONS {
         if !fails(&format!("--jit-limit={count} --jit-skip={pass}"))? {
             cures.push(*pass);
         }

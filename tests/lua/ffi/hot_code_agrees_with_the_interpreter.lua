@@ -17,7 +17,7 @@ ffi.cdef [[
 ]]
 
 local NUMBERS = { 0, 1, -1, 127, 128, 255, -129, 40000, 0x7fffffff, 0x80000000, -0x80000001, 1 << 40, math.mininteger }
-local FLOATS = { 0.0, -0.0, 1.5, -2.75, 300.9, 1e10, -1e10, 2 ^ 63, 1e300 }
+local FLOATS = { 0.0, -0.0, 1.5, -2.75, 300.9, 1e10, -1e10, 2 ^ 63, 1e300, 2 ^ 63 + 2048, 2 ^ 64, 1.25 * 2 ^ 64, -2 ^ 63, -1e19 }
 
 local function describe(...)
   local values = table.pack(...)

@@ -35,6 +35,7 @@ impl Builder<'_> {
         survive(self.evaluate_test(&mut verdicts))?;
         let (mut taken, skipped) =
             if instruction.k() { (verdicts.yes, verdicts.no) } else { (verdicts.no, verdicts.yes) };
+        self.mark_rare_outcome([&skipped, &taken]);
         if instruction.opcode() == OpCode::TestSet {
             for edge in &mut taken {
                 self.within(edge, |builder| {

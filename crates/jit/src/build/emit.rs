@@ -9,8 +9,8 @@ use super::facts::Effects;
 use super::{Builder, Built, Stop};
 use crate::helpers::{DECLINED, Helper};
 use crate::ir::{
-    Address, Block, BlockId, Class, Condition, Exit, Graph, Instruction, Lua, Nature, Op, Operands, Origin, Terminator,
-    ValueId, Width,
+    Address, Block, BlockId, Callee, Class, Condition, Exit, Graph, Instruction, Lua, Nature, Op, Operands, Origin,
+    Terminator, ValueId, Width,
 };
 use crate::layout;
 
@@ -155,9 +155,12 @@ impl Builder<'_> {
     pub(super) fn append(&mut self, op: Op, operands: &[ValueId], exit: Option<Exit>) -> ValueId {
         let (value, block) = (self.new_value(op, operands.into(), class_of(op), self.block), self.block);
         self.unit.graph[value].exit = exit;
-        if matches!(op, Op::Helper(_) | Op::CallC(..)) && op.nature() == Nature::Acts {
-            self.state.facts.forget(Effects::C_MEMORY);
+        let acts_natively = matches!(op, Op::Helper(_) | Op::CallC(..)) && op.nature() == Nature::Acts;
+        if acts_natively {
+            self.clobber(Effects::C_MEMORY);
         }
+        self.calls_lua |= matches!(op, Op::Call(Callee::Lua | Callee::Own | Callee::Any, ..));
+        self.may_allocate |= matches!(op, Op::Allocate(_) | Op::Helper(_));
         self.unit.graph[block].instructions.push(value);
         value
     }

@@ -1,49 +1,21 @@
-//! Control flow within one function: visiting its positions in order, and building its loops.
-//!
-//! A loop is built on assumptions (which registers keep their tags, which facts survive an iteration) that are checked
-//! at its back edge; if one fails, the attempt is dropped and made again with fewer. A small loop has its first
-//! iteration peeled, so that the loop proper inherits the guards and loads that do not change. A path that enters a
-//! loop in the middle, from the interpreter or by `goto`, gets a partial iteration of its own.
+//! Control flow within one function: visiting its positions in order, with the paths that wait at each.
 
 use gibbous_bytecode::OpCode;
-use gibbous_vm::deopt::Reason;
 use gibbous_vm::value::Tag;
 
-use super::carried::CarriedObjects;
 use super::facts::Effects;
 use super::join::Edge;
-use super::state::{Slot, State};
+use super::state::Slot;
 use super::{Builder, Built, Stop, survive};
-use crate::analysis::{Loop, Position, Registers};
-use crate::ir::{BlockId, Class, Lua, Op, Terminator, ValueId};
+use crate::analysis::{Position, Registers};
+use crate::ir::ValueId;
 
-/// Loops of more instructions than this, with what they inline, are not peeled.
-const LONGEST_PEELED: usize = 250;
 /// A function whose graph needs more values than this is left to the interpreter.
 const MOST_VALUES: usize = 400_000;
 
-/// What earlier attempts have shown about a loop.
-#[derive(Clone, Copy, Default)]
-pub(super) struct LoopHints {
-    changing_tags: Registers,
-    effects: Effects,
-    is_not_worth_peeling: bool,
-    /// Keeping objects removed across its back edge has failed too often.
-    allocates_all: bool,
-}
-
-/// What is needed to drop everything built after some point.
-struct Mark {
-    entry: Edge,
-    blocks: usize,
-    placed: usize,
-    size: usize,
-    kept_values: usize,
-}
-
 impl Builder<'_> {
     /// The instruction that runs first at a position.
-    fn pc_at(&self, position: Position) -> usize {
+    pub(super) fn pc_at(&self, position: Position) -> usize {
         let instruction = self.function().prototype.bytecode.code[position / 2];
         match instruction.opcode() {
             _ if position.is_multiple_of(2) => position / 2,
@@ -53,7 +25,7 @@ impl Builder<'_> {
     }
 
     /// A stripped function does not say which registers are in scope, so any of them may have to keep an object alive.
-    fn possible_variables(&self) -> Registers {
+    pub(super) fn possible_variables(&self) -> Registers {
         let function = self.function();
         if function.prototype.bytecode.line_at(0).is_some() {
             return Registers::default();
@@ -100,7 +72,7 @@ impl Builder<'_> {
         Stop::PathEnded
     }
 
-    fn gather(&mut self, position: Position) -> Built {
+    pub(super) fn gather(&mut self, position: Position) -> Built {
         let edges = self.function_mut().pending.remove(&position).unwrap_or_default();
         self.function_mut().pc = self.pc_at(position);
         self.join(edges)
@@ -128,7 +100,7 @@ impl Builder<'_> {
     }
 
     /// Builds instructions from a position until the path ends or meets another.
-    fn build_from(&mut self, mut position: Position, end: Position) -> Built {
+    pub(super) fn build_from(&mut self, mut position: Position, end: Position) -> Built {
         let mut pc = self.pc_at(position);
         if self.function().prototype.bytecode.code[position / 2].opcode() == OpCode::TForPrep && position % 2 == 1 {
             self.arrive_at(pc);
@@ -150,170 +122,6 @@ impl Builder<'_> {
             }
             (pc, position) = (next, 2 * next);
         }
-    }
-
-    fn build_iteration(&mut self, found: Loop) -> Built<Effects> {
-        let outer = std::mem::take(&mut self.effects);
-        survive(self.build_from(found.head, found.end))?;
-        self.build_range(found.head + 1, found.end)?;
-        let effects = self.effects;
-        self.effects = outer | effects;
-        Ok(effects)
-    }
-
-    fn mark(&mut self) -> Mark {
-        let graph = &self.unit.graph;
-        let (blocks, placed) = (graph.blocks.len(), graph.order.len());
-        let entry = self.suspend();
-        self.state = entry.state.clone();
-        Mark { entry, blocks, placed, size: self.size, kept_values: self.graph().values.len() - self.dropped_values }
-    }
-
-    fn roll_back(&mut self, mark: Mark) {
-        let function = self.functions.last_mut().expect("a function is being built");
-        let joins = function
-            .pending
-            .values_mut()
-            .chain(self.continuations.iter_mut().map(|continuation| &mut continuation.join));
-        joins.for_each(|join| join.retain(|edge| edge.block.index() < mark.blocks));
-        function.pending.retain(|_, join| !join.is_empty());
-        self.unit.graph.order.truncate(mark.placed);
-        (self.size, self.dropped_values) = (mark.size, self.graph().values.len() - mark.kept_values);
-        self.resume(mark.entry);
-    }
-
-    fn build_loop(&mut self, found: Loop) -> Built {
-        self.build_range(found.head + 1, found.end)?;
-        self.gather(found.head)?;
-        let outer = self.sweep.take();
-        let result = self.build_from_head(found);
-        self.sweep = outer;
-        result
-    }
-
-    fn build_from_head(&mut self, found: Loop) -> Built {
-        let (key, lowest) = ((self.function().prototype, found.head), self.lowest_index(found));
-        let mut hints = self.loop_hints.get(&key).copied().unwrap_or_default();
-        let may_peel = self.settings.peeling && found.is_innermost && (found.end - found.head) / 2 <= LONGEST_PEELED;
-        let (mut effects, mut carried) = (self.recursion.widest_effects(), None);
-        if may_peel && !hints.is_not_worth_peeling {
-            let (mark, loops_built) = (self.mark(), self.loops_built);
-            self.start_new_block();
-            self.sweep = self.start_sweep(found);
-            let peeled = self.build_iteration(found)?;
-            hints.is_not_worth_peeling = peeled.overlaps(Effects::CALLS)
-                || self.size - mark.size > LONGEST_PEELED
-                || self.loops_built > loops_built;
-            if hints.is_not_worth_peeling {
-                self.sweep = None;
-                self.roll_back(mark);
-            } else {
-                self.gather(found.head)?;
-                (effects, carried) = (peeled, Some(self.carry_like_peeled(&mark.entry.state)));
-            }
-        }
-        self.loops_built += 1;
-        self.function_mut().pc = self.pc_at(found.head);
-        let mut carried = carried.unwrap_or_else(|| self.carry_closures());
-        loop {
-            hints.allocates_all |= carried.is_hopeless();
-            self.escape_where(|object| hints.allocates_all || carried.must_allocate(object));
-            self.loop_hints.insert(key, hints);
-            let mark = self.mark();
-            if self.attempt_loop(found, effects | hints.effects, lowest, &mut hints, &mut carried)? {
-                return Ok(());
-            }
-            self.roll_back(mark);
-        }
-    }
-
-    /// Builds the loop proper. Returns false, with better hints, if it has broken an assumption.
-    fn attempt_loop(
-        &mut self,
-        found: Loop,
-        assumed: Effects,
-        lowest: Option<i64>,
-        hints: &mut LoopHints,
-        objects: &mut CarriedObjects,
-    ) -> Built<bool> {
-        let (pc, base, entry) = (self.pc_at(found.head), self.function().base, self.block);
-        self.arrive_at(pc);
-        self.keep_only(self.function().analysis.live[pc] | (self.possible_variables() - found.writes));
-        self.state.drop_unreachable_objects();
-        let open = self.function().analysis.open(pc);
-        let written =
-            (found.writes & Registers::below(self.state.slots.len() - base.min(self.state.slots.len()))).iter();
-        let (shared, carried): (Vec<_>, Vec<_>) = written
-            .filter(|register| !self.state.slot(base + register).is_dead())
-            .filter(|register| self.state.removed(self.state.slot(base + register).value).is_none())
-            .partition(|&register| open.contains(register));
-        let mut initial: Vec<_> = carried.iter().map(|&register| self.register(register)).collect();
-        let tags = carried
-            .iter()
-            .zip(&initial)
-            .map(|(&register, value)| value.known_tag().filter(|_| !hints.changing_tags.contains(register)));
-        let mut tags: Vec<_> = tags.collect();
-        let parts = objects.changing_parts(&self.state);
-        initial.extend(parts.iter().map(|part| part.initial));
-        tags.extend(parts.iter().map(|part| part.tag));
-        let arguments = self.loop_arguments(&initial, &tags);
-
-        let header = self.new_block(&[entry], self.graph()[entry].is_cold);
-        self.terminate(Terminator::Jump(header, arguments));
-        self.unit.graph.order.push(header);
-        self.block = header;
-        let parameters: Vec<_> = tags.iter().map(|&tag| self.loop_parameter(header, tag)).collect();
-        for (&register, &value) in carried.iter().zip(&parameters) {
-            self.state.slots[base + register] = Slot::holding(value);
-        }
-        parts.iter().zip(&parameters[carried.len()..]).for_each(|(part, &value)| part.set(&mut self.state, value));
-        shared.into_iter().for_each(|register| self.state.slots[base + register].value = Lua::UNLOADED);
-        self.assume_captured(open & self.function().analysis.captured);
-        self.forget(assumed);
-        self.bound_index(found, lowest);
-        self.sweep = self.sweep.and_then(|sweep| self.continue_sweep(found, sweep));
-        let exit = crate::ir::Exit { site: self.function().prototype.site(found.back_edge), ..self.exit(Reason::Poll) };
-        self.append(Op::Poll, &[], Some(exit));
-        let head = if self.state.objects.is_empty() { State::default() } else { self.state.clone() };
-
-        let effects = self.build_iteration(found)?;
-        if survive(self.gather(found.head))?.is_none() {
-            return Ok(true);
-        }
-        let last_parts = self.carry_back(&head, &parts, objects);
-        let mut last: Vec<_> = carried.iter().map(|&register| self.register(register)).collect();
-        let mut holds = assumed.contains(effects);
-        hints.effects = hints.effects | effects;
-        for ((&register, value), tag) in carried.iter().zip(&last).zip(&tags) {
-            if tag.is_some_and(|tag| !value.is(tag)) {
-                (holds, hints.changing_tags) = (false, hints.changing_tags | Registers::one(register));
-            }
-        }
-        let Some(last_parts) = last_parts.filter(|_| holds) else { return Ok(false) };
-        last.extend(last_parts);
-        let (arguments, latch) = (self.loop_arguments(&last, &tags), self.block);
-        self.terminate(Terminator::Jump(header, arguments));
-        self.unit.graph[header].predecessors.push(latch);
-        self.unit.graph[header].is_loop_header = true;
-        Ok(true)
-    }
-
-    /// A value that comes round a loop, with a tag that stays or one that may change.
-    fn loop_parameter(&mut self, header: BlockId, tag: Option<Tag>) -> Lua {
-        let class = if tag == Some(Tag::Float) { Class::Float } else { Class::Word };
-        let tag = tag.map_or_else(|| self.new_parameter(header, Class::Word), ValueId::of_tag);
-        Lua { tag, payload: self.new_parameter(header, class) }
-    }
-
-    fn loop_arguments(&mut self, values: &[Lua], tags: &[Option<Tag>]) -> Vec<ValueId> {
-        let mut arguments = Vec::new();
-        for (&value, tag) in values.iter().zip(tags) {
-            match tag {
-                Some(_) => arguments.push(value.payload),
-                None => arguments.extend([value.tag, self.payload_bits(value)]),
-            }
-        }
-        arguments
     }
 
     /// Forgets all that these effects may change, in the slots as well as in the heap.

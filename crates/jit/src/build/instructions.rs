@@ -8,6 +8,7 @@ use gibbous_vm::semantics::Event;
 use gibbous_vm::value::{Tag, TagSet};
 
 use super::{Builder, Built};
+use crate::analysis::Registers;
 use crate::analysis::successors;
 use crate::helpers::Helper;
 use crate::ir::{Condition, Lua, Op, ValueId};
@@ -111,7 +112,10 @@ impl Builder<'_> {
                 self.set_keyed(object, key, value)?;
             }
             SetList => self.set_list()?,
-            Close => self.close_from(a, 0, self.function().analysis.live[self.function().pc + 1])?,
+            Close => {
+                let live = self.function().analysis.live[self.function().pc + 1];
+                self.close_from(a, 0, live | (self.possible_variables() & Registers::below(a)))?
+            }
             Tbc => self.declare_to_close(a)?,
             Jmp => {
                 return Err(self.go_to(2 * successors(&self.function().prototype.bytecode.code, self.function().pc)[0]));

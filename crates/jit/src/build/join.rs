@@ -12,7 +12,7 @@ pub(super) struct Edge {
     pub block: BlockId,
     pub state: State,
     /// Whether the block has its place in the order.
-    is_placed: bool,
+    pub is_placed: bool,
 }
 
 /// The paths that lead to one point.

@@ -1,397 +1,209 @@
-//! The instructions of `for` loops. They keep the interpreter's state: an integer loop's last index, and the position
-//! of a loop over `next` in the payload of its closing value.
+//! Building loops.
+//!
+//! A loop is built on assumptions (which registers keep their tags, which facts survive an iteration) that are checked
+//! at its back edge; if one fails, the attempt is dropped and made again with fewer. A small loop has its first
+//! iteration peeled, so that the loop proper inherits the guards and loads that do not change. A path that enters a
+//! loop in the middle, from the interpreter or by `goto`, gets a partial iteration of its own.
 
-use gibbous_vm::Intrinsic;
-use gibbous_vm::cache::{Site, Target};
 use gibbous_vm::deopt::Reason;
-use gibbous_vm::frame::{Link, UNKNOWN_POSITION};
-use gibbous_vm::value::{Tag, TagSet};
+use gibbous_vm::value::Tag;
 
-use super::calls::Call;
-use super::facts::Fact;
-use super::join::Join;
-use super::state::{OpenList, Slot};
-use super::types::Cell;
-use super::{Builder, Built, Stop, survive};
-use crate::analysis::Position;
-use crate::helpers::Helper;
-use crate::ir::{Class, Condition, Lua, Op, ValueId, Width};
-use crate::layout;
+use super::carried::CarriedObjects;
+use super::facts::Effects;
+use super::join::Edge;
+use super::state::{Slot, State};
+use super::{Builder, Built, survive};
+use crate::analysis::{Loop, Registers};
+use crate::ir::{BlockId, Class, Lua, Op, Terminator, ValueId};
 
-/// The paths on which an iterator has given a first value that is not nil, and those on which the loop is over.
-#[derive(Default)]
-struct Steps {
-    onward: Join,
-    over: Join,
+/// Loops of more instructions than this, with what they inline, are not peeled.
+const LONGEST_PEELED: usize = 250;
+
+/// What earlier attempts have shown about a loop.
+#[derive(Clone, Copy, Default)]
+pub(super) struct LoopHints {
+    changing_tags: Registers,
+    effects: Effects,
+    is_not_worth_peeling: bool,
+    /// Keeping objects removed across its back edge has failed too often.
+    allocates_all: bool,
+}
+
+/// What is needed to drop everything built after some point.
+struct Mark {
+    entry: Edge,
+    blocks: usize,
+    placed: usize,
+    size: usize,
+    kept_values: usize,
 }
 
 impl Builder<'_> {
-    pub(super) fn prepare_numeric_loop(&mut self) -> Built<Stop> {
-        let (site, a, pc) = (self.site(), self.instruction().a(), self.function().pc);
-        if site.first.is_empty() {
-            self.leave_if_unreached()?;
-        }
-        let [start, limit, step] = [
-            self.expect_register(a, site.first)?,
-            self.expect_register(a + 1, site.second)?,
-            self.expect_register(a + 2, site.first)?,
-        ];
-        let mut steps = Steps::default();
-        let [integers, floats] = self.split_on_integers(start, step);
-        if let Some(edge) = integers {
-            self.resume(edge);
-            survive(self.prepare_integer_loop(start.payload, limit, step.payload, &mut steps))?;
-        }
-        if let Some(edge) = floats {
-            self.resume(edge);
-            survive(self.prepare_float_loop([start, limit, step], &mut steps))?;
-        }
-        self.send_all(steps.onward, 2 * pc + 1);
-        self.send_all(steps.over, 2 * (pc + self.instruction().bx() + 2));
-        Ok(Stop::PathEnded)
+    fn build_iteration(&mut self, found: Loop) -> Built<Effects> {
+        let outer = std::mem::take(&mut self.effects);
+        survive(self.build_from(found.head, found.end))?;
+        self.build_range(found.head + 1, found.end)?;
+        let effects = self.effects;
+        self.effects = outer | effects;
+        Ok(effects)
     }
 
-    /// Builds `build` once for each sign that the step may have, telling it whether that is positive.
-    fn on_direction(&mut self, step: ValueId, mut build: impl FnMut(&mut Self, bool) -> Built) -> Built {
-        let class = self.graph().class(step);
-        let zero = self.bits(0, class);
-        let split = self.split(if class == Class::Float { Condition::FloatLess } else { Condition::Less }, zero, step);
-        for (edge, is_upward) in split.into_iter().zip([true, false]) {
-            let Some(edge) = edge else { continue };
-            self.resume(edge);
-            survive(build(self, is_upward))?;
+    fn mark(&mut self) -> Mark {
+        let graph = &self.unit.graph;
+        let (blocks, placed) = (graph.blocks.len(), graph.order.len());
+        let entry = self.suspend();
+        self.state = entry.state.clone();
+        Mark { entry, blocks, placed, size: self.size, kept_values: self.graph().values.len() - self.dropped_values }
+    }
+
+    fn roll_back(&mut self, mark: Mark) {
+        let function = self.functions.last_mut().expect("a function is being built");
+        let joins = function
+            .pending
+            .values_mut()
+            .chain(self.continuations.iter_mut().map(|continuation| &mut continuation.join));
+        joins.for_each(|join| join.retain(|edge| edge.block.index() < mark.blocks));
+        function.pending.retain(|_, join| !join.is_empty());
+        self.unit.graph.order.truncate(mark.placed);
+        (self.size, self.dropped_values) = (mark.size, self.graph().values.len() - mark.kept_values);
+        self.resume(mark.entry);
+    }
+
+    pub(super) fn build_loop(&mut self, found: Loop) -> Built {
+        self.build_range(found.head + 1, found.end)?;
+        self.gather(found.head)?;
+        let (outer, first_block, is_cold) =
+            (self.sweep.take(), self.graph().blocks.len(), self.graph()[self.block].is_cold);
+        let result = self.build_from_head(found);
+        self.sweep = outer;
+        if !is_cold {
+            self.warm_loop_exits(first_block);
         }
-        Ok(())
+        result
     }
 
-    fn prepare_integer_loop(&mut self, start: ValueId, limit: Lua, step: ValueId, steps: &mut Steps) -> Built {
-        let a = self.instruction().a();
-        self.guard(Condition::NotEqual, step, ValueId::ZERO, Reason::Arithmetic)?;
-        self.on_direction(step, |builder, is_upward| {
-            let round = |builder: &mut Self, float| builder.integer_limit(float, is_upward);
-            let limit = builder.on_number(limit, |_, integer| Ok(Lua::new(Tag::Integer, integer)), round)?.payload;
-            let [runs, skips] =
-                builder.split(if is_upward { Condition::LessOrEqual } else { Condition::GreaterOrEqual }, start, limit);
-            steps.over.extend(skips);
-            builder.arm(runs, &mut steps.onward, |builder| {
-                let is_unit = matches!(builder.known_integer(step), Some(1 | -1));
-                let last =
-                    if is_unit { limit } else { builder.emit(Op::Helper(Helper::LastIndex), &[start, limit, step]) };
-                [start, last, step, start]
-                    .into_iter()
-                    .enumerate()
-                    .for_each(|(index, value)| builder.set_register(a + index, Lua::new(Tag::Integer, value)));
-                Ok(())
-            })
-        })
-    }
-
-    /// The integer limit that a float stands for. Infinity, as in `for i = 1, math.huge`, is the largest integer.
-    fn integer_limit(&mut self, limit: ValueId, is_upward: bool) -> Built<Lua> {
-        let (bound, extreme) = if is_upward { (i64::MAX as f64, i64::MAX) } else { (i64::MIN as f64, i64::MIN) };
-        let bound = self.bits(bound.to_bits(), Class::Float);
-        let split = if is_upward {
-            self.split(Condition::FloatLessOrEqual, bound, limit)
-        } else {
-            self.split(Condition::FloatLessOrEqual, limit, bound)
-        };
-        self.choose(
-            split,
-            |builder| Ok(Lua::new(Tag::Integer, builder.integer(extreme))),
-            |builder| {
-                let rounded = builder.emit(if is_upward { Op::Floor } else { Op::Ceiling }, &[limit]);
-                builder.exact_integer(rounded)
-            },
-        )
-    }
-
-    fn prepare_float_loop(&mut self, [start, limit, step]: [Lua; 3], steps: &mut Steps) -> Built {
-        let a = self.instruction().a();
-        let [start, limit, step] =
-            [self.convert_to_float(start)?, self.convert_to_float(limit)?, self.convert_to_float(step)?];
-        let zero = self.bits(0, Class::Float);
-        self.guard(Condition::FloatNotEqual, step, zero, Reason::Arithmetic)?;
-        self.on_direction(step, |builder, is_upward| {
-            let [skips, runs] = if is_upward {
-                builder.split(Condition::FloatLess, limit, start)
+    fn build_from_head(&mut self, found: Loop) -> Built {
+        let (key, lowest) = ((self.function().prototype, found.head), self.lowest_index(found));
+        let mut hints = self.loop_hints.get(&key).copied().unwrap_or_default();
+        let may_peel = self.settings.peeling && found.is_innermost && (found.end - found.head) / 2 <= LONGEST_PEELED;
+        let (mut effects, mut carried) = (self.recursion.widest_effects(), None);
+        if may_peel && !hints.is_not_worth_peeling {
+            let (mark, loops_built) = (self.mark(), self.loops_built);
+            self.start_new_block();
+            self.sweep = self.start_sweep(found);
+            let peeled = self.build_iteration(found)?;
+            hints.is_not_worth_peeling = peeled.overlaps(Effects::CALLS)
+                || self.size - mark.size > LONGEST_PEELED
+                || self.loops_built > loops_built;
+            if hints.is_not_worth_peeling {
+                self.sweep = None;
+                self.roll_back(mark);
             } else {
-                builder.split(Condition::FloatLess, start, limit)
-            };
-            steps.over.extend(skips);
-            builder.arm(runs, &mut steps.onward, |builder| {
-                [start, limit, step, start]
-                    .into_iter()
-                    .enumerate()
-                    .for_each(|(index, value)| builder.set_register(a + index, Lua::new(Tag::Float, value)));
-                Ok(())
-            })
-        })
-    }
-
-    pub(super) fn step_numeric_loop(&mut self) -> Built<Stop> {
-        let (a, pc) = (self.instruction().a(), self.function().pc);
-        let [index, limit, step] = [0, 1, 2].map(|offset| self.register(a + offset));
-        let mut steps = Steps::default();
-        let mut advance = |builder: &mut Self, next: Lua, condition, left, right| {
-            let [onward, over] = builder.split(condition, left, right);
-            steps.over.extend(over);
-            steps.onward.extend(onward.map(|mut edge| {
-                builder.within(&mut edge, |builder| {
-                    [a, a + 3].into_iter().for_each(|register| builder.set_register(register, next))
-                });
-                edge
-            }));
-        };
-        let [integers, floats] = self.split_on_tag(step, Tag::Integer);
-        if let Some(edge) = integers {
-            self.resume(edge);
-            // Comparing the next index, not this one, lets both have the same register.
-            let [index, last, step] = [index, limit, step].map(|value| self.payload_bits(value));
-            let (end, next) = (self.emit(Op::Add, &[last, step]), self.append(Op::Add, &[index, step], None));
-            advance(self, Lua::new(Tag::Integer, next), Condition::NotEqual, next, end);
-        }
-        if let Some(edge) = floats {
-            self.resume(edge);
-            let [index, limit, step] = [index, limit, step].map(|value| {
-                if value.is(Tag::Float) { value.payload } else { self.emit(Op::BitsToFloat, &[value.payload]) }
-            });
-            let next = self.emit(Op::FloatAdd, &[index, step]);
-            self.on_direction(step, |builder, is_upward| {
-                let (low, high) = if is_upward { (next, limit) } else { (limit, next) };
-                advance(builder, Lua::new(Tag::Float, next), Condition::FloatLessOrEqual, low, high);
-                Ok(())
-            })?;
-        }
-        self.send_all(steps.onward, 2 * (pc - self.instruction().bx()) + 1);
-        self.send_all(steps.over, 2 * (pc + 1));
-        Ok(Stop::PathEnded)
-    }
-
-    pub(super) fn prepare_generic_loop(&mut self) -> Built<Stop> {
-        let (site, a, pc) = (self.site(), self.instruction().a(), self.function().pc);
-        if site.first.is_empty() {
-            self.leave_if_unreached()?;
-        }
-        let (control, closing) = (self.register(a + 2), self.register(a + 3));
-        let may_close = self.function().analysis.open(pc + self.instruction().bx() + 1).contains(a + 3);
-        let start = |builder: &mut Self| {
-            let is_midway = builder.emit(Op::Compare(Condition::NotEqual), &[control.tag, ValueId::ZERO]);
-            let position = builder.emit(Op::Subtract, &[ValueId::ZERO, is_midway]);
-            builder.set_register(a + 3, Lua::new(Tag::Nil, position));
-            Ok(())
-        };
-        if may_close {
-            let split = self.split_on_tag(closing, Tag::Nil);
-            self.either(split, start, |builder| builder.declare_to_close(a + 3))?;
-        } else {
-            self.guard(Condition::Equal, closing.tag, ValueId::ZERO, Reason::Type)?;
-            start(self)?;
-        }
-        Ok(self.go_to(2 * pc + 1))
-    }
-
-    /// Builds the head of a generic loop: the call to its iterator, and the test of the result.
-    pub(super) fn iterate(&mut self, body: Position) -> Built<Stop> {
-        let (a, pc) = (self.instruction().a(), self.function().pc);
-        let mut steps = Steps::default();
-        survive(self.call_iterator(&mut steps))?;
-        self.function_mut().pc = pc + 1;
-        for edge in &mut steps.onward {
-            self.within(edge, |builder| {
-                let control = builder.register(a + 4);
-                builder.set_register(a + 2, control);
-            });
-        }
-        self.send_all(steps.onward, body);
-        self.send_all(steps.over, 2 * (pc + 2));
-        Ok(Stop::PathEnded)
-    }
-
-    fn call_iterator(&mut self, steps: &mut Steps) -> Built {
-        let (site, a) = (self.site(), self.instruction().a());
-        let slot = self.function().base + a + 4;
-        let call = Call {
-            slot,
-            arguments: OpenList::ending_at(slot + 3),
-            link: Link::interpreted(site),
-            site,
-            remaining: 0,
-            wanted: Some(self.instruction().c()),
-        };
-        let seen = site
-            .cache
-            .as_deref()
-            .and_then(|cache| if let [Target::Native(function)] = cache.targets[..] { Some(function) } else { None });
-        let (iterator, closing) = (self.register(a), self.register(a + 3));
-        let builtin = self
-            .known_value(iterator)
-            .or(seen)
-            .filter(|_| site.cache.is_some() && self.settings.intrinsics && self.failures() < 3);
-        if let Some((function, intrinsic)) =
-            builtin.and_then(|function| Some((function, function.as_builtin()?.intrinsic?)))
-        {
-            let walks = intrinsic == Intrinsic::Next && closing.is(Tag::Nil);
-            if walks || intrinsic == Intrinsic::IpairsStep && !site.has(Site::NOT_TABLE) {
-                self.expect_value(iterator, function)?;
-                let subject = self.register(a + 1);
-                let table = self.expect_tag(subject, Tag::Table)?;
-                let table = self.escape(table);
-                return if walks {
-                    self.step_pairs(call, table.payload, closing.payload, steps)
-                } else {
-                    self.step_ipairs(call, table, steps)
-                };
+                self.gather(found.head)?;
+                (effects, carried) = (peeled, Some(self.carry_like_peeled(&mark.entry.state)));
             }
         }
-        // If `next` is called in the ordinary way, the position goes stale.
-        self.snapshot();
-        if self.tags_of(closing).contains(Tag::Nil) && closing.known_tag().is_some() {
-            let unknown = self.bits(UNKNOWN_POSITION, Class::Word);
-            self.set_register(a + 3, Lua::new(Tag::Nil, unknown));
-        } else if self.tags_of(closing).contains(Tag::Nil) {
-            let (split, unknown) = (self.split_on_tag(closing, Tag::Nil), self.bits(UNKNOWN_POSITION, Class::Word));
-            self.either(
-                split,
-                |builder| {
-                    builder.set_register(a + 3, Lua::new(Tag::Nil, unknown));
-                    Ok(())
-                },
-                |_| Ok(()),
-            )?;
+        self.loops_built += 1;
+        self.function_mut().pc = self.pc_at(found.head);
+        let mut carried = carried.unwrap_or_else(|| self.carry_closures());
+        loop {
+            hints.allocates_all |= carried.is_hopeless();
+            self.escape_where(|object| hints.allocates_all || carried.must_allocate(object));
+            self.loop_hints.insert(key, hints);
+            let mark = self.mark();
+            if self.attempt_loop(found, effects | hints.effects, lowest, &mut hints, &mut carried)? {
+                return Ok(());
+            }
+            self.roll_back(mark);
         }
-        for offset in 0..3 {
-            let value = self.register(a + offset);
-            self.put(slot + offset, Slot::holding(value));
-        }
-        self.call_profiled(call, Self::call_lua)?;
-        let control = self.read(slot);
-        let [over, onward] = self.split_on_tag(control, Tag::Nil);
-        steps.over.extend(over);
-        steps.onward.extend(onward);
-        Ok(())
     }
 
-    fn step_ipairs(&mut self, call: Call, table: Lua, steps: &mut Steps) -> Built {
-        let (site, control) = (self.site(), self.register(self.instruction().a() + 2));
-        let index = self.expect_tag(control, Tag::Integer)?.payload;
-        let key = Lua::new(Tag::Integer, self.add(index, 1));
-        // The tag after the array part is nil, and the key after it is absent, so that key needs no other check.
-        let value = if site.has(Site::HASHED) || self.failures() > 1 {
-            self.own_value(table, key, TagSet::ANY, true)?
-        } else {
-            let capacity = self.recall(Fact::ArrayCapacity(table.payload));
-            self.guard(Condition::AboveOrEqual, capacity, index, Reason::Bounds)?;
-            let cell = self.element(table.payload, key.payload);
-            Lua { tag: self.load_tag(cell), payload: ValueId::NONE }
-        };
-        let [over, onward] = self.split_on_tag(value, Tag::Nil);
-        self.arm(onward, &mut steps.onward, |builder| {
-            let value = if value.payload == ValueId::NONE {
-                let cell = builder.element(table.payload, key.payload);
-                builder.load_checked(cell, value.tag, site.second)?
-            } else {
-                builder.speculate(value, site.second)?
-            };
-            builder.give(call, &[key, value])
-        })?;
-        self.arm(over, &mut steps.over, |builder| {
-            if !site.has(Site::INHERITED) {
-                return builder.guard_lacks(table, gibbous_vm::semantics::Event::Index);
+    /// Builds the loop proper. Returns false, with better hints, if it has broken an assumption.
+    fn attempt_loop(
+        &mut self,
+        found: Loop,
+        assumed: Effects,
+        lowest: Option<i64>,
+        hints: &mut LoopHints,
+        objects: &mut CarriedObjects,
+    ) -> Built<bool> {
+        let (pc, base, entry) = (self.pc_at(found.head), self.function().base, self.block);
+        self.arrive_at(pc);
+        self.keep_only(self.function().analysis.live[pc] | (self.possible_variables() - found.writes));
+        self.state.drop_unreachable_objects();
+        let open = self.function().analysis.open(pc);
+        let written =
+            (found.writes & Registers::below(self.state.slots.len() - base.min(self.state.slots.len()))).iter();
+        let (shared, carried): (Vec<_>, Vec<_>) = written
+            .filter(|register| !self.state.slot(base + register).is_dead())
+            .filter(|register| self.state.removed(self.state.slot(base + register).value).is_none())
+            .partition(|&register| open.contains(register));
+        let mut initial: Vec<_> = carried.iter().map(|&register| self.register(register)).collect();
+        let tags = carried
+            .iter()
+            .zip(&initial)
+            .map(|(&register, value)| value.known_tag().filter(|_| !hints.changing_tags.contains(register)));
+        let mut tags: Vec<_> = tags.collect();
+        let parts = objects.changing_parts(&self.state);
+        initial.extend(parts.iter().map(|part| part.initial));
+        tags.extend(parts.iter().map(|part| part.tag));
+        let arguments = self.loop_arguments(&initial, &tags);
+
+        let header = self.new_block(&[entry], self.graph()[entry].is_cold);
+        self.terminate(Terminator::Jump(header, arguments));
+        self.unit.graph.order.push(header);
+        self.block = header;
+        let parameters: Vec<_> = tags.iter().map(|&tag| self.loop_parameter(header, tag)).collect();
+        for (&register, &value) in carried.iter().zip(&parameters) {
+            self.state.slots[base + register] = Slot::holding(value);
+        }
+        parts.iter().zip(&parameters[carried.len()..]).for_each(|(part, &value)| part.set(&mut self.state, value));
+        shared.into_iter().for_each(|register| self.state.slots[base + register].value = Lua::UNLOADED);
+        self.assume_captured(open & self.function().analysis.captured);
+        self.forget(assumed);
+        self.bound_index(found, lowest);
+        self.sweep = self.sweep.and_then(|sweep| self.continue_sweep(found, sweep));
+        let exit = crate::ir::Exit { site: self.function().prototype.site(found.back_edge), ..self.exit(Reason::Poll) };
+        self.append(Op::Poll, &[], Some(exit));
+        let head = if self.state.objects.is_empty() { State::default() } else { self.state.clone() };
+
+        let effects = self.build_iteration(found)?;
+        if survive(self.gather(found.head))?.is_none() {
+            return Ok(true);
+        }
+        let last_parts = self.carry_back(&head, &parts, objects);
+        let mut last: Vec<_> = carried.iter().map(|&register| self.register(register)).collect();
+        let mut holds = assumed.contains(effects);
+        hints.effects = hints.effects | effects;
+        for ((&register, value), tag) in carried.iter().zip(&last).zip(&tags) {
+            if tag.is_some_and(|tag| !value.is(tag)) {
+                (holds, hints.changing_tags) = (false, hints.changing_tags | Registers::one(register));
             }
-            // Objects that are also lists have an `__index`, but it seldom has anything for an integer.
-            let arguments = builder.arguments(&[], &[table, key]);
-            let inherited = builder.ask(Helper::Inherit, &arguments)?;
-            builder.guard(Condition::Equal, inherited, ValueId::ZERO, Reason::Missing)
-        })
+        }
+        let Some(last_parts) = last_parts.filter(|_| holds) else { return Ok(false) };
+        last.extend(last_parts);
+        let (arguments, latch) = (self.loop_arguments(&last, &tags), self.block);
+        self.terminate(Terminator::Jump(header, arguments));
+        self.unit.graph[header].predecessors.push(latch);
+        self.unit.graph[header].is_loop_header = true;
+        Ok(true)
     }
 
-    /// Loads the value whose tag has been loaded, fixing that tag if feedback has seen only one.
-    fn load_checked(&mut self, cell: Cell, mut tag: ValueId, seen: TagSet) -> Built<Lua> {
-        if let Some(expected) = seen.single().filter(|_| self.failures() == 0).map(ValueId::of_tag) {
-            self.guard(Condition::Equal, tag, expected, Reason::Type)?;
-            tag = expected;
-        }
-        Ok(self.load_payload(cell, tag))
+    /// A value that comes round a loop, with a tag that stays or one that may change.
+    fn loop_parameter(&mut self, header: BlockId, tag: Option<Tag>) -> Lua {
+        let class = if tag == Some(Tag::Float) { Class::Float } else { Class::Word };
+        let tag = tag.map_or_else(|| self.new_parameter(header, Class::Word), ValueId::of_tag);
+        Lua { tag, payload: self.new_parameter(header, class) }
     }
 
-    fn step_pairs(&mut self, call: Call, table: ValueId, mut position: ValueId, steps: &mut Steps) -> Built {
-        let (site, a) = (self.site(), self.instruction().a());
-        let unknown = self.bits(UNKNOWN_POSITION, Class::Word);
-        if self.failures() == 0 {
-            self.guard(Condition::NotEqual, position, unknown, Reason::Declined)?;
-        } else {
-            let [lost, known] = self.split(Condition::Equal, position, unknown);
-            let find = |builder: &mut Self| {
-                let control = builder.register(a + 2);
-                let arguments = builder.arguments(&[table], &[control]);
-                Ok(Lua::new(Tag::Integer, builder.ask(Helper::PositionAfter, &arguments)?))
-            };
-            let lost = self.cold(lost);
-            position = self.choose([lost, known], find, |_| Ok(Lua::new(Tag::Integer, position)))?.payload;
-        }
-        let (next, capacity, mut missed) =
-            (self.add(position, 1), self.recall(Fact::ArrayCapacity(table)), Join::new());
-        let produce = |builder: &mut Self, key: Lua, value: Lua, position: ValueId| {
-            builder.set_register(a + 3, Lua::new(Tag::Nil, position));
-            builder.give(call, &[key, value])
-        };
-        let mut found = Join::new();
-        let [in_array, beyond] = self.split(Condition::Below, position, capacity);
-        match in_array {
-            Some(edge) if site.first.contains(Tag::Integer) => {
-                self.resume(edge);
-                let cell = self.element(table, next);
-                let tag = self.load_tag(cell);
-                let [absent, present] = self.split(Condition::Equal, tag, ValueId::ZERO);
-                missed.extend(absent);
-                self.arm(present, &mut found, |builder| {
-                    let value = builder.load_checked(cell, tag, site.second)?;
-                    produce(builder, Lua::new(Tag::Integer, next), value, next)
-                })?;
-            }
-            edge => missed.extend(edge),
-        }
-        if let Some(edge) = beyond {
-            self.resume(edge);
-            let (index, entries) = (
-                self.emit(Op::Subtract, &[position, capacity]),
-                self.load_field(table, layout::ENTRY_COUNT, Width::Half),
-            );
-            let [in_dictionary, elsewhere] = self.split(Condition::Below, index, entries);
-            missed.extend(elsewhere);
-            if let Some(edge) = in_dictionary {
-                self.resume(edge);
-                let (first, size) = (self.recall(Fact::Slots(table)), self.integer(layout::ENTRY.into()));
-                let offset = self.emit(Op::Multiply, &[index, size]);
-                let entry = self.emit(Op::Add, &[first, offset]);
-                let tag = self.load_tag(Cell::Slot(entry, 0));
-                let [absent, present] = self.split(Condition::Equal, tag, ValueId::ZERO);
-                missed.extend(absent);
-                self.arm(present, &mut found, |builder| {
-                    let key = Lua {
-                        tag: builder.load_field(entry, layout::SLOT_KEY_TAG, Width::Byte),
-                        payload: builder.load_field(entry, layout::ENTRY_KEY, Width::Word),
-                    };
-                    let key = if builder.failures() == 0 { builder.speculate(key, site.first)? } else { key };
-                    let value = builder.load_checked(Cell::Slot(entry, 0), tag, site.second)?;
-                    produce(builder, key, value, next)
-                })?;
+    fn loop_arguments(&mut self, values: &[Lua], tags: &[Option<Tag>]) -> Vec<ValueId> {
+        let mut arguments = Vec::new();
+        for (&value, tag) in values.iter().zip(tags) {
+            match tag {
+                Some(_) => arguments.push(value.payload),
+                None => arguments.extend([value.tag, self.payload_bits(value)]),
             }
         }
-        if survive(self.join(missed))?.is_some() {
-            self.reserve_slots(call.slot + 2);
-            let results = self.stack_address(call.slot);
-            let position = self.emit(Op::Helper(Helper::Advance), &[table, position, results]);
-            let [over, onward] = self.split(Condition::Equal, position, ValueId::ZERO);
-            steps.over.extend(over);
-            self.arm(onward, &mut found, |builder| {
-                let [key_tag, tag] = [0, 1].map(|index| builder.load_tag(Cell::stack(call.slot + index)));
-                let key = builder.load_checked(Cell::stack(call.slot), key_tag, site.first)?;
-                let value = builder.load_checked(Cell::stack(call.slot + 1), tag, site.second)?;
-                produce(builder, key, value, position)
-            })?;
-        }
-        steps.onward.append(&mut found);
-        Ok(())
+        arguments
     }
 }

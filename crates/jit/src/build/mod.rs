@@ -13,6 +13,7 @@ mod calls;
 mod carried;
 mod closures;
 mod compare;
+mod element_stores;
 mod elements;
 mod emit;
 mod facts;
@@ -20,14 +21,18 @@ mod field_stores;
 mod fields;
 mod flow;
 mod frames;
+mod generic_for;
 mod host_calls;
 mod instructions;
 mod intrinsics;
 mod join;
+mod length;
 mod loops;
 mod metatables;
+mod numeric_for;
 mod pairing;
 mod ranges;
+mod rarity;
 mod recursion;
 mod removed;
 mod removed_tables;
@@ -129,7 +134,7 @@ pub struct Builder<'a> {
     /// The latest instruction for each pure computation or check.
     numbered: HashMap<(Op, Operands), ValueId>,
     analyses: HashMap<Gc<Prototype>, Rc<Analysis>>,
-    loop_hints: HashMap<(Gc<Prototype>, Position), flow::LoopHints>,
+    loop_hints: HashMap<(Gc<Prototype>, Position), loops::LoopHints>,
     /// The prototypes of the closures that this code makes.
     made_closures: HashMap<ValueId, Gc<Prototype>>,
     ranges: HashMap<ValueId, ranges::Range>,
@@ -144,6 +149,9 @@ pub struct Builder<'a> {
     /// How many of the graph's values belong to attempts that were dropped.
     dropped_values: usize,
     loops_built: usize,
+    /// Whether any of the code built so far makes a real call that may be to Lua, and whether any may allocate.
+    calls_lua: bool,
+    may_allocate: bool,
     /// The instruction whose speculation the guards being built check, if it is not the current one.
     blamed: Option<SitePtr>,
     /// The constant tables whose present shapes the code expects. Watching a table changes its shape.
@@ -181,6 +189,8 @@ pub fn build(vm: &mut Vm, settings: &Settings, prototype: Gc<Prototype>, back_ed
             size: 0,
             dropped_values: 0,
             loops_built: 0,
+            calls_lua: false,
+            may_allocate: false,
             blamed: None,
             expected_shapes: Vec::new(),
             settled_upvalues: HashMap::default(),

@@ -254,8 +254,10 @@ operations! {
     IntegerToFloat = Pure;
     /// `x`: the integer equal to it. Exits if there is none.
     FloatToInteger = Checks;
-    /// `x`: its integer part, or the least integer if there is no such integer.
+    /// `x`: its integer part, which wraps from 2^63 up to 2^64; otherwise the least integer if it does not fit.
     Truncate = Pure;
+    /// `x`: a word whose low byte is that of `Truncate`. A float large enough to wrap has none of those bits set.
+    TruncateToByte = Pure;
     /// `x`: the nearest C `float`, in the low half of the result. The other half means nothing.
     FloatToSingle = Pure;
     /// `x`: the value of the C `float` in its low half.

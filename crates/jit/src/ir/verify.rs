@@ -6,8 +6,8 @@ fn operand_class(op: Op, position: usize) -> Option<Class> {
     use Op::*;
     Some(match op {
         FloatAdd | FloatSubtract | FloatMultiply | FloatDivide | FloatMinimum | FloatMaximum | FloatNegate
-        | FloatAbsolute | SquareRoot | Floor | Ceiling | FloatToInteger | FloatToBits | Truncate | FloatToSingle
-        | SingleToFloat => Class::Float,
+        | FloatAbsolute | SquareRoot | Floor | Ceiling | FloatToInteger | FloatToBits | Truncate | TruncateToByte
+        | FloatToSingle | SingleToFloat => Class::Float,
         Compare(condition) | Guard(condition) => condition.class(),
         Store(address, Width::Float | Width::Single) if position == address.operands() => Class::Float,
         Helper(_) | CallC(..) | Call(Callee::Own, ..) => return None,

@@ -40,7 +40,8 @@ impl Emitter<'_> {
                     _ => x64!(assembler; roundsd Rx(result), Rx(result), if op == Op::Floor { 9 } else { 10 }),
                 }
             }
-            Op::Truncate => {
+            Op::Truncate => self.truncate(result, left),
+            Op::TruncateToByte => {
                 let source = assembler.in_register(left, XMM15) - XMM0;
                 x64!(assembler; cvttsd2si Rq(result), Rx(source));
             }
@@ -155,6 +156,17 @@ impl Emitter<'_> {
             ; shl Rq(result), cl
             ; done:
         );
+    }
+
+    fn truncate(&mut self, result: u8, float: Operand) {
+        let (source, done) = (self.assembler.in_register(float, XMM15), self.assembler.label());
+        // What does not fit gives -2^63. Less 2^64, it is negative just if it is an unsigned integer or far below.
+        let wrap = self.defer(done, move |emitter| {
+            emitter.assembler.load(XMM15, Operand::Register(source));
+            sse!(emitter.assembler, subsd, XMM15, Operand::Immediate(2f64.powi(64).to_bits()));
+            x64!(emitter.assembler; cvttsd2si rax, xmm15; test rax, rax; cmovs Rq(result), rax);
+        });
+        x64!(self.assembler; cvttsd2si Rq(result), Rx(source - XMM0); cmp Rq(result), BYTE 1; jo =>wrap; =>done);
     }
 
     fn narrow(&mut self, operation: BitOperation, result: u8, value: Operand, count: Operand) {

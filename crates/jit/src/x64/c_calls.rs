@@ -54,7 +54,10 @@ impl<'a> Emitter<'a> {
                 let origin = emitter.graph()[value].origin;
                 emitter.description.note_exit(emitter.assembler.offset(), origin, exit, placement.exit.clone());
             }
-            x64!(emitter.assembler; fs mov ecx, [DWORD errno]; mov [r15 + layout::VM_ERRNO], ecx);
+            // Storing it only when it has changed keeps each call of a loop from waiting for the one before.
+            let kept = emitter.assembler.label();
+            let changed = emitter.defer(kept, |emitter| x64!(emitter.assembler; mov [r15 + layout::VM_ERRNO], ecx));
+            x64!(emitter.assembler; fs mov ecx, [DWORD errno]; cmp ecx, [r15 + layout::VM_ERRNO]; jne =>changed; =>kept);
             call.frame.iter().for_each(|frame| emitter.end_c_frame(call, frame, returned));
             let [first, second] = result_registers(call);
             if let Some(second) = second {

@@ -44,7 +44,7 @@ impl<'a> Emitter<'a> {
         }
         x64!(self.assembler
             ; cmp rax, [r15 + layout::VM_STACK_LIMIT]; ja =>refuse
-            ; cmp DWORD [BYTE r15 + layout::VM_POLL as i8], BYTE 0; jne =>refuse
+            ; cmp [BYTE r15 + layout::VM_POLL as i8], r15; ja =>refuse
         );
         with_memory!(self.assembler, Memory::at(super::SPILL, -self.spill_bytes), [lea rax,], []);
         x64!(self.assembler; cmp rax, [BYTE r15 + layout::VM_SPILL_LIMIT as i8]; jl =>refuse; mov r14, rax; =>checked);

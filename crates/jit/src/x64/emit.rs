@@ -287,7 +287,7 @@ impl<'a> Emitter<'a> {
                     (instruction.origin, instruction.exit.expect("a poll can exit"), self.assembler.label());
                 debug_assert_eq!(exit.reason, Reason::Poll);
                 let serve = self.defer(resume, move |emitter| emitter.leave(origin, exit, placement));
-                x64!(self.assembler; cmp DWORD [BYTE r15 + layout::VM_POLL as i8], BYTE 0; jne =>serve; =>resume);
+                x64!(self.assembler; cmp [BYTE r15 + layout::VM_POLL as i8], r15; ja =>serve; =>resume);
             }
             Op::TypeName | Op::Character => {
                 let index = self.assembler.in_register(operands[0], RAX);

@@ -65,7 +65,8 @@ impl Emitter<'_> {
             emitter.assembler.call_address(sample as *const () as usize);
             x64!(emitter.assembler; pop rax);
         });
-        x64!(self.assembler; test DWORD [BYTE r15 + layout::VM_POLL as i8], Poll::SAMPLE as i32; jnz =>serve; =>resume);
+        let upper_half = layout::VM_POLL as i8 + 4;
+        x64!(self.assembler; test DWORD [BYTE r15 + upper_half], (Poll::SAMPLE >> 32) as i32; jnz =>serve; =>resume);
     }
 
     /// Counts the call that the current instruction is about to make. It uses `rax`.

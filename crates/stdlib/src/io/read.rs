@@ -5,7 +5,7 @@ use crate::declare::effectful;
 use crate::os::give_failure;
 use gibbous_bytecode::number::{self, Number};
 use gibbous_vm::api::stdio::{self, Stream};
-use gibbous_vm::api::{Call, Type, Val};
+use gibbous_vm::api::{Buffer, Call, Type, Val};
 use gibbous_vm::{Builtin, Result, Throw};
 use std::ops::Range;
 
@@ -62,24 +62,36 @@ fn read_bytes<'a>(call: &'a Call, stream: Stream, mut wanted: usize) -> Result<V
     while wanted > 0 {
         let start = text.bytes().len();
         let size = wanted.min(start.clamp(1 << 12, 1 << 20));
-        text.fill(call, 0, size)?;
+        retrying(call, || text.fill(call, 0, size))?;
         let received = stream.read(&mut text.bytes_mut()[start..]);
         text.truncate(start + received);
         wanted = if received < size { 0 } else { wanted - size };
         call.poll()?;
     }
-    Ok(call.finish(text)?.into())
+    finish(call, text)
+}
+
+/// What has been read cannot be read again, so each allocation is retried by itself. Reading keeps all of its values on
+/// the stack.
+fn retrying<T>(call: &Call, mut allocate: impl FnMut() -> Result<T>) -> Result<T> {
+    call.vm().retrying(|_| allocate())
+}
+
+fn finish(call: &Call, buffer: Buffer) -> Result<Val<'_>> {
+    let string = retrying(call, || call.new_string(buffer.bytes()));
+    call.recycle(buffer);
+    Ok(string?.into())
 }
 
 fn read_line<'a>(call: &'a Call, stream: Stream, keep_newline: bool) -> Result<Val<'a>> {
     let mut line = call.buffer();
-    stream.read_line(|piece| call.poll().and_then(|()| line.extend(call, piece)))?;
+    stream.read_line(|piece| call.poll().and_then(|()| retrying(call, || line.extend(call, piece))))?;
     match line.bytes() {
         [] => return Ok(Val::NIL),
         [text @ .., b'\n'] if !keep_newline => line.truncate(text.len()),
         _ => {}
     }
-    Ok(call.finish(line)?.into())
+    finish(call, line)
 }
 
 /// Takes the longest prefix of the input that could begin a numeral.

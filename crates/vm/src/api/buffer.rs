@@ -70,7 +70,12 @@ impl Buffer {
             None if size > SMALL => self.charge = Some(Charge::new(allocator, size)?),
             None => {}
         }
-        self.bytes.try_reserve_exact(size - length).map_err(|_| Throw::Memory)
+        let old_address = self.bytes.as_ptr();
+        self.bytes.try_reserve_exact(size - length).map_err(|_| Throw::Memory)?;
+        if self.bytes.as_ptr() != old_address {
+            allocator.note_moved(old_size);
+        }
+        Ok(())
     }
 }
 
@@ -100,8 +105,9 @@ impl Call {
         given
     }
 
+    /// Keeps a small buffer's memory for the next one.
     #[inline]
-    fn recycle(&self, Buffer { mut bytes, charge }: Buffer) {
+    pub fn recycle(&self, Buffer { mut bytes, charge }: Buffer) {
         if charge.is_none() {
             bytes.clear();
             self.host().buffers.spare.set(bytes);

@@ -59,21 +59,33 @@ impl Settings {
             }
             "--seed" => *seed = u64::from_str(value).map_err(|_| expected("a whole number"))?,
             "--jit-limit" => *jit_limit = Some(u32::from_str(value).map_err(|_| expected("a whole number"))?),
-            "--jit-skip" if value.is_empty() => return Err(expected("the names of passes")),
-            "--jit-skip" => jit_skip.extend(value.split(',').map(String::from)),
+            "--jit-skip" => {
+                let chosen = choices(value, Options::OPTIMIZATIONS).map_err(|names| expected(&names))?;
+                jit_skip.extend(chosen.into_iter().map(|index| Options::OPTIMIZATIONS[index]));
+            }
             _ => return Err(format!("unrecognized option '{option}'")),
         }
         Ok(())
     }
+
+    /// Fails if the options of the debugger make no sense for a state that already has its program.
+    pub fn check_debugger(&self) -> Result<(), String> {
+        match self.debugger {
+            None if self.waits_for_debugger => Err("'--dap-wait' needs '--dap=PORT'".into()),
+            Some(Endpoint::StandardStreams) => Err("'--dap' needs a port".into()),
+            _ => Ok(()),
+        }
+    }
 }
 
-/// Sets the flag for each name in `list`. The error says what the list may hold.
+/// Where each name in `list` is in `names`. The error says what the list may hold.
+fn choices(list: &str, names: &[&str]) -> Result<Vec<usize>, String> {
+    let positions: Option<_> = list.split(',').map(|word| names.iter().position(|&name| name == word)).collect();
+    positions.ok_or_else(|| format!("any of {}", names.join(",")))
+}
+
 fn raise_flags<const N: usize>(list: &str, names: [&str; N], flags: [&mut bool; N]) -> Result<(), String> {
-    for word in list.split(',') {
-        *flags[names.iter().position(|&name| name == word).ok_or_else(|| format!("any of {}", names.join(",")))?] =
-            true;
-    }
-    Ok(())
+    choices(list, &names).map(|chosen| chosen.into_iter().for_each(|index| *flags[index] = true))
 }
 
 fn seconds(text: &str) -> Option<Duration> {

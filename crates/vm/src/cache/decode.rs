@@ -70,7 +70,7 @@ fn decode(prototype: &Prototype, pc: usize, loop_heat: u16) -> Site {
         MmBinK | EqK => site.set_constant(constant(b)),
         EqI | LtI | LeI | GtI | GeI if c != 0 => site.set_constant(Value::float(instruction.sb().into())),
         EqI | LtI | LeI | GtI | GeI => site.set_constant(Value::integer(instruction.sb().into())),
-        Jmp => (site.word, site.c) = (distance(instruction.sj() + 1), loop_heat),
+        Jmp => (site.word, site.a, site.b, site.c) = (distance(instruction.sj() + 1), 0, 0, loop_heat),
         ForLoop | TForLoop => (site.word, site.c) = (distance(1 - instruction.bx() as i32), loop_heat),
         ForPrep => site.word = distance(instruction.bx() as i32 + 2),
         TForPrep => site.word = distance(instruction.bx() as i32 + 1),

@@ -145,6 +145,19 @@ impl SitePtr {
         SitePtr(self.0.wrapping_byte_offset(self.word as i32 as isize))
     }
 
+    /// For a test, how often it has skipped the jump that follows it and how often taken it. That jump has no operands,
+    /// so it keeps the counts, which wrap.
+    pub fn outcomes(self) -> [u16; 2] {
+        [self.next().a, self.next().b]
+    }
+
+    #[inline(always)]
+    pub fn count_outcome(self, is_taken: bool) {
+        let jump = &mut *self.next();
+        let count = if is_taken { &mut jump.b } else { &mut jump.a };
+        *count = count.wrapping_add(1);
+    }
+
     /// For a call, the base of the frame that makes it, given the slot of the function called.
     #[inline(always)]
     pub(crate) fn base_of_caller(self, function: SlotPtr) -> SlotPtr {

@@ -74,7 +74,7 @@ impl Vm {
         let (mut thread, mut prototype) = (self.current, closure.prototype);
         let count = thread.top - thread.base;
         let has_room = thread.base + count.max(prototype.frame_size as usize) <= thread.stack_end;
-        if !has_room || prototype.heat <= 0 || self.heap.poll.pending() | u32::from(thread.hooks.mask()) != 0 {
+        if !has_room || prototype.heat <= 0 || self.heap.poll.pending() | u64::from(thread.hooks.mask()) != 0 {
             return self.enter_closure_slowly(closure, link);
         }
         (thread.base - 1).start_frame(closure.into(), link);

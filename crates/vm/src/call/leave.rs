@@ -35,7 +35,7 @@ impl Vm {
     #[inline(always)]
     pub(crate) fn finish_native(&mut self, count: usize) -> Result<Step> {
         let thread = self.current;
-        if self.heap.poll.pending() | u32::from(thread.hooks.mask()) != 0 {
+        if self.heap.poll.pending() | u64::from(thread.hooks.mask()) != 0 {
             self.attend_before_return(count)?;
         }
         let (results, link) = (thread.base - 1, (thread.base - 1).link());

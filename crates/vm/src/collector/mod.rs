@@ -51,6 +51,8 @@ pub(crate) struct Collector {
     /// A finalizer is running. Then the collector does not, and `collectgarbage` refuses its options.
     pub is_finalizing: bool,
     is_closing: bool,
+    /// The next paced collection is to be a whole full one.
+    owes_full_cycle: bool,
     /// A full collection starts when the old generation has grown to this percentage of its size after the last one.
     pub pause: u32,
     /// Kept for `collectgarbage` to report.
@@ -87,6 +89,7 @@ impl Default for Collector {
             is_stopped: false,
             is_finalizing: false,
             is_closing: false,
+            owes_full_cycle: false,
             pause: 200,
             step_multiplier: 100,
             nursery: pacing::SMALLEST_NURSERY,

@@ -51,6 +51,9 @@ impl Vm {
             return self.renew_budget();
         }
         self.timed(|vm| {
+            if std::mem::take(&mut vm.collector.owes_full_cycle) {
+                return vm.run_full_cycle();
+            }
             let debt = vm.heap.budget.min(0).unsigned_abs();
             if vm.collector.phase != Phase::Idle {
                 let work = if vm.options.stress.gc { vm.heap.bytes_in_use() / 3 } else { STEP_WORK };
@@ -64,6 +67,13 @@ impl Vm {
         });
         self.trim_stacks(self.current);
         self.renew_budget();
+    }
+
+    /// For when a memory error is caught: what the dropped frames held is old by now, and not every allocation can
+    /// collect for itself.
+    pub(crate) fn request_full_cycle(&mut self) {
+        self.collector.owes_full_cycle = true;
+        self.heap.poll.request(Poll::COLLECT);
     }
 
     pub(crate) fn renew_budget(&mut self) {

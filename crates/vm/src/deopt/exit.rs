@@ -88,8 +88,10 @@ impl Vm {
 
         match reason {
             Reason::Poll => {
-                thread.top = thread.frame_end();
+                let values = thread.top - thread.base;
+                thread.top = thread.base + values.max(thread.frame_end() - thread.base);
                 self.safepoint()?;
+                thread.top = thread.base + values;
                 return Ok(Step::Interpret);
             }
             // No speculation has failed, so this counts against neither the code nor its function.
@@ -113,7 +115,7 @@ impl Vm {
     }
 
     /// Collects and samples without leaving the code, which has polled at `address`. Tells whether it may go on.
-    fn serve_in_place(&mut self, code: Gc<Code>, state: Gc<FrameState>, address: usize, pending: u32) -> bool {
+    fn serve_in_place(&mut self, code: Gc<Code>, state: Gc<FrameState>, address: usize, pending: u64) -> bool {
         let mut thread = self.current;
         self.collector.cleared_weak_entries = false;
         if pending & Poll::COLLECT != 0 {

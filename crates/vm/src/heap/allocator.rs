@@ -100,6 +100,14 @@ impl Allocator {
         has_room
     }
 
+    /// Notes that `size` bytes were left behind by something that moved as it grew.
+    pub(crate) fn note_moved(&self, size: usize) {
+        if self.limit < isize::MAX as usize {
+            self.slack.update(|slack| Slack { freed: slack.freed + size, ..slack });
+            self.bound_slack(self.held(), self.held());
+        }
+    }
+
     fn bound_slack(&self, held: usize, wanted: usize) {
         let Slack { last_held, mut most_held, freed } = self.slack.get();
         let mut freed = (freed + last_held.saturating_sub(held)).min(most_held);

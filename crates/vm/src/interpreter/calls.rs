@@ -110,7 +110,7 @@ fn call_native(vm: &mut Vm, at: Cursor, tag: Tag) -> Result<Step> {
     }
     at.a().start_frame(Value { tag, ..callee }, Link::interpreted(at.site));
     let count = vm.invoke(Value { tag, ..callee })?;
-    if vm.heap.poll.pending() | u32::from(thread.hooks.mask()) != 0 {
+    if vm.heap.poll.pending() | u64::from(thread.hooks.mask()) != 0 {
         return vm.finish_native(count);
     }
     let results = thread.base - 1;

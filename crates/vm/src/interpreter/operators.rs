@@ -82,8 +82,10 @@ impl Cursor {
         if condition == self.site.has(Site::K) {
             // Keeps this a branch: a conditional move would make the next dispatch wait for the condition.
             std::hint::black_box(());
+            self.site.count_outcome(true);
             self.go_to(self.site.jump())
         } else {
+            self.site.count_outcome(false);
             self.advance(2)
         }
     }

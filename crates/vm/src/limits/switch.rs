@@ -31,7 +31,7 @@ impl Target {
         self.request(Poll::ABORT);
     }
 
-    fn request(&self, bits: u32) {
+    fn request(&self, bits: u64) {
         // SAFETY: a state never moves, and takes its address back under the lock before it is freed.
         if let Some(poll) = unsafe { (self.poll as *const Poll).as_ref() } {
             poll.request(bits);
@@ -49,7 +49,7 @@ impl StopSwitch {
     }
 
     /// Sets bits of the state's poll word.
-    pub(crate) fn request(&self, bits: u32) {
+    pub(crate) fn request(&self, bits: u64) {
         lock(&self.0).request(bits);
     }
 

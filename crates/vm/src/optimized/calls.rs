@@ -93,7 +93,7 @@ impl Vm {
             Err(throw) => return self.return_to_optimized(thread, Err(throw)),
         };
         let (results, link) = (thread.base - 1, (thread.base - 1).link());
-        if self.heap.poll.pending() | u32::from(thread.hooks.mask()) != 0 || link.kind() != LinkKind::Optimized {
+        if self.heap.poll.pending() | u64::from(thread.hooks.mask()) != 0 || link.kind() != LinkKind::Optimized {
             return self.finish_native_slowly(count);
         }
         self.helper_payload = link.data() as u64;

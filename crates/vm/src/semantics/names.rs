@@ -15,6 +15,8 @@ pub struct Names {
     /// What `math.type` calls integers and floats.
     pub subtypes: [Gc<Str>; 2],
     events: [Gc<Str>; EVENTS.len()],
+    /// The field of a metatype that makes C data.
+    pub constructor: Gc<Str>,
     pub empty: Gc<Str>,
     pub(crate) out_of_memory: Gc<Str>,
     pub(crate) error_in_handler: Gc<Str>,
@@ -26,6 +28,7 @@ impl Names {
         types: [Gc::DANGLING; _],
         subtypes: [Gc::DANGLING; _],
         events: [Gc::DANGLING; _],
+        constructor: Gc::DANGLING,
         empty: Gc::DANGLING,
         out_of_memory: Gc::DANGLING,
         error_in_handler: Gc::DANGLING,
@@ -41,6 +44,7 @@ impl Names {
             names.events[event as usize] = vm.new_string(name.as_bytes())?;
         }
         names.subtypes = [vm.new_string(b"integer")?, vm.new_string(b"float")?];
+        names.constructor = vm.new_string(b"__new")?;
         names.empty = vm.new_string(b"")?;
         names.out_of_memory = vm.new_string(b"not enough memory")?;
         names.error_in_handler = vm.new_string(b"error in error handling")?;
@@ -54,7 +58,7 @@ impl Names {
     }
 
     pub(crate) fn all(&self) -> impl Iterator<Item = Gc<Str>> + use<> {
-        let others = [self.empty, self.out_of_memory, self.error_in_handler, self.interrupted];
+        let others = [self.constructor, self.empty, self.out_of_memory, self.error_in_handler, self.interrupted];
         self.types.into_iter().chain(self.subtypes).chain(self.events).chain(others)
     }
 }

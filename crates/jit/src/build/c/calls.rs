@@ -58,8 +58,7 @@ impl Builder<'_> {
             (None, Some(signature)) => return self.call_c_function(call, callee, &signature, &arguments),
             (None, None) => or_decline!(self.metatype_handler(callee.own, Event::Call)),
             (Some(id), _) => {
-                let name = or_decline!(self.vm.new_string(b"__new").ok());
-                let handler = or_decline!(self.metatype_field(callee.own, name));
+                let handler = or_decline!(self.metatype_field(callee.own, self.vm.names.constructor));
                 if handler.is_nil() {
                     let object = or_decline!(self.construct(id, &arguments)?);
                     return self.give(call, &[object]).map(Some);

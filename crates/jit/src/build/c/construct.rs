@@ -51,8 +51,9 @@ impl Builder<'_> {
                 self.copy_bytes(Place::Within(object, 0), source, size);
                 return Ok(Some(self.charge(object)));
             }
-            // A string may be the whole of an array.
-            if self.operand_tags(only).contains(Tag::String) {
+            // A string may be the whole of an array, and so may C data whose type has not been checked.
+            let tags = self.operand_tags(only);
+            if tags.contains(Tag::String) || tags.contains(Tag::CData) && tags.single().is_none() {
                 return Ok(None);
             }
         }

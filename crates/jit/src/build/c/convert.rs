@@ -21,13 +21,8 @@ pub(super) enum Rules {
 }
 
 impl Builder<'_> {
-    /// Exits for a float so large that it has to wrap.
     pub(super) fn truncate(&mut self, number: Lua) -> Built<ValueId> {
-        let of_float = |builder: &mut Self, float| {
-            let limit = builder.bits(((1u64 << 63) as f64).to_bits(), Class::Float);
-            builder.guard(Condition::FloatLess, float, limit, Reason::Arithmetic)?;
-            Ok(Lua::new(Tag::Integer, builder.emit(Op::Truncate, &[float])))
-        };
+        let of_float = |builder: &mut Self, float| Ok(Lua::new(Tag::Integer, builder.emit(Op::Truncate, &[float])));
         Ok(self.on_number(number, |_, integer| Ok(Lua::new(Tag::Integer, integer)), of_float)?.payload)
     }
 
@@ -157,6 +152,9 @@ impl Builder<'_> {
                 let (number, _) = or_decline!(self.c_number(operand)?);
                 let operands = [self.convert_to_float(number)?, self.bits(0, Class::Float)];
                 Some(self.emit(Op::Compare(Condition::FloatNotEqual), &operands))
+            }
+            (Kind::Integer { .. }, 1) if operand.value.is(Tag::Float) => {
+                Some(self.emit(Op::TruncateToByte, &[operand.value.payload]))
             }
             (Kind::Integer { .. } | Kind::Enum { .. }, _) => match self.c_integer(operand)? {
                 None if rules == Rules::Cast && !self.operand_tags(operand).contains(Tag::String) => {

@@ -170,13 +170,13 @@ impl Builder<'_> {
     }
 
     fn load_memory(&mut self, place: Place, width: Width) -> ValueId {
+        self.clobber_where(Effects::C_MEMORY, |_, _| false);
         let fact = self.memory_fact(place, width);
         if let Some(known) = fact.and_then(|fact| self.known_word(fact)) {
             return known;
         }
         let (address, operands) = self.memory_operand(place);
         let value = self.emit(Op::Load(address, width), &operands);
-        self.clobber_where(Effects::C_MEMORY, |_, _| false);
         fact.into_iter().for_each(|fact| self.learn_word(fact, value));
         value
     }

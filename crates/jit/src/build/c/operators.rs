@@ -73,7 +73,9 @@ impl Builder<'_> {
 
     fn operate_on_terms(&mut self, event: Event, operands: [Operand; 2]) -> Built<Option<Lua>> {
         let is_record = |operand: &Operand| match self.expected_c_types(*operand)[..] {
-            [own] => self.c_type(self.ffi().types.referent(own)).kind == Kind::Record,
+            [own] if self.operand_tags(*operand) == TagSet::of(Tag::CData) => {
+                self.c_type(self.ffi().types.referent(own)).kind == Kind::Record
+            }
             _ => false,
         };
         let wants_values = !operands.iter().any(is_record) && event != Event::Len;

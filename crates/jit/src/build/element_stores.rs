@@ -1,0 +1,215 @@
+//! Stores with computed keys, and constructors' lists.
+
+use gibbous_vm::cache::Site;
+use gibbous_vm::deopt::{Form, Reason, TableForm};
+use gibbous_vm::semantics::Event;
+use gibbous_vm::value::{Tag, TagSet};
+
+use super::facts::{Effects, Fact};
+use super::state::OpenList;
+use super::{Builder, Built};
+use crate::helpers::Helper;
+use crate::ir::{Condition, Lua, ValueId};
+
+impl Builder<'_> {
+    pub(super) fn set_keyed(&mut self, object: Lua, key: Lua, value: Lua) -> Built {
+        let site = self.site();
+        if site.second.is_empty() {
+            self.leave_if_unreached()?;
+        }
+        if self.assign_c_data(&[object, key, value])? {
+            return Ok(());
+        }
+        if !object.is(Tag::Table) || self.is_hopeless() {
+            return self.operation(Event::NewIndex, &[object, key, value]).map(drop);
+        }
+        if site.has(Site::HANDLED) {
+            return self.set_keyed_through_handler(object, key, value);
+        }
+        let key = self.normalize(key)?;
+        if self.set_removed_element(object, key, value) {
+            return Ok(());
+        }
+        let (table, key, value) = (self.escape(object), self.escape(key), self.escape(value));
+        if !key.is(Tag::Integer) {
+            return self.store_hashed(table, key, value);
+        }
+        if site.has(Site::HASHED) || self.failures() > 1 {
+            let split = self.split_on_bounds(table.payload, key.payload);
+            return self.either(
+                split,
+                |builder| builder.store_checked_element(table, key.payload, value),
+                |builder| builder.store_hashed(table, key, value),
+            );
+        }
+        if site.has(Site::GREW) {
+            self.make_room_for(table.payload, key.payload, value)?;
+        } else {
+            self.guard_bounds(table.payload, key.payload)?;
+        }
+        self.store_checked_element(table, key.payload, value)
+    }
+
+    /// A store at a site that has met `__newindex`.
+    fn set_keyed_through_handler(&mut self, object: Lua, key: Lua, value: Lua) -> Built {
+        let site = self.site();
+        let generic = |builder: &mut Self| builder.operation(Event::NewIndex, &[object, key, value]);
+        let Some(cases) = self.expected_metatables(object, site).filter(|_| self.failures() < 2) else {
+            return generic(self).map(drop);
+        };
+        let own = self.own_value(object, key, TagSet::ANY, true)?;
+        let absent = |builder: &mut Self| {
+            let handled = builder.on_metatables(object, &cases, |builder, metatable| {
+                match builder.constant_handler(metatable, Event::NewIndex) {
+                    Some(handler) if handler.tag.is_function() => {
+                        builder.call_handler(site, handler, &[object, key, value])
+                    }
+                    Some(handler) if handler.tag == Tag::Table => {
+                        let target = builder.constant(handler);
+                        builder.set_by_helper(target, key, value).map(|()| Lua::NIL)
+                    }
+                    _ => generic(builder),
+                }
+            });
+            handled.map(drop)
+        };
+        let split = self.split_on_tag(own, Tag::Nil);
+        self.either(split, absent, |builder| builder.set_by_helper(object, key, value))
+    }
+
+    fn set_by_helper(&mut self, table: Lua, key: Lua, value: Lua) -> Built {
+        let table = self.escape(table).payload;
+        let arguments = self.arguments(&[table], &[key, value]);
+        self.ask(Helper::Set, &arguments)?;
+        self.clobber(Effects::TABLES);
+        Ok(())
+    }
+
+    pub(super) fn set_removed_element(&mut self, object: Lua, key: Lua, value: Lua) -> bool {
+        let index = self.known_value(key).and_then(|key| (key.as_integer()? as usize).checked_sub(1));
+        let Some(index) =
+            index.filter(|_| self.removed_table(object).is_some() && self.is_known_to_lack(object, Event::NewIndex))
+        else {
+            return false;
+        };
+        let Some(table) = self.removed_table_mut(object) else { return false };
+        let capacity = table.elements().len();
+        let fits = index < capacity || index == capacity && table.make_room((capacity + 1).next_power_of_two().max(4));
+        if fits {
+            table.set_element(index, value);
+        }
+        fits
+    }
+
+    /// Grows the array part if the key is just past it.
+    pub(super) fn make_room_for(&mut self, table: ValueId, key: ValueId, value: Lua) -> Built {
+        let (index, capacity) = self.bounds(table, key);
+        self.rarely(Condition::AboveOrEqual, index, capacity, |builder| {
+            builder.ask(Helper::GrowArray, &[table, key, value.tag])?;
+            builder.clobber_where(Effects::ARRAYS, |builder, fact| {
+                matches!(fact, Fact::Array(other) | Fact::ArrayCapacity(other) if builder.may_be_same(other, table))
+            });
+            Ok(())
+        })
+    }
+
+    /// Stores at a key in the array part, unless `__newindex` would be consulted.
+    fn store_checked_element(&mut self, table: Lua, key: ValueId, value: Lua) -> Built {
+        let (site, old) = (self.site(), self.known_element_tag(table.payload, key));
+        if old.is_some_and(|old| self.is_present(old)) || self.has_no_metatable(table) {
+            // Nothing to check.
+        } else if !site.has(Site::INHERITED) && self.failures() == 0 {
+            self.expect_metatable(table, None)?;
+        } else if !site.has(Site::MISSED) && self.failures() == 0 {
+            let cell = self.element(table.payload, key);
+            self.guard_cell(cell, Condition::NotEqual, Tag::Nil, Reason::Missing);
+        } else {
+            let cell = self.element(table.payload, key);
+            let (tag, metatable) = (self.load_tag(cell), self.metatable(table));
+            let split = self.split(Condition::Equal, tag, ValueId::ZERO);
+            self.either(split, |builder| builder.guard_metatable_lacks(metatable, Event::NewIndex), |_| Ok(()))?;
+        }
+        self.store_element(table.payload, key, value);
+        Ok(())
+    }
+
+    fn is_present(&self, tag: ValueId) -> bool {
+        self.decide(Condition::NotEqual, tag, ValueId::ZERO) == Some(true)
+    }
+
+    fn known_element_tag(&self, table: ValueId, key: ValueId) -> Option<ValueId> {
+        let of_value = self.state.facts.get(Fact::Element(table, key)).map(|value| value.tag);
+        of_value.or_else(|| self.known_word(Fact::ElementTag(table, key)))
+    }
+
+    pub(super) fn store_element(&mut self, table: ValueId, key: ValueId, value: Lua) {
+        let (cell, old) = (self.element(table, key), self.known_element_tag(table, key));
+        self.store_over(cell, value, old);
+        self.barrier(table, value);
+        let mut effects = if old == Some(value.tag) { Effects::ELEMENT_VALUES } else { Effects::ELEMENTS };
+        if !(old.is_some_and(|old| self.is_present(old)) && self.is_present(value.tag)) {
+            effects = effects | Effects::BORDERS;
+        }
+        let may_alias =
+            |builder: &Self, other, index| builder.may_be_same(other, table) && builder.may_be_equal(index, key);
+        let keeping_tags: Vec<_> = (self.state.facts.iter())
+            .filter_map(|(fact, known)| match fact {
+                Fact::Element(other, index) if index != key && may_alias(self, other, index) => {
+                    (known.tag == value.tag || old == Some(value.tag)).then_some((other, index, known.tag))
+                }
+                _ => None,
+            })
+            .collect();
+        self.clobber_where(effects, |builder, fact| match fact {
+            Fact::Element(other, index) => may_alias(builder, other, index),
+            Fact::ElementTag(other, index) => {
+                may_alias(builder, other, index) && builder.known_word(fact) != Some(value.tag)
+            }
+            Fact::Length(other) => builder.may_be_same(other, table),
+            _ => true,
+        });
+        keeping_tags.into_iter().for_each(|(other, index, tag)| self.learn_word(Fact::ElementTag(other, index), tag));
+        self.learn(Fact::Element(table, key), value);
+    }
+
+    /// Whether two integers can be equal: not if they differ by a constant.
+    fn may_be_equal(&self, left: ValueId, right: ValueId) -> bool {
+        let [left, right] = [left, right].map(|value| self.split_sum(value));
+        left.0 != right.0 || left.1 == right.1
+    }
+
+    fn store_hashed(&mut self, table: Lua, key: Lua, value: Lua) -> Built {
+        let by_helper = |builder: &mut Self| builder.set_by_helper(table, key, value);
+        match self.search(table.payload, key)? {
+            Some(cell) => self.store_if_plain(table, cell, value, by_helper)?,
+            None => by_helper(self)?,
+        }
+        if key.is(Tag::String) {
+            self.clobber(Effects::FIELDS);
+        }
+        Ok(())
+    }
+
+    pub(super) fn set_list(&mut self) -> Built {
+        let (instruction, site) = (self.instruction(), self.site());
+        let (slot, stored) = (self.function().base + instruction.a(), site.data as usize);
+        let list =
+            self.state.open.filter(|_| instruction.b() == 0).unwrap_or(OpenList::ending_at(slot + 1 + instruction.b()));
+        let (object, count) = (self.read(slot), list.end - slot - 1);
+        let values: Vec<_> = (slot + 1..list.end).map(|index| self.read(index)).collect();
+        if let Some(table) = self.removed_table_mut(object).filter(|_| list.more.is_none())
+            && table.make_room(stored + count)
+        {
+            values.into_iter().enumerate().for_each(|(index, value)| table.set_element(stored + index, value));
+            table.form = Form::Table(TableForm { length_hint: stored + count, ..table.table() });
+        } else {
+            let table = self.expect_tag(object, Tag::Table)?;
+            let (table, count) = (self.escape(table).payload, self.store_list(slot + 1, list));
+            let arguments = [table, self.count(stored), self.stack_address(slot + 1), count];
+            self.ask(Helper::SetList, &arguments)?;
+            self.clobber(Effects::ELEMENTS | Effects::BORDERS | Effects::ARRAYS);
+        }
+        self.state.open = None;
+        Ok(())
+    }
+}

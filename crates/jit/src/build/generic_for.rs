@@ -1,0 +1,257 @@
+//! The instructions of generic `for` loops. Like the interpreter, they keep the position of a loop over `next` in the
+//! payload of its closing value.
+
+use gibbous_vm::Intrinsic;
+use gibbous_vm::cache::{Site, Target};
+use gibbous_vm::deopt::Reason;
+use gibbous_vm::frame::Link;
+use gibbous_vm::frame::UNKNOWN_POSITION;
+use gibbous_vm::value::{Tag, TagSet};
+
+use super::calls::Call;
+use super::facts::Fact;
+use super::join::Join;
+use super::state::{OpenList, Slot};
+use super::types::Cell;
+use super::{Builder, Built, Stop, survive};
+use crate::analysis::Position;
+use crate::helpers::Helper;
+use crate::ir::{Class, Condition, Lua, Op, ValueId, Width};
+use crate::layout;
+
+/// The paths on which a loop goes on to another iteration, and those on which it is over.
+#[derive(Default)]
+pub(super) struct Steps {
+    pub onward: Join,
+    pub over: Join,
+}
+
+impl Builder<'_> {
+    pub(super) fn prepare_generic_loop(&mut self) -> Built<Stop> {
+        let (site, a, pc) = (self.site(), self.instruction().a(), self.function().pc);
+        if site.first.is_empty() {
+            self.leave_if_unreached()?;
+        }
+        let (control, closing) = (self.register(a + 2), self.register(a + 3));
+        let may_close = self.function().analysis.open(pc + self.instruction().bx() + 1).contains(a + 3);
+        let start = |builder: &mut Self| {
+            let is_midway = builder.emit(Op::Compare(Condition::NotEqual), &[control.tag, ValueId::ZERO]);
+            let position = builder.emit(Op::Subtract, &[ValueId::ZERO, is_midway]);
+            builder.set_register(a + 3, Lua::new(Tag::Nil, position));
+            Ok(())
+        };
+        if may_close {
+            let split = self.split_on_tag(closing, Tag::Nil);
+            self.either(split, start, |builder| builder.declare_to_close(a + 3))?;
+        } else {
+            self.guard(Condition::Equal, closing.tag, ValueId::ZERO, Reason::Type)?;
+            start(self)?;
+        }
+        Ok(self.go_to(2 * pc + 1))
+    }
+
+    /// Builds the head of a generic loop: the call to its iterator, and the test of the result.
+    pub(super) fn iterate(&mut self, body: Position) -> Built<Stop> {
+        let (a, pc) = (self.instruction().a(), self.function().pc);
+        let mut steps = Steps::default();
+        survive(self.call_iterator(&mut steps))?;
+        self.function_mut().pc = pc + 1;
+        for edge in &mut steps.onward {
+            self.within(edge, |builder| {
+                let control = builder.register(a + 4);
+                builder.set_register(a + 2, control);
+            });
+        }
+        self.send_all(steps.onward, body);
+        self.send_all(steps.over, 2 * (pc + 2));
+        Ok(Stop::PathEnded)
+    }
+
+    fn call_iterator(&mut self, steps: &mut Steps) -> Built {
+        let (site, a) = (self.site(), self.instruction().a());
+        let slot = self.function().base + a + 4;
+        let call = Call {
+            slot,
+            arguments: OpenList::ending_at(slot + 3),
+            link: Link::interpreted(site),
+            site,
+            remaining: 0,
+            wanted: Some(self.instruction().c()),
+        };
+        let seen = site
+            .cache
+            .as_deref()
+            .and_then(|cache| if let [Target::Native(function)] = cache.targets[..] { Some(function) } else { None });
+        let (iterator, closing) = (self.register(a), self.register(a + 3));
+        let builtin = self
+            .known_value(iterator)
+            .or(seen)
+            .filter(|_| site.cache.is_some() && self.settings.intrinsics && self.failures() < 3);
+        if let Some((function, intrinsic)) =
+            builtin.and_then(|function| Some((function, function.as_builtin()?.intrinsic?)))
+        {
+            let walks = intrinsic == Intrinsic::Next && closing.is(Tag::Nil);
+            if walks || intrinsic == Intrinsic::IpairsStep && !site.has(Site::NOT_TABLE) {
+                self.expect_value(iterator, function)?;
+                let subject = self.register(a + 1);
+                let table = self.expect_tag(subject, Tag::Table)?;
+                let table = self.escape(table);
+                return if walks {
+                    self.step_pairs(call, table.payload, closing.payload, steps)
+                } else {
+                    self.step_ipairs(call, table, steps)
+                };
+            }
+        }
+        // If `next` is called in the ordinary way, the position goes stale.
+        self.snapshot();
+        if self.tags_of(closing).contains(Tag::Nil) && closing.known_tag().is_some() {
+            let unknown = self.bits(UNKNOWN_POSITION, Class::Word);
+            self.set_register(a + 3, Lua::new(Tag::Nil, unknown));
+        } else if self.tags_of(closing).contains(Tag::Nil) {
+            let (split, unknown) = (self.split_on_tag(closing, Tag::Nil), self.bits(UNKNOWN_POSITION, Class::Word));
+            self.either(
+                split,
+                |builder| {
+                    builder.set_register(a + 3, Lua::new(Tag::Nil, unknown));
+                    Ok(())
+                },
+                |_| Ok(()),
+            )?;
+        }
+        for offset in 0..3 {
+            let value = self.register(a + offset);
+            self.put(slot + offset, Slot::holding(value));
+        }
+        self.call_profiled(call, Self::call_lua)?;
+        let control = self.read(slot);
+        let [over, onward] = self.split_on_tag(control, Tag::Nil);
+        steps.over.extend(over);
+        steps.onward.extend(onward);
+        Ok(())
+    }
+
+    fn step_ipairs(&mut self, call: Call, table: Lua, steps: &mut Steps) -> Built {
+        let (site, control) = (self.site(), self.register(self.instruction().a() + 2));
+        let index = self.expect_tag(control, Tag::Integer)?.payload;
+        let key = Lua::new(Tag::Integer, self.add(index, 1));
+        // The tag after the array part is nil, and the key after it is absent, so that key needs no other check.
+        let value = if site.has(Site::HASHED) || self.failures() > 1 {
+            self.own_value(table, key, TagSet::ANY, true)?
+        } else {
+            let capacity = self.recall(Fact::ArrayCapacity(table.payload));
+            self.guard(Condition::AboveOrEqual, capacity, index, Reason::Bounds)?;
+            let cell = self.element(table.payload, key.payload);
+            Lua { tag: self.load_tag(cell), payload: ValueId::NONE }
+        };
+        let [over, onward] = self.split_on_tag(value, Tag::Nil);
+        self.arm(onward, &mut steps.onward, |builder| {
+            let value = if value.payload == ValueId::NONE {
+                let cell = builder.element(table.payload, key.payload);
+                builder.load_checked(cell, value.tag, site.second)?
+            } else {
+                builder.speculate(value, site.second)?
+            };
+            builder.give(call, &[key, value])
+        })?;
+        self.arm(over, &mut steps.over, |builder| {
+            if !site.has(Site::INHERITED) {
+                return builder.guard_lacks(table, gibbous_vm::semantics::Event::Index);
+            }
+            // Objects that are also lists have an `__index`, but it seldom has anything for an integer.
+            let arguments = builder.arguments(&[], &[table, key]);
+            let inherited = builder.ask(Helper::Inherit, &arguments)?;
+            builder.guard(Condition::Equal, inherited, ValueId::ZERO, Reason::Missing)
+        })
+    }
+
+    /// Loads the value whose tag has been loaded, fixing that tag if feedback has seen only one.
+    fn load_checked(&mut self, cell: Cell, mut tag: ValueId, seen: TagSet) -> Built<Lua> {
+        if let Some(expected) = seen.single().filter(|_| self.failures() == 0).map(ValueId::of_tag) {
+            self.guard(Condition::Equal, tag, expected, Reason::Type)?;
+            tag = expected;
+        }
+        Ok(self.load_payload(cell, tag))
+    }
+
+    fn step_pairs(&mut self, call: Call, table: ValueId, mut position: ValueId, steps: &mut Steps) -> Built {
+        let (site, a) = (self.site(), self.instruction().a());
+        let unknown = self.bits(UNKNOWN_POSITION, Class::Word);
+        if self.failures() == 0 {
+            self.guard(Condition::NotEqual, position, unknown, Reason::Declined)?;
+        } else {
+            let [lost, known] = self.split(Condition::Equal, position, unknown);
+            let find = |builder: &mut Self| {
+                let control = builder.register(a + 2);
+                let arguments = builder.arguments(&[table], &[control]);
+                Ok(Lua::new(Tag::Integer, builder.ask(Helper::PositionAfter, &arguments)?))
+            };
+            let lost = self.cold(lost);
+            position = self.choose([lost, known], find, |_| Ok(Lua::new(Tag::Integer, position)))?.payload;
+        }
+        let (next, capacity, mut missed) =
+            (self.add(position, 1), self.recall(Fact::ArrayCapacity(table)), Join::new());
+        let produce = |builder: &mut Self, key: Lua, value: Lua, position: ValueId| {
+            builder.set_register(a + 3, Lua::new(Tag::Nil, position));
+            builder.give(call, &[key, value])
+        };
+        let mut found = Join::new();
+        let [in_array, beyond] = self.split(Condition::Below, position, capacity);
+        match in_array {
+            Some(edge) if site.first.contains(Tag::Integer) => {
+                self.resume(edge);
+                let cell = self.element(table, next);
+                let tag = self.load_tag(cell);
+                let [absent, present] = self.split(Condition::Equal, tag, ValueId::ZERO);
+                missed.extend(absent);
+                self.arm(present, &mut found, |builder| {
+                    let value = builder.load_checked(cell, tag, site.second)?;
+                    produce(builder, Lua::new(Tag::Integer, next), value, next)
+                })?;
+            }
+            edge => missed.extend(edge),
+        }
+        if let Some(edge) = beyond {
+            self.resume(edge);
+            let (index, entries) = (
+                self.emit(Op::Subtract, &[position, capacity]),
+                self.load_field(table, layout::ENTRY_COUNT, Width::Half),
+            );
+            let [in_dictionary, elsewhere] = self.split(Condition::Below, index, entries);
+            missed.extend(elsewhere);
+            if let Some(edge) = in_dictionary {
+                self.resume(edge);
+                let (first, size) = (self.recall(Fact::Slots(table)), self.integer(layout::ENTRY.into()));
+                let offset = self.emit(Op::Multiply, &[index, size]);
+                let entry = self.emit(Op::Add, &[first, offset]);
+                let tag = self.load_tag(Cell::Slot(entry, 0));
+                let [absent, present] = self.split(Condition::Equal, tag, ValueId::ZERO);
+                missed.extend(absent);
+                self.arm(present, &mut found, |builder| {
+                    let key = Lua {
+                        tag: builder.load_field(entry, layout::SLOT_KEY_TAG, Width::Byte),
+                        payload: builder.load_field(entry, layout::ENTRY_KEY, Width::Word),
+                    };
+                    let key = if builder.failures() == 0 { builder.speculate(key, site.first)? } else { key };
+                    let value = builder.load_checked(Cell::Slot(entry, 0), tag, site.second)?;
+                    produce(builder, key, value, next)
+                })?;
+            }
+        }
+        if survive(self.join(missed))?.is_some() {
+            self.reserve_slots(call.slot + 2);
+            let results = self.stack_address(call.slot);
+            let position = self.emit(Op::Helper(Helper::Advance), &[table, position, results]);
+            let [over, onward] = self.split(Condition::Equal, position, ValueId::ZERO);
+            steps.over.extend(over);
+            self.arm(onward, &mut found, |builder| {
+                let [key_tag, tag] = [0, 1].map(|index| builder.load_tag(Cell::stack(call.slot + index)));
+                let key = builder.load_checked(Cell::stack(call.slot), key_tag, site.first)?;
+                let value = builder.load_checked(Cell::stack(call.slot + 1), tag, site.second)?;
+                produce(builder, key, value, position)
+            })?;
+        }
+        steps.onward.append(&mut found);
+        Ok(())
+    }
+}
