@@ -86,7 +86,10 @@ pub fn parse(words: &[Vec<u8>]) -> Result<Invocation<'_>, Vec<u8>> {
     let mut rest = words.iter().map(Vec::as_slice).enumerate().skip(1);
     while let Some((index, word)) = rest.next() {
         let mut operand = || match &word[2..] {
-            b"" => rest.next().map(|(_, next)| next).filter(|next| !next.starts_with(b"-")),
+            b"" => rest
+                .next()
+                .map(|(_, next)| next)
+                .filter(|&next| !next.starts_with(b"-") || (word, next) == (b"-o", b"-")),
             attached => Some(attached),
         };
         let missing = || complaint("", word, " needs argument");
@@ -118,6 +121,8 @@ pub fn parse(words: &[Vec<u8>]) -> Result<Invocation<'_>, Vec<u8>> {
     }
     long_options.iter().try_for_each(|option| invocation.apply(option))?;
     invocation.check_compilation()?;
+    let script = invocation.script.and_then(|index| invocation.script_file(index));
+    invocation.reports.script = script.map(|file| OsStr::from_bytes(file).into());
     if invocation.request == Request::Run && invocation.settings.debugger == Some(Endpoint::StandardStreams) {
         invocation.request = Request::Adapt;
         if invocation.script.is_some() || invocation.interactive {

@@ -7,7 +7,7 @@ use gibbous_vm::api::stdio::{self, Stream};
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 use std::convert::Infallible;
-use std::io::IsTerminal;
+use std::io::{ErrorKind, IsTerminal};
 
 const CHUNK_NAME: &[u8] = b"=stdin";
 
@@ -35,7 +35,15 @@ impl Input {
             Self::Terminal(editor) => match editor.readline(&String::from_utf8_lossy(prompt)) {
                 Ok(line) => Line::Text(line.into()),
                 Err(ReadlineError::Interrupted) => Line::Cancelled,
-                Err(_) => Line::End,
+                Err(ReadlineError::Eof) => Line::End,
+                Err(ReadlineError::Io(error)) if error.kind() == ErrorKind::InvalidData => {
+                    report(None, br"the line is not UTF-8: write other bytes as \xNN");
+                    Line::Cancelled
+                }
+                Err(error) => {
+                    report(None, format!("cannot read the terminal: {error}").as_bytes());
+                    Line::End
+                }
             },
             Self::Piped => read_piped(prompt),
         }

@@ -3,11 +3,14 @@
 use crate::arguments::{Action, Invocation, Request};
 use crate::signals;
 use gibbous_bytecode::chunk;
+use gibbous_vm::api::stdio::Stream;
 use gibbous_vm::api::{Call, CollectorMode, Event, Loaded, stdio};
 use gibbous_vm::{Builtin, Result};
 use std::ffi::OsStr;
 use std::io::IsTerminal;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 
 /// Scripts that look for Lua's version here expect it first, and its makers' name last.
 const VERSION: &str = concat!(
@@ -164,7 +167,15 @@ impl Runner<'_> {
     fn compile(&mut self, file: Option<&[u8]>, output: &[u8], strip: bool) -> Result<bool> {
         self.call.load_file(file, b"bt")?;
         let Some(prototype) = self.call.last().prototype() else { return self.report_top() };
-        let written = std::fs::write(OsStr::from_bytes(output), chunk::write(prototype, strip));
+        let (bytes, path) = (chunk::write(prototype, strip), Path::new(OsStr::from_bytes(output)));
+        let written = if output == b"-" {
+            Stream::output().write(&bytes).and_then(|()| Stream::output().flush())
+        } else if file.is_some_and(|file| is_source_of(Path::new(OsStr::from_bytes(file)), path)) {
+            report(self.program, &[b"cannot write ", output, b": it is the source"].concat());
+            return Ok(false);
+        } else {
+            std::fs::write(path, bytes)
+        };
         if let Err(error) = &written {
             report(self.program, &[b"cannot write ", output, b": ", &stdio::describe(error)].concat());
         }
@@ -195,4 +206,12 @@ impl Runner<'_> {
         self.call.pop(1);
         Ok(false)
     }
+}
+
+/// Whether writing `output` would destroy the text of `input`. A chunk may be replaced, as by a stripped one.
+fn is_source_of(input: &Path, output: &Path) -> bool {
+    let identity =
+        |path: &Path| path.metadata().ok().filter(|file| file.is_file()).map(|file| (file.dev(), file.ino()));
+    identity(input).is_some_and(|file| identity(output) == Some(file))
+        && std::fs::read(input).is_ok_and(|bytes| !bytes.starts_with(b"\x1b"))
 }

@@ -64,6 +64,7 @@ fn bad_options_are_explained() {
     run(&["-e"]).fails("'-e' needs argument");
     run(&["--jit=maybe"]).fails("'--jit' needs on, off or eager, not 'maybe'");
     run(&["--stress=gc,"]).fails("'--stress' needs any of deopt,gc,alloc");
+    run(&["--jit-skip=inline"]).fails("'--jit-skip' needs any of constants,numbering,");
     run(&["--seed=-1"]).fails("'--seed' needs a whole number");
     run(&["--compile", "file"]).fails("'--compile' needs '-o OUT' and one file");
     assert!(run(&["--help"]).output.contains("--jit=on|off|eager"));
@@ -98,6 +99,25 @@ fn compiled_chunks_run() {
     run(&["stripped.luac", "a"]).prints("a\t?\n");
     run_with(&[], &["--compile", "-o", "whole.luac", "-"], "x =").fails("stdin:1: unexpected symbol near <eof>");
     run(&["whole.luac", "b"]).prints("b\tstdin\n");
+}
+
+#[test]
+fn compiling_spares_the_source() {
+    std::fs::write(concat!(env!("CARGO_TARGET_TMPDIR"), "/spared.lua"), "print 'source'").unwrap();
+    run(&["--compile", "-o", "./spared.lua", "spared.lua"]).fails("cannot write ./spared.lua: it is the source");
+    assert!(command(&["--compile", "-o", "-", "spared.lua"]).output().unwrap().stdout.starts_with(b"\x1bLuaT"));
+    run(&["--compile", "-o", "spared.luac", "spared.lua"]).prints("");
+    run(&["--compile", "--strip", "-o", "spared.luac", "spared.luac"]).prints("");
+    run(&["spared.luac"]).prints("source\n");
+}
+
+#[test]
+fn a_closed_pipe_ends_the_process_unless_its_parent_ignores_the_signal() {
+    let status = |setting: &str| {
+        let script = format!("{setting} (\"$0\" -e 'while io.write(1) do end'; echo $? >&2) | true");
+        Command::new("sh").args(["-c", &script, env!("CARGO_BIN_EXE_gibbous")]).output().unwrap().stderr
+    };
+    assert_eq!((status(""), status("trap '' PIPE;")), (b"141\n".into(), b"0\n".into()));
 }
 
 #[test]
@@ -154,4 +174,16 @@ fn a_long_file_is_read_in_pieces_and_an_endless_one_up_to_its_first_error() {
     let long = format!("\u{feff}#!{}\nx = 0 {} error(x)", " ".repeat(1 << 21), "x = x + 1\n".repeat(1 << 18));
     run_with(&[], &["-e", "print(pcall(loadfile()))"], &long).prints("false\t262144\n");
     run(&["/dev/zero"]).fails("/dev/zero:1: unexpected symbol");
+}
+
+#[test]
+fn garbage_does_not_keep_a_file_from_being_read() {
+    let script = "local file = io.tmpfile()
+                  for length = 1, 300 do file:write(('x'):rep(length), '\\n') end
+                  file:seek 'set'
+                  local list
+                  pcall(function() while true do list = { list, 1, 2, 3, 4, 5, 6, 7 } end end)
+                  list = nil
+                  io.write(#file:read 'L' + #file:read 'a')";
+    run(&["--jit=off", "--max-memory=16M", "-e", script]).prints("45450");
 }

@@ -27,12 +27,11 @@ use server::Server;
 
 /// Gives a new state the debugger that the settings ask for, if any. The error is a message for the user.
 pub fn install(call: &Call, settings: &Settings) -> Result<(), String> {
-    let Some(endpoint) = settings.debugger else {
-        return if settings.waits_for_debugger { Err("'--dap-wait' needs '--dap=PORT'".into()) } else { Ok(()) };
-    };
+    settings.check_debugger()?;
+    let Some(endpoint) = settings.debugger else { return Ok(()) };
     let doorbell = Debuggee(call).doorbell();
     let server = match endpoint {
-        Endpoint::StandardStreams => return Err("'--dap' needs a port".into()),
+        Endpoint::StandardStreams => unreachable!("the settings have been checked"),
         Endpoint::Launcher => {
             Server::for_launcher(doorbell).map_err(|error| format!("cannot reach the adapter: {error}"))?
         }

@@ -53,10 +53,14 @@ impl Lua {
     }
 
     /// A state with long options of the `gibbous` command, such as `"--sandbox --timeout=0.1 --max-memory=64M"`. Here
-    /// `--timeout` is [`Lua::set_time_limit`]. `GIBBOUS_OPTIONS` is not read.
+    /// `--timeout` is [`Lua::set_time_limit`]. `GIBBOUS_OPTIONS` is not read. The options of the
+    /// debugger and the profiler, and `--stats`, are refused.
     pub fn with_options(options: &str) -> Result<Lua> {
         let mut settings = Settings::default();
         options.split_whitespace().try_for_each(|option| settings.apply(option)).map_err(Error::external)?;
+        if settings.stats || settings.debugger.is_some() || settings.waits_for_debugger {
+            return Err(Error::external("'--stats' and '--dap' are only for the command and for C hosts"));
+        }
         let time_limit = settings.options.timeout.take();
         let mut state = State::new(settings.options).ok_or(Error::Memory)?;
         state.vm().allows_binary_chunks = false;

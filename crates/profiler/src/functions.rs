@@ -18,7 +18,6 @@ pub struct Spot {
     pub pc: u32,
 }
 
-#[derive(Default)]
 pub struct Functions {
     /// Those that have an id are kept. The others may go, and their names with them.
     kept: Vec<Function>,
@@ -36,6 +35,10 @@ impl std::ops::Index<FunctionId> for Functions {
 }
 
 impl Functions {
+    pub fn new(quoter: Quoter) -> Functions {
+        Functions { kept: Vec::new(), ids: HashMap::default(), names: Definitions::default(), quoter }
+    }
+
     pub fn name_all_in(&mut self, function: &Function) {
         self.names.learn(function);
     }

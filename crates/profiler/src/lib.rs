@@ -33,6 +33,8 @@ pub struct Request {
     /// The files to write the profile to, each in the format that its extension names.
     pub files: Vec<PathBuf>,
     pub explanation: bool,
+    /// The file that the command runs. No other is quoted if the state is in the sandbox.
+    pub script: Option<PathBuf>,
 }
 
 struct Recorder {
@@ -79,7 +81,8 @@ pub fn start(vm: &mut Vm, request: &Request) -> Result<(), String> {
     let journal = request.explanation.then(|| Journal::new(vm.has_optimizer()));
     let inbox = Arc::new(Inbox::new(&vm.heap.poll));
     let timer = Timer::start(inbox.clone()).map_err(|error| format!("cannot start the profiler's timer: {error}"))?;
-    let recorder = Recorder { functions: Functions::default(), samples, outputs, journal, timer: Some(timer) };
+    let quoter = source::Quoter::new(vm.options.sandbox.then(|| Vec::from_iter(request.script.clone())));
+    let recorder = Recorder { functions: Functions::new(quoter), samples, outputs, journal, timer: Some(timer) };
     vm.observe(Box::new(recorder), inbox);
     Ok(())
 }

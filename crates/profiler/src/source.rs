@@ -35,20 +35,25 @@ pub fn file_of(function: &Prototype) -> String {
 /// Reads the lines of chunks, from the folder in which the program started.
 pub struct Quoter {
     folder: PathBuf,
-}
-
-impl Default for Quoter {
-    fn default() -> Quoter {
-        Quoter { folder: std::env::current_dir().unwrap_or_default() }
-    }
+    /// The files that may be read, if not all. A script can give a chunk the name of any file.
+    allowed: Option<Vec<PathBuf>>,
 }
 
 impl Quoter {
+    pub fn new(allowed: Option<Vec<PathBuf>>) -> Quoter {
+        Quoter { folder: std::env::current_dir().unwrap_or_default(), allowed }
+    }
+
+    fn read(&self, path: &Path) -> Option<Vec<u8>> {
+        let is_allowed = self.allowed.as_ref().is_none_or(|files| files.iter().any(|file| file == path));
+        is_allowed.then(|| read_if_regular(&self.folder.join(path)))?
+    }
+
     /// A line of a function's source, if that is still to be had.
     pub fn quote(&self, function: &Prototype, line: u32) -> Option<String> {
         let text = match function.source.as_deref()? {
             [b'=', ..] => return None,
-            [b'@', path @ ..] => read_if_regular(&self.folder.join(OsStr::from_bytes(path)))?,
+            [b'@', path @ ..] => self.read(Path::new(OsStr::from_bytes(path)))?,
             text => text.to_vec(),
         };
         let ending = if text.contains(&b'\n') { b'\n' } else { b'\r' };

@@ -84,6 +84,7 @@ extern "C" fn gibbous_newstate(
 ) -> Option<State> {
     let mut settings = environment_settings();
     let applied = String::from_utf8_lossy(options.bytes()).split_whitespace().try_for_each(|word| settings.apply(word));
+    let applied = applied.and_then(|()| settings.check_debugger());
     let allocator = allocate.map_or_else(Allocator::default, |allocate| Allocator::new(allocate, data));
     let state = applied.and_then(|()| new_state(settings, allocator).ok_or_else(|| "not enough memory".into()));
     if let (Err(reason), false, Some(room)) = (&state, message.is_null(), message_size.checked_sub(1)) {

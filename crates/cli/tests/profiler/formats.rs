@@ -81,3 +81,11 @@ fn a_bad_file_is_refused_before_the_program_runs() {
     }
     assert_eq!(folder.read("s.lua"), "print 'ran'");
 }
+
+#[test]
+fn a_sandboxed_script_cannot_have_other_files_quoted() {
+    let folder = Folder::with(&format!("{BUSY}busy(load('for i = 1, 1e5 do end', '@private.txt'))"));
+    std::fs::write(folder.0.join("private.txt"), "a secret").unwrap();
+    assert!(folder.run(&["--profile"]).contains("a secret"));
+    assert!(!folder.run(&["--profile", "--explain", "--sandbox"]).contains("a secret"));
+}

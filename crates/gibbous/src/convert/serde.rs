@@ -2,6 +2,7 @@
 //! enum is its variant's name, or a table with that one key.
 
 use crate::{Error, IntoLua, Lua, Result, Table, Value};
+use gibbous_bytecode::number::float_to_integer;
 use serde::de::value::{MapAccessDeserializer, MapDeserializer, SeqDeserializer};
 use serde::de::{DeserializeOwned, Deserializer, IntoDeserializer, Visitor};
 use serde_value::Value as Data;
@@ -24,7 +25,13 @@ impl Lua {
     pub fn from_value<T: DeserializeOwned>(&self, value: Value) -> Result<T> {
         let entered = self.enter()?;
         entered.inside().check(std::slice::from_ref(&value))?;
-        T::deserialize(Reader { value, depth: 0, allowance: &Cell::new(LARGEST) })
+        serde_path_to_error::deserialize(Reader { value, depth: 0, allowance: &Cell::new(LARGEST) }).map_err(|error| {
+            let place = error.path().iter().next().map(|_| error.path().to_string());
+            match (error.into_inner(), place) {
+                (Error::Conversion(message), Some(place)) => Error::Conversion(format!("{message}, at {place}")),
+                (error, _) => error,
+            }
+        })
     }
 }
 
@@ -69,9 +76,9 @@ impl<'a> Reader<'a> {
         table.pairs().map(|pair| pair.and_then(entry)).collect()
     }
 
-    /// Reads a table as a list. Its holes are `nil`.
-    fn list<'de, V: Visitor<'de>>(&self, table: &Table, visitor: V) -> Result<V::Value> {
-        let mut values = Vec::new();
+    /// Reads a table as a list of at least `shortest` values. Its holes are `nil`.
+    fn list<'de, V: Visitor<'de>>(&self, table: &Table, shortest: usize, visitor: V) -> Result<V::Value> {
+        let mut values = Vec::from_iter((0..shortest).map(|_| Reader { value: Value::Nil, ..*self }));
         for (key, reader) in self.entries(table)? {
             let Value::Integer(index @ 1..) = key.value else { return Err(Error::expected("list index", &key.value)) };
             let length = values.len().max(index as usize);
@@ -89,6 +96,19 @@ impl IntoDeserializer<'_, Error> for Reader<'_> {
     fn into_deserializer(self) -> Self {
         self
     }
+}
+
+/// As everywhere in Lua, a float that is a whole number will do for an integer.
+macro_rules! whole_numbers {
+    ($($method:ident)*) => {$(
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+            let whole = if let Value::Number(float) = self.value { float_to_integer(float) } else { None };
+            match whole {
+                Some(integer) => visitor.visit_i64(integer),
+                None => self.deserialize_any(visitor),
+            }
+        }
+    )*};
 }
 
 impl<'de> Deserializer<'de> for Reader<'_> {
@@ -112,7 +132,7 @@ impl<'de> Deserializer<'de> for Reader<'_> {
                 let is_list =
                     !table.is_empty()? && keys.all(|(nth, pair)| pair.is_ok_and(|pair| pair.0 == Value::Integer(nth)));
                 if is_list {
-                    self.list(table, visitor)
+                    self.list(table, 0, visitor)
                 } else {
                     MapDeserializer::new(self.entries(table)?.into_iter()).deserialize_any(visitor)
                 }
@@ -130,12 +150,20 @@ impl<'de> Deserializer<'de> for Reader<'_> {
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        if let Value::Table(table) = &self.value { self.list(table, visitor) } else { self.deserialize_any(visitor) }
+        self.deserialize_tuple(0, visitor)
     }
 
-    fn deserialize_tuple<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value> {
-        self.deserialize_seq(visitor)
+    fn deserialize_tuple<V: Visitor<'de>>(self, length: usize, visitor: V) -> Result<V::Value> {
+        let Value::Table(table) = &self.value else { return self.deserialize_any(visitor) };
+        self.list(table, length, visitor)
     }
+
+    fn deserialize_tuple_struct<V: Visitor<'de>>(self, _: &str, length: usize, visitor: V) -> Result<V::Value> {
+        self.deserialize_tuple(length, visitor)
+    }
+
+    whole_numbers!(deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64);
+    whole_numbers!(deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64);
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         let Value::Table(table) = &self.value else { return self.deserialize_any(visitor) };
@@ -146,7 +174,11 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         match &self.value {
             Value::String(name) => visitor.visit_enum(name.to_str()?.into_deserializer()),
             Value::Table(table) => {
-                visitor.visit_enum(MapAccessDeserializer::new(MapDeserializer::new(self.entries(table)?.into_iter())))
+                let entries = self.entries(table)?;
+                if entries.len() != 1 {
+                    return Err(Error::Conversion(format!("an enum is a table with one key, not {}", entries.len())));
+                }
+                visitor.visit_enum(MapAccessDeserializer::new(MapDeserializer::new(entries.into_iter())))
             }
             other => Err(Error::expected("enum", other)),
         }
@@ -157,7 +189,6 @@ impl<'de> Deserializer<'de> for Reader<'_> {
     }
 
     serde::forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf unit unit_struct tuple_struct struct
-        identifier
+        bool f32 f64 char str string bytes byte_buf unit unit_struct struct identifier
     }
 }

@@ -72,3 +72,29 @@ fn serde_goes_both_ways() -> Result<()> {
     assert!(lua.from_value::<Shape>(cycle).unwrap_err().to_string().contains("too deep"));
     Ok(())
 }
+
+#[test]
+fn serde_reads_tables_as_lua_programmers_write_them() -> Result<()> {
+    #[derive(Debug, PartialEq, Deserialize)]
+    enum Choice {
+        A(i32),
+        B(i32),
+    }
+    #[derive(Debug, PartialEq, Deserialize)]
+    struct Gaps(Option<i32>, u16, Option<i32>);
+
+    let lua = Lua::new();
+    assert_eq!(lua.from_value::<Choice>(lua.load("{ B = 2 }").eval()?)?, Choice::B(2));
+    assert!(lua.from_value::<Choice>(lua.load("{ A = 1, B = 2 }").eval()?).is_err());
+    assert_eq!(lua.from_value::<Gaps>(lua.load("{ nil, 2 ^ 10 }").eval()?)?, Gaps(None, 1024, None));
+    let error = lua.from_value::<BTreeMap<String, Vec<u16>>>(lua.load("{ ports = { 80, 1.5 } }").eval()?).unwrap_err();
+    assert!(error.to_string().ends_with("expected u16, at ports[1]"), "{error}");
+    Ok(())
+}
+
+#[test]
+fn options_that_a_rust_host_cannot_honour_are_refused() {
+    for option in ["--stats", "--dap=4711", "--dap-wait", "--profile"] {
+        assert!(Lua::with_options(option).is_err(), "{option}");
+    }
+}
