@@ -49,6 +49,7 @@ impl Vm {
         };
         if self.foreign.ffi.state.is_some() && takes_c_data(function.get()) {
             site.record_c_operands(function.until(self.current.top).map(SlotPtr::get));
+            self.warm_by_c_operation(site.base_of_caller(function));
         }
     }
 

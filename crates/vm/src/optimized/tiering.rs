@@ -11,6 +11,7 @@ use crate::object::Prototype;
 use crate::observation::{Activity, Event};
 use crate::options::JitMode;
 use crate::poll::Poll;
+use crate::slot::SlotPtr;
 use crate::state::Vm;
 
 /// Calls before a function is compiled. Compiling an instruction costs as much as interpreting it some thousand times,
@@ -36,6 +37,8 @@ pub struct Tiering {
     loops: Vec<Gc<Code>>,
     /// The instructions, inlined ones too, at which its earlier code failed, once for each time.
     failures: Vec<SitePtr>,
+    /// Its operations on C data since one of its loops last finished a round.
+    c_operations: u32,
     /// The debug library has needed its frames' values.
     pub is_inspected: bool,
 }
@@ -59,13 +62,23 @@ fn warm_loop(mut prototype: Gc<Prototype>, mut back_edge: SitePtr) -> bool {
     if !has_code {
         prototype.heat = prototype.heat.saturating_sub(i32::from(LOOP_THRESHOLD) / 2);
     }
-    back_edge.data += 1;
+    back_edge.data += 1 + u64::from(std::mem::take(&mut prototype.tiering.c_operations) / u32::from(LOOP_THRESHOLD));
     back_edge.data >= LOOP_ROUNDS && (has_code || prototype.heat <= -i32::from(LOOP_THRESHOLD))
 }
 
 impl Vm {
     fn is_eager(&self) -> bool {
         self.options.jit == JitMode::Eager
+    }
+
+    /// Counts an operation on C data in the frame at `base`. Interpreting one takes as long as a small function does,
+    /// and compiled code hardly notices it, so it counts as a call and as an iteration.
+    pub(crate) fn warm_by_c_operation(&mut self, base: SlotPtr) {
+        let Some(mut prototype) = (base - 1).function().as_closure().map(|own| own.prototype) else { return };
+        if prototype.tiering.code.is_none() && self.options.jit == JitMode::On {
+            prototype.heat = prototype.heat.saturating_sub(1);
+            prototype.tiering.c_operations = prototype.tiering.c_operations.saturating_add(1);
+        }
     }
 
     pub(crate) fn loop_threshold(&self) -> u16 {
