@@ -1,10 +1,15 @@
 -- Coroutines as generators, as a pipeline, and as many short tasks under a scheduler.
 local wrap, yield = coroutine.wrap, coroutine.yield
 
+---@alias Branch { left: Branch?, value: integer, right: Branch? }
+
+---@param depth integer
+---@return Branch?
 local function tree(depth)
   if depth > 0 then return { left = tree(depth - 1), value = depth, right = tree(depth - 1) } end
 end
 
+---@param node Branch?
 local function walk(node)
   if node then
     walk(node.left)
@@ -13,6 +18,8 @@ local function walk(node)
   end
 end
 
+---@param source fun(): integer?
+---@return fun(): integer?
 local function running_sum(source)
   return wrap(function()
     local sum = 0
@@ -28,6 +35,7 @@ for _ = 1, 100 do
   for value in running_sum(running_sum(wrap(function() walk(root) end))) do total = total + value end
 end
 
+---@param steps integer
 local function task(steps)
   for step = 1, steps do total = total + yield(step) end
 end

@@ -1,5 +1,7 @@
 -- Hash tables under churn: word counts, a least-recently-used cache, and a sparse set of integers.
 local seed = 20240607
+---@param limit integer
+---@return integer
 local function random(limit)
   seed = seed * 16807 % 2147483647
   return seed % limit + 1
@@ -7,6 +9,7 @@ end
 
 local words = {}
 for i = 1, 20000 do words[i] = "word" .. i * 7919 % 100003 end
+---@return string
 local function word() return words[random(random(#words))] end
 
 local total = 0

@@ -1,10 +1,15 @@
 -- Integer arrays and unpredictable branches: edit distance and a knapsack.
 local seed = 20240607
+---@param limit integer
+---@return integer
 local function random(limit)
   seed = seed * 16807 % 2147483647
   return seed % limit + 1
 end
 
+---@param a integer[]
+---@param b integer[]
+---@return integer
 local function edit_distance(a, b)
   local previous, current = {}, {}
   for j = 0, #b do previous[j], current[j] = j, 0 end
@@ -19,6 +24,10 @@ local function edit_distance(a, b)
   return previous[#b]
 end
 
+---@param weights integer[]
+---@param values integer[]
+---@param capacity integer
+---@return integer
 local function knapsack(weights, values, capacity)
   local best = {}
   for room = 0, capacity do best[room] = 0 end
@@ -31,6 +40,9 @@ local function knapsack(weights, values, capacity)
   return best[capacity]
 end
 
+---@param length integer
+---@param limit integer
+---@return integer[]
 local function sequence(length, limit)
   local items = {}
   for i = 1, length do items[i] = random(limit) end

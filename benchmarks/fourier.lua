@@ -1,6 +1,9 @@
 -- Strided float arithmetic and trigonometry: a fast Fourier transform there and back.
 local sin, cos, pi = math.sin, math.cos, math.pi
 
+---@param re number[]
+---@param im number[]
+---@param sign -1|1
 local function transform(re, im, sign)
   local size, j = #re, 0
   for i = 0, size - 2 do

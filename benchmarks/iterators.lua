@@ -1,4 +1,9 @@
 -- Closures: pipelines of iterators, composed functions and counters, made afresh for each round.
+---@alias Source fun(): integer?
+---@alias Transform fun(x: integer): integer
+
+---@param limit integer
+---@return Source
 local function range(limit)
   local n = 0
   return function()
@@ -7,6 +12,9 @@ local function range(limit)
   end
 end
 
+---@param source Source
+---@param transform Transform
+---@return Source
 local function map(source, transform)
   return function()
     local value = source()
@@ -14,6 +22,9 @@ local function map(source, transform)
   end
 end
 
+---@param source Source
+---@param accepts fun(x: integer): boolean
+---@return Source
 local function filter(source, accepts)
   return function()
     for value in source do
@@ -22,12 +33,21 @@ local function filter(source, accepts)
   end
 end
 
+---@param source Source
+---@param total integer
+---@param combine fun(total: integer, x: integer): integer
+---@return integer
 local function fold(source, total, combine)
   for value in source do total = combine(total, value) end
   return total
 end
 
+---@param f Transform
+---@param g Transform
+---@return Transform
 local function compose(f, g) return function(x) return f(g(x)) end end
+---@param n integer
+---@return Transform
 local function adder(n) return function(x) return x + n end end
 
 local total = 0

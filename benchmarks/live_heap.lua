@@ -1,10 +1,14 @@
 -- The collector with a large live heap: old records keep gaining young parts, among much garbage.
 local seed = 20240607
+---@param limit integer
+---@return integer
 local function random(limit)
   seed = seed * 16807 % 2147483647
   return seed % limit + 1
 end
 
+---@param id integer
+---@return { id: integer, label: string, position: { x: integer, y: integer }, history: integer[] }
 local function record(id)
   return { id = id, label = "record " .. id, position = { x = id % 100, y = id % 37 }, history = { id } }
 end

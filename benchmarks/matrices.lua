@@ -1,4 +1,7 @@
 -- Dense float arrays: matrix products and Gaussian elimination with pivoting.
+---@param size integer
+---@param entry fun(i: integer, j: integer): number
+---@return number[][]
 local function matrix(size, entry)
   local rows = {}
   for i = 1, size do
@@ -9,6 +12,9 @@ local function matrix(size, entry)
   return rows
 end
 
+---@param a number[][]
+---@param b number[][]
+---@return number[][]
 local function multiply(a, b)
   return matrix(#a, function(i, j)
     local row, sum = a[i], 0.0
@@ -17,6 +23,8 @@ local function multiply(a, b)
   end)
 end
 
+---@param m number[][]
+---@return number
 local function log_determinant(m)
   local size, total = #m, 0.0
   for column = 1, size do

@@ -1,5 +1,7 @@
 -- Pattern matching on a web server's log: match, gmatch, gsub and find.
 local seed = 20240607
+---@param limit integer
+---@return integer
 local function random(limit)
   seed = seed * 16807 % 2147483647
   return seed % limit + 1
@@ -12,6 +14,8 @@ for i = 1, 3000 do
 end
 local log, total = table.concat(lines, "\n"), 0
 
+---@param code string
+---@return string
 local function unescape(code) return string.char(tonumber(code, 16)) end
 
 for _ = 1, 40 do

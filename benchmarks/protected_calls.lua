@@ -1,4 +1,8 @@
 -- pcall and xpcall round small functions, with string and table errors now and then.
+---@alias Order { quantity: integer, price: { amount: integer }? }
+
+---@param order Order
+---@return integer
 local function validate(order)
   assert(type(order.quantity) == "number", "quantity must be a number")
   if order.quantity % 17 == 0 then error({ code = 17 }) end
@@ -6,6 +10,9 @@ local function validate(order)
   return order.quantity * order.price.amount
 end
 
+---@param action fun(order: Order): integer
+---@param order Order
+---@return integer
 local function with_retry(action, order)
   local ok, result = pcall(action, order)
   if ok then return result end
@@ -16,6 +23,8 @@ local function with_retry(action, order)
   error(result, 0)
 end
 
+---@param problem string|table
+---@return integer
 local function classify(problem) return problem == "out of stock" and 1 or 2 end
 
 local total, failures, price = 0, 0, { amount = 3 }

@@ -2,6 +2,8 @@
 SIZE = 48
 changes = 0
 
+---@param store table<integer, integer>
+---@return table<integer, integer>
 function observed(store)
   return setmetatable({}, {
     __index = function(_, key) return store[key] or 0 end,
@@ -14,6 +16,10 @@ end
 
 place = setmetatable({}, { __call = function(_, x, y) return y % SIZE * SIZE + x % SIZE + 1 end })
 
+---@param grid table<integer, integer>
+---@param x integer
+---@param y integer
+---@return integer
 function neighbours(grid, x, y)
   local count = -grid[place(x, y)]
   for dy = -1, 1 do

@@ -1,10 +1,16 @@
 -- Data to Lua source and back: type dispatch, pairs, quoting and load.
 local seed = 20240607
+---@param limit integer
+---@return integer
 local function random(limit)
   seed = seed * 16807 % 2147483647
   return seed % limit + 1
 end
 
+---@alias Data number|string|boolean|table
+
+---@param depth integer
+---@return Data
 local function sample(depth)
   local choice = random(depth == 0 and 4 or 7)
   if choice == 1 then return random(100000) end
@@ -16,6 +22,9 @@ local function sample(depth)
   return container
 end
 
+---@param value Data
+---@param out string[]
+---@return string[]
 local function write(value, out)
   if type(value) == "string" then
     out[#out + 1] = string.format("%q", value)
@@ -36,6 +45,9 @@ local function write(value, out)
   return out
 end
 
+---@param a Data
+---@param b Data?
+---@return boolean
 local function equal(a, b)
   if type(a) ~= "table" or type(b) ~= "table" then return a == b end
   for key, value in pairs(a) do

@@ -1,5 +1,7 @@
 -- Queues and stacks with table.insert and table.remove: Dijkstra's algorithm and a breadth-first search.
 local seed = 20240607
+---@param limit integer
+---@return integer
 local function random(limit)
   seed = seed * 16807 % 2147483647
   return seed % limit + 1
@@ -11,6 +13,10 @@ for from = 1, count do
   for _ = 1, 5 do table.insert(edges[from], { to = random(count), cost = random(100) }) end
 end
 
+---@alias Visit { node: integer, cost: integer }
+
+---@param heap Visit[]
+---@param entry Visit
 local function push(heap, entry)
   table.insert(heap, entry)
   local child = #heap
@@ -21,6 +27,8 @@ local function push(heap, entry)
   end
 end
 
+---@param heap Visit[]
+---@return Visit
 local function pop(heap)
   local first, last, parent = heap[1], table.remove(heap), 1
   while parent <= #heap do
@@ -35,6 +43,8 @@ local function pop(heap)
   return first
 end
 
+---@param start integer
+---@return integer
 local function total_distance(start)
   local settled, heap, total = {}, { { node = start, cost = 0 } }, 0
   while #heap > 0 do
@@ -49,6 +59,9 @@ local function total_distance(start)
   return total
 end
 
+---@param start integer
+---@param limit integer
+---@return integer
 local function nearby(start, limit)
   local hops, queue, found = { [start] = 0 }, { start }, 0
   while #queue > 0 do

@@ -1,10 +1,16 @@
 -- table.sort on numbers, strings and records with comparators, and a merge sort written in Lua.
 local seed = 20240607
+---@param limit integer
+---@return integer
 local function random(limit)
   seed = seed * 16807 % 2147483647
   return seed % limit + 1
 end
 
+---@generic T
+---@param items T[]
+---@param precedes fun(a: T, b: T): boolean
+---@return T[]
 local function merge_sort(items, precedes)
   if #items < 2 then return items end
   local left, right = {}, {}

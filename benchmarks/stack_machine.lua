@@ -8,6 +8,9 @@ local program = {
   "halt",
 }
 
+---@param code (string|integer)[]
+---@param variables table<string, integer>
+---@return integer
 local function run(code, variables)
   local stack, top, pc = {}, 0, 1
   while true do

@@ -1,5 +1,7 @@
 -- String scanning a byte at a time, with substrings as keys.
 local seed = 20240607
+---@param limit integer
+---@return integer
 local function random(limit)
   seed = seed * 16807 % 2147483647
   return seed % limit + 1
@@ -10,9 +12,17 @@ local parts = {}
 for i = 1, 40000 do parts[i] = pieces[random(#pieces)] end
 local source, keywords = table.concat(parts), { ["local"] = true, ["end"] = true }
 
+---@param byte integer?
+---@return boolean?
 local function is_digit(byte) return byte and byte >= 48 and byte <= 57 end
+---@param byte integer?
+---@return boolean?
 local function is_letter(byte) return byte and (byte >= 97 and byte <= 122 or byte == 95) end
 
+---@param text string
+---@param start integer
+---@return string kind
+---@return integer stop
 local function scan(text, start)
   local byte, stop = text:byte(start), start + 1
   if is_letter(byte) then
@@ -25,7 +35,7 @@ local function scan(text, start)
     while text:sub(stop, stop) ~= '"' do stop = stop + (text:byte(stop) == 92 and 2 or 1) end
     return "string", stop + 1
   elseif text:sub(start, stop) == "--" then
-    return "comment", text:find("\n", stop, true)
+    return "comment", text:find("\n", stop, true) --[[@as integer]]
   end
   return byte <= 32 and "space" or "mark", stop
 end

@@ -1,10 +1,17 @@
 -- Megamorphic, branchy code like a linter's: build syntax trees, then simplify, evaluate and print them.
 local seed = 20240607
+---@param limit integer
+---@return integer
 local function random(limit)
   seed = seed * 16807 % 2147483647
   return seed % limit + 1
 end
 
+---@alias Syntax { tag: string, value: integer?, name: string?, line: integer?, operator: string?, [integer]: Syntax }
+---@alias Scope { name: string, value: integer, parent: Scope? }
+
+---@param depth integer
+---@return Syntax
 local function build(depth)
   local choice = depth == 0 and random(2) or random(7) + 2
   if choice == 1 then return { tag = "Number", value = random(9) - 1 } end
@@ -15,7 +22,11 @@ local function build(depth)
   return { tag = "Binary", operator = ({ "+", "-", "*", "<" })[choice - 5], build(depth - 1), build(depth - 1) }
 end
 
+---@type table<string, fun(node: Syntax, scope: Scope?): integer>
 local rules = {}
+---@param node Syntax
+---@param scope Scope?
+---@return integer
 local function evaluate(node, scope) return rules[node.tag](node, scope) end
 function rules.Number(node) return node.value end
 function rules.Negate(node, scope) return 1009 - evaluate(node[1], scope) end
@@ -35,6 +46,8 @@ function rules.Binary(node, scope)
   return left < right and 1 or 0
 end
 
+---@param node Syntax
+---@return Syntax
 local function simplify(node)
   local copy, is_constant = {}, node.tag ~= "Name"
   for key, value in pairs(node) do
@@ -47,6 +60,9 @@ local function simplify(node)
   return is_constant and { tag = "Number", value = evaluate(copy) } or copy
 end
 
+---@param node Syntax
+---@param out (string|integer)[]
+---@return (string|integer)[]
 local function render(node, out)
   out[#out + 1] = node.operator or node.name or node.value or node.tag
   for _, child in ipairs(node) do render(child, out) end

@@ -5,6 +5,8 @@ typedef struct { double x, y, dx, dy; int32_t bounces; } particle;
 typedef struct { uint8_t red, green, blue, alpha; } pixel;
 ]]
 
+---@param particles { x: number, y: number, dx: number, dy: number, bounces: integer }[] A C array
+---@param count integer
 local function move(particles, count)
   for i = 0, count - 1 do
     local p = particles[i]
@@ -13,6 +15,8 @@ local function move(particles, count)
   end
 end
 
+---@param image { red: integer, green: integer, blue: integer, alpha: number }[] A C array, which truncates what is stored
+---@param count integer
 local function fade(image, count)
   for i = 0, count - 1 do
     local grey = 0.3 * image[i].red + 0.59 * image[i].green + 0.11 * image[i].blue

@@ -24,9 +24,14 @@ void sqlite3_result_int64(sqlite3_context *, int64_t);
 ]]
 local sqlite = ffi.load "libsqlite3.so.0"
 
+---@class CData
+
+---@class Database: CData
 local Database = {}
 ffi.metatype("sqlite3", { __index = Database })
 
+---@param path string
+---@return Database
 local function open(path)
   local handle = ffi.new "sqlite3 *[1]"
   local status = sqlite.sqlite3_open(path, handle)
@@ -35,23 +40,33 @@ local function open(path)
   return database
 end
 
+---@param status integer
 function Database:check(status)
   if status ~= sqlite.SQLITE_OK and status ~= sqlite.SQLITE_DONE then error(ffi.string(sqlite.sqlite3_errmsg(self)), 0) end
 end
 
+---@param count integer
+---@param values CData A char **
+---@param names CData A char **
+---@return integer
 local function print_row(_, count, values, names)
   for i = 0, count - 1 do print(ffi.string(names[i]), values[i] == nil and "NULL" or ffi.string(values[i])) end
   return 0
 end
 
+---@param sql string
 function Database:run(sql) self:check(sqlite.sqlite3_exec(self, sql, print_row, nil, nil)) end
 
+---@param sql string
+---@return CData statement
 function Database:prepare(sql)
   local handle = ffi.new "sqlite3_stmt *[1]"
   self:check(sqlite.sqlite3_prepare_v2(self, sql, #sql, handle, nil))
   return ffi.gc(handle[0], sqlite.sqlite3_finalize)
 end
 
+---@param name string
+---@param f fun(n: integer): integer
 function Database:define(name, f)
   local function call(context, _, values) sqlite.sqlite3_result_int64(context, f(sqlite.sqlite3_value_int64(values[0]))) end
   self:check(sqlite.sqlite3_create_function(self, name, 1, sqlite.SQLITE_UTF8, nil, call, nil, nil))

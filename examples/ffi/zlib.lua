@@ -20,6 +20,8 @@ int inflateEnd(z_stream *stream);
 ]]
 local zlib = ffi.load "libz.so.1"
 
+---@param text string
+---@return string
 local function compress(text)
   local length = ffi.new("unsigned long[1]", zlib.compressBound(#text))
   local buffer = ffi.new("uint8_t[?]", length[0])
@@ -27,6 +29,9 @@ local function compress(text)
   return ffi.string(buffer, length[0])
 end
 
+---@param packed string
+---@return string? text
+---@return string? problem
 local function expand(packed)
   local stream, buffer, pieces = ffi.new "z_stream", ffi.new "uint8_t[256]", {}
   assert(zlib.inflateInit_(stream, zlib.zlibVersion(), ffi.sizeof(stream)) == zlib.Z_OK)

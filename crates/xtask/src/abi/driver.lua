@@ -5,14 +5,24 @@ extern int64_t last[1];
 DECLARATIONS]]
 local library, rounds = ffi.load(arg[1]), tonumber(arg[2])
 local last, cast, new = library.last, ffi.cast, ffi.new
+---@alias Subject { name: string, expected: (fun(i: integer): integer), body: function?, drive: Driver }
+---@alias Driver fun(target: any, i: integer): integer
+---@type Subject[]
 local functions = {}
 
+---@param what string
+---@param found integer|string
+---@param expected integer|string
 local function same(what, found, expected)
   if found ~= expected then error(("%s: %q, but C has %q"):format(what, found, expected), 0) end
 end
 
 -- CHECKS
 
+---@param what string
+---@param f Subject
+---@param call Driver
+---@param target any A C function
 local function repeatedly(what, f, call, target)
   for i = 1, rounds do same(what .. f.name, call(target, i), f.expected(i)) end
 end

@@ -3,6 +3,8 @@
 
 local sum = 0
 
+---@param value any
+---@return integer
 local function weigh(value)
   local kind = math.type(value) or type(value)
   if kind == "integer" then return value end
@@ -11,16 +13,21 @@ local function weigh(value)
   return value and #kind or value == nil and -1 or -2
 end
 
+---@param value any
 local function see(value)
   sum = sum * 31 + weigh(value)
   sum = sum ~ sum >> 29
 end
 
+---@param ... any
 local function see_all(...)
   see(select("#", ...))
   for i = 1, select("#", ...) do see((select(i, ...))) end
 end
 
+---@param value any
+---@param is_nested boolean?
+---@return string
 local function show(value, is_nested)
   local kind = type(value)
   if value ~= value then return "nan" end
@@ -34,16 +41,22 @@ local function show(value, is_nested)
   return string.format("%q", value)
 end
 
+---@param value any
+---@return any
 local function known(value)
   if value ~= value then return 0.5 end
   return value
 end
 
+---@param value any
+---@return any
 local function clip(value)
   return type(value) == "string" and value:sub(-48) or value
 end
 
 local complaints = 0
+---@param ok boolean
+---@param result any
 local function check(ok, result)
   see(result)
   if not ok and complaints < 12 then
@@ -52,29 +65,39 @@ local function check(ok, result)
   end
 end
 
+---@param value any
+---@return any
 local function pause(value)
   if coroutine.isyieldable() then return coroutine.yield(value) end
   return value
 end
 
+---@param body function
 local function drive(body)
   local thread = coroutine.create(body)
   repeat check(coroutine.resume(thread, 1)) until coroutine.status(thread) == "dead"
   check(coroutine.close(thread))
 end
 
+---@param ... any The arguments of debug.traceback
+---@return string
 local function trace(...)
   return (debug.traceback(...):gsub("function '[^']*'", "function"))
 end
 
+---@param problem any
+---@return any
 local function explain(problem)
   return complaints < 4 and trace(show(problem)) or problem
 end
 
+---@param tag any
+---@return table
 local function closer(tag)
   return setmetatable({}, { __close = function(_, problem) see(tag) see(problem) end })
 end
 
+---@param ... thread At most one
 local function see_locals(...)
   for index = 1, 250 do
     local name, value
@@ -84,6 +107,9 @@ local function see_locals(...)
   end
 end
 
+---@param level integer
+---@param wanted string
+---@return integer?
 local function local_index(level, wanted)
   for index = 1, 250 do
     local name = debug.getlocal(level + 1, index)
@@ -91,16 +117,25 @@ local function local_index(level, wanted)
   end
 end
 
+---@param level integer
+---@param name string
+---@return any
 local function peek(level, name)
   local index = debug.getinfo(level + 1, "l") and local_index(level + 1, name)
   return index and (select(2, debug.getlocal(level + 1, index)))
 end
 
+---@param level integer
+---@param name string
+---@param value any
 local function poke(level, name, value)
   local index = debug.getinfo(level + 1, "l") and local_index(level + 1, name)
   if index then debug.setlocal(level + 1, index, value) end
 end
 
+---@param closure function
+---@param wanted string
+---@param value any
 local function patch(closure, wanted, value)
   for index = 1, 255 do
     local name = debug.getupvalue(closure, index)
@@ -108,12 +143,15 @@ local function patch(closure, wanted, value)
   end
 end
 
+---@param level integer
 local function see_frame(level)
   local info = debug.getinfo(level + 1, "nltS")
   if info then see_all(info.currentline, info.name, info.namewhat, info.istailcall, info.what) end
 end
 
 local events = 0
+---@param event string
+---@param line integer?
 local function hook(event, line)
   -- PUC Lua closes its long string buffers by calling a nameless C function.
   local called = debug.getinfo(2, "nS")
@@ -121,6 +159,8 @@ local function hook(event, line)
   events = events + #event + (line or 0)
 end
 
+---@param total number
+---@return fun(step: number?): number
 local function counter(total)
   return function(step)
     total = total + (step or 1)
@@ -128,6 +168,10 @@ local function counter(total)
   end
 end
 
+---@param limit integer
+---@param n integer
+---@return integer?
+---@return number?
 local function upto(limit, n)
   if n < limit then return n + 1, n * 0.5 end
 end
@@ -145,7 +189,11 @@ local defaults = { __index = { x = 10, y = 0.25, z = "z" } }
 
 local Base, Derived, Special, new
 do
+  ---@param operand any
+  ---@return number
   local function value(operand) return type(operand) == "table" and rawget(operand, "x") or tonumber(operand) or 1 end
+  ---@param parent table?
+  ---@return table
   local function class(parent)
     local made = setmetatable({}, parent and { __index = parent })
     made.__index = made
@@ -168,14 +216,25 @@ do
     function made.__pairs() return upto, 3, 0 end
     return made
   end
+  ---@param kind table
+  ---@param x number
+  ---@return table
   function new(kind, x) return setmetatable({ x = x }, kind) end
   Base = class()
   Derived = class(Base)
   Special = class(Derived)
   Base.scale = 2
+  ---@return number
   function Base:get() return self.x end
+  ---@param by number
+  ---@return table
   function Base:step(by) self.x = self.x + by return self end
+  ---@param by number
+  ---@return number
   function Base:area(by) return self:get() * self.scale + by end
+  ---@return number
   function Derived:get() return Base.get(self) + 1 end
+  ---@param by number
+  ---@return number
   function Special:area(by) return Derived.area(self, by) / 2 end
 end

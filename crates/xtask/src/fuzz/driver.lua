@@ -1,8 +1,10 @@
 -- Reads inputs from standard input, each after its four-byte length, and prints a line of results for each.
 -- The environment variable TARGET says what the inputs are.
 
+---@type string[]
 local line
 
+---@param ... string|number|boolean|nil
 local function record(...)
   for i = 1, select("#", ...) do
     local value = select(i, ...)
@@ -14,6 +16,7 @@ local targets = {}
 
 local subjects = { "", "hello world", "key=value, (a(b)c) 12", "aaab\0\200]%" }
 
+---@param pattern string
 function targets.patterns(pattern)
   -- Each further repetition multiplies the time that backtracking may rightly take.
   if select(2, pattern:gsub("[*+?-]", "")) > 5 then return end
@@ -30,6 +33,7 @@ end
 
 local values = { 0, -1, 65, 1 << 40, math.mininteger, 0.1, -2.5e300, 3.0, math.huge, "text", "12", "a\0b", true }
 
+---@param format string
 function targets.format(format)
   -- %p shows an address.
   local note = format:find("p", 1, true) and function() end or record
@@ -38,6 +42,7 @@ end
 
 local data = "\1\0\0\0\0\0\0\0\3abc\0\255\255\255\255\255\255\255\127\0\0\0\0\0\0\0\0\128\2xy"
 
+---@param format string
 function targets.pack(format)
   record(pcall(string.packsize, format))
   record(pcall(string.unpack, format, data))
@@ -53,13 +58,14 @@ end
 
 local closable = setmetatable({}, { __close = function() end })
 
+---@param chunk string
 function targets.bytecode(chunk)
   local main = assert(load(chunk, "=chunk", "b", {}))
   for _ = 1, 3 do
     local thread = coroutine.create(main)
     debug.sethook(thread, function() error("too long") end, "", 500)
     if not coroutine.resume(thread, closable, 2) then
-      debug.traceback(thread)
+      local _ = debug.traceback(thread)
       coroutine.close(thread)
     end
   end
