@@ -3,6 +3,7 @@
 #include <stdint.h>
 
 typedef struct { double x, y; } vector;
+/* cppcheck-suppress unusedStructMember ; Lua reads the id. */
 typedef struct { int32_t id; float weight; } item;
 typedef struct { double low[2], high[2]; } box;
 

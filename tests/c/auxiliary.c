@@ -58,7 +58,8 @@ static int arguments_are_checked(lua_State *L) {
 }
 
 static int metatables_are_named(lua_State *L) {
-    CHECK(luaL_newmetatable(L, "thing") && !luaL_newmetatable(L, "thing") && lua_rawequal(L, 1, 2));
+    CHECK(luaL_newmetatable(L, "thing"));
+    CHECK(!luaL_newmetatable(L, "thing") && lua_rawequal(L, 1, 2));
     LUA("local class = ... function class.__len() return 3 end function class.show(x) return type(x) end");
     void *thing = lua_newuserdatauv(L, 1, 0);
     CHECK(!luaL_testudata(L, 1, "thing") && !luaL_getmetafield(L, 1, "__name"));

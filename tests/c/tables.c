@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "check.h"
 
 static int accesses_respect_metamethods(lua_State *L) {
@@ -71,7 +73,7 @@ static int misuse_table(lua_State *L) {
     lua_Integer kind = lua_tointeger(L, 1);
     lua_newtable(L);
     if (kind == 1) lua_getfield(L, 1, "x");
-    lua_pushnumber(L, kind == 2 ? 0.0 / 0.0 : 0.5);
+    lua_pushnumber(L, kind == 2 ? NAN : 0.5);
     if (kind == 3) lua_next(L, 2);
     lua_pushinteger(L, 1);
     lua_rawset(L, 2);
