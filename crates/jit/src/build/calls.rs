@@ -236,21 +236,11 @@ impl<'b> Builder<'b> {
                 Some(closure) => (callee.payload, self.object(closure)),
                 None => (self.prototype_of(callee), self.object(prototype)),
             };
-            let is_last = index + 1 == cases.len();
-            let [matched, others] =
-                if is_last { [Some(self.suspend()), None] } else { self.split(Condition::Equal, actual, expected) };
+            let miss = (index + 1 == cases.len()).then_some(Reason::Identity);
+            let [matched, others] = self.split_case(actual, expected, miss)?;
+            let callee = if closure.is_some() { Lua::new(Tag::Closure, expected) } else { callee };
             rest = others;
-            self.arm(matched, &mut done, |builder| {
-                if is_last {
-                    builder.guard(Condition::Equal, actual, expected, Reason::Identity)?;
-                }
-                enter(
-                    builder,
-                    call,
-                    if closure.is_some() { Lua::new(Tag::Closure, expected) } else { callee },
-                    Some(prototype),
-                )
-            })?;
+            self.arm(matched, &mut done, |builder| enter(builder, call, callee, Some(prototype)))?;
         }
         self.arm(rest, &mut done, |builder| enter(builder, call, callee, None))?;
         self.join(done)

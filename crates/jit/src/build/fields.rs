@@ -93,15 +93,10 @@ impl Builder<'_> {
                 let Some(edge) = rest.take() else { break };
                 self.resume(edge);
                 let constant = self.shape(shape);
-                if index + 1 == groups.len() && Some(&shape) == group.1.last() {
-                    if super::survive(self.guard(Condition::Equal, actual, constant, Reason::Shape))?.is_some() {
-                        matched.push(self.suspend());
-                    }
-                } else {
-                    let [yes, no] = self.split(Condition::Equal, actual, constant);
-                    matched.extend(yes);
-                    rest = no;
-                }
+                let is_last = index + 1 == groups.len() && Some(&shape) == group.1.last();
+                let [yes, no] = self.split_case(actual, constant, is_last.then_some(Reason::Shape))?;
+                matched.extend(yes);
+                rest = no;
             }
             let matched = self.joined(matched)?;
             self.value_arm(matched, &mut results, |builder| build(builder, group))?;

@@ -1,5 +1,6 @@
 //! Splitting a path in two, and joining paths again.
 
+use gibbous_vm::deopt::Reason;
 use gibbous_vm::value::{Tag, TagSet};
 
 use super::state::{OpenList, Slot, State};
@@ -66,6 +67,18 @@ impl Builder<'_> {
                 [Some(yes), Some(Edge { block: blocks[1], state: current.state, is_placed: false })]
             }
         }
+    }
+
+    /// Ends the current path with that of one case of a dispatch, and that of the later cases. The last case has a
+    /// `miss`, for which any other value exits.
+    pub(super) fn split_case(
+        &mut self,
+        actual: ValueId,
+        expected: ValueId,
+        miss: Option<Reason>,
+    ) -> Built<[Option<Edge>; 2]> {
+        let Some(reason) = miss else { return Ok(self.split(Condition::Equal, actual, expected)) };
+        Ok([survive(self.guard(Condition::Equal, actual, expected, reason))?.map(|()| self.suspend()), None])
     }
 
     /// A copy that reuses the memory of a state that is no longer needed.

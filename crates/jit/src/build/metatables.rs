@@ -95,15 +95,9 @@ impl Builder<'_> {
             let Some(edge) = rest.take() else { break };
             self.resume(edge);
             let (constant, is_last) = (self.metatable_constant(case), index + 1 == cases.len());
-            let [matched, others] =
-                if is_last { [Some(self.suspend()), None] } else { self.split(Condition::Equal, address, constant) };
+            let [matched, others] = self.split_case(address, constant, is_last.then_some(Reason::Metatable))?;
             rest = others;
-            self.value_arm(matched, &mut results, |builder| {
-                if is_last {
-                    builder.guard(Condition::Equal, address, constant, Reason::Metatable)?;
-                }
-                build(builder, case)
-            })?;
+            self.value_arm(matched, &mut results, |builder| build(builder, case))?;
         }
         self.join_values(results)
     }
