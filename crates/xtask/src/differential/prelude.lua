@@ -113,7 +113,8 @@ end
 local function local_index(level, wanted)
   for index = 1, 250 do
     local name = debug.getlocal(level + 1, index)
-    if name == wanted or not name then return name and index end
+    -- What a C function keeps on its stack is its own affair.
+    if name == wanted or not name or name == "(C temporary)" then return name == wanted and index or nil end
   end
 end
 
