@@ -170,7 +170,7 @@ impl Runner<'_> {
         let (bytes, path) = (chunk::write(prototype, strip), Path::new(OsStr::from_bytes(output)));
         let written = if output == b"-" {
             Stream::output().write(&bytes).and_then(|()| Stream::output().flush())
-        } else if file.is_some_and(|file| is_source_of(Path::new(OsStr::from_bytes(file)), path)) {
+        } else if is_source_of(Path::new(OsStr::from_bytes(file.unwrap_or(b"/dev/stdin"))), path) {
             report(self.program, &[b"cannot write ", output, b": it is the source"].concat());
             return Ok(false);
         } else {

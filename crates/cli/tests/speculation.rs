@@ -197,3 +197,19 @@ fn code_that_makes_c_data_outlives_collections() {
     let figures = Figures::of("--jit=on", script);
     assert!(figures.get("compiled_functions") > 0 && figures.get("invalidations") == 0, "{}", figures.0);
 }
+
+#[test]
+fn a_recursion_is_collected_on_its_way_back() {
+    for rest in ["", ", ..."] {
+        let script = format!(
+            "local function dots(n, ...)
+               if n == 0 then return '' end
+               local text = dots(n - 1, ...)
+               return '.' .. text{rest}
+             end
+             for i = 1, 3000 do dots(2, table.unpack({{ 1, 2 }}, 1, i % 3)) end
+             dots(15000, 1)"
+        );
+        assert!(Figures::of("--jit=on", &script).get("gc_young_collections") > 5);
+    }
+}

@@ -16,7 +16,8 @@ pub struct Slot {
     pub next: u32,
     /// In a dictionary, the key's tag.
     pub key_tag: u8,
-    unused: u8,
+    /// In the first entry of a dictionary: every entry before the index in its payload is dead.
+    pub(crate) leads_dead_run: bool,
     pub tag: Tag,
     /// In a table, [`Slot::WATCHED`] and [`Slot::REASSIGNED`].
     pub watch: u8,
@@ -33,7 +34,7 @@ impl Slot {
 
     #[inline(always)]
     pub const fn new(value: Value) -> Slot {
-        Slot { payload: value.payload, next: 0, key_tag: 0, unused: 0, tag: value.tag, watch: 0 }
+        Slot { payload: value.payload, next: 0, key_tag: 0, leads_dead_run: false, tag: value.tag, watch: 0 }
     }
 
     #[inline(always)]

@@ -9,7 +9,7 @@ use gibbous_vm::frame::UNKNOWN_POSITION;
 use gibbous_vm::value::{Tag, TagSet};
 
 use super::calls::Call;
-use super::facts::Fact;
+use super::facts::{Effects, Fact};
 use super::join::Join;
 use super::state::{OpenList, Slot};
 use super::types::Cell;
@@ -174,6 +174,11 @@ impl Builder<'_> {
         Ok(self.load_payload(cell, tag))
     }
 
+    pub(super) fn advance(&mut self, table: ValueId, position: ValueId, results: ValueId) -> ValueId {
+        self.clobber(Effects::ENTRIES);
+        self.emit(Op::Helper(Helper::Advance), &[table, position, results])
+    }
+
     fn step_pairs(&mut self, call: Call, table: ValueId, mut position: ValueId, steps: &mut Steps) -> Built {
         let (site, a) = (self.site(), self.instruction().a());
         let unknown = self.bits(UNKNOWN_POSITION, Class::Word);
@@ -241,7 +246,7 @@ impl Builder<'_> {
         if survive(self.join(missed))?.is_some() {
             self.reserve_slots(call.slot + 2);
             let results = self.stack_address(call.slot);
-            let position = self.emit(Op::Helper(Helper::Advance), &[table, position, results]);
+            let position = self.advance(table, position, results);
             let [over, onward] = self.split(Condition::Equal, position, ValueId::ZERO);
             steps.over.extend(over);
             self.arm(onward, &mut found, |builder| {

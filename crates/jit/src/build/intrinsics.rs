@@ -119,7 +119,7 @@ impl Builder<'_> {
         };
         self.reserve_slots(call.slot + 2);
         let results = self.stack_address(call.slot);
-        let found = self.emit(Op::Helper(Helper::Advance), &[table, position, results]);
+        let found = self.advance(table, position, results);
         let split = self.split(Condition::NotEqual, found, ValueId::ZERO);
         let entry = |builder: &mut Self| {
             let pair = [0, 1].map(|index| builder.load(Cell::stack(call.slot + index)));

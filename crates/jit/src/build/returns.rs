@@ -29,7 +29,7 @@ impl Builder<'_> {
             // There is no fixed place above the results from which to call `__close`.
             return Err(self.leave(Reason::Count));
         }
-        if self.function().continuation.is_none() && list.more.is_none() {
+        if self.function().continuation.is_none() {
             self.poll_before_returning();
         }
         self.close_from(0, list.end - first, Registers::range(first - base..list.end - base))?;
@@ -57,7 +57,7 @@ impl Builder<'_> {
     }
 
     /// A run of returns passes no entry and no loop, so what a recursion allocates on its way back would otherwise be
-    /// neither collected nor held to the limit. A list of unknown length has just come from a call, which polled.
+    /// neither collected nor held to the limit.
     fn poll_before_returning(&mut self) {
         if self.calls_lua && (self.may_allocate || !self.state.objects.is_empty()) {
             let exit = self.exit(Reason::Poll);

@@ -64,9 +64,6 @@ impl Vm {
             // Nothing has changed since the catcher was found, which saves finding it again.
             (thread.base, thread.spill) = (catcher.slot + 1, catcher.spill);
         }
-        if throw == Throw::Memory {
-            self.request_full_cycle();
-        }
         self.drop_frames(checkpoint, checkpoint.base + 1);
         let error = self.take_error(throw);
         thread.top = thread.base + 1;

@@ -96,7 +96,7 @@ impl Checker<'_> {
         }
         self.values(table.metatable.map(Value::from));
         let mut position = 0;
-        while let Some((key, value, next)) = table.advance(&self.vm.shapes, position) {
+        while let Some((key, value, next)) = table.advance_by::<false>(&self.vm.shapes, position) {
             self.values([key, value]);
             position = next;
         }

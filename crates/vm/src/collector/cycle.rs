@@ -44,6 +44,7 @@ impl Vm {
     }
 
     pub(super) fn run_full_cycle(&mut self) {
+        self.collector.owes_full_cycle = false;
         if self.collector.phase != Phase::Idle {
             self.advance_full_cycle(usize::MAX);
         }

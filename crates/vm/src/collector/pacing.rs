@@ -51,7 +51,7 @@ impl Vm {
             return self.renew_budget();
         }
         self.timed(|vm| {
-            if std::mem::take(&mut vm.collector.owes_full_cycle) {
+            if vm.collector.owes_full_cycle {
                 return vm.run_full_cycle();
             }
             let debt = vm.heap.budget.min(0).unsigned_abs();

@@ -78,7 +78,7 @@ impl Vm {
         let pending = self.heap.poll.pending();
         self.sample_optimized(thread.base, address);
         let may_go_on = reason == Reason::Poll && pending != 0 && pending & !(Poll::COLLECT | Poll::SAMPLE) == 0;
-        if may_go_on && self.serve_in_place(code, state, address, pending) {
+        if may_go_on && state.open_values.is_none() && self.serve_in_place(code, state, address, pending) {
             return Ok(self.step_to_code(self.stubs.resume_exit, 0, address));
         }
         self.write_out(Activation { code, state, root: thread.base - 1, spill: thread.spill })?;

@@ -64,7 +64,11 @@ impl Vm {
     /// The value that a catcher of `throw` receives. The VM forgets it.
     pub fn take_error(&mut self, throw: Throw) -> Value {
         let value = std::mem::replace(&mut self.error_value, Value::NIL);
-        if throw == Throw::Memory { self.names.out_of_memory.into() } else { value }
+        if throw != Throw::Memory {
+            return value;
+        }
+        self.request_full_cycle();
+        self.names.out_of_memory.into()
     }
 
     /// The name of a value's type, for messages: its metatable's `__name`, if it has one.

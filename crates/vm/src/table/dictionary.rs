@@ -11,7 +11,7 @@ use crate::slot::{SLOT_SIZE, Slot, SlotPtr};
 use crate::state::Vm;
 use crate::value::{Tag, Value};
 
-/// The key tag of an entry whose key may have been collected. Only `next` still matches it, by address.
+/// The key tag of an entry that is gone for good, and whose key may have been collected. Only `next` still matches it, by address.
 pub(crate) const DEAD_KEY: u8 = Tag::ALL.len() as u8;
 /// The hash of anything but a string is the high half of its bits times this.
 pub const INTEGER_HASH_MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
@@ -106,7 +106,7 @@ impl Table {
         })
     }
 
-    /// Finds the entry that `key` had before the collector saw its value to be nil.
+    /// Finds the entry that `key` had before the collector or a traversal saw its value to be nil.
     pub(super) fn find_dead(&self, key: Value) -> Option<SlotPtr> {
         self.search(hash_key(key), |entry| entry.key_payload == key.payload && entry.slot.key_tag == DEAD_KEY)
     }

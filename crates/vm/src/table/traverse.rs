@@ -6,10 +6,23 @@ use crate::heap::Gc;
 use crate::state::Vm;
 use crate::value::{Tag, Value};
 
+/// Fewer removed entries than this are quicker to scan again than to add again.
+const LONG_RUN: usize = 16;
+
 impl Table {
     /// The first key and value at or after `position`, and the position after them.
     #[inline(always)]
-    pub fn advance(&self, shapes: &Shapes, mut position: usize) -> Option<(Value, Value, usize)> {
+    pub fn advance(&self, shapes: &Shapes, position: usize) -> Option<(Value, Value, usize)> {
+        self.advance_by::<true>(shapes, position)
+    }
+
+    /// Unless it `TIDIES`, this changes nothing, as it must not while optimized code holds an entry that it has found.
+    #[inline(always)]
+    pub(crate) fn advance_by<const TIDIES: bool>(
+        &self,
+        shapes: &Shapes,
+        mut position: usize,
+    ) -> Option<(Value, Value, usize)> {
         let capacity = self.array_capacity as usize;
         while position < capacity {
             position += 1;
@@ -18,14 +31,34 @@ impl Table {
             }
         }
         if self.shape.is_dictionary() {
-            let index = (position - capacity..self.entry_count as usize)
-                .find(|&index| self.entry(index).slot.tag != Tag::Nil)?;
+            let (mut index, count) = (position - capacity, self.entry_count as usize);
+            while index < count && self.entry(index).slot.tag == Tag::Nil {
+                index = if TIDIES && index == 0 { self.skip_leading_removed() } else { index + 1 };
+            }
+            if index >= count {
+                return None;
+            }
             let entry = self.entry(index);
             return Some((entry.key()?, entry.slot.get(), capacity + index + 1));
         }
         let keys = shapes[self.shape].keys();
         let index = (position - capacity..keys.len()).find(|&index| (self.slots + index).tag != Tag::Nil)?;
         Some((keys[index].into(), (self.slots + index).get(), capacity + index + 1))
+    }
+
+    /// The index of the first entry with a value, given that the very first has none. A table that loses its oldest
+    /// keys first would be scanned from its start by every `next(t)`, so a long run of removed entries is made dead,
+    /// which keeps stores from reviving them, and the first of them notes where it ends.
+    #[inline(never)]
+    fn skip_leading_removed(&self) -> usize {
+        let (mut first, count) = (self.entry(0), self.entry_count as usize);
+        let known = if first.slot.leads_dead_run { first.slot.payload as usize } else { 0 };
+        let end = (known..count).find(|&index| self.entry(index).slot.tag != Tag::Nil).unwrap_or(count);
+        if end - known >= LONG_RUN && !self.shape.is_watched() {
+            (known..end).for_each(|index| self.entry(index).remove());
+            (first.slot.leads_dead_run, first.slot.payload) = (true, end as u64);
+        }
+        end
     }
 
     /// The position after `key`, if the table has it or had it when the traversal passed.
@@ -42,7 +75,7 @@ impl Table {
             return Some(index + 1);
         }
         let index = if self.shape.is_dictionary() {
-            let slot = self.find(shapes, key).or_else(|| self.find_dead(key).filter(|_| key.tag.is_collectable()))?;
+            let slot = self.find(shapes, key).or_else(|| self.find_dead(key))?;
             (slot.0 as usize - self.slots.0 as usize) / size_of::<Entry>()
         } else {
             self.find(shapes, key)? - self.slots

@@ -1,6 +1,5 @@
-//! The compiled patterns of a state, found by the address of their text.
-//!
-//! Strings do not move, so an address finds a pattern without hashing its bytes. It proves nothing: it can be reused.
+//! The compiled patterns of a state, found by a hash of their text, so that one which is built anew for each use is
+//! found too.
 
 use super::set::ByteSet;
 use super::{Item, Pattern, compiler};
@@ -8,16 +7,17 @@ use foldhash::HashMap;
 use gibbous_vm::Result;
 use gibbous_vm::api::Call;
 use std::cell::RefCell;
+use std::hash::BuildHasher;
 use std::rc::Rc;
 
 /// Room for a few thousand ordinary patterns. A cache that outgrows it starts again.
-const MOST_BYTES: usize = 1 << 20;
+const MOST_BYTES: usize = 2 << 20;
 /// A longer pattern is compiled for each use.
 const LONGEST: usize = 1024;
 
 #[derive(Default)]
 struct Cache {
-    patterns: HashMap<usize, Rc<Pattern>>,
+    patterns: HashMap<u64, Rc<Pattern>>,
     /// Of every pattern added, though some may have been replaced.
     bytes: usize,
 }
@@ -27,20 +27,21 @@ pub fn forget_patterns(call: &Call) {
     call.extension::<RefCell<Cache>>().take();
 }
 
-/// The compiled form of `source`, which are the bytes of a Lua string. Only if `may_anchor` is a leading `^` special.
+/// The compiled form of `source`. Only if `may_anchor` is a leading `^` special.
 #[inline]
 pub fn compiled(call: &Call, source: &[u8], may_anchor: bool) -> Result<Rc<Pattern>> {
     let anchored = may_anchor && source.first() == Some(&b'^');
     let cache = &mut call.extension::<RefCell<Cache>>().borrow_mut();
-    match cache.patterns.get(&source.as_ptr().addr()) {
+    let hash = cache.patterns.hasher().hash_one(source) ^ u64::from(anchored);
+    match cache.patterns.get(&hash) {
         Some(known) if known.anchored == anchored && *known.source == *source => Ok(known.clone()),
-        _ => cache.add(call, source, anchored),
+        _ => cache.add(call, hash, source, anchored),
     }
 }
 
 impl Cache {
     #[inline(never)]
-    fn add(&mut self, call: &Call, source: &[u8], anchored: bool) -> Result<Rc<Pattern>> {
+    fn add(&mut self, call: &Call, hash: u64, source: &[u8], anchored: bool) -> Result<Rc<Pattern>> {
         if source.len() > LONGEST {
             call.admit(source.len() * (size_of::<Item>() + size_of::<ByteSet>()))?;
             return Ok(Rc::new(compiler::compile(source, anchored)));
@@ -51,7 +52,7 @@ impl Cache {
             self.bytes = 0;
         }
         self.bytes += size_of::<Pattern>() + source.len() * (1 + size_of::<Item>()) + size_of_val(&*pattern.sets);
-        self.patterns.insert(source.as_ptr().addr(), pattern.clone());
+        self.patterns.insert(hash, pattern.clone());
         Ok(pattern)
     }
 }

@@ -127,9 +127,17 @@ impl StringTable {
     pub fn sweep_some(&mut self, count: usize, heap: &mut Heap) -> bool {
         let Some(start) = self.sweep_position else { return true };
         let end = start.saturating_add(count).min(self.hashes.len());
-        for position in start..end {
-            while self.hashes[position] != 0 && !heap.is_marked(self.strings[position].object()) {
-                self.remove(position);
+        for first in (start..end).step_by(64) {
+            // Which positions are in use cannot be predicted, so they are found without branches. Removing a string
+            // moves others only to positions that were in use.
+            let hashes = self.hashes[first..end.min(first + 64)].iter();
+            let mut in_use = hashes.rev().fold(0, |bits, &hash| bits << 1 | u64::from(hash != 0));
+            while in_use != 0 {
+                let position = first + in_use.trailing_zeros() as usize;
+                in_use &= in_use - 1;
+                while self.hashes[position] != 0 && !heap.is_marked(self.strings[position].object()) {
+                    self.remove(position);
+                }
             }
         }
         self.sweep_position = (end < self.hashes.len()).then_some(end);
