@@ -3,10 +3,15 @@
 //! Scripts that have it can do whatever C can, so nothing here promises memory safety to a script that misuses it.
 //! Hosts need only [`offer`]. The rest is public for the optimizer, and makes no promise of stability.
 
+#![deny(unsafe_code)]
+
+mod context;
+#[allow(unsafe_code)]
 #[doc(hidden)]
 pub mod data;
 mod meta;
 mod modules;
+#[allow(unsafe_code)]
 #[doc(hidden)]
 pub mod native;
 #[doc(hidden)]

@@ -1,7 +1,7 @@
 //! Initializers: how lists of values, tables and strings fill structs, unions and arrays.
 
 use super::{Converted, Place, Problem, Rules};
-use crate::state::Context;
+use crate::context::Context;
 use crate::types::{Field, Kind, Length, Record, TypeId};
 use gibbous_vm::api::{Call, TableRef, Val};
 

@@ -2,7 +2,7 @@
 //! it lies; anything else is copied into new C data.
 
 use super::{Place, narrow};
-use crate::state::Context;
+use crate::context::Context;
 use crate::types::{Bits, Kind, TypeId};
 use gibbous_vm::Result;
 use gibbous_vm::api::Val;

@@ -12,7 +12,7 @@ mod store;
 pub use memory::{Place, float_to_integer, narrow};
 pub(crate) use store::Rules;
 
-use crate::state::Context;
+use crate::context::Context;
 use crate::types::{Kind, TypeId, Types};
 use gibbous_bytecode::number::Number;
 use gibbous_vm::api::Val;

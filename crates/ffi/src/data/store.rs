@@ -1,7 +1,7 @@
 //! From Lua values to C objects: the conversions of assignments, arguments and casts.
 
 use super::{Converted, Place, Problem, float_to_integer, narrow};
-use crate::state::Context;
+use crate::context::Context;
 use crate::types::{Bits, Kind, TypeId};
 use gibbous_bytecode::number::Number;
 use gibbous_vm::api::Val;

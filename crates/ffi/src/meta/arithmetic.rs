@@ -4,7 +4,7 @@
 //! unsigned; any other result is a Lua integer.
 
 use super::{binary_handler, delegate, hand_over};
-use crate::state::Context;
+use crate::context::Context;
 use crate::types::{Kind, TypeId};
 use gibbous_bytecode::number::{self, ArithOp, Number};
 use gibbous_vm::Result;

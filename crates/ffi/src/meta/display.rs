@@ -1,7 +1,7 @@
 //! What `tostring` makes of C data.
 
 use super::hand_over;
-use crate::state::Context;
+use crate::context::Context;
 use crate::types::Kind;
 use gibbous_bytecode::number::{Number, NumberText};
 use gibbous_vm::Result;

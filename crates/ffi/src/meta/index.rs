@@ -1,9 +1,9 @@
 //! Indexing C data: fields, elements, constants, and the methods of metatypes and of callbacks.
 
 use super::hand_over;
+use crate::context::Context;
 use crate::data::{Data, Place};
 use crate::native::CALLBACK_METHODS;
-use crate::state::Context;
 use crate::types::{Bits, Kind, TypeId};
 use gibbous_vm::api::{Call, Val};
 use gibbous_vm::semantics::Outcome;

@@ -7,8 +7,8 @@ mod index;
 pub use arithmetic::compute;
 pub use index::write;
 
+use crate::context::Context;
 use crate::modules::construct;
-use crate::state::Context;
 use crate::types::TypeId;
 use arithmetic::{arithmetic, compare};
 use gibbous_bytecode::number::ArithOp;

@@ -1,6 +1,6 @@
 //! The `bit` module. It works on 32 bits and gives signed results, unless an operand is C data: then it works on 64.
 
-use crate::state::Context;
+use crate::context::Context;
 use gibbous_bytecode::number::Number;
 use gibbous_stdlib::declare::{known, library, pure};
 use gibbous_vm::api::{Call, Type};

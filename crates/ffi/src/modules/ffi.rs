@@ -1,8 +1,9 @@
 //! The functions of the `ffi` module.
 
+use crate::context::Context;
 use crate::data::{Converted, Place, Rules};
 use crate::native;
-use crate::state::{ANCHORS, Context, Ffi};
+use crate::state::{ANCHORS, Ffi};
 use crate::types::{Kind, TypeId};
 use gibbous_stdlib::declare::{effectful, known, library, pure};
 use gibbous_vm::api::{Call, Val};

@@ -1,10 +1,11 @@
 //! Calling a C function from a builtin's frame: the general case of what optimized code does inline.
 
-use super::boundary::{self, Registers};
+use super::boundary;
 use super::plan::{Passing, Plan, Register};
+use super::registers::Registers;
 use crate::Ffi;
+use crate::context::Context;
 use crate::data::{Converted, Place, Rules};
-use crate::state::Context;
 use crate::types::{Kind, Signature, TypeId, Types};
 use gibbous_vm::api::{Call, Val};
 use gibbous_vm::value::Tag;

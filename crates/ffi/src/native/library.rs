@@ -4,8 +4,8 @@
 //! and the optimizer take `library.name` for a constant as they do a method. That table's own `__index` binds new names,
 //! and reads variables. A library stays open as long as the state, as C data may point into it.
 
+use crate::context::Context;
 use crate::data::Place;
-use crate::state::Context;
 use crate::types::{Declared, Kind, TypeId};
 use foldhash::HashMap;
 use gibbous_stdlib::declare::{effectful, pure};

@@ -6,6 +6,7 @@ mod callback;
 mod library;
 mod plan;
 mod reentry;
+mod registers;
 mod scalar_entry;
 mod thunks;
 

@@ -1,10 +1,11 @@
 //! Running a callback. It runs on the thread that called C, above that call's frame, and cannot yield.
 
-use super::boundary::{self, Registers};
+use super::boundary;
 use super::callback::Callback;
 use super::plan::{Passing, Plan, Register};
+use super::registers::Registers;
+use crate::context::Context;
 use crate::data::{Place, Rules};
-use crate::state::Context;
 use crate::types::{Kind, Signature, TypeId, Types};
 use gibbous_vm::api::{Call, Val};
 use gibbous_vm::heap::Gc;

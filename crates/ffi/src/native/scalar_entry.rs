@@ -1,10 +1,10 @@
 //! The short way into the commonest callbacks: those of up to four numbers or pointers. Each mix of integer and vector
 //! arguments has its own copy, which takes them from their registers straight to the Lua stack.
 
-use super::boundary::Registers;
 use super::callback::Callback;
 use super::plan::Register;
 use super::reentry::{self, Form, Lanes, Visit};
+use super::registers::Registers;
 use crate::types::Signature;
 use gibbous_vm::heap::Gc;
 use gibbous_vm::value::Value;

@@ -1,9 +1,8 @@
 //! The parser of C declarations: C99, with GCC's attributes and `$` parameters. It enters what it reads into
 //! [`Types`] as it goes, in one pass with one token of lookahead, so what came before an error stays declared.
 
-#![forbid(unsafe_code)]
-
 mod attributes;
+mod constants;
 mod declarators;
 mod expressions;
 mod lexer;
@@ -197,7 +196,7 @@ impl<'a> Parser<'a> {
         }
         let mut bytes = Vec::new();
         while self.token.class == Class::String {
-            bytes.extend(expressions::unquote(self.token.text));
+            bytes.extend(constants::unquote(self.token.text));
             self.advance()?;
         }
         Ok(bytes)

@@ -3,17 +3,20 @@
 //! Types are interned, so equal types have equal ids, and an id is never reused. A type changes only once, when a
 //! struct, union or enum that was declared is defined. A name keeps its first meaning.
 
-#![forbid(unsafe_code)]
-
 mod compatibility;
+mod derived;
+mod id;
 mod record;
 mod spelling;
 
+pub use id::TypeId;
 pub use record::{Bits, Field, Member, Packing, Record};
 
 use crate::native::{Lanes, Plan};
+use derived::Key;
 use foldhash::HashMap;
 use gibbous_vm::object::CData;
+use id::PRIMITIVES;
 use std::cell::OnceCell;
 use std::rc::Rc;
 
@@ -21,11 +24,6 @@ use std::rc::Rc;
 pub const MOST_NESTING: usize = 100;
 /// The largest type of fixed size. Any offset within one fits an instruction's displacement.
 pub const LARGEST_SIZE: usize = i32::MAX as usize;
-
-/// A type and its qualifiers: an index into [`Types`], above four flags.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct TypeId(pub u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Length {
@@ -104,13 +102,6 @@ pub enum Declared {
     Symbol(TypeId, Option<Rc<[u8]>>),
 }
 
-#[derive(PartialEq, Eq, Hash)]
-enum Key {
-    Derived(Kind, Option<usize>),
-    Aligned(TypeId, usize),
-    Function(TypeId, Vec<TypeId>, bool),
-}
-
 pub struct Types {
     all: Vec<Type>,
     interned: HashMap<Key, TypeId>,
@@ -122,79 +113,6 @@ pub struct Types {
 
 /// Why a type cannot be made.
 pub type Refusal = &'static str;
-
-macro_rules! primitives {
-    ($($index:literal $name:ident $kind:expr, $size:literal, $spelling:literal $($alias:literal)*;)*) => {
-        impl TypeId {
-            $(pub const $name: TypeId = TypeId($index << TypeId::FLAGS);)*
-        }
-
-        const PRIMITIVES: &[(Kind, usize, &str, &[&str])] = &[$(($kind, $size, $spelling, &[$($alias),*])),*];
-    };
-}
-
-const SIGNED: Kind = Kind::Integer { signed: true };
-const UNSIGNED: Kind = Kind::Integer { signed: false };
-
-primitives! {
-    0 VOID Kind::Void, 0, "void";
-    1 BOOL Kind::Bool, 1, "bool" "bool";
-    2 INT8 SIGNED, 1, "char" "int8_t";
-    3 UINT8 UNSIGNED, 1, "unsigned char" "uint8_t";
-    4 INT16 SIGNED, 2, "short" "int16_t";
-    5 UINT16 UNSIGNED, 2, "unsigned short" "uint16_t";
-    6 INT32 SIGNED, 4, "int" "int32_t" "wchar_t";
-    7 UINT32 UNSIGNED, 4, "unsigned int" "uint32_t";
-    8 INT64 SIGNED, 8, "int64_t" "int64_t" "intptr_t" "ptrdiff_t" "ssize_t";
-    9 UINT64 UNSIGNED, 8, "uint64_t" "uint64_t" "uintptr_t" "size_t";
-    10 FLOAT Kind::Float, 4, "float";
-    11 DOUBLE Kind::Float, 8, "double";
-    12 LONG_DOUBLE Kind::Float, 16, "long double";
-}
-
-impl TypeId {
-    const FLAGS: u32 = 4;
-    pub const CONST: u32 = 2;
-    pub const VOLATILE: u32 = 4;
-    const QUALIFIERS: u32 = TypeId::CONST | TypeId::VOLATILE;
-    /// Only in C data: it is the ctype object of the type, and not a value of it.
-    const CTYPE: u32 = 8;
-
-    pub const VOID_POINTER: TypeId = TypeId(13 << TypeId::FLAGS | CData::POINTER);
-    pub const CONST_VOID_POINTER: TypeId = TypeId(14 << TypeId::FLAGS | CData::POINTER);
-    /// Lua has no such number, so it is a struct of two words, which is laid out and passed in the same way.
-    pub const INT128: TypeId = TypeId(15 << TypeId::FLAGS);
-
-    pub const fn integer(size: usize, signed: bool) -> TypeId {
-        TypeId(TypeId::INT8.0 + ((2 * size.trailing_zeros() + !signed as u32) << TypeId::FLAGS))
-    }
-
-    pub const fn qualifiers(self) -> u32 {
-        self.0 & TypeId::QUALIFIERS
-    }
-
-    pub const fn is_const(self) -> bool {
-        self.0 & TypeId::CONST != 0
-    }
-
-    pub const fn unqualified(self) -> TypeId {
-        TypeId(self.0 & !TypeId::QUALIFIERS)
-    }
-
-    /// The id that this type's ctype object carries.
-    pub const fn of_ctype(self) -> TypeId {
-        TypeId(self.0 | TypeId::CTYPE)
-    }
-
-    /// For the id of a ctype object, the type that it stands for.
-    pub const fn denoted(self) -> Option<TypeId> {
-        if self.0 & TypeId::CTYPE == 0 { None } else { Some(TypeId(self.0 & !TypeId::CTYPE)) }
-    }
-
-    const fn index(self) -> usize {
-        (self.0 >> TypeId::FLAGS) as usize
-    }
-}
 
 impl Kind {
     pub fn is_integer(self) -> bool {
@@ -265,97 +183,6 @@ impl Types {
         self.all.push(Type { kind, size, alignment, is_variable, plain, depth, detail });
         self.bytes += 2 * (size_of::<Type>() + size_of::<Key>());
         plain
-    }
-
-    fn derive(&mut self, kind: Kind, from: TypeId, size: Option<usize>, alignment: usize) -> TypeId {
-        if let Some(&known) = self.interned.get(&Key::Derived(kind, size)) {
-            return known;
-        }
-        // Nothing that follows a pointer goes on into a struct's fields.
-        let is_opaque = self[from].kind == Kind::Record && matches!(kind, Kind::Pointer(_) | Kind::Reference(_));
-        let id = self.add(kind, size, alignment, if is_opaque { 1 } else { self[from].depth + 1 }, Detail::None);
-        self.interned.insert(Key::Derived(kind, size), id);
-        id
-    }
-
-    /// Refuses a type that a declaration has nested too deeply.
-    pub(crate) fn check_depth(&self, id: TypeId) -> Result<TypeId, Refusal> {
-        if self[id].depth <= MOST_NESTING { Ok(id) } else { Err("declaration is nested too deeply") }
-    }
-
-    pub fn pointer_to(&mut self, target: TypeId) -> TypeId {
-        self.derive(Kind::Pointer(target), target, Some(8), 8)
-    }
-
-    pub fn reference_to(&mut self, target: TypeId) -> TypeId {
-        self.derive(Kind::Reference(target), target, Some(8), 8)
-    }
-
-    pub(crate) fn complex_of(&mut self, part: TypeId) -> TypeId {
-        self.derive(Kind::Complex(part), part, self[part].size.map(|size| 2 * size), self[part].alignment)
-    }
-
-    pub(crate) fn vector_of(&mut self, element: TypeId, size: usize) -> Result<TypeId, Refusal> {
-        let is_number = matches!(self[element].kind, Kind::Integer { .. } | Kind::Float);
-        if !is_number || !size.is_power_of_two() || Some(size) < self[element].size || size > LARGEST_SIZE {
-            return Err("invalid vector type");
-        }
-        let vector = self.derive(Kind::Vector(self[element].plain), element, Some(size), size);
-        Ok(self.qualified(vector, element.qualifiers()))
-    }
-
-    pub(crate) fn array_of(&mut self, element: TypeId, length: Length) -> Result<TypeId, Refusal> {
-        let stride = self[element].size.ok_or("size of array element is unknown")?;
-        let size = match length {
-            _ if matches!(self[element].kind, Kind::Reference(_)) => return Err("invalid C type"),
-            Length::Fixed(count) if count.saturating_mul(stride) > LARGEST_SIZE => return Err("C type is too large"),
-            Length::Fixed(count) => Some(count * stride),
-            Length::Variable | Length::Unknown => None,
-        };
-        Ok(self.derive(Kind::Array(element, length), element, size, self[element].alignment))
-    }
-
-    pub(crate) fn function(&mut self, result: TypeId, parameters: Vec<TypeId>, is_variadic: bool) -> TypeId {
-        let key = Key::Function(result, parameters.clone(), is_variadic);
-        if let Some(&known) = self.interned.get(&key) {
-            return known;
-        }
-        self.bytes += size_of::<Signature>() + 32 * parameters.len();
-        let signature =
-            Rc::new(Signature { result, parameters, is_variadic, plan: OnceCell::new(), lanes: OnceCell::new() });
-        let id = self.add(Kind::Function, None, 1, self[result].depth + 1, Detail::Function(signature));
-        self.interned.insert(key, id);
-        id
-    }
-
-    /// The type with another alignment. One that is incomplete keeps its own.
-    pub(crate) fn aligned(&mut self, id: TypeId, alignment: usize) -> TypeId {
-        let (model, key) = (self[id].clone(), Key::Aligned(self[id].plain, alignment));
-        if model.alignment == alignment || model.size.is_none() && !model.is_variable {
-            return id;
-        }
-        let aligned = self.interned.get(&key).copied().unwrap_or_else(|| {
-            let aligned = self.add(model.kind, None, 1, 0, Detail::None);
-            self.all[aligned.index()] = Type { alignment, ..model };
-            self.interned.insert(key, aligned);
-            aligned
-        });
-        TypeId(aligned.0 | id.qualifiers())
-    }
-
-    /// Adds qualifiers. An array's go to its elements.
-    #[inline]
-    pub fn qualified(&mut self, id: TypeId, qualifiers: u32) -> TypeId {
-        match self[id].kind {
-            _ if qualifiers == 0 => id,
-            Kind::Array(element, length) => {
-                let element = self.qualified(element, qualifiers);
-                let array = self.derive(Kind::Array(element, length), element, self[id].size, self[element].alignment);
-                self.aligned(array, self[id].alignment)
-            }
-            Kind::Function | Kind::Reference(_) => id,
-            _ => TypeId(id.0 | qualifiers),
-        }
     }
 
     /// The type with this tag, which is declared if need be; or a new type without a tag.

@@ -1,0 +1,129 @@
+//! What the FFI's builtins work through: types from arguments, ctype objects, anchors and the memory limit.
+
+use crate::parser::{Error, Parameter, Parser};
+use crate::state::Ffi;
+use crate::types::TypeId;
+use gibbous_vm::api::{Call, TableRef, Val};
+use gibbous_vm::heap::Gc;
+use gibbous_vm::table::Table;
+use gibbous_vm::{Result, Throw};
+
+/// A builtin's view of the state and of its FFI.
+#[derive(Clone, Copy)]
+pub(crate) struct Context<'a> {
+    pub call: &'a Call,
+    pub ffi: Gc<Ffi>,
+}
+
+impl<'a> Context<'a> {
+    #[inline(always)]
+    pub fn new(call: &'a Call) -> Context<'a> {
+        Context { call, ffi: Ffi::of(call.vm()).expect("the FFI's functions come after its state") }
+    }
+
+    /// Keeps `value` alive for as long as it is stored under `key`.
+    pub fn anchor(self, key: Val, value: Val) -> Result<()> {
+        self.call.raw_set(self.table(self.ffi.anchors), key, value)
+    }
+
+    pub fn table(self, table: Gc<Table>) -> TableRef<'a> {
+        Val::new(table.into()).as_table().expect("it is a table")
+    }
+
+    /// Counts against the memory limit what the types have grown by, and `more` bytes.
+    pub fn account(mut self, more: usize) -> Result<()> {
+        self.call.vm().heap.reserve(self.ffi.types.bytes + more - self.ffi.reserved)?;
+        self.ffi.types.bytes += more;
+        self.ffi.reserved = self.ffi.types.bytes;
+        Ok(())
+    }
+
+    fn parse<T>(
+        mut self,
+        text: &[u8],
+        parameters: &[Parameter],
+        read: impl FnOnce(Parser) -> std::result::Result<T, Error>,
+    ) -> Result<T> {
+        self.account(0)?;
+        let allocator = &self.call.vm().heap.allocator;
+        let room = allocator.limit.saturating_sub(allocator.footprint);
+        let parsed = read(Parser::new(&mut self.ffi.types, text, parameters, room));
+        self.account(0)?;
+        parsed
+            .map_err(|error| if let Error::Syntax(message) = error { self.call.error(message) } else { Throw::Memory })
+    }
+
+    /// The arguments from the second on, as what each `$` stands for.
+    fn parameters(self) -> Result<Vec<Parameter<'a>>> {
+        let parameter = |position| {
+            let value = self.call.arg(position);
+            let name = || value.as_bytes().map(Parameter::Name);
+            let number = || value.as_number()?.to_integer().map(Parameter::Number);
+            let parameter = self.type_of(value).map(Parameter::Type).or_else(name).or_else(number);
+            parameter.ok_or_else(|| self.call.type_error(position, "type parameter"))
+        };
+        (2..=self.call.top()).map(parameter).collect()
+    }
+
+    pub fn declare(self) -> Result<()> {
+        self.parse(self.call.check_bytes(1)?, &self.parameters()?, |parser| parser.declarations())
+    }
+
+    /// The type of C data, or the one that a ctype object stands for.
+    #[inline]
+    pub fn type_of(self, value: Val) -> Option<TypeId> {
+        value.raw().as_cdata().map(|cdata| TypeId(cdata.type_id)).map(|id| id.denoted().unwrap_or(id))
+    }
+
+    /// The type that the first argument gives.
+    #[inline]
+    pub fn check_type(mut self) -> Result<TypeId> {
+        let Some(text) = self.call.arg(1).as_bytes() else {
+            return self.type_of(self.call.arg(1)).ok_or_else(|| self.call.type_error(1, "C type"));
+        };
+        if let Some(id) = self.ffi.spelled_type(text) {
+            return Ok(id);
+        }
+        let (id, is_constant) = self.parse(text, &[], |parser| parser.single_type())?;
+        if is_constant {
+            self.account(text.len() + 64)?;
+            self.ffi.spelled.insert(text.into(), id);
+        }
+        Ok(id)
+    }
+
+    /// The same, with the other arguments as its parameters.
+    pub fn check_parameterized_type(self) -> Result<TypeId> {
+        match self.call.arg(1).as_bytes().filter(|_| self.call.top() > 1) {
+            Some(text) => Ok(self.parse(text, &self.parameters()?, |parser| parser.single_type())?.0),
+            None => self.check_type(),
+        }
+    }
+
+    pub fn ctype(mut self, id: TypeId) -> Result<Val<'a>> {
+        if let Some(known) = self.ffi.existing_ctype(id) {
+            return Ok(Val::new(known.into()));
+        }
+        self.account(32)?;
+        // The word keeps the ctype of a pointer from equalling nil.
+        let ctype = self.call.vm().new_cdata_box(id.of_ctype().0, 1)?;
+        self.anchor(Val::new(ctype.into()), true.into())?;
+        self.ffi.ctypes.insert(id, ctype);
+        Ok(Val::new(ctype.into()))
+    }
+
+    /// What the metatype of a value has under this name.
+    pub fn metamethod(self, value: Val, name: &str) -> Option<Val<'a>> {
+        let metatype = self.ffi.metatype(TypeId(value.raw().as_cdata()?.type_id))?;
+        Some(self.call.raw_get_field(self.table(metatype), name)).filter(|handler| !handler.is_nil())
+    }
+
+    /// The type of a value, for messages.
+    pub fn describe(self, value: Val) -> String {
+        match (self.data(value), value.raw().as_cdata()) {
+            (Some(data), _) => self.ffi.types.spell(data.id),
+            (_, Some(_)) => "ctype".into(),
+            _ => value.type_name().into(),
+        }
+    }
+}
