@@ -3,11 +3,15 @@
 //! Both observe the VM while a timer samples it. They record little while the program runs, and put names and words to
 //! it at the end.
 
+#![deny(unsafe_code)]
+
 mod explain;
 mod functions;
+#[allow(unsafe_code)]
 mod natives;
 mod profile;
 mod source;
+#[allow(unsafe_code)]
 mod timer;
 
 use std::any::Any;

@@ -1,7 +1,8 @@
 //! What a scope or a value has inside it, read and written without metamethods.
 
+use super::display;
 use super::evaluate::{FrameRef, Variable};
-use super::{Outcome, display};
+use super::failure::Outcome;
 use crate::protocol::Filter;
 use gibbous_vm::api::{Call, TableRef, Type, Val};
 

@@ -3,7 +3,8 @@
 //! The code becomes a function inside a chunk that declares the variables it mentions. Their values are copied in, and
 //! those that it has changed are copied back.
 
-use super::{Failure, Outcome, display};
+use super::display;
+use super::failure::{Failure, Outcome};
 use crate::session::rules::check_syntax;
 use gibbous_vm::Result;
 use gibbous_vm::api::{Call, Event, Frame, Loaded, ThreadRef, Val};

@@ -5,7 +5,8 @@
 use super::bindings::Bindings;
 use super::children::{self, LONGEST_LIST, Parent};
 use super::evaluate::{self, Form, FrameRef};
-use super::{Outcome, display, stack};
+use super::failure::Outcome;
+use super::{display, stack};
 use crate::protocol::{Filter, Request};
 use crate::server::Shared;
 use gibbous_vm::Result;

@@ -7,67 +7,26 @@ mod bindings;
 mod children;
 mod display;
 mod evaluate;
+mod failure;
 mod inspection;
+mod serving;
 mod stack;
 mod stepping;
 
-use crate::protocol::{Request, Ticket};
 use crate::server::Server;
+use crate::session::Session;
 use crate::session::breakpoints::Trigger;
 use crate::session::rules::Piece;
-use crate::session::{CANCELLED, Session};
 use bindings::Bindings;
 use evaluate::{Form, FrameRef};
-use gibbous_vm::api::{Call, stdio};
-use gibbous_vm::debugging::{DebugEvent, Debuggee, Debugger, ErrorFilter, Location, ThreadId};
-use gibbous_vm::{Result, Throw};
-use inspection::Inspection;
-use serde_json::{Value as Json, json};
+use failure::attempt;
+use gibbous_vm::Result;
+use gibbous_vm::api::Call;
+use gibbous_vm::debugging::{DebugEvent, Debuggee, Debugger, ErrorFilter, Location};
+use serde_json::json;
 use std::cell::{Cell, RefCell};
 use std::sync::{Arc, MutexGuard};
-use stepping::{Step, StepKind, Verdict};
-
-/// Why something that a client has asked for cannot be done.
-pub enum Failure {
-    Message(String),
-    Throw(Throw),
-}
-
-pub type Outcome<T> = std::result::Result<T, Failure>;
-
-impl From<Throw> for Failure {
-    fn from(throw: Throw) -> Failure {
-        Failure::Throw(throw)
-    }
-}
-
-impl From<String> for Failure {
-    fn from(message: String) -> Failure {
-        Failure::Message(message)
-    }
-}
-
-impl From<&str> for Failure {
-    fn from(message: &str) -> Failure {
-        Failure::Message(message.into())
-    }
-}
-
-/// Runs `action` and drops what it has pushed. Only an abort gets out.
-fn attempt<T>(call: &mut Call, action: impl FnOnce(&mut Call) -> Outcome<T>) -> Result<std::result::Result<T, String>> {
-    let top = call.top();
-    let outcome = match action(call) {
-        Ok(value) => Ok(value),
-        Err(Failure::Message(message)) => Err(message),
-        Err(Failure::Throw(throw)) => {
-            call.truncate(top);
-            call.catch(throw)?;
-            Err(display::plainly(call, call.last()))
-        }
-    };
-    call.truncate(top);
-    Ok(outcome)
-}
+use stepping::{Step, Verdict};
 
 pub struct Agent {
     server: Server,
@@ -217,93 +176,6 @@ impl Agent {
             "output",
             json!({ "category": "console", "output": message + "\n", "source": source, "line": line }),
         );
-    }
-
-    fn take_request(&self, waits: bool) -> Option<(Ticket, Request)> {
-        let has_left = |session: &Session| session.generation != self.generation.get();
-        let mut session =
-            self.server.shared().wait_until(|session| !waits || has_left(session) || !session.queue.is_empty());
-        let taken = if has_left(&session) { None } else { session.queue.pop_front() }?;
-        (session.serving, session.interrupts) = (Some(taken.0.seq), false);
-        Some(taken)
-    }
-
-    fn reply(&self, ticket: &Ticket, reply: std::result::Result<Json, String>) {
-        stdio::flush_output();
-        if let Some(mut session) = self.session() {
-            let was_interrupted = std::mem::take(&mut session.interrupts);
-            session.serving = None;
-            session.respond(ticket, reply.map_err(|reason| if was_interrupted { CANCELLED.into() } else { reason }));
-        }
-    }
-
-    fn serve_while_running(&self, call: &mut Call, state: &mut State) -> Result<()> {
-        while let Some((ticket, request)) = self.take_request(false) {
-            let reply = match request {
-                Request::Evaluate { expression, frame_id: None, context } => {
-                    attempt(call, |call| inspection::evaluate_briefly(call, &expression, context.as_deref()))?
-                }
-                // It was sent while the program was stopped.
-                request => self.session().map_or(Ok(Json::Null), |mut session| session.answer(request)),
-            };
-            self.reply(&ticket, reply);
-            self.synchronize(call, state)?;
-        }
-        Ok(())
-    }
-
-    /// Serves requests until the client resumes the program, or leaves.
-    fn stop(&self, call: &mut Call, state: &mut State, cause: Cause) -> Result<()> {
-        stdio::flush_output();
-        let thread = Debuggee(call).id_of(call.thread()).unwrap_or(ThreadId::MAIN);
-        let mut body = json!({ "threadId": thread.0, "allThreadsStopped": true });
-        let mut caught = None;
-        match cause {
-            Cause::Asked(reason) => body["reason"] = reason.into(),
-            Cause::Breakpoints(ids) => (body["reason"], body["hitBreakpointIds"]) = ("breakpoint".into(), ids.into()),
-            Cause::Error { is_caught } => {
-                (body["reason"], body["text"]) = ("exception".into(), display::plainly(call, call.arg(1)).into());
-                body["description"] = if is_caught { "Paused on a caught error" } else { "Paused on an error" }.into();
-                caught = Some(is_caught);
-            }
-        }
-        let shows_types = self.session().is_some_and(|session| session.shows_types);
-        let mut inspection = Inspection::new(call, state.numbered, caught, shows_types)?;
-        if let Some(mut session) = self.session() {
-            (session.is_stopped, session.pause, state.step) = (true, None, None);
-            session.event("stopped", body);
-        }
-        let outcome = self.serve_while_stopped(call, state, &mut inspection);
-        self.session().into_iter().for_each(|mut session| session.is_stopped = false);
-        state.numbered = inspection.numbered();
-        outcome.and(state.set_traps(call)).and(evaluate::forget_compiled(call))
-    }
-
-    fn serve_while_stopped(&self, call: &mut Call, state: &mut State, inspection: &mut Inspection) -> Result<()> {
-        while let Some((ticket, request)) = self.take_request(true) {
-            let step = |kind, thread| Step::new(call, kind, ThreadId(thread)).map(Some);
-            let (step, body) = match request {
-                Request::Continue {} => (Ok(None), json!({ "allThreadsContinued": true })),
-                Request::Next { thread_id } => (step(StepKind::Over, thread_id), Json::Null),
-                Request::StepIn { thread_id } => (step(StepKind::In, thread_id), Json::Null),
-                Request::StepOut { thread_id } => (step(StepKind::Out, thread_id), Json::Null),
-                request => {
-                    let answer =
-                        |call: &mut Call| inspection.answer(call, request, &state.bindings, self.server.shared());
-                    let reply = attempt(call, answer);
-                    self.reply(&ticket, reply.clone().unwrap_or_else(|_| Err("the program has been stopped".into())));
-                    reply?.ok();
-                    continue;
-                }
-            };
-            let resumes = step.is_ok();
-            self.session().into_iter().for_each(|mut session| session.is_stopped = !resumes);
-            self.reply(&ticket, step.map(|step| state.step = step).map(|()| body));
-            if resumes {
-                break;
-            }
-        }
-        Ok(())
     }
 }
 

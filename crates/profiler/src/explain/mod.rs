@@ -4,5 +4,6 @@ mod feedback;
 mod journal;
 mod notes;
 mod report;
+mod setbacks;
 
 pub use journal::Journal;
