@@ -85,11 +85,3 @@ impl Functions {
         self.quoter.quote(&self[id], line)
     }
 }
-
-pub fn constant_name(function: &Prototype, index: usize) -> Option<String> {
-    function.constants.get(index)?.as_string().map(printable)
-}
-
-pub fn upvalue_name(function: &Prototype, index: usize) -> Option<String> {
-    function.upvalues.get(index)?.name.as_deref().map(printable)
-}

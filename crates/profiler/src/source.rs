@@ -26,7 +26,7 @@ pub fn printable(bytes: &[u8]) -> String {
 
 /// The name of a function's chunk. That of a file is given whole.
 pub fn file_of(function: &Prototype) -> String {
-    match function.source.as_deref().unwrap_or(b"=?") {
+    match function.chunk_name() {
         [b'@', path @ ..] => printable(path),
         source => printable(&chunk_id(source)),
     }

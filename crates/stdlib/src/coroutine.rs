@@ -9,7 +9,7 @@ static FUNCTIONS: &[Builtin] = &[
     pure("create", |call| call.give(new_coroutine(call)?)),
     pure("isyieldable", isyieldable),
     pure("running", running),
-    pure("status", |call| call.give_bytes(status_name(call.thread_status(check_thread(call)?)))),
+    pure("status", |call| call.give_bytes(call.thread_status(check_thread(call)?).name())),
     pure("wrap", |call| call.give(call.new_closure(&control::WRAPPED, &[new_coroutine(call)?.into()])?)),
 ];
 
@@ -28,19 +28,10 @@ fn check_thread(call: &Call) -> Result<ThreadRef<'_>> {
     call.arg(1).as_thread().ok_or_else(|| call.type_error(1, "thread"))
 }
 
-fn status_name(status: CoroutineStatus) -> &'static str {
-    match status {
-        CoroutineStatus::Running => "running",
-        CoroutineStatus::Suspended => "suspended",
-        CoroutineStatus::Normal => "normal",
-        CoroutineStatus::Dead => "dead",
-    }
-}
-
 fn close(call: &mut Call) -> Result<usize> {
     let status = call.thread_status(check_thread(call)?);
     if matches!(status, CoroutineStatus::Running | CoroutineStatus::Normal) {
-        return Err(call.error(format!("cannot close a {} coroutine", status_name(status))));
+        return Err(call.error(format!("cannot close a {} coroutine", status.name())));
     }
     if call.close_thread(1)? {
         return call.give(true);

@@ -7,12 +7,12 @@ type Function = fn(&mut Call) -> Result<usize>;
 
 /// A function that changes nothing before it allocates, so it can be run again after a failed allocation.
 pub const fn pure(name: &'static str, function: Function) -> Builtin {
-    Builtin { name, function, intrinsic: None, restartable: true }
+    Builtin { restartable: true, ..Builtin::new(name, function) }
 }
 
 /// A function that may have had an effect, or run Lua code, by the time an allocation fails.
 pub const fn effectful(name: &'static str, function: Function) -> Builtin {
-    Builtin { name, function, intrinsic: None, restartable: false }
+    Builtin::new(name, function)
 }
 
 /// Lets the JIT replace calls of `builtin` by its own code for `intrinsic`.

@@ -8,6 +8,7 @@ mod coroutine;
 mod debug;
 #[doc(hidden)]
 pub mod declare;
+mod failure;
 mod io;
 mod math;
 mod os;

@@ -41,7 +41,7 @@ extern "C" fn lua_resume(state: State, _from: Option<State>, arguments: c_int, r
 fn show_error(state: State, throw: Throw) {
     let (vm, mut thread) = (state.vm(), state.thread());
     let error = vm.take_error(throw);
-    let is_lua = (thread.base - 1).function().as_closure().is_some();
+    let is_lua = thread.top_function().as_closure().is_some();
     vm.on_thread(thread, |vm| {
         if is_lua && vm.enter_aside(&HIDDEN).is_ok() {
             thread.push(error);

@@ -131,8 +131,7 @@ extern "C" fn lua_rawlen(state: State, index: c_int) -> u64 {
 
 #[unsafe(no_mangle)]
 extern "C" fn lua_tocfunction(state: State, index: c_int) -> usize {
-    let value = state.get(index);
-    let function = value.as_native_closure().map_or(value, |closure| closure.function);
+    let function = state.get(index).without_upvalues();
     if matches!(function.tag, Tag::Builtin | Tag::CFunction) { thunks::address_of(function).unwrap_or(0) } else { 0 }
 }
 

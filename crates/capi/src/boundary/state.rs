@@ -72,7 +72,7 @@ impl State {
     }
 
     pub fn is_in_hook(self) -> bool {
-        (self.thread().base - 1).function().is_identical(Value::builtin(&HOOK))
+        self.thread().top_function().is_identical(Value::builtin(&HOOK))
     }
 
     /// The slot of an index that is valid and not a pseudo-index.
@@ -85,7 +85,7 @@ impl State {
 
     #[inline(always)]
     fn upvalue_slot(self, index: c_int) -> Option<SlotPtr> {
-        (self.thread().base - 1).function().as_native_closure()?.upvalue((REGISTRY - index - 1) as usize)
+        self.thread().top_function().as_native_closure()?.upvalue((REGISTRY - index - 1) as usize)
     }
 
     /// The value at an acceptable index, if there is one.
@@ -118,7 +118,7 @@ impl State {
             self.vm().registry = value.as_table().unwrap_or(self.vm().registry);
         } else if let Some(slot) = self.upvalue_slot(index) {
             slot.set(value);
-            self.vm().heap.barrier((self.thread().base - 1).function().native_closure(), value);
+            self.vm().heap.barrier(self.thread().top_function().native_closure(), value);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use gibbous_bytecode::chunk_id;
 use gibbous_bytecode::number::NumberText;
-use gibbous_vm::api::{Call, CoroutineStatus, Event, TableRef, Type, Val};
+use gibbous_vm::api::{Call, Event, TableRef, Type, Val};
 
 /// How many bytes of a string are shown: inside a table's preview, as a variable or a key, and when it is asked for.
 const GLIMPSE: usize = 40;
@@ -40,15 +40,6 @@ fn quoted(bytes: &[u8], limit: usize) -> String {
     if bytes.len() > limit { format!("{literal}\"… ({} bytes)", bytes.len()) } else { literal + "\"" }
 }
 
-pub fn status_name(status: CoroutineStatus) -> &'static str {
-    match status {
-        CoroutineStatus::Running => "running",
-        CoroutineStatus::Suspended => "suspended",
-        CoroutineStatus::Normal => "normal",
-        CoroutineStatus::Dead => "dead",
-    }
-}
-
 /// A Lua function by where it is defined, and any other by what is known of it.
 pub fn function(function: Val) -> String {
     let native = function.raw().as_native_closure().map_or(function.raw(), |closure| closure.function);
@@ -68,7 +59,7 @@ fn outline(call: &Call, value: Val, limit: usize) -> String {
     match (value.kind(), value.as_bytes(), value.as_number(), value.as_thread()) {
         (_, Some(bytes), ..) => quoted(bytes, limit),
         (_, _, Some(number), _) => text(NumberText::new(number).as_bytes()),
-        (.., Some(thread)) => format!("thread: {:p} ({})", value.address(), status_name(call.thread_status(thread))),
+        (.., Some(thread)) => format!("thread: {:p} ({})", value.address(), call.thread_status(thread).name()),
         (Type::Nil, ..) => "nil".into(),
         (Type::Boolean, ..) => value.is_truthy().to_string(),
         (Type::Function, ..) => function(value),

@@ -34,7 +34,7 @@ pub fn threads(call: &Call, bindings: &Bindings) -> Json {
             _ => {
                 let body = Debuggee(call).body(thread).filter(|body| body.is_function());
                 let body = body.map_or(String::new(), |body| format!(": {}", defined_name(body, bindings)));
-                format!("coroutine {}{body} ({})", id.0, display::status_name(status))
+                format!("coroutine {}{body} ({})", id.0, status.name())
             }
         };
         listed.push(json!({ "id": id.0, "name": name }));

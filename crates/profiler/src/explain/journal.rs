@@ -18,7 +18,7 @@ use gibbous_vm::table::Shapes;
 use gibbous_vm::value::TagSet;
 
 use super::feedback::{Feedback, is_megamorphic};
-use crate::functions::{FunctionId, Functions, Spot, upvalue_name};
+use crate::functions::{FunctionId, Functions, Spot};
 use crate::source::printable;
 use crate::timer::cpu_time;
 
@@ -88,7 +88,7 @@ fn cause_of(subject: Subject) -> Cause {
         Subject::Object(object) if object.kind == Kind::Table => Cause::MetatableChanged,
         Subject::Object(object) if object.kind == Kind::Upvalue => Cause::UpvalueAssigned,
         Subject::SharedUpvalue(prototype, index) => {
-            Cause::ClosuresDiffer(upvalue_name(&prototype.bytecode, index.into()).unwrap_or("?".into()))
+            Cause::ClosuresDiffer(prototype.bytecode.upvalue_name(index.into()).map_or("?".into(), printable))
         }
         _ => Cause::DebugLibrary,
     }

@@ -9,7 +9,7 @@ use gibbous_vm::observation::Refusal;
 
 use super::feedback::Variety;
 use super::journal::Journal;
-use crate::functions::{FunctionId, Functions, Spot, constant_name, upvalue_name};
+use crate::functions::{FunctionId, Functions, Spot};
 use crate::source::printable;
 
 /// What a call and its return cost beyond the callee's work, on a recent processor. What inlining would let the compiler
@@ -51,10 +51,10 @@ fn subject(function: &Prototype, pc: usize) -> Option<String> {
     let instruction = function.code[pc];
     let variable = |register| register_name(function, pc, register).map(|variable| printable(&variable.name));
     let name = match instruction.opcode() {
-        GetTabUp | GetField => constant_name(function, instruction.c()),
-        SelfOp if instruction.k() => constant_name(function, instruction.c()),
-        SetTabUp | SetField => constant_name(function, instruction.b()),
-        GetUpval | SetUpval => upvalue_name(function, instruction.b()),
+        GetTabUp | GetField => function.string_constant(instruction.c()).map(printable),
+        SelfOp if instruction.k() => function.string_constant(instruction.c()).map(printable),
+        SetTabUp | SetField => function.string_constant(instruction.b()).map(printable),
+        GetUpval | SetUpval => function.upvalue_name(instruction.b()).map(printable),
         GetTable | GetI => variable(instruction.b()).map(|table| table + "[...]"),
         SetTable | SetI => variable(instruction.a()).map(|table| table + "[...]"),
         Call | TailCall => called_function_name(function, pc).map(|called| printable(&called.name)),

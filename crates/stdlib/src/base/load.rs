@@ -1,7 +1,8 @@
 //! `load`, `loadfile` and `dofile`.
 
+use crate::failure::give_nil_and_message;
 use gibbous_vm::Result;
-use gibbous_vm::api::{Call, Loaded, Val};
+use gibbous_vm::api::{Call, Loaded};
 
 const ANY_MODE: &[u8] = b"bt";
 
@@ -65,20 +66,12 @@ fn finish(call: &mut Call, loaded: Result<Loaded>, environment: Option<usize>) -
             }
             Ok(1)
         }
-        Ok(_) => fail(call),
+        Ok(_) => give_nil_and_message(call),
         Err(throw) => {
             call.catch(throw)?;
-            fail(call)
+            give_nil_and_message(call)
         }
     }
-}
-
-/// Returns nil and the message on top of the stack.
-fn fail(call: &Call) -> Result<usize> {
-    let message = call.last();
-    call.push(Val::NIL)?;
-    call.push(message)?;
-    Ok(2)
 }
 
 pub fn dofile(call: &mut Call) -> Result<usize> {

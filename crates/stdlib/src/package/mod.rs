@@ -9,7 +9,7 @@ pub use native::{LoadFailure, NativeLoader, set_native_loader};
 pub use path::ignore_environment;
 
 use crate::declare::{effectful, library, pure};
-use gibbous_vm::api::{Call, LOADED_TABLE, Loaded, PRELOAD_TABLE, Val};
+use gibbous_vm::api::{Call, LOADED_TABLE, Loaded, PRELOAD_TABLE};
 use gibbous_vm::{Builtin, Result, Throw};
 
 static FUNCTIONS: &[Builtin] = &[effectful("loadlib", native::loadlib), pure("searchpath", path::searchpath)];
@@ -141,13 +141,5 @@ fn search_lua(call: &mut Call) -> Result<usize> {
         return Err(loading_error(call, &name, &file));
     }
     call.push_bytes(file)?;
-    Ok(2)
-}
-
-/// Gives nil and the message on top of the stack.
-fn give_nil_and_message(call: &Call) -> Result<usize> {
-    let message = call.last();
-    call.push(Val::NIL)?;
-    call.push(message)?;
     Ok(2)
 }

@@ -1,5 +1,6 @@
 //! Search paths: their initial values, and looking for a file along one.
 
+use crate::failure::give_nil_and_message;
 use gibbous_vm::Result;
 use gibbous_vm::api::{Buffer, Call};
 use memchr::memmem;
@@ -71,6 +72,6 @@ pub fn searchpath(call: &mut Call) -> Result<usize> {
     let (name, path) = (call.check_text(1)?, call.check_text(2)?);
     match search(call, name, path, call.opt_text(3)?.unwrap_or(b"."), call.opt_text(4)?.unwrap_or(b"/"))? {
         Some(file) => call.give_bytes(file),
-        None => super::give_nil_and_message(call),
+        None => give_nil_and_message(call),
     }
 }

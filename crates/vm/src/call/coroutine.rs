@@ -19,6 +19,19 @@ pub enum CoroutineStatus {
     Dead,
 }
 
+impl CoroutineStatus {
+    /// As `coroutine.status` gives it.
+    #[inline]
+    pub fn name(self) -> &'static str {
+        match self {
+            CoroutineStatus::Running => "running",
+            CoroutineStatus::Suspended => "suspended",
+            CoroutineStatus::Normal => "normal",
+            CoroutineStatus::Dead => "dead",
+        }
+    }
+}
+
 /// How a thread resumed by native code stopped. The values are on top of its stack.
 pub enum Resumed {
     Yielded(usize),

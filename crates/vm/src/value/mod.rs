@@ -137,7 +137,7 @@ impl Value {
 
     /// For a native closure, the builtin or C function that it runs. Any other value is itself.
     #[inline(always)]
-    pub(crate) fn without_upvalues(self) -> Value {
+    pub fn without_upvalues(self) -> Value {
         self.as_native_closure().map_or(self, |closure| closure.function)
     }
 
