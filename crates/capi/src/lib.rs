@@ -4,6 +4,8 @@
 //! [`auxiliary`], are written against its types, which hold C's side of the contract: only C code can make a `State`
 //! or a `Text`. An error leaves a function by a jump, so no value that needs dropping may be alive when one is
 //! raised. Work that owns memory goes inside `State::run`, and returns a `Result`.
+//!
+//! Only the C functions are stable. Hosts in Rust use the `gibbous` crate.
 
 #![cfg(target_arch = "x86_64")]
 
@@ -14,7 +16,8 @@ mod modules;
 
 use gibbous_vm::api::Call;
 
-/// Lets a state call C functions, load C modules and require the FFI. If `counts_calls`, its statistics list the calls of each.
+/// Lets a state call C functions, load C modules and require the FFI. If `counts_calls`, its statistics list the calls
+/// of each.
 pub fn install(call: &Call, counts_calls: bool) {
     install_c_api(call, counts_calls);
     call.vm().foreign.ffi.counts_calls = counts_calls;

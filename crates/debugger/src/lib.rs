@@ -4,6 +4,8 @@
 //! that need no Lua state, so a program that is blocked never blocks its client. The [`agent`] runs on the state's own
 //! thread, whenever the VM calls it, and does the rest. `gibbous --dap` is a third party, the [`launcher`]: it starts
 //! the program in a process of its own and relays for it, so that nothing the program does can reach the protocol.
+//!
+//! This crate is a part of Gibbous, and makes no promise of stability. Hosts use the `gibbous` crate or the C API.
 
 #![deny(unsafe_code)]
 

@@ -2,6 +2,8 @@
 //!
 //! Both observe the VM while a timer samples it. They record little while the program runs, and put names and words to
 //! it at the end.
+//!
+//! This crate is a part of Gibbous, and makes no promise of stability. Hosts use the `gibbous` crate or the C API.
 
 #![deny(unsafe_code)]
 

@@ -78,14 +78,16 @@ fn object_at(address: usize) -> Option<(CString, usize)> {
 }
 
 impl Libraries {
-    /// Whether `address` is in a shared library, and not in Gibbous itself. If so, it can be resolved at any later time.
+    /// Whether `address` is in a shared library, and not in Gibbous itself. If so, it can be resolved at any later
+    /// time.
     pub fn retain(&mut self, address: usize) -> bool {
         let libraries = &mut self.libraries;
         let find = || {
             let own = object_at(object_at as *const () as usize);
             let (path, base) = object_at(address).filter(|object| Some(object) != own.as_ref())?;
             libraries.iter().position(|library| library.base == base).or_else(|| {
-                // SAFETY: the library is loaded already, so none of its code runs. The program may be about to read `errno`.
+                // SAFETY: the library is loaded already, so none of its code runs. The program may be about to read
+                // `errno`.
                 let handle = unsafe {
                     let error = *libc::__errno_location();
                     let handle = libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);

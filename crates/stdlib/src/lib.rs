@@ -1,5 +1,7 @@
 //! Lua's standard libraries, written against the safe interface in `gibbous_vm::api`. Only the modules that speak to
 //! the C library use `unsafe`. Whatever a library remembers is kept in its state, never in the process.
+//!
+//! This crate is a part of Gibbous, and makes no promise of stability. Hosts use the `gibbous` crate or the C API.
 
 #![deny(unsafe_code)]
 

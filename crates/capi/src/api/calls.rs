@@ -53,7 +53,8 @@ extern "C" fn lua_pcallk(
             return Ok(status::OK);
         };
         thread.push(vm.take_error(throw));
-        // The host's allocator is full of what the dropped frames held, and not every allocation can collect for itself.
+        // The host's allocator is full of what the dropped frames held, and not every allocation can collect for
+        // itself.
         if throw == Throw::Memory {
             vm.collect_in_emergency();
         }

@@ -1,4 +1,5 @@
-//! Takes the requests that need the state from the session's queue and answers them, while the program runs or is stopped.
+//! Takes the requests that need the state from the session's queue and answers them, while the program runs or is
+//! stopped.
 
 use super::failure::attempt;
 use super::inspection::{self, Inspection};

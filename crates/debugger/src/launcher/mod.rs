@@ -1,5 +1,5 @@
-//! `gibbous --dap`: the adapter that an editor starts. It runs the program as a child, whose own server it talks to over
-//! a socket, and reports the child's output and its end, however that comes.
+//! `gibbous --dap`: the adapter that an editor starts. It runs the program as a child, whose own server it talks to
+//! over a socket, and reports the child's output and its end, however that comes.
 //!
 //! A client may configure a session before it says what to launch. The launcher answers such requests from a session
 //! of its own, and repeats them to the child, whose session then comes to the same state.

@@ -3,8 +3,8 @@
 //! # What a caller of C must do
 //!
 //! Round every call, it copies the `errno` of `vm.foreign.ffi` to the thread's (see [`errno_offset`]) and back, so that
-//! nothing the VM does in between can disturb it. While [`Ffi::has_callbacks`](crate::Ffi::has_callbacks) is false, that
-//! is all. Otherwise C may call back, and before the call:
+//! nothing the VM does in between can disturb it. While [`Ffi::has_callbacks`](crate::Ffi::has_callbacks) is false,
+//! that is all. Otherwise C may call back, and before the call:
 //!
 //! 1. The running thread's top frame must be a native one whose function is the `__call` of C data, as if that builtin
 //!    were running: its slot and link are written, and the thread's `base`, `top` and `spill` are stored. Whatever C

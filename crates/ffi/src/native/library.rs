@@ -1,8 +1,8 @@
 //! Shared libraries, and the namespaces through which scripts reach their symbols.
 //!
 //! A namespace is a userdata whose `__index` is a plain table of the functions and constants found so far, so caches
-//! and the optimizer take `library.name` for a constant as they do a method. That table's own `__index` binds new names,
-//! and reads variables. A library stays open as long as the state, as C data may point into it.
+//! and the optimizer take `library.name` for a constant as they do a method. That table's own `__index` binds new
+//! names, and reads variables. A library stays open as long as the state, as C data may point into it.
 
 use crate::context::Context;
 use crate::data::Place;

@@ -12,8 +12,8 @@ use super::journal::Journal;
 use crate::functions::{FunctionId, Functions, Spot};
 use crate::source::printable;
 
-/// What a call and its return cost beyond the callee's work, on a recent processor. What inlining would let the compiler
-/// remove comes on top of that, and is not known.
+/// What a call and its return cost beyond the callee's work, on a recent processor. What inlining would let the
+/// compiler remove comes on top of that, and is not known.
 const CALL_NANOSECONDS: u64 = 3;
 /// A call that optimized code has made less often is not hot.
 const HOT_CALLS: u64 = 10_000;

@@ -19,8 +19,8 @@ pub fn push_loader(call: &Call, name: &[u8]) -> Result<bool> {
     loader.map_or(Ok(false), |loader| call.push(loader).and_then(|()| call.push_bytes(":builtin:")).map(|()| true))
 }
 
-/// Whether the file that a searcher has found is the very one that is requiring it. A `bit.lua` that requires `bit` does
-/// not mean itself.
+/// Whether the file that a searcher has found is the very one that is requiring it. A `bit.lua` that requires `bit`
+/// does not mean itself.
 pub fn is_asked_by(call: &Call, file: Val) -> bool {
     let caller = call.frames(call.thread()).find(|frame| frame.function().prototype().is_some());
     let paths = [file.as_bytes(), caller.and_then(|caller| caller.function().source().strip_prefix(b"@"))];
