@@ -15,7 +15,7 @@ use gibbous_vm::{Result, Vm};
 use std::marker::PhantomPinned;
 
 /// The registry's name for the table of anchors.
-pub const ANCHORS: &str = "_FFI";
+pub(crate) const ANCHORS: &str = "_FFI";
 
 pub struct Ffi {
     pub types: Types,
@@ -96,7 +96,7 @@ impl Ffi {
     }
 
     /// The name by which the function at an address was bound, or else what the dynamic linker knows of it.
-    pub fn symbol_name(&self, address: usize) -> String {
+    pub(crate) fn symbol_name(&self, address: usize) -> String {
         self.libraries.name_of(address)
     }
 }

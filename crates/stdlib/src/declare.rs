@@ -21,7 +21,7 @@ pub const fn known(intrinsic: Intrinsic, builtin: Builtin) -> Builtin {
 }
 
 /// Stores each function in `table` under its name.
-pub fn install<'a>(call: &'a Call, table: TableRef<'a>, functions: &'static [Builtin]) -> Result<()> {
+pub(crate) fn install<'a>(call: &'a Call, table: TableRef<'a>, functions: &'static [Builtin]) -> Result<()> {
     functions.iter().try_for_each(|builtin| call.raw_set_field(table, builtin.name, builtin))
 }
 

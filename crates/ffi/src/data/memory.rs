@@ -49,17 +49,17 @@ impl Place {
         Place(address as *mut u8)
     }
 
-    pub fn of<T: ?Sized>(buffer: &mut T) -> Place {
+    pub(crate) fn of<T: ?Sized>(buffer: &mut T) -> Place {
         Place(std::ptr::from_mut(buffer).cast())
     }
 
     #[inline]
-    pub fn address(self) -> u64 {
+    pub(crate) fn address(self) -> u64 {
         self.0 as u64
     }
 
     #[inline]
-    pub fn offset(self, bytes: usize) -> Place {
+    pub(crate) fn offset(self, bytes: usize) -> Place {
         Place(self.0.wrapping_add(bytes))
     }
 
@@ -76,12 +76,12 @@ impl Place {
     }
 
     #[inline]
-    pub fn word(self) -> u64 {
+    pub(crate) fn word(self) -> u64 {
         self.read()
     }
 
     #[inline]
-    pub fn integer(self, size: usize, signed: bool) -> i64 {
+    pub(crate) fn integer(self, size: usize, signed: bool) -> i64 {
         let bits = match size {
             1 => self.read::<u8>().into(),
             2 => self.read::<u16>().into(),
@@ -92,7 +92,7 @@ impl Place {
     }
 
     #[inline]
-    pub fn set_integer(self, size: usize, value: i64) {
+    pub(crate) fn set_integer(self, size: usize, value: i64) {
         match size {
             1 => self.write(value as u8),
             2 => self.write(value as u16),
@@ -102,7 +102,7 @@ impl Place {
     }
 
     #[inline]
-    pub fn float(self, size: usize) -> f64 {
+    pub(crate) fn float(self, size: usize) -> f64 {
         match size {
             4 => self.read::<f32>().into(),
             8 => self.read(),
@@ -119,7 +119,7 @@ impl Place {
     }
 
     #[inline]
-    pub fn set_float(self, size: usize, value: f64) {
+    pub(crate) fn set_float(self, size: usize, value: f64) {
         match size {
             4 => self.write(value as f32),
             8 => self.write(value),
@@ -133,11 +133,11 @@ impl Place {
         window
     }
 
-    pub fn bits(self, bits: Bits, signed: bool) -> i64 {
+    pub(crate) fn bits(self, bits: Bits, signed: bool) -> i64 {
         narrow_to_bits((self.window(bits) >> bits.shift) as i64, bits.width.into(), signed)
     }
 
-    pub fn set_bits(self, bits: Bits, value: i64) {
+    pub(crate) fn set_bits(self, bits: Bits, value: i64) {
         let mask = ((1u128 << bits.width) - 1) << bits.shift;
         let mut window = self.window(bits) & !mask | (value as u128) << bits.shift & mask;
         self.copy_from(Place::of(&mut window), bits.bytes.into());

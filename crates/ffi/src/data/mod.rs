@@ -9,7 +9,8 @@ mod load;
 mod memory;
 mod store;
 
-pub use memory::{Place, float_to_integer, narrow};
+pub use memory::Place;
+pub(crate) use memory::{float_to_integer, narrow};
 pub(crate) use store::Rules;
 
 use crate::context::Context;
@@ -20,14 +21,11 @@ use gibbous_vm::heap::Gc;
 use gibbous_vm::object::CData;
 use gibbous_vm::{Result, Throw};
 
-/// Where an object that is not inline keeps the count of its bytes.
-pub const SIZE_OFFSET: usize = CData::PAYLOAD + 8;
-
 /// A C object: what C data holds or refers to. For a function, the place is its code.
 #[derive(Clone, Copy)]
 pub(crate) struct Data {
-    pub id: TypeId,
-    pub place: Place,
+    pub(crate) id: TypeId,
+    pub(crate) place: Place,
 }
 
 /// Why a conversion failed. Whoever asked for it says where.
@@ -56,7 +54,7 @@ impl Problem {
 impl Data {
     /// None for a ctype object.
     #[inline]
-    pub fn of(types: &Types, cdata: Gc<CData>) -> Option<Data> {
+    pub(crate) fn of(types: &Types, cdata: Gc<CData>) -> Option<Data> {
         let own = Some(TypeId(cdata.type_id)).filter(|id| id.denoted().is_none())?;
         let id = types.referent(own);
         let is_inline = id == own && types[id].is_inline();
@@ -65,7 +63,7 @@ impl Data {
 
     /// The value of a number, or the real part of a complex one.
     #[inline]
-    pub fn number(self, types: &Types) -> Option<Number> {
+    pub(crate) fn number(self, types: &Types) -> Option<Number> {
         match (types[self.id].kind, types[self.id].size?) {
             (Kind::Float, size) => Some(Number::Float(self.place.float(size))),
             (Kind::Complex(_), size) => Some(Number::Float(self.place.float(size / 2))),
@@ -76,7 +74,7 @@ impl Data {
 
     /// The address that the object passes for where a pointer is wanted, and the type of what is there.
     #[inline]
-    pub fn pointer(self, types: &Types) -> Option<(u64, TypeId)> {
+    pub(crate) fn pointer(self, types: &Types) -> Option<(u64, TypeId)> {
         match types[self.id].kind {
             Kind::Pointer(target) => Some((self.place.word(), target)),
             Kind::Array(element, _) => Some((self.place.address(), element)),
@@ -85,7 +83,7 @@ impl Data {
         }
     }
 
-    pub fn is_unsigned_64(self, types: &Types) -> bool {
+    pub(crate) fn is_unsigned_64(self, types: &Types) -> bool {
         let own = &types[self.id];
         own.kind.is_integer() && !own.kind.is_signed() && own.size == Some(8)
     }

@@ -48,9 +48,9 @@ impl TypeId {
     pub const VOID_POINTER: TypeId = TypeId(13 << TypeId::FLAGS | CData::POINTER);
     pub const CONST_VOID_POINTER: TypeId = TypeId(14 << TypeId::FLAGS | CData::POINTER);
     /// Lua has no such number, so it is a struct of two words, which is laid out and passed in the same way.
-    pub const INT128: TypeId = TypeId(15 << TypeId::FLAGS);
+    pub(crate) const INT128: TypeId = TypeId(15 << TypeId::FLAGS);
 
-    pub const fn integer(size: usize, signed: bool) -> TypeId {
+    pub(crate) const fn integer(size: usize, signed: bool) -> TypeId {
         TypeId(TypeId::INT8.0 + ((2 * size.trailing_zeros() + !signed as u32) << TypeId::FLAGS))
     }
 
@@ -58,16 +58,16 @@ impl TypeId {
         self.0 & TypeId::QUALIFIERS
     }
 
-    pub const fn is_const(self) -> bool {
+    pub(crate) const fn is_const(self) -> bool {
         self.0 & TypeId::CONST != 0
     }
 
-    pub const fn unqualified(self) -> TypeId {
+    pub(crate) const fn unqualified(self) -> TypeId {
         TypeId(self.0 & !TypeId::QUALIFIERS)
     }
 
     /// The id that this type's ctype object carries.
-    pub const fn of_ctype(self) -> TypeId {
+    pub(crate) const fn of_ctype(self) -> TypeId {
         TypeId(self.0 | TypeId::CTYPE)
     }
 

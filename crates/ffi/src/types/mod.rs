@@ -10,7 +10,8 @@ mod record;
 mod spelling;
 
 pub use id::TypeId;
-pub use record::{Bits, Field, Member, Packing, Record};
+pub use record::{Bits, Field, Record};
+pub(crate) use record::{Member, Packing};
 
 use crate::native::{Lanes, Plan};
 use derived::Key;
@@ -21,9 +22,9 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 /// How deep declarations and the types that they build may nest. It bounds every recursion over either.
-pub const MOST_NESTING: usize = 100;
+pub(crate) const MOST_NESTING: usize = 100;
 /// The largest type of fixed size. Any offset within one fits an instruction's displacement.
-pub const LARGEST_SIZE: usize = i32::MAX as usize;
+pub(crate) const LARGEST_SIZE: usize = i32::MAX as usize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Length {
@@ -78,7 +79,7 @@ pub struct Type {
     pub size: Option<usize>,
     pub alignment: usize,
     /// Whether it is, or ends with, an array declared with `[?]`.
-    pub is_variable: bool,
+    pub(crate) is_variable: bool,
     /// The same type without qualifiers or an alignment attribute.
     pub plain: TypeId,
     depth: usize,
@@ -225,7 +226,7 @@ impl Types {
         self.all.iter().map(|own| own.plain)
     }
 
-    pub fn declared(&self, name: &[u8]) -> Option<&Declared> {
+    pub(crate) fn declared(&self, name: &[u8]) -> Option<&Declared> {
         self.names.get(name)
     }
 
@@ -249,7 +250,7 @@ impl Types {
     }
 
     /// For a variable-length type, the size of its fixed part and that of each element.
-    pub fn variable_layout(&self, id: TypeId) -> Option<(usize, usize)> {
+    pub(crate) fn variable_layout(&self, id: TypeId) -> Option<(usize, usize)> {
         match (self[id].kind, self.record(id)) {
             (Kind::Array(element, Length::Variable), _) => Some((0, self[element].size?)),
             (_, Some(record)) => Some((record.fixed_size, self.variable_layout(record.fields.last()?.id)?.1)),
@@ -258,7 +259,7 @@ impl Types {
     }
 
     /// The value of the constant of an enum that has this name.
-    pub fn enum_constant(&self, id: TypeId, name: &[u8]) -> Option<i64> {
+    pub(crate) fn enum_constant(&self, id: TypeId, name: &[u8]) -> Option<i64> {
         match self.declared(name)? {
             &Declared::Constant(value, owner) if owner == self[id].plain => Some(value),
             _ => None,
