@@ -9,10 +9,11 @@
 
 mod explain;
 mod functions;
-#[allow(unsafe_code)]
-mod natives;
+mod library_names;
 mod profile;
 mod source;
+#[allow(unsafe_code)]
+mod symbols;
 #[allow(unsafe_code)]
 mod timer;
 
@@ -27,7 +28,7 @@ use gibbous_vm::observation::{Event, Inbox, Observer, Place, Position};
 
 use explain::Journal;
 use functions::Functions;
-use natives::LibraryNames;
+use library_names::LibraryNames;
 use profile::{Output, Samples};
 use timer::Timer;
 

@@ -10,10 +10,10 @@ mod coroutine;
 mod debug;
 #[doc(hidden)]
 pub mod declare;
-mod failure;
 mod io;
 mod math;
 mod os;
+mod outcome;
 mod package;
 mod random;
 mod sandbox;
@@ -23,7 +23,8 @@ mod utf8;
 
 pub use debug::CALL_LUA_HOOK;
 pub use io::set_foreign_closer;
-pub use os::{give_exit_status, give_outcome, set_exit_hook};
+pub use os::set_exit_hook;
+pub use outcome::{give_exit_status, give_outcome};
 pub use package::{LoadFailure, NativeLoader, ignore_environment, set_builtin_modules, set_native_loader};
 pub use sandbox::{apply_sandbox, remove_unsafe_functions};
 

@@ -6,8 +6,9 @@ use gibbous_vm::observation::{Place, Tier};
 
 use super::{Frame, Kind, Line, Profile, Stack};
 use crate::functions::{FunctionId, Functions};
-use crate::natives::{Libraries, LibraryNames};
+use crate::library_names::LibraryNames;
 use crate::source::file_of;
+use crate::symbols::{Libraries, Symbol};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Level {
@@ -141,7 +142,7 @@ impl Namer<'_> {
             Level::CFunction(address) | Level::Foreign(address) => {
                 let exported = self.library_names.get(address, "").filter(|_| level == Level::CFunction(address));
                 let name = match (self.libraries.resolve(address), exported) {
-                    (Some(crate::natives::Symbol { name: Some(name), .. }), _) => name,
+                    (Some(Symbol { name: Some(name), .. }), _) => name,
                     (_, Some(exported)) => exported.into(),
                     (Some(symbol), _) if level == Level::Foreign(address) => symbol.library,
                     (Some(symbol), _) => format!("{}+{:#x}", symbol.library, symbol.offset),

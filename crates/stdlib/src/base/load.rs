@@ -1,6 +1,6 @@
 //! `load`, `loadfile` and `dofile`.
 
-use crate::failure::give_nil_and_message;
+use crate::outcome::give_nil_and_message;
 use gibbous_vm::Result;
 use gibbous_vm::api::{Call, Loaded};
 

@@ -6,7 +6,7 @@ mod read;
 pub use handle::set_foreign_closer;
 
 use crate::declare::{effectful, library, pure};
-use crate::os::{give_exit_status, give_failure, give_outcome};
+use crate::outcome::{give_exit_status, give_failure, give_outcome};
 use gibbous_bytecode::number::{Number, NumberText};
 use gibbous_vm::api::stdio::{self, Stream};
 use gibbous_vm::api::{Call, Val};

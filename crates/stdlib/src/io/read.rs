@@ -2,7 +2,7 @@
 
 use super::handle::Handle;
 use crate::declare::effectful;
-use crate::os::give_failure;
+use crate::outcome::give_failure;
 use gibbous_bytecode::number::{self, Number};
 use gibbous_vm::api::stdio::{self, Stream};
 use gibbous_vm::api::{Buffer, Call, Type, Val};

@@ -1,17 +1,17 @@
-//! The `os` library, and the way in which it and `io` report what the system answered.
+//! The `os` library: processes, files by name, the environment and the locale.
 
 #![allow(unsafe_code)]
 
 mod time;
 
 use crate::declare::{effectful, library, pure};
+use crate::outcome::{give_exit_status, give_outcome};
 use gibbous_vm::api::locale;
 use gibbous_vm::api::stdio::{self, c_string};
 use gibbous_vm::api::{Call, Val};
 use gibbous_vm::{Builtin, Result};
 use std::cell::Cell;
-use std::ffi::{CStr, OsStr, c_int};
-use std::io;
+use std::ffi::{CStr, OsStr};
 use std::os::unix::ffi::OsStrExt;
 
 static FUNCTIONS: &[Builtin] = &[
@@ -30,35 +30,6 @@ static FUNCTIONS: &[Builtin] = &[
 
 pub fn open(call: &mut Call) -> Result<usize> {
     call.give(library(call, FUNCTIONS, 0)?)
-}
-
-/// Gives nil, a message and the error's number.
-pub fn give_failure(call: &Call, error: &io::Error, name: Option<&[u8]>) -> Result<usize> {
-    let reason = stdio::describe(error);
-    call.push(Val::NIL)?;
-    call.push_bytes(name.map(|name| [name, b": ", &reason].concat()).unwrap_or(reason))?;
-    call.push(i64::from(error.raw_os_error().unwrap_or(0)))?;
-    Ok(3)
-}
-
-pub fn give_outcome(call: &Call, outcome: io::Result<()>, name: Option<&[u8]>) -> Result<usize> {
-    match outcome {
-        Ok(()) => call.give(true),
-        Err(error) => give_failure(call, &error, name),
-    }
-}
-
-/// Gives whether a process succeeded, how it ended, and its exit code or signal.
-pub fn give_exit_status(call: &Call, status: io::Result<c_int>) -> Result<usize> {
-    let (how, code) = match status {
-        Err(error) => return give_failure(call, &error, None),
-        Ok(status) if libc::WIFSIGNALED(status) => ("signal", libc::WTERMSIG(status)),
-        Ok(status) => ("exit", libc::WEXITSTATUS(status)),
-    };
-    call.push((code == 0).then_some(true))?;
-    call.push_bytes(how)?;
-    call.push(i64::from(code))?;
-    Ok(3)
 }
 
 fn execute(call: &mut Call) -> Result<usize> {

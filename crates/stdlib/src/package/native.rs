@@ -1,7 +1,7 @@
 //! Finding C modules. Opening them takes the C API, which this crate does not know: the state is given a loader.
 
 use super::{find_file, loading_error};
-use crate::failure::give_nil_and_message;
+use crate::outcome::give_nil_and_message;
 use gibbous_vm::Result;
 use gibbous_vm::api::Call;
 use std::cell::Cell;

@@ -1,6 +1,6 @@
 //! Search paths: their initial values, and looking for a file along one.
 
-use crate::failure::give_nil_and_message;
+use crate::outcome::give_nil_and_message;
 use gibbous_vm::Result;
 use gibbous_vm::api::{Buffer, Call};
 use memchr::memmem;
