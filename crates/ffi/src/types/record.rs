@@ -49,6 +49,13 @@ pub struct Member {
     pub packing: Packing,
 }
 
+struct Layout {
+    size: usize,
+    alignment: usize,
+    /// Where each member starts, in bits.
+    positions: Vec<usize>,
+}
+
 impl Record {
     /// The field with this name, which may belong to an unnamed member.
     #[inline]
@@ -103,21 +110,7 @@ impl Types {
         cap: Option<usize>,
     ) -> Result<(), Refusal> {
         let is_union = matches!(self[id].detail, Detail::Tagged { kind: TagKind::Union, .. });
-        let (mut end, mut alignment, mut positions) = (0, packing.alignment.unwrap_or(1), Vec::new());
-        for (index, member) in members.iter().enumerate() {
-            let size = match self[member.id].kind {
-                Kind::Array(_, Length::Unknown) => 0,
-                Kind::Array(_, Length::Variable) if index + 1 == members.len() && !is_union => 0,
-                _ => self[member.id].size.ok_or("size of field is unknown")?,
-            };
-            let (position, needed) = self.place(member, if is_union { 0 } else { end }, packing.is_packed, cap);
-            (end, alignment) = (end.max(position + member.width.unwrap_or(8 * size)), alignment.max(needed));
-            positions.push(position);
-        }
-        let size = end.div_ceil(8).next_multiple_of(alignment);
-        if size > LARGEST_SIZE {
-            return Err("C type is too large");
-        }
+        let Layout { size, alignment, positions } = self.lay_out(&members, is_union, packing, cap)?;
         let depth = 1 + members.iter().map(|member| self[member.id].depth).max().unwrap_or(0);
         if depth > super::MOST_NESTING {
             return Err("declaration is nested too deeply");
@@ -152,6 +145,31 @@ impl Types {
             *record = Some(Rc::new(Record { is_union, fields, fixed_size: size, whole_bit_fields, named, constants }));
         }
         Ok(())
+    }
+
+    fn lay_out(
+        &self,
+        members: &[Member],
+        is_union: bool,
+        packing: Packing,
+        cap: Option<usize>,
+    ) -> Result<Layout, Refusal> {
+        let (mut end, mut alignment, mut positions) = (0, packing.alignment.unwrap_or(1), Vec::new());
+        for (index, member) in members.iter().enumerate() {
+            let size = match self[member.id].kind {
+                Kind::Array(_, Length::Unknown) => 0,
+                Kind::Array(_, Length::Variable) if index + 1 == members.len() && !is_union => 0,
+                _ => self[member.id].size.ok_or("size of field is unknown")?,
+            };
+            let (position, needed) = self.place(member, if is_union { 0 } else { end }, packing.is_packed, cap);
+            (end, alignment) = (end.max(position + member.width.unwrap_or(8 * size)), alignment.max(needed));
+            positions.push(position);
+        }
+        let size = end.div_ceil(8).next_multiple_of(alignment);
+        if size > LARGEST_SIZE {
+            return Err("C type is too large");
+        }
+        Ok(Layout { size, alignment, positions })
     }
 
     /// Of two fields with one name, the first is found.
