@@ -1,5 +1,7 @@
 //! The image of the argument and result registers that Rust shares with the machine code of the boundary.
 
+#![cfg_attr(not(target_arch = "x86_64"), allow(unused))]
+
 use super::plan::{Passing, Register};
 
 /// The registers that carry arguments. Results take the first two of each kind.
