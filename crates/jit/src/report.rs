@@ -8,7 +8,7 @@ use gibbous_vm::optimized::Code;
 use gibbous_vm::sequence_points::Point;
 
 fn place(prototype: &Prototype, line: Option<u32>) -> String {
-    let source = chunk_id(prototype.bytecode.source.as_deref().unwrap_or(b"=?"));
+    let source = chunk_id(prototype.bytecode.chunk_name());
     format!(
         "{}:{}",
         String::from_utf8_lossy(&source).replace(char::is_control, " "),
