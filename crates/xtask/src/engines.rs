@@ -59,7 +59,7 @@ impl Mode {
 impl Locations {
     pub fn gibbous(&self) -> Result<Engine> {
         if self.gibbous.is_none() && !self.no_build {
-            workspace::build_release(&["gibbous-cli"])?;
+            workspace::build_release(&["--bin", "gibbous"])?;
         }
         Engine::at(self.gibbous.clone().unwrap_or_else(|| workspace::target_folder().join("release/gibbous")))
     }

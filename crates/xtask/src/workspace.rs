@@ -20,9 +20,10 @@ pub fn build(command: &mut Command) -> Result<()> {
     Ok(())
 }
 
-pub fn build_release(packages: &[&str]) -> Result<()> {
-    let packages = packages.iter().flat_map(|package| ["--package", package]);
-    build(Command::new(env!("CARGO")).args(["build", "--release"]).args(packages).current_dir(root()))
+/// Builds the targets that `selection` picks from the whole workspace. Naming packages instead would give their
+/// dependencies other features than `cargo build` does, and so compile everything a second time.
+pub fn build_release(selection: &[&str]) -> Result<()> {
+    build(Command::new(env!("CARGO")).args(["build", "--release"]).args(selection).current_dir(root()))
 }
 
 /// Keeps an input that showed a fault, and returns where.

@@ -30,7 +30,7 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<()> {
     let (root, release) = (workspace::root(), workspace::target_folder().join("release"));
     if !options.no_build {
-        workspace::build_release(&["gibbous-cli", "gibbous-liblua"])?;
+        workspace::build_release(&["--lib", "--bin", "gibbous"])?;
     }
     let dist = workspace::target_folder().join("dist");
     if dist.exists() {
