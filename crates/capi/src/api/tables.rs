@@ -21,9 +21,9 @@ pub fn table_at(state: State, index: c_int) -> Gc<Table> {
 
 /// What a table itself has for a key, if no metamethod has a say.
 #[inline(always)]
-fn own(object: Value, lookup: impl FnOnce(Gc<Table>) -> Option<Value>) -> Option<Value> {
+fn own(object: Value, lookup: impl FnOnce(Gc<Table>) -> Value) -> Option<Value> {
     let table = object.as_table()?;
-    lookup(table).filter(|value| !value.is_nil() || table.metatable.is_none())
+    Some(lookup(table)).filter(|value| !value.is_nil() || table.metatable.is_none())
 }
 
 #[inline(never)]
@@ -48,10 +48,12 @@ fn assign(state: State, object: Value, is_name: bool, count: usize, mut key: imp
 #[inline(always)]
 fn push_field(state: State, object: Value, name: Text) -> c_int {
     let vm = state.vm();
-    match own(object, |table| Some(vm.raw_get_field(table, name.cached(vm)?))) {
-        Some(value) => state.push(value),
-        None => push_indexed(state, object, move |vm| name.intern(vm).map(Value::from)),
+    if let Some(key) = name.cached(vm)
+        && let Some(value) = own(object, |table| vm.raw_get_field(table, key))
+    {
+        return state.push(value);
     }
+    push_indexed(state, object, move |vm| name.intern(vm).map(Value::from))
 }
 
 /// Pops a value into a slot that has one already, and `count` values in all.
@@ -111,7 +113,7 @@ pub extern "C" fn lua_getfield(state: State, index: c_int, name: Text) -> c_int 
 #[unsafe(no_mangle)]
 extern "C" fn lua_gettable(state: State, index: c_int) -> c_int {
     let (object, key) = (state.get(index), state.get(-1));
-    let value = own(object, |table| Some(state.vm().raw_get(table, key))).unwrap_or_else(|| {
+    let value = own(object, |table| state.vm().raw_get(table, key)).unwrap_or_else(|| {
         push_indexed(state, object, move |_| Ok(key));
         state.thread().pop()
     });
@@ -121,7 +123,7 @@ extern "C" fn lua_gettable(state: State, index: c_int) -> c_int {
 #[unsafe(no_mangle)]
 extern "C" fn lua_geti(state: State, index: c_int, key: i64) -> c_int {
     let object = state.get(index);
-    match own(object, |table| Some(table.get_integer(key))) {
+    match own(object, |table| table.get_integer(key)) {
         Some(value) => state.push(value),
         None => push_indexed(state, object, move |_| Ok(Value::integer(key))),
     }

@@ -13,7 +13,9 @@ macro_rules! tags {
             /// The number that the C API gives this type.
             #[inline]
             pub fn basic_type(self) -> usize {
-                [$($basic_type),*][self as usize]
+                // An array that is not a constant is built on the stack at each call.
+                const TYPES: &[u8] = &[$($basic_type),*];
+                TYPES[self as usize].into()
             }
         }
     };
