@@ -3,8 +3,10 @@
 use dynasmrt::x64::X64Relocation;
 use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi, VecAssembler};
 
+use super::padding::comparison_length;
 use super::{RAX, RCX, XMM0, XMM15};
 use crate::ir::Condition;
+use crate::layout;
 
 macro_rules! x64 {
     ($assembler:expr; $($code:tt)*) => { dynasmrt::dynasm!($assembler.code; .arch x64; $($code)*) };
@@ -186,8 +188,9 @@ impl Assembler {
             }
             FloatEqual | FloatNotEqual => sse!(self, ucomisd, self.in_register(left, XMM15), right),
             Disjoint | Overlapping => {
-                let left = self.in_register(left, RAX);
-                match self.narrow(right, RCX) {
+                let (left, right) = (self.in_register(left, RAX), self.narrow(right, RCX));
+                self.fit_jump(comparison_length(right));
+                match right {
                     Operand::Immediate(bits) => x64!(self; test Rq(left), bits as i32),
                     right => {
                         let right = self.in_register(right, RCX);
@@ -195,15 +198,20 @@ impl Assembler {
                     }
                 }
             }
-            _ => match (self.in_register(left, RAX), right) {
-                (left, Operand::Immediate(0)) => x64!(self; test Rq(left), Rq(left)),
-                (left, right) => alu!(self, cmp, left, right),
-            },
+            _ => {
+                let (left, right) = (self.in_register(left, RAX), self.narrow(right, RCX));
+                self.fit_jump(comparison_length(right));
+                match right {
+                    Operand::Immediate(0) => x64!(self; test Rq(left), Rq(left)),
+                    _ => alu!(self, cmp, left, right),
+                }
+            }
         }
     }
 
     pub fn jump_if(&mut self, condition: Condition, target: DynamicLabel) {
         use Condition::*;
+        self.fit_jump(0);
         match condition {
             Equal | Disjoint => x64!(self; je =>target),
             NotEqual | Overlapping => x64!(self; jne =>target),
@@ -218,6 +226,12 @@ impl Assembler {
             FloatEqual => x64!(self; jp BYTE >unordered; je =>target; unordered:),
             FloatNotEqual => x64!(self; jp =>target; jne =>target),
         }
+    }
+
+    /// Jumps if the poll word asks for attention.
+    pub fn jump_if_polled(&mut self, target: DynamicLabel) {
+        self.fit_jump(4);
+        x64!(self; cmp [BYTE r15 + layout::VM_POLL as i8], r15; ja =>target);
     }
 
     pub fn call_address(&mut self, address: usize) {

@@ -10,7 +10,7 @@ use super::emit::Emitter;
 use super::{BASE, PRESERVED, RAX, RCX, RDX, RSP, XMM0, XMM15, stubs};
 use crate::allocate::{Location, Placement, sequence};
 use crate::helpers::Helper;
-use crate::ir::{Callee, Class, Origin, ValueId};
+use crate::ir::{Callee, Class, Condition, Origin, ValueId};
 use crate::layout::{self, SLOT, SLOT_LINK, SLOT_TAG};
 
 /// The length of the instruction that pops the return address, with which every entry starts. A tail call skips it.
@@ -30,6 +30,7 @@ impl<'a> Emitter<'a> {
         let prototype = self.unit.functions[0].prototype;
         let (parameters, extent) = (i32::from(prototype.parameter_count), self.unit.slots as i32 * SLOT);
         let checked = self.assembler.label();
+        let vm_field = |offset| Operand::Memory(Memory::at(super::VM, offset));
         let refuse = self.defer(checked, |emitter| {
             before_leaving(emitter);
             x64!(emitter.assembler; mov eax, Departure::Call as i32; jmp QWORD [rsp]);
@@ -42,12 +43,12 @@ impl<'a> Emitter<'a> {
         } else {
             with_memory!(self.assembler, Memory::at(BASE, extent - SLOT), [lea rax,], []);
         }
-        x64!(self.assembler
-            ; cmp rax, [r15 + layout::VM_STACK_LIMIT]; ja =>refuse
-            ; cmp [BYTE r15 + layout::VM_POLL as i8], r15; ja =>refuse
-        );
+        self.assembler.compare(Condition::Below, Operand::Register(RAX), vm_field(layout::VM_STACK_LIMIT));
+        x64!(self.assembler; ja =>refuse);
+        self.assembler.jump_if_polled(refuse);
         with_memory!(self.assembler, Memory::at(super::SPILL, -self.spill_bytes), [lea rax,], []);
-        x64!(self.assembler; cmp rax, [BYTE r15 + layout::VM_SPILL_LIMIT as i8]; jl =>refuse; mov r14, rax; =>checked);
+        self.assembler.compare(Condition::Less, Operand::Register(RAX), vm_field(layout::VM_SPILL_LIMIT));
+        x64!(self.assembler; jl =>refuse; mov r14, rax; =>checked);
     }
 
     /// The entry of the function's calls to itself, which goes on into the block that takes their arguments.
@@ -78,7 +79,7 @@ impl<'a> Emitter<'a> {
                     ; inc ecx; cmp ecx, parameters; jb BYTE <again
                 );
             });
-            alu!(self.assembler, cmp, RCX, Operand::Immediate(parameters as u64));
+            self.assembler.compare(Condition::Below, Operand::Register(RCX), Operand::Immediate(parameters as u64));
             x64!(self.assembler; jb =>pad; =>padded);
         }
         if prototype.is_vararg {
@@ -110,7 +111,9 @@ impl<'a> Emitter<'a> {
         self.assembler.load(RCX, self.operand(count));
         self.assembler.load(RDX, self.operand(link));
         alu!(self.assembler, add, super::SPILL, Operand::Immediate(self.spill_bytes as u64));
-        x64!(self.assembler; mov rax, rdx; shr rax, 56; jnz BYTE >other; push rdx; ret; other:);
+        x64!(self.assembler; mov rax, rdx; shr rax, 56);
+        self.assembler.fit_jump(0);
+        x64!(self.assembler; jnz BYTE >other; push rdx; ret; other:);
         // A tail call has set a flag, or the caller is not optimized code.
         x64!(self.assembler
             ; test al, 0x0f; jnz BYTE >depart
@@ -149,12 +152,14 @@ impl<'a> Emitter<'a> {
         match callee {
             Callee::Lua => {
                 let prototype = assembler.in_register(operands[1], RAX);
+                assembler.fit_jump(0);
                 x64!(assembler; call QWORD [BYTE Rq(prototype) + layout::PROTOTYPE_ENTRY as i8]);
             }
             Callee::Own => {
                 let entry = self.graph().own_entry.as_ref().expect("the call is to it");
                 let parameters = self.allocation.blocks[entry.block.index()].parameters.iter().copied();
                 self.move_all(parameters.zip(placement.operands.iter().copied()).collect(), RAX);
+                self.assembler.fit_jump(0);
                 x64!(self.assembler; call =>self.own_entry);
             }
             Callee::Native if operands[1] == Operand::Immediate(Tag::Builtin as u64) && !self.is_stressed => {

@@ -168,7 +168,7 @@ impl<'a> Emitter<'a> {
     fn block(&mut self, id: BlockId, next: Option<BlockId>) {
         let (block, allocated) = (&self.graph()[id], &self.allocation.blocks[id.index()]);
         if block.is_loop_header {
-            self.align_loop(if allocated.steps.len() <= SHORT_LOOP { 32 } else { 16 });
+            self.assembler.align(if allocated.steps.len() <= SHORT_LOOP { 32 } else { 16 });
             self.description.note_position(self.assembler.offset(), self.graph()[block.instructions[0]].origin, true);
         }
         self.assembler.bind(self.labels[id.index()]);
@@ -212,19 +212,11 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    fn align_loop(&mut self, alignment: usize) {
-        let mut padding = self.assembler.offset().wrapping_neg() % alignment;
-        while padding >= 5 {
-            x64!(self.assembler; nop DWORD [BYTE rax + rax + 0]);
-            padding -= 5;
-        }
-        self.assembler.code.align(alignment, 0x90);
-    }
-
     fn jump(&mut self, target: BlockId, next: Option<BlockId>) {
         let target = self.destination(target);
         self.falls_through = Some(target) == next;
         if !self.falls_through {
+            self.assembler.fit_jump(0);
             x64!(self.assembler; jmp =>self.labels[target.index()]);
         }
     }
@@ -287,7 +279,8 @@ impl<'a> Emitter<'a> {
                     (instruction.origin, instruction.exit.expect("a poll can exit"), self.assembler.label());
                 debug_assert_eq!(exit.reason, Reason::Poll);
                 let serve = self.defer(resume, move |emitter| emitter.leave(origin, exit, placement));
-                x64!(self.assembler; cmp [BYTE r15 + layout::VM_POLL as i8], r15; ja =>serve; =>resume);
+                self.assembler.jump_if_polled(serve);
+                self.assembler.bind(resume);
             }
             Op::TypeName | Op::Character => {
                 let index = self.assembler.in_register(operands[0], RAX);

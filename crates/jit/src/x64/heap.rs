@@ -11,7 +11,7 @@ use super::emit::Emitter;
 use super::{RAX, RCX, VM, stubs};
 use crate::allocate::Placement;
 use crate::helpers::Helper;
-use crate::ir::ValueId;
+use crate::ir::{Condition, ValueId};
 use crate::layout::{self, NIL_SLOT};
 
 const RSI: u8 = 6;
@@ -32,7 +32,7 @@ impl<'a> Emitter<'a> {
         });
         let (next, end) = (Memory::at(VM, cursor + layout::CURSOR_NEXT), Memory::at(VM, cursor + layout::CURSOR_END));
         self.assembler.load(result, Operand::Memory(next));
-        alu!(self.assembler, cmp, result, Operand::Memory(end));
+        self.assembler.compare(Condition::Equal, Operand::Register(result), Operand::Memory(end));
         x64!(self.assembler; je =>refill);
         with_memory!(self.assembler, Memory::at(result, size as i32), [lea rax,], []);
         self.assembler.store(next, Operand::Register(RAX));
@@ -43,7 +43,9 @@ impl<'a> Emitter<'a> {
         let done = self.assembler.label();
         let overdrawn =
             self.defer(done, move |emitter| emitter.call_saving(Helper::RequestCollection, placement.live, |_| {}));
-        x64!(self.assembler; sub QWORD [BYTE r15 + layout::VM_BUDGET as i8], bytes as i32; js =>overdrawn; =>done);
+        x64!(self.assembler; sub QWORD [BYTE r15 + layout::VM_BUDGET as i8], bytes as i32);
+        self.assembler.fit_jump(0);
+        x64!(self.assembler; js =>overdrawn; =>done);
     }
 
     pub(super) fn barrier(&mut self, placement: &'a Placement) {
@@ -63,7 +65,9 @@ impl<'a> Emitter<'a> {
                 |emitter| x64!(emitter.assembler; mov rsi, Rq(object); mov rdx, rcx),
             );
         });
-        x64!(self.assembler; test BYTE [BYTE Rq(object) + layout::COLOR as i8], Header::BLACK as i8; jnz =>remember; =>done);
+        x64!(self.assembler; test BYTE [BYTE Rq(object) + layout::COLOR as i8], Header::BLACK as i8);
+        self.assembler.jump_if(Condition::Overlapping, remember);
+        self.assembler.bind(done);
     }
 
     pub(super) fn guard_lacks(&mut self, value: ValueId, placement: &'a Placement, event: Event) {

@@ -15,6 +15,7 @@ mod calls;
 mod disassemble;
 mod emit;
 mod heap;
+mod padding;
 mod probes;
 mod stubs;
 
