@@ -134,9 +134,13 @@ test("a malformed request gets an error response, and the session goes on", asyn
   const { stdin, stdout } = session.client._adapterProcess;
   const framed = (body) => `Content-Length: ${body.length}\r\n\r\n${body}`;
   const headers = ["hello\r\n", "Content-Length: x\r\n\r\n{}", "Content-Length: 99999999999\r\n\r\n"];
+  let received = "";
+  stdout.on("data", (data) => (received += data));
   for (const bytes of [...["{", "[]", '{"seq":1}', "[".repeat(100000), ""].map(framed), ...headers]) {
+    received = "";
     stdin.write(bytes);
-    assert.match(String(await once(stdout, "data")), /"success":false/);
+    while (!received.endsWith("}")) await once(stdout, "data");
+    assert.match(received, /"success":false/);
     assert.equal(await session.evaluate("a"), "1");
   }
   assert.equal(await session.finish(), "1\n");
