@@ -11,11 +11,11 @@ use crate::call::Resumption;
 use crate::call::builtin::{HIDDEN, HOOK};
 use crate::error::{Result, Throw};
 use crate::heap::Gc;
-use crate::object::Thread;
+use crate::object::{Status, Thread};
 use crate::poll::Poll;
 use crate::slot::SlotPtr;
 use crate::state::Vm;
-use crate::value::Value;
+use crate::value::{Tag, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HookEvent {
@@ -32,13 +32,20 @@ pub type HookFunction = fn(&mut Call, HookEvent) -> Result<()>;
 
 pub struct Hooks {
     mask: AtomicU8,
-    /// False while a hook or a finalizer runs.
+    /// False while a hook or a finalizer runs, and from a hook's error until that is caught.
     pub(crate) allowed: bool,
+    /// The position of the frame of a hook that has failed, or zero.
+    pub(crate) failed_at: u32,
     /// The next instruction has been traced already.
     pub(crate) resumes_instruction: bool,
-    /// A frame whose base is below this position has seen a yield since it last called a `__close` method. PUC Lua
-    /// then traces the closing instruction again.
-    pub(crate) yielded_below: usize,
+    /// The next instruction is a test's jump, and is to be traced as an instruction of its own.
+    pub(crate) traces_jump: bool,
+    /// A frame whose base is below this position has had its call interrupted: by a yield, or by an error that was
+    /// caught where a yield is allowed. PUC Lua loses its C stack to both, and hooks see it finish the instruction in
+    /// more steps. Only a thread with a hook keeps this up to date.
+    interrupted_below: u32,
+    /// A function has returned since the count hook was last called.
+    has_returned: bool,
     /// A count or line hook has asked for the thread to yield before the instruction.
     pub wants_yield: bool,
     /// For the call or return being reported: the index in its frame of the first value passed, and how many.
@@ -57,8 +64,11 @@ impl Default for Hooks {
         Hooks {
             mask: AtomicU8::new(0),
             allowed: true,
+            failed_at: 0,
             resumes_instruction: false,
-            yielded_below: 0,
+            traces_jump: false,
+            interrupted_below: 0,
+            has_returned: false,
             wants_yield: false,
             transfer: (0, 0),
             count: 0,
@@ -97,13 +107,32 @@ impl Hooks {
     #[inline(always)]
     pub(crate) fn count_quietly(&mut self, op: OpCode) -> bool {
         use OpCode::*;
-        let is_ordinary = !matches!(op, ExtraArg | VarargPrep | TForCall | TForLoop | Jmp | Site::TRAP);
+        let is_ordinary = !matches!(
+            op,
+            ExtraArg | VarargPrep | TForCall | TForLoop | Jmp | TailCall | Return | MmBin | MmBinK | Site::TRAP
+        );
         let is_quiet = self.mask() & (Hooks::LINE | Hooks::COUNT | Hooks::TRACED) == Hooks::COUNT
             && self.remaining > 1
             && is_ordinary
             && !self.resumes_instruction;
         self.remaining -= u32::from(is_quiet);
         is_quiet
+    }
+
+    /// Notes that every call under way has been interrupted.
+    #[inline(always)]
+    pub(crate) fn interrupt_calls(&mut self) {
+        if self.mask() != 0 {
+            self.interrupted_below = u32::MAX;
+        }
+    }
+
+    /// Lets hooks run again if the frame of one that has failed is among those dropped, from `position` up.
+    #[inline(always)]
+    pub(crate) fn drop_frames(&mut self, position: usize) {
+        if self.failed_at as usize >= position {
+            (self.allowed, self.failed_at, self.transfer) = (true, 0, (0, 0));
+        }
     }
 
     /// A new thread gets its creator's hook, but not a Lua function that the debug library attached to it.
@@ -117,6 +146,9 @@ impl Hooks {
 impl Gc<Thread> {
     /// Sets or removes the hook. It only stores, so a signal handler may call it.
     pub fn set_hook(mut self, function: Option<HookFunction>, mask: u8, count: u32) {
+        if self.hooks.mask() == 0 {
+            self.hooks.interrupted_below = if self.status == Status::Yielded { u32::MAX } else { 0 };
+        }
         self.hooks.function = function.filter(|_| mask != 0);
         (self.hooks.count, self.hooks.remaining) = (count, count);
         let events = if function.is_some() { mask & !Hooks::TRACED } else { 0 };
@@ -135,12 +167,46 @@ impl Gc<Thread> {
         before & Hooks::TRACED != 0
     }
 
+    /// Notes that the top frame starts an instruction that may call.
+    #[inline(always)]
+    pub(crate) fn start_hooked_call(mut self) {
+        if self.hooks.mask() != 0 {
+            self.hooks.interrupted_below = self.hooks.interrupted_below.min(self.position(self.base) as u32);
+        }
+    }
+
+    /// Whether the thread has a hook, and the call that has just returned to the top frame was interrupted.
+    #[inline(always)]
+    pub(crate) fn was_interrupted(self) -> bool {
+        self.hooks.mask() != 0 && self.position(self.base) < self.hooks.interrupted_below as usize
+    }
+
+    /// Whether the top frame returns a native function's results in what is, to hooks, still the tail call.
+    pub(crate) fn is_ending_tail_call(self) -> bool {
+        let prototype = self.top_function().closure().prototype;
+        let previous = prototype.pc_of(self.site).checked_sub(1).map(|pc| prototype.bytecode.code[pc].opcode());
+        previous == Some(OpCode::TailCall) && !self.was_interrupted()
+    }
+
+    /// Whether hooks see the top frame's next instruction, which is at `pc`.
+    fn shows_instruction(mut self, bytecode: &gibbous_bytecode::Prototype, pc: usize) -> bool {
+        let is_integer = |register| self.base.at_byte(register).tag == Tag::Integer;
+        match bytecode.code[pc].opcode() {
+            // Two integers get here only by a division by zero, which is the error of the instruction before.
+            OpCode::MmBin => !(is_integer(self.site.a) && is_integer(self.site.b)),
+            OpCode::MmBinK => !(is_integer(self.site.a) && self.site.constant().tag == Tag::Integer),
+            OpCode::Return => !self.is_ending_tail_call(),
+            OpCode::TForLoop => self.was_interrupted(),
+            _ => std::mem::take(&mut self.hooks.traces_jump) || is_traced(bytecode, pc),
+        }
+    }
+
     fn request_review(self) {
         Gc::<Vm>::from_address(self.vm as usize).heap.poll.request(Poll::REVIEW_FRAMES);
     }
 }
 
-/// PUC Lua runs some instructions as part of the one before, where hooks do not see them.
+/// PUC Lua usually runs some instructions as part of the one before, where hooks do not see them.
 pub(crate) fn is_traced(bytecode: &gibbous_bytecode::Prototype, pc: usize) -> bool {
     match bytecode.code[pc].opcode() {
         OpCode::VarargPrep | OpCode::TForLoop => false,
@@ -155,10 +221,12 @@ impl Vm {
         let Some(function) = thread.hooks.function.filter(|_| thread.hooks.allowed) else { return Ok(()) };
         let last_pc = thread.hooks.last_pc;
         let aside = self.enter_aside(&HOOK)?;
+        let position = thread.position(thread.base - 1) as u32;
         thread.hooks.allowed = false;
         let result = function(Call::new(self), event);
-        (thread.hooks.allowed, thread.hooks.last_pc) = (true, last_pc);
-        result.inspect_err(|_| thread.hooks.wants_yield = false)?;
+        thread.hooks.last_pc = last_pc;
+        result.inspect_err(|_| (thread.hooks.failed_at, thread.hooks.wants_yield) = (position, false))?;
+        thread.hooks.allowed = true;
         self.leave_aside(aside);
         Ok(())
     }
@@ -189,6 +257,7 @@ impl Vm {
         if thread.hooks.mask() & Hooks::RETURN != 0 {
             self.report_transfer(HookEvent::Return, thread.top - count, count)?;
         }
+        thread.hooks.has_returned = true;
         // A hook has the position put back when it is done.
         if (thread.hooks.allowed || self.collector.is_finalizing)
             && let Some(pc) = self.all_frames(thread).nth(1).and_then(|caller| caller.pc())
@@ -203,7 +272,10 @@ impl Vm {
         let mut thread = self.current;
         let prototype = thread.top_function().closure().prototype;
         let (mask, pc) = (thread.hooks.mask(), prototype.pc_of(thread.site));
-        if std::mem::take(&mut thread.hooks.resumes_instruction) || !is_traced(&prototype.bytecode, pc) {
+        if matches!(prototype.bytecode.code[pc].opcode(), OpCode::TailCall | OpCode::TForCall) {
+            thread.start_hooked_call();
+        }
+        if std::mem::take(&mut thread.hooks.resumes_instruction) || !thread.shows_instruction(&prototype.bytecode, pc) {
             return Ok(());
         }
         if !prototype.bytecode.code[pc].consumes_open_results() {
@@ -212,8 +284,12 @@ impl Vm {
         if mask & Hooks::COUNT != 0 {
             thread.hooks.remaining = thread.hooks.remaining.wrapping_sub(1);
             if thread.hooks.remaining == 0 {
-                thread.hooks.remaining = thread.hooks.count;
+                (thread.hooks.remaining, thread.hooks.has_returned) = (thread.hooks.count, false);
                 self.run_hook(HookEvent::Count)?;
+                // On PUC Lua, a function that the hook calls returns to this instruction, whose line then starts anew.
+                if thread.hooks.has_returned {
+                    thread.hooks.last_pc = pc as u32;
+                }
             }
         }
         if mask & Hooks::LINE != 0 {
@@ -232,6 +308,7 @@ impl Vm {
         let mut thread = self.current;
         let top = thread.position(thread.top);
         thread.hooks.wants_yield = false;
+        thread.hooks.interrupt_calls();
         self.enter_aside(&HIDDEN)?;
         (thread.yielded, thread.resumption) = (0, Resumption::Instruction { top });
         Err(Throw::Yield)

@@ -41,3 +41,11 @@ end)
 
 -- Dividing by zero calls no metamethod, so the handler is not named after one.
 print(xpcall(function(zero) return 1 // zero end, function() return debug.getinfo(1, "n").name end, 0))
+
+-- A line event follows each count event.
+record("l", 7, function()
+  local n = 0
+  for i = 1, 3 do
+    n = n + i * i + i // 2 - i % 2
+  end
+end)

@@ -38,10 +38,10 @@ pub fn sethook(call: &mut Call) -> Result<usize> {
     if !call.arg(first).is_nil() {
         let letters = call.check_text(first + 1)?;
         call.check_function(first)?;
-        let count = (call.opt_integer(first + 2, 0)? as i32).max(0) as u32;
+        let count = call.opt_integer(first + 2, 0)? as i32;
         let events = EVENT_LETTERS.iter().filter(|(letter, _)| letters.contains(letter));
         let mask = events.fold(if count > 0 { Hooks::COUNT } else { 0 }, |mask, (_, bit)| mask | bit);
-        hook = Some(Hook { function: CALL_LUA_HOOK, mask, count });
+        hook = Some(Hook { function: CALL_LUA_HOOK, mask, count: count as u32 });
     }
     let hooks = call.registry_table(HOOK_TABLE)?;
     if call.metatable(hooks.into()).is_none() {
@@ -63,6 +63,6 @@ pub fn gethook(call: &mut Call) -> Result<usize> {
     }
     let events = EVENT_LETTERS.iter().filter(|(_, bit)| hook.mask & bit != 0);
     call.push_bytes(events.map(|&(letter, _)| letter).collect::<Vec<_>>())?;
-    call.push(i64::from(hook.count))?;
+    call.push(i64::from(hook.count as i32))?;
     Ok(3)
 }

@@ -125,9 +125,7 @@ impl Vm {
             });
         }
         thread.yielded = count as u32;
-        if thread.hooks.mask() != 0 {
-            thread.hooks.yielded_below = usize::MAX;
-        }
+        thread.hooks.interrupt_calls();
         Throw::Yield
     }
 

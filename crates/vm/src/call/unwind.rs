@@ -26,7 +26,10 @@ impl Vm {
         if self.debugging.errors != Default::default() {
             throw = self.report_error(throw);
         }
-        let thread = self.current;
+        let mut thread = self.current;
+        if thread.barriers == 0 {
+            thread.hooks.interrupt_calls();
+        }
         let floor = entry.position.filter(|_| thread == entry.thread).unwrap_or(0);
         let mut counted = 0;
         for frame in self.all_frames(thread).take_while(|frame| thread.position(frame.origin) > floor) {
@@ -124,6 +127,7 @@ impl Vm {
     /// Makes the checkpoint's frame the top one, and closes the upvalues from `level` up.
     pub fn drop_frames(&mut self, checkpoint: Checkpoint, level: usize) {
         let mut thread = self.current;
+        thread.hooks.drop_frames(checkpoint.base);
         self.close_upvalues(thread, thread.stack + level);
         let base = thread.stack + checkpoint.base;
         if thread.base != base
@@ -177,8 +181,14 @@ impl Vm {
         })
     }
 
-    /// Drops all of the running thread's frames, closing its variables.
+    /// Drops all of the running thread's frames, closing its variables. If a hook's error has stopped the thread,
+    /// hooks stay off until that is done.
     pub(super) fn reset_thread(&mut self, outcome: Result<()>) -> Result<()> {
-        self.restore(Checkpoint { base: 1, nesting: self.nesting }, 1, outcome)
+        let mut thread = self.current;
+        let failed_hook = std::mem::take(&mut thread.hooks.failed_at);
+        let outcome = self.restore(Checkpoint { base: 1, nesting: self.nesting }, 1, outcome);
+        thread.hooks.failed_at = failed_hook;
+        thread.hooks.drop_frames(1);
+        outcome
     }
 }

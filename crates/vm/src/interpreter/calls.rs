@@ -163,7 +163,9 @@ fn return_slowly(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
         }
     }
     if thread.hooks.mask() != 0 {
+        thread.site = at.site.offset(-isize::from(thread.is_ending_tail_call()));
         vm.hook_return(count)?;
+        thread.site = at.site;
         at = Cursor::of(vm);
     }
     vm.review_before_leaving()?;
@@ -186,8 +188,6 @@ fn close(vm: &mut Vm, at: Cursor) -> Result<Step> {
 
 /// The instruction runs again afterwards, with `pending` values to return.
 fn call_close_method(vm: &mut Vm, site: SitePtr, variable: SlotPtr, pending: usize) -> Result<Step> {
-    let mut thread = vm.current;
-    thread.hooks.yielded_below = thread.hooks.yielded_below.min(thread.position(thread.base));
     vm.call_metamethod(site, pending, &[vm.metamethod(variable.get(), Event::Close), variable.get(), Value::NIL])
 }
 

@@ -28,7 +28,10 @@ impl Vm {
 
     pub(super) fn conclude_with(&mut self, site: SitePtr, remaining: usize, outcome: Outcome) -> Result<Step> {
         match outcome.into_call() {
-            Err(value) => self.finish_instruction(site, remaining, value),
+            Err(value) => {
+                self.current.start_hooked_call();
+                self.finish_instruction(site, remaining, value)
+            }
             Ok((values, count)) => {
                 self.current.top = self.current.base;
                 self.call_metamethod(site, remaining, &values[..count])
@@ -40,6 +43,7 @@ impl Vm {
     pub(super) fn call_metamethod(&mut self, mut site: SitePtr, remaining: usize, values: &[Value]) -> Result<Step> {
         let mut thread = self.current;
         site.flags |= Site::HANDLED;
+        thread.start_hooked_call();
         if values[0].as_builtin().is_some_and(|handler| matches!(handler.intrinsic, Some(Intrinsic::CData(_)))) {
             site.record_c_operands(values[1..].iter().copied());
             self.warm_by_c_operation(thread.base);
@@ -65,7 +69,15 @@ impl Vm {
                 at.base.at_byte(site.offset(-1).a).set(result);
                 at.advance(1)
             }
-            Eq | EqK | EqI | Lt | Le | LtI | LeI | GtI | GeI => at.branch(result.is_true()),
+            Eq | EqK | EqI | Lt | Le | LtI | LeI | GtI | GeI => {
+                if result.is_true() == site.has(Site::K) && self.current.was_interrupted() {
+                    self.current.hooks.traces_jump = true;
+                    at.site.count_outcome(true);
+                    at.advance(1)
+                } else {
+                    at.branch(result.is_true())
+                }
+            }
             Concat => {
                 (at.a() + (remaining - 2)).set(result);
                 return self.concatenate_registers(at.a(), remaining - 1);
@@ -73,8 +85,8 @@ impl Vm {
             Close | Return => {
                 self.current.top = at.a() + remaining;
                 self.debugging.repeats_instruction = site.op == Site::TRAP;
-                let has_yielded = self.current.position(at.base) < self.current.hooks.yielded_below;
-                self.current.hooks.resumes_instruction = self.current.hooks.mask() != 0 && !has_yielded;
+                self.current.hooks.resumes_instruction =
+                    self.current.hooks.mask() != 0 && !self.current.was_interrupted();
                 Flow::Continue
             }
             _ => at.advance(1),
