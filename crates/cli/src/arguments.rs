@@ -157,6 +157,9 @@ impl Invocation<'_> {
             Request::Compile if self.output.is_none() || self.script != Some(self.words.len() - 1) => {
                 Err("'--compile' needs '-o OUT' and one file")
             }
+            Request::Compile if self.interactive || !self.actions.is_empty() => {
+                Err("'--compile' runs nothing, so it takes no '-e', '-l', '-i' or '-W'")
+            }
             Request::Run if self.output.is_some() => Err("unrecognized option '-o'"),
             Request::Run if self.strip => Err("'--strip' needs '--compile'"),
             _ => Ok(()),

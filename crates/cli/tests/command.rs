@@ -67,6 +67,7 @@ fn bad_options_are_explained() {
     run(&["--jit-skip=inline"]).fails("'--jit-skip' needs any of constants,numbering,");
     run(&["--seed=-1"]).fails("'--seed' needs a whole number");
     run(&["--compile", "file"]).fails("'--compile' needs '-o OUT' and one file");
+    run(&["--compile", "-e", "x = 1", "-o", "out", "file"]).fails("'--compile' runs nothing");
     assert!(run(&["--help"]).output.contains("--jit=on|off|eager"));
 }
 
