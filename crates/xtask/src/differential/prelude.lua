@@ -153,11 +153,28 @@ end
 local events = 0
 ---@param event string
 ---@param line integer?
-local function hook(event, line)
+---@param depth integer? Of the calls between the hook and this function
+local function hook(event, line, depth)
   -- PUC Lua closes its long string buffers by calling a nameless C function.
-  local called = debug.getinfo(2, "nS")
+  local called = debug.getinfo(2 + (depth or 0), "nS")
   if called.what == "C" and not called.name then return end
   events = events + #event + (line or 0)
+end
+
+local function tally() events = events + 1 end
+
+---@param patience integer
+---@return fun(event: string, line: integer?)
+local function failing_hook(patience)
+  return function(event, line)
+    local before = events
+    hook(event, line, 1)
+    if events ~= before then patience = patience - 1 end
+    if patience == 0 then
+      patience = -1
+      error("stopped at " .. event, 0)
+    end
+  end
 end
 
 ---@param total number
