@@ -16,8 +16,15 @@ use grammar::Grammar;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-/// A program takes milliseconds; this leaves room for the stress modes.
-const CPU_SECONDS: u64 = 10;
+/// Most programs take milliseconds, but a rare one traverses a table that it keeps growing.
+const ORACLE_SECONDS: u64 = 120;
+
+/// What each mode gets for every second that PUC Lua has begun. This leaves room for the stress modes.
+const SECONDS_PER_SECOND: u64 = 10;
+
+fn time_allowed(expected: &Outcome) -> u64 {
+    SECONDS_PER_SECOND * (expected.cpu_time.as_secs() + 1)
+}
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -102,7 +109,7 @@ impl Campaign<'_> {
     fn check(&self, seed: u64) -> Result<()> {
         let program = generator::program(&self.grammar, seed);
         let source = program.to_string();
-        let expected = execute(&self.oracle, &source, CPU_SECONDS)?;
+        let expected = execute(&self.oracle, &source, ORACLE_SECONDS)?;
         // An uncaught error is behaviour like any other; a program that hangs or does not compile tests nothing.
         if expected.status.code().is_none() || gibbous_compiler::compile(source.as_bytes(), b"=stdin", 0).is_err() {
             self.failed.fetch_add(1, Relaxed);
@@ -111,7 +118,7 @@ impl Campaign<'_> {
         }
         for mode in Mode::chosen(&self.options.modes) {
             let engine = self.gibbous.with(&mode.options(seed));
-            let found = execute(&engine, &source, CPU_SECONDS)?;
+            let found = execute(&engine, &source, time_allowed(&expected))?;
             if !found.agrees_with(&expected) {
                 self.failed.fetch_add(1, Relaxed);
                 return self.report(seed, program, &engine, &expected, found);
@@ -134,7 +141,7 @@ impl Campaign<'_> {
         let mut difference = found.difference(expected);
         println!("seed {seed}: {difference}\n  {engine} - < {}", whole.display());
         // Waiting out the whole limit for each candidate would make a hang too slow to shrink.
-        let cpu_seconds = if found.timed_out() { 1 } else { CPU_SECONDS };
+        let cpu_seconds = if found.timed_out() { 1 } else { time_allowed(expected) };
         let small = shrinker::shrink(&self.grammar, program, |source| {
             let outcome = execute(engine, source, cpu_seconds)?;
             if outcome.status != found.status {
