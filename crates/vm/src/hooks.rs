@@ -8,7 +8,7 @@ use gibbous_bytecode::OpCode;
 use crate::api::Call;
 use crate::cache::Site;
 use crate::call::Resumption;
-use crate::call::builtin::{HIDDEN, HOOK};
+use crate::call::builtin::{HIDDEN, HOOK, is_hidden};
 use crate::error::{Result, Throw};
 use crate::heap::Gc;
 use crate::object::{Status, Thread};
@@ -233,7 +233,7 @@ impl Vm {
 
     fn report_transfer(&mut self, event: HookEvent, first: SlotPtr, count: usize) -> Result<()> {
         let mut thread = self.current;
-        if thread.hooks.allowed {
+        if thread.hooks.allowed && !thread.top_function().as_builtin().is_some_and(is_hidden) {
             thread.hooks.transfer = ((first - thread.base + 1) as u16, count as u16);
             self.run_hook(event)?;
             thread.hooks.transfer = (0, 0);

@@ -49,3 +49,9 @@ record("l", 7, function()
     n = n + i * i + i // 2 - i % 2
   end
 end)
+
+-- `<=` falls back on `__lt` with a single call.
+local ordered = setmetatable({}, { __lt = function() return false end })
+for _, mask in ipairs({ "c", "r" }) do
+  record(mask, 0, function() return ordered <= ordered end)
+end
