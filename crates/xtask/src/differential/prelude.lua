@@ -97,12 +97,15 @@ local function closer(tag)
   return setmetatable({}, { __close = function(_, problem) see(tag) see(problem) end })
 end
 
+-- Whether a frame has temporaries is left open, so a count hook must see the same steps either way.
+local past_locals = { ["nil"] = true, ["(temporary)"] = true, ["(C temporary)"] = true }
+
 ---@param ... thread At most one
 local function see_locals(...)
   for index = 1, 250 do
     local name, value
     if ... then name, value = debug.getlocal(..., 1, index) else name, value = debug.getlocal(2, index) end
-    if not name or name == "(temporary)" then break end
+    if past_locals[tostring(name)] then break end
     if name:byte() ~= 40 then see(name) see(value) end
   end
 end
@@ -113,8 +116,7 @@ end
 local function local_index(level, wanted)
   for index = 1, 250 do
     local name = debug.getlocal(level + 1, index)
-    -- What a C function keeps on its stack is its own affair.
-    if name == wanted or not name or name == "(C temporary)" then return name == wanted and index or nil end
+    if name == wanted or past_locals[tostring(name)] then return name == wanted and index or nil end
   end
 end
 
@@ -160,8 +162,6 @@ local function hook(event, line, depth)
   if called.what == "C" and not called.name then return end
   events = events + #event + (line or 0)
 end
-
-local function tally() events = events + 1 end
 
 ---@param patience integer
 ---@return fun(event: string, line: integer?)
