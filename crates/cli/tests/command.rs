@@ -188,3 +188,23 @@ fn garbage_does_not_keep_a_file_from_being_read() {
                   io.write(#file:read 'L' + #file:read 'a')";
     run(&["--jit=off", "--max-memory=16M", "-e", script]).prints("45450");
 }
+
+#[test]
+fn finalizers_wait_while_the_collector_is_stopped_even_when_memory_runs_out() {
+    for release in ["collectgarbage 'restart'", "collectgarbage 'collect'", "collectgarbage 'step'"] {
+        let script = format!(
+            "collectgarbage 'stop'
+             local finalized = 0
+             for _ = 1, 100 do setmetatable({{}}, {{ __gc = function() finalized = finalized + 1 end }}) end
+             assert(not pcall(string.rep, 'x', 1 << 30))
+             for _ = 1, 1e6 do local _ = {{}} end
+             io.write(finalized, ' ')
+             {release}
+             for _ = 1, 1000 do local _ = {{}} end
+             io.write(finalized)"
+        );
+        for mode in ["--jit=off", "--jit=eager"] {
+            run(&[mode, "--max-memory=16M", "-e", &script]).prints("0 100");
+        }
+    }
+}

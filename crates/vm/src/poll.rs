@@ -81,7 +81,7 @@ impl Vm {
             self.collect_as_paced();
             self.sample();
         }
-        if self.heap.poll.take(Poll::FINALIZE) {
+        if self.heap.poll.take(Poll::FINALIZE) && !self.collector.is_stopped {
             self.run_finalizers()?;
         }
         if self.heap.poll.pending() & (Poll::DEBUGGER | Poll::TRACE) != 0 {

@@ -63,7 +63,7 @@ impl Call {
     }
 
     pub fn set_collector_running(&self, running: bool) {
-        self.vm().collector.is_stopped = !running;
+        self.vm().set_collector_running(running);
     }
 
     /// The bytes of all objects not known to be dead.

@@ -37,6 +37,15 @@ impl Vm {
         }
     }
 
+    /// `collectgarbage("stop")` and `"restart"`. Emergencies still collect while the collector is stopped, but the
+    /// finalizers that they make due wait for a restart or an explicit collection.
+    pub(crate) fn set_collector_running(&mut self, running: bool) {
+        self.collector.is_stopped = !running;
+        if running && !self.collector.to_finalize.is_empty() {
+            self.heap.poll.request(Poll::FINALIZE);
+        }
+    }
+
     /// `collectgarbage("collect")`, from a native frame.
     pub(crate) fn collect_fully(&mut self) -> Result<()> {
         self.timed(Vm::run_full_cycle);
