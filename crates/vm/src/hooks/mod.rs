@@ -1,12 +1,13 @@
 //! Debug hooks. A thread with a hook runs in the interpreter; its optimized frames are materialized at the next poll,
 //! and the code itself stays, so speed comes back when the hook goes.
 
+mod visibility;
+
 use std::sync::atomic::{AtomicU8, Ordering};
 
 use gibbous_bytecode::OpCode;
 
 use crate::api::Call;
-use crate::cache::Site;
 use crate::call::Resumption;
 use crate::call::builtin::{HIDDEN, HOOK, is_hidden};
 use crate::error::{Result, Throw};
@@ -15,7 +16,9 @@ use crate::object::{Status, Thread};
 use crate::poll::Poll;
 use crate::slot::SlotPtr;
 use crate::state::Vm;
-use crate::value::{Tag, Value};
+use crate::value::Value;
+
+pub(crate) use visibility::is_traced;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HookEvent {
@@ -103,30 +106,6 @@ impl Hooks {
         self.mask.load(Ordering::Relaxed)
     }
 
-    /// Counts an ordinary instruction if that is all there is to do for it. Returns whether it was.
-    #[inline(always)]
-    pub(crate) fn count_quietly(&mut self, op: OpCode) -> bool {
-        use OpCode::*;
-        let is_ordinary = !matches!(
-            op,
-            ExtraArg | VarargPrep | TForCall | TForLoop | Jmp | TailCall | Return | MmBin | MmBinK | Site::TRAP
-        );
-        let is_quiet = self.mask() & (Hooks::LINE | Hooks::COUNT | Hooks::TRACED) == Hooks::COUNT
-            && self.remaining > 1
-            && is_ordinary
-            && !self.resumes_instruction;
-        self.remaining -= u32::from(is_quiet);
-        is_quiet
-    }
-
-    /// Notes that every call under way has been interrupted.
-    #[inline(always)]
-    pub(crate) fn interrupt_calls(&mut self) {
-        if self.mask() != 0 {
-            self.interrupted_below = u32::MAX;
-        }
-    }
-
     /// Lets hooks run again if the frame of one that has failed is among those dropped, from `position` up.
     #[inline(always)]
     pub(crate) fn drop_frames(&mut self, position: usize) {
@@ -167,51 +146,8 @@ impl Gc<Thread> {
         before & Hooks::TRACED != 0
     }
 
-    /// Notes that the top frame starts an instruction that may call.
-    #[inline(always)]
-    pub(crate) fn start_hooked_call(mut self) {
-        if self.hooks.mask() != 0 {
-            self.hooks.interrupted_below = self.hooks.interrupted_below.min(self.position(self.base) as u32);
-        }
-    }
-
-    /// Whether the thread has a hook, and the call that has just returned to the top frame was interrupted.
-    #[inline(always)]
-    pub(crate) fn was_interrupted(self) -> bool {
-        self.hooks.mask() != 0 && self.position(self.base) < self.hooks.interrupted_below as usize
-    }
-
-    /// Whether the top frame returns a native function's results in what is, to hooks, still the tail call.
-    pub(crate) fn is_ending_tail_call(self) -> bool {
-        let prototype = self.top_function().closure().prototype;
-        let previous = prototype.pc_of(self.site).checked_sub(1).map(|pc| prototype.bytecode.code[pc].opcode());
-        previous == Some(OpCode::TailCall) && !self.was_interrupted()
-    }
-
-    /// Whether hooks see the top frame's next instruction, which is at `pc`.
-    fn shows_instruction(mut self, bytecode: &gibbous_bytecode::Prototype, pc: usize) -> bool {
-        let is_integer = |register| self.base.at_byte(register).tag == Tag::Integer;
-        match bytecode.code[pc].opcode() {
-            // Two integers get here only by a division by zero, which is the error of the instruction before.
-            OpCode::MmBin => !(is_integer(self.site.a) && is_integer(self.site.b)),
-            OpCode::MmBinK => !(is_integer(self.site.a) && self.site.constant().tag == Tag::Integer),
-            OpCode::Return => !self.is_ending_tail_call(),
-            OpCode::TForLoop => self.was_interrupted(),
-            _ => std::mem::take(&mut self.hooks.traces_jump) || is_traced(bytecode, pc),
-        }
-    }
-
     fn request_review(self) {
         Gc::<Vm>::from_address(self.vm as usize).heap.poll.request(Poll::REVIEW_FRAMES);
-    }
-}
-
-/// PUC Lua usually runs some instructions as part of the one before, where hooks do not see them.
-pub(crate) fn is_traced(bytecode: &gibbous_bytecode::Prototype, pc: usize) -> bool {
-    match bytecode.code[pc].opcode() {
-        OpCode::VarargPrep | OpCode::TForLoop => false,
-        OpCode::Jmp => pc == 0 || !bytecode.code[pc - 1].opcode().is_test(),
-        _ => true,
     }
 }
 
