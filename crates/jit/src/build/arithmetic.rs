@@ -7,7 +7,7 @@ use gibbous_vm::deopt::Reason;
 use gibbous_vm::semantics::Event;
 use gibbous_vm::value::{Tag, TagSet};
 
-use super::join::Join;
+use super::join::{Edge, Join};
 use super::{Builder, Built};
 use crate::helpers::Helper;
 use crate::ir::{Class, Condition, Lua, Op, ValueId};
@@ -84,37 +84,59 @@ impl Builder<'_> {
         }
         let event =
             Event::of(ArithOp::from_event(self.following().c()).expect("verified bytecode names an arithmetic event"));
-        let mut operands = [
-            self.register(self.following().a()),
-            if fallback.op == OpCode::MmBin {
-                self.register(self.following().b())
-            } else {
-                self.constant(fallback.constant())
-            },
-        ];
-        if fallback.op != OpCode::MmBin && fallback.has(Site::K) {
-            operands.swap(0, 1);
+        let (mut operands, seen) = (self.operands_as_written(), [fallback.first, fallback.second]);
+        let may_be_numbers =
+            |builder: &Self, operands: [Lua; 2]| operands.iter().all(|&own| builder.may_be_number(own));
+        // Where two numbers have never come, the guard that a metamethod needs anyway may rule them out.
+        for index in 0..2 {
+            let is_other = site.first.is_empty() && seen[index].intersection(TagSet::NUMBERS).is_empty();
+            if is_other && may_be_numbers(self, operands) {
+                operands[index] = self.speculate(operands[index], seen[index])?;
+            }
         }
-        if site.first.is_empty() || self.is_hopeless() || !self.may_be_number(left) || !self.may_be_number(right) {
-            return self.operator_metamethod(fallback, event, operands, [fallback.first, fallback.second]);
+        if !may_be_numbers(self, operands) {
+            return self.operator_metamethod(fallback, event, operands, seen);
         }
-        // Both numbers and other things have come here.
-        let (mut others, mut results) = (Join::new(), Join::new());
-        let mut numbers = Some(self.suspend());
-        for operand in [left, right] {
-            let Some(edge) = numbers else { break };
-            self.resume(edge);
-            let rank = self.add(operand.tag, -(Tag::Integer as i64));
-            let [yes, no] = self.split(Condition::Below, rank, ValueId(2));
-            numbers = yes;
-            others.extend(no);
-        }
-        self.value_arm(numbers, &mut results, |builder| builder.arithmetic(op, left, right))?;
-        let others = self.joined(others)?;
-        self.value_arm(others, &mut results, |builder| {
-            builder.operator_metamethod(fallback, event, operands, [fallback.first, fallback.second])
+        // Two numbers never go to the fallback, which may mean something else for them. `x - 0` is the instruction
+        // `x + 0` with `__sub` for its fallback, and the two differ where `x` is -0.0.
+        let (numbers, others) = self.split_on_numbers([left, right]);
+        let mut results = Join::new();
+        self.value_arm(numbers, &mut results, |builder| {
+            if site.first.is_empty() {
+                builder.leave_if_unreached()?;
+            }
+            builder.arithmetic(op, left, right)
         })?;
+        let others = self.joined(others)?;
+        self.value_arm(others, &mut results, |builder| builder.operator_metamethod(fallback, event, operands, seen))?;
         self.join_values(results)
+    }
+
+    /// The operands of the current instruction's fallback, in the order in which a metamethod gets them.
+    fn operands_as_written(&mut self) -> [Lua; 2] {
+        let (fallback, register) = (self.site().next(), self.register(self.following().a()));
+        match fallback.op {
+            OpCode::MmBin => [register, self.register(self.following().b())],
+            _ if fallback.has(Site::K) => [self.constant(fallback.constant()), register],
+            _ => [register, self.constant(fallback.constant())],
+        }
+    }
+
+    /// Ends the current path with the one on which both values are numbers, and those on which either is not.
+    fn split_on_numbers(&mut self, operands: [Lua; 2]) -> (Option<Edge>, Join) {
+        let (mut numbers, mut others) = (Some(self.suspend()), Join::new());
+        for operand in operands {
+            if !self.is_number(operand)
+                && let Some(edge) = numbers
+            {
+                self.resume(edge);
+                let rank = self.add(operand.tag, -(Tag::Integer as i64));
+                let [yes, no] = self.split(Condition::Below, rank, ValueId(2));
+                numbers = yes;
+                others.extend(no);
+            }
+        }
+        (numbers, others)
     }
 
     fn arithmetic(&mut self, op: ArithOp, left: Lua, right: Lua) -> Built<Lua> {
@@ -134,7 +156,7 @@ impl Builder<'_> {
     }
 
     /// Splits the path by whether both values are integers.
-    pub(super) fn split_on_integers(&mut self, left: Lua, right: Lua) -> [Option<super::join::Edge>; 2] {
+    pub(super) fn split_on_integers(&mut self, left: Lua, right: Lua) -> [Option<Edge>; 2] {
         if !self.may_be(left, Tag::Integer) || !self.may_be(right, Tag::Integer) {
             return [None, Some(self.suspend())];
         }

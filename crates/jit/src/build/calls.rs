@@ -204,6 +204,7 @@ impl<'b> Builder<'b> {
         self.snapshot();
         let arguments = self.move_list(call.slot, call.arguments, call.slot + 1);
         self.put(call.slot, Slot::holding(handler));
+        self.state.open = self.state.open.and(Some(arguments));
         Ok((Call { arguments, ..call }, handler))
     }
 

@@ -29,7 +29,8 @@ const LONGEST_INLINED: usize = 160;
 const BUDGET: usize = 900;
 pub(super) const DEEPEST: usize = 8;
 const VALUES_PER_INSTRUCTION: usize = 6;
-/// Inlined frames stay within what the collector leaves of a stack that it shrinks.
+/// No call is inlined whose arguments reach this slot. The callee adds at most 255 missing parameters and 255
+/// registers, so the whole stays within [`gibbous_vm::frame::LARGEST_FRAME`].
 const HIGHEST_SLOT: usize = 700;
 
 impl Builder<'_> {
@@ -179,13 +180,15 @@ impl Builder<'_> {
             ..=TINY => built < budget.max(BUDGET / 2) + BUDGET / 2,
             _ => built + VALUES_PER_INSTRUCTION * size <= budget,
         };
+        // A vararg function may spread its arguments again, above its own registers.
+        let reach = call.arguments.end + if callee.is_vararg { call.count().unwrap_or(0) } else { 0 };
         let objections = [
             (!self.settings.inlining || size == 0, Refusal::Unavailable),
             (recursions > if may_recur { 2 } else { 0 }, Refusal::Recursive),
             (size > LONGEST_INLINED, Refusal::TooLong(LONGEST_INLINED)),
             (call.count().is_none(), Refusal::OpenArguments),
             (callee.tiering.is_inspected, Refusal::Inspected),
-            (self.functions.len() > DEEPEST || call.arguments.end >= HIGHEST_SLOT, Refusal::TooDeep),
+            (self.functions.len() > DEEPEST || reach >= HIGHEST_SLOT, Refusal::TooDeep),
             (!is_worthwhile, Refusal::OverBudget),
         ];
         objections.into_iter().find_map(|(holds, refusal)| holds.then_some(refusal))

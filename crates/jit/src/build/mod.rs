@@ -48,6 +48,7 @@ use std::rc::Rc;
 use foldhash::{HashMap, HashSet};
 use gibbous_vm::Vm;
 use gibbous_vm::cache::{SitePtr, Subject};
+use gibbous_vm::frame::LARGEST_FRAME;
 use gibbous_vm::heap::{Gc, Header};
 use gibbous_vm::object::{Prototype, Upvalue};
 use gibbous_vm::optimized::InlinedFunction;
@@ -140,8 +141,6 @@ pub struct Builder<'a> {
     ranges: HashMap<ValueId, ranges::Range>,
     sweep: Option<ranges::Sweep>,
     recursion: Recursion,
-    /// The `Charge` of each removed object.
-    charges: HashMap<ValueId, ValueId>,
     /// What the code built since the head of the innermost loop may change.
     effects: Effects,
     /// How many instructions of bytecode have been built, not counting attempts that were dropped.
@@ -184,7 +183,6 @@ pub fn build(vm: &mut Vm, settings: &Settings, prototype: Gc<Prototype>, back_ed
             ranges: HashMap::default(),
             sweep: None,
             recursion: Recursion::new(assumption),
-            charges: HashMap::default(),
             effects: Effects::NONE,
             size: 0,
             dropped_values: 0,
@@ -199,7 +197,7 @@ pub fn build(vm: &mut Vm, settings: &Settings, prototype: Gc<Prototype>, back_ed
             _ if builder.expected_shapes.iter().any(|(table, shape)| table.shape != *shape) => {}
             Ok(()) | Err(Stop::PathEnded) => match builder.better_assumption() {
                 Some(better) => assumption = better,
-                None => return Some(builder.unit),
+                None => return (builder.unit.slots <= LARGEST_FRAME).then_some(builder.unit),
             },
             Err(Stop::StartAgain) => {}
             Err(Stop::TooLarge) => return None,

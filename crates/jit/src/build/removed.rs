@@ -33,8 +33,7 @@ impl Builder<'_> {
     /// Makes an object that the program has asked for count toward the next collection, even if it stays removed.
     pub(super) fn charge(&mut self, object: Lua) -> Lua {
         if self.state.removed(object).is_some() {
-            let charge = self.emit(Op::Charge(CHARGE), &[]);
-            self.charges.insert(object.payload, charge);
+            self.emit(Op::Charge(CHARGE), &[]);
         }
         object
     }
@@ -58,9 +57,6 @@ impl Builder<'_> {
             Form::OpenUpvalue(slot) => self.capture(slot),
             form => self.allocate(form.size(object.contents.len())),
         };
-        if let Some(&charge) = self.charges.get(&object.identity) {
-            self.unit.graph[charge].op = Op::Charge(0);
-        }
         self.state.allocated.push((object.identity, address));
         let allocated = self.replace(value, Lua { payload: address, ..value });
         object.contents.iter_mut().for_each(|value| *value = self.escape(*value));

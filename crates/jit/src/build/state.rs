@@ -237,13 +237,22 @@ impl Builder<'_> {
         }
     }
 
-    /// Forgets the current function's registers that are not live.
+    /// Between two instructions: forgets the current function's registers that are not live, and all above them.
     pub(super) fn keep_only(&mut self, live: Registers) {
-        let base = self.function().base;
-        let open_end = self.state.open.map(|open| open.end);
-        self.state.slots.truncate(open_end.unwrap_or(base + self.function().prototype.frame_size as usize));
-        for (register, slot) in self.state.slots.iter_mut().skip(base).enumerate() {
-            if !live.contains(register) && open_end.is_none() {
+        let frame_end = self.function().base + self.function().prototype.frame_size as usize;
+        self.state.slots.truncate(self.state.open.map_or(frame_end, |open| open.end));
+        self.forget_registers_but(live);
+    }
+
+    /// Leaves the slots above the frame alone. An instruction may have values there: a call through `__call` has one
+    /// more argument than the frame was sized for.
+    pub(super) fn forget_registers_but(&mut self, live: Registers) {
+        if self.state.open.is_some() {
+            return;
+        }
+        let (base, size) = (self.function().base, self.function().prototype.frame_size.into());
+        for (register, slot) in self.state.slots.iter_mut().skip(base).take(size).enumerate() {
+            if !live.contains(register) {
                 *slot = Slot::DEAD;
             }
         }

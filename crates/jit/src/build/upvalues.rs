@@ -220,7 +220,7 @@ impl Builder<'_> {
             if to_close == 0 && self.state.captured.iter().any(|&captured| captured >= slot) {
                 // A closure that is going out of scope is no reason to allocate its upvalues.
                 self.snapshot();
-                self.keep_only(needed | self.open_from(0));
+                self.forget_registers_but(needed | self.open_from(0));
             }
             self.close_upvalues(slot);
         }

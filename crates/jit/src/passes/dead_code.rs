@@ -1,4 +1,4 @@
-//! Removes what nothing needs, sums each block's charges into one, and lists the values that each snapshot needs.
+//! Removes what nothing needs, and lists the values that each snapshot needs.
 
 use super::phis::retain_parameters;
 use crate::ir::{Exit, Graph, Nature, Op, Terminator, ValueId};
@@ -39,18 +39,10 @@ pub fn remove(graph: &mut Graph) {
     };
     let order = graph.order.clone();
     for &block in &order {
-        let mut charge: Option<(ValueId, u32)> = None;
         for &value in &graph[block].instructions {
-            match graph[value].op {
-                Op::Charge(0) => {}
-                Op::Charge(bytes) => charge.get_or_insert((value, 0)).1 += bytes,
-                op if matches!(op.nature(), Nature::Checks | Nature::Acts) => marker.mark(value),
-                _ => {}
+            if matches!(graph[value].op.nature(), Nature::Checks | Nature::Acts) {
+                marker.mark(value);
             }
-        }
-        if let Some((value, bytes)) = charge {
-            graph[value].op = Op::Charge(bytes);
-            marker.mark(value);
         }
         if !matches!(graph[block].terminator, Terminator::Jump(..)) {
             graph[block].terminator.operands().iter().for_each(|&value| marker.mark(value));

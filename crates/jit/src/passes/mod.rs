@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod charges;
 mod dead_code;
 mod phis;
 
@@ -9,4 +10,5 @@ use crate::ir::Graph;
 
 type Pass = fn(&mut Graph);
 
-pub const PASSES: [(&str, Pass); 2] = [("phis", phis::simplify), ("dead code", dead_code::remove)];
+pub const PASSES: [(&str, Pass); 3] =
+    [("phis", phis::simplify), ("charges", charges::settle), ("dead code", dead_code::remove)];

@@ -12,6 +12,7 @@ mod walk;
 
 pub use link::{Link, LinkKind};
 pub use loop_state::UNKNOWN_POSITION;
+pub use stack::LARGEST_FRAME;
 pub(crate) use stack::{MOST_SLOTS, SLACK};
 pub(crate) use walk::Activation;
 pub use walk::Frame;

@@ -13,8 +13,11 @@ pub(crate) const MOST_SLOTS: usize = 1_000_000;
 pub(crate) const SLACK: usize = 6;
 /// The extra slots for handling a stack overflow.
 const OVERFLOW_ROOM: usize = 400;
-/// No stack is shrunk to leave fewer free slots than this, which covers any frame with all that it inlines.
+/// No stack is shrunk to leave fewer free slots than this.
 const SPARE_SLOTS: usize = 1536;
+/// The most slots that optimized code may use for a frame with all that it inlines. It checks for room only as it is
+/// entered, so they have to be there still if the stack is shrunk under it.
+pub const LARGEST_FRAME: usize = SPARE_SLOTS - SLACK;
 
 impl Thread {
     /// The top frame's function, if it is a Lua function, tells how far that frame reaches.

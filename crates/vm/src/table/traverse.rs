@@ -68,7 +68,8 @@ impl Table {
             return Some(0);
         }
         // A traversal never gives a float that has an integer's value.
-        if normalize_key(key).tag != key.tag {
+        let (given, key) = (key, normalize_key(key));
+        if key.tag != given.tag {
             return None;
         }
         if let Some(index) = key.as_integer().and_then(|key| self.array_index(key)) {
