@@ -57,6 +57,13 @@ impl Emitter<'_> {
             (Width::Half, Operand::Immediate(bits)) => {
                 with_memory!(self.assembler, memory, [cmp DWORD], [, bits as i32])
             }
+            // A constant that another instruction has needed in a register is found there.
+            (Width::Byte | Width::Half, _) => match (width, is_test, self.assembler.in_register(right, RCX)) {
+                (Width::Byte, true, right) => with_memory!(self.assembler, memory, [test BYTE], [, Rb(right)]),
+                (Width::Byte, false, right) => with_memory!(self.assembler, memory, [cmp BYTE], [, Rb(right)]),
+                (_, true, right) => with_memory!(self.assembler, memory, [test DWORD], [, Rd(right)]),
+                (_, false, right) => with_memory!(self.assembler, memory, [cmp DWORD], [, Rd(right)]),
+            },
             _ => {
                 debug_assert_eq!(width, Width::Word);
                 self.assembler.compare(condition, Operand::Memory(memory), right);
