@@ -107,8 +107,8 @@ pub fn writes(instruction: Instruction) -> Registers {
         }
         LoadNil => Registers::range(a..a + instruction.b() + 1),
         SelfOp => Registers::range(a..a + 2),
-        Concat => Registers::range(a..a + instruction.b()),
-        Call | TailCall => Registers::from(a),
+        // These may collect, and then nothing above their own register is kept.
+        Call | TailCall | Concat | NewTable | Closure => Registers::from(a),
         Vararg if instruction.c() == 0 => Registers::from(a),
         Vararg => Registers::range(a..a + instruction.c() - 1),
         ForPrep => Registers::range(a..a + 4),

@@ -18,7 +18,7 @@ impl Vm {
                 Some(frame.prototype()?.bytecode.local_name(variable - frame.slot, frame.pc()?)?.to_vec())
             });
             let is_native = thread.top_function().as_closure().is_none();
-            let name = name.unwrap_or(if is_native { &b"(C temporary)"[..] } else { b"?" }.to_vec());
+            let name = name.unwrap_or(if is_native { &b"(C temporary)"[..] } else { b"(temporary)" }.to_vec());
             return Err(self.runtime_error([b"variable '", &name[..], b"' got a non-closable value"].concat()));
         }
         variable.next = thread.last_to_close;
