@@ -1,10 +1,8 @@
 //! An independent check of an allocation: it follows the moves, tracking which values each register and spill slot
 //! holds on every path, and makes sure that each instruction and each exit finds its own.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::{Allocation, Location, Placement, Step};
-use crate::ir::{BlockId, Exit, Graph, Op, Terminator, ValueId};
+use crate::ir::{BlockId, Exit, Graph, Op, Operands, Terminator, ValueId};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Place {
@@ -13,9 +11,40 @@ enum Place {
     Constant(ValueId),
 }
 
-/// A place may hold several values: an argument and the parameter that it was passed to.
+/// Each value with each place that holds it, sorted. A place may hold several values: an argument and the parameter
+/// that it was passed to.
 #[derive(Clone, Default, PartialEq)]
-struct Contents(BTreeMap<Place, BTreeSet<ValueId>>);
+struct Contents(Vec<(Place, ValueId)>);
+
+impl Contents {
+    fn holds(&self, place: Place, value: ValueId) -> bool {
+        match place {
+            Place::Constant(constant) => constant == value,
+            _ => self.0.binary_search(&(place, value)).is_ok(),
+        }
+    }
+
+    fn add(&mut self, place: Place, value: ValueId) {
+        if let Err(index) = self.0.binary_search(&(place, value))
+            && place != Place::Slot(None)
+        {
+            self.0.insert(index, (place, value));
+        }
+    }
+
+    fn range_of(&self, place: Place) -> std::ops::Range<usize> {
+        self.0.partition_point(|held| held.0 < place)..self.0.partition_point(|held| held.0 <= place)
+    }
+
+    fn copy(&mut self, target: Place, source: Place) {
+        let values: Operands = match source {
+            Place::Constant(value) => [value][..].into(),
+            _ => self.0[self.range_of(source)].iter().map(|held| held.1).collect(),
+        };
+        self.0.drain(self.range_of(target));
+        values.into_iter().for_each(|value| self.add(target, value));
+    }
+}
 
 struct Checker<'a> {
     graph: &'a Graph,
@@ -32,17 +61,9 @@ impl Checker<'_> {
         }
     }
 
-    fn held_in(&self, location: Location) -> BTreeSet<ValueId> {
-        match self.place(location) {
-            Place::Constant(value) => [value].into(),
-            Place::Slot(None) => BTreeSet::new(),
-            place => self.contents.0.get(&place).cloned().unwrap_or_default(),
-        }
-    }
-
     fn expect(&self, values: &[ValueId], locations: &[Location]) -> Result<(), String> {
         let misplaced =
-            values.iter().zip(locations).find(|&(value, &location)| !self.held_in(location).contains(value));
+            values.iter().zip(locations).find(|&(&value, &location)| !self.contents.holds(self.place(location), value));
         misplaced.map_or(Ok(()), |(value, location)| Err(format!("v{} is not in {location:?}", value.0)))
     }
 
@@ -52,12 +73,12 @@ impl Checker<'_> {
     }
 
     fn forget(&mut self, value: ValueId) {
-        self.contents.0.values_mut().for_each(|held| _ = held.remove(&value));
+        self.contents.0.retain(|held| held.1 != value);
     }
 
     fn spill(&mut self, value: ValueId, from: Location) {
         if self.allocation.spill_slots[value.index()].is_some() {
-            self.contents.0.insert(self.place(Location::Spill(value)), self.held_in(from));
+            self.contents.copy(self.place(Location::Spill(value)), self.place(from));
         }
     }
 
@@ -69,11 +90,11 @@ impl Checker<'_> {
                 && register != placement.result
                 && !matches!(instruction.op, Op::Call(..))
         };
-        self.contents.0.retain(|place, _| !matches!(*place, Place::Register(register) if !survives(register)));
+        self.contents.0.retain(|held| !matches!(held.0, Place::Register(register) if !survives(register)));
         self.expect_exit(instruction.exit, placement)?;
         if instruction.class.is_some() {
             self.forget(value);
-            self.contents.0.insert(Place::Register(placement.result), [value].into());
+            self.contents.add(Place::Register(placement.result), value);
             self.spill(value, Location::Register(placement.result));
         }
         Ok(())
@@ -88,9 +109,7 @@ impl Checker<'_> {
             .for_each(|(&parameter, &location)| self.spill(parameter, location));
         for step in &allocated.steps {
             match step {
-                Step::Move { target, source } => {
-                    drop(self.contents.0.insert(self.place(*target), self.held_in(*source)))
-                }
+                Step::Move { target, source } => self.contents.copy(self.place(*target), self.place(*source)),
                 Step::Instruction(value, placement) => {
                     self.run_instruction(*value, placement).map_err(|problem| format!("at v{}: {problem}", value.0))?
                 }
@@ -105,7 +124,7 @@ impl Checker<'_> {
         self.expect(arguments, locations)?;
         parameters.iter().for_each(|&parameter| self.forget(parameter));
         for (&parameter, &location) in parameters.iter().zip(locations) {
-            self.contents.0.entry(self.place(location)).or_default().insert(parameter);
+            self.contents.add(self.place(location), parameter);
         }
         Ok(())
     }
@@ -127,11 +146,8 @@ pub fn check(graph: &Graph, allocation: &Allocation) -> Result<(), String> {
             for successor in graph[block].terminator.successors() {
                 let mut met = checker.contents.clone();
                 if let Some(earlier) = &entries[successor.index()] {
-                    met.0.iter_mut().for_each(|(place, held)| {
-                        held.retain(|value| earlier.0.get(place).is_some_and(|held| held.contains(value)))
-                    });
+                    met.0.retain(|&(place, value)| earlier.holds(place, value));
                 }
-                met.0.retain(|_, held| !held.is_empty());
                 is_stale[successor.index()] |= entries[successor.index()].as_ref() != Some(&met);
                 entries[successor.index()] = Some(met);
             }

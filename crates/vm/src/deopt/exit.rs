@@ -146,14 +146,25 @@ impl Vm {
         Ok(())
     }
 
-    /// Under stress, now and then invalidates the code of one of the frames near the top.
+    /// Under stress, now and then has the frames reviewed, which writes some of them out. It seldom invalidates their
+    /// code too: compiling the same code again takes most of the time, and tests little.
     #[cold]
     pub(crate) fn invalidate_by_chance(&mut self) {
         if self.random.u8(..32) == 0 {
-            let depth = self.random.usize(..3);
-            let mut activations = self.all_frames(self.current).take(8).filter_map(|frame| frame.activation);
-            activations.nth(depth).into_iter().for_each(|activation| self.invalidate_code(activation.code));
+            self.heap.poll.request(Poll::REVIEW_FRAMES);
+            if self.random.u8(..16) == 0
+                && let Some(activation) = self.activation_by_chance()
+            {
+                self.invalidate_code(activation.code);
+            }
         }
+    }
+
+    /// One of the activations near the top of the running thread.
+    #[cold]
+    pub(super) fn activation_by_chance(&mut self) -> Option<Activation> {
+        let depth = self.random.usize(..3);
+        self.all_frames(self.current).take(8).filter_map(|frame| frame.activation).nth(depth)
     }
 
     /// Turns an activation that cannot be materialized into a hidden frame, from which the failure is raised.

@@ -60,12 +60,16 @@ impl Vm {
     }
 
     /// Materializes the running thread's frames that may not go on in their code: those whose code is invalid, or all
-    /// of them if the thread has a hook.
+    /// of them if the thread has a hook. Under stress, it takes a few more.
     pub(crate) fn review_frames(&mut self) -> Result<()> {
         let mut thread = self.current;
         if thread.has_optimized_frames() {
-            let must_go =
-                |activation: &Activation| activation.code.validity == Validity::Invalid || thread.hooks.mask() != 0;
+            let chosen = if self.options.stress.deopt { self.activation_by_chance() } else { None };
+            let must_go = |activation: &Activation| {
+                activation.code.validity == Validity::Invalid
+                    || thread.hooks.mask() != 0
+                    || chosen.is_some_and(|chosen| chosen.root == activation.root)
+            };
             if let Some(lowest) = self.all_frames(thread).filter_map(|frame| frame.activation).filter(must_go).last() {
                 self.materialize_down_to(thread, lowest.root)
                     .inspect_err(|_| self.heap.poll.request(Poll::REVIEW_FRAMES))?;
