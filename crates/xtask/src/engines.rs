@@ -14,6 +14,12 @@ pub struct Locations {
     /// Use this executable instead of building one
     #[arg(long, value_name = "FILE")]
     gibbous: Option<PathBuf>,
+    #[command(flatten)]
+    pub peers: Peers,
+}
+
+#[derive(clap::Args)]
+pub struct Peers {
     /// PUC Lua 5.4 [default: lua5.4 on the PATH]
     #[arg(long, env = "GIBBOUS_PUC_LUA", value_name = "FILE")]
     puc_lua: Option<PathBuf>,
@@ -27,6 +33,7 @@ pub struct Locations {
 pub struct Engine {
     program: PathBuf,
     options: Vec<String>,
+    variables: Vec<(&'static str, PathBuf)>,
 }
 
 /// The ways of running a program that must all agree.
@@ -63,7 +70,9 @@ impl Locations {
         }
         Engine::at(self.gibbous.clone().unwrap_or_else(|| workspace::target_folder().join("release/gibbous")))
     }
+}
 
+impl Peers {
     pub fn puc_lua(&self) -> Result<Option<Engine>> {
         self.puc_lua.clone().or_else(|| which::which("lua5.4").ok()).map(Engine::at).transpose()
     }
@@ -74,20 +83,26 @@ impl Locations {
 }
 
 impl Engine {
-    fn at(program: PathBuf) -> Result<Self> {
+    pub fn at(program: PathBuf) -> Result<Self> {
         let found = which::which(&program).with_context(|| format!("cannot run {}", program.display()))?;
-        Ok(Self { program: std::path::absolute(found)?, options: Vec::new() })
+        Ok(Self { program: std::path::absolute(found)?, options: Vec::new(), variables: Vec::new() })
     }
 
     /// `options` are separated by spaces.
     pub fn with(&self, options: &str) -> Self {
         let options = self.options.iter().cloned().chain(options.split_whitespace().map(String::from)).collect();
-        Self { program: self.program.clone(), options }
+        Self { options, ..self.clone() }
+    }
+
+    /// Sets an environment variable for its runs.
+    pub fn with_variable(mut self, name: &'static str, value: PathBuf) -> Self {
+        self.variables.push((name, value));
+        self
     }
 
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
-        command.args(&self.options);
+        command.args(&self.options).envs(self.variables.iter().cloned());
         command
     }
 }

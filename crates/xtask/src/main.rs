@@ -27,6 +27,8 @@ enum Task {
     BenchDebugger(bench::debugger::Options),
     /// Find the function and the optimization that make a script behave differently when compiled
     Bisect(bisect::Options),
+    /// Measure which lines of the JIT's builder generated programs reach
+    Coverage(differential::coverage::Options),
     /// Compare every execution mode with PUC Lua on generated programs
     Differential(differential::Options),
     /// Lay out the command, the C libraries and their headers in target/dist
@@ -36,11 +38,13 @@ enum Task {
 }
 
 fn main() -> std::process::ExitCode {
+    differential::coverage::stand_in_for_rustc();
     let result = match Task::parse() {
         Task::Abi(options) => abi::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::BenchDebugger(options) => bench::debugger::run(&options),
         Task::Bisect(options) => bisect::run(&options),
+        Task::Coverage(options) => differential::coverage::run(&options),
         Task::Differential(options) => differential::run(&options),
         Task::Dist(options) => dist::run(&options),
         Task::Fuzz(options) => fuzz::run(&options),

@@ -87,9 +87,9 @@ fn engines(options: &Options, binding: Option<Binding>) -> Result<Vec<(EngineNam
     for &name in if is_default { EngineName::value_variants() } else { &options.engines } {
         let engine = match name {
             EngineName::Puc if binding == Some(Binding::Ffi) && is_default => None,
-            EngineName::Puc => options.locations.puc_lua()?,
+            EngineName::Puc => options.locations.peers.puc_lua()?,
             EngineName::Luajit if binding == Some(Binding::CApi) && is_default => None,
-            EngineName::Luajit => options.locations.luajit()?,
+            EngineName::Luajit => options.locations.peers.luajit()?,
             EngineName::Interpreter | EngineName::Gibbous => {
                 let built: &Engine = match &mut gibbous {
                     Some(built) => built,

@@ -3,7 +3,13 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-const SOURCES: [&str; 2] = [include_str!("expressions.grammar"), include_str!("statements.grammar")];
+const SOURCES: [&str; 5] = [
+    include_str!("expressions.grammar"),
+    include_str!("statements.grammar"),
+    include_str!("calls.grammar"),
+    include_str!("metamethods.grammar"),
+    include_str!("objects.grammar"),
+];
 
 pub struct Grammar {
     pub rules: BTreeMap<&'static str, Rule>,
@@ -85,7 +91,8 @@ impl Grammar {
             let heading: Vec<_> = lines.next().expect("a rule has a name").split(' ').collect();
             let [is_opaque, is_procedure, is_token] =
                 ["opaque", "procedure", "token"].map(|flag| heading[1..].contains(&flag));
-            let mut productions = Vec::new();
+            let new = Rule { productions: Vec::new(), is_opaque, is_procedure, is_token };
+            let productions = &mut grammar.rules.entry(heading[0]).or_insert(new).productions;
             while let Some(line) = lines.next() {
                 let (header, first_line) = line.split_once(" : ").unwrap_or_else(|| panic!("no ' : ' in '{line}'"));
                 let mut pieces = parse_template(first_line);
@@ -96,7 +103,6 @@ impl Grammar {
                 productions.push(parse_production(grammar.production_count, header, pieces));
                 grammar.production_count += 1;
             }
-            grammar.rules.insert(heading[0], Rule { productions, is_opaque, is_procedure, is_token });
         }
         grammar
     }
@@ -143,6 +149,11 @@ fn parse_production(id: usize, header: &'static str, pieces: Vec<Piece>) -> Prod
 fn parse_template(mut rest: &'static str) -> Vec<Piece> {
     let mut pieces = Vec::new();
     while !rest.is_empty() {
+        if let Some((series, after)) = rest.strip_prefix("${").map(split_series) {
+            pieces.extend(parse_series(series));
+            rest = after;
+            continue;
+        }
         let (piece, length) = if let Some(name) = rest.strip_prefix('@') {
             (Piece::Name(name.as_bytes()[0].into()), 2)
         } else if let Some(hole) = rest.strip_prefix('$') {
@@ -159,6 +170,28 @@ fn parse_template(mut rest: &'static str) -> Vec<Piece> {
         rest = &rest[length..];
     }
     pieces
+}
+
+/// Splits at the brace that ends a series.
+fn split_series(text: &str) -> (&str, &str) {
+    let mut depth = 1;
+    let is_end = |character| {
+        depth += i32::from(character == '{') - i32::from(character == '}');
+        depth == 0
+    };
+    text.split_once(is_end).unwrap_or_else(|| panic!("no end to the series '{text}'"))
+}
+
+/// `3 n? + ` stands for `n1 + n2 + n3 + `.
+fn parse_series(series: &'static str) -> impl Iterator<Item = Piece> {
+    let parts = series.split_once(' ').and_then(|(count, template)| Some((count.parse::<u32>().ok()?, template)));
+    let (count, template) = parts.unwrap_or_else(|| panic!("no count in the series '{series}'"));
+    (1..=count).flat_map(|number| {
+        parse_template(template).into_iter().map(move |piece| match piece {
+            Piece::Text(text) => Piece::Text(text.replace('?', &number.to_string())),
+            other => other,
+        })
+    })
 }
 
 fn parse_hole(name: &'static str, range: Option<&str>) -> Piece {

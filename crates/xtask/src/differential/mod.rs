@@ -3,12 +3,13 @@
 //! Each run is a fresh process that reads the program on its standard input, so a saved program and the command that
 //! is printed for it repeat the failure exactly.
 
+pub mod coverage;
 mod generator;
 mod grammar;
 mod shrinker;
 mod tree;
 
-use crate::engines::{Engine, Locations, Mode};
+use crate::engines::{Engine, Locations, Mode, Peers};
 use crate::process::{self, Outcome};
 use crate::workspace;
 use anyhow::{Context, Result, ensure};
@@ -28,6 +29,18 @@ fn time_allowed(expected: &Outcome) -> u64 {
 
 #[derive(clap::Args)]
 pub struct Options {
+    #[command(flatten)]
+    batch: Batch,
+    /// Print the program for --seed and run nothing
+    #[arg(long)]
+    print: bool,
+    #[command(flatten)]
+    locations: Locations,
+}
+
+/// Which programs to run, and how.
+#[derive(clap::Args)]
+struct Batch {
     /// The first program's seed; the others follow it
     #[arg(long, default_value_t = 1)]
     seed: u32,
@@ -45,15 +58,10 @@ pub struct Options {
     /// Programs to run at once [default: one for each core]
     #[arg(long)]
     jobs: Option<std::num::NonZeroUsize>,
-    /// Print the program for --seed and run nothing
-    #[arg(long)]
-    print: bool,
-    #[command(flatten)]
-    locations: Locations,
 }
 
 struct Campaign<'a> {
-    options: &'a Options,
+    options: &'a Batch,
     grammar: Grammar,
     oracle: Engine,
     gibbous: Engine,
@@ -64,13 +72,20 @@ struct Campaign<'a> {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let grammar = Grammar::load();
     if options.print {
-        print!("{}", generator::program(&grammar, options.seed.into()));
+        print!("{}", generator::program(&Grammar::load(), options.batch.seed.into()));
         return Ok(());
     }
-    let oracle = options.locations.puc_lua()?.context("PUC Lua 5.4.8 is needed: set GIBBOUS_PUC_LUA")?;
-    let gibbous = options.locations.gibbous()?;
+    let oracle = oracle(&options.locations.peers)?;
+    compare(&options.batch, oracle, options.locations.gibbous()?)
+}
+
+fn oracle(peers: &Peers) -> Result<Engine> {
+    peers.puc_lua()?.context("PUC Lua 5.4.8 is needed: set GIBBOUS_PUC_LUA")
+}
+
+fn compare(options: &Batch, oracle: Engine, gibbous: Engine) -> Result<()> {
+    let grammar = Grammar::load();
     let [started, agreed, failed] = Default::default();
     let campaign = Campaign { options, grammar, oracle, gibbous, start: Instant::now(), started, agreed, failed };
     let jobs = options.jobs.map_or_else(std::thread::available_parallelism, Ok)?;

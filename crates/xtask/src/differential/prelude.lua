@@ -37,7 +37,7 @@ local function show(value, is_nested)
     table.sort(entries)
     return "{" .. table.concat(entries, " ") .. "}"
   end
-  if kind == "table" or kind == "function" or kind == "thread" then return kind end
+  if kind == "table" or kind == "function" or kind == "thread" or kind == "userdata" then return kind end
   return string.format("%q", value)
 end
 
@@ -255,4 +255,100 @@ do
   ---@param by number
   ---@return number
   function Special:area(by) return Derived.area(self, by) / 2 end
+end
+
+local kept
+
+local ring = setmetatable({ 1, 2, 3, 4 }, { __newindex = function(_, key) see(key) end })
+
+local cell = { true, flag = true }
+
+---@param ... any
+---@return any ...
+local function echo(...) return ... end
+
+---@param ... any
+---@return integer
+local function tally(...)
+  local first, second, third = ...
+  return select("#", ...) + weigh(first) * 3 + weigh(second) * 5 + weigh(third) * 7
+end
+
+---@param ... any
+---@return integer
+local function counted(...) return select("#", ...) end
+
+---@param handler any
+---@return table
+local function callable(handler) return setmetatable({}, { __call = handler }) end
+
+---@return function
+local function relay()
+  return coroutine.wrap(function(...)
+    local weight = tally(...)
+    while true do weight = tally(coroutine.yield(weight, "relayed")) end
+  end)
+end
+
+---@param handler any
+---@return table
+local function proxy(handler)
+  return setmetatable({}, { __add = handler, __sub = handler, __mul = handler, __div = handler, __mod = handler,
+    __pow = handler, __idiv = handler, __band = handler, __bor = handler, __bxor = handler, __shl = handler,
+    __shr = handler, __unm = handler, __bnot = handler, __len = handler, __concat = handler, __eq = handler,
+    __lt = handler, __le = handler, __index = handler, __newindex = handler, __call = handler })
+end
+
+-- A message handler, which is named after the instruction that failed.
+---@param problem any
+---@return any
+local function blame(problem)
+  see(debug.getinfo(1, "n").name)
+  return problem
+end
+
+-- One of 24 values of every type. A table is new, and has keys in only one order.
+local odd
+do
+  local plain = { 1, 0, -1, math.mininteger, 2.0, 0.5, -0.0, 2 ^ 63, "2", "abc", ("long "):rep(9), true, false,
+    tally, rawequal, io.stdout }
+  local handled = { __index = counted, __newindex = counted, __len = counted, __eq = counted, __lt = counted,
+    __call = counted, __concat = counted, __close = counted, __sub = counted }
+  local inheriting = { __index = { 5, 6, x = 7 }, __newindex = {} }
+  ---@param index integer
+  ---@return any
+  function odd(index)
+    index = index % 24 + 1
+    if index <= 17 then return plain[index] end
+    if index == 18 then return setmetatable({}, getmetatable(magic)) end
+    if index == 19 then return { 1, 2, 3 } end
+    if index == 20 then return { x = 1 } end
+    if index == 21 then return { [true] = 1 } end
+    if index == 22 then return setmetatable({}, inheriting) end
+    return setmetatable(index == 23 and {} or { x = 1 }, handled)
+  end
+end
+
+---@param operation function
+local function try_edges(operation)
+  for _, value in pairs({ -0.0, 0, 7, 2.5, math.mininteger }) do see_all(xpcall(operation, blame, value, 0)) end
+end
+
+-- Gives a weak table with an object that nothing else holds, and drops another whose finalizer leaves a mark.
+local doom
+do
+  local function mark() cell.is_finalized = true end
+  ---@param weak table
+  local function plant(weak)
+    weak[1] = {}
+    setmetatable({}, { __gc = mark })
+  end
+  ---@return table
+  function doom()
+    collectgarbage()
+    local weak = setmetatable({}, { __mode = "v" })
+    cell.is_finalized = false
+    plant(weak)
+    return weak
+  end
 end

@@ -100,7 +100,7 @@ impl Scripted {
         Ok(match target {
             // PUC Lua trusts bytecode, so it has no say on corrupt chunks.
             Target::Bytecode => Self { target, gibbous: locations.gibbous()?.with("--jit=eager"), oracle: None },
-            _ => Self { target, gibbous: locations.gibbous()?, oracle: locations.puc_lua()? },
+            _ => Self { target, gibbous: locations.gibbous()?, oracle: locations.peers.puc_lua()? },
         })
     }
 
