@@ -3,7 +3,7 @@
 //!
 //! This crate is a part of Gibbous, and makes no promise of stability. Hosts use the `gibbous` crate or the C API.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 pub mod chunk;
 mod definitions;

@@ -9,6 +9,8 @@ mod repl;
 mod run;
 #[allow(unsafe_code)]
 mod signals;
+#[allow(unsafe_code)]
+mod streams;
 
 use arguments::{Invocation, Request};
 use gibbous_vm::api::{Call, State, stdio};

@@ -32,7 +32,7 @@ impl Input {
     fn read(&mut self, prompt: &[u8]) -> Line {
         stdio::flush_output();
         match self {
-            Self::Terminal(editor) => match editor.readline(&String::from_utf8_lossy(prompt)) {
+            Self::Terminal(editor) => match editor.readline(&*String::from_utf8_lossy(prompt)) {
                 Ok(line) => Line::Text(line.into()),
                 Err(ReadlineError::Interrupted) => Line::Cancelled,
                 Err(ReadlineError::Eof) => Line::End,

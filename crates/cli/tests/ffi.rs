@@ -25,8 +25,8 @@ fn the_sandbox_has_no_ffi() {
 
 #[test]
 fn a_file_hides_a_builtin_module_from_all_but_itself() {
-    let file = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("jit.lua");
-    std::fs::write(file, "print(require('jit').os) return 'own'").unwrap();
-    assert_eq!(run(&["jit.lua"]).stdout, b"Linux\n");
-    assert_eq!(run(&["-e", "print((require 'jit'))"]).stdout, b"Linux\nown\n");
+    let file = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("bit.lua");
+    std::fs::write(file, "print(require('bit').bnot(0)) return 'own'").unwrap();
+    assert_eq!(run(&["bit.lua"]).stdout, b"-1\n");
+    assert_eq!(run(&["-e", "print((require 'bit'))"]).stdout, b"-1\nown\n");
 }

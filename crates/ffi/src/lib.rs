@@ -25,7 +25,7 @@ pub use {meta::compute, state::Ffi};
 
 use gibbous_vm::api::Call;
 
-/// Lets `require` find `ffi`, `bit`, `jit`, `table.new` and `table.clear`. A sandbox gets all but `ffi`.
+/// Lets `require` find `ffi`, `bit`, `table.new` and `table.clear`. A sandbox gets all but `ffi`.
 pub fn offer(call: &Call) {
     gibbous_stdlib::set_builtin_modules(call, &modules::MODULES[usize::from(call.is_sandboxed())..]);
 }

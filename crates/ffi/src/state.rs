@@ -103,6 +103,19 @@ impl Ffi {
 
 impl CTypes for Ffi {
     fn to_number(&self, cdata: Gc<CData>) -> Option<Number> {
+        let data = Data::of(&self.types, cdata)?;
+        match data.number(&self.types)? {
+            Number::Integer(bits @ ..0) if data.is_unsigned_64(&self.types) => Some(Number::Float(bits as u64 as f64)),
+            number => Some(number),
+        }
+    }
+
+    fn to_wrapped_number(&self, cdata: Gc<CData>) -> Option<Number> {
         Data::of(&self.types, cdata)?.number(&self.types)
+    }
+
+    fn has_elements(&self, cdata: Gc<CData>) -> bool {
+        let kind = Data::of(&self.types, cdata).map(|data| self.types[data.id].kind);
+        matches!(kind, Some(Kind::Array(..) | Kind::Pointer(_) | Kind::Vector(_) | Kind::Complex(_)))
     }
 }

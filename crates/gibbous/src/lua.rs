@@ -105,7 +105,7 @@ impl Lua {
         self.enter().map(|entered| gibbous_capi::install_c_api(gibbous_vm::Call::new(entered.inside().vm()), false))
     }
 
-    /// Lets scripts require `ffi`, and with it `bit`, `jit`, `table.new` and `table.clear`. A sandbox gets all but
+    /// Lets scripts require `ffi`, and with it `bit`, `table.new` and `table.clear`. A sandbox gets all but
     /// `ffi`.
     ///
     /// # Safety

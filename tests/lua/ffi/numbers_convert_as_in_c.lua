@@ -41,3 +41,12 @@ assert(flags.on == true and flags.small == -3 and flags.wide == 0x7fffffff and f
 assert(flags.color == "GREEN" and flags.color == ffi.C.GREEN and flags.color ~= "RED" and tonumber(flags.color) == 5)
 assert(select(3, ffi.offsetof("struct flags", "small")) == 3)
 fails("cannot convert 'string' to 'enum color'", function() flags.color = "BLUE" end)
+
+-- `tonumber` keeps the value of an unsigned number that no integer holds, and integer formats keep its bits.
+local large, small = ffi.new("uint64_t", -2048), ffi.new("uint64_t", math.maxinteger)
+for round = 1, 3000 do
+  local number = tonumber(round < 2900 and small or large)
+  assert(number == (round < 2900 and math.maxinteger or 2 ^ 64 - 2048))
+end
+assert(tonumber(ffi.new("int64_t", -1)) == -1 and tonumber(ffi.cast("size_t", -1)) == 2 ^ 64)
+assert(("%x %.0f"):format(large, large) == "fffffffffffff800 18446744073709549568")

@@ -1,9 +1,10 @@
 local fails = require "fails"
 
 assert(next(package.preload) == nil and package.loaded.ffi == nil and table.new == nil)
-local bit, ffi, jit, new, clear = require "bit", require "ffi", require "jit", require "table.new", require "table.clear"
-assert(_G.bit == nil and _G.ffi == nil and _G.jit == nil and jit.os == "Linux" and jit.arch == "x64")
-assert(select("#", jit.off(fails)) == 0)
+local bit, ffi, new, clear = require "bit", require "ffi", require "table.new", require "table.clear"
+assert(_G.bit == nil and _G.ffi == nil and ffi.os == "Linux" and ffi.arch == "x64")
+-- Programs take either of these to mean LuaJIT.
+assert(_G.jit == nil and not pcall(require, "jit"))
 assert(table.new == new and table.clear == clear)
 
 for _ = 1, 3000 do

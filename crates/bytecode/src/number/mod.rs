@@ -4,12 +4,15 @@ mod arithmetic;
 mod comparison;
 mod loops;
 mod numeral;
+#[allow(unsafe_code)]
+mod point;
 mod text;
 
 pub use arithmetic::*;
 pub use comparison::{equal, less_equal, less_than};
 pub use loops::{integer_limit, last_index};
 pub use numeral::parse;
+pub use point::DecimalPoint;
 pub use text::NumberText;
 
 /// The derived `==` tells an integer from a float; Lua's equality is [`equal`].

@@ -1,10 +1,15 @@
 //! Text to number, for the lexer, `tonumber` and the coercion of strings.
 
-use super::Number;
+use super::{DecimalPoint, Number};
 
 /// Reads a whole string as a numeral, with an optional sign and white space round it. A decimal integer that does not
-/// fit becomes a float; a hexadecimal one wraps around.
+/// fit becomes a float; a hexadecimal one wraps around. The point may be a dot or the locale's.
+#[inline]
 pub fn parse(text: &[u8]) -> Option<Number> {
+    parse_with_dot(text).or_else(|| parse_with_dot(&DecimalPoint::current().replaced_by_dot(text)?))
+}
+
+fn parse_with_dot(text: &[u8]) -> Option<Number> {
     let is_content = |byte: &u8| !matches!(byte, b' ' | b'\t'..=b'\r');
     let text = &text[text.iter().position(is_content)?..=text.iter().rposition(is_content)?];
     let (is_negative, unsigned) = split_sign(text);

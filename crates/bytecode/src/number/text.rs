@@ -1,7 +1,8 @@
 //! Number to text, as `tostring` writes it: C's `%.14g` for a float, with `.0` added if it would look like an integer.
+//! The decimal point is the locale's.
 
 use super::numeral::shift_to_nearest_even;
-use super::{Number, float_to_integer};
+use super::{DecimalPoint, Number, float_to_integer};
 use std::fmt::{self, Write};
 
 /// Significant digits of a float.
@@ -35,6 +36,24 @@ impl NumberText {
         &self.bytes[..self.length.into()]
     }
 
+    /// The text without the `.0` that marks a float, as C's `%.14g` has it.
+    pub fn unmarked(&self) -> &[u8] {
+        let is_point = |byte: &u8| *byte == b'.' || *byte == b',' || !byte.is_ascii();
+        let text = self.as_bytes();
+        match text {
+            [.., last, b'0'] if is_point(last) => &text[..text.iter().take_while(|byte| !is_point(byte)).count()],
+            _ => text,
+        }
+    }
+
+    #[inline]
+    fn push_point(&mut self) {
+        match DecimalPoint::current() {
+            DecimalPoint::DOT => self.push(b"."),
+            point => self.push(point.as_bytes()),
+        }
+    }
+
     #[inline]
     fn push(&mut self, bytes: &[u8]) {
         self.bytes[self.length.into()..][..bytes.len()].copy_from_slice(bytes);
@@ -55,7 +74,8 @@ impl NumberText {
             self.push(if magnitude.is_nan() { b"nan" } else { b"inf" });
         } else if let Some(whole) = float_to_integer(magnitude).filter(|&whole| whole < LIMIT as i64) {
             self.push_integer(whole);
-            self.push(b".0");
+            self.push_point();
+            self.push(b"0");
         } else {
             let (digits, exponent) = round_moderate(magnitude).unwrap_or_else(|| round_any(magnitude));
             self.push_decimal(itoa::Buffer::new().format(digits), exponent);
@@ -67,19 +87,21 @@ impl NumberText {
         let significant = digits.trim_end_matches('0').as_bytes();
         match exponent {
             -4..0 => {
-                self.push(&b"0.000"[..(1 - exponent) as usize]);
+                self.push(b"0");
+                self.push_point();
+                self.push(&b"000"[..(-1 - exponent) as usize]);
                 self.push(significant);
             }
             0..PRECISION => {
                 let point = exponent as usize + 1;
                 self.push(&digits.as_bytes()[..point]);
-                self.push(b".");
+                self.push_point();
                 self.push(if significant.len() > point { &significant[point..] } else { b"0" });
             }
             _ => {
                 self.push(&significant[..1]);
                 if significant.len() > 1 {
-                    self.push(b".");
+                    self.push_point();
                     self.push(&significant[1..]);
                 }
                 self.push(if exponent < 0 { b"e-" } else { b"e+" });

@@ -8,10 +8,8 @@ use gibbous_vm::Result;
 use gibbous_vm::api::{Call, Val};
 
 fn complex(parts: [f64; 2]) -> String {
-    let [real, imaginary] = parts.map(|part| {
-        let text = String::from_utf8_lossy(NumberText::new(Number::Float(part)).as_bytes()).into_owned();
-        text.strip_suffix(".0").unwrap_or(&text).to_owned()
-    });
+    let [real, imaginary] =
+        parts.map(|part| String::from_utf8_lossy(NumberText::new(Number::Float(part)).unmarked()).into_owned());
     let (sign, unit) =
         (if imaginary.starts_with('-') { "" } else { "+" }, if parts[1].is_finite() { 'i' } else { 'I' });
     format!("{real}{sign}{imaginary}{unit}")

@@ -43,7 +43,8 @@ pub fn open(call: &mut Call) -> Result<usize> {
     let anchors = call.registry_table(ANCHORS)?;
     if call.raw_get_field(anchors, "module").is_nil() {
         let module = library(call, FUNCTIONS, 3)?;
-        super::name_platform(call, module)?;
+        call.raw_set_field(module, "os", call.new_string("Linux")?)?;
+        call.raw_set_field(module, "arch", call.new_string("x64")?)?;
         call.raw_set_field(module, "C", native::default_namespace(call)?)?;
         call.raw_set_field(anchors, "module", module)?;
     }

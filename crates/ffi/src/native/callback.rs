@@ -45,7 +45,7 @@ pub struct Callbacks {
 
 impl Callbacks {
     pub fn any_was_made(&self) -> bool {
-        self.thunks.has_pages()
+        self.thunks.has_any()
     }
 }
 

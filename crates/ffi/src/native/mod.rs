@@ -7,6 +7,7 @@ mod library;
 mod plan;
 mod reentry;
 mod registers;
+mod reserve;
 mod scalar_entry;
 mod thunks;
 

@@ -1,10 +1,12 @@
 //! The addresses that C code calls for callbacks.
 //!
 //! They come a pair of pages at a time. The first page is a row of identical thunks, written once and never writable
-//! again. Each finds its [`Slot`] at the same offset in the second page, which is never executable.
+//! again. Each finds its [`Slot`] at the same offset in the second page, which is never executable. Where the system
+//! gives no executable memory, they come from the [`reserve`] instead.
 
 use super::boundary::{callback_entry, scalar_callback_entry};
 use super::callback::Callback;
+use super::reserve::{self, Row};
 use std::collections::VecDeque;
 
 const PAGE: usize = 4096;
@@ -22,10 +24,15 @@ pub struct Slot {
     pub callback: Option<Box<Callback>>,
 }
 
+impl Slot {
+    pub const UNUSED: Slot = Slot { entry: callback_entry, callback: None };
+}
+
 #[derive(Default)]
 pub struct Thunks {
     /// The address of each pair of pages, in order.
     pages: Vec<usize>,
+    rows: Vec<Row>,
     /// The one freed longest ago is used first, so that a stale pointer is noticed for as long as can be.
     free: VecDeque<usize>,
 }
@@ -34,16 +41,26 @@ impl Thunks {
     /// The memory that a pair of pages and its callbacks take.
     pub const GROWTH: usize = 2 * PAGE + PAGE / THUNK.len() * (size_of::<Callback>() + 32);
 
-    pub fn has_pages(&self) -> bool {
-        !self.pages.is_empty()
+    pub fn has_any(&self) -> bool {
+        !self.pages.is_empty() || !self.rows.is_empty()
     }
 
     pub fn is_exhausted(&self) -> bool {
         self.free.is_empty()
     }
 
+    /// Adds free thunks, if any are to be had.
+    pub fn grow(&mut self) {
+        if self.map_pages().is_none()
+            && let Some(row) = reserve::claim()
+        {
+            self.free.extend(row.addresses());
+            self.rows.push(row);
+        }
+    }
+
     /// None if the system gives no executable memory.
-    pub fn grow(&mut self) -> Option<()> {
+    fn map_pages(&mut self) -> Option<()> {
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
         // SAFETY: the mapping is new, and only its own bytes are written.
         let start = unsafe {
@@ -53,7 +70,7 @@ impl Thunks {
             }
             for offset in (0..PAGE).step_by(THUNK.len()) {
                 start.byte_add(offset).cast::<[u8; THUNK.len()]>().write(THUNK);
-                start.byte_add(PAGE + offset).cast::<Slot>().write(Slot { entry: callback_entry, callback: None });
+                start.byte_add(PAGE + offset).cast::<Slot>().write(Slot::UNUSED);
             }
             if libc::mprotect(start, PAGE, libc::PROT_READ | libc::PROT_EXEC) != 0 {
                 libc::munmap(start, 2 * PAGE);
@@ -87,6 +104,9 @@ impl Thunks {
 
     /// The slot of the thunk at an address, if it is one of these.
     pub fn slot(&mut self, address: usize) -> Option<&mut Slot> {
+        if let Some(slot) = self.rows.iter_mut().find_map(|row| row.slot(address)) {
+            return Some(slot);
+        }
         let is_thunk =
             address.is_multiple_of(THUNK.len()) && self.pages.binary_search(&(address / PAGE * PAGE)).is_ok();
         // SAFETY: each thunk has a slot a page further on.

@@ -12,6 +12,8 @@ const LARGEST_ALIGNMENT: i64 = 1 << 28;
 #[derive(Clone, Default)]
 pub struct Attributes {
     pub packing: Packing,
+    /// What `__declspec(align)` asks for. Unlike GCC's attribute, it also applies to a struct that is defined after it.
+    pub type_alignment: Option<usize>,
     pub symbol: Option<Rc<[u8]>>,
     /// The size that `mode` gives a number.
     pub number_size: Option<usize>,
@@ -40,7 +42,10 @@ impl Parser<'_> {
                     self.align(attributes, self.types[id].alignment as i64)?;
                 }
                 Keyword::Alignas => self.expression().and_then(|asked| self.align(attributes, asked.value))?,
-                Keyword::Declspec => self.attribute_list(attributes)?,
+                Keyword::Declspec => {
+                    self.attribute_list(attributes)?;
+                    attributes.type_alignment = attributes.packing.alignment;
+                }
                 _ => {
                     self.expect("(")?;
                     self.attribute_list(attributes)?;

@@ -112,7 +112,8 @@ impl Parser<'_> {
                 Some(Keyword::Signed(signed)) => modifiers.signed = Some(signed),
                 Some(Keyword::Complex) => modifiers.is_complex = true,
                 Some(Keyword::Tag(kind)) if base.is_none() => {
-                    base = Some(self.nested(|parser| parser.tagged_type(kind, scope.as_deref_mut()))?);
+                    let alignment = attributes.type_alignment;
+                    base = Some(self.nested(|parser| parser.tagged_type(kind, alignment, scope.as_deref_mut()))?);
                     continue;
                 }
                 None if base.is_none() && modifiers == Modifiers::default() && self.named_type().is_some() => {

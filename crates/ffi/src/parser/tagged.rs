@@ -11,9 +11,16 @@ use std::rc::Rc;
 pub type Constants = foldhash::HashMap<Rc<[u8]>, i64>;
 
 impl Parser<'_> {
-    /// From the keyword to the attributes after the closing brace, if there is one.
-    pub(super) fn tagged_type(&mut self, kind: TagKind, scope: Option<&mut Constants>) -> Parsed<TypeId> {
+    /// From the keyword to the attributes after the closing brace, if there is one. `alignment` has been asked for
+    /// before the keyword.
+    pub(super) fn tagged_type(
+        &mut self,
+        kind: TagKind,
+        alignment: Option<usize>,
+        scope: Option<&mut Constants>,
+    ) -> Parsed<TypeId> {
         let mut attributes = Attributes::default();
+        attributes.packing.alignment = alignment;
         self.advance()?;
         self.attributes(&mut attributes)?;
         let tag = self.optional_name()?;

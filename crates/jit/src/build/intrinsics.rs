@@ -66,6 +66,9 @@ impl Builder<'_> {
         Ok(Some(match (intrinsic, arguments) {
             (Type, &[value, ..]) => vec![self.type_name(value)],
             (Ipairs, &[subject, ..]) => {
+                if self.may_be(subject, Tag::CData) {
+                    self.guard(Condition::NotEqual, subject.tag, ValueId::of_tag(Tag::CData), Reason::Declined)?;
+                }
                 vec![self.constant(Value::builtin(&IPAIRS_STEP)), subject, Lua::new(Tag::Integer, ValueId::ZERO)]
             }
             (Pairs, &[subject, ..]) if is_table => {

@@ -54,6 +54,12 @@ impl<'a> Handle<'a> {
         Ok(Self(userdata))
     }
 
+    /// The handle that the running function has just pushed.
+    pub fn last(call: &'a Call) -> Self {
+        let userdata = call.last().as_userdata().filter(|userdata| userdata.size() >= size_of::<Layout>());
+        Self(userdata.expect("a handle has been pushed"))
+    }
+
     #[inline]
     pub fn of(call: &'a Call, value: Val<'a>) -> Option<Self> {
         call.test_userdata(value, TYPE_NAME).filter(|userdata| userdata.size() >= size_of::<Layout>()).map(Self)

@@ -7,7 +7,7 @@ pub use handle::set_foreign_closer;
 
 use crate::declare::{effectful, library, pure};
 use crate::outcome::{give_exit_status, give_failure, give_outcome};
-use gibbous_bytecode::number::{Number, NumberText};
+use gibbous_bytecode::number::NumberText;
 use gibbous_vm::api::stdio::{self, Stream};
 use gibbous_vm::api::{Call, Val};
 use gibbous_vm::{Builtin, Result};
@@ -87,46 +87,50 @@ fn default_stream<'a>(call: &'a Call, role: &str) -> Result<(Val<'a>, Stream<'a>
     }
 }
 
-/// The handle is made first, so that no file is left open without one.
-fn give_opened(
-    call: &Call,
+/// Pushes a handle for the file that `open` gives. The handle is made first, so that no file is left open without one.
+fn push_opened(
+    call: &mut Call,
     origin: Origin,
-    name: Option<&[u8]>,
-    open: impl FnOnce() -> std::io::Result<Stream<'static>>,
-) -> Result<usize> {
-    let handle = Handle::new(call)?;
-    match open() {
-        Ok(stream) => {
-            handle.attach(call, stream, origin);
-            call.give(handle.value())
-        }
-        Err(error) => give_failure(call, &error, name),
-    }
+    open: impl FnMut() -> std::io::Result<Stream<'static>>,
+) -> Result<std::io::Result<()>> {
+    call.push(Handle::new(call)?.value())?;
+    let opened = call.opening(open)?;
+    Ok(opened.map(|stream| Handle::last(call).attach(call, stream, origin)))
 }
 
-fn open_or_raise<'a>(call: &'a Call, name: &[u8], mode: &[u8]) -> Result<Val<'a>> {
-    let handle = Handle::new(call)?;
-    match Stream::open(name, mode) {
-        Ok(stream) => handle.attach(call, stream, Origin::File),
-        Err(error) => {
-            return Err(call.error([b"cannot open file '", name, b"' (", &stdio::describe(&error), b")"].concat()));
-        }
+fn give_opened(
+    call: &mut Call,
+    origin: Origin,
+    name: Option<&[u8]>,
+    open: impl FnMut() -> std::io::Result<Stream<'static>>,
+) -> Result<usize> {
+    push_opened(call, origin, open)?.map_or_else(|error| give_failure(call, &error, name), |()| Ok(1))
+}
+
+/// Replaces the name at position 1 by its file.
+fn open_or_raise(call: &mut Call, mode: &[u8]) -> Result<()> {
+    let name = call.check_text(1)?.to_vec();
+    if let Err(error) = push_opened(call, Origin::File, || Stream::open(&name, mode))? {
+        return Err(call.error([b"cannot open file '", &name[..], b"' (", &stdio::describe(&error), b")"].concat()));
     }
-    Ok(handle.value())
+    call.set(1, call.last());
+    call.pop(1);
+    Ok(())
 }
 
 fn open_file(call: &mut Call) -> Result<usize> {
-    let (name, mode) = (call.check_text(1)?, call.opt_text(2)?.unwrap_or(b"r"));
-    let valid = matches!(mode, [b'r' | b'w' | b'a', b'+', rest @ ..] | [b'r' | b'w' | b'a', rest @ ..]
+    let (name, mode) = (call.check_text(1)?.to_vec(), call.opt_text(2)?.unwrap_or(b"r").to_vec());
+    let valid = matches!(&mode[..], [b'r' | b'w' | b'a', b'+', rest @ ..] | [b'r' | b'w' | b'a', rest @ ..]
         if rest.iter().all(|&byte| byte == b'b'));
     call.check(valid, 2, "invalid mode")?;
-    give_opened(call, Origin::File, Some(name), || Stream::open(name, mode))
+    give_opened(call, Origin::File, Some(&name), || Stream::open(&name, &mode))
 }
 
 fn popen(call: &mut Call) -> Result<usize> {
-    let (command, mode) = (call.check_text(1)?, call.opt_text(2)?.unwrap_or(b"r"));
-    call.check(matches!(mode, b"r" | b"w"), 2, "invalid mode")?;
-    give_opened(call, Origin::Process, Some(command), || Stream::spawn(command, mode))
+    let (command, mode) = (call.check_text(1)?.to_vec(), call.opt_text(2)?.unwrap_or(b"r").to_vec());
+    call.check(matches!(&mode[..], b"r" | b"w"), 2, "invalid mode")?;
+    call.keep_descriptors_free()?;
+    give_opened(call, Origin::Process, Some(&command), || Stream::spawn(&command, &mode))
 }
 
 fn close(call: &mut Call) -> Result<usize> {
@@ -170,11 +174,13 @@ fn handle_type(call: &mut Call) -> Result<usize> {
     }
 }
 
-fn choose_default(call: &Call, role: &str, mode: &[u8]) -> Result<usize> {
+fn choose_default(call: &mut Call, role: &str, mode: &[u8]) -> Result<usize> {
     if call.arg(1).is_string_or_number() {
-        call.raw_set_field(call.registry(), role, open_or_raise(call, call.check_text(1)?, mode)?)?;
+        open_or_raise(call, mode)?;
     } else if !call.arg(1).is_nil() {
         check_stream(call)?;
+    }
+    if !call.arg(1).is_nil() {
         call.raw_set_field(call.registry(), role, call.arg(1))?;
     }
     call.give(call.raw_get_field(call.registry(), role))
@@ -182,12 +188,12 @@ fn choose_default(call: &Call, role: &str, mode: &[u8]) -> Result<usize> {
 
 fn lines(call: &mut Call) -> Result<usize> {
     call.set_top(call.top().max(1))?;
-    let Some(name) = call.opt_text(1)? else {
+    if call.arg(1).is_nil() {
         call.set(1, call.raw_get_field(call.registry(), INPUT));
         check_stream(call)?;
         return read::push_lines_iterator(call, false);
-    };
-    call.set(1, open_or_raise(call, name, b"r")?);
+    }
+    open_or_raise(call, b"r")?;
     read::push_lines_iterator(call, true)?;
     [Val::NIL, Val::NIL, call.arg(1)].into_iter().try_for_each(|value| call.push(value))?;
     Ok(4)
@@ -212,13 +218,8 @@ fn write<'a>(call: &'a Call, (file, stream): (Val<'a>, Stream<'a>), first: usize
     let mut outcome = Ok(());
     for position in first..=call.top() {
         outcome = match call.arg(position).as_number() {
-            Some(number) => {
-                let text = NumberText::new(number);
-                let text = text.as_bytes();
-                // Unlike `tostring`, `write` does not mark a float that looks like an integer.
-                let unmarked = text.strip_suffix(b".0").filter(|_| matches!(number, Number::Float(_)));
-                outcome.and(stream.write(unmarked.unwrap_or(text)))
-            }
+            // Unlike `tostring`, `write` does not mark a float that looks like an integer.
+            Some(number) => outcome.and(stream.write(NumberText::new(number).unmarked())),
             None => {
                 let text = call.check_bytes(position)?;
                 outcome.and_then(|()| stream.write(text))

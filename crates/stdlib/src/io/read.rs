@@ -3,7 +3,7 @@
 use super::handle::Handle;
 use crate::declare::effectful;
 use crate::outcome::give_failure;
-use gibbous_bytecode::number::{self, Number};
+use gibbous_bytecode::number::{self, DecimalPoint, Number};
 use gibbous_vm::api::stdio::{self, Stream};
 use gibbous_vm::api::{Buffer, Call, Type, Val};
 use gibbous_vm::{Builtin, Result, Throw};
@@ -132,7 +132,8 @@ fn read_number(stream: Stream) -> Option<Number> {
     let hexadecimal = zero && reader.accept_one_of(b"xX");
     let is_digit = if hexadecimal { u8::is_ascii_hexdigit } else { u8::is_ascii_digit };
     let whole = reader.accept_digits(is_digit) || zero && !hexadecimal;
-    let fraction = reader.accept_one_of(b".") && reader.accept_digits(is_digit);
+    let fraction =
+        reader.accept_one_of(&[b'.', DecimalPoint::current().as_bytes()[0]]) && reader.accept_digits(is_digit);
     if (whole || fraction) && reader.accept_one_of(if hexadecimal { b"pP" } else { b"eE" }) {
         reader.accept_one_of(b"+-");
         reader.accept_digits(u8::is_ascii_digit);

@@ -34,6 +34,7 @@ pub fn open(call: &mut Call) -> Result<usize> {
 
 fn execute(call: &mut Call) -> Result<usize> {
     let command = call.opt_text(1)?.map(c_string);
+    call.keep_descriptors_free()?;
     // SAFETY: the command is a C string, or null to ask whether there is a shell.
     let status = unsafe { libc::system(command.as_deref().map_or(std::ptr::null(), CStr::as_ptr)) };
     if command.is_none() { call.give(status != 0) } else { give_exit_status(call, stdio::checked(status)) }
@@ -86,15 +87,20 @@ fn setlocale(call: &mut Call) -> Result<usize> {
     ];
     let locale = call.opt_text(1)?.map(c_string);
     let category = call.check_option(2, Some("all"), &categories)?;
+    if locale.is_some() {
+        call.keep_descriptors_free()?;
+    }
     let Some(name) = locale::set(category, locale.as_deref()) else { return call.give(Val::NIL) };
-    crate::string::forget_patterns(call);
     call.give_bytes(&name)
 }
 
 fn tmpname(call: &mut Call) -> Result<usize> {
-    let mut name = *b"/tmp/lua_XXXXXX\0";
-    // SAFETY: the template is a writable C string, and the descriptor is ours to close.
-    let created = unsafe { stdio::checked(libc::mkstemp(name.as_mut_ptr().cast())).map(|file| libc::close(file)) };
-    created.map_err(|_| call.error("unable to generate a unique filename"))?;
+    let create = || {
+        let mut name = *b"/tmp/lua_XXXXXX\0";
+        // SAFETY: the template is a writable C string, and the descriptor is ours to close.
+        unsafe { libc::close(stdio::checked(libc::mkstemp(name.as_mut_ptr().cast()))?) };
+        Ok(name)
+    };
+    let name = call.opening(create)?.map_err(|_| call.error("unable to generate a unique filename"))?;
     call.give_bytes(stdio::until_zero(&name))
 }

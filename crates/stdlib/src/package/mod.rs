@@ -125,7 +125,8 @@ fn find_file(call: &mut Call, name: &[u8], setting: &str) -> Result<Option<Vec<u
     if !call.last().is_string_or_number() {
         return Err(call.error(format!("'package.{setting}' must be a string")));
     }
-    path::search(call, name, call.check_text(call.top())?, b".", b"/")
+    let files = path::candidates(call, name, call.check_text(call.top())?, b".", b"/")?;
+    path::search(call, &files)
 }
 
 /// The error for a module whose file was found, with the reason that is on top of the stack.

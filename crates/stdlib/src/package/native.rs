@@ -27,6 +27,7 @@ pub fn set_native_loader(call: &Call, loader: NativeLoader) {
 
 fn load(call: &mut Call, path: &[u8], symbol: &[u8]) -> Result<Option<LoadFailure>> {
     if let Some(loader) = call.extension::<Loader>().0.get() {
+        call.keep_descriptors_free()?;
         return loader(call, path, symbol);
     }
     call.push_bytes("dynamic libraries not enabled; check your Lua installation")?;

@@ -55,13 +55,17 @@ fn replace(call: &Call, text: &[u8], old: &[u8], new: &[u8]) -> Result<Buffer> {
     Ok(output)
 }
 
-/// The first readable file for `name` along `path`. If there is none, pushes the list of files tried.
-pub fn search(call: &Call, name: &[u8], path: &[u8], separator: &[u8], directory: &[u8]) -> Result<Option<Vec<u8>>> {
-    let name = replace(call, name, separator, directory)?;
-    let files = replace(call, path, b"?", name.bytes())?;
-    let is_readable = |file: &&[u8]| std::fs::File::open(OsStr::from_bytes(file)).is_ok();
-    if let Some(file) = files.bytes().split(|&byte| byte == b';').find(is_readable) {
-        return Ok(Some(file.to_vec()));
+/// The files that may hold the module `name`, separated as in `path`.
+pub fn candidates(call: &Call, name: &[u8], path: &[u8], separator: &[u8], directory: &[u8]) -> Result<Buffer> {
+    replace(call, path, b"?", replace(call, name, separator, directory)?.bytes())
+}
+
+/// The first of them that is readable. If there is none, pushes the list of files tried.
+pub fn search(call: &mut Call, files: &Buffer) -> Result<Option<Vec<u8>>> {
+    for file in files.bytes().split(|&byte| byte == b';') {
+        if call.opening(|| std::fs::File::open(OsStr::from_bytes(file)))?.is_ok() {
+            return Ok(Some(file.to_vec()));
+        }
     }
     let tried = replace(call, files.bytes(), b";", b"'\n\tno file '")?;
     call.push_bytes([b"no file '", tried.bytes(), b"'"].concat())?;
@@ -70,7 +74,8 @@ pub fn search(call: &Call, name: &[u8], path: &[u8], separator: &[u8], directory
 
 pub fn searchpath(call: &mut Call) -> Result<usize> {
     let (name, path) = (call.check_text(1)?, call.check_text(2)?);
-    match search(call, name, path, call.opt_text(3)?.unwrap_or(b"."), call.opt_text(4)?.unwrap_or(b"/"))? {
+    let files = candidates(call, name, path, call.opt_text(3)?.unwrap_or(b"."), call.opt_text(4)?.unwrap_or(b"/"))?;
+    match search(call, &files)? {
         Some(file) => call.give_bytes(file),
         None => give_nil_and_message(call),
     }

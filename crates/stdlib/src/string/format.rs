@@ -1,7 +1,7 @@
 //! `string.format`: walks the format, checks each conversion against its argument, and writes `%q` literals.
 
 use super::printf::Conversion;
-use gibbous_bytecode::number::{Number, NumberText};
+use gibbous_bytecode::number::{DecimalPoint, Number, NumberText};
 use gibbous_vm::Result;
 use gibbous_vm::api::{Buffer, Call, Event, Type};
 
@@ -44,8 +44,13 @@ fn fill_in(call: &mut Call) -> Result<usize> {
 
 #[inline]
 fn convert(call: &mut Call, output: &mut Buffer, argument: usize, modifiers: &[u8], letter: u8) -> Result<()> {
-    if let Some(number) = crate::base::number_in_cdata(call, call.arg(argument)).filter(|_| !b"spq".contains(&letter)) {
-        call.set(argument, number.into());
+    if let Some((cdata, types)) = crate::base::c_data(call, call.arg(argument)) {
+        let number = match letter {
+            b's' | b'p' | b'q' => None,
+            b'a' | b'A' | b'e' | b'E' | b'f' | b'g' | b'G' => types.to_number(cdata),
+            _ => types.to_wrapped_number(cdata),
+        };
+        number.into_iter().for_each(|number| call.set(argument, number.into()));
     }
     let complain = |call: &Call, before: &str, after: &str| {
         let letter: &[u8] = if letter == 0 { b"" } else { &[letter] };
@@ -108,11 +113,20 @@ fn write_literal(call: &mut Call, output: &mut Buffer, argument: usize) -> Resul
         Some(Number::Float(f64::INFINITY)) => output.extend(call, b"1e9999"),
         Some(Number::Float(f64::NEG_INFINITY)) => output.extend(call, b"-1e9999"),
         Some(Number::Float(float)) if float.is_nan() => output.extend(call, b"(0/0)"),
-        Some(Number::Float(float)) => Conversion::plain(b'a').write_float(call, output, float),
+        Some(Number::Float(float)) => write_hexadecimal(call, output, float),
         Some(integer) => output.extend(call, NumberText::new(integer).as_bytes()),
         None if matches!(value.kind(), Type::Nil | Type::Boolean) => convert(call, output, argument, b"", b's'),
         None => Err(call.argument_error(argument, "value has no literal form")),
     }
+}
+
+/// Source has a dot for its decimal point, whatever the locale.
+fn write_hexadecimal(call: &Call, output: &mut Buffer, float: f64) -> Result<()> {
+    let start = output.bytes().len();
+    Conversion::plain(b'a').write_float(call, output, float)?;
+    let Some(text) = DecimalPoint::current().replaced_by_dot(&output.bytes()[start..]) else { return Ok(()) };
+    output.truncate(start);
+    output.extend(call, &text)
 }
 
 fn write_quoted(call: &Call, output: &mut Buffer, mut text: &[u8]) -> Result<()> {

@@ -10,7 +10,6 @@ mod substitute;
 
 use crate::declare::{effectful, known, library, pure};
 use gibbous_bytecode::chunk;
-pub use pattern::forget_patterns;
 
 use gibbous_vm::api::Call;
 use gibbous_vm::api::locale;

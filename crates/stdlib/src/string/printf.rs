@@ -1,6 +1,7 @@
 //! One conversion of C's `printf`. Integers, text and `%f` of everyday numbers are written here; other floats are left
 //! to the C library.
 
+use gibbous_bytecode::number::DecimalPoint;
 use gibbous_vm::Result;
 use gibbous_vm::api::{Buffer, Call};
 
@@ -107,6 +108,7 @@ impl<'a> Conversion<'a> {
         let precision = self.precision.unwrap_or(6);
         if self.letter == b'f'
             && !self.alternate
+            && DecimalPoint::current() == DecimalPoint::DOT
             && let Some((whole, fraction)) = round_to_places(value.abs(), precision)
         {
             let mut digits = Digits::new();

@@ -20,7 +20,8 @@ impl Call {
             call.push_bytes([b"cannot ", verb.as_bytes(), b" ", &name[1..], b": ", &stdio::describe(&error)].concat())
                 .map(|()| Loaded::FileError)
         };
-        let stream: Box<dyn Read> = match file.map(|file| std::fs::File::open(OsStr::from_bytes(file))) {
+        let opened = file.map(|file| self.opening(|| std::fs::File::open(OsStr::from_bytes(file)))).transpose()?;
+        let stream: Box<dyn Read> = match opened {
             None => Box::new(StandardInput),
             Some(Ok(file)) => Box::new(file),
             Some(Err(error)) => return fail(self, "open", error),

@@ -8,6 +8,7 @@
 mod arguments;
 mod buffer;
 mod collector;
+mod descriptors;
 mod extensions;
 mod frames;
 mod hooks;

@@ -9,8 +9,14 @@ use crate::state::Vm;
 
 /// What libraries can ask about C data.
 pub trait CTypes {
-    /// What `tonumber` gives.
+    /// What `tonumber` gives: a float, if the value is too large for an integer.
     fn to_number(&self, cdata: Gc<CData>) -> Option<Number>;
+
+    /// The same, with such a value wrapped to the integer that has its bits.
+    fn to_wrapped_number(&self, cdata: Gc<CData>) -> Option<Number>;
+
+    /// Whether C gives a meaning to every integer index, as it does for an array or a pointer.
+    fn has_elements(&self, cdata: Gc<CData>) -> bool;
 }
 
 /// The FFI's `native/boundary.rs` says how calls into C use the first three fields.

@@ -1,33 +1,38 @@
-//! The parts of the process's locale that Lua follows. In the C locale, which is nearly always the one in force, they
-//! cost a look at a flag.
+//! The parts of the locale that Lua follows. Hosts and C modules set it without telling us, so each use asks the C
+//! library whether it is the C locale, as it nearly always is.
 
 use std::cmp::Ordering;
 use std::ffi::{CStr, CString, c_int};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-static HAS_COLLATION: AtomicBool = AtomicBool::new(false);
-static HAS_CLASSES: AtomicBool = AtomicBool::new(false);
+unsafe extern "C" {
+    /// Where this thread's table of the classes of bytes is.
+    safe fn __ctype_b_loc() -> &'static usize;
+}
 
 /// C's `setlocale`. Returns the name of the category's locale, unless `name` is unknown.
 pub fn set(category: c_int, name: Option<&CStr>) -> Option<Vec<u8>> {
-    let call = |category, name: Option<&CStr>| {
-        // SAFETY: the name is a C string or null, and so is the answer, which is copied at once.
-        unsafe {
-            let answer = libc::setlocale(category, name.map_or(std::ptr::null(), CStr::as_ptr));
-            (!answer.is_null()).then(|| CStr::from_ptr(answer).to_bytes().to_vec())
-        }
-    };
-    let answer = call(category, name);
-    for (flag, category) in [(&HAS_COLLATION, libc::LC_COLLATE), (&HAS_CLASSES, libc::LC_CTYPE)] {
-        flag.store(call(category, None).is_some_and(|name| name != b"C"), Relaxed);
+    // SAFETY: the name is a C string or null, and so is the answer, which is copied at once.
+    unsafe {
+        let answer = libc::setlocale(category, name.map_or(std::ptr::null(), CStr::as_ptr));
+        (!answer.is_null()).then(|| CStr::from_ptr(answer).to_bytes().to_vec())
     }
-    answer
+}
+
+/// Whether a category's locale is `C`, or one such as `C.UTF-8`, in which single bytes have the same order and classes.
+#[inline(always)]
+fn is_plain(category: c_int) -> bool {
+    const NAME_ITEM: c_int = 0xffff;
+    // SAFETY: the answer is a C string, whose second byte is read only if it has a first.
+    unsafe {
+        let name = libc::nl_langinfo(category << 16 | NAME_ITEM).cast::<u8>();
+        *name == b'C' && matches!(*name.add(1), 0 | b'.')
+    }
 }
 
 /// The order of two strings.
 #[inline(always)]
 pub fn compare(left: &[u8], right: &[u8]) -> Ordering {
-    if HAS_COLLATION.load(Relaxed) { collate(left, right) } else { left.cmp(right) }
+    if is_plain(libc::LC_COLLATE) { left.cmp(right) } else { collate(left, right) }
 }
 
 /// C collates only up to a zero byte, so strings compare as the lists of their pieces between those.
@@ -43,7 +48,13 @@ fn collate(left: &[u8], right: &[u8]) -> Ordering {
 /// Whether the classes and cases of bytes may be other than ASCII's.
 #[inline(always)]
 pub fn has_classes() -> bool {
-    HAS_CLASSES.load(Relaxed)
+    !is_plain(libc::LC_CTYPE)
+}
+
+/// A number that changes whenever the classes of bytes do.
+#[inline(always)]
+pub fn classes_in_force() -> usize {
+    *__ctype_b_loc()
 }
 
 /// The bytes in the class that patterns name by this small letter, if it is one that the locale defines.

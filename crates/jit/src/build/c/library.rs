@@ -34,12 +34,19 @@ impl Builder<'_> {
         let results = match (intrinsic, &arguments[..]) {
             (Intrinsic::Ffi(function), _) => self.ffi_function(function, &arguments)?,
             (Intrinsic::Bit(operation), _) => self.bit_operation(operation, &arguments)?.map(Some),
-            (_, &[only]) if self.operand_tags(only) == TagSet::of(Tag::CData) => {
-                self.typed(only)?.and_then(|data| self.held_number(data)).map(Some)
-            }
+            (_, &[only]) if self.operand_tags(only) == TagSet::of(Tag::CData) => self.data_to_number(only)?.map(Some),
             _ => None,
         };
         results.map_or(Ok(false), |result| self.give(call, result.as_slice()).map(|()| true))
+    }
+
+    /// `tonumber`. Exits for a `uint64_t` of 2^63 or more, which becomes a float.
+    fn data_to_number(&mut self, operand: Operand) -> Built<Option<Lua>> {
+        let (number, is_unsigned) = or_decline!(self.c_number(operand)?);
+        if is_unsigned {
+            self.guard(Condition::GreaterOrEqual, number.payload, ValueId::ZERO, Reason::Declined)?;
+        }
+        Ok(Some(number))
     }
 
     /// The type that a constant text spells, that a ctype object stands for, or that C data has.

@@ -5,7 +5,7 @@ use super::set::ByteSet;
 use super::{Item, Pattern, compiler};
 use foldhash::HashMap;
 use gibbous_vm::Result;
-use gibbous_vm::api::Call;
+use gibbous_vm::api::{Call, locale};
 use std::cell::RefCell;
 use std::hash::BuildHasher;
 use std::rc::Rc;
@@ -20,11 +20,8 @@ struct Cache {
     patterns: HashMap<u64, Rc<Pattern>>,
     /// Of every pattern added, though some may have been replaced.
     bytes: usize,
-}
-
-/// Patterns hold the classes of the locale in which they were compiled.
-pub fn forget_patterns(call: &Call) {
-    call.extension::<RefCell<Cache>>().take();
+    /// Patterns hold the classes of the locale in which they were compiled.
+    classes: usize,
 }
 
 /// The compiled form of `source`. Only if `may_anchor` is a leading `^` special.
@@ -32,6 +29,10 @@ pub fn forget_patterns(call: &Call) {
 pub fn compiled(call: &Call, source: &[u8], may_anchor: bool) -> Result<Rc<Pattern>> {
     let anchored = may_anchor && source.first() == Some(&b'^');
     let cache = &mut call.extension::<RefCell<Cache>>().borrow_mut();
+    let classes = locale::classes_in_force();
+    if cache.classes != classes {
+        **cache = Cache { classes, ..Cache::default() };
+    }
     let hash = cache.patterns.hasher().hash_one(source) ^ u64::from(anchored);
     match cache.patterns.get(&hash) {
         Some(known) if known.anchored == anchored && *known.source == *source => Ok(known.clone()),

@@ -9,7 +9,7 @@ mod compiler;
 mod matcher;
 mod set;
 
-pub use cache::{compiled, forget_patterns};
+pub use cache::compiled;
 pub use matcher::{Capture, Matcher};
 
 use set::ByteSet;
