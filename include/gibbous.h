@@ -24,6 +24,7 @@ lua_State *gibbous_newstate(lua_Alloc allocate, void *data, const char *options,
 /*
  * Limits. A state that is stopped ends every script with an error that pcall cannot catch. The host's lua_pcall returns
  * LUA_ERRRUN, and the state stays stopped until gibbous_settimeout is called. Running C code is not interrupted.
+ * Outside a protected call there is no error: Lua code does not run, and its results are nil.
  */
 
 /* Lets scripts run again, and stops them `seconds` from now, or never if that is 0. */

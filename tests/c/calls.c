@@ -124,6 +124,58 @@ static int chunks_are_dumped_and_loaded(lua_State *L) {
     return 0;
 }
 
-const luaL_Reg call_tests[] = {TEST(results_are_adjusted), TEST(errors_have_a_status),
+/* Calls the C function behind its upvalue directly, and adds a result to those that that gives. */
+static int call_directly(lua_State *L) {
+    int count = lua_tocfunction(L, lua_upvalueindex(1))(L);
+    lua_pushliteral(L, "back");
+    return count + 1;
+}
+
+static int wrap_directly(lua_State *L) {
+    lua_pushcclosure(L, call_directly, 1);
+    return 1;
+}
+
+static int library_functions_return_to_a_direct_caller(lua_State *L) {
+    lua_pushcfunction(L, wrap_directly);
+    LUA("local direct, found = ..., {}\n"
+        "local function note(...) for nth = 1, select('#', ...) do found[#found + 1] = select(nth, ...) end end\n"
+        "note(direct(pcall)(math.abs, -1))\n"
+        "note(direct(pcall)(error, 'e'))\n"
+        "note(direct(xpcall)(error, string.upper, 'x'))\n"
+        "note(direct(coroutine.resume)(coroutine.create(coroutine.yield), 2))\n"
+        "note(direct(pairs)(setmetatable({}, {__pairs = function() return 3, 4, 5 end})))\n"
+        "note(direct(dofile)('/dev/null'))\n"
+        "local step = coroutine.wrap(function() return direct(pcall)(coroutine.yield, 6) end)\n"
+        "note(step()) note(step(7))\n"
+        "return table.unpack(found)");
+    STACK("true 1 back false e back false X back true 2 back 3 4 5 back back 6 true 7");
+    return 0;
+}
+
+struct stream { const char *bytes; size_t position, size; };
+
+static const char *read_stream(lua_State *L, void *data, size_t *size) {
+    struct stream *stream = data;
+    (void)L;
+    *size = stream->position < stream->size;
+    return stream->bytes + (stream->position += *size) - *size;
+}
+
+static int loading_stops_at_the_end_of_a_binary_chunk(lua_State *L) {
+    LUA("local first = string.dump(function() return 'first' end)\n"
+        "return first .. string.dump(load 'return 2', true) .. first:sub(1, -2)");
+    struct stream stream = {lua_tostring(L, 1), 0, lua_rawlen(L, 1)};
+    for (int nth = 0; nth < 3; nth++) {
+        if (lua_load(L, read_stream, &stream, "=stream", NULL) == LUA_OK) lua_call(L, 0, 1);
+    }
+    lua_remove(L, 1);
+    STACK("first 2 stream: bad binary format (truncated chunk)");
+    return 0;
+}
+
+const luaL_Reg call_tests[] = {TEST(library_functions_return_to_a_direct_caller),
+                               TEST(loading_stops_at_the_end_of_a_binary_chunk),
+                               TEST(results_are_adjusted), TEST(errors_have_a_status),
                                TEST(hot_code_catches_errors_from_c), TEST(marked_slots_are_closed),
                                TEST(chunks_are_dumped_and_loaded), {0}};

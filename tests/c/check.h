@@ -19,4 +19,4 @@ void check_stack(lua_State *L, const char *expected, const char *file, int line)
 void run_lua(lua_State *L, const char *source);
 
 extern const luaL_Reg value_tests[], table_tests[], call_tests[], coroutine_tests[], debug_tests[], auxiliary_tests[],
-    state_tests[];
+    state_tests[], stack_tests[], process_tests[];

@@ -145,7 +145,39 @@ static int a_signal_stops_an_endless_loop(lua_State *L) {
     return 0;
 }
 
-const luaL_Reg debug_tests[] = {TEST(frames_are_described), TEST(locals_of_hot_code_are_changed),
+/* Logs the frame's size, first value and first upvalue. It adds 1 to the first value, and 10 to the second by name. */
+static void inspect_frame(lua_State *L, lua_Debug *record) {
+    lua_getinfo(L, "S", record);
+    if (lua_type(L, 1) != LUA_TNUMBER) return;
+    int size = lua_gettop(L), upvalue = *record->what == 'C' ? (int)lua_tointeger(L, lua_upvalueindex(1)) : 0;
+    lua_getfield(L, LUA_REGISTRYINDEX, "frames");
+    lua_pushfstring(L, "%s%d:%d:%d;", record->what, size, (int)lua_tointeger(L, 1), upvalue);
+    lua_concat(L, 2);
+    lua_setfield(L, LUA_REGISTRYINDEX, "frames");
+    lua_pushinteger(L, lua_tointeger(L, 1) + 1);
+    lua_replace(L, 1);
+    lua_pushinteger(L, lua_tointeger(L, 2) + 10);
+    lua_setlocal(L, record, 2);
+}
+
+static int a_hook_has_the_frame_of_its_event(lua_State *L) {
+    lua_pushliteral(L, "");
+    lua_setfield(L, LUA_REGISTRYINDEX, "frames");
+    lua_pushinteger(L, 9);
+    lua_pushcclosure(L, lua_gettop, 1);
+    LUA("local all = ... return function(a, b) local c, d = all(a, b, 0) return c, d, a end");
+    lua_pushinteger(L, 1);
+    lua_pushinteger(L, 2);
+    lua_sethook(L, inspect_frame, LUA_MASKCALL | LUA_MASKRET | LUA_MASKLINE, 0);
+    lua_call(L, 2, 3);
+    lua_sethook(L, NULL, 0, 0);
+    lua_getfield(L, LUA_REGISTRYINDEX, "frames");
+    STACK("5 42 3 Lua7:1:0;Lua7:2:0;C3:3:9;C3:4:9;Lua7:3:0;");
+    return 0;
+}
+
+const luaL_Reg debug_tests[] = {TEST(a_hook_has_the_frame_of_its_event),
+                                TEST(frames_are_described), TEST(locals_of_hot_code_are_changed),
                                 TEST(upvalues_are_reached), TEST(hooks_see_events),
                                 TEST(a_lua_hook_is_saved_and_restored), TEST(hooks_yield),
                                 TEST(a_signal_stops_an_endless_loop), {0}};

@@ -237,7 +237,19 @@ static int limits_stop_a_state_that_can_then_go_on(lua_State *L) {
     return 0;
 }
 
-const luaL_Reg state_tests[] = {TEST(a_host_allocator_gets_every_byte_back), TEST(short_memory_is_an_error),
+static int popping_too_much_empties_the_frame(lua_State *L) {
+    if (!gibbous_stopped) return 0;
+    lua_State *other = luaL_newstate();
+    lua_pushinteger(other, 1);
+    lua_pop(other, 2);
+    lua_settop(other, 0);
+    CHECK(!luaL_dostring(other, "return 2") && lua_gettop(other) == 1 && lua_tointeger(other, 1) == 2);
+    lua_close(other);
+    return 0;
+}
+
+const luaL_Reg state_tests[] = {TEST(popping_too_much_empties_the_frame),
+                                TEST(a_host_allocator_gets_every_byte_back), TEST(short_memory_is_an_error),
                                 TEST(states_run_on_many_threads), TEST(libraries_open_one_by_one),
                                 TEST(a_panic_function_may_jump_out), TEST(warnings_reach_the_host),
                                 TEST(the_main_thread_can_be_resumed), TEST(the_collector_takes_requests),

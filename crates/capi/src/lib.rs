@@ -2,7 +2,7 @@
 //!
 //! [`boundary`] is how control and data cross between C and the VM. The exported functions, in [`api`] and
 //! [`auxiliary`], are written against its types, which hold C's side of the contract: only C code can make a `State`
-//! or a `Text`. An error leaves a function by a jump, so no value that needs dropping may be alive when one is
+//! or a `Text`. An error leaves a function by a jump or an exception, so no value that needs dropping may be alive when one is
 //! raised. Work that owns memory goes inside `State::run`, and returns a `Result`.
 //!
 //! Only the C functions are stable. Hosts in Rust use the `gibbous` crate.

@@ -120,10 +120,7 @@ impl Port {
 }
 
 fn spawn(work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
-    thread::Builder::new().name("gibbous-debug".into()).spawn(|| {
-        system::block_signals();
-        work();
-    })
+    gibbous_vm::limits::spawn_background("gibbous-debug", work)
 }
 
 /// Dropping this tells the client, and frees the port.

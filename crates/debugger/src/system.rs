@@ -6,16 +6,6 @@ use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 
-/// Leaves the process's signals to the threads of the program.
-pub fn block_signals() {
-    // SAFETY: the set is filled before it is used, and only this thread's mask changes.
-    unsafe {
-        let mut all = std::mem::zeroed();
-        libc::sigfillset(&mut all);
-        libc::pthread_sigmask(libc::SIG_BLOCK, &all, std::ptr::null_mut());
-    }
-}
-
 /// Takes standard input away from the program and its children, who get an empty one.
 pub fn take_standard_input() -> io::Result<OwnedFd> {
     let (taken, empty) = (io::stdin().as_fd().try_clone_to_owned()?, File::open("/dev/null")?);

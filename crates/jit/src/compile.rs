@@ -1,5 +1,8 @@
 //! The pipeline, from a request by the VM to code that it can run.
 
+use std::cell::Cell;
+
+use corosensei::stack::DefaultStack;
 use gibbous_vm::Vm;
 use gibbous_vm::cache::SitePtr;
 use gibbous_vm::heap::Gc;
@@ -16,6 +19,14 @@ const LONGEST_FUNCTION: usize = 40_000;
 /// What compiling is taken to need for each instruction, against the memory limit.
 const WORKING_BYTES: usize = 2048;
 
+/// The builder recurses as deep as it inlines, and the host's native stack may be a fiber's 64 KB. So compiling has a
+/// stack of its own, of which it touches only what it needs.
+const STACK_BYTES: usize = 8 << 20;
+
+thread_local! {
+    static SPARE_STACK: Cell<Option<DefaultStack>> = const { Cell::new(None) };
+}
+
 #[derive(Default)]
 pub struct Compiler {
     memory: CodeMemory,
@@ -29,12 +40,25 @@ impl Optimizer for Compiler {
     }
 
     fn compile(&mut self, vm: &mut Vm, prototype: Gc<Prototype>, back_edge: Option<SitePtr>) -> Option<Code> {
+        if self.is_forbidden {
+            return None;
+        }
+        let spare = SPARE_STACK.try_with(Cell::take).ok().flatten();
+        let mut stack = spare.or_else(|| DefaultStack::new(STACK_BYTES).ok())?;
+        let code = corosensei::on_stack(&mut stack, || self.translate(vm, prototype, back_edge));
+        SPARE_STACK.try_with(|spare| spare.set(Some(stack))).ok();
+        code
+    }
+
+    fn release(&mut self, code: &Code) {
+        self.memory.release(code.start, code.size);
+    }
+}
+
+impl Compiler {
+    fn translate(&mut self, vm: &mut Vm, prototype: Gc<Prototype>, back_edge: Option<SitePtr>) -> Option<Code> {
         let length = prototype.sites.len();
-        if self.is_forbidden
-            || length > LONGEST_FUNCTION
-            || !vm.heap.allocator.has_room(length * WORKING_BYTES)
-            || !vm.heap.keep_reserve()
-        {
+        if length > LONGEST_FUNCTION || !vm.heap.allocator.has_room(length * WORKING_BYTES) || !vm.heap.keep_reserve() {
             return None;
         }
         let (settings, dump) = (Settings::new(&vm.options), vm.options.dump);
@@ -58,6 +82,9 @@ impl Optimizer for Compiler {
         let description = Some(machine_code.description).filter(|description| !description.has_overflowed)?;
         let start = self.memory.install(&machine_code.bytes);
         self.is_forbidden = start.is_none();
+        if self.memory.has_lost_code() {
+            vm.give_up_all_code();
+        }
         let code = Code {
             prototype,
             back_edge,
@@ -98,9 +125,5 @@ impl Optimizer for Compiler {
             report::name_for_perf(&code, &name());
         }
         Some(code)
-    }
-
-    fn release(&mut self, code: &Code) {
-        self.memory.release(code.start, code.size);
     }
 }

@@ -11,7 +11,9 @@ pub enum Throw {
     Memory,
     /// Handling an error overflowed the stack. Message handlers do not run.
     Handler,
-    /// The host wants the script stopped. `pcall` does not catch it.
+    /// C++ code has thrown an exception, in a library whose `pcall` catches those. Message handlers do not run.
+    Exception,
+    /// The host wants the script stopped, or an exception is on its way to the host. `pcall` does not catch it.
     Abort,
     /// The running coroutine yields.
     Yield,

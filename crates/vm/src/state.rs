@@ -47,7 +47,7 @@ pub struct Vm {
     pub helper_payload: u64,
 
     pub main: Gc<Thread>,
-    /// The threads that wait for the running one, outermost first.
+    /// The threads that wait for the running one: outermost first, unless the host interleaves its calls.
     pub waiting: Vec<Gc<Thread>>,
     /// Holds the main thread at 1 and the globals at 2.
     pub registry: Gc<Table>,
@@ -65,8 +65,6 @@ pub struct Vm {
     /// Where to go after `Throw::Transfer`, or after optimized code has left with something pending.
     pub(crate) pending: Result<Step>,
     pub(crate) step: StepOperands,
-    /// The thread on which the innermost run of the driver began.
-    pub(crate) entry_thread: Gc<Thread>,
 
     pub(crate) watchpoints: Watchpoints,
     /// Counts the watchpoints fired. A cached lookup is good while this stays the same.
@@ -125,7 +123,6 @@ impl Vm {
             prototypes: Vec::new(),
             pending: Ok(Step::Interpret),
             step: StepOperands::NONE,
-            entry_thread: Gc::DANGLING,
             watchpoints: Watchpoints::default(),
             watch_epoch: 0,
             invalidation_count: 0,

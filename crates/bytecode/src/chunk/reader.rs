@@ -3,6 +3,7 @@
 use super::{HEADER, SIGNATURE, tag, verify};
 use crate::lines::Anchor;
 use crate::{Constant, Instruction, LineTable, LocalVariable, Prototype, UpvalueDescriptor, until_zero};
+use std::borrow::Cow;
 use std::sync::Arc;
 
 /// Deeper than any compiler nests functions, and shallow enough to recurse over.
@@ -10,6 +11,14 @@ const MAX_NESTING: u32 = 256;
 
 /// Reads and verifies a chunk. Bytes after its end are ignored. The error is the whole message for `load` to return.
 pub fn read(bytes: &[u8], chunk_name: &[u8]) -> Result<Prototype, Vec<u8>> {
+    read_pieces(bytes.into(), None, chunk_name)
+}
+
+/// Appends the next piece of a chunk, and tells whether there was one.
+pub type MorePieces<'a> = &'a mut dyn FnMut(&mut Vec<u8>) -> bool;
+
+/// The same for a chunk that goes on past `start`. No piece after the chunk's last is asked for.
+pub fn read_pieces(start: Cow<[u8]>, more: Option<MorePieces>, chunk_name: &[u8]) -> Result<Prototype, Vec<u8>> {
     let name = match chunk_name {
         [b'@' | b'=', name @ ..] => name,
         [first, ..] if *first == SIGNATURE[0] => b"binary string",
@@ -17,7 +26,7 @@ pub fn read(bytes: &[u8], chunk_name: &[u8]) -> Result<Prototype, Vec<u8>> {
     };
     let name = until_zero(name);
     let complain = |reason: &str| [name, b": bad binary format (", reason.as_bytes(), b")"].concat();
-    let prototype = Reader { rest: bytes }.chunk().map_err(complain)?;
+    let prototype = Reader { input: start, position: 0, more }.chunk().map_err(complain)?;
     verify(&prototype).map_err(|flaw| complain(&flaw.to_string()))?;
     Ok(prototype)
 }
@@ -26,11 +35,13 @@ type Read<T> = Result<T, &'static str>;
 
 const TRUNCATED: &str = "truncated chunk";
 
-struct Reader<'a> {
-    rest: &'a [u8],
+struct Reader<'a, 'm> {
+    input: Cow<'a, [u8]>,
+    position: usize,
+    more: Option<MorePieces<'m>>,
 }
 
-impl<'a> Reader<'a> {
+impl Reader<'_, '_> {
     fn chunk(&mut self) -> Read<Prototype> {
         for (field, complaint) in HEADER {
             if self.bytes(field.len())? != field {
@@ -125,8 +136,9 @@ impl<'a> Reader<'a> {
         Ok(self.bytes(length)?.as_chunks().0.iter().map(|&record| decode(record)).collect())
     }
 
-    fn string(&mut self) -> Read<Option<&'a [u8]>> {
-        self.unsigned(usize::MAX)?.checked_sub(1).map(|length| self.bytes(length)).transpose()
+    fn string(&mut self) -> Read<Option<&[u8]>> {
+        let Some(length) = self.unsigned(usize::MAX)?.checked_sub(1) else { return Ok(None) };
+        self.bytes(length).map(Some)
     }
 
     fn count(&mut self) -> Read<u32> {
@@ -148,12 +160,17 @@ impl<'a> Reader<'a> {
     }
 
     fn array<const N: usize>(&mut self) -> Read<[u8; N]> {
-        let (array, rest) = self.rest.split_first_chunk().ok_or(TRUNCATED)?;
-        self.rest = rest;
-        Ok(*array)
+        self.bytes(N)?.first_chunk().copied().ok_or(TRUNCATED)
     }
 
-    fn bytes(&mut self, length: usize) -> Read<&'a [u8]> {
-        self.rest.split_off(..length).ok_or(TRUNCATED)
+    #[inline]
+    fn bytes(&mut self, length: usize) -> Read<&[u8]> {
+        while self.input.len() - self.position < length {
+            if !self.more.as_mut().is_some_and(|more| more(self.input.to_mut())) {
+                return Err(TRUNCATED);
+            }
+        }
+        self.position += length;
+        Ok(&self.input[self.position - length..self.position])
     }
 }

@@ -1,38 +1,62 @@
 //! Calling functions, and raising and catching errors.
 
 use crate::boundary::continuation::{self, Continuation, Record};
-use crate::boundary::{State, status};
-use gibbous_vm::Throw;
+use crate::boundary::{State, must_pass, status};
+use gibbous_vm::value::{Tag, Value};
+use gibbous_vm::{Throw, Vm};
 use std::ffi::c_int;
+use std::time::Duration;
+
+/// How long a C function may run when the host of a stopped state calls it outside any protected call.
+const GRACE: Duration = Duration::from_millis(100);
 
 /// Whether a call with this continuation may yield.
 #[inline(always)]
 fn may_yield(state: State, continuation: usize) -> bool {
-    continuation != 0 && state.thread().barriers == 0 && state.is_running() && !state.is_in_hook()
+    continuation != 0 && state.thread().barriers == 0 && state.claim() && !state.is_in_hook()
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_callk(state: State, arguments: c_int, results: c_int, context: isize, function: usize) {
-    let (arguments, wanted) = (arguments as usize, usize::try_from(results).ok());
-    if function != 0 || !state.is_running() {
+pub extern "C-unwind" fn lua_callk(state: State, arguments: c_int, results: c_int, context: isize, function: usize) {
+    let (vm, arguments, wanted) = (state.vm(), arguments as usize, usize::try_from(results).ok());
+    if function != 0 || !state.is_running() || vm.is_stopping() {
         return call_in_general(state, arguments, Continuation { function, context, wanted });
     }
-    if let Err(throw) = state.vm().call(state.thread().top - arguments - 1, wanted) {
-        state.raise(throw);
+    let checkpoint = vm.checkpoint();
+    if let Err(throw) = vm.call(state.thread().top - arguments - 1, wanted) {
+        state.tidy(checkpoint, throw, false);
+        state.raise_unless_stopped(throw);
+        give_nothing(state, wanted);
     }
 }
 
 #[inline(never)]
 fn call_in_general(state: State, arguments: usize, next: Continuation) {
-    if may_yield(state, next.function) {
-        return state.run(|vm| continuation::call(vm, arguments, Record::Call(next)));
+    let call = |vm: &mut Vm| vm.call(vm.current.top - arguments - 1, next.wanted);
+    // A host that tidies up after a time limit still needs the likes of `luaL_openlibs` and `debug.traceback`.
+    let is_native =
+        || matches!(state.get(-1 - arguments as c_int).tag, Tag::Builtin | Tag::CFunction | Tag::NativeClosure);
+    let outcome = if state.vm().is_stopping() && is_native() && state.is_called_by_host() {
+        state.run_script(|vm| vm.despite_stop(GRACE, call))
+    } else if may_yield(state, next.function) {
+        state.run_script(|vm| continuation::call(vm, arguments, Record::Call(next)))
+    } else {
+        state.run_script(call)
+    };
+    if outcome.is_none() {
+        give_nothing(state, next.wanted);
     }
-    state.run(|vm| vm.call(vm.current.top - arguments - 1, next.wanted));
+}
+
+/// Pushes the results of a call that was stopped.
+#[cold]
+fn give_nothing(state: State, wanted: Option<usize>) {
+    (0..wanted.unwrap_or(0)).for_each(|_| _ = state.push(Value::NIL));
 }
 
 /// Where it may yield, an error too goes to the continuation, as in PUC Lua.
 #[unsafe(no_mangle)]
-extern "C" fn lua_pcallk(
+extern "C-unwind" fn lua_pcallk(
     state: State,
     arguments: c_int,
     results: c_int,
@@ -44,7 +68,12 @@ extern "C" fn lua_pcallk(
     let handler = (handler != 0).then(|| thread.position(state.stack_slot(handler)));
     if may_yield(state, function) {
         let record = Record::Protected(Continuation { function, context, wanted }, handler.unwrap_or(0));
-        state.run(|vm| continuation::call(vm, arguments, record));
+        state.run(|vm| {
+            continuation::call(vm, arguments, record).inspect_err(|&throw| {
+                // This call has caught it, though the continuation has yet to hear of that.
+                vm.foreign.exception.take_if(|_| throw == Throw::Exception);
+            })
+        });
         return status::OK;
     }
     state.run(|vm| {
@@ -52,6 +81,9 @@ extern "C" fn lua_pcallk(
         let Err(throw) = vm.protect(thread.position(callee), handler, |vm| vm.call(callee, wanted)) else {
             return Ok(status::OK);
         };
+        if must_pass(vm, throw) {
+            return Err(throw);
+        }
         thread.push(vm.take_error(throw));
         // The host's allocator is full of what the dropped frames held, and not every allocation can collect for
         // itself.
@@ -63,6 +95,6 @@ extern "C" fn lua_pcallk(
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_error(state: State) -> ! {
+pub extern "C-unwind" fn lua_error(state: State) -> ! {
     state.raise(state.vm().raise(state.get(-1)))
 }

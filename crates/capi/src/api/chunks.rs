@@ -1,6 +1,6 @@
 //! Loading and dumping functions.
 
-use crate::boundary::{State, Text, status};
+use crate::boundary::{State, Text, must_pass, status};
 use gibbous_bytecode::chunk;
 use gibbous_vm::Result;
 use gibbous_vm::api::{Call, Loaded};
@@ -16,6 +16,7 @@ pub fn load_protected(state: State, load: impl FnOnce(&mut Call) -> Result<Loade
             Ok(Loaded::Function) => (status::OK, thread.pop()),
             Ok(Loaded::SyntaxError) => (status::SYNTAX, thread.pop()),
             Ok(Loaded::FileError) => (status::FILE, thread.pop()),
+            Err(throw) if must_pass(vm, throw) => return Err(throw),
             Err(throw) => (status::of(throw), vm.take_error(throw)),
         };
         thread.push(result);
@@ -28,7 +29,7 @@ pub fn load_bytes(call: &mut Call, bytes: &[u8], name: Text, mode: Text) -> Resu
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_load(state: State, reader: usize, data: usize, name: Text, mode: Text) -> c_int {
+extern "C-unwind" fn lua_load(state: State, reader: usize, data: usize, name: Text, mode: Text) -> c_int {
     let read = |call: &mut Call, source: &mut Vec<u8>| {
         let mut size = 0usize;
         let piece = state.call_back(reader, [data, &raw mut size as usize, 0])?;
@@ -43,7 +44,7 @@ extern "C" fn lua_load(state: State, reader: usize, data: usize, name: Text, mod
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_dump(state: State, writer: usize, data: usize, strip: c_int) -> c_int {
+extern "C-unwind" fn lua_dump(state: State, writer: usize, data: usize, strip: c_int) -> c_int {
     let Some(closure) = state.get(-1).as_closure() else { return 1 };
     state.run(|_| {
         let bytes = chunk::write(&closure.prototype.bytecode, strip != 0);

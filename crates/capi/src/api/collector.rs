@@ -18,7 +18,7 @@ const INCREMENTAL: c_int = 11;
 
 /// C declares it variadic. Its further arguments are integers, which are passed in the same registers either way.
 #[unsafe(no_mangle)]
-extern "C" fn lua_gc(state: State, request: c_int, first: c_int, second: c_int, third: c_int) -> c_int {
+extern "C-unwind" fn lua_gc(state: State, request: c_int, first: c_int, second: c_int, third: c_int) -> c_int {
     let call = state.call();
     if call.collector_is_busy() {
         return -1;
@@ -28,10 +28,15 @@ extern "C" fn lua_gc(state: State, request: c_int, first: c_int, second: c_int, 
             call.set_collector_running(request == RESTART);
             0
         }
-        COLLECT => state.run(|vm| Call::new(vm).collect_garbage().map(|()| 0)),
+        // The finalizers of a stopped state would be cut short, so they wait until it runs again.
+        COLLECT | STEP if state.vm().is_stopping() => state.run(|vm| {
+            vm.collect_in_emergency();
+            Ok((request == STEP).into())
+        }),
+        COLLECT => state.run_script(|vm| Call::new(vm).collect_garbage()).map_or(0, |()| 0),
         COUNT => (call.heap_size() / 1024) as c_int,
         COUNT_BYTES => (call.heap_size() % 1024) as c_int,
-        STEP => state.run(|vm| Call::new(vm).step_collector(first)).into(),
+        STEP => state.run_script(|vm| Call::new(vm).step_collector(first)).unwrap_or(true).into(),
         SET_PAUSE => call.set_collector_parameter(CollectorParameter::Pause, first) as c_int,
         SET_STEP_MULTIPLIER => call.set_collector_parameter(CollectorParameter::StepMultiplier, first) as c_int,
         IS_RUNNING => call.collector_is_running().into(),

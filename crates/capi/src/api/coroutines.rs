@@ -3,32 +3,37 @@
 use super::push::push_bytes;
 use super::stack::lua_gettop;
 use super::{Out, give};
-use crate::boundary::{State, status};
+use crate::boundary::{State, must_pass, rethrow, status};
 use gibbous_vm::Throw;
 use gibbous_vm::call::builtin::HIDDEN;
 use gibbous_vm::call::{Resumed, Resumption};
 use gibbous_vm::object::Status;
 use std::ffi::c_int;
 
-/// The VM counts nested calls across threads, so it has no use for the resumer.
 #[unsafe(no_mangle)]
-extern "C" fn lua_resume(state: State, _from: Option<State>, arguments: c_int, results: Out<c_int>) -> c_int {
+extern "C-unwind" fn lua_resume(state: State, from: Option<State>, arguments: c_int, results: Out<c_int>) -> c_int {
     let (vm, mut thread, arguments) = (state.vm(), state.thread(), arguments as usize);
-    if let Some(refusal) = vm.refusal_to_resume(thread, arguments) {
-        state.pop(arguments);
-        push_bytes(state, refusal.as_bytes());
-        give(results, 1);
-        return status::RUNTIME;
-    }
     // Even the main thread may be resumed, and can then yield.
     let barriers = std::mem::take(&mut thread.barriers);
-    let outcome = vm.resume(thread, arguments);
+    let outcome = vm.resume_from(from.map(State::thread), thread, arguments);
     thread.barriers = barriers;
+    let outcome = match outcome {
+        Ok(outcome) => outcome,
+        Err(refusal) => {
+            state.pop(arguments);
+            push_bytes(state, refusal.as_bytes());
+            give(results, 1);
+            return status::RUNTIME;
+        }
+    };
     let (status, count) = match outcome {
         Ok(Resumed::Yielded(count)) => (status::YIELD, count as c_int),
         Ok(Resumed::Returned(_)) => (status::OK, lua_gettop(state)),
         Err(throw) => {
             show_error(state, throw);
+            if let Some(exception) = vm.foreign.exception.take() {
+                rethrow(exception);
+            }
             (status::of(throw), lua_gettop(state))
         }
     };
@@ -54,9 +59,9 @@ fn show_error(state: State, throw: Throw) {
 
 /// Returns only in a hook.
 #[unsafe(no_mangle)]
-extern "C" fn lua_yieldk(state: State, count: c_int, context: isize, function: usize) -> c_int {
+extern "C-unwind" fn lua_yieldk(state: State, count: c_int, context: isize, function: usize) -> c_int {
     let mut thread = state.thread();
-    if !state.is_running() {
+    if !state.claim() {
         state.fail(|call| call.vm().runtime_error("attempt to yield from outside a coroutine"));
     }
     let throw = state.vm().start_yield(count as usize);
@@ -71,7 +76,7 @@ extern "C" fn lua_yieldk(state: State, count: c_int, context: isize, function: u
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_status(state: State) -> c_int {
+extern "C-unwind" fn lua_status(state: State) -> c_int {
     match state.thread().status {
         Status::Normal => status::OK,
         Status::Yielded => status::YIELD,
@@ -80,18 +85,21 @@ extern "C" fn lua_status(state: State) -> c_int {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_isyieldable(state: State) -> c_int {
+extern "C-unwind" fn lua_isyieldable(state: State) -> c_int {
     (state.thread().barriers == 0).into()
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_closethread(state: State, _from: Option<State>) -> c_int {
-    let Err(throw) = state.vm().close_thread(state.thread()) else { return status::OK };
+extern "C-unwind" fn lua_closethread(state: State, _from: Option<State>) -> c_int {
+    let Err(throw) = state.close() else { return status::OK };
+    if must_pass(state.vm(), throw) {
+        state.raise(throw);
+    }
     state.push(state.vm().take_error(throw));
     status::of(throw)
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_resetthread(state: State) -> c_int {
+extern "C-unwind" fn lua_resetthread(state: State) -> c_int {
     lua_closethread(state, None)
 }

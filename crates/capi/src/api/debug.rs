@@ -52,13 +52,13 @@ impl FrameId {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_getstack(state: State, level: c_int, record: &mut Record) -> c_int {
+extern "C-unwind" fn lua_getstack(state: State, level: c_int, record: &mut Record) -> c_int {
     let frame = usize::try_from(level).ok().and_then(|level| FrameId::at_level(state, level));
     frame.map(|frame| record.frame = frame).is_some().into()
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_getinfo(state: State, options: Text, record: &mut Record) -> c_int {
+extern "C-unwind" fn lua_getinfo(state: State, options: Text, record: &mut Record) -> c_int {
     let (options, function, frame) = match options.bytes() {
         [b'>', options @ ..] => (options, Val::new(state.thread().pop()), None),
         options => {
@@ -128,7 +128,7 @@ fn active_lines(vm: &mut Vm, function: Val) -> Result<Value> {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_getlocal(state: State, record: Option<&Record>, index: c_int) -> Text {
+extern "C-unwind" fn lua_getlocal(state: State, record: Option<&Record>, index: c_int) -> Text {
     let Some(record) = record else {
         let name = Val::new(state.get(-1)).prototype().and_then(|own| own.local_name(index.max(0) as usize, 0));
         return name.map_or(Text::NULL, |name| names::name(state, name));
@@ -140,9 +140,12 @@ extern "C" fn lua_getlocal(state: State, record: Option<&Record>, index: c_int) 
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_setlocal(state: State, record: &Record, index: c_int) -> Text {
+extern "C-unwind" fn lua_setlocal(state: State, record: &Record, index: c_int) -> Text {
     let name = record.frame.find().map_or(Ok(None), |frame| frame.set_local(index, Val::new(state.get(-1))));
     let Some(name) = name.unwrap_or_else(|throw| state.raise(throw)) else { return Text::NULL };
     state.pop(1);
+    if state.is_in_hook() {
+        state.run(Vm::reconcile_hooked_frame);
+    }
     names::name(state, name)
 }

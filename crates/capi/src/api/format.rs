@@ -34,7 +34,7 @@ pub fn expand(vm: &mut Vm, mut format: &[u8], arguments: &mut Arguments) -> Resu
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_pushvfstring(state: State, format: Text, arguments: &mut Arguments) -> Text {
+extern "C-unwind" fn lua_pushvfstring(state: State, format: Text, arguments: &mut Arguments) -> Text {
     state.reserve(1);
     state.run(|vm| {
         let text = expand(vm, format.bytes(), arguments)?;
@@ -46,7 +46,7 @@ extern "C" fn lua_pushvfstring(state: State, format: Text, arguments: &mut Argum
 }
 
 /// Machine code can jump only to a function that no other library may replace.
-extern "C" fn push_formatted(state: State, format: Text, arguments: &mut Arguments) -> Text {
+extern "C-unwind" fn push_formatted(state: State, format: Text, arguments: &mut Arguments) -> Text {
     lua_pushvfstring(state, format, arguments)
 }
 

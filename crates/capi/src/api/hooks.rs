@@ -19,6 +19,7 @@ const EVENTS: [HookEvent; 5] =
 fn call_c_hook(call: &mut Call, event: HookEvent) -> Result<()> {
     let (vm, state) = (call.vm(), State::of(call.vm().current));
     let Some(frame) = FrameId::at_level(state, 0) else { return Ok(()) };
+    vm.mirror_hooked_frame()?;
     promise_slots(vm)?;
     let (kind, line) = if let HookEvent::Line(line) = event { (HookEvent::Line(None), line) } else { (event, None) };
     // SAFETY: zeros are a valid record.
@@ -28,13 +29,14 @@ fn call_c_hook(call: &mut Call, event: HookEvent) -> Result<()> {
     record.frame = frame;
     let (function, record) = (state.thread().hooks.value.payload as usize, &raw mut record as usize);
     match event {
-        HookEvent::Line(_) | HookEvent::Count => cross(vm, function, [state.address(), record, 0, 0]).map(drop),
-        _ => state.call_back(function, [record, 0, 0]).map(drop),
-    }
+        HookEvent::Line(_) | HookEvent::Count => cross(vm, function, [state.address(), record, 0, 0])?,
+        _ => state.call_back(function, [record, 0, 0])?,
+    };
+    vm.reconcile_hooked_frame()
 }
 
 /// What C code sees of the hook that `debug.sethook` sets. It may set it again later, or call it from its own.
-extern "C" fn lua_hook(state: State, record: &Record) {
+extern "C-unwind" fn lua_hook(state: State, record: &Record) {
     // SAFETY: a hook is called with these fields set.
     let (event, line) = unsafe { (record.event.assume_init(), record.current_line.assume_init()) };
     let event = match EVENTS[event as usize] {
@@ -44,11 +46,11 @@ extern "C" fn lua_hook(state: State, record: &Record) {
     state.run(|vm| CALL_LUA_HOOK(Call::new(vm), event));
 }
 
-static LUA_HOOK: extern "C" fn(State, &Record) = lua_hook;
+static LUA_HOOK: extern "C-unwind" fn(State, &Record) = lua_hook;
 
 /// It only stores, so a signal handler may call it.
 #[unsafe(no_mangle)]
-extern "C" fn lua_sethook(state: State, function: usize, mask: c_int, count: c_int) {
+extern "C-unwind" fn lua_sethook(state: State, function: usize, mask: c_int, count: c_int) {
     let mut thread = state.thread();
     let hook = match function {
         0 => None,
@@ -62,7 +64,7 @@ extern "C" fn lua_sethook(state: State, function: usize, mask: c_int, count: c_i
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_gethook(state: State) -> usize {
+extern "C-unwind" fn lua_gethook(state: State) -> usize {
     match state.thread().hooks.function {
         None => 0,
         Some(function) if std::ptr::fn_addr_eq(function, CALL_C_HOOK) => state.thread().hooks.value.payload as usize,
@@ -71,11 +73,11 @@ extern "C" fn lua_gethook(state: State) -> usize {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_gethookmask(state: State) -> c_int {
+extern "C-unwind" fn lua_gethookmask(state: State) -> c_int {
     state.thread().hooks.events().into()
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_gethookcount(state: State) -> c_int {
+extern "C-unwind" fn lua_gethookcount(state: State) -> c_int {
     state.thread().hooks.count as c_int
 }

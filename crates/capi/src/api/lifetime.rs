@@ -53,7 +53,7 @@ fn new_state(settings: Settings, allocator: Allocator) -> Option<State> {
 }
 
 fn with_standard_handlers(state: State) -> State {
-    extern "C" fn report(state: State) -> c_int {
+    extern "C-unwind" fn report(state: State) -> c_int {
         let is_string = state.get(-1).as_string().is_some();
         let message = if is_string { lua_tolstring(state, -1, None).bytes() } else { b"error object is not a string" };
         stdio::write_error(&[b"PANIC: unprotected error in call to Lua API (", message, b")\n"].concat());
@@ -65,17 +65,17 @@ fn with_standard_handlers(state: State) -> State {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_newstate(allocate: AllocFunction, data: *mut c_void) -> Option<State> {
+extern "C-unwind" fn lua_newstate(allocate: AllocFunction, data: *mut c_void) -> Option<State> {
     new_state(environment_settings(), Allocator::new(allocate, data))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_newstate() -> Option<State> {
+extern "C-unwind" fn luaL_newstate() -> Option<State> {
     new_state(environment_settings(), Allocator::default()).map(with_standard_handlers)
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn gibbous_newstate(
+extern "C-unwind" fn gibbous_newstate(
     allocate: Option<AllocFunction>,
     data: *mut c_void,
     options: Text,
@@ -99,35 +99,40 @@ extern "C" fn gibbous_newstate(
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_close(state: State) {
+extern "C-unwind" fn lua_close(state: State) {
     let vm = state.vm();
     vm.shut_down();
     if Call::new(vm).extension::<Host>().prints_statistics.get() {
         Call::new(vm).print_statistics();
     }
+    // A finalizer may have thrown it.
+    let exception = vm.foreign.exception.take();
     // SAFETY: every state is in a box, and C code does not use one that it has closed.
     drop(unsafe { Box::from_raw(vm) });
+    if let Some(exception) = exception {
+        boundary::rethrow(exception);
+    }
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_atpanic(state: State, function: Option<CFunction>) -> Option<CFunction> {
+extern "C-unwind" fn lua_atpanic(state: State, function: Option<CFunction>) -> Option<CFunction> {
     state.set_panic_function(function)
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_version(_: Option<State>) -> f64 {
+extern "C-unwind" fn lua_version(_: Option<State>) -> f64 {
     504.0
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_getallocf(state: State, data: Out<*mut c_void>) -> AllocFunction {
+extern "C-unwind" fn lua_getallocf(state: State, data: Out<*mut c_void>) -> AllocFunction {
     let allocator = &state.vm().heap.allocator;
     give(data, allocator.data);
     allocator.function
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_setallocf(state: State, function: AllocFunction, data: *mut c_void) {
+extern "C-unwind" fn lua_setallocf(state: State, function: AllocFunction, data: *mut c_void) {
     let allocator = &mut state.vm().heap.allocator;
     (allocator.function, allocator.data) = (function, data);
 }
@@ -141,18 +146,18 @@ fn call_warner(vm: &mut Vm, piece: &[u8], continues: bool) -> Result<()> {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_setwarnf(state: State, function: usize, data: usize) {
+extern "C-unwind" fn lua_setwarnf(state: State, function: usize, data: usize) {
     state.call().extension::<Host>().warner.set((function, data));
     state.vm().foreign.warn = Some(call_warner);
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_warning(state: State, piece: Text, continues: c_int) {
+extern "C-unwind" fn lua_warning(state: State, piece: Text, continues: c_int) {
     state.run(|vm| vm.warn(piece.bytes(), continues != 0));
 }
 
 /// Lua 5.4 keeps this only for old callers: the limit cannot be changed.
 #[unsafe(no_mangle)]
-extern "C" fn lua_setcstacklimit(_: State, _: u32) -> c_int {
+extern "C-unwind" fn lua_setcstacklimit(_: State, _: u32) -> c_int {
     gibbous_vm::call::MOST_NESTING as c_int
 }

@@ -6,7 +6,7 @@ use std::ffi::c_int;
 use std::time::{Duration, Instant};
 
 #[unsafe(no_mangle)]
-extern "C" fn gibbous_settimeout(state: State, seconds: f64) {
+extern "C-unwind" fn gibbous_settimeout(state: State, seconds: f64) {
     let vm = state.vm();
     vm.set_deadline(None);
     vm.clear_stop(|_| false);
@@ -15,17 +15,17 @@ extern "C" fn gibbous_settimeout(state: State, seconds: f64) {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn gibbous_setmemorylimit(state: State, bytes: usize) {
+extern "C-unwind" fn gibbous_setmemorylimit(state: State, bytes: usize) {
     state.vm().set_memory_limit(Some(bytes).filter(|&bytes| bytes > 0));
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn gibbous_interrupt(state: State) {
+extern "C-unwind" fn gibbous_interrupt(state: State) {
     state.vm().stop_switch().stop(Stop::Interrupt);
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn gibbous_stopped(state: State) -> c_int {
+extern "C-unwind" fn gibbous_stopped(state: State) -> c_int {
     match state.vm().stop_reason() {
         None => 0,
         Some(Stop::TimeLimit) => 1,

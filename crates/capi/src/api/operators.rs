@@ -10,14 +10,15 @@ use std::ffi::c_int;
 
 #[inline(always)]
 fn evaluate(state: State, operation: impl FnMut(&mut Vm) -> Result<Outcome>) -> Value {
-    state.run(|vm| match vm.retrying(operation)? {
+    let result = state.run_script(|vm| match vm.retrying(operation)? {
         Outcome::Value(value) => Ok(value),
         outcome => vm.complete(outcome),
-    })
+    });
+    result.unwrap_or(Value::NIL)
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_arith(state: State, operator: c_int) {
+extern "C-unwind" fn lua_arith(state: State, operator: c_int) {
     let operator = ArithOp::ALL[operator as usize];
     let count = if matches!(operator, ArithOp::Unm | ArithOp::BNot) { 1 } else { 2 };
     let result = evaluate(state, |vm| vm.arithmetic(operator, state.get(-count), state.get(-1)));
@@ -25,12 +26,12 @@ extern "C" fn lua_arith(state: State, operator: c_int) {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_rawequal(state: State, left: c_int, right: c_int) -> c_int {
+extern "C-unwind" fn lua_rawequal(state: State, left: c_int, right: c_int) -> c_int {
     state.find(left).zip(state.find(right)).is_some_and(|(left, right)| left.raw_equals(right)).into()
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_compare(state: State, left: c_int, right: c_int, operator: c_int) -> c_int {
+extern "C-unwind" fn lua_compare(state: State, left: c_int, right: c_int, operator: c_int) -> c_int {
     let Some((left, right)) = state.find(left).zip(state.find(right)) else { return 0 };
     let result = evaluate(state, |vm| match operator {
         0 => Ok(vm.equals(left, right)),
@@ -41,12 +42,12 @@ extern "C" fn lua_compare(state: State, left: c_int, right: c_int, operator: c_i
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_len(state: State, index: c_int) {
+pub extern "C-unwind" fn lua_len(state: State, index: c_int) {
     state.push(evaluate(state, |vm| vm.length(state.get(index))));
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_concat(state: State, count: c_int) {
+extern "C-unwind" fn lua_concat(state: State, count: c_int) {
     if count == 0 {
         state.push(state.vm().names.empty.into());
     }
@@ -58,8 +59,12 @@ extern "C" fn lua_concat(state: State, count: c_int) {
             0 | 1 => vm.concatenate(state.get(-2), state.get(-1), 0),
             _ => vm.join(last(texts)).map(|string| Outcome::Value(string.into())),
         });
+        if result.is_nil() && state.vm().is_stopping() {
+            state.replace_last(remaining, result);
+            return;
+        }
         state.replace_last(texts.max(2), result);
         remaining -= texts.max(2) - 1;
     }
-    state.run(Vm::safepoint);
+    state.run(crate::boundary::safepoint);
 }

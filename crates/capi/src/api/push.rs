@@ -7,32 +7,32 @@ use gibbous_vm::value::Value;
 use std::ffi::{c_int, c_void};
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_pushnil(state: State) {
+extern "C-unwind" fn lua_pushnil(state: State) {
     state.push(Value::NIL);
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_pushnumber(state: State, number: f64) {
+extern "C-unwind" fn lua_pushnumber(state: State, number: f64) {
     state.push(Value::float(number));
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_pushinteger(state: State, integer: i64) {
+extern "C-unwind" fn lua_pushinteger(state: State, integer: i64) {
     state.push(Value::integer(integer));
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_pushboolean(state: State, truth: c_int) {
+extern "C-unwind" fn lua_pushboolean(state: State, truth: c_int) {
     state.push(Value::boolean(truth != 0));
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_pushlightuserdata(state: State, pointer: *mut c_void) {
+extern "C-unwind" fn lua_pushlightuserdata(state: State, pointer: *mut c_void) {
     state.push(Value::light_userdata(pointer));
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_pushthread(state: State) -> c_int {
+extern "C-unwind" fn lua_pushthread(state: State) -> c_int {
     state.push(state.thread().into());
     (state.thread() == state.vm().main).into()
 }
@@ -42,12 +42,12 @@ pub fn push_bytes(state: State, bytes: &[u8]) -> Text {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_pushlstring(state: State, text: Text, length: usize) -> Text {
+extern "C-unwind" fn lua_pushlstring(state: State, text: Text, length: usize) -> Text {
     push_bytes(state, text.first(length))
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_pushstring(state: State, text: Text) -> Text {
+pub extern "C-unwind" fn lua_pushstring(state: State, text: Text) -> Text {
     if text.is_null() {
         state.push(Value::NIL);
         return text;
@@ -56,15 +56,20 @@ pub extern "C" fn lua_pushstring(state: State, text: Text) -> Text {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_stringtonumber(state: State, text: Text) -> usize {
+extern "C-unwind" fn lua_stringtonumber(state: State, text: Text) -> usize {
     let Some(number) = number::parse(text.bytes()) else { return 0 };
     state.push(number.into());
     text.bytes().len() + 1
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_pushcclosure(state: State, function: CFunction, upvalues: c_int) {
-    let (function, count) = (thunks::value_of(function), upvalues as usize);
+pub extern "C-unwind" fn lua_pushcclosure(state: State, function: CFunction, upvalues: c_int) {
+    push_closure(state, thunks::value_of(function), upvalues as usize);
+}
+
+/// Replaces the last `count` values by a native function that has them as its upvalues.
+#[inline(always)]
+pub fn push_closure(state: State, function: Value, count: usize) {
     if count == 0 {
         state.push(function);
         return;
@@ -77,17 +82,17 @@ pub extern "C" fn lua_pushcclosure(state: State, function: CFunction, upvalues: 
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_createtable(state: State, elements: c_int, fields: c_int) {
+pub extern "C-unwind" fn lua_createtable(state: State, elements: c_int, fields: c_int) {
     state.push_new(|vm| vm.new_table(elements.max(0) as usize, fields.max(0) as usize));
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_newuserdatauv(state: State, size: usize, user_values: c_int) -> *mut u8 {
+extern "C-unwind" fn lua_newuserdatauv(state: State, size: usize, user_values: c_int) -> *mut u8 {
     state.push_new(|vm| vm.new_userdata(size, user_values as u16)).data()
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_newthread(state: State) -> State {
+extern "C-unwind" fn lua_newthread(state: State) -> State {
     State::of(state.push_new(|vm| {
         let thread = vm.new_thread()?;
         vm.try_ensure_stack(thread, PROMISED_SLOTS).map(|_| thread)

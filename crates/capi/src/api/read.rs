@@ -8,12 +8,12 @@ use gibbous_vm::value::{Tag, Value};
 use std::ffi::{CStr, c_int, c_void};
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_type(state: State, index: c_int) -> c_int {
+pub extern "C-unwind" fn lua_type(state: State, index: c_int) -> c_int {
     state.find(index).map_or(types::NONE, |value| value.tag.basic_type() as c_int)
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_typename(_: Option<State>, kind: c_int) -> Text {
+pub extern "C-unwind" fn lua_typename(_: Option<State>, kind: c_int) -> Text {
     const NAMES: [&CStr; 10] = [
         c"nil",
         c"boolean",
@@ -30,27 +30,27 @@ pub extern "C" fn lua_typename(_: Option<State>, kind: c_int) -> Text {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_isnumber(state: State, index: c_int) -> c_int {
+extern "C-unwind" fn lua_isnumber(state: State, index: c_int) -> c_int {
     to_float(state.get(index)).is_some().into()
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_isstring(state: State, index: c_int) -> c_int {
+extern "C-unwind" fn lua_isstring(state: State, index: c_int) -> c_int {
     state.get(index).is_text().into()
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_iscfunction(state: State, index: c_int) -> c_int {
+extern "C-unwind" fn lua_iscfunction(state: State, index: c_int) -> c_int {
     matches!(state.get(index).tag, Tag::Builtin | Tag::CFunction | Tag::NativeClosure).into()
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_isinteger(state: State, index: c_int) -> c_int {
+extern "C-unwind" fn lua_isinteger(state: State, index: c_int) -> c_int {
     (state.get(index).tag == Tag::Integer).into()
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_isuserdata(state: State, index: c_int) -> c_int {
+extern "C-unwind" fn lua_isuserdata(state: State, index: c_int) -> c_int {
     matches!(state.get(index).tag, Tag::Userdata | Tag::LightUserdata).into()
 }
 
@@ -75,26 +75,26 @@ pub fn to_integer(value: Value) -> Option<i64> {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_tonumberx(state: State, index: c_int, succeeded: Out<c_int>) -> f64 {
+extern "C-unwind" fn lua_tonumberx(state: State, index: c_int, succeeded: Out<c_int>) -> f64 {
     let number = to_float(state.get(index));
     give(succeeded, number.is_some().into());
     number.unwrap_or(0.0)
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_tointegerx(state: State, index: c_int, succeeded: Out<c_int>) -> i64 {
+extern "C-unwind" fn lua_tointegerx(state: State, index: c_int, succeeded: Out<c_int>) -> i64 {
     let integer = to_integer(state.get(index));
     give(succeeded, integer.is_some().into());
     integer.unwrap_or(0)
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_toboolean(state: State, index: c_int) -> c_int {
+extern "C-unwind" fn lua_toboolean(state: State, index: c_int) -> c_int {
     state.get(index).is_true().into()
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_tolstring(state: State, index: c_int, length: Out<usize>) -> Text {
+pub extern "C-unwind" fn lua_tolstring(state: State, index: c_int, length: Out<usize>) -> Text {
     if let Some(string) = state.get(index).as_string()
         && let Some(text) = Text::of_flat(string)
     {
@@ -118,7 +118,7 @@ fn to_text_slowly(state: State, index: c_int, length: Out<usize>) -> Text {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_rawlen(state: State, index: c_int) -> u64 {
+extern "C-unwind" fn lua_rawlen(state: State, index: c_int) -> u64 {
     let value = state.get(index);
     let length = match value.tag {
         Tag::String => value.string().length,
@@ -130,7 +130,7 @@ extern "C" fn lua_rawlen(state: State, index: c_int) -> u64 {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_tocfunction(state: State, index: c_int) -> usize {
+extern "C-unwind" fn lua_tocfunction(state: State, index: c_int) -> usize {
     let function = state.get(index).without_upvalues();
     if matches!(function.tag, Tag::Builtin | Tag::CFunction) { thunks::address_of(function).unwrap_or(0) } else { 0 }
 }
@@ -145,16 +145,16 @@ pub fn to_userdata(value: Value) -> *mut c_void {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_touserdata(state: State, index: c_int) -> *mut c_void {
+extern "C-unwind" fn lua_touserdata(state: State, index: c_int) -> *mut c_void {
     to_userdata(state.get(index))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_tothread(state: State, index: c_int) -> Option<State> {
+extern "C-unwind" fn lua_tothread(state: State, index: c_int) -> Option<State> {
     state.get(index).as_thread().map(State::of)
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_topointer(state: State, index: c_int) -> *const c_void {
+extern "C-unwind" fn lua_topointer(state: State, index: c_int) -> *const c_void {
     Val::new(state.get(index)).address()
 }

@@ -1,26 +1,29 @@
 //! Rearranging a frame's values, and the slots that are to be closed.
 
 use crate::boundary::{REGISTRY, State};
+use gibbous_vm::Vm;
 use gibbous_vm::api::Event;
 use gibbous_vm::slot::SlotPtr;
 use gibbous_vm::value::Value;
 use std::ffi::c_int;
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_absindex(state: State, index: c_int) -> c_int {
+pub extern "C-unwind" fn lua_absindex(state: State, index: c_int) -> c_int {
     if index > 0 || index <= REGISTRY { index } else { lua_gettop(state) + 1 + index }
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_gettop(state: State) -> c_int {
+pub extern "C-unwind" fn lua_gettop(state: State) -> c_int {
     (state.thread().top - state.thread().base) as c_int
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_settop(state: State, index: c_int) {
+pub extern "C-unwind" fn lua_settop(state: State, index: c_int) {
     let mut thread = state.thread();
     let origin = if index >= 0 { thread.base } else { thread.top + 1 };
     let top = SlotPtr(origin.0.wrapping_offset(index as isize));
+    // Destructors that run after a panic function has thrown pop values that the panic has taken away.
+    let top = top.max(thread.base);
     if top > thread.top || thread.stack + thread.last_to_close as usize >= top {
         return set_top_slowly(state, thread.position(top));
     }
@@ -39,32 +42,34 @@ fn set_top_slowly(state: State, position: usize) {
 }
 
 fn close_from(state: State, position: usize) {
-    state.run(|vm| {
+    let close = |vm: &mut Vm| {
         while let Some(object) = vm.next_to_close(vm.current.stack + position).map(SlotPtr::get) {
             vm.call_values(&[vm.metamethod(object, Event::Close), object, Value::NIL])?;
         }
         Ok(())
-    });
+    };
+    // A stop ends one method at a time.
+    while state.run_script(close).is_none() {}
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_toclose(state: State, index: c_int) {
+extern "C-unwind" fn lua_toclose(state: State, index: c_int) {
     state.run(|vm| vm.mark_to_close(state.stack_slot(index)));
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_closeslot(state: State, index: c_int) {
+extern "C-unwind" fn lua_closeslot(state: State, index: c_int) {
     close_from(state, state.thread().position(state.stack_slot(index)));
     state.stack_slot(index).set_nil();
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_pushvalue(state: State, index: c_int) {
+pub extern "C-unwind" fn lua_pushvalue(state: State, index: c_int) {
     state.push(state.get(index));
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_rotate(state: State, index: c_int, count: c_int) {
+pub extern "C-unwind" fn lua_rotate(state: State, index: c_int, count: c_int) {
     let (start, end) = (state.stack_slot(index), state.thread().top);
     match count {
         1 => {
@@ -98,19 +103,19 @@ pub fn remove_next_to_last(state: State) {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_copy(state: State, from: c_int, to: c_int) {
+extern "C-unwind" fn lua_copy(state: State, from: c_int, to: c_int) {
     state.set(to, state.get(from));
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_checkstack(state: State, count: c_int) -> c_int {
+pub extern "C-unwind" fn lua_checkstack(state: State, count: c_int) -> c_int {
     let (thread, count) = (state.thread(), count.max(0) as usize);
     let grow = || state.run(|vm| Ok(vm.retrying(|vm| vm.try_ensure_stack(thread, count)) == Ok(true)));
     (thread.top + count <= thread.stack_end || grow()).into()
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_xmove(from: State, to: State, count: c_int) {
+extern "C-unwind" fn lua_xmove(from: State, to: State, count: c_int) {
     if from != to {
         let (mut target, count) = (to.thread(), count as usize);
         to.reserve(count);

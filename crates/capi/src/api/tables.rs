@@ -28,17 +28,18 @@ fn own(object: Value, lookup: impl FnOnce(Gc<Table>) -> Value) -> Option<Value> 
 
 #[inline(never)]
 fn push_indexed(state: State, object: Value, mut key: impl FnMut(&mut Vm) -> Result<Value>) -> c_int {
-    state.push(state.run(|vm| {
+    let value = state.run_script(|vm| {
         let key = vm.retrying(&mut key)?;
         let outcome = vm.index(object, key)?;
         vm.complete(outcome)
-    }))
+    });
+    state.push(value.unwrap_or(Value::NIL))
 }
 
 /// Assigns the last value, and pops `count`.
 #[inline(never)]
 fn assign(state: State, object: Value, is_name: bool, count: usize, mut key: impl FnMut(&mut Vm) -> Result<Value>) {
-    state.run(|vm| {
+    state.run_script(|vm| {
         let outcome = vm.retrying(|vm| key(vm).and_then(|key| vm.assign(object, key, state.get(-1), is_name)))?;
         vm.complete(outcome)
     });
@@ -101,17 +102,17 @@ pub fn store_raw(state: State, table: Gc<Table>, key: Value, count: usize) {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_getglobal(state: State, name: Text) -> c_int {
+extern "C-unwind" fn lua_getglobal(state: State, name: Text) -> c_int {
     push_field(state, state.vm().globals(), name)
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_getfield(state: State, index: c_int, name: Text) -> c_int {
+pub extern "C-unwind" fn lua_getfield(state: State, index: c_int, name: Text) -> c_int {
     push_field(state, state.get(index), name)
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_gettable(state: State, index: c_int) -> c_int {
+extern "C-unwind" fn lua_gettable(state: State, index: c_int) -> c_int {
     let (object, key) = (state.get(index), state.get(-1));
     let value = own(object, |table| state.vm().raw_get(table, key)).unwrap_or_else(|| {
         push_indexed(state, object, move |_| Ok(key));
@@ -121,7 +122,7 @@ extern "C" fn lua_gettable(state: State, index: c_int) -> c_int {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_geti(state: State, index: c_int, key: i64) -> c_int {
+extern "C-unwind" fn lua_geti(state: State, index: c_int, key: i64) -> c_int {
     let object = state.get(index);
     match own(object, |table| table.get_integer(key)) {
         Some(value) => state.push(value),
@@ -130,27 +131,27 @@ extern "C" fn lua_geti(state: State, index: c_int, key: i64) -> c_int {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_rawget(state: State, index: c_int) -> c_int {
+extern "C-unwind" fn lua_rawget(state: State, index: c_int) -> c_int {
     state.replace_last(1, state.vm().raw_get(table_at(state, index), state.get(-1)))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_rawgeti(state: State, index: c_int, key: i64) -> c_int {
+extern "C-unwind" fn lua_rawgeti(state: State, index: c_int, key: i64) -> c_int {
     state.push(table_at(state, index).get_integer(key))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_rawgetp(state: State, index: c_int, key: *mut c_void) -> c_int {
+extern "C-unwind" fn lua_rawgetp(state: State, index: c_int, key: *mut c_void) -> c_int {
     state.push(state.vm().raw_get(table_at(state, index), Value::light_userdata(key)))
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_setglobal(state: State, name: Text) {
+pub extern "C-unwind" fn lua_setglobal(state: State, name: Text) {
     store_field(state, state.vm().globals(), name);
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_setfield(state: State, index: c_int, name: Text) {
+pub extern "C-unwind" fn lua_setfield(state: State, index: c_int, name: Text) {
     store_field(state, state.get(index), name);
 }
 
@@ -165,7 +166,7 @@ fn store_in_place(state: State, table: Gc<Table>, key: Value) -> bool {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_settable(state: State, index: c_int) {
+extern "C-unwind" fn lua_settable(state: State, index: c_int) {
     let (object, key) = (state.get(index), state.get(-2));
     match plain_table(object) {
         Some(table) if store_in_place(state, table, key) => {}
@@ -175,7 +176,7 @@ extern "C" fn lua_settable(state: State, index: c_int) {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_seti(state: State, index: c_int, key: i64) {
+extern "C-unwind" fn lua_seti(state: State, index: c_int, key: i64) {
     let object = state.get(index);
     if !plain_table(object).is_some_and(|table| store_element(state, table, key, 1)) {
         assign(state, object, false, 1, move |_| Ok(Value::integer(key)));
@@ -183,7 +184,7 @@ extern "C" fn lua_seti(state: State, index: c_int, key: i64) {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_rawset(state: State, index: c_int) {
+extern "C-unwind" fn lua_rawset(state: State, index: c_int) {
     let (table, key) = (table_at(state, index), state.get(-2));
     if !store_in_place(state, table, key) {
         store_raw(state, table, key, 2);
@@ -191,7 +192,7 @@ extern "C" fn lua_rawset(state: State, index: c_int) {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_rawseti(state: State, index: c_int, key: i64) {
+pub extern "C-unwind" fn lua_rawseti(state: State, index: c_int, key: i64) {
     let table = table_at(state, index);
     if !store_element(state, table, key, 1) {
         store_raw(state, table, Value::integer(key), 1);
@@ -199,12 +200,12 @@ pub extern "C" fn lua_rawseti(state: State, index: c_int, key: i64) {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_rawsetp(state: State, index: c_int, key: *mut c_void) {
+extern "C-unwind" fn lua_rawsetp(state: State, index: c_int, key: *mut c_void) {
     store_raw(state, table_at(state, index), Value::light_userdata(key), 1);
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_next(state: State, index: c_int) -> c_int {
+extern "C-unwind" fn lua_next(state: State, index: c_int) -> c_int {
     let (table, shapes) = (table_at(state, index), &state.vm().shapes);
     let Some(position) = table.position_after(shapes, state.get(-1)) else {
         state.fail(|call| call.vm().runtime_error("invalid key to 'next'"))
@@ -219,19 +220,19 @@ extern "C" fn lua_next(state: State, index: c_int) -> c_int {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_getmetatable(state: State, index: c_int) -> c_int {
+extern "C-unwind" fn lua_getmetatable(state: State, index: c_int) -> c_int {
     state.vm().metatable_of(state.get(index)).map(|metatable| state.push(metatable.into())).is_some().into()
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_setmetatable(state: State, index: c_int) -> c_int {
+pub extern "C-unwind" fn lua_setmetatable(state: State, index: c_int) -> c_int {
     state.vm().set_metatable(state.get(index), state.get(-1).as_table());
     state.pop(1);
     1
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_getiuservalue(state: State, index: c_int, number: c_int) -> c_int {
+extern "C-unwind" fn lua_getiuservalue(state: State, index: c_int, number: c_int) -> c_int {
     let userdata = Val::new(state.get(index)).as_userdata();
     let value = userdata.and_then(|userdata| state.call().user_value(userdata, number as usize));
     let kind = state.push(Val::from(value).raw());
@@ -239,7 +240,7 @@ extern "C" fn lua_getiuservalue(state: State, index: c_int, number: c_int) -> c_
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_setiuservalue(state: State, index: c_int, number: c_int) -> c_int {
+extern "C-unwind" fn lua_setiuservalue(state: State, index: c_int, number: c_int) -> c_int {
     let (userdata, value) = (Val::new(state.get(index)).as_userdata(), Val::new(state.thread().pop()));
     userdata.is_some_and(|userdata| state.call().set_user_value(userdata, number as usize, value)).into()
 }

@@ -13,21 +13,21 @@ fn wrong_type(state: State, index: c_int, expected: c_int) -> ! {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_checktype(state: State, index: c_int, expected: c_int) {
+extern "C-unwind" fn luaL_checktype(state: State, index: c_int, expected: c_int) {
     if lua_type(state, index) != expected {
         wrong_type(state, index, expected);
     }
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_checkany(state: State, index: c_int) {
+extern "C-unwind" fn luaL_checkany(state: State, index: c_int) {
     if state.find(index).is_none() {
         luaL_argerror(state, index, c"value expected".into());
     }
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_checknumber(state: State, index: c_int) -> f64 {
+extern "C-unwind" fn luaL_checknumber(state: State, index: c_int) -> f64 {
     #[cold]
     #[inline(never)]
     fn convert(state: State, index: c_int) -> f64 {
@@ -37,12 +37,12 @@ extern "C" fn luaL_checknumber(state: State, index: c_int) -> f64 {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_optnumber(state: State, index: c_int, default: f64) -> f64 {
+extern "C-unwind" fn luaL_optnumber(state: State, index: c_int, default: f64) -> f64 {
     if state.get(index).is_nil() { default } else { luaL_checknumber(state, index) }
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_checkinteger(state: State, index: c_int) -> i64 {
+extern "C-unwind" fn luaL_checkinteger(state: State, index: c_int) -> i64 {
     #[cold]
     #[inline(never)]
     fn convert(state: State, index: c_int) -> i64 {
@@ -55,18 +55,18 @@ extern "C" fn luaL_checkinteger(state: State, index: c_int) -> i64 {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_optinteger(state: State, index: c_int, default: i64) -> i64 {
+extern "C-unwind" fn luaL_optinteger(state: State, index: c_int, default: i64) -> i64 {
     if state.get(index).is_nil() { default } else { luaL_checkinteger(state, index) }
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_checklstring(state: State, index: c_int, length: Out<usize>) -> Text {
+extern "C-unwind" fn luaL_checklstring(state: State, index: c_int, length: Out<usize>) -> Text {
     let text = lua_tolstring(state, index, length);
     if text.is_null() { wrong_type(state, index, types::STRING) } else { text }
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_optlstring(state: State, index: c_int, default: Text, length: Out<usize>) -> Text {
+extern "C-unwind" fn luaL_optlstring(state: State, index: c_int, default: Text, length: Out<usize>) -> Text {
     if !state.get(index).is_nil() {
         return luaL_checklstring(state, index, length);
     }
@@ -75,7 +75,7 @@ extern "C" fn luaL_optlstring(state: State, index: c_int, default: Text, length:
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_checkoption(state: State, index: c_int, default: Text, options: *const Text) -> c_int {
+extern "C-unwind" fn luaL_checkoption(state: State, index: c_int, default: Text, options: *const Text) -> c_int {
     let is_given = default.is_null() || !state.get(index).is_nil();
     let name = if is_given { luaL_checklstring(state, index, None) } else { default }.bytes();
     // SAFETY: the list ends with a null, after which nothing is read.
@@ -86,7 +86,7 @@ extern "C" fn luaL_checkoption(state: State, index: c_int, default: Text, option
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_checkstack(state: State, count: c_int, purpose: Text) {
+pub extern "C-unwind" fn luaL_checkstack(state: State, count: c_int, purpose: Text) {
     if lua_checkstack(state, count) == 0 {
         state.fail(|call| match purpose.get() {
             Some(purpose) => call.error([b"stack overflow (", purpose, b")"].concat()),

@@ -56,7 +56,7 @@ impl Buffer {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_buffinit(state: State, place: &mut MaybeUninit<Buffer>) -> &mut Buffer {
+extern "C-unwind" fn luaL_buffinit(state: State, place: &mut MaybeUninit<Buffer>) -> &mut Buffer {
     let inline = MaybeUninit::uninit();
     let bytes = std::ptr::null_mut();
     let buffer = place.write(Buffer { bytes, capacity: INLINE_SIZE, length: 0, state, inline, aliased: PhantomPinned });
@@ -66,27 +66,27 @@ extern "C" fn luaL_buffinit(state: State, place: &mut MaybeUninit<Buffer>) -> &m
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_buffinitsize(state: State, place: &mut MaybeUninit<Buffer>, size: usize) -> *mut u8 {
+extern "C-unwind" fn luaL_buffinitsize(state: State, place: &mut MaybeUninit<Buffer>, size: usize) -> *mut u8 {
     luaL_buffinit(state, place).reserve(size, -1)
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_prepbuffsize(buffer: &mut Buffer, size: usize) -> *mut u8 {
+extern "C-unwind" fn luaL_prepbuffsize(buffer: &mut Buffer, size: usize) -> *mut u8 {
     buffer.reserve(size, -1)
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_addlstring(buffer: &mut Buffer, text: Text, length: usize) {
+extern "C-unwind" fn luaL_addlstring(buffer: &mut Buffer, text: Text, length: usize) {
     buffer.add(text.first(length), -1);
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_addstring(buffer: &mut Buffer, text: Text) {
+extern "C-unwind" fn luaL_addstring(buffer: &mut Buffer, text: Text) {
     buffer.add(text.bytes(), -1);
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_addvalue(buffer: &mut Buffer) {
+extern "C-unwind" fn luaL_addvalue(buffer: &mut Buffer) {
     let state = buffer.state;
     if state.get(-1).as_string().is_none() {
         lua_tolstring(state, -1, None);
@@ -96,20 +96,20 @@ extern "C" fn luaL_addvalue(buffer: &mut Buffer) {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_pushresult(buffer: &mut Buffer) {
+extern "C-unwind" fn luaL_pushresult(buffer: &mut Buffer) {
     // SAFETY: that many bytes have been written.
     push_bytes(buffer.state, unsafe { std::slice::from_raw_parts(buffer.bytes, buffer.length) });
     remove_next_to_last(buffer.state);
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_pushresultsize(buffer: &mut Buffer, size: usize) {
+extern "C-unwind" fn luaL_pushresultsize(buffer: &mut Buffer, size: usize) {
     buffer.length += size;
     luaL_pushresult(buffer);
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_addgsub(buffer: &mut Buffer, text: Text, old: Text, new: Text) {
+extern "C-unwind" fn luaL_addgsub(buffer: &mut Buffer, text: Text, old: Text, new: Text) {
     let (mut rest, old, new) = (text.bytes(), old.bytes(), new.bytes());
     while let Some(start) = memchr::memmem::find(rest, old).filter(|_| !old.is_empty()) {
         buffer.add(&rest[..start], -1);
@@ -120,7 +120,7 @@ extern "C" fn luaL_addgsub(buffer: &mut Buffer, text: Text, old: Text, new: Text
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_gsub(state: State, text: Text, old: Text, new: Text) -> Text {
+extern "C-unwind" fn luaL_gsub(state: State, text: Text, old: Text, new: Text) -> Text {
     let mut place = MaybeUninit::uninit();
     let buffer = luaL_buffinit(state, &mut place);
     luaL_addgsub(buffer, text, old, new);

@@ -10,19 +10,19 @@ use gibbous_vm::api::stdio::until_zero;
 use gibbous_vm::api::{Call, Event, Val};
 use std::ffi::c_int;
 
-extern "C" fn raise_formatted(state: State, format: Text, arguments: &mut Arguments) -> ! {
+extern "C-unwind" fn raise_formatted(state: State, format: Text, arguments: &mut Arguments) -> ! {
     state.fail(|call| expand(call.vm(), format.bytes(), arguments).map_or_else(|throw| throw, |text| call.error(text)))
 }
 
 variadic!(luaL_error => raise_formatted);
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_argerror(state: State, index: c_int, problem: Text) -> ! {
+pub extern "C-unwind" fn luaL_argerror(state: State, index: c_int, problem: Text) -> ! {
     state.fail(|call| call.argument_error_at(index.into(), problem.get().unwrap_or(b"(null)")))
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_typeerror(state: State, index: c_int, expected: Text) -> ! {
+pub extern "C-unwind" fn luaL_typeerror(state: State, index: c_int, expected: Text) -> ! {
     state.fail(|call| {
         let name = call.metafield(Val::new(state.get(index)), Event::Name).as_bytes().map(until_zero);
         let actual = name.unwrap_or(match lua_type(state, index) {
@@ -34,7 +34,7 @@ pub extern "C" fn luaL_typeerror(state: State, index: c_int, expected: Text) -> 
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_where(state: State, level: c_int) {
+extern "C-unwind" fn luaL_where(state: State, level: c_int) {
     state.push_new(|vm| {
         let location = Call::new(vm).location(level as usize);
         vm.new_string(&location)
@@ -42,12 +42,12 @@ extern "C" fn luaL_where(state: State, level: c_int) {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_traceback(state: State, subject: State, message: Text, level: c_int) {
+extern "C-unwind" fn luaL_traceback(state: State, subject: State, message: Text, level: c_int) {
     state.push_new(|vm| Ok(Val::from(Call::new(vm).traceback(subject.view(), message.get(), level as usize)?).raw()));
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_checkversion_(state: State, version: f64, numeric_sizes: usize) {
+extern "C-unwind" fn luaL_checkversion_(state: State, version: f64, numeric_sizes: usize) {
     if numeric_sizes != size_of::<i64>() * 16 + size_of::<f64>() {
         state.fail(|call| call.error("core and library have incompatible numeric types"));
     }

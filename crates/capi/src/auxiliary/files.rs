@@ -26,18 +26,18 @@ fn stream<'a>(state: State) -> &'a mut Stream {
     unsafe { &mut *luaL_checkudata(state, 1, c"FILE*".into()).cast() }
 }
 
-extern "C" fn close_file(state: State) -> c_int {
+extern "C-unwind" fn close_file(state: State) -> c_int {
     // SAFETY: a closing function is called once, on an open file.
     luaL_fileresult(state, (unsafe { libc::fclose(stream(state).file) } == 0).into(), Text::NULL)
 }
 
-extern "C" fn close_pipe(state: State) -> c_int {
+extern "C-unwind" fn close_pipe(state: State) -> c_int {
     // SAFETY: as in `close_file`.
     let status = unsafe { libc::pclose(stream(state).file) };
     state.run(|vm| give_exit_status(Call::new(vm), checked(status))) as c_int
 }
 
-extern "C" fn refuse_to_close(state: State) -> c_int {
+extern "C-unwind" fn refuse_to_close(state: State) -> c_int {
     stream(state).close = Some(as_c_function(refuse_to_close));
     state.push(Val::NIL.raw());
     crate::api::push::push_bytes(state, b"cannot close standard file");
@@ -45,13 +45,13 @@ extern "C" fn refuse_to_close(state: State) -> c_int {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_fileresult(state: State, succeeded: c_int, name: Text) -> c_int {
+extern "C-unwind" fn luaL_fileresult(state: State, succeeded: c_int, name: Text) -> c_int {
     let outcome = if succeeded != 0 { Ok(()) } else { Err(Error::last_os_error()) };
     state.run(|vm| give_outcome(Call::new(vm), outcome, name.get())) as c_int
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_execresult(state: State, status: c_int) -> c_int {
+extern "C-unwind" fn luaL_execresult(state: State, status: c_int) -> c_int {
     let error = Some(Error::last_os_error()).filter(|error| status != 0 && error.raw_os_error() != Some(0));
     state.run(|vm| give_exit_status(Call::new(vm), error.map_or(Ok(status), Err))) as c_int
 }

@@ -14,17 +14,17 @@ use gibbous_vm::value::Value;
 use std::ffi::c_int;
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_loadbufferx(state: State, bytes: Text, length: usize, name: Text, mode: Text) -> c_int {
+extern "C-unwind" fn luaL_loadbufferx(state: State, bytes: Text, length: usize, name: Text, mode: Text) -> c_int {
     load_protected(state, |call| load_bytes(call, bytes.first(length), name, mode))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_loadstring(state: State, source: Text) -> c_int {
+extern "C-unwind" fn luaL_loadstring(state: State, source: Text) -> c_int {
     load_protected(state, |call| load_bytes(call, source.bytes(), source, Text::NULL))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_loadfilex(state: State, file: Text, mode: Text) -> c_int {
+extern "C-unwind" fn luaL_loadfilex(state: State, file: Text, mode: Text) -> c_int {
     load_protected(state, |call| call.load_file(file.get(), mode.get().unwrap_or(b"bt")))
 }
 
@@ -36,7 +36,7 @@ struct Registration {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_setfuncs(state: State, list: *const Registration, upvalues: c_int) {
+extern "C-unwind" fn luaL_setfuncs(state: State, list: *const Registration, upvalues: c_int) {
     luaL_checkstack(state, upvalues, c"too many upvalues".into());
     // SAFETY: the list ends with a null name, after which nothing is read.
     let entries = (0..).map(|position| unsafe { &*list.add(position) }).take_while(|entry| !entry.name.is_null());
@@ -71,12 +71,12 @@ fn require(state: State, name: Text, opener: Value, is_global: bool) {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_requiref(state: State, name: Text, opener: CFunction, is_global: c_int) {
+extern "C-unwind" fn luaL_requiref(state: State, name: Text, opener: CFunction, is_global: c_int) {
     require(state, name, thunks::value_of(opener), is_global != 0);
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_openlibs(state: State) {
+extern "C-unwind" fn luaL_openlibs(state: State) {
     for library in &LIBRARIES {
         require(state, push_bytes(state, library.name.as_bytes()), Value::builtin(library), true);
         state.pop(2);
@@ -88,7 +88,7 @@ extern "C" fn luaL_openlibs(state: State) {
 macro_rules! openers {
     ($($function:ident $name:literal)*) => {$(
         #[unsafe(no_mangle)]
-        extern "C" fn $function(state: State) -> c_int {
+        extern "C-unwind" fn $function(state: State) -> c_int {
             let library = LIBRARIES.iter().find(|library| library.name == $name);
             thunks::run_builtin(state, library.expect("a standard library"))
         }

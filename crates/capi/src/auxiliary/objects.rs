@@ -9,12 +9,13 @@ use crate::api::stack::{lua_absindex, lua_pushvalue, remove_next_to_last};
 use crate::api::tables::{lua_getfield, lua_setfield, lua_setmetatable};
 use crate::api::{Out, types};
 use crate::boundary::{REGISTRY, State, Text};
+use gibbous_vm::Throw;
 use gibbous_vm::api::Call;
 use gibbous_vm::value::Value;
 use std::ffi::{c_int, c_void};
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_newmetatable(state: State, name: Text) -> c_int {
+extern "C-unwind" fn luaL_newmetatable(state: State, name: Text) -> c_int {
     if lua_getfield(state, REGISTRY, name) != types::NIL {
         return 0;
     }
@@ -28,7 +29,7 @@ extern "C" fn luaL_newmetatable(state: State, name: Text) -> c_int {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_setmetatable(state: State, name: Text) {
+extern "C-unwind" fn luaL_setmetatable(state: State, name: Text) {
     lua_getfield(state, REGISTRY, name);
     lua_setmetatable(state, -2);
 }
@@ -46,17 +47,17 @@ fn test_userdata(state: State, index: c_int, name: Text) -> Option<*mut c_void> 
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_testudata(state: State, index: c_int, name: Text) -> *mut c_void {
+extern "C-unwind" fn luaL_testudata(state: State, index: c_int, name: Text) -> *mut c_void {
     test_userdata(state, index, name).unwrap_or_default()
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_checkudata(state: State, index: c_int, name: Text) -> *mut c_void {
+pub extern "C-unwind" fn luaL_checkudata(state: State, index: c_int, name: Text) -> *mut c_void {
     test_userdata(state, index, name).unwrap_or_else(|| luaL_typeerror(state, index, name))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_getmetafield(state: State, index: c_int, name: Text) -> c_int {
+extern "C-unwind" fn luaL_getmetafield(state: State, index: c_int, name: Text) -> c_int {
     let Some(metatable) = state.vm().metatable_of(state.get(index)) else { return types::NIL };
     let key = state.run(|vm| vm.retrying(|vm| name.intern(vm)));
     let field = state.vm().raw_get(metatable, key.into());
@@ -64,7 +65,7 @@ extern "C" fn luaL_getmetafield(state: State, index: c_int, name: Text) -> c_int
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_callmeta(state: State, index: c_int, name: Text) -> c_int {
+extern "C-unwind" fn luaL_callmeta(state: State, index: c_int, name: Text) -> c_int {
     let object = state.get(index);
     if luaL_getmetafield(state, index, name) == types::NIL {
         return 0;
@@ -75,25 +76,32 @@ extern "C" fn luaL_callmeta(state: State, index: c_int, name: Text) -> c_int {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_len(state: State, index: c_int) -> i64 {
+extern "C-unwind" fn luaL_len(state: State, index: c_int) -> i64 {
     lua_len(state, index);
-    to_integer(state.thread().pop()).unwrap_or_else(|| state.fail(|call| call.error("object length is not an integer")))
+    match to_integer(state.thread().pop()) {
+        Some(length) => length,
+        None if state.vm().is_stopping() => 0,
+        None => state.fail(|call| call.error("object length is not an integer")),
+    }
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_tolstring(state: State, index: c_int, length: Out<usize>) -> Text {
+extern "C-unwind" fn luaL_tolstring(state: State, index: c_int, length: Out<usize>) -> Text {
     lua_pushvalue(state, index);
-    state.run(|vm| {
+    let outcome = state.run_script(|vm| {
         let call = Call::new(vm);
         call.push_display(call.top())?;
         remove_next_to_last(state);
         crate::boundary::safepoint(vm)
     });
+    if outcome.is_none() {
+        state.replace_last(1, state.vm().take_error(Throw::Abort));
+    }
     lua_tolstring(state, -1, length)
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_getsubtable(state: State, index: c_int, name: Text) -> c_int {
+pub extern "C-unwind" fn luaL_getsubtable(state: State, index: c_int, name: Text) -> c_int {
     let index = lua_absindex(state, index);
     if lua_getfield(state, index, name) == types::TABLE {
         return 1;

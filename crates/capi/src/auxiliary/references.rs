@@ -17,7 +17,7 @@ fn store(state: State, table: Gc<Table>, key: i64, value: Value) {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_ref(state: State, index: c_int) -> c_int {
+extern "C-unwind" fn luaL_ref(state: State, index: c_int) -> c_int {
     if state.get(-1).is_nil() {
         state.pop(1);
         return NIL_REFERENCE;
@@ -35,7 +35,7 @@ extern "C" fn luaL_ref(state: State, index: c_int) -> c_int {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn luaL_unref(state: State, index: c_int, reference: c_int) {
+extern "C-unwind" fn luaL_unref(state: State, index: c_int, reference: c_int) {
     if reference >= 0 {
         let table = table_at(state, index);
         store(state, table, reference.into(), table.get_integer(FREE_LIST));

@@ -1,15 +1,22 @@
 //! Crossing between C and the VM.
 //!
-//! Every call into C goes through [`cross`], which leaves a landing on the native stack. An error or a yield in an API
-//! function jumps to the innermost landing, over C frames only, and is an ordinary `Err` from there on.
+//! Every call into C goes through [`cross`], which leaves a [`landing`] on the native stack. An error or a yield in an
+//! API function goes to the innermost landing, over C frames only, and is an ordinary `Err` from there on. So are
+//! [`exceptions`]: nothing ever jumps or unwinds through the VM's own frames.
 
 pub mod census;
 pub mod continuation;
+mod exceptions;
+mod landing;
+mod leaving;
 mod state;
 mod text;
 pub mod thunks;
+mod unwinder;
 pub mod x64;
 
+pub use exceptions::rethrow;
+pub use landing::cross;
 pub use state::{REGISTRY, State};
 pub use text::Text;
 
@@ -21,6 +28,8 @@ use std::ffi::c_int;
 pub mod status {
     use super::{Throw, c_int};
 
+    /// What PUC Lua gives for an exception that is not its own.
+    pub const EXCEPTION: c_int = -1;
     pub const OK: c_int = 0;
     pub const YIELD: c_int = 1;
     pub const RUNTIME: c_int = 2;
@@ -33,6 +42,7 @@ pub mod status {
         match throw {
             Throw::Memory => MEMORY,
             Throw::Handler => HANDLER,
+            Throw::Exception => EXCEPTION,
             Throw::Yield => YIELD,
             Throw::Error | Throw::Abort | Throw::Transfer => RUNTIME,
         }
@@ -41,19 +51,6 @@ pub mod status {
 
 /// The free slots that C code may count on: `LUA_MINSTACK`. Pushes check anyway, but within these they cannot fail.
 pub const PROMISED_SLOTS: usize = 20;
-
-/// Calls the C function at an address that C code has given, with the word-sized arguments that its type takes.
-#[inline(always)]
-pub fn cross(vm: &mut Vm, function: usize, [a, b, c, d]: [usize; 4]) -> Result<usize> {
-    // SAFETY: C code vouches for the function. The landing is gone when the call is over.
-    let outcome = unsafe { x64::call_with_landing(a, b, c, d, function, &raw mut vm.foreign.landing) };
-    if outcome.has_jumped == 0 {
-        Ok(outcome.value)
-    } else {
-        // SAFETY: `State::raise` put a `Throw` there.
-        Err(unsafe { std::mem::transmute::<usize, Throw>(outcome.value) })
-    }
-}
 
 #[inline(always)]
 pub fn promise_slots(vm: &mut Vm) -> Result<()> {
@@ -99,14 +96,24 @@ fn return_carefully(vm: &mut Vm, count: usize) -> Result<usize> {
     continuation::close_before_return(vm, count)
 }
 
-pub fn as_c_function(function: extern "C" fn(State) -> c_int) -> CFunction {
+pub fn as_c_function(function: extern "C-unwind" fn(State) -> c_int) -> CFunction {
     // SAFETY: a `State` is passed as a pointer is, and a C function is only ever called with one.
-    unsafe { std::mem::transmute::<extern "C" fn(State) -> c_int, CFunction>(function) }
+    unsafe { std::mem::transmute::<extern "C-unwind" fn(State) -> c_int, CFunction>(function) }
 }
 
 /// The safepoint of an API function. It does not raise the error of a stopped state, as the host may be outside any
 /// protected call. The state stays stopped, and Lua code notices at its next poll.
 #[inline(always)]
 pub fn safepoint(vm: &mut Vm) -> Result<()> {
-    vm.safepoint().or_else(|throw| if throw == Throw::Abort { Ok(()) } else { Err(throw) })
+    vm.safepoint().or_else(|throw| if is_stop(vm, throw) { Ok(()) } else { Err(throw) })
+}
+
+/// Whether a failure is that of a time limit or an interrupt.
+pub fn is_stop(vm: &Vm, throw: Throw) -> bool {
+    throw == Throw::Abort && vm.foreign.exception.is_none()
+}
+
+/// Whether a failure is an exception that no protected call may catch.
+pub fn must_pass(vm: &Vm, throw: Throw) -> bool {
+    throw == Throw::Abort && vm.foreign.exception.is_some()
 }

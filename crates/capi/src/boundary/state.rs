@@ -1,18 +1,15 @@
-//! `lua_State`: a thread as C code holds it, the indices into its top frame, and how errors leave an API function.
+//! `lua_State`: a thread as C code holds it, and the indices into its top frame.
 //!
 //! C code may use any thread at any time. Reading and pushing work on a thread as it is; anything that may collect or
 //! call makes it the running one for the while.
 
-use super::{cross, x64};
 use gibbous_vm::api::{Call, ThreadRef, Val};
-use gibbous_vm::call::Checkpoint;
-use gibbous_vm::call::builtin::{CFunction, HOOK};
+use gibbous_vm::call::builtin::HOOK;
 use gibbous_vm::heap::Gc;
-use gibbous_vm::object::{Status, Thread};
+use gibbous_vm::object::{NativeClosure, Thread};
 use gibbous_vm::slot::SlotPtr;
 use gibbous_vm::value::Value;
-use gibbous_vm::{Result, Throw, Vm};
-use std::cell::Cell;
+use gibbous_vm::{Result, Vm};
 use std::ffi::c_int;
 use std::mem::offset_of;
 use std::num::NonZeroUsize;
@@ -26,12 +23,6 @@ const _: () = assert!(offset_of!(Thread, extra_space) + size_of::<usize>() == of
 #[repr(transparent)]
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct State(NonZeroUsize);
-
-/// The frame that a thread had on top when it was made to run: the position of its base, and its checkpoint.
-type Visit = (usize, Checkpoint);
-
-#[derive(Default)]
-struct PanicFunction(Cell<Option<CFunction>>);
 
 impl State {
     #[inline(always)]
@@ -85,7 +76,20 @@ impl State {
 
     #[inline(always)]
     fn upvalue_slot(self, index: c_int) -> Option<SlotPtr> {
-        self.thread().top_function().as_native_closure()?.upvalue((REGISTRY - index - 1) as usize)
+        self.closure()?.upvalue((REGISTRY - index - 1) as usize)
+    }
+
+    /// The function whose upvalues the pseudo-indices name. In a hook, it is the one that caused the event.
+    #[inline(always)]
+    fn closure(self) -> Option<Gc<NativeClosure>> {
+        #[cold]
+        fn hooked(state: State) -> Option<Gc<NativeClosure>> {
+            if !state.is_in_hook() {
+                return None;
+            }
+            state.call().frame(state.view(), 0)?.function().raw().as_native_closure()
+        }
+        self.thread().top_function().as_native_closure().or_else(|| hooked(self))
     }
 
     /// The value at an acceptable index, if there is one.
@@ -116,9 +120,9 @@ impl State {
             self.note_store();
         } else if index == REGISTRY {
             self.vm().registry = value.as_table().unwrap_or(self.vm().registry);
-        } else if let Some(slot) = self.upvalue_slot(index) {
+        } else if let Some((closure, slot)) = self.closure().zip(self.upvalue_slot(index)) {
             slot.set(value);
-            self.vm().heap.barrier(self.thread().top_function().native_closure(), value);
+            self.vm().heap.barrier(closure, value);
         }
     }
 
@@ -183,40 +187,6 @@ impl State {
         thread.top = thread.top - count;
     }
 
-    /// Runs `action` with this as the running thread. If it fails, the error is raised in the calling C function.
-    #[inline(always)]
-    pub fn run<T>(self, action: impl FnOnce(&mut Vm) -> Result<T>) -> T {
-        let (vm, previous) = (self.vm(), self.vm().current);
-        let is_visiting = previous != self.thread();
-        let visit = is_visiting.then(|| self.start_visit());
-        let outcome = action(vm);
-        if let Some(visit) = visit {
-            self.end_visit(previous, visit, outcome.as_ref().err().copied());
-        }
-        outcome.unwrap_or_else(|throw| self.raise(throw))
-    }
-
-    #[inline(never)]
-    fn start_visit(self) -> Visit {
-        let (vm, thread) = (self.vm(), self.thread());
-        vm.waiting.push(vm.current);
-        vm.switch_to(thread);
-        (thread.position(thread.base), vm.checkpoint())
-    }
-
-    /// An error goes to the thread that was running, so the frames that it leaves in this one are dropped here.
-    #[inline(never)]
-    fn end_visit(self, previous: Gc<Thread>, (base, checkpoint): Visit, failure: Option<Throw>) {
-        let (vm, thread) = (self.vm(), self.thread());
-        if let Some(throw) = failure {
-            let left = vm.all_frames(thread).take_while(|frame| thread.position(frame.origin) >= base).last();
-            let level = thread.position(left.map_or(thread.top, |frame| frame.origin));
-            vm.restore(checkpoint, level, Err(throw)).ok();
-        }
-        vm.waiting.pop();
-        vm.switch_to(previous);
-    }
-
     /// Pushes what `make` allocates, and lets the collector run. `make` is tried again if memory is short.
     #[inline(always)]
     pub fn push_new<T: Into<Value> + Copy>(self, make: impl FnMut(&mut Vm) -> Result<T>) -> T {
@@ -226,54 +196,5 @@ impl State {
             vm.current.push(object.into());
             crate::boundary::safepoint(vm).map(|()| object)
         })
-    }
-
-    /// Raises the error that `make` gives.
-    #[cold]
-    #[inline(never)]
-    pub fn fail(self, make: impl FnOnce(&Call) -> Throw) -> ! {
-        match self.run(|vm| Err::<std::convert::Infallible, _>(make(Call::new(vm)))) {}
-    }
-
-    #[cold]
-    #[inline(never)]
-    pub fn raise(self, throw: Throw) -> ! {
-        match self.vm().foreign.landing {
-            0 => self.panic(throw),
-            // SAFETY: the landing is that of a call in progress. Above it are C frames, and API functions that own
-            // nothing.
-            landing => unsafe { x64::jump(landing, throw as usize) },
-        }
-    }
-
-    /// An error outside any protected call. The panic function may leave by a jump, so the state is made whole first.
-    fn panic(self, throw: Throw) -> ! {
-        let (vm, mut thread) = (self.vm(), self.thread());
-        thread.status = Status::Failed(throw);
-        thread.top = thread.frame_end().min(thread.stack + (thread.stack_size as usize - 1));
-        thread.push(vm.take_error(throw));
-        vm.nesting = 0;
-        let throw = vm.close_thread(thread).err().unwrap_or(throw);
-        self.note_store();
-        thread.push(vm.take_error(throw));
-        if let Some(function) = self.call().extension::<PanicFunction>().0.get() {
-            // SAFETY: C code gave this as a `lua_CFunction`.
-            unsafe { function(self.address() as *mut _) };
-        }
-        std::process::abort()
-    }
-
-    /// Returns the previous function.
-    pub fn set_panic_function(self, function: Option<CFunction>) -> Option<CFunction> {
-        self.call().extension::<PanicFunction>().0.replace(function)
-    }
-
-    /// Calls a reader, a writer or a hook of this thread, which must be running. It cannot yield.
-    pub fn call_back(self, function: usize, [b, c, d]: [usize; 3]) -> Result<usize> {
-        let mut thread = self.thread();
-        thread.barriers += 1;
-        let outcome = cross(self.vm(), function, [self.address(), b, c, d]);
-        thread.barriers -= 1;
-        outcome
     }
 }

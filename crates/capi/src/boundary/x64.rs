@@ -1,15 +1,45 @@
 //! The machine code of the boundary, for x86-64 and the System V convention.
 
 use super::State;
+use super::landing::Landing;
 use std::arch::naked_asm;
+use std::ffi::c_int;
+
+/// The registers that a call preserves: `rbx`, `rbp`, `r12` to `r15`, and last `rsp`.
+#[repr(C)]
+pub struct Registers([usize; 7]);
+
+impl Registers {
+    /// Where [`call_with_landing`] keeps the address of its landing.
+    pub fn stack_pointer(&self) -> usize {
+        self.0[6]
+    }
+}
+
+/// How control has come back from C, and what the value is.
+#[repr(usize)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Way {
+    /// The function's result.
+    Returned,
+    /// What was given to [`jump`].
+    Jumped,
+    /// The address of an exception.
+    Unwound,
+}
 
 #[repr(C)]
 pub struct Outcome {
     pub value: usize,
-    pub has_jumped: usize,
+    pub way: Way,
 }
 
-/// Calls `function(a, b, c, d)` with `*landing` naming a record of the callee-saved registers.
+/// The unwinder's numbers for the registers in which an [`Outcome`] is returned.
+pub const OUTCOME_REGISTERS: [c_int; 2] = [0, 1];
+/// How far past its return address [`call_with_landing`] goes on after an exception: the length of the `xor`.
+pub const CATCH_OFFSET: usize = 2;
+
+/// Calls `function(a, b, c, d)`, having saved the registers in `landing`. Every exception stops in this frame.
 #[unsafe(naked)]
 pub unsafe extern "C" fn call_with_landing(
     a: usize,
@@ -17,53 +47,63 @@ pub unsafe extern "C" fn call_with_landing(
     c: usize,
     d: usize,
     function: usize,
-    landing: *mut usize,
+    landing: *mut Landing,
 ) -> Outcome {
     naked_asm!(
         ".cfi_startproc",
-        "sub rsp, 72",
-        ".cfi_def_cfa_offset 80",
-        "mov rax, [r9]",
-        "mov [rsp], rax",
-        "mov [rsp + 8], r9",
-        "mov [rsp + 16], rbx",
-        "mov [rsp + 24], rbp",
-        "mov [rsp + 32], r12",
-        "mov [rsp + 40], r13",
-        "mov [rsp + 48], r14",
-        "mov [rsp + 56], r15",
-        "mov [r9], rsp",
+        // 0x1b says that the address is four bytes, relative to its own place.
+        ".cfi_personality 0x1b, {personality}",
+        "push r9",
+        ".cfi_def_cfa_offset 16",
+        "mov [r9], rbx",
+        "mov [r9 + 8], rbp",
+        "mov [r9 + 16], r12",
+        "mov [r9 + 24], r13",
+        "mov [r9 + 32], r14",
+        "mov [r9 + 40], r15",
+        "mov [r9 + 48], rsp",
         "call r8",
-        "mov rcx, [rsp]",
-        "mov rsi, [rsp + 8]",
-        "mov [rsi], rcx",
         "xor edx, edx",
-        "add rsp, 72",
+        "pop rcx",
         ".cfi_def_cfa_offset 8",
         "ret",
         ".cfi_endproc",
+        personality = sym super::exceptions::personality,
     )
 }
 
-/// Makes the call that left `landing` return `value`.
+/// Makes the call that filled `landing` return `value`.
 #[unsafe(naked)]
-pub unsafe extern "C" fn jump(landing: usize, value: usize) -> ! {
+pub unsafe extern "C" fn jump(landing: *const Landing, value: usize) -> ! {
     naked_asm!(
-        "mov rsp, rdi",
+        "mov rbx, [rdi]",
+        "mov rbp, [rdi + 8]",
+        "mov r12, [rdi + 16]",
+        "mov r13, [rdi + 24]",
+        "mov r14, [rdi + 32]",
+        "mov r15, [rdi + 40]",
+        "mov rsp, [rdi + 48]",
         "mov rax, rsi",
-        "mov rcx, [rsp]",
-        "mov rsi, [rsp + 8]",
-        "mov [rsi], rcx",
-        "mov rbx, [rsp + 16]",
-        "mov rbp, [rsp + 24]",
-        "mov r12, [rsp + 32]",
-        "mov r13, [rsp + 40]",
-        "mov r14, [rsp + 48]",
-        "mov r15, [rsp + 56]",
-        "mov edx, 1",
-        "add rsp, 72",
+        "mov edx, {jumped}",
+        "pop rcx",
         "ret",
+        jumped = const Way::Jumped as u32,
     )
+}
+
+/// The table that `cxx.c` defines, or null in a library that is linked without it. Stable Rust has no weak symbols.
+pub fn cxx_runtime() -> *const super::exceptions::Runtime {
+    let table;
+    // SAFETY: this loads an entry of the global offset table.
+    unsafe {
+        std::arch::asm!(
+            ".weak liblua_cxx_runtime",
+            "mov {}, [rip + liblua_cxx_runtime@GOTPCREL]",
+            out(reg) table,
+            options(pure, nomem, nostack, preserves_flags),
+        );
+    }
+    table
 }
 
 /// What a `va_list` points to. Stable Rust can neither take nor make one.
@@ -106,7 +146,7 @@ macro_rules! variadic {
     ($name:ident => $target:path) => {
         #[unsafe(naked)]
         #[unsafe(no_mangle)]
-        unsafe extern "C" fn $name() {
+        unsafe extern "C-unwind" fn $name() {
             std::arch::naked_asm!(
                 ".cfi_startproc",
                 "sub rsp, 200",

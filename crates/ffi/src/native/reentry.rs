@@ -153,6 +153,7 @@ fn run_unexpected(vm: &mut Vm, function: Value, signature: &Signature, registers
         vm.take_error(throw).as_string().map_or(&b"error object is not a string"[..], |message| message.bytes());
     let warning = [b"error in callback (", message, b")"].concat();
     vm.protect(level, None, |vm| vm.warn(&warning, false)).ok();
+    vm.foreign.exception = None;
     match signature.plan.get().map(|plan| plan.result) {
         Some(Passing::Memory) => *registers.at(Register::Integer(0)) = hidden,
         passing => passing.into_iter().for_each(|passing| registers.scatter(passing, [0; 2])),

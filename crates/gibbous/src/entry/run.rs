@@ -64,7 +64,7 @@ impl Inside<'_> {
         // The value is rooted first, because dropping a failure runs the host's code, which may collect.
         let value = self.lift(Val::new(vm.take_error(throw)));
         let (raised, panic) = (value.raw(), self.core.panic.take());
-        let _deferred = self.core.deferred.take();
+        let _spent = (self.core.deferred.take(), vm.foreign.exception.take());
         if let Some(panic) = panic {
             vm.clear_stop(|_| true);
             std::panic::resume_unwind(panic);

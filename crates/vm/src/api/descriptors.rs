@@ -3,10 +3,11 @@
 
 use super::Call;
 use crate::error::Result;
+use std::fs::File;
 use std::io;
 
-/// The descriptors that a shell is taken to need for loading its libraries and starting a pipeline, in pairs.
-const SPARE_PAIRS: usize = 4;
+/// The descriptors that a shell is taken to need for loading its libraries and starting a pipeline.
+const SPARE: usize = 8;
 
 impl Call {
     /// Runs `open`. If there is no descriptor for it, collects, runs finalizers, and tries once more. It does not while
@@ -25,6 +26,6 @@ impl Call {
 
     /// The same, ahead of work that does not say why it fails: a child process, a library or a locale being loaded.
     pub fn keep_descriptors_free(&mut self) -> Result<()> {
-        self.opening(|| (0..SPARE_PAIRS).map(|_| io::pipe()).collect::<io::Result<Vec<_>>>()).map(drop)
+        self.opening(|| (0..SPARE).map(|_| File::open("/")).collect::<io::Result<Vec<_>>>()).map(drop)
     }
 }

@@ -47,7 +47,7 @@ impl Supervisor<'_, '_> {
     }
 
     /// The inner error is a message.
-    fn translate(&mut self, mut source: Cow<[u8]>, name: &[u8], mode: &[u8]) -> Result<Translated> {
+    fn translate(&mut self, source: Cow<[u8]>, name: &[u8], mode: &[u8]) -> Result<Translated> {
         let (name, mode) = (until_zero(name), until_zero(mode));
         let text_only: &[u8] = if mode.contains(&b't') { b"t" } else { b"" };
         let mode = if self.vm.allows_binary_chunks { mode } else { text_only };
@@ -59,13 +59,20 @@ impl Supervisor<'_, '_> {
         // One token may be the whole source, and is copied twice before the compiler reports again.
         self.extra = name.len() + if self.reader.is_some() { 0 } else { 2 * source.len() };
         self.hold(0)?;
-        if is_binary {
-            while self.reader.is_some() && self.read_piece(source.to_mut())? {}
-            return Ok(chunk::read(&source, name));
-        }
         let nesting = self.vm.nesting;
-        let compiled = gibbous_compiler::compile_for(self, source, name, nesting);
-        self.failure.map_or(Ok(compiled), Err)
+        let translated = if !is_binary {
+            gibbous_compiler::compile_for(self, source, name, nesting)
+        } else if self.reader.is_none() {
+            chunk::read(&source, name)
+        } else {
+            let mut more = |source: &mut Vec<u8>| {
+                let outcome = self.read_piece(source);
+                self.failure = outcome.err();
+                outcome == Ok(true)
+            };
+            chunk::read_pieces(source, Some(&mut more), name)
+        };
+        self.failure.map_or(Ok(translated), Err)
     }
 }
 
@@ -93,7 +100,7 @@ impl Call {
     }
 
     /// The same for a chunk that `reader` appends piece by piece, until it appends nothing. It is not called again once
-    /// the source has an error.
+    /// the source has an error, or a binary chunk is whole.
     pub fn load_pieces(
         &mut self,
         mut reader: impl FnMut(&mut Call, &mut Vec<u8>) -> Result<()>,

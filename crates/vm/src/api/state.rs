@@ -34,6 +34,9 @@ impl State {
             Ok(result)
         });
         outcome.map_err(|throw| {
+            if vm.foreign.exception.take().is_some() {
+                return b"uncaught C++ exception".into();
+            }
             vm.take_error(throw).as_string().map_or(&b"(error message not a string)"[..], Gc::bytes).into()
         })
     }

@@ -49,9 +49,10 @@ impl Vm {
     /// Like [`Vm::call`], but a yield passes through, as `Throw::Yield`.
     pub fn call_yieldable(&mut self, function: SlotPtr, wanted: Option<usize>) -> Result<()> {
         // A yield must leave the native frames under this one before its resumer can go on.
-        let outer = std::mem::replace(&mut self.entry_thread, self.current);
+        let mut thread = self.current;
+        let was_entry = std::mem::replace(&mut thread.is_entry, true);
         let count = self.call_any(function);
-        self.entry_thread = outer;
+        thread.is_entry = was_entry;
         self.adjust_results(count?, wanted)
     }
 

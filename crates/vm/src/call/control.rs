@@ -134,6 +134,7 @@ fn resume_with(vm: &mut Vm, mut target: Gc<Thread>, count: usize) -> Result<Step
     thread.top = thread.top - count;
     thread.top.copy_down(target.top, count);
     target.top = target.top + count;
+    thread.nesting = vm.nesting as u16;
     vm.start_resuming(target, count)
 }
 

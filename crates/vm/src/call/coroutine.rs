@@ -79,6 +79,7 @@ impl Vm {
     pub(super) fn enter_thread(&mut self, mut thread: Gc<Thread>) {
         let own_nesting = std::mem::replace(&mut thread.saved_nesting, self.nesting as u16);
         self.nesting += u32::from(own_nesting) + 1;
+        thread.resumer = self.current;
         self.waiting.push(self.current);
         self.switch_to(thread);
     }
@@ -90,8 +91,7 @@ impl Vm {
         let outer = u32::from(thread.saved_nesting);
         thread.saved_nesting = if status == Status::Yielded { (self.nesting - outer - 1) as u16 } else { 0 };
         (thread.status, self.nesting) = (status, outer);
-        let resumer = self.waiting.pop().expect("a resumed thread has a resumer");
-        self.switch_to(resumer);
+        self.go_back_to(thread.resumer);
         thread
     }
 
@@ -212,7 +212,8 @@ impl Vm {
             Status::Failed(throw) => {
                 self.error_value = thread.pop();
                 // An abort that is over must not stop the script that closes the thread.
-                Err(if throw == Throw::Abort && self.check_abort().is_ok() { Throw::Error } else { throw })
+                let is_over = throw == Throw::Abort && self.foreign.exception.is_none() && self.check_abort().is_ok();
+                Err(if is_over { Throw::Error } else { throw })
             }
             _ => Ok(()),
         };

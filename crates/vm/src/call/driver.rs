@@ -23,9 +23,10 @@ impl Vm {
     /// After an error every frame is still there.
     #[inline(never)]
     pub(super) fn run(&mut self, entry: Entry, first: Result<Step>) -> Result<usize> {
-        let outer = std::mem::replace(&mut self.entry_thread, entry.thread);
+        let mut thread = entry.thread;
+        let was_entry = std::mem::replace(&mut thread.is_entry, true);
         let result = self.take_steps(entry, first);
-        self.entry_thread = outer;
+        thread.is_entry = was_entry;
         result
     }
 

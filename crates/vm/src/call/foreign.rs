@@ -38,12 +38,29 @@ pub enum Reentry {
     },
 }
 
+/// An exception that has left a C function. It crosses the VM as an error, and the C API then throws it again.
+pub struct Exception {
+    /// Where the system's unwinder has its header.
+    pub address: usize,
+    /// Whether the error's value is one that the function had pushed.
+    pub has_value: bool,
+    /// Ends an exception that has been caught.
+    pub discard: unsafe extern "C" fn(usize),
+}
+
+impl Drop for Exception {
+    fn drop(&mut self) {
+        // SAFETY: the exception is ours, and this is the function that goes with it.
+        unsafe { (self.discard)(self.address) }
+    }
+}
+
 type Warner = fn(&mut Vm, &[u8], bool) -> Result<()>;
 
 /// The part of a state that belongs to the C API, and to the FFI.
 pub struct Foreign {
-    /// The native stack pointer to which an error raised by C code jumps, or 0 outside any call into C.
-    pub landing: usize,
+    /// The exception for which the error in flight stands.
+    pub exception: Option<Exception>,
     /// Returns how many values on top of the stack are the frame's results.
     pub reenter: fn(&mut Vm, Reentry) -> Result<usize>,
     /// Takes the place of the warning handler.
@@ -56,7 +73,7 @@ pub struct Foreign {
 impl Default for Foreign {
     fn default() -> Foreign {
         Foreign {
-            landing: 0,
+            exception: None,
             reenter: |_, _| unreachable!("the C API is not installed"),
             warn: None,
             names: [None; _],

@@ -16,13 +16,15 @@ mod foreign;
 mod leave;
 pub mod parking;
 mod unwind;
+mod visits;
 
 pub use boundary::Aside;
 pub use coroutine::{CoroutineStatus, Resumed};
 pub use driver::MOST_NESTING;
-pub use foreign::{Foreign, Reentry, Resumption};
+pub use foreign::{Exception, Foreign, Reentry, Resumption};
 pub(crate) use leave::receive_results;
 pub use unwind::Checkpoint;
+pub use visits::Visit;
 
 use crate::frame::Link;
 use crate::slot::SlotPtr;

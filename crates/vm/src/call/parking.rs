@@ -31,7 +31,7 @@ impl Vm {
     /// The thread that [`PARK`] would suspend, if no native frame stands in the way.
     pub fn thread_to_park(&self) -> Option<Gc<Thread>> {
         let running = self.waiting.iter().copied().chain([self.current]).rev();
-        running.take_while(|thread| thread.barriers == 0).find(|&thread| thread == self.entry_thread)
+        running.take_while(|thread| thread.barriers == 0).find(|&thread| thread.is_entry)
     }
 
     fn park(&mut self) -> Throw {
@@ -39,7 +39,7 @@ impl Vm {
             return self.runtime_error("attempt to yield across a C-call boundary");
         }
         let throw = self.start_yield(0);
-        while self.current != self.entry_thread {
+        while !self.current.is_entry {
             let inner = self.stop_resuming(Status::Yielded);
             self.keep_parked(inner);
         }

@@ -15,7 +15,8 @@ use crate::value::Value;
 /// The state of a native frame, to which it can go back after an error.
 #[derive(Clone, Copy)]
 pub struct Checkpoint {
-    base: usize,
+    /// The position of its first value.
+    pub base: usize,
     nesting: u32,
 }
 
@@ -144,10 +145,12 @@ impl Vm {
     /// there. Returns the outcome as the `__close` methods left it.
     pub fn restore(&mut self, checkpoint: Checkpoint, level: usize, mut outcome: Result<()>) -> Result<()> {
         let mut thread = self.current;
+        // An exception waits here while variables are closed, and goes on whatever their methods do.
+        let exception = self.foreign.exception.take().zip(outcome.err());
         loop {
             self.drop_frames(checkpoint, level);
             let Some(variable) = self.next_to_close(thread.stack + level) else { break };
-            if outcome == Err(Throw::Abort) {
+            if outcome == Err(Throw::Abort) && exception.is_none() {
                 continue;
             }
             let (object, error) = (variable.get(), outcome.err().map_or(Value::NIL, |throw| self.take_error(throw)));
@@ -160,7 +163,29 @@ impl Vm {
         }
         thread.top = thread.stack + level;
         self.end_overflow(thread);
-        outcome
+        let Some((exception, throw)) = exception else { return outcome };
+        self.foreign.exception = Some(exception);
+        Err(throw)
+    }
+
+    /// The position of the lowest frame above the checkpoint's, or of the thread's top if there is none.
+    pub fn level_above(&self, checkpoint: Checkpoint) -> usize {
+        let thread = self.current;
+        let origins = self.all_frames(thread).map(|frame| thread.position(frame.origin));
+        origins.take_while(|&origin| origin >= checkpoint.base).last().unwrap_or(thread.position(thread.top))
+    }
+
+    /// Goes back to a native frame whose C code has left its calls by `longjmp`, or has caught their error as an
+    /// exception. The values of the top frame, which that code has been using as its own, come down with it.
+    pub fn abandon_frames(&mut self, checkpoint: Checkpoint) {
+        let mut thread = self.current;
+        let level = self.level_above(checkpoint);
+        let (values, has_left) = (thread.base, thread.position(thread.base) > checkpoint.base);
+        let count = if has_left && thread.top > values { thread.top - values } else { 0 };
+        self.drop_frames(checkpoint, level);
+        while self.next_to_close(thread.stack + level).is_some() {}
+        values.copy_down(thread.stack + level, count);
+        thread.top = thread.stack + level + count;
     }
 
     /// Runs `action` from a native frame. After an error, runs the message handler at position `handler` if there is

@@ -65,7 +65,10 @@ impl Vm {
                 let pieces = [b"error in ", &b"__gc"[..], b" (", message, b")"].map(<[u8]>::to_vec);
                 // An error in reporting an error has nowhere to go.
                 let report = |vm: &mut Vm| (1..).zip(&pieces).try_for_each(|(nth, piece)| vm.warn(piece, nth < 5));
-                self.protect(self.current.position(self.current.top), None, report).ok();
+                match self.protect(self.current.position(self.current.top), None, report) {
+                    Err(Throw::Abort) => return Err(Throw::Abort),
+                    _ => self.foreign.exception = None,
+                }
             }
         }
         Ok(())

@@ -46,20 +46,6 @@ impl Vm {
         }
     }
 
-    /// Runs `action` with `thread` as the running thread.
-    pub fn on_thread<T>(&mut self, thread: Gc<Thread>, action: impl FnOnce(&mut Vm) -> T) -> T {
-        let previous = self.current;
-        if thread == previous {
-            return action(self);
-        }
-        self.waiting.push(previous);
-        self.switch_to(thread);
-        let result = action(self);
-        self.waiting.pop();
-        self.switch_to(previous);
-        result
-    }
-
     #[inline(always)]
     fn publish_limits(&mut self) {
         (self.stack_limit, self.spill_limit) = (self.current.stack_end, self.current.spill_start);

@@ -1,6 +1,7 @@
 //! Debug hooks. A thread with a hook runs in the interpreter; its optimized frames are materialized at the next poll,
 //! and the code itself stays, so speed comes back when the hook goes.
 
+mod mirror;
 mod visibility;
 
 use std::sync::atomic::{AtomicU8, Ordering};

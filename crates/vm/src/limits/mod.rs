@@ -1,10 +1,12 @@
 //! A state's limits, and stopping its script from outside. Deadlines and interrupts only set a bit in the poll word, so
 //! a running script pays nothing for them.
 
+mod background;
 mod switch;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+pub use background::spawn_background;
 pub use switch::StopSwitch;
 
 use crate::api::Call;
@@ -86,6 +88,21 @@ impl Vm {
         if self.is_stopping() && self.limits.switch.clear(&self.heap.poll, stands) {
             self.limits.traceback = None;
         }
+    }
+
+    /// Lets a stopped state run `action`, for no longer than `grace`. The stop then stands as before.
+    pub fn despite_stop<T>(&mut self, grace: Duration, action: impl FnOnce(&mut Vm) -> T) -> T {
+        let Some(reason) = self.stop_reason() else { return action(self) };
+        let traceback = self.limits.traceback.take();
+        self.set_deadline(None);
+        self.clear_stop(|_| false);
+        self.set_deadline(Some(Instant::now() + grace));
+        let result = action(self);
+        self.set_deadline(None);
+        self.clear_stop(|_| false);
+        self.limits.switch.stop(reason);
+        self.limits.traceback = traceback;
+        result
     }
 
     #[cold]

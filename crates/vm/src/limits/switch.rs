@@ -1,14 +1,15 @@
 //! The part of a state that other threads may touch, and the one thread that keeps the time for every state in the
-//! process. That thread is started by the first deadline.
+//! process. That thread is started by the first deadline, and again in a child of `fork`.
 //!
 //! A host may set and clear a deadline around each of a million calls. So a state's entry in the shared schedule stays
 //! until it is due, and only then is moved on to whatever the deadline has become.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, Once, PoisonError};
 use std::time::Instant;
 
-use super::Stop;
+use super::{Stop, spawn_background};
 use crate::poll::Poll;
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -63,7 +64,7 @@ impl StopSwitch {
         (target.poll, target.deadline) = (0, None);
         if target.appointment.is_some() {
             drop(target);
-            lock(&SCHEDULE).renew(self);
+            schedule().renew(self);
         }
     }
 
@@ -73,7 +74,7 @@ impl StopSwitch {
         target.deadline = deadline;
         if deadline.is_some_and(|deadline| target.appointment.is_none_or(|appointment| deadline < appointment)) {
             drop(target);
-            lock(&SCHEDULE).renew(self);
+            schedule().renew(self);
         }
     }
 
@@ -110,14 +111,45 @@ static SCHEDULE: Mutex<Schedule> =
 
 static EARLIER_DEADLINE: Condvar = Condvar::new();
 
+thread_local! {
+    /// Held by a thread while it forks, so that the child gets a schedule that nobody is changing.
+    static FORKING: Cell<Option<MutexGuard<'static, Schedule>>> = const { Cell::new(None) };
+}
+
+fn schedule() -> MutexGuard<'static, Schedule> {
+    static FORK_HANDLERS: Once = Once::new();
+    // SAFETY: the handlers take no arguments and do not unwind.
+    FORK_HANDLERS.call_once(|| _ = unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) });
+    lock(&SCHEDULE)
+}
+
+extern "C" fn before_fork() {
+    FORKING.try_with(|held| held.set(Some(lock(&SCHEDULE)))).ok();
+}
+
+extern "C" fn in_parent() {
+    FORKING.try_with(Cell::take).ok();
+}
+
+/// Only the thread that forked is left. A new timekeeper starts at once if a deadline is still to be kept.
+extern "C" fn in_child() {
+    let Ok(Some(mut schedule)) = FORKING.try_with(Cell::take) else { return };
+    (schedule.has_timekeeper, schedule.alarm) = (false, None);
+    for switch in std::mem::take(&mut schedule.appointments).into_values() {
+        // A state that another thread had locked is one that the child cannot use.
+        if switch.0.try_lock().is_ok() {
+            schedule.renew(&switch);
+        }
+    }
+}
+
 impl Schedule {
     /// Moves a state's appointment to its deadline, or stops the state if that has passed.
     fn renew(&mut self, switch: &StopSwitch) {
         let mut target = lock(&switch.0);
         target.appointment.take().and_then(|old| self.appointments.remove(&switch.key(old)));
         let Some(deadline) = target.deadline else { return };
-        self.has_timekeeper =
-            self.has_timekeeper || std::thread::Builder::new().name("gibbous-timer".into()).spawn(keep_time).is_ok();
+        self.has_timekeeper = self.has_timekeeper || spawn_background("gibbous-timer", keep_time).is_ok();
         // A deadline that nothing can watch counts as passed, so that no script runs without its limit.
         if !self.has_timekeeper || deadline <= Instant::now() {
             return target.stop(Stop::TimeLimit);

@@ -55,6 +55,14 @@ pub struct Thread {
     pub barriers: u16,
     /// While running, the nesting count of its resumer. While suspended, its own frames' share of that count.
     pub(crate) saved_nesting: u16,
+    /// While it waits for another thread, the count of nested calls with which it will go on.
+    pub(crate) nesting: u16,
+    /// A run of the driver began on this thread, so a yield has to go back through that run.
+    pub(crate) is_entry: bool,
+    /// The thread that was running when this one was last resumed. It may be dead, so it is only compared.
+    pub(crate) resumer: Gc<Thread>,
+    /// The address of the C API's record of this thread's innermost call into C, or 0.
+    pub landing: usize,
     pub status: Status,
     pub resumption: Resumption,
     pub hooks: Hooks,
@@ -135,6 +143,10 @@ impl Vm {
             yielded: 0,
             barriers: 0,
             saved_nesting: 0,
+            nesting: 0,
+            is_entry: false,
+            resumer: Gc::DANGLING,
+            landing: 0,
             status: Status::Normal,
             resumption: Resumption::Return,
             hooks,

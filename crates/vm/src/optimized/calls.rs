@@ -116,7 +116,7 @@ impl Vm {
     fn return_to_optimized(&mut self, caller: Gc<Thread>, step: Result<Step>) -> isize {
         let step = match step {
             Err(Throw::Transfer) => self.pending,
-            Err(Throw::Yield) if self.current != self.entry_thread => self.yield_to_resumer(),
+            Err(Throw::Yield) if !self.current.is_entry => self.yield_to_resumer(),
             step => step,
         };
         if !matches!(step, Ok(Step::Return)) || self.step.link.kind() != LinkKind::Optimized {

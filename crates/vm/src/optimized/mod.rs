@@ -35,4 +35,11 @@ impl Vm {
         self.prototypes.iter_mut().for_each(|prototype| prototype.entry = self.stubs.interpret);
         self.optimizer = Some(optimizer);
     }
+
+    /// Moves every frame to the interpreter, because code that was compiled can no longer run.
+    pub fn give_up_all_code(&mut self) {
+        self.invalidate_without_blame(|_| true);
+        // Without memory for that, the next poll tries again.
+        self.review_frames().ok();
+    }
 }

@@ -64,6 +64,9 @@ impl Vm {
     /// The value that a catcher of `throw` receives. The VM forgets it.
     pub fn take_error(&mut self, throw: Throw) -> Value {
         let value = std::mem::replace(&mut self.error_value, Value::NIL);
+        if throw == Throw::Exception {
+            self.foreign.exception = None;
+        }
         if throw != Throw::Memory {
             return value;
         }

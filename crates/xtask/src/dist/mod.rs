@@ -11,8 +11,11 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;
 
-const SONAME: &str = "liblua5.4.so.0";
 const SYSTEM_LIBRARIES: &str = "-lm -ldl -lpthread";
+/// By its full name, which a system without a C++ compiler has too.
+const CXX_RUNTIME: &str = "-l:libstdc++.so.6";
+/// What the library for C++ has besides the archive.
+const CXX_OBJECT: &str = "liblua5.4-c++.o";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -44,15 +47,19 @@ pub fn run(options: &Options) -> Result<()> {
     }
     let lib = dist.join("lib");
     fs::copy(release.join("liblua.a"), lib.join("liblua5.4.a"))?;
-    link_shared_library(&lib)?;
-    fs::write(lib.join("pkgconfig/lua5.4.pc"), package_description())?;
-    for alias in ["lua-5.4.pc", "lua54.pc", "gibbous.pc"] {
-        symlink("lua5.4.pc", lib.join("pkgconfig").join(alias))?;
-    }
+    write_library(&lib, "", &[], SYSTEM_LIBRARIES)?;
+    let mut compile = Command::new("cc");
+    compile.args(["-c", "-O2", "-fPIC", "-fexceptions"]).arg(root.join("crates/liblua/cxx.c"));
+    workspace::build(compile.arg("-o").arg(lib.join(CXX_OBJECT)))?;
+    // Linkers take a script in the place of an archive, which saves a second copy.
+    fs::write(lib.join("liblua5.4-c++.a"), format!("INPUT(\"{CXX_OBJECT}\" liblua5.4.a)\n"))?;
+    write_library(&lib, "-c++", &[CXX_OBJECT], &format!("{SYSTEM_LIBRARIES} {CXX_RUNTIME}"))?;
     manual::write(&dist.join("bin/gibbous"), &dist.join("share"))?;
     let documents = dist.join("share/doc/gibbous");
     packages::copy_folder(&root.join("docs"), &documents.join("docs"))?;
-    ["README.md", "LICENSE"].iter().try_for_each(|name| fs::copy(root.join(name), documents.join(name)).map(drop))?;
+    for name in ["README.md", "CHANGELOG.md", "LICENSE"] {
+        fs::copy(root.join(name), documents.join(name))?;
+    }
     println!("{}", dist.display());
     if options.tarball {
         println!("{}", packages::tarball(&dist)?.display());
@@ -63,20 +70,29 @@ pub fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-/// The C compiler does this, because Rust gives a shared library's symbols no versions. The library is never unloaded:
+/// Makes `liblua5.4` with `suffix` after its name, as a shared library and for pkg-config.
+///
+/// The C compiler links it, because Rust gives a shared library's symbols no versions. The library is never unloaded:
 /// the C library may still hold destructors of its thread-local values.
-fn link_shared_library(lib: &Path) -> Result<()> {
+fn write_library(lib: &Path, suffix: &str, objects: &[&str], needed: &str) -> Result<()> {
+    let soname = format!("liblua5.4{suffix}.so.0");
     let mut link = Command::new("cc");
-    link.current_dir(lib).args(["-shared", "-o", SONAME, &format!("-Wl,-soname,{SONAME}")]);
-    link.args(["-Wl,--whole-archive", "liblua5.4.a", "-Wl,--no-whole-archive"]).args(SYSTEM_LIBRARIES.split(' '));
+    link.current_dir(lib).args(["-shared", "-o", &soname, &format!("-Wl,-soname,{soname}")]).args(objects);
+    link.args(["-Wl,--whole-archive", "liblua5.4.a", "-Wl,--no-whole-archive"]).args(needed.split(' '));
     link.arg("-Wl,--gc-sections,-Bsymbolic-functions,--no-undefined,-z,nodelete");
     link.args(["-Xlinker", "--version-script", "-Xlinker"]).arg(workspace::root().join("crates/liblua/exports.map"));
     workspace::build(&mut link)?;
-    Ok(symlink(SONAME, lib.join("liblua5.4.so"))?)
+    symlink(&soname, lib.join(format!("liblua5.4{suffix}.so")))?;
+    let (folder, description) = (lib.join("pkgconfig"), format!("lua5.4{suffix}.pc"));
+    fs::write(folder.join(&description), package_description(suffix, needed))?;
+    for alias in ["lua-5.4", "lua54", "gibbous"] {
+        symlink(&description, folder.join(format!("{alias}{suffix}.pc")))?;
+    }
+    Ok(())
 }
 
 /// It names its folders relative to itself, so the tree can be moved.
-fn package_description() -> String {
+fn package_description(suffix: &str, needed: &str) -> String {
     format!(
         "prefix=${{pcfiledir}}/../..
 libdir=${{prefix}}/lib
@@ -88,8 +104,8 @@ INSTALL_CMOD=${{prefix}}/lib/lua/5.4
 Name: Gibbous
 Description: A Lua 5.4 runtime with an optimizing JIT
 Version: 5.4.8
-Libs: -L${{libdir}} -llua5.4
-Libs.private: {SYSTEM_LIBRARIES}
+Libs: -L${{libdir}} -llua5.4{suffix}
+Libs.private: {needed}
 Cflags: -I${{includedir}}
 "
     )

@@ -61,8 +61,8 @@ pub fn deb(dist: &Path) -> Result<PathBuf> {
     let (architecture, staging) = (output_of("dpkg", "--print-architecture")?, tempfile::tempdir()?);
     let root = staging.path();
     DEBIAN_PLACES.iter().try_for_each(|(source, target)| copy_folder(&dist.join(source), &root.join(target)))?;
-    let binaries = ["bin/gibbous", "lib/gibbous/lib/liblua5.4.a", "lib/gibbous/lib/liblua5.4.so.0"];
-    build(Command::new("strip").arg("--strip-debug").args(binaries).current_dir(root.join("usr")))?;
+    let binaries = ["../../../bin/gibbous", "liblua5.4.a", "liblua5.4.so.0", "liblua5.4-c++.so.0"];
+    build(Command::new("strip").arg("--strip-debug").args(binaries).current_dir(root.join("usr/lib/gibbous/lib")))?;
     build(Command::new("gzip").arg("-9n").arg(root.join("usr/share/man/man1/gibbous.1")))?;
     fs::rename(root.join("usr/share/doc/gibbous/LICENSE"), root.join("usr/share/doc/gibbous/copyright"))?;
 
@@ -86,14 +86,14 @@ fn control(architecture: &str) -> Result<String> {
 Version: {VERSION}
 Architecture: {architecture}
 Maintainer: The Gibbous authors
-Depends: libc6 (>= {glibc}), libgcc-s1
+Depends: libc6 (>= {glibc}), libgcc-s1, libstdc++6
 Provides: lua
 Section: interpreters
 Priority: optional
 Description: Lua 5.4 runtime with an optimizing just-in-time compiler
  The gibbous command takes the place of lua5.4, and is offered as an alternative
- for lua. A replacement for liblua5.4 is in /usr/lib/gibbous, where programs use
- it only when told to.
+ for lua. Replacements for liblua5.4 and liblua5.4-c++ are in /usr/lib/gibbous,
+ where programs use them only when told to.
 "
     ))
 }

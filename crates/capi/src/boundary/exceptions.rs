@@ -1,0 +1,112 @@
+//! C++ exceptions, and those of any other language that uses the system's unwinder.
+//!
+//! An exception that leaves a C function is caught at its landing, whatever its type. It crosses the VM as an error
+//! does, and the API function that entered the VM throws the same object again. So only C frames and API functions are
+//! ever unwound, and optimized code needs no tables.
+//!
+//! The library for C++ has a [`Runtime`]. There `pcall` catches exceptions, and Lua's own errors and yields reach their
+//! landing as exceptions, which runs the destructors on the way.
+
+use super::landing::Landing;
+use super::unwinder::{self, Context};
+use super::x64::{self, CATCH_OFFSET, OUTCOME_REGISTERS, Way};
+use super::{PROMISED_SLOTS, State};
+use gibbous_vm::call::Exception;
+use gibbous_vm::call::builtin::HIDDEN;
+use gibbous_vm::value::Value;
+use gibbous_vm::{Result, Throw, Vm};
+use std::ffi::{c_int, c_void};
+
+/// What `cxx.c` in the `liblua` crate provides.
+#[repr(C)]
+pub struct Runtime {
+    throw: unsafe extern "C-unwind" fn() -> !,
+    discard: unsafe extern "C" fn(usize),
+}
+
+fn runtime() -> Option<&'static Runtime> {
+    // SAFETY: the table is a constant.
+    unsafe { x64::cxx_runtime().as_ref() }
+}
+
+/// The unwinder asks this what to do in the frame of `call_with_landing`.
+pub(super) extern "C" fn personality(_: c_int, actions: c_int, _: u64, exception: usize, frame: Context) -> c_int {
+    if actions & unwinder::SEARCH_PHASE != 0 {
+        return unwinder::HANDLER_FOUND;
+    }
+    // SAFETY: that function goes on at this offset with an `Outcome` in these registers.
+    unsafe {
+        unwinder::_Unwind_SetGR(frame, OUTCOME_REGISTERS[0], exception);
+        unwinder::_Unwind_SetGR(frame, OUTCOME_REGISTERS[1], Way::Unwound as usize);
+        unwinder::_Unwind_SetIP(frame, unwinder::_Unwind_GetIP(frame) + CATCH_OFFSET);
+    }
+    unwinder::INSTALL_CONTEXT
+}
+
+/// Turns an exception that has reached a landing into an error. `thrown` is what [`throw_in_cxx`] sent there, if
+/// anything. As on PUC Lua, the error's value is whatever is now on top of the stack.
+pub(super) fn catch(vm: &mut Vm, address: usize, thrown: Option<Throw>) -> Throw {
+    let mut thread = vm.current;
+    let discard = runtime().map_or(unwinder::_Unwind_DeleteException as _, |runtime| runtime.discard);
+    let exception = Exception { address, has_value: thread.top > thread.base, discard };
+    if thrown == Some(Throw::Yield) {
+        return Throw::Yield;
+    }
+    let value = match exception.has_value {
+        true => thread.pop(),
+        false => vm.new_string(b"C++ exception").map_or(Value::NIL, Value::from),
+    };
+    vm.raise(value);
+    if let Some(throw) = thrown {
+        return throw;
+    }
+    // SAFETY: an exception's header starts with its class, which is 0 for the one that ends a cancelled thread.
+    let is_cancellation = unsafe { (address as *const u64).read() } == 0;
+    vm.foreign.exception = Some(exception);
+    if runtime().is_some() && !is_cancellation { Throw::Exception } else { Throw::Abort }
+}
+
+/// Sends an error or a yield to `landing` as an exception. Returns if this is not the library for C++, or if there is
+/// no memory for that.
+pub(super) fn throw_in_cxx(state: State, landing: &mut Landing, throw: Throw) {
+    let Some(runtime) = runtime() else { return };
+    let vm = state.vm();
+    vm.take_over(landing.thread);
+    if throw == Throw::Yield || show_error(vm, landing, throw).is_ok() {
+        landing.thrown = Some(throw);
+        // SAFETY: above the landing are C++ frames, and API functions that may be unwound.
+        unsafe { (runtime.throw)() }
+    }
+}
+
+/// Pushes the error, where handlers look for it and where it is safe from the calls that destructors make.
+fn show_error(vm: &mut Vm, landing: &Landing, throw: Throw) -> Result<()> {
+    let mut thread = vm.current;
+    if !vm.try_ensure_stack(thread, thread.frame_end() - thread.top + PROMISED_SLOTS + 3)? {
+        return Err(throw);
+    }
+    if thread.position(thread.base) != landing.checkpoint.base {
+        // The frames that failed are still there. Destructors get one of their own, with values that they may pop.
+        vm.enter_aside(&HIDDEN)?;
+        (0..PROMISED_SLOTS).for_each(|_| thread.push(Value::NIL));
+    }
+    thread.push(vm.take_error(throw));
+    Ok(())
+}
+
+/// Sends an exception on its way, from an API function that owns nothing.
+pub fn rethrow(exception: Exception) -> ! {
+    let address = std::mem::ManuallyDrop::new(exception).address;
+    // SAFETY: the exception has been caught by nothing else, and the two functions are those of the C++ runtime.
+    unsafe {
+        unwinder::_Unwind_Resume_or_Rethrow(address);
+        // Nothing catches it. C++ has its own way to say what it was, and to end the process.
+        let [begin_catch, terminate] =
+            [c"__cxa_begin_catch", c"_ZSt9terminatev"].map(|name| libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()));
+        if !begin_catch.is_null() && !terminate.is_null() {
+            std::mem::transmute::<*mut c_void, extern "C" fn(usize)>(begin_catch)(address);
+            std::mem::transmute::<*mut c_void, extern "C" fn()>(terminate)();
+        }
+    }
+    std::process::abort()
+}
