@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-const SOURCES: [&str; 5] = [
+const SOURCES: [&str; 6] = [
     include_str!("expressions.grammar"),
     include_str!("statements.grammar"),
     include_str!("calls.grammar"),
     include_str!("metamethods.grammar"),
     include_str!("objects.grammar"),
+    include_str!("holes.grammar"),
 ];
 
 pub struct Grammar {

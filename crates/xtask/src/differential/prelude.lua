@@ -352,3 +352,13 @@ do
     return weak
   end
 end
+
+-- It takes as many steps for one border as for another, since a hook may be counting them.
+---@param list table
+---@param length integer
+---@return boolean
+local function is_border(list, length)
+  local at_least_one = length + (length - 1 >> 63)
+  local is_filled, is_positive = list[at_least_one] ~= nil, length > 0
+  return list[length + 1] == nil and is_filled == is_positive
+end
