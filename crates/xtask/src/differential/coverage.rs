@@ -16,7 +16,7 @@ use std::process::Command;
 /// Set while this program is Cargo's wrapper.
 const IS_WRAPPER: &str = "GIBBOUS_INSTRUMENT";
 /// The command is among them so that the runtime which writes the counts is linked.
-const INSTRUMENTED: [&str; 2] = ["gibbous-jit", "gibbous-cli"];
+const INSTRUMENTED: [&str; 2] = ["gibbous_jit", "gibbous"];
 const BUILDER: &str = "crates/jit/src/build";
 
 #[derive(clap::Args)]
@@ -46,7 +46,7 @@ type Lines = BTreeMap<PathBuf, BTreeMap<usize, bool>>;
 pub fn stand_in_for_rustc() {
     let mut arguments = std::env::args_os().skip(1);
     let (Some(_), Some(rustc)) = (std::env::var_os(IS_WRAPPER), arguments.next()) else { return };
-    let is_instrumented = std::env::var("CARGO_PKG_NAME").is_ok_and(|name| INSTRUMENTED.contains(&name.as_str()));
+    let is_instrumented = std::env::var("CARGO_CRATE_NAME").is_ok_and(|name| INSTRUMENTED.contains(&name.as_str()));
     let error = Command::new(rustc).args(arguments).args(is_instrumented.then_some("-Cinstrument-coverage")).exec();
     eprintln!("error: cannot run rustc: {error}");
     std::process::exit(1);
