@@ -3,18 +3,6 @@
 
 #include <stddef.h>
 
-struct class_type_info {
-  const void *const *methods;
-  const char *name;
-};
-
-struct pointer_type_info {
-  const void *const *methods;
-  const char *name;
-  unsigned qualifiers;
-  const struct class_type_info *target;
-};
-
 extern const void *const class_methods[] __asm__("_ZTVN10__cxxabiv117__class_type_infoE");
 extern const void *const pointer_methods[] __asm__("_ZTVN10__cxxabiv119__pointer_type_infoE");
 
@@ -26,14 +14,15 @@ void __cxa_end_catch(void);
 /* An object points past the first two words of its class's table. */
 enum { FIRST_METHOD = 2 };
 
-/* Hosts tell a Lua error from their own exceptions by its type, which is `lua_longjmp *`. */
-static const struct class_type_info error_class = {class_methods + FIRST_METHOD, "11lua_longjmp"};
-static struct pointer_type_info error_type = {pointer_methods + FIRST_METHOD, "P11lua_longjmp", 0, &error_class};
+/* Hosts tell a Lua error from their own exceptions by its type, which is `lua_longjmp *`. A class's `type_info` has its
+   methods and its name. A pointer's goes on with its qualifiers and the type that it points to. */
+static const void *const error_class[] = {class_methods + FIRST_METHOD, "11lua_longjmp"};
+static const void *error_type[] = {pointer_methods + FIRST_METHOD, "P11lua_longjmp", NULL, error_class};
 
 static void throw_error(void) {
   void **pointer = __cxa_allocate_exception(sizeof *pointer);
   *pointer = pointer;
-  __cxa_throw(pointer, &error_type, NULL);
+  __cxa_throw(pointer, error_type, NULL);
 }
 
 /* What `catch (...) {}` does. */

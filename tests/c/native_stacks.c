@@ -18,6 +18,7 @@ static struct fiber {
 static ucontext_t scheduler;
 
 static int block(lua_State *L) {
+    // cppcheck-suppress swapcontextCalled
     swapcontext(&running->context, &scheduler);
     return lua_gettop(L);
 }
@@ -65,10 +66,12 @@ static int run_fibers(lua_State *L, int count, const char *source) {
         lua_xmove(other, fiber->thread, 2);
         fiber->stack = mmap(NULL, PAGE + FIBER_STACK, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         CHECK(fiber->stack != MAP_FAILED && mprotect(fiber->stack, PAGE, PROT_NONE) == 0);
+        // cppcheck-suppress getcontextCalled
         getcontext(&fiber->context);
         fiber->context.uc_stack = (stack_t){.ss_sp = fiber->stack + PAGE, .ss_size = FIBER_STACK};
         fiber->context.uc_link = &scheduler;
         fiber->has_ended = 0;
+        // cppcheck-suppress makecontextCalled
         makecontext(&fiber->context, nth % 2 ? resume_in_fiber : call_in_fiber, 0);
     }
     unsigned choice = 1;
@@ -76,6 +79,7 @@ static int run_fibers(lua_State *L, int count, const char *source) {
         choice = choice * 1103515245 + 12345;
         running = &fibers[(choice >> 16) % count];
         if (running->has_ended) continue;
+        // cppcheck-suppress swapcontextCalled
         swapcontext(&scheduler, &running->context);
         if (!running->has_ended) continue;
         left--;

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "check.h"
@@ -62,7 +63,7 @@ static int wait_for_a_blocked_signal(lua_State *L) {
     sigprocmask(SIG_BLOCK, &set, NULL);
     /* Any thread that takes it ends the process. */
     kill(getpid(), SIGUSR1);
-    usleep(50000);
+    nanosleep(&(struct timespec){.tv_nsec = 50000000}, NULL);
     int received;
     CHECK(sigwait(&set, &received) == 0 && received == SIGUSR1);
     return 0;

@@ -14,6 +14,7 @@
 namespace {
 
 int alive;
+bool has_panicked;
 
 struct Counted {
     Counted() { alive++; }
@@ -44,10 +45,10 @@ int yields(lua_State *L) {
 // Its destructor uses the state while an error is on its way.
 int calls(lua_State *L) {
     struct Tidy : Counted {
-        lua_State *state = nullptr;
+        lua_State *state;
+        explicit Tidy(lua_State *own) : state(own) {}
         ~Tidy() { lua_pushnil(state), lua_setglobal(state, "scratch"); }
-    } local;
-    local.state = L;
+    } local(L);
     lua_call(L, lua_gettop(L) - 1, LUA_MULTRET);
     return lua_gettop(L);
 }
@@ -82,6 +83,7 @@ int exits(lua_State *) {
 }
 
 int panics(lua_State *L) {
+    has_panicked = true;
     throw Failure(lua_tostring(L, -1));
 }
 
@@ -101,6 +103,8 @@ lua_State *new_state() {
 void run(const char *source, bool is_protected) {
     lua_State *L = new_state();
     std::printf("%s\n", source);
+    has_panicked = false;
+    lua_pushliteral(L, "the host's own");
     try {
         luaL_loadbuffer(L, source, std::strlen(source), "=script");
         if (!is_protected) {
@@ -110,6 +114,7 @@ void run(const char *source, bool is_protected) {
         }
     } catch (const Failure &failure) {
         std::printf("caught %s\n", failure.what());
+        if (has_panicked) std::printf("%d left: %s\n", lua_gettop(L), lua_tostring(L, -1));
     }
     lua_settop(L, 0);
     luaL_dostring(L, "local sum = 0 for i = 1, 5000 do sum = sum + #{i} end return sum .. ' ' .. tostring(pcall(error))");
@@ -139,6 +144,10 @@ const char *const THROWING[] = {
 // Outside a protected call these reach the panic function.
 const char *const FAILING[] = {"error('plain', 0)", "table.sort({1, 2}, function() local _ = #5 end)",
                                "for i = 1, 9000 do local _ = 1 + (i < 9000 and i) end"};
+
+// The panic function's exception passes through these C++ functions.
+const char *const PANICKING[] = {"fails()", "calls(calls, function() error('inner', 0) end)", "translates(calls, fails)",
+                                 "for i = 1, 9000 do (i == 9000 and fails or type)(i) end"};
 
 // Only the library for C++ runs the destructors of these.
 const char *const UNWINDING[] = {
@@ -176,6 +185,7 @@ int main(int count, char **arguments) {
         for (const char *source : THROWING) run(source, is_protected);
         for (const char *source : FAILING) run(source, is_protected);
     }
+    for (const char *source : PANICKING) run(source, false);
     if (is_cxx) {
         for (const char *source : UNWINDING) run(source, true);
     } else {

@@ -5,14 +5,12 @@
 //! calls `g`, which jumps back into `f`, the thread still names the landing of `g`. Where either is possible, the
 //! system's unwinder says which call is really in progress. That takes a microsecond or two.
 
-use super::unwinder::{self, Context};
 use super::x64::{self, Outcome, Registers, Way};
-use super::{State, exceptions};
+use super::{State, exceptions, unwinder};
 use gibbous_vm::call::Checkpoint;
 use gibbous_vm::heap::Gc;
 use gibbous_vm::object::Thread;
 use gibbous_vm::{Result, Throw, Vm};
-use std::ffi::c_int;
 use std::mem::MaybeUninit;
 
 /// No frame that holds a landing is larger.
@@ -96,22 +94,8 @@ impl Landing {
     /// The innermost landing on this native stack, if the unwinder has tables for the frames above it.
     #[cold]
     fn search<'a>() -> Option<&'a mut Landing> {
-        extern "C" fn visit(frame: Context, found: &mut usize) -> c_int {
-            // SAFETY: the frame is the unwinder's own, and `call_with_landing` has pushed just one word.
-            unsafe {
-                if unwinder::_Unwind_GetRegionStart(frame) != x64::call_with_landing as *const () as usize {
-                    return unwinder::GO_ON;
-                }
-                *found = *(unwinder::_Unwind_GetCFA(frame) as *const usize);
-            }
-            unwinder::STOP
-        }
-        let mut found = 0;
-        // SAFETY: what `visit` finds is the landing of a call in progress.
-        unsafe {
-            unwinder::_Unwind_Backtrace(visit, &mut found);
-            (found as *mut Landing).as_mut()
-        }
+        // SAFETY: what the walk finds is the landing of a call in progress.
+        unsafe { (unwinder::walk_to_landing(|_| {}) as *mut Landing).as_mut() }
     }
 
     /// The landing of the C code that is calling the API on `state`. None if that code is the host's own.

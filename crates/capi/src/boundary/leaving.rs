@@ -4,14 +4,7 @@ use super::landing::Landing;
 use super::{State, cross, exceptions, is_stop, x64};
 use gibbous_vm::api::Call;
 use gibbous_vm::call::Checkpoint;
-use gibbous_vm::call::builtin::CFunction;
-use gibbous_vm::object::Status;
 use gibbous_vm::{Result, Throw, Vm};
-use std::cell::Cell;
-use std::ffi::{c_int, c_void};
-
-#[derive(Default)]
-struct PanicFunction(Cell<Option<CFunction>>);
 
 impl State {
     /// Runs `action` with this as the running thread. If it fails, the error is raised in the calling C function.
@@ -93,6 +86,7 @@ impl State {
         let vm = self.vm();
         if let Some(exception) = vm.foreign.exception.take_if(|_| matches!(throw, Throw::Abort | Throw::Exception)) {
             let (value, mut thread) = (vm.take_error(throw), self.thread());
+            self.finish_panic();
             if exception.has_value && vm.try_ensure_stack(thread, 1) == Ok(true) {
                 self.note_store();
                 thread.push(value);
@@ -100,27 +94,10 @@ impl State {
             exceptions::rethrow(exception);
         }
         let Some(landing) = Landing::innermost(self) else { self.panic(throw) };
+        self.panic_if_unprotected(throw);
         exceptions::throw_in_cxx(self, landing, throw);
         // SAFETY: the landing is that of a call in progress. Above it are C frames, and API functions that own nothing.
         unsafe { x64::jump(landing, throw as usize) }
-    }
-
-    /// An error outside any protected call. The panic function may jump or throw, so the state is made whole first.
-    fn panic(self, throw: Throw) -> ! {
-        let (vm, mut thread) = (self.vm(), self.thread());
-        thread.status = Status::Failed(throw);
-        thread.top = thread.frame_end().min(thread.stack + (thread.stack_size as usize - 1));
-        thread.push(vm.take_error(throw));
-        let throw = self.close().err().unwrap_or(throw);
-        self.note_store();
-        thread.push(vm.take_error(throw));
-        if let Some(function) = self.call().extension::<PanicFunction>().0.get() {
-            type MayThrow = extern "C-unwind" fn(*mut c_void) -> c_int;
-            // SAFETY: C code gave this as a `lua_CFunction`.
-            let function = unsafe { std::mem::transmute::<CFunction, MayThrow>(function) };
-            function(self.address() as *mut _);
-        }
-        std::process::abort()
     }
 
     /// Empties the thread and closes its variables. That also forgets any calls that the host has left by `longjmp`.
@@ -134,11 +111,6 @@ impl State {
         let outcome = vm.close_thread(thread);
         vm.end_visit(visit);
         outcome
-    }
-
-    /// Returns the previous function.
-    pub fn set_panic_function(self, function: Option<CFunction>) -> Option<CFunction> {
-        self.call().extension::<PanicFunction>().0.replace(function)
     }
 
     /// Calls a reader, a writer or a hook of this thread, which must be running. It cannot yield.

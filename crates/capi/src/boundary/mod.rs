@@ -9,6 +9,7 @@ pub mod continuation;
 mod exceptions;
 mod landing;
 mod leaving;
+mod panic;
 mod state;
 mod text;
 pub mod thunks;

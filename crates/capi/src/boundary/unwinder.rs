@@ -1,5 +1,6 @@
 //! The system's unwinder, whose interface the Itanium C++ ABI specifies for every language.
 
+use super::x64::call_with_landing;
 use std::ffi::{c_int, c_void};
 
 /// A frame that the unwinder is visiting.
@@ -8,8 +9,8 @@ use std::ffi::{c_int, c_void};
 pub struct Context(*mut c_void);
 
 /// Answers to the unwinder.
-pub const GO_ON: c_int = 0;
-pub const STOP: c_int = 4;
+const GO_ON: c_int = 0;
+const STOP: c_int = 4;
 pub const HANDLER_FOUND: c_int = 6;
 pub const INSTALL_CONTEXT: c_int = 7;
 
@@ -17,10 +18,11 @@ pub const INSTALL_CONTEXT: c_int = 7;
 pub const SEARCH_PHASE: c_int = 1;
 
 unsafe extern "C" {
-    pub fn _Unwind_Backtrace(visit: extern "C" fn(Context, &mut usize) -> c_int, data: &mut usize) -> c_int;
+    fn _Unwind_Backtrace(step: extern "C" fn(Context, *mut c_void) -> c_int, data: *mut c_void) -> c_int;
     pub fn _Unwind_DeleteException(exception: usize);
-    pub fn _Unwind_GetCFA(context: Context) -> usize;
+    fn _Unwind_GetCFA(context: Context) -> usize;
     pub fn _Unwind_GetIP(context: Context) -> usize;
+    pub fn _Unwind_GetLanguageSpecificData(context: Context) -> usize;
     pub fn _Unwind_GetRegionStart(context: Context) -> usize;
     pub fn _Unwind_SetGR(context: Context, register: c_int, value: usize);
     pub fn _Unwind_SetIP(context: Context, address: usize);
@@ -29,4 +31,26 @@ unsafe extern "C" {
 unsafe extern "C-unwind" {
     /// Returns only if nothing would catch the exception.
     pub fn _Unwind_Resume_or_Rethrow(exception: usize) -> c_int;
+}
+
+/// Shows `visit` each frame of this native stack down to the innermost call into C, and gives the address of that call's
+/// landing. Gives 0 if there is none, or if a frame on the way has no tables.
+pub fn walk_to_landing<F: FnMut(Context)>(visit: F) -> usize {
+    extern "C" fn step<F: FnMut(Context)>(frame: Context, walk: *mut c_void) -> c_int {
+        // SAFETY: `walk` is the pair below, the frame is the unwinder's own, and `call_with_landing` has pushed just the
+        // address of its landing.
+        unsafe {
+            let (visit, found) = &mut *walk.cast::<(F, usize)>();
+            if _Unwind_GetRegionStart(frame) != call_with_landing as *const () as usize {
+                visit(frame);
+                return GO_ON;
+            }
+            *found = *(_Unwind_GetCFA(frame) as *const usize);
+        }
+        STOP
+    }
+    let mut walk = (visit, 0);
+    // SAFETY: `step` takes just such a pair.
+    unsafe { _Unwind_Backtrace(step::<F>, (&raw mut walk).cast()) };
+    walk.1
 }

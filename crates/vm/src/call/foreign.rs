@@ -61,6 +61,8 @@ type Warner = fn(&mut Vm, &[u8], bool) -> Result<()>;
 pub struct Foreign {
     /// The exception for which the error in flight stands.
     pub exception: Option<Exception>,
+    /// How many calls of [`Vm::protect`] are in progress.
+    pub(crate) protections: usize,
     /// Returns how many values on top of the stack are the frame's results.
     pub reenter: fn(&mut Vm, Reentry) -> Result<usize>,
     /// Takes the place of the warning handler.
@@ -74,6 +76,7 @@ impl Default for Foreign {
     fn default() -> Foreign {
         Foreign {
             exception: None,
+            protections: 0,
             reenter: |_, _| unreachable!("the C API is not installed"),
             warn: None,
             names: [None; _],

@@ -198,12 +198,21 @@ impl Vm {
         action: impl FnOnce(&mut Vm) -> Result<T>,
     ) -> Result<T> {
         let checkpoint = self.checkpoint();
-        action(self).map_err(|mut throw| {
+        self.foreign.protections += 1;
+        let outcome = action(self).map_err(|mut throw| {
             if let Some(handler) = handler {
                 throw = self.run_message_handler((self.current.stack + handler).get(), throw);
             }
             self.restore(checkpoint, level, Err(throw)).err().unwrap_or(throw)
-        })
+        });
+        self.foreign.protections -= 1;
+        outcome
+    }
+
+    /// Whether it is certain that nothing would catch an error in the running thread.
+    pub fn is_unprotected(&self) -> bool {
+        let catches = |frame: Frame| frame.link.catches() || frame.link.kind() == LinkKind::Guarded;
+        self.foreign.protections == 0 && self.waiting.is_empty() && !self.all_frames(self.current).any(catches)
     }
 
     /// Drops all of the running thread's frames, closing its variables. If a hook's error has stopped the thread,
