@@ -163,7 +163,7 @@ static int longjmp_reaches_an_outer_c_function(lua_State *L) {
 
 static int longjmp_reaches_the_host(lua_State *L) {
     static const char *const sources[] = {"jump()", "for i = 1, 3000 do if i == 3000 then pcall(jump) end end",
-                                          "coroutine.wrap(function() string.gsub('x', '.', jump) end)()"};
+                                          "coroutine.wrap(function() tostring(setmetatable({}, {__tostring = jump})) end)()"};
     lua_State *other = luaL_newstate();
     luaL_openlibs(other);
     lua_register(other, "jump", jump_out);

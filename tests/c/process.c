@@ -23,7 +23,9 @@ static int in_child(lua_State *L, lua_CFunction test) {
         lua_pushcfunction(L, test);
         int status = lua_pcall(L, 0, 0, 0);
         if (status != LUA_OK) fprintf(stderr, "%s\n", lua_tostring(L, -1));
-        _exit(status);
+        /* Ending this way keeps Valgrind from counting the parent's memory as the child's leaks. */
+        execlp(status == LUA_OK ? "true" : "false", "test", (char *)NULL);
+        _exit(1);
     }
     int status;
     CHECK(waitpid(child, &status, 0) == child);

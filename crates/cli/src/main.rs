@@ -13,7 +13,7 @@ mod signals;
 mod streams;
 
 use arguments::{Invocation, Request};
-use gibbous_vm::api::{Call, State, stdio};
+use gibbous_vm::api::{Call, State, locale, stdio};
 use gibbous_vm::debugging::Debuggee;
 use gibbous_vm::limits::{Stop, TIME_LIMIT_MESSAGE};
 use run::Runner;
@@ -26,6 +26,7 @@ const TIMED_OUT: u8 = 124;
 fn main() -> ExitCode {
     signals::restore_broken_pipe();
     allocator::keep_freed_memory();
+    locale::assume_plain();
     let words: Vec<Vec<u8>> = std::env::args_os().map(OsStringExt::into_vec).collect();
     let program = words.first().filter(|name| !name.is_empty()).map_or(&b"gibbous"[..], |name| name);
     match arguments::parse(&words) {

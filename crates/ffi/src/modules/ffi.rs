@@ -34,6 +34,7 @@ static FUNCTIONS: &[Builtin] = &[
 ];
 
 pub fn open(call: &mut Call) -> Result<usize> {
+    gibbous_vm::api::locale::expect_changes();
     if !cfg!(target_arch = "x86_64") {
         return Err(call.error("the FFI needs x86-64"));
     }

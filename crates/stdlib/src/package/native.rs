@@ -3,7 +3,7 @@
 use super::{find_file, loading_error};
 use crate::outcome::give_nil_and_message;
 use gibbous_vm::Result;
-use gibbous_vm::api::Call;
+use gibbous_vm::api::{Call, locale};
 use std::cell::Cell;
 
 /// Opens the library at `path` and pushes its function `symbol`; for the symbol `*`, only links the library globally
@@ -28,6 +28,7 @@ pub fn set_native_loader(call: &Call, loader: NativeLoader) {
 fn load(call: &mut Call, path: &[u8], symbol: &[u8]) -> Result<Option<LoadFailure>> {
     if let Some(loader) = call.extension::<Loader>().0.get() {
         call.keep_descriptors_free()?;
+        locale::expect_changes();
         return loader(call, path, symbol);
     }
     call.push_bytes("dynamic libraries not enabled; check your Lua installation")?;

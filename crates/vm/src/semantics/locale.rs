@@ -3,14 +3,29 @@
 
 use std::cmp::Ordering;
 use std::ffi::{CStr, CString, c_int};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// Saves the asking, which adds a fifth to the time of comparing two short strings.
+static IS_KNOWN_PLAIN: AtomicBool = AtomicBool::new(false);
 
 unsafe extern "C" {
     /// Where this thread's table of the classes of bytes is.
     safe fn __ctype_b_loc() -> &'static usize;
 }
 
+/// For a process that is ours alone: it starts in the C locale, and stays there until [`expect_changes`].
+pub fn assume_plain() {
+    IS_KNOWN_PLAIN.store(true, Relaxed);
+}
+
+/// Must be called before any code that could set the locale.
+pub fn expect_changes() {
+    IS_KNOWN_PLAIN.store(false, Relaxed);
+}
+
 /// C's `setlocale`. Returns the name of the category's locale, unless `name` is unknown.
 pub fn set(category: c_int, name: Option<&CStr>) -> Option<Vec<u8>> {
+    expect_changes();
     // SAFETY: the name is a C string or null, and so is the answer, which is copied at once.
     unsafe {
         let answer = libc::setlocale(category, name.map_or(std::ptr::null(), CStr::as_ptr));
@@ -22,6 +37,9 @@ pub fn set(category: c_int, name: Option<&CStr>) -> Option<Vec<u8>> {
 #[inline(always)]
 fn is_plain(category: c_int) -> bool {
     const NAME_ITEM: c_int = 0xffff;
+    if IS_KNOWN_PLAIN.load(Relaxed) {
+        return true;
+    }
     // SAFETY: the answer is a C string, whose second byte is read only if it has a first.
     unsafe {
         let name = libc::nl_langinfo(category << 16 | NAME_ITEM).cast::<u8>();
