@@ -50,6 +50,12 @@ fn is_plain(category: c_int) -> bool {
 /// The order of two strings.
 #[inline(always)]
 pub fn compare(left: &[u8], right: &[u8]) -> Ordering {
+    if IS_KNOWN_PLAIN.load(Relaxed) { left.cmp(right) } else { compare_after_asking(left, right) }
+}
+
+/// A call in the middle of [`compare`] would make each of its callers save registers.
+#[inline(never)]
+fn compare_after_asking(left: &[u8], right: &[u8]) -> Ordering {
     if is_plain(libc::LC_COLLATE) { left.cmp(right) } else { collate(left, right) }
 }
 
