@@ -2,31 +2,11 @@
 
 use crate::entry::Thrown;
 use crate::{Error, Function, Lua, Result, Table};
-use gibbous_vm::Builtin;
 use gibbous_vm::api::{Call, TableRef, Val};
 use std::collections::HashSet;
 
-static LENGTH: Builtin = Builtin::new("__len", length);
-
-fn length(call: &mut Call) -> Thrown<usize> {
-    call.give(call.raw_length(call.check_table(1)?))
-}
-
-/// A read-only table has no array part, which is all that `#` looks at. So a list is given a `__len` method.
-pub(crate) fn freeze<'a>(call: &'a Call, table: TableRef<'a>) -> Thrown<()> {
-    let make_read_only = |table: TableRef| call.vm().make_read_only(Val::from(table).raw().table());
-    if call.is_read_only(table) || call.raw_get_integer(table, 1).is_nil() {
-        return make_read_only(table);
-    }
-    if call.metatable(table.into()).is_some() {
-        return Err(call.error("cannot freeze a list that has a metatable"));
-    }
-    let metatable = call.registry_table("_FROZEN_LIST")?;
-    if !call.is_read_only(metatable) {
-        call.raw_set_field(metatable, "__len", &LENGTH)?;
-        make_read_only(metatable)?;
-    }
-    make_read_only(table).map(|()| call.set_metatable(table.into(), Some(metatable)))
+pub(crate) fn freeze(call: &Call, table: TableRef) -> Thrown<()> {
+    call.vm().make_read_only(Val::from(table).raw().table())
 }
 
 impl Lua {

@@ -10,7 +10,7 @@ use gibbous_vm::heap::{Gc, Header, class_of};
 use gibbous_vm::object::{Closure, Prototype, Str, Upvalue};
 use gibbous_vm::semantics::{Comparison, Event};
 use gibbous_vm::slot::SlotPtr;
-use gibbous_vm::table::{Table, normalize_key};
+use gibbous_vm::table::{Nominal, Table, normalize_key};
 use gibbous_vm::value::{Tag, Value};
 
 use crate::ir::{Class, Nature};
@@ -98,7 +98,7 @@ helpers! {
         vm.heap.spend(0);
         0
     }
-    Border Reads fn(_, table: Gc<Table>) -> u64 { { table }.length() as u64 }
+    Border Acts fn(vm, table: Gc<Table>) -> u64 { vm.raw_length(table) as u64 }
     HasHandler Reads fn(vm, metatable: Gc<Table>, event: Event) -> u64 { u64::from(!vm.metamethod_of(Some(metatable), event).is_nil()) }
 
     /// A table's own value for any key.
@@ -117,16 +117,22 @@ helpers! {
     SetField Acts fn(vm, table: Gc<Table>, key: Gc<Str>, tag: Tag, payload: u64) -> u64 {
         status(store(vm, table, key.into(), Value { tag, payload }, true))
     }
-    /// Makes the array part take a key just past it, for a value with this tag. Only a new key may move others, as a
-    /// traversal may be under way.
-    GrowArray Acts fn(vm, table: Gc<Table>, key: i64, tag: Tag) -> u64 {
-        let is_new = tag != Tag::Nil && table.get_integer(key).is_nil();
-        let is_plain = !table.header.has(Table::READ_ONLY) && vm.metamethod_of(table.metatable, Event::NewIndex).is_nil();
-        let capacity = table.capacity_for(key).filter(|_| is_new && is_plain);
-        status(capacity.is_some_and(|capacity| vm.grow_array(table, capacity).is_ok()))
+    /// Gives the array part room for a key beyond it. The length may still have to be raised to that key.
+    ExtendArray Acts fn(vm, table: Gc<Table>, key: i64) -> u64 {
+        let is_new = table.is_dense() || table.find(&vm.shapes, Value::integer(key)).is_none();
+        status(is_new && !table.header.has(Table::READ_ONLY) && matches!(vm.make_room_in_array(table, key), Ok(true)))
     }
+    /// Stores nil under a key that is in the array part, if it has a value there or nothing handles the store.
+    ClearElement Acts fn(vm, table: Gc<Table>, key: i64) -> u64 {
+        let is_plain = !table.peek_integer(key).is_nil() || vm.metamethod_of(table.metatable, Event::NewIndex).is_nil();
+        status(is_plain && vm.raw_set(table, Value::integer(key), Value::NIL).is_ok())
+    }
+    /// Makes a table that has had elements ready for a new field, whose value has this tag.
+    AdmitField Acts fn(vm, table: Gc<Table>, tag: Tag) -> u64 { status(tag == Tag::Nil || vm.admit_field(table)) }
     GrowSlots Acts fn(vm, table: Gc<Table>) -> u64 { status(vm.grow_slots(table).is_ok()) }
-    NewTable Reads fn(vm, elements: usize, fields: usize) -> u64 { object(vm.new_table(elements, fields)) }
+    NewTable Reads fn(vm, elements: usize, fields: usize, size: u32, node_bits: u8) -> u64 {
+        object(vm.new_table_with_room(elements, fields, Nominal { size, node_bits, taken: 0, reach: Nominal::UNMEASURED }))
+    }
     SetList Acts fn(vm, table: Gc<Table>, stored: usize, first: SlotPtr, count: usize) -> u64 {
         status(vm.set_list(table, stored, first, count).is_ok())
     }

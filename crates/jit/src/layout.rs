@@ -6,7 +6,7 @@ use gibbous_vm::Vm;
 use gibbous_vm::heap::{Cursor, Header};
 use gibbous_vm::object::{CData, Closure, NativeClosure, Prototype, Str, Thread, Upvalue};
 use gibbous_vm::slot::Slot;
-use gibbous_vm::table::{Entry, Layout, Shape, Table};
+use gibbous_vm::table::{ArrayHeader, Entry, Layout, Shape, Table};
 
 macro_rules! offsets {
     ($($name:ident = $type:ty, $($field:ident).+;)*) => { $(pub const $name: i32 = offset_of!($type, $($field).+) as i32;)* };
@@ -25,8 +25,8 @@ offsets! {
     METATABLE = Table, metatable;
     SLOTS = Table, slots;
     ARRAY = Table, array;
-    ARRAY_CAPACITY = Table, array_capacity;
-    LENGTH_HINT = Table, length_hint;
+    ARRAY_LENGTH = Table, array_length;
+    REACH = Table, reach;
     SLOT_CAPACITY = Table, slot_capacity;
     ENTRY_COUNT = Table, entry_count;
     SHAPE_LAYOUT = Shape, layout;
@@ -68,6 +68,14 @@ offsets! {
     VM_TYPE_NAMES = Vm, names.types;
     VM_GUARDS_UNTIL_FAILURE = Vm, guards_until_failure;
 }
+
+/// An array part's header ends where its payloads start, and its tags go down from the byte before.
+pub const ARRAY_HEADER: i32 = -(ArrayHeader::SIZE as i32);
+pub const ARRAY_FLAGS: i32 = ARRAY_HEADER + offset_of!(ArrayHeader, flags) as i32;
+pub const ARRAY_NOMINAL_SIZE: i32 = ARRAY_HEADER + offset_of!(ArrayHeader, nominal_size) as i32;
+pub const ARRAY_CAPACITY: i32 = ARRAY_HEADER + offset_of!(ArrayHeader, capacity) as i32;
+pub const ARRAY_FIRST_TAG: i32 = ARRAY_HEADER - 1;
+const _: () = assert!(ARRAY_FLAGS == ARRAY_FIRST_TAG + 1);
 
 pub const SLOT: i32 = size_of::<Slot>() as i32;
 /// The second word of a function's slot.

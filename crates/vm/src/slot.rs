@@ -16,7 +16,7 @@ pub struct Slot {
     pub next: u32,
     /// In a dictionary, the key's tag.
     pub key_tag: u8,
-    /// In the first entry of a dictionary: every entry before the index in its payload is dead.
+    /// In a dictionary: every entry from the index in this one's payload up to this one is dead.
     pub(crate) leads_dead_run: bool,
     pub tag: Tag,
     /// In a table, [`Slot::WATCHED`] and [`Slot::REASSIGNED`].

@@ -59,6 +59,8 @@ pub struct Vm {
     pub(crate) pinned: Value,
     pub names: Names,
     pub(crate) seed: u32,
+    /// How many tags `#` may look at to see whether the holes of a list have been filled.
+    pub(crate) hole_search_credit: usize,
     pub(crate) strings: StringTable,
     pub(crate) collector: Collector,
     pub(crate) prototypes: Vec<Gc<Prototype>>,
@@ -118,6 +120,7 @@ impl Vm {
             pinned: Value::NIL,
             names: Names::UNSET,
             seed: foldhash::fast::RandomState::default().hash_one(0) as u32,
+            hole_search_credit: 0,
             strings: StringTable::default(),
             collector: Collector::default(),
             prototypes: Vec::new(),

@@ -9,6 +9,7 @@ mod differential;
 mod dist;
 mod engines;
 mod fuzz;
+mod lengths;
 #[allow(unsafe_code)]
 mod process;
 mod workspace;
@@ -35,6 +36,8 @@ enum Task {
     Dist(dist::Options),
     /// Feed mutated input to one of the parsers
     Fuzz(fuzz::Options),
+    /// Compare the lengths of lists with holes with PUC Lua's and LuaJIT's
+    Lengths(lengths::Options),
 }
 
 fn main() -> std::process::ExitCode {
@@ -48,6 +51,7 @@ fn main() -> std::process::ExitCode {
         Task::Differential(options) => differential::run(&options),
         Task::Dist(options) => dist::run(&options),
         Task::Fuzz(options) => fuzz::run(&options),
+        Task::Lengths(options) => lengths::run(&options),
     };
     result.map_or_else(
         |error| {

@@ -123,7 +123,7 @@ extern "C-unwind" fn lua_rawlen(state: State, index: c_int) -> u64 {
     let length = match value.tag {
         Tag::String => value.string().length,
         Tag::Userdata => value.userdata().size,
-        Tag::Table => value.table().raw_length(),
+        Tag::Table => state.vm().raw_length(value.table()),
         _ => 0,
     };
     length as u64

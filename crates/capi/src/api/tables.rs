@@ -79,12 +79,13 @@ fn store_field(state: State, object: Value, name: Text) {
     assign(state, object, true, 1, move |vm| name.intern(vm).map(Value::from));
 }
 
-/// Pops a value into the array part, if `key` is there, and `count` values in all.
+/// Pops a value into the array part, if that takes no more than a store, and `count` values in all.
 #[inline(always)]
 fn store_element(state: State, mut table: Gc<Table>, key: i64, count: usize) -> bool {
-    let Some(index) = table.array_index(key) else { return false };
     let value = state.get(-1);
-    table.set_element(index, value);
+    if !table.try_set_element(key, value) {
+        return false;
+    }
     state.pop(count);
     state.vm().heap.barrier(table, value);
     true

@@ -22,14 +22,14 @@ extern "C-unwind" fn luaL_ref(state: State, index: c_int) -> c_int {
         state.pop(1);
         return NIL_REFERENCE;
     }
-    let mut table = table_at(state, index);
+    let table = table_at(state, index);
     let free = table.get_integer(FREE_LIST).as_integer();
     match free {
         None => store(state, table, FREE_LIST, Value::integer(0)),
         Some(0) => {}
         Some(free) => store(state, table, FREE_LIST, table.get_integer(free)),
     }
-    let reference = free.filter(|&free| free != 0).unwrap_or_else(|| table.length() as i64 + 1);
+    let reference = free.filter(|&free| free != 0).unwrap_or_else(|| state.vm().raw_length(table) as i64 + 1);
     store_raw(state, table, Value::integer(reference), 1);
     reference as c_int
 }

@@ -110,8 +110,7 @@ impl Table {
         })
     }
 
-    /// Makes every later change to the table's keys, values or metatable an error. A list is given a metatable for
-    /// `#`; one that already has a metatable cannot be frozen.
+    /// Makes every later change to the table's keys, values or metatable an error.
     pub fn freeze(&self) -> Result<()> {
         self.change(&[], |call| call.retrying(|call| crate::environment::freeze(call, call.check_table(1)?)))
     }

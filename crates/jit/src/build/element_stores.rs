@@ -1,7 +1,7 @@
 //! Stores with computed keys, and constructors' lists.
 
 use gibbous_vm::cache::Site;
-use gibbous_vm::deopt::{Form, Reason, TableForm};
+use gibbous_vm::deopt::Reason;
 use gibbous_vm::semantics::Event;
 use gibbous_vm::value::{Tag, TagSet};
 
@@ -27,6 +27,9 @@ impl Builder<'_> {
             return self.set_keyed_through_handler(object, key, value);
         }
         let key = self.normalize(key)?;
+        if key.is(Tag::Integer) && !site.has(Site::CLEARED) && self.failures() == 0 {
+            self.guard(Condition::NotEqual, value.tag, ValueId::ZERO, Reason::Type)?;
+        }
         if self.set_removed_element(object, key, value) {
             return Ok(());
         }
@@ -34,20 +37,26 @@ impl Builder<'_> {
         if !key.is(Tag::Integer) {
             return self.store_hashed(table, key, value);
         }
-        if site.has(Site::HASHED) || self.failures() > 1 {
-            let split = self.split_on_bounds(table.payload, key.payload);
-            return self.either(
-                split,
-                |builder| builder.store_checked_element(table, key.payload, value),
-                |builder| builder.store_hashed(table, key, value),
-            );
-        }
-        if site.has(Site::GREW) {
-            self.make_room_for(table.payload, key.payload, value)?;
-        } else {
+        let split = self.split_on_tag(value, Tag::Nil);
+        self.either(
+            split,
+            |builder| builder.clear_element(table, key),
+            |builder| builder.set_element(table, key, value),
+        )
+    }
+
+    /// Stores a value other than nil under an integer key.
+    fn set_element(&mut self, table: Lua, key: Lua, value: Lua) -> Built {
+        if !self.site().has(Site::HASHED | Site::GREW) && self.failures() < 2 {
             self.guard_bounds(table.payload, key.payload)?;
+            return self.store_checked_element(table, key.payload, value);
         }
-        self.store_checked_element(table, key.payload, value)
+        let split = self.split_on_bounds(table.payload, key.payload);
+        self.either(
+            split,
+            |builder| builder.store_checked_element(table, key.payload, value),
+            |builder| builder.store_beyond_array(table, key, value),
+        )
     }
 
     /// A store at a site that has met `__newindex`.
@@ -85,36 +94,8 @@ impl Builder<'_> {
         Ok(())
     }
 
-    pub(super) fn set_removed_element(&mut self, object: Lua, key: Lua, value: Lua) -> bool {
-        let index = self.known_value(key).and_then(|key| (key.as_integer()? as usize).checked_sub(1));
-        let Some(index) =
-            index.filter(|_| self.removed_table(object).is_some() && self.is_known_to_lack(object, Event::NewIndex))
-        else {
-            return false;
-        };
-        let Some(table) = self.removed_table_mut(object) else { return false };
-        let capacity = table.elements().len();
-        let fits = index < capacity || index == capacity && table.make_room((capacity + 1).next_power_of_two().max(4));
-        if fits {
-            table.set_element(index, value);
-        }
-        fits
-    }
-
-    /// Grows the array part if the key is just past it.
-    pub(super) fn make_room_for(&mut self, table: ValueId, key: ValueId, value: Lua) -> Built {
-        let (index, capacity) = self.bounds(table, key);
-        self.rarely(Condition::AboveOrEqual, index, capacity, |builder| {
-            builder.ask(Helper::GrowArray, &[table, key, value.tag])?;
-            builder.clobber_where(Effects::ARRAYS, |builder, fact| {
-                matches!(fact, Fact::Array(other) | Fact::ArrayCapacity(other) if builder.may_be_same(other, table))
-            });
-            Ok(())
-        })
-    }
-
     /// Stores at a key in the array part, unless `__newindex` would be consulted.
-    fn store_checked_element(&mut self, table: Lua, key: ValueId, value: Lua) -> Built {
+    pub(super) fn store_checked_element(&mut self, table: Lua, key: ValueId, value: Lua) -> Built {
         let (site, old) = (self.site(), self.known_element_tag(table.payload, key));
         if old.is_some_and(|old| self.is_present(old)) || self.has_no_metatable(table) {
             // Nothing to check.
@@ -146,10 +127,14 @@ impl Builder<'_> {
         let (cell, old) = (self.element(table, key), self.known_element_tag(table, key));
         self.store_over(cell, value, old);
         self.barrier(table, value);
-        let mut effects = if old == Some(value.tag) { Effects::ELEMENT_VALUES } else { Effects::ELEMENTS };
-        if !(old.is_some_and(|old| self.is_present(old)) && self.is_present(value.tag)) {
-            effects = effects | Effects::BORDERS;
-        }
+        self.forget_element(table, key, value);
+        self.learn(Fact::Element(table, key), value);
+    }
+
+    /// Forgets what is known of the elements that a store of `value` may have changed.
+    pub(super) fn forget_element(&mut self, table: ValueId, key: ValueId, value: Lua) {
+        let old = self.known_element_tag(table, key);
+        let effects = if old == Some(value.tag) { Effects::ELEMENT_VALUES } else { Effects::ELEMENTS };
         let may_alias =
             |builder: &Self, other, index| builder.may_be_same(other, table) && builder.may_be_equal(index, key);
         let keeping_tags: Vec<_> = (self.state.facts.iter())
@@ -165,11 +150,9 @@ impl Builder<'_> {
             Fact::ElementTag(other, index) => {
                 may_alias(builder, other, index) && builder.known_word(fact) != Some(value.tag)
             }
-            Fact::Length(other) => builder.may_be_same(other, table),
             _ => true,
         });
         keeping_tags.into_iter().for_each(|(other, index, tag)| self.learn_word(Fact::ElementTag(other, index), tag));
-        self.learn(Fact::Element(table, key), value);
     }
 
     /// Whether two integers can be equal: not if they differ by a constant.
@@ -178,7 +161,7 @@ impl Builder<'_> {
         left.0 != right.0 || left.1 == right.1
     }
 
-    fn store_hashed(&mut self, table: Lua, key: Lua, value: Lua) -> Built {
+    pub(super) fn store_hashed(&mut self, table: Lua, key: Lua, value: Lua) -> Built {
         let by_helper = |builder: &mut Self| builder.set_by_helper(table, key, value);
         match self.search(table.payload, key)? {
             Some(cell) => self.store_if_plain(table, cell, value, by_helper)?,
@@ -195,14 +178,9 @@ impl Builder<'_> {
         let (slot, stored) = (self.function().base + instruction.a(), site.data as usize);
         let list =
             self.state.open.filter(|_| instruction.b() == 0).unwrap_or(OpenList::ending_at(slot + 1 + instruction.b()));
-        let (object, count) = (self.read(slot), list.end - slot - 1);
+        let object = self.read(slot);
         let values: Vec<_> = (slot + 1..list.end).map(|index| self.read(index)).collect();
-        if let Some(table) = self.removed_table_mut(object).filter(|_| list.more.is_none())
-            && table.make_room(stored + count)
-        {
-            values.into_iter().enumerate().for_each(|(index, value)| table.set_element(stored + index, value));
-            table.form = Form::Table(TableForm { length_hint: stored + count, ..table.table() });
-        } else {
+        if list.more.is_some() || !self.fill_removed(object, stored, &values) {
             let table = self.expect_tag(object, Tag::Table)?;
             let (table, count) = (self.escape(table).payload, self.store_list(slot + 1, list));
             let arguments = [table, self.count(stored), self.stack_address(slot + 1), count];

@@ -4,7 +4,7 @@ use gibbous_vm::cache::Site;
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::object::Str;
 use gibbous_vm::semantics::Event;
-use gibbous_vm::table::ShapeId;
+use gibbous_vm::table::{ArrayHeader, ShapeId};
 use gibbous_vm::value::{Tag, TagSet};
 
 use super::facts::Fact;
@@ -18,15 +18,15 @@ use crate::layout;
 impl Builder<'_> {
     /// The operands whose comparison `Below` says that an integer key is in the array part.
     pub(super) fn bounds(&mut self, table: ValueId, key: ValueId) -> (ValueId, ValueId) {
-        (self.add(key, -1), self.recall(Fact::ArrayCapacity(table)))
+        (self.add(key, -1), self.recall(Fact::ArrayLength(table)))
     }
 
     pub(super) fn guard_bounds(&mut self, table: ValueId, key: ValueId) -> Built {
         if self.is_in_array(table, key) {
             return Ok(());
         }
-        let (index, capacity) = self.bounds(table, key);
-        self.guard(Condition::Below, index, capacity, Reason::Bounds)?;
+        let (index, length) = self.bounds(table, key);
+        self.guard(Condition::Below, index, length, Reason::Bounds)?;
         self.guard_sweep(table, key)
     }
 
@@ -35,8 +35,11 @@ impl Builder<'_> {
         if self.is_in_array(table, key) {
             return [Some(self.suspend()), None];
         }
-        let (index, capacity) = self.bounds(table, key);
-        self.split(Condition::Below, index, capacity)
+        let (index, length) = self.bounds(table, key);
+        if index == length {
+            return [None, Some(self.suspend())];
+        }
+        self.split(Condition::Below, index, length)
     }
 
     pub(super) fn element(&mut self, table: ValueId, key: ValueId) -> Cell {
@@ -53,12 +56,6 @@ impl Builder<'_> {
         } else {
             Ok(key)
         }
-    }
-
-    /// The index of a constant key in the array part of a removed table, if it is there.
-    fn removed_index(&self, object: Lua, key: Lua) -> Option<usize> {
-        let index = (self.known_value(key)?.as_integer()? as usize).checked_sub(1)?;
-        (index < self.removed_table(object)?.elements().len()).then_some(index)
     }
 
     /// The slot of a key outside the array part, if the search can be inline.
@@ -87,8 +84,8 @@ impl Builder<'_> {
 
     /// A table's own value. If nil is not among the expected tags, the site has always found one.
     pub(super) fn own_value(&mut self, object: Lua, key: Lua, expected: TagSet, may_be_hashed: bool) -> Built<Lua> {
-        if let Some((index, table)) = self.removed_index(object, key).zip(self.removed_table(object)) {
-            return Ok(table.elements()[index]);
+        if let Some(value) = self.removed_element(object, key) {
+            return Ok(value);
         }
         let (table, key) = (self.escape(object).payload, self.escape(key));
         let hashed = |builder: &mut Self| match builder.search(table, key)? {
@@ -122,8 +119,20 @@ impl Builder<'_> {
         }
         let split = self.split_on_bounds(table, key.payload);
         self.choose(split, in_array, |builder| {
-            if may_be_hashed { hashed(builder) } else { builder.guard_not_dictionary(table).map(|()| Lua::NIL) }
+            builder.reach_to(table, key.payload);
+            if may_be_hashed {
+                hashed(builder)
+            } else {
+                builder.guard_not_hashed(table, key.payload).map(|()| Lua::NIL)
+            }
         })
+    }
+
+    /// Exits if a dictionary may have an integer key that is not in the array part.
+    pub(super) fn guard_not_hashed(&mut self, table: ValueId, key: ValueId) -> Built {
+        let (flags, sparse) = (self.array_flags(table), self.count(ArrayHeader::SPARSE.into()));
+        self.guard(Condition::Disjoint, flags, sparse, Reason::Shape)?;
+        self.rarely(Condition::LessOrEqual, key, ValueId::ZERO, |builder| builder.guard_not_dictionary(table))
     }
 
     pub(super) fn guard_not_dictionary(&mut self, table: ValueId) -> Built {

@@ -22,9 +22,9 @@ impl Effects {
     pub const ELEMENT_VALUES: Effects = Effects(1);
     pub const ELEMENT_TAGS: Effects = Effects(128);
     pub const ELEMENTS: Effects = Effects(Effects::ELEMENT_VALUES.0 | Effects::ELEMENT_TAGS.0);
-    /// Which elements are nil.
+    /// Array parts may have got shorter, or got holes.
     pub const BORDERS: Effects = Effects(2);
-    /// Where array parts are, and how large.
+    /// Array parts may have moved, got longer, or got holes.
     pub const ARRAYS: Effects = Effects(4);
     /// Shapes, and where slots are.
     pub const SHAPES: Effects = Effects(8);
@@ -36,13 +36,15 @@ impl Effects {
     pub const C_MEMORY: Effects = Effects(256);
     /// Which of a dictionary's entries with no value can still be found.
     pub const ENTRIES: Effects = Effects(512);
+    /// The nominal reaches of tables.
+    pub const REACH: Effects = Effects(1024);
     /// The remaining bits stand for fields, by the hash of their names.
-    pub const FIELDS: Effects = Effects(!0x3ff);
+    pub const FIELDS: Effects = Effects(!0x7ff);
     pub const TABLES: Effects = Effects(Effects::FIELDS.0 | Effects::ELEMENTS.0 | 15);
     pub const ALL: Effects = Effects(u64::MAX);
 
     pub fn field(key: Gc<Str>) -> Effects {
-        Effects(1 << (10 + key.hash % 54))
+        Effects(1 << (11 + key.hash % 53))
     }
 
     pub fn overlaps(self, other: Effects) -> bool {
@@ -78,7 +80,9 @@ pub(super) enum Fact {
     /// The table's own value, which may be nil.
     Field(ValueId, Gc<Str>),
     Array(ValueId),
-    ArrayCapacity(ValueId),
+    ArrayLength(ValueId),
+    /// The array part has no holes.
+    Dense(ValueId),
     /// The array part has every key up to this one.
     Spans(ValueId, ValueId),
     /// The array part has the keys, up to this last one, that move in step with the index of this loop.
@@ -87,6 +91,7 @@ pub(super) enum Fact {
     Element(ValueId, ValueId),
     /// The tag of such a value, which outlasts stores of others with the same tag.
     ElementTag(ValueId, ValueId),
+    /// What `#` has given.
     Length(ValueId),
     /// An upvalue's value.
     Variable(ValueId),
@@ -106,10 +111,12 @@ impl Fact {
             Fact::Entry(..) => Effects::SHAPES | Effects::ENTRIES,
             Fact::Metatable(_) => Effects::METATABLES,
             Fact::Field(_, key) => Effects::field(key),
-            Fact::Array(_) | Fact::ArrayCapacity(_) | Fact::Spans(..) | Fact::Sweeps(..) => Effects::ARRAYS,
+            Fact::Array(_) => Effects::ARRAYS,
+            Fact::ArrayLength(_) | Fact::Dense(_) => Effects::ARRAYS | Effects::BORDERS,
+            Fact::Spans(..) | Fact::Sweeps(..) => Effects::BORDERS,
             Fact::Element(..) => Effects::ELEMENT_VALUES,
             Fact::ElementTag(..) => Effects::ELEMENT_TAGS,
-            Fact::Length(_) => Effects::BORDERS,
+            Fact::Length(_) => Effects::ARRAYS | Effects::BORDERS | Effects::REACH,
             Fact::Variable(_) => Effects::VARIABLES,
             Fact::Upvalue(..) | Fact::OutermostClosure => Effects::CALLS,
             Fact::CType(_) => Effects::NONE,
@@ -181,8 +188,7 @@ impl Builder<'_> {
             Fact::Slots(table) => self.load_field(table, layout::SLOTS, Width::Word),
             Fact::Metatable(object) => self.load_field(object, layout::METATABLE, Width::Word),
             Fact::Array(table) => self.load_field(table, layout::ARRAY, Width::Word),
-            Fact::ArrayCapacity(table) => self.load_field(table, layout::ARRAY_CAPACITY, Width::Half),
-            Fact::Length(table) => self.emit(crate::ir::Op::Length, &[table]),
+            Fact::ArrayLength(table) => self.load_field(table, layout::ARRAY_LENGTH, Width::Half),
             Fact::Upvalue(closure, index) => {
                 self.load_field(closure, layout::CLOSURE_UPVALUES + 8 * i32::from(index), Width::Word)
             }

@@ -76,10 +76,11 @@ impl Builder<'_> {
             return false;
         }
         let place = self.vm.resolve_place(shape, key, true);
-        let Some(table) = self.removed_table_mut(object).filter(|_| Event::named(key.bytes()) != Some(Event::Mode))
-        else {
+        let is_new = matches!(place, Place::Add(..));
+        if Event::named(key.bytes()) == Some(Event::Mode) || is_new && !self.admit_removed_field(object, value) {
             return false;
-        };
+        }
+        let table = self.removed_table_mut(object).expect("the table is removed");
         match place {
             Place::Slot(index) => table.fields()[index as usize] = value,
             Place::Add(shape, _) if table.add_field(shape, value) => _ = self.unit.shapes.insert(shape),
@@ -114,8 +115,13 @@ impl Builder<'_> {
                 }
                 self.store_over(cell, value, old.map(|old| old.tag));
             }
+            // A new field may move a list's elements to a dictionary.
+            Place::Add(..) if site.has(Site::LISTED) && self.failures() > 1 => {
+                return self.store_by_helper(table, key, value);
+            }
             Place::Add(shape, index) => {
                 self.guard_plain_store(table)?;
+                self.admit_field(table.payload, value)?;
                 self.add_field(table.payload, shapes[0], shape, index, value)?;
             }
             Place::Absent => return self.store_by_helper(table, key, value),
@@ -207,7 +213,7 @@ impl Builder<'_> {
         let first = [self.escape(table).payload, self.object(key)];
         let arguments = self.arguments(&first, &[value]);
         self.ask(Helper::SetField, &arguments)?;
-        self.clobber(Effects::SHAPES | Effects::field(key));
+        self.clobber(Effects::SHAPES | Effects::field(key) | Effects::ARRAYS | Effects::BORDERS | Effects::ELEMENTS);
         Ok(())
     }
 }

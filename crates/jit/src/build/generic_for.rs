@@ -6,6 +6,7 @@ use gibbous_vm::cache::{Site, Target};
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::frame::Link;
 use gibbous_vm::frame::UNKNOWN_POSITION;
+use gibbous_vm::table::AMONG_FIELDS;
 use gibbous_vm::value::{Tag, TagSet};
 
 use super::calls::Call;
@@ -135,16 +136,22 @@ impl Builder<'_> {
         let (site, control) = (self.site(), self.register(self.instruction().a() + 2));
         let index = self.expect_tag(control, Tag::Integer)?.payload;
         let key = Lua::new(Tag::Integer, self.add(index, 1));
-        // The tag after the array part is nil, and the key after it is absent, so that key needs no other check.
+        let mut absent = Join::new();
         let value = if site.has(Site::HASHED) || self.failures() > 1 {
             self.own_value(table, key, TagSet::ANY, true)?
         } else {
-            let capacity = self.recall(Fact::ArrayCapacity(table.payload));
-            self.guard(Condition::AboveOrEqual, capacity, index, Reason::Bounds)?;
+            let [within, beyond] = self.split_on_bounds(table.payload, key.payload);
+            self.arm(beyond, &mut absent, |builder| {
+                builder.reach_to(table.payload, key.payload);
+                builder.guard_not_hashed(table.payload, key.payload)
+            })?;
+            let Some(within) = within else { return self.end_ipairs(absent, table, key, steps) };
+            self.resume(within);
             let cell = self.element(table.payload, key.payload);
             Lua { tag: self.load_tag(cell), payload: ValueId::NONE }
         };
         let [over, onward] = self.split_on_tag(value, Tag::Nil);
+        absent.extend(over);
         self.arm(onward, &mut steps.onward, |builder| {
             let value = if value.payload == ValueId::NONE {
                 let cell = builder.element(table.payload, key.payload);
@@ -154,6 +161,12 @@ impl Builder<'_> {
             };
             builder.give(call, &[key, value])
         })?;
+        self.end_ipairs(absent, table, key, steps)
+    }
+
+    /// Ends the loop on the paths where the table has no value of its own for `key`.
+    fn end_ipairs(&mut self, absent: Join, table: Lua, key: Lua, steps: &mut Steps) -> Built {
+        let (site, over) = (self.site(), survive(self.join(absent))?.map(|()| self.suspend()));
         self.arm(over, &mut steps.over, |builder| {
             if !site.has(Site::INHERITED) {
                 return builder.guard_lacks(table, gibbous_vm::semantics::Event::Index);
@@ -194,14 +207,13 @@ impl Builder<'_> {
             let lost = self.cold(lost);
             position = self.choose([lost, known], find, |_| Ok(Lua::new(Tag::Integer, position)))?.payload;
         }
-        let (next, capacity, mut missed) =
-            (self.add(position, 1), self.recall(Fact::ArrayCapacity(table)), Join::new());
+        let (next, length, mut missed) = (self.add(position, 1), self.recall(Fact::ArrayLength(table)), Join::new());
         let produce = |builder: &mut Self, key: Lua, value: Lua, position: ValueId| {
             builder.set_register(a + 3, Lua::new(Tag::Nil, position));
             builder.give(call, &[key, value])
         };
         let mut found = Join::new();
-        let [in_array, beyond] = self.split(Condition::Below, position, capacity);
+        let [in_array, beyond] = self.split(Condition::Below, position, length);
         match in_array {
             Some(edge) if site.first.contains(Tag::Integer) => {
                 self.resume(edge);
@@ -218,14 +230,15 @@ impl Builder<'_> {
         }
         if let Some(edge) = beyond {
             self.resume(edge);
-            let (index, entries) = (
-                self.emit(Op::Subtract, &[position, capacity]),
-                self.load_field(table, layout::ENTRY_COUNT, Width::Half),
-            );
-            let [in_dictionary, elsewhere] = self.split(Condition::Below, index, entries);
+            let (among_fields, entries) =
+                (self.count(AMONG_FIELDS), self.load_field(table, layout::ENTRY_COUNT, Width::Half));
+            let unvisited = self.emit(Op::Xor, &[position, among_fields]);
+            let unvisited = self.emit(Op::Minimum, &[unvisited, entries]);
+            let [in_dictionary, elsewhere] = self.split(Condition::NotEqual, unvisited, ValueId::ZERO);
             missed.extend(elsewhere);
             if let Some(edge) = in_dictionary {
                 self.resume(edge);
+                let (index, next) = (self.add(unvisited, -1), self.add(unvisited, AMONG_FIELDS as i64 - 1));
                 let (first, size) = (self.recall(Fact::Slots(table)), self.integer(layout::ENTRY.into()));
                 let offset = self.emit(Op::Multiply, &[index, size]);
                 let entry = self.emit(Op::Add, &[first, offset]);

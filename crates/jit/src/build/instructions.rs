@@ -69,7 +69,7 @@ impl Builder<'_> {
             }
             NewTable => {
                 self.vm.learn_table_size(&mut self.site());
-                self.new_table(site.c.into(), site.b.into())?
+                self.new_table(site.c.into(), site.b.into(), site.declared_sizes())?
             }
             Unm => self.unary(ArithOp::Unm, b)?,
             BNot => self.unary(ArithOp::BNot, b)?,

@@ -8,7 +8,6 @@ use gibbous_vm::deopt::Reason;
 use gibbous_vm::frame::{Link, LinkKind};
 use gibbous_vm::semantics::Event;
 use gibbous_vm::table::ShapeId;
-use gibbous_vm::table::Table;
 use gibbous_vm::value::{Tag, TagSet, Value};
 
 use super::calls::Call;
@@ -63,6 +62,8 @@ impl Builder<'_> {
     ) -> Built<Option<Vec<Lua>>> {
         use Intrinsic::*;
         let is_table = arguments.first().is_some_and(|&first| self.may_be(first, Tag::Table));
+        // The first failure may be for a metatable. Lists with holes are left to the library.
+        let expects_list = is_table && self.failures() < 2;
         Ok(Some(match (intrinsic, arguments) {
             (Type, &[value, ..]) => vec![self.type_name(value)],
             (Ipairs, &[subject, ..]) => {
@@ -87,19 +88,15 @@ impl Builder<'_> {
             }
             (RawLen, &[table, ..]) if is_table => {
                 let table = self.expect_tag(table, Tag::Table)?;
-                if self.removed_table(table).is_none() {
-                    let (address, read_only) = (self.escape(table).payload, self.count(Table::READ_ONLY.into()));
-                    self.guard_field(address, layout::FLAGS, Width::Byte, Condition::Disjoint, read_only, Reason::Type);
-                }
-                vec![Lua::new(Tag::Integer, self.raw_length(table))]
+                vec![self.raw_length(table)?]
             }
             (GetMetatable, &[object, ..]) if is_table => vec![self.get_metatable(object)?],
             (SetMetatable, &[table, metatable, ..]) if is_table && self.may_be(metatable, Tag::Table) => {
                 vec![self.set_metatable(table, metatable)?]
             }
-            (TableInsert, &[table, value]) if is_table => self.append_element(table, value).map(|()| Vec::new())?,
-            (TableRemove, &[table]) if is_table => vec![self.remove_last(table)?],
-            (TableUnpack, &[table]) if is_table => return self.unpack(table),
+            (TableInsert, &[table, value]) if expects_list => self.append_element(table, value).map(|()| Vec::new())?,
+            (TableRemove, &[table]) if expects_list => vec![self.remove_last(table)?],
+            (TableUnpack, &[table]) if expects_list => return self.unpack(table),
             _ => return Ok(self.scalar_intrinsic(intrinsic, arguments, wanted)?.map(|result| vec![result])),
         }))
     }
@@ -236,44 +233,6 @@ impl Builder<'_> {
         );
         self.learn_word(Fact::Metatable(table.payload), metatable.payload);
         Ok(table)
-    }
-
-    /// A table that has none of these metamethods, and its length.
-    fn plain_list(&mut self, table: Lua, events: &[Event]) -> Built<(Lua, ValueId)> {
-        let table = self.expect_tag(table, Tag::Table)?;
-        if self.failures() == 0 && self.removed_table(table).is_none() {
-            self.expect_metatable(table, None)?;
-        }
-        events.iter().try_for_each(|&event| self.guard_lacks(table, event))?;
-        let length = self.raw_length(table);
-        Ok((self.resolve(table), length))
-    }
-
-    fn append_element(&mut self, table: Lua, value: Lua) -> Built {
-        let (table, length) = self.plain_list(table, &[Event::Len, Event::NewIndex])?;
-        let key = self.add(length, 1);
-        if !self.set_removed_element(table, Lua::new(Tag::Integer, key), self.resolve(value)) {
-            let (table, value) = (self.escape(table).payload, self.escape(value));
-            self.make_room_for(table, key, value)?;
-            self.store_element(table, key, value);
-        }
-        Ok(())
-    }
-
-    fn remove_last(&mut self, table: Lua) -> Built<Lua> {
-        let (table, length) = self.plain_list(table, &[Event::Len, Event::Index, Event::NewIndex])?;
-        let table = self.escape(table).payload;
-        let [empty, filled] = self.split(Condition::Equal, length, ValueId::ZERO);
-        let remove = |builder: &mut Self| {
-            let cell = builder.element(table, length);
-            let value = builder.load(cell);
-            builder.store_element(table, length, Lua::NIL);
-            let shorter = builder.add(length, -1);
-            builder.store_field(table, layout::LENGTH_HINT, Width::Half, shorter);
-            Ok(value)
-        };
-        // Removing from an empty table reads and clears key 0, which only a dictionary can have.
-        self.choose([filled, empty], remove, |builder| builder.guard_not_dictionary(table).map(|()| Lua::NIL))
     }
 
     /// `table.unpack`, where the site has always had as many results.

@@ -6,7 +6,8 @@ use gibbous_vm::value::{Tag, TagSet};
 
 use super::facts::Fact;
 use super::{Builder, Built};
-use crate::ir::{Address, Lua, Op, ValueId, Width};
+use crate::helpers::Helper;
+use crate::ir::{Address, Condition, Lua, Op, ValueId, Width};
 use crate::layout;
 
 impl Builder<'_> {
@@ -17,16 +18,45 @@ impl Builder<'_> {
         }
     }
 
-    /// A border of a table.
-    pub(super) fn raw_length(&mut self, table: Lua) -> ValueId {
-        let is_present = |value: Lua| !self.tags_of(value).contains(Tag::Nil);
-        if let Some(length) = self.removed_table(table).and_then(|table| table.length(is_present)) {
+    /// The length of a table that is expected to have no holes.
+    pub(super) fn length_of_list(&mut self, table: Lua) -> ValueId {
+        if let Some(length) = self.removed_length(table) {
             return self.count(length);
         }
         let table = self.escape(table).payload;
-        let length = self.recall(Fact::Length(table));
+        self.guard_dense(table);
+        self.measure(table)
+    }
+
+    /// The length of a dense array.
+    fn measure(&mut self, table: ValueId) -> ValueId {
+        let length = self.recall(Fact::ArrayLength(table));
+        if self.known_word(Fact::Length(table)) != Some(length) {
+            let array = self.recall(Fact::Array(table));
+            self.emit(Op::Measure, &[table, array, length]);
+            self.learn_word(Fact::Length(table), length);
+        }
         self.learn_word(Fact::Spans(table, length), length);
         length
+    }
+
+    /// What `#` gives for a table.
+    pub(super) fn raw_length(&mut self, table: Lua) -> Built<Lua> {
+        if self.failures() == 0 {
+            return Ok(Lua::new(Tag::Integer, self.length_of_list(table)));
+        }
+        if let Some(length) = self.removed_length(table) {
+            return Ok(Lua::new(Tag::Integer, self.count(length)));
+        }
+        let table = self.escape(table).payload;
+        let flags = self.array_flags(table);
+        let split = self.split(Condition::Equal, flags, ValueId::ZERO);
+        let with_holes = |builder: &mut Self| {
+            let border = builder.emit(Op::Helper(Helper::Border), &[table]);
+            builder.forget_length(table);
+            Ok(Lua::new(Tag::Integer, border))
+        };
+        self.choose(split, |builder| Ok(Lua::new(Tag::Integer, builder.measure(table))), with_holes)
     }
 
     pub(super) fn length_operator(&mut self, register: usize) -> Built<Lua> {
@@ -54,7 +84,7 @@ impl Builder<'_> {
                 builder.expect_metatable(table, None)?;
             }
             builder.guard_lacks(table, Event::Len)?;
-            Ok(Lua::new(Tag::Integer, builder.raw_length(table)))
+            builder.raw_length(table)
         };
         let split = self.split_on_tag(operand, Tag::Table);
         self.choose(split, of_table, of_string)

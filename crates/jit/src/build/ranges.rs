@@ -82,9 +82,9 @@ impl Builder<'_> {
         let blamed = self.blamed.replace(sweep.prepare);
         // An index this far from zero could wrap all the way round.
         let (biased, range) = (self.add(self.graph()[sweep.first].operands[0], 1 << 62), self.integer(i64::MIN));
-        let (index, capacity) = self.bounds(table, last);
+        let (index, length) = self.bounds(table, last);
         let guarded = self.guard(Condition::Below, biased, range, Reason::Bounds);
-        let guarded = guarded.and_then(|()| self.guard(Condition::Below, index, capacity, Reason::Bounds));
+        let guarded = guarded.and_then(|()| self.guard(Condition::Below, index, length, Reason::Bounds));
         self.blamed = blamed;
         guarded.map(|()| self.learn_word(Fact::Sweeps(table, last, sweep.first), last))
     }

@@ -2,14 +2,14 @@
 
 use gibbous_vm::deopt::{Form, TableForm};
 use gibbous_vm::heap::Kind;
-use gibbous_vm::table::{EMPTY_ARRAY, ShapeId, Table, array_tag_bytes};
+use gibbous_vm::table::{ArrayHeader, Nominal, ShapeId, Table, array_prefix_bytes, empty_array};
 use gibbous_vm::value::Tag;
 
 use super::facts::Fact;
 use super::types::Cell;
 use super::{Builder, Built};
 use crate::helpers::Helper;
-use crate::ir::{Class, Lua, RemovedObject, ValueId, Width};
+use crate::ir::{Class, Condition, Lua, Op, RemovedObject, ValueId, Width};
 use crate::layout::{self, SLOT, TABLE};
 
 /// The fields of a new table whose values are kept as facts. More would push out other facts.
@@ -63,22 +63,16 @@ impl RemovedObject {
         }
         fits
     }
-
-    /// The border, if it does not depend on tags known only at run time.
-    pub(super) fn length(&self, is_present: impl Fn(Lua) -> bool) -> Option<usize> {
-        let length = self.elements().iter().take_while(|&&value| is_present(value)).count();
-        self.elements()[length..].iter().all(|value| value.is(Tag::Nil)).then_some(length)
-    }
 }
 
 impl Builder<'_> {
-    pub(super) fn new_table(&mut self, elements: usize, fields: usize) -> Built<Lua> {
+    pub(super) fn new_table(&mut self, elements: usize, fields: usize, nominal: Nominal) -> Built<Lua> {
         if Table::inline_size(elements, fields).is_none() {
-            let sizes = [self.count(elements), self.count(fields)];
+            let sizes = [elements, fields, nominal.size(), nominal.node_bits.into()].map(|size| self.count(size));
             return Ok(Lua::new(Tag::Table, self.ask(Helper::NewTable, &sizes)?));
         }
         self.make_room_to_remove();
-        let form = TableForm { shape: ShapeId::EMPTY, field_count: 0, slot_capacity: fields, length_hint: 0 };
+        let form = TableForm { shape: ShapeId::EMPTY, field_count: 0, slot_capacity: fields, length: 0, nominal };
         let table = self.remove(Form::Table(form), vec![Lua::NIL; 1 + elements]);
         Ok(self.charge(table))
     }
@@ -96,23 +90,21 @@ impl Builder<'_> {
         let header = Kind::Table as u64 | u64::from(Table::INLINE_SLOTS | Table::INLINE_ARRAY) << (8 * layout::FLAGS);
         let (shape, slots) = (self.shape(form.shape), self.add(address, TABLE.into()));
         let tags = TABLE + form.slot_capacity as i32 * SLOT;
-        let payloads = tags + array_tag_bytes(capacity) as i32;
+        let payloads = tags + array_prefix_bytes(capacity) as i32;
         let array = if capacity == 0 {
-            self.count(EMPTY_ARRAY.payloads() as usize)
+            self.count(empty_array(form.nominal.node_bits, false) as usize)
         } else {
             self.add(address, payloads.into())
         };
-        let (array_capacity, slot_capacity) = (self.count(capacity), self.count(form.slot_capacity));
+        let (length, slot_capacity) = (self.count(form.length), self.count(form.slot_capacity));
         let metatable = if table.metatable().is(Tag::Nil) { ValueId::ZERO } else { table.metatable().payload };
+        let reach = form.nominal.reach as usize;
         let words = [
             (0, self.bits(header | u64::from(form.shape.0) << (8 * layout::SHAPE), Class::Word)),
             (layout::METATABLE, metatable),
             (layout::SLOTS, slots),
             (layout::ARRAY, array),
-            (
-                layout::ARRAY_CAPACITY,
-                self.count(capacity | form.length_hint << (8 * (layout::LENGTH_HINT - layout::ARRAY_CAPACITY))),
-            ),
+            (layout::ARRAY_LENGTH, self.count(form.length | reach << (8 * (layout::REACH - layout::ARRAY_LENGTH)))),
             (layout::SLOT_CAPACITY, slot_capacity),
         ];
         words.into_iter().for_each(|(offset, word)| self.store_field(address, offset, Width::Word, word));
@@ -120,24 +112,10 @@ impl Builder<'_> {
             self.initialize_slot(address, TABLE + index as i32 * SLOT, value);
         }
         if capacity > 0 {
-            // The known tags are written a word at a time. They run backward from the payloads.
-            let mut bytes = vec![0; array_tag_bytes(capacity)];
-            bytes
-                .iter_mut()
-                .rev()
-                .zip(table.elements())
-                .for_each(|(byte, value)| *byte = value.known_tag().unwrap_or(Tag::Nil) as u8);
-            for (index, &word) in bytes.as_chunks().0.iter().enumerate() {
-                let word = self.bits(u64::from_le_bytes(word), Class::Word);
-                self.store_field(address, tags + 8 * index as i32, Width::Word, word);
-            }
-            for (index, &value) in table.elements().iter().enumerate() {
-                let key = self.count(index + 1);
-                self.store_over(Cell::Element(array, key), value, value.known_tag().map(ValueId::of_tag));
-            }
+            self.initialize_array(address, tags, array, table);
         }
-        let facts = [Fact::Shape, Fact::Metatable, Fact::Slots, Fact::SlotCapacity, Fact::Array, Fact::ArrayCapacity];
-        for (fact, word) in facts.into_iter().zip([shape, metatable, slots, slot_capacity, array, array_capacity]) {
+        let facts = [Fact::Shape, Fact::Metatable, Fact::Slots, Fact::SlotCapacity, Fact::Array, Fact::ArrayLength];
+        for (fact, word) in facts.into_iter().zip([shape, metatable, slots, slot_capacity, array, length]) {
             self.learn_word(fact(address), word);
         }
         for index in 0..form.field_count.min(MOST_FIELDS_REMEMBERED) {
@@ -148,6 +126,45 @@ impl Builder<'_> {
             self.state.objects.iter().find(|owner| owner.is_table() && owner.metatable() == allocated)
         {
             self.escape(owner.value());
+        }
+    }
+
+    /// Writes the array part, whose memory starts at `offset` in the table's cell.
+    fn initialize_array(&mut self, address: ValueId, offset: i32, array: ValueId, table: &RemovedObject) {
+        let (form, capacity) = (table.table(), table.elements().len());
+        let elements = &table.elements()[..form.length];
+        let has_gaps = form.nominal.has_gaps(form.length);
+        let flags = match (has_gaps, elements.iter().any(|&value| self.presence(value) == Some(false))) {
+            (true, _) => ArrayHeader::HOLES | ArrayHeader::GAPS,
+            (false, true) => ArrayHeader::HOLES,
+            (false, false) => 0,
+        };
+        // The header and the known tags, which run backward from it, are written a word at a time.
+        let mut bytes = vec![0; array_prefix_bytes(capacity) - ArrayHeader::SIZE];
+        bytes
+            .iter_mut()
+            .rev()
+            .zip(elements)
+            .for_each(|(byte, value)| *byte = value.known_tag().unwrap_or(Tag::Nil) as u8);
+        bytes.extend(ArrayHeader::new(flags, form.nominal, capacity).bytes());
+        for (index, &word) in bytes.as_chunks().0.iter().enumerate() {
+            let word = self.bits(u64::from_le_bytes(word), Class::Word);
+            self.store_field(address, offset + 8 * index as i32, Width::Word, word);
+        }
+        let mut has_nil = ValueId::ZERO;
+        for (index, &value) in elements.iter().enumerate() {
+            let key = self.count(index + 1);
+            self.store_over(Cell::Element(array, key), value, value.known_tag().map(ValueId::of_tag));
+            if flags == 0 && self.presence(value).is_none() {
+                let is_nil = self.emit(Op::Compare(Condition::Equal), &[value.tag, ValueId::ZERO]);
+                has_nil = self.emit(Op::Or, &[has_nil, is_nil]);
+            }
+        }
+        if has_nil != ValueId::ZERO {
+            const _: () = assert!(ArrayHeader::HOLES == 1);
+            self.store_field(array, layout::ARRAY_FLAGS, Width::Byte, has_nil);
+        } else if flags == 0 {
+            self.learn_word(Fact::Dense(address), ValueId::ONE);
         }
     }
 

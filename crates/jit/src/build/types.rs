@@ -7,7 +7,7 @@ use gibbous_vm::value::{Tag, TagSet};
 use super::join::Edge;
 use super::{Builder, Built};
 use crate::ir::{Address, Class, Condition, Lua, Op, Operands, ValueId, Width};
-use crate::layout::{SLOT, SLOT_TAG};
+use crate::layout::{ARRAY_HEADER, SLOT, SLOT_TAG};
 
 /// The length of the open lists that a site has seen, if they have all had the same.
 pub(super) fn only_count(site: SitePtr) -> Option<usize> {
@@ -39,7 +39,10 @@ impl Builder<'_> {
             Cell::Stack(offset) => (Address::Stack(offset + extra), Operands::new()),
             Cell::Slot(pointer, offset) => (Address::Field(offset + extra), [pointer][..].into()),
             Cell::Element(array, key) => match self.known_integer(key).filter(|key| (0..1 << 24).contains(key)) {
-                Some(key) => (Address::Field(if of_tag { -key } else { 8 * (key - 1) } as i32), [array][..].into()),
+                Some(key) => (
+                    Address::Field(if of_tag { i64::from(ARRAY_HEADER) - key } else { 8 * (key - 1) } as i32),
+                    [array][..].into(),
+                ),
                 None => (if of_tag { Address::ElementTag } else { Address::Element }, [array, key][..].into()),
             },
         }

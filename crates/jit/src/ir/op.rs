@@ -290,8 +290,10 @@ operations! {
     FindField = Reads;
     /// `table, key, tag`: the slot of a short string, or of a key that is no string, in a dictionary, or a nil slot.
     FindEntry = Reads;
-    /// `table`: a border.
-    Length = Reads;
+    /// `table, array, length`: notes, in the table's nominal reach, that `#` has found the length of its dense array.
+    Measure = Acts;
+    /// `table, array, key`: raises the table's nominal reach to a key that has been used.
+    Reach = Acts;
     /// Uninitialized memory of this size. It neither fails nor collects.
     Allocate(u32) = Reads;
     /// Spends this much of the collector's budget on allocations that were removed.

@@ -57,6 +57,11 @@ impl Emitter<'_> {
             (Width::Half, Operand::Immediate(bits)) => {
                 with_memory!(self.assembler, memory, [cmp DWORD], [, bits as i32])
             }
+            (Width::Short, _) => {
+                debug_assert!(!is_test);
+                let right = self.assembler.in_register(right, RCX);
+                with_memory!(self.assembler, memory, [cmp WORD], [, Rw(right)]);
+            }
             // A constant that another instruction has needed in a register is found there.
             (Width::Byte | Width::Half, _) => match (width, is_test, self.assembler.in_register(right, RCX)) {
                 (Width::Byte, true, right) => with_memory!(self.assembler, memory, [test BYTE], [, Rb(right)]),

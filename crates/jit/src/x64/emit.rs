@@ -241,7 +241,7 @@ impl<'a> Emitter<'a> {
             }
             Address::ElementTag => {
                 x64!(self.assembler; mov rax, Rq(register(0)); sub rax, Rq(register(1)));
-                Memory::at(RAX, 0)
+                Memory::at(RAX, crate::layout::ARRAY_HEADER)
             }
         }
     }
@@ -303,7 +303,8 @@ impl<'a> Emitter<'a> {
                 let tag = self.graph().constant(self.graph()[value].operands[2]).expect("the key's tag is known");
                 self.find_entry(result, &operands, tag)
             }
-            Op::Length => self.length(placement),
+            Op::Measure => self.measure(&operands),
+            Op::Reach => self.reach(&operands),
             Op::Allocate(size) => self.allocate(placement, size),
             Op::Charge(bytes) => self.charge(placement, bytes),
             Op::Barrier => self.barrier(placement),

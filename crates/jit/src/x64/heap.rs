@@ -3,7 +3,7 @@
 use dynasmrt::{DynasmApi, DynasmLabelApi};
 use gibbous_vm::heap::{Cursor, Header, class_of};
 use gibbous_vm::semantics::Event;
-use gibbous_vm::table::{INTEGER_HASH_MULTIPLIER, ShapeId};
+use gibbous_vm::table::{INTEGER_HASH_MULTIPLIER, INTEGER_HASH_RUN_BITS, ShapeId};
 use gibbous_vm::value::Tag;
 
 use super::assembler::{Memory, Operand};
@@ -92,28 +92,32 @@ impl<'a> Emitter<'a> {
         );
     }
 
-    /// Tries the last border found, and the one after it.
-    pub(super) fn length(&mut self, placement: &'a Placement) {
-        let (table, result, done) = (self.first_register(placement), placement.result, self.assembler.label());
-        let search = self.defer(done, move |emitter| {
-            emitter.call_saving(Helper::Border, placement.live, |emitter| {
-                emitter.assembler.load(RSI, Operand::Register(table))
-            });
-            emitter.assembler.load(result, Operand::Register(RAX));
-        });
+    /// The registers of the table, the array and the key that `Measure` and `Reach` take.
+    fn table_array_and_key(&mut self, operands: &[Operand]) -> [u8; 3] {
+        let [Operand::Register(table), Operand::Register(array), key] = *operands else {
+            unreachable!("the table and the array are in registers")
+        };
+        [table, array, self.assembler.in_register(key, RCX)]
+    }
+
+    pub(super) fn measure(&mut self, operands: &[Operand]) {
+        let [table, array, length] = self.table_array_and_key(operands);
         x64!(self.assembler
-            ; mov Rd(result), [BYTE Rq(table) + layout::LENGTH_HINT as i8]
-            ; mov rax, [BYTE Rq(table) + layout::ARRAY as i8]
-            ; sub rax, Rq(result)
-            ; cmp BYTE [rax - 1], 0; jne BYTE >longer
-            ; test Rd(result), Rd(result); jz BYTE =>done
-            ; cmp BYTE [rax], 0; jne BYTE =>done
-            ; jmp =>search
-            ; longer:
-            ; cmp BYTE [rax - 2], 0; jne =>search
-            ; inc Rd(result)
-            ; mov [BYTE Rq(table) + layout::LENGTH_HINT as i8], Rd(result)
-            ; =>done
+            ; mov eax, [BYTE Rq(array) + layout::ARRAY_NOMINAL_SIZE as i8]; shr eax, 1
+            ; cmp eax, Rd(length); jae BYTE >done
+            ; mov [BYTE Rq(table) + layout::REACH as i8], Rd(length)
+            ; done:
+        );
+    }
+
+    pub(super) fn reach(&mut self, operands: &[Operand]) {
+        let [table, array, key] = self.table_array_and_key(operands);
+        x64!(self.assembler
+            ; mov eax, [BYTE Rq(array) + layout::ARRAY_NOMINAL_SIZE as i8]
+            ; cmp Rq(key), rax; ja BYTE >done
+            ; cmp Rd(key), [BYTE Rq(table) + layout::REACH as i8]; jbe BYTE >done
+            ; mov [BYTE Rq(table) + layout::REACH as i8], Rd(key)
+            ; done:
         );
     }
 
@@ -136,8 +140,9 @@ impl<'a> Emitter<'a> {
         } else {
             x64!(assembler
                 ; test DWORD [BYTE Rq(table) + layout::SHAPE as i8], !ShapeId::WATCHED as i32; jnz BYTE >absent
-                ; mov rcx, Rq(key); shr rcx, 32; xor rcx, Rq(key)
-                ; mov rax, QWORD INTEGER_HASH_MULTIPLIER as i64; imul rcx, rax; shr rcx, 32
+                ; mov rax, Rq(key); shr rax, INTEGER_HASH_RUN_BITS as i8
+                ; mov rcx, rax; shr rcx, 32; xor rcx, rax
+                ; mov rax, QWORD INTEGER_HASH_MULTIPLIER as i64; imul rcx, rax; shr rcx, 32; add ecx, Rd(key)
             );
         }
         x64!(assembler

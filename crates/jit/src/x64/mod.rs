@@ -47,11 +47,11 @@ pub const MACHINE: Machine = Machine {
         Op::Load(address, _) | Op::LoadImmutable(address, _) | Op::Store(address, _) | Op::GuardMemory(address, ..) => {
             index < address.operands()
         }
-        Op::FindEntry => index < 2,
-        Op::GuardLacks(_) | Op::Length | Op::Barrier | Op::TypeName | Op::Character => index == 0,
+        Op::FindEntry | Op::Measure | Op::Reach => index < 2,
+        Op::GuardLacks(_) | Op::Barrier | Op::TypeName | Op::Character => index == 0,
         _ => false,
     },
-    writes_early: |op| matches!(op, Op::FindEntry | Op::Length),
+    writes_early: |op| op == Op::FindEntry,
 };
 
 pub fn is_supported() -> bool {

@@ -3,7 +3,7 @@
 use super::{Call, CollectorMode};
 use crate::error::{Result, Throw};
 
-/// What `collectgarbage` lets a program tune. Only the pause affects this collector.
+/// What `collectgarbage` lets a program tune.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CollectorParameter {
     Pause,
@@ -85,15 +85,18 @@ impl Call {
         std::mem::replace(&mut self.vm().collector.mode, mode)
     }
 
-    /// Returns the previous value, or 0 for a parameter that cannot be read back. Lua keeps a percentage in one byte,
-    /// in fours.
+    /// Returns the previous value. Lua keeps each in one byte, and the large percentages in fours.
     pub fn set_collector_parameter(&self, parameter: CollectorParameter, value: i32) -> u32 {
-        let collector = &mut self.vm().collector;
-        let percentage = u32::from((value / 4) as u8) * 4;
-        match parameter {
-            CollectorParameter::Pause => std::mem::replace(&mut collector.pause, percentage),
-            CollectorParameter::StepMultiplier => std::mem::replace(&mut collector.step_multiplier, percentage),
-            _ => 0,
-        }
+        let parameters = &mut self.vm().collector.parameters;
+        let (byte, in_fours) = (u32::from(value as u8), u32::from((value / 4) as u8) * 4);
+        let previous = match parameter {
+            CollectorParameter::Pause => std::mem::replace(&mut parameters.pause, in_fours),
+            CollectorParameter::StepMultiplier => std::mem::replace(&mut parameters.step_multiplier, in_fours),
+            CollectorParameter::StepSize => std::mem::replace(&mut parameters.step_size, byte),
+            CollectorParameter::MinorMultiplier => std::mem::replace(&mut parameters.minor_multiplier, byte),
+            CollectorParameter::MajorMultiplier => std::mem::replace(&mut parameters.major_multiplier, in_fours),
+        };
+        self.vm().tighten_budget();
+        previous
     }
 }

@@ -174,15 +174,13 @@ impl Call {
     }
 
     #[inline]
-    pub fn raw_length(&self, mut table: TableRef) -> i64 {
-        table.0.raw_length() as i64
+    pub fn raw_length(&self, table: TableRef) -> i64 {
+        self.vm().raw_length(table.0) as i64
     }
 
-    /// The table's keys and values. Any that are added meanwhile may or may not appear.
+    /// The table's keys and values. Those outside the array part come oldest first. No key may be added meanwhile.
     pub fn entries<'a>(&'a self, table: TableRef<'a>) -> impl Iterator<Item = (Val<'a>, Val<'a>)> {
-        let advance = move |position| table.0.advance(&self.vm().shapes, position);
-        std::iter::successors(advance(0), move |entry| advance(entry.2))
-            .map(|entry| (Val::new(entry.0), Val::new(entry.1)))
+        table.0.contents(&self.vm().shapes).map(|(key, value)| (Val::new(key), Val::new(value)))
     }
 
     /// The table at a position, if no metamethod can see its elements read or written.
@@ -206,6 +204,9 @@ impl Call {
         if source == target {
             vm.move_elements(target, from, to, count as usize);
             return true;
+        }
+        if target.is_dense() && !source.is_dense() {
+            return false;
         }
         for offset in 0..count as usize {
             let value = source.element(from + offset);

@@ -63,6 +63,7 @@ fn decode(prototype: &Prototype, pc: usize, loop_heat: u16) -> Site {
             // The sizes, which grow as the site learns. `word` is the collection in which `data` was made.
             let fields = if b == 0 { 0 } else { 1usize << (b - 1).min(16) };
             (site.b, site.c) = (fields.min(u16::MAX.into()) as u16, wide_c().min(u16::MAX.into()) as u16);
+            site.declare_sizes(site.c, b as u8);
         }
         AddI | ShrI | ShlI => site.set_constant(Value::integer(instruction.sc().into())),
         AddK | SubK | MulK | ModK | PowK | DivK | IDivK | BAndK | BOrK | BXorK => site.set_constant(constant(c)),

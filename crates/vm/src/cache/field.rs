@@ -201,10 +201,16 @@ impl Vm {
         if !matches!(self.effect(site, table.metatable, true), Effect::Store) {
             return Ok(false);
         }
+        let is_list = own.is_none() && table.has_been_a_list();
+        if is_list {
+            site.flags |= Site::LISTED;
+        }
         match (own, place) {
             (Some(slot), _) => self.assign_slot(table, slot, key.into(), value),
             // A table that is its own metatable may have just become watched.
-            (None, Place::Add(added, slot)) if table.shape == shape => {
+            (None, Place::Add(added, slot))
+                if table.shape == shape && (!is_list || value.is_nil() || self.admit_field(table)) =>
+            {
                 if u32::from(slot) >= table.slot_capacity {
                     site.flags |= Site::GREW;
                     self.grow_slots(table)?;

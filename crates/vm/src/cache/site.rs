@@ -8,7 +8,7 @@ use super::{Cache, CacheState};
 use crate::heap::Gc;
 use crate::object::Str;
 use crate::slot::SlotPtr;
-use crate::table::ShapeId;
+use crate::table::{Nominal, ShapeId};
 use crate::value::{Tag, TagSet, Value};
 
 /// Register operands are byte offsets from the frame's base.
@@ -52,6 +52,10 @@ impl Site {
     pub const CAUGHT: u8 = 128;
     /// For a call to a C function: it has called back.
     pub const CALLED_BACK: u8 = Site::CAUGHT;
+    /// For a store by name: it has added a field to a table that has had elements.
+    pub const LISTED: u8 = Site::CAUGHT;
+    /// For a store with an integer key: it has stored nil.
+    pub const CLEARED: u8 = Site::CAUGHT;
     /// Lists this long and longer share a bit.
     pub(crate) const MANY_VALUES: usize = 14;
     /// The opcode of a site at which a debugger is called. No instruction is decoded to it.
@@ -86,6 +90,17 @@ impl Site {
 
     pub(super) fn set_constant(&mut self, value: Value) {
         (self.data, self.c) = (value.payload, value.tag as u16);
+    }
+
+    /// A constructor sees no tags, so it keeps the sizes that its instruction gives in their place.
+    pub(super) fn declare_sizes(&mut self, elements: u16, node_bits: u8) {
+        (self.first.0, self.second.0) = (elements, node_bits.min(Nominal::MOST_NODE_BITS).into());
+    }
+
+    /// The figures that a constructor's tables start with, whatever room the site has learned to give them.
+    #[inline(always)]
+    pub fn declared_sizes(&self) -> Nominal {
+        Nominal { size: self.first.0.into(), node_bits: self.second.0 as u8, taken: 0, reach: Nominal::UNMEASURED }
     }
 
     #[inline(always)]

@@ -95,11 +95,7 @@ impl Checker<'_> {
             self.buffer(buffer, size);
         }
         self.values(table.metatable.map(Value::from));
-        let mut position = 0;
-        while let Some((key, value, next)) = table.advance_by::<false>(&self.vm.shapes, position) {
-            self.values([key, value]);
-            position = next;
-        }
+        self.values(table.contents(&self.vm.shapes).flat_map(|(key, value)| [key, value]));
     }
 
     fn thread(&mut self, thread: Gc<Thread>) {

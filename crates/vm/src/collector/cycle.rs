@@ -2,11 +2,13 @@
 
 use std::time::Instant;
 
-use super::pacing::STEP_WORK;
 use super::{CollectorMode, KB, Phase};
 use crate::object::SharedUpvalue;
 use crate::observation::Activity;
 use crate::state::Vm;
+
+/// The bytes marked between looks at whether the script has to stop.
+const STEP_WORK: usize = 256 * KB;
 
 impl Vm {
     /// Does `work` as one pause of the program, and makes ready for the program to go on.
@@ -32,9 +34,10 @@ impl Vm {
         if self.collector.mode == CollectorMode::Incremental {
             let finalizable = self.collector.finalizable.young();
             finalizable.iter().for_each(|&object| self.heap.mark_value(object));
-            self.collector.has_deferred_finalizers |= !finalizable.is_empty();
         }
+        let old_owners = self.collector.finalizable.all.len() - self.collector.finalizable.young().len();
         self.finish_marking();
+        self.collector.waiting_owners += self.collector.finalizable.all.len() - old_owners;
         self.strings.sweep_young(&self.heap);
         self.heap.settle();
         self.heap.blocks.sweep_young(self.heap.epoch);
@@ -65,7 +68,7 @@ impl Vm {
         collector.capturing_threads.rejuvenate();
         collector.destructible.rejuvenate();
         collector.numbered_threads.rejuvenate();
-        (collector.phase, collector.has_deferred_finalizers) = (Phase::Marking, false);
+        (collector.phase, collector.waiting_owners) = (Phase::Marking, 0);
         self.mark_roots();
     }
 

@@ -15,6 +15,7 @@ impl Vm {
     pub(crate) fn register_finalizer(&mut self, value: Value) {
         if let Some(mut object) = value.as_object().filter(|_| !self.collector.is_closing) {
             object.flags |= Header::FINALIZABLE;
+            self.pace_for_owner();
             self.collector.finalizable.push(value);
             self.heap.allocator.footprint += LIST_BYTES;
         }

@@ -97,16 +97,17 @@ impl Vm {
         self.scan_slots(table, 0);
     }
 
-    /// Scans one piece of a table, counting positions as traversal does.
+    /// Scans one piece of a table. Positions count the array part's capacity, and then the entries.
     #[inline(always)]
     fn scan_slots(&mut self, table: Gc<Table>, start: usize) {
-        let (capacity, end) = (table.array_capacity as usize, start + PIECE);
+        let (capacity, end) = (table.array_capacity(), start + PIECE);
+        let length = table.array_length();
         if capacity + table.entry_count as usize > end {
             self.collector.pieces.push((table, end));
         }
-        for index in start..end.min(capacity) {
+        for index in start..end.min(length) {
             if table.element_tag(index).is_collectable() {
-                if index + LOOKAHEAD < capacity {
+                if index + LOOKAHEAD < length {
                     self.heap.prefetch(table.element(index + LOOKAHEAD));
                 }
                 self.heap.mark_value(table.element(index));

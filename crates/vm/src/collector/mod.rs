@@ -12,12 +12,14 @@ mod finalize;
 mod generations;
 mod mark;
 mod pacing;
+mod parameters;
 mod requests;
 mod weak;
 
 use std::collections::VecDeque;
 
 use generations::Generations;
+use parameters::Parameters;
 
 use crate::debugging::ThreadId;
 use crate::heap::Gc;
@@ -53,17 +55,14 @@ pub(crate) struct Collector {
     is_closing: bool,
     /// The next paced collection is to be a whole full one.
     owes_full_cycle: bool,
-    /// A full collection starts when the old generation has grown to this percentage of its size after the last one.
-    pub pause: u32,
-    /// Kept for `collectgarbage` to report.
-    pub step_multiplier: u32,
+    pub parameters: Parameters,
     nursery: usize,
     /// The bytes in use after the last full collection.
     baseline: usize,
     allocated_since_full: usize,
     step_credit: usize,
-    /// A young collection has left objects with finalizers for the next full one to judge.
-    has_deferred_finalizers: bool,
+    /// The objects with finalizers that only a full collection can judge, less those that survived the last.
+    waiting_owners: usize,
     /// Memory outside the heap that has been taken since the last full collection, and that only one can free.
     metadata_growth: usize,
     /// How many times memory has been made free.
@@ -90,13 +89,12 @@ impl Default for Collector {
             is_finalizing: false,
             is_closing: false,
             owes_full_cycle: false,
-            pause: 200,
-            step_multiplier: 100,
+            parameters: Parameters::default(),
             nursery: pacing::SMALLEST_NURSERY,
             baseline: 0,
             allocated_since_full: 0,
             step_credit: 0,
-            has_deferred_finalizers: false,
+            waiting_owners: 0,
             metadata_growth: 0,
             collections: 0,
             pieces: Vec::new(),

@@ -7,6 +7,9 @@ use crate::state::Vm;
 
 /// In generational mode, the kilobytes of a full collection that the smallest explicit step pays for.
 const STEP_CREDIT: usize = 2;
+/// The bytes marked for each one that a step stands for. A program that stops the collector and asks for a step now and
+/// then relies on each doing about as much as on PUC Lua.
+const REQUESTED_SPEED: usize = 64;
 
 impl Vm {
     /// Runs `operation` again after an emergency collection if it runs out of memory. It must have no effect when it
@@ -68,7 +71,17 @@ impl Vm {
             }
             return Ok(true);
         }
-        let work = kilobytes.saturating_mul(4 * KB).max(8 * KB);
+        // A step of some size stands for that much allocation, which first has to use up the pause.
+        let (collector, bytes) = (&mut self.collector, kilobytes.saturating_mul(KB));
+        if collector.phase == Phase::Idle && bytes > 0 {
+            collector.step_credit = collector.step_credit.saturating_add(bytes);
+            let allocated = collector.allocated_since_full + self.heap.bytes_in_use().saturating_sub(self.heap.marked);
+            if collector.step_credit.saturating_add(allocated) < collector.allowance() {
+                return Ok(false);
+            }
+        }
+        let parameters = &collector.parameters;
+        let work = parameters.work(bytes.saturating_add(parameters.step_bytes()), REQUESTED_SPEED);
         self.timed(|vm| {
             if vm.collector.phase == Phase::Idle {
                 vm.start_full_cycle();

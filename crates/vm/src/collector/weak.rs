@@ -29,13 +29,6 @@ impl Vm {
         value.as_object().is_some_and(|object| !self.heap.is_marked(object))
     }
 
-    /// The keys and slots outside the array part.
-    fn fields(&self, table: Gc<Table>) -> impl DoubleEndedIterator<Item = (Value, SlotPtr)> + use<> {
-        let (layout, count) = (self.shapes[table.shape].layout, self.shapes[table.shape].count());
-        let shaped = (0..count).map(move |index| (layout.key(index).into(), table.slots + index));
-        shaped.chain(table.entries().filter_map(|entry| Some((entry.key()?, entry.slot_pointer()))))
-    }
-
     #[inline(always)]
     pub(super) fn scan_if_weak(&mut self, table: Gc<Table>, metatable: Gc<Table>) -> bool {
         self.metamethod_of(Some(metatable), Event::Mode)
@@ -50,7 +43,7 @@ impl Vm {
             (false, false) => return false,
             (false, true) => table.entries().for_each(|entry| self.scan_key(entry)),
             (true, false) => {
-                (0..table.array_capacity as usize).for_each(|index| self.heap.mark_value(table.element(index)));
+                (0..table.array_length()).for_each(|index| self.heap.mark_value(table.element(index)));
                 self.mark_values_of_live_keys(table, false);
                 self.collector.weak.ephemerons.push(table);
             }
@@ -65,7 +58,7 @@ impl Vm {
     }
 
     fn mark_values_of_live_keys(&mut self, table: Gc<Table>, backward: bool) {
-        let mut fields = self.fields(table);
+        let mut fields = table.fields(&self.shapes);
         while let Some((key, slot)) = if backward { fields.next_back() } else { fields.next() } {
             // Converging can take quadratic time. When that has run out, values are kept until the next collection.
             if slot.tag.is_collectable() && (!self.is_dead(key) || self.is_stopping()) {
@@ -108,13 +101,13 @@ impl Vm {
 
     fn clear_dead_values(&mut self) {
         while let Some(mut table) = self.collector.weak.with_weak_values.pop() {
-            for index in 0..table.array_capacity as usize {
+            for index in 0..table.array_length() {
                 if self.is_dead(table.element(index)) {
-                    table.set_element(index, Value::NIL);
+                    table.make_hole(&self.shapes, index);
                     self.collector.cleared_weak_entries = true;
                 }
             }
-            for (key, slot) in self.fields(table) {
+            for (key, slot) in table.fields(&self.shapes) {
                 if self.is_dead(slot.get()) {
                     self.clear_field(table, key, slot);
                 }

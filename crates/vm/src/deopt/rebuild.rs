@@ -53,11 +53,10 @@ impl Vm {
             match object.form {
                 Form::Table(form) => {
                     let elements = 1 + form.field_count..sources.len();
-                    let mut table = Table::in_cell(cell, elements.len(), form.slot_capacity);
+                    let mut table = Table::in_cell(cell, elements.len(), form.slot_capacity, form.nominal);
                     (table.shape, table.metatable) = (form.shape, content(0).as_table());
-                    table.length_hint = form.length_hint as u32;
                     (0..form.field_count).for_each(|index| (table.slots + index).initialize(content(1 + index)));
-                    elements.enumerate().for_each(|(index, position)| table.set_element(index, content(position)));
+                    table.restore_elements(elements.take(form.length).map(content));
                 }
                 Form::Closure => {
                     let upvalues = (1..sources.len()).map(|index| Gc::from_address(content(index).payload as usize));

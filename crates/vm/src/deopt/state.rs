@@ -68,7 +68,9 @@ pub struct TableForm {
     pub shape: ShapeId,
     pub field_count: usize,
     pub slot_capacity: usize,
-    pub length_hint: usize,
+    /// The elements beyond this many are nil.
+    pub length: usize,
+    pub nominal: crate::table::Nominal,
 }
 
 impl Form {

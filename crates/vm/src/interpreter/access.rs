@@ -110,18 +110,21 @@ impl Cursor {
 
     #[inline(always)]
     pub(super) fn set_keyed(&mut self, vm: &mut Vm, key: Value) -> Flow {
-        if let (Some(mut table), Some(key)) = (self.a().get().as_table(), key.as_integer())
-            && let Some(index) = table.array_index(key)
-            && (table.metatable.is_none() || table.element_tag(index) != Tag::Nil)
-        {
-            let value = self.c_or_constant();
-            self.site.second.insert(Tag::Integer);
-            if table.metatable.is_some() {
-                self.site.flags |= Site::INHERITED;
+        if let (Some(mut table), Some(key)) = (self.a().get().as_table(), key.as_integer()) {
+            let (value, index) = (self.c_or_constant(), table.array_index(key));
+            let is_plain = table.metatable.is_none();
+            if (is_plain || index.is_some_and(|index| table.element_tag(index) != Tag::Nil))
+                && table.try_set_element(key, value)
+            {
+                self.site.second.insert(Tag::Integer);
+                if !is_plain {
+                    self.site.flags |= Site::INHERITED;
+                } else if index.is_none() {
+                    self.site.flags |= Site::MISSED | Site::GREW;
+                }
+                vm.heap.barrier(table, value);
+                return self.advance(1);
             }
-            table.set_element(index, value);
-            vm.heap.barrier(table, value);
-            return self.advance(1);
         }
         Flow::Slow(store_keyed)
     }
@@ -149,9 +152,7 @@ fn record_key(mut at: Cursor, object: Value, key: Value) -> Value {
     at.site.second.insert(key.tag);
     let key = normalize_key(key);
     match object.as_table() {
-        Some(table)
-            if table.shape.is_dictionary() && key.as_integer().is_none_or(|key| table.array_index(key).is_none()) =>
-        {
+        Some(table) if table.shape.is_dictionary() && key.as_integer().is_none_or(|key| table.may_hash(key)) => {
             at.site.flags |= Site::HASHED;
         }
         Some(_) => {}
@@ -204,9 +205,12 @@ fn store_keyed(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
     let Some(table) = object.as_table().filter(|table| !table.header.has(Table::READ_ONLY)) else {
         return assign(vm, at);
     };
-    let is_outside_array = key.as_integer().is_none_or(|key| table.array_index(key).is_none());
-    let slot = if is_outside_array { table.find(&vm.shapes, key) } else { None };
-    if slot.is_none_or(|slot| slot.tag == Tag::Nil) {
+    if value.is_nil() {
+        at.site.flags |= Site::CLEARED;
+    }
+    let index = key.as_integer().and_then(|key| table.array_index(key));
+    let slot = if index.is_none() { table.find(&vm.shapes, key) } else { None };
+    if index.map(|index| table.element_tag(index)).or(slot.map(|slot| slot.tag)).is_none_or(|tag| tag == Tag::Nil) {
         at.site.flags |= Site::MISSED;
         if let Some(metatable) = table.metatable {
             at.site.flags |= Site::INHERITED;
@@ -217,10 +221,16 @@ fn store_keyed(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
     }
     match slot {
         Some(slot) => vm.assign_slot(table, slot, key, value),
-        None if is_outside_array => {
-            vm.retrying(|vm| vm.insert(table, key, value))?;
-            let is_in_array = key.as_integer().is_some_and(|key| table.array_index(key).is_some());
-            at.site.flags |= if is_in_array { Site::GREW } else { Site::GREW | Site::HASHED };
+        None if index.is_none() => {
+            if let Some(key) = key.as_integer().filter(|_| !value.is_nil())
+                && vm.retrying(|vm| vm.extend_array(table, key))?
+            {
+                at.site.flags |= Site::GREW;
+                vm.raw_set_integer(table, key, value)?;
+            } else {
+                at.site.flags |= if value.is_nil() { 0 } else { Site::HASHED };
+                vm.retrying(|vm| vm.insert(table, key, value))?;
+            }
         }
         None => vm.raw_set(table, key, value)?,
     }

@@ -38,7 +38,7 @@ impl Vm {
         }
         let last = Gc::<Table>::from_address(site.data as usize);
         site.b = site.b.max(self.shapes[last.shape].count().min(MOST_LEARNED_FIELDS) as u16);
-        if site.c == 0 && last.array_capacity > 0 {
+        if site.c == 0 && last.has_been_a_list() && last.array_capacity() > 0 {
             site.c = MOST_LEARNED_ELEMENTS as u16;
         }
     }
@@ -46,7 +46,8 @@ impl Vm {
 
 pub(super) fn new_table(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
     vm.learn_table_size(&mut at.site);
-    let table = vm.retrying(|vm| vm.new_table(at.site.c.into(), at.site.b.into()))?;
+    let table =
+        vm.retrying(|vm| vm.new_table_with_room(at.site.c.into(), at.site.b.into(), at.site.declared_sizes()))?;
     (at.site.data, at.site.word) = (table.address() as u64, vm.collector.collections);
     at.a().set(table.into());
     vm.finish_allocation(at.a(), at.site.offset(2))

@@ -209,7 +209,7 @@ fn dispatch<const HOOKED: bool, const SAMPLED: bool>(vm: &mut Vm) -> Result<Step
             OpCode::Unm => at.unary(ArithOp::Unm),
             OpCode::BNot => at.unary(ArithOp::BNot),
             OpCode::Not => at.produce(Value::boolean(!at.b().is_true()), 1),
-            OpCode::Len => at.length(),
+            OpCode::Len => at.length(vm),
             OpCode::Concat => Flow::Slow(operators::concatenate),
             OpCode::Close => at.close(vm),
             OpCode::Tbc => Flow::Slow(calls::declare_to_close),

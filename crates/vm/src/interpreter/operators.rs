@@ -65,11 +65,11 @@ impl Cursor {
     }
 
     #[inline(always)]
-    pub(super) fn length(&mut self) -> Flow {
+    pub(super) fn length(&mut self, vm: &mut Vm) -> Flow {
         let operand = self.b();
         self.site.second.insert(operand.tag);
         let length = match operand.tag {
-            Tag::Table if operand.table().metatable.is_none() => operand.table().length(),
+            Tag::Table if operand.table().metatable.is_none() => vm.raw_length(operand.table()),
             Tag::String => operand.string().length,
             _ => return Flow::Slow(unary_metamethod),
         };

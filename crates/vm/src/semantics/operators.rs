@@ -113,7 +113,7 @@ impl Vm {
         }
         match (self.metamethod(value, Event::Len), value.as_table()) {
             (handler, _) if !handler.is_nil() => Ok(Outcome::binary(handler, value, value)),
-            (_, Some(mut table)) => Ok(Outcome::Value(Value::integer(table.length() as i64))),
+            (_, Some(table)) => Ok(Outcome::Value(Value::integer(self.raw_length(table) as i64))),
             _ => Err(self.type_error("get length of", value, Some(0))),
         }
     }

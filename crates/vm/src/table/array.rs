@@ -1,74 +1,176 @@
-//! The array part: 9 bytes an element, with payloads and tags apart.
+//! How the array part is stored: 9 bytes an element, with payloads and tags apart.
 //!
-//! Any element may be nil. One more tag than the capacity is kept, always nil, and the key after the capacity is
-//! never in the dictionary. So a border can always be found in the tags alone.
+//! ```text
+//! ... tag 3, tag 2, tag 1 | header | payload 1, payload 2, payload 3 ...
+//!                                  ^ Table::array
+//! ```
+//!
+//! The array part holds the keys from 1 to its *length*, and has room up to its *capacity*. It is *dense* if no element
+//! is nil and the table has no other positive integer key; `#` is then just the length. Removing the last element of a
+//! dense array only lowers the length, and the tags that stay behind show how long it has been. Any other array has
+//! nothing but nil beyond its length.
 
-use super::Table;
+use super::nominal::LARGEST_SIZE;
+use super::{Nominal, Table};
 use crate::error::{Result, Throw};
 use crate::heap::Gc;
-use crate::slot::SlotPtr;
 use crate::state::Vm;
 use crate::value::{Tag, Value};
 
-const LARGEST_CAPACITY: usize = 1 << 31;
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ArrayHeader {
+    /// None is set in a dense array. It lies next to the first tag, so one load tells whether there was ever an element.
+    pub flags: u8,
+    pub(super) node_bits: u8,
+    pub(super) taken: u16,
+    pub nominal_size: u32,
+    pub capacity: u32,
+}
 
-/// The array part of every table that has none: just the tag past the end.
-#[repr(align(8))]
-pub struct EmptyArray([u8; 8]);
+impl ArrayHeader {
+    pub const SIZE: usize = size_of::<ArrayHeader>();
+    /// The array is not known to be dense. The other flags come with this one.
+    pub const HOLES: u8 = 1;
+    /// The dictionary may have positive integer keys.
+    pub const SPARSE: u8 = 2;
+    /// See [`Nominal::has_gaps`].
+    pub const GAPS: u8 = 4;
 
-pub static EMPTY_ARRAY: EmptyArray = EmptyArray([Tag::Nil as u8; 8]);
+    pub const fn new(flags: u8, nominal: Nominal, capacity: usize) -> ArrayHeader {
+        let Nominal { size: nominal_size, node_bits, taken, .. } = nominal;
+        ArrayHeader { flags, node_bits, taken, nominal_size, capacity: capacity as u32 }
+    }
 
-impl EmptyArray {
-    #[inline(always)]
-    pub fn payloads(&self) -> *mut u64 {
-        self.0.as_ptr_range().end.cast_mut().cast()
+    pub fn bytes(self) -> [u8; ArrayHeader::SIZE] {
+        // SAFETY: the fields are integers, with no padding between them.
+        unsafe { std::mem::transmute(self) }
     }
 }
 
+#[repr(C, align(8))]
+#[derive(Clone, Copy)]
+struct EmptyArray {
+    tags: [Tag; 4],
+    header: ArrayHeader,
+}
+
+/// The array parts of the tables that have none, by their nominal nodes and by whether they are sparse.
+static EMPTY_ARRAYS: [[EmptyArray; 2]; Nominal::MOST_NODE_BITS as usize + 1] = {
+    let header = ArrayHeader { flags: 0, node_bits: 0, taken: 0, nominal_size: 0, capacity: 0 };
+    let mut arrays = [[EmptyArray { tags: [Tag::Nil; 4], header }; 2]; _];
+    let mut bits = 0;
+    while bits < arrays.len() {
+        (arrays[bits][0].header.node_bits, arrays[bits][1].header.node_bits) = (bits as u8, bits as u8);
+        arrays[bits][1].header.flags = ArrayHeader::HOLES | ArrayHeader::SPARSE;
+        bits += 1;
+    }
+    arrays
+};
+
+/// What [`Table::array`] is for a table with no capacity. Nothing may be written through it.
 #[inline(always)]
-pub const fn array_tag_bytes(capacity: usize) -> usize {
-    (capacity + 8) & !7
+pub fn empty_array(node_bits: u8, is_sparse: bool) -> *mut u64 {
+    let array = &EMPTY_ARRAYS[usize::from(node_bits.min(Nominal::MOST_NODE_BITS))][usize::from(is_sparse)];
+    std::ptr::from_ref(array).wrapping_add(1).cast_mut().cast()
+}
+
+/// The bytes before the payloads.
+#[inline(always)]
+pub const fn array_prefix_bytes(capacity: usize) -> usize {
+    (capacity + ArrayHeader::SIZE + 7) & !7
 }
 
 #[inline(always)]
 pub(crate) const fn array_bytes(capacity: usize) -> usize {
-    if capacity == 0 { 0 } else { array_tag_bytes(capacity) + capacity * 8 }
+    if capacity == 0 { 0 } else { array_prefix_bytes(capacity) + capacity * 8 }
 }
 
 impl Table {
+    #[inline(always)]
+    fn header_pointer(&self) -> *mut ArrayHeader {
+        self.array.cast::<ArrayHeader>().wrapping_sub(1)
+    }
+
+    #[inline(always)]
+    pub(super) fn array_header(&self) -> ArrayHeader {
+        // SAFETY: every array part has a header.
+        unsafe { self.header_pointer().read() }
+    }
+
+    /// Changes anything in the header but the capacity. A table with no capacity keeps only whether it is sparse, and
+    /// its nodes.
+    #[inline]
+    pub(super) fn update_array_header(&mut self, update: impl FnOnce(&mut ArrayHeader)) {
+        let mut header = self.array_header();
+        update(&mut header);
+        if header.capacity == 0 {
+            self.array = empty_array(header.node_bits, header.flags & ArrayHeader::SPARSE != 0);
+        } else {
+            // SAFETY: an array part with a capacity is the table's own.
+            unsafe { self.header_pointer().write(header) };
+        }
+    }
+
+    #[inline(always)]
+    pub fn array_length(&self) -> usize {
+        self.array_length as usize
+    }
+
+    #[inline(always)]
+    pub fn array_capacity(&self) -> usize {
+        self.array_header().capacity as usize
+    }
+
+    #[inline(always)]
+    pub fn is_dense(&self) -> bool {
+        self.array_header().flags == 0
+    }
+
+    #[inline(always)]
+    pub(super) fn is_sparse(&self) -> bool {
+        self.array_header().flags & ArrayHeader::SPARSE != 0
+    }
+
+    /// Whether the dictionary, if there is one, may have this key.
+    #[inline(always)]
+    pub(crate) fn may_hash(&self, key: i64) -> bool {
+        key < 1 || self.is_sparse() && self.array_index(key).is_none()
+    }
+
     /// Where `key` is in the array part.
     #[inline(always)]
     pub fn array_index(&self, key: i64) -> Option<usize> {
         let index = (key as usize).wrapping_sub(1);
-        (index < self.array_capacity as usize).then_some(index)
+        (index < self.array_length()).then_some(index)
     }
 
     #[inline(always)]
     fn tag_pointer(&self, index: usize) -> *mut Tag {
-        self.array.cast::<Tag>().wrapping_sub(index + 1)
+        self.header_pointer().cast::<Tag>().wrapping_sub(index + 1)
     }
 
-    /// The tag at an index up to and including the capacity.
+    /// The tag at an index below the capacity, or at 0.
     #[inline(always)]
     pub(crate) fn element_tag(&self, index: usize) -> Tag {
-        debug_assert!(index <= self.array_capacity as usize);
+        debug_assert!(index < self.array_capacity().max(1));
         // SAFETY: callers keep the index in range.
         unsafe { self.tag_pointer(index).read() }
     }
 
-    /// The element at an index below the capacity.
+    /// The element at an index below the length.
     #[inline(always)]
     pub fn element(&self, index: usize) -> Value {
-        debug_assert!(index < self.array_capacity as usize);
+        debug_assert!(index < self.array_length());
         // SAFETY: callers keep the index in range. The payload of a nil element is arbitrary, and the volatile read
         // keeps the compiler from reasoning about it.
         Value { payload: unsafe { self.array.add(index).read_volatile() }, tag: self.element_tag(index) }
     }
 
-    /// Stores at an index below the capacity, without the write barrier.
+    /// Stores at an index below the capacity, without the write barrier. The caller keeps the flags true.
     #[inline(always)]
-    pub fn set_element(&mut self, index: usize, value: Value) {
-        debug_assert!(index < self.array_capacity as usize);
+    pub(crate) fn set_element(&mut self, index: usize, value: Value) {
+        debug_assert!(index < self.array_capacity());
         // SAFETY: callers keep the index in range.
         unsafe {
             self.array.add(index).write(value.payload);
@@ -78,135 +180,48 @@ impl Table {
 
     /// The tags of a range of indices, last first.
     #[inline]
-    pub(crate) fn reversed_tags(&self, range: std::ops::Range<usize>) -> &[u8] {
-        assert!(range.start <= range.end && range.end <= self.array_capacity as usize);
+    pub(super) fn reversed_tags(&self, range: std::ops::Range<usize>) -> &[u8] {
+        assert!(range.start <= range.end && range.end <= self.array_capacity());
         // SAFETY: the range was just checked.
-        unsafe { std::slice::from_raw_parts(self.array.cast::<u8>().sub(range.end), range.len()) }
+        unsafe { std::slice::from_raw_parts(self.header_pointer().cast::<u8>().sub(range.end), range.len()) }
     }
 
     /// The buffer that holds the array part, and its size.
     #[inline(always)]
     pub(crate) fn array_buffer(&self) -> Option<(*mut u8, usize)> {
-        let capacity = self.array_capacity as usize;
-        let start = self.array.cast::<u8>().wrapping_sub(array_tag_bytes(capacity));
-        (capacity > 0 && !self.header.has(Table::INLINE_ARRAY)).then(|| (start, array_bytes(capacity)))
+        if self.header.has(Table::INLINE_ARRAY) {
+            return None;
+        }
+        let capacity = self.array_capacity();
+        let start = self.array.cast::<u8>().wrapping_sub(array_prefix_bytes(capacity));
+        (capacity > 0).then(|| (start, array_bytes(capacity)))
     }
 
+    /// Makes `memory`, which is aligned to words and as large as the header's capacity needs, the array part.
     #[inline(always)]
-    pub(super) fn adopt_empty_array(&mut self, memory: *mut u8, capacity: usize) {
-        let tag_bytes = array_tag_bytes(capacity);
-        // SAFETY: callers pass `array_bytes(capacity)` bytes, aligned to words.
+    pub(super) fn adopt_empty_array(&mut self, memory: *mut u8, header: ArrayHeader) {
+        let prefix = array_prefix_bytes(header.capacity as usize);
+        // SAFETY: the caller's promise.
         unsafe {
-            if tag_bytes == 8 {
+            if prefix == array_prefix_bytes(1) {
                 memory.cast::<u64>().write(0)
             } else {
-                memory.write_bytes(0, tag_bytes)
+                memory.write_bytes(0, prefix)
             }
-            self.array = memory.add(tag_bytes).cast();
+            self.array = memory.add(prefix).cast();
+            self.header_pointer().write(header);
         }
-        self.array_capacity = capacity as u32;
-    }
-
-    /// A border.
-    #[inline(always)]
-    pub fn length(&mut self) -> usize {
-        let hint = self.length_hint as usize;
-        let is_nil = |index| self.element_tag(index) == Tag::Nil;
-        if is_nil(hint) {
-            if hint == 0 || !is_nil(hint - 1) {
-                return hint;
-            }
-        } else if is_nil(hint + 1) {
-            self.length_hint += 1;
-            return hint + 1;
-        }
-        self.search_for_border()
-    }
-
-    #[inline(never)]
-    fn search_for_border(&mut self) -> usize {
-        let (hint, capacity) = (self.length_hint as usize, self.array_capacity as usize);
-        let is_nil = |index| self.element_tag(index) == Tag::Nil;
-        // The element before `low` is present, and the one at `high` is nil.
-        let (mut low, mut high) = match is_nil(hint) {
-            true if hint == 1 || !is_nil(hint - 2) => (hint - 1, hint - 1),
-            true => (0, hint - 1),
-            false if !is_nil(capacity - 1) => (capacity, capacity),
-            false => (hint + 1, capacity - 1),
-        };
-        while low < high {
-            let middle = (low + high) / 2;
-            if is_nil(middle) { high = middle } else { low = middle + 1 }
-        }
-        self.length_hint = low as u32;
-        low
-    }
-
-    fn count_elements(&self) -> usize {
-        self.reversed_tags(0..self.array_capacity as usize).iter().filter(|&&tag| tag != Tag::Nil as u8).count()
-    }
-
-    /// The capacity that the array part should have in order to take the new key `key`, if it should take it.
-    pub fn capacity_for(&self, key: i64) -> Option<usize> {
-        /// Below this capacity an array part is worth having however sparse it is.
-        const SMALL: usize = 16;
-        let capacity = self.array_capacity as usize;
-        let doubled = (capacity + 1).next_power_of_two().max(4);
-        if key < 1 || key as usize > doubled {
-            return None;
-        }
-        // Counting is paid for by the growth or the shrinking that follows when the key is the very next one.
-        let is_dense = || key as usize == capacity + 1 && self.count_elements() * 4 >= capacity;
-        (capacity <= SMALL || is_dense()).then_some(doubled)
-    }
-
-    /// The largest power of two up to which more than half of the keys are present, if that exceeds the capacity.
-    pub(super) fn capacity_for_dictionary_keys(&self) -> Option<usize> {
-        let mut by_magnitude = [0usize; 32];
-        let keys =
-            self.entries().filter(|entry| !entry.slot.get().is_nil()).filter_map(|entry| entry.key()?.as_integer());
-        for key in keys.filter(|key| (1..=LARGEST_CAPACITY as i64).contains(key)) {
-            by_magnitude[(key as usize).next_power_of_two().trailing_zeros() as usize] += 1;
-        }
-        let capacity = self.array_capacity as usize;
-        if by_magnitude.iter().sum::<usize>() * 8 <= capacity {
-            return None;
-        }
-        let (mut present, mut best) = (self.count_elements(), None);
-        for (magnitude, count) in by_magnitude.into_iter().enumerate() {
-            present += count;
-            if count > 0 && present * 2 > 1 << magnitude {
-                best = Some(1 << magnitude);
-            }
-        }
-        best
     }
 }
 
 impl Vm {
-    /// Stores `count` of a constructor's values, after the `stored` that came before.
-    #[inline]
-    pub fn set_list(&mut self, mut table: Gc<Table>, stored: usize, first: SlotPtr, count: usize) -> Result<()> {
-        if stored + count > table.array_capacity as usize {
-            // A constructor too long for its site to hold its size still takes linear time.
-            let is_huge = stored + count > u16::MAX.into();
-            self.grow_array(table, if is_huge { (stored + count).max(stored * 3 / 2) } else { stored + count })?;
-        }
-        for index in 0..count {
-            table.set_element(stored + index, (first + index).get());
-            self.heap.barrier(table, (first + index).get());
-        }
-        table.length_hint = (stored + count) as u32;
-        Ok(())
-    }
-
     /// Moves `count` elements within the array part, as `memmove` does.
     pub(crate) fn move_elements(&mut self, table: Gc<Table>, from: usize, to: usize, count: usize) {
-        assert!(from.max(to) + count <= table.array_capacity as usize);
+        assert!(from.max(to) + count <= table.array_length());
         // SAFETY: both ranges were just checked.
         unsafe {
             table.array.add(from).copy_to(table.array.add(to), count);
-            let tags = table.array.cast::<u8>();
+            let tags = table.header_pointer().cast::<u8>();
             tags.sub(from + count).copy_to(tags.sub(to + count), count);
         }
         self.note_rearranged(table);
@@ -220,65 +235,33 @@ impl Vm {
         }
     }
 
-    /// Makes the array part hold at least the keys 1 to `capacity`.
-    pub fn grow_array(&mut self, mut table: Gc<Table>, mut capacity: usize) -> Result<()> {
-        if capacity <= table.array_capacity as usize {
-            return Ok(());
-        }
-        if !table.shape.is_dictionary() {
-            return self.replace_array(table, capacity);
-        }
-        while capacity < LARGEST_CAPACITY && !table.get_integer(capacity as i64 + 1).is_nil() {
-            capacity += 1;
-        }
-        self.replace_array(table, capacity)?;
-        for mut entry in table.entries() {
-            let Some(key) = entry.key().and_then(Value::as_integer) else { continue };
-            if let Some(index) = table.array_index(key) {
-                table.set_element(index, entry.slot.get());
-            } else if key != capacity as i64 + 1 {
-                continue;
-            }
-            entry.remove();
-        }
-        self.note_rearranged(table);
-        Ok(())
-    }
-
-    /// Moves to the dictionary all but the elements before the first nil.
-    pub(super) fn shrink_array(&mut self, table: Gc<Table>) -> Result<()> {
-        let capacity = table.array_capacity as usize;
-        let kept = (0..capacity).position(|index| table.element_tag(index) == Tag::Nil).unwrap_or(capacity);
-        self.reserve_entries(table, table.count_elements() - kept + 1)?;
-        let moved: Vec<_> =
-            (kept..capacity).map(|index| (index, table.element(index))).filter(|pair| !pair.1.is_nil()).collect();
-        self.replace_array(table, kept)?;
-        for (index, value) in moved {
-            table.append_entry(Value::integer(index as i64 + 1)).set(value);
-        }
-        self.note_rearranged(table);
-        Ok(())
-    }
-
+    /// Gives the array part a capacity of at least `capacity`.
     #[inline]
+    pub(super) fn reserve_elements(&mut self, table: Gc<Table>, capacity: usize) -> Result<()> {
+        if capacity <= table.array_capacity() { Ok(()) } else { self.replace_array(table, capacity) }
+    }
+
+    /// Moves the array part to a buffer with another capacity, which is at least its length.
     pub(super) fn replace_array(&mut self, mut table: Gc<Table>, capacity: usize) -> Result<()> {
-        if capacity > LARGEST_CAPACITY {
+        if capacity > LARGEST_SIZE {
             return Err(Throw::Memory);
         }
-        let (old, old_buffer) = (table.array, table.array_buffer());
-        let kept = capacity.min(table.array_capacity as usize);
+        let (old, old_buffer, header) = (table.array.cast::<u8>(), table.array_buffer(), table.array_header());
+        let length = table.array_length();
+        assert!(length <= capacity);
         if capacity == 0 {
-            (table.array, table.array_capacity) = (EMPTY_ARRAY.payloads(), 0);
+            table.array = empty_array(header.node_bits, table.is_sparse());
         } else {
             let memory = self.heap.allocate_buffer(table.object(), array_bytes(capacity))?;
-            table.adopt_empty_array(memory, capacity);
-        }
-        if kept > 0 {
-            // SAFETY: both arrays have `kept` tags before their pointers and `kept` payloads after.
-            unsafe { old.cast::<u8>().sub(kept).copy_to_nonoverlapping(table.array.cast::<u8>().sub(kept), kept * 9) };
+            table.adopt_empty_array(memory, ArrayHeader { capacity: capacity as u32, ..header });
+            // SAFETY: both arrays have `length` tags before their headers and `length` payloads after.
+            unsafe {
+                let (new, first_tag) = (table.array.cast::<u8>(), ArrayHeader::SIZE + length);
+                old.sub(first_tag).copy_to_nonoverlapping(new.sub(first_tag), length);
+                old.copy_to_nonoverlapping(new, 8 * length);
+            }
         }
         table.header.flags &= !Table::INLINE_ARRAY;
-        table.length_hint = table.length_hint.min(capacity as u32);
         old_buffer.into_iter().for_each(|(buffer, size)| self.heap.discard_buffer(buffer, size));
         Ok(())
     }

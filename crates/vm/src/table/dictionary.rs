@@ -13,7 +13,9 @@ use crate::value::{Tag, Value};
 
 /// The key tag of an entry that is gone for good, and whose key may have been collected. Only `next` still matches it, by address.
 pub(crate) const DEAD_KEY: u8 = Tag::ALL.len() as u8;
-/// The hash of anything but a string is the high half of its bits times this.
+/// Keys that differ only in so many low bits have neighbouring buckets, so a run of integers misses the cache seldom.
+pub const INTEGER_HASH_RUN_BITS: u32 = 6;
+/// Scatters those runs.
 pub const INTEGER_HASH_MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 const LARGEST_CAPACITY: usize = 1 << 27;
 const BUCKET_BYTES: usize = 2 * size_of::<u32>();
@@ -45,7 +47,8 @@ impl Gc<Entry> {
 
 #[inline(always)]
 fn hash_bits(bits: u64) -> u32 {
-    ((bits ^ bits >> 32).wrapping_mul(INTEGER_HASH_MULTIPLIER) >> 32) as u32
+    let run = bits >> INTEGER_HASH_RUN_BITS;
+    (((run ^ run >> 32).wrapping_mul(INTEGER_HASH_MULTIPLIER) >> 32) as u32).wrapping_add(bits as u32)
 }
 
 #[inline(always)]
@@ -146,11 +149,26 @@ impl Gc<Table> {
 
 impl Vm {
     /// Makes the table a dictionary with at least `room` free entries.
-    pub(crate) fn reserve_entries(&mut self, mut table: Gc<Table>, room: usize) -> Result<()> {
-        let was_dictionary = table.shape.is_dictionary();
-        if was_dictionary && room <= (table.slot_capacity - table.entry_count) as usize {
-            return Ok(());
+    pub(crate) fn reserve_entries(&mut self, table: Gc<Table>, room: usize) -> Result<()> {
+        let has_room = table.shape.is_dictionary() && room <= (table.slot_capacity - table.entry_count) as usize;
+        if has_room { Ok(()) } else { self.rebuild_dictionary(table, room) }
+    }
+
+    /// Drops a dictionary's cleared entries, if there is memory for that. One that is left with no keys, and that none
+    /// `is_coming` to, is shaped again.
+    pub(super) fn tidy_dictionary(&mut self, mut table: Gc<Table>, is_coming: bool) {
+        if is_coming || table.shape.is_watched() || table.entries().any(|entry| entry.slot.tag != Tag::Nil) {
+            self.rebuild_dictionary(table, is_coming.into()).ok();
+            return;
         }
+        table.slot_buffer().into_iter().for_each(|(buffer, size)| self.heap.discard_buffer(buffer, size));
+        (table.shape, table.slots) = (ShapeId::EMPTY, SlotPtr(table.tail()));
+        (table.slot_capacity, table.entry_count) = (0, 0);
+        table.header.flags |= Table::INLINE_SLOTS;
+    }
+
+    fn rebuild_dictionary(&mut self, mut table: Gc<Table>, room: usize) -> Result<()> {
+        let was_dictionary = table.shape.is_dictionary();
         let (old_slots, old_entries, old_buffer) = (table.slots, table.entries(), table.slot_buffer());
         let old_shape = table.shape;
         let present = match was_dictionary {
@@ -162,7 +180,7 @@ impl Vm {
         if wanted > LARGEST_CAPACITY {
             return Err(Throw::Memory);
         }
-        let capacity = wanted.next_power_of_two().max(4);
+        let capacity = wanted.next_power_of_two();
         let memory = self.heap.allocate_buffer(table.object(), capacity * (BUCKET_BYTES + size_of::<Entry>()))?;
         // SAFETY: the buffer starts with the buckets.
         unsafe { memory.write_bytes(0, capacity * BUCKET_BYTES) };

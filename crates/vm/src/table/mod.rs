@@ -1,24 +1,32 @@
 //! Tables: an array part for the keys from 1 up, and either shaped slots or a dictionary for the rest.
 //!
-//! A table starts shaped. It turns into a dictionary, for good, when it is given a key that is not a constant short
-//! string, or too many keys. Both keep keys in the order of insertion, and storing nil keeps the slot.
+//! A table starts shaped. It turns into a dictionary when it is given a key that is not a constant short string, or too
+//! many keys, and turns back only if all its keys move to the array part. Both keep keys in the order of insertion, and
+//! storing nil keeps the slot.
 
 mod array;
 mod dictionary;
+mod list;
+mod nominal;
 mod read_only;
+mod resize;
 mod shape;
 mod store;
 mod traverse;
 
+use std::cell::Cell;
 use std::ptr::NonNull;
 
 pub(crate) use array::array_bytes;
-pub use array::{EMPTY_ARRAY, array_tag_bytes};
+pub use array::{ArrayHeader, array_prefix_bytes, empty_array};
 pub(crate) use dictionary::DEAD_KEY;
-pub use dictionary::{Entry, INTEGER_HASH_MULTIPLIER};
+pub use dictionary::{Entry, INTEGER_HASH_MULTIPLIER, INTEGER_HASH_RUN_BITS};
 use gibbous_bytecode::number::float_to_integer;
+pub use nominal::{Keys, Nominal, SMALL_KEYS};
+pub use resize::capacity_for;
 pub(crate) use shape::MOST_FIELDS;
 pub use shape::{Layout, Shape, ShapeId, Shapes};
+pub use traverse::AMONG_FIELDS;
 
 use crate::error::Result;
 use crate::heap::{Gc, Header, Kind, LARGEST_CELL};
@@ -35,11 +43,11 @@ pub struct Table {
     pub metatable: Option<Gc<Table>>,
     /// The shape's slots, or the dictionary's entries.
     pub slots: SlotPtr,
-    /// The array part's payloads, going up. Its tags go down from the byte before.
+    /// The array part's payloads, going up. Its header and its tags lie before them.
     pub array: *mut u64,
-    pub array_capacity: u32,
-    /// Where the last border was found.
-    pub length_hint: u32,
+    pub array_length: u32,
+    /// [`Nominal::reach`].
+    pub reach: Cell<u32>,
     pub slot_capacity: u32,
     /// How many of a dictionary's entries have been used.
     pub entry_count: u32,
@@ -65,7 +73,7 @@ impl Table {
 
     /// Makes an empty table in a new cell of [`Table::inline_size`].
     #[inline(always)]
-    pub(crate) fn in_cell(cell: NonNull<u8>, elements: usize, fields: usize) -> Gc<Table> {
+    pub(crate) fn in_cell(cell: NonNull<u8>, elements: usize, fields: usize, nominal: Nominal) -> Gc<Table> {
         let mut table = Gc::create(
             cell,
             Table {
@@ -73,9 +81,9 @@ impl Table {
                 shape: ShapeId::EMPTY,
                 metatable: None,
                 slots: SlotPtr::NULL,
-                array: EMPTY_ARRAY.payloads(),
-                array_capacity: 0,
-                length_hint: 0,
+                array: empty_array(nominal.node_bits, false),
+                array_length: 0,
+                reach: Cell::new(nominal.reach),
                 slot_capacity: fields as u32,
                 entry_count: 0,
             },
@@ -83,7 +91,7 @@ impl Table {
         table.slots = SlotPtr(table.tail());
         if elements > 0 {
             let memory = (table.slots + fields).0.cast();
-            table.adopt_empty_array(memory, elements);
+            table.adopt_empty_array(memory, ArrayHeader::new(0, nominal, elements));
         }
         table
     }
@@ -91,11 +99,20 @@ impl Table {
     /// How many slots the collector has to look at, at most.
     #[inline]
     pub(crate) fn extent(&self) -> usize {
-        self.array_capacity as usize + self.slot_capacity as usize
+        self.array_length() + self.slot_capacity as usize
     }
 
     #[inline(always)]
     pub fn get_integer(&self, key: i64) -> Value {
+        if self.array_index(key).is_none() {
+            self.reach_to(key);
+        }
+        self.peek_integer(key)
+    }
+
+    /// Like [`Table::get_integer`], for a read that the program has not asked for.
+    #[inline(always)]
+    pub fn peek_integer(&self, key: i64) -> Value {
         match self.array_index(key) {
             Some(index) => self.element(index),
             None if self.shape.is_dictionary() => self.find_bits(Value::integer(key)).map_or(Value::NIL, SlotPtr::get),
@@ -139,18 +156,27 @@ impl Vm {
     /// Makes a table with room for the keys 1 to `elements` and for `fields` others.
     #[inline(always)]
     pub fn new_table(&mut self, elements: usize, fields: usize) -> Result<Gc<Table>> {
-        let Some(size) = Table::inline_size(elements, fields) else { return self.new_large_table(elements, fields) };
-        Ok(Table::in_cell(self.heap.allocate(size)?, elements, fields))
+        self.new_table_with_room(elements, fields, Nominal::new(elements, fields))
+    }
+
+    /// The same, where the room is more than the program has asked for.
+    #[inline(always)]
+    pub fn new_table_with_room(&mut self, elements: usize, fields: usize, nominal: Nominal) -> Result<Gc<Table>> {
+        match Table::inline_size(elements, fields) {
+            Some(size) => Ok(Table::in_cell(self.heap.allocate(size)?, elements, fields, nominal)),
+            None => self.new_large_table(elements, fields, nominal),
+        }
     }
 
     #[inline(never)]
-    fn new_large_table(&mut self, elements: usize, fields: usize) -> Result<Gc<Table>> {
+    fn new_large_table(&mut self, elements: usize, fields: usize, nominal: Nominal) -> Result<Gc<Table>> {
         let fields_fit = Table::inline_size(0, fields).is_some();
-        let table = self.new_table(0, if fields_fit { fields } else { 0 })?;
+        let mut table = self.new_table_with_room(0, if fields_fit { fields } else { 0 }, nominal)?;
         if fields > MOST_FIELDS {
             self.reserve_entries(table, fields)?;
         }
-        self.grow_array(table, elements)?;
+        self.reserve_elements(table, elements)?;
+        table.set_nominal(nominal);
         Ok(table)
     }
 

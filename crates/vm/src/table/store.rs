@@ -12,11 +12,14 @@ use crate::value::Value;
 impl Vm {
     #[inline(always)]
     pub(crate) fn raw_set_integer(&mut self, mut table: Gc<Table>, key: i64, value: Value) -> Result<()> {
+        if table.try_set_element(key, value) {
+            self.heap.barrier(table, value);
+            return Ok(());
+        }
         let Some(index) = table.array_index(key) else {
             return self.store_outside_array(table, Value::integer(key), value);
         };
-        table.set_element(index, value);
-        self.heap.barrier(table, value);
+        table.clear_element(&self.shapes, index);
         Ok(())
     }
 
@@ -35,6 +38,7 @@ impl Vm {
         self.check_writable(table)?;
         if !table.shape.is_dictionary()
             && self.shapes[table.shape].find(key).is_none()
+            && (value.is_nil() || !table.has_been_a_list() || self.admit_field(table))
             && let Some(shape) = self.shapes.extended(table.shape, key, &mut self.heap)
         {
             let slot = self.add_slot(table, shape)?;
@@ -114,45 +118,31 @@ impl Vm {
 
     /// Adds a normalized key that the table does not have.
     #[inline]
-    pub fn insert(&mut self, table: Gc<Table>, key: Value, value: Value) -> Result<()> {
+    pub fn insert(&mut self, mut table: Gc<Table>, key: Value, value: Value) -> Result<()> {
         if key.is_nil() || key.as_float().is_some_and(f64::is_nan) {
             return Err(self.runtime_error(if key.is_nil() { "table index is nil" } else { "table index is NaN" }));
         }
         if value.is_nil() {
+            key.as_integer().into_iter().for_each(|key| table.reach_to(key));
             return Ok(());
         }
-        if let Some(key) = key.as_integer()
-            && self.make_room_in_array(table, key)?
-        {
-            return self.raw_set_integer(table, key, value);
+        if self.admit(table, key)? {
+            table.set_element(key.payload as usize - 1, value);
+            self.heap.barrier(table, value);
+            return Ok(());
         }
         if !table.has_free_entry() {
-            // A shaped table that was sized for its keys is likely to get that many.
-            let expected = if table.shape == ShapeId::EMPTY { table.slot_capacity as usize } else { 0 };
-            self.reserve_entries(table, expected.max(1))?;
+            // A table that its constructor has sized is likely to get that many keys, and any other more than one.
+            let expected = match (table.shape, table.slot_capacity) {
+                (ShapeId::EMPTY, 0) => 2,
+                (ShapeId::EMPTY, slots) => table.nominal().nodes().clamp(1, slots as usize),
+                _ => 1,
+            };
+            self.reserve_entries(table, expected)?;
         }
         let slot = table.append_entry(key);
         self.heap.barrier(table, key);
         self.assign_slot(table, slot, key, value);
         Ok(())
-    }
-
-    /// Resizes the array part if the new key `key` calls for that. Returns whether the key now belongs there.
-    fn make_room_in_array(&mut self, table: Gc<Table>, key: i64) -> Result<bool> {
-        if let Some(capacity) = table.capacity_for(key) {
-            self.grow_array(table, capacity)?;
-        } else if table.shape.is_dictionary()
-            && !table.has_free_entry()
-            && let Some(capacity) = table.capacity_for_dictionary_keys()
-        {
-            self.grow_array(table, capacity)?;
-        }
-        if key == i64::from(table.array_capacity) + 1 {
-            match table.capacity_for(key) {
-                Some(capacity) => self.grow_array(table, capacity)?,
-                None => self.shrink_array(table)?,
-            }
-        }
-        Ok(table.array_index(key).is_some())
     }
 }

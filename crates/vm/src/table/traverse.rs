@@ -1,67 +1,77 @@
-//! Traversal. A position counts the array part's elements, then the slots or entries.
+//! Traversal: the array part upward, and then the other keys from the newest to the oldest.
+//!
+//! That order makes a traversal end even if it adds keys, as many programs do though the manual forbids it: a new key
+//! comes before the one that the traversal has reached. Rebuilding a dictionary only moves entries toward its start, so
+//! none of the old keys is missed either.
+//!
+//! A position in the array part is the last key given, or 0. Among the other keys it is [`AMONG_FIELDS`] plus the index
+//! of the last slot or entry given.
 
 use super::{Entry, Shapes, Table, normalize_key};
 use crate::error::Result;
 use crate::heap::Gc;
+use crate::slot::SlotPtr;
 use crate::state::Vm;
 use crate::value::{Tag, Value};
 
+pub const AMONG_FIELDS: usize = 1 << 32;
 /// Fewer removed entries than this are quicker to scan again than to add again.
 const LONG_RUN: usize = 16;
 
 impl Table {
-    /// The first key and value at or after `position`, and the position after them.
+    /// The first key and value after `position`, and their position.
     #[inline(always)]
-    pub fn advance(&self, shapes: &Shapes, position: usize) -> Option<(Value, Value, usize)> {
-        self.advance_by::<true>(shapes, position)
-    }
-
-    /// Unless it `TIDIES`, this changes nothing, as it must not while optimized code holds an entry that it has found.
-    #[inline(always)]
-    pub(crate) fn advance_by<const TIDIES: bool>(
-        &self,
-        shapes: &Shapes,
-        mut position: usize,
-    ) -> Option<(Value, Value, usize)> {
-        let capacity = self.array_capacity as usize;
-        while position < capacity {
+    pub fn advance(&self, shapes: &Shapes, mut position: usize) -> Option<(Value, Value, usize)> {
+        while position < self.array_length() {
             position += 1;
             if self.element_tag(position - 1) != Tag::Nil {
                 return Some((Value::integer(position as i64), self.element(position - 1), position));
             }
         }
+        // A position in the array part gives more than any table has.
+        let unvisited = position ^ AMONG_FIELDS;
         if self.shape.is_dictionary() {
-            let (mut index, count) = (position - capacity, self.entry_count as usize);
-            while index < count && self.entry(index).slot.tag == Tag::Nil {
-                index = if TIDIES && index == 0 { self.skip_leading_removed() } else { index + 1 };
-            }
-            if index >= count {
-                return None;
+            let mut index = unvisited.min(self.entry_count as usize).checked_sub(1)?;
+            if self.entry(index).slot.tag == Tag::Nil {
+                index = self.skip_removed(index)?;
             }
             let entry = self.entry(index);
-            return Some((entry.key()?, entry.slot.get(), capacity + index + 1));
+            return Some((entry.key()?, entry.slot.get(), AMONG_FIELDS + index));
         }
         let keys = shapes[self.shape].keys();
-        let index = (position - capacity..keys.len()).find(|&index| (self.slots + index).tag != Tag::Nil)?;
-        Some((keys[index].into(), (self.slots + index).get(), capacity + index + 1))
+        let index = (0..unvisited.min(keys.len())).rfind(|&index| (self.slots + index).tag != Tag::Nil)?;
+        Some((keys[index].into(), (self.slots + index).get(), AMONG_FIELDS + index))
     }
 
-    /// The index of the first entry with a value, given that the very first has none. A table that loses its oldest
-    /// keys first would be scanned from its start by every `next(t)`, so a long run of removed entries is made dead,
-    /// which keeps stores from reviving them, and the first of them notes where it ends.
+    /// The index of the last entry with a value before `start`, which has none.
+    ///
+    /// A table that is emptied by `t[next(t)] = nil` would be scanned from its end each time. So a long run of removed
+    /// entries there is made dead, which keeps stores from reviving them, and the last of them notes where it begins.
     #[inline(never)]
-    fn skip_leading_removed(&self) -> usize {
-        let (mut first, count) = (self.entry(0), self.entry_count as usize);
-        let known = if first.slot.leads_dead_run { first.slot.payload as usize } else { 0 };
-        let end = (known..count).find(|&index| self.entry(index).slot.tag != Tag::Nil).unwrap_or(count);
-        if end - known >= LONG_RUN && !self.shape.is_watched() {
-            (known..end).for_each(|index| self.entry(index).remove());
-            (first.slot.leads_dead_run, first.slot.payload) = (true, end as u64);
+    fn skip_removed(&self, start: usize) -> Option<usize> {
+        let run_start = |index: usize| {
+            let slot = &self.entry(index).slot;
+            if slot.leads_dead_run { slot.payload as usize } else { index }
+        };
+        let is_removed = |index: &usize| self.entry(*index).slot.tag == Tag::Nil;
+        let steps = std::iter::successors(Some(start), |&index| run_start(index).checked_sub(1).filter(is_removed));
+        let (count, first) = steps.clone().fold((0, start), |(count, _), index| (count + 1, run_start(index)));
+        if count >= LONG_RUN && start + 1 == self.entry_count as usize && !self.shape.is_watched() {
+            steps.for_each(|index| self.entry(index).remove());
+            let mut last = self.entry(start);
+            (last.slot.leads_dead_run, last.slot.payload) = (true, first as u64);
         }
-        end
+        first.checked_sub(1)
     }
 
-    /// The position after `key`, if the table has it or had it when the traversal passed.
+    /// The keys and slots outside the array part, oldest first, with those whose value is nil.
+    pub(crate) fn fields(&self, shapes: &Shapes) -> impl DoubleEndedIterator<Item = (Value, SlotPtr)> + use<> {
+        let (layout, count, slots) = (shapes[self.shape].layout, shapes[self.shape].count(), self.slots);
+        let shaped = (0..count).map(move |index| (layout.key(index).into(), slots + index));
+        shaped.chain(self.entries().filter_map(|entry| Some((entry.key()?, entry.slot_pointer()))))
+    }
+
+    /// The position of `key`, if the table has it or had it when the traversal passed.
     #[inline]
     pub fn position_after(&self, shapes: &Shapes, key: Value) -> Option<usize> {
         if key.is_nil() {
@@ -72,16 +82,26 @@ impl Table {
         if key.tag != given.tag {
             return None;
         }
-        if let Some(index) = key.as_integer().and_then(|key| self.array_index(key)) {
-            return Some(index + 1);
+        let up_to = |last: usize| key.as_integer().map(|key| key as usize).filter(|key| (1..=last).contains(key));
+        if let Some(position) = up_to(self.array_length()) {
+            return Some(position);
         }
-        let index = if self.shape.is_dictionary() {
-            let slot = self.find(shapes, key).or_else(|| self.find_dead(key))?;
-            (slot.0 as usize - self.slots.0 as usize) / size_of::<Entry>()
-        } else {
-            self.find(shapes, key)? - self.slots
+        let Some(slot) = self.find(shapes, key).or_else(|| self.shape.is_dictionary().then(|| self.find_dead(key))?)
+        else {
+            // Clearing the last elements has lowered the length.
+            return up_to(self.array_capacity());
         };
-        Some(self.array_capacity as usize + index + 1)
+        let stride = if self.shape.is_dictionary() { size_of::<Entry>() } else { crate::slot::SLOT_SIZE };
+        Some(AMONG_FIELDS + (slot.0 as usize - self.slots.0 as usize) / stride)
+    }
+}
+
+impl Gc<Table> {
+    /// The keys and values: the array part's, and then the others, oldest first. No key may be added meanwhile.
+    pub(crate) fn contents(self, shapes: &Shapes) -> impl Iterator<Item = (Value, Value)> + use<> {
+        let keys = (1..).take_while(move |&key| self.array_index(key).is_some());
+        let elements = keys.map(move |key| (Value::integer(key), self.peek_integer(key)));
+        elements.chain(self.fields(shapes).map(|(key, slot)| (key, slot.get()))).filter(|pair| !pair.1.is_nil())
     }
 }
 

@@ -1,0 +1,153 @@
+//! The array parts of tables that have not been allocated. Their nominal sizes are worked out while compiling, so an
+//! operation whose effect on those depends on whether some value is nil makes the table escape.
+
+use std::ops::Range;
+
+use gibbous_vm::deopt::{Form, TableForm};
+use gibbous_vm::semantics::Event;
+use gibbous_vm::table::{Keys, Nominal, SMALL_KEYS, capacity_for};
+
+use super::Builder;
+use crate::ir::{Condition, Lua, ValueId};
+
+/// The keys that a removed table has, on some assumption about the values that may or may not be nil.
+struct AssumedKeys {
+    elements: Vec<bool>,
+    fields: usize,
+}
+
+impl Keys for AssumedKeys {
+    fn length(&self) -> usize {
+        self.elements.len()
+    }
+
+    fn count(&self, indices: Range<usize>) -> usize {
+        indices.filter(|&index| self.elements[index]).count()
+    }
+
+    fn others(&self) -> usize {
+        self.fields
+    }
+}
+
+impl Builder<'_> {
+    /// Whether a value is known not to be nil, or known to be.
+    pub(super) fn presence(&self, value: Lua) -> Option<bool> {
+        self.decide(Condition::NotEqual, value.tag, ValueId::ZERO)
+    }
+
+    fn assumed_keys(&self, contents: &[Lua], form: TableForm, if_unknown: bool) -> AssumedKeys {
+        let mut presences = contents[1..].iter().map(|&value| self.presence(value).unwrap_or(if_unknown));
+        let fields = presences.by_ref().take(form.field_count).filter(|&is_present| is_present).count();
+        AssumedKeys { elements: presences.take(form.length).collect(), fields }
+    }
+
+    /// What `operation` makes of a removed table's settled figures, if that is the same whether the values in doubt are
+    /// all nil or none is.
+    fn foresee<T: PartialEq>(&self, object: Lua, operation: impl Fn(Nominal, &AssumedKeys) -> T) -> Option<T> {
+        let table = self.removed_table(object)?;
+        let [without, with] = [false, true].map(|if_unknown| {
+            let (mut nominal, keys) =
+                (table.table().nominal, self.assumed_keys(&table.contents, table.table(), if_unknown));
+            if keys.length() == 0 {
+                nominal.replay_appends(keys.others(), 0);
+            }
+            nominal.settle_gaps(&keys, true);
+            operation(nominal, &keys)
+        });
+        (without == with).then_some(with)
+    }
+
+    fn set_figures(&mut self, object: Lua, length: usize, mut nominal: Nominal) {
+        // Tables that differ only in how they say this can be one where paths meet.
+        if nominal.reach >= nominal.size {
+            nominal.reach = Nominal::UNMEASURED;
+        }
+        let table = self.removed_table_mut(object).expect("the table is removed");
+        table.form = Form::Table(TableForm { length, nominal, ..table.table() });
+    }
+
+    /// `#` of a removed table, if it has no holes.
+    pub(super) fn removed_length(&mut self, object: Lua) -> Option<usize> {
+        let (length, nominal) = self.foresee(object, |mut nominal, keys| {
+            let length = nominal.measure(|key| keys.has(key));
+            (keys.count(0..keys.length()) == length && keys.count(0..length) == length).then_some((length, nominal))
+        })??;
+        self.set_figures(object, length, nominal);
+        Some(length)
+    }
+
+    /// A removed table's own value for a constant integer key.
+    pub(super) fn removed_element(&mut self, object: Lua, key: Lua) -> Option<Lua> {
+        let (key, table) = (self.known_value(key)?.as_integer()? as usize, self.removed_table(object)?);
+        let TableForm { length, mut nominal, .. } = table.table();
+        let value = table.elements()[..length].get(key.wrapping_sub(1)).copied().unwrap_or(Lua::NIL);
+        if key > length {
+            nominal.reach_to(key);
+            self.set_figures(object, length, nominal);
+        }
+        Some(value)
+    }
+
+    /// Stores into a removed table, if it is one and can stay so.
+    pub(super) fn set_removed_element(&mut self, object: Lua, key: Lua, value: Lua) -> bool {
+        let key = self.known_value(key).and_then(|key| key.as_integer()).filter(|&key| key > 0);
+        let (Some(key), Some(form)) = (key, self.removed_table(object).map(|table| table.table())) else {
+            return false;
+        };
+        let (position, presence) = (key as usize, self.presence(value));
+        let nominal = if position <= form.length && presence == Some(true) {
+            Some(form.nominal)
+        } else if position <= form.length.max(form.nominal.size()) {
+            self.foresee(object, |nominal, _| nominal)
+        } else if presence == Some(true) && position <= SMALL_KEYS.max(form.length + 1) {
+            let keeps_all = |nominal: &Nominal| form.length <= nominal.size().max(SMALL_KEYS);
+            self.foresee(object, |nominal, keys| nominal.admitting(Some(key), keys)).filter(keeps_all)
+        } else {
+            None
+        };
+        let Some(mut nominal) = nominal.filter(|_| self.is_known_to_lack(object, Event::NewIndex)) else {
+            return false;
+        };
+        let table = self.removed_table_mut(object).expect("the table is removed");
+        if position > table.elements().len() && !table.make_room(capacity_for(position)) {
+            return false;
+        }
+        table.set_element(position - 1, value);
+        // A store into a gap goes unnoticed, as it does in a real table.
+        if position > form.length {
+            nominal.note_stored(position);
+        } else if presence != Some(true) {
+            nominal.reach_to(position);
+        }
+        self.set_figures(object, form.length.max(position), nominal);
+        true
+    }
+
+    /// Makes a removed table's figures ready for a new field. Returns false if it has to be allocated for that.
+    pub(super) fn admit_removed_field(&mut self, object: Lua, value: Lua) -> bool {
+        let form = self.removed_table(object).expect("the table is removed").table();
+        if form.length == 0 || self.presence(value) == Some(false) {
+            return true;
+        }
+        let settled = self.foresee(object, |nominal, _| nominal);
+        let admitted = self.foresee(object, |nominal, keys| nominal.admitting(None, keys));
+        let is_certain = admitted == settled || self.presence(value) == Some(true);
+        let admitted = admitted.filter(|nominal| is_certain && form.length <= nominal.size().max(SMALL_KEYS));
+        admitted.inspect(|&nominal| self.set_figures(object, form.length, nominal)).is_some()
+    }
+
+    /// Stores a constructor's values in a removed table, if it is one and can stay so.
+    pub(super) fn fill_removed(&mut self, object: Lua, stored: usize, values: &[Lua]) -> bool {
+        let last = stored + values.len();
+        let Some(table) = self.removed_table_mut(object) else { return false };
+        if !table.make_room(last) {
+            return false;
+        }
+        values.iter().enumerate().for_each(|(index, &value)| table.set_element(stored + index, value));
+        let TableForm { length, mut nominal, .. } = table.table();
+        nominal.cover(last);
+        self.set_figures(object, length.max(last), nominal);
+        true
+    }
+}
