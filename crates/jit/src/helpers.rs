@@ -6,11 +6,12 @@
 use gibbous_bytecode::number::{self, ArithOp, Number};
 use gibbous_ffi::data::Place;
 use gibbous_vm::Vm;
+use gibbous_vm::cache::SitePtr;
 use gibbous_vm::heap::{Gc, Header, class_of};
 use gibbous_vm::object::{Closure, Prototype, Str, Upvalue};
 use gibbous_vm::semantics::{Comparison, Event};
 use gibbous_vm::slot::SlotPtr;
-use gibbous_vm::table::{Nominal, Table, normalize_key};
+use gibbous_vm::table::{Table, normalize_key};
 use gibbous_vm::value::{Tag, Value};
 
 use crate::ir::{Class, Nature};
@@ -130,8 +131,9 @@ helpers! {
     /// Makes a table that has had elements ready for a new field, whose value has this tag.
     AdmitField Acts fn(vm, table: Gc<Table>, tag: Tag) -> u64 { status(tag == Tag::Nil || vm.admit_field(table)) }
     GrowSlots Acts fn(vm, table: Gc<Table>) -> u64 { status(vm.grow_slots(table).is_ok()) }
-    NewTable Reads fn(vm, elements: usize, fields: usize, size: u32, node_bits: u8) -> u64 {
-        object(vm.new_table_with_room(elements, fields, Nominal { size, node_bits, taken: 0, reach: Nominal::UNMEASURED }))
+    NewTable Acts fn(vm, site: SitePtr) -> u64 { object(vm.construct_table(&mut *{ site })) }
+    NewSizedTable Reads fn(vm, elements: usize, fields: usize) -> u64 {
+        if elements.max(fields) > i32::MAX as usize { DECLINED } else { object(vm.new_table(elements, fields)) }
     }
     SetList Acts fn(vm, table: Gc<Table>, stored: usize, first: SlotPtr, count: usize) -> u64 {
         status(vm.set_list(table, stored, first, count).is_ok())

@@ -1,10 +1,10 @@
 //! `table.new` and `table.clear`. Requiring one gives the function, and adds it to `table`.
 
-use gibbous_stdlib::declare::pure;
+use gibbous_stdlib::declare::{known, pure};
 use gibbous_vm::api::{Call, LOADED_TABLE, Val};
-use gibbous_vm::{Builtin, Result};
+use gibbous_vm::{Builtin, Intrinsic, Result};
 
-pub static NEW: Builtin = pure("new", new);
+pub static NEW: Builtin = known(Intrinsic::TableNew, pure("new", new));
 pub static CLEAR: Builtin = pure("clear", clear);
 
 pub fn open(call: &mut Call, function: &'static Builtin) -> Result<usize> {

@@ -44,6 +44,38 @@ fn the_memory_limit_stops_everything() {
 }
 
 #[test]
+fn a_heap_near_its_limit_keeps_working() {
+    in_every_mode(|lua| {
+        lua.set_memory_limit(Some(16 << 20)).unwrap();
+        let script = "local live = {}
+            repeat
+              for i = #live + 1, #live + 5000 do live[i] = {i, i} end
+              collectgarbage()
+            until collectgarbage 'count' > 11 * 1024
+            for i = 1, 3 * #live do live[i * 7919 % #live + 1] = {i, i} end
+            return #live";
+        assert!(lua.load(script).eval::<i64>().unwrap() > 50_000);
+    });
+}
+
+#[test]
+fn finalizers_run_when_a_full_state_closes() {
+    let lua = Lua::new();
+    let count = std::sync::Arc::new(std::sync::atomic::AtomicI64::new(0));
+    let counted = count.clone();
+    let note =
+        lua.create_function(move |_, ()| Ok(counted.fetch_add(1, std::sync::atomic::Ordering::Relaxed))).unwrap();
+    lua.set_memory_limit(Some(4 << 20)).unwrap();
+    let script = "local note, made = ..., 0
+        local owner = {__gc = function() note() end}
+        pcall(function() while true do chain = setmetatable({chain}, owner) made = made + 1 end end)
+        return made";
+    let made: i64 = lua.load(script).call(note).unwrap();
+    drop(lua);
+    assert_eq!(count.load(std::sync::atomic::Ordering::Relaxed), made);
+}
+
+#[test]
 fn a_host_function_cannot_swallow_the_limit() {
     let lua = Lua::new();
     let swallow = lua.create_function(|lua, ()| Ok(lua.load("while true do end").exec().is_err())).unwrap();

@@ -67,10 +67,7 @@ impl Builder<'_> {
                     self.get_field(object, site.key())?
                 }
             }
-            NewTable => {
-                self.vm.learn_table_size(&mut self.site());
-                self.new_table(site.c.into(), site.b.into(), site.declared_sizes())?
-            }
+            NewTable => self.construct_table()?,
             Unm => self.unary(ArithOp::Unm, b)?,
             BNot => self.unary(ArithOp::BNot, b)?,
             Not => self.not(b),

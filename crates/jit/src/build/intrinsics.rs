@@ -63,7 +63,7 @@ impl Builder<'_> {
         use Intrinsic::*;
         let is_table = arguments.first().is_some_and(|&first| self.may_be(first, Tag::Table));
         // The first failure may be for a metatable. Lists with holes are left to the library.
-        let expects_list = is_table && self.failures() < 2;
+        let (expects_list, is_trusted) = (is_table && self.failures() < 2, self.failures() == 0);
         Ok(Some(match (intrinsic, arguments) {
             (Type, &[value, ..]) => vec![self.type_name(value)],
             (Ipairs, &[subject, ..]) => {
@@ -96,6 +96,9 @@ impl Builder<'_> {
             }
             (TableInsert, &[table, value]) if expects_list => self.append_element(table, value).map(|()| Vec::new())?,
             (TableRemove, &[table]) if expects_list => vec![self.remove_last(table)?],
+            (TableNew, &[elements, fields]) if elements.is(Tag::Integer) && fields.is(Tag::Integer) && is_trusted => {
+                vec![self.new_sized_table(elements.payload, fields.payload)?]
+            }
             (TableUnpack, &[table]) if expects_list => return self.unpack(table),
             _ => return Ok(self.scalar_intrinsic(intrinsic, arguments, wanted)?.map(|result| vec![result])),
         }))

@@ -14,6 +14,8 @@ use crate::layout::{self, SLOT, TABLE};
 
 /// The fields of a new table whose values are kept as facts. More would push out other facts.
 const MOST_FIELDS_REMEMBERED: usize = 4;
+/// A constructor that has learned to give more slots than this goes on learning, as its later tables may be far smaller.
+const MOST_SLOTS_ASSUMED: usize = 10;
 
 impl RemovedObject {
     pub(super) fn is_table(&self) -> bool {
@@ -66,15 +68,32 @@ impl RemovedObject {
 }
 
 impl Builder<'_> {
-    pub(super) fn new_table(&mut self, elements: usize, fields: usize, nominal: Nominal) -> Built<Lua> {
-        if Table::inline_size(elements, fields).is_none() {
-            let sizes = [elements, fields, nominal.size(), nominal.node_bits.into()].map(|size| self.count(size));
-            return Ok(Lua::new(Tag::Table, self.ask(Helper::NewTable, &sizes)?));
+    /// The table of the constructor being built.
+    pub(super) fn construct_table(&mut self) -> Built<Lua> {
+        let mut site = self.site();
+        self.vm.learn_table_size(&mut site);
+        let (elements, fields, nominal) = (site.c.into(), site.b.into(), site.declared_sizes());
+        if Table::inline_size(elements, fields).is_some() && fields <= nominal.nodes() + MOST_SLOTS_ASSUMED {
+            return Ok(self.new_removed_table(elements, fields, nominal));
         }
+        let site = self.count(site.0 as usize);
+        Ok(Lua::new(Tag::Table, self.ask(Helper::NewTable, &[site])?))
+    }
+
+    fn new_removed_table(&mut self, elements: usize, fields: usize, nominal: Nominal) -> Lua {
         self.make_room_to_remove();
         let form = TableForm { shape: ShapeId::EMPTY, field_count: 0, slot_capacity: fields, length: 0, nominal };
         let table = self.remove(Form::Table(form), vec![Lua::NIL; 1 + elements]);
-        Ok(self.charge(table))
+        self.charge(table)
+    }
+
+    /// `table.new`.
+    pub(super) fn new_sized_table(&mut self, elements: ValueId, fields: ValueId) -> Built<Lua> {
+        let known = |size| usize::try_from(i32::try_from(self.known_integer(size)?).ok()?).ok();
+        match known(elements).zip(known(fields)).filter(|sizes| Table::inline_size(sizes.0, sizes.1).is_some()) {
+            Some((elements, fields)) => Ok(self.new_removed_table(elements, fields, Nominal::new(elements, fields))),
+            None => Ok(Lua::new(Tag::Table, self.ask(Helper::NewSizedTable, &[elements, fields])?)),
+        }
     }
 
     pub(super) fn removed_table(&self, value: Lua) -> Option<&RemovedObject> {

@@ -20,6 +20,8 @@ const RANDOM_PIVOT_LENGTH: i64 = 100;
 
 /// The longest run that is sorted without looking at the time limit.
 const UNINTERRUPTED_LENGTH: usize = 1 << 16;
+/// Longer strings take the general way, which looks at it before each comparison.
+const LONGEST_UNINTERRUPTED_STRING: usize = 512;
 
 pub fn sort(call: &mut Call) -> Result<usize> {
     check_list(call, LIST, &[READ, WRITE, LENGTH])?;
@@ -42,9 +44,11 @@ pub fn sort(call: &mut Call) -> Result<usize> {
 fn sort_uniform<'a>(call: &'a Call, table: TableRef<'a>, length: i64) -> Result<bool> {
     // NaN has no place in the order, and the two zeros are a tie that shows.
     let ordinary = |value: Val| value.as_float().filter(|float| !float.is_nan() && float.to_bits() != 1 << 63);
+    let short =
+        |value: Val<'a>| value.as_string().filter(|string| string.bytes().len() <= LONGEST_UNINTERRUPTED_STRING);
     Ok(sort_as(call, table, length, Val::as_integer, i64::cmp)?
         || sort_as(call, table, length, ordinary, f64::total_cmp)?
-        || sort_as(call, table, length, Val::as_string, |left, right| locale::compare(left.bytes(), right.bytes()))?)
+        || sort_as(call, table, length, short, |left, right| locale::compare(left.bytes(), right.bytes()))?)
 }
 
 /// Sorts the list if `extract` accepts every element, and there is memory for a copy.

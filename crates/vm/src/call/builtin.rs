@@ -71,6 +71,7 @@ pub enum Intrinsic {
     TableInsert,
     TableRemove,
     TableUnpack,
+    TableNew,
     Ffi(super::ffi::FfiFunction),
     Bit(super::ffi::BitOperation),
     /// A metamethod of all C data.

@@ -3,7 +3,8 @@
 use std::time::Instant;
 
 use super::{CollectorMode, KB, Phase};
-use crate::object::SharedUpvalue;
+use crate::heap::Gc;
+use crate::object::{SharedUpvalue, Thread};
 use crate::observation::Activity;
 use crate::state::Vm;
 
@@ -20,8 +21,12 @@ impl Vm {
         self.set_activity(Activity::Running);
         self.foreign.names.fill(None);
         // The running threads go on changing, with no barrier.
+        let gray = self.heap.gray.len();
         self.heap.touch(self.current);
         self.waiting.iter().for_each(|&thread| self.heap.touch(thread));
+        if self.collector.phase == Phase::Marking {
+            self.collector.running.extend(self.heap.gray.drain(gray..).map(Gc::cast::<Thread>));
+        }
         self.renew_budget();
         let pause = start.elapsed();
         self.counters.collector_time += pause;
@@ -35,7 +40,8 @@ impl Vm {
             let finalizable = self.collector.finalizable.young();
             finalizable.iter().for_each(|&object| self.heap.mark_value(object));
         }
-        let old_owners = self.collector.finalizable.all.len() - self.collector.finalizable.young().len();
+        self.collector.young_owners = self.collector.finalizable.young().len();
+        let old_owners = self.collector.finalizable.all.len() - self.collector.young_owners;
         self.finish_marking();
         self.collector.waiting_owners += self.collector.finalizable.all.len() - old_owners;
         self.strings.sweep_young(&self.heap);

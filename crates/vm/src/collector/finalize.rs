@@ -45,6 +45,7 @@ impl Vm {
             }
         }
         (thread.hooks.allowed, self.collector.is_finalizing) = (hooks_were_allowed, false);
+        self.collector.is_exhausted = false;
         self.leave_aside(aside);
         result
     }
@@ -59,6 +60,7 @@ impl Vm {
             Ok(_) => {}
             Err(Throw::Abort) => return Err(Throw::Abort),
             Err(throw) => {
+                self.collector.is_exhausted |= throw == Throw::Memory && self.heap.allocator.failures.is_none();
                 let message = self
                     .take_error(throw)
                     .as_string()
@@ -78,6 +80,8 @@ impl Vm {
     /// Runs the finalizer of every object that has one, newest first.
     pub(crate) fn finalize_everything(&mut self) {
         (self.collector.is_closing, self.collector.is_finalizing) = (true, false);
+        // A state that has met its limit still needs a little memory to call them.
+        self.heap.allocator.limit = self.heap.allocator.limit.max(self.heap.allocator.held() + 256 * super::KB);
         let all = std::mem::take(&mut self.collector.finalizable).all;
         self.collector.to_finalize.extend(all.into_iter().rev());
         while self.run_finalizers().is_err() {}

@@ -38,6 +38,8 @@ impl Vm {
             } else if let Some((table, position)) = self.collector.pieces.pop() {
                 self.scan_slots(table, position);
                 goal = goal.saturating_sub(PIECE * SLOT_SIZE);
+            } else if let Some(thread) = self.collector.running.pop() {
+                self.scan(thread.object());
             } else {
                 return true;
             }

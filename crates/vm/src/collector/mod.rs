@@ -53,6 +53,8 @@ pub(crate) struct Collector {
     /// A finalizer is running. Then the collector does not, and `collectgarbage` refuses its options.
     pub is_finalizing: bool,
     is_closing: bool,
+    /// An emergency collection has not helped one of the finalizers that are running, and would not help the next.
+    is_exhausted: bool,
     /// The next paced collection is to be a whole full one.
     owes_full_cycle: bool,
     pub parameters: Parameters,
@@ -63,12 +65,16 @@ pub(crate) struct Collector {
     step_credit: usize,
     /// The objects with finalizers that only a full collection can judge, less those that survived the last.
     waiting_owners: usize,
+    /// How many the last young collection has judged.
+    young_owners: usize,
     /// Memory outside the heap that has been taken since the last full collection, and that only one can free.
     metadata_growth: usize,
     /// How many times memory has been made free.
     pub collections: u32,
     /// Large tables of which only the slots before the position have been scanned.
     pieces: Vec<(Gc<Table>, usize)>,
+    /// Gray threads that go on running while a full collection marks. They are scanned when nothing else is left.
+    running: Vec<Gc<Thread>>,
     weak: weak::WeakTables,
     /// Whether a weak entry has been cleared since this was last reset.
     pub cleared_weak_entries: bool,
@@ -88,6 +94,7 @@ impl Default for Collector {
             is_stopped: false,
             is_finalizing: false,
             is_closing: false,
+            is_exhausted: false,
             owes_full_cycle: false,
             parameters: Parameters::default(),
             nursery: pacing::SMALLEST_NURSERY,
@@ -95,9 +102,11 @@ impl Default for Collector {
             allocated_since_full: 0,
             step_credit: 0,
             waiting_owners: 0,
+            young_owners: 0,
             metadata_growth: 0,
             collections: 0,
             pieces: Vec::new(),
+            running: Vec::new(),
             weak: weak::WeakTables::default(),
             cleared_weak_entries: false,
             finalizable: Generations::default(),

@@ -23,6 +23,8 @@ const SMALLEST_BUDGET: usize = 8 * KB;
 const MARKING_SPEED: usize = 8;
 /// What an owner counts for beyond its size.
 const OWNER_BYTES: usize = 128;
+/// So many may grow old just for being in use at a young collection.
+const FEW_OWNERS: usize = 16;
 
 impl Collector {
     /// How much the old generation may grow before the next full collection.
@@ -30,10 +32,11 @@ impl Collector {
         percent(self.baseline, self.parameters.growth(self.mode))
     }
 
-    /// What is left of that while owners wait. In incremental mode, where only a full collection runs finalizers, all
-    /// that is allocated counts.
+    /// What is left of that while owners wait. All that is allocated counts in incremental mode, where only a full
+    /// collection runs finalizers, and in the other once more owners have grown old than a young collection finds.
     fn left_for_owners(&self) -> usize {
-        let allocated = if self.mode == CollectorMode::Incremental { self.allocated_since_full } else { 0 };
+        let are_many = self.mode == CollectorMode::Incremental || self.waiting_owners > FEW_OWNERS + self.young_owners;
+        let allocated = if are_many { self.allocated_since_full } else { 0 };
         self.allowance().saturating_sub(allocated + self.waiting_owners * OWNER_BYTES)
     }
 
@@ -98,7 +101,12 @@ impl Vm {
                 return vm.advance_full_cycle(work + debt.saturating_mul(4));
             }
             vm.collect_young();
-            if vm.wants_full_cycle() {
+            if !vm.wants_full_cycle() {
+                // The young collection was enough.
+            } else if vm.heap.untouched() < vm.heap.marked / 4 {
+                // While a collection marks in steps, the program can have only cells of empty blocks.
+                vm.run_full_cycle();
+            } else {
                 vm.start_full_cycle();
                 vm.advance_full_cycle(if vm.options.stress.gc { KB } else { vm.collector.step_work() });
             }
@@ -143,7 +151,7 @@ impl Vm {
             }
             Phase::Marking | Phase::Sweeping => collector.parameters.step_allocation(),
         };
-        let headroom = self.heap.allocator.limit.saturating_sub(self.heap.bytes_in_use());
+        let headroom = self.heap.usable().saturating_sub(self.heap.bytes_in_use());
         budget.min((headroom / 4).max(SMALLEST_BUDGET))
     }
 
@@ -151,7 +159,7 @@ impl Vm {
         let collector = &self.collector;
         let growth = collector.parameters.growth(collector.mode);
         let threshold = collector.baseline + percent(collector.baseline.max(256 * KB), growth.max(5));
-        let nearly_full = collector.baseline + self.heap.allocator.limit.saturating_sub(collector.baseline) / 2;
+        let nearly_full = collector.baseline + self.heap.usable().saturating_sub(collector.baseline) / 3 * 2;
         // Old objects may die though nothing is promoted, and their finalizers should not wait for ever.
         self.heap.marked + collector.metadata_growth > threshold.min(nearly_full)
             || collector.allocated_since_full > 64 * (collector.baseline + 512 * KB)

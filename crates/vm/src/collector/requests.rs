@@ -28,6 +28,9 @@ impl Vm {
     /// A full collection that runs no finalizer and moves no stack.
     #[cold]
     pub fn collect_in_emergency(&mut self) {
+        if self.collector.is_exhausted {
+            return;
+        }
         let mut thread = self.current;
         let top = thread.top;
         thread.top = thread.frame_end();

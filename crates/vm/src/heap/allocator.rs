@@ -19,6 +19,10 @@ pub struct Allocator {
     /// The bytes of the [charges](super::Charge), which are held too.
     pub(crate) charged: Rc<Cell<usize>>,
     pub limit: usize,
+    /// The part of the footprint that has come from the function.
+    acquired: usize,
+    /// What would have been held when the function last refused a small request, unless it has since given more.
+    refused_at: usize,
     slack: Cell<Slack>,
     /// Under allocation stress, decides which requests fail.
     pub(crate) failures: Option<fastrand::Rng>,
@@ -79,6 +83,8 @@ impl Allocator {
             slack: Cell::default(),
             plan: None,
             limit: isize::MAX as usize,
+            acquired: 0,
+            refused_at: usize::MAX,
             failures: None,
             respite: 0,
             poisons: false,
@@ -88,6 +94,16 @@ impl Allocator {
     /// The bytes that count against the limit.
     pub fn held(&self) -> usize {
         self.footprint + self.charged.get()
+    }
+
+    /// How much more is likely to be had: up to the limit, or to where the function has refused before.
+    pub(crate) fn spare(&self) -> usize {
+        self.limit.min(self.refused_at).saturating_sub(self.held())
+    }
+
+    /// The most that the heap's own memory is likely to come to.
+    pub(crate) fn heap_limit(&self) -> usize {
+        self.limit.min(self.refused_at).saturating_sub(self.held() - self.acquired)
     }
 
     /// Whether `size` more bytes may be taken, as they are about to be.
@@ -158,13 +174,21 @@ impl Allocator {
         }
         // SAFETY: the function follows the contract of `lua_Alloc`.
         let memory = unsafe { (self.function)(self.data, std::ptr::null_mut(), 0, size) };
-        let memory = NonNull::new(memory.cast()).ok_or(Throw::Memory)?;
-        self.footprint += size;
+        let Some(memory) = NonNull::new(memory.cast()) else {
+            if size <= self.held() / 4 {
+                self.refused_at = self.held() + size;
+            }
+            return Err(Throw::Memory);
+        };
+        (self.footprint, self.acquired) = (self.footprint + size, self.acquired + size);
+        if self.held() >= self.refused_at {
+            self.refused_at = usize::MAX;
+        }
         Ok(memory)
     }
 
     pub(crate) fn release(&mut self, memory: *mut u8, size: usize) {
-        self.footprint -= size;
+        (self.footprint, self.acquired) = (self.footprint - size, self.acquired - size);
         if self.poisons {
             // SAFETY: the memory is ours until the call below.
             unsafe { memory.write_bytes(super::POISON, size) };

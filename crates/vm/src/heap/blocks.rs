@@ -199,6 +199,15 @@ impl Blocks {
         !self.empty.is_empty()
     }
 
+    pub fn empty_bytes(&self) -> usize {
+        self.empty.len() * BLOCK_SIZE + self.uncarved.1.len() / BLOCK_SIZE * BLOCK_SIZE
+    }
+
+    /// Whether a size class can go on without another block.
+    pub fn has_free_cells(&self, class: usize) -> bool {
+        !self.classes[class].available.is_empty()
+    }
+
     /// The reserve has a block for every size class. It is not touched until it is needed.
     pub fn keep_reserve(&mut self, allocator: &mut Allocator) -> Result<()> {
         if self.reserve.is_none() {

@@ -45,6 +45,8 @@ pub struct Heap {
     rescan_credit: usize,
     /// The most cells that a cursor is given at once: 1 under stress, so that every allocation is noticed.
     pub(crate) longest_run: usize,
+    /// The size class for which optimized code last passed the limit.
+    overdrawn_class: usize,
     pub(crate) blocks: Blocks,
     pub(crate) large: LargeSpace,
     pub allocator: Allocator,
@@ -62,6 +64,7 @@ impl Heap {
             gray: Vec::new(),
             rescan_credit: 0,
             longest_run: 512,
+            overdrawn_class: 0,
             blocks: Blocks::default(),
             large: LargeSpace::default(),
             allocator,
@@ -109,6 +112,7 @@ impl Heap {
         let size = CELL_SIZES[class].into();
         self.allocate(size).or_else(|_| {
             self.poll.request(Poll::OVERDRAWN);
+            self.overdrawn_class = class;
             let (limit, failures) =
                 (std::mem::replace(&mut self.allocator.limit, usize::MAX), self.allocator.failures.take());
             let cell =
@@ -125,7 +129,9 @@ impl Heap {
 
     /// Fails unless a collection has made room again after an overdraft.
     pub(crate) fn settle_overdraft(&mut self) -> Result<()> {
-        let has_room = self.blocks.has_empty_block() || self.allocator.has_room(64 * 1024);
+        let is_within_reason = self.allocator.held() <= self.allocator.limit.saturating_add(self.allocator.limit / 16);
+        let has_cells = is_within_reason && self.blocks.has_free_cells(self.overdrawn_class);
+        let has_room = has_cells || self.blocks.has_empty_block() || self.allocator.has_room(64 * 1024);
         if self.keep_reserve() && has_room { Ok(()) } else { Err(Throw::Memory) }
     }
 
@@ -183,6 +189,16 @@ impl Heap {
     pub(crate) fn bytes_in_use(&self) -> usize {
         let unused: usize = self.cursors.iter().map(|cursor| cursor.end - cursor.next).sum();
         ((self.ceiling - self.budget).max(0) as usize).saturating_sub(unused)
+    }
+
+    /// The most bytes of objects that are likely to fit, as some cells are always out of reach.
+    pub(crate) fn usable(&self) -> usize {
+        self.allocator.heap_limit() / 32 * 31
+    }
+
+    /// The bytes that can be allocated without using the free cells among live ones.
+    pub(crate) fn untouched(&self) -> usize {
+        self.allocator.spare().saturating_add(self.blocks.empty_bytes())
     }
 
     pub(crate) fn set_budget(&mut self, budget: usize) {

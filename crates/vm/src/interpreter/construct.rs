@@ -7,12 +7,7 @@ use crate::error::Result;
 use crate::heap::Gc;
 use crate::slot::SlotPtr;
 use crate::state::Vm;
-use crate::table::Table;
 use crate::value::Tag;
-
-/// A constructor learns no larger sizes than these: more would waste memory when its tables vary.
-const MOST_LEARNED_FIELDS: usize = 24;
-const MOST_LEARNED_ELEMENTS: usize = 4;
 
 impl Vm {
     /// Ends an instruction that has put a new object in `result`, its frame's last live register.
@@ -29,26 +24,10 @@ impl Vm {
         }
         self.go_on_at(next)
     }
-
-    /// Sizes a constructor's tables by how large the last one has grown, if that one cannot have been freed.
-    #[inline(always)]
-    pub fn learn_table_size(&self, site: &mut Site) {
-        if site.word != self.collector.collections || site.data == 0 {
-            return;
-        }
-        let last = Gc::<Table>::from_address(site.data as usize);
-        site.b = site.b.max(self.shapes[last.shape].count().min(MOST_LEARNED_FIELDS) as u16);
-        if site.c == 0 && last.has_been_a_list() && last.array_capacity() > 0 {
-            site.c = MOST_LEARNED_ELEMENTS as u16;
-        }
-    }
 }
 
 pub(super) fn new_table(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
-    vm.learn_table_size(&mut at.site);
-    let table =
-        vm.retrying(|vm| vm.new_table_with_room(at.site.c.into(), at.site.b.into(), at.site.declared_sizes()))?;
-    (at.site.data, at.site.word) = (table.address() as u64, vm.collector.collections);
+    let table = vm.retrying(|vm| vm.construct_table(&mut at.site))?;
     at.a().set(table.into());
     vm.finish_allocation(at.a(), at.site.offset(2))
 }

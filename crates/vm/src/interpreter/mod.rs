@@ -8,6 +8,7 @@ mod construct;
 mod loops;
 mod metamethods;
 mod operators;
+mod table_sizes;
 
 use gibbous_bytecode::OpCode;
 use gibbous_bytecode::number::ArithOp;

@@ -169,7 +169,7 @@ impl Vm {
 
     fn rebuild_dictionary(&mut self, mut table: Gc<Table>, room: usize) -> Result<()> {
         let was_dictionary = table.shape.is_dictionary();
-        let (old_slots, old_entries, old_buffer) = (table.slots, table.entries(), table.slot_buffer());
+        let (old_slots, old_entries, mut old_buffer) = (table.slots, table.entries(), table.slot_buffer());
         let old_shape = table.shape;
         let present = match was_dictionary {
             true => table.entries().filter(|entry| entry.slot.tag != Tag::Nil).count(),
@@ -181,7 +181,12 @@ impl Vm {
             return Err(Throw::Memory);
         }
         let capacity = wanted.next_power_of_two();
-        let memory = self.heap.allocate_buffer(table.object(), capacity * (BUCKET_BYTES + size_of::<Entry>()))?;
+        // Entries only move toward the start, so a dictionary that keeps its size can keep its buffer.
+        let kept = old_buffer.take_if(|_| was_dictionary && capacity == table.slot_capacity as usize);
+        let memory = match kept {
+            Some((buffer, _)) => buffer,
+            None => self.heap.allocate_buffer(table.object(), capacity * (BUCKET_BYTES + size_of::<Entry>()))?,
+        };
         // SAFETY: the buffer starts with the buckets.
         unsafe { memory.write_bytes(0, capacity * BUCKET_BYTES) };
         table.slots = SlotPtr(memory.wrapping_add(capacity * BUCKET_BYTES).cast());
@@ -190,9 +195,10 @@ impl Vm {
         table.header.flags &= !Table::INLINE_SLOTS;
         let keep = |key: Value, old: SlotPtr| {
             if old.tag != Tag::Nil {
+                let (value, watch) = (old.get(), old.watch);
                 let mut new = table.append_entry(key);
-                new.set(old.get());
-                new.watch = old.watch;
+                new.set(value);
+                new.watch = watch;
             }
         };
         if was_dictionary {

@@ -29,6 +29,17 @@ impl Table {
         self.reversed_tags(kept..self.array_length()).iter().any(|&tag| tag != Tag::Nil as u8)
     }
 
+    /// Whether a new key goes to the dictionary and changes nothing else. This is the common case, and may miss others.
+    #[inline(always)]
+    fn has_node_for_sparse_key(&self, key: i64) -> bool {
+        let nominal = self.nominal();
+        self.array_header().flags == ArrayHeader::HOLES | ArrayHeader::SPARSE
+            && self.shape.is_dictionary()
+            && (nominal.taken == 0 && self.array_length() <= nominal.size())
+            && key as usize > nominal.size() + 1
+            && (self.entry_count as usize) < nominal.nodes()
+    }
+
     /// Whether the array part takes a new key that is beyond its length.
     fn takes(&self, key: i64, nominal: Nominal) -> bool {
         let small = if self.is_sparse() { 0 } else { SMALL_KEYS };
@@ -128,7 +139,11 @@ impl Vm {
         }
     }
 
+    #[inline]
     fn admit_index(&mut self, mut table: Gc<Table>, key: i64) -> Result<bool> {
+        if table.has_node_for_sparse_key(key) {
+            return Ok(false);
+        }
         if self.extend_array(table, key)? {
             return Ok(true);
         }
@@ -146,6 +161,7 @@ impl Vm {
     }
 
     /// Chooses the figures of a settled table afresh for a new key, and puts each integer key where they say.
+    #[inline(never)]
     fn redistribute(&mut self, mut table: Gc<Table>, key: Option<i64>) -> Result<()> {
         let mut census = Census::of_array(&table.keys(&self.shapes));
         let (mut cleared, mut lowest, mut highest) = (0, i64::MAX, 0);
@@ -178,7 +194,9 @@ impl Vm {
         table.move_elements_to_entries(kept);
         let has_moved_in = lowest <= size as i64;
         if has_moved_in || cleared > 0 {
-            table.move_entries_to_array(size);
+            if has_moved_in {
+                table.move_entries_to_array(size);
+            }
             self.tidy_dictionary(table, key.is_none_or(|key| key > size as i64));
         }
         let is_sparse = evicted > 0 || highest > size as i64;

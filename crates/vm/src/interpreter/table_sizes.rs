@@ -1,0 +1,63 @@
+//! How much room a constructor gives its tables, from how large its earlier ones have grown.
+//!
+//! A class library makes every instance with one `{}`, so the largest table so far says little of the next. Each new
+//! table has the one before it vote instead: for the room that there is if that suited it, and against it if not. The
+//! room changes when it has no votes left.
+
+use crate::cache::Site;
+use crate::error::Result;
+use crate::heap::Gc;
+use crate::state::Vm;
+use crate::table::{SMALL_KEYS, ShapeId, Table};
+
+/// A constructor learns no more fields than this.
+const MOST_LEARNED_FIELDS: usize = 24;
+/// A site keeps its two counts of votes in the halves of its flags.
+const MOST_VOTES: u8 = 15;
+/// Too little room costs time and too much only memory, so a table that had too much has the least say.
+const WEIGHT: u8 = 3;
+
+/// Whether `room` slots are not many more than a table with `count` fields needs.
+fn is_near(room: usize, count: usize) -> bool {
+    room <= count + count / 2 + 2
+}
+
+/// Gives the room and the votes after a table that has needed `count`.
+fn vote(room: usize, votes: u8, count: usize, is_near: fn(usize, usize) -> bool) -> (usize, u8) {
+    if is_near(room.max(count), room.min(count)) {
+        return (room.max(count), MOST_VOTES.min(votes + WEIGHT));
+    }
+    let weight = if count > room { WEIGHT } else { 1 };
+    votes.checked_sub(weight).map_or((count, WEIGHT), |votes| (room, votes))
+}
+
+impl Vm {
+    /// Makes a constructor's table.
+    #[inline(always)]
+    pub fn construct_table(&mut self, site: &mut Site) -> Result<Gc<Table>> {
+        self.learn_table_size(site);
+        let table = self.new_table_with_room(site.c.into(), site.b.into(), site.declared_sizes())?;
+        (site.data, site.word) = (table.address() as u64, self.collector.collections);
+        Ok(table)
+    }
+
+    /// Has a constructor's last table vote, if it cannot have been freed and has been given anything yet.
+    #[inline(always)]
+    pub fn learn_table_size(&self, site: &mut Site) {
+        if site.word != self.collector.collections || site.data == 0 {
+            return;
+        }
+        let last = Gc::<Table>::from_address(site.data as usize);
+        let is_list = last.array_capacity() > 0 && last.has_been_a_list();
+        if last.shape == ShapeId::EMPTY && !is_list {
+            return;
+        }
+        let declared = site.declared_sizes();
+        let count = self.shapes[last.shape].count().min(MOST_LEARNED_FIELDS).max(declared.nodes());
+        let (fields, field_votes) = vote(site.b.into(), site.flags & MOST_VOTES, count, is_near);
+        let count = if declared.size == 0 && is_list { SMALL_KEYS } else { declared.size() };
+        let (elements, element_votes) = vote(site.c.into(), site.flags >> 4, count, |room, count| room == count);
+        (site.b, site.c) = (fields.min(u16::MAX.into()) as u16, elements as u16);
+        site.flags = element_votes << 4 | field_votes;
+    }
+}
