@@ -1,6 +1,7 @@
 #include <pthread.h>
 #include <setjmp.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "check.h"
 #include "gibbous.h"
@@ -32,6 +33,22 @@ static int a_host_allocator_gets_every_byte_back(lua_State *L) {
     CHECK(!luaL_dostring(other, HOT_LOOP) && lua_tointeger(other, -1) == 3000);
     lua_close(other);
     CHECK(moved.used == 0);
+    return 0;
+}
+
+static int a_host_allocator_bounds_bytecode_and_buffers(lua_State *L) {
+    const char *scripts[] = {"local t = {} for i = 1, 2000 do t[i] = assert(load(('x = 1 '):rep(1000))) end",
+                             "local piece = ('y'):rep(1e5); ('x'):rep(100):gsub('.', function() pieces = pieces + 1 return piece end)"};
+    for (int nth = 0; nth < 2; nth++) {
+        struct budget budget = {0, 2 << 20};
+        lua_State *other = lua_newstate(allocate, &budget);
+        luaL_openlibs(other);
+        CHECK(!luaL_dostring(other, "pieces = 0") && luaL_dostring(other, scripts[nth]));
+        CHECK(strstr(lua_tostring(other, -1), "not enough memory"));
+        CHECK(lua_getglobal(other, "pieces") == LUA_TNUMBER && lua_tointeger(other, -1) < 50);
+        lua_close(other);
+        CHECK(budget.used == 0);
+    }
     return 0;
 }
 
@@ -250,6 +267,7 @@ static int popping_too_much_empties_the_frame(lua_State *L) {
 
 const luaL_Reg state_tests[] = {TEST(popping_too_much_empties_the_frame),
                                 TEST(a_host_allocator_gets_every_byte_back), TEST(short_memory_is_an_error),
+                                TEST(a_host_allocator_bounds_bytecode_and_buffers),
                                 TEST(states_run_on_many_threads), TEST(libraries_open_one_by_one),
                                 TEST(a_panic_function_may_jump_out), TEST(warnings_reach_the_host),
                                 TEST(the_main_thread_can_be_resumed), TEST(the_collector_takes_requests),

@@ -120,7 +120,7 @@ helpers! {
     }
     /// Gives the array part room for a key beyond it. The length may still have to be raised to that key.
     ExtendArray Acts fn(vm, table: Gc<Table>, key: i64) -> u64 {
-        let is_new = table.is_dense() || table.find(&vm.shapes, Value::integer(key)).is_none();
+        let is_new = !table.may_hash(key) || table.find(&vm.shapes, Value::integer(key)).is_none();
         status(is_new && !table.header.has(Table::READ_ONLY) && matches!(vm.make_room_in_array(table, key), Ok(true)))
     }
     /// Stores nil under a key that is in the array part, if it has a value there or nothing handles the store.

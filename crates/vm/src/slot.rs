@@ -16,10 +16,10 @@ pub struct Slot {
     pub next: u32,
     /// In a dictionary, the key's tag.
     pub key_tag: u8,
-    /// In a dictionary: every entry from the index in this one's payload up to this one is dead.
-    pub(crate) leads_dead_run: bool,
+    /// In a dictionary: every entry from the index in this one's payload up to this one has no value.
+    pub(crate) ends_skipped_run: bool,
     pub tag: Tag,
-    /// In a table, [`Slot::WATCHED`] and [`Slot::REASSIGNED`].
+    /// In a table, [`Slot::WATCHED`], [`Slot::REASSIGNED`] and [`Slot::SKIPPED`].
     pub watch: u8,
 }
 
@@ -31,10 +31,12 @@ impl Slot {
     pub const WATCHED: u8 = 0x80;
     /// The slot has been seen to change, so assuming that it will not is a bad bet.
     pub const REASSIGNED: u8 = 0x01;
+    /// The entry is in a run of those with no value, which traversals jump over.
+    pub const SKIPPED: u8 = 0x02;
 
     #[inline(always)]
     pub const fn new(value: Value) -> Slot {
-        Slot { payload: value.payload, next: 0, key_tag: 0, leads_dead_run: false, tag: value.tag, watch: 0 }
+        Slot { payload: value.payload, next: 0, key_tag: 0, ends_skipped_run: false, tag: value.tag, watch: 0 }
     }
 
     #[inline(always)]

@@ -34,17 +34,15 @@ impl Effects {
     /// Only a real call has this effect.
     pub const CALLS: Effects = Effects(64);
     pub const C_MEMORY: Effects = Effects(256);
-    /// Which of a dictionary's entries with no value can still be found.
-    pub const ENTRIES: Effects = Effects(512);
     /// The nominal reaches of tables.
-    pub const REACH: Effects = Effects(1024);
+    pub const REACH: Effects = Effects(512);
     /// The remaining bits stand for fields, by the hash of their names.
-    pub const FIELDS: Effects = Effects(!0x7ff);
+    pub const FIELDS: Effects = Effects(!0x3ff);
     pub const TABLES: Effects = Effects(Effects::FIELDS.0 | Effects::ELEMENTS.0 | 15);
     pub const ALL: Effects = Effects(u64::MAX);
 
     pub fn field(key: Gc<Str>) -> Effects {
-        Effects(1 << (11 + key.hash % 53))
+        Effects(1 << (10 + key.hash % 54))
     }
 
     pub fn overlaps(self, other: Effects) -> bool {
@@ -107,8 +105,9 @@ pub(super) enum Fact {
 impl Fact {
     fn class(self) -> Effects {
         match self {
-            Fact::Shape(_) | Fact::LoadedShape(_) | Fact::Slots(_) | Fact::SlotCapacity(_) => Effects::SHAPES,
-            Fact::Entry(..) => Effects::SHAPES | Effects::ENTRIES,
+            Fact::Shape(_) | Fact::LoadedShape(_) | Fact::Slots(_) | Fact::SlotCapacity(_) | Fact::Entry(..) => {
+                Effects::SHAPES
+            }
             Fact::Metatable(_) => Effects::METATABLES,
             Fact::Field(_, key) => Effects::field(key),
             Fact::Array(_) => Effects::ARRAYS,

@@ -10,7 +10,7 @@ use gibbous_vm::table::AMONG_FIELDS;
 use gibbous_vm::value::{Tag, TagSet};
 
 use super::calls::Call;
-use super::facts::{Effects, Fact};
+use super::facts::Fact;
 use super::join::Join;
 use super::state::{OpenList, Slot};
 use super::types::Cell;
@@ -188,7 +188,6 @@ impl Builder<'_> {
     }
 
     pub(super) fn advance(&mut self, table: ValueId, position: ValueId, results: ValueId) -> ValueId {
-        self.clobber(Effects::ENTRIES);
         self.emit(Op::Helper(Helper::Advance), &[table, position, results])
     }
 

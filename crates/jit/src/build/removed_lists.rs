@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use gibbous_vm::deopt::{Form, TableForm};
 use gibbous_vm::semantics::Event;
-use gibbous_vm::table::{Keys, Nominal, SMALL_KEYS, capacity_for};
+use gibbous_vm::table::{Keys, Nominal, SMALL_KEYS, capacity_for, highest_kept};
 
 use super::Builder;
 use crate::ir::{Condition, Lua, ValueId};
@@ -100,9 +100,12 @@ impl Builder<'_> {
             Some(form.nominal)
         } else if position <= form.length.max(form.nominal.size()) {
             self.foresee(object, |nominal, _| nominal)
-        } else if presence == Some(true) && position <= SMALL_KEYS.max(form.length + 1) {
+        } else if presence == Some(true) {
             let keeps_all = |nominal: &Nominal| form.length <= nominal.size().max(SMALL_KEYS);
-            self.foresee(object, |nominal, keys| nominal.admitting(Some(key), keys)).filter(keeps_all)
+            let admit = |nominal: Nominal, keys: &AssumedKeys| {
+                (position <= highest_kept(keys)).then(|| nominal.admitting(Some(key), keys))
+            };
+            self.foresee(object, admit).flatten().filter(keeps_all)
         } else {
             None
         };

@@ -1,7 +1,7 @@
 //! What a cache holds: bounded lists of cases, each a guard and an effect.
 
 use super::COperand;
-use crate::heap::{Gc, Heap};
+use crate::heap::{Charge, Gc, Heap};
 use crate::object::{Closure, Prototype};
 use crate::table::{ShapeId, Shapes, Table};
 use crate::value::Value;
@@ -81,6 +81,7 @@ pub struct Cache {
     pub many_shapes: bool,
     pub many_metatables: bool,
     pub many_targets: bool,
+    pub(super) _charge: Option<Charge>,
 }
 
 impl Cache {

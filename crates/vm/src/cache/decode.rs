@@ -3,14 +3,25 @@
 
 use gibbous_bytecode::{Instruction, OpCode};
 
-use super::Site;
+use super::{Cache, Site};
 use crate::error::Result;
-use crate::heap::Gc;
+use crate::heap::{Charge, Gc};
 use crate::object::Prototype;
 use crate::slot::SLOT_SIZE;
 use crate::state::Vm;
 use crate::table::ShapeId;
 use crate::value::{TagSet, Value};
+
+/// What a cache is taken to cost, with a case or two.
+const CACHE_BYTES: usize = size_of::<Cache>() + 96;
+/// A longer function with no loop may well run only once, as a data file does. Caches would take several times the memory
+/// of its sites and save no time, so they wait for the second run.
+const LONGEST_ALWAYS_CACHED: usize = 256;
+
+fn is_cached(site: &Site) -> bool {
+    use OpCode::*;
+    matches!(site.op, GetTabUp | GetField | SetTabUp | SetField | Call)
+}
 
 fn offset(register: usize) -> u16 {
     (register * SLOT_SIZE) as u16
@@ -94,14 +105,24 @@ impl Vm {
     /// Gives a prototype its sites, if it has none yet.
     pub(crate) fn prepare_sites(&mut self, mut prototype: Gc<Prototype>) -> Result<()> {
         if prototype.sites.is_empty() {
-            // Caches are bounded, so an allowance for each site stands for them.
             let length = prototype.bytecode.code.len();
-            self.heap.reserve(length * 2 * size_of::<Site>())?;
-            prototype.site_bytes = length * 2 * size_of::<Site>();
+            self.heap.reserve(length * size_of::<Site>())?;
+            prototype.site_bytes = length * size_of::<Site>();
             self.grow_metadata(prototype.site_bytes);
             let heat = self.loop_threshold();
             prototype.sites = (0..length).map(|pc| decode(&prototype, pc, heat)).collect();
+            if length > LONGEST_ALWAYS_CACHED && !prototype.sites.iter().any(Site::is_back_edge) {
+                prototype.sites.iter_mut().filter(|site| is_cached(site)).for_each(|site| site.flags |= Site::UNTRIED);
+            }
         }
         Ok(())
+    }
+
+    /// A site's cache, which is made if need be.
+    pub(super) fn cache_of<'a>(&mut self, site: &'a mut Site) -> &'a mut Cache {
+        site.cache.get_or_insert_with(|| {
+            self.grow_metadata(CACHE_BYTES);
+            Box::new(Cache { _charge: Some(Charge::unchecked(&self.heap.allocator, CACHE_BYTES)), ..Cache::default() })
+        })
     }
 }

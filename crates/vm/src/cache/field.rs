@@ -46,7 +46,7 @@ impl Vm {
     #[cold]
     fn link_shape(&mut self, mut site: SitePtr, table: Gc<Table>, is_store: bool) -> Place {
         let (shape, place) = (table.shape, self.resolve_place(table.shape, site.key(), is_store));
-        let cache = site.cache.get_or_insert_default();
+        let cache = self.cache_of(&mut site);
         if cache.shapes.len() == MOST_CASES {
             cache.many_shapes = true;
             return place;
@@ -131,7 +131,7 @@ impl Vm {
         mut site: SitePtr,
         metatable: Option<Gc<Table>>,
     ) -> Option<Gc<MetatableCase>> {
-        let cache = site.cache.get_or_insert_default();
+        let cache = self.cache_of(&mut site);
         if cache.many_metatables {
             return None;
         }
@@ -164,6 +164,12 @@ impl Vm {
     /// Loads the site's key from `object`, unless that takes a call or is an error.
     #[inline(never)]
     pub(crate) fn cached_load(&mut self, mut site: SitePtr, object: Value) -> Option<Value> {
+        if site.take_untried()
+            && let Some(own) = object.as_table().map(|table| self.raw_get_field(table, site.key()))
+            && !own.is_nil()
+        {
+            return Some(own);
+        }
         site.second.insert(object.tag);
         if let Some(table) = object.as_table() {
             let place = self.place(site, table, false);
@@ -182,6 +188,12 @@ impl Vm {
     /// Stores under the site's key. Returns false, having done nothing, if a metatable must be followed.
     #[inline(never)]
     pub(crate) fn cached_store(&mut self, mut site: SitePtr, object: Value, value: Value) -> Result<bool> {
+        let is_plain = |table: &Gc<Table>| table.metatable.is_none();
+        if site.take_untried()
+            && let Some(table) = object.as_table().filter(is_plain)
+        {
+            return self.raw_set_field(table, site.key(), value).map(|()| true);
+        }
         site.second.insert(object.tag);
         let Some(mut table) = object.as_table().filter(|table| !table.header.has(Table::READ_ONLY)) else {
             self.record_metatable(site, self.metatable_of(object));

@@ -48,6 +48,8 @@ impl Site {
     pub const HANDLED: u8 = 32;
     /// The receiver of a computed key was not a table.
     pub const NOT_TABLE: u8 = 64;
+    /// For an access by name or a call: it is to run once without a cache.
+    pub(super) const UNTRIED: u8 = Site::NOT_TABLE;
     /// For a call to `pcall`: it has caught an error.
     pub const CAUGHT: u8 = 128;
     /// For a call to a C function: it has called back.
@@ -74,6 +76,16 @@ impl Site {
     #[inline(always)]
     pub fn has(&self, flag: u8) -> bool {
         self.flags & flag != 0
+    }
+
+    /// Whether this is the run that goes without a cache.
+    #[inline(always)]
+    pub(super) fn take_untried(&mut self) -> bool {
+        let is_untried = self.has(Site::UNTRIED);
+        if is_untried {
+            self.flags &= !Site::UNTRIED;
+        }
+        is_untried
     }
 
     #[inline(always)]

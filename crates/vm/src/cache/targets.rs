@@ -1,6 +1,8 @@
 //! Call sites' caches: which functions a site calls. A target steps down from one closure to its prototype, and the
 //! site from a list of targets to any function.
 
+use gibbous_bytecode::OpCode;
+
 use super::{MOST_CASES, SitePtr, Target};
 use crate::state::Vm;
 use crate::value::{Tag, Value};
@@ -9,8 +11,11 @@ impl Vm {
     /// Notes that `site` calls `callee`, which is not the function that it called last.
     #[inline(never)]
     pub(crate) fn record_target(&mut self, mut site: SitePtr, callee: Value) {
+        if site.op == OpCode::Call && site.take_untried() {
+            return;
+        }
         site.data = callee.payload;
-        let cache = site.cache.get_or_insert_default();
+        let cache = self.cache_of(&mut site);
         if cache.many_targets {
             return;
         }

@@ -27,6 +27,7 @@ impl Vm {
         if self.collector.phase == Phase::Marking {
             self.collector.running.extend(self.heap.gray.drain(gray..).map(Gc::cast::<Thread>));
         }
+        self.heap.allocator.adjust_ballast();
         self.renew_budget();
         let pause = start.elapsed();
         self.counters.collector_time += pause;

@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::ptr::NonNull;
 use std::rc::Rc;
 
+use super::outside::{Ballast, Headroom};
 use crate::error::{Result, Throw};
 
 /// A `lua_Alloc`.
@@ -23,6 +24,8 @@ pub struct Allocator {
     acquired: usize,
     /// What would have been held when the function last refused a small request, unless it has since given more.
     refused_at: usize,
+    ballast: Ballast,
+    headroom: Headroom,
     slack: Cell<Slack>,
     /// Under allocation stress, decides which requests fail.
     pub(crate) failures: Option<fastrand::Rng>,
@@ -80,6 +83,8 @@ impl Allocator {
             data,
             footprint: 0,
             charged: Rc::default(),
+            ballast: Ballast::default(),
+            headroom: Headroom::default(),
             slack: Cell::default(),
             plan: None,
             limit: isize::MAX as usize,
@@ -103,11 +108,35 @@ impl Allocator {
 
     /// The most that the heap's own memory is likely to come to.
     pub(crate) fn heap_limit(&self) -> usize {
-        self.limit.min(self.refused_at).saturating_sub(self.held() - self.acquired)
+        self.limit.min(self.refused_at).saturating_sub(self.outside())
     }
 
-    /// Whether `size` more bytes may be taken, as they are about to be.
+    /// The part of what is held that comes from Rust's allocator.
+    fn outside(&self) -> usize {
+        self.held() - self.acquired
+    }
+
+    /// Whether `size` more bytes may be taken from Rust's allocator, as they are about to be.
     pub fn has_room(&self, size: usize) -> bool {
+        let outside = self.outside().saturating_add(size);
+        self.is_within_limit(size) && self.headroom.allows(self.held(), size, outside) && self.hold_ballast(outside)
+    }
+
+    /// Makes a host's function see the memory that comes from Rust's allocator as it is now.
+    pub(crate) fn adjust_ballast(&self) -> bool {
+        self.hold_ballast(self.outside())
+    }
+
+    fn hold_ballast(&self, size: usize) -> bool {
+        let is_ours = std::ptr::fn_addr_eq(self.function, system as AllocFunction);
+        // SAFETY: the function follows the contract of `lua_Alloc`, and is given back only what it has given.
+        let reallocate =
+            |old: *mut u8, old_size, size| unsafe { (self.function)(self.data, old.cast(), old_size, size) }.cast();
+        is_ours && self.ballast.is_empty() || self.ballast.cover(if is_ours { 0 } else { size }, reallocate)
+    }
+
+    /// Whether the state's own limit allows `size` more bytes, which are about to be taken.
+    pub(super) fn is_within_limit(&self, size: usize) -> bool {
         let held = self.held();
         let has_room = size <= self.limit.saturating_sub(held) && !self.is_planned_failure();
         if has_room && self.limit < isize::MAX as usize {
@@ -169,12 +198,13 @@ impl Allocator {
     }
 
     pub(crate) fn acquire(&mut self, size: usize) -> Result<NonNull<u8>> {
-        if !self.has_room(size) {
+        if !self.is_within_limit(size) {
             return Err(Throw::Memory);
         }
+        let may_ask = self.headroom.allows(self.held(), size, self.outside()) && self.adjust_ballast();
         // SAFETY: the function follows the contract of `lua_Alloc`.
-        let memory = unsafe { (self.function)(self.data, std::ptr::null_mut(), 0, size) };
-        let Some(memory) = NonNull::new(memory.cast()) else {
+        let memory = may_ask.then(|| unsafe { (self.function)(self.data, std::ptr::null_mut(), 0, size) });
+        let Some(memory) = memory.and_then(|memory| NonNull::new(memory.cast())) else {
             if size <= self.held() / 4 {
                 self.refused_at = self.held() + size;
             }
@@ -200,6 +230,7 @@ impl Allocator {
 
 impl Drop for Allocator {
     fn drop(&mut self) {
+        self.hold_ballast(0);
         // The next state knows nothing of what this one leaves.
         if self.slack.get().most_held > SLACK {
             give_back_free_pages();

@@ -225,7 +225,11 @@ impl Blocks {
         if self.uncarved.1.len() < BLOCK_SIZE {
             // Chunks grow with the heap: small states stay small, and large ones waste little on alignment.
             let wanted = (allocator.footprint / 4).clamp(5 * BLOCK_SIZE, 128 * BLOCK_SIZE);
-            let blocks = if allocator.has_room(2 * wanted) { wanted / BLOCK_SIZE } else { 4 };
+            let blocks = if allocator.is_within_limit(2 * wanted) && allocator.spare() >= 2 * wanted {
+                wanted / BLOCK_SIZE
+            } else {
+                4
+            };
             let size = (blocks + 1) * BLOCK_SIZE - GRANULE;
             self.start_carving(Chunk { memory: allocator.acquire(size)?.as_ptr(), size, blocks_in_use: 0 });
         }

@@ -18,6 +18,12 @@ impl Charge {
         charge.grow_to(allocator, size).map(|()| charge)
     }
 
+    /// A charge for memory that has to be had. If that passes a limit, the next allocation fails.
+    pub fn unchecked(allocator: &Allocator, size: usize) -> Charge {
+        allocator.charged.set(allocator.charged.get() + size);
+        Charge { total: allocator.charged.clone(), size }
+    }
+
     /// Fails if the limit has no room for the difference.
     pub fn grow_to(&mut self, allocator: &Allocator, size: usize) -> Result<()> {
         let more = size.saturating_sub(self.size);

@@ -8,6 +8,7 @@ mod blocks;
 mod charge;
 mod large;
 mod marks;
+mod outside;
 mod pointer;
 
 use std::ptr::NonNull;
@@ -131,7 +132,7 @@ impl Heap {
     pub(crate) fn settle_overdraft(&mut self) -> Result<()> {
         let is_within_reason = self.allocator.held() <= self.allocator.limit.saturating_add(self.allocator.limit / 16);
         let has_cells = is_within_reason && self.blocks.has_free_cells(self.overdrawn_class);
-        let has_room = has_cells || self.blocks.has_empty_block() || self.allocator.has_room(64 * 1024);
+        let has_room = has_cells || self.blocks.has_empty_block() || self.allocator.is_within_limit(64 * 1024);
         if self.keep_reserve() && has_room { Ok(()) } else { Err(Throw::Memory) }
     }
 

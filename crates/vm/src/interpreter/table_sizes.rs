@@ -8,7 +8,7 @@ use crate::cache::Site;
 use crate::error::Result;
 use crate::heap::Gc;
 use crate::state::Vm;
-use crate::table::{SMALL_KEYS, ShapeId, Table};
+use crate::table::{FIRST_CAPACITY, ShapeId, Table};
 
 /// A constructor learns no more fields than this.
 const MOST_LEARNED_FIELDS: usize = 24;
@@ -55,7 +55,7 @@ impl Vm {
         let declared = site.declared_sizes();
         let count = self.shapes[last.shape].count().min(MOST_LEARNED_FIELDS).max(declared.nodes());
         let (fields, field_votes) = vote(site.b.into(), site.flags & MOST_VOTES, count, is_near);
-        let count = if declared.size == 0 && is_list { SMALL_KEYS } else { declared.size() };
+        let count = if declared.size == 0 && is_list { FIRST_CAPACITY } else { declared.size() };
         let (elements, element_votes) = vote(site.c.into(), site.flags >> 4, count, |room, count| room == count);
         (site.b, site.c) = (fields.min(u16::MAX.into()) as u16, elements as u16);
         site.flags = element_votes << 4 | field_votes;

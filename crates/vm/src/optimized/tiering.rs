@@ -21,6 +21,8 @@ const CALL_THRESHOLD: i32 = 2000;
 const LOOP_THRESHOLD: u16 = 200;
 /// The rounds before a loop may be compiled for itself.
 const LOOP_ROUNDS: u64 = 16;
+/// Compiling a loop analyzes its whole function, so it waits a round more for each so many instructions there.
+const INSTRUCTIONS_PER_ROUND: u64 = 32;
 /// A function that has been compiled this often stays in the interpreter.
 const MOST_COMPILATIONS: u32 = 200;
 /// The compiler has stopped speculating at an instruction well before this many of its compilations have failed there.
@@ -63,7 +65,8 @@ fn warm_loop(mut prototype: Gc<Prototype>, mut back_edge: SitePtr) -> bool {
         prototype.heat = prototype.heat.saturating_sub(i32::from(LOOP_THRESHOLD) / 2);
     }
     back_edge.data += 1 + u64::from(std::mem::take(&mut prototype.tiering.c_operations) / u32::from(LOOP_THRESHOLD));
-    back_edge.data >= LOOP_ROUNDS && (has_code || prototype.heat <= -i32::from(LOOP_THRESHOLD))
+    let rounds = LOOP_ROUNDS + prototype.sites.len() as u64 / INSTRUCTIONS_PER_ROUND;
+    back_edge.data >= rounds && (has_code || prototype.heat <= -i32::from(LOOP_THRESHOLD))
 }
 
 impl Vm {

@@ -134,7 +134,7 @@ impl Table {
 
     /// Whether the dictionary, if there is one, may have this key.
     #[inline(always)]
-    pub(crate) fn may_hash(&self, key: i64) -> bool {
+    pub fn may_hash(&self, key: i64) -> bool {
         key < 1 || self.is_sparse() && self.array_index(key).is_none()
     }
 

@@ -11,7 +11,8 @@ use crate::slot::{SLOT_SIZE, Slot, SlotPtr};
 use crate::state::Vm;
 use crate::value::{Tag, Value};
 
-/// The key tag of an entry that is gone for good, and whose key may have been collected. Only `next` still matches it, by address.
+/// The key tag of an entry with no value whose key may have been collected. It is still matched by address, for `next`
+/// and when the key is put back.
 pub(crate) const DEAD_KEY: u8 = Tag::ALL.len() as u8;
 /// Keys that differ only in so many low bits have neighbouring buckets, so a run of integers misses the cache seldom.
 pub const INTEGER_HASH_RUN_BITS: u32 = 6;
@@ -109,7 +110,7 @@ impl Table {
         })
     }
 
-    /// Finds the entry that `key` had before the collector or a traversal saw its value to be nil.
+    /// Finds the entry that `key` had before the collector saw its value to be nil.
     pub(super) fn find_dead(&self, key: Value) -> Option<SlotPtr> {
         self.search(hash_key(key), |entry| entry.key_payload == key.payload && entry.slot.key_tag == DEAD_KEY)
     }

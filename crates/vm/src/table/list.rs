@@ -12,7 +12,7 @@ use crate::state::Vm;
 use crate::value::{Tag, Value};
 
 /// Looking whether the holes have been filled costs each `#` about this many tags.
-const TAGS_PER_MEASURE: usize = 64;
+const TAGS_PER_MEASURE: usize = 16;
 
 pub(super) struct TableKeys<'a> {
     table: &'a Table,
@@ -42,17 +42,20 @@ impl Keys for TableKeys<'_> {
 
 impl Table {
     /// A dictionary's cleared entries count until it is rebuilt, since finding them would take long.
+    #[inline]
     pub(super) fn keys(&self, shapes: &Shapes) -> TableKeys<'_> {
         let fields = self.slots.until(self.slots + shapes[self.shape].count());
         let others = self.entry_count as usize + fields.filter(|slot| slot.tag != Tag::Nil).count();
         TableKeys { table: self, others }
     }
 
+    #[inline]
     pub(super) fn nominal(&self) -> Nominal {
         let header = self.array_header();
         Nominal { size: header.nominal_size, node_bits: header.node_bits, taken: header.taken, reach: self.reach.get() }
     }
 
+    #[inline]
     pub(super) fn set_nominal(&mut self, nominal: Nominal) {
         self.update_array_header(|header| *header = ArrayHeader::new(header.flags, nominal, header.capacity as usize));
         self.reach.set(nominal.reach);
@@ -75,6 +78,14 @@ impl Table {
     #[inline(always)]
     pub fn has_been_a_list(&self) -> bool {
         !self.is_dense() || self.element_tag(0) != Tag::Nil
+    }
+
+    /// Whether this is a dense list that has never been longer than it is, nor than its nominal size.
+    #[inline]
+    pub(super) fn is_settled(&self) -> bool {
+        let (header, length) = (self.array_header(), self.array_length());
+        let was_longer = length < header.capacity as usize && self.element_tag(length) != Tag::Nil;
+        header.flags == 0 && length <= header.nominal_size as usize && !was_longer
     }
 
     /// Brings the nominal figures up to date, and gives them.
@@ -182,14 +193,16 @@ impl Table {
     }
 
     /// Lowers the length of a list that is not dense to its highest key that has a value.
+    #[inline]
     pub(super) fn trim_length(&mut self) {
-        let tags = self.reversed_tags(0..self.array_length());
-        self.array_length -= tags.iter().take_while(|&&tag| tag == Tag::Nil as u8).count() as u32;
+        while self.array_length > 0 && self.element_tag(self.array_length() - 1) == Tag::Nil {
+            self.array_length -= 1;
+        }
     }
 
-    /// Makes a settled list dense if it can be.
+    /// Makes a settled list that is not sparse dense, if it can be.
     fn look_for_holes(&mut self) {
-        if !self.is_sparse() && !self.has_nil_element() {
+        if !self.has_nil_element() {
             self.update_array_header(|header| header.flags = 0);
             self.set_nominal(self.nominal());
         }
@@ -212,12 +225,16 @@ impl Vm {
 
     #[inline(never)]
     fn find_border(&mut self, mut table: Gc<Table>) -> usize {
-        let mut nominal = table.settle(&self.shapes);
+        let has_gaps = table.array_header().flags & ArrayHeader::GAPS != 0;
+        let mut nominal = if has_gaps { table.settle(&self.shapes) } else { table.nominal() };
         table.trim_length();
-        let border = nominal.measure(|key| !table.peek_integer(key as i64).is_nil());
+        let border = nominal.measure(|key| match table.array_index(key as i64) {
+            Some(index) => table.element_tag(index) != Tag::Nil,
+            None => key > table.nominal().size() && table.is_sparse() && !table.peek_integer(key as i64).is_nil(),
+        });
         table.reach.set(nominal.reach);
         self.hole_search_credit += TAGS_PER_MEASURE;
-        if border == table.array_length() && border <= self.hole_search_credit {
+        if border == table.array_length() && !table.is_sparse() && border <= self.hole_search_credit {
             self.hole_search_credit -= border;
             table.look_for_holes();
         }

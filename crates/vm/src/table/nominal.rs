@@ -30,6 +30,9 @@ use std::ops::Range;
 /// Keys up to this one are kept in the array part in whatever order they come, as `t[1], t[2], t[3] = x, y, z` stores
 /// them backward. A store into a gap among them goes unnoticed until [`Nominal::settle_gaps`].
 pub const SMALL_KEYS: usize = 4;
+/// So are those up to this one, in a table whose very first key is among them. With more, or with fields beside them,
+/// the order of the unnoticed stores would often matter.
+const SMALL_FIRST_KEYS: usize = 8;
 /// No array part, nominal or real, has a larger key.
 pub(super) const LARGEST_SIZE: usize = 1 << 31;
 /// How many keys after the nominal size are followed one by one. Any further elements are taken to be present.
@@ -56,6 +59,11 @@ pub trait Keys {
     }
 }
 
+/// The highest new key that a table with no integer keys in its dictionary keeps in its array part, whatever its figures.
+pub fn highest_kept(keys: &impl Keys) -> usize {
+    if keys.length() + keys.others() == 0 { SMALL_FIRST_KEYS } else { SMALL_KEYS.max(keys.length() + 1) }
+}
+
 /// A table's keys, less the small ones that have a bit here.
 struct Without<'a, K>(&'a K, u8);
 
@@ -65,7 +73,7 @@ impl<K: Keys> Keys for Without<'_, K> {
     }
 
     fn count(&self, indices: Range<usize>) -> usize {
-        let hidden = (0..SMALL_KEYS).filter(|index| indices.contains(index) && self.1 >> index & 1 != 0).count();
+        let hidden = (0..SMALL_FIRST_KEYS).filter(|index| indices.contains(index) && self.1 >> index & 1 != 0).count();
         self.0.count(indices) - hidden
     }
 
@@ -164,6 +172,7 @@ impl Nominal {
     }
 
     /// Whether this new key, which is given if it is an integer, makes the figures be chosen afresh.
+    #[inline]
     pub fn overflows(self, key: Option<i64>, keys: &impl Keys) -> bool {
         let has_place = |key: i64| key > 0 && (key <= self.size.into() || self.taken & self.bit(key as usize) != 0);
         !key.is_some_and(has_place) && self.used_nodes(keys) >= self.nodes() && !self.finds_cleared_node(key, keys)
@@ -172,7 +181,10 @@ impl Nominal {
     /// Whether a new key hashes to the node of an integer that has been cleared, when no node is free.
     fn finds_cleared_node(self, key: Option<i64>, keys: &impl Keys) -> bool {
         let nodes = self.nodes();
-        if nodes == 0 || self.used_nodes(keys) > MOST_SEARCHED {
+        if nodes == 0
+            || self.used_nodes(keys) > MOST_SEARCHED
+            || self.taken == 0 && keys.hashed_integers().next().is_none()
+        {
             return false;
         }
         let in_array = (self.size() + 1..=self.size() + FOLLOWED).filter(|&key| self.taken & self.bit(key) != 0);
@@ -185,6 +197,13 @@ impl Nominal {
         let rivals = holders().enumerate().filter(|&(_, (holder, _))| node_of(holder) == node_of(key));
         let owner = rivals.reduce(|owner, rival| if rival.0 >= nodes { rival } else { owner });
         unclaimed > 0 && owner.is_some_and(|(_, (_, has_value))| !has_value)
+    }
+
+    /// What [`Nominal::admitting`] gives for a field, where the keys 1 to `length` are all in the nominal array.
+    #[inline]
+    pub(super) fn admitting_field(self, length: usize, others: usize) -> Nominal {
+        let size = if length == 0 { 0 } else { length.next_power_of_two() };
+        if others < self.nodes() { self } else { Nominal::new(size, others + 1) }
     }
 
     /// The figures after a new key has been added to a table whose positive integer keys are all in its array part.
@@ -211,7 +230,7 @@ impl Nominal {
 
     /// The small keys in the array part that would take a node if they were stored.
     fn gaps(self, length: usize) -> impl DoubleEndedIterator<Item = usize> + Clone {
-        (self.size() + 1..=length.min(SMALL_KEYS)).filter(move |&key| self.taken & self.bit(key) == 0)
+        (self.size() + 1..=length.min(SMALL_FIRST_KEYS)).filter(move |&key| self.taken & self.bit(key) == 0)
     }
 
     pub fn has_gaps(self, length: usize) -> bool {
@@ -264,10 +283,17 @@ impl Nominal {
         }
     }
 
+    /// Where the search for a border starts.
+    #[inline]
+    fn start(self) -> usize {
+        if self.size.is_power_of_two() { self.size.min(self.reach) as usize } else { self.size() }
+    }
+
     /// The border that `#` gives.
+    #[inline]
     pub fn measure(&mut self, has: impl Fn(usize) -> bool) -> usize {
         let size = self.size();
-        let mut start = if size.is_power_of_two() { size.min(self.reach as usize) } else { size };
+        let mut start = self.start();
         // A store within the real array part goes unseen, but one just after the reach shows.
         start += usize::from(start < size && has(start + 1) && (start == 0 || has(start)));
         let border = if start > 0 && !has(start) {

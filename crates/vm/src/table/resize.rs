@@ -4,7 +4,7 @@
 //! keep a list with a few fields shaped, it also takes the key just after its length, and the small keys.
 
 use super::nominal::{Census, LARGEST_SIZE};
-use super::{ArrayHeader, Keys, Nominal, SMALL_KEYS, Table};
+use super::{ArrayHeader, Keys, Nominal, SMALL_KEYS, Shapes, Table, highest_kept};
 use crate::error::Result;
 use crate::heap::Gc;
 use crate::slot::SlotPtr;
@@ -17,9 +17,12 @@ const CHURNING_KEYS: usize = 256;
 /// An array part this small is not worth shrinking.
 const SMALLEST_SHRUNK: usize = 16;
 
+/// The capacity that an array part starts with.
+pub const FIRST_CAPACITY: usize = 4;
+
 /// The capacity with which an array part grows to hold `key`.
 pub fn capacity_for(key: usize) -> usize {
-    key.next_power_of_two().max(SMALL_KEYS)
+    key.next_power_of_two().max(FIRST_CAPACITY)
 }
 
 impl Table {
@@ -41,9 +44,9 @@ impl Table {
     }
 
     /// Whether the array part takes a new key that is beyond its length.
-    fn takes(&self, key: i64, nominal: Nominal) -> bool {
-        let small = if self.is_sparse() { 0 } else { SMALL_KEYS };
-        (1..=nominal.size().max(small).max(self.array_length() + 1).min(LARGEST_SIZE) as i64).contains(&key)
+    fn takes(&self, shapes: &Shapes, key: i64, nominal: Nominal) -> bool {
+        let kept = if self.is_sparse() { self.array_length() + 1 } else { highest_kept(&self.keys(shapes)) };
+        (1..=nominal.size().max(kept).min(LARGEST_SIZE) as i64).contains(&key)
     }
 }
 
@@ -74,8 +77,17 @@ impl Vm {
     /// All of [`Vm::extend_array`] but raising a dense array's length, so that it does no harm if no store follows.
     pub fn make_room_in_array(&mut self, mut table: Gc<Table>, key: i64) -> Result<bool> {
         let length = table.array_length();
-        if key < 1 || table.is_sparse() && !table.takes(key, table.nominal()) {
+        if key < 1 || table.is_sparse() && !table.takes(&self.shapes, key, table.nominal()) {
             return Ok(false);
+        }
+        let header = table.array_header();
+        if header.flags & (ArrayHeader::HOLES | ArrayHeader::GAPS) == ArrayHeader::HOLES
+            && key <= header.nominal_size.min(header.capacity).into()
+            && table.reach.get() != Nominal::UNMEASURED
+        {
+            table.reach_to(key);
+            table.array_length = key as u32;
+            return Ok(true);
         }
         if table.is_dense() && key == length as i64 + 1 {
             if length == table.array_capacity() {
@@ -86,7 +98,8 @@ impl Vm {
             }
             return Ok(true);
         }
-        let nominal = self.figures_in_place(table, Some(key)).filter(|&nominal| table.takes(key, nominal));
+        let nominal =
+            self.figures_in_place(table, Some(key)).filter(|&nominal| table.takes(&self.shapes, key, nominal));
         nominal.map_or(Ok(false), |nominal| self.lengthen(table, key as usize, nominal).map(|()| true))
     }
 
@@ -107,7 +120,14 @@ impl Vm {
 
     /// Makes ready for a new key that is no positive integer, unless keys would have to move. Returns whether it has.
     pub fn admit_field(&mut self, mut table: Gc<Table>) -> bool {
-        let Some(nominal) = self.figures_in_place(table, None) else { return false };
+        let (length, old) =
+            (table.array_length(), if table.is_settled() { table.nominal() } else { table.settle(&self.shapes) });
+        let nominal = if table.is_dense() && old.taken == 0 {
+            old.admitting_field(length, table.keys(&self.shapes).others())
+        } else {
+            let Some(nominal) = self.figures_in_place(table, None) else { return false };
+            nominal
+        };
         if nominal != table.nominal() {
             table.set_nominal(nominal);
             self.shrink_array(table);
@@ -119,6 +139,7 @@ impl Vm {
     }
 
     /// Gives back most of an array part that is far larger than its nominal size, if there is memory to move the rest.
+    #[inline]
     fn shrink_array(&mut self, mut table: Gc<Table>) {
         if !table.is_dense() {
             table.trim_length();
@@ -149,7 +170,7 @@ impl Vm {
         }
         if table.settle(&self.shapes).overflows(Some(key), &table.keys(&self.shapes)) {
             self.redistribute(table, Some(key))?;
-            if table.takes(key, table.nominal()) {
+            if table.takes(&self.shapes, key, table.nominal()) {
                 return self.lengthen(table, key as usize, table.nominal()).map(|()| true);
             }
         }

@@ -14,8 +14,14 @@ use crate::semantics::Event;
 pub(crate) const MOST_FIELDS: usize = 64;
 /// Past this many shapes, tables that would need another become dictionaries.
 const MOST_SHAPES: usize = 1 << 16;
-/// What a shape is taken to cost, for the memory limit and for pacing the collector.
-const SHAPE_BYTES: usize = 256;
+/// What a shape costs with its transition, and what a layout does with a few keys, for the memory limit and for pacing
+/// the collector.
+const SHAPE_BYTES: usize = 80;
+const LAYOUT_BYTES: usize = size_of::<Layout>() + 64;
+
+fn shape_bytes(inherited_keys: usize, branches: bool) -> usize {
+    SHAPE_BYTES + if branches { LAYOUT_BYTES + inherited_keys * size_of::<Gc<Str>>() } else { 0 }
+}
 
 /// A shape's index. The top bit is set in a watched table, so that caches for ordinary tables never match it.
 #[repr(transparent)]
@@ -99,8 +105,12 @@ pub struct Shape {
     epoch: u8,
     /// The `Event::absence_bit` of each common metamethod that is not among its keys.
     pub absent_events: u8,
+    /// Whether it was the first to have its layout.
+    branches: bool,
     parent: ShapeId,
 }
+
+const _: () = assert!(size_of::<Shape>() == 16);
 
 impl Shape {
     #[inline(always)]
@@ -169,6 +179,7 @@ impl Shapes {
                 count: 0,
                 epoch: 1,
                 absent_events: if root == ShapeId::EMPTY { u8::MAX } else { 0 },
+                branches: false,
                 parent: root,
             });
         }
@@ -194,17 +205,19 @@ impl Shapes {
             return Some(id.watched_like(from));
         }
         let count = self[parent].count();
-        if count == MOST_FIELDS || self.transitions.len() >= MOST_SHAPES || heap.reserve(SHAPE_BYTES).is_err() {
+        let mut layout = self[parent].layout;
+        let branches = layout.keys.len() > count;
+        let bytes = shape_bytes(count, branches);
+        if count == MOST_FIELDS || self.transitions.len() >= MOST_SHAPES || heap.reserve(bytes).is_err() {
             return None;
         }
-        heap.spend(SHAPE_BYTES);
-        let mut layout = self[parent].layout;
-        if layout.keys.len() > count {
+        heap.spend(bytes);
+        if branches {
             layout = Layout::allocate(self[parent].keys());
         }
         layout.push(key);
         let absent_events = self[parent].absent_events & !Event::named(key.bytes()).map_or(0, Event::absence_bit);
-        let id = self.add(Shape { layout, count: count as u8 + 1, epoch: u8::MAX, absent_events, parent });
+        let id = self.add(Shape { layout, count: count as u8 + 1, epoch: u8::MAX, absent_events, branches, parent });
         self.mark(id, heap);
         self.transitions.insert((parent, key), id);
         Some(id.watched_like(from))
@@ -226,9 +239,10 @@ impl Shapes {
         transitions.retain(|_, &mut id| {
             let is_live = shapes[id.index()].epoch == heap.epoch;
             if !is_live {
-                shapes[id.index()].release();
+                let shape = &mut shapes[id.index()];
+                heap.unreserve(shape_bytes(shape.count() - 1, shape.branches));
+                shape.release();
                 free.push(id);
-                heap.unreserve(SHAPE_BYTES);
             }
             is_live
         });

@@ -85,6 +85,9 @@ impl Vm {
     /// Stores into the slot that `key` has in `table`.
     #[inline(always)]
     pub fn assign_slot(&mut self, table: Gc<Table>, slot: SlotPtr, key: Value, value: Value) {
+        if slot.watch & Slot::SKIPPED != 0 {
+            table.stop_skipping(slot);
+        }
         if table.shape.is_watched() {
             self.note_watched_store(table, slot, key, value);
         }
@@ -124,6 +127,16 @@ impl Vm {
         }
         if value.is_nil() {
             key.as_integer().into_iter().for_each(|key| table.reach_to(key));
+            return Ok(());
+        }
+        // A key that is put back has its old place, as the traversals under way may have yet to come to it.
+        if key.tag.is_collectable()
+            && table.shape.is_dictionary()
+            && let Some(mut slot) = table.find_dead(key)
+        {
+            slot.key_tag = key.tag as u8;
+            self.heap.barrier(table, key);
+            self.assign_slot(table, slot, key, value);
             return Ok(());
         }
         if self.admit(table, key)? {

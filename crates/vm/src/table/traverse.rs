@@ -10,12 +10,12 @@
 use super::{Entry, Shapes, Table, normalize_key};
 use crate::error::Result;
 use crate::heap::Gc;
-use crate::slot::SlotPtr;
+use crate::slot::{SLOT_SIZE, Slot, SlotPtr};
 use crate::state::Vm;
 use crate::value::{Tag, Value};
 
 pub const AMONG_FIELDS: usize = 1 << 32;
-/// Fewer removed entries than this are quicker to scan again than to add again.
+/// Fewer removed entries than this are quicker to scan again than to keep track of.
 const LONG_RUN: usize = 16;
 
 impl Table {
@@ -45,23 +45,34 @@ impl Table {
 
     /// The index of the last entry with a value before `start`, which has none.
     ///
-    /// A table that is emptied by `t[next(t)] = nil` would be scanned from its end each time. So a long run of removed
-    /// entries there is made dead, which keeps stores from reviving them, and the last of them notes where it begins.
+    /// A table that is emptied by `t[next(t)] = nil` would be scanned from its end each time. So the last of a long run
+    /// of removed entries there notes where the run begins, until a store into one of them has it forget.
     #[inline(never)]
     fn skip_removed(&self, start: usize) -> Option<usize> {
         let run_start = |index: usize| {
             let slot = &self.entry(index).slot;
-            if slot.leads_dead_run { slot.payload as usize } else { index }
+            if slot.ends_skipped_run { slot.payload as usize } else { index }
         };
         let is_removed = |index: &usize| self.entry(*index).slot.tag == Tag::Nil;
         let steps = std::iter::successors(Some(start), |&index| run_start(index).checked_sub(1).filter(is_removed));
         let (count, first) = steps.clone().fold((0, start), |(count, _), index| (count + 1, run_start(index)));
-        if count >= LONG_RUN && start + 1 == self.entry_count as usize && !self.shape.is_watched() {
-            steps.for_each(|index| self.entry(index).remove());
+        if count >= LONG_RUN && start + 1 == self.entry_count as usize {
+            steps.for_each(|index| self.entry(index).slot.watch |= Slot::SKIPPED);
             let mut last = self.entry(start);
-            (last.slot.leads_dead_run, last.slot.payload) = (true, first as u64);
+            (last.slot.ends_skipped_run, last.slot.payload) = (true, first as u64);
         }
         first.checked_sub(1)
+    }
+
+    /// Before a store into an entry that scans have skipped: makes them look at it again.
+    #[cold]
+    pub(super) fn stop_skipping(&self, slot: SlotPtr) {
+        let index = (slot.0 as usize - self.slots.0 as usize) / size_of::<Entry>();
+        let entries = (index..self.entry_count as usize).map(|index| self.entry(index));
+        for mut entry in entries.take_while(|entry| entry.slot.watch & Slot::SKIPPED != 0) {
+            entry.slot.watch &= !Slot::SKIPPED;
+            entry.slot.ends_skipped_run = false;
+        }
     }
 
     /// The keys and slots outside the array part, oldest first, with those whose value is nil.
@@ -91,7 +102,7 @@ impl Table {
             // Clearing the last elements has lowered the length.
             return up_to(self.array_capacity());
         };
-        let stride = if self.shape.is_dictionary() { size_of::<Entry>() } else { crate::slot::SLOT_SIZE };
+        let stride = if self.shape.is_dictionary() { size_of::<Entry>() } else { SLOT_SIZE };
         Some(AMONG_FIELDS + (slot.0 as usize - self.slots.0 as usize) / stride)
     }
 }

@@ -45,11 +45,15 @@ impl StringTable {
     /// Makes room for one more string.
     #[inline(always)]
     pub fn reserve(&mut self, heap: &mut Heap) -> Result<()> {
-        if self.count * 2 < self.hashes.len() {
-            Ok(())
-        } else {
-            self.resize((self.hashes.len() * 2).max(SMALLEST), heap)
-        }
+        if self.count * 2 < self.hashes.len() { Ok(()) } else { self.grow(heap) }
+    }
+
+    /// Near a memory limit the table gets fuller first, as many of its strings are likely to be dead.
+    #[cold]
+    fn grow(&mut self, heap: &mut Heap) -> Result<()> {
+        let size = (self.hashes.len() * 2).max(SMALLEST);
+        let can_wait = self.count * 4 < self.hashes.len() * 3 && heap.allocator.spare() / 4 < size * BYTES_PER_POSITION;
+        if can_wait { Ok(()) } else { self.resize(size, heap) }
     }
 
     #[cold]

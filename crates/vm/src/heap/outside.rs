@@ -1,0 +1,82 @@
+//! Memory that a state takes from Rust's allocator: bytecode, sites, caches, shapes, buffers, the collector's lists.
+//!
+//! Two things could go wrong with it. A host that caps the state through its `lua_Alloc` would not see it, so the state
+//! holds as much again from that function as [`Ballast`]. And Rust aborts when the system has no memory, so the state
+//! stops growing while there is still some [`Headroom`].
+
+use std::cell::{Cell, RefCell};
+use std::ptr::NonNull;
+
+const KB: usize = 1024;
+
+/// Blocks that are never touched, and so take address space but no pages.
+#[derive(Default)]
+pub(super) struct Ballast {
+    blocks: RefCell<Vec<(NonNull<u8>, usize)>>,
+    total: Cell<usize>,
+}
+
+impl Ballast {
+    /// Holds at least `wanted` bytes and not many more, unless `reallocate` refuses. It works as a `lua_Alloc` does.
+    pub fn cover(&self, wanted: usize, reallocate: impl Fn(*mut u8, usize, usize) -> *mut u8) -> bool {
+        let mut blocks = self.blocks.borrow_mut();
+        while let Some((memory, size)) = blocks.pop_if(|_| self.total.get() > wanted + step(wanted)) {
+            reallocate(memory.as_ptr(), size, 0);
+            self.total.set(self.total.get() - size);
+        }
+        if let Some(shortfall) = wanted.checked_sub(self.total.get()).filter(|&shortfall| shortfall > 0) {
+            let size = shortfall.max(step(wanted));
+            let Some(memory) = NonNull::new(reallocate(std::ptr::null_mut(), 0, size)) else { return false };
+            blocks.push((memory, size));
+            self.total.set(self.total.get() + size);
+        }
+        true
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.total.get() == 0
+    }
+}
+
+/// Ballast comes in blocks of at least this size, so that there are few.
+fn step(wanted: usize) -> usize {
+    if wanted == 0 { 0 } else { (wanted / 32).max(2 * KB) }
+}
+
+/// How much the state may hold before the system is asked again whether it has more.
+pub(super) struct Headroom(Cell<usize>);
+
+impl Default for Headroom {
+    fn default() -> Headroom {
+        Headroom(Cell::new(1024 * KB))
+    }
+}
+
+impl Headroom {
+    /// Whether a state that holds `held` bytes can take `size` more, and leave the system enough for its vectors, which
+    /// come to `outside` bytes, to double, and for the collector's lists.
+    pub fn allows(&self, held: usize, size: usize, outside: usize) -> bool {
+        let wanted = held.saturating_add(size);
+        if wanted <= self.0.get() {
+            return true;
+        }
+        let until_next = held / 32 + 256 * KB;
+        let margin = outside.saturating_add(held / 8 + 2048 * KB);
+        let has_room = system_has(size.saturating_add(margin).saturating_add(until_next));
+        if has_room {
+            self.0.set(wanted + until_next);
+        }
+        has_room
+    }
+}
+
+/// Whether the process's limits leave it this many more bytes.
+fn system_has(size: usize) -> bool {
+    let (access, flags) =
+        (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE);
+    // SAFETY: the mapping is new, and is gone again before anything can use it.
+    unsafe {
+        let memory = libc::mmap(std::ptr::null_mut(), size, access, flags, -1, 0);
+        memory != libc::MAP_FAILED && libc::munmap(memory, size) == 0
+    }
+}
