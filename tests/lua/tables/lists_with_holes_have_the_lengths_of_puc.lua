@@ -52,3 +52,12 @@ for present = 0, 15 do
   for _ = 1, 300 do assert(small(value(1), value(2), value(4), value(8)) == first) end
   print(present, first)
 end
+
+-- Key 1 takes the node that key 2 has left, so 2 is a new key when it comes back.
+local shifted = { 1 }
+table.insert(shifted, 1, true)
+shifted[1] = nil
+table.insert(shifted, 1, true)
+table.insert(shifted, 1, true)
+shifted[1] = nil
+assert(#shifted == 3)

@@ -12,6 +12,8 @@ use crate::state::Vm;
 use crate::table::ShapeId;
 use crate::value::{TagSet, Value};
 
+/// What the small vectors of a function that has run are taken to cost.
+const FUNCTION_BYTES: usize = 256;
 /// What a cache is taken to cost, with a case or two.
 const CACHE_BYTES: usize = size_of::<Cache>() + 96;
 /// A longer function with no loop may well run only once, as a data file does. Caches would take several times the memory
@@ -106,8 +108,9 @@ impl Vm {
     pub(crate) fn prepare_sites(&mut self, mut prototype: Gc<Prototype>) -> Result<()> {
         if prototype.sites.is_empty() {
             let length = prototype.bytecode.code.len();
-            self.heap.reserve(length * size_of::<Site>())?;
-            prototype.site_bytes = length * size_of::<Site>();
+            let bytes = FUNCTION_BYTES + length * size_of::<Site>();
+            self.heap.reserve(bytes)?;
+            prototype.site_bytes = bytes;
             self.grow_metadata(prototype.site_bytes);
             let heat = self.loop_threshold();
             prototype.sites = (0..length).map(|pc| decode(&prototype, pc, heat)).collect();

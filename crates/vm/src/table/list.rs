@@ -13,6 +13,8 @@ use crate::value::{Tag, Value};
 
 /// Looking whether the holes have been filled costs each `#` about this many tags.
 const TAGS_PER_MEASURE: usize = 16;
+/// Each `#` lowers the length by up to this many nils. One store can raise it by any number, so more must be paid for.
+const MOST_TRIMMED: usize = 256;
 
 pub(super) struct TableKeys<'a> {
     table: &'a Table,
@@ -192,17 +194,18 @@ impl Table {
         memchr::memrchr(Tag::Nil as u8, self.reversed_tags(0..self.array_length())).is_some()
     }
 
-    /// Lowers the length of a list that is not dense to its highest key that has a value.
+    /// Lowers the length of a list that is not dense toward its highest key that has a value, by at most `most`.
     #[inline]
-    pub(super) fn trim_length(&mut self) {
-        while self.array_length > 0 && self.element_tag(self.array_length() - 1) == Tag::Nil {
+    pub(super) fn trim_length(&mut self, most: usize) {
+        let shortest = self.array_length().saturating_sub(most);
+        while self.array_length() > shortest && self.element_tag(self.array_length() - 1) == Tag::Nil {
             self.array_length -= 1;
         }
     }
 
-    /// Makes a settled list that is not sparse dense, if it can be.
+    /// Makes a settled list dense, if it can be.
     fn look_for_holes(&mut self) {
-        if !self.has_nil_element() {
+        if !self.is_sparse() && !self.has_nil_element() {
             self.update_array_header(|header| header.flags = 0);
             self.set_nominal(self.nominal());
         }
@@ -227,15 +230,18 @@ impl Vm {
     fn find_border(&mut self, mut table: Gc<Table>) -> usize {
         let has_gaps = table.array_header().flags & ArrayHeader::GAPS != 0;
         let mut nominal = if has_gaps { table.settle(&self.shapes) } else { table.nominal() };
-        table.trim_length();
         let border = nominal.measure(|key| match table.array_index(key as i64) {
             Some(index) => table.element_tag(index) != Tag::Nil,
             None => key > table.nominal().size() && table.is_sparse() && !table.peek_integer(key as i64).is_nil(),
         });
         table.reach.set(nominal.reach);
         self.hole_search_credit += TAGS_PER_MEASURE;
-        if border == table.array_length() && !table.is_sparse() && border <= self.hole_search_credit {
-            self.hole_search_credit -= border;
+        table.trim_length(MOST_TRIMMED);
+        let length = table.array_length();
+        let may_end_at_border = border == length || border < length && table.element_tag(length - 1) == Tag::Nil;
+        if may_end_at_border && length <= self.hole_search_credit {
+            self.hole_search_credit -= length;
+            table.trim_length(length);
             table.look_for_holes();
         }
         border

@@ -127,6 +127,15 @@ impl Census {
     }
 }
 
+/// Where PUC Lua would put a new key.
+#[derive(PartialEq)]
+enum Berth {
+    Free,
+    /// In the node of this key, which has been cleared.
+    NodeOf(i64),
+    Nowhere,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Nominal {
     pub size: u32,
@@ -171,32 +180,39 @@ impl Nominal {
         keys.others() + self.taken.count_ones() as usize + keys.length().saturating_sub(self.size() + FOLLOWED)
     }
 
-    /// Whether this new key, which is given if it is an integer, makes the figures be chosen afresh.
+    /// Where this new key, which is given if it is an integer, goes.
     #[inline]
-    pub fn overflows(self, key: Option<i64>, keys: &impl Keys) -> bool {
+    fn place(self, key: Option<i64>, keys: &impl Keys) -> Berth {
         let has_place = |key: i64| key > 0 && (key <= self.size.into() || self.taken & self.bit(key as usize) != 0);
-        !key.is_some_and(has_place) && self.used_nodes(keys) >= self.nodes() && !self.finds_cleared_node(key, keys)
+        if key.is_some_and(has_place) || self.used_nodes(keys) < self.nodes() {
+            return Berth::Free;
+        }
+        let has_integers = self.taken != 0 || keys.hashed_integers().next().is_some();
+        let is_searched = has_integers && self.nodes() > 0 && self.used_nodes(keys) <= MOST_SEARCHED;
+        if is_searched { self.cleared_node(key, keys) } else { Berth::Nowhere }
     }
 
-    /// Whether a new key hashes to the node of an integer that has been cleared, when no node is free.
-    fn finds_cleared_node(self, key: Option<i64>, keys: &impl Keys) -> bool {
+    /// Whether a new key makes the figures be chosen afresh.
+    #[inline]
+    pub fn overflows(self, key: Option<i64>, keys: &impl Keys) -> bool {
+        self.place(key, keys) == Berth::Nowhere
+    }
+
+    /// Where a new key goes when no node is free: to that of an integer that has been cleared, if it hashes there.
+    fn cleared_node(self, key: Option<i64>, keys: &impl Keys) -> Berth {
         let nodes = self.nodes();
-        if nodes == 0
-            || self.used_nodes(keys) > MOST_SEARCHED
-            || self.taken == 0 && keys.hashed_integers().next().is_none()
-        {
-            return false;
-        }
         let in_array = (self.size() + 1..=self.size() + FOLLOWED).filter(|&key| self.taken & self.bit(key) != 0);
         let holders = || in_array.clone().map(|key| (key as i64, keys.has(key))).chain(keys.hashed_integers());
         let cleared = holders().filter(|&(_, has_value)| !has_value).count();
         let unclaimed = (cleared + nodes).saturating_sub(self.used_nodes(keys));
-        let Some(key) = key else { return 2 * unclaimed > nodes };
+        let Some(key) = key else { return if 2 * unclaimed > nodes { Berth::Free } else { Berth::Nowhere } };
         // The first key to hash to a node has it, until one comes that finds it cleared and no other free.
         let node_of = |key: i64| key as u64 % ((nodes as u64 - 1) | 1);
         let rivals = holders().enumerate().filter(|&(_, (holder, _))| node_of(holder) == node_of(key));
-        let owner = rivals.reduce(|owner, rival| if rival.0 >= nodes { rival } else { owner });
-        unclaimed > 0 && owner.is_some_and(|(_, (_, has_value))| !has_value)
+        match rivals.reduce(|owner, rival| if rival.0 >= nodes { rival } else { owner }) {
+            Some((_, (owner, false))) if unclaimed > 0 => Berth::NodeOf(owner),
+            _ => Berth::Nowhere,
+        }
     }
 
     /// What [`Nominal::admitting`] gives for a field, where the keys 1 to `length` are all in the nominal array.
@@ -208,8 +224,10 @@ impl Nominal {
 
     /// The figures after a new key has been added to a table whose positive integer keys are all in its array part.
     pub fn admitting(self, key: Option<i64>, keys: &impl Keys) -> Nominal {
-        if !self.overflows(key, keys) {
-            return self;
+        match self.place(key, keys) {
+            Berth::Free => return self,
+            Berth::NodeOf(cleared) => return Nominal { taken: self.taken & !self.bit(cleared as usize), ..self },
+            Berth::Nowhere => {}
         }
         let mut census = Census::of_array(keys);
         census.total += keys.others();

@@ -55,13 +55,12 @@ impl Vm {
     fn figures_in_place(&self, mut table: Gc<Table>, key: Option<i64>) -> Option<Nominal> {
         let old = table.settle(&self.shapes);
         let keys = table.keys(&self.shapes);
-        if !old.overflows(key, &keys) {
-            return Some(old);
-        }
         if table.is_sparse() {
-            return None;
+            return (!old.overflows(key, &keys)).then_some(old);
         }
-        Some(old.admitting(key, &keys)).filter(|&new| !table.exceeds(new))
+        let new = old.admitting(key, &keys);
+        let is_resized = (new.size, new.node_bits) != (old.size, old.node_bits);
+        (!is_resized || !table.exceeds(new)).then_some(new)
     }
 
     /// Lengthens the array part to a key that the table does not have, unless that key does not belong there or others
@@ -142,7 +141,7 @@ impl Vm {
     #[inline]
     fn shrink_array(&mut self, mut table: Gc<Table>) {
         if !table.is_dense() {
-            table.trim_length();
+            table.trim_length(usize::MAX);
         }
         let needed = table.nominal().size().max(table.array_length());
         if table.array_capacity() > SMALLEST_SHRUNK.max(2 * needed) && self.replace_array(table, needed).is_ok() {
