@@ -185,8 +185,10 @@ impl Vm {
     fn redistribute(&mut self, mut table: Gc<Table>, key: Option<i64>) -> Result<()> {
         let mut census = Census::of_array(&table.keys(&self.shapes));
         let (mut cleared, mut lowest, mut highest) = (0, i64::MAX, 0);
-        for entry in table.entries() {
+        for mut entry in table.entries() {
             let Some(key) = entry.key().filter(|_| entry.slot.tag != Tag::Nil) else {
+                // There may be no memory to drop it, and no store may find it once its key belongs in the array part.
+                entry.remove();
                 cleared += 1;
                 continue;
             };

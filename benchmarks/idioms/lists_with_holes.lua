@@ -26,4 +26,4 @@ for i = 1, 1500000 do
   checksum = (checksum + #node + node.position) % 1000003
 end
 
-print(checksum)
+print(checksum + #nodes)
