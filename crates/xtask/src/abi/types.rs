@@ -101,7 +101,7 @@ impl Type {
             let terms = match *scalar {
                 Scalar::Bool => vec![(c, format!("({lua} and 1 or 0)"))],
                 Scalar::Integer(_) => vec![(c, lua)],
-                Scalar::Enum => vec![(c, format!("tonumber({lua})"))],
+                Scalar::Enum => vec![(c, format!("tonumber(cast('int64_t', {lua}))"))],
                 Scalar::Pointer => vec![(c, format!("tonumber(cast('intptr_t', {lua}))"))],
                 Scalar::Float => vec![float(c, lua)],
                 Scalar::Complex => vec![
