@@ -97,7 +97,7 @@ impl Builder<'_> {
     /// Stores at a key in the array part, unless `__newindex` would be consulted.
     pub(super) fn store_checked_element(&mut self, table: Lua, key: ValueId, value: Lua) -> Built {
         let (site, old) = (self.site(), self.known_element_tag(table.payload, key));
-        if old.is_some_and(|old| self.is_present(old)) || self.has_no_metatable(table) {
+        if old.is_some_and(|old| self.presence(old) == Some(true)) || self.has_no_metatable(table) {
             // Nothing to check.
         } else if !site.has(Site::INHERITED) && self.failures() == 0 {
             self.expect_metatable(table, None)?;
@@ -112,10 +112,6 @@ impl Builder<'_> {
         }
         self.store_element(table.payload, key, value);
         Ok(())
-    }
-
-    fn is_present(&self, tag: ValueId) -> bool {
-        self.decide(Condition::NotEqual, tag, ValueId::ZERO) == Some(true)
     }
 
     fn known_element_tag(&self, table: ValueId, key: ValueId) -> Option<ValueId> {

@@ -66,8 +66,8 @@ fn class_of(op: Op) -> Option<Class> {
         | Load(_, Width::Float | Width::Single) => Some(Class::Float),
         CallC(_, class) => Some(class),
         Helper(helper) => Some(helper.class()),
-        Measure | Reach => None,
-        Store(..) | Guard(_) | GuardMemory(..) | GuardLacks(_) | Charge(_) | Barrier | Poll | LeaveVarargFrame => None,
+        Store(..) | Guard(_) | GuardMemory(..) | GuardLacks(_) | Charge(_) | Measure | Reach | Barrier | Poll
+        | LeaveVarargFrame => None,
         _ => Some(Class::Word),
     }
 }

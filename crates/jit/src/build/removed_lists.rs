@@ -31,13 +31,13 @@ impl Keys for AssumedKeys {
 }
 
 impl Builder<'_> {
-    /// Whether a value is known not to be nil, or known to be.
-    pub(super) fn presence(&self, value: Lua) -> Option<bool> {
-        self.decide(Condition::NotEqual, value.tag, ValueId::ZERO)
+    /// Whether a tag is known not to be nil, or known to be.
+    pub(super) fn presence(&self, tag: ValueId) -> Option<bool> {
+        self.decide(Condition::NotEqual, tag, ValueId::ZERO)
     }
 
     fn assumed_keys(&self, contents: &[Lua], form: TableForm, if_unknown: bool) -> AssumedKeys {
-        let mut presences = contents[1..].iter().map(|&value| self.presence(value).unwrap_or(if_unknown));
+        let mut presences = contents[1..].iter().map(|&value| self.presence(value.tag).unwrap_or(if_unknown));
         let fields = presences.by_ref().take(form.field_count).filter(|&is_present| is_present).count();
         AssumedKeys { elements: presences.take(form.length).collect(), fields }
     }
@@ -95,7 +95,7 @@ impl Builder<'_> {
         let (Some(key), Some(form)) = (key, self.removed_table(object).map(|table| table.table())) else {
             return false;
         };
-        let (position, presence) = (key as usize, self.presence(value));
+        let (position, presence) = (key as usize, self.presence(value.tag));
         let nominal = if position <= form.length && presence == Some(true) {
             Some(form.nominal)
         } else if position <= form.length.max(form.nominal.size()) {
@@ -130,12 +130,12 @@ impl Builder<'_> {
     /// Makes a removed table's figures ready for a new field. Returns false if it has to be allocated for that.
     pub(super) fn admit_removed_field(&mut self, object: Lua, value: Lua) -> bool {
         let form = self.removed_table(object).expect("the table is removed").table();
-        if form.length == 0 || self.presence(value) == Some(false) {
+        if form.length == 0 || self.presence(value.tag) == Some(false) {
             return true;
         }
         let settled = self.foresee(object, |nominal, _| nominal);
         let admitted = self.foresee(object, |nominal, keys| nominal.admitting(None, keys));
-        let is_certain = admitted == settled || self.presence(value) == Some(true);
+        let is_certain = admitted == settled || self.presence(value.tag) == Some(true);
         let admitted = admitted.filter(|nominal| is_certain && form.length <= nominal.size().max(SMALL_KEYS));
         admitted.inspect(|&nominal| self.set_figures(object, form.length, nominal)).is_some()
     }

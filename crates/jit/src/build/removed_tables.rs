@@ -153,7 +153,7 @@ impl Builder<'_> {
         let (form, capacity) = (table.table(), table.elements().len());
         let elements = &table.elements()[..form.length];
         let has_gaps = form.nominal.has_gaps(form.length);
-        let flags = match (has_gaps, elements.iter().any(|&value| self.presence(value) == Some(false))) {
+        let flags = match (has_gaps, elements.iter().any(|&value| self.presence(value.tag) == Some(false))) {
             (true, _) => ArrayHeader::HOLES | ArrayHeader::GAPS,
             (false, true) => ArrayHeader::HOLES,
             (false, false) => 0,
@@ -174,7 +174,7 @@ impl Builder<'_> {
         for (index, &value) in elements.iter().enumerate() {
             let key = self.count(index + 1);
             self.store_over(Cell::Element(array, key), value, value.known_tag().map(ValueId::of_tag));
-            if flags == 0 && self.presence(value).is_none() {
+            if flags == 0 && self.presence(value.tag).is_none() {
                 let is_nil = self.emit(Op::Compare(Condition::Equal), &[value.tag, ValueId::ZERO]);
                 has_nil = self.emit(Op::Or, &[has_nil, is_nil]);
             }

@@ -35,7 +35,7 @@ impl Vm {
     }
 
     pub(super) fn collect_young(&mut self) {
-        let (old, before) = (self.heap.marked, self.heap.bytes_in_use());
+        let (old, allocated) = (self.heap.marked, self.heap.young_bytes());
         self.mark_roots();
         if self.collector.mode == CollectorMode::Incremental {
             let finalizable = self.collector.finalizable.young();
@@ -50,7 +50,7 @@ impl Vm {
         self.heap.blocks.sweep_young(self.heap.epoch);
         self.heap.large.sweep_young(self.heap.epoch, &mut self.heap.allocator);
         self.counters.young_collections += 1;
-        self.collector.note_young_collection(before.saturating_sub(old), self.heap.marked.saturating_sub(old));
+        self.collector.note_young_collection(allocated, self.heap.marked.saturating_sub(old));
     }
 
     pub(super) fn run_full_cycle(&mut self) {

@@ -76,8 +76,7 @@ impl Vm {
                 CollectorMode::Incremental => collector.left_for_owners(),
                 CollectorMode::Generational => percent(collector.baseline, collector.parameters.minor_multiplier),
             };
-            let allocated = self.heap.bytes_in_use().saturating_sub(self.heap.marked);
-            budget = budget.min(left.saturating_sub(allocated).max(SMALLEST_BUDGET));
+            budget = budget.min(left.saturating_sub(self.heap.young_bytes()).max(SMALLEST_BUDGET));
         }
         if budget > OWNER_BYTES {
             self.heap.set_budget(budget - OWNER_BYTES);

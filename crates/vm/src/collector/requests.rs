@@ -78,7 +78,7 @@ impl Vm {
         let (collector, bytes) = (&mut self.collector, kilobytes.saturating_mul(KB));
         if collector.phase == Phase::Idle && bytes > 0 {
             collector.step_credit = collector.step_credit.saturating_add(bytes);
-            let allocated = collector.allocated_since_full + self.heap.bytes_in_use().saturating_sub(self.heap.marked);
+            let allocated = collector.allocated_since_full + self.heap.young_bytes();
             if collector.step_credit.saturating_add(allocated) < collector.allowance() {
                 return Ok(false);
             }

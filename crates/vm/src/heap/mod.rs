@@ -192,6 +192,11 @@ impl Heap {
         ((self.ceiling - self.budget).max(0) as usize).saturating_sub(unused)
     }
 
+    /// The bytes allocated since the last collection.
+    pub(crate) fn young_bytes(&self) -> usize {
+        self.bytes_in_use().saturating_sub(self.marked)
+    }
+
     /// The most bytes of objects that are likely to fit, as some cells are always out of reach.
     pub(crate) fn usable(&self) -> usize {
         self.allocator.heap_limit() / 32 * 31

@@ -101,15 +101,12 @@ impl Table {
             nominal.replay_appends(self.keys(shapes).others, longest);
             nominal.reach_to(length.min(nominal.size()));
             (length..longest).for_each(|index| self.set_element(index, Value::NIL));
+            self.set_nominal(nominal);
         } else if self.array_header().flags & ArrayHeader::GAPS != 0 {
             nominal.settle_gaps(&self.keys(shapes), !self.is_sparse());
             self.set_nominal(nominal);
             self.mark_holes();
-            return nominal;
-        } else {
-            return nominal;
         }
-        self.set_nominal(nominal);
         nominal
     }
 

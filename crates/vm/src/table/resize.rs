@@ -215,10 +215,10 @@ impl Vm {
         table.mark_holes();
         table.move_elements_to_entries(kept);
         let has_moved_in = lowest <= size as i64;
+        if has_moved_in {
+            table.move_entries_to_array(size);
+        }
         if has_moved_in || cleared > 0 {
-            if has_moved_in {
-                table.move_entries_to_array(size);
-            }
             self.tidy_dictionary(table, key.is_none_or(|key| key > size as i64));
         }
         let is_sparse = evicted > 0 || highest > size as i64;
