@@ -3,6 +3,7 @@
 
 use gibbous_vm::deopt::Form;
 use gibbous_vm::heap::{CELL_SIZES, class_of};
+use gibbous_vm::value::Tag;
 
 use super::Builder;
 use crate::ir::{Class, Lua, Op, Operands, RemovedObject, ValueId};
@@ -11,6 +12,8 @@ use crate::ir::{Class, Lua, Op, Operands, RemovedObject, ValueId};
 const MOST_REMOVED: usize = 16;
 /// What a removed object costs the collector's budget: enough that a loop of them still brings a collection on.
 const CHARGE: u32 = 16;
+/// Less for C data, of which a tight loop makes several in each round: `points[i].x` makes a reference.
+const C_DATA_CHARGE: u32 = 1;
 
 impl Builder<'_> {
     /// Allocates the oldest removed objects if there are too many. Values read before this have to be resolved.
@@ -33,7 +36,7 @@ impl Builder<'_> {
     /// Makes an object that the program has asked for count toward the next collection, even if it stays removed.
     pub(super) fn charge(&mut self, object: Lua) -> Lua {
         if self.state.removed(object).is_some() {
-            self.emit(Op::Charge(CHARGE), &[]);
+            self.emit(Op::Charge(if object.is(Tag::CData) { C_DATA_CHARGE } else { CHARGE }), &[]);
         }
         object
     }

@@ -49,7 +49,7 @@ impl Builder<'_> {
             if let Some((source, size)) = whole {
                 let object = self.zeroed_c_data(id, size);
                 self.copy_bytes(Place::Within(object, 0), source, size);
-                return Ok(Some(self.charge(object)));
+                return Ok(Some(object));
             }
             // A string may be the whole of an array, and so may C data whose type has not been checked.
             let tags = self.operand_tags(only);
@@ -62,7 +62,7 @@ impl Builder<'_> {
         } else {
             or_decline!(self.initialized_members(id, initializers.len()))
         };
-        Ok(self.fill(id, size, &members, initializers, Rules::Implicit)?.map(|object| self.charge(object)))
+        self.fill(id, size, &members, initializers, Rules::Implicit)
     }
 
     pub(super) fn cast(&mut self, id: TypeId, operand: Operand) -> Built<Option<Lua>> {

@@ -62,7 +62,8 @@ impl Builder<'_> {
     pub(super) fn new_c_data(&mut self, id: TypeId, words: &[ValueId]) -> Lua {
         self.make_room_to_remove();
         let contents = words.iter().map(|&word| self.as_content(word)).collect();
-        self.remove(Form::CData { type_id: id.0 }, contents)
+        let object = self.remove(Form::CData { type_id: id.0 }, contents);
+        self.charge(object)
     }
 
     /// C data of `size` zero bytes.
