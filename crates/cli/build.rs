@@ -4,4 +4,6 @@ fn main() {
     for pattern in ["lua_*", "luaL_*", "luaopen_*", "gibbous_*"] {
         println!("cargo::rustc-link-arg-bins=-Wl,--export-dynamic-symbol={pattern}");
     }
+    // See `src/keyboard.rs`.
+    println!("cargo::rustc-link-arg-bins=-Wl,--wrap=read");
 }

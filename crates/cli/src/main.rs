@@ -5,6 +5,8 @@
 #[allow(unsafe_code)]
 mod allocator;
 mod arguments;
+#[allow(unsafe_code)]
+mod keyboard;
 mod repl;
 mod run;
 #[allow(unsafe_code)]

@@ -1,5 +1,6 @@
 //! The interactive loop: each entry is tried as an expression, then as statements that may run over several lines.
 
+use crate::keyboard::byte_by_byte;
 use crate::run::{Runner, report};
 use gibbous_vm::Result;
 use gibbous_vm::api::Loaded;
@@ -32,7 +33,7 @@ impl Input {
     fn read(&mut self, prompt: &[u8]) -> Line {
         stdio::flush_output();
         match self {
-            Self::Terminal(editor) => match editor.readline(&*String::from_utf8_lossy(prompt)) {
+            Self::Terminal(editor) => match byte_by_byte(|| editor.readline(&*String::from_utf8_lossy(prompt))) {
                 Ok(line) => Line::Text(line.into()),
                 Err(ReadlineError::Interrupted) => Line::Cancelled,
                 Err(ReadlineError::Eof) => Line::End,

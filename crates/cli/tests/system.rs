@@ -96,6 +96,10 @@ fn the_repl_keeps_lines_typed_ahead_and_reads_on_when_the_window_changes() {
     expect(&mut terminal, "> ");
     terminal.write_all(b"total = 40\rfor _ = 1, 2 do\rtotal = total + 1 end\rtotal .. '!'\r").unwrap();
     expect(&mut terminal, "42!");
+    terminal.write_all(b"print(io.read():upper())\ntyped ahead\n").unwrap();
+    expect(&mut terminal, "TYPED AHEAD");
+    terminal.write_all(b"os.execute 'head -n 1 | tr a-z A-Z'\nfor a child\n").unwrap();
+    expect(&mut terminal, "FOR A CHILD");
     terminal.write_all(b"print(total + 1) print(io.read():upper())\r").unwrap();
     expect(&mut terminal, "43\r\n");
     for _ in 0..5 {
