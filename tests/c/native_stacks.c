@@ -1,11 +1,16 @@
 /* Hosts that do more with the native stack than call and return: fibers, longjmp, and very little room. */
 
+#include <malloc.h>
 #include <setjmp.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
 #include "check.h"
+#include "gibbous.h"
+
+/* Null on PUC Lua. */
+#pragma weak gibbous_stopped
 
 enum { PAGE = 4096, FIBER_STACK = 64 << 10, MOST_FIBERS = 300 };
 
@@ -178,6 +183,82 @@ static int longjmp_reaches_the_host(lua_State *L) {
     return 0;
 }
 
+static int jumping_writer(lua_State *L, const void *bytes, size_t size, void *data) {
+    (void)bytes, (void)size, (void)data;
+    return jump_out(L);
+}
+
+static int dump_and_jump(lua_State *L) { return lua_dump(L, jumping_writer, NULL, 0); }
+
+static void jumping_warner(void *data, const char *piece, int continues) {
+    (void)data, (void)piece, (void)continues;
+    longjmp(escape, 1);
+}
+
+static size_t bytes_in_use(void) {
+    struct mallinfo2 figures = mallinfo2();
+    return figures.uordblks + figures.hblkhd;
+}
+
+enum ending { RESET, DROP, RETURN };
+
+/* Runs the function on top, which jumps out, and then ends its frames in one of three ways. */
+static void run_until_jump(lua_State *L, enum ending ending) {
+    lua_State *thread = ending == RETURN ? L : lua_newthread(L);
+    if (ending == RETURN) lua_pushcfunction(L, catch_jump);
+    lua_pushvalue(L, -2);
+    lua_xmove(L, thread, 1);
+    if (!setjmp(escape)) {
+        lua_call(thread, ending == RETURN, 0);
+        if (ending != RETURN) abort();
+    }
+    if (ending == RESET) {
+        lua_closethread(thread, L);
+        /* The thread stays alive, so it is not the collector that frees what it held. */
+        luaL_ref(L, LUA_REGISTRYINDEX);
+    }
+    if (ending == DROP) lua_pop(L, 1);
+    lua_gc(L, LUA_GCCOLLECT);
+}
+
+static int longjmp_leaks_no_working_memory(lua_State *L) {
+    static const char *const sources[] = {
+        "(big .. 'bc'):gsub('[bc]', function(c) return c == 'c' and jump() or 'x' end)",
+        "('b'):gsub(('a?'):rep(150) .. 'b' .. ('c'):rep(1e4):gsub('c', '%%f[%%z]'), jump)",
+        "('%s%s'):format(big, setmetatable({}, { __tostring = jump }))",
+        "table.concat(setmetatable({ big }, { __index = jump }), '', 1, 2)",
+        "package.searchers = { function() return big end, jump } require(big)",
+        "package.searchers = { function() return jump end } require(big)",
+        "warn(big)",
+        "dump(load('return \"' .. big .. '\"'))",
+        "coroutine.wrap(function() coroutine.wrap(string.format)('%s%s', big, setmetatable({}, { __tostring = jump })) end)()"};
+    /* PUC Lua's own compiler leaks its buffers. */
+    static const char *const loading[] = {
+        "load(coroutine.wrap(function() coroutine.yield('a, b = \"' .. big .. '\", function() c = \"' .. big) jump() end))",
+        "local chunk, sent = string.dump(load('x = \"' .. big .. '\" return function() end')):sub(1, -30)\n"
+        "load(function() if sent then jump() end sent = true return chunk end, big)"};
+    enum { ROUNDS = 30, COUNT = sizeof sources / sizeof *sources };
+    int count = gibbous_stopped ? COUNT + 2 : COUNT;
+    for (int nth = 0; nth < 3 * count; nth++) {
+        /* PUC Lua goes wrong later if a C function returns over a large buffer. */
+        if (nth % 3 == RETURN && !gibbous_stopped) continue;
+        const char *source = nth / 3 < COUNT ? sources[nth / 3] : loading[nth / 3 - COUNT];
+        lua_State *other = luaL_newstate();
+        luaL_openlibs(other);
+        lua_register(other, "jump", jump_out);
+        lua_register(other, "dump", dump_and_jump);
+        lua_setwarnf(other, jumping_warner, NULL);
+        CHECK(!luaL_dostring(other, "big = ('a'):rep(1e5)") && !luaL_loadstring(other, source));
+        for (int round = 0; round < 5; round++) run_until_jump(other, (enum ending)(nth % 3));
+        size_t before = bytes_in_use();
+        for (int round = 0; round < ROUNDS; round++) run_until_jump(other, (enum ending)(nth % 3));
+        size_t after = bytes_in_use();
+        lua_close(other);
+        if (after > before + ROUNDS * 40000) return luaL_error(L, "ending %d leaks in %s", nth % 3, source);
+    }
+    return 0;
+}
+
 const luaL_Reg stack_tests[] = {TEST(calls_interleave_on_fibers), TEST(blocked_fibers_do_not_add_up_to_an_overflow),
                                 TEST(hot_code_needs_little_native_stack), TEST(longjmp_reaches_an_outer_c_function),
-                                TEST(longjmp_reaches_the_host), {0}};
+                                TEST(longjmp_reaches_the_host), TEST(longjmp_leaks_no_working_memory), {0}};

@@ -8,6 +8,7 @@
 pub mod chunk;
 mod definitions;
 pub mod flow;
+mod host;
 mod instruction;
 mod lines;
 mod listing;
@@ -18,6 +19,7 @@ mod opcode;
 mod prototype;
 
 pub use definitions::Definitions;
+pub use host::{Host, Unlimited};
 pub use instruction::Instruction;
 pub use lines::{LineTable, LineTableBuilder};
 pub use listing::listing;

@@ -1,7 +1,7 @@
 //! Source that comes in pieces compiles as it does whole, and is read no further than it has to be.
 
-use gibbous_bytecode::chunk;
-use gibbous_compiler::{Host, compile, compile_for};
+use gibbous_bytecode::{Host, chunk};
+use gibbous_compiler::{Compiler, compile};
 
 struct Reader<'a> {
     pieces: std::slice::Chunks<'a, u8>,
@@ -22,7 +22,7 @@ impl Host for Reader<'_> {
 /// The chunk or the message, and how many pieces were left unread.
 fn in_pieces(source: &[u8], size: usize, most_bytes: usize) -> (Result<Vec<u8>, Vec<u8>>, usize) {
     let mut reader = Reader { pieces: source.chunks(size), most_bytes };
-    let compiled = compile_for(&mut reader, Vec::new().into(), b"=t", 0);
+    let compiled = Compiler::new(&mut reader, Vec::new().into(), b"=t", 0).run();
     (compiled.map(|prototype| chunk::write(&prototype, false)), reader.pieces.len())
 }
 

@@ -7,7 +7,7 @@ mod reader;
 mod verifier;
 mod writer;
 
-pub use reader::{MorePieces, read, read_pieces};
+pub use reader::{Reader, read};
 pub use verifier::{Flaw, verify};
 pub use writer::write;
 

@@ -2,89 +2,117 @@
 
 use super::{HEADER, SIGNATURE, tag, verify};
 use crate::lines::Anchor;
-use crate::{Constant, Instruction, LineTable, LocalVariable, Prototype, UpvalueDescriptor, until_zero};
+use crate::{Constant, Host, Instruction, LocalVariable, Prototype, Unlimited, UpvalueDescriptor, until_zero};
 use std::borrow::Cow;
 use std::sync::Arc;
 
 /// Deeper than any compiler nests functions, and shallow enough to recurse over.
-const MAX_NESTING: u32 = 256;
+const MAX_NESTING: usize = 256;
+/// How many bytes are taken between checks with the host.
+const CHECK_INTERVAL: usize = 16 << 10;
+/// What `malloc` adds to an allocation, and an `Arc` to a string.
+const OVERHEAD: usize = 40;
 
 /// Reads and verifies a chunk. Bytes after its end are ignored. The error is the whole message for `load` to return.
 pub fn read(bytes: &[u8], chunk_name: &[u8]) -> Result<Prototype, Vec<u8>> {
-    read_pieces(bytes.into(), None, chunk_name)
-}
-
-/// Appends the next piece of a chunk, and tells whether there was one.
-pub type MorePieces<'a> = &'a mut dyn FnMut(&mut Vec<u8>) -> bool;
-
-/// The same for a chunk that goes on past `start`. No piece after the chunk's last is asked for.
-pub fn read_pieces(start: Cow<[u8]>, more: Option<MorePieces>, chunk_name: &[u8]) -> Result<Prototype, Vec<u8>> {
-    let name = match chunk_name {
-        [b'@' | b'=', name @ ..] => name,
-        [first, ..] if *first == SIGNATURE[0] => b"binary string",
-        name => name,
-    };
-    let name = until_zero(name);
-    let complain = |reason: &str| [name, b": bad binary format (", reason.as_bytes(), b")"].concat();
-    let prototype = Reader { input: start, position: 0, more }.chunk().map_err(complain)?;
-    verify(&prototype).map_err(|flaw| complain(&flaw.to_string()))?;
-    Ok(prototype)
+    Reader::new(&mut Unlimited, bytes.into(), 0).run(chunk_name)
 }
 
 type Read<T> = Result<T, &'static str>;
 
 const TRUNCATED: &str = "truncated chunk";
+const HALTED: &str = "halted";
 
-struct Reader<'a, 'm> {
+/// The same under a host, which is asked for no piece after the chunk's last. This owns all of the reader's memory
+/// whenever the host is called, so a host that never returns has only this to drop.
+pub struct Reader<'a> {
     input: Cow<'a, [u8]>,
     position: usize,
-    more: Option<MorePieces<'m>>,
+    host: &'a mut dyn Host,
+    nesting: u32,
+    /// The function being read, and those that it is nested in, outermost first.
+    function: Prototype,
+    enclosing: Vec<Prototype>,
+    bytes_held: usize,
+    /// How many bytes the host has agreed to.
+    bytes_allowed: usize,
 }
 
-impl Reader<'_, '_> {
-    fn chunk(&mut self) -> Read<Prototype> {
+impl<'a> Reader<'a> {
+    /// Borrowed input is the whole chunk; owned input is its start. `nesting` is passed on to the host.
+    pub fn new(host: &'a mut dyn Host, input: Cow<'a, [u8]>, nesting: u32) -> Self {
+        let (function, enclosing) = Default::default();
+        Reader { input, position: 0, host, nesting, function, enclosing, bytes_held: 0, bytes_allowed: CHECK_INTERVAL }
+    }
+
+    /// Call this once.
+    pub fn run(&mut self, chunk_name: &[u8]) -> Result<Prototype, Vec<u8>> {
+        let name = match chunk_name {
+            [b'@' | b'=', name @ ..] => name,
+            [first, ..] if *first == SIGNATURE[0] => b"binary string",
+            name => name,
+        };
+        let complain = |reason: &str| [until_zero(name), b": bad binary format (", reason.as_bytes(), b")"].concat();
+        self.chunk().map_err(complain)?;
+        verify(&self.function).map_err(|flaw| complain(&flaw.to_string()))?;
+        Ok(std::mem::take(&mut self.function))
+    }
+
+    fn chunk(&mut self) -> Read<()> {
         for (field, complaint) in HEADER {
             if self.bytes(field.len())? != field {
                 return Err(complaint);
             }
         }
         let [upvalue_count] = self.array()?;
-        let main = self.function(None, 0)?;
-        if main.upvalues.len() == upvalue_count.into() { Ok(main) } else { Err("wrong number of upvalues") }
+        self.function()?;
+        if self.function.upvalues.len() == upvalue_count.into() { Ok(()) } else { Err("wrong number of upvalues") }
     }
 
-    fn function(&mut self, enclosing_source: Option<&Arc<[u8]>>, depth: u32) -> Read<Prototype> {
-        if depth > MAX_NESTING {
+    fn function(&mut self) -> Read<()> {
+        self.function_before_children()?;
+        self.list(|function| &mut function.children, Self::child)?;
+        self.debug_information()
+    }
+
+    fn child(&mut self) -> Read<Arc<Prototype>> {
+        if self.enclosing.len() >= MAX_NESTING {
             return Err("functions nested too deeply");
         }
-        let mut prototype = self.function_before_children(enclosing_source)?;
-        prototype.children = self.list(|reader| reader.function(prototype.source.as_ref(), depth + 1).map(Arc::new))?;
-        self.debug_information(&mut prototype)?;
-        Ok(prototype)
+        self.begin_child()?;
+        self.function()?;
+        Ok(self.end_child())
     }
 
     #[inline(never)]
-    fn function_before_children(&mut self, enclosing_source: Option<&Arc<[u8]>>) -> Read<Prototype> {
-        let source = self.string()?.map(Arc::from).or_else(|| enclosing_source.cloned());
-        let (line_defined, last_line_defined) = (self.count()?, self.count()?);
+    fn begin_child(&mut self) -> Read<()> {
+        self.take_memory(size_of::<Prototype>())?;
+        let child = Prototype { source: self.function.source.clone(), ..Prototype::default() };
+        self.enclosing.push(std::mem::replace(&mut self.function, child));
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn end_child(&mut self) -> Arc<Prototype> {
+        Arc::new(std::mem::replace(&mut self.function, self.enclosing.pop().expect("a function was begun")))
+    }
+
+    #[inline(never)]
+    fn function_before_children(&mut self) -> Read<()> {
+        if let Some(source) = self.string()? {
+            self.function.source = Some(source.into());
+        }
+        (self.function.line_defined, self.function.last_line_defined) = (self.count()?, self.count()?);
         let [parameter_count, is_vararg, max_stack_size] = self.array()?;
-        Ok(Prototype {
-            source,
-            line_defined,
-            last_line_defined,
-            parameter_count,
-            is_vararg: is_vararg != 0,
-            max_stack_size,
-            code: self.records(|bytes| Instruction(u32::from_le_bytes(bytes)))?,
-            constants: self.list(Self::constant)?,
-            upvalues: self.records(|[in_stack, index, kind]| UpvalueDescriptor {
-                name: None,
-                in_stack: in_stack != 0,
-                index,
-                kind,
-            })?,
-            ..Prototype::default()
-        })
+        let function = &mut self.function;
+        (function.parameter_count, function.is_vararg) = (parameter_count, is_vararg != 0);
+        function.max_stack_size = max_stack_size;
+        self.function.code = self.records(|bytes| Instruction(u32::from_le_bytes(bytes)))?;
+        self.list(|function| &mut function.constants, Self::constant)?;
+        let upvalue =
+            |[in_stack, index, kind]: [u8; 3]| UpvalueDescriptor { name: None, in_stack: in_stack != 0, index, kind };
+        self.function.upvalues = self.records(upvalue)?;
+        Ok(())
     }
 
     fn constant(&mut self) -> Read<Constant> {
@@ -102,42 +130,76 @@ impl Reader<'_, '_> {
     }
 
     #[inline(never)]
-    fn debug_information(&mut self, prototype: &mut Prototype) -> Read<()> {
-        prototype.lines = LineTable {
-            differences: self.records(i8::from_le_bytes)?,
-            anchors: self.list(|reader| Ok(Anchor { pc: reader.count()?, line: reader.count()? }))?,
-        };
-        prototype.locals = self.list(|reader| {
-            let name = reader.string()?.ok_or("local variable without a name")?.into();
-            Ok(LocalVariable { name, start_pc: reader.count()?, end_pc: reader.count()? })
-        })?;
+    fn debug_information(&mut self) -> Read<()> {
+        self.function.lines.differences = self.records(i8::from_le_bytes)?;
+        let anchor = |reader: &mut Self| Ok(Anchor { pc: reader.count()?, line: reader.count()? });
+        self.list(|function| &mut function.lines.anchors, anchor)?;
+        let count = self.count()? as usize;
+        for index in 0..count {
+            self.make_room(|function| &mut function.locals, count)?;
+            let name = self.string()?.ok_or("local variable without a name")?.into();
+            self.function.locals.push(LocalVariable { name, start_pc: 0, end_pc: 0 });
+            self.function.locals[index].start_pc = self.count()?;
+            self.function.locals[index].end_pc = self.count()?;
+        }
         // Either every upvalue has an entry or none has.
         if self.count()? != 0 {
-            for upvalue in &mut prototype.upvalues {
-                upvalue.name = self.string()?.map(Box::from);
+            for index in 0..self.function.upvalues.len() {
+                self.function.upvalues[index].name = self.string()?.map(Box::from);
             }
         }
         Ok(())
     }
 
-    /// A counted list of items that each take at least a byte.
-    fn list<T>(&mut self, mut read_item: impl FnMut(&mut Self) -> Read<T>) -> Read<Vec<T>> {
-        let mut items = Vec::new();
-        for _ in 0..self.count()? {
-            items.push(read_item(self)?);
+    /// Reads a counted list, of items that each take at least a byte, into a field of the function.
+    #[inline]
+    fn list<T>(&mut self, field: fn(&mut Prototype) -> &mut Vec<T>, item: impl Fn(&mut Self) -> Read<T>) -> Read<()> {
+        let count = self.count()? as usize;
+        for _ in 0..count {
+            self.make_room(field, count)?;
+            let item = item(self)?;
+            field(&mut self.function).push(item);
         }
-        items.shrink_to_fit();
-        Ok(items)
+        Ok(())
+    }
+
+    /// Makes room for the next item of a list that claims to have `count`.
+    #[inline]
+    fn make_room<T>(&mut self, field: fn(&mut Prototype) -> &mut Vec<T>, count: usize) -> Read<()> {
+        let list = field(&mut self.function);
+        if list.len() == list.capacity() {
+            let more = (count - list.len()).min(list.len().max(64));
+            self.take_memory(more * size_of::<T>())?;
+            field(&mut self.function).reserve_exact(more);
+        }
+        Ok(())
+    }
+
+    /// Comes before each allocation.
+    #[inline]
+    fn take_memory(&mut self, bytes: usize) -> Read<()> {
+        self.bytes_held += bytes + OVERHEAD;
+        if self.bytes_held > self.bytes_allowed {
+            self.bytes_allowed = self.bytes_held + CHECK_INTERVAL;
+            let input = if let Cow::Owned(pieces) = &self.input { pieces.capacity() } else { 0 };
+            self.host.check(self.bytes_allowed + input).ok_or(HALTED)?;
+        }
+        Ok(())
     }
 
     /// A counted list of items of `N` bytes.
     fn records<T, const N: usize>(&mut self, decode: impl Fn([u8; N]) -> T) -> Read<Vec<T>> {
-        let length = (self.count()? as usize).checked_mul(N).ok_or(TRUNCATED)?;
+        let count = self.count()? as usize;
+        let length = count.checked_mul(N).ok_or(TRUNCATED)?;
+        self.wait_for(length)?;
+        self.take_memory(count * size_of::<T>())?;
         Ok(self.bytes(length)?.as_chunks().0.iter().map(|&record| decode(record)).collect())
     }
 
     fn string(&mut self) -> Read<Option<&[u8]>> {
         let Some(length) = self.unsigned(usize::MAX)?.checked_sub(1) else { return Ok(None) };
+        self.wait_for(length)?;
+        self.take_memory(length)?;
         self.bytes(length).map(Some)
     }
 
@@ -163,14 +225,29 @@ impl Reader<'_, '_> {
         self.bytes(N)?.first_chunk().copied().ok_or(TRUNCATED)
     }
 
-    #[inline]
+    #[inline(always)]
     fn bytes(&mut self, length: usize) -> Read<&[u8]> {
-        while self.input.len() - self.position < length {
-            if !self.more.as_mut().is_some_and(|more| more(self.input.to_mut())) {
+        self.wait_for(length)?;
+        self.position += length;
+        Ok(&self.input[self.position - length..self.position])
+    }
+
+    #[inline(always)]
+    fn wait_for(&mut self, length: usize) -> Read<()> {
+        if self.input.len() - self.position < length { self.read_pieces(length) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn read_pieces(&mut self, length: usize) -> Read<()> {
+        let Cow::Owned(pieces) = &mut self.input else { return Err(TRUNCATED) };
+        pieces.drain(..std::mem::take(&mut self.position));
+        while pieces.len() < length {
+            let old_length = pieces.len();
+            self.host.read(pieces, self.nesting).ok_or(HALTED)?;
+            if pieces.len() == old_length {
                 return Err(TRUNCATED);
             }
         }
-        self.position += length;
-        Ok(&self.input[self.position - length..self.position])
+        Ok(())
     }
 }

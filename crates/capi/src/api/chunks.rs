@@ -46,8 +46,8 @@ extern "C-unwind" fn lua_load(state: State, reader: usize, data: usize, name: Te
 #[unsafe(no_mangle)]
 extern "C-unwind" fn lua_dump(state: State, writer: usize, data: usize, strip: c_int) -> c_int {
     let Some(closure) = state.get(-1).as_closure() else { return 1 };
-    state.run(|_| {
-        let bytes = chunk::write(&closure.prototype.bytecode, strip != 0);
+    state.run(|vm| {
+        let bytes = Call::new(vm).hold(chunk::write(&closure.prototype.bytecode, strip != 0));
         state.call_back(writer, [bytes.as_ptr() as usize, bytes.len(), data])
     }) as c_int
 }

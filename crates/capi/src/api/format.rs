@@ -40,6 +40,7 @@ extern "C-unwind" fn lua_pushvfstring(state: State, format: Text, arguments: &mu
         let text = expand(vm, format.bytes(), arguments)?;
         let string = vm.retrying(|vm| vm.new_string(&text))?;
         vm.current.push(string.into());
+        drop(text);
         crate::boundary::safepoint(vm)?;
         Text::of(vm, string)
     })

@@ -138,7 +138,8 @@ extern "C-unwind" fn lua_setallocf(state: State, function: AllocFunction, data: 
 }
 
 fn call_warner(vm: &mut Vm, piece: &[u8], continues: bool) -> Result<()> {
-    let ((function, data), piece) = (Call::new(vm).extension::<Host>().warner.get(), c_string(piece));
+    let ((function, data), piece) =
+        (Call::new(vm).extension::<Host>().warner.get(), Call::new(vm).hold(c_string(piece)));
     if function == 0 {
         return Ok(());
     }

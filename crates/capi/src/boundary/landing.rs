@@ -26,6 +26,8 @@ pub struct Landing {
     /// The frame in which the C code runs.
     pub checkpoint: Checkpoint,
     barriers: u16,
+    /// See [`Vm::held_so_far`].
+    held: u64,
     /// What is on its way here as an exception.
     pub thrown: Option<Throw>,
 }
@@ -40,12 +42,14 @@ pub fn cross(vm: &mut Vm, function: usize, [a, b, c, d]: [usize; 4]) -> Result<u
         thread,
         checkpoint: vm.checkpoint(),
         barriers: thread.barriers,
+        held: vm.held_so_far(),
         thrown: None,
     };
     thread.landing = &raw mut landing as usize;
     // SAFETY: C code vouches for the function. The thread forgets the landing when the call is over.
     let outcome = unsafe { x64::call_with_landing(a, b, c, d, function, &raw mut landing) };
-    if outcome.way != Way::Returned || vm.current != thread || thread.position(thread.base) != landing.checkpoint.base {
+    let is_in_place = thread.position(thread.base) == landing.checkpoint.base && thread.barriers == landing.barriers;
+    if outcome.way != Way::Returned || vm.current != thread || !is_in_place {
         return landing.arrive(vm, outcome);
     }
     thread.landing = landing.outer;
@@ -68,6 +72,7 @@ impl Landing {
         let has_skipped_calls = thread.landing != std::ptr::from_ref(self) as usize || thread.barriers != self.barriers;
         if has_skipped_calls || result.is_ok() && thread.position(thread.base) > self.checkpoint.base {
             vm.abandon_frames(self.checkpoint);
+            vm.release_held(thread, self.held);
         }
         (thread.landing, thread.barriers) = (self.outer, self.barriers);
         result

@@ -4,9 +4,9 @@
 //! piece, so it is read again with more. That asks for a piece just when a lexer with one byte of lookahead would.
 
 use super::{Lexer, Token};
-use crate::Host;
 use crate::error::{Error, Result};
 use crate::symbols::Symbols;
+use gibbous_bytecode::Host;
 use std::borrow::Cow;
 
 /// An unfinished token longer than this waits for twice as much text, so that tiny pieces take linear time.
@@ -54,6 +54,8 @@ impl<'s> Input<'s> {
                 self.lexer = Lexer { source: b"", ..lexer };
                 return token;
             }
+            self.lexer.contents = lexer.contents;
+            drop(token);
             pieces.drain(..self.lexer.position);
             (self.lexer.position, self.lexer.token_start) = (0, 0);
             let wanted = if pieces.len() > LONG_TOKEN { 2 * pieces.len() } else { pieces.len() + 1 };

@@ -5,12 +5,11 @@ mod control;
 mod expressions;
 mod statements;
 
-use crate::Host;
 use crate::error::{Error, Result};
-use crate::generator::Generator;
+use crate::generator::{Expression, Generator};
 use crate::lexer::{Input, Token};
 use crate::symbols::Symbol;
-use gibbous_bytecode::Prototype;
+use gibbous_bytecode::{Host, Prototype};
 use std::borrow::Cow;
 use std::mem::discriminant;
 
@@ -30,6 +29,8 @@ pub struct Parser<'s> {
     /// The token after `token`, if it has been read.
     lookahead: Option<Token>,
     code: Generator,
+    /// The places of the multiple assignments that are open, outermost first.
+    places: Vec<Expression>,
     nesting: u32,
 }
 
@@ -42,6 +43,7 @@ impl<'s> Parser<'s> {
             token: Token::EndOfFile,
             lookahead: None,
             code: Generator::new(chunk_name),
+            places: Vec::new(),
             nesting,
         }
     }

@@ -141,7 +141,8 @@ impl Parser<'_> {
         match (self.token, first.kind) {
             (Token::Assign, _) => {
                 self.code.check_writable(&first)?;
-                self.assigned_values(&[first])
+                let (count, last) = self.assigned_values()?;
+                self.code.assign(&[first], count, last)
             }
             (Token::Comma, _) => self.multiple_assignment(first),
             (_, Kind::Call(_)) => self.code.set_result_count(&first, ResultCount::Exactly(0)),
@@ -154,22 +155,24 @@ impl Parser<'_> {
     fn multiple_assignment(&mut self, first: Expression) -> Result {
         let nesting = self.nesting;
         self.code.check_writable(&first)?;
-        let mut places = vec![first];
+        let start = self.places.len();
+        self.places.push(first);
         while self.accept(Token::Comma)? {
             let place = self.suffixed_expression()?;
-            self.code.protect_earlier_places(&mut places, &place)?;
+            self.code.protect_earlier_places(&mut self.places[start..], &place)?;
             self.descend()?;
             self.code.check_writable(&place)?;
-            places.push(place);
+            self.places.push(place);
         }
-        self.assigned_values(&places)?;
+        let (count, last) = self.assigned_values()?;
+        self.code.assign(&self.places[start..], count, last)?;
+        self.places.truncate(start);
         self.nesting = nesting;
         Ok(())
     }
 
-    fn assigned_values(&mut self, places: &[Expression]) -> Result {
+    fn assigned_values(&mut self) -> Result<(usize, Expression)> {
         self.expect(Token::Assign)?;
-        let (count, last) = self.expression_list()?;
-        self.code.assign(places, count, last)
+        self.expression_list()
     }
 }

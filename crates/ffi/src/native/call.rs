@@ -72,18 +72,18 @@ pub(crate) fn call_function(call: &mut Call, address: usize, signature: &Signatu
     }
     let (all, own_plan);
     let (parameters, plan) = if count == declared {
-        (&signature.parameters, signature.plan(&ffi.types))
+        (&signature.parameters[..], signature.plan(&ffi.types))
     } else {
         let extra = (declared + 2..=call.top()).map(|position| call.arg(position).raw());
         let id = |value: gibbous_vm::value::Value| value.as_cdata().map(|cdata| TypeId(cdata.type_id));
         let extra = extra.map(|value| variadic_type(&mut context.ffi.types, value.tag, id(value)));
-        all = signature.parameters.iter().copied().chain(extra).collect();
-        own_plan = Plan::new(&ffi.types, signature.result, Vec::as_slice(&all));
-        (&all, own_plan.as_ref().map_err(|refusal| *refusal))
+        all = call.hold(signature.parameters.iter().copied().chain(extra).collect::<Vec<_>>());
+        own_plan = call.hold(Box::new(Plan::new(&ffi.types, signature.result, &all)));
+        (&all[..], own_plan.as_ref().map_err(|refusal| *refusal))
     };
     let plan = plan.map_err(|refusal| fail(call, refusal))?;
 
-    let (mut registers, mut stack) = (Registers::default(), vec![0; plan.stack_bytes / 8]);
+    let (mut registers, mut stack) = (Registers::default(), call.hold(vec![0; plan.stack_bytes / 8]));
     let result = &ffi.types[signature.result];
     let (kind, size) = (result.kind, result.size.unwrap_or(0));
     let object = call.retrying(|call| {

@@ -151,7 +151,7 @@ fn run_unexpected(vm: &mut Vm, function: Value, signature: &Signature, registers
     let Err(throw) = vm.protect(level, None, |vm| run(vm, function, signature, registers, stack)) else { return };
     let message =
         vm.take_error(throw).as_string().map_or(&b"error object is not a string"[..], |message| message.bytes());
-    let warning = [b"error in callback (", message, b")"].concat();
+    let warning = gibbous_vm::api::Call::new(vm).hold([b"error in callback (", message, b")"].concat());
     vm.protect(level, None, |vm| vm.warn(&warning, false)).ok();
     vm.foreign.exception = None;
     match signature.plan.get().map(|plan| plan.result) {

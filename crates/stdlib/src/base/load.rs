@@ -26,9 +26,8 @@ pub fn load(call: &mut Call) -> Result<usize> {
     let mut loaded = Loaded::SyntaxError;
     call.protect(|call| {
         // A reader may call `load` in turn, so these copies have to be counted.
-        let (mut name, mut mode) = (call.buffer(), call.buffer());
-        name.extend(call, call.opt_bytes(2)?.unwrap_or(b"=(load)"))?;
-        mode.extend(call, call.opt_bytes(3)?.unwrap_or(ANY_MODE))?;
+        let name = call.copy(call.opt_bytes(2)?.unwrap_or(b"=(load)"))?;
+        let mode = call.copy(call.opt_bytes(3)?.unwrap_or(ANY_MODE))?;
         call.load_pieces(read_piece, name.bytes(), mode.bytes()).map(|outcome| loaded = outcome)
     })?;
     finish(call, Ok(loaded), environment)
@@ -52,7 +51,8 @@ fn read_piece(call: &mut Call, source: &mut Vec<u8>) -> Result<()> {
 
 pub fn loadfile(call: &mut Call) -> Result<usize> {
     let environment = (call.top() >= 3).then_some(3);
-    let (file, mode) = (call.opt_bytes(1)?.map(Vec::from), call.opt_bytes(2)?.unwrap_or(ANY_MODE).to_vec());
+    let file = call.opt_bytes(1)?.map(|file| call.copy(file)).transpose()?;
+    let mode = call.copy(call.opt_bytes(2)?.unwrap_or(ANY_MODE))?;
     let loaded = call.load_file(file.as_deref(), &mode);
     finish(call, loaded, environment)
 }
@@ -76,7 +76,7 @@ fn finish(call: &mut Call, loaded: Result<Loaded>, environment: Option<usize>) -
 
 pub fn dofile(call: &mut Call) -> Result<usize> {
     call.set_top(1)?;
-    let file = call.opt_bytes(1)?.map(Vec::from);
+    let file = call.opt_bytes(1)?.map(|file| call.copy(file)).transpose()?;
     match call.load_file(file.as_deref(), ANY_MODE)? {
         Loaded::Function => call.finish_with_call(0, None),
         _ => Err(call.throw(call.last())),

@@ -206,7 +206,7 @@ fn warn(call: &mut Call) -> Result<usize> {
     let count = call.top().max(1);
     (1..=count).try_for_each(|position| call.check_bytes(position).map(drop))?;
     for position in 1..=count {
-        let piece = call.check_bytes(position)?.to_vec();
+        let piece = call.copy(call.check_bytes(position)?)?;
         call.warn(&piece, position < count)?;
     }
     Ok(0)

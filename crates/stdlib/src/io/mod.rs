@@ -109,7 +109,7 @@ fn give_opened(
 
 /// Replaces the name at position 1 by its file.
 fn open_or_raise(call: &mut Call, mode: &[u8]) -> Result<()> {
-    let name = call.check_text(1)?.to_vec();
+    let name = call.copy(call.check_text(1)?)?;
     if let Err(error) = push_opened(call, Origin::File, || Stream::open(&name, mode))? {
         return Err(call.error([b"cannot open file '", &name[..], b"' (", &stdio::describe(&error), b")"].concat()));
     }
@@ -119,7 +119,7 @@ fn open_or_raise(call: &mut Call, mode: &[u8]) -> Result<()> {
 }
 
 fn open_file(call: &mut Call) -> Result<usize> {
-    let (name, mode) = (call.check_text(1)?.to_vec(), call.opt_text(2)?.unwrap_or(b"r").to_vec());
+    let (name, mode) = (call.copy(call.check_text(1)?)?, call.copy(call.opt_text(2)?.unwrap_or(b"r"))?);
     let valid = matches!(&mode[..], [b'r' | b'w' | b'a', b'+', rest @ ..] | [b'r' | b'w' | b'a', rest @ ..]
         if rest.iter().all(|&byte| byte == b'b'));
     call.check(valid, 2, "invalid mode")?;
@@ -127,7 +127,7 @@ fn open_file(call: &mut Call) -> Result<usize> {
 }
 
 fn popen(call: &mut Call) -> Result<usize> {
-    let (command, mode) = (call.check_text(1)?.to_vec(), call.opt_text(2)?.unwrap_or(b"r").to_vec());
+    let (command, mode) = (call.copy(call.check_text(1)?)?, call.copy(call.opt_text(2)?.unwrap_or(b"r"))?);
     call.check(matches!(&mode[..], b"r" | b"w"), 2, "invalid mode")?;
     call.keep_descriptors_free()?;
     give_opened(call, Origin::Process, Some(&command), || Stream::spawn(&command, &mode))

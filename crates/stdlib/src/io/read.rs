@@ -78,9 +78,7 @@ fn retrying<T>(call: &Call, mut allocate: impl FnMut() -> Result<T>) -> Result<T
 }
 
 fn finish(call: &Call, buffer: Buffer) -> Result<Val<'_>> {
-    let string = retrying(call, || call.new_string(buffer.bytes()));
-    call.recycle(buffer);
-    Ok(string?.into())
+    retrying(call, || call.new_string(buffer.bytes())).map(Val::from)
 }
 
 fn read_line<'a>(call: &'a Call, stream: Stream, keep_newline: bool) -> Result<Val<'a>> {

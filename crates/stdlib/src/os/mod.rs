@@ -33,7 +33,7 @@ pub fn open(call: &mut Call) -> Result<usize> {
 }
 
 fn execute(call: &mut Call) -> Result<usize> {
-    let command = call.opt_text(1)?.map(c_string);
+    let command = call.opt_text(1)?.map(|text| call.hold(c_string(text)));
     call.keep_descriptors_free()?;
     // SAFETY: the command is a C string, or null to ask whether there is a shell.
     let status = unsafe { libc::system(command.as_deref().map_or(std::ptr::null(), CStr::as_ptr)) };
@@ -85,7 +85,7 @@ fn setlocale(call: &mut Call) -> Result<usize> {
         ("numeric", libc::LC_NUMERIC),
         ("time", libc::LC_TIME),
     ];
-    let locale = call.opt_text(1)?.map(c_string);
+    let locale = call.opt_text(1)?.map(|text| call.hold(c_string(text)));
     let category = call.check_option(2, Some("all"), &categories)?;
     if locale.is_some() {
         call.keep_descriptors_free()?;

@@ -9,7 +9,7 @@ pub use native::{LoadFailure, NativeLoader, set_native_loader};
 pub use path::ignore_environment;
 
 use crate::declare::{effectful, library, pure};
-use gibbous_vm::api::{Call, LOADED_TABLE, Loaded, PRELOAD_TABLE};
+use gibbous_vm::api::{Buffer, Call, LOADED_TABLE, Loaded, PRELOAD_TABLE};
 use gibbous_vm::{Builtin, Result, Throw};
 
 static FUNCTIONS: &[Builtin] = &[effectful("loadlib", native::loadlib), pure("searchpath", path::searchpath)];
@@ -53,10 +53,10 @@ fn push_setting(call: &mut Call, name: &str) -> Result<()> {
 
 fn require(call: &mut Call) -> Result<usize> {
     const LOADED: usize = 2;
-    let name = call.check_text(1)?.to_vec();
+    let name = call.copy(call.check_text(1)?)?;
     call.truncate(1);
     call.push(call.raw_get_field(call.registry(), LOADED_TABLE))?;
-    call.push_field(LOADED, &name)?;
+    call.push_field(LOADED, &*name)?;
     if call.last().is_truthy() {
         return Ok(1);
     }
@@ -65,13 +65,13 @@ fn require(call: &mut Call) -> Result<usize> {
     [data - 1, 1, data].into_iter().try_for_each(|position| call.push(call.arg(position)))?;
     call.call(2, Some(1))?;
     if !call.last().is_nil() {
-        call.store_field(LOADED, &name)?;
+        call.store_field(LOADED, &*name)?;
     }
-    call.push_field(LOADED, &name)?;
+    call.push_field(LOADED, &*name)?;
     if call.last().is_nil() {
         call.push(true)?;
         call.push(true)?;
-        call.store_field(LOADED, &name)?;
+        call.store_field(LOADED, &*name)?;
     }
     call.push(call.arg(data))?;
     Ok(2)
@@ -81,7 +81,8 @@ fn require(call: &mut Call) -> Result<usize> {
 fn push_loader(call: &mut Call, name: &[u8]) -> Result<()> {
     push_setting(call, "searchers")?;
     let searchers = call.top();
-    let mut message = [b"module '", name, b"' not found:"].concat();
+    let mut message = call.buffer();
+    [b"module '", name, b"' not found:"].iter().try_for_each(|piece| message.extend(call, piece))?;
     for index in 1.. {
         let list = call.arg(searchers).as_table().ok_or_else(|| call.error("'package.searchers' must be a table"))?;
         call.push(call.raw_get_integer(list, index))?;
@@ -99,19 +100,18 @@ fn push_loader(call: &mut Call, name: &[u8]) -> Result<()> {
             };
         }
         if answer.is_string_or_number() {
-            let excuse = call.check_text(searchers + 1)?;
-            call.admit(message.len() + excuse.len())?;
-            message.extend([b"\n\t", excuse].concat());
+            message.extend(call, b"\n\t")?;
+            message.extend(call, call.check_text(searchers + 1)?)?;
         }
         call.truncate(searchers);
     }
-    if builtin::push_loader(call, name)? { Ok(()) } else { Err(call.error(message)) }
+    if builtin::push_loader(call, name)? { Ok(()) } else { Err(call.error(&*message)) }
 }
 
 fn search_preload(call: &mut Call) -> Result<usize> {
-    let name = call.check_text(1)?.to_vec();
+    let name = call.copy(call.check_text(1)?)?;
     call.push(call.raw_get_field(call.registry(), PRELOAD_TABLE))?;
-    call.push_field(call.top(), &name)?;
+    call.push_field(call.top(), &*name)?;
     if call.last().is_nil() {
         return call.give_bytes([b"no field package.preload['", &name[..], b"']"].concat());
     }
@@ -120,7 +120,7 @@ fn search_preload(call: &mut Call) -> Result<usize> {
 }
 
 /// Looks for a module along `package[setting]`. If it is not there, pushes the list of files tried.
-fn find_file(call: &mut Call, name: &[u8], setting: &str) -> Result<Option<Vec<u8>>> {
+fn find_file(call: &mut Call, name: &[u8], setting: &str) -> Result<Option<Buffer>> {
     push_setting(call, setting)?;
     if !call.last().is_string_or_number() {
         return Err(call.error(format!("'package.{setting}' must be a string")));
@@ -136,11 +136,11 @@ fn loading_error(call: &Call, name: &[u8], file: &[u8]) -> Throw {
 }
 
 fn search_lua(call: &mut Call) -> Result<usize> {
-    let name = call.check_text(1)?.to_vec();
+    let name = call.copy(call.check_text(1)?)?;
     let Some(file) = find_file(call, &name, "path")? else { return Ok(1) };
     if call.load_file(Some(&file), b"bt")? != Loaded::Function {
         return Err(loading_error(call, &name, &file));
     }
-    call.push_bytes(file)?;
+    call.push_bytes(&*file)?;
     Ok(2)
 }

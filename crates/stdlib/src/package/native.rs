@@ -36,7 +36,7 @@ fn load(call: &mut Call, path: &[u8], symbol: &[u8]) -> Result<Option<LoadFailur
 }
 
 pub fn loadlib(call: &mut Call) -> Result<usize> {
-    let (path, symbol) = (call.check_text(1)?.to_vec(), call.check_text(2)?.to_vec());
+    let (path, symbol) = (call.copy(call.check_text(1)?)?, call.copy(call.check_text(2)?)?);
     let Some(failure) = load(call, &path, &symbol)? else { return Ok(1) };
     give_nil_and_message(call)?;
     call.push_bytes(match failure {
@@ -49,10 +49,13 @@ pub fn loadlib(call: &mut Call) -> Result<usize> {
 
 /// Pushes a module's opening function. A name with a hyphen is tried by what precedes it, then by what follows.
 fn load_opener(call: &mut Call, file: &[u8], module: &[u8]) -> Result<Option<LoadFailure>> {
-    let name: Vec<u8> = module.iter().map(|&byte| if byte == b'.' { b'_' } else { byte }).collect();
+    let mut name = call.copy(module)?;
+    name.bytes_mut().iter_mut().filter(|byte| **byte == b'.').for_each(|dot| *dot = b'_');
     let mut failure = None;
     for part in name.splitn(2, |&byte| byte == b'-') {
-        failure = load(call, file, &[b"luaopen_", part].concat())?;
+        let mut symbol = call.copy(b"luaopen_")?;
+        symbol.extend(call, part)?;
+        failure = load(call, file, &symbol)?;
         if failure != Some(LoadFailure::Symbol) {
             break;
         }
@@ -61,21 +64,21 @@ fn load_opener(call: &mut Call, file: &[u8], module: &[u8]) -> Result<Option<Loa
 }
 
 pub fn search_library(call: &mut Call) -> Result<usize> {
-    let name = call.check_text(1)?.to_vec();
+    let name = call.copy(call.check_text(1)?)?;
     let Some(file) = find_file(call, &name, "cpath")? else { return Ok(1) };
     match load_opener(call, &file, &name)? {
-        None => call.push_bytes(file).map(|()| 2),
+        None => call.push_bytes(&*file).map(|()| 2),
         Some(_) => Err(loading_error(call, &name, &file)),
     }
 }
 
 /// Looks for `a.b.c` in the library of `a`.
 pub fn search_root_library(call: &mut Call) -> Result<usize> {
-    let name = call.check_text(1)?.to_vec();
+    let name = call.copy(call.check_text(1)?)?;
     let Some(dot) = memchr::memchr(b'.', &name) else { return Ok(0) };
     let Some(file) = find_file(call, &name[..dot], "cpath")? else { return Ok(1) };
     match load_opener(call, &file, &name)? {
-        None => call.push_bytes(file).map(|()| 2),
+        None => call.push_bytes(&*file).map(|()| 2),
         Some(LoadFailure::Symbol) => call.give_bytes([b"no module '", &name[..], b"' in file '", &file, b"'"].concat()),
         Some(_) => Err(loading_error(call, &name, &file)),
     }

@@ -61,10 +61,10 @@ pub fn candidates(call: &Call, name: &[u8], path: &[u8], separator: &[u8], direc
 }
 
 /// The first of them that is readable. If there is none, pushes the list of files tried.
-pub fn search(call: &mut Call, files: &Buffer) -> Result<Option<Vec<u8>>> {
+pub fn search(call: &mut Call, files: &Buffer) -> Result<Option<Buffer>> {
     for file in files.bytes().split(|&byte| byte == b';') {
         if call.opening(|| std::fs::File::open(OsStr::from_bytes(file)))?.is_ok() {
-            return Ok(Some(file.to_vec()));
+            return call.copy(file).map(Some);
         }
     }
     let tried = replace(call, files.bytes(), b";", b"'\n\tno file '")?;
@@ -76,7 +76,7 @@ pub fn searchpath(call: &mut Call) -> Result<usize> {
     let (name, path) = (call.check_text(1)?, call.check_text(2)?);
     let files = candidates(call, name, path, call.opt_text(3)?.unwrap_or(b"."), call.opt_text(4)?.unwrap_or(b"/"))?;
     match search(call, &files)? {
-        Some(file) => call.give_bytes(file),
+        Some(file) => call.give_buffer(file),
         None => give_nil_and_message(call),
     }
 }

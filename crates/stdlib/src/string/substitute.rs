@@ -18,7 +18,7 @@ pub fn gsub(call: &mut Call) -> Result<usize> {
 
 fn substitute(call: &mut Call) -> Result<usize> {
     let length = call.check_bytes(SUBJECT)?.len();
-    let pattern = pattern::compiled(call, call.check_bytes(2)?, true)?;
+    let pattern = call.hold(pattern::compiled(call, call.check_bytes(2)?, true)?);
     let most = call.opt_integer(4, i64::MAX)?;
     let most = if pattern.anchored { most.min(1) } else { most };
     let kind = call.arg(REPLACEMENT).kind();
@@ -39,10 +39,12 @@ fn substitute(call: &mut Call) -> Result<usize> {
             Type::Function => {
                 call.push(call.arg(REPLACEMENT))?;
                 let arguments = matcher.push_captures(matcher.value_count(), &whole)?;
+                drop(matcher);
                 call.call(arguments, Some(1))?;
             }
             Type::Table => {
                 call.push(matcher.capture_value(0, &whole)?)?;
+                drop(matcher);
                 call.index(REPLACEMENT)?;
             }
             _ => {

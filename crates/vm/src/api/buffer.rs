@@ -1,42 +1,62 @@
 //! Building a string piece by piece. A buffer borrows nothing, so it lasts across calls of Lua code; its memory comes
 //! from Rust's allocator, and counts against the state's limit while it is large.
 
-use super::{Call, Str};
+use super::{Call, Held, Str};
 use crate::error::{Result, Throw};
 use crate::heap::Charge;
-use std::cell::Cell;
+use std::mem::ManuallyDrop;
+use std::ops::Deref;
 
 /// Buffers up to this size are kept for reuse, and are not counted.
 const SMALL: usize = 16 << 10;
 
-/// What a state's buffers share.
 #[derive(Default)]
-pub(super) struct Pool {
-    spare: Cell<Vec<u8>>,
-}
-
-pub struct Buffer {
+pub(super) struct Storage {
     bytes: Vec<u8>,
     charge: Option<Charge>,
+}
+
+pub struct Buffer(ManuallyDrop<Held<Box<Storage>>>);
+
+impl Deref for Buffer {
+    type Target = [u8];
+
+    #[inline(always)]
+    fn deref(&self) -> &[u8] {
+        &self.0.bytes
+    }
+}
+
+impl Drop for Buffer {
+    /// Keeps a small buffer's memory for the next one.
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(mut storage) = self.0.take()
+            && storage.charge.is_none()
+        {
+            storage.bytes.clear();
+            self.0.ledger().spare_buffer.set(Some(storage));
+        }
+    }
 }
 
 impl Buffer {
     #[inline]
     pub fn bytes(&self) -> &[u8] {
-        &self.bytes
+        self
     }
 
     pub fn bytes_mut(&mut self) -> &mut [u8] {
-        &mut self.bytes
+        &mut self.0.bytes
     }
 
     pub fn truncate(&mut self, length: usize) {
-        self.bytes.truncate(length);
+        self.0.bytes.truncate(length);
     }
 
     #[inline]
     pub fn push(&mut self, call: &Call, byte: u8) -> Result<()> {
-        self.reserve(call, 1).map(|()| self.bytes.push(byte))
+        self.reserve(call, 1).map(|()| self.0.bytes.push(byte))
     }
 
     #[inline(always)]
@@ -44,35 +64,36 @@ impl Buffer {
         match *bytes {
             [] => Ok(()),
             [byte] => self.push(call, byte),
-            _ => self.reserve(call, bytes.len()).map(|()| self.bytes.extend_from_slice(bytes)),
+            _ => self.reserve(call, bytes.len()).map(|()| self.0.bytes.extend_from_slice(bytes)),
         }
     }
 
     /// Appends `count` copies of `byte`.
     #[inline]
     pub fn fill(&mut self, call: &Call, byte: u8, count: usize) -> Result<()> {
-        self.reserve(call, count).map(|()| self.bytes.resize(self.bytes.len() + count, byte))
+        let length = self.len().saturating_add(count);
+        self.reserve(call, count).map(|()| self.0.bytes.resize(length, byte))
     }
 
     #[inline(always)]
     fn reserve(&mut self, call: &Call, count: usize) -> Result<()> {
-        if count <= self.bytes.capacity() - self.bytes.len() { Ok(()) } else { self.grow(call, count) }
+        if count <= self.0.bytes.capacity() - self.0.bytes.len() { Ok(()) } else { self.grow(call, count) }
     }
 
     #[cold]
     fn grow(&mut self, call: &Call, count: usize) -> Result<()> {
         call.poll()?;
-        let (length, old_size) = (self.bytes.len(), self.bytes.capacity());
+        let (length, old_size) = (self.0.bytes.len(), self.0.bytes.capacity());
         let size = length.saturating_add(count).max(old_size + old_size / 2).max(256);
         let allocator = &call.vm().heap.allocator;
-        match &mut self.charge {
+        match &mut self.0.charge {
             Some(charge) => charge.grow_to(allocator, size)?,
-            None if size > SMALL => self.charge = Some(Charge::new(allocator, size)?),
+            None if size > SMALL => self.0.charge = Some(Charge::new(allocator, size)?),
             None => {}
         }
-        let old_address = self.bytes.as_ptr();
-        self.bytes.try_reserve_exact(size - length).map_err(|_| Throw::Memory)?;
-        if self.bytes.as_ptr() != old_address {
+        let old_address = self.0.bytes.as_ptr();
+        self.0.bytes.try_reserve_exact(size - length).map_err(|_| Throw::Memory)?;
+        if self.0.bytes.as_ptr() != old_address {
             allocator.note_moved(old_size);
         }
         Ok(())
@@ -82,7 +103,13 @@ impl Buffer {
 impl Call {
     #[inline]
     pub fn buffer(&self) -> Buffer {
-        Buffer { bytes: self.host().buffers.spare.take(), charge: None }
+        Buffer(ManuallyDrop::new(self.hold(self.host().ledger.spare_buffer.take().unwrap_or_default())))
+    }
+
+    /// A copy of `bytes` that lasts across calls of Lua code.
+    pub fn copy(&self, bytes: &[u8]) -> Result<Buffer> {
+        let mut copy = self.buffer();
+        copy.extend(self, bytes).map(|()| copy)
     }
 
     /// Fails unless the memory limit has room for `size` bytes that the caller is about to take from Rust's allocator.
@@ -92,25 +119,12 @@ impl Call {
 
     #[inline]
     pub fn finish(&self, buffer: Buffer) -> Result<Str<'_>> {
-        let string = self.new_string(buffer.bytes());
-        self.recycle(buffer);
-        string
+        self.new_string(buffer.bytes())
     }
 
     /// Returns the buffer's contents as the function's one result, collecting if memory is short.
     #[inline]
     pub fn give_buffer(&mut self, buffer: Buffer) -> Result<usize> {
-        let given = self.retrying(|call| call.give_bytes(buffer.bytes()));
-        self.recycle(buffer);
-        given
-    }
-
-    /// Keeps a small buffer's memory for the next one.
-    #[inline]
-    pub fn recycle(&self, Buffer { mut bytes, charge }: Buffer) {
-        if charge.is_none() {
-            bytes.clear();
-            self.host().buffers.spare.set(bytes);
-        }
+        self.retrying(|call| call.give_bytes(buffer.bytes()))
     }
 }

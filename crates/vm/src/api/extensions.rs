@@ -1,12 +1,13 @@
 //! What a state keeps for its libraries, outside the heap.
 
-use super::{Call, buffer};
+use super::Call;
+use super::held::Ledger;
 use std::any::{Any, TypeId};
 use std::cell::UnsafeCell;
 
 #[derive(Default)]
 pub(crate) struct Host {
-    pub(super) buffers: buffer::Pool,
+    pub(super) ledger: Ledger,
     /// Only ever added to, so a reference to one lasts as long as the state.
     extensions: UnsafeCell<Vec<(TypeId, Box<dyn Any>)>>,
 }

@@ -1,12 +1,13 @@
 //! Turning source text or a binary chunk, from memory or a reader, into a function. The front end's memory comes from
 //! Rust's allocator, and is charged to the state as it grows.
 
-use super::Call;
 use super::stdio::{self, until_zero};
+use super::{Call, Held};
 use crate::error::{Result, Throw};
 use crate::heap::Charge;
 use crate::state::Vm;
 use gibbous_bytecode::{Prototype, chunk, listing};
+use gibbous_compiler::Compiler;
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -23,10 +24,10 @@ type Reader<'a> = &'a mut dyn FnMut(&mut Call, &mut Vec<u8>) -> Result<()>;
 
 /// Holds the front end to the state's limits.
 struct Supervisor<'a, 'r> {
-    vm: &'a mut Vm,
+    call: &'a Call,
     /// Pieces cannot be read again, so with a reader it is here that the collector is called when memory is short.
     reader: Option<Reader<'r>>,
-    charge: Charge,
+    charge: Held<Box<Charge>>,
     /// What is held besides what the compiler reports.
     extra: usize,
     failure: Option<Throw>,
@@ -34,15 +35,15 @@ struct Supervisor<'a, 'r> {
 
 impl Supervisor<'_, '_> {
     fn hold(&mut self, bytes: usize) -> Result<()> {
-        self.vm.check_abort()?;
+        self.call.vm().check_abort()?;
         let mut grow = |vm: &mut Vm| self.charge.grow_to(&vm.heap.allocator, self.extra + bytes);
-        if self.reader.is_some() { self.vm.retrying(grow) } else { grow(self.vm) }
+        if self.reader.is_some() { self.call.vm().retrying(grow) } else { grow(self.call.vm()) }
     }
 
     /// Tells whether there was another piece.
     fn read_piece(&mut self, source: &mut Vec<u8>) -> Result<bool> {
         let (length, Some(reader)) = (source.len(), &mut self.reader) else { return Ok(false) };
-        reader(Call::new(self.vm), source)?;
+        reader(Call::new(self.call.vm()), source)?;
         self.hold(source.capacity() + 2 * source.len()).map(|()| source.len() > length)
     }
 
@@ -50,37 +51,30 @@ impl Supervisor<'_, '_> {
     fn translate(&mut self, source: Cow<[u8]>, name: &[u8], mode: &[u8]) -> Result<Translated> {
         let (name, mode) = (until_zero(name), until_zero(mode));
         let text_only: &[u8] = if mode.contains(&b't') { b"t" } else { b"" };
-        let mode = if self.vm.allows_binary_chunks { mode } else { text_only };
+        let mode = if self.call.vm().allows_binary_chunks { mode } else { text_only };
         let is_binary = source.starts_with(&chunk::SIGNATURE[..1]);
         let kind = if is_binary { "binary" } else { "text" };
         if !mode.contains(&kind.as_bytes()[0]) {
             return Ok(Err([format!("attempt to load a {kind} chunk (mode is '").as_bytes(), mode, b"')"].concat()));
         }
         // One token may be the whole source, and is copied twice before the compiler reports again.
-        self.extra = name.len() + if self.reader.is_some() { 0 } else { 2 * source.len() };
+        self.extra = name.len() + if self.reader.is_some() || is_binary { 0 } else { 2 * source.len() };
         self.hold(0)?;
-        let nesting = self.vm.nesting;
-        let translated = if !is_binary {
-            gibbous_compiler::compile_for(self, source, name, nesting)
-        } else if self.reader.is_none() {
-            chunk::read(&source, name)
+        let (call, nesting) = (self.call, self.call.vm().nesting);
+        let translated = if is_binary {
+            call.hold(Box::new(chunk::Reader::new(self, source, nesting))).run(name)
         } else {
-            let mut more = |source: &mut Vec<u8>| {
-                let outcome = self.read_piece(source);
-                self.failure = outcome.err();
-                outcome == Ok(true)
-            };
-            chunk::read_pieces(source, Some(&mut more), name)
+            call.hold(Box::new(Compiler::new(self, source, name, nesting))).run()
         };
         self.failure.map_or(Ok(translated), Err)
     }
 }
 
-impl gibbous_compiler::Host for Supervisor<'_, '_> {
+impl gibbous_bytecode::Host for Supervisor<'_, '_> {
     fn read(&mut self, source: &mut Vec<u8>, nesting: u32) -> Option<()> {
-        let outer = std::mem::replace(&mut self.vm.nesting, nesting);
+        let outer = std::mem::replace(&mut self.call.vm().nesting, nesting);
         self.failure = self.read_piece(source).err();
-        self.vm.nesting = outer;
+        self.call.vm().nesting = outer;
         self.failure.is_none().then_some(())
     }
 
@@ -115,8 +109,8 @@ impl Call {
     }
 
     fn supervisor<'r>(&self, reader: Option<Reader<'r>>) -> Result<Supervisor<'_, 'r>> {
-        let charge = Charge::new(&self.vm().heap.allocator, 0)?;
-        Ok(Supervisor { vm: self.vm(), reader, charge, extra: 0, failure: None })
+        let charge = self.hold(Box::new(Charge::new(&self.vm().heap.allocator, 0)?));
+        Ok(Supervisor { call: self, reader, charge, extra: 0, failure: None })
     }
 
     fn push_chunk(&self, translated: &std::result::Result<Arc<Prototype>, Vec<u8>>) -> Result<Loaded> {

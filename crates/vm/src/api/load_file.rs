@@ -15,7 +15,8 @@ impl Call {
     /// Loads a file, or standard input, less any byte order mark and any first line that starts with `#`.
     pub fn load_file(&mut self, file: Option<&[u8]>, mode: &[u8]) -> Result<Loaded> {
         let file = file.map(until_zero);
-        let name = file.map_or_else(|| "=stdin".into(), |file| [b"@", file].concat());
+        let mut name = self.copy(if file.is_some() { b"@" } else { b"=stdin" })?;
+        name.extend(self, file.unwrap_or_default())?;
         let fail = |call: &Call, verb: &str, error: io::Error| {
             call.push_bytes([b"cannot ", verb.as_bytes(), b" ", &name[1..], b": ", &stdio::describe(&error)].concat())
                 .map(|()| Loaded::FileError)

@@ -11,6 +11,7 @@ mod collector;
 mod descriptors;
 mod extensions;
 mod frames;
+mod held;
 mod hooks;
 mod load;
 mod load_file;
@@ -33,6 +34,7 @@ pub use buffer::Buffer;
 pub use collector::CollectorParameter;
 pub(crate) use extensions::Host;
 pub use frames::Frame;
+pub use held::Held;
 pub use hooks::{Hook, Interrupter};
 pub use load::Loaded;
 #[doc(hidden)]

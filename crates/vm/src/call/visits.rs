@@ -91,6 +91,25 @@ impl Vm {
         }
     }
 
+    /// How many of the waiting threads the collector must keep. While C code has control of one, that code may have left
+    /// any of them for good by `longjmp`. They then live as on PUC Lua: only if something refers to them.
+    pub(crate) fn waiting_roots(&self) -> usize {
+        if self.waiting.iter().any(|thread| thread.landing != 0) { 0 } else { self.waiting.len() }
+    }
+
+    /// Forgets the calls on `thread` that C code has left by `longjmp`, as if they had ended.
+    pub fn forget_calls_on(&mut self, thread: Gc<Thread>) {
+        self.release_held(thread, 0);
+        self.waiting.retain(|&waiting| waiting != thread);
+        if self.current == thread && thread != self.main {
+            let other = self.waiting.pop().unwrap_or(self.main);
+            self.switch_to(other);
+            self.nesting = other.nesting.into();
+        } else if self.current != thread && thread == self.main {
+            self.waiting.insert(0, thread);
+        }
+    }
+
     /// Ends the running thread's turn. `previous` runs again, unless its own call has ended meanwhile.
     #[inline(always)]
     pub(super) fn go_back_to(&mut self, previous: Gc<Thread>) {

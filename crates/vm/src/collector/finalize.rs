@@ -65,7 +65,8 @@ impl Vm {
                     .take_error(throw)
                     .as_string()
                     .map_or(&b"error object is not a string"[..], |message| message.bytes());
-                let pieces = [b"error in ", &b"__gc"[..], b" (", message, b")"].map(<[u8]>::to_vec);
+                let message = crate::api::Call::new(self).hold(message.to_vec());
+                let pieces = [b"error in ", &b"__gc"[..], b" (", &message, b")"];
                 // An error in reporting an error has nowhere to go.
                 let report = |vm: &mut Vm| (1..).zip(&pieces).try_for_each(|(nth, piece)| vm.warn(piece, nth < 5));
                 match self.protect(self.current.position(self.current.top), None, report) {

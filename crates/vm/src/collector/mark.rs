@@ -20,7 +20,7 @@ impl Vm {
         if !self.heap.is_marked(self.names.interrupted.object()) {
             self.names.all().chain(self.characters).for_each(|string| self.heap.mark(string.object()));
         }
-        for &thread in self.waiting.iter().chain([&self.current, &self.main]) {
+        for &thread in self.waiting[..self.waiting_roots()].iter().chain([&self.current, &self.main]) {
             self.heap.mark(thread.object());
         }
         self.heap.touch(self.current);

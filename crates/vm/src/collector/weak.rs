@@ -148,6 +148,7 @@ impl Vm {
         for thread in self.collector.capturing_threads.sweep(|thread| self.heap.is_marked(thread.object())) {
             self.abandon_upvalues(thread);
         }
+        self.forget_abandoned_threads();
         self.collector.numbered_threads.sweep(|(_, thread)| self.heap.is_marked(thread.object()));
         self.collector
             .destructible
