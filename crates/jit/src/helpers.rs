@@ -70,7 +70,7 @@ fn value(vm: &mut Vm, value: Option<Value>) -> u64 {
 #[inline(always)]
 fn store(vm: &mut Vm, table: Gc<Table>, key: Value, new: Value, is_name: bool) -> bool {
     let key = normalize_key(key);
-    let element = key.as_integer().and_then(|key| table.array_index(key));
+    let element = key.as_integer().and_then(|key| table.element_index(key));
     let slot = if element.is_none() { table.find(&vm.shapes, key) } else { None };
     let old = element.map(|index| table.element(index)).or(slot.map(SlotPtr::get)).unwrap_or(Value::NIL);
     let is_handled = old.is_nil() && !vm.metamethod_of(table.metatable, Event::NewIndex).is_nil();
@@ -85,6 +85,11 @@ fn store(vm: &mut Vm, table: Gc<Table>, key: Value, new: Value, is_name: bool) -
         None => return vm.insert(table, key, new).is_ok(),
     }
     true
+}
+
+#[inline(never)]
+fn store_integer(vm: &mut Vm, table: Gc<Table>, key: i64, new: Value) -> bool {
+    store(vm, table, Value::integer(key), new, false)
 }
 
 helpers! {
@@ -115,13 +120,21 @@ helpers! {
     Set Acts fn(vm, table: Gc<Table>, key_tag: Tag, key: u64, tag: Tag, payload: u64) -> u64 {
         status(store(vm, table, Value { tag: key_tag, payload: key }, Value { tag, payload }, false))
     }
+    /// The same for an integer key that is likely to be new.
+    SetInteger Acts fn(vm, table: Gc<Table>, key: i64, tag: Tag, payload: u64) -> u64 {
+        let new = Value { tag, payload };
+        let is_plain = vm.metamethod_of(table.metatable, Event::NewIndex).is_nil();
+        status(is_plain && vm.try_add_integer(table, key, new) || store_integer(vm, table, key, new))
+    }
     SetField Acts fn(vm, table: Gc<Table>, key: Gc<Str>, tag: Tag, payload: u64) -> u64 {
         status(store(vm, table, key.into(), Value { tag, payload }, true))
     }
-    /// Gives the array part room for a key beyond it. The length may still have to be raised to that key.
+    /// Gives the array part room for a key beyond its length, and gives the length to set.
     ExtendArray Acts fn(vm, table: Gc<Table>, key: i64) -> u64 {
-        let is_new = !table.may_hash(key) || table.find(&vm.shapes, Value::integer(key)).is_none();
-        status(is_new && !table.header.has(Table::READ_ONLY) && matches!(vm.make_room_in_array(table, key), Ok(true)))
+        if table.may_have_beyond(key) && table.find(&vm.shapes, Value::integer(key)).is_some() || table.header.has(Table::READ_ONLY) {
+            return DECLINED;
+        }
+        vm.make_room_in_array(table, key).ok().flatten().map_or(DECLINED, u64::from)
     }
     /// Stores nil under a key that is in the array part, if it has a value there or nothing handles the store.
     ClearElement Acts fn(vm, table: Gc<Table>, key: i64) -> u64 {

@@ -88,8 +88,11 @@ impl Builder<'_> {
 
     fn set_by_helper(&mut self, table: Lua, key: Lua, value: Lua) -> Built {
         let table = self.escape(table).payload;
-        let arguments = self.arguments(&[table], &[key, value]);
-        self.ask(Helper::Set, &arguments)?;
+        let (helper, arguments) = match key.is(Tag::Integer) {
+            true => (Helper::SetInteger, self.arguments(&[table, key.payload], &[value])),
+            false => (Helper::Set, self.arguments(&[table], &[key, value])),
+        };
+        self.ask(helper, &arguments)?;
         self.clobber(Effects::TABLES);
         Ok(())
     }

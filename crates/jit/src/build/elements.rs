@@ -88,12 +88,13 @@ impl Builder<'_> {
             return Ok(value);
         }
         let (table, key) = (self.escape(object).payload, self.escape(key));
+        let by_helper = |builder: &mut Self| {
+            let arguments = builder.arguments(&[table], &[key]);
+            builder.ask_for_value(Helper::RawGet, &arguments)
+        };
         let hashed = |builder: &mut Self| match builder.search(table, key)? {
             Some(cell) => builder.load_expecting(cell, expected),
-            None => {
-                let arguments = builder.arguments(&[table], &[key]);
-                builder.ask_for_value(Helper::RawGet, &arguments)
-            }
+            None => by_helper(builder),
         };
         if !key.is(Tag::Integer) {
             return hashed(self);
@@ -121,17 +122,20 @@ impl Builder<'_> {
         self.choose(split, in_array, |builder| {
             builder.reach_to(table, key.payload);
             if may_be_hashed {
-                hashed(builder)
+                let split = builder.split_on_hiding(table);
+                builder.choose(split, hashed, |builder| {
+                    let value = by_helper(builder)?;
+                    if expected == TagSet::ANY { Ok(value) } else { builder.speculate(value, expected) }
+                })
             } else {
                 builder.guard_not_hashed(table, key.payload).map(|()| Lua::NIL)
             }
         })
     }
 
-    /// Exits if a dictionary may have an integer key that is not in the array part.
+    /// Exits if the table may have a value for an integer key that is beyond the array part's length.
     pub(super) fn guard_not_hashed(&mut self, table: ValueId, key: ValueId) -> Built {
-        let (flags, sparse) = (self.array_flags(table), self.count(ArrayHeader::SPARSE.into()));
-        self.guard(Condition::Disjoint, flags, sparse, Reason::Shape)?;
+        self.guard_flags_lack(table, ArrayHeader::SPARSE | ArrayHeader::HIDING)?;
         self.rarely(Condition::LessOrEqual, key, ValueId::ZERO, |builder| builder.guard_not_dictionary(table))
     }
 

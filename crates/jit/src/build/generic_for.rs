@@ -233,8 +233,14 @@ impl Builder<'_> {
                 (self.count(AMONG_FIELDS), self.load_field(table, layout::ENTRY_COUNT, Width::Half));
             let unvisited = self.emit(Op::Xor, &[position, among_fields]);
             let unvisited = self.emit(Op::Minimum, &[unvisited, entries]);
-            let [in_dictionary, elsewhere] = self.split(Condition::NotEqual, unvisited, ValueId::ZERO);
+            let [mut in_dictionary, elsewhere] = self.split(Condition::NotEqual, unvisited, ValueId::ZERO);
             missed.extend(elsewhere);
+            if let Some(edge) = in_dictionary.take() {
+                self.resume(edge);
+                let [plain, hiding] = self.split_on_hiding(table);
+                missed.extend(hiding);
+                in_dictionary = plain;
+            }
             if let Some(edge) = in_dictionary {
                 self.resume(edge);
                 let (index, next) = (self.add(unvisited, -1), self.add(unvisited, AMONG_FIELDS as i64 - 1));

@@ -4,7 +4,7 @@ use gibbous_vm::cache::Site;
 use gibbous_vm::semantics::Event;
 use gibbous_vm::value::{Tag, TagSet};
 
-use super::facts::Fact;
+use super::facts::{Effects, Fact};
 use super::{Builder, Built};
 use crate::helpers::Helper;
 use crate::ir::{Address, Condition, Lua, Op, ValueId, Width};
@@ -53,7 +53,10 @@ impl Builder<'_> {
         let split = self.split(Condition::Equal, flags, ValueId::ZERO);
         let with_holes = |builder: &mut Self| {
             let border = builder.emit(Op::Helper(Helper::Border), &[table]);
+            builder.forget_array(table);
             builder.forget_length(table);
+            // Reading an element that has been hidden has an effect.
+            builder.clobber(Effects::ELEMENTS);
             Ok(Lua::new(Tag::Integer, border))
         };
         self.choose(split, |builder| Ok(Lua::new(Tag::Integer, builder.measure(table))), with_holes)

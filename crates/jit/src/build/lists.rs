@@ -6,11 +6,11 @@
 use gibbous_vm::cache::Site;
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::semantics::Event;
-use gibbous_vm::table::ArrayHeader;
+use gibbous_vm::table::{ArrayHeader, FIRST_CAPACITY};
 use gibbous_vm::value::Tag;
 
 use super::facts::{Effects, Fact};
-use super::join::Join;
+use super::join::{Edge, Join};
 use super::{Builder, Built, survive};
 use crate::helpers::Helper;
 use crate::ir::{Condition, Lua, Op, ValueId, Width};
@@ -32,6 +32,18 @@ impl Builder<'_> {
             self.guard_field(array, layout::ARRAY_FLAGS, Width::Byte, Condition::Equal, ValueId::ZERO, Reason::Bounds);
             self.learn_word(Fact::Dense(table), ValueId::ONE);
         }
+    }
+
+    pub(super) fn guard_flags_lack(&mut self, table: ValueId, unwanted: u8) -> Built {
+        let (flags, unwanted) = (self.array_flags(table), self.count(unwanted.into()));
+        self.guard(Condition::Disjoint, flags, unwanted, Reason::Shape)
+    }
+
+    /// The path on which a table's array part hides no values, and the rare one on which it may.
+    pub(super) fn split_on_hiding(&mut self, table: ValueId) -> [Option<Edge>; 2] {
+        let (flags, hiding) = (self.array_flags(table), self.count(ArrayHeader::HIDING.into()));
+        let [plain, hiding] = self.split(Condition::Disjoint, flags, hiding);
+        [plain, self.cold(hiding)]
     }
 
     /// Notes that the program has cleared a key, or used one beyond the array part's length.
@@ -82,8 +94,8 @@ impl Builder<'_> {
             let flags = builder.array_flags(table);
             builder.go_on_if(Condition::Equal, flags, ValueId::ZERO, others)?;
             let array = builder.recall(Fact::Array(table));
-            let capacity = builder.load_field(array, layout::ARRAY_CAPACITY, Width::Half);
-            builder.go_on_if(Condition::Below, index, capacity, others)?;
+            let limit = builder.append_limit(array);
+            builder.go_on_if(Condition::Below, index, limit, others)?;
             builder.store_field(table, layout::ARRAY_LENGTH, Width::Half, key);
             builder.forget_of(table, Effects::ARRAYS, |fact| matches!(fact, Fact::ArrayLength(_) | Fact::Length(_)));
             builder.store_element(table, key, value);
@@ -101,6 +113,15 @@ impl Builder<'_> {
         self.join(ended)
     }
 
+    /// How long a dense array may get without the VM's help.
+    fn append_limit(&mut self, array: ValueId) -> ValueId {
+        let (size, least) =
+            (self.load_field(array, layout::ARRAY_NOMINAL_SIZE, Width::Half), self.count(FIRST_CAPACITY));
+        let operands =
+            [self.emit(Op::Maximum, &[size, least]), self.load_field(array, layout::ARRAY_CAPACITY, Width::Half)];
+        self.emit(Op::Minimum, &operands)
+    }
+
     /// Goes on where the condition holds, and adds the other path to `others`.
     fn go_on_if(&mut self, condition: Condition, left: ValueId, right: ValueId, others: &mut Join) -> Built {
         let [holds, fails] = self.split(condition, left, right);
@@ -111,10 +132,8 @@ impl Builder<'_> {
     /// Stores a value other than nil under a key that is not in the array part, and is expected to belong there.
     fn extend_array(&mut self, table: ValueId, key: ValueId, value: Lua) -> Built {
         self.append_or(table, key, value, |builder| {
-            builder.ask(Helper::ExtendArray, &[table, key])?;
+            let length = builder.ask(Helper::ExtendArray, &[table, key])?;
             builder.forget_array(table);
-            let length = builder.load_field(table, layout::ARRAY_LENGTH, Width::Half);
-            let length = builder.emit(Op::Maximum, &[length, key]);
             builder.store_field(table, layout::ARRAY_LENGTH, Width::Half, length);
             builder.store_element(table, key, value);
             Ok(())
@@ -153,6 +172,7 @@ impl Builder<'_> {
             }
             // A read-only table is a dictionary.
             builder.guard_not_dictionary(address)?;
+            builder.guard_flags_lack(address, ArrayHeader::HIDING)?;
             builder.guard_no_store_handler(table)
         };
         let by_helper = |builder: &mut Self| {
@@ -170,14 +190,8 @@ impl Builder<'_> {
                 builder.either([last, inner], |builder| builder.drop_last(address, index), by_helper)
             };
             let with_holes = |builder: &mut Self| {
-                let gaps = builder.count(ArrayHeader::GAPS.into());
-                let [settled, unsettled] = builder.split(Condition::Disjoint, flags, gaps);
-                let unsettled = builder.cold(unsettled);
-                let store = |builder: &mut Self| {
-                    builder.reach_to(address, index);
-                    builder.store_checked_element(table, index, Lua::NIL)
-                };
-                builder.either([settled, unsettled], store, by_helper)
+                builder.reach_to(address, index);
+                builder.store_checked_element(table, index, Lua::NIL)
             };
             let split = builder.split(Condition::Equal, flags, ValueId::ZERO);
             builder.either(split, dense, with_holes)

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use gibbous_vm::deopt::{Form, TableForm};
 use gibbous_vm::semantics::Event;
-use gibbous_vm::table::{Keys, Nominal, SMALL_KEYS, capacity_for, highest_kept};
+use gibbous_vm::table::{Keys, Nominal, capacity_for};
 
 use super::Builder;
 use crate::ir::{Condition, Lua, ValueId};
@@ -23,6 +23,10 @@ impl Keys for AssumedKeys {
 
     fn count(&self, indices: Range<usize>) -> usize {
         indices.filter(|&index| self.elements[index]).count()
+    }
+
+    fn has(&self, key: usize) -> bool {
+        self.elements.get(key.wrapping_sub(1)) == Some(&true)
     }
 
     fn others(&self) -> usize {
@@ -52,7 +56,6 @@ impl Builder<'_> {
             if keys.length() == 0 {
                 nominal.replay_appends(keys.others(), 0);
             }
-            nominal.settle_gaps(&keys, true);
             operation(nominal, &keys)
         });
         (without == with).then_some(with)
@@ -82,10 +85,8 @@ impl Builder<'_> {
         let (key, table) = (self.known_value(key)?.as_integer()? as usize, self.removed_table(object)?);
         let TableForm { length, mut nominal, .. } = table.table();
         let value = table.elements()[..length].get(key.wrapping_sub(1)).copied().unwrap_or(Lua::NIL);
-        if key > length {
-            nominal.reach_to(key);
-            self.set_figures(object, length, nominal);
-        }
+        nominal.reach_to(key);
+        self.set_figures(object, length, nominal);
         Some(value)
     }
 
@@ -96,19 +97,12 @@ impl Builder<'_> {
             return false;
         };
         let (position, presence) = (key as usize, self.presence(value.tag));
-        let nominal = if position <= form.length && presence == Some(true) {
-            Some(form.nominal)
-        } else if position <= form.length.max(form.nominal.size()) {
-            self.foresee(object, |nominal, _| nominal)
-        } else if presence == Some(true) {
-            let keeps_all = |nominal: &Nominal| form.length <= nominal.size().max(SMALL_KEYS);
-            let admit = |nominal: Nominal, keys: &AssumedKeys| {
-                (position <= highest_kept(keys)).then(|| nominal.admitting(Some(key), keys))
-            };
-            self.foresee(object, admit).flatten().filter(keeps_all)
-        } else {
-            None
+        let admit = |nominal: Nominal, keys: &AssumedKeys| match presence {
+            _ if nominal.has_place(position) => Some(nominal),
+            Some(true) => Some(nominal.admitting(Some(key), keys)).filter(|new| new.belongs_in_array(position, false)),
+            _ => None,
         };
+        let nominal = self.foresee(object, admit).flatten();
         let Some(mut nominal) = nominal.filter(|_| self.is_known_to_lack(object, Event::NewIndex)) else {
             return false;
         };
@@ -117,12 +111,7 @@ impl Builder<'_> {
             return false;
         }
         table.set_element(position - 1, value);
-        // A store into a gap goes unnoticed, as it does in a real table.
-        if position > form.length {
-            nominal.note_stored(position);
-        } else if presence != Some(true) {
-            nominal.reach_to(position);
-        }
+        nominal.note_stored(position);
         self.set_figures(object, form.length.max(position), nominal);
         true
     }
@@ -136,7 +125,7 @@ impl Builder<'_> {
         let settled = self.foresee(object, |nominal, _| nominal);
         let admitted = self.foresee(object, |nominal, keys| nominal.admitting(None, keys));
         let is_certain = admitted == settled || self.presence(value.tag) == Some(true);
-        let admitted = admitted.filter(|nominal| is_certain && form.length <= nominal.size().max(SMALL_KEYS));
+        let admitted = admitted.filter(|_| is_certain);
         admitted.inspect(|&nominal| self.set_figures(object, form.length, nominal)).is_some()
     }
 

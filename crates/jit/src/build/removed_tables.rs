@@ -115,7 +115,8 @@ impl Builder<'_> {
         } else {
             self.add(address, payloads.into())
         };
-        let (length, slot_capacity) = (self.count(form.length), self.count(form.slot_capacity));
+        let visible = form.length.min(form.nominal.unwatched());
+        let (length, slot_capacity) = (self.count(visible), self.count(form.slot_capacity));
         let metatable = if table.metatable().is(Tag::Nil) { ValueId::ZERO } else { table.metatable().payload };
         let reach = form.nominal.reach as usize;
         let words = [
@@ -123,7 +124,7 @@ impl Builder<'_> {
             (layout::METATABLE, metatable),
             (layout::SLOTS, slots),
             (layout::ARRAY, array),
-            (layout::ARRAY_LENGTH, self.count(form.length | reach << (8 * (layout::REACH - layout::ARRAY_LENGTH)))),
+            (layout::ARRAY_LENGTH, self.count(visible | reach << (8 * (layout::REACH - layout::ARRAY_LENGTH)))),
             (layout::SLOT_CAPACITY, slot_capacity),
         ];
         words.into_iter().for_each(|(offset, word)| self.store_field(address, offset, Width::Word, word));
@@ -152,9 +153,9 @@ impl Builder<'_> {
     fn initialize_array(&mut self, address: ValueId, offset: i32, array: ValueId, table: &RemovedObject) {
         let (form, capacity) = (table.table(), table.elements().len());
         let elements = &table.elements()[..form.length];
-        let has_gaps = form.nominal.has_gaps(form.length);
-        let flags = match (has_gaps, elements.iter().any(|&value| self.presence(value.tag) == Some(false))) {
-            (true, _) => ArrayHeader::HOLES | ArrayHeader::GAPS,
+        let is_hiding = form.length > form.nominal.unwatched();
+        let flags = match (is_hiding, elements.iter().any(|&value| self.presence(value.tag) == Some(false))) {
+            (true, _) => ArrayHeader::HOLES | ArrayHeader::HIDING,
             (false, true) => ArrayHeader::HOLES,
             (false, false) => 0,
         };

@@ -103,7 +103,7 @@ impl Vm {
     #[inline(always)]
     fn scan_slots(&mut self, table: Gc<Table>, start: usize) {
         let (capacity, end) = (table.array_capacity(), start + PIECE);
-        let length = table.array_length();
+        let length = table.array_extent();
         if capacity + table.entry_count as usize > end {
             self.collector.pieces.push((table, end));
         }

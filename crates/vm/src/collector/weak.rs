@@ -43,7 +43,7 @@ impl Vm {
             (false, false) => return false,
             (false, true) => table.entries().for_each(|entry| self.scan_key(entry)),
             (true, false) => {
-                (0..table.array_length()).for_each(|index| self.heap.mark_value(table.element(index)));
+                (0..table.array_extent()).for_each(|index| self.heap.mark_value(table.element(index)));
                 self.mark_values_of_live_keys(table, false);
                 self.collector.weak.ephemerons.push(table);
             }
@@ -101,7 +101,7 @@ impl Vm {
 
     fn clear_dead_values(&mut self) {
         while let Some(mut table) = self.collector.weak.with_weak_values.pop() {
-            for index in 0..table.array_length() {
+            for index in 0..table.array_extent() {
                 if self.is_dead(table.element(index)) {
                     table.make_hole(&self.shapes, index);
                     self.collector.cleared_weak_entries = true;

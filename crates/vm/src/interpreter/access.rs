@@ -152,7 +152,7 @@ fn record_key(mut at: Cursor, object: Value, key: Value) -> Value {
     at.site.second.insert(key.tag);
     let key = normalize_key(key);
     match object.as_table() {
-        Some(table) if table.shape.is_dictionary() && key.as_integer().is_none_or(|key| table.may_hash(key)) => {
+        Some(table) if key.as_integer().map_or(table.shape.is_dictionary(), |key| table.may_have_beyond(key)) => {
             at.site.flags |= Site::HASHED;
         }
         Some(_) => {}
@@ -208,7 +208,7 @@ fn store_keyed(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
     if value.is_nil() {
         at.site.flags |= Site::CLEARED;
     }
-    let index = key.as_integer().and_then(|key| table.array_index(key));
+    let index = key.as_integer().and_then(|key| table.element_index(key));
     let slot = if index.is_none() { table.find(&vm.shapes, key) } else { None };
     if index.map(|index| table.element_tag(index)).or(slot.map(|slot| slot.tag)).is_none_or(|tag| tag == Tag::Nil) {
         at.site.flags |= Site::MISSED;

@@ -215,7 +215,8 @@ fn call_iterator(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
             (subject.as_table().filter(is_plain), control.as_integer(), is_hooked)
         {
             let (key, value) = (index.wrapping_add(1), table.get_integer(index.wrapping_add(1)));
-            at.site.flags |= if value.is_nil() { Site::MISSED } else { Site::HASHED };
+            at.site.flags |= if value.is_nil() { Site::MISSED } else { 0 };
+            at.site.flags |= if table.may_have_beyond(key) { Site::HASHED } else { 0 };
             if value.is_nil() {
                 at.produce(value, 1)
             } else {

@@ -7,8 +7,12 @@
 //!
 //! The array part holds the keys from 1 to its *length*, and has room up to its *capacity*. It is *dense* if no element
 //! is nil and the table has no other positive integer key; `#` is then just the length. Removing the last element of a
-//! dense array only lowers the length, and the tags that stay behind show how long it has been. Any other array has
-//! nothing but nil beyond its length.
+//! dense array only lowers the length, and the tags that stay behind show how long it has been.
+//!
+//! In any other array, the length is how far elements can be read and stored with no thought for the table's [`Nominal`]
+//! figures. There is usually nothing but nil beyond it. Otherwise the values there are *hidden*: they are found on the
+//! slower path that keeps those figures. After `t = {}; t[3] = x` the length is 0, since storing `t[1]` or `t[2]` changes
+//! the figures, and `x` is hidden until both have been stored. The *extent* is how far there may be values.
 
 use super::nominal::LARGEST_SIZE;
 use super::{Nominal, Table};
@@ -34,8 +38,8 @@ impl ArrayHeader {
     pub const HOLES: u8 = 1;
     /// The dictionary may have positive integer keys.
     pub const SPARSE: u8 = 2;
-    /// See [`Nominal::has_gaps`].
-    pub const GAPS: u8 = 4;
+    /// There may be values beyond the length.
+    pub const HIDING: u8 = 4;
 
     pub const fn new(flags: u8, nominal: Nominal, capacity: usize) -> ArrayHeader {
         let Nominal { size: nominal_size, node_bits, taken, .. } = nominal;
@@ -132,13 +136,35 @@ impl Table {
         self.array_header().flags & ArrayHeader::SPARSE != 0
     }
 
-    /// Whether the dictionary, if there is one, may have this key.
     #[inline(always)]
-    pub fn may_hash(&self, key: i64) -> bool {
-        key < 1 || self.is_sparse() && self.array_index(key).is_none()
+    pub(super) fn is_hiding(&self) -> bool {
+        self.array_header().flags & ArrayHeader::HIDING != 0
     }
 
-    /// Where `key` is in the array part.
+    /// The array part has no value at a key above this.
+    #[inline(always)]
+    pub fn array_extent(&self) -> usize {
+        if self.is_hiding() { self.nominal().last_key().min(self.array_capacity()) } else { self.array_length() }
+    }
+
+    /// Whether a key that is beyond the length may have a value, in the dictionary or hidden.
+    #[inline(always)]
+    pub fn may_have_beyond(&self, key: i64) -> bool {
+        match key {
+            ..1 => self.shape.is_dictionary(),
+            _ => self.array_header().flags > ArrayHeader::HOLES && self.array_index(key).is_none(),
+        }
+    }
+
+    /// Where `key` is in the array part, if it is within the length or has a hidden value.
+    #[inline(always)]
+    pub fn element_index(&self, key: i64) -> Option<usize> {
+        let index = (key as usize).wrapping_sub(1);
+        let is_hidden = || self.is_hiding() && index < self.array_capacity() && self.element_tag(index) != Tag::Nil;
+        (index < self.array_length() || is_hidden()).then_some(index)
+    }
+
+    /// Where `key` is in the array part, if it is within the length.
     #[inline(always)]
     pub fn array_index(&self, key: i64) -> Option<usize> {
         let index = (key as usize).wrapping_sub(1);
@@ -158,10 +184,10 @@ impl Table {
         unsafe { self.tag_pointer(index).read() }
     }
 
-    /// The element at an index below the length.
+    /// The element at an index below the extent.
     #[inline(always)]
     pub fn element(&self, index: usize) -> Value {
-        debug_assert!(index < self.array_length());
+        debug_assert!(index < self.array_extent());
         // SAFETY: callers keep the index in range. The payload of a nil element is arbitrary, and the volatile read
         // keeps the compiler from reasoning about it.
         Value { payload: unsafe { self.array.add(index).read_volatile() }, tag: self.element_tag(index) }
@@ -241,13 +267,13 @@ impl Vm {
         if capacity <= table.array_capacity() { Ok(()) } else { self.replace_array(table, capacity) }
     }
 
-    /// Moves the array part to a buffer with another capacity, which is at least its length.
+    /// Moves the array part to a buffer with another capacity, which is at least its extent.
     pub(super) fn replace_array(&mut self, mut table: Gc<Table>, capacity: usize) -> Result<()> {
         if capacity > LARGEST_SIZE {
             return Err(Throw::Memory);
         }
         let (old, old_buffer, header) = (table.array.cast::<u8>(), table.array_buffer(), table.array_header());
-        let length = table.array_length();
+        let length = table.array_extent();
         assert!(length <= capacity);
         if capacity == 0 {
             table.array = empty_array(header.node_bits, table.is_sparse());

@@ -33,6 +33,12 @@ impl Entry {
         Tag::ALL.get(self.slot.key_tag as usize).map(|&tag| Value { payload: self.key_payload, tag })
     }
 
+    #[inline(always)]
+    pub(super) fn integer_key(&self) -> Option<i64> {
+        (self.slot.key_tag == Tag::Integer as u8).then_some(self.key_payload as i64)
+    }
+
+    #[inline(always)]
     pub(crate) fn remove(&mut self) {
         self.slot.tag = Tag::Nil;
         self.slot.key_tag = DEAD_KEY;
@@ -57,11 +63,28 @@ fn hash_key(key: Value) -> u32 {
     key.as_string().map_or_else(|| hash_bits(key.payload), Gc::key_hash)
 }
 
+#[inline(always)]
+fn bucket_before(entries: SlotPtr, capacity: u32, hash: u32) -> Gc<u32> {
+    let index = hash as isize | -(2 * capacity as isize);
+    Gc::from_address(entries.0.cast::<u32>().wrapping_offset(index) as usize)
+}
+
+#[inline(always)]
+fn dictionary_bytes(capacity: usize) -> usize {
+    capacity * (BUCKET_BYTES + size_of::<Entry>())
+}
+
+/// With a third to spare, a table under churn is rebuilt at most once in a quarter of its capacity.
+#[inline(always)]
+fn capacity_with_room(present: usize, room: usize) -> Result<usize> {
+    let wanted = present.saturating_add(room.max(present / 3));
+    if wanted > LARGEST_CAPACITY { Err(Throw::Memory) } else { Ok(wanted.next_power_of_two()) }
+}
+
 impl Table {
     #[inline(always)]
     fn bucket(&self, hash: u32) -> Gc<u32> {
-        let index = hash as isize | -(2 * self.slot_capacity as isize);
-        Gc::from_address(self.slots.0.cast::<u32>().wrapping_offset(index) as usize)
+        bucket_before(self.slots, self.slot_capacity, hash)
     }
 
     #[inline(always)]
@@ -69,9 +92,15 @@ impl Table {
         Gc::from_address(self.slots.0 as usize + index * size_of::<Entry>())
     }
 
-    pub(crate) fn entries(&self) -> impl DoubleEndedIterator<Item = Gc<Entry>> + use<> {
+    #[inline(always)]
+    pub(crate) fn entries(&self) -> impl DoubleEndedIterator<Item = Gc<Entry>> + Clone + use<> {
+        self.entries_from(0)
+    }
+
+    #[inline(always)]
+    fn entries_from(&self, start: usize) -> impl DoubleEndedIterator<Item = Gc<Entry>> + Clone + use<> {
         let first = self.slots.0 as usize;
-        (0..self.entry_count as usize).map(move |index| Gc::from_address(first + index * size_of::<Entry>()))
+        (start..self.entry_count as usize).map(move |index| Gc::from_address(first + index * size_of::<Entry>()))
     }
 
     #[inline(always)]
@@ -127,7 +156,7 @@ impl Table {
         if self.header.has(Table::INLINE_SLOTS) {
             None
         } else if self.shape.is_dictionary() {
-            Some((start.wrapping_sub(capacity * BUCKET_BYTES), capacity * (BUCKET_BYTES + size_of::<Entry>())))
+            Some((start.wrapping_sub(capacity * BUCKET_BYTES), dictionary_bytes(capacity)))
         } else {
             Some((start, capacity * SLOT_SIZE))
         }
@@ -145,6 +174,34 @@ impl Gc<Table> {
         self.entry_count += 1;
         *bucket = self.entry_count * size_of::<Entry>() as u32;
         entry.slot_pointer()
+    }
+
+    /// Makes the table a dictionary with no entries, in memory of [`dictionary_bytes`].
+    #[inline(always)]
+    fn adopt_dictionary(mut self, memory: *mut u8, capacity: usize) {
+        // SAFETY: the memory starts with the buckets.
+        unsafe { memory.write_bytes(0, capacity * BUCKET_BYTES) };
+        self.slots = SlotPtr(memory.wrapping_add(capacity * BUCKET_BYTES).cast());
+        (self.slot_capacity, self.entry_count) = (capacity as u32, 0);
+        self.shape = ShapeId::DICTIONARY.watched_like(self.shape);
+        self.header.flags &= !Table::INLINE_SLOTS;
+    }
+
+    /// Fills a dictionary that has no entries. These may be its own old ones, in their order.
+    #[inline(always)]
+    fn copy_entries(mut self, entries: impl Iterator<Item = Gc<Entry>>) {
+        // The stores below could change the table's fields for all that the compiler knows, so it would load them again.
+        let (first, capacity, mut end) = (self.slots, self.slot_capacity, 0);
+        for old in entries {
+            let Some(key) = old.key() else { continue };
+            let mut bucket = bucket_before(first, capacity, hash_key(key));
+            let watch = old.slot.watch & !Slot::SKIPPED;
+            let slot = Slot { next: *bucket, ends_skipped_run: false, watch, ..old.slot };
+            *Gc::<Entry>::from_address(first.0 as usize + end) = Entry { slot, key_payload: key.payload };
+            end += size_of::<Entry>();
+            *bucket = end as u32;
+        }
+        self.entry_count = (end / size_of::<Entry>()) as u32;
     }
 }
 
@@ -168,45 +225,40 @@ impl Vm {
         table.header.flags |= Table::INLINE_SLOTS;
     }
 
-    fn rebuild_dictionary(&mut self, mut table: Gc<Table>, room: usize) -> Result<()> {
-        let was_dictionary = table.shape.is_dictionary();
-        let (old_slots, old_entries, mut old_buffer) = (table.slots, table.entries(), table.slot_buffer());
-        let old_shape = table.shape;
-        let present = match was_dictionary {
-            true => table.entries().filter(|entry| entry.slot.tag != Tag::Nil).count(),
-            false => self.shapes[old_shape].count(),
-        };
-        // With a third to spare, a table under churn is rebuilt at most once in a quarter of its capacity.
-        let wanted = present.saturating_add(room.max(present / 3));
-        if wanted > LARGEST_CAPACITY {
-            return Err(Throw::Memory);
+    fn rebuild_dictionary(&mut self, table: Gc<Table>, room: usize) -> Result<()> {
+        if !table.shape.is_dictionary() {
+            return self.make_dictionary(table, room);
         }
-        let capacity = wanted.next_power_of_two();
+        let keeps_integers = table.keeps_cleared_integers();
+        let stays =
+            move |entry: &Gc<Entry>| entry.slot.tag != Tag::Nil || keeps_integers && entry.integer_key().is_some();
+        // In a queue, all that is cleared comes first, and need not be looked at again.
+        let cleared = table.entries().take_while(|entry| !stays(entry)).count();
+        let (entries, mut old_buffer) = (table.entries_from(cleared).filter(stays), table.slot_buffer());
+        let capacity = capacity_with_room(entries.clone().count(), room)?;
         // Entries only move toward the start, so a dictionary that keeps its size can keep its buffer.
-        let kept = old_buffer.take_if(|_| was_dictionary && capacity == table.slot_capacity as usize);
-        let memory = match kept {
+        let memory = match old_buffer.take_if(|_| capacity == table.slot_capacity as usize) {
             Some((buffer, _)) => buffer,
-            None => self.heap.allocate_buffer(table.object(), capacity * (BUCKET_BYTES + size_of::<Entry>()))?,
+            None => self.heap.allocate_buffer(table.object(), dictionary_bytes(capacity))?,
         };
-        // SAFETY: the buffer starts with the buckets.
-        unsafe { memory.write_bytes(0, capacity * BUCKET_BYTES) };
-        table.slots = SlotPtr(memory.wrapping_add(capacity * BUCKET_BYTES).cast());
-        (table.slot_capacity, table.entry_count) = (capacity as u32, 0);
-        table.shape = ShapeId::DICTIONARY.watched_like(old_shape);
-        table.header.flags &= !Table::INLINE_SLOTS;
-        let keep = |key: Value, old: SlotPtr| {
+        table.adopt_dictionary(memory, capacity);
+        table.copy_entries(entries);
+        old_buffer.into_iter().for_each(|(buffer, size)| self.heap.discard_buffer(buffer, size));
+        self.note_rearranged(table);
+        Ok(())
+    }
+
+    /// Moves a shaped table's fields to a new dictionary.
+    fn make_dictionary(&mut self, table: Gc<Table>, room: usize) -> Result<()> {
+        let (shape, slots, old_buffer) = (table.shape, table.slots, table.slot_buffer());
+        let capacity = capacity_with_room(self.shapes[shape].count(), room)?;
+        table.adopt_dictionary(self.heap.allocate_buffer(table.object(), dictionary_bytes(capacity))?, capacity);
+        for (index, &key) in self.shapes[shape].keys().iter().enumerate() {
+            let old = slots + index;
             if old.tag != Tag::Nil {
-                let (value, watch) = (old.get(), old.watch);
-                let mut new = table.append_entry(key);
-                new.set(value);
-                new.watch = watch;
-            }
-        };
-        if was_dictionary {
-            old_entries.for_each(|entry| entry.key().into_iter().for_each(|key| keep(key, entry.slot_pointer())));
-        } else {
-            for (index, &key) in self.shapes[old_shape].keys().iter().enumerate() {
-                keep(key.into(), old_slots + index);
+                let mut new = table.append_entry(key.into());
+                new.set(old.get());
+                new.watch = old.watch;
                 self.heap.barrier(table, key.into());
             }
         }

@@ -1,11 +1,12 @@
 //! What can be done to a list without allocating: appending, clearing an element, and finding a border.
 //!
-//! A dense list is appended to and shortened with no thought for its [`Nominal`] figures. They are brought up to date,
-//! or *settled*, before anything else happens to it. Any other list keeps them up to date as it goes.
+//! A dense list is appended to and shortened with no thought for its [`Nominal`] figures, as far as its nominal size or
+//! [`FIRST_CAPACITY`]. They are brought up to date, or *settled*, before anything else happens to it. Any other list keeps
+//! them up to date as it goes.
 
 use std::ops::Range;
 
-use super::{ArrayHeader, Keys, Nominal, Shapes, Table};
+use super::{ArrayHeader, FIRST_CAPACITY, Keys, Nominal, Shapes, Table};
 use crate::heap::Gc;
 use crate::slot::SlotPtr;
 use crate::state::Vm;
@@ -13,24 +14,38 @@ use crate::value::{Tag, Value};
 
 /// Looking whether the holes have been filled costs each `#` about this many tags.
 const TAGS_PER_MEASURE: usize = 16;
-/// Each `#` lowers the length by up to this many nils. One store can raise it by any number, so more must be paid for.
+/// What that look costs however few the tags are.
+const REVIEW_TAGS: usize = 112;
+/// A `#` that lowers the length looks at up to this many tags, to tell whether it hides anything. One store can raise the
+/// length by any number, so more must be paid for.
 const MOST_TRIMMED: usize = 256;
 
 pub(super) struct TableKeys<'a> {
     table: &'a Table,
+    extent: usize,
     others: usize,
 }
 
 impl Keys for TableKeys<'_> {
+    #[inline]
     fn length(&self) -> usize {
-        self.table.array_length()
+        self.extent
     }
 
+    #[inline]
     fn count(&self, indices: Range<usize>) -> usize {
         if self.table.is_dense() || indices.is_empty() {
             return indices.len();
         }
-        self.table.reversed_tags(indices).iter().filter(|&&tag| tag != Tag::Nil as u8).count()
+        // A byte can count a chunk, which lets the processor look at many tags at once.
+        let (chunks, rest) = self.table.reversed_tags(indices).as_chunks::<32>();
+        let count = |tags: &[u8]| tags.iter().map(|&tag| u8::from(tag != Tag::Nil as u8)).sum::<u8>() as usize;
+        chunks.iter().map(|chunk| count(chunk)).sum::<usize>() + count(rest)
+    }
+
+    #[inline]
+    fn has(&self, key: usize) -> bool {
+        key.wrapping_sub(1) < self.extent && self.table.element_tag(key - 1) != Tag::Nil
     }
 
     fn others(&self) -> usize {
@@ -38,17 +53,27 @@ impl Keys for TableKeys<'_> {
     }
 
     fn hashed_integers(&self) -> impl Iterator<Item = (i64, bool)> {
-        self.table.entries().filter_map(|entry| Some((entry.key()?.as_integer()?, entry.slot.tag != Tag::Nil)))
+        self.table.entries().filter_map(|entry| Some((entry.integer_key()?, entry.slot.tag != Tag::Nil)))
     }
 }
 
 impl Table {
-    /// A dictionary's cleared entries count until it is rebuilt, since finding them would take long.
+    /// A dictionary's cleared entries count until they lose their nodes, or it is rebuilt.
     #[inline]
     pub(super) fn keys(&self, shapes: &Shapes) -> TableKeys<'_> {
         let fields = self.slots.until(self.slots + shapes[self.shape].count());
-        let others = self.entry_count as usize + fields.filter(|slot| slot.tag != Tag::Nil).count();
-        TableKeys { table: self, others }
+        let entries = match self.keeps_cleared_integers() {
+            true => self.entries().filter(|entry| entry.key().is_some()).count(),
+            false => self.entry_count as usize,
+        };
+        let others = entries + fields.filter(|slot| slot.tag != Tag::Nil).count();
+        TableKeys { table: self, extent: self.array_extent(), others }
+    }
+
+    /// Whether the dictionary keeps a cleared integer key for just as long as it would have a node.
+    #[inline]
+    pub(super) fn keeps_cleared_integers(&self) -> bool {
+        self.is_sparse() && self.nominal().has_few_nodes()
     }
 
     #[inline]
@@ -91,33 +116,63 @@ impl Table {
     }
 
     /// Brings the nominal figures up to date, and gives them.
+    #[inline(always)]
     pub(super) fn settle(&mut self, shapes: &Shapes) -> Nominal {
+        if self.is_dense() { self.settle_dense(shapes) } else { self.nominal() }
+    }
+
+    fn settle_dense(&mut self, shapes: &Shapes) -> Nominal {
         let (mut nominal, length) = (self.nominal(), self.array_length());
-        if self.is_dense() {
-            let mut longest = length;
-            while longest < self.array_capacity() && self.element_tag(longest) != Tag::Nil {
-                longest += 1;
-            }
-            nominal.replay_appends(self.keys(shapes).others, longest);
-            nominal.reach_to(length.min(nominal.size()));
-            (length..longest).for_each(|index| self.set_element(index, Value::NIL));
-            self.set_nominal(nominal);
-        } else if self.array_header().flags & ArrayHeader::GAPS != 0 {
-            nominal.settle_gaps(&self.keys(shapes), !self.is_sparse());
-            self.set_nominal(nominal);
+        let mut longest = length;
+        while longest < self.array_capacity() && self.element_tag(longest) != Tag::Nil {
+            self.set_element(longest, Value::NIL);
+            longest += 1;
+        }
+        nominal.replay_appends(self.keys(shapes).others, longest);
+        nominal.reach_to(if nominal.size.is_power_of_two() { length.min(nominal.size()) } else { nominal.size() });
+        self.set_nominal(nominal);
+        if longest > length && !nominal.follows(longest) {
+            // The length is all that tells how many nodes these keys have.
             self.mark_holes();
+            self.array_length = longest as u32;
         }
         nominal
     }
 
-    /// Says that a settled list is not dense, or that its figures or its length have changed since that was said.
+    /// Says that a settled list is not dense.
+    #[inline]
     pub(super) fn mark_holes(&mut self) {
-        if self.array_length == 0 && self.array_capacity() > 0 {
+        if self.is_dense() && self.array_length == 0 && self.array_capacity() > 0 {
             self.set_element(0, Value::NIL);
         }
-        let has_gaps = self.nominal().has_gaps(self.array_length());
-        let flags = ArrayHeader::HOLES | if has_gaps { ArrayHeader::GAPS } else { 0 };
-        self.update_array_header(|header| header.flags = header.flags & ArrayHeader::SPARSE | flags);
+        self.update_array_header(|header| header.flags |= ArrayHeader::HOLES);
+    }
+
+    /// Raises a settled list's length to its extent, so that its figures and its elements can be changed. The list is not
+    /// dense from here on, and [`Table::conceal`] must follow.
+    #[inline]
+    pub(super) fn reveal(&mut self) {
+        self.mark_holes();
+        self.array_length = self.array_extent() as u32;
+        self.update_array_header(|header| header.flags &= !ArrayHeader::HIDING);
+    }
+
+    /// Gives a revealed list the length that its figures allow, and hides what is beyond that.
+    #[inline]
+    pub(super) fn conceal(&mut self) {
+        let (nominal, extent) = (self.nominal(), self.array_length());
+        if nominal.follows(extent) {
+            self.array_length = nominal.unwatched().min(self.array_capacity()) as u32;
+            if self.array_length() < extent {
+                self.update_array_header(|header| header.flags |= ArrayHeader::HIDING);
+            }
+        }
+    }
+
+    /// How long a dense list may get before its figures or its capacity have to change.
+    #[inline(always)]
+    pub(super) fn append_limit(&self) -> usize {
+        (self.array_header().nominal_size as usize).max(FIRST_CAPACITY).min(self.array_capacity())
     }
 
     /// Stores a value other than nil in the array part or, if that is dense and has room, just after it. Returns whether
@@ -129,7 +184,7 @@ impl Table {
             return false;
         }
         if index >= length {
-            if index > length || !self.is_dense() || index == self.array_capacity() {
+            if index > length || !self.is_dense() || index >= self.append_limit() {
                 return false;
             }
             self.array_length += 1;
@@ -138,7 +193,7 @@ impl Table {
         true
     }
 
-    /// Stores nil at an index below the length.
+    /// Stores nil at an index below the extent.
     #[inline]
     pub fn clear_element(&mut self, shapes: &Shapes, index: usize) {
         if self.is_dense() && index + 1 == self.array_length() {
@@ -152,7 +207,7 @@ impl Table {
 
     /// Like [`Table::clear_element`], but leaves the length as it is.
     pub(crate) fn make_hole(&mut self, shapes: &Shapes, index: usize) {
-        if self.is_dense() || self.array_header().flags & ArrayHeader::GAPS != 0 {
+        if self.is_dense() {
             self.settle(shapes);
             self.mark_holes();
         }
@@ -165,8 +220,9 @@ impl Table {
             self.set_element(self.array_length(), value);
             self.array_length += 1;
         }
-        if self.has_nil_element() || self.nominal().has_gaps(self.array_length()) {
+        if self.has_nil_element() {
             self.mark_holes();
+            self.conceal();
         }
     }
 
@@ -174,9 +230,10 @@ impl Table {
     #[inline(always)]
     pub(super) fn fill(&mut self, shapes: &Shapes, stored: usize, first: SlotPtr, count: usize) {
         let has_nil = first.until(first + count).any(|slot| slot.tag == Tag::Nil);
-        if has_nil || stored > self.array_length() {
+        let has_holes = has_nil || stored > self.array_length() || !self.is_dense();
+        if has_holes {
             self.settle(shapes);
-            self.mark_holes();
+            self.reveal();
         }
         (0..count).for_each(|index| self.set_element(stored + index, (first + index).get()));
         self.array_length = self.array_length.max((stored + count) as u32);
@@ -185,27 +242,59 @@ impl Table {
             nominal.cover(stored + count);
             self.set_nominal(nominal);
         }
+        if has_holes {
+            self.conceal();
+        }
     }
 
     fn has_nil_element(&self) -> bool {
         memchr::memrchr(Tag::Nil as u8, self.reversed_tags(0..self.array_length())).is_some()
     }
 
-    /// Lowers the length of a list that is not dense toward its highest key that has a value, by at most `most`.
+    /// Lowers the length of a revealed list toward its highest key that has a value, by at most `most`.
     #[inline]
     pub(super) fn trim_length(&mut self, most: usize) {
-        let shortest = self.array_length().saturating_sub(most);
-        while self.array_length() > shortest && self.element_tag(self.array_length() - 1) == Tag::Nil {
-            self.array_length -= 1;
-        }
+        const NILS: [u8; 16] = [Tag::Nil as u8; _];
+        let tags = self.reversed_tags(self.array_length().saturating_sub(most)..self.array_length());
+        let skipped = NILS.len() * tags.as_chunks().0.iter().take_while(|&&chunk| chunk == NILS).count();
+        let nils = skipped + tags[skipped..].iter().take_while(|&&tag| tag == Tag::Nil as u8).count();
+        self.array_length -= nils as u32;
     }
 
-    /// Makes a settled list dense, if it can be.
-    fn look_for_holes(&mut self) {
-        if !self.is_sparse() && !self.has_nil_element() {
-            self.update_array_header(|header| header.flags = 0);
-            self.set_nominal(self.nominal());
+    #[inline(never)]
+    fn search_for_border(&mut self) -> usize {
+        let (mut nominal, extent) = (self.nominal(), self.array_extent());
+        let (size, is_sparse) = (nominal.size(), self.is_sparse());
+        let border = nominal.measure(
+            #[inline(always)]
+            |key| {
+                key <= extent && self.element_tag(key - 1) != Tag::Nil
+                    || is_sparse && key > size && !self.peek_integer(key as i64).is_nil()
+            },
+        );
+        self.reach.set(nominal.reach);
+        if self.array_length() != nominal.unwatched() && nominal.follows(self.array_length()) {
+            self.reveal();
+            self.trim_length(MOST_TRIMMED);
+            self.conceal();
         }
+        border
+    }
+
+    /// Finds out whether a list that has just been measured hides anything, and makes it dense if it can be.
+    #[cold]
+    fn review(&mut self) {
+        let nominal = self.nominal();
+        self.reveal();
+        if nominal.follows(self.array_length()) {
+            self.trim_length(usize::MAX);
+        }
+        let has_gap_among_nodes = nominal.taken & nominal.taken.wrapping_add(1) != 0;
+        if self.is_sparse() || has_gap_among_nodes || self.has_nil_element() {
+            return self.conceal();
+        }
+        self.update_array_header(|header| header.flags = 0);
+        self.set_nominal(nominal);
     }
 }
 
@@ -225,21 +314,17 @@ impl Vm {
 
     #[inline(never)]
     fn find_border(&mut self, mut table: Gc<Table>) -> usize {
-        let has_gaps = table.array_header().flags & ArrayHeader::GAPS != 0;
-        let mut nominal = if has_gaps { table.settle(&self.shapes) } else { table.nominal() };
-        let border = nominal.measure(|key| match table.array_index(key as i64) {
-            Some(index) => table.element_tag(index) != Tag::Nil,
-            None => key > table.nominal().size() && table.is_sparse() && !table.peek_integer(key as i64).is_nil(),
-        });
-        table.reach.set(nominal.reach);
+        let (header, reach) = (table.array_header(), table.reach.get() as usize);
+        // A list that is appended to at its border has it at its reach.
+        let is_at_reach = (1..header.nominal_size.min(header.capacity) as usize).contains(&reach)
+            && reach == table.array_length()
+            && (table.element_tag(reach - 1) != Tag::Nil && table.element_tag(reach) == Tag::Nil);
+        let border = if is_at_reach { reach } else { table.search_for_border() };
         self.hole_search_credit += TAGS_PER_MEASURE;
-        table.trim_length(MOST_TRIMMED);
-        let length = table.array_length();
-        let may_end_at_border = border == length || border < length && table.element_tag(length - 1) == Tag::Nil;
-        if may_end_at_border && length <= self.hole_search_credit {
-            self.hole_search_credit -= length;
-            table.trim_length(length);
-            table.look_for_holes();
+        let cost = table.array_extent() + REVIEW_TAGS;
+        if cost <= self.hole_search_credit {
+            self.hole_search_credit -= cost;
+            table.review();
         }
         border
     }

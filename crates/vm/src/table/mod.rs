@@ -22,7 +22,7 @@ pub use array::{ArrayHeader, array_prefix_bytes, empty_array};
 pub(crate) use dictionary::DEAD_KEY;
 pub use dictionary::{Entry, INTEGER_HASH_MULTIPLIER, INTEGER_HASH_RUN_BITS};
 use gibbous_bytecode::number::float_to_integer;
-pub use nominal::{Keys, Nominal, SMALL_KEYS, highest_kept};
+pub use nominal::{Keys, Nominal};
 pub use resize::{FIRST_CAPACITY, capacity_for};
 pub(crate) use shape::MOST_FIELDS;
 pub use shape::{Layout, Shape, ShapeId, Shapes};
@@ -99,7 +99,7 @@ impl Table {
     /// How many slots the collector has to look at, at most.
     #[inline]
     pub(crate) fn extent(&self) -> usize {
-        self.array_length() + self.slot_capacity as usize
+        self.array_extent() + self.slot_capacity as usize
     }
 
     #[inline(always)]
@@ -113,7 +113,7 @@ impl Table {
     /// Like [`Table::get_integer`], for a read that the program has not asked for.
     #[inline(always)]
     pub fn peek_integer(&self, key: i64) -> Value {
-        match self.array_index(key) {
+        match self.element_index(key) {
             Some(index) => self.element(index),
             None if self.shape.is_dictionary() => self.find_bits(Value::integer(key)).map_or(Value::NIL, SlotPtr::get),
             None => Value::NIL,

@@ -20,24 +20,22 @@
 //! Clear `t[2]` now and `#t` is 1. Clear `t[1]` instead and it is 3: the search finds `t[2]` at the end of the array, and
 //! goes on among the nodes.
 //!
-//! PUC Lua uses the node of a cleared key again only for a key that hashes to it. That can be worked out for integers.
-//! The hashes of strings change from run to run, so for them we take the likelier outcome.
+//! PUC Lua uses the node of a cleared key again only for a key that hashes to it. That can be worked out for integers,
+//! but for which of two that collide came first. The hashes of strings change from run to run, so for them we take the
+//! likelier outcome.
 //!
 //! Nothing here touches a table, so the optimizer runs the same rules on the tables that it does not allocate.
 
 use std::ops::Range;
 
 /// Keys up to this one are kept in the array part in whatever order they come, as `t[1], t[2], t[3] = x, y, z` stores
-/// them backward. A store into a gap among them goes unnoticed until [`Nominal::settle_gaps`].
-pub const SMALL_KEYS: usize = 4;
-/// So are those up to this one, in a table whose very first key is among them. With more, or with fields beside them,
-/// the order of the unnoticed stores would often matter.
-const SMALL_FIRST_KEYS: usize = 8;
+/// them backward.
+pub(super) const SMALL_KEYS: usize = 8;
 /// No array part, nominal or real, has a larger key.
 pub(super) const LARGEST_SIZE: usize = 1 << 31;
 /// How many keys after the nominal size are followed one by one. Any further elements are taken to be present.
 const FOLLOWED: usize = u16::BITS as usize;
-/// With more keys than this in the nodes, a new one is taken to find none that is cleared.
+/// With more nodes than this, a new key is taken to find none that is cleared.
 const MOST_SEARCHED: usize = 32;
 
 /// The keys that a table has.
@@ -54,32 +52,8 @@ pub trait Keys {
         std::iter::empty()
     }
 
-    fn has(&self, key: usize) -> bool {
-        (1..=self.length()).contains(&key) && self.count(key - 1..key) == 1
-    }
-}
-
-/// The highest new key that a table with no integer keys in its dictionary keeps in its array part, whatever its figures.
-pub fn highest_kept(keys: &impl Keys) -> usize {
-    if keys.length() + keys.others() == 0 { SMALL_FIRST_KEYS } else { SMALL_KEYS.max(keys.length() + 1) }
-}
-
-/// A table's keys, less the small ones that have a bit here.
-struct Without<'a, K>(&'a K, u8);
-
-impl<K: Keys> Keys for Without<'_, K> {
-    fn length(&self) -> usize {
-        self.0.length()
-    }
-
-    fn count(&self, indices: Range<usize>) -> usize {
-        let hidden = (0..SMALL_FIRST_KEYS).filter(|index| indices.contains(index) && self.1 >> index & 1 != 0).count();
-        self.0.count(indices) - hidden
-    }
-
-    fn others(&self) -> usize {
-        self.0.others()
-    }
+    /// Whether the array part has a value for this key.
+    fn has(&self, key: usize) -> bool;
 }
 
 /// How many integer keys there are up to 1, in 2, in 3 to 4, in 5 to 8 and so on, and how many keys of any kind.
@@ -90,6 +64,7 @@ pub(super) struct Census {
 }
 
 impl Census {
+    #[inline]
     pub fn of_array(keys: &impl Keys) -> Census {
         let (mut census, mut start) = (Census::default(), 0);
         for (magnitude, count) in census.by_magnitude.iter_mut().enumerate() {
@@ -104,6 +79,7 @@ impl Census {
     }
 
     /// Counts a key, which is given if it is an integer.
+    #[inline]
     pub fn add(&mut self, key: Option<i64>) {
         if let Some(key) = key.filter(|key| (1..=LARGEST_SIZE as i64).contains(key)) {
             self.by_magnitude[(key as usize).next_power_of_two().ilog2() as usize] += 1;
@@ -111,25 +87,31 @@ impl Census {
         self.total += 1;
     }
 
-    /// The size of array that suits these keys, and how many keys it leaves out.
+    /// [`best_size`] for these keys.
+    #[inline]
     pub fn best_size(&self) -> (usize, usize) {
-        let (mut counted, mut best) = (0, (0, self.total));
-        for (magnitude, &count) in self.by_magnitude.iter().enumerate() {
-            if 2 * self.total <= 1 << magnitude {
-                break;
-            }
-            counted += count as usize;
-            if 2 * counted > 1 << magnitude {
-                best = (1 << magnitude, self.total - counted);
-            }
-        }
-        best
+        best_size(self.total, |range| self.by_magnitude[range.end.ilog2() as usize] as usize)
     }
 }
 
+/// The size of array that suits `total` keys, and how many of them it leaves out. `count` says how many there are above
+/// the start of a range and up to its end, which is a power of two.
+#[inline(always)]
+fn best_size(total: usize, count: impl Fn(Range<usize>) -> usize) -> (usize, usize) {
+    let (mut counted, mut best, mut size) = (0, (0, total), 1);
+    while size < 2 * total && size <= LARGEST_SIZE {
+        counted += count(size / 2..size);
+        if 2 * counted > size {
+            best = (size, total - counted);
+        }
+        size *= 2;
+    }
+    best
+}
+
 /// Where PUC Lua would put a new key.
-#[derive(PartialEq)]
-enum Berth {
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Berth {
     Free,
     /// In the node of this key, which has been cleared.
     NodeOf(i64),
@@ -164,55 +146,112 @@ impl Nominal {
         }
     }
 
+    #[inline]
     pub fn size(self) -> usize {
         self.size as usize
     }
 
+    #[inline]
     pub fn nodes(self) -> usize {
         (1 << self.node_bits) >> 1
     }
 
+    #[inline]
     fn bit(self, key: usize) -> u16 {
         key.checked_sub(self.size() + 1).filter(|&offset| offset < FOLLOWED).map_or(0, |offset| 1 << offset)
     }
 
+    #[inline]
     fn used_nodes(self, keys: &impl Keys) -> usize {
         keys.others() + self.taken.count_ones() as usize + keys.length().saturating_sub(self.size() + FOLLOWED)
     }
 
+    /// Whether a key has a place already, in the nominal array or in a node, though its value may be nil.
+    #[inline]
+    pub fn has_place(self, key: usize) -> bool {
+        (1..=self.size()).contains(&key) || self.taken & self.bit(key) != 0
+    }
+
+    /// The first key that has no place.
+    #[inline]
+    fn next_key(self) -> usize {
+        self.size() + self.taken.trailing_ones() as usize + 1
+    }
+
+    /// Whether the real array part takes a key. One that `is_sparse` has other integer keys in its dictionary.
+    #[inline]
+    pub fn belongs_in_array(self, key: usize, is_sparse: bool) -> bool {
+        self.has_place(key) || self.bit(key) != 0 && (key == self.next_key() || key <= SMALL_KEYS && !is_sparse)
+    }
+
+    /// Whether these figures say which of the keys up to `highest` have a place.
+    #[inline]
+    pub fn follows(self, highest: usize) -> bool {
+        highest <= self.last_followed()
+    }
+
+    #[inline]
+    pub(super) fn last_followed(self) -> usize {
+        self.size() + FOLLOWED
+    }
+
+    /// The highest key that has a place.
+    #[inline]
+    pub(super) fn last_key(self) -> usize {
+        self.size() + FOLLOWED - self.taken.leading_zeros() as usize
+    }
+
+    /// The key up to which reading, and storing a value, change no figure.
+    #[inline]
+    pub fn unwatched(self) -> usize {
+        if self.start() < self.size() { self.start() } else { self.next_key() - 1 }
+    }
+
+    /// Whether the nodes are so few that it is worked out which key has which.
+    #[inline]
+    pub(super) fn has_few_nodes(self) -> bool {
+        self.nodes() <= MOST_SEARCHED
+    }
+
+    /// The node that an integer hashes to, where they are few.
+    #[inline]
+    pub(super) fn home(self, key: i64) -> usize {
+        home(key, self.nodes())
+    }
+
     /// Where this new key, which is given if it is an integer, goes.
     #[inline]
-    fn place(self, key: Option<i64>, keys: &impl Keys) -> Berth {
-        let has_place = |key: i64| key > 0 && (key <= self.size.into() || self.taken & self.bit(key as usize) != 0);
-        if key.is_some_and(has_place) || self.used_nodes(keys) < self.nodes() {
+    pub(super) fn place(self, key: Option<i64>, keys: &impl Keys) -> Berth {
+        if key.is_some_and(|key| self.has_place(key as usize)) {
             return Berth::Free;
         }
-        let has_integers = self.taken != 0 || keys.hashed_integers().next().is_some();
-        let is_searched = has_integers && self.nodes() > 0 && self.used_nodes(keys) <= MOST_SEARCHED;
-        if is_searched { self.cleared_node(key, keys) } else { Berth::Nowhere }
+        let reused = if self.has_few_nodes() { self.cleared_node(key, keys) } else { None };
+        let otherwise = if self.used_nodes(keys) < self.nodes() { Berth::Free } else { Berth::Nowhere };
+        reused.map_or(otherwise, Berth::NodeOf)
     }
 
-    /// Whether a new key makes the figures be chosen afresh.
+    /// The keys of the real array part that have nodes, lowest first.
     #[inline]
-    pub fn overflows(self, key: Option<i64>, keys: &impl Keys) -> bool {
-        self.place(key, keys) == Berth::Nowhere
+    fn keys_in_nodes(self, length: usize) -> impl Iterator<Item = usize> + Clone {
+        let remaining = std::iter::successors(Some(self.taken), |bits| Some(bits & bits.wrapping_sub(1)));
+        let followed = remaining.take_while(|&bits| bits != 0).map(move |bits| 1 + bits.trailing_zeros() as usize);
+        followed.chain(FOLLOWED + 1..1 + length.saturating_sub(self.size())).map(move |offset| self.size() + offset)
     }
 
-    /// Where a new key goes when no node is free: to that of an integer that has been cleared, if it hashes there.
-    fn cleared_node(self, key: Option<i64>, keys: &impl Keys) -> Berth {
-        let nodes = self.nodes();
-        let in_array = (self.size() + 1..=self.size() + FOLLOWED).filter(|&key| self.taken & self.bit(key) != 0);
-        let holders = || in_array.clone().map(|key| (key as i64, keys.has(key))).chain(keys.hashed_integers());
-        let cleared = holders().filter(|&(_, has_value)| !has_value).count();
-        let unclaimed = (cleared + nodes).saturating_sub(self.used_nodes(keys));
-        let Some(key) = key else { return if 2 * unclaimed > nodes { Berth::Free } else { Berth::Nowhere } };
-        // The first key to hash to a node has it, until one comes that finds it cleared and no other free.
-        let node_of = |key: i64| key as u64 % ((nodes as u64 - 1) | 1);
-        let rivals = holders().enumerate().filter(|&(_, (holder, _))| node_of(holder) == node_of(key));
-        match rivals.reduce(|owner, rival| if rival.0 >= nodes { rival } else { owner }) {
-            Some((_, (owner, false))) if unclaimed > 0 => Berth::NodeOf(owner),
-            _ => Berth::Nowhere,
+    /// The cleared integer key to whose node a new key hashes.
+    #[inline]
+    fn cleared_node(self, key: Option<i64>, keys: &impl Keys) -> Option<i64> {
+        let in_array = || self.keys_in_nodes(keys.length()).map(|key| (key as i64, keys.has(key)));
+        if in_array().all(|holder| holder.1) && keys.hashed_integers().all(|holder| holder.1) {
+            return None;
         }
+        let holders = || in_array().chain(keys.hashed_integers());
+        let holder = match key {
+            Some(key) => holder_of(self.home(key), self.nodes(), holders),
+            // A string is likely to hash to a cleared node if more than half of the nodes are.
+            None => holders().filter(|holder| !holder.1).nth(self.nodes() / 2),
+        };
+        holder.and_then(|(key, has_value)| (!has_value).then_some(key))
     }
 
     /// What [`Nominal::admitting`] gives for a field, where the keys 1 to `length` are all in the nominal array.
@@ -226,13 +265,15 @@ impl Nominal {
     pub fn admitting(self, key: Option<i64>, keys: &impl Keys) -> Nominal {
         match self.place(key, keys) {
             Berth::Free => return self,
-            Berth::NodeOf(cleared) => return Nominal { taken: self.taken & !self.bit(cleared as usize), ..self },
+            Berth::NodeOf(cleared) => return self.without_node_of(cleared),
             Berth::Nowhere => {}
         }
-        let mut census = Census::of_array(keys);
-        census.total += keys.others();
-        census.add(key);
-        let (size, others) = census.best_size();
+        let key = key.and_then(|key| usize::try_from(key).ok()).unwrap_or(0);
+        let total = keys.count(0..keys.length()) + keys.others() + 1;
+        let (size, others) = best_size(total, |range| {
+            let is_new_key_there = range.start < key && key <= range.end;
+            keys.count(range.start.min(keys.length())..range.end.min(keys.length())) + usize::from(is_new_key_there)
+        });
         let mut chosen = Nominal::new(size, others);
         (size + 1..=keys.length().min(size + FOLLOWED))
             .filter(|&key| keys.has(key))
@@ -240,33 +281,17 @@ impl Nominal {
         chosen
     }
 
+    /// The figures once a cleared key has lost its node.
+    #[inline]
+    pub(super) fn without_node_of(self, key: i64) -> Nominal {
+        Nominal { taken: self.taken & !self.bit(key as usize), ..self }
+    }
+
     /// Notes that a key has been stored in the real array part.
+    #[inline]
     pub fn note_stored(&mut self, key: usize) {
         self.taken |= self.bit(key);
         self.reach_to(key);
-    }
-
-    /// The small keys in the array part that would take a node if they were stored.
-    fn gaps(self, length: usize) -> impl DoubleEndedIterator<Item = usize> + Clone {
-        (self.size() + 1..=length.min(SMALL_FIRST_KEYS)).filter(move |&key| self.taken & self.bit(key) == 0)
-    }
-
-    pub fn has_gaps(self, length: usize) -> bool {
-        self.gaps(length).next().is_some()
-    }
-
-    /// Catches up with the stores that have filled such gaps, which are taken to have come from the highest down. Unless
-    /// it `may_choose` figures afresh, that is left to the next new key.
-    pub fn settle_gaps(&mut self, keys: &impl Keys, may_choose: bool) {
-        let filled = self.gaps(keys.length()).filter(|&key| keys.has(key));
-        let mut unseen = filled.clone().fold(0, |bits, key| bits | 1 << (key - 1));
-        for key in filled.rev() {
-            if may_choose {
-                *self = self.admitting(Some(key as i64), &Without(keys, unseen));
-            }
-            self.note_stored(key);
-            unseen &= !(1 << (key - 1));
-        }
     }
 
     /// Catches up with a list with no holes, which was given its `others` first and has since grown as long as `longest`.
@@ -287,6 +312,7 @@ impl Nominal {
     }
 
     /// Notes that a key has been read or written.
+    #[inline]
     pub fn reach_to(&mut self, key: usize) {
         if key <= self.size() {
             self.reach = self.reach.max(key as u32);
@@ -310,22 +336,62 @@ impl Nominal {
     /// The border that `#` gives.
     #[inline]
     pub fn measure(&mut self, has: impl Fn(usize) -> bool) -> usize {
-        let size = self.size();
-        let mut start = self.start();
-        // A store within the real array part goes unseen, but one just after the reach shows.
-        start += usize::from(start < size && has(start + 1) && (start == 0 || has(start)));
+        let (size, start) = (self.size(), self.start());
         let border = if start > 0 && !has(start) {
             if start > 1 && has(start - 1) { start - 1 } else { bisect(0, start, &has) }
         } else if !has(start + 1) {
             start
         } else if start < size && !has(size) {
             bisect(start, size, &has)
+        } else if start < size && !has(size + 1) {
+            size
         } else {
             search_upward(size.max(1), &has)
         };
-        self.reach = if size / 2 < border && border < size { border } else { start } as u32;
+        let is_remembered = size.is_power_of_two() && size / 2 < border && border < size;
+        self.reach = if is_remembered { border } else { start } as u32;
         border
     }
+}
+
+/// The node that an integer hashes to.
+#[inline]
+fn home(key: i64, nodes: usize) -> usize {
+    debug_assert!(nodes <= MOST_SEARCHED);
+    // Each of these is a multiplication, which is several times as fast as dividing by a variable.
+    let key = key as u64;
+    (match nodes {
+        4 => key % 3,
+        8 => key % 7,
+        16 => key % 15,
+        32 => key % 31,
+        _ => 0,
+    }) as usize
+}
+
+/// Which of these keys is in a node. The first key that hashes to a node has it, and the later ones get the highest of
+/// the nodes that are left. With four nodes, the keys 1, 4 and 3 are in nodes 1, 3 and 0.
+#[inline(never)]
+fn holder_of<I>(node: usize, nodes: usize, holders: impl Fn() -> I) -> Option<(i64, bool)>
+where
+    I: Iterator<Item = (i64, bool)>,
+{
+    let mut claimed = 0u32;
+    for holder in holders() {
+        match home(holder.0, nodes) {
+            home if home == node => return Some(holder),
+            home => claimed |= 1 << home,
+        }
+    }
+    let higher_left = (node + 1..nodes).filter(|node| claimed >> node & 1 == 0).count();
+    let mut seen = 0u32;
+    let mut is_displaced = |key: i64| {
+        let bit = 1 << home(key, nodes);
+        let is_taken = seen & bit != 0;
+        seen |= bit;
+        is_taken
+    };
+    holders().filter(|holder| is_displaced(holder.0)).nth(higher_left)
 }
 
 /// A border from `present`, which has a value or is 0, up to before `absent`.

@@ -13,8 +13,8 @@ impl Vm {
             return Ok(());
         }
         table.settle(&self.shapes);
-        self.reserve_entries(table, table.array_length().max(1))?;
-        table.mark_holes();
+        self.reserve_entries(table, table.array_extent().max(1))?;
+        table.reveal();
         table.move_elements_to_entries(0);
         self.replace_array(table, 0)?;
         table.update_array_header(|header| header.flags = ArrayHeader::HOLES | ArrayHeader::SPARSE);

@@ -3,8 +3,8 @@
 //! Keys move when PUC Lua would move them: see [`Nominal`]. The array part holds every key up to the nominal size. To
 //! keep a list with a few fields shaped, it also takes the key just after its length, and the small keys.
 
-use super::nominal::{Census, LARGEST_SIZE};
-use super::{ArrayHeader, Keys, Nominal, SMALL_KEYS, Shapes, Table, highest_kept};
+use super::nominal::{Berth, Census, LARGEST_SIZE, SMALL_KEYS};
+use super::{ArrayHeader, Entry, Keys, Nominal, ShapeId, Table};
 use crate::error::Result;
 use crate::heap::Gc;
 use crate::slot::SlotPtr;
@@ -14,6 +14,11 @@ use crate::value::{Tag, Value};
 /// A table with more keys than this, some of them cleared, gets spare nodes. Otherwise each key that takes the place of
 /// another could make it count them all.
 const CHURNING_KEYS: usize = 256;
+/// So does a table that clears keys and has no integer as low as this, such as a queue that has moved on: its figures
+/// then say nothing about `#`.
+const FAR_KEYS: i64 = 1024;
+/// Too many for the table to work out which key has which.
+const FAR_SPARE_NODES: usize = 64;
 /// An array part this small is not worth shrinking.
 const SMALLEST_SHRUNK: usize = 16;
 
@@ -28,92 +33,168 @@ pub fn capacity_for(key: usize) -> usize {
 impl Table {
     /// Whether the array part has values that it could not keep with these figures.
     fn exceeds(&self, nominal: Nominal) -> bool {
-        let kept = nominal.size().max(SMALL_KEYS).min(self.array_length());
-        self.reversed_tags(kept..self.array_length()).iter().any(|&tag| tag != Tag::Nil as u8)
+        let extent = self.array_extent();
+        self.reversed_tags(nominal.last_followed().min(extent)..extent).iter().any(|&tag| tag != Tag::Nil as u8)
+    }
+
+    /// Whether a new key needs a node, and all the keys that have nodes are in the dictionary.
+    #[inline(always)]
+    fn hashes_with_the_rest(&self, key: Option<i64>) -> bool {
+        let nominal = self.nominal();
+        self.is_sparse()
+            && self.shape.is_dictionary()
+            && (nominal.taken == 0 && self.array_length() <= nominal.size())
+            && key.is_none_or(|key| (key as usize).wrapping_sub(1) > nominal.size())
     }
 
     /// Whether a new key goes to the dictionary and changes nothing else. This is the common case, and may miss others.
     #[inline(always)]
-    fn has_node_for_sparse_key(&self, key: i64) -> bool {
+    pub(super) fn has_node_for(&self, key: Option<i64>) -> bool {
+        self.hashes_with_the_rest(key)
+            && (self.entry_count as usize) < self.nominal().nodes()
+            && (!self.nominal().has_few_nodes() || self.entries().all(|entry| entry.slot.tag != Tag::Nil))
+    }
+
+    /// Drops the cleared key whose node a new one takes, if both hash to that node, as the keys of a short queue do.
+    /// Returns whether it has. [`Vm::find_node`] does the same, and deals with every other case.
+    #[inline]
+    fn reuse_node(&self, key: i64) -> bool {
         let nominal = self.nominal();
-        self.array_header().flags == ArrayHeader::HOLES | ArrayHeader::SPARSE
-            && self.shape.is_dictionary()
-            && (nominal.taken == 0 && self.array_length() <= nominal.size())
-            && key as usize > nominal.size() + 1
-            && (self.entry_count as usize) < nominal.nodes()
+        if !self.hashes_with_the_rest(Some(key)) || !nominal.has_few_nodes() {
+            return false;
+        }
+        let node = nominal.home(key);
+        let is_there = |entry: &Gc<Entry>| entry.integer_key().is_some_and(|key| nominal.home(key) == node);
+        let cleared = self.entries().find(is_there).filter(|entry| entry.slot.tag == Tag::Nil);
+        cleared.map(|mut entry| entry.remove()).is_some()
+    }
+
+    /// Whether this table has no key at all, and never had.
+    #[inline(always)]
+    fn is_blank(&self) -> bool {
+        self.shape == ShapeId::EMPTY && !self.has_been_a_list() && self.nominal().size == 0
     }
 
     /// Whether the array part takes a new key that is beyond its length.
-    fn takes(&self, shapes: &Shapes, key: i64, nominal: Nominal) -> bool {
-        let kept = if self.is_sparse() { self.array_length() + 1 } else { highest_kept(&self.keys(shapes)) };
-        (1..=nominal.size().max(kept).min(LARGEST_SIZE) as i64).contains(&key)
+    #[inline]
+    fn takes(&self, key: i64, nominal: Nominal) -> bool {
+        let key = key as usize;
+        if nominal.follows(key) {
+            return nominal.belongs_in_array(key, self.is_sparse());
+        }
+        nominal.taken == u16::MAX && key == self.array_length() + 1 && !self.is_hiding() && key <= LARGEST_SIZE
+    }
+
+    /// Says that the dictionary of a settled list has a positive integer key.
+    #[inline]
+    fn mark_sparse(&mut self) {
+        self.mark_holes();
+        self.update_array_header(|header| header.flags |= ArrayHeader::HOLES | ArrayHeader::SPARSE);
+    }
+
+    /// Gives a settled list other figures, and a place for the keys up to `highest`.
+    #[inline]
+    fn take_figures(&mut self, nominal: Nominal, highest: usize) {
+        self.reveal();
+        let is_resized = (nominal.size, nominal.node_bits) != (self.nominal().size, self.nominal().node_bits);
+        if is_resized || nominal.last_key() < self.nominal().last_key() {
+            self.trim_length(usize::MAX);
+        }
+        self.array_length = self.array_length.max(highest as u32);
+        self.set_nominal(nominal);
+        self.conceal();
     }
 }
 
 impl Vm {
-    /// The figures that the table will have with a new key, unless that makes keys move.
+    /// The figures that the table will have with a new key, unless that changes its dictionary.
+    #[inline]
     fn figures_in_place(&self, mut table: Gc<Table>, key: Option<i64>) -> Option<Nominal> {
         let old = table.settle(&self.shapes);
         let keys = table.keys(&self.shapes);
         if table.is_sparse() {
-            return (!old.overflows(key, &keys)).then_some(old);
+            return (old.place(key, &keys) == Berth::Free).then_some(old);
         }
         let new = old.admitting(key, &keys);
         let is_resized = (new.size, new.node_bits) != (old.size, old.node_bits);
         (!is_resized || !table.exceeds(new)).then_some(new)
     }
 
-    /// Lengthens the array part to a key that the table does not have, unless that key does not belong there or others
-    /// would have to move. Returns whether it has. A value other than nil must be stored there next.
+    /// Gives a key that the table does not have a place in the array part, unless it does not belong there, or others
+    /// would have to move or be hidden. Returns whether it has. A value other than nil must be stored there next.
+    #[inline]
     pub(crate) fn extend_array(&mut self, mut table: Gc<Table>, key: i64) -> Result<bool> {
-        let has_room = self.make_room_in_array(table, key)?;
-        if has_room {
-            table.array_length = table.array_length.max(key as u32);
-        }
-        Ok(has_room)
+        let length = self.make_room_in_array(table, key)?;
+        length.into_iter().for_each(|length| table.array_length = length);
+        Ok(length.is_some())
     }
 
-    /// All of [`Vm::extend_array`] but raising a dense array's length, so that it does no harm if no store follows.
-    pub fn make_room_in_array(&mut self, mut table: Gc<Table>, key: i64) -> Result<bool> {
+    /// All of [`Vm::extend_array`] but raising a dense array's length, so that it does no harm if no store follows. Gives
+    /// the length to set.
+    #[inline]
+    pub fn make_room_in_array(&mut self, table: Gc<Table>, key: i64) -> Result<Option<u32>> {
+        // Optimized code relies on the length not falling.
+        self.make_room_keeping(table, key, table.array_length())
+    }
+
+    #[inline(always)]
+    fn make_room_keeping(&mut self, table: Gc<Table>, key: i64, shortest: usize) -> Result<Option<u32>> {
         let length = table.array_length();
-        if key < 1 || table.is_sparse() && !table.takes(&self.shapes, key, table.nominal()) {
+        if table.is_dense() && key == length as i64 + 1 {
+            if length >= table.append_limit() {
+                self.grow_dense_array(table)?;
+            }
+            return Ok(Some(key as u32));
+        }
+        let has_room = key > 0 && self.make_room_among_holes(table, key, shortest)?;
+        Ok(has_room.then_some(table.array_length))
+    }
+
+    #[inline(never)]
+    fn grow_dense_array(&mut self, mut table: Gc<Table>) -> Result<()> {
+        let (mut nominal, key) = (table.nominal(), table.array_length() + 1);
+        if key > table.array_capacity() {
+            self.replace_array(table, capacity_for(key))?;
+        }
+        nominal.replay_appends(table.keys(&self.shapes).others(), key);
+        table.set_nominal(nominal);
+        Ok(())
+    }
+
+    /// Gives a new key a place in an array part that will not be dense, if it belongs there, no other key has to move,
+    /// and the length stays at least `shortest`.
+    #[inline(always)]
+    fn make_room_among_holes(&mut self, mut table: Gc<Table>, key: i64, shortest: usize) -> Result<bool> {
+        let header = table.array_header();
+        if header.flags != 0 && key < header.nominal_size.min(header.capacity).into() {
+            table.reach_to(key);
+            table.array_length = table.array_length.max(key as u32);
+            return Ok(true);
+        }
+        let is_hashed = table.is_sparse() && !table.takes(key, table.nominal());
+        if is_hashed { Ok(false) } else { self.refigure_among_holes(table, key, shortest) }
+    }
+
+    #[inline(never)]
+    fn refigure_among_holes(&mut self, table: Gc<Table>, key: i64, shortest: usize) -> Result<bool> {
+        let Some(mut nominal) = self.figures_in_place(table, Some(key)).filter(|&nominal| table.takes(key, nominal))
+        else {
+            return Ok(false);
+        };
+        nominal.note_stored(key as usize);
+        if nominal.follows(key as usize) && nominal.unwatched() < shortest {
             return Ok(false);
         }
-        let header = table.array_header();
-        if header.flags & (ArrayHeader::HOLES | ArrayHeader::GAPS) == ArrayHeader::HOLES
-            && key <= header.nominal_size.min(header.capacity).into()
-            && table.reach.get() != Nominal::UNMEASURED
-        {
-            table.reach_to(key);
-            table.array_length = key as u32;
-            return Ok(true);
-        }
-        if table.is_dense() && key == length as i64 + 1 {
-            if length == table.array_capacity() {
-                self.replace_array(table, capacity_for(length + 1))?;
-                let mut nominal = table.nominal();
-                nominal.replay_appends(table.keys(&self.shapes).others(), length + 1);
-                table.set_nominal(nominal);
-            }
-            return Ok(true);
-        }
-        let nominal =
-            self.figures_in_place(table, Some(key)).filter(|&nominal| table.takes(&self.shapes, key, nominal));
-        nominal.map_or(Ok(false), |nominal| self.lengthen(table, key as usize, nominal).map(|()| true))
+        self.lengthen(table, key as usize, nominal).map(|()| true)
     }
 
-    /// Gives a settled table these figures, and an array part that is not dense and reaches `key`.
+    /// Gives a settled table these figures, and an array part that is not dense and has a place for `key`.
     fn lengthen(&mut self, mut table: Gc<Table>, key: usize, mut nominal: Nominal) -> Result<()> {
         if key > table.array_capacity() {
             self.replace_array(table, capacity_for(key).max(nominal.size()))?;
         }
-        table.mark_holes();
         nominal.note_stored(key);
-        table.set_nominal(nominal);
-        // While there is no reach to raise, stores up to the nominal size need not be seen.
-        let unwatched = if nominal.reach == Nominal::UNMEASURED { nominal.size() } else { 0 };
-        table.array_length = table.array_length.max(key.max(unwatched.min(table.array_capacity())) as u32);
-        table.mark_holes();
+        table.take_figures(nominal, key);
         Ok(())
     }
 
@@ -128,22 +209,21 @@ impl Vm {
             nominal
         };
         if nominal != table.nominal() {
-            table.set_nominal(nominal);
-            self.shrink_array(table);
-            if !table.is_dense() {
-                table.mark_holes();
+            let stays_dense = table.is_dense() && nominal.taken == 0;
+            if stays_dense {
+                table.set_nominal(nominal)
+            } else {
+                table.take_figures(nominal, 0)
             }
+            self.shrink_array(table);
         }
         true
     }
 
     /// Gives back most of an array part that is far larger than its nominal size, if there is memory to move the rest.
     #[inline]
-    fn shrink_array(&mut self, mut table: Gc<Table>) {
-        if !table.is_dense() {
-            table.trim_length(usize::MAX);
-        }
-        let needed = table.nominal().size().max(table.array_length());
+    fn shrink_array(&mut self, table: Gc<Table>) {
+        let needed = table.nominal().size().max(table.array_extent());
         if table.array_capacity() > SMALLEST_SHRUNK.max(2 * needed) && self.replace_array(table, needed).is_ok() {
             self.note_rearranged(table);
         }
@@ -152,38 +232,66 @@ impl Vm {
     /// Makes ready for any new key. Returns whether it belongs in the array part, where it must be stored next.
     #[inline]
     pub(super) fn admit(&mut self, table: Gc<Table>, key: Value) -> Result<bool> {
+        if table.has_node_for(key.as_integer()) {
+            return Ok(false);
+        }
         match key.as_integer().filter(|&key| key > 0) {
             Some(key) => self.admit_index(table, key),
             None if !table.has_been_a_list() || self.admit_field(table) => Ok(false),
-            None => self.redistribute(table, None).map(|()| false),
+            None => self.find_node(table, None).map(|()| false),
         }
     }
 
     #[inline]
     fn admit_index(&mut self, mut table: Gc<Table>, key: i64) -> Result<bool> {
-        if table.has_node_for_sparse_key(key) {
+        if table.reuse_node(key) {
             return Ok(false);
         }
-        if self.extend_array(table, key)? {
+        if key > SMALL_KEYS as i64 && table.is_blank() {
+            let nodes = table.nominal().nodes().max(1);
+            table.set_nominal(Nominal::new(0, nodes));
+            table.mark_sparse();
+            return Ok(false);
+        }
+        if let Some(length) = self.make_room_keeping(table, key, 0)? {
+            table.array_length = length;
             return Ok(true);
         }
-        if table.settle(&self.shapes).overflows(Some(key), &table.keys(&self.shapes)) {
-            self.redistribute(table, Some(key))?;
-            if table.takes(&self.shapes, key, table.nominal()) {
-                return self.lengthen(table, key as usize, table.nominal()).map(|()| true);
-            }
+        self.find_node(table, Some(key))?;
+        if table.takes(key, table.nominal()) {
+            return self.lengthen(table, key as usize, table.nominal()).map(|()| true);
         }
         if !table.is_sparse() {
-            table.mark_holes();
-            table.update_array_header(|header| header.flags |= ArrayHeader::HOLES | ArrayHeader::SPARSE);
+            table.mark_sparse();
         }
         Ok(false)
+    }
+
+    /// Sees that a new key has a place or a free node, by whatever it takes.
+    fn find_node(&mut self, mut table: Gc<Table>, key: Option<i64>) -> Result<()> {
+        let nominal = table.settle(&self.shapes);
+        match nominal.place(key, &table.keys(&self.shapes)) {
+            Berth::Free => {}
+            Berth::NodeOf(cleared) if nominal.has_place(cleared as usize) => {
+                table.take_figures(nominal.without_node_of(cleared), 0);
+            }
+            Berth::NodeOf(cleared) => {
+                let mut entries = table.entries().filter(|entry| entry.integer_key() == Some(cleared));
+                entries.next().into_iter().for_each(|mut entry| entry.remove());
+            }
+            Berth::Nowhere => self.redistribute(table, key)?,
+        }
+        Ok(())
     }
 
     /// Chooses the figures of a settled table afresh for a new key, and puts each integer key where they say.
     #[inline(never)]
     fn redistribute(&mut self, mut table: Gc<Table>, key: Option<i64>) -> Result<()> {
-        let mut census = Census::of_array(&table.keys(&self.shapes));
+        let keys = table.keys(&self.shapes);
+        let mut census = Census::of_array(&keys);
+        if !table.shape.is_dictionary() {
+            census.total += keys.others();
+        }
         let (mut cleared, mut lowest, mut highest) = (0, i64::MAX, 0);
         for mut entry in table.entries() {
             let Some(key) = entry.key().filter(|_| entry.slot.tag != Tag::Nil) else {
@@ -197,22 +305,24 @@ impl Vm {
                 (lowest, highest) = (lowest.min(key), highest.max(key));
             }
         }
-        if !table.shape.is_dictionary() {
-            census.total += table.keys(&self.shapes).others();
-        }
         census.add(key);
         let (size, others) = census.best_size();
-        let spare = if cleared > 0 && census.total > CHURNING_KEYS { others / 3 + size / 64 } else { 0 };
+        let spare = match cleared {
+            0 => 0,
+            _ if size == 0 && lowest > FAR_KEYS + 4 * others as i64 => 3 * others + FAR_SPARE_NODES,
+            _ if census.total > CHURNING_KEYS => others / 3 + size / 64,
+            _ => 0,
+        };
         let nominal = Nominal::new(size, others + spare);
 
         // All that can fail comes before anything moves.
-        let (length, kept) = (table.array_length(), size.min(table.array_length()));
-        let evicted = table.keys(&self.shapes).count(kept..length);
+        let (length, kept) = (table.array_extent(), size.min(table.array_extent()));
+        let evicted = if kept < length { table.keys(&self.shapes).count(kept..length) } else { 0 };
         self.reserve_elements(table, size)?;
         if evicted > 0 {
             self.reserve_entries(table, evicted + 1)?;
         }
-        table.mark_holes();
+        table.reveal();
         table.move_elements_to_entries(kept);
         let has_moved_in = lowest <= size as i64;
         if has_moved_in {
@@ -226,6 +336,7 @@ impl Vm {
             header.flags = ArrayHeader::HOLES | if is_sparse { ArrayHeader::SPARSE } else { 0 };
         });
         table.set_nominal(nominal);
+        table.conceal();
         self.shrink_array(table);
         self.note_rearranged(table);
         Ok(())
@@ -241,6 +352,7 @@ impl Vm {
             self.replace_array(table, if is_huge { last.max(stored * 3 / 2) } else { last })?;
         }
         if table.is_sparse() && last > table.nominal().size() {
+            table.reveal();
             table.move_entries_to_array(last);
             self.note_rearranged(table);
         }
@@ -251,7 +363,7 @@ impl Vm {
 }
 
 impl Gc<Table> {
-    /// Shortens a list with holes to `kept` elements. The dictionary has room for the others.
+    /// Shortens a revealed list to `kept` elements. The dictionary has room for the others.
     pub(super) fn move_elements_to_entries(mut self, kept: usize) {
         for index in kept..self.array_length() {
             let value = self.element(index);
@@ -263,10 +375,10 @@ impl Gc<Table> {
         self.array_length = kept as u32;
     }
 
-    /// Takes the keys up to `last`, for which there is the capacity, out of the dictionary of a list with holes.
+    /// Takes the keys up to `last`, for which there is the capacity, out of the dictionary of a revealed list.
     fn move_entries_to_array(mut self, last: usize) {
         for mut entry in self.entries() {
-            let key = entry.key().and_then(Value::as_integer).filter(|key| (1..=last as i64).contains(key));
+            let key = entry.integer_key().filter(|key| (1..=last as i64).contains(key));
             if let Some(key) = key {
                 if entry.slot.tag != Tag::Nil {
                     self.set_element(key as usize - 1, entry.slot.get());

@@ -14,6 +14,11 @@ use crate::semantics::Event;
 pub(crate) const MOST_FIELDS: usize = 64;
 /// Past this many shapes, tables that would need another become dictionaries.
 const MOST_SHAPES: usize = 1 << 16;
+/// Records that get their fields in any order would fill the tree with every order there is, each used once or twice.
+/// Their paths branch at almost every key, and those of classes seldom do. So a layout counts as *tangled* when the path
+/// to it has branched more often than this, and past [`MOST_TANGLED`] of them such records become dictionaries.
+const PLAIN_BRANCHES: u8 = 2;
+const MOST_TANGLED: usize = 2048;
 /// What a shape costs with its transition, and what a layout does with a few keys, for the memory limit and for pacing
 /// the collector.
 const SHAPE_BYTES: usize = 80;
@@ -70,13 +75,16 @@ pub struct Layout {
     pub first_key: *const Gc<Str>,
     keys: Vec<Gc<Str>>,
     users: u32,
+    /// How often the path from the root to its first shape branches.
+    branches: u8,
 }
 
 impl Layout {
     pub const INDEX_SIZE: usize = 2 * MOST_FIELDS;
 
-    fn allocate(keys: &[Gc<Str>]) -> Gc<Layout> {
-        let mut layout = Box::new(Layout { index: [0; _], first_key: std::ptr::null(), keys: Vec::new(), users: 0 });
+    fn allocate(keys: &[Gc<Str>], branches: u8) -> Gc<Layout> {
+        let mut layout =
+            Box::new(Layout { index: [0; _], first_key: std::ptr::null(), keys: Vec::new(), users: 0, branches });
         keys.iter().for_each(|&key| layout.push(key));
         Gc::from_address(Box::into_raw(layout) as usize)
     }
@@ -158,6 +166,7 @@ pub struct Shapes {
     free: Vec<ShapeId>,
     /// Weak: a transition goes when its target does.
     transitions: HashMap<(ShapeId, Gc<Str>), ShapeId>,
+    tangled_layouts: usize,
 }
 
 impl std::ops::Index<ShapeId> for Shapes {
@@ -171,11 +180,16 @@ impl std::ops::Index<ShapeId> for Shapes {
 
 impl Shapes {
     pub(crate) fn new() -> Shapes {
-        let mut shapes =
-            Shapes { first: std::ptr::null(), shapes: Vec::new(), free: Vec::new(), transitions: HashMap::default() };
+        let mut shapes = Shapes {
+            first: std::ptr::null(),
+            shapes: Vec::new(),
+            free: Vec::new(),
+            transitions: HashMap::default(),
+            tangled_layouts: 0,
+        };
         for root in [ShapeId::DICTIONARY, ShapeId::EMPTY] {
             shapes.add(Shape {
-                layout: Layout::allocate(&[]),
+                layout: Layout::allocate(&[], 0),
                 count: 0,
                 epoch: 1,
                 absent_events: if root == ShapeId::EMPTY { u8::MAX } else { 0 },
@@ -208,12 +222,15 @@ impl Shapes {
         let mut layout = self[parent].layout;
         let branches = layout.keys.len() > count;
         let bytes = shape_bytes(count, branches);
-        if count == MOST_FIELDS || self.transitions.len() >= MOST_SHAPES || heap.reserve(bytes).is_err() {
+        let is_tangled = branches && layout.branches >= PLAIN_BRANCHES;
+        let is_full = self.transitions.len() >= MOST_SHAPES || is_tangled && self.tangled_layouts >= MOST_TANGLED;
+        if count == MOST_FIELDS || is_full || heap.reserve(bytes).is_err() {
             return None;
         }
         heap.spend(bytes);
         if branches {
-            layout = Layout::allocate(self[parent].keys());
+            layout = Layout::allocate(self[parent].keys(), layout.branches + 1);
+            self.tangled_layouts += usize::from(is_tangled);
         }
         layout.push(key);
         let absent_events = self[parent].absent_events & !Event::named(key.bytes()).map_or(0, Event::absence_bit);
@@ -235,12 +252,13 @@ impl Shapes {
     }
 
     pub(crate) fn sweep(&mut self, heap: &mut Heap) {
-        let Shapes { shapes, free, transitions, .. } = self;
+        let Shapes { shapes, free, transitions, tangled_layouts, .. } = self;
         transitions.retain(|_, &mut id| {
             let is_live = shapes[id.index()].epoch == heap.epoch;
             if !is_live {
                 let shape = &mut shapes[id.index()];
                 heap.unreserve(shape_bytes(shape.count() - 1, shape.branches));
+                *tangled_layouts -= usize::from(shape.branches && shape.layout.branches > PLAIN_BRANCHES);
                 shape.release();
                 free.push(id);
             }

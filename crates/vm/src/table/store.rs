@@ -16,10 +16,16 @@ impl Vm {
             self.heap.barrier(table, value);
             return Ok(());
         }
-        let Some(index) = table.array_index(key) else {
+        let Some(index) = table.element_index(key) else {
             return self.store_outside_array(table, Value::integer(key), value);
         };
-        table.clear_element(&self.shapes, index);
+        if value.is_nil() {
+            table.clear_element(&self.shapes, index);
+        } else {
+            table.reach_to(key);
+            table.set_element(index, value);
+            self.heap.barrier(table, value);
+        }
         Ok(())
     }
 
@@ -117,6 +123,21 @@ impl Vm {
             None => self.insert(table, key, value)?,
         }
         Ok(())
+    }
+
+    /// Stores a value under a new integer key, if all that takes is a free entry. Returns whether it has.
+    #[inline(always)]
+    pub fn try_add_integer(&mut self, table: Gc<Table>, key: i64, value: Value) -> bool {
+        let is_simple = !value.is_nil()
+            && table.has_node_for(Some(key))
+            && table.has_free_entry()
+            && !table.header.has(Table::READ_ONLY)
+            && table.find_bits(Value::integer(key)).is_none();
+        if is_simple {
+            table.append_entry(Value::integer(key)).set(value);
+            self.heap.barrier(table, value);
+        }
+        is_simple
     }
 
     /// Adds a normalized key that the table does not have.

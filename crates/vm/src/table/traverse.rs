@@ -22,7 +22,7 @@ impl Table {
     /// The first key and value after `position`, and their position.
     #[inline(always)]
     pub fn advance(&self, shapes: &Shapes, mut position: usize) -> Option<(Value, Value, usize)> {
-        while position < self.array_length() {
+        while position < self.array_extent() {
             position += 1;
             if self.element_tag(position - 1) != Tag::Nil {
                 return Some((Value::integer(position as i64), self.element(position - 1), position));
@@ -93,14 +93,13 @@ impl Table {
         if key.tag != given.tag {
             return None;
         }
-        let up_to = |last: usize| key.as_integer().map(|key| key as usize).filter(|key| (1..=last).contains(key));
-        if let Some(position) = up_to(self.array_length()) {
-            return Some(position);
+        if let Some(index) = key.as_integer().and_then(|key| self.element_index(key)) {
+            return Some(index + 1);
         }
         let Some(slot) = self.find(shapes, key).or_else(|| self.shape.is_dictionary().then(|| self.find_dead(key))?)
         else {
-            // Clearing the last elements has lowered the length.
-            return up_to(self.array_capacity());
+            // The key has been cleared, and is beyond the length.
+            return key.as_integer().map(|key| key as usize).filter(|key| (1..=self.array_capacity()).contains(key));
         };
         let stride = if self.shape.is_dictionary() { size_of::<Entry>() } else { SLOT_SIZE };
         Some(AMONG_FIELDS + (slot.0 as usize - self.slots.0 as usize) / stride)
@@ -110,8 +109,8 @@ impl Table {
 impl Gc<Table> {
     /// The keys and values: the array part's, and then the others, oldest first. No key may be added meanwhile.
     pub(crate) fn contents(self, shapes: &Shapes) -> impl Iterator<Item = (Value, Value)> + use<> {
-        let keys = (1..).take_while(move |&key| self.array_index(key).is_some());
-        let elements = keys.map(move |key| (Value::integer(key), self.peek_integer(key)));
+        let indices = (0..).take_while(move |&index| index < self.array_extent());
+        let elements = indices.map(move |index| (Value::integer(index as i64 + 1), self.element(index)));
         elements.chain(self.fields(shapes).map(|(key, slot)| (key, slot.get()))).filter(|pair| !pair.1.is_nil())
     }
 }
