@@ -8,6 +8,7 @@ mod bisect;
 mod differential;
 mod dist;
 mod engines;
+mod exhaust;
 mod fuzz;
 mod lengths;
 #[allow(unsafe_code)]
@@ -28,12 +29,16 @@ enum Task {
     BenchDebugger(bench::debugger::Options),
     /// Find the function and the optimization that make a script behave differently when compiled
     Bisect(bisect::Options),
+    /// Look for programs that are slower or much larger than on PUC Lua
+    Cliffs(bench::cliffs::Options),
     /// Measure which lines of the JIT's builder generated programs reach
     Coverage(differential::coverage::Options),
     /// Compare every execution mode with PUC Lua on generated programs
     Differential(differential::Options),
     /// Lay out the command, the C libraries and their headers in target/dist
     Dist(dist::Options),
+    /// Check that generated programs survive running out of memory
+    Exhaust(exhaust::Options),
     /// Feed mutated input to one of the parsers
     Fuzz(fuzz::Options),
     /// Compare the lengths of lists with holes with PUC Lua's and LuaJIT's
@@ -47,9 +52,11 @@ fn main() -> std::process::ExitCode {
         Task::Bench(options) => bench::run(&options),
         Task::BenchDebugger(options) => bench::debugger::run(&options),
         Task::Bisect(options) => bisect::run(&options),
+        Task::Cliffs(options) => bench::cliffs::run(&options),
         Task::Coverage(options) => differential::coverage::run(&options),
         Task::Differential(options) => differential::run(&options),
         Task::Dist(options) => dist::run(&options),
+        Task::Exhaust(options) => exhaust::run(&options),
         Task::Fuzz(options) => fuzz::run(&options),
         Task::Lengths(options) => lengths::run(&options),
     };

@@ -2,6 +2,7 @@
 //! the ratios of one run mean something on a noisy machine.
 
 mod chart;
+pub mod cliffs;
 pub mod debugger;
 mod report;
 mod suite;

@@ -1,16 +1,17 @@
 -- Lists that are not plain sequences: emptied and used as sets, appended to past a hole, and given fields.
+local size = tonumber(arg[1]) or 1
 local checksum = 0
 
 local slots = {}
-for id = 1, 200000 do slots[id] = id end
-for id = 1, 200000 do slots[id] = nil end
-for id = 2, 200000 do
+for id = 1, 100000 * size do slots[id] = id end
+for id = 1, 100000 * size do slots[id] = nil end
+for id = 2, 100000 * size do
   slots[id] = true
   slots[id] = nil
   checksum = checksum + #slots
 end
 
-for _ = 1, 40 do
+for _ = 1, 20 * size do
   local list = {}
   for i = 1, 10 do list[i] = i end
   list[1] = nil
@@ -19,7 +20,7 @@ for _ = 1, 40 do
 end
 
 local nodes = {}
-for i = 1, 1500000 do
+for i = 1, 500000 * size do
   local node = { i, i + 1 }
   nodes[i % 100 + 1] = node
   node.tag, node.position = "pair", i
