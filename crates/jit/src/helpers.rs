@@ -153,7 +153,7 @@ helpers! {
     }
     /// Puts the next key and value in two slots. Returns the position after them, or 0 at the end.
     Advance Acts fn(vm, table: Gc<Table>, position: usize, results: SlotPtr) -> u64 {
-        let Some((key, value, position)) = table.advance(&vm.shapes, position) else { return 0 };
+        let Some((key, value, position)) = vm.advance(table, position) else { return 0 };
         results.set(key);
         (results + 1).set(value);
         position as u64

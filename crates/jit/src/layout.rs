@@ -62,7 +62,6 @@ offsets! {
     VM_BUDGET = Vm, heap.budget;
     VM_CURSORS = Vm, heap.cursors;
     VM_SHAPES = Vm, shapes.first;
-    VM_CHARACTERS = Vm, characters;
     VM_SAVED_REGISTERS = Vm, saved_registers;
     VM_HELPER_PAYLOAD = Vm, helper_payload;
     VM_TYPE_NAMES = Vm, names.types;

@@ -70,7 +70,7 @@ impl Vm {
         self.check_abort()?;
         if self.heap.poll.take(Poll::OVERDRAWN) {
             self.collect_in_emergency();
-            // Optimized code cannot fail to allocate, so none may run without a reserve.
+            // Optimized code cannot fail to allocate, so none may run without a reserve, or far past the limit.
             if !self.heap.keep_reserve() {
                 self.invalidate_without_blame(|_| true);
                 return Err(Throw::Memory);
@@ -82,7 +82,7 @@ impl Vm {
             self.sample();
         }
         if self.heap.poll.take(Poll::FINALIZE) && !self.collector.is_stopped {
-            self.run_finalizers()?;
+            self.run_some_finalizers()?;
         }
         if self.heap.poll.pending() & (Poll::DEBUGGER | Poll::TRACE) != 0 {
             self.serve_debugger()?;

@@ -12,7 +12,7 @@ use crate::debugging::Debugging;
 use crate::error::Result;
 use crate::heap::{Allocator, Gc, Heap};
 use crate::limits::Limits;
-use crate::object::{Prototype, Str, StringTable, Thread};
+use crate::object::{Prototype, StringTable, Thread};
 use crate::observation::Observation;
 use crate::optimized::{Codes, Optimizer, Stubs};
 use crate::options::Options;
@@ -39,8 +39,6 @@ pub struct Vm {
     pub shapes: Shapes,
     /// How many times optimized code has given way to the interpreter, the collector or the poll word.
     pub interruptions: u64,
-    /// The strings of one byte.
-    pub characters: [Gc<Str>; 256],
     /// The general registers, then the floating-point ones, as optimized code left them at its last exit.
     pub saved_registers: [u64; 32],
     /// The second half of the result of a helper that optimized code calls.
@@ -109,7 +107,6 @@ impl Vm {
             interruptions: 0,
             heap: Heap::new(allocator),
             shapes: Shapes::new(),
-            characters: [Gc::DANGLING; 256],
             saved_registers: [0; 32],
             helper_payload: 0,
             main: Gc::DANGLING,
@@ -155,15 +152,12 @@ impl Vm {
 
     fn populate(&mut self) -> Result<()> {
         if self.options.stress.gc {
-            self.heap.poison_freed_memory();
+            self.heap.start_stress();
         }
         if self.options.stress.gc || self.options.stress.alloc {
             self.heap.longest_run = 1;
         }
         self.renew_budget();
-        for byte in 0..=u8::MAX {
-            self.characters[byte as usize] = self.new_string(&[byte])?;
-        }
         self.names = Names::new(self)?;
         self.main = self.new_thread()?;
         self.main.barriers = 1;
@@ -209,7 +203,7 @@ impl Drop for Vm {
     fn drop(&mut self) {
         self.end_limits();
         self.observation = None;
-        self.collector.destructible.all.drain(..).for_each(Gc::destroy);
+        self.collector.destructible.iter().for_each(Gc::destroy);
         while let Some(prototype) = self.prototypes.pop() {
             self.destroy_prototype(prototype);
         }

@@ -211,7 +211,7 @@ extern "C-unwind" fn lua_next(state: State, index: c_int) -> c_int {
     let Some(position) = table.position_after(shapes, state.get(-1)) else {
         state.fail(|call| call.vm().runtime_error("invalid key to 'next'"))
     };
-    let Some((key, value, _)) = table.advance(shapes, position) else {
+    let Some((key, value, _)) = state.vm().advance(table, position) else {
         state.pop(1);
         return 0;
     };

@@ -123,7 +123,7 @@ impl Table {
             let entered = lua.enter()?;
             let inside = entered.inside();
             inside.poll()?;
-            let entry = self.0.raw().raw().table().advance(&inside.vm().shapes, start);
+            let entry = inside.vm().advance(self.0.raw().raw().table(), start);
             let Some((key, value, next)) = entry else { return Ok(None) };
             position = Some(next);
             let [key, value] = [key, value].map(|raw| inside.lift(Val::new(raw)));

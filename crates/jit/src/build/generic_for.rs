@@ -6,12 +6,13 @@ use gibbous_vm::cache::{Site, Target};
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::frame::Link;
 use gibbous_vm::frame::UNKNOWN_POSITION;
+use gibbous_vm::heap::Header;
 use gibbous_vm::table::AMONG_FIELDS;
 use gibbous_vm::value::{Tag, TagSet};
 
 use super::calls::Call;
 use super::facts::Fact;
-use super::join::Join;
+use super::join::{Edge, Join};
 use super::state::{OpenList, Slot};
 use super::types::Cell;
 use super::{Builder, Built, Stop, survive};
@@ -191,6 +192,15 @@ impl Builder<'_> {
         self.emit(Op::Helper(Helper::Advance), &[table, position, results])
     }
 
+    /// Sends a weak table the slow way, since it may have dead keys that the collector has yet to remove.
+    fn unless_weak(&mut self, edge: Option<Edge>, table: ValueId, missed: &mut Join) -> Option<Edge> {
+        self.resume(edge?);
+        let (flags, weak) = (self.load_field(table, layout::FLAGS, Width::Byte), self.integer(Header::WEAK.into()));
+        let [weak, strong] = self.split(Condition::Overlapping, flags, weak);
+        missed.extend(weak);
+        strong
+    }
+
     fn step_pairs(&mut self, call: Call, table: ValueId, mut position: ValueId, steps: &mut Steps) -> Built {
         let (site, a) = (self.site(), self.instruction().a());
         let unknown = self.bits(UNKNOWN_POSITION, Class::Word);
@@ -241,7 +251,7 @@ impl Builder<'_> {
                 missed.extend(hiding);
                 in_dictionary = plain;
             }
-            if let Some(edge) = in_dictionary {
+            if let Some(edge) = self.unless_weak(in_dictionary, table, &mut missed) {
                 self.resume(edge);
                 let (index, next) = (self.add(unvisited, -1), self.add(unvisited, AMONG_FIELDS as i64 - 1));
                 let (first, size) = (self.recall(Fact::Slots(table)), self.integer(layout::ENTRY.into()));

@@ -2,6 +2,7 @@
 
 use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
 use gibbous_vm::deopt::Reason;
+use gibbous_vm::object::{Str, character};
 use smallvec::SmallVec;
 
 use super::assembler::{Assembler, Memory, Operand};
@@ -282,10 +283,18 @@ impl<'a> Emitter<'a> {
                 self.assembler.jump_if_polled(serve);
                 self.assembler.bind(resume);
             }
-            Op::TypeName | Op::Character => {
+            Op::TypeName => {
                 let index = self.assembler.in_register(operands[0], RAX);
-                let table = if instruction.op == Op::TypeName { layout::VM_TYPE_NAMES } else { layout::VM_CHARACTERS };
-                x64!(self.assembler; mov Rq(result), [r15 + Rq(index) * 8 + table]);
+                x64!(self.assembler; mov Rq(result), [r15 + Rq(index) * 8 + layout::VM_TYPE_NAMES]);
+            }
+            Op::Character => {
+                const _: () = assert!(size_of::<Str>() == 3 * 8);
+                let byte = self.assembler.in_register(operands[0], RAX);
+                x64!(self.assembler
+                    ; lea rax, [Rq(byte) + Rq(byte) * 2]
+                    ; mov Rq(result), QWORD character(0).address() as i64
+                    ; lea Rq(result), [Rq(result) + rax * 8]
+                );
             }
             Op::Helper(helper) => {
                 self.call_helper(helper, &placement.operands, &instruction.operands, placement.live);

@@ -137,7 +137,7 @@ impl<'a> Frame<'a> {
                 None => slot.set(value.0),
             },
         }
-        vm.heap.touch(self.thread.0);
+        vm.note_changed_frames(self.thread.0, slot);
         Ok(Some(name))
     }
 }

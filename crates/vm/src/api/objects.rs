@@ -180,6 +180,7 @@ impl Call {
 
     /// The table's keys and values. Those outside the array part come oldest first. No key may be added meanwhile.
     pub fn entries<'a>(&'a self, table: TableRef<'a>) -> impl Iterator<Item = (Val<'a>, Val<'a>)> {
+        self.vm().drop_dead_keys(table.0);
         table.0.contents(&self.vm().shapes).map(|(key, value)| (Val::new(key), Val::new(value)))
     }
 

@@ -71,7 +71,9 @@ impl Vm {
             return None;
         }
         self.watch_table(table);
-        key.header.flags |= Str::WATCHED_KEY;
+        if !key.header.has(Str::WATCHED_KEY) {
+            key.header.flags |= Str::WATCHED_KEY;
+        }
         let Some(mut slot) = table.find_field(&self.shapes, key) else { return Some(Value::NIL) };
         slot.watch |= Slot::WATCHED;
         Some(slot.get())

@@ -1,4 +1,4 @@
-//! The heap checker, for `--stress=gc`: when marking ends, everything that can be reached must be marked.
+//! The heap checker, for `--stress=gc`: before anything is freed, all that can be reached must be marked or new.
 //!
 //! It walks the heap as programs see it and shares no code with marking, so it finds a missed barrier, a root left
 //! out of a frame state, and a reference to memory that has been freed and poisoned.
@@ -38,7 +38,8 @@ impl Vm {
 
 impl Checker<'_> {
     fn object(&mut self, object: Gc<Header>) {
-        let is_kept = self.vm.heap.is_marked(object) && self.vm.heap.keeps(object.address(), object.has(Header::LARGE));
+        let (heap, is_large) = (&self.vm.heap, object.has(Header::LARGE));
+        let is_kept = object.is_permanent() || !heap.is_condemned(object) && heap.keeps(object.address(), is_large);
         assert!(is_kept, "heap check: {:?} refers to {:#x}, which is not marked", self.holder, object.address());
         if object.kind != Kind::String && self.seen.insert(object.address()) {
             self.pending.push(object);
@@ -59,7 +60,8 @@ impl Checker<'_> {
         vm.waiting.iter().chain([&vm.current, &vm.main]).for_each(|thread| self.object(thread.object()));
         self.values(vm.type_metatables.iter().flatten().chain([&vm.registry]).map(|&table| table.into()));
         self.values([vm.error_value, vm.pinned]);
-        self.values(vm.collector.to_finalize.iter().chain(&vm.collector.finalizable.all).copied());
+        let due = vm.collector.to_finalize.iter().flatten().copied();
+        due.chain(vm.collector.finalizable.iter()).for_each(|object| self.object(object));
     }
 
     fn visit(&mut self, object: Gc<Header>) {

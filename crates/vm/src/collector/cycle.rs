@@ -1,15 +1,15 @@
-//! The order of the work in a young collection and in a full one. All of it runs within [`Vm::timed`].
+//! The order of the work in a collection, young or full: see [`Phase`]. All of it runs within [`Vm::timed`].
 
 use std::time::Instant;
 
-use super::{CollectorMode, KB, Phase};
-use crate::heap::Gc;
-use crate::object::{SharedUpvalue, Thread};
+use super::{KB, Phase};
+use crate::heap::{Gc, Header, Work};
+use crate::object::Thread;
 use crate::observation::Activity;
 use crate::state::Vm;
 
-/// The bytes marked between looks at whether the script has to stop.
-const STEP_WORK: usize = 256 * KB;
+/// The work between looks at whether the script has to stop.
+const SLICE: usize = 1024 * KB;
 
 impl Vm {
     /// Does `work` as one pause of the program, and makes ready for the program to go on.
@@ -21,133 +21,190 @@ impl Vm {
         self.set_activity(Activity::Running);
         self.foreign.names.fill(None);
         // The running threads go on changing, with no barrier.
-        let gray = self.heap.gray.len();
-        self.heap.touch(self.current);
-        self.waiting.iter().for_each(|&thread| self.heap.touch(thread));
-        if self.collector.phase == Phase::Marking {
-            self.collector.running.extend(self.heap.gray.drain(gray..).map(Gc::cast::<Thread>));
+        for mut thread in self.waiting.iter().copied().chain([self.current]) {
+            if self.heap.is_tracing && thread.header.is_black() && self.heap.is_marked(thread.object()) {
+                thread.header.color &= !Header::BLACK;
+                self.collector.running.push(thread);
+            }
+            self.heap.touch(thread);
         }
-        self.heap.allocator.adjust_ballast();
+        self.collector.has_fresh_roots = false;
+        self.request_finalizers();
         self.renew_budget();
+        self.heap.allocator.adjust_ballast();
         let pause = start.elapsed();
         self.counters.collector_time += pause;
         self.counters.longest_pause = self.counters.longest_pause.max(pause);
     }
 
-    pub(super) fn collect_young(&mut self) {
-        let (old, allocated) = (self.heap.marked, self.heap.young_bytes());
-        self.mark_roots();
-        if self.collector.mode == CollectorMode::Incremental {
-            let finalizable = self.collector.finalizable.young();
-            finalizable.iter().for_each(|&object| self.heap.mark_value(object));
-        }
-        self.collector.young_owners = self.collector.finalizable.young().len();
-        let old_owners = self.collector.finalizable.all.len() - self.collector.young_owners;
-        self.finish_marking();
-        self.collector.waiting_owners += self.collector.finalizable.all.len() - old_owners;
-        self.strings.sweep_young(&self.heap);
-        self.heap.settle();
-        self.heap.blocks.sweep_young(self.heap.epoch);
-        self.heap.large.sweep_young(self.heap.epoch, &mut self.heap.allocator);
-        self.counters.young_collections += 1;
-        self.collector.note_young_collection(allocated, self.heap.marked.saturating_sub(old));
-    }
-
     pub(super) fn run_full_cycle(&mut self) {
         self.collector.owes_full_cycle = false;
-        if self.collector.phase != Phase::Idle {
-            self.advance_full_cycle(usize::MAX);
-        }
+        self.advance_cycle(usize::MAX);
         if self.collector.phase == Phase::Idle {
             self.start_full_cycle();
-            self.advance_full_cycle(usize::MAX);
+            self.advance_cycle(usize::MAX);
         }
+    }
+
+    pub(super) fn start_young_cycle(&mut self) {
+        (self.collector.is_full, self.collector.marked_before) = (false, self.heap.marked);
+        self.start_marking();
     }
 
     pub(super) fn start_full_cycle(&mut self) {
         self.heap.retire_cursors();
-        self.heap.blocks.set_aside();
+        self.heap.blocks.set_all_aside();
         self.heap.gray.clear();
-        self.collector.step_credit = 0;
         (self.heap.epoch, self.heap.marked) = (3 - self.heap.epoch, 0);
         let collector = &mut self.collector;
         collector.finalizable.rejuvenate();
         collector.capturing_threads.rejuvenate();
         collector.destructible.rejuvenate();
         collector.numbered_threads.rejuvenate();
-        (collector.phase, collector.waiting_owners) = (Phase::Marking, 0);
+        collector.deep_stacks.clear();
+        (collector.is_full, collector.step_credit, collector.waiting_owners) = (true, 0, 0);
+        collector.to_finalize.iter().flatten().for_each(|&object| self.heap.mark(object));
+        self.start_marking();
+    }
+
+    fn start_marking(&mut self) {
+        let collector = &mut self.collector;
+        (collector.phase, collector.work_done, collector.debt) = (Phase::Marking, 0, 0);
+        (collector.held_before, self.heap.is_tracing) = (self.heap.allocator.held(), true);
         self.mark_roots();
     }
 
-    /// Does about as much work as marking `work` bytes.
-    pub(super) fn advance_full_cycle(&mut self, work: usize) {
-        if self.collector.phase == Phase::Marking {
-            let goal = self.heap.marked.saturating_add(work);
-            // The roots have changed since the last step. Marking is over when they lead to nothing new.
-            if !self.mark_toward(goal) || {
-                self.mark_roots();
-                !self.mark_toward(goal.saturating_add(work))
-            } {
-                return;
-            }
-            self.finish_marking();
-            self.sweep_metadata();
-            self.heap.settle();
-            self.heap.blocks.set_aside();
-            self.heap.large.set_aside();
-            self.strings.start_sweep();
-            (self.collector.phase, self.collector.baseline) = (Phase::Sweeping, self.heap.marked);
-        }
-        // Dead strings can be found, and so revived, until their table is swept. No memory is reused before that.
-        let heap = &mut self.heap;
-        if self.strings.sweep_some(work / 16, heap)
-            && heap.large.sweep_some(work / 1024, heap.epoch, &mut heap.allocator)
-            && heap.blocks.sweep_some(work / 256, heap.epoch)
-        {
-            let spare = self.collector.baseline + self.collector.nursery + 1024 * KB;
-            heap.blocks.release_chunks(spare, work.saturating_mul(8), &mut heap.allocator);
-            let collector = &mut self.collector;
-            (collector.phase, collector.allocated_since_full, collector.metadata_growth) = (Phase::Idle, 0, 0);
-            self.counters.full_collections += 1;
+    /// Does about as much work as marking `work` bytes, and less if the script has to stop.
+    pub(super) fn advance_cycle(&mut self, work: usize) {
+        self.advance_to(Phase::Idle, work);
+    }
+
+    /// The same, but it goes no further than the start of `goal`.
+    pub(super) fn advance_to(&mut self, goal: Phase, mut work: usize) {
+        while work > 0 && self.collector.phase < goal {
+            let slice = work.min(SLICE);
+            self.collector.work = Work::new(slice);
+            while self.collector.phase < goal && self.run_phase(slice) {}
+            self.collector.work_done += slice - self.collector.work.left().min(slice);
+            work = if self.is_stopping() { 0 } else { work - slice };
         }
     }
 
-    /// Like `propagate`, but leaves the rest for later if the script has to stop.
-    fn mark_toward(&mut self, goal: usize) -> bool {
-        while goal.saturating_sub(self.heap.marked) > 4 * STEP_WORK {
-            let has_ended = self.propagate(self.heap.marked + STEP_WORK);
-            if has_ended || self.is_stopping() {
-                return has_ended;
-            }
-        }
-        self.propagate(goal)
-    }
-
-    /// Drops what caches, code and shapes know of dead objects. They make old whatever they refer to, so young
-    /// collections can ignore them.
-    fn sweep_metadata(&mut self) {
-        for cache in
-            self.prototypes.iter().flat_map(|prototype| prototype.sites.iter()).filter_map(|site| site.cache.as_deref())
-        {
-            cache.mark_shapes(&mut self.shapes, &mut self.heap);
-        }
-        self.sweep_code();
-        self.sweep_watchpoints();
-        self.shapes.sweep(&mut self.heap);
-        for mut prototype in self.prototypes.iter().copied() {
-            prototype
-                .sites
-                .iter_mut()
-                .filter_map(|site| site.cache.as_deref_mut())
-                .for_each(|cache| cache.sweep(&self.heap));
-            for shared in &mut prototype.shared_upvalues {
-                if shared.get().is_some_and(|upvalue| !self.heap.is_marked(upvalue.object())) {
-                    *shared = SharedUpvalue::UNSET;
+    /// Gets to the start of `goal` whatever it takes, if marking has ended. That needs no safepoint, and frees nothing.
+    #[cold]
+    pub(super) fn hurry_to(&mut self, goal: Phase) {
+        if (Phase::Separating..goal).contains(&self.collector.phase) {
+            self.timed(|vm| {
+                while vm.collector.phase < goal {
+                    vm.advance_to(goal, usize::MAX);
                 }
+            });
+        }
+    }
+
+    /// Works on the present phase. Returns whether the next has begun.
+    fn run_phase(&mut self, slice: usize) -> bool {
+        let (is_done, next) = match self.collector.phase {
+            Phase::Marking => (self.mark_some(slice), Phase::Separating),
+            Phase::Separating => (self.separate_some(), Phase::Resurrecting),
+            Phase::Resurrecting => (self.resurrect_some(), Phase::Clearing),
+            Phase::Clearing => (self.clear_some(), Phase::Forgetting),
+            Phase::Forgetting => (!self.collector.is_full || self.forget_some(), Phase::Sweeping),
+            Phase::Sweeping => (self.sweep_some(), Phase::Idle),
+            Phase::Idle => (false, Phase::Idle),
+        };
+        if is_done {
+            self.collector.phase = next;
+        }
+        is_done
+    }
+
+    fn mark_some(&mut self, slice: usize) -> bool {
+        if !self.propagate() {
+            return false;
+        }
+        // The roots have changed since the last step. Marking is over when they lead to nothing new.
+        if !self.collector.has_fresh_roots {
+            self.collector.work = Work::new(slice);
+            self.mark_roots();
+            if !self.propagate() {
+                return false;
             }
         }
-        let dead: Vec<_> =
-            self.prototypes.extract_if(.., |prototype| !self.heap.is_marked(prototype.object())).collect();
-        dead.into_iter().for_each(|prototype| self.destroy_prototype(prototype));
+        self.clear_dead_values();
+        let collector = &mut self.collector;
+        if !collector.is_full {
+            collector.young_owners = collector.finalizable.young().len();
+            collector.note_young_collection(self.heap.bytes_in_use(), self.heap.marked);
+        }
+        collector.finalizable.start_sweep();
+        collector.capturing_threads.start_sweep();
+        collector.destructible.start_sweep();
+        collector.numbered_threads.start_sweep();
+        collector.collections = collector.collections.wrapping_add(1);
+        self.heap.settle(collector.is_full);
+        self.strings.start_sweep(collector.is_full);
+        // A debugger may list the coroutines at any time, and any waiting thread may be the next to run. So the dead ones
+        // must leave those lists at once.
+        let is_abandoned = |thread: &Gc<Thread>| !self.heap.is_marked(thread.object());
+        if !collector.numbered_threads.young().is_empty() || self.waiting.iter().any(is_abandoned) {
+            collector.work = Work::UNLIMITED;
+        }
+        true
+    }
+
+    fn clear_some(&mut self) -> bool {
+        if !self.propagate() || !self.clear_dead_keys() {
+            return false;
+        }
+        self.heap.is_tracing = false;
+        self.collector.running.drain(..).for_each(|thread| self.heap.push_gray(thread.object()));
+        self.collector.weak.reset();
+        if !self.collector.deep_stacks.is_empty() {
+            self.collector.deep_stacks.retain(|thread, _| self.heap.is_marked(thread.object()));
+        }
+        if self.collector.is_full {
+            self.collector.baseline = self.heap.marked;
+        }
+        true
+    }
+
+    fn sweep_some(&mut self) -> bool {
+        if self.options.stress.gc && self.collector.checked != self.collector.collections {
+            self.collector.checked = self.collector.collections;
+            self.check_heap();
+        }
+        let Vm { collector, heap, strings, .. } = self;
+        let work = &mut collector.work;
+        let is_swept = collector.capturing_threads.sweep_some(work, |thread| {
+            heap.is_marked(thread.object()) || {
+                thread.abandon_upvalues();
+                false
+            }
+        }) && collector.destructible.sweep_some(work, |userdata| {
+            heap.is_marked(userdata.object()) || {
+                Gc::destroy(userdata);
+                false
+            }
+        })
+            // Dead strings can be found, and so revived, until their table is swept. No memory is reused before that.
+            && strings.sweep_some(work, heap)
+            && heap.large.sweep_some(work, heap.epoch, &mut heap.allocator)
+            && heap.blocks.sweep_some(work, heap.epoch);
+        if !is_swept {
+            return false;
+        }
+        if !collector.is_full {
+            self.counters.young_collections += 1;
+            return true;
+        }
+        let spare = collector.useful_spare();
+        if !heap.release_chunks(spare, collector.work.left().saturating_mul(8).max(1)) {
+            collector.work = Work::default();
+            return false;
+        }
+        (collector.allocated_since_full, collector.metadata_growth) = (0, 0);
+        self.counters.full_collections += 1;
+        true
     }
 }

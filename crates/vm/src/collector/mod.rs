@@ -1,31 +1,34 @@
-//! The garbage collector: generational by sticky marks, and incremental for full collections.
+//! The garbage collector: generational by sticky marks, and incremental.
 //!
 //! The invariant: a marked object that is black refers only to marked objects. The write barrier keeps it, by making
 //! the object gray again or by marking what is stored. Marks stay after a collection, so marked means old. A young
 //! collection marks from the roots and the gray objects, and frees what is still unmarked. A full one first flips the
-//! epoch, which unmarks everything; it marks in steps, during which there are no young collections, and then sweeps in
-//! steps. Threads have no barrier: one is made gray whenever it runs. The collector runs only at safepoints.
+//! epoch, which unmarks everything. Both go through the same [phases](Phase), in steps of bounded work; most young ones
+//! take a single step. Threads have no barrier: one is made gray whenever it runs. Marking runs only at safepoints.
 
 mod check;
 mod cycle;
+mod ephemerons;
 mod finalize;
 mod generations;
 mod mark;
+mod metadata;
 mod pacing;
 mod parameters;
 mod requests;
+mod stacks;
 mod weak;
 
 use std::collections::VecDeque;
 
+use foldhash::HashMap;
 use generations::Generations;
 use parameters::Parameters;
 
 use crate::debugging::ThreadId;
-use crate::heap::Gc;
+use crate::heap::{Gc, Header, Work};
 use crate::object::{Thread, Userdata};
 use crate::table::Table;
-use crate::value::Value;
 
 const KB: usize = 1024;
 
@@ -38,16 +41,41 @@ pub enum CollectorMode {
     Generational,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+/// When marking ends, each object that is still unmarked is *condemned*. The program can no longer reach it, so it may
+/// run between the steps of the later phases too. What it allocates then is left to the next collection.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum Phase {
+    /// Marking what the program can reach. Dead weak values go as it ends.
+    Marking,
+    /// Picking out the condemned objects that have finalizers.
+    Separating,
+    /// Marking those, and what they refer to.
+    Resurrecting,
+    /// Removing dead weak keys.
+    Clearing,
+    /// Sweeping caches, code, shapes and prototypes.
+    Forgetting,
+    /// Freeing memory.
+    Sweeping,
     #[default]
     Idle,
-    Marking,
-    Sweeping,
 }
 
+#[derive(Default)]
 pub(crate) struct Collector {
     phase: Phase,
+    /// Whether the present collection, or else the last, is a full one.
+    is_full: bool,
+    /// What is left of the present step.
+    work: Work,
+    /// The work that the present collection has done, and what it still owes for large allocations.
+    work_done: usize,
+    debt: usize,
+    /// The bytes that were marked, and those that the state held, when it started.
+    marked_before: usize,
+    held_before: usize,
+    /// The roots have been marked since the program last ran.
+    has_fresh_roots: bool,
     pub mode: CollectorMode,
     pub is_stopped: bool,
     /// A finalizer is running. Then the collector does not, and `collectgarbage` refuses its options.
@@ -58,7 +86,7 @@ pub(crate) struct Collector {
     /// The next paced collection is to be a whole full one.
     owes_full_cycle: bool,
     pub parameters: Parameters,
-    nursery: usize,
+    nursery: pacing::Nursery,
     /// The bytes in use after the last full collection.
     baseline: usize,
     allocated_since_full: usize,
@@ -69,58 +97,58 @@ pub(crate) struct Collector {
     young_owners: usize,
     /// Memory outside the heap that has been taken since the last full collection, and that only one can free.
     metadata_growth: usize,
-    /// How many times memory has been made free.
+    /// How many times marking has ended.
     pub collections: u32,
+    /// That count when the heap checker last had its turn.
+    checked: u32,
     /// Large tables of which only the slots before the position have been scanned.
     pieces: Vec<(Gc<Table>, usize)>,
-    /// Gray threads that go on running while a full collection marks. They are scanned when nothing else is left.
+    /// Gray threads that go on running, or have more to be scanned. Marking comes to them when nothing else is left.
     running: Vec<Gc<Thread>>,
+    deep_stacks: HashMap<Gc<Thread>, stacks::Scanned>,
     weak: weak::WeakTables,
     /// Whether a weak entry has been cleared since this was last reset.
     pub cleared_weak_entries: bool,
-    finalizable: Generations<Value>,
-    to_finalize: VecDeque<Value>,
+    metadata: metadata::Progress,
+    finalizable: Generations<Gc<Header>>,
+    /// Those of them that this collection has found dead, and how many of these it has marked.
+    separated: Vec<Gc<Header>>,
+    resurrected: usize,
+    /// What each collection has separated. The oldest batch is finalized first, from its end.
+    to_finalize: VecDeque<Vec<Gc<Header>>>,
+    /// The last run of finalizers has left some for the next.
+    has_backlog: bool,
+    /// The bytes of these lists that count against the memory limit.
+    list_bytes: usize,
     pub capturing_threads: Generations<Gc<Thread>>,
     /// The coroutines of a state that has a debugger, in the order of their numbers.
     pub numbered_threads: Generations<(ThreadId, Gc<Thread>)>,
     pub destructible: Generations<Gc<Userdata>>,
 }
 
-impl Default for Collector {
-    fn default() -> Collector {
-        Collector {
-            phase: Phase::Idle,
-            mode: CollectorMode::default(),
-            is_stopped: false,
-            is_finalizing: false,
-            is_closing: false,
-            is_exhausted: false,
-            owes_full_cycle: false,
-            parameters: Parameters::default(),
-            nursery: pacing::SMALLEST_NURSERY,
-            baseline: 0,
-            allocated_since_full: 0,
-            step_credit: 0,
-            waiting_owners: 0,
-            young_owners: 0,
-            metadata_growth: 0,
-            collections: 0,
-            pieces: Vec::new(),
-            running: Vec::new(),
-            weak: weak::WeakTables::default(),
-            cleared_weak_entries: false,
-            finalizable: Generations::default(),
-            to_finalize: VecDeque::new(),
-            capturing_threads: Generations::default(),
-            numbered_threads: Generations::default(),
-            destructible: Generations::default(),
-        }
-    }
-}
-
 impl Collector {
+    /// Whether moving values within a table could hide them from the collection that is under way.
     #[inline(always)]
-    pub fn is_scanning_in_pieces(&self) -> bool {
-        !self.pieces.is_empty()
+    pub fn holds_position_in(&self, table: Gc<Table>) -> bool {
+        !self.pieces.is_empty() || table.header.has(Header::WEAK) && self.weak.has_positions()
+    }
+
+    /// Whether a full collection has seen the last of the stacks, and has yet to finish with caches and code.
+    pub fn has_ended_marking(&self) -> bool {
+        self.is_full && (Phase::Separating..Phase::Sweeping).contains(&self.phase)
+    }
+
+    fn is_in_full_cycle(&self) -> bool {
+        self.is_full && self.phase != Phase::Idle
+    }
+
+    fn size_of_lists(&self) -> usize {
+        let batches: usize = self.to_finalize.iter().chain([&self.separated]).map(Vec::capacity).sum();
+        // Every object with a finalizer may have to be separated.
+        2 * self.finalizable.size_in_bytes()
+            + self.capturing_threads.size_in_bytes()
+            + self.destructible.size_in_bytes()
+            + self.weak.size_in_bytes()
+            + (batches + 2 * self.pieces.capacity() + self.running.capacity()) * size_of::<usize>()
     }
 }

@@ -1,5 +1,5 @@
 //! When to collect, and how much to do at once. Allocation spends a budget; when that is gone, the next safepoint runs
-//! a young collection or a step of a full one, and sets a new budget.
+//! a step of a collection, and sets a new budget.
 //!
 //! An object with a finalizer is an *owner*: it may hold a file or megabytes outside the heap, which nothing here can
 //! see. So while there are new owners, collections come at least as often as on PUC Lua, where one follows each time
@@ -12,7 +12,7 @@ use crate::poll::Poll;
 use crate::state::Vm;
 
 /// The young generation grows from this, which fits in a core's cache, while too much of it survives.
-pub(super) const SMALLEST_NURSERY: usize = 512 * KB;
+const SMALLEST_NURSERY: usize = 512 * KB;
 const LARGEST_NURSERY: usize = 8192 * KB;
 /// It grows no further once this much survives, which is what a young collection takes time for.
 const MOST_SURVIVORS: usize = 3072 * KB;
@@ -21,12 +21,37 @@ const SMALLEST_BUDGET: usize = 8 * KB;
 /// The bytes that a step marks for each one allocated: more shortens the collection, and so the heap's growth, but
 /// lengthens pauses.
 const MARKING_SPEED: usize = 8;
+/// The work in a step of a young collection, and the most that a step does toward a debt. It takes a millisecond or so.
+const LONG_STEP: usize = 1024 * KB;
 /// What an owner counts for beyond its size.
 const OWNER_BYTES: usize = 128;
 /// So many may grow old just for being in use at a young collection.
 const FEW_OWNERS: usize = 16;
 
+pub(super) struct Nursery {
+    size: usize,
+    /// A host may keep thousands of states that do little. So a state starts with a tiny nursery, and earns a larger one
+    /// by keeping or by allocating much.
+    earned: usize,
+    allocated_ever: usize,
+}
+
+impl Default for Nursery {
+    fn default() -> Nursery {
+        Nursery { size: SMALLEST_NURSERY, earned: SMALLEST_BUDGET, allocated_ever: 0 }
+    }
+}
+
 impl Collector {
+    pub(super) fn nursery(&self) -> usize {
+        if self.nursery.earned < SMALLEST_NURSERY { self.nursery.earned } else { self.nursery.size }
+    }
+
+    /// The bytes of empty blocks that the program is likely to want before the next full collection.
+    pub(super) fn useful_spare(&self) -> usize {
+        self.baseline + self.nursery() + 2 * self.nursery().min(SMALLEST_NURSERY)
+    }
+
     /// How much the old generation may grow before the next full collection.
     pub(super) fn allowance(&self) -> usize {
         percent(self.baseline, self.parameters.growth(self.mode))
@@ -40,18 +65,23 @@ impl Collector {
         self.allowance().saturating_sub(allocated + self.waiting_owners * OWNER_BYTES)
     }
 
-    fn step_work(&self) -> usize {
+    pub(super) fn step_work(&self) -> usize {
         self.parameters.work(4 * self.parameters.step_bytes(), MARKING_SPEED)
     }
 
     /// Sizes the nursery by how many of the bytes that were allocated in it have survived.
-    pub(super) fn note_young_collection(&mut self, allocated: usize, survived: usize) {
+    pub(super) fn note_young_collection(&mut self, in_use: usize, marked: usize) {
+        let [allocated, survived] = [in_use, marked].map(|bytes| bytes.saturating_sub(self.marked_before));
+        let nursery = &mut self.nursery;
         self.allocated_since_full += allocated;
-        if survived > allocated / 16 {
+        if nursery.earned < SMALLEST_NURSERY {
+            nursery.allocated_ever += allocated;
+            nursery.earned = nursery.earned.max(marked / 2).max(nursery.allocated_ever / 128);
+        } else if survived > allocated / 16 {
             let bounded_by_pause = MOST_SURVIVORS / 16 * (allocated * 16 / survived).max(16);
-            self.nursery = (self.nursery * 2).min(LARGEST_NURSERY).min(bounded_by_pause);
+            nursery.size = (nursery.size * 2).min(LARGEST_NURSERY).min(bounded_by_pause);
         } else if survived < allocated / 256 {
-            self.nursery = (self.nursery / 8 * 7).max(SMALLEST_NURSERY);
+            nursery.size = (nursery.size / 8 * 7).max(SMALLEST_NURSERY);
         }
     }
 }
@@ -94,24 +124,53 @@ impl Vm {
             if vm.collector.owes_full_cycle {
                 return vm.run_full_cycle();
             }
-            let debt = vm.heap.budget.min(0).unsigned_abs();
-            if vm.collector.phase != Phase::Idle {
-                let work = if vm.options.stress.gc { vm.heap.bytes_in_use() / 3 } else { vm.collector.step_work() };
-                return vm.advance_full_cycle(work + debt.saturating_mul(4));
+            let overrun = vm.heap.budget.min(0).unsigned_abs();
+            let work = vm.work_due(overrun);
+            if vm.collector.phase == Phase::Idle {
+                vm.start_young_cycle();
             }
-            vm.collect_young();
-            if !vm.wants_full_cycle() {
-                // The young collection was enough.
+            vm.advance_cycle(work);
+            if vm.collector.phase == Phase::Sweeping {
+                // Large allocations are freed as fast as they are made.
+                vm.advance_cycle(overrun / 4);
+            }
+            if vm.collector.is_full || vm.collector.phase != Phase::Idle || !vm.wants_full_cycle() {
+                // This step was enough.
             } else if vm.heap.untouched() < vm.heap.marked / 4 {
-                // While a collection marks in steps, the program can have only cells of empty blocks.
+                // While a full collection marks in steps, the program can have only cells of empty blocks.
                 vm.run_full_cycle();
             } else {
                 vm.start_full_cycle();
-                vm.advance_full_cycle(if vm.options.stress.gc { KB } else { vm.collector.step_work() });
+                vm.advance_cycle(if vm.options.stress.gc { KB } else { vm.collector.step_work() });
             }
         });
         self.trim_stacks(self.current);
         self.renew_budget();
+    }
+
+    /// The work of the next step, for which the program has allocated `overrun` bytes beyond its budget.
+    fn work_due(&mut self, overrun: usize) -> usize {
+        let (collector, in_use) = (&mut self.collector, self.heap.bytes_in_use());
+        let usual = match collector.is_in_full_cycle() {
+            // Stress is to stop collections in every phase, without making them take long.
+            true if self.options.stress.gc => 1 + self.random.usize(..=in_use / 2) / self.random.usize(1..32),
+            false if self.options.stress.gc => 1 << self.random.u32(6..24),
+            true => collector.step_work(),
+            false => collector.step_work().max(LONG_STEP),
+        };
+        if collector.phase == Phase::Idle {
+            return usual;
+        }
+        // One large allocation is paid for over many steps, unless the heap is running away.
+        collector.debt = collector.debt.saturating_add(overrun.saturating_mul(4));
+        let is_far_behind = self.heap.allocator.held() / 3 * 2 > collector.held_before;
+        let paid = if is_far_behind && overrun > 0 { collector.debt.min(4 * overrun) } else { 0 };
+        let paid = paid.max(collector.debt.min(LONG_STEP.saturating_sub(usual)));
+        collector.debt -= paid;
+        // A program can keep undoing work, as by shifting a list that is being scanned. Steps then grow until one wins.
+        let undone =
+            if self.heap.is_tracing { collector.work_done.saturating_sub(8 * collector.held_before) } else { 0 };
+        usual.saturating_add(paid).saturating_add(undone / 4)
     }
 
     /// For when a memory error is caught: what the dropped frames held is old by now, and not every allocation can
@@ -125,6 +184,9 @@ impl Vm {
         let budget = self.next_budget();
         self.heap.set_budget(budget);
         self.heap.poll.take(Poll::COLLECT);
+        let list_bytes = self.collector.size_of_lists() + self.heap.gray.size_in_bytes() + self.strings.size_of_lists();
+        self.heap.allocator.footprint += list_bytes;
+        self.heap.allocator.footprint -= std::mem::replace(&mut self.collector.list_bytes, list_bytes);
     }
 
     /// Makes new parameters count at once, if they bring the next collection nearer.
@@ -139,16 +201,16 @@ impl Vm {
         let collector = &self.collector;
         let budget = match collector.phase {
             _ if self.options.stress.gc => self.heap.marked / 256 + self.random.usize(..256),
-            Phase::Idle => {
-                let mut nursery = percent(collector.nursery, collector.parameters.nursery(collector.mode));
+            Phase::Idle if !collector.has_backlog => {
+                let mut nursery = percent(collector.nursery(), collector.parameters.nursery(collector.mode));
                 if collector.waiting_owners > 0 && collector.mode == CollectorMode::Incremental {
                     nursery = nursery.min(collector.left_for_owners());
                 }
-                // Every young collection scans the running stack.
+                // Every young collection scans the top of the running stack.
                 let stack = if self.current == Gc::DANGLING { 0 } else { self.current.stack_size as usize };
-                nursery.min(LARGEST_NURSERY).max(32 * stack).max(SMALLEST_BUDGET)
+                nursery.min(LARGEST_NURSERY).max(32 * stack.min(16 * KB)).max(SMALLEST_BUDGET)
             }
-            Phase::Marking | Phase::Sweeping => collector.parameters.step_allocation(),
+            _ => collector.parameters.step_allocation().min(collector.nursery()),
         };
         let headroom = self.heap.usable().saturating_sub(self.heap.bytes_in_use());
         budget.min((headroom / 4).max(SMALLEST_BUDGET))
@@ -156,8 +218,12 @@ impl Vm {
 
     fn wants_full_cycle(&mut self) -> bool {
         let collector = &self.collector;
-        let growth = collector.parameters.growth(collector.mode);
-        let threshold = collector.baseline + percent(collector.baseline.max(256 * KB), growth.max(5));
+        // The objects that wait for their finalizers would all have to be marked.
+        if collector.has_backlog {
+            return false;
+        }
+        let (growth, least) = (collector.parameters.growth(collector.mode), collector.nursery().min(256 * KB));
+        let threshold = collector.baseline + percent(collector.baseline.max(least), growth.max(5));
         let nearly_full = collector.baseline + self.heap.usable().saturating_sub(collector.baseline) / 3 * 2;
         // Old objects may die though nothing is promoted, and their finalizers should not wait for ever.
         self.heap.marked + collector.metadata_growth > threshold.min(nearly_full)

@@ -35,7 +35,7 @@ impl Vm {
         let top = thread.top;
         thread.top = thread.frame_end();
         self.timed(Vm::run_full_cycle);
-        self.heap.blocks.release_chunks(0, usize::MAX, &mut self.heap.allocator);
+        self.heap.release_chunks(0, usize::MAX);
         thread.top = top;
         // Emergencies keep stale registers alive, so frequent ones must not put off ordinary collections for ever.
         if self.options.stress.alloc {
@@ -47,8 +47,8 @@ impl Vm {
     /// finalizers that they make due wait for a restart or an explicit collection.
     pub(crate) fn set_collector_running(&mut self, running: bool) {
         self.collector.is_stopped = !running;
-        if running && !self.collector.to_finalize.is_empty() {
-            self.heap.poll.request(Poll::FINALIZE);
+        if running {
+            self.request_finalizers();
         }
     }
 
@@ -56,7 +56,7 @@ impl Vm {
     pub(crate) fn collect_fully(&mut self) -> Result<()> {
         self.timed(Vm::run_full_cycle);
         self.trim_stacks(self.current);
-        self.run_finalizers()
+        self.run_finalizers(usize::MAX)
     }
 
     /// `collectgarbage("step")`, from a native frame. Returns whether a cycle has ended.
@@ -65,10 +65,16 @@ impl Vm {
             // Steps pay toward a full collection, so that a loop of them frees everything in the end.
             self.collector.step_credit =
                 self.collector.step_credit.saturating_add(kilobytes.max(STEP_CREDIT).saturating_mul(KB));
-            if self.collector.phase == Phase::Idle && self.collector.step_credit < self.heap.bytes_in_use() {
-                self.timed(Vm::collect_young);
+            if !self.collector.is_in_full_cycle() && self.collector.step_credit < self.heap.bytes_in_use() {
+                self.timed(|vm| {
+                    vm.advance_cycle(usize::MAX);
+                    if vm.collector.phase == Phase::Idle {
+                        vm.start_young_cycle();
+                        vm.advance_cycle(usize::MAX);
+                    }
+                });
                 self.trim_stacks(self.current);
-                self.run_finalizers()?;
+                self.run_finalizers(usize::MAX)?;
             } else {
                 self.collect_fully()?;
             }
@@ -76,7 +82,7 @@ impl Vm {
         }
         // A step of some size stands for that much allocation, which first has to use up the pause.
         let (collector, bytes) = (&mut self.collector, kilobytes.saturating_mul(KB));
-        if collector.phase == Phase::Idle && bytes > 0 {
+        if !collector.is_in_full_cycle() && bytes > 0 {
             collector.step_credit = collector.step_credit.saturating_add(bytes);
             let allocated = collector.allocated_since_full + self.heap.young_bytes();
             if collector.step_credit.saturating_add(allocated) < collector.allowance() {
@@ -86,14 +92,17 @@ impl Vm {
         let parameters = &collector.parameters;
         let work = parameters.work(bytes.saturating_add(parameters.step_bytes()), REQUESTED_SPEED);
         self.timed(|vm| {
+            if !vm.collector.is_full {
+                vm.advance_cycle(usize::MAX);
+            }
             if vm.collector.phase == Phase::Idle {
                 vm.start_full_cycle();
             }
-            vm.advance_full_cycle(work);
+            vm.advance_cycle(work);
         });
         self.trim_stacks(self.current);
         let has_ended = self.collector.phase == Phase::Idle;
-        self.run_finalizers()?;
+        self.run_finalizers(usize::MAX)?;
         Ok(has_ended)
     }
 }

@@ -1,163 +1,293 @@
-//! The end of marking: ephemerons, weak tables, resurrection for finalizers, and the upvalues of dead threads.
+//! Weak tables.
+//!
+//! One is visited when all else that is gray has been scanned, a few slots at a time. That marks what it holds strongly,
+//! and notes the slots whose weak key or value is unmarked so far. Only these *doubts* are looked at again: what is
+//! stored later passes the write barrier, and a table whose slots are rearranged is visited afresh.
+//!
+//! Dead values go at the moment that marking ends, since the program could read any of them. A dead key can be reached
+//! only by a traversal, so those go in steps, and traversals go through [`Vm::advance`].
 
 use gibbous_bytecode::until_zero;
 
+use super::Phase;
+use super::ephemerons::Waiting;
 use crate::cache::Subject;
-use crate::heap::Gc;
-use crate::poll::Poll;
+use crate::heap::{Gc, Header};
 use crate::semantics::Event;
 use crate::slot::{Slot, SlotPtr};
 use crate::state::Vm;
 use crate::table::Table;
 use crate::value::{Tag, Value};
 
-/// The weak tables met in this collection.
+const GROUP: usize = u64::BITS as usize;
+/// What it costs to look at a slot, whose key or value is likely to miss the cache.
+const SLOT_WORK: usize = 32;
+/// Lists with room for more are not kept from one collection to the next.
+const MOST_KEPT: usize = 256;
+
+/// Up to [`GROUP`] slots of a table.
+#[derive(Clone, Copy)]
+struct Group {
+    table: Gc<Table>,
+    start: u32,
+    is_in_array: bool,
+    has_weak_keys: bool,
+    has_weak_values: bool,
+}
+
+/// A group, and a bit for each of its slots that is in doubt.
+type Doubt = (Group, u64);
+
+fn indices((group, mut bits): Doubt) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros())?;
+        bits &= bits - 1;
+        Some((group.start + lowest) as usize)
+    })
+}
+
+/// What is known of the weak tables met in this collection.
 #[derive(Default)]
 pub(super) struct WeakTables {
-    with_weak_values: Vec<Gc<Table>>,
-    with_weak_keys: Vec<Gc<Table>>,
-    /// Those with weak keys and strong values.
-    ephemerons: Vec<Gc<Table>>,
+    /// Where each table's visit goes on.
+    unvisited: Vec<Group>,
+    values: Vec<Doubt>,
+    keys: Vec<Doubt>,
+    pub waiting: Waiting,
+}
+
+impl WeakTables {
+    #[inline]
+    pub fn has_positions(&self) -> bool {
+        !(self.unvisited.is_empty() && self.values.is_empty() && self.keys.is_empty())
+    }
+
+    pub fn size_in_bytes(&self) -> usize {
+        self.unvisited.capacity() * size_of::<Group>()
+            + (self.values.capacity() + self.keys.capacity()) * size_of::<Doubt>()
+            + self.waiting.size_in_bytes()
+    }
+
+    pub fn reset(&mut self) {
+        self.unvisited.shrink_to(MOST_KEPT);
+        self.values.shrink_to(MOST_KEPT);
+        self.keys.shrink_to(MOST_KEPT);
+        self.waiting.clear();
+    }
 }
 
 impl Vm {
-    /// Whether a weak reference to `value` must go. Strings are values: they stay.
-    fn is_dead(&mut self, value: Value) -> bool {
-        if value.tag == Tag::String {
-            self.heap.mark_value(value);
-        }
-        value.as_object().is_some_and(|object| !self.heap.is_marked(object))
-    }
-
+    /// Puts off the scan of a table's slots if it is weak, and tells whether it has.
     #[inline(always)]
-    pub(super) fn scan_if_weak(&mut self, table: Gc<Table>, metatable: Gc<Table>) -> bool {
-        self.metamethod_of(Some(metatable), Event::Mode)
-            .as_string()
-            .is_some_and(|mode| self.scan_weak(table, mode.bytes()))
+    pub(super) fn defer_if_weak(&mut self, table: Gc<Table>) -> bool {
+        let mode = self.metamethod_of(table.metatable, Event::Mode).as_string();
+        (mode.is_some() || table.header.has(Header::WEAK)) && self.defer(table, mode.map_or(&[], Gc::bytes))
     }
 
-    fn scan_weak(&mut self, table: Gc<Table>, mode: &[u8]) -> bool {
+    fn defer(&mut self, mut table: Gc<Table>, mode: &[u8]) -> bool {
         let mode = until_zero(mode);
-        let (weak_keys, weak_values) = (mode.contains(&b'k'), mode.contains(&b'v'));
-        match (weak_keys, weak_values) {
-            (false, false) => return false,
-            (false, true) => table.entries().for_each(|entry| self.scan_key(entry)),
-            (true, false) => {
-                (0..table.array_extent()).for_each(|index| self.heap.mark_value(table.element(index)));
-                self.mark_values_of_live_keys(table, false);
-                self.collector.weak.ephemerons.push(table);
-            }
-            (true, true) => {}
+        // A table that has just stopped being weak may still have condemned keys, and it is too late to revive them.
+        let is_too_late = self.collector.phase == Phase::Clearing && table.header.has(Header::WEAK);
+        let (has_weak_keys, has_weak_values) = (mode.contains(&b'k') || is_too_late, mode.contains(&b'v'));
+        let unvisited = &mut self.collector.weak.unvisited;
+        // Without memory for the lists, a table is strong in this collection.
+        if !(has_weak_keys || has_weak_values) || unvisited.try_reserve(1).is_err() && !is_too_late {
+            return false;
         }
-        if weak_values {
-            self.collector.weak.with_weak_values.push(table);
-        }
-        // Even where keys are strong, those of cleared values must be forgotten.
-        self.collector.weak.with_weak_keys.push(table);
+        table.header.flags |= Header::WEAK;
+        unvisited.push(Group {
+            table,
+            start: 0,
+            is_in_array: table.array_length() > 0,
+            has_weak_keys,
+            has_weak_values,
+        });
         true
     }
 
-    fn mark_values_of_live_keys(&mut self, table: Gc<Table>, backward: bool) {
-        let mut fields = table.fields(&self.shapes);
-        while let Some((key, slot)) = if backward { fields.next_back() } else { fields.next() } {
-            // Converging can take quadratic time. When that has run out, values are kept until the next collection.
-            if slot.tag.is_collectable() && (!self.is_dead(key) || self.is_stopping()) {
-                self.heap.mark_value(slot.get());
-            }
+    /// Visits a group of slots, and returns false if there is none left.
+    pub(super) fn visit_weak_group(&mut self) -> bool {
+        let Some(mut group) = self.collector.weak.unvisited.pop() else { return false };
+        let (table, start) = (group.table, group.start as usize);
+        let count = if group.is_in_array { table.array_length() } else { self.field_count(table) };
+        let weak = &mut self.collector.weak;
+        if start + GROUP < count {
+            weak.unvisited.push(Group { start: (start + GROUP) as u32, ..group });
+        } else if group.is_in_array {
+            weak.unvisited.push(Group { start: 0, is_in_array: false, ..group });
         }
+        group.has_weak_values &= weak.values.try_reserve(1).is_ok();
+        group.has_weak_keys &= weak.keys.try_reserve(1).is_ok() || self.collector.phase == Phase::Clearing;
+        let (mut keys, mut values, end) = (0, 0, count.min(start + GROUP));
+        for index in start..end {
+            let (key, value) = self.visit_slot(group, index, count);
+            keys |= u64::from(key) << (index - start);
+            values |= u64::from(value) << (index - start);
+        }
+        self.collector.work.spend(SLOT_WORK * (1 + end.saturating_sub(start)));
+        let weak = &mut self.collector.weak;
+        weak.keys.extend((keys != 0).then_some((group, keys)));
+        weak.values.extend((values != 0).then_some((group, values)));
+        true
     }
 
-    /// Marks until ephemerons lead to nothing new. Alternating the direction makes chains converge sooner.
-    fn converge(&mut self) {
-        for round in 0.. {
-            self.propagate(usize::MAX);
-            let marked = self.heap.marked;
-            for index in 0..self.collector.weak.ephemerons.len() {
-                self.mark_values_of_live_keys(self.collector.weak.ephemerons[index], round % 2 == 0);
+    fn field_count(&self, table: Gc<Table>) -> usize {
+        table.entry_count as usize + self.shapes[table.shape].count()
+    }
+
+    /// Returns whether the slot's key, and whether its value, is in doubt.
+    #[inline(always)]
+    fn visit_slot(&mut self, group: Group, index: usize, count: usize) -> (bool, bool) {
+        let (table, ahead) = (group.table, (index + super::mark::LOOKAHEAD).min(count - 1));
+        if group.is_in_array {
+            self.heap.prefetch_header(table.element(ahead));
+            return (false, self.is_in_doubt(table.element(index), group.has_weak_values));
+        }
+        if !table.shape.is_dictionary() {
+            return (false, self.is_in_doubt((table.slots + index).get(), group.has_weak_values));
+        }
+        let (entry, ahead) = (table.entry(index), table.entry(ahead));
+        ahead.key().into_iter().chain([ahead.slot.get()]).for_each(|value| self.heap.prefetch_header(value));
+        let value = entry.slot.get();
+        let Some(key) = entry.key().filter(|_| !value.is_nil()) else {
+            self.scan_key(entry);
+            return (false, false);
+        };
+        let is_key_in_doubt = self.is_in_doubt(key, group.has_weak_keys);
+        if !is_key_in_doubt || group.has_weak_values {
+            return (is_key_in_doubt, self.is_in_doubt(value, group.has_weak_values));
+        }
+        if let (Some(key), Some(value)) = (key.as_object(), value.as_object())
+            && !self.heap.is_marked(value)
+        {
+            let work = self.collector.weak.waiting.add(key, table, &self.heap.allocator);
+            self.collector.work.spend(work);
+        }
+        (true, false)
+    }
+
+    /// Whether a reference may have to go. If not, this marks it. Strings are values: they stay.
+    #[inline(always)]
+    fn is_in_doubt(&mut self, value: Value, is_weak: bool) -> bool {
+        let Some(object) = value.as_object().filter(|&object| !self.heap.is_marked(object)) else { return false };
+        let may_die = is_weak && value.tag != Tag::String && self.may_be_dead(object);
+        if !may_die {
+            self.heap.mark(object);
+        }
+        may_die
+    }
+
+    /// What is allocated after marking has ended is not marked, but this collection does not judge it.
+    #[inline(always)]
+    pub(super) fn may_be_dead(&self, unmarked: Gc<Header>) -> bool {
+        self.collector.phase == Phase::Marking || self.heap.is_condemned(unmarked)
+    }
+
+    #[inline(always)]
+    fn is_dead(&self, value: Value) -> bool {
+        value.as_object().is_some_and(|object| !self.heap.is_marked(object))
+    }
+
+    /// Nothing may be gray or unvisited.
+    pub(super) fn clear_dead_values(&mut self) {
+        for number in 0..self.collector.weak.values.len() {
+            let doubt = self.collector.weak.values[number];
+            if let Some(&next) = self.collector.weak.values.get(number + 1) {
+                indices(next).for_each(|index| self.heap.prefetch_header(self.value_in(next.0, index)));
             }
-            // An open upvalue outlives its thread, which may have changed the variable since it was marked.
-            for thread in self.collector.capturing_threads.young() {
-                if !self.heap.is_marked(thread.object()) {
-                    for upvalue in thread.open_upvalues() {
-                        if self.heap.is_marked(upvalue.object()) {
-                            self.heap.mark_value(upvalue.get());
-                        }
-                    }
+            for index in indices(doubt) {
+                if self.is_dead(self.value_in(doubt.0, index)) {
+                    self.clear_value(doubt.0, index);
                 }
             }
-            if self.heap.marked == marked {
-                break;
-            }
+        }
+        self.collector.weak.values.clear();
+    }
+
+    /// The table may have changed in any way since the doubt was noted.
+    #[inline(always)]
+    fn value_in(&self, Group { table, is_in_array, .. }: Group, index: usize) -> Value {
+        match is_in_array {
+            true if index < table.array_length() => table.element(index),
+            false if index < table.entry_count as usize => table.entry(index).slot.get(),
+            false if index < self.shapes[table.shape].count() => (table.slots + index).get(),
+            _ => Value::NIL,
         }
     }
 
-    fn clear_field(&mut self, table: Gc<Table>, key: Value, slot: SlotPtr) {
-        if let Some(key) = key.as_string().filter(|_| slot.watch & Slot::WATCHED != 0) {
+    #[inline(always)]
+    fn clear_value(&mut self, Group { mut table, is_in_array, .. }: Group, index: usize) {
+        self.collector.cleared_weak_entries = true;
+        if is_in_array {
+            table.make_hole(&self.shapes, index);
+        } else if table.shape.is_dictionary() {
+            let mut entry = table.entry(index);
+            self.clear_field(table, entry.key(), entry.slot_pointer());
+            // Even where keys are strong, those of cleared values must be forgotten.
+            if entry.key().is_some_and(|key| key.tag.is_collectable()) {
+                entry.remove();
+            }
+        } else {
+            self.clear_field(table, Some(self.shapes[table.shape].keys()[index].into()), table.slots + index);
+        }
+    }
+
+    #[inline(always)]
+    fn clear_field(&mut self, table: Gc<Table>, key: Option<Value>, slot: SlotPtr) {
+        if let (Some(key), true) = (key.and_then(Value::as_string), slot.watch & Slot::WATCHED != 0) {
             self.fire(Subject::Field(table, key));
         }
         slot.set_nil();
-        self.collector.cleared_weak_entries = true;
     }
 
-    fn clear_dead_values(&mut self) {
-        while let Some(mut table) = self.collector.weak.with_weak_values.pop() {
-            for index in 0..table.array_extent() {
-                if self.is_dead(table.element(index)) {
-                    table.make_hole(&self.shapes, index);
-                    self.collector.cleared_weak_entries = true;
-                }
-            }
-            for (key, slot) in table.fields(&self.shapes) {
-                if self.is_dead(slot.get()) {
-                    self.clear_field(table, key, slot);
-                }
-            }
-        }
-    }
-
-    fn clear_dead_keys(&mut self) {
-        while let Some(table) = self.collector.weak.with_weak_keys.pop() {
-            for mut entry in table.entries() {
-                let Some(key) = entry.key().filter(|key| key.tag.is_collectable()) else { continue };
-                if entry.slot.tag == Tag::Nil || self.is_dead(key) {
+    /// Removes the entries of condemned keys, as far as the work goes. Returns whether none is left.
+    pub(super) fn clear_dead_keys(&mut self) -> bool {
+        while self.collector.work.is_left() {
+            let Some(doubt @ (Group { table, .. }, bits)) = self.collector.weak.keys.pop() else { return true };
+            self.collector.work.spend(SLOT_WORK * bits.count_ones() as usize);
+            let entries =
+                || indices(doubt).filter(|&index| index < table.entry_count as usize).map(|index| table.entry(index));
+            entries().filter_map(|entry| entry.key()).for_each(|key| self.heap.prefetch_header(key));
+            for mut entry in entries() {
+                if entry.key().is_some_and(|key| self.is_dead(key)) {
                     self.collector.cleared_weak_entries |= entry.slot.tag != Tag::Nil;
                     entry.remove();
                 }
             }
         }
+        self.collector.weak.keys.is_empty()
     }
 
-    /// Completes marking, in the order that Lua specifies: weak values go before objects are resurrected for their
-    /// finalizers, and weak keys after.
-    pub(super) fn finish_marking(&mut self) {
-        self.converge();
-        self.clear_dead_values();
-        let is_marked = |object: Value| object.as_object().is_some_and(|object| self.heap.is_marked(object));
-        for object in self.collector.finalizable.sweep(is_marked).into_iter().rev() {
-            self.heap.mark_value(object);
-            self.collector.to_finalize.push_back(object);
+    /// [`Table::advance`], for a traversal that the program sees. It never gives a key that has died.
+    #[inline(always)]
+    pub fn advance(&mut self, table: Gc<Table>, position: usize) -> Option<(Value, Value, usize)> {
+        if table.header.has(Header::WEAK) && self.heap.is_tracing {
+            return self.advance_past_dead_keys(table, position);
         }
-        self.converge();
-        self.clear_dead_values();
-        self.clear_dead_keys();
-        self.propagate(usize::MAX);
-        self.collector.weak.ephemerons.clear();
-        if !self.collector.to_finalize.is_empty() {
-            self.heap.poll.request(Poll::FINALIZE);
+        table.advance(&self.shapes, position)
+    }
+
+    #[cold]
+    fn advance_past_dead_keys(&mut self, table: Gc<Table>, mut position: usize) -> Option<(Value, Value, usize)> {
+        // Which keys are dead is not known until the objects with finalizers have been resurrected.
+        if self.collector.weak.has_positions() {
+            self.hurry_to(Phase::Clearing);
         }
-        for thread in self.collector.capturing_threads.sweep(|thread| self.heap.is_marked(thread.object())) {
-            self.abandon_upvalues(thread);
+        loop {
+            let found @ (key, _, next) = table.advance(&self.shapes, position)?;
+            let is_condemned = |key| self.collector.phase == Phase::Clearing && self.heap.is_condemned(key);
+            if !key.as_object().is_some_and(is_condemned) {
+                return Some(found);
+            }
+            table.find(&self.shapes, key).into_iter().for_each(SlotPtr::set_nil);
+            position = next;
         }
-        self.forget_abandoned_threads();
-        self.collector.numbered_threads.sweep(|(_, thread)| self.heap.is_marked(thread.object()));
-        self.collector
-            .destructible
-            .sweep(|userdata| self.heap.is_marked(userdata.object()))
-            .into_iter()
-            .for_each(Gc::destroy);
-        self.collector.collections = self.collector.collections.wrapping_add(1);
-        if self.options.stress.gc {
-            self.check_heap();
+    }
+
+    /// Makes sure that a table has no dead keys until the next safepoint.
+    pub(crate) fn drop_dead_keys(&mut self, table: Gc<Table>) {
+        if table.header.has(Header::WEAK) {
+            self.hurry_to(Phase::Forgetting);
         }
     }
 }

@@ -60,13 +60,13 @@ impl<'a> Debuggee<'a> {
     /// The main thread, then the coroutines that have not been collected, oldest first.
     pub fn threads(self) -> impl DoubleEndedIterator<Item = (ThreadId, ThreadRef<'a>)> {
         let vm = self.0.vm();
-        let all = std::iter::once((ThreadId::MAIN, vm.main)).chain(vm.collector.numbered_threads.all.iter().copied());
+        let all = std::iter::once((ThreadId::MAIN, vm.main)).chain(vm.collector.numbered_threads.iter());
         all.map(|(id, thread)| (id, view(thread)))
     }
 
     pub fn thread(self, id: ThreadId) -> Option<ThreadRef<'a>> {
         let vm = self.0.vm();
-        let numbered = &vm.collector.numbered_threads.all;
+        let numbered = vm.collector.numbered_threads.as_slice();
         let found = numbered.binary_search_by_key(&id, |entry| entry.0).map(|index| numbered[index].1);
         found.ok().or((id == ThreadId::MAIN).then_some(vm.main)).map(view)
     }

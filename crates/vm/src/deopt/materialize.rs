@@ -54,8 +54,8 @@ impl Vm {
             activation.write_frames(&self.rebuild(thread, &activation, cells));
             thread.spill = activation.spill + activation.code.spill_bytes;
             self.counters.lazy_deopts += 1;
+            self.note_changed_frames(thread, activation.root);
         }
-        self.heap.touch(thread);
         Ok(())
     }
 

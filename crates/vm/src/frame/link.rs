@@ -51,6 +51,8 @@ impl Link {
     const CLASS_SHIFT: u32 = 60;
     const CLASS: u64 = 3 << Link::CLASS_SHIFT;
     pub const TAIL_CALLED: u64 = 1 << 62;
+    /// The collector has scanned the frame's callers, which have been waiting for it ever since.
+    pub(crate) const SCANNED: u64 = 1 << 63;
 
     /// For all kinds but the first two, `data` is the distance in slots from the caller's function to this one.
     #[inline(always)]

@@ -15,6 +15,9 @@ pub(crate) const SLACK: usize = 6;
 const OVERFLOW_ROOM: usize = 400;
 /// No stack is shrunk to leave fewer free slots than this.
 const SPARE_SLOTS: usize = 1536;
+/// The collector has to clear the free slots below `stack_end`. So it lowers that to leave only this many in a large
+/// stack, and frames that need more raise it again.
+const OPEN_SLOTS: usize = 4 * SPARE_SLOTS;
 /// The most slots that optimized code may use for a frame with all that it inlines. It checks for room only as it is
 /// entered, so they have to be there still if the stack is shrunk under it.
 pub const LARGEST_FRAME: usize = SPARE_SLOTS - SLACK;
@@ -39,7 +42,7 @@ impl Vm {
     #[inline(always)]
     pub fn switch_to(&mut self, thread: Gc<Thread>) {
         self.current = thread;
-        self.heap.touch(thread);
+        self.heap.touch_thread(thread);
         self.publish_limits();
         if thread.spill_size != 0 && (thread.reviewed != self.invalidation_count || thread.hooks.mask() != 0) {
             self.heap.poll.request(crate::poll::Poll::REVIEW_FRAMES);
@@ -69,8 +72,13 @@ impl Vm {
     }
 
     #[cold]
-    fn grow_stack(&mut self, thread: Gc<Thread>, count: usize) -> Result<bool> {
+    fn grow_stack(&mut self, mut thread: Gc<Thread>, count: usize) -> Result<bool> {
         let needed = thread.position(thread.top).saturating_add(count);
+        if needed <= thread.usable_size() {
+            thread.stack_end = thread.stack + thread.usable_size().min(needed + OPEN_SLOTS);
+            self.publish_limits();
+            return Ok(true);
+        }
         if needed > MOST_SLOTS {
             return Ok(false);
         }
@@ -100,7 +108,15 @@ impl Vm {
     pub fn end_overflow(&mut self, mut thread: Gc<Thread>) {
         if thread.header.has(Thread::OVERFLOWED) && thread.position(thread.frame_end()) + 256 <= MOST_SLOTS {
             thread.header.flags &= !Thread::OVERFLOWED;
-            thread.stack_end = thread.stack + thread.usable_size();
+            self.lower_end(thread, thread.stack + thread.usable_size());
+        }
+    }
+
+    /// Makes `stack_end` no more than `end`. Every slot past it and the slack is nil.
+    fn lower_end(&mut self, mut thread: Gc<Thread>, end: SlotPtr) {
+        if end < thread.stack_end {
+            (end + SLACK).until(thread.stack_end + SLACK).for_each(SlotPtr::set_nil);
+            thread.stack_end = end;
             self.publish_limits();
         }
     }
@@ -161,6 +177,7 @@ impl Vm {
         } else if self.options.stress.gc && size < 4 * SPARE_SLOTS {
             self.move_stack(thread, size).ok();
         }
+        self.lower_end(thread, thread.top + OPEN_SLOTS);
         let wanted = (2 * (thread.spill_start + thread.spill_size as usize - thread.spill) + 8192).next_multiple_of(16);
         if thread.spill_size as usize > 2 * wanted {
             self.move_spill(thread, wanted).ok();

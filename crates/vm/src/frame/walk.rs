@@ -73,6 +73,12 @@ impl Frame {
         (self.origin + 1 + parameters).min(self.slot)..self.slot
     }
 
+    /// The thread's spill pointer once this frame, which is not an inlined one, has returned.
+    #[inline(always)]
+    pub(crate) fn spill_of_caller(&self) -> usize {
+        self.spill + self.activation.map_or(0, |activation| activation.code.spill_bytes)
+    }
+
     /// Whether this is the outermost frame of an activation.
     pub(crate) fn is_root(&self) -> bool {
         self.activation.is_some_and(|activation| activation.root == self.slot)
@@ -136,11 +142,13 @@ impl Vm {
         };
         Some(match described_by {
             Some((activation, index)) => self.frame_in(activation, index, site, frame.origin),
-            None => {
-                let own_spill = frame.activation.map_or(0, |activation| activation.code.spill_bytes);
-                self.frame_at(frame.link.caller(frame.origin), site, frame.origin, frame.spill + own_spill, None)
-            }
+            None => self.frame_at(frame.link.caller(frame.origin), site, frame.origin, frame.spill_of_caller(), None),
         })
+    }
+
+    /// Takes a walk up again, given the `origin` and the [`Frame::spill_of_caller`] of a frame that is not inlined.
+    pub(crate) fn caller_below(&self, origin: SlotPtr, spill: usize) -> Option<Frame> {
+        self.caller_of(&self.frame_at(origin, SitePtr::NULL, origin, spill, None))
     }
 
     /// The frame of `activation` that lies under its virtual frame number `above`.

@@ -122,13 +122,18 @@ impl Allocator {
         self.is_within_limit(size) && self.headroom.allows(self.held(), size, outside) && self.hold_ballast(outside)
     }
 
+    /// Whether the system has `size` more bytes for the collector, which has to work even past the state's limit.
+    pub(crate) fn has_headroom(&self, size: usize) -> bool {
+        self.headroom.allows(self.held(), size, 0)
+    }
+
     /// Makes a host's function see the memory that comes from Rust's allocator as it is now.
     pub(crate) fn adjust_ballast(&self) -> bool {
         self.hold_ballast(self.outside())
     }
 
     fn hold_ballast(&self, size: usize) -> bool {
-        let is_ours = std::ptr::fn_addr_eq(self.function, system as AllocFunction);
+        let is_ours = self.is_ours();
         // SAFETY: the function follows the contract of `lua_Alloc`, and is given back only what it has given.
         let reallocate =
             |old: *mut u8, old_size, size| unsafe { (self.function)(self.data, old.cast(), old_size, size) }.cast();
@@ -205,7 +210,7 @@ impl Allocator {
         // SAFETY: the function follows the contract of `lua_Alloc`.
         let memory = may_ask.then(|| unsafe { (self.function)(self.data, std::ptr::null_mut(), 0, size) });
         let Some(memory) = memory.and_then(|memory| NonNull::new(memory.cast())) else {
-            if size <= self.held() / 4 {
+            if size <= self.held() / 4 + super::chunks::SMALLEST_CHUNK {
                 self.refused_at = self.held() + size;
             }
             return Err(Throw::Memory);
@@ -215,6 +220,23 @@ impl Allocator {
             self.refused_at = usize::MAX;
         }
         Ok(memory)
+    }
+
+    /// Counts memory of the reserve as the heap's own, though the function has not given it.
+    pub(super) fn count_overdraft(&mut self, bytes: isize) {
+        self.footprint = self.footprint.wrapping_add_signed(bytes);
+        self.acquired = self.acquired.wrapping_add_signed(bytes);
+    }
+
+    /// Gives the system the pages within memory that is about to be released, which would take long all at once.
+    pub(super) fn drop_pages(&self, memory: Range<usize>) {
+        if self.is_ours() {
+            super::outside::drop_pages(memory);
+        }
+    }
+
+    fn is_ours(&self) -> bool {
+        std::ptr::fn_addr_eq(self.function, system as AllocFunction)
     }
 
     pub(crate) fn release(&mut self, memory: *mut u8, size: usize) {

@@ -4,6 +4,7 @@ use std::ptr::NonNull;
 
 use super::allocator::Allocator;
 use super::pointer::Gc;
+use super::work::Work;
 use crate::error::{Result, Throw};
 
 #[repr(C, align(16))]
@@ -11,10 +12,21 @@ struct Node {
     previous: Gc<Node>,
     next: Gc<Node>,
     size: usize,
+    /// The heap's period when it was allocated.
+    period: u32,
+    /// How many pieces of it have been given back since it died.
+    dropped: u16,
     epoch: u8,
 }
 
+/// A dead allocation's pages are given back so many bytes at a time.
+const PIECE: usize = 2 << 20;
+
 impl Node {
+    fn new(size: usize, period: u32) -> Node {
+        Node { previous: Gc::DANGLING, next: Gc::DANGLING, size, period, dropped: 0, epoch: 0 }
+    }
+
     fn of(address: usize) -> Gc<Node> {
         Gc::from_address(address - size_of::<Node>())
     }
@@ -35,7 +47,7 @@ struct List(Gc<Node>);
 
 impl Default for List {
     fn default() -> List {
-        let sentinel = Box::into_raw(Box::new(Node { previous: Gc::DANGLING, next: Gc::DANGLING, size: 0, epoch: 0 }));
+        let sentinel = Box::into_raw(Box::new(Node::new(0, 0)));
         let mut sentinel = Gc::<Node>::from_address(sentinel as usize);
         (sentinel.previous, sentinel.next) = (sentinel, sentinel);
         List(sentinel)
@@ -68,20 +80,6 @@ impl List {
         self.0.next = first;
         (other.0.previous, other.0.next) = (other.0, other.0);
     }
-
-    /// Frees or moves to `survivors` up to `count` nodes. Returns whether the list is now empty.
-    fn sweep(&mut self, survivors: &mut List, count: usize, epoch: u8, allocator: &mut Allocator) -> bool {
-        for _ in 0..count {
-            let Some(node) = self.first() else { break };
-            if node.epoch == epoch {
-                Node::unlink(node);
-                survivors.push(node);
-            } else {
-                Node::release(node, allocator);
-            }
-        }
-        self.first().is_none()
-    }
 }
 
 /// Marks the allocation at `address`. Returns its size, or 0 if it was marked already.
@@ -94,6 +92,10 @@ pub fn is_marked(address: usize, epoch: u8) -> bool {
     Node::of(address).epoch == epoch
 }
 
+pub fn period_of(address: usize) -> u32 {
+    Node::of(address).period
+}
+
 #[derive(Default)]
 pub struct LargeSpace {
     young: List,
@@ -104,10 +106,10 @@ pub struct LargeSpace {
 impl LargeSpace {
     pub const OVERHEAD: usize = size_of::<Node>();
 
-    pub fn allocate(&mut self, size: usize, allocator: &mut Allocator) -> Result<NonNull<u8>> {
+    pub fn allocate(&mut self, size: usize, period: u32, allocator: &mut Allocator) -> Result<NonNull<u8>> {
         let size = size.checked_add(Self::OVERHEAD).ok_or(Throw::Memory)?;
         let memory = allocator.acquire(size)?;
-        let node = Gc::create(memory, Node { previous: Gc::DANGLING, next: Gc::DANGLING, size, epoch: 0 });
+        let node = Gc::create(memory, Node::new(size, period));
         self.young.push(node);
         NonNull::new(node.tail()).ok_or(Throw::Memory)
     }
@@ -120,21 +122,37 @@ impl LargeSpace {
         was_marked
     }
 
-    pub fn sweep_young(&mut self, epoch: u8, allocator: &mut Allocator) {
-        self.young.sweep(&mut self.old, usize::MAX, epoch, allocator);
-    }
-
-    pub fn set_aside(&mut self) {
+    /// Makes the young allocations, or all, wait for [`LargeSpace::sweep_some`].
+    pub fn set_aside(&mut self, with_old: bool) {
         self.unswept.take_all(&mut self.young);
-        self.unswept.take_all(&mut self.old);
+        if with_old {
+            self.unswept.take_all(&mut self.old);
+        }
     }
 
-    pub fn sweep_some(&mut self, count: usize, epoch: u8, allocator: &mut Allocator) -> bool {
-        self.unswept.sweep(&mut self.old, count, epoch, allocator)
+    /// Frees the unmarked allocations, as far as `work` goes. Returns whether none is left to look at.
+    pub fn sweep_some(&mut self, work: &mut Work, epoch: u8, allocator: &mut Allocator) -> bool {
+        while let Some(mut node) = self.unswept.first().filter(|_| work.is_left()) {
+            let dropped = usize::from(node.dropped) * PIECE;
+            let kept = node.size - dropped;
+            if node.epoch == epoch {
+                Node::unlink(node);
+                self.old.push(node);
+                work.spend(128);
+            } else if kept > 4 * PIECE && kept / 8 > work.left() && node.dropped < u16::MAX {
+                allocator.drop_pages(node.address() + kept - PIECE..node.address() + kept);
+                node.dropped += 1;
+                work.spend(PIECE / 8);
+            } else {
+                Node::release(node, allocator);
+                work.spend(256 + kept / 8);
+            }
+        }
+        self.unswept.first().is_none()
     }
 
     pub fn release_all(&mut self, allocator: &mut Allocator) {
-        self.set_aside();
+        self.set_aside(true);
         while let Some(node) = self.unswept.first() {
             Node::release(node, allocator);
         }

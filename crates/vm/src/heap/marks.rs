@@ -1,20 +1,34 @@
 //! Marks and the write barrier. A mark is kept twice: in the object's header, where the barrier looks, and in the
 //! bitmap of its block or the node of its large allocation, where sweeping does. A buffer has only the second.
 
-use super::{Gc, Header, Heap, Kind, LARGEST_CELL, blocks, large};
-use crate::object::Str;
+use super::block::{self, Block};
+use super::{Gc, Header, Heap, Kind, LARGEST_CELL, large};
+use crate::object::{Closure, Str, Thread};
 use crate::table::Table;
 use crate::value::Value;
 
 impl Heap {
     #[inline(always)]
     pub(crate) fn is_marked(&self, object: Gc<Header>) -> bool {
-        object.color & !Header::BLACK == self.epoch
+        object.color & self.epoch != 0
+    }
+
+    /// Once marking has ended: whether an object was there then, and has not been marked.
+    #[inline]
+    pub(crate) fn is_condemned(&self, object: Gc<Header>) -> bool {
+        let period = || match object.has(Header::LARGE) {
+            true => large::period_of(object.address()),
+            false => Block::of(object.address()).period,
+        };
+        !self.is_marked(object) && period() != self.period
     }
 
     /// Whether the next sweep will spare the memory at `address`.
     pub(crate) fn keeps(&self, address: usize, is_large: bool) -> bool {
-        if is_large { large::is_marked(address, self.epoch) } else { blocks::is_marked(address, self.epoch) }
+        match is_large {
+            true => large::is_marked(address, self.epoch) || large::period_of(address) == self.period,
+            false => block::is_marked(address, self.epoch) || Block::of(address).period == self.period,
+        }
     }
 
     /// Marks an object. Outside a collection this makes it old, so that only a full collection can free it.
@@ -23,14 +37,39 @@ impl Heap {
         if self.is_marked(object) {
             return;
         }
-        object.color = self.epoch;
+        object.color = object.color & Header::AWAITED | self.epoch;
         self.marked += if object.has(Header::LARGE) {
             large::mark_large(object.address(), self.epoch)
         } else {
-            blocks::mark_cell(object.address(), self.epoch)
+            block::mark_cell(object.address(), self.epoch)
         };
         if object.kind != Kind::String || object.has(Str::APPENDED) {
-            self.gray.push(object);
+            self.push_gray(object);
+        }
+    }
+
+    /// Has the collector look at a marked object that is not black.
+    #[inline(always)]
+    pub(crate) fn push_gray(&mut self, object: Gc<Header>) {
+        if !self.gray.try_push(object) {
+            self.push_gray_slowly(object);
+        }
+    }
+
+    #[cold]
+    fn push_gray_slowly(&mut self, mut object: Gc<Header>) {
+        if self.gray.try_harder(object) {
+            return;
+        }
+        // The smallest objects are closures with no upvalues, and C data. There is next to nothing to look at in them.
+        let is_plain = object.color & Header::AWAITED == 0;
+        match object.kind {
+            Kind::Closure if is_plain && !object.has(Header::LARGE) => {
+                object.color |= Header::BLACK;
+                self.mark(object.cast::<Closure>().prototype.object());
+            }
+            Kind::CData if is_plain => {}
+            _ => self.gray.push_other(object),
         }
     }
 
@@ -45,8 +84,19 @@ impl Heap {
             unsafe {
                 _mm_prefetch::<_MM_HINT_T0>(object.address() as *const i8);
                 _mm_prefetch::<_MM_HINT_T0>((object.address() + 64) as *const i8);
-                _mm_prefetch::<_MM_HINT_T0>(blocks::marks_of(object.address()) as *const i8);
+                _mm_prefetch::<_MM_HINT_T0>(Block::of(object.address()).address() as *const i8);
             }
+        }
+    }
+
+    /// Starts to load what tells whether `value` is marked.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+    pub(crate) fn prefetch_header(&self, value: Value) {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(object) = value.as_object() {
+            // SAFETY: a prefetch cannot fault.
+            unsafe { std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(object.as_ptr().cast()) };
         }
     }
 
@@ -62,7 +112,7 @@ impl Heap {
         self.marked += if size > LARGEST_CELL {
             large::mark_large(buffer as usize, self.epoch)
         } else {
-            blocks::mark_cell(buffer as usize, self.epoch)
+            block::mark_cell(buffer as usize, self.epoch)
         };
     }
 
@@ -82,7 +132,7 @@ impl Heap {
     pub fn remember(&mut self, object: Gc<Header>, target: Gc<Header>) {
         /// The slots of rescanning that one store pays for.
         const CREDIT: usize = 32;
-        /// A table with more slots would make a young collection too long.
+        /// A table with more slots is seldom worth it, as most of what it is given stays.
         const LARGEST_RESCANNED: usize = 16 * 1024;
         if self.is_marked(target) {
             return;
@@ -90,7 +140,9 @@ impl Heap {
         let slots = if object.kind == Kind::Table { object.cast::<Table>().extent() } else { 0 };
         if slots > 8 * CREDIT && self.is_marked(object) {
             self.rescan_credit += CREDIT;
-            if self.rescan_credit < slots || slots > LARGEST_RESCANNED {
+            // Much of what a weak table is given dies at once. A scan that is under way must not start again.
+            let largest = if object.has(Header::WEAK) { 16 * LARGEST_RESCANNED } else { LARGEST_RESCANNED };
+            if self.rescan_credit < slots || slots > largest || self.is_tracing {
                 return self.mark(target);
             }
             self.rescan_credit = 0;
@@ -101,12 +153,38 @@ impl Heap {
     /// The write barrier for any number of stores: the collector will look at `object` again.
     #[inline(always)]
     pub fn touch<T>(&mut self, object: Gc<T>) {
-        let mut object = object.object();
-        if object.is_black() {
-            object.color &= !Header::BLACK;
-            if self.is_marked(object) {
-                self.gray.push(object);
+        if object.object().is_black() {
+            self.turn_gray(object.object());
+        }
+    }
+
+    #[inline(never)]
+    fn turn_gray(&mut self, mut object: Gc<Header>) {
+        /// What looking at an object again counts for, in bytes allocated. Otherwise a program that allocates little
+        /// could make work for a collection faster than its steps come.
+        const TOLL: isize = 128;
+        object.color &= !Header::BLACK;
+        if self.is_marked(object) {
+            self.push_gray(object);
+            if self.is_tracing {
+                (self.budget, self.ceiling) = (self.budget - TOLL, self.ceiling - TOLL);
+                self.spend(0);
             }
         }
+    }
+
+    /// The write barrier for a thread that is about to change its stack. An open upvalue that has been scanned may
+    /// point there, so while marking is under way the thread has to be looked at even if it soon dies.
+    #[inline(always)]
+    pub fn touch_thread(&mut self, thread: Gc<Thread>) {
+        self.touch(thread);
+        if self.is_tracing {
+            self.mark_thread(thread);
+        }
+    }
+
+    #[cold]
+    fn mark_thread(&mut self, thread: Gc<Thread>) {
+        self.mark(thread.object());
     }
 }

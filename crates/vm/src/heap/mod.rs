@@ -4,22 +4,30 @@
 //! objects, which start with a [`Header`], and buffers, which have none and are marked by the object that owns them.
 
 mod allocator;
+mod block;
 mod blocks;
 mod charge;
+mod chunks;
+mod gray;
 mod large;
 mod marks;
 mod outside;
 mod pointer;
+mod work;
 
 use std::ptr::NonNull;
 
 pub use allocator::{AllocFunction, Allocator};
-pub(crate) use blocks::LARGEST_CELL;
-use blocks::{Blocks, CLASSES};
-pub use blocks::{CELL_SIZES, Cursor, class_of};
+use block::CLASSES;
+pub(crate) use block::LARGEST_CELL;
+pub use block::{CELL_SIZES, class_of};
+pub use blocks::Cursor;
+use blocks::{Blocks, Request};
 pub(crate) use charge::Charge;
+use gray::Gray;
 use large::LargeSpace;
 pub use pointer::{Gc, Header, Kind};
+pub(crate) use work::Work;
 
 use crate::error::{Result, Throw};
 use crate::poll::Poll;
@@ -32,6 +40,10 @@ pub struct Heap {
     pub poll: Poll,
     /// The mark that live objects carry: 1 or 2. It flips when a full collection starts, which unmarks everything.
     pub epoch: u8,
+    /// Whether a collection is part of the way through marking.
+    pub(crate) is_tracing: bool,
+    /// How many times marking has ended. Blocks and large allocations note it when they are handed out.
+    pub(crate) period: u32,
     /// The bytes that may be allocated before the collector is called. Optimized code spends it on the allocations
     /// that it has removed, too.
     pub budget: isize,
@@ -40,8 +52,7 @@ pub struct Heap {
     ceiling: isize,
     /// The bytes marked in this epoch.
     pub(crate) marked: usize,
-    /// Marked objects whose references have yet to be marked.
-    pub(crate) gray: Vec<Gc<Header>>,
+    pub(crate) gray: Gray,
     /// Slots of rescanning that the write barrier has earned.
     rescan_credit: usize,
     /// The most cells that a cursor is given at once: 1 under stress, so that every allocation is noticed.
@@ -58,11 +69,13 @@ impl Heap {
         Heap {
             poll: Poll::default(),
             epoch: 1,
+            is_tracing: false,
+            period: 0,
             budget: 0,
             cursors: Default::default(),
             ceiling: 0,
             marked: 0,
-            gray: Vec::new(),
+            gray: Gray::default(),
             rescan_credit: 0,
             longest_run: 512,
             overdrawn_class: 0,
@@ -101,7 +114,8 @@ impl Heap {
     #[inline(never)]
     pub(crate) fn refill(&mut self, class: usize) -> Result<NonNull<u8>> {
         self.allocator.inject_failure()?;
-        let run = self.blocks.next_run(class, self.longest_run, self.epoch, &mut self.allocator)?;
+        let request = Request { class, most_cells: self.longest_run, epoch: self.epoch, period: self.period };
+        let run = self.blocks.next_run(request, &mut self.allocator)?;
         self.cursors[class] = Cursor { next: run.next + CELL_SIZES[class] as usize, end: run.end };
         self.spend(run.end - run.next);
         NonNull::new(run.next as *mut u8).ok_or(Throw::Memory)
@@ -116,30 +130,43 @@ impl Heap {
             self.overdrawn_class = class;
             let (limit, failures) =
                 (std::mem::replace(&mut self.allocator.limit, usize::MAX), self.allocator.failures.take());
-            let cell =
-                self.allocate(size).or_else(|_| self.blocks.draw_on_reserve().and_then(|()| self.allocate(size)));
+            let cell = self.allocate(size).or_else(|_| {
+                self.blocks.chunks.draw_on_reserve(&mut self.allocator)?;
+                self.allocate(size)
+            });
             (self.allocator.limit, self.allocator.failures) = (limit, failures);
             cell
         })
     }
 
-    /// Sets memory aside for [`Heap::overdraw`], unless there is some. Returns whether there is now.
+    /// Sets address space aside for [`Heap::overdraw`]. Returns whether optimized code may run: it may not once
+    /// overdrafts have taken the state well past its limit, or past what its allocator will give.
     pub fn keep_reserve(&mut self) -> bool {
-        self.blocks.keep_reserve(&mut self.allocator).is_ok()
+        let tolerance = 2 * chunks::SMALLEST_CHUNK + self.allocator.held() / 16;
+        self.allocator.held() <= self.allocator.limit.saturating_add(tolerance)
+            && self.blocks.chunks.drawn_bytes <= tolerance
+            && self.blocks.chunks.keep_reserve().is_ok()
     }
 
     /// Fails unless a collection has made room again after an overdraft.
     pub(crate) fn settle_overdraft(&mut self) -> Result<()> {
-        let is_within_reason = self.allocator.held() <= self.allocator.limit.saturating_add(self.allocator.limit / 16);
-        let has_cells = is_within_reason && self.blocks.has_free_cells(self.overdrawn_class);
-        let has_room = has_cells || self.blocks.has_empty_block() || self.allocator.is_within_limit(64 * 1024);
-        if self.keep_reserve() && has_room { Ok(()) } else { Err(Throw::Memory) }
+        if self.blocks.has_free_cells(self.overdrawn_class) {
+            Ok(())
+        } else {
+            self.blocks.chunks.grow(&mut self.allocator)
+        }
+    }
+
+    /// Gives wholly empty chunks back, about `most` bytes of them, while more than `spare` bytes of blocks are empty.
+    /// Returns whether there are no more to give.
+    pub(crate) fn release_chunks(&mut self, spare: usize, most: usize) -> bool {
+        self.blocks.chunks.release(spare, most, &mut self.allocator)
     }
 
     #[inline(never)]
     fn allocate_large(&mut self, size: usize) -> Result<NonNull<u8>> {
         self.allocator.inject_failure()?;
-        let memory = self.large.allocate(size, &mut self.allocator)?;
+        let memory = self.large.allocate(size, self.period, &mut self.allocator)?;
         self.spend(size + LargeSpace::OVERHEAD);
         Ok(memory)
     }
@@ -204,7 +231,7 @@ impl Heap {
 
     /// The bytes that can be allocated without using the free cells among live ones.
     pub(crate) fn untouched(&self) -> usize {
-        self.allocator.spare().saturating_add(self.blocks.empty_bytes())
+        self.allocator.spare().saturating_add(self.blocks.chunks.empty_bytes)
     }
 
     pub(crate) fn set_budget(&mut self, budget: usize) {
@@ -218,21 +245,29 @@ impl Heap {
         self.cursors = Default::default();
     }
 
-    /// Notes that marking is complete: exactly the marked bytes are in use.
-    pub(crate) fn settle(&mut self) {
+    /// Notes that marking is complete: exactly the marked bytes are in use, and what is allocated from now on is young.
+    pub(crate) fn settle(&mut self, is_full: bool) {
         self.cursors = Default::default();
         self.ceiling = self.marked as isize + self.budget;
+        self.period = self.period.wrapping_add(1);
+        self.blocks.set_young_aside();
+        self.large.set_aside(is_full);
     }
 
-    /// From now on, memory is filled with [`POISON`] when it is freed.
-    pub(crate) fn poison_freed_memory(&mut self) {
-        (self.blocks.poisons, self.allocator.poisons) = (true, true);
+    /// Counts bytes that have been marked since [`Heap::settle`] as in use.
+    pub(crate) fn count_resurrected(&mut self, bytes: usize) {
+        self.ceiling += bytes as isize;
+    }
+
+    /// From now on, memory is filled with [`POISON`] when it is freed, and the stack of gray objects keeps overflowing.
+    pub(crate) fn start_stress(&mut self) {
+        (self.blocks.poisons, self.allocator.poisons, self.gray.most_stacked) = (true, true, 8);
     }
 }
 
 impl Drop for Heap {
     fn drop(&mut self) {
-        self.blocks.release_all(&mut self.allocator);
+        self.blocks.chunks.release_all(&mut self.allocator);
         self.large.release_all(&mut self.allocator);
     }
 }

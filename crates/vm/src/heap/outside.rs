@@ -5,6 +5,7 @@
 //! stops growing while there is still some [`Headroom`].
 
 use std::cell::{Cell, RefCell};
+use std::ops::Range;
 use std::ptr::NonNull;
 
 const KB: usize = 1024;
@@ -72,11 +73,33 @@ impl Headroom {
 
 /// Whether the process's limits leave it this many more bytes.
 fn system_has(size: usize) -> bool {
+    map(size).map(|start| unmap(start..start + size)).is_some()
+}
+
+/// Takes address space, whose pages cost nothing until they are touched.
+pub(super) fn map(size: usize) -> Option<usize> {
     let (access, flags) =
         (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE);
-    // SAFETY: the mapping is new, and is gone again before anything can use it.
-    unsafe {
-        let memory = libc::mmap(std::ptr::null_mut(), size, access, flags, -1, 0);
-        memory != libc::MAP_FAILED && libc::munmap(memory, size) == 0
+    // SAFETY: a new mapping affects no other memory.
+    let memory = unsafe { libc::mmap(std::ptr::null_mut(), size, access, flags, -1, 0) };
+    (memory != libc::MAP_FAILED).then_some(memory as usize)
+}
+
+/// Gives back all or part of what [`map`] gave.
+pub(super) fn unmap(memory: Range<usize>) {
+    if !memory.is_empty() {
+        // SAFETY: callers pass what they have mapped and no longer use.
+        unsafe { libc::munmap(memory.start as *mut _, memory.len()) };
+    }
+}
+
+/// Gives back the pages that lie well within memory whose contents are no longer needed.
+pub(super) fn drop_pages(memory: Range<usize>) {
+    /// A multiple of any size of page.
+    const ALIGNMENT: usize = 64 * KB;
+    let (start, end) = (memory.start.next_multiple_of(ALIGNMENT), memory.end / ALIGNMENT * ALIGNMENT);
+    if start < end {
+        // SAFETY: the pages are the caller's, and they stay mapped.
+        unsafe { libc::madvise(start as *mut _, end - start, libc::MADV_DONTNEED) };
     }
 }

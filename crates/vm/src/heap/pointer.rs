@@ -23,7 +23,8 @@ pub enum Kind {
 #[repr(C)]
 pub struct Header {
     pub kind: Kind,
-    /// The epoch in which the object was last marked (0 when it is new), and [`Header::BLACK`].
+    /// The epoch in which the object was last marked (0 when it is new, and both if it is a constant of the process),
+    /// [`Header::BLACK`] and [`Header::AWAITED`].
     pub color: u8,
     /// [`Header::LARGE`], [`Header::FINALIZABLE`], and bits that each kind defines.
     pub flags: u8,
@@ -36,14 +37,27 @@ pub struct Header {
 impl Header {
     /// The collector has seen this object's references: storing one needs the write barrier.
     pub const BLACK: u8 = 0x80;
+    /// The object is a weak key whose value has to be marked once the object is.
+    pub(crate) const AWAITED: u8 = 0x40;
     /// The object has an allocation of its own, not a cell in a block.
     pub(crate) const LARGE: u8 = 1;
     /// The object is on the list of those with a finalizer.
     pub(crate) const FINALIZABLE: u8 = 2;
+    /// The collector has found the table to be weak, now or before.
+    pub const WEAK: u8 = 0x80;
 
     #[inline(always)]
     pub(crate) const fn new(kind: Kind, flags: u8) -> Header {
         Header { kind, color: 0, flags, extra: 0, aliased: PhantomPinned }
+    }
+
+    /// The header of an object that lies in no heap. It is marked in every epoch, so the collector never writes to it.
+    pub(crate) const fn permanent(kind: Kind, flags: u8) -> Header {
+        Header { color: 3, ..Header::new(kind, flags) }
+    }
+
+    pub(crate) fn is_permanent(&self) -> bool {
+        self.color == 3
     }
 
     #[inline(always)]

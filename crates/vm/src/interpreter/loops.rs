@@ -90,7 +90,7 @@ impl Cursor {
             && iterator.payload == self.site.data
         {
             if std::ptr::eq(builtin, &NEXT) && closing.tag == Tag::Nil && closing.payload != UNKNOWN_POSITION {
-                let Some((key, value, position)) = table.advance(&vm.shapes, closing.payload as usize) else {
+                let Some((key, value, position)) = vm.advance(table, closing.payload as usize) else {
                     results.set_nil();
                     return self.advance(1);
                 };

@@ -48,7 +48,7 @@ impl Gc<Upvalue> {
     }
 
     #[inline(always)]
-    fn next_open(self) -> Option<Gc<Upvalue>> {
+    pub(crate) fn next_open(self) -> Option<Gc<Upvalue>> {
         (self.own.payload != 0).then(|| Gc::from_address(self.own.payload as usize))
     }
 }
@@ -57,6 +57,15 @@ impl Thread {
     /// The open upvalues, from the top of the stack down.
     pub(crate) fn open_upvalues(&self) -> impl Iterator<Item = Gc<Upvalue>> + use<> {
         std::iter::successors(self.first_open, |upvalue| upvalue.next_open())
+    }
+
+    /// Closes the upvalues of a dead thread. The collector has marked the values of those that live.
+    pub(crate) fn abandon_upvalues(&self) {
+        for mut upvalue in self.open_upvalues() {
+            let value = upvalue.get();
+            upvalue.own.set(value);
+            upvalue.location = upvalue.own_slot();
+        }
     }
 }
 
@@ -109,15 +118,6 @@ impl Vm {
             upvalue.own.set(value);
             upvalue.location = upvalue.own_slot();
             self.heap.barrier(upvalue, value);
-        }
-    }
-
-    /// Closes the upvalues of a dead thread. The collector has marked the values of those that live.
-    pub(crate) fn abandon_upvalues(&mut self, thread: Gc<Thread>) {
-        for mut upvalue in thread.open_upvalues() {
-            let value = upvalue.get();
-            upvalue.own.set(value);
-            upvalue.location = upvalue.own_slot();
         }
     }
 

@@ -60,7 +60,7 @@ pub struct Code {
     pub objects: Vec<Gc<Header>>,
     pub shapes: Vec<ShapeId>,
     pub validity: Validity,
-    /// The last epoch in which a frame was seen to run it.
+    /// The last epoch in which a frame was seen to run it, or may have started to unseen.
     pub epoch: u8,
     pub serial: u64,
     pub exits_taken: u32,
@@ -193,26 +193,28 @@ impl Vm {
         }
     }
 
-    /// At the end of a full marking, invalidates code that mentions dead objects, and frees code that nothing runs.
-    pub(crate) fn sweep_code(&mut self) {
-        let all: Vec<_> = self.codes.by_address.values().map(|code| pointer_to(code)).collect();
-        for mut code in all {
-            code.shapes.iter().for_each(|&shape| self.shapes.mark(shape, &mut self.heap));
-            if !code.objects.iter().all(|&object| self.heap.is_marked(object)) {
-                self.notice_invalidation(&code, None);
-                self.invalidate_code(code);
-                code.objects.clear();
-            }
-            if code.epoch != self.heap.epoch {
-                code.epoch = 0;
-            }
-            if code.epoch == 0 && code.validity != Validity::Valid {
-                self.heap.unreserve(code.size_in_bytes());
-                self.notice_freed_code(&code);
-                self.optimizer.iter_mut().for_each(|optimizer| optimizer.release(&code));
-                self.codes.by_address.remove(&{ code.start });
-            }
+    /// After a full marking, looks at the first piece of code from `address` on, if there is one. It is invalidated if it
+    /// mentions dead objects, and freed if nothing runs it. Gives the address to go on from, and the work done.
+    pub(crate) fn sweep_code_from(&mut self, address: usize) -> Option<(usize, usize)> {
+        let mut code = pointer_to(self.codes.by_address.range(address..).next()?.1);
+        let (next, mut work) = (code.start + 1, 256 + 64 * (code.objects.len() + code.shapes.len()));
+        code.shapes.iter().for_each(|&shape| self.shapes.mark(shape, &mut self.heap));
+        if code.epoch != self.heap.epoch {
+            code.epoch = 0;
         }
-        self.codes.recent = Codes::default().recent;
+        if !code.objects.iter().all(|&object| self.heap.is_marked(object)) {
+            self.notice_invalidation(&code, None);
+            self.invalidate_code(code);
+            code.objects.clear();
+        }
+        if code.epoch == 0 && code.validity != Validity::Valid {
+            work += 4096;
+            self.heap.unreserve(code.size_in_bytes());
+            self.notice_freed_code(&code);
+            self.optimizer.iter_mut().for_each(|optimizer| optimizer.release(&code));
+            self.codes.by_address.remove(&{ code.start });
+            self.codes.recent = Codes::default().recent;
+        }
+        Some((next, work))
     }
 }

@@ -102,7 +102,10 @@ impl Vm {
     }
 
     fn compile(&mut self, mut prototype: Gc<Prototype>, back_edge: Option<SitePtr>) -> Option<Gc<Code>> {
-        let mut optimizer = if self.may_compile(prototype) { self.optimizer.take()? } else { return None };
+        if !self.may_compile(prototype) || self.optimizer.is_none() || !self.prepare_caches_for_optimizer() {
+            return None;
+        }
+        let mut optimizer = self.optimizer.take()?;
         let start = Instant::now();
         self.notice(|| Event::Compiling);
         self.set_activity(Activity::Compiling);
@@ -200,6 +203,10 @@ impl Vm {
     pub(super) fn retire(&mut self, mut code: Gc<Code>) {
         if std::mem::replace(&mut code.validity, Validity::Retired) != Validity::Valid {
             return;
+        }
+        // It may have been entered since the collector last saw the stacks, unless its function is dead.
+        if self.collector.has_ended_marking() && self.heap.is_marked(code.prototype.object()) {
+            code.epoch = self.heap.epoch;
         }
         let mut prototype = code.prototype;
         prototype.tiering.setbacks += 1;

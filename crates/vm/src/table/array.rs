@@ -256,7 +256,7 @@ impl Vm {
     /// Call after moving values within a table: the collector scans a large one in pieces, and could miss them.
     #[inline]
     pub(crate) fn note_rearranged(&mut self, table: Gc<Table>) {
-        if self.collector.is_scanning_in_pieces() {
+        if self.collector.holds_position_in(table) {
             self.heap.touch(table);
         }
     }

@@ -122,6 +122,6 @@ impl Vm {
         let Some(position) = table.position_after(&self.shapes, key) else {
             return Err(self.runtime_error("invalid key to 'next'"));
         };
-        Ok(table.advance(&self.shapes, position).map(|(key, value, _)| (key, value)))
+        Ok(self.advance(table, position).map(|(key, value, _)| (key, value)))
     }
 }

@@ -11,7 +11,7 @@ pub(crate) use tag::TYPE_NAMES;
 pub use tag::{Tag, TagSet};
 
 use crate::call::builtin::{Builtin, CFunction};
-use crate::heap::{Gc, Header};
+use crate::heap::{Gc, Header, Kind};
 use crate::object::{CData, Closure, NativeClosure, Str, Thread, Userdata};
 use crate::table::Table;
 
@@ -59,6 +59,21 @@ object_values! {
 
 impl Value {
     pub const NIL: Value = Value { payload: 0, tag: Tag::Nil };
+
+    /// The value of an object that programs can hold.
+    pub(crate) fn of_object(object: Gc<Header>) -> Value {
+        let tag = match object.kind {
+            Kind::String => Tag::String,
+            Kind::Table => Tag::Table,
+            Kind::Closure => Tag::Closure,
+            Kind::NativeClosure => Tag::NativeClosure,
+            Kind::Userdata => Tag::Userdata,
+            Kind::Thread => Tag::Thread,
+            Kind::CData => Tag::CData,
+            Kind::Upvalue | Kind::Prototype | Kind::AppendBuffer => unreachable!("no value is of that kind"),
+        };
+        Value { payload: object.address() as u64, tag }
+    }
 
     #[inline(always)]
     pub const fn boolean(value: bool) -> Value {

@@ -4,7 +4,7 @@
 
 use super::Str;
 use crate::error::Result;
-use crate::heap::{Gc, Heap};
+use crate::heap::{Gc, Heap, Work};
 
 #[derive(Default)]
 pub struct StringTable {
@@ -17,12 +17,17 @@ pub struct StringTable {
     busiest: usize,
     /// The strings added since the last collection.
     young: Vec<Gc<Str>>,
-    /// During a sweep, the next position to look at. Until it ends, a string that is found may be unmarked.
+    /// Those that a young collection has yet to judge.
+    unjudged: Vec<Gc<Str>>,
+    /// During a full collection's sweep, the next position to look at.
     sweep_position: Option<usize>,
 }
 
 const OCCUPIED: u32 = 1 << 31;
-const SMALLEST: usize = 1024;
+const SMALLEST: usize = 512;
+/// What it costs to sweep a young string, and a position.
+const YOUNG_WORK: usize = 48;
+const POSITION_WORK: usize = 16;
 const BYTES_PER_POSITION: usize = size_of::<u32>() + size_of::<Gc<Str>>();
 
 impl StringTable {
@@ -80,10 +85,13 @@ impl StringTable {
     }
 
     #[inline(always)]
-    pub fn insert(&mut self, string: Gc<Str>) {
+    pub fn insert(&mut self, string: Gc<Str>, heap: &mut Heap) {
         self.place(string.hash, string);
         self.count += 1;
-        self.young.push(string);
+        match self.sweep_position {
+            None => self.young.push(string),
+            Some(_) => heap.mark(string.object()),
+        }
     }
 
     /// Empties a position, and moves back the strings that had probed past it.
@@ -102,9 +110,32 @@ impl StringTable {
         self.count -= 1;
     }
 
-    pub fn sweep_young(&mut self, heap: &Heap) {
+    pub fn size_of_lists(&self) -> usize {
+        (self.young.capacity() + self.unjudged.capacity()) * size_of::<Gc<Str>>()
+    }
+
+    /// While it is, a string that is found may be condemned.
+    #[inline(always)]
+    pub fn is_being_swept(&self) -> bool {
+        self.sweep_position.is_some() || !self.unjudged.is_empty()
+    }
+
+    pub fn start_sweep(&mut self, is_full: bool) {
         self.peak = self.peak.max(self.count);
-        while let Some(string) = self.young.pop() {
+        if is_full {
+            self.young = Vec::new();
+            self.busiest = std::mem::take(&mut self.peak);
+            self.sweep_position = Some(0);
+        } else {
+            std::mem::swap(&mut self.young, &mut self.unjudged);
+        }
+    }
+
+    fn sweep_young(&mut self, work: &mut Work, heap: &Heap) -> bool {
+        let kept = self.unjudged.len().saturating_sub(work.left() / YOUNG_WORK + 1);
+        work.spend((self.unjudged.len() - kept) * YOUNG_WORK);
+        for index in (kept..self.unjudged.len()).rev() {
+            let string = self.unjudged[index];
             if !heap.is_marked(string.object()) {
                 let mask = self.hashes.len() - 1;
                 let mut position = string.hash as usize & mask;
@@ -114,23 +145,19 @@ impl StringTable {
                 self.remove(position);
             }
         }
+        self.unjudged.truncate(kept);
+        // One buffer serves both lists, unless strings have been added in the middle of a sweep.
+        if kept == 0 && self.young.is_empty() && self.young.capacity() < self.unjudged.capacity() {
+            self.young = std::mem::take(&mut self.unjudged);
+        }
+        kept == 0
     }
 
-    #[inline(always)]
-    pub fn is_being_swept(&self) -> bool {
-        self.sweep_position.is_some()
-    }
-
-    pub fn start_sweep(&mut self) {
-        self.young.clear();
-        self.busiest = std::mem::take(&mut self.peak).max(self.count);
-        self.sweep_position = Some(0);
-    }
-
-    /// Looks at up to `count` positions. Returns whether the sweep is over.
-    pub fn sweep_some(&mut self, count: usize, heap: &mut Heap) -> bool {
-        let Some(start) = self.sweep_position else { return true };
-        let end = start.saturating_add(count).min(self.hashes.len());
+    /// Removes dead strings, as far as `work` goes. Returns whether the sweep is over.
+    pub fn sweep_some(&mut self, work: &mut Work, heap: &mut Heap) -> bool {
+        let Some(start) = self.sweep_position else { return self.sweep_young(work, heap) };
+        let end = (start + work.left() / POSITION_WORK + 1).min(self.hashes.len());
+        work.spend((end - start) * POSITION_WORK);
         for first in (start..end).step_by(64) {
             // Which positions are in use cannot be predicted, so they are found without branches. Removing a string
             // moves others only to positions that were in use.

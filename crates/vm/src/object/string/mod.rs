@@ -1,6 +1,7 @@
 //! Strings. Short ones are interned; long ones are hashed only when they are used as keys. A string's bytes never move
 //! or change, but need not be followed by a zero.
 
+mod characters;
 mod intern;
 mod join;
 
@@ -9,6 +10,7 @@ use std::hash::{BuildHasher, Hasher};
 use gibbous_bytecode::MAX_SHORT_STRING_LENGTH as LONGEST_SHORT;
 use gibbous_bytecode::number::{Number, NumberText};
 
+pub use characters::character;
 pub(crate) use intern::StringTable;
 
 use crate::error::Result;
@@ -124,7 +126,7 @@ impl Vm {
     #[inline]
     fn intern(&mut self, bytes: &[u8]) -> Result<Gc<Str>> {
         match bytes {
-            &[byte] if self.characters[byte as usize] != Gc::DANGLING => Ok(self.characters[byte as usize]),
+            &[byte] => Ok(character(byte)),
             _ => self.find_or_add_short(bytes),
         }
     }
@@ -132,23 +134,23 @@ impl Vm {
     /// The short string with these bytes, if there is one. It may be dead: use it only to look up a key.
     #[inline]
     pub(crate) fn existing_short_string(&self, bytes: &[u8]) -> Option<Gc<Str>> {
-        self.strings.find(bytes, hash_bytes(bytes, self.seed))
+        match bytes {
+            &[byte] => Some(character(byte)),
+            _ => self.strings.find(bytes, hash_bytes(bytes, self.seed)),
+        }
     }
 
     fn find_or_add_short(&mut self, bytes: &[u8]) -> Result<Gc<Str>> {
         let hash = hash_bytes(bytes, self.seed);
-        let string = match self.strings.find(bytes, hash) {
-            Some(string) => string,
-            None => {
-                self.strings.reserve(&mut self.heap)?;
-                let string = self.new_flat_string(bytes.len(), 0, hash, |filler| filler.push(bytes))?;
-                self.strings.insert(string);
-                string
+        if let Some(string) = self.strings.find(bytes, hash) {
+            if self.strings.is_being_swept() {
+                self.heap.mark(string.object());
             }
-        };
-        if self.strings.is_being_swept() {
-            self.heap.mark(string.object());
+            return Ok(string);
         }
+        self.strings.reserve(&mut self.heap)?;
+        let string = self.new_flat_string(bytes.len(), 0, hash, |filler| filler.push(bytes))?;
+        self.strings.insert(string, &mut self.heap);
         Ok(string)
     }
 

@@ -1,0 +1,168 @@
+//! Where empty blocks come from. They are aligned inside larger chunks, since an allocator promises no more than `malloc`
+//! does. The oldest chunk's are used first, so that the newer chunks fall empty and can be given back.
+
+use std::ops::Range;
+use std::ptr::NonNull;
+
+use super::allocator::Allocator;
+use super::block::{BLOCK_SIZE, Block, CLASSES, FIRST_GRANULE, GRANULE, LARGEST_CELL};
+use super::outside::{map, unmap};
+use super::pointer::Gc;
+use crate::error::{Result, Throw};
+
+/// Enough for the standard libraries, wherever its first block starts.
+const FIRST_CHUNK: usize = 3 * BLOCK_SIZE;
+pub(super) const SMALLEST_CHUNK: usize = 2 * BLOCK_SIZE;
+const LARGEST_CHUNK: usize = u128::BITS as usize * BLOCK_SIZE;
+/// The end of a chunk is a block if it has room for any cell.
+const SMALLEST_BLOCK: usize = FIRST_GRANULE * GRANULE + LARGEST_CELL;
+/// A block for every size class.
+const RESERVE: usize = CLASSES * BLOCK_SIZE;
+
+struct Chunk {
+    memory: Range<usize>,
+    /// A bit for each of its blocks that is empty.
+    empty: u128,
+    /// It is a block of the reserve.
+    is_mapped: bool,
+}
+
+impl Chunk {
+    fn first_block(&self) -> usize {
+        self.memory.start.next_multiple_of(BLOCK_SIZE)
+    }
+
+    /// The bytes of all its blocks, and a bit for each.
+    fn blocks(&self) -> (usize, u128) {
+        let bytes = self.memory.end - self.first_block();
+        let count = (bytes + BLOCK_SIZE - SMALLEST_BLOCK) / BLOCK_SIZE;
+        (bytes.min(count * BLOCK_SIZE), u128::MAX >> (u128::BITS as usize - count))
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Chunks {
+    /// A block knows its chunk's index, so one that is given back leaves a gap.
+    chunks: Vec<Option<Chunk>>,
+    /// No chunk before this one has an empty block.
+    first_with_room: usize,
+    /// The bytes of all blocks, of the empty ones, and of those drawn from the reserve.
+    pub bytes: usize,
+    pub empty_bytes: usize,
+    pub drawn_bytes: usize,
+    /// Address space for optimized code, which cannot stop at an allocation. It takes no memory until it is drawn on.
+    reserve: Range<usize>,
+}
+
+impl Chunks {
+    /// An empty block, made ready for a class, if any chunk has one.
+    pub fn take_block(&mut self, class: usize, epoch: u8) -> Option<Gc<Block>> {
+        loop {
+            let index = self.first_with_room;
+            if let Some(chunk) = self.chunks.get_mut(index)?.as_mut().filter(|chunk| chunk.empty != 0) {
+                let start = chunk.first_block() + chunk.empty.trailing_zeros() as usize * BLOCK_SIZE;
+                let limit = (chunk.memory.end - start).min(BLOCK_SIZE) / GRANULE;
+                chunk.empty &= chunk.empty - 1;
+                self.empty_bytes -= limit * GRANULE;
+                return Some(Gc::create(
+                    NonNull::new(start as *mut u8)?,
+                    Block::new(class, epoch, index as u32, limit),
+                ));
+            }
+            self.first_with_room += 1;
+        }
+    }
+
+    pub fn return_block(&mut self, block: Gc<Block>) {
+        let chunk = self.chunks[block.chunk as usize].as_mut().expect("a block lies in a chunk");
+        chunk.empty |= 1 << ((block.address() - chunk.first_block()) / BLOCK_SIZE);
+        self.empty_bytes += usize::from(block.limit) * GRANULE;
+        self.first_with_room = self.first_with_room.min(block.chunk as usize);
+    }
+
+    /// Adds a chunk. They grow with the heap: small states stay small, and large ones waste little on alignment.
+    pub fn grow(&mut self, allocator: &mut Allocator) -> Result<()> {
+        let least = if self.chunks.is_empty() { FIRST_CHUNK } else { SMALLEST_CHUNK };
+        let size = (allocator.held().min(allocator.spare()) / 4).clamp(least, LARGEST_CHUNK) / GRANULE * GRANULE;
+        let (memory, size) = match allocator.acquire(size) {
+            Err(_) if size > least => (allocator.acquire(least)?, least),
+            memory => (memory?, size),
+        };
+        self.add(memory.as_ptr() as usize..memory.as_ptr() as usize + size, false);
+        Ok(())
+    }
+
+    fn add(&mut self, memory: Range<usize>, is_mapped: bool) {
+        let mut chunk = Chunk { memory, empty: 0, is_mapped };
+        let (bytes, all) = chunk.blocks();
+        chunk.empty = all;
+        self.bytes += bytes / GRANULE * GRANULE;
+        self.empty_bytes += bytes / GRANULE * GRANULE;
+        let index = self.chunks.iter().position(Option::is_none).unwrap_or(self.chunks.len());
+        if index == self.chunks.len() {
+            self.chunks.push(None);
+        }
+        self.chunks[index] = Some(chunk);
+        self.first_with_room = self.first_with_room.min(index);
+    }
+
+    /// Makes the reserve whole.
+    pub fn keep_reserve(&mut self) -> Result<()> {
+        if self.reserve.len() < RESERVE {
+            let start = map(RESERVE + BLOCK_SIZE).ok_or(Throw::Memory)?;
+            let aligned = start.next_multiple_of(BLOCK_SIZE);
+            unmap(std::mem::replace(&mut self.reserve, aligned..start + RESERVE + BLOCK_SIZE));
+            unmap(start..aligned);
+        }
+        Ok(())
+    }
+
+    /// Makes a chunk of one block of the reserve.
+    pub fn draw_on_reserve(&mut self, allocator: &mut Allocator) -> Result<()> {
+        if self.reserve.len() < BLOCK_SIZE {
+            return Err(Throw::Memory);
+        }
+        self.add(self.reserve.start..self.reserve.start + BLOCK_SIZE, true);
+        self.reserve.start += BLOCK_SIZE;
+        self.drawn_bytes += BLOCK_SIZE;
+        allocator.count_overdraft(BLOCK_SIZE as isize);
+        Ok(())
+    }
+
+    /// Gives wholly empty chunks back, about `most` bytes of them, while more than `spare` bytes of blocks are empty.
+    /// Returns whether there are no more to give.
+    pub fn release(&mut self, spare: usize, most: usize, allocator: &mut Allocator) -> bool {
+        let before = self.bytes;
+        for index in (0..self.chunks.len()).rev() {
+            if before - self.bytes >= most {
+                return false;
+            }
+            let excess = self.empty_bytes.saturating_sub(spare);
+            let is_spare = |chunk: &mut Chunk| {
+                let (bytes, all) = chunk.blocks();
+                chunk.empty == all && (bytes <= excess || chunk.is_mapped)
+            };
+            if let Some(chunk) = self.chunks[index].take_if(is_spare) {
+                self.bytes -= chunk.blocks().0 / GRANULE * GRANULE;
+                self.empty_bytes -= chunk.blocks().0 / GRANULE * GRANULE;
+                self.give_back(chunk, allocator);
+            }
+        }
+        true
+    }
+
+    fn give_back(&mut self, chunk: Chunk, allocator: &mut Allocator) {
+        if chunk.is_mapped {
+            self.drawn_bytes -= BLOCK_SIZE;
+            allocator.count_overdraft(-(BLOCK_SIZE as isize));
+            unmap(chunk.memory);
+        } else {
+            allocator.release(chunk.memory.start as *mut u8, chunk.memory.len());
+        }
+    }
+
+    pub fn release_all(&mut self, allocator: &mut Allocator) {
+        std::mem::take(&mut self.chunks).into_iter().flatten().for_each(|chunk| self.give_back(chunk, allocator));
+        unmap(std::mem::take(&mut self.reserve));
+    }
+}
