@@ -1,0 +1,10 @@
+-- Allocation under a deep stack, each of whose frames holds a table. Run it with `--stats` for the longest pause.
+local depth = math.min(19000 * (tonumber(arg[1]) or 1), 190000)
+local kept = {}
+local function descend(level)
+  local own = { level }
+  if level < depth then return descend(level + 1) + own[1] end
+  for round = 1, 3000000 do kept[round % 100000 + 1] = { round } end
+  return 0
+end
+print(descend(1), #kept)

@@ -1,0 +1,7 @@
+-- Objects with finalizers, replaced in turn. Run it with `--stats` for the longest pause.
+local count = 300000 * (tonumber(arg[1]) or 1)
+local finalized, objects = 0, {}
+local class = { __gc = function() finalized = finalized + 1 end }
+for round = 0, 4 * count do objects[round % count + 1] = setmetatable({}, class) end
+collectgarbage("stop")
+print(#objects, finalized > 0)
