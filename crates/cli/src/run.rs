@@ -108,6 +108,7 @@ impl Runner<'_> {
         call.set_global(b"arg")?;
         call.start_allocation_stress();
         call.set_collector_mode(CollectorMode::Generational);
+        call.grant_whole_nursery();
         Ok(())
     }
 

@@ -26,7 +26,8 @@ fn passes_through_every_state(definitions: &str) {
     let states = ["unlinked_sites", "monomorphic_sites", "polymorphic_sites", "megamorphic_sites"];
     let after = |kinds: u32| {
         let script = format!(
-            "{definitions}
+            "collectgarbage 'stop' -- the sites of dead functions count until they are freed
+             {definitions}
              local operands = {{}}
              for n = 1, 20 do operands[n] = make(n) end
              pcall(use)

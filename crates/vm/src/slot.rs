@@ -16,7 +16,7 @@ pub struct Slot {
     pub next: u32,
     /// In a dictionary, the key's tag.
     pub key_tag: u8,
-    /// In a dictionary: every entry from the index in this one's payload up to this one has no value.
+    /// In a dictionary: every entry from the index in the low half of this one's payload up to this one has no value.
     pub(crate) ends_skipped_run: bool,
     pub tag: Tag,
     /// In a table, [`Slot::WATCHED`], [`Slot::REASSIGNED`] and [`Slot::SKIPPED`].

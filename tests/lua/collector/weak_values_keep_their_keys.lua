@@ -24,3 +24,12 @@ for steps = 1, 24, 4 do
   collectgarbage()
   assert(next(t), steps)
 end
+
+-- Where keys are weak too, a string goes in the same collection as its value, and stays with one that stays.
+local both, value = setmetatable({}, { __mode = "kv" }), {}
+local function fill() both[("dead"):rep(100000)], both[("live"):rep(20)] = {}, value end
+collectgarbage()
+local before = collectgarbage("count")
+fill()
+collectgarbage()
+assert(collectgarbage("count") < before + 200 and next(both) == ("live"):rep(20) and both[next(both)] == value)

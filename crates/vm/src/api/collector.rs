@@ -80,6 +80,12 @@ impl Call {
         self.vm().collect_step(kilobytes.max(0) as usize)
     }
 
+    /// Trades half a megabyte for speed from the start, which suits a state that has its process to itself.
+    pub fn grant_whole_nursery(&self) {
+        self.vm().collector.grant_whole_nursery();
+        self.vm().renew_budget();
+    }
+
     /// Returns the previous mode.
     pub fn set_collector_mode(&self, mode: CollectorMode) -> CollectorMode {
         std::mem::replace(&mut self.vm().collector.mode, mode)

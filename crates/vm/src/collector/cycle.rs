@@ -19,7 +19,6 @@ impl Vm {
         self.interruptions += 1;
         work(self);
         self.set_activity(Activity::Running);
-        self.foreign.names.fill(None);
         // The running threads go on changing, with no barrier.
         for mut thread in self.waiting.iter().copied().chain([self.current]) {
             if self.heap.is_tracing && thread.header.is_black() && self.heap.is_marked(thread.object()) {
@@ -70,7 +69,8 @@ impl Vm {
     fn start_marking(&mut self) {
         let collector = &mut self.collector;
         (collector.phase, collector.work_done, collector.debt) = (Phase::Marking, 0, 0);
-        (collector.held_before, self.heap.is_tracing) = (self.heap.allocator.held(), true);
+        (collector.held_before, collector.largest_overrun) = (self.heap.allocator.held(), 0);
+        self.heap.is_tracing = true;
         self.mark_roots();
     }
 
@@ -144,6 +144,9 @@ impl Vm {
         collector.collections = collector.collections.wrapping_add(1);
         self.heap.settle(collector.is_full);
         self.strings.start_sweep(collector.is_full);
+        if self.strings.is_being_swept() {
+            self.foreign.names.fill(None);
+        }
         // A debugger may list the coroutines at any time, and any waiting thread may be the next to run. So the dead ones
         // must leave those lists at once.
         let is_abandoned = |thread: &Gc<Thread>| !self.heap.is_marked(thread.object());

@@ -71,6 +71,8 @@ pub(crate) struct Collector {
     /// The work that the present collection has done, and what it still owes for large allocations.
     work_done: usize,
     debt: usize,
+    /// The furthest that the program has gone beyond its budget in this collection.
+    largest_overrun: usize,
     /// The bytes that were marked, and those that the state held, when it started.
     marked_before: usize,
     held_before: usize,
@@ -90,7 +92,9 @@ pub(crate) struct Collector {
     /// The bytes in use after the last full collection.
     baseline: usize,
     allocated_since_full: usize,
+    /// What explicit steps have paid toward a full collection, and how many in a row they have brought on.
     step_credit: usize,
+    stepped_cycles: usize,
     /// The objects with finalizers that only a full collection can judge, less those that survived the last.
     waiting_owners: usize,
     /// How many the last young collection has judged.

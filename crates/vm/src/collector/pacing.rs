@@ -47,6 +47,11 @@ impl Collector {
         if self.nursery.earned < SMALLEST_NURSERY { self.nursery.earned } else { self.nursery.size }
     }
 
+    /// For a state that has its process to itself, and so need not start small.
+    pub fn grant_whole_nursery(&mut self) {
+        self.nursery.earned = SMALLEST_NURSERY;
+    }
+
     /// The bytes of empty blocks that the program is likely to want before the next full collection.
     pub(super) fn useful_spare(&self) -> usize {
         self.baseline + self.nursery() + 2 * self.nursery().min(SMALLEST_NURSERY)
@@ -115,6 +120,14 @@ impl Vm {
         }
     }
 
+    /// Lets a collection go on while the program fills `bytes` of a large buffer, and perhaps allocates nothing.
+    #[inline]
+    pub(crate) fn pace_for_filling(&mut self, bytes: usize) {
+        if self.collector.phase != Phase::Idle {
+            self.heap.take_toll(bytes);
+        }
+    }
+
     /// Does the work that allocation has made due.
     pub(crate) fn collect_as_paced(&mut self) {
         if self.collector.is_stopped || self.collector.is_finalizing {
@@ -129,23 +142,29 @@ impl Vm {
             if vm.collector.phase == Phase::Idle {
                 vm.start_young_cycle();
             }
-            vm.advance_cycle(work);
-            if vm.collector.phase == Phase::Sweeping {
-                // Large allocations are freed as fast as they are made.
-                vm.advance_cycle(overrun / 4);
-            }
+            vm.take_step(work, overrun);
             if vm.collector.is_full || vm.collector.phase != Phase::Idle || !vm.wants_full_cycle() {
                 // This step was enough.
             } else if vm.heap.untouched() < vm.heap.marked / 4 {
                 // While a full collection marks in steps, the program can have only cells of empty blocks.
                 vm.run_full_cycle();
             } else {
+                vm.collector.stepped_cycles = 0;
                 vm.start_full_cycle();
-                vm.advance_cycle(if vm.options.stress.gc { KB } else { vm.collector.step_work() });
+                let work = vm.collector.step_work().max(overrun.min(LONG_STEP));
+                vm.take_step(if vm.options.stress.gc { KB } else { work }, overrun);
             }
         });
         self.trim_stacks(self.current);
         self.renew_budget();
+    }
+
+    /// Does `work`, and then frees large allocations about as fast as they are made.
+    fn take_step(&mut self, work: usize, overrun: usize) {
+        self.advance_cycle(work);
+        if self.collector.phase == Phase::Sweeping {
+            self.advance_cycle(overrun / 4);
+        }
     }
 
     /// The work of the next step, for which the program has allocated `overrun` bytes beyond its budget.
@@ -161,9 +180,11 @@ impl Vm {
         if collector.phase == Phase::Idle {
             return usual;
         }
-        // One large allocation is paid for over many steps, unless the heap is running away.
+        // Large allocations are paid for over many steps, unless the heap is running away. One stack or table that keeps
+        // doubling is not that: all its growth comes to less than twice the last.
+        collector.largest_overrun = collector.largest_overrun.max(overrun);
         collector.debt = collector.debt.saturating_add(overrun.saturating_mul(4));
-        let is_far_behind = self.heap.allocator.held() / 3 * 2 > collector.held_before;
+        let is_far_behind = self.heap.allocator.held() > collector.held_before / 8 * 9 + 2 * collector.largest_overrun;
         let paid = if is_far_behind && overrun > 0 { collector.debt.min(4 * overrun) } else { 0 };
         let paid = paid.max(collector.debt.min(LONG_STEP.saturating_sub(usual)));
         collector.debt -= paid;
@@ -212,6 +233,10 @@ impl Vm {
             }
             _ => collector.parameters.step_allocation().min(collector.nursery()),
         };
+        // What is held is quicker to find than what is in use, and most states are far from any limit.
+        if self.heap.allocator.held() + 4 * budget < self.heap.usable() {
+            return budget;
+        }
         let headroom = self.heap.usable().saturating_sub(self.heap.bytes_in_use());
         budget.min((headroom / 4).max(SMALLEST_BUDGET))
     }

@@ -7,6 +7,8 @@ use crate::state::Vm;
 
 /// In generational mode, the kilobytes of a full collection that the smallest explicit step pays for.
 const STEP_CREDIT: usize = 2;
+/// Each full collection that the smallest steps bring on makes the next one dearer, up to so many times its size.
+const HIGHEST_PRICE: usize = 16;
 /// The bytes marked for each one that a step stands for. A program that stops the collector and asks for a step now and
 /// then relies on each doing about as much as on PUC Lua.
 const REQUESTED_SPEED: usize = 64;
@@ -63,8 +65,9 @@ impl Vm {
     pub(crate) fn collect_step(&mut self, kilobytes: usize) -> Result<bool> {
         if self.collector.mode == CollectorMode::Generational {
             // Steps pay toward a full collection, so that a loop of them frees everything in the end.
+            let least = STEP_CREDIT * KB / (self.collector.stepped_cycles + 1).min(HIGHEST_PRICE);
             self.collector.step_credit =
-                self.collector.step_credit.saturating_add(kilobytes.max(STEP_CREDIT).saturating_mul(KB));
+                self.collector.step_credit.saturating_add(kilobytes.saturating_mul(KB).max(least));
             if !self.collector.is_in_full_cycle() && self.collector.step_credit < self.heap.bytes_in_use() {
                 self.timed(|vm| {
                     vm.advance_cycle(usize::MAX);
@@ -76,6 +79,7 @@ impl Vm {
                 self.trim_stacks(self.current);
                 self.run_finalizers(usize::MAX)?;
             } else {
+                self.collector.stepped_cycles += 1;
                 self.collect_fully()?;
             }
             return Ok(true);

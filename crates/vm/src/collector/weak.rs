@@ -7,6 +7,8 @@
 //! Dead values go at the moment that marking ends, since the program could read any of them. A dead key can be reached
 //! only by a traversal, so those go in steps, and traversals go through [`Vm::advance`].
 
+use std::ops::Range;
+
 use gibbous_bytecode::until_zero;
 
 use super::Phase;
@@ -24,6 +26,8 @@ const GROUP: usize = u64::BITS as usize;
 const SLOT_WORK: usize = 32;
 /// Lists with room for more are not kept from one collection to the next.
 const MOST_KEPT: usize = 256;
+/// With more groups than this waiting, a table whose entries move is visited afresh instead.
+const MOST_REVISITED: usize = 16 * 1024;
 
 /// Up to [`GROUP`] slots of a table.
 #[derive(Clone, Copy)]
@@ -33,6 +37,8 @@ struct Group {
     is_in_array: bool,
     has_weak_keys: bool,
     has_weak_values: bool,
+    /// The rest of the table is to be visited after it.
+    goes_on: bool,
 }
 
 /// A group, and a bit for each of its slots that is in doubt.
@@ -70,6 +76,7 @@ impl WeakTables {
 
     pub fn reset(&mut self) {
         self.unvisited.shrink_to(MOST_KEPT);
+        self.values.clear();
         self.values.shrink_to(MOST_KEPT);
         self.keys.shrink_to(MOST_KEPT);
         self.waiting.clear();
@@ -80,38 +87,55 @@ impl Vm {
     /// Puts off the scan of a table's slots if it is weak, and tells whether it has.
     #[inline(always)]
     pub(super) fn defer_if_weak(&mut self, table: Gc<Table>) -> bool {
-        let mode = self.metamethod_of(table.metatable, Event::Mode).as_string();
-        (mode.is_some() || table.header.has(Header::WEAK)) && self.defer(table, mode.map_or(&[], Gc::bytes))
+        let may_be_weak = table.header.has(Header::WEAK) || !self.metamethod_of(table.metatable, Event::Mode).is_nil();
+        may_be_weak && self.defer(table)
     }
 
-    fn defer(&mut self, mut table: Gc<Table>, mode: &[u8]) -> bool {
-        let mode = until_zero(mode);
-        // A table that has just stopped being weak may still have condemned keys, and it is too late to revive them.
-        let is_too_late = self.collector.phase == Phase::Clearing && table.header.has(Header::WEAK);
-        let (has_weak_keys, has_weak_values) = (mode.contains(&b'k') || is_too_late, mode.contains(&b'v'));
-        let unvisited = &mut self.collector.weak.unvisited;
-        // Without memory for the lists, a table is strong in this collection.
-        if !(has_weak_keys || has_weak_values) || unvisited.try_reserve(1).is_err() && !is_too_late {
+    fn defer(&mut self, mut table: Gc<Table>) -> bool {
+        let Some(group) = self.first_group(table) else { return false };
+        // Without memory for the lists, a table is strong in this collection, if it is not too late for that.
+        if self.collector.weak.unvisited.try_reserve(1).is_err() && self.collector.phase != Phase::Clearing {
             return false;
         }
         table.header.flags |= Header::WEAK;
-        unvisited.push(Group {
-            table,
-            start: 0,
-            is_in_array: table.array_length() > 0,
-            has_weak_keys,
-            has_weak_values,
-        });
+        self.collector.weak.unvisited.push(group);
         true
+    }
+
+    /// Where the visit of a table starts, if it is weak.
+    fn first_group(&self, table: Gc<Table>) -> Option<Group> {
+        let mode = until_zero(self.metamethod_of(table.metatable, Event::Mode).as_string().map_or(&[], Gc::bytes));
+        // A table that has just stopped being weak may still have condemned keys, and it is too late to revive them.
+        let is_too_late = self.collector.phase == Phase::Clearing && table.header.has(Header::WEAK);
+        let (has_weak_keys, has_weak_values) = (mode.contains(&b'k') || is_too_late, mode.contains(&b'v'));
+        let is_in_array = table.array_extent() > 0;
+        let group = Group { table, start: 0, is_in_array, has_weak_keys, has_weak_values, goes_on: true };
+        (has_weak_keys || has_weak_values).then_some(group)
+    }
+
+    /// Has some entries of a table visited again. Returns false if it is no longer weak, or too many are waiting.
+    pub(super) fn visit_again(&mut self, table: Gc<Table>, indices: Range<usize>) -> bool {
+        let Some(group) = self.first_group(table) else { return false };
+        let (unvisited, starts) = (&mut self.collector.weak.unvisited, indices.step_by(GROUP));
+        let has_room = unvisited.len() < MOST_REVISITED && unvisited.try_reserve(starts.len()).is_ok();
+        if has_room {
+            unvisited.extend(starts.map(|start| Group {
+                start: start as u32,
+                is_in_array: false,
+                goes_on: false,
+                ..group
+            }));
+        }
+        has_room
     }
 
     /// Visits a group of slots, and returns false if there is none left.
     pub(super) fn visit_weak_group(&mut self) -> bool {
         let Some(mut group) = self.collector.weak.unvisited.pop() else { return false };
         let (table, start) = (group.table, group.start as usize);
-        let count = if group.is_in_array { table.array_length() } else { self.field_count(table) };
+        let count = if group.is_in_array { table.array_extent() } else { self.field_count(table) };
         let weak = &mut self.collector.weak;
-        if start + GROUP < count {
+        if start + GROUP < count && group.goes_on {
             weak.unvisited.push(Group { start: (start + GROUP) as u32, ..group });
         } else if group.is_in_array {
             weak.unvisited.push(Group { start: 0, is_in_array: false, ..group });
@@ -153,6 +177,10 @@ impl Vm {
             self.scan_key(entry);
             return (false, false);
         };
+        if key.tag == Tag::String && group.has_weak_keys && self.is_in_doubt(value, group.has_weak_values) {
+            // The string goes with its value, or else is marked when that has been judged.
+            return (false, true);
+        }
         let is_key_in_doubt = self.is_in_doubt(key, group.has_weak_keys);
         if !is_key_in_doubt || group.has_weak_values {
             return (is_key_in_doubt, self.is_in_doubt(value, group.has_weak_values));
@@ -183,21 +211,21 @@ impl Vm {
         self.collector.phase == Phase::Marking || self.heap.is_condemned(unmarked)
     }
 
-    #[inline(always)]
-    fn is_dead(&self, value: Value) -> bool {
-        value.as_object().is_some_and(|object| !self.heap.is_marked(object))
-    }
-
     /// Nothing may be gray or unvisited.
     pub(super) fn clear_dead_values(&mut self) {
         for number in 0..self.collector.weak.values.len() {
-            let doubt = self.collector.weak.values[number];
+            let doubt @ (group, _) = self.collector.weak.values[number];
             if let Some(&next) = self.collector.weak.values.get(number + 1) {
-                indices(next).for_each(|index| self.heap.prefetch_header(self.value_in(next.0, index)));
+                indices(next).for_each(|index| self.heap.prefetch_mark(self.value_in(next.0, index)));
             }
             for index in indices(doubt) {
-                if self.is_dead(self.value_in(doubt.0, index)) {
-                    self.clear_value(doubt.0, index);
+                if self.heap.is_unmarked(self.value_in(group, index)) {
+                    self.clear_value(group, index);
+                } else if group.has_weak_keys && !group.is_in_array && index < group.table.entry_count as usize {
+                    let entry = group.table.entry(index);
+                    if entry.slot.key_tag == Tag::String as u8 {
+                        self.scan_key(entry);
+                    }
                 }
             }
         }
@@ -208,7 +236,7 @@ impl Vm {
     #[inline(always)]
     fn value_in(&self, Group { table, is_in_array, .. }: Group, index: usize) -> Value {
         match is_in_array {
-            true if index < table.array_length() => table.element(index),
+            true if index < table.array_extent() => table.element(index),
             false if index < table.entry_count as usize => table.entry(index).slot.get(),
             false if index < self.shapes[table.shape].count() => (table.slots + index).get(),
             _ => Value::NIL,
@@ -247,9 +275,9 @@ impl Vm {
             self.collector.work.spend(SLOT_WORK * bits.count_ones() as usize);
             let entries =
                 || indices(doubt).filter(|&index| index < table.entry_count as usize).map(|index| table.entry(index));
-            entries().filter_map(|entry| entry.key()).for_each(|key| self.heap.prefetch_header(key));
+            entries().filter_map(|entry| entry.key()).for_each(|key| self.heap.prefetch_mark(key));
             for mut entry in entries() {
-                if entry.key().is_some_and(|key| self.is_dead(key)) {
+                if entry.key().is_some_and(|key| self.heap.is_unmarked(key)) {
                     self.collector.cleared_weak_entries |= entry.slot.tag != Tag::Nil;
                     entry.remove();
                 }

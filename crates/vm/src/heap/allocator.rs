@@ -222,8 +222,13 @@ impl Allocator {
         Ok(memory)
     }
 
-    /// Counts memory of the reserve as the heap's own, though the function has not given it.
-    pub(super) fn count_overdraft(&mut self, bytes: isize) {
+    /// Whether the heap may map `size` more bytes for itself, as it is about to. A host's function has to see them all.
+    pub(super) fn may_map(&self, size: usize) -> bool {
+        self.is_ours() && self.is_within_limit(size) && self.headroom.allows(self.held(), size, self.outside())
+    }
+
+    /// Counts memory that the heap has mapped as its own, though the function has not given it.
+    pub(super) fn count_mapped(&mut self, bytes: isize) {
         self.footprint = self.footprint.wrapping_add_signed(bytes);
         self.acquired = self.acquired.wrapping_add_signed(bytes);
     }

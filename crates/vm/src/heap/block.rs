@@ -155,18 +155,34 @@ impl Block {
         self.limit.into()
     }
 
+    /// The first cell from the one at `granule` on that is not marked, or else a granule from the limit on.
+    #[inline(always)]
+    fn next_unmarked(&self, granule: usize) -> usize {
+        let (mut word, bit) = (granule / 64, granule % 64);
+        // A cell starts at `granule`, and after each later end.
+        let (mut first, mut later) = (1 << bit, u64::MAX << bit);
+        while word < WORDS {
+            let Bits { marks, ends } = self.bits[word];
+            match (first | (ends & later) << 1) & !marks {
+                0 => (word, first, later) = (word + 1, ends >> 63, u64::MAX),
+                free => return word * 64 + free.trailing_zeros() as usize,
+            }
+        }
+        WORDS * 64
+    }
+
     /// The first hole from `granule` on that has at least `least` granules. The marks must be of this epoch.
     #[inline(always)]
     pub fn find_hole(&self, mut granule: usize, least: usize) -> Option<Range<usize>> {
         loop {
-            let end = self.next_mark(granule);
-            if end >= granule + least {
-                return Some(granule..end);
-            }
-            if end == usize::from(self.limit) {
+            let start = self.next_unmarked(granule);
+            if start + least > self.limit.into() {
                 return None;
             }
-            granule = end + self.cell_granules(end);
+            granule = self.next_mark(start);
+            if granule >= start + least {
+                return Some(start..granule);
+            }
         }
     }
 
@@ -255,6 +271,12 @@ pub(super) fn mark_cell(address: usize, epoch: u8) -> usize {
     granules * GRANULE
 }
 
+#[inline(always)]
+pub(super) fn address_of_mark(address: usize) -> usize {
+    Block::of(address).address() + granule_of(address) / 64 * size_of::<Bits>()
+}
+
+#[inline(always)]
 pub(super) fn is_marked(address: usize, epoch: u8) -> bool {
     let block = Block::of(address);
     block.epoch == epoch && block.has_mark(granule_of(address))

@@ -125,7 +125,7 @@ impl Chunks {
         self.add(self.reserve.start..self.reserve.start + BLOCK_SIZE, true);
         self.reserve.start += BLOCK_SIZE;
         self.drawn_bytes += BLOCK_SIZE;
-        allocator.count_overdraft(BLOCK_SIZE as isize);
+        allocator.count_mapped(BLOCK_SIZE as isize);
         Ok(())
     }
 
@@ -154,7 +154,7 @@ impl Chunks {
     fn give_back(&mut self, chunk: Chunk, allocator: &mut Allocator) {
         if chunk.is_mapped {
             self.drawn_bytes -= BLOCK_SIZE;
-            allocator.count_overdraft(-(BLOCK_SIZE as isize));
+            allocator.count_mapped(-(BLOCK_SIZE as isize));
             unmap(chunk.memory);
         } else {
             allocator.release(chunk.memory.start as *mut u8, chunk.memory.len());

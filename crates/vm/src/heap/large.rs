@@ -3,11 +3,13 @@
 use std::ptr::NonNull;
 
 use super::allocator::Allocator;
+use super::buffers::Sides;
 use super::pointer::Gc;
+use super::window::Window;
 use super::work::Work;
 use crate::error::{Result, Throw};
 
-#[repr(C, align(16))]
+#[repr(C)]
 struct Node {
     previous: Gc<Node>,
     next: Gc<Node>,
@@ -17,6 +19,35 @@ struct Node {
     /// How many pieces of it have been given back since it died.
     dropped: u16,
     epoch: u8,
+    /// It is the end of a [`Front`].
+    is_in_window: bool,
+}
+
+const _: () = assert!(size_of::<Node>().is_multiple_of(16), "what follows a node is aligned as a cell is");
+
+/// Room for the owner of a buffer in a window to keep what it likes.
+pub(crate) type Notes = [u64; 20];
+
+/// What lies just before a buffer in a window.
+#[repr(C)]
+struct Front {
+    window: Window,
+    notes: Notes,
+    node: Node,
+}
+
+impl Front {
+    fn of(node: Gc<Node>) -> Option<Gc<Front>> {
+        node.is_in_window.then(|| Gc::from_address(node.address() - std::mem::offset_of!(Front, node)))
+    }
+
+    /// Puts it before a buffer that starts `below` its window's anchor. Returns the buffer's node.
+    fn place(self, below: usize) -> Gc<Node> {
+        let buffer = self.window.anchor - below;
+        // SAFETY: callers have widened the window that far.
+        unsafe { (buffer as *mut Front).sub(1).write(self) };
+        Node::of(buffer)
+    }
 }
 
 /// A dead allocation's pages are given back so many bytes at a time.
@@ -24,7 +55,7 @@ const PIECE: usize = 2 << 20;
 
 impl Node {
     fn new(size: usize, period: u32) -> Node {
-        Node { previous: Gc::DANGLING, next: Gc::DANGLING, size, period, dropped: 0, epoch: 0 }
+        Node { previous: Gc::DANGLING, next: Gc::DANGLING, size, period, dropped: 0, epoch: 0, is_in_window: false }
     }
 
     fn of(address: usize) -> Gc<Node> {
@@ -38,7 +69,9 @@ impl Node {
 
     fn release(node: Gc<Node>, allocator: &mut Allocator) {
         Node::unlink(node);
-        allocator.release(node.as_ptr().cast(), node.size);
+        let Some(front) = Front::of(node) else { return allocator.release(node.as_ptr().cast(), node.size) };
+        allocator.count_mapped(-(node.size as isize));
+        front.window.close();
     }
 }
 
@@ -96,6 +129,37 @@ pub fn period_of(address: usize) -> u32 {
     Node::of(address).period
 }
 
+pub fn notes_of(address: usize) -> Option<Gc<Notes>> {
+    Front::of(Node::of(address)).map(|front| Gc::from_address(&raw const front.notes as usize))
+}
+
+/// Makes room for a buffer in a window to have these sides. Returns the bytes that this has taken.
+pub fn widen(address: usize, Sides { below, above }: Sides, allocator: &mut Allocator) -> Option<usize> {
+    let (mut front, below) = (Front::of(Node::of(address))?, below + LargeSpace::FRONT);
+    let added = front.window.shortfall(below, above);
+    (allocator.may_map(added) && front.window.widen(below, above)).then(|| {
+        allocator.count_mapped(added as isize);
+        front.node.size += added;
+        added
+    })
+}
+
+/// Makes a buffer start `below` its window's anchor, and leaves zeros where its front was. Returns the new start.
+pub fn move_front(address: usize, below: usize) -> usize {
+    let old = Front::of(Node::of(address)).expect("only a buffer in a window grows");
+    assert!(old.window.shortfall(below + LargeSpace::FRONT, 0) == 0);
+    // SAFETY: the old front is read once, and nothing refers to it when its neighbours have been told.
+    let front = unsafe {
+        let front = old.as_ptr().read();
+        old.as_ptr().write_bytes(0, 1);
+        front
+    };
+    let mut node = front.place(below);
+    node.previous.next = node;
+    node.next.previous = node;
+    node.tail::<u8>() as usize
+}
+
 #[derive(Default)]
 pub struct LargeSpace {
     young: List,
@@ -105,6 +169,7 @@ pub struct LargeSpace {
 
 impl LargeSpace {
     pub const OVERHEAD: usize = size_of::<Node>();
+    pub const FRONT: usize = size_of::<Front>();
 
     pub fn allocate(&mut self, size: usize, period: u32, allocator: &mut Allocator) -> Result<NonNull<u8>> {
         let size = size.checked_add(Self::OVERHEAD).ok_or(Throw::Memory)?;
@@ -114,12 +179,32 @@ impl LargeSpace {
         NonNull::new(node.tail()).ok_or(Throw::Memory)
     }
 
-    /// Frees an allocation at once. Returns whether it was marked.
-    pub fn free(&mut self, address: usize, epoch: u8, allocator: &mut Allocator) -> bool {
+    /// Allocates a buffer of zeros in a new window, if there can be one. Returns it, and the bytes that this has taken.
+    pub fn allocate_in_window(
+        &mut self,
+        sides: Sides,
+        period: u32,
+        allocator: &mut Allocator,
+    ) -> Option<(*mut u8, usize)> {
+        let size = Self::FRONT + sides.below + sides.above;
+        let mut window = if allocator.may_map(size) { Window::open()? } else { return None };
+        if !window.widen(Self::FRONT + sides.below, sides.above) {
+            window.close();
+            return None;
+        }
+        allocator.count_mapped(size as isize);
+        let node = Node { is_in_window: true, ..Node::new(size, period) };
+        let node = Front { window, notes: Notes::default(), node }.place(sides.below);
+        self.young.push(node);
+        Some((node.tail(), size))
+    }
+
+    /// Frees an allocation at once. Returns the bytes that it took.
+    pub fn free(&mut self, address: usize, allocator: &mut Allocator) -> usize {
         let node = Node::of(address);
-        let was_marked = node.epoch == epoch;
+        let size = node.size;
         Node::release(node, allocator);
-        was_marked
+        size
     }
 
     /// Makes the young allocations, or all, wait for [`LargeSpace::sweep_some`].
@@ -140,7 +225,8 @@ impl LargeSpace {
                 self.old.push(node);
                 work.spend(128);
             } else if kept > 4 * PIECE && kept / 8 > work.left() && node.dropped < u16::MAX {
-                allocator.drop_pages(node.address() + kept - PIECE..node.address() + kept);
+                let start = Front::of(node).map_or(node.address(), |front| front.window.in_use().start);
+                allocator.drop_pages((start + kept - PIECE).max(node.tail::<u8>() as usize)..start + kept);
                 node.dropped += 1;
                 work.spend(PIECE / 8);
             } else {

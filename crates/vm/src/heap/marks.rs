@@ -73,30 +73,49 @@ impl Heap {
         }
     }
 
-    /// Starts to load what marking `value` will need.
+    /// Whether a value is an object that is not marked. For a table this reads its block's bitmap, which it shares with
+    /// its neighbours, and so misses the cache far less often than [`Heap::is_marked`] does.
     #[inline(always)]
-    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
-    pub(crate) fn prefetch(&self, value: Value) {
-        #[cfg(target_arch = "x86_64")]
-        if let Some(object) = value.as_object() {
-            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-            // SAFETY: a prefetch cannot fault.
-            unsafe {
-                _mm_prefetch::<_MM_HINT_T0>(object.address() as *const i8);
-                _mm_prefetch::<_MM_HINT_T0>((object.address() + 64) as *const i8);
-                _mm_prefetch::<_MM_HINT_T0>(Block::of(object.address()).address() as *const i8);
-            }
+    pub(crate) fn is_unmarked(&self, value: Value) -> bool {
+        match value.as_table() {
+            Some(table) => !block::is_marked(table.address(), self.epoch),
+            None => value.as_object().is_some_and(|object| !self.is_marked(object)),
         }
     }
 
-    /// Starts to load what tells whether `value` is marked.
+    /// Starts to load the memory at any address.
     #[inline(always)]
     #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
-    pub(crate) fn prefetch_header(&self, value: Value) {
+    pub(crate) fn prefetch_address(&self, address: usize) {
         #[cfg(target_arch = "x86_64")]
+        // SAFETY: a prefetch cannot fault.
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address as *const i8);
+        }
+    }
+
+    /// Starts to load what marking `value` will need.
+    #[inline(always)]
+    pub(crate) fn prefetch(&self, value: Value) {
         if let Some(object) = value.as_object() {
-            // SAFETY: a prefetch cannot fault.
-            unsafe { std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(object.as_ptr().cast()) };
+            self.prefetch_address(object.address());
+            self.prefetch_address(object.address() + 64);
+            self.prefetch_address(Block::of(object.address()).address());
+        }
+    }
+
+    /// Starts to load an object's header.
+    #[inline(always)]
+    pub(crate) fn prefetch_header(&self, value: Value) {
+        value.as_object().into_iter().for_each(|object| self.prefetch_address(object.address()));
+    }
+
+    /// Starts to load what [`Heap::is_unmarked`] will need.
+    #[inline(always)]
+    pub(crate) fn prefetch_mark(&self, value: Value) {
+        match value.as_table() {
+            Some(table) => self.prefetch_address(block::address_of_mark(table.address())),
+            None => self.prefetch_header(value),
         }
     }
 
@@ -162,13 +181,12 @@ impl Heap {
     fn turn_gray(&mut self, mut object: Gc<Header>) {
         /// What looking at an object again counts for, in bytes allocated. Otherwise a program that allocates little
         /// could make work for a collection faster than its steps come.
-        const TOLL: isize = 128;
+        const TOLL: usize = 128;
         object.color &= !Header::BLACK;
         if self.is_marked(object) {
             self.push_gray(object);
             if self.is_tracing {
-                (self.budget, self.ceiling) = (self.budget - TOLL, self.ceiling - TOLL);
-                self.spend(0);
+                self.take_toll(TOLL);
             }
         }
     }

@@ -6,6 +6,7 @@
 mod allocator;
 mod block;
 mod blocks;
+mod buffers;
 mod charge;
 mod chunks;
 mod gray;
@@ -13,6 +14,7 @@ mod large;
 mod marks;
 mod outside;
 mod pointer;
+mod window;
 mod work;
 
 use std::ptr::NonNull;
@@ -23,9 +25,11 @@ pub(crate) use block::LARGEST_CELL;
 pub use block::{CELL_SIZES, class_of};
 pub use blocks::Cursor;
 use blocks::{Blocks, Request};
+pub(crate) use buffers::Sides;
 pub(crate) use charge::Charge;
 use gray::Gray;
 use large::LargeSpace;
+pub(crate) use large::Notes;
 pub use pointer::{Gc, Header, Kind};
 pub(crate) use work::Work;
 
@@ -59,6 +63,8 @@ pub struct Heap {
     pub(crate) longest_run: usize,
     /// The size class for which optimized code last passed the limit.
     overdrawn_class: usize,
+    /// The size from which a growing buffer gets a window. Copying half of that takes a millisecond or two.
+    smallest_in_window: usize,
     pub(crate) blocks: Blocks,
     pub(crate) large: LargeSpace,
     pub allocator: Allocator,
@@ -79,6 +85,7 @@ impl Heap {
             rescan_credit: 0,
             longest_run: 512,
             overdrawn_class: 0,
+            smallest_in_window: 4 << 20,
             blocks: Blocks::default(),
             large: LargeSpace::default(),
             allocator,
@@ -179,6 +186,12 @@ impl Heap {
         }
     }
 
+    /// Brings the collector's next step nearer, as if `bytes` had been allocated.
+    pub(crate) fn take_toll(&mut self, bytes: usize) {
+        self.ceiling -= bytes as isize;
+        self.spend(bytes);
+    }
+
     /// Counts memory that comes from Rust's allocator against the limit, until [`Heap::unreserve`].
     pub fn reserve(&mut self, bytes: usize) -> Result<()> {
         if !self.allocator.has_room(bytes) {
@@ -190,27 +203,6 @@ impl Heap {
 
     pub(crate) fn unreserve(&mut self, bytes: usize) {
         self.allocator.footprint -= bytes;
-    }
-
-    /// Allocates a buffer that `owner` will hold.
-    #[inline]
-    pub(crate) fn allocate_buffer(&mut self, owner: Gc<Header>, size: usize) -> Result<*mut u8> {
-        let buffer = self.allocate(size)?.as_ptr();
-        if self.is_marked(owner) {
-            self.mark_buffer(buffer, size);
-        }
-        Ok(buffer)
-    }
-
-    /// Lets go of a buffer. A large one is freed at once, and a small one by the collector.
-    #[inline]
-    pub(crate) fn discard_buffer(&mut self, buffer: *mut u8, size: usize) {
-        if size > LARGEST_CELL {
-            if self.large.free(buffer as usize, self.epoch, &mut self.allocator) {
-                self.marked -= size + LargeSpace::OVERHEAD;
-            }
-            self.ceiling -= (size + LargeSpace::OVERHEAD) as isize;
-        }
     }
 
     /// The bytes of all objects not known to be dead.
@@ -259,9 +251,11 @@ impl Heap {
         self.ceiling += bytes as isize;
     }
 
-    /// From now on, memory is filled with [`POISON`] when it is freed, and the stack of gray objects keeps overflowing.
+    /// From now on, memory is filled with [`POISON`] when it is freed, the stack of gray objects keeps overflowing, and
+    /// tables of a modest size count as large.
     pub(crate) fn start_stress(&mut self) {
         (self.blocks.poisons, self.allocator.poisons, self.gray.most_stacked) = (true, true, 8);
+        self.smallest_in_window = 32 << 10;
     }
 }
 

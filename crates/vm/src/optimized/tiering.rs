@@ -57,6 +57,9 @@ impl Tiering {
     }
 }
 
+/// How soon a function asks again if the collector is not ready for it to be compiled.
+const CALLS_BEFORE_RETRY: i32 = 32;
+
 /// Counts a round of a loop's iterations. Returns whether the loop should now be compiled for itself: only if its
 /// function's code, which the next call will get, has not been enough.
 fn warm_loop(mut prototype: Gc<Prototype>, mut back_edge: SitePtr) -> bool {
@@ -102,7 +105,11 @@ impl Vm {
     }
 
     fn compile(&mut self, mut prototype: Gc<Prototype>, back_edge: Option<SitePtr>) -> Option<Gc<Code>> {
-        if !self.may_compile(prototype) || self.optimizer.is_none() || !self.prepare_caches_for_optimizer() {
+        if !self.may_compile(prototype) || self.optimizer.is_none() {
+            return None;
+        }
+        if !self.prepare_caches_for_optimizer() {
+            prototype.heat = prototype.heat.min(CALLS_BEFORE_RETRY);
             return None;
         }
         let mut optimizer = self.optimizer.take()?;

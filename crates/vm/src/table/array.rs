@@ -17,7 +17,7 @@
 use super::nominal::LARGEST_SIZE;
 use super::{Nominal, Table};
 use crate::error::{Result, Throw};
-use crate::heap::Gc;
+use crate::heap::{Gc, Sides};
 use crate::state::Vm;
 use crate::value::{Tag, Value};
 
@@ -206,7 +206,7 @@ impl Table {
 
     /// The tags of a range of indices, last first.
     #[inline]
-    pub(super) fn reversed_tags(&self, range: std::ops::Range<usize>) -> &[u8] {
+    pub(crate) fn reversed_tags(&self, range: std::ops::Range<usize>) -> &[u8] {
         assert!(range.start <= range.end && range.end <= self.array_capacity());
         // SAFETY: the range was just checked.
         unsafe { std::slice::from_raw_parts(self.header_pointer().cast::<u8>().sub(range.end), range.len()) }
@@ -275,11 +275,23 @@ impl Vm {
         let (old, old_buffer, header) = (table.array.cast::<u8>(), table.array_buffer(), table.array_header());
         let length = table.array_extent();
         assert!(length <= capacity);
+        let sides = Sides { below: array_prefix_bytes(capacity), above: 8 * capacity };
         if capacity == 0 {
             table.array = empty_array(header.node_bits, table.is_sparse());
+        } else if let Some(buffer) = old_buffer
+            && capacity > table.array_capacity()
+            && self.heap.make_room_around(buffer, sides)
+        {
+            // SAFETY: these tags are the array's. A new buffer would not have what they say.
+            unsafe { table.tag_pointer(table.array_capacity() - 1).write_bytes(0, table.array_capacity() - length) };
+            self.heap.move_front(buffer.0, sides.below);
+            table.update_array_header(|header| header.capacity = capacity as u32);
+            return Ok(());
         } else {
-            let memory = self.heap.allocate_buffer(table.object(), array_bytes(capacity))?;
-            table.adopt_empty_array(memory, ArrayHeader { capacity: capacity as u32, ..header });
+            let memory = self.heap.allocate_growing_buffer(table.object(), sides)?;
+            table.array = memory.wrapping_add(sides.below).cast();
+            // SAFETY: the header is the end of what lies below the payloads.
+            unsafe { table.header_pointer().write(ArrayHeader { capacity: capacity as u32, ..header }) };
             // SAFETY: both arrays have `length` tags before their headers and `length` payloads after.
             unsafe {
                 let (new, first_tag) = (table.array.cast::<u8>(), ArrayHeader::SIZE + length);

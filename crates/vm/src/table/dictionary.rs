@@ -5,20 +5,20 @@
 
 use super::{ShapeId, Table};
 use crate::error::{Result, Throw};
-use crate::heap::Gc;
+use crate::heap::{Gc, Header, Sides};
 use crate::object::Str;
 use crate::slot::{SLOT_SIZE, Slot, SlotPtr};
 use crate::state::Vm;
 use crate::value::{Tag, Value};
 
 /// The key tag of an entry with no value whose key may have been collected. It is still matched by address, for `next`
-/// and when the key is put back.
-pub(crate) const DEAD_KEY: u8 = Tag::ALL.len() as u8;
+/// and when the key is put back. The key's hash is kept in the upper half of the payload.
+pub(super) const DEAD_KEY: u8 = Tag::ALL.len() as u8;
 /// Keys that differ only in so many low bits have neighbouring buckets, so a run of integers misses the cache seldom.
 pub const INTEGER_HASH_RUN_BITS: u32 = 6;
 /// Scatters those runs.
 pub const INTEGER_HASH_MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
-const LARGEST_CAPACITY: usize = 1 << 27;
+pub(super) const LARGEST_CAPACITY: usize = 1 << 27;
 const BUCKET_BYTES: usize = 2 * size_of::<u32>();
 
 #[repr(C)]
@@ -38,8 +38,27 @@ impl Entry {
         (self.slot.key_tag == Tag::Integer as u8).then_some(self.key_payload as i64)
     }
 
+    /// The key, if it is one that the collector has to know of.
+    #[inline(always)]
+    pub(crate) fn key_object(&self) -> Option<Gc<Header>> {
+        (Tag::String as u8..DEAD_KEY).contains(&self.slot.key_tag).then(|| Gc::from_address(self.key_payload as usize))
+    }
+
+    /// The hash of the key that it has or had.
+    #[inline(always)]
+    pub(super) fn hash(&self) -> u32 {
+        self.key().map_or((self.slot.payload >> 32) as u32, hash_key)
+    }
+
+    /// Whether it stays when its dictionary is tidied, given [`Table::keeps_cleared_integers`].
+    #[inline(always)]
+    pub(super) fn stays(&self, keeps_integers: bool) -> bool {
+        self.slot.tag != Tag::Nil || keeps_integers && self.integer_key().is_some()
+    }
+
     #[inline(always)]
     pub(crate) fn remove(&mut self) {
+        self.slot.payload = u64::from(self.hash()) << 32 | u64::from(self.slot.payload as u32);
         self.slot.tag = Tag::Nil;
         self.slot.key_tag = DEAD_KEY;
     }
@@ -74,6 +93,12 @@ fn dictionary_bytes(capacity: usize) -> usize {
     capacity * (BUCKET_BYTES + size_of::<Entry>())
 }
 
+/// The buckets and the entries of a dictionary.
+#[inline(always)]
+pub(super) fn sides_of(capacity: usize) -> Sides {
+    Sides { below: capacity * BUCKET_BYTES, above: capacity * size_of::<Entry>() }
+}
+
 /// With a third to spare, a table under churn is rebuilt at most once in a quarter of its capacity.
 #[inline(always)]
 fn capacity_with_room(present: usize, room: usize) -> Result<usize> {
@@ -83,7 +108,7 @@ fn capacity_with_room(present: usize, room: usize) -> Result<usize> {
 
 impl Table {
     #[inline(always)]
-    fn bucket(&self, hash: u32) -> Gc<u32> {
+    pub(super) fn bucket(&self, hash: u32) -> Gc<u32> {
         bucket_before(self.slots, self.slot_capacity, hash)
     }
 
@@ -176,11 +201,9 @@ impl Gc<Table> {
         entry.slot_pointer()
     }
 
-    /// Makes the table a dictionary with no entries, in memory of [`dictionary_bytes`].
+    /// Makes the table a dictionary with no entries, in memory of [`dictionary_bytes`] whose buckets are zeros.
     #[inline(always)]
     fn adopt_dictionary(mut self, memory: *mut u8, capacity: usize) {
-        // SAFETY: the memory starts with the buckets.
-        unsafe { memory.write_bytes(0, capacity * BUCKET_BYTES) };
         self.slots = SlotPtr(memory.wrapping_add(capacity * BUCKET_BYTES).cast());
         (self.slot_capacity, self.entry_count) = (capacity as u32, 0);
         self.shape = ShapeId::DICTIONARY.watched_like(self.shape);
@@ -230,20 +253,29 @@ impl Vm {
             return self.make_dictionary(table, room);
         }
         let keeps_integers = table.keeps_cleared_integers();
-        let stays =
-            move |entry: &Gc<Entry>| entry.slot.tag != Tag::Nil || keeps_integers && entry.integer_key().is_some();
+        let stays = move |entry: &Gc<Entry>| entry.stays(keeps_integers);
         // In a queue, all that is cleared comes first, and need not be looked at again.
         let cleared = table.entries().take_while(|entry| !stays(entry)).count();
         let (entries, mut old_buffer) = (table.entries_from(cleared).filter(stays), table.slot_buffer());
         let capacity = capacity_with_room(entries.clone().count(), room)?;
-        // Entries only move toward the start, so a dictionary that keeps its size can keep its buffer.
-        let memory = match old_buffer.take_if(|_| capacity == table.slot_capacity as usize) {
-            Some((buffer, _)) => buffer,
-            None => self.heap.allocate_buffer(table.object(), dictionary_bytes(capacity))?,
+        // Entries only move toward the start, so a dictionary can keep a buffer that has, or grows to, the right size.
+        let (sides, old_capacity) = (sides_of(capacity), table.slot_capacity as usize);
+        let fits = |&mut buffer: &mut _| {
+            capacity == old_capacity || capacity > old_capacity && self.heap.make_room_around(buffer, sides)
+        };
+        let memory = match old_buffer.take_if(fits) {
+            Some((buffer, _)) => {
+                let buffer = if capacity == old_capacity { buffer } else { self.heap.move_front(buffer, sides.below) };
+                // SAFETY: the buffer starts with the buckets.
+                unsafe { buffer.write_bytes(0, sides.below) };
+                buffer
+            }
+            None => self.heap.allocate_growing_buffer(table.object(), sides)?,
         };
         table.adopt_dictionary(memory, capacity);
         table.copy_entries(entries);
         old_buffer.into_iter().for_each(|(buffer, size)| self.heap.discard_buffer(buffer, size));
+        self.stop_tending(table);
         self.note_rearranged(table);
         Ok(())
     }
@@ -252,7 +284,7 @@ impl Vm {
     fn make_dictionary(&mut self, table: Gc<Table>, room: usize) -> Result<()> {
         let (shape, slots, old_buffer) = (table.shape, table.slots, table.slot_buffer());
         let capacity = capacity_with_room(self.shapes[shape].count(), room)?;
-        table.adopt_dictionary(self.heap.allocate_buffer(table.object(), dictionary_bytes(capacity))?, capacity);
+        table.adopt_dictionary(self.heap.allocate_growing_buffer(table.object(), sides_of(capacity))?, capacity);
         for (index, &key) in self.shapes[shape].keys().iter().enumerate() {
             let old = slots + index;
             if old.tag != Tag::Nil {

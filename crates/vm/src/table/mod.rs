@@ -6,6 +6,7 @@
 
 mod array;
 mod dictionary;
+mod gradual;
 mod list;
 mod nominal;
 mod read_only;
@@ -19,7 +20,6 @@ use std::ptr::NonNull;
 
 pub(crate) use array::array_bytes;
 pub use array::{ArrayHeader, array_prefix_bytes, empty_array};
-pub(crate) use dictionary::DEAD_KEY;
 pub use dictionary::{Entry, INTEGER_HASH_MULTIPLIER, INTEGER_HASH_RUN_BITS};
 use gibbous_bytecode::number::float_to_integer;
 pub use nominal::{Keys, Nominal};

@@ -87,6 +87,23 @@ impl Census {
         self.total += 1;
     }
 
+    /// Counts the keys of a dictionary, given a count that may include some that it has lost, if none of them could
+    /// change the best size or belong below it. Returns whether it has.
+    pub fn add_if_irrelevant(&mut self, hashed: &Census, key: Option<i64>) -> bool {
+        let mut least = Census { total: self.total + hashed.total, ..*self };
+        let both = std::array::from_fn(|magnitude| self.by_magnitude[magnitude] + hashed.by_magnitude[magnitude]);
+        let mut most = Census { by_magnitude: both, ..least };
+        least.add(key);
+        most.add(key);
+        let size = least.best_size().0;
+        let mut within = hashed.by_magnitude.iter().take(size.checked_ilog2().map_or(0, |bits| bits as usize + 1));
+        let is_irrelevant = most.best_size().0 == size && within.all(|&count| count == 0);
+        if is_irrelevant {
+            self.total += hashed.total;
+        }
+        is_irrelevant
+    }
+
     /// [`best_size`] for these keys.
     #[inline]
     pub fn best_size(&self) -> (usize, usize) {

@@ -293,7 +293,9 @@ impl Vm {
             census.total += keys.others();
         }
         let (mut cleared, mut lowest, mut highest) = (0, i64::MAX, 0);
-        for mut entry in table.entries() {
+        // A large dictionary has counted its keys as they came, which nearly always spares it this pass.
+        let is_counted = self.running_census(table).is_some_and(|hashed| census.add_if_irrelevant(&hashed, key));
+        for mut entry in table.entries().take(if is_counted { 0 } else { usize::MAX }) {
             let Some(key) = entry.key().filter(|_| entry.slot.tag != Tag::Nil) else {
                 // There may be no memory to drop it, and no store may find it once its key belongs in the array part.
                 entry.remove();
@@ -331,7 +333,7 @@ impl Vm {
         if has_moved_in || cleared > 0 {
             self.tidy_dictionary(table, key.is_none_or(|key| key > size as i64));
         }
-        let is_sparse = evicted > 0 || highest > size as i64;
+        let is_sparse = evicted > 0 || highest > size as i64 || is_counted && table.is_sparse();
         table.update_array_header(|header| {
             header.flags = ArrayHeader::HOLES | if is_sparse { ArrayHeader::SPARSE } else { 0 };
         });

@@ -131,6 +131,7 @@ impl Vm {
         let is_simple = !value.is_nil()
             && table.has_node_for(Some(key))
             && table.has_free_entry()
+            && !table.is_due_for_tending()
             && !table.header.has(Table::READ_ONLY)
             && table.find_bits(Value::integer(key)).is_none();
         if is_simple {
@@ -164,6 +165,9 @@ impl Vm {
             table.set_element(key.payload as usize - 1, value);
             self.heap.barrier(table, value);
             return Ok(());
+        }
+        if table.is_due_for_tending() {
+            self.tend_dictionary(table);
         }
         if !table.has_free_entry() {
             // A table that its constructor has sized is likely to get that many keys, and any other more than one.

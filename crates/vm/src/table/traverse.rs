@@ -51,7 +51,7 @@ impl Table {
     fn skip_removed(&self, start: usize) -> Option<usize> {
         let run_start = |index: usize| {
             let slot = &self.entry(index).slot;
-            if slot.ends_skipped_run { slot.payload as usize } else { index }
+            if slot.ends_skipped_run { slot.payload as u32 as usize } else { index }
         };
         let is_removed = |index: &usize| self.entry(*index).slot.tag == Tag::Nil;
         let steps = std::iter::successors(Some(start), |&index| run_start(index).checked_sub(1).filter(is_removed));
@@ -59,7 +59,7 @@ impl Table {
         if count >= LONG_RUN && start + 1 == self.entry_count as usize {
             steps.for_each(|index| self.entry(index).slot.watch |= Slot::SKIPPED);
             let mut last = self.entry(start);
-            (last.slot.ends_skipped_run, last.slot.payload) = (true, first as u64);
+            (last.slot.ends_skipped_run, last.slot.payload) = (true, last.slot.payload >> 32 << 32 | first as u64);
         }
         first.checked_sub(1)
     }

@@ -1,16 +1,16 @@
-//! The weak set of short strings: open addressing with linear probing.
+//! The weak set of short strings.
 //!
-//! Hashes are stored apart from the strings, so that probing, growing and deleting touch no string.
+//! It starts as one [`Shard`]. When that gets large it is split into many, among which the high bits of a hash choose.
+//! Each then grows and shrinks by itself, so the program never waits for all its strings to be moved.
 
 use super::Str;
+use super::shard::Shard;
 use crate::error::Result;
 use crate::heap::{Gc, Heap, Work};
 
-#[derive(Default)]
 pub struct StringTable {
-    /// Each string's hash with the top bit set, or 0 where there is none.
-    hashes: Vec<u32>,
-    strings: Vec<Gc<Str>>,
+    /// One, or [`SHARDS`].
+    shards: Vec<Shard>,
     count: usize,
     /// The most strings held since the last full sweep, and in the period before it.
     peak: usize,
@@ -19,95 +19,99 @@ pub struct StringTable {
     young: Vec<Gc<Str>>,
     /// Those that a young collection has yet to judge.
     unjudged: Vec<Gc<Str>>,
-    /// During a full collection's sweep, the next position to look at.
-    sweep_position: Option<usize>,
+    /// During a full collection's sweep, the shard that it has reached and the next position there.
+    sweep: Option<(usize, usize)>,
 }
 
-const OCCUPIED: u32 = 1 << 31;
+const SHARDS: usize = 256;
+/// The bits below these choose a position in the shard.
+const SHARD_SHIFT: u32 = 23;
+/// The sizes, in positions, between which a single shard serves.
 const SMALLEST: usize = 512;
+const LARGEST_ALONE: usize = 64 * 1024;
 /// What it costs to sweep a young string, and a position.
 const YOUNG_WORK: usize = 48;
 const POSITION_WORK: usize = 16;
-const BYTES_PER_POSITION: usize = size_of::<u32>() + size_of::<Gc<Str>>();
+
+impl Default for StringTable {
+    fn default() -> StringTable {
+        let (young, unjudged) = Default::default();
+        StringTable { shards: vec![Shard::default()], count: 0, peak: 0, busiest: 0, young, unjudged, sweep: None }
+    }
+}
 
 impl StringTable {
     #[inline(always)]
-    pub fn find(&self, bytes: &[u8], hash: u32) -> Option<Gc<Str>> {
-        let mask = self.hashes.len().wrapping_sub(1);
-        let mut position = hash as usize & mask;
-        loop {
-            let stored = *self.hashes.get(position)?;
-            if stored == hash | OCCUPIED && self.strings[position].bytes() == bytes {
-                return Some(self.strings[position]);
-            }
-            if stored == 0 {
-                return None;
-            }
-            position = (position + 1) & mask;
-        }
+    fn shard_of(&self, hash: u32) -> usize {
+        (hash >> SHARD_SHIFT) as usize & (self.shards.len() - 1)
     }
 
-    /// Makes room for one more string.
     #[inline(always)]
-    pub fn reserve(&mut self, heap: &mut Heap) -> Result<()> {
-        if self.count * 2 < self.hashes.len() { Ok(()) } else { self.grow(heap) }
+    pub fn find(&self, bytes: &[u8], hash: u32) -> Option<Gc<Str>> {
+        self.shards[self.shard_of(hash)].find(bytes, hash)
     }
 
-    /// Near a memory limit the table gets fuller first, as many of its strings are likely to be dead.
-    #[cold]
-    fn grow(&mut self, heap: &mut Heap) -> Result<()> {
-        let size = (self.hashes.len() * 2).max(SMALLEST);
-        let can_wait = self.count * 4 < self.hashes.len() * 3 && heap.allocator.spare() / 4 < size * BYTES_PER_POSITION;
-        if can_wait { Ok(()) } else { self.resize(size, heap) }
+    /// Makes room for one more string with this hash.
+    #[inline(always)]
+    pub fn reserve(&mut self, hash: u32, heap: &mut Heap) -> Result<()> {
+        let index = self.shard_of(hash);
+        if self.shards[index].count * 8 < self.shards[index].size() * 5 { Ok(()) } else { self.grow(index, heap) }
     }
 
+    /// Near a memory limit a shard gets fuller first, as many of its strings are likely to be dead.
     #[cold]
-    fn resize(&mut self, size: usize, heap: &mut Heap) -> Result<()> {
-        heap.reserve(size * BYTES_PER_POSITION)?;
-        heap.unreserve(self.hashes.len() * BYTES_PER_POSITION);
-        let hashes = std::mem::replace(&mut self.hashes, vec![0; size]);
-        let strings = std::mem::replace(&mut self.strings, vec![Gc::DANGLING; size]);
-        for (hash, string) in hashes.into_iter().zip(strings).filter(|&(hash, _)| hash != 0) {
-            self.place(hash, string);
+    fn grow(&mut self, index: usize, heap: &mut Heap) -> Result<()> {
+        let (count, size) = (self.shards[index].count, self.shards[index].size());
+        let is_memory_short = heap.allocator.spare() / 4 < Shard::bytes(2 * size) * self.shards.len();
+        if is_memory_short && count * 8 < size * 7 {
+            Ok(())
+        } else if self.shards.len() == 1 && size >= LARGEST_ALONE {
+            self.regroup(SHARDS, 2 * size / SHARDS, heap)
+        } else {
+            self.resize(index, (2 * size).max(SMALLEST), heap)
         }
-        self.sweep_position = self.sweep_position.and(Some(0));
+    }
+
+    fn resize(&mut self, index: usize, size: usize, heap: &mut Heap) -> Result<()> {
+        let old = std::mem::replace(&mut self.shards[index], Shard::new(size, heap)?);
+        old.strings().for_each(|(hash, string)| self.shards[index].add(hash, string));
+        old.release(heap);
+        if self.sweep.is_some_and(|(swept, _)| swept == index) {
+            self.sweep = Some((index, 0));
+        }
         Ok(())
     }
 
-    #[inline(always)]
-    fn place(&mut self, hash: u32, string: Gc<Str>) {
-        let mask = self.hashes.len() - 1;
-        let mut position = hash as usize & mask;
-        while self.hashes[position] != 0 {
-            position = (position + 1) & mask;
+    /// Moves all the strings to `count` new shards of at least `size` positions.
+    fn regroup(&mut self, count: usize, size: usize, heap: &mut Heap) -> Result<()> {
+        let index_of = |hash: u32| (hash >> SHARD_SHIFT) as usize & (count - 1);
+        let mut shares = [0usize; SHARDS];
+        self.shards.iter().flat_map(Shard::strings).for_each(|(hash, _)| shares[index_of(hash)] += 1);
+        let mut shards = Vec::with_capacity(count);
+        let made = shares[..count].iter().try_for_each(|&share| {
+            Shard::new((share * 8 / 5 + 2).next_power_of_two().max(size), heap).map(|shard| shards.push(shard))
+        });
+        if made.is_ok() {
+            let strings = self.shards.iter().flat_map(Shard::strings);
+            strings.for_each(|(hash, string)| shards[index_of(hash)].add(hash, string));
+            std::mem::swap(&mut self.shards, &mut shards);
+            self.sweep = self.sweep.and(Some((0, 0)));
         }
-        (self.hashes[position], self.strings[position]) = (hash | OCCUPIED, string);
+        shards.into_iter().for_each(|shard| shard.release(heap));
+        made
     }
 
+    /// Adds a string for which room has been reserved. One that is not listed as young has to be old.
     #[inline(always)]
     pub fn insert(&mut self, string: Gc<Str>, heap: &mut Heap) {
-        self.place(string.hash, string);
+        let index = self.shard_of(string.hash);
+        self.shards[index].add(string.hash, string);
         self.count += 1;
-        match self.sweep_position {
-            None => self.young.push(string),
-            Some(_) => heap.mark(string.object()),
+        if self.sweep.is_none() && self.young.try_reserve(1).is_ok() {
+            self.young.push(string);
+        } else {
+            heap.mark(string.object());
         }
-    }
-
-    /// Empties a position, and moves back the strings that had probed past it.
-    fn remove(&mut self, mut hole: usize) {
-        let mask = self.hashes.len() - 1;
-        let mut position = (hole + 1) & mask;
-        while self.hashes[position] != 0 {
-            let home = self.hashes[position] as usize & mask;
-            if position.wrapping_sub(home) & mask >= position.wrapping_sub(hole) & mask {
-                (self.hashes[hole], self.strings[hole]) = (self.hashes[position], self.strings[position]);
-                hole = position;
-            }
-            position = (position + 1) & mask;
-        }
-        self.hashes[hole] = 0;
-        self.count -= 1;
     }
 
     pub fn size_of_lists(&self) -> usize {
@@ -117,7 +121,7 @@ impl StringTable {
     /// While it is, a string that is found may be condemned.
     #[inline(always)]
     pub fn is_being_swept(&self) -> bool {
-        self.sweep_position.is_some() || !self.unjudged.is_empty()
+        self.sweep.is_some() || !self.unjudged.is_empty()
     }
 
     pub fn start_sweep(&mut self, is_full: bool) {
@@ -125,10 +129,39 @@ impl StringTable {
         if is_full {
             self.young = Vec::new();
             self.busiest = std::mem::take(&mut self.peak);
-            self.sweep_position = Some(0);
+            self.sweep = Some((0, 0));
         } else {
             std::mem::swap(&mut self.young, &mut self.unjudged);
         }
+    }
+
+    /// Removes dead strings, as far as `work` goes. Returns whether the sweep is over.
+    pub fn sweep_some(&mut self, work: &mut Work, heap: &mut Heap) -> bool {
+        if self.sweep.is_none() {
+            return self.sweep_young(work, heap);
+        }
+        while let Some((index, start)) = self.sweep {
+            if !work.is_left() {
+                return false;
+            }
+            let size = self.shards[index].size();
+            let end = (start + work.left() / POSITION_WORK + 1).min(size);
+            work.spend((end - start) * POSITION_WORK);
+            self.count -= self.shards[index].remove_unmarked(start..end, heap);
+            if end < size {
+                self.sweep = Some((index, end));
+                continue;
+            }
+            self.sweep = (index + 1 < self.shards.len()).then_some((index + 1, 0));
+            // A shard that cannot shrink for want of memory stays as it is.
+            if size > 4 * SMALLEST && self.shards[index].count.max(self.busiest / self.shards.len()) * 16 < size {
+                self.resize(index, size / 4, heap).ok();
+            }
+        }
+        if self.shards.len() > 1 && self.count.max(self.busiest) * 16 < LARGEST_ALONE {
+            self.regroup(1, SMALLEST, heap).ok();
+        }
+        true
     }
 
     fn sweep_young(&mut self, work: &mut Work, heap: &Heap) -> bool {
@@ -137,12 +170,9 @@ impl StringTable {
         for index in (kept..self.unjudged.len()).rev() {
             let string = self.unjudged[index];
             if !heap.is_marked(string.object()) {
-                let mask = self.hashes.len() - 1;
-                let mut position = string.hash as usize & mask;
-                while self.strings[position] != string {
-                    position = (position + 1) & mask;
-                }
-                self.remove(position);
+                let shard = self.shard_of(string.hash);
+                self.shards[shard].remove(string);
+                self.count -= 1;
             }
         }
         self.unjudged.truncate(kept);
@@ -151,34 +181,5 @@ impl StringTable {
             self.young = std::mem::take(&mut self.unjudged);
         }
         kept == 0
-    }
-
-    /// Removes dead strings, as far as `work` goes. Returns whether the sweep is over.
-    pub fn sweep_some(&mut self, work: &mut Work, heap: &mut Heap) -> bool {
-        let Some(start) = self.sweep_position else { return self.sweep_young(work, heap) };
-        let end = (start + work.left() / POSITION_WORK + 1).min(self.hashes.len());
-        work.spend((end - start) * POSITION_WORK);
-        for first in (start..end).step_by(64) {
-            // Which positions are in use cannot be predicted, so they are found without branches. Removing a string
-            // moves others only to positions that were in use.
-            let hashes = self.hashes[first..end.min(first + 64)].iter();
-            let mut in_use = hashes.rev().fold(0, |bits, &hash| bits << 1 | u64::from(hash != 0));
-            while in_use != 0 {
-                let position = first + in_use.trailing_zeros() as usize;
-                in_use &= in_use - 1;
-                while self.hashes[position] != 0 && !heap.is_marked(self.strings[position].object()) {
-                    self.remove(position);
-                }
-            }
-        }
-        self.sweep_position = (end < self.hashes.len()).then_some(end);
-        if self.sweep_position.is_none()
-            && self.hashes.len() > 4 * SMALLEST
-            && self.count.max(self.busiest) * 16 < self.hashes.len()
-        {
-            // A table that cannot shrink for want of memory stays as it is.
-            self.resize(self.hashes.len() / 4, heap).ok();
-        }
-        self.sweep_position.is_none()
     }
 }

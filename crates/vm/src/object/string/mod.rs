@@ -4,6 +4,7 @@
 mod characters;
 mod intern;
 mod join;
+mod shard;
 
 use std::hash::{BuildHasher, Hasher};
 
@@ -148,7 +149,7 @@ impl Vm {
             }
             return Ok(string);
         }
-        self.strings.reserve(&mut self.heap)?;
+        self.strings.reserve(hash, &mut self.heap)?;
         let string = self.new_flat_string(bytes.len(), 0, hash, |filler| filler.push(bytes))?;
         self.strings.insert(string, &mut self.heap);
         Ok(string)

@@ -1,0 +1,78 @@
+//! Room for a large table's buffer to grow where it is, at both ends.
+//!
+//! Copying a buffer takes as long as it is large, and needs memory for both copies. So a large one is put in a *window*:
+//! gigabytes of address space, of which only the part in use is accessible, has pages or counts as memory. A state
+//! has no windows if its host supplies the allocator, or if the process's address space is limited.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// A multiple of any size of page.
+const PAGE: usize = 64 * 1024;
+/// The address space on each side of the anchor: what the largest dictionary has of buckets and of entries.
+const BELOW: usize = (1 << 30) + PAGE;
+const ABOVE: usize = 3 << 30;
+/// So many take a thirtieth of the address space, and a twentieth of the mappings that Linux allows by default.
+const MOST_WINDOWS: usize = 1024;
+
+static WINDOWS: AtomicUsize = AtomicUsize::new(0);
+
+#[derive(Clone, Copy)]
+pub(super) struct Window {
+    pub anchor: usize,
+    /// The bytes in use on each side of it.
+    below: usize,
+    above: usize,
+}
+
+fn is_address_space_limited() -> bool {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: this only fills in `limit`.
+    unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
+    limit.rlim_cur != libc::RLIM_INFINITY
+}
+
+impl Window {
+    /// A window of which nothing is in use.
+    pub fn open() -> Option<Window> {
+        if is_address_space_limited() || WINDOWS.load(Ordering::Relaxed) >= MOST_WINDOWS {
+            return None;
+        }
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+        // SAFETY: a new mapping affects no other memory.
+        let start = unsafe { libc::mmap(std::ptr::null_mut(), BELOW + ABOVE, libc::PROT_NONE, flags, -1, 0) };
+        (start != libc::MAP_FAILED).then(|| {
+            WINDOWS.fetch_add(1, Ordering::Relaxed);
+            Window { anchor: start as usize + BELOW, below: 0, above: 0 }
+        })
+    }
+
+    pub fn in_use(&self) -> Range<usize> {
+        self.anchor - self.below..self.anchor + self.above
+    }
+
+    /// How much more would be in use after [`Window::widen`].
+    pub fn shortfall(&self, below: usize, above: usize) -> usize {
+        below.saturating_sub(self.below) + above.saturating_sub(self.above)
+    }
+
+    /// Puts at least so many bytes in use on each side, if it can. The new ones are zeros.
+    pub fn widen(&mut self, below: usize, above: usize) -> bool {
+        let (below, above) = (below.max(self.below), above.max(self.above));
+        if below > BELOW || above > ABOVE {
+            return false;
+        }
+        let (start, end) = (self.anchor - below.next_multiple_of(PAGE), self.anchor + above.next_multiple_of(PAGE));
+        // SAFETY: the pages lie within the window.
+        let is_open = unsafe { libc::mprotect(start as *mut _, end - start, libc::PROT_READ | libc::PROT_WRITE) } == 0;
+        if is_open {
+            (self.below, self.above) = (below, above);
+        }
+        is_open
+    }
+
+    pub fn close(self) {
+        super::outside::unmap(self.anchor - BELOW..self.anchor + ABOVE);
+        WINDOWS.fetch_sub(1, Ordering::Relaxed);
+    }
+}
