@@ -17,6 +17,7 @@ pub mod names;
 pub mod number;
 mod opcode;
 mod prototype;
+mod text;
 
 pub use definitions::Definitions;
 pub use host::{Host, Unlimited};
@@ -26,4 +27,5 @@ pub use listing::listing;
 pub use messages::{chunk_id, until_zero};
 pub use opcode::OpCode;
 pub(crate) use opcode::Operand;
-pub use prototype::{Constant, LocalVariable, MAX_SHORT_STRING_LENGTH, Prototype, UpvalueDescriptor};
+pub use prototype::{Constant, LocalVariable, MAX_SHORT_STRING_LENGTH, Prototype, UpvalueDescriptor, trim};
+pub use text::Text;

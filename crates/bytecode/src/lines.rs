@@ -3,6 +3,8 @@
 //! Each instruction has a one-byte difference from the line before. An anchor, which holds a whole line number, takes
 //! the place of a difference that does not fit, and also interrupts long runs so that a lookup sums few bytes.
 
+use crate::trim;
+
 /// The difference that means "this instruction has an anchor".
 const ANCHORED: i8 = i8::MIN;
 
@@ -79,6 +81,9 @@ impl LineTableBuilder {
     pub fn push(&mut self, line: u32) {
         match i8::try_from(i64::from(line) - i64::from(self.line)) {
             Ok(difference) if difference != ANCHORED && self.run < LONGEST_RUN => {
+                if self.table.differences.capacity() == 0 {
+                    self.table.differences.reserve_exact(64);
+                }
                 self.table.differences.push(difference);
                 self.run += 1;
             }
@@ -109,8 +114,8 @@ impl LineTableBuilder {
     }
 
     pub fn finish(mut self) -> LineTable {
-        self.table.differences.shrink_to_fit();
-        self.table.anchors.shrink_to_fit();
+        trim(&mut self.table.differences);
+        trim(&mut self.table.anchors);
         self.table
     }
 }

@@ -1,7 +1,7 @@
 //! A compiled function: its code, constants, nested functions and debug information. It never changes once built.
 
 use crate::number::Number;
-use crate::{Instruction, LineTable};
+use crate::{Instruction, LineTable, Text};
 use std::sync::Arc;
 
 /// Strings up to this length are "short": only they can be the field name of an instruction.
@@ -33,13 +33,13 @@ pub enum Constant {
     Boolean(bool),
     Integer(i64),
     Float(f64),
-    String(Arc<[u8]>),
+    String(Text),
 }
 
 /// Where a new closure finds one of its upvalues.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct UpvalueDescriptor {
-    pub name: Option<Box<[u8]>>,
+    pub name: Option<Text>,
     /// Whether `index` is a register of the enclosing function, rather than one of its upvalues.
     pub in_stack: bool,
     pub index: u8,
@@ -50,9 +50,22 @@ pub struct UpvalueDescriptor {
 /// A local variable that is in scope for the instructions `start_pc..end_pc`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LocalVariable {
-    pub name: Box<[u8]>,
+    pub name: Text,
     pub start_pc: u32,
     pub end_pc: u32,
+}
+
+/// Takes the spare room from one of a finished prototype's lists. A short list moves, since `malloc` has blocks of every
+/// small size at hand, and is slow to split one.
+#[inline]
+pub fn trim<T>(list: &mut Vec<T>) {
+    if list.capacity() * size_of::<T>() > 1024 {
+        list.shrink_to_fit();
+    } else if list.len() < list.capacity() {
+        let mut exact = Vec::with_capacity(list.len());
+        exact.append(list);
+        *list = exact;
+    }
 }
 
 impl Constant {
@@ -104,6 +117,14 @@ impl Prototype {
             .map_or_else(|| self.line_at(earlier) != self.line_at(pc), |distance| distance != 0)
     }
 
+    /// An instruction after `pc` before which all are on its line. It may not be the furthest.
+    #[inline]
+    pub fn end_of_line(&self, pc: usize) -> usize {
+        const FURTHEST: usize = 32;
+        let Some(later) = self.lines.differences.get(pc + 1..) else { return self.code.len() };
+        pc + 1 + later.iter().take(FURTHEST).take_while(|&&difference| difference == 0).count()
+    }
+
     /// The source line of each instruction in turn; nothing when stripped.
     pub fn instruction_lines(&self) -> impl Iterator<Item = u32> {
         self.lines.iter(self.line_defined)
@@ -130,15 +151,14 @@ impl Prototype {
         lines
     }
 
-    /// The memory of this prototype, without its children, its source name or the bytes of its string constants, all
-    /// of which are shared.
+    /// The memory of this prototype, without its children or its source name. Its texts are counted as if no other
+    /// function shared them.
     pub fn size_in_bytes(&self) -> usize {
-        /// What an allocation of its own adds to a string, which is counted as if no other function shared it.
-        const OVERHEAD: usize = 32;
-        let local_names: usize = self.locals.iter().map(|local| local.name.len()).sum();
-        let upvalue_names: usize = self.upvalues.iter().flat_map(|upvalue| &upvalue.name).map(|name| name.len()).sum();
+        let local_names: usize = self.locals.iter().map(|local| local.name.bytes_outside()).sum();
+        let upvalue_names: usize =
+            self.upvalues.iter().flat_map(|upvalue| &upvalue.name).map(Text::bytes_outside).sum();
         let strings: usize =
-            self.constants.iter().filter_map(Constant::as_string).map(|text| text.len() + OVERHEAD).sum();
+            self.constants.iter().filter_map(Constant::as_string).map(|text| Text::bytes_outside_for(text.len())).sum();
         size_of::<Self>()
             + size_of_val(&self.code[..])
             + size_of_val(&self.constants[..])

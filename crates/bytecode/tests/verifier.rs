@@ -22,7 +22,11 @@ fn function(body: &[Instruction]) -> Prototype {
         max_stack_size: 8,
         parameter_count: 8,
         code: [body, &[op(Return, 0, 1, 0).with_k(true)]].concat(),
-        constants: vec![Constant::Float(1.5), Constant::String(b"k"[..].into()), Constant::String([b'k'; 41].into())],
+        constants: vec![
+            Constant::Float(1.5),
+            Constant::String(b"k"[..].into()),
+            Constant::String([b'k'; 41][..].into()),
+        ],
         ..Prototype::default()
     }
 }

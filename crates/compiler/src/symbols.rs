@@ -1,8 +1,10 @@
 //! Numbers the distinct names and strings of a chunk, so that the rest of the compiler compares and indexes by integer.
 
-use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use gibbous_bytecode::Text;
+use hashbrown::HashTable;
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::hash::{BuildHasher, Hasher};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Symbol(u32);
@@ -16,18 +18,26 @@ impl Symbol {
     const PREDEFINED: [&str; 4] = ["_ENV", "self", "break", "(for state)"];
 }
 
+/// Enough that the tables of a short chunk never grow.
+const ROOM: usize = 28;
+
 pub struct Symbols {
-    by_text: HashMap<Arc<[u8]>, Symbol>,
-    texts: Vec<Arc<[u8]>>,
+    /// Each with its hash, so that growing the table touches no text.
+    by_text: HashTable<(Symbol, u32)>,
+    hasher: RandomState,
+    texts: Vec<Text>,
     text_bytes: usize,
+}
+
+/// The table takes its positions from the low bits of a hash, and its filter from the high ones.
+fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
 }
 
 impl Symbols {
     pub fn new() -> Self {
-        /// Enough that the tables of a short chunk never grow.
-        const ROOM: usize = 28;
-        let by_text = HashMap::with_capacity_and_hasher(ROOM, Default::default());
-        let mut symbols = Self { by_text, texts: Vec::with_capacity(ROOM), text_bytes: 0 };
+        let (by_text, texts) = (HashTable::with_capacity(ROOM), Vec::with_capacity(ROOM));
+        let mut symbols = Self { by_text, hasher: RandomState::default(), texts, text_bytes: 0 };
         for text in Symbol::PREDEFINED {
             symbols.intern(text.as_bytes());
         }
@@ -35,23 +45,27 @@ impl Symbols {
     }
 
     pub fn intern(&mut self, text: &[u8]) -> Symbol {
-        if let Some(&symbol) = self.by_text.get(text) {
+        let mut hasher = self.hasher.build_hasher();
+        hasher.write(text);
+        let hash = hasher.finish() as u32;
+        let is_same = |&(symbol, own): &(Symbol, u32)| own == hash && *self.texts[symbol.0 as usize] == *text;
+        if let Some(&(symbol, _)) = self.by_text.find(spread(hash), is_same) {
             return symbol;
         }
-        let (symbol, text) = (Symbol(self.texts.len() as u32), Arc::<[u8]>::from(text));
-        self.text_bytes += text.len();
-        self.texts.push(text.clone());
-        self.by_text.insert(text, symbol);
+        let (symbol, text) = (Symbol(self.texts.len() as u32), Text::from(text));
+        self.text_bytes += text.bytes_outside();
+        self.texts.push(text);
+        self.by_text.insert_unique(spread(hash), (symbol, hash), |&(_, hash)| spread(hash));
         symbol
     }
 
     pub fn bytes_held(&self) -> usize {
-        /// An allocation, an entry in each of the two tables, which may be growing, and one in each [`SymbolMap`].
-        const OVERHEAD: usize = 160;
+        /// An entry in each of the two tables, which may be growing, and one in each [`SymbolMap`].
+        const OVERHEAD: usize = 128;
         self.text_bytes + self.texts.len() * OVERHEAD
     }
 
-    pub fn text(&self, symbol: Symbol) -> &Arc<[u8]> {
+    pub fn text(&self, symbol: Symbol) -> &Text {
         &self.texts[symbol.0 as usize]
     }
 
@@ -73,7 +87,7 @@ impl SymbolMap {
     pub fn slot(&mut self, symbol: Symbol) -> &mut Option<u32> {
         let index = symbol.0 as usize;
         if index >= self.0.len() {
-            self.0.resize(index + 1, None);
+            self.0.resize(index + ROOM, None);
         }
         &mut self.0[index]
     }

@@ -1,8 +1,9 @@
 //! Reads a binary chunk. Nothing is allocated on the word of a count, so memory stays proportional to the input.
 
+use super::verifier::working_bytes;
 use super::{HEADER, SIGNATURE, tag, verify};
 use crate::lines::Anchor;
-use crate::{Constant, Host, Instruction, LocalVariable, Prototype, Unlimited, UpvalueDescriptor, until_zero};
+use crate::{Constant, Host, Instruction, LocalVariable, Prototype, Text, Unlimited, UpvalueDescriptor, until_zero};
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ use std::sync::Arc;
 const MAX_NESTING: usize = 256;
 /// How many bytes are taken between checks with the host.
 const CHECK_INTERVAL: usize = 16 << 10;
-/// What `malloc` adds to an allocation, and an `Arc` to a string.
+/// What `malloc` and an `Arc` add to an allocation.
 const OVERHEAD: usize = 40;
 
 /// Reads and verifies a chunk. Bytes after its end are ignored. The error is the whole message for `load` to return.
@@ -36,13 +37,25 @@ pub struct Reader<'a> {
     bytes_held: usize,
     /// How many bytes the host has agreed to.
     bytes_allowed: usize,
+    /// The most that the verifier will need for one function.
+    bytes_to_verify: usize,
 }
 
 impl<'a> Reader<'a> {
     /// Borrowed input is the whole chunk; owned input is its start. `nesting` is passed on to the host.
     pub fn new(host: &'a mut dyn Host, input: Cow<'a, [u8]>, nesting: u32) -> Self {
         let (function, enclosing) = Default::default();
-        Reader { input, position: 0, host, nesting, function, enclosing, bytes_held: 0, bytes_allowed: CHECK_INTERVAL }
+        Reader {
+            input,
+            position: 0,
+            host,
+            nesting,
+            function,
+            enclosing,
+            bytes_held: 0,
+            bytes_allowed: CHECK_INTERVAL,
+            bytes_to_verify: 0,
+        }
     }
 
     /// Call this once.
@@ -66,6 +79,7 @@ impl<'a> Reader<'a> {
         }
         let [upvalue_count] = self.array()?;
         self.function()?;
+        self.take_memory(self.bytes_to_verify)?;
         if self.function.upvalues.len() == upvalue_count.into() { Ok(()) } else { Err("wrong number of upvalues") }
     }
 
@@ -108,6 +122,7 @@ impl<'a> Reader<'a> {
         (function.parameter_count, function.is_vararg) = (parameter_count, is_vararg != 0);
         function.max_stack_size = max_stack_size;
         self.function.code = self.records(|bytes| Instruction(u32::from_le_bytes(bytes)))?;
+        self.bytes_to_verify = self.bytes_to_verify.max(working_bytes(&self.function.code));
         self.list(|function| &mut function.constants, Self::constant)?;
         let upvalue =
             |[in_stack, index, kind]: [u8; 3]| UpvalueDescriptor { name: None, in_stack: in_stack != 0, index, kind };
@@ -145,7 +160,7 @@ impl<'a> Reader<'a> {
         // Either every upvalue has an entry or none has.
         if self.count()? != 0 {
             for index in 0..self.function.upvalues.len() {
-                self.function.upvalues[index].name = self.string()?.map(Box::from);
+                self.function.upvalues[index].name = self.string()?.map(Text::from);
             }
         }
         Ok(())

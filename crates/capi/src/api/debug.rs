@@ -47,7 +47,7 @@ impl FrameId {
 
     fn find<'a>(self) -> Option<Frame<'a>> {
         let state = State::of(Gc::from_address((self.0 >> Self::POSITION_BITS) * Self::THREAD_ALIGNMENT));
-        state.call().frames(state.view()).find(|frame| frame.position() == self.0 % (1 << Self::POSITION_BITS))
+        state.call().frame_at_position(state.view(), self.0 % (1 << Self::POSITION_BITS))
     }
 }
 

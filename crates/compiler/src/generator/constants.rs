@@ -10,7 +10,6 @@ use crate::symbols::{Symbol, SymbolMap};
 use foldhash::HashMap;
 use gibbous_bytecode::number::{Number, float_to_integer};
 use gibbous_bytecode::{Constant, Instruction, MAX_SHORT_STRING_LENGTH};
-use std::sync::Arc;
 
 /// A value known at compile time.
 #[derive(Clone, Copy, Debug)]
@@ -79,7 +78,7 @@ impl Generator {
             Literal::String(symbol) => {
                 let (cached, text) = (self.constants.strings.slot(symbol), self.symbols.text(symbol));
                 if let Some(index) = *cached
-                    && matches!(constants.get(index as usize), Some(Constant::String(old)) if Arc::ptr_eq(old, text))
+                    && matches!(constants.get(index as usize), Some(Constant::String(old)) if old == text)
                 {
                     return Ok(index);
                 }

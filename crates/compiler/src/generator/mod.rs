@@ -26,7 +26,7 @@ pub use variables::Attribute;
 
 use crate::error::{Error, Result};
 use crate::symbols::{Symbol, Symbols};
-use gibbous_bytecode::{Instruction, LineTableBuilder, OpCode, Prototype};
+use gibbous_bytecode::{Instruction, LineTableBuilder, OpCode, Prototype, trim};
 use std::sync::Arc;
 
 pub type Register = u8;
@@ -69,7 +69,15 @@ struct Function {
 impl Function {
     fn new(source: Option<Arc<[u8]>>, line_defined: u32, first_variable: usize, first_label: usize) -> Self {
         Self {
-            prototype: Prototype { source, line_defined, max_stack_size: 2, ..Prototype::default() },
+            prototype: Prototype {
+                source,
+                line_defined,
+                max_stack_size: 2,
+                code: Vec::with_capacity(64),
+                constants: Vec::with_capacity(16),
+                locals: Vec::with_capacity(16),
+                ..Prototype::default()
+            },
             lines: LineTableBuilder::new(line_defined),
             last_target: 0,
             free_register: 0,
@@ -99,11 +107,11 @@ impl Function {
     fn finish(&mut self) -> Prototype {
         let mut prototype = std::mem::take(&mut self.prototype);
         prototype.lines = std::mem::replace(&mut self.lines, LineTableBuilder::new(0)).finish();
-        prototype.code.shrink_to_fit();
-        prototype.constants.shrink_to_fit();
-        prototype.upvalues.shrink_to_fit();
-        prototype.children.shrink_to_fit();
-        prototype.locals.shrink_to_fit();
+        trim(&mut prototype.code);
+        trim(&mut prototype.constants);
+        trim(&mut prototype.upvalues);
+        trim(&mut prototype.children);
+        trim(&mut prototype.locals);
         prototype
     }
 }

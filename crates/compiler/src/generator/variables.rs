@@ -98,7 +98,7 @@ impl Generator {
             let name = self.activate(Storage::Register { register: self.function.level.registers, record });
             self.function.level.registers += 1;
             self.function.prototype.locals.push(LocalVariable {
-                name: self.symbols.text(name)[..].into(),
+                name: self.symbols.text(name).clone(),
                 start_pc,
                 end_pc: 0,
             });
@@ -232,7 +232,7 @@ impl Generator {
         in_stack: bool,
         index: u8,
     ) -> Result<u8> {
-        let text = Some(self.symbols.text(name)[..].into());
+        let text = Some(self.symbols.text(name).clone());
         let function = self.function_at(depth);
         if function.upvalues.len() >= MAX_UPVALUES {
             return Err(function.limit_error("upvalues", MAX_UPVALUES));

@@ -186,7 +186,7 @@ impl Journal {
         let history = self.histories.entry(function).or_default();
         (history.is_abandoned, history.parameters) =
             (prototype.tiering.is_abandoned(), prototype.parameter_tags.to_vec());
-        for (pc, site) in (0..).zip(&prototype.sites) {
+        for (pc, site) in (0..).zip(&prototype.sites[..]) {
             let is_mixed = |tags: TagSet| tags.0.count_ones() > 1;
             if is_megamorphic(site) || is_mixed(site.first) || !site.second.is_empty() {
                 self.feedback.insert(Spot { function, pc }, Feedback::of(site, shapes));

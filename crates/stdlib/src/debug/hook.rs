@@ -29,7 +29,7 @@ fn call_lua_hook(call: &mut Call, event: HookEvent) -> Result<()> {
     call.push(function)?;
     call.push_bytes(name)?;
     call.push(line.map(i64::from))?;
-    call.call(2, Some(0))
+    call.call_from_hook(2)
 }
 
 pub fn sethook(call: &mut Call) -> Result<usize> {

@@ -5,6 +5,10 @@ use gibbous_bytecode::chunk_id;
 use gibbous_vm::Result;
 use gibbous_vm::api::{Call, Frame, TableRef, Val};
 
+/// Each with the number of fields that it gives.
+const OPTIONS: [(u8, usize); 8] =
+    [(b'S', 5), (b'l', 1), (b'u', 3), (b'n', 2), (b'r', 2), (b't', 1), (b'L', 1), (b'f', 1)];
+
 pub fn getinfo(call: &mut Call) -> Result<usize> {
     let (thread, first) = subject_thread(call);
     let options = call.opt_text(first + 1)?.unwrap_or(b"flnSrtu");
@@ -15,9 +19,14 @@ pub fn getinfo(call: &mut Call) -> Result<usize> {
         let Some(frame) = frame_at(call, thread, check_int(call, first)?) else { return call.give(Val::NIL) };
         (frame.function(), Some(frame))
     };
-    call.check(options.iter().all(|option| b"SlunrtLf".contains(option)), first + 1, "invalid option")?;
-    let info = call.new_table(0, 0)?;
-    for &option in b"SlunrtLf".iter().filter(|option| options.contains(option)) {
+    let mut wanted = 0u8;
+    for option in options {
+        let index = OPTIONS.iter().position(|(known, _)| known == option);
+        wanted |= 1 << index.ok_or_else(|| call.argument_error(first + 1, "invalid option"))?;
+    }
+    let wanted = || (0..OPTIONS.len()).filter(|index| wanted >> index & 1 != 0).map(|index| OPTIONS[index]);
+    let info = call.new_table_for_fields(wanted().map(|(_, fields)| fields).sum())?;
+    for (option, _) in wanted() {
         describe(call, info, option, function, frame.as_ref())?;
     }
     call.give(info)

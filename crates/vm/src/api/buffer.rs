@@ -100,6 +100,11 @@ impl Buffer {
     }
 }
 
+/// Counts memory from Rust's allocator against the state's limit, for as long as it lasts.
+pub struct Allowance {
+    _charge: Charge,
+}
+
 impl Call {
     #[inline]
     pub fn buffer(&self) -> Buffer {
@@ -110,6 +115,10 @@ impl Call {
     pub fn copy(&self, bytes: &[u8]) -> Result<Buffer> {
         let mut copy = self.buffer();
         copy.extend(self, bytes).map(|()| copy)
+    }
+
+    pub fn allowance(&self, size: usize) -> Result<Allowance> {
+        Ok(Allowance { _charge: Charge::new(&self.vm().heap.allocator, size)? })
     }
 
     /// Fails unless the memory limit has room for `size` bytes that the caller is about to take from Rust's allocator.

@@ -1,6 +1,7 @@
 //! Setting a thread's debug hook, and interrupting a script by means of one.
 
 use super::{Call, HookFunction, Hooks, ThreadRef};
+use crate::error::Result;
 use crate::heap::Gc;
 use crate::object::Thread;
 
@@ -38,6 +39,12 @@ impl Call {
             Some(Hook { function, mask, count }) => thread.0.set_hook(Some(function), mask, count),
             None => thread.0.set_hook(None, 0, 0),
         }
+    }
+
+    /// From a hook, calls the function that lies under the last `arguments` values, for no results.
+    #[inline]
+    pub fn call_from_hook(&mut self, arguments: usize) -> Result<()> {
+        self.vm().run_unhooked(|vm| Call::new(vm).call(arguments, Some(0)))
     }
 
     pub fn interrupter(&self) -> Interrupter {

@@ -1,6 +1,7 @@
 //! Turning source text or a binary chunk, from memory or a reader, into a function. The front end's memory comes from
 //! Rust's allocator, and is charged to the state as it grows.
 
+use super::recent_chunks::{Lookup, RecentChunks};
 use super::stdio::{self, until_zero};
 use super::{Call, Held};
 use crate::error::{Result, Throw};
@@ -9,6 +10,7 @@ use crate::state::Vm;
 use gibbous_bytecode::{Prototype, chunk, listing};
 use gibbous_compiler::Compiler;
 use std::borrow::Cow;
+use std::cell::RefCell;
 use std::sync::Arc;
 
 /// What loading pushed: a function, or the message for one of two kinds of failure.
@@ -49,13 +51,9 @@ impl Supervisor<'_, '_> {
 
     /// The inner error is a message.
     fn translate(&mut self, source: Cow<[u8]>, name: &[u8], mode: &[u8]) -> Result<Translated> {
-        let (name, mode) = (until_zero(name), until_zero(mode));
-        let text_only: &[u8] = if mode.contains(&b't') { b"t" } else { b"" };
-        let mode = if self.call.vm().allows_binary_chunks { mode } else { text_only };
-        let is_binary = source.starts_with(&chunk::SIGNATURE[..1]);
-        let kind = if is_binary { "binary" } else { "text" };
-        if !mode.contains(&kind.as_bytes()[0]) {
-            return Ok(Err([format!("attempt to load a {kind} chunk (mode is '").as_bytes(), mode, b"')"].concat()));
+        let (name, is_binary) = (until_zero(name), source.starts_with(&chunk::SIGNATURE[..1]));
+        if let Some(refusal) = self.call.refusal_of_mode(&source, mode) {
+            return Ok(Err(refusal));
         }
         // One token may be the whole source, and is copied twice before the compiler reports again.
         self.extra = name.len() + if self.reader.is_some() || is_binary { 0 } else { 2 * source.len() };
@@ -89,8 +87,26 @@ type Translated = std::result::Result<Prototype, Vec<u8>>;
 impl Call {
     /// `mode` holds `t` to allow text and `b` to allow a binary chunk. The function's environment is the global one.
     pub fn load(&self, bytes: &[u8], name: &[u8], mode: &[u8]) -> Result<Loaded> {
-        let translated = self.supervisor(None)?.translate(bytes.into(), name, mode)?;
-        self.push_chunk(&translated.map(Arc::new))
+        let (recent, nesting) = (self.extension::<RefCell<RecentChunks>>(), self.vm().nesting);
+        let lookup = recent.borrow_mut().find(bytes, name, nesting);
+        let translated = match &lookup {
+            Lookup::Found(bytecode) => self.refusal_of_mode(bytes, mode).map_or_else(|| Ok(bytecode.clone()), Err),
+            _ => self.supervisor(None)?.translate(bytes.into(), name, mode)?.map(Arc::new),
+        };
+        if let (Lookup::Repeated(place), Ok(bytecode)) = (lookup, &translated) {
+            recent.borrow_mut().keep(place, bytes, name, nesting, bytecode);
+        }
+        self.push_chunk(&translated)
+    }
+
+    /// The message for a chunk that starts with these bytes, if `mode` does not allow its kind.
+    fn refusal_of_mode(&self, start: &[u8], mode: &[u8]) -> Option<Vec<u8>> {
+        let mode = until_zero(mode);
+        let text_only: &[u8] = if mode.contains(&b't') { b"t" } else { b"" };
+        let mode = if self.vm().allows_binary_chunks { mode } else { text_only };
+        let kind = if start.starts_with(&chunk::SIGNATURE[..1]) { "binary" } else { "text" };
+        let refusal = || [format!("attempt to load a {kind} chunk (mode is '").as_bytes(), mode, b"')"].concat();
+        (!mode.contains(&kind.as_bytes()[0])).then(refusal)
     }
 
     /// The same for a chunk that `reader` appends piece by piece, until it appends nothing. It is not called again once

@@ -20,6 +20,12 @@ impl Call {
         outcome.map(|()| Str::new(string))
     }
 
+    /// The pieces as one string. They may be as long as a script likes, as they are copied nowhere else.
+    pub fn joined(&self, pieces: &[&[u8]]) -> Result<Str<'_>> {
+        let length = pieces.iter().map(|piece| piece.len()).sum();
+        self.vm().build_string(length, |filler| pieces.iter().for_each(|piece| filler.push(piece))).map(Str::new)
+    }
+
     /// The string for `part`, which is a slice of `whole`.
     #[inline]
     pub fn substring<'a>(&'a self, whole: Str<'a>, part: &[u8]) -> Result<Str<'a>> {
@@ -34,6 +40,12 @@ impl Call {
     #[inline]
     pub fn new_table(&self, elements: usize, fields: usize) -> Result<TableRef<'_>> {
         self.vm().new_table(elements, fields).map(TableRef::new)
+    }
+
+    /// A table that behaves as `{}` does, and has room for this many fields.
+    #[inline]
+    pub fn new_table_for_fields(&self, fields: usize) -> Result<TableRef<'_>> {
+        self.vm().new_table_with_room(0, fields, crate::table::Nominal::new(0, 0)).map(TableRef::new)
     }
 
     /// Stores all the arguments in a table, as the constructor `{...}` does.

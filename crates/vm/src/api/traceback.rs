@@ -4,6 +4,7 @@ use super::stdio::until_zero;
 use super::{Call, Frame, LOADED_TABLE, Str, ThreadRef};
 use crate::error::Result;
 use gibbous_bytecode::chunk_id;
+use gibbous_bytecode::number::{Number, NumberText};
 use std::cell::Cell;
 
 /// How many of a deep stack's innermost and outermost levels are shown.
@@ -15,44 +16,34 @@ const SHORT_SEARCH: usize = 1000;
 impl Call {
     /// The calls in progress in `thread`, from `level` outward.
     pub fn traceback(&self, thread: ThreadRef, message: Option<&[u8]>, level: usize) -> Result<Str<'_>> {
-        let mut text = message.map(|message| [message, b"\n"].concat()).unwrap_or_default();
-        text.extend(self.traceback_text(thread, level));
-        self.new_string(text)
+        let separator: &[u8] = if message.is_some() { b"\n" } else { b"" };
+        self.joined(&[message.unwrap_or_default(), separator, &self.traceback_text(thread, level)])
     }
 
     /// The same, without touching the heap.
     pub fn traceback_text(&self, thread: ThreadRef, level: usize) -> Vec<u8> {
-        let mut text = b"stack traceback:".to_vec();
-        let count = self.frames(thread).skip(level).count();
-        let hidden = if count > INNERMOST + OUTERMOST + 1 { INNERMOST..count - OUTERMOST } else { 0..0 };
-        for (index, frame) in self.frames(thread).skip(level).enumerate() {
-            if !hidden.contains(&index) {
-                self.describe_level(&frame, &mut text);
-            } else if index == hidden.start {
+        let mut text = Vec::with_capacity(512);
+        text.extend(b"stack traceback:");
+        let count = self.frames(thread).count().saturating_sub(level);
+        let hidden = if count > INNERMOST + OUTERMOST + 1 { count - INNERMOST - OUTERMOST } else { 0 };
+        let (mut frames, mut global_names) = (self.frames(thread), Vec::new());
+        for index in 0..count - hidden {
+            let mut skipped = if index == 0 { level } else { 0 };
+            if index == INNERMOST && hidden > 0 {
                 // Lua's count leaves out the level that this line stands for.
-                text.extend(format!("\n\t...\t(skipping {} levels)", hidden.len() - 1).bytes());
+                text.extend(format!("\n\t...\t(skipping {} levels)", hidden - 1).bytes());
+                skipped = hidden;
             }
+            let Some(frame) = frames.nth(skipped) else { break };
+            // The search is long, and a recursion would repeat it.
+            let known = global_names.iter().position(|(function, _)| frame.function().raw_equals(*function));
+            let known = known.unwrap_or_else(|| {
+                global_names.push((frame.function(), self.global_name(&frame)));
+                global_names.len() - 1
+            });
+            describe_level(&frame, global_names[known].1.as_deref(), &mut text);
         }
         text
-    }
-
-    fn describe_level(&self, frame: &Frame, text: &mut Vec<u8>) {
-        let source = chunk_id(frame.function().source());
-        let line = frame.line().map(|line| format!("{line}:")).unwrap_or_default();
-        text.extend([b"\n\t", &source[..], b":", line.as_bytes(), b" in "].concat());
-        let named = |kind: &str, name: &[u8]| [kind.as_bytes(), b" '", name, b"'"].concat();
-        let global = self.global_name(frame).map(|name| named("function", &name));
-        let name = global.or_else(|| frame.name().map(|called| named(called.kind, &called.name)));
-        text.extend(name.unwrap_or_else(
-            || match frame.function().prototype().map(|prototype| prototype.line_defined) {
-                None => "?".into(),
-                Some(0) => "main chunk".into(),
-                Some(line) => [b"function <", &source[..], format!(":{line}>").as_bytes()].concat(),
-            },
-        ));
-        if frame.is_tail_call() {
-            text.extend(b"\n\t(...tail calls...)");
-        }
     }
 
     /// The name under which a loaded module holds the frame's function, or is it.
@@ -72,5 +63,30 @@ impl Call {
             Some([module_name, b".", field].concat())
         })?;
         Some(until_zero(name.strip_prefix(b"_G.").unwrap_or(&name)).to_vec())
+    }
+}
+
+fn describe_level(frame: &Frame, global_name: Option<&[u8]>, text: &mut Vec<u8>) {
+    let mut write = |pieces: &[&[u8]]| pieces.iter().for_each(|piece| text.extend_from_slice(piece));
+    let numeral = |number: u32| NumberText::new(Number::Integer(number.into()));
+    let source = chunk_id(frame.function().source());
+    write(&[b"\n\t", &source, b":"]);
+    if let Some(line) = frame.line() {
+        write(&[numeral(line).as_bytes(), b":"]);
+    }
+    write(&[b" in "]);
+    if let Some(name) = global_name {
+        write(&[b"function '", name, b"'"]);
+    } else if let Some(called) = frame.name() {
+        write(&[called.kind.as_bytes(), b" '", &called.name, b"'"]);
+    } else {
+        match frame.function().prototype().map(|prototype| prototype.line_defined) {
+            None => write(&[b"?"]),
+            Some(0) => write(&[b"main chunk"]),
+            Some(line) => write(&[b"function <", &source, b":", numeral(line).as_bytes(), b">"]),
+        }
+    }
+    if frame.is_tail_call() {
+        write(&[b"\n\t(...tail calls...)"]);
     }
 }

@@ -3,7 +3,8 @@
 
 use gibbous_bytecode::{Instruction, OpCode};
 
-use super::{Cache, Site};
+use super::sites::Windows;
+use super::{Cache, Site, Sites};
 use crate::error::Result;
 use crate::heap::{Charge, Gc};
 use crate::object::Prototype;
@@ -16,13 +17,25 @@ use crate::value::{TagSet, Value};
 const FUNCTION_BYTES: usize = 256;
 /// What a cache is taken to cost, with a case or two.
 const CACHE_BYTES: usize = size_of::<Cache>() + 96;
-/// A longer function with no loop may well run only once, as a data file does. Caches would take several times the memory
-/// of its sites and save no time, so they wait for the second run.
+/// A longer function with no loop may well run only once, and so may a chunk's main function. Caches would take several
+/// times the memory of their sites and save no time, so outside loops they wait for the second run.
 const LONGEST_ALWAYS_CACHED: usize = 256;
 
-fn is_cached(site: &Site) -> bool {
+/// The address space that mapping sites must leave for Rust's allocator, besides a share of what the state holds.
+const MARGIN: usize = 4 << 20;
+
+/// Has the sites that are in no loop run once without a cache.
+fn postpone_caches(sites: &mut [Site]) {
     use OpCode::*;
-    matches!(site.op, GetTabUp | GetField | SetTabUp | SetField | Call)
+    let mut loop_start = usize::MAX;
+    for (index, site) in sites.iter_mut().enumerate().rev() {
+        if site.is_back_edge() {
+            loop_start =
+                loop_start.min(index.wrapping_add_signed(site.word as i32 as isize / size_of::<Site>() as isize));
+        } else if index < loop_start && matches!(site.op, GetTabUp | GetField | SetTabUp | SetField | Call | TailCall) {
+            site.flags |= Site::UNTRIED;
+        }
+    }
 }
 
 fn offset(register: usize) -> u16 {
@@ -104,20 +117,48 @@ fn decode(prototype: &Prototype, pc: usize, loop_heat: u16) -> Site {
 }
 
 impl Vm {
-    /// Gives a prototype its sites, if it has none yet.
+    /// Gives a prototype its sites for a call. The first call of a very long function gets only its first window.
+    #[inline]
+    pub(crate) fn prepare_sites_for_call(&mut self, mut prototype: Gc<Prototype>) -> Result<()> {
+        let windows = if prototype.sites.is_empty() { Windows::of(&prototype.bytecode.code) } else { None };
+        let Some((windows, longest)) = windows else { return self.prepare_sites(prototype) };
+        self.count_sites(prototype, longest)?;
+        let margin = MARGIN + self.heap.allocator.held() / 4;
+        prototype.sites = Sites::windowed(prototype.bytecode.code.len(), windows, margin)?;
+        self.decode_next_window(prototype);
+        Ok(())
+    }
+
+    /// Gives a prototype all of its sites.
     pub(crate) fn prepare_sites(&mut self, mut prototype: Gc<Prototype>) -> Result<()> {
+        let (length, heat) = (prototype.bytecode.code.len(), self.loop_threshold());
         if prototype.sites.is_empty() {
-            let length = prototype.bytecode.code.len();
-            let bytes = FUNCTION_BYTES + length * size_of::<Site>();
-            self.heap.reserve(bytes)?;
-            prototype.site_bytes = bytes;
-            self.grow_metadata(prototype.site_bytes);
-            let heat = self.loop_threshold();
-            prototype.sites = (0..length).map(|pc| decode(&prototype, pc, heat)).collect();
-            if length > LONGEST_ALWAYS_CACHED && !prototype.sites.iter().any(Site::is_back_edge) {
-                prototype.sites.iter_mut().filter(|site| is_cached(site)).for_each(|site| site.flags |= Site::UNTRIED);
+            self.count_sites(prototype, length)?;
+            let mut sites: Box<[Site]> = (0..length).map(|pc| decode(&prototype, pc, heat)).collect();
+            if prototype.is_main || length > LONGEST_ALWAYS_CACHED && !sites.iter().any(Site::is_back_edge) {
+                postpone_caches(&mut sites);
             }
+            prototype.sites = sites.into();
+        } else if prototype.sites.is_partial() {
+            self.count_sites(prototype, length)?;
+            prototype.sites.all_windows().for_each(|pc| prototype.sites[pc] = decode(&prototype, pc, heat));
         }
+        Ok(())
+    }
+
+    #[cold]
+    pub(crate) fn decode_next_window(&mut self, mut prototype: Gc<Prototype>) {
+        let (window, heat) = (prototype.sites.next_window(), self.loop_threshold());
+        window.clone().for_each(|pc| prototype.sites[pc] = decode(&prototype, pc, heat));
+        postpone_caches(&mut prototype.sites[window]);
+    }
+
+    /// Counts this many sites of a prototype against the limit, in the place of those counted before.
+    fn count_sites(&mut self, mut prototype: Gc<Prototype>, count: usize) -> Result<()> {
+        let more = (FUNCTION_BYTES + count * size_of::<Site>()).saturating_sub(prototype.site_bytes);
+        self.heap.reserve(more)?;
+        prototype.site_bytes += more;
+        self.grow_metadata(more);
         Ok(())
     }
 

@@ -165,10 +165,13 @@ impl Vm {
     #[inline(never)]
     pub(crate) fn cached_load(&mut self, mut site: SitePtr, object: Value) -> Option<Value> {
         if site.take_untried()
-            && let Some(own) = object.as_table().map(|table| self.raw_get_field(table, site.key()))
-            && !own.is_nil()
+            && let Some(table) = object.as_table()
         {
-            return Some(own);
+            let own = self.raw_get_field(table, site.key());
+            let value = if own.is_nil() { self.inherit_without_calls(object, site.key().into()) } else { Some(own) };
+            if value.is_some() {
+                return value;
+            }
         }
         site.second.insert(object.tag);
         if let Some(table) = object.as_table() {

@@ -12,11 +12,13 @@ mod decode;
 mod field;
 mod resolve;
 mod site;
+mod sites;
 mod targets;
 mod watch;
 
 pub use c_data::COperand;
 pub use cases::{Cache, CacheState, Effect, MOST_CASES, MetatableCase, Place, ShapeCase, Target};
 pub use site::{Site, SitePtr};
+pub use sites::Sites;
 pub use watch::Subject;
 pub(crate) use watch::Watchpoints;

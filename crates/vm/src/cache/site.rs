@@ -62,6 +62,8 @@ impl Site {
     pub(crate) const MANY_VALUES: usize = 14;
     /// The opcode of a site at which a debugger is called. No instruction is decoded to it.
     pub const TRAP: OpCode = OpCode::LoadKX;
+    /// The opcode of the site after a [window](super::Sites). No instruction is decoded to this either.
+    pub(crate) const UNDECODED: OpCode = OpCode::LoadI;
 
     /// The opcode of an instruction's site. Several that differ only in how they spell a constant become one.
     pub(crate) fn operation(instruction: Instruction) -> OpCode {

@@ -11,7 +11,7 @@ impl Vm {
     /// Notes that `site` calls `callee`, which is not the function that it called last.
     #[inline(never)]
     pub(crate) fn record_target(&mut self, mut site: SitePtr, callee: Value) {
-        if site.op == OpCode::Call && site.take_untried() {
+        if matches!(site.op, OpCode::Call | OpCode::TailCall) && site.take_untried() {
             return;
         }
         site.data = callee.payload;

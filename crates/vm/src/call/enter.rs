@@ -96,8 +96,8 @@ impl Vm {
         (thread.base - 1).start_frame(Value::builtin(&HIDDEN), link);
         self.pinned = closure.into();
         let prepared = self.retrying(|vm| {
-            vm.prepare_sites(prototype)?;
-            vm.ensure_stack((prototype.frame_size as usize).saturating_sub(count))
+            vm.ensure_stack((prototype.frame_size as usize).saturating_sub(count))?;
+            vm.prepare_sites_for_call(prototype)
         });
         self.pinned = Value::NIL;
         prepared?;

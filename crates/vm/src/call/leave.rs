@@ -44,7 +44,7 @@ impl Vm {
     }
 
     #[cold]
-    fn attend_before_return(&mut self, count: usize) -> Result<()> {
+    pub(crate) fn attend_before_return(&mut self, count: usize) -> Result<()> {
         self.safepoint()?;
         if self.current.hooks.mask() != 0 {
             self.hook_return(count)?;

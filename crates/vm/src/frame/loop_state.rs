@@ -20,7 +20,7 @@ pub(crate) enum LoopState {
 }
 
 impl Frame {
-    /// The loop of this interpreted frame that has `slot` among its hidden variables.
+    /// The loop of this frame that has `slot` among its hidden variables.
     pub(crate) fn loop_owning(&self, slot: SlotPtr) -> Option<LoopState> {
         let (prototype, pc) = (self.prototype()?, self.pc()?);
         prototype.bytecode.code[..pc].iter().enumerate().find_map(|(start, instruction)| {
@@ -35,32 +35,40 @@ impl Frame {
     }
 }
 
-fn integers(first: SlotPtr) -> Option<[i64; 3]> {
-    let [index, last, step] = [0, 1, 2].map(|offset| (first + offset).get().as_integer());
+fn integers(values: [Value; 3]) -> Option<[i64; 3]> {
+    let [index, last, step] = values.map(Value::as_integer);
     Some([index?, last?, step?])
 }
 
-fn iterations_left(first: SlotPtr) -> Option<i64> {
-    let [index, last, step] = integers(first)?;
+fn values_from(first: SlotPtr) -> [Value; 3] {
+    [0, 1, 2].map(|offset| (first + offset).get())
+}
+
+fn iterations_left(values: [Value; 3]) -> Option<i64> {
+    let [index, last, step] = integers(values)?;
     let distance = if step > 0 { last.wrapping_sub(index) } else { index.wrapping_sub(last) };
     Some((distance as u64).checked_div(step.unsigned_abs())? as i64)
 }
 
 impl LoopState {
-    pub fn get(self, slot: SlotPtr) -> Value {
+    /// What shows in one of the hidden variables, if [`Frame::peek`] gives all that is needed.
+    pub fn get(self, frame: &Frame, slot: SlotPtr) -> Option<Value> {
+        let value = frame.peek(slot)?;
         match self {
-            LoopState::Numeric(first) if slot == first + 1 => iterations_left(first).map_or(slot.get(), Value::integer),
-            _ if slot.tag == Tag::Nil => Value::NIL,
-            _ => slot.get(),
+            LoopState::Numeric(first) if slot == first + 1 => {
+                let values = [frame.peek(first)?, value, frame.peek(first + 2)?];
+                Some(iterations_left(values).map_or(value, Value::integer))
+            }
+            _ => Some(value),
         }
     }
 
     pub fn set(self, slot: SlotPtr, value: Value) {
         match self {
             LoopState::Numeric(first) => {
-                let count = if slot == first + 1 { value.as_integer() } else { iterations_left(first) };
+                let count = if slot == first + 1 { value.as_integer() } else { iterations_left(values_from(first)) };
                 slot.set(value);
-                if let Some((count, [index, _, step])) = count.zip(integers(first)) {
+                if let Some((count, [index, _, step])) = count.zip(integers(values_from(first))) {
                     (first + 1).set(Value::integer(index.wrapping_add(count.wrapping_mul(step))));
                 }
             }

@@ -7,12 +7,14 @@
 
 mod link;
 mod loop_state;
+mod skip;
 mod stack;
 mod walk;
 
 pub use link::{Link, LinkKind};
 pub use loop_state::UNKNOWN_POSITION;
+pub(crate) use skip::Hop;
 pub use stack::LARGEST_FRAME;
 pub(crate) use stack::{MOST_SLOTS, SLACK};
 pub(crate) use walk::Activation;
-pub use walk::Frame;
+pub use walk::{Frame, Frames};

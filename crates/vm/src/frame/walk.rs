@@ -6,7 +6,7 @@
 use super::{Link, LinkKind};
 use crate::cache::SitePtr;
 use crate::call::builtin::is_hidden;
-use crate::deopt::{FrameState, VirtualFrame};
+use crate::deopt::{FrameState, Source, VirtualFrame};
 use crate::heap::Gc;
 use crate::object::{Prototype, Thread};
 use crate::optimized::Code;
@@ -79,6 +79,19 @@ impl Frame {
         self.spill + self.activation.map_or(0, |activation| activation.code.spill_bytes)
     }
 
+    /// The value of one of its registers or extra arguments, unless only deoptimizing the frame can give it.
+    pub(crate) fn peek(&self, slot: SlotPtr) -> Option<Value> {
+        let Some(activation) = self.activation.filter(|activation| slot > activation.root) else {
+            return Some(slot.get());
+        };
+        let slots = activation.code.states.slots(&activation.state);
+        let index = slots.binary_search_by_key(&(slot - activation.root), |state| state.slot.into()).ok()?;
+        match slots[index].source {
+            Source::InMemory => Some(slot.get()),
+            source => activation.read(source),
+        }
+    }
+
     /// Whether this is the outermost frame of an activation.
     pub(crate) fn is_root(&self) -> bool {
         self.activation.is_some_and(|activation| activation.root == self.slot)
@@ -98,20 +111,41 @@ impl Activation {
     }
 }
 
+/// A walk down a thread's stack.
+pub struct Frames {
+    pub(super) vm: Gc<Vm>,
+    thread: Gc<Thread>,
+    pub(super) last: Option<Frame>,
+}
+
+impl Iterator for Frames {
+    type Item = Frame;
+
+    #[inline]
+    fn next(&mut self) -> Option<Frame> {
+        let frame = match &self.last {
+            None => self.vm.top_frame(self.thread),
+            Some(frame) => self.vm.caller_of(frame)?,
+        };
+        self.last = Some(frame);
+        Some(frame)
+    }
+
+    fn nth(&mut self, mut count: usize) -> Option<Frame> {
+        loop {
+            count -= self.skip_quickly(count);
+            let frame = self.next()?;
+            let Some(left) = count.checked_sub(1) else { return Some(frame) };
+            count = left;
+        }
+    }
+}
+
 impl Vm {
     /// Every frame of `thread`, hidden ones too.
     #[inline]
-    pub fn all_frames(&self, thread: Gc<Thread>) -> impl Iterator<Item = Frame> + use<> {
-        let vm = Gc::<Vm>::from_address(std::ptr::from_ref(self) as usize);
-        let mut last: Option<Frame> = None;
-        std::iter::from_fn(move || {
-            let frame = match &last {
-                None => vm.top_frame(thread),
-                Some(frame) => vm.caller_of(frame)?,
-            };
-            last = Some(frame);
-            Some(frame)
-        })
+    pub fn all_frames(&self, thread: Gc<Thread>) -> Frames {
+        Frames { vm: Gc::from_address(std::ptr::from_ref(self) as usize), thread, last: None }
     }
 
     /// The frames that programs see. The first is level 0.
@@ -178,7 +212,7 @@ impl Vm {
 
     /// The frame whose function and link are in the stack.
     #[inline(always)]
-    fn frame_at(
+    pub(super) fn frame_at(
         &self,
         slot: SlotPtr,
         site: SitePtr,

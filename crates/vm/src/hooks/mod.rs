@@ -4,14 +4,16 @@
 mod mirror;
 mod visibility;
 
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::atomic::{AtomicU8, Ordering, compiler_fence};
 
 use gibbous_bytecode::OpCode;
 
 use crate::api::Call;
+use crate::cache::SitePtr;
 use crate::call::Resumption;
 use crate::call::builtin::{HIDDEN, HOOK, is_hidden};
 use crate::error::{Result, Throw};
+use crate::frame::LinkKind;
 use crate::heap::Gc;
 use crate::object::{Status, Thread};
 use crate::poll::Poll;
@@ -19,7 +21,7 @@ use crate::slot::SlotPtr;
 use crate::state::Vm;
 use crate::value::Value;
 
-pub(crate) use visibility::is_traced;
+pub(crate) use visibility::{Line, is_traced};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HookEvent {
@@ -35,7 +37,9 @@ pub enum HookEvent {
 pub type HookFunction = fn(&mut Call, HookEvent) -> Result<()>;
 
 pub struct Hooks {
+    /// The events, and [`Hooks::TRACED`]. It lacks the events while a Lua hook runs that they cannot affect.
     mask: AtomicU8,
+    events: AtomicU8,
     /// False while a hook or a finalizer runs, and from a hook's error until that is caught.
     pub(crate) allowed: bool,
     /// The position of the frame of a hook that has failed, or zero.
@@ -67,6 +71,7 @@ impl Default for Hooks {
     fn default() -> Hooks {
         Hooks {
             mask: AtomicU8::new(0),
+            events: AtomicU8::new(0),
             allowed: true,
             failed_at: 0,
             resumes_instruction: false,
@@ -94,7 +99,7 @@ impl Hooks {
 
     /// The events that the hook wants.
     pub fn events(&self) -> u8 {
-        self.mask() & !Hooks::TRACED
+        self.events.load(Ordering::Relaxed)
     }
 
     pub(crate) fn is_traced(&self) -> bool {
@@ -118,20 +123,21 @@ impl Hooks {
     /// A new thread gets its creator's hook, but not a Lua function that the debug library attached to it.
     pub(crate) fn inherited(&self) -> Hooks {
         let value = if self.value.tag.is_collectable() { Value::NIL } else { self.value };
-        let mask = AtomicU8::new(self.events());
-        Hooks { mask, count: self.count, remaining: self.count, function: self.function, value, ..Hooks::default() }
+        let (mask, events, count) = (self.events().into(), self.events().into(), self.count);
+        Hooks { mask, events, count, remaining: count, function: self.function, value, ..Hooks::default() }
     }
 }
 
 impl Gc<Thread> {
     /// Sets or removes the hook. It only stores, so a signal handler may call it.
     pub fn set_hook(mut self, function: Option<HookFunction>, mask: u8, count: u32) {
-        if self.hooks.mask() == 0 {
+        if self.hooks.mask() | self.hooks.events() == 0 {
             self.hooks.interrupted_below = if self.status == Status::Yielded { u32::MAX } else { 0 };
         }
         self.hooks.function = function.filter(|_| mask != 0);
         (self.hooks.count, self.hooks.remaining) = (count, count);
         let events = if function.is_some() { mask & !Hooks::TRACED } else { 0 };
+        self.hooks.events.store(events, Ordering::SeqCst);
         self.hooks.mask.store(events | self.hooks.mask() & Hooks::TRACED, Ordering::SeqCst);
         self.request_review();
     }
@@ -168,6 +174,29 @@ impl Vm {
         Ok(())
     }
 
+    /// Runs `action`, which calls a hook written in Lua. No event is reported from inside a hook, so unless its
+    /// instructions count, it runs as if the thread had none: at full speed, and optimized once it is hot.
+    #[inline(always)]
+    pub(crate) fn run_unhooked<T>(&mut self, action: impl FnOnce(&mut Vm) -> T) -> T {
+        let thread = self.current;
+        let hooks = &thread.hooks;
+        // Optimized frames below are still to be materialized, which takes the mask.
+        if hooks.allowed || hooks.mask() & (Hooks::COUNT | Hooks::TRACED) != 0 || thread.has_optimized_frames() {
+            return action(self);
+        }
+        hooks.mask.store(0, Ordering::Relaxed);
+        let result = action(self);
+        loop {
+            let events = hooks.events();
+            hooks.mask.store(events | hooks.mask() & Hooks::TRACED, Ordering::Relaxed);
+            compiler_fence(Ordering::SeqCst);
+            // A signal handler may have set a hook in between.
+            if hooks.events() == events {
+                return result;
+            }
+        }
+    }
+
     fn report_transfer(&mut self, event: HookEvent, first: SlotPtr, count: usize) -> Result<()> {
         let mut thread = self.current;
         if thread.hooks.allowed && !thread.top_function().as_builtin().is_some_and(is_hidden) {
@@ -190,32 +219,53 @@ impl Vm {
     /// Reports that the top frame is returning the `count` values below the thread's top.
     #[cold]
     pub(crate) fn hook_return(&mut self, count: usize) -> Result<()> {
-        let mut thread = self.current;
+        let thread = self.current;
         if thread.hooks.mask() & Hooks::RETURN != 0 {
             self.report_transfer(HookEvent::Return, thread.top - count, count)?;
         }
-        thread.hooks.has_returned = true;
-        // A hook has the position put back when it is done.
-        if (thread.hooks.allowed || self.collector.is_finalizing)
-            && let Some(pc) = self.all_frames(thread).nth(1).and_then(|caller| caller.pc())
-        {
-            thread.hooks.last_pc = pc as u32;
+        let origin = (thread.base - 1).origin();
+        if origin.link().kind() == LinkKind::Interpreted {
+            self.note_return_to(origin.link().site().base_of_caller(origin), origin.link().site());
+        } else {
+            self.note_return(self.all_frames(thread).nth(1).and_then(|caller| caller.pc()));
         }
         Ok(())
     }
 
-    /// Reports the count and line events due before the top frame's next instruction.
-    pub(crate) fn trace_instruction(&mut self) -> Result<()> {
+    /// Notes a return to the call at `site`, in the interpreted frame at `base`.
+    #[inline(always)]
+    pub(crate) fn note_return_to(&mut self, base: SlotPtr, site: SitePtr) {
+        self.note_return(Some((base - 1).function().closure().prototype.pc_of(site)));
+    }
+
+    #[inline(always)]
+    fn note_return(&mut self, callers_pc: Option<usize>) {
+        let mut thread = self.current;
+        thread.hooks.has_returned = true;
+        // A hook has the position put back when it is done.
+        if let Some(pc) = callers_pc
+            && (thread.hooks.allowed || self.collector.is_finalizing)
+        {
+            thread.hooks.last_pc = pc as u32;
+        }
+    }
+
+    /// Reports the count and line events due before the top frame's next instruction. If it learns what else is on that
+    /// instruction's line, it says so in `line`.
+    #[inline]
+    pub(crate) fn trace_instruction(&mut self, line: &mut Line) -> Result<()> {
         let mut thread = self.current;
         let prototype = thread.top_function().closure().prototype;
-        let (mask, pc) = (thread.hooks.mask(), prototype.pc_of(thread.site));
-        if matches!(prototype.bytecode.code[pc].opcode(), OpCode::TailCall | OpCode::TForCall) {
+        let (mask, pc, bytecode) = (thread.hooks.mask(), prototype.pc_of(thread.site), &*prototype.bytecode);
+        let instruction = bytecode.code[pc];
+        if matches!(instruction.opcode(), OpCode::TailCall | OpCode::TForCall) {
             thread.start_hooked_call();
         }
-        if std::mem::take(&mut thread.hooks.resumes_instruction) || !thread.shows_instruction(&prototype.bytecode, pc) {
+        *line = Line::UNKNOWN;
+        if std::mem::take(&mut thread.hooks.resumes_instruction) || !thread.shows_instruction(bytecode, pc) {
             return Ok(());
         }
-        if !prototype.bytecode.code[pc].consumes_open_results() {
+        if !instruction.consumes_open_results() {
             thread.top = thread.base;
         }
         if mask & Hooks::COUNT != 0 {
@@ -230,10 +280,11 @@ impl Vm {
             }
         }
         if mask & Hooks::LINE != 0 {
-            let last = Some(thread.hooks.last_pc as usize).filter(|&last| last < prototype.sites.len()).unwrap_or(0);
+            let last = Some(thread.hooks.last_pc as usize).filter(|&last| last < bytecode.code.len()).unwrap_or(0);
             thread.hooks.last_pc = pc as u32;
-            if pc <= last || prototype.bytecode.line_differs(last, pc) {
-                self.run_hook(HookEvent::Line(prototype.bytecode.line_at(pc)))?;
+            *line = Line::starting_at(&prototype, pc);
+            if pc <= last || bytecode.line_differs(last, pc) {
+                self.run_hook(HookEvent::Line(bytecode.line_at(pc)))?;
             }
         }
         if thread.hooks.wants_yield { self.yield_before_instruction() } else { Ok(()) }

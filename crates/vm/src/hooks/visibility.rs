@@ -1,30 +1,73 @@
 //! Which instructions line and count hooks see. They see those that PUC Lua dispatches, and that depends on whether a
-//! call was interrupted. Every opcode that `shows_instruction` or `is_traced` may hide is one that `count_quietly`
+//! call was interrupted. Every opcode that `shows_instruction` or `is_traced` may hide is one that `passes_quietly`
 //! declines.
 
 use gibbous_bytecode::OpCode;
 
 use super::Hooks;
-use crate::cache::Site;
+use crate::cache::{Site, SitePtr};
 use crate::heap::Gc;
-use crate::object::Thread;
+use crate::object::{Prototype, Thread};
 use crate::value::Tag;
 
+/// A run of some function's instructions that are all on one line. Moving forward within it is no event.
+#[derive(Clone, Copy)]
+pub(crate) struct Line {
+    first_site: SitePtr,
+    start: usize,
+    end: usize,
+}
+
+impl Line {
+    pub const UNKNOWN: Line = Line { first_site: SitePtr::NULL, start: 0, end: 0 };
+
+    #[inline]
+    pub(super) fn starting_at(prototype: &Prototype, pc: usize) -> Line {
+        Line { first_site: prototype.first_site(), start: pc, end: prototype.bytecode.end_of_line(pc) }
+    }
+}
+
+/// By opcode, whether hooks always see the instruction, and it needs no more than counting.
+static IS_ORDINARY: [bool; 256] = {
+    use OpCode::*;
+    let special =
+        [ExtraArg, VarargPrep, TForCall, TForLoop, Jmp, TailCall, Return, MmBin, MmBinK, Site::TRAP, Site::UNDECODED];
+    let (mut table, mut index) = ([true; 256], 0);
+    while index < special.len() {
+        table[special[index] as usize] = false;
+        index += 1;
+    }
+    table
+};
+
 impl Hooks {
-    /// Counts an ordinary instruction if that is all there is to do for it. Returns whether it was.
+    /// Counts the instruction at `site` if it is ordinary and brings no event. Returns whether it was.
     #[inline(always)]
-    pub(crate) fn count_quietly(&mut self, op: OpCode) -> bool {
-        use OpCode::*;
-        let is_ordinary = !matches!(
-            op,
-            ExtraArg | VarargPrep | TForCall | TForLoop | Jmp | TailCall | Return | MmBin | MmBinK | Site::TRAP
-        );
-        let is_quiet = self.mask() & (Hooks::LINE | Hooks::COUNT | Hooks::TRACED) == Hooks::COUNT
-            && self.remaining > 1
-            && is_ordinary
-            && !self.resumes_instruction;
-        self.remaining -= u32::from(is_quiet);
-        is_quiet
+    pub(crate) fn passes_quietly(&mut self, site: SitePtr, line: &Line) -> bool {
+        let mask = self.mask();
+        if !(1..Hooks::TRACED).contains(&mask) || !IS_ORDINARY[site.op as usize] || self.resumes_instruction {
+            return false;
+        }
+        let counts = mask & Hooks::COUNT != 0;
+        if counts && self.remaining <= 1 {
+            return false;
+        }
+        if mask & Hooks::LINE != 0 {
+            // In another function than the line's, this is out of range.
+            let pc = site.0.addr().wrapping_sub(line.first_site.0.addr()) / size_of::<Site>();
+            if pc >= line.end || !(line.start..pc).contains(&(self.last_pc as usize)) {
+                return false;
+            }
+            self.last_pc = pc as u32;
+        }
+        self.remaining -= u32::from(counts);
+        true
+    }
+
+    /// Whether the thread has a hook that takes no interest in calls and returns.
+    #[inline(always)]
+    pub(crate) fn ignores_calls(&self) -> bool {
+        self.mask() != 0 && self.mask() & (Hooks::CALL | Hooks::RETURN | Hooks::TRACED) == 0
     }
 
     /// Notes that every call under way has been interrupted.
@@ -59,6 +102,7 @@ impl Gc<Thread> {
     }
 
     /// Whether hooks see the top frame's next instruction, which is at `pc`.
+    #[inline]
     pub(super) fn shows_instruction(mut self, bytecode: &gibbous_bytecode::Prototype, pc: usize) -> bool {
         let is_integer = |register| self.base.at_byte(register).tag == Tag::Integer;
         match bytecode.code[pc].opcode() {

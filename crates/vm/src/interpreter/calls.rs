@@ -5,6 +5,7 @@ use crate::cache::{Site, SitePtr};
 use crate::call::{Step, receive_results};
 use crate::error::Result;
 use crate::frame::{Link, LinkKind};
+use crate::hooks::Hooks;
 use crate::semantics::Event;
 use crate::slot::SlotPtr;
 use crate::state::Vm;
@@ -24,33 +25,48 @@ impl Cursor {
         if callee.payload != self.site.data {
             vm.record_target(self.site, callee);
         }
-        if let Some(closure) = callee.as_closure().filter(|_| !HOOKED) {
+        if let Some(closure) = callee.as_closure() {
             let (mut prototype, base) = (closure.prototype, function + 1);
             if prototype.heat > 0
-                && prototype.direct_entry == 0
+                && if HOOKED { vm.heap.poll.pending() == 0 } else { prototype.direct_entry == 0 }
                 && base + prototype.frame_size as usize <= vm.current.stack_end
             {
-                prototype.heat -= 1;
+                prototype.heat -= i32::from(!HOOKED || prototype.direct_entry == 0);
                 prototype.receive_arguments(base, self.end_of_list(vm) - base);
-                if prototype.is_vararg {
+                if prototype.is_vararg || HOOKED {
                     vm.current.top = self.end_of_list(vm);
                 }
                 function.set_word(Link::interpreted(self.site).0);
                 self.base = base;
-                return self.go_to(prototype.first_site());
+                self.site = prototype.first_site();
+                if HOOKED {
+                    vm.current.hooks.last_pc = 0;
+                    if vm.current.hooks.mask() & Hooks::CALL != 0 && !prototype.is_vararg {
+                        return Flow::Slow(report_call);
+                    }
+                }
+                return Flow::Continue;
             }
         }
         match callee.tag {
             Tag::Builtin if !HOOKED => Flow::Slow(|vm, at| call_native(vm, at, Tag::Builtin)),
             Tag::CFunction if !HOOKED => Flow::Slow(|vm, at| call_native(vm, at, Tag::CFunction)),
             Tag::NativeClosure if !HOOKED => Flow::Slow(|vm, at| call_native(vm, at, Tag::NativeClosure)),
+            Tag::Builtin | Tag::CFunction | Tag::NativeClosure => Flow::Slow(call_native_hooked),
             _ => Flow::Slow(call),
         }
     }
 
     #[inline(always)]
-    fn return_values(&mut self, vm: &mut Vm, count: usize) -> Flow {
+    pub(super) fn return_values<const HOOKED: bool>(&mut self, vm: &mut Vm, count: usize) -> Flow {
         let (results, link) = (self.base - 1, (self.base - 1).link());
+        if HOOKED {
+            if link.kind() != LinkKind::Interpreted || !vm.current.hooks.ignores_calls() || vm.heap.poll.pending() != 0
+            {
+                return Flow::Slow(return_slowly);
+            }
+            vm.note_return_to(link.site().base_of_caller(results), link.site());
+        }
         if link.kind() != LinkKind::Interpreted {
             if link.kind() == LinkKind::Vararg || vm.heap.poll.pending() != 0 {
                 return Flow::Slow(return_slowly);
@@ -65,16 +81,11 @@ impl Cursor {
     }
 
     #[inline(always)]
-    pub(super) fn return_fixed<const HOOKED: bool>(&mut self, vm: &mut Vm, count: usize) -> Flow {
-        if HOOKED { Flow::Slow(return_slowly) } else { self.return_values(vm, count) }
-    }
-
-    #[inline(always)]
     pub(super) fn return_many<const HOOKED: bool>(&mut self, vm: &mut Vm) -> Flow {
-        if HOOKED || self.site.has(Site::K) || self.site.b == 0 {
+        if self.site.has(Site::K) || self.site.b == 0 {
             return Flow::Slow(return_slowly);
         }
-        self.return_values(vm, self.site.b as usize - 1)
+        self.return_values::<HOOKED>(vm, self.site.b as usize - 1)
     }
 
     #[inline(always)]
@@ -113,11 +124,40 @@ fn call_native(vm: &mut Vm, at: Cursor, tag: Tag) -> Result<Step> {
     if vm.heap.poll.pending() | u64::from(thread.hooks.mask()) != 0 {
         return vm.finish_native(count);
     }
+    return_from_native(vm, at.site, count)
+}
+
+fn call_native_hooked(vm: &mut Vm, at: Cursor) -> Result<Step> {
+    let (mut thread, callee) = (vm.current, at.a().get());
+    thread.top = at.end_of_list(vm);
+    vm.record_c_call(at.site, at.a());
+    thread.base = at.a() + 1;
+    at.a().start_frame(callee, Link::interpreted(at.site));
+    run_native_hooked(vm, at.site, callee)
+}
+
+/// Runs the native function on top, which the instruction at `site` has called.
+#[inline]
+pub(super) fn run_native_hooked(vm: &mut Vm, site: SitePtr, callee: Value) -> Result<Step> {
+    vm.hook_call(vm.current.top - vm.current.base, false)?;
+    let count = vm.invoke(callee)?;
+    vm.attend_before_return(count)?;
+    return_from_native(vm, site, count)
+}
+
+#[inline(always)]
+fn return_from_native(vm: &mut Vm, site: SitePtr, count: usize) -> Result<Step> {
+    let mut thread = vm.current;
     let results = thread.base - 1;
     (thread.top - count).copy_down(results, count);
-    receive_results(thread, at.site, results, count);
-    thread.base = at.site.base_of_caller(results);
-    vm.go_on_at(at.site.next())
+    receive_results(thread, site, results, count);
+    thread.base = site.base_of_caller(results);
+    vm.go_on_at(site.next())
+}
+
+/// Tells the hook of the Lua function that has just been entered.
+fn report_call(vm: &mut Vm, at: Cursor) -> Result<Step> {
+    vm.hook_call(at.closure().prototype.parameter_count.into(), false).map(|()| Step::Interpret)
 }
 
 pub(super) fn tail_call(vm: &mut Vm, mut at: Cursor) -> Result<Step> {

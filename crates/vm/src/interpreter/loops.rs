@@ -8,6 +8,7 @@ use gibbous_bytecode::number::{Number, integer_limit, last_index};
 use super::{Cursor, Flow};
 use crate::cache::Site;
 use crate::call::Step;
+use crate::call::builtin::Builtin;
 use crate::call::control::{IPAIRS_STEP, NEXT};
 use crate::error::Result;
 use crate::frame::{Link, UNKNOWN_POSITION};
@@ -86,9 +87,13 @@ impl Cursor {
     pub(super) fn call_iterator<const HOOKED: bool>(&mut self, vm: &mut Vm) -> Flow {
         let results = self.a();
         let (iterator, subject, mut closing) = ((results - 4).get(), (results - 3).get(), results - 1);
-        if let (Some(table), Some(builtin), false) = (subject.as_table(), iterator.as_builtin(), HOOKED)
+        if let (Some(table), Some(builtin)) = (subject.as_table(), iterator.as_builtin())
             && iterator.payload == self.site.data
+            && (!HOOKED || vm.current.hooks.ignores_calls() && is_stepper(builtin))
         {
+            if HOOKED {
+                vm.note_return_to(self.base, self.site);
+            }
             if std::ptr::eq(builtin, &NEXT) && closing.tag == Tag::Nil && closing.payload != UNKNOWN_POSITION {
                 let Some((key, value, position)) = vm.advance(table, closing.payload as usize) else {
                     results.set_nil();
@@ -127,6 +132,12 @@ impl Cursor {
         (self.a() + 2).set(control);
         self.jump_back()
     }
+}
+
+/// Whether the interpreter can take the steps of this iterator itself.
+#[inline(always)]
+fn is_stepper(builtin: &Builtin) -> bool {
+    std::ptr::eq(builtin, &NEXT) || std::ptr::eq(builtin, &IPAIRS_STEP)
 }
 
 fn hot_back_edge(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
@@ -227,5 +238,10 @@ fn call_iterator(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
     }
     (function - 4).copy_down(function, 3);
     vm.current.top = function + 3;
+    if is_hooked && iterator.tag == Tag::Builtin {
+        vm.current.base = function + 1;
+        function.start_frame(iterator, Link::interpreted(at.site));
+        return super::calls::run_native_hooked(vm, at.site, iterator);
+    }
     vm.enter(function, Link::interpreted(at.site))
 }

@@ -18,6 +18,7 @@ use crate::call::Step;
 use crate::error::Result;
 use crate::frame::Link;
 use crate::heap::Gc;
+use crate::hooks::Line;
 use crate::object::Closure;
 use crate::poll::Poll;
 use crate::semantics::Comparison::{Less, LessOrEqual};
@@ -145,7 +146,7 @@ impl Vm {
 #[inline(never)]
 fn dispatch<const HOOKED: bool, const SAMPLED: bool>(vm: &mut Vm) -> Result<Step> {
     let mut at = Cursor::of(vm);
-    let mut previous = SitePtr::NULL;
+    let (mut previous, mut line) = (SitePtr::NULL, Line::UNKNOWN);
     loop {
         if SAMPLED && vm.has_ticks() {
             at.save(vm);
@@ -153,12 +154,12 @@ fn dispatch<const HOOKED: bool, const SAMPLED: bool>(vm: &mut Vm) -> Result<Step
         }
         previous = at.site;
         let mut op = at.site.op;
-        if HOOKED && !vm.current.hooks.count_quietly(op) {
+        if HOOKED && !vm.current.hooks.passes_quietly(at.site, &line) && op != Site::UNDECODED {
             at.save(vm);
             if vm.current.hooks.mask() == 0 && op != Site::TRAP {
                 return Ok(Step::Interpret);
             }
-            vm.trace_instruction()?;
+            vm.trace_instruction(&mut line)?;
             if at.site.op == Site::TRAP || vm.current.hooks.is_traced() {
                 vm.report_instruction()?;
             }
@@ -230,8 +231,8 @@ fn dispatch<const HOOKED: bool, const SAMPLED: bool>(vm: &mut Vm) -> Result<Step
             OpCode::Call => at.call::<HOOKED>(vm),
             OpCode::TailCall => Flow::Slow(calls::tail_call),
             OpCode::Return => at.return_many::<HOOKED>(vm),
-            OpCode::Return0 => at.return_fixed::<HOOKED>(vm, 0),
-            OpCode::Return1 => at.return_fixed::<HOOKED>(vm, 1),
+            OpCode::Return0 => at.return_values::<HOOKED>(vm, 0),
+            OpCode::Return1 => at.return_values::<HOOKED>(vm, 1),
             OpCode::ForPrep => at.prepare_numeric_loop(),
             OpCode::ForLoop => at.step_numeric_loop(),
             OpCode::TForPrep => at.prepare_generic_loop::<HOOKED>(),
@@ -243,7 +244,11 @@ fn dispatch<const HOOKED: bool, const SAMPLED: bool>(vm: &mut Vm) -> Result<Step
             OpCode::VarargPrep => Flow::Slow(calls::prepare_varargs),
             OpCode::ExtraArg => at.advance(1),
             Site::TRAP => Flow::Slow(|vm, _| dispatch::<true, true>(vm)),
-            OpCode::LoadI | OpCode::LoadF | OpCode::LoadFalse | OpCode::LoadTrue | OpCode::AddI => {
+            Site::UNDECODED => Flow::Slow(|vm, at| {
+                vm.decode_next_window(at.closure().prototype);
+                Ok(Step::Interpret)
+            }),
+            OpCode::LoadF | OpCode::LoadFalse | OpCode::LoadTrue | OpCode::AddI => {
                 unreachable!("decoded as another opcode")
             }
         };

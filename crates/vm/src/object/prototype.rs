@@ -7,8 +7,8 @@ use foldhash::HashMap;
 use gibbous_bytecode::{self as bytecode, Constant, OpCode};
 
 use super::{Closure, Str, Upvalue};
-use crate::cache::{Site, SitePtr};
-use crate::error::Result;
+use crate::cache::{Site, SitePtr, Sites};
+use crate::error::{Result, Throw};
 use crate::heap::{Charge, Gc, Header, Kind};
 use crate::observation::Event;
 use crate::optimized::Tiering;
@@ -51,7 +51,7 @@ pub struct Prototype {
     /// How many times the interpreter has started it.
     pub calls: u32,
     /// One for each instruction, from the first call on.
-    pub sites: Box<[Site]>,
+    pub sites: Sites,
     pub parameter_tags: Box<[TagSet]>,
     pub constants: Box<[Value]>,
     pub children: Box<[Gc<Prototype>]>,
@@ -67,6 +67,8 @@ pub struct Prototype {
     pub(crate) site_bytes: usize,
     /// Counts the chunk's name, which all its functions share and which may be its whole source.
     _name_charge: Rc<Charge>,
+    /// Whether it is the function that loading its chunk gave.
+    pub(crate) is_main: bool,
     pub tiering: Tiering,
 }
 
@@ -109,7 +111,8 @@ impl Vm {
         let name_bytes = bytecode.source.as_ref().map_or(0, |name| name.len());
         let name_charge = Rc::new(Charge::new(&self.heap.allocator, name_bytes)?);
         self.grow_metadata(name_bytes);
-        let prototype = self.new_prototype(bytecode, &name_charge, &mut HashMap::default())?;
+        let mut prototype = self.new_prototype(bytecode, &name_charge, &mut HashMap::default())?;
+        prototype.is_main = true;
         self.notice(|| Event::Loaded(&prototype));
         self.note_new_chunk(bytecode);
         self.new_closure(prototype, |vm, index| {
@@ -142,7 +145,7 @@ impl Vm {
             direct_entry: 0,
             heat: 0,
             calls: 0,
-            sites: Box::default(),
+            sites: Sites::default(),
             parameter_tags: vec![TagSet::EMPTY; bytecode.parameter_count.into()].into(),
             constants: constants.into(),
             children,
@@ -153,6 +156,7 @@ impl Vm {
             bytecode_bytes,
             site_bytes: 0,
             _name_charge: name_charge.clone(),
+            is_main: false,
             tiering: Tiering::default(),
         });
         let prototype = created.inspect_err(|_| self.heap.unreserve(bytecode_bytes))?;
@@ -169,7 +173,8 @@ impl Vm {
         bytecode: &'a bytecode::Prototype,
         long_strings: &mut HashMap<&'a [u8], Gc<Str>>,
     ) -> Result<Vec<Value>> {
-        let mut constants = Vec::with_capacity(bytecode.constants.len());
+        let mut constants = Vec::new();
+        constants.try_reserve_exact(bytecode.constants.len()).map_err(|_| Throw::Memory)?;
         self.check_abort()?;
         for constant in &bytecode.constants {
             self.check_abort()?;

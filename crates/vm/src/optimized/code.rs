@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use crate::cache::{SitePtr, Subject};
 use crate::deopt::{Exit, FrameState, FrameStates};
+use crate::frame::{Hop, LinkKind};
 use crate::heap::{Gc, Header};
 use crate::object::Prototype;
 use crate::poll::Poll;
@@ -104,8 +105,15 @@ impl Code {
     }
 }
 
-/// A return address, and the code and exit that it identifies.
-type Resolved = (usize, Gc<Code>, usize);
+/// What a return address identifies.
+#[derive(Clone, Copy)]
+struct Resolved {
+    address: usize,
+    code: Gc<Code>,
+    exit: usize,
+    hop: Hop,
+}
+
 const RECENT: usize = 64;
 
 pub(crate) struct Codes {
@@ -118,7 +126,8 @@ pub(crate) struct Codes {
 
 impl Default for Codes {
     fn default() -> Codes {
-        Codes { by_address: BTreeMap::new(), recent: [const { Cell::new((0, Gc::DANGLING, 0)) }; _], interrupted: None }
+        let nothing = Resolved { address: 0, code: Gc::DANGLING, exit: 0, hop: Hop::default() };
+        Codes { by_address: BTreeMap::new(), recent: std::array::from_fn(|_| nothing.into()), interrupted: None }
     }
 }
 
@@ -139,14 +148,34 @@ impl Codes {
     /// The code and the exit that a return address belongs to.
     #[inline]
     pub fn exit_at(&self, address: usize) -> (Gc<Code>, usize) {
+        let Resolved { code, exit, .. } = self.resolve(address);
+        (code, exit)
+    }
+
+    /// The way from the callee that has this return address to the outermost frame of the code that called it.
+    #[inline]
+    pub fn hop_at(&self, address: usize) -> Hop {
+        self.resolve(address).hop
+    }
+
+    #[inline(always)]
+    fn resolve(&self, address: usize) -> Resolved {
         let recent = &self.recent[(address ^ address >> 6) % RECENT];
-        if recent.get().0 != address {
-            let code = self.containing(address - 1).expect("a return address lies in code");
-            let exit =
-                code.points.exit_at((address - code.start) as u32).expect("a return address has a sequence point");
-            recent.set((address, code, exit));
+        if recent.get().address != address {
+            recent.set(self.look_up(address));
         }
-        (recent.get().1, recent.get().2)
+        recent.get()
+    }
+
+    #[inline(never)]
+    fn look_up(&self, address: usize) -> Resolved {
+        let code = self.containing(address - 1).expect("a return address lies in code");
+        let exit = code.points.exit_at((address - code.start) as u32).expect("a return address has a sequence point");
+        let frames = code.states.frames(&code.state_of(exit));
+        // The last is the callee's, and is counted in the place of the outermost. A vararg function has two.
+        let count = frames.iter().filter(|frame| frame.link.kind() != LinkKind::Vararg).count();
+        let slots = frames.last().map_or(0, |callee| callee.slot);
+        Resolved { address, code, exit, hop: Hop { slots, frames: count as u16, spill_bytes: code.spill_bytes as u32 } }
     }
 }
 

@@ -27,6 +27,8 @@ const INSTRUCTIONS_PER_ROUND: u64 = 32;
 const MOST_COMPILATIONS: u32 = 200;
 /// The compiler has stopped speculating at an instruction well before this many of its compilations have failed there.
 const MOST_FAILURES: usize = 6;
+/// Writing a frame out costs more than optimized code saves in a call, so a function that keeps needing it is interpreted.
+const MOST_INSPECTIONS: u32 = 2000;
 
 #[derive(Default)]
 pub struct Tiering {
@@ -43,6 +45,8 @@ pub struct Tiering {
     c_operations: u32,
     /// The debug library has needed its frames' values.
     pub is_inspected: bool,
+    /// How many times it has had them written out.
+    inspections: u32,
 }
 
 impl Tiering {
@@ -140,6 +144,10 @@ impl Vm {
 
     /// Where to enter the function whose frame has just been pushed, if it is to run optimized.
     pub(crate) fn function_entry(&mut self, mut prototype: Gc<Prototype>) -> Option<usize> {
+        // Its heat stays at zero, so that a second call takes the slow path too, and decodes the rest.
+        if prototype.sites.is_partial() {
+            return None;
+        }
         let is_hooked = self.current.hooks.mask() != 0;
         if prototype.heat <= 0 {
             prototype.heat = self.call_threshold(prototype.tiering.setbacks);
@@ -203,6 +211,21 @@ impl Vm {
                 std::io::Write::write_all(&mut std::io::stderr(), code.describe_exits_taken().as_bytes()).ok();
             }
             self.retire(code);
+        }
+    }
+
+    /// Notes that the debug library needs a frame of `code` written out. The next code will make that cheaper.
+    pub(crate) fn note_inspection(&mut self, code: Gc<Code>) {
+        // Invalid code may have outlived its function.
+        if code.validity == Validity::Invalid {
+            return;
+        }
+        let mut prototype = code.prototype;
+        let tiering = &mut prototype.tiering;
+        tiering.inspections += 1;
+        tiering.is_declined |= tiering.inspections >= MOST_INSPECTIONS;
+        if !std::mem::replace(&mut tiering.is_inspected, true) || tiering.is_declined {
+            self.invalidate_code(code);
         }
     }
 

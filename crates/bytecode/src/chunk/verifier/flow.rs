@@ -84,11 +84,27 @@ impl Worklist {
     }
 }
 
+fn facts_at_entry(prototype: &Prototype) -> Facts {
+    Facts { written: Registers::range(0..prototype.parameter_count.into()), ..Facts::default() }
+}
+
+/// The same as [`check`], for a function that has only one path.
+pub fn check_straight(prototype: &Prototype) -> Result<(), Flaw> {
+    let mut facts = facts_at_entry(prototype);
+    for (pc, instruction) in prototype.code.iter().enumerate() {
+        facts.apply(instruction.opcode(), instruction.a(), &effects(prototype, pc)).map_err(Flaw::at(pc))?;
+        if !successors(prototype, pc).0 {
+            break;
+        }
+    }
+    Ok(())
+}
+
 pub fn check(prototype: &Prototype) -> Result<(), Flaw> {
     let mut worklist = Worklist { indices: vec![None; prototype.code.len()], ..Worklist::default() };
     let targets = (0..prototype.code.len()).filter_map(|pc| successors(prototype, pc).1);
     targets.chain([0]).for_each(|target| worklist.add_target(target));
-    worklist.reach(0, Facts { written: Registers::range(0..prototype.parameter_count.into()), ..Facts::default() });
+    worklist.reach(0, facts_at_entry(prototype));
     while let Some((start, mut facts)) = worklist.take_first() {
         for pc in start.. {
             let (opcode, a, before) = (prototype.code[pc].opcode(), prototype.code[pc].a(), facts);

@@ -41,12 +41,33 @@ impl std::error::Error for Flaw {}
 pub fn verify(prototype: &Prototype) -> Result<(), Flaw> {
     let verifier = Verifier { prototype, code: &prototype.code, must_close: must_close(prototype) };
     verifier.function().map_err(|reason| Flaw { reason, pc: None })?;
-    for pc in 0..prototype.code.len() {
+    let (mut has_loops, mut has_jumps) = (false, false);
+    for (pc, instruction) in prototype.code.iter().enumerate() {
         verifier.instruction(pc).map_err(Flaw::at(pc))?;
+        has_loops |= matches!(instruction.opcode(), OpCode::ForPrep | OpCode::TForPrep);
+        has_jumps |= may_jump(*instruction);
     }
-    loops::check(prototype)?;
-    flow::check(prototype)?;
+    if has_loops {
+        loops::check(prototype)?;
+    }
+    if has_jumps { flow::check(prototype) } else { flow::check_straight(prototype) }?;
     prototype.children.iter().try_for_each(|child| verify(child))
+}
+
+/// The opcode may be an unknown one.
+#[inline]
+fn may_jump(instruction: Instruction) -> bool {
+    use OpCode::*;
+    let jumps = |op: OpCode| op.is_test() || matches!(op, Jmp | LFalseSkip | ForPrep | ForLoop | TForPrep | TForLoop);
+    OpCode::from_raw(instruction.raw_opcode()).is_some_and(jumps)
+}
+
+/// The most memory that verifying this code can take.
+pub(super) fn working_bytes(code: &[Instruction]) -> usize {
+    /// The facts about a target and its place in the queue, in lists that may be doubling.
+    const FOR_A_JUMP: usize = 3 * 128;
+    let jumps = code.iter().filter(|&&instruction| may_jump(instruction)).count();
+    if jumps == 0 { 0 } else { code.len() * size_of::<usize>() + jumps * FOR_A_JUMP }
 }
 
 type Check = Result<(), &'static str>;

@@ -2,21 +2,52 @@
 
 use super::set::{ByteSet, Shape};
 use super::{CaptureKind, Item, MAX_CAPTURES, Pattern, SetId};
+use gibbous_vm::api::Call;
 
 /// A parsed piece and the text after it, or the item that reports why there is none.
 type Parsed<'a, T> = Result<(T, &'a [u8]), Item>;
 
-pub fn compile(source: &[u8], anchored: bool) -> Pattern {
-    let (items, sets, captures) = (Vec::with_capacity(source.len()), Vec::new(), Vec::new());
-    let mut pattern = Pattern { source: source.into(), anchored, items, sets, first: None, captures };
-    let mut text = &source[anchored.into()..];
-    while !text.is_empty() {
-        let (item, rest) = pattern.parse_item(text).unwrap_or_else(|flaw| (flaw, &[]));
-        pattern.items.push(item);
-        text = rest;
+fn is_literal(byte: u8) -> bool {
+    !matches!(byte, b'(' | b')' | b'%' | b'.' | b'[' | b'$' | b'?' | b'-' | b'*' | b'+')
+}
+
+/// How many bytes at the start of `text` each stand for themselves, once.
+#[inline]
+fn literal_length(text: &[u8]) -> usize {
+    let length = text.iter().take(u32::MAX as usize).take_while(|&&byte| is_literal(byte)).count();
+    length.saturating_sub(matches!(text.get(length), Some(b'?' | b'-' | b'*' | b'+')).into())
+}
+
+impl Pattern {
+    /// A pattern with room for all that `source` can compile to, which is counted against the memory limit.
+    pub(super) fn with_room_for(call: &Call, source: &[u8]) -> gibbous_vm::Result<Pattern> {
+        // Each special byte ends a run of literal ones and brings an item, which has its own set and that of what follows.
+        let most = 2 * source.iter().filter(|&&byte| !is_literal(byte)).count() + 1;
+        let allowance = call.allowance(source.len() + most * (size_of::<Item>() + size_of::<ByteSet>()))?;
+        let (source, items, sets) =
+            (Vec::with_capacity(source.len()), Vec::with_capacity(most), Vec::with_capacity(most));
+        Ok(Pattern { source, items, sets, _allowance: Some(allowance), ..Pattern::default() })
     }
-    pattern.look_ahead();
-    pattern
+
+    /// Makes this the pattern for `source`, in the memory that it has.
+    pub(super) fn compile(&mut self, source: &[u8], anchored: bool) {
+        source.clone_into(&mut self.source);
+        (self.anchored, self.first) = (anchored, None);
+        self.items.clear();
+        self.sets.clear();
+        self.captures.clear();
+        let mut text = &source[anchored.into()..];
+        while let [first, ..] = *text {
+            let (item, rest) = match literal_length(text) {
+                0 => self.parse_item(text).unwrap_or_else(|flaw| (flaw, &[])),
+                1 => (Item::Byte(first), &text[1..]),
+                length => (Item::Text { start: source.len() - text.len(), length: length as u32 }, &text[length..]),
+            };
+            self.items.push(item);
+            text = rest;
+        }
+        self.look_ahead();
+    }
 }
 
 /// What the rest of a pattern asks of the place where it starts.
@@ -35,6 +66,7 @@ enum Demand {
 
 impl Pattern {
     fn add_set(&mut self, set: ByteSet) -> SetId {
+        let set = set.classified();
         if self.sets.last() != Some(&set) {
             self.sets.push(set);
         }
@@ -47,18 +79,18 @@ impl Pattern {
             [b'(', rest @ ..] => (self.open(CaptureKind::Unfinished)?, rest),
             [b')', rest @ ..] => {
                 let open = self.captures.iter().rposition(|&kind| kind == CaptureKind::Unfinished);
-                let index = open.ok_or(Item::Flaw("invalid pattern capture"))?;
+                let index = open.ok_or(Item::Flaw(&"invalid pattern capture"))?;
                 self.captures[index] = CaptureKind::Text;
                 (Item::Close(index as u8), rest)
             }
             [b'$'] => (Item::End, &[]),
             [b'%', b'b', open, close, rest @ ..] => (Item::Balanced(*open, *close), rest),
-            [b'%', b'b', ..] => return Err(Item::Flaw("malformed pattern (missing arguments to '%b')")),
+            [b'%', b'b', ..] => return Err(Item::Flaw(&"malformed pattern (missing arguments to '%b')")),
             [b'%', b'f', b'[', rest @ ..] => {
                 let (set, rest) = parse_brackets(rest)?;
                 (Item::Frontier(self.add_set(set)), rest)
             }
-            [b'%', b'f', ..] => return Err(Item::Flaw("missing '[' after '%f' in pattern")),
+            [b'%', b'f', ..] => return Err(Item::Flaw(&"missing '[' after '%f' in pattern")),
             [b'%', digit @ b'0'..=b'9', rest @ ..] => {
                 let index = digit.wrapping_sub(b'1');
                 match self.captures.get(usize::from(index)) {
@@ -67,16 +99,13 @@ impl Pattern {
                     _ => return Err(Item::BadIndex(digit - b'0')),
                 }
             }
-            [byte, rest @ ..] if byte.is_ascii_alphanumeric() && !matches!(rest, [b'?' | b'-' | b'*' | b'+', ..]) => {
-                (Item::Byte(*byte), rest)
-            }
             _ => self.parse_repetition(text)?,
         })
     }
 
     fn open(&mut self, kind: CaptureKind) -> Result<Item, Item> {
         if self.captures.len() == MAX_CAPTURES {
-            return Err(Item::Flaw("too many captures"));
+            return Err(Item::Flaw(&"too many captures"));
         }
         self.captures.push(kind);
         Ok(Item::Open(self.captures.len() as u8 - 1))
@@ -87,7 +116,7 @@ impl Pattern {
             [b'.', rest @ ..] => (ByteSet::ALL, rest),
             [b'[', rest @ ..] => parse_brackets(rest)?,
             [b'%', letter, rest @ ..] => (ByteSet::escaped(*letter), rest),
-            [b'%'] | [] => return Err(Item::Flaw("malformed pattern (ends with '%')")),
+            [b'%'] | [] => return Err(Item::Flaw(&"malformed pattern (ends with '%')")),
             [byte, rest @ ..] => (ByteSet::only(*byte), rest),
         };
         Ok(match (rest, set.shape) {
@@ -109,7 +138,7 @@ impl Pattern {
             demand = self.demand_before(item, demand);
         }
         if let Demand::Byte(first) = demand {
-            self.first = Some(first);
+            self.first = Some(first.classified());
         }
     }
 
@@ -135,6 +164,7 @@ impl Pattern {
     fn demand_before(&self, item: Item, after: Demand) -> Demand {
         match item {
             Item::Byte(byte) | Item::Balanced(byte, _) => Demand::Byte(ByteSet::only(byte)),
+            Item::Text { start, .. } => Demand::Byte(ByteSet::only(self.source[start])),
             Item::One(set) | Item::Greedy { set, at_least_one: true, .. } => Demand::Byte(self.sets[set as usize]),
             Item::Optional(set) | Item::Greedy { set, .. } | Item::Lazy { set, .. } => {
                 let set = self.sets[set as usize];
@@ -159,7 +189,7 @@ fn parse_brackets(text: &[u8]) -> Parsed<'_, ByteSet> {
     let text = &text[negated.into()..];
     let mut length = 0;
     while length == 0 || text.get(length) != Some(&b']') {
-        let byte = text.get(length).ok_or(Item::Flaw("malformed pattern (missing ']')"))?;
+        let byte = text.get(length).ok_or(Item::Flaw(&"malformed pattern (missing ']')"))?;
         length += if *byte == b'%' { 2 } else { 1 };
     }
     let (mut set, mut index) = (ByteSet::EMPTY, 0);

@@ -146,6 +146,15 @@ impl<'a> Matcher<'a> {
                 Item::One(set) if self.accepts(set, at) => at += 1,
                 Item::End if at == subject.len() => {}
                 Item::Byte(_) | Item::One(_) | Item::End => return Ok(None),
+                Item::Text { start, length } => {
+                    let text = &self.pattern.source[start..start + length as usize];
+                    let alike = text.iter().zip(&subject[at..]).take_while(|(ours, theirs)| ours == theirs).count();
+                    self.work += alike;
+                    if alike < text.len() {
+                        return Ok(None);
+                    }
+                    at += alike;
+                }
                 Item::Possessive { set, at_least_one } | Item::Greedy { set, at_least_one, .. }
                     if !self.accepts(set, at) =>
                 {

@@ -12,12 +12,14 @@ mod set;
 pub use cache::compiled;
 pub use matcher::{Capture, Matcher};
 
+use gibbous_vm::api::Allowance;
 use set::ByteSet;
 
 const MAX_CAPTURES: usize = 32;
 
+#[derive(Default)]
 pub struct Pattern {
-    source: Box<[u8]>,
+    source: Vec<u8>,
     /// Whether a leading `^` was read as an anchor, rather than as itself.
     pub anchored: bool,
     items: Vec<Item>,
@@ -25,6 +27,8 @@ pub struct Pattern {
     /// The bytes with which a match can begin, if it must begin with one.
     first: Option<ByteSet>,
     pub captures: Vec<CaptureKind>,
+    /// Counts a long pattern against the memory limit.
+    _allowance: Option<Allowance>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -40,6 +44,11 @@ type SetId = u32;
 #[derive(Clone, Copy)]
 enum Item {
     Byte(u8),
+    /// A run of the pattern's source that stands for itself.
+    Text {
+        start: usize,
+        length: u32,
+    },
     One(SetId),
     Optional(SetId),
     /// `*` or `+`, when giving bytes back cannot help what follows.
@@ -64,6 +73,6 @@ enum Item {
     Balanced(u8, u8),
     Frontier(SetId),
     End,
-    Flaw(&'static str),
+    Flaw(&'static &'static str),
     BadIndex(u8),
 }

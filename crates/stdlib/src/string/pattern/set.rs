@@ -34,18 +34,28 @@ impl ByteSet {
     pub const EMPTY: Self = Self { words: [0; 4], shape: Shape::Other };
     pub const ALL: Self = Self { words: [u64::MAX; 4], shape: Shape::All };
 
+    #[inline]
     fn new(words: [u64; 4]) -> Self {
-        let first = |words: [u64; 4]| {
-            let index = words.iter().position(|&word| word != 0).unwrap_or(0);
-            (index as u32 * 64 + words[index].trailing_zeros()) as u8
+        Self { words, shape: Shape::Other }
+    }
+
+    /// The same set, with its shape worked out.
+    #[inline]
+    pub fn classified(self) -> Self {
+        let only_member = |words: [u64; 4]| {
+            let index = words.iter().position(|&word| word != 0)?;
+            let is_alone = words[index].is_power_of_two() && words[index + 1..].iter().all(|&word| word == 0);
+            is_alone.then(|| (index as u32 * 64 + words[index].trailing_zeros()) as u8)
         };
-        let shape = match words.iter().map(|word| word.count_ones()).sum() {
-            1u32 => Shape::Only(first(words)),
-            255 => Shape::AllBut(first(words.map(|word| !word))),
-            256 => Shape::All,
-            _ => Shape::Other,
+        let shape = match self.shape {
+            Shape::Other if self.words == Self::ALL.words => Shape::All,
+            Shape::Other => match only_member(self.words) {
+                Some(byte) => Shape::Only(byte),
+                None => only_member(self.complement().words).map_or(Shape::Other, Shape::AllBut),
+            },
+            known => known,
         };
-        Self { words, shape }
+        Self { shape, ..self }
     }
 
     pub fn range(first: u8, last: u8) -> Self {
@@ -74,16 +84,20 @@ impl ByteSet {
             b'z' => const { ranges(&[(0, 0)]) },
             _ => return Self::only(letter),
         });
-        if let Some(members) = locale::class(letter.to_ascii_lowercase()).filter(|_| locale::has_classes()) {
+        if locale::has_classes()
+            && let Some(members) = locale::class(letter.to_ascii_lowercase())
+        {
             class = members.map(Self::only).fold(Self::EMPTY, Self::union);
         }
         if letter.is_ascii_uppercase() { class.complement() } else { class }
     }
 
+    #[inline]
     pub fn complement(self) -> Self {
         Self::new(self.words.map(|word| !word))
     }
 
+    #[inline]
     pub fn union(self, other: Self) -> Self {
         Self::new(std::array::from_fn(|index| self.words[index] | other.words[index]))
     }

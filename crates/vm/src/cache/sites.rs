@@ -1,0 +1,170 @@
+//! A function's sites, and how a very long function does without most of them the first time that it runs.
+//!
+//! A data file is one function of millions of instructions, each of which runs once, and sites take eight times the
+//! memory of bytecode. So such a function is cut into *windows* that no jump crosses. Its sites get address space and
+//! no pages, and only one window is decoded at a time. The site after that window is [`Site::UNDECODED`]; when control
+//! reaches it, the window's pages go back to the system and the next one is decoded. A second call decodes them all.
+
+use std::ops::{Deref, DerefMut, Range};
+use std::ptr::NonNull;
+
+use gibbous_bytecode::flow::successors;
+use gibbous_bytecode::{Instruction, OpCode};
+
+use super::Site;
+use crate::error::{Result, Throw};
+
+/// A shorter function is decoded whole. This is more than the optimizer accepts, so it never meets a window.
+const SHORTEST_WINDOWED: usize = 1 << 16;
+/// A window has at least this many instructions.
+const WINDOW: usize = 1 << 12;
+/// Pages are given back in pieces of this size, which is a multiple of any page size.
+const PIECE: usize = 64 << 10;
+
+/// One for each instruction. Those that are not decoded are zeros, which make a site with no cache.
+pub struct Sites {
+    all: NonNull<[Site]>,
+    mapping: Option<Box<Windows>>,
+}
+
+pub(super) struct Windows {
+    decoded: Range<usize>,
+    /// Where the later windows end, the last one first.
+    ends: Vec<usize>,
+    /// Below this address, the pages have been given back.
+    released: usize,
+}
+
+impl Windows {
+    /// The windows of a function, and the length of the longest. None if they would save little.
+    pub fn of(code: &[Instruction]) -> Option<(Windows, usize)> {
+        use OpCode::*;
+        if code.len() < SHORTEST_WINDOWED {
+            return None;
+        }
+        let (mut ends, mut furthest_target) = (Vec::new(), 0);
+        for (pc, instruction) in code.iter().enumerate().take(code.len() - 1) {
+            let opcode = instruction.opcode();
+            if opcode.is_test() || matches!(opcode, Jmp | ForPrep | ForLoop | TForPrep | TForLoop | LFalseSkip) {
+                for target in successors(code, pc) {
+                    furthest_target = furthest_target.max(target);
+                    while ends.pop_if(|end| *end > target).is_some() {}
+                }
+            }
+            // These go on to the next site without looking at it.
+            let stands_alone =
+                matches!(opcode, Move | SetField | SetTable | SetI | SetTabUp | ExtraArg | Call | SetList)
+                    && code[pc + 1].opcode() != ExtraArg
+                    && !code[pc + 1].consumes_open_results();
+            if stands_alone && furthest_target <= pc + 1 && pc + 1 >= ends.last().unwrap_or(&0) + WINDOW {
+                ends.push(pc + 1);
+            }
+        }
+        ends.push(code.len());
+        let longest = ends.iter().zip([0].iter().chain(&ends)).map(|(end, start)| end - start).max()?;
+        ends.reverse();
+        (longest <= code.len() / 2).then_some((Windows { decoded: 0..0, ends, released: 0 }, longest))
+    }
+}
+
+impl Sites {
+    /// Maps address space for `length` sites, if that leaves the process `margin` bytes more. None is decoded yet.
+    pub(super) fn windowed(length: usize, windows: Windows, margin: usize) -> Result<Sites> {
+        let (size, margin) = (mapped_size(length), margin.next_multiple_of(PIECE));
+        let (access, flags) =
+            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE);
+        // SAFETY: the mapping is new.
+        let start = unsafe { libc::mmap(std::ptr::null_mut(), size + margin, access, flags, -1, 0) };
+        let first = NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED).ok_or(Throw::Memory)?;
+        // SAFETY: this is the end of that mapping.
+        unsafe { libc::munmap(start.byte_add(size), margin) };
+        let mapping = Some(Box::new(Windows { released: start as usize, ..windows }));
+        Ok(Sites { all: NonNull::slice_from_raw_parts(first, length), mapping })
+    }
+
+    fn decoded(&self) -> Range<usize> {
+        self.mapping.as_ref().map_or(0..self.len(), |windows| windows.decoded.clone())
+    }
+
+    pub(crate) fn is_partial(&self) -> bool {
+        self.decoded().len() < self.len()
+    }
+
+    /// Those that are decoded.
+    pub fn iter(&self) -> std::slice::Iter<'_, Site> {
+        self[self.decoded()].iter()
+    }
+
+    pub fn iter_mut(&mut self) -> std::slice::IterMut<'_, Site> {
+        let decoded = self.decoded();
+        self[decoded].iter_mut()
+    }
+
+    /// Drops the window that control has left, and gives the next, which the caller must decode.
+    pub(super) fn next_window(&mut self) -> Range<usize> {
+        self.iter_mut().for_each(|site| site.cache = None);
+        let first = self.all.addr().get();
+        let windows = self.mapping.as_mut().expect("only a window has an end");
+        windows.decoded = windows.decoded.end..windows.ends.pop().expect("the last window has no site after it");
+        let passed = first + windows.decoded.start * size_of::<Site>() / PIECE * PIECE;
+        let start = std::mem::replace(&mut windows.released, passed);
+        // SAFETY: these pages are ours, and hold only sites that own nothing and that no frame is at.
+        unsafe { libc::madvise(start as *mut _, passed - start, libc::MADV_DONTNEED) };
+        let next = windows.decoded.clone();
+        self.get_mut(next.end).into_iter().for_each(|site| site.op = Site::UNDECODED);
+        next
+    }
+
+    /// Gives the instructions outside the window, which the caller must decode.
+    pub(super) fn all_windows(&mut self) -> impl Iterator<Item = usize> + use<> {
+        let (window, length) = (self.decoded(), self.len());
+        self.mapping.iter_mut().for_each(|windows| windows.decoded = 0..length);
+        (0..window.start).chain(window.end..length)
+    }
+}
+
+fn mapped_size(length: usize) -> usize {
+    (length * size_of::<Site>()).next_multiple_of(PIECE)
+}
+
+impl From<Box<[Site]>> for Sites {
+    fn from(sites: Box<[Site]>) -> Sites {
+        Sites { all: Box::leak(sites).into(), mapping: None }
+    }
+}
+
+impl Default for Sites {
+    fn default() -> Sites {
+        Box::<[Site]>::default().into()
+    }
+}
+
+impl Deref for Sites {
+    type Target = [Site];
+
+    #[inline(always)]
+    fn deref(&self) -> &[Site] {
+        // SAFETY: the memory is ours, and zeros are a valid site.
+        unsafe { self.all.as_ref() }
+    }
+}
+
+impl DerefMut for Sites {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [Site] {
+        // SAFETY: as above.
+        unsafe { self.all.as_mut() }
+    }
+}
+
+impl Drop for Sites {
+    fn drop(&mut self) {
+        if self.mapping.is_none() {
+            // SAFETY: they came from a box.
+            return drop(unsafe { Box::from_raw(self.all.as_ptr()) });
+        }
+        self.iter_mut().for_each(|site| site.cache = None);
+        // SAFETY: this is what is left of the mapping.
+        unsafe { libc::munmap(self.all.as_ptr().cast(), mapped_size(self.len())) };
+    }
+}
