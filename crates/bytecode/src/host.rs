@@ -5,7 +5,7 @@ pub trait Host {
     /// Appends the next piece of the chunk, or nothing at its end. `nesting` counts the syntax that is open too.
     fn read(&mut self, source: &mut Vec<u8>, nesting: u32) -> Option<()>;
 
-    /// Is told now and then roughly how many bytes are held.
+    /// Is told now and then roughly how many bytes are held. A figure below an earlier one, such as 0, is no news.
     fn check(&mut self, bytes: usize) -> Option<()>;
 }
 

@@ -4,17 +4,17 @@
 use crate::number::ArithOp;
 use crate::{Instruction, OpCode, Operand, Prototype, until_zero};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct VariableName {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct VariableName<'a> {
     /// "local", "global", "field", "upvalue", "constant", "method", "metamethod" or "for iterator".
     pub kind: &'static str,
-    pub name: Vec<u8>,
+    pub name: &'a [u8],
 }
 
-impl VariableName {
+impl<'a> VariableName<'a> {
     /// Messages treat names as C strings, so a name ends at its first zero byte.
-    fn new(kind: &'static str, name: &[u8]) -> Self {
-        Self { kind, name: until_zero(name).to_vec() }
+    fn new(kind: &'static str, name: &'a [u8]) -> Self {
+        Self { kind, name: until_zero(name) }
     }
 }
 
@@ -29,7 +29,7 @@ enum Origin<'a> {
 }
 
 /// What the value in `register` is called just before the instruction at `pc` runs.
-pub fn register_name(prototype: &Prototype, pc: usize, register: usize) -> Option<VariableName> {
+pub fn register_name(prototype: &Prototype, pc: usize, register: usize) -> Option<VariableName<'_>> {
     match origin(prototype, pc, register)? {
         Origin::Local(name) => Some(VariableName::new("local", name)),
         Origin::Upvalue(name) => Some(VariableName::new("upvalue", name)),
@@ -39,12 +39,12 @@ pub fn register_name(prototype: &Prototype, pc: usize, register: usize) -> Optio
 }
 
 /// What the program calls an operand of the instruction at `pc`.
-pub fn operand_name(prototype: &Prototype, mut pc: usize, operand: usize) -> Option<VariableName> {
+pub fn operand_name(prototype: &Prototype, mut pc: usize, operand: usize) -> Option<VariableName<'_>> {
     if prototype.code[pc].opcode().arith_op().is_some() && prototype.code[pc + 1].opcode().is_metamethod_fallback() {
         pc += 1;
     }
     let instruction = prototype.code[pc];
-    let upvalue = |index: usize| Some(VariableName { kind: "upvalue", name: upvalue_name(prototype, index).to_vec() });
+    let upvalue = |index: usize| Some(VariableName { kind: "upvalue", name: upvalue_name(prototype, index) });
     let register = match instruction.opcode() {
         OpCode::GetTabUp => return upvalue(instruction.b()),
         OpCode::SetTabUp => return upvalue(instruction.a()),
@@ -65,7 +65,7 @@ pub fn operand_name(prototype: &Prototype, mut pc: usize, operand: usize) -> Opt
 }
 
 /// What the function that the instruction at `pc` calls is called.
-pub fn called_function_name(prototype: &Prototype, pc: usize) -> Option<VariableName> {
+pub fn called_function_name(prototype: &Prototype, pc: usize) -> Option<VariableName<'_>> {
     let instruction = prototype.code.get(pc)?;
     let event = match instruction.opcode() {
         OpCode::Call | OpCode::TailCall => return register_name(prototype, pc, instruction.a()),
@@ -87,7 +87,7 @@ pub fn called_function_name(prototype: &Prototype, pc: usize) -> Option<Variable
 }
 
 /// The name of what the indexing instruction at `pc` loads.
-fn indexed_name(prototype: &Prototype, pc: usize) -> Option<VariableName> {
+fn indexed_name(prototype: &Prototype, pc: usize) -> Option<VariableName<'_>> {
     let instruction = prototype.code[pc];
     let constant_key = || prototype.string_constant(instruction.c()).unwrap_or(UNKNOWN);
     let register_key = || match origin(prototype, pc, instruction.c()) {

@@ -137,6 +137,7 @@ impl Prototype {
 
     /// The name of the `n`th local in scope at `pc`, counting from 1. That local lives in register `n - 1`, which is
     /// inside the frame whatever a chunk's debug information claims.
+    #[inline]
     pub fn local_name(&self, n: usize, pc: usize) -> Option<&[u8]> {
         let register = n.checked_sub(1).filter(|&register| register < self.max_stack_size.into())?;
         let started = self.locals.iter().take_while(|local| local.start_pc as usize <= pc);
@@ -149,6 +150,11 @@ impl Prototype {
         lines.sort_unstable();
         lines.dedup();
         lines
+    }
+
+    /// The same as [`Prototype::size_in_bytes`], with all the functions that are nested in it.
+    pub fn size_with_children(&self) -> usize {
+        self.size_in_bytes() + self.children.iter().map(|child| child.size_with_children()).sum::<usize>()
     }
 
     /// The memory of this prototype, without its children or its source name. Its texts are counted as if no other

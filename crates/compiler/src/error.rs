@@ -69,12 +69,14 @@ impl Error {
             Context::CurrentToken => current_token(),
             Context::Text(text) => Some(text),
         };
-        let mut message = chunk_id(chunk_name);
-        message.extend(format!(":{line}: {text}").bytes());
-        if let Some(near) = near {
-            message.extend(b" near ");
-            message.extend(near);
-        }
+        // Either part may quote a token as long as the source, so the last is not copied again.
+        let position = [&chunk_id(chunk_name), format!(":{line}: ").as_bytes()].concat();
+        let (before, mut message) = match near {
+            Some(near) => ([&position, text.as_bytes(), b" near "].concat(), near),
+            None => (position, text.into_bytes()),
+        };
+        message.reserve_exact(before.len());
+        message.splice(..0, before);
         message
     }
 }

@@ -17,7 +17,7 @@ pub fn give_nil_and_message(call: &Call) -> Result<usize> {
 pub fn give_failure(call: &Call, error: &io::Error, name: Option<&[u8]>) -> Result<usize> {
     let reason = stdio::describe(error);
     call.push(Val::NIL)?;
-    call.push_bytes(name.map(|name| [name, b": ", &reason].concat()).unwrap_or(reason))?;
+    call.push(call.joined(&[name.unwrap_or_default(), if name.is_some() { b": " } else { b"" }, &reason])?)?;
     call.push(i64::from(error.raw_os_error().unwrap_or(0)))?;
     Ok(3)
 }

@@ -9,7 +9,7 @@ mod writer;
 
 pub use reader::{Reader, read};
 pub use verifier::{Flaw, verify};
-pub use writer::write;
+pub use writer::{room_to_write, write};
 
 /// The first bytes of every binary chunk. The very first cannot start Lua source.
 pub const SIGNATURE: &[u8] = b"\x1bLua";

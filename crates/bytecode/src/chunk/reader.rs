@@ -1,7 +1,7 @@
 //! Reads a binary chunk. Nothing is allocated on the word of a count, so memory stays proportional to the input.
 
-use super::verifier::working_bytes;
-use super::{HEADER, SIGNATURE, tag, verify};
+use super::verifier::{Pace, verify_at, working_bytes};
+use super::{HEADER, SIGNATURE, tag};
 use crate::lines::Anchor;
 use crate::{Constant, Host, Instruction, LocalVariable, Prototype, Text, Unlimited, UpvalueDescriptor, until_zero};
 use std::borrow::Cow;
@@ -67,7 +67,8 @@ impl<'a> Reader<'a> {
         };
         let complain = |reason: &str| [until_zero(name), b": bad binary format (", reason.as_bytes(), b")"].concat();
         self.chunk().map_err(complain)?;
-        verify(&self.function).map_err(|flaw| complain(&flaw.to_string()))?;
+        verify_at(&mut Pace { host: self.host, steps: 0 }, &self.function)
+            .map_err(|flaw| complain(&flaw.to_string()))?;
         Ok(std::mem::take(&mut self.function))
     }
 

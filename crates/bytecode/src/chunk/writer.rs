@@ -3,9 +3,15 @@
 use super::{HEADER, tag};
 use crate::{Constant, MAX_SHORT_STRING_LENGTH, Prototype};
 
+/// The memory that [`write`] takes, unless the function's children have source names of their own.
+pub fn room_to_write(prototype: &Prototype) -> usize {
+    prototype.size_with_children() + prototype.chunk_name().len()
+}
+
 /// With `strip`, the chunk has no source name, lines or variable names.
 pub fn write(prototype: &Prototype, strip: bool) -> Vec<u8> {
-    let mut writer = Writer { bytes: HEADER.map(|(field, _)| field).concat(), strip };
+    let mut writer = Writer { bytes: Vec::with_capacity(room_to_write(prototype)), strip };
+    HEADER.iter().for_each(|(field, _)| writer.bytes.extend(*field));
     writer.bytes.push(prototype.upvalues.len() as u8);
     writer.function(prototype, None);
     writer.bytes
@@ -19,7 +25,10 @@ struct Writer {
 impl Writer {
     fn function(&mut self, prototype: &Prototype, enclosing_source: Option<&[u8]>) {
         let source = prototype.source.as_deref();
-        self.string(source.filter(|_| !self.strip && source != enclosing_source));
+        // The name may be the whole source, which is too long to compare for each function.
+        let is_inherited =
+            source.zip(enclosing_source).is_some_and(|(own, outer)| std::ptr::eq(own, outer) || own == outer);
+        self.string(if self.strip || is_inherited { None } else { source });
         self.count(prototype.line_defined as usize);
         self.count(prototype.last_line_defined as usize);
         self.bytes.extend([prototype.parameter_count, prototype.is_vararg.into(), prototype.max_stack_size]);

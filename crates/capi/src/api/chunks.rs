@@ -47,6 +47,8 @@ extern "C-unwind" fn lua_load(state: State, reader: usize, data: usize, name: Te
 extern "C-unwind" fn lua_dump(state: State, writer: usize, data: usize, strip: c_int) -> c_int {
     let Some(closure) = state.get(-1).as_closure() else { return 1 };
     state.run(|vm| {
+        let allowance = Call::new(vm).allowance(chunk::room_to_write(&closure.prototype.bytecode))?;
+        let _allowance = Call::new(vm).hold(Box::new(allowance));
         let bytes = Call::new(vm).hold(chunk::write(&closure.prototype.bytecode, strip != 0));
         state.call_back(writer, [bytes.as_ptr() as usize, bytes.len(), data])
     }) as c_int

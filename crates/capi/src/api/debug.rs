@@ -89,7 +89,7 @@ fn describe(state: State, option: u8, function: Val, frame: Option<&Frame>, reco
         }
         b'n' => {
             let called = frame.and_then(Frame::name);
-            record.name.write(called.as_ref().map_or(Text::NULL, |called| names::name(state, &called.name)));
+            record.name.write(called.as_ref().map_or(Text::NULL, |called| names::name(state, called.name)));
             record.name_kind.write(called.map_or(c"".into(), |called| names::name(state, called.kind.as_bytes())));
         }
         b't' => _ = record.is_tail_call.write(frame.is_some_and(Frame::is_tail_call).into()),

@@ -80,9 +80,10 @@ extern "C-unwind" fn luaL_checkoption(state: State, index: c_int, default: Text,
     let name = if is_given { luaL_checklstring(state, index, None) } else { default }.bytes();
     // SAFETY: the list ends with a null, after which nothing is read.
     let mut options = (0..).map_while(|position| unsafe { options.add(position).read() }.get());
-    options.position(|option| option == name).unwrap_or_else(|| {
-        state.fail(|call| call.argument_error_at(index.into(), &[b"invalid option '", name, b"'"].concat()))
-    }) as c_int
+    options
+        .position(|option| option == name)
+        .unwrap_or_else(|| state.fail(|call| call.argument_error_at(index.into(), &[b"invalid option '", name, b"'"])))
+        as c_int
 }
 
 #[unsafe(no_mangle)]

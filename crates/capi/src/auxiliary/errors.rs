@@ -18,7 +18,7 @@ variadic!(luaL_error => raise_formatted);
 
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn luaL_argerror(state: State, index: c_int, problem: Text) -> ! {
-    state.fail(|call| call.argument_error_at(index.into(), problem.get().unwrap_or(b"(null)")))
+    state.fail(|call| call.argument_error_at(index.into(), &[problem.get().unwrap_or(b"(null)")]))
 }
 
 #[unsafe(no_mangle)]
@@ -29,7 +29,7 @@ pub extern "C-unwind" fn luaL_typeerror(state: State, index: c_int, expected: Te
             types::LIGHT_USERDATA => b"light userdata",
             kind => lua_typename(None, kind).bytes(),
         });
-        call.argument_error_at(index.into(), &[expected.bytes(), b" expected, got ", actual].concat())
+        call.argument_error_at(index.into(), &[expected.bytes(), b" expected, got ", actual])
     })
 }
 

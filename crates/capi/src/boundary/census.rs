@@ -32,6 +32,6 @@ fn name(call: &Call, address: usize) -> String {
     }
     let library = String::from_utf8_lossy(library.rsplit(|&byte| byte == b'/').next().unwrap_or_default());
     let called = call.frame(call.thread(), 0).and_then(|frame| frame.name());
-    let called = called.map(|called| format!(" ({})", String::from_utf8_lossy(&called.name))).unwrap_or_default();
+    let called = called.map(|called| format!(" ({})", String::from_utf8_lossy(called.name))).unwrap_or_default();
     format!("{library}+{:#x}{called}", address - place.dli_fbase as usize)
 }

@@ -41,7 +41,7 @@ impl<'s> Input<'s> {
 
     #[inline]
     pub fn next(&mut self, symbols: &mut Symbols, host: &mut dyn Host, nesting: u32) -> Result<Token> {
-        if self.pieces.is_none() { self.lexer.next(symbols) } else { self.next_in_pieces(symbols, host, nesting) }
+        if self.pieces.is_none() { self.lexer.next(symbols, host) } else { self.next_in_pieces(symbols, host, nesting) }
     }
 
     #[inline(never)]
@@ -49,7 +49,7 @@ impl<'s> Input<'s> {
         let pieces = self.pieces.get_or_insert_default();
         loop {
             let mut lexer = Lexer { source: pieces, contents: std::mem::take(&mut self.lexer.contents), ..self.lexer };
-            let token = lexer.next(symbols);
+            let token = lexer.next(symbols, host);
             if self.has_ended || lexer.position < pieces.len() {
                 self.lexer = Lexer { source: b"", ..lexer };
                 return token;

@@ -10,6 +10,7 @@ pub use token::Token;
 
 use crate::error::{Error, Result, quoted};
 use crate::symbols::Symbols;
+use gibbous_bytecode::Host;
 use gibbous_bytecode::number::{self, Number};
 
 struct Lexer<'s> {
@@ -21,6 +22,8 @@ struct Lexer<'s> {
     line: u32,
     /// The value of the string literal being read.
     contents: Vec<u8>,
+    /// How many lines, escapes and brackets have been passed.
+    steps: u16,
 }
 
 fn starts_name(byte: u8) -> bool {
@@ -33,11 +36,11 @@ fn is_newline(byte: u8) -> bool {
 
 impl<'s> Lexer<'s> {
     fn new(source: &'s [u8]) -> Self {
-        Self { source, position: 0, token_start: 0, line: 1, contents: Vec::new() }
+        Self { source, position: 0, token_start: 0, line: 1, contents: Vec::new(), steps: 0 }
     }
 
     #[inline(always)]
-    fn next(&mut self, symbols: &mut Symbols) -> Result<Token> {
+    fn next(&mut self, symbols: &mut Symbols, host: &mut dyn Host) -> Result<Token> {
         loop {
             self.token_start = self.position;
             let (token, length) = match self.rest() {
@@ -48,10 +51,11 @@ impl<'s> Lexer<'s> {
                 }
                 [b'\n' | b'\r', ..] => {
                     self.skip_newline()?;
+                    self.step(host)?;
                     continue;
                 }
                 [b'-', b'-', ..] => {
-                    self.skip_comment()?;
+                    self.skip_comment(host)?;
                     continue;
                 }
                 [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => {
@@ -59,8 +63,10 @@ impl<'s> Lexer<'s> {
                     return Ok(Token::keyword(word).unwrap_or_else(|| Token::Name(symbols.intern(word))));
                 }
                 [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => return self.numeral(),
-                [quote @ (b'"' | b'\''), ..] => return Ok(Token::String(symbols.intern(self.quoted_string(*quote)?))),
-                [b'[', b'[' | b'=', ..] => return Ok(Token::String(symbols.intern(self.long_string()?))),
+                [quote @ (b'"' | b'\''), ..] => {
+                    return Ok(Token::String(symbols.intern(self.quoted_string(*quote, host)?)));
+                }
+                [b'[', b'[' | b'=', ..] => return Ok(Token::String(symbols.intern(self.long_string(host)?))),
                 [b'.', b'.', b'.', ..] => (Token::Ellipsis, 3),
                 [b'.', b'.', ..] => (Token::Concat, 2),
                 [b'/', b'/', ..] => (Token::DoubleSlash, 2),
@@ -118,16 +124,23 @@ impl<'s> Lexer<'s> {
         &rest[..length]
     }
 
+    /// Now and then lets the host stop a token, or the space before one, that goes on and on.
+    #[inline]
+    fn step(&mut self, host: &mut dyn Host) -> Result {
+        self.steps = self.steps.wrapping_add(1);
+        if self.steps == 0 { host.check(0).ok_or_else(Error::halted) } else { Ok(()) }
+    }
+
     fn skip_newline(&mut self) -> Result {
         self.position += if matches!(self.rest(), [b'\r', b'\n', ..] | [b'\n', b'\r', ..]) { 2 } else { 1 };
         self.line += 1;
         if self.line < i32::MAX as u32 { Ok(()) } else { Err(Error::semantic("chunk has too many lines".into())) }
     }
 
-    fn skip_comment(&mut self) -> Result {
+    fn skip_comment(&mut self, host: &mut dyn Host) -> Result {
         self.position += 2;
         match strings::long_bracket_level(self.rest(), b'[') {
-            Some(level) => self.long_bracket(level, "comment"),
+            Some(level) => self.long_bracket(level, "comment", host),
             None => {
                 self.take_while(|byte| !is_newline(byte));
                 Ok(())

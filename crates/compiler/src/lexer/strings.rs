@@ -2,6 +2,7 @@
 
 use super::{Lexer, is_newline};
 use crate::error::{Error, Result};
+use gibbous_bytecode::Host;
 
 /// The number of `=` in a long bracket, such as `[==[`, at the start of `text`.
 pub fn long_bracket_level(text: &[u8], bracket: u8) -> Option<usize> {
@@ -10,17 +11,17 @@ pub fn long_bracket_level(text: &[u8], bracket: u8) -> Option<usize> {
 }
 
 impl Lexer<'_> {
-    pub(super) fn long_string(&mut self) -> Result<&[u8]> {
+    pub(super) fn long_string(&mut self, host: &mut dyn Host) -> Result<&[u8]> {
         let Some(level) = long_bracket_level(self.rest(), b'[') else {
             self.position += 1;
             self.take_while(|byte| byte == b'=');
             return Err(Error::lexical("invalid long string delimiter", self.spelling()));
         };
-        self.long_bracket(level, "string")?;
+        self.long_bracket(level, "string", host)?;
         Ok(&self.contents)
     }
 
-    pub(super) fn long_bracket(&mut self, level: usize, what: &str) -> Result {
+    pub(super) fn long_bracket(&mut self, level: usize, what: &str, host: &mut dyn Host) -> Result {
         let first_line = self.line;
         self.contents.clear();
         self.position += level + 2;
@@ -28,6 +29,7 @@ impl Lexer<'_> {
             self.skip_newline()?;
         }
         loop {
+            self.step(host)?;
             let plain = self.take_while(|byte| byte != b']' && !is_newline(byte));
             self.contents.extend_from_slice(plain);
             match self.peek() {
@@ -48,10 +50,11 @@ impl Lexer<'_> {
         }
     }
 
-    pub(super) fn quoted_string(&mut self, quote: u8) -> Result<&[u8]> {
+    pub(super) fn quoted_string(&mut self, quote: u8, host: &mut dyn Host) -> Result<&[u8]> {
         self.contents.clear();
         self.position += 1;
         loop {
+            self.step(host)?;
             let plain = self.take_while(|byte| byte != quote && byte != b'\\' && !is_newline(byte));
             self.contents.extend_from_slice(plain);
             match self.rest() {
@@ -67,7 +70,7 @@ impl Lexer<'_> {
                 }
                 [b'\\', b'z', ..] => {
                     self.position += 2;
-                    self.skip_white_space()?;
+                    self.skip_white_space(host)?;
                 }
                 [b'\\', ..] => {
                     let start = self.position;
@@ -89,8 +92,9 @@ impl Lexer<'_> {
         Error::lexical(message, &[&self.spelling()[..1], &self.contents, tail].concat())
     }
 
-    fn skip_white_space(&mut self) -> Result {
+    fn skip_white_space(&mut self, host: &mut dyn Host) -> Result {
         loop {
+            self.step(host)?;
             match self.peek() {
                 Some(b'\n' | b'\r') => self.skip_newline()?,
                 Some(b' ' | b'\t'..=b'\r') => self.position += 1,

@@ -44,12 +44,12 @@ pub fn threads(call: &Call, bindings: &Bindings) -> Json {
 
 /// The protocol's `StackFrame`.
 pub fn frame(id: usize, level: &Level, bindings: &Bindings, session: &mut Session) -> Json {
-    let called = level.name().filter(|called| display::is_name(&called.name) && called.kind != "hook");
+    let called = level.name().filter(|called| display::is_name(called.name) && called.kind != "hook");
     let mut name = match called {
         Some(called) if called.kind == "metamethod" && !called.name.starts_with(b"__") => {
-            format!("__{}", display::text(&called.name))
+            format!("__{}", display::text(called.name))
         }
-        Some(called) => display::text(&called.name),
+        Some(called) => display::text(called.name),
         None => defined_name(level.function(), bindings),
     };
     let (source, line) = level.location().map_or((Json::Null, 0), |location| bindings.describe(&location, session));

@@ -131,12 +131,12 @@ fn resolve(context: Context) -> Result<Symbol> {
     let (id, symbol) = match context.ffi.types.declared(name) {
         Some(&Declared::Constant(value, _)) => return Ok(Symbol::Constant(value)),
         Some(Declared::Symbol(id, symbol)) => (*id, symbol.as_deref().unwrap_or(name)),
-        _ => return Err(call.error([b"missing declaration for symbol '", name, b"'"].concat())),
+        _ => return Err(call.error_from(&[b"missing declaration for symbol '", name, b"'"])),
     };
     // SAFETY: the handle is open or the default one, and the name is a C string.
     let address = unsafe { libc::dlsym(call.upvalue(1).address().cast_mut(), c_string(symbol).as_ptr()) };
     if address.is_null() {
-        return Err(call.error([b"cannot resolve symbol '", name, b"': ", last_error().as_bytes()].concat()));
+        return Err(call.error_from(&[b"cannot resolve symbol '", name, b"': ", last_error().as_bytes()]));
     }
     Ok(Symbol::Object(id, Place(address.cast())))
 }

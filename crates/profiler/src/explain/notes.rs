@@ -49,7 +49,7 @@ pub fn times(count: u64) -> String {
 fn subject(function: &Prototype, pc: usize) -> Option<String> {
     use OpCode::*;
     let instruction = function.code[pc];
-    let variable = |register| register_name(function, pc, register).map(|variable| printable(&variable.name));
+    let variable = |register| register_name(function, pc, register).map(|variable| printable(variable.name));
     let name = match instruction.opcode() {
         GetTabUp | GetField => function.string_constant(instruction.c()).map(printable),
         SelfOp if instruction.k() => function.string_constant(instruction.c()).map(printable),
@@ -57,7 +57,7 @@ fn subject(function: &Prototype, pc: usize) -> Option<String> {
         GetUpval | SetUpval => function.upvalue_name(instruction.b()).map(printable),
         GetTable | GetI => variable(instruction.b()).map(|table| table + "[...]"),
         SetTable | SetI => variable(instruction.a()).map(|table| table + "[...]"),
-        Call | TailCall => called_function_name(function, pc).map(|called| printable(&called.name)),
+        Call | TailCall => called_function_name(function, pc).map(|called| printable(called.name)),
         _ => None,
     };
     name.filter(|name| !name.starts_with('?') && !name.starts_with("integer index")).map(|name| format!("'{name}'"))

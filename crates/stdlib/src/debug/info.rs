@@ -62,7 +62,7 @@ fn describe<'a>(
             call.raw_set_field(info, "isvararg", prototype.is_none_or(|prototype| prototype.is_vararg))
         }
         b'n' => match frame.and_then(Frame::name) {
-            Some(name) => text("name", &name.name).and_then(|()| text("namewhat", name.kind.as_bytes())),
+            Some(name) => text("name", name.name).and_then(|()| text("namewhat", name.kind.as_bytes())),
             None => text("namewhat", b""),
         },
         b'r' => {

@@ -8,8 +8,8 @@ pub use hook::CALL_LUA_HOOK;
 use crate::base::check_metatable;
 use crate::declare::{effectful, library, pure};
 use gibbous_vm::api::stdio::{self, Stream};
-use gibbous_vm::api::{Call, Frame, Loaded, ThreadRef, Val};
-use gibbous_vm::{Builtin, Result};
+use gibbous_vm::api::{Call, Frame, Loaded, ThreadRef, Val, Variables};
+use gibbous_vm::{Builtin, Result, Throw};
 
 static FUNCTIONS: &[Builtin] = &[
     effectful("debug", console),
@@ -50,6 +50,14 @@ fn check_index(call: &Call, position: usize) -> Result<usize> {
     Ok(check_int(call, position)?.max(0) as usize)
 }
 
+fn variables_at<'a>(call: &'a Call, thread: ThreadRef<'a>, level: i32) -> Option<Variables<'a>> {
+    call.variables(thread, level.try_into().ok()?)
+}
+
+fn bad_level(call: &Call, position: usize) -> Throw {
+    call.argument_error(position, "level out of range")
+}
+
 fn frame_at<'a>(call: &'a Call, thread: ThreadRef<'a>, level: i32) -> Option<Frame<'a>> {
     call.frame(thread, level.try_into().ok()?)
 }
@@ -61,9 +69,9 @@ fn getlocal(call: &mut Call) -> Result<usize> {
         let name = call.arg(first).prototype().and_then(|prototype| prototype.local_name(index.max(0) as usize, 0));
         return name.map_or_else(|| call.give(Val::NIL), |name| call.give_bytes(name));
     }
-    let frame = frame_at(call, thread, check_int(call, first)?);
-    let frame = frame.ok_or_else(|| call.argument_error(first, "level out of range"))?;
-    let Some((name, value)) = frame.local(index)? else { return call.give(Val::NIL) };
+    let level = check_int(call, first)?;
+    let Some(variables) = &variables_at(call, thread, level) else { return Err(bad_level(call, first)) };
+    let Some((name, value)) = variables.get(index)? else { return call.give(Val::NIL) };
     call.push_bytes(name)?;
     call.push(value)?;
     Ok(2)
@@ -72,8 +80,8 @@ fn getlocal(call: &mut Call) -> Result<usize> {
 fn setlocal(call: &mut Call) -> Result<usize> {
     let (thread, first) = subject_thread(call);
     let (level, index) = (check_int(call, first)?, check_int(call, first + 1)?);
-    let frame = frame_at(call, thread, level).ok_or_else(|| call.argument_error(first, "level out of range"))?;
-    match frame.set_local(index, call.check_any(first + 2)?)? {
+    let Some(variables) = &variables_at(call, thread, level) else { return Err(bad_level(call, first)) };
+    match variables.set(index, call.check_any(first + 2)?)? {
         Some(name) => call.give_bytes(name),
         None => call.give(Val::NIL),
     }
@@ -153,7 +161,7 @@ fn console(call: &mut Call) -> Result<usize> {
         if call.load(line.bytes(), b"=(debug command)", b"bt")? != Loaded::Function
             || !call.try_call(0, Some(0), None)?
         {
-            stdio::write_error(&[call.push_display(call.top())?.bytes(), b"\n"].concat());
+            [call.push_display(call.top())?.bytes(), b"\n"].into_iter().for_each(stdio::write_error);
         }
         call.truncate(0);
     }

@@ -111,7 +111,7 @@ fn give_opened(
 fn open_or_raise(call: &mut Call, mode: &[u8]) -> Result<()> {
     let name = call.copy(call.check_text(1)?)?;
     if let Err(error) = push_opened(call, Origin::File, || Stream::open(&name, mode))? {
-        return Err(call.error([b"cannot open file '", &name[..], b"' (", &stdio::describe(&error), b")"].concat()));
+        return Err(call.error_from(&[b"cannot open file '", &name[..], b"' (", &stdio::describe(&error), b")"]));
     }
     call.set(1, call.last());
     call.pop(1);

@@ -56,8 +56,8 @@ pub fn date(call: &mut Call) -> Result<usize> {
             [b'O', letter, ..] if ALTERNATIVE_CONVERSIONS.contains(letter) => 3,
             [letter, ..] if PLAIN_CONVERSIONS.contains(letter) => 2,
             rest => {
-                let message = [b"invalid conversion specifier '%", stdio::until_zero(rest), b"'"].concat();
-                return Err(call.argument_error(1, message));
+                let message = [b"invalid conversion specifier '%", stdio::until_zero(rest), b"'"];
+                return Err(call.argument_error_at(1, &message));
             }
         };
         let (conversion, mut text) = (stdio::c_string(&format[start..start + length]), [0u8; 250]);

@@ -113,7 +113,7 @@ fn search_preload(call: &mut Call) -> Result<usize> {
     call.push(call.raw_get_field(call.registry(), PRELOAD_TABLE))?;
     call.push_field(call.top(), &*name)?;
     if call.last().is_nil() {
-        return call.give_bytes([b"no field package.preload['", &name[..], b"']"].concat());
+        return call.give(call.joined(&[b"no field package.preload['", &name[..], b"']"])?);
     }
     call.push_bytes(":preload:")?;
     Ok(2)
@@ -132,7 +132,7 @@ fn find_file(call: &mut Call, name: &[u8], setting: &str) -> Result<Option<Buffe
 /// The error for a module whose file was found, with the reason that is on top of the stack.
 fn loading_error(call: &Call, name: &[u8], file: &[u8]) -> Throw {
     let reason = call.last().as_bytes().unwrap_or_default();
-    call.error([b"error loading module '", name, b"' from file '", file, b"':\n\t", reason].concat())
+    call.error_from(&[b"error loading module '", name, b"' from file '", file, b"':\n\t", reason])
 }
 
 fn search_lua(call: &mut Call) -> Result<usize> {

@@ -79,7 +79,9 @@ pub fn search_root_library(call: &mut Call) -> Result<usize> {
     let Some(file) = find_file(call, &name[..dot], "cpath")? else { return Ok(1) };
     match load_opener(call, &file, &name)? {
         None => call.push_bytes(&*file).map(|()| 2),
-        Some(LoadFailure::Symbol) => call.give_bytes([b"no module '", &name[..], b"' in file '", &file, b"'"].concat()),
+        Some(LoadFailure::Symbol) => {
+            call.give(call.joined(&[b"no module '", &name[..], b"' in file '", &file, b"'"])?)
+        }
         Some(_) => Err(loading_error(call, &name, &file)),
     }
 }

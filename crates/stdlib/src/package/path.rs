@@ -63,12 +63,14 @@ pub fn candidates(call: &Call, name: &[u8], path: &[u8], separator: &[u8], direc
 /// The first of them that is readable. If there is none, pushes the list of files tried.
 pub fn search(call: &mut Call, files: &Buffer) -> Result<Option<Buffer>> {
     for file in files.bytes().split(|&byte| byte == b';') {
+        call.poll()?;
+        call.admit_copies(file)?;
         if call.opening(|| std::fs::File::open(OsStr::from_bytes(file)))?.is_ok() {
             return call.copy(file).map(Some);
         }
     }
     let tried = replace(call, files.bytes(), b";", b"'\n\tno file '")?;
-    call.push_bytes([b"no file '", tried.bytes(), b"'"].concat())?;
+    call.push(call.joined(&[b"no file '", tried.bytes(), b"'"])?)?;
     Ok(None)
 }
 

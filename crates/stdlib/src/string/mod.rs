@@ -93,6 +93,7 @@ fn characters(call: &mut Call) -> Result<usize> {
 
 fn dump(call: &mut Call) -> Result<usize> {
     let prototype = call.check_function(1)?.prototype().ok_or_else(|| call.error("unable to dump given function"))?;
+    let _allowance = call.allowance(chunk::room_to_write(prototype))?;
     call.give_bytes(chunk::write(prototype, call.arg(2).is_truthy()))
 }
 
@@ -107,16 +108,23 @@ fn transform(call: &Call, change: impl FnOnce(&mut [u8])) -> Result<usize> {
 }
 
 fn rep(call: &mut Call) -> Result<usize> {
-    /// Copies stop doubling at this size, which stays in the cache and keeps the time limit in sight.
-    const LARGEST_COPY: usize = 1 << 16;
+    /// A longer result is made of copies of about this size, which stay in the cache.
+    const LARGEST_DOUBLED: usize = 1 << 16;
     let text = call.check_bytes(1)?;
     let count = call.check_integer(2)?.max(0) as usize;
     let separator = call.opt_bytes(3)?.unwrap_or_default();
     let period = text.len() + separator.len();
     let total = period.checked_mul(count).filter(|&total| total <= MAX_SIZE);
     let length = total.ok_or_else(|| call.error("resulting string too large"))?.saturating_sub(separator.len());
+    if length > LARGEST_DOUBLED {
+        let copies = LARGEST_DOUBLED / 2 / period;
+        if copies == 0 {
+            return call.give(call.repeated(&[text, separator], length)?);
+        }
+        return call.give(call.repeated(&[&[text, separator].concat().repeat(copies)], length)?);
+    }
     call.give(call.new_string_with(length, |bytes| {
-        if let ([byte], [], ..=LARGEST_COPY) = (text, separator, length) {
+        if let ([byte], []) = (text, separator) {
             bytes.fill(*byte);
             return Ok(());
         }
@@ -125,15 +133,10 @@ fn rep(call: &mut Call) -> Result<usize> {
             bytes[..text.len()].copy_from_slice(text);
             bytes[text.len()..filled].copy_from_slice(&separator[..filled - text.len()]);
         }
-        let mut unit = filled;
         while filled < length {
-            let size = unit.min(length - filled);
+            let size = filled.min(length - filled);
             bytes.copy_within(..size, filled);
             filled += size;
-            if unit < LARGEST_COPY {
-                unit = filled;
-            }
-            call.poll()?;
         }
         Ok(())
     })?)

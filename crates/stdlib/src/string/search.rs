@@ -25,6 +25,9 @@ pub fn find(call: &mut Call) -> Result<usize> {
         call.push((start + offset + source.len()) as i64)?;
         return Ok(2);
     }
+    if pattern::fails_at_once(source, rest) {
+        return call.give(Val::NIL);
+    }
     let pattern = pattern::compiled(call, source, true)?;
     let mut matcher = Matcher::new(call, &pattern, subject);
     let Some(whole) = matcher.search(start, None)? else { return call.give(Val::NIL) };
@@ -51,6 +54,9 @@ fn find_plain(text: &[u8], needle: &[u8]) -> Option<usize> {
 pub fn first_match(call: &mut Call) -> Result<usize> {
     let (subject, source) = (call.check_string(1)?, call.check_bytes(2)?);
     let start = start_offset(call.opt_integer(3, 1)?, subject.bytes().len());
+    if subject.bytes().get(start..).is_none_or(|rest| pattern::fails_at_once(source, rest)) {
+        return call.give(Val::NIL);
+    }
     let pattern = pattern::compiled(call, source, true)?;
     let mut matcher = Matcher::new(call, &pattern, subject);
     match matcher.search(start, None)? {

@@ -16,10 +16,14 @@ impl Call {
     /// An error that names the line at which the function `level` calls up stands, if it is a Lua function.
     #[cold]
     pub fn error_at(&self, level: usize, message: impl AsRef<[u8]>) -> Throw {
-        match self.new_string([&self.location(level), message.as_ref()].concat()) {
-            Ok(message) => self.throw(message.into()),
-            Err(throw) => throw,
-        }
+        self.vm().raise_pieces(&self.location(level), &[message.as_ref()])
+    }
+
+    /// As [`Call::error`], for a message that quotes a script's text. The pieces are copied only into the heap, where
+    /// they count against its limit.
+    #[cold]
+    pub fn error_from(&self, pieces: &[&[u8]]) -> Throw {
+        self.vm().raise_pieces(&self.location(1), pieces)
     }
 
     /// `file:line: `, or nothing.
@@ -33,24 +37,25 @@ impl Call {
 
     #[cold]
     pub fn argument_error(&self, position: usize, problem: impl AsRef<[u8]>) -> Throw {
-        self.argument_error_at(position as i64, problem.as_ref())
+        self.argument_error_at(position as i64, &[problem.as_ref()])
     }
 
-    /// C code may give any index as the position.
-    #[doc(hidden)]
-    pub fn argument_error_at(&self, mut position: i64, problem: &[u8]) -> Throw {
+    /// The same for a problem [in pieces](Call::error_from). C code may give any index as the position.
+    #[cold]
+    pub fn argument_error_at(&self, mut position: i64, problem: &[&[u8]]) -> Throw {
         let Some(frame) = self.frame(self.thread(), 0) else {
-            return self.error([format!("bad argument #{position} (").as_bytes(), problem, b")"].concat());
+            return self.error_from(&[&[format!("bad argument #{position} (").as_bytes()], problem, &[b")"]].concat());
         };
         let called = frame.name();
-        let is_method = called.as_ref().is_some_and(|called| called.kind == "method");
-        let name = called.map(|called| called.name).or_else(|| self.global_name(&frame)).unwrap_or_else(|| "?".into());
+        let is_method = called.is_some_and(|called| called.kind == "method");
+        let name = called.map(|called| [called.name, b"", b""]).or_else(|| self.global_name(&frame));
         position -= i64::from(is_method);
         let (before, after) = match position {
             0 if is_method => ("calling '".into(), "' on bad self ("),
             _ => (format!("bad argument #{position} to '"), "' ("),
         };
-        self.error([before.as_bytes(), &name, after.as_bytes(), problem, b")"].concat())
+        let name = name.unwrap_or([b"?", b"", b""]);
+        self.error_from(&[&[before.as_bytes()], &name[..], &[after.as_bytes()], problem, &[b")"]].concat())
     }
 
     #[cold]
@@ -61,7 +66,7 @@ impl Call {
             Type::LightUserdata => b"light userdata",
             _ => value.type_name().as_bytes(),
         });
-        self.argument_error(position, [expected.as_bytes(), b" expected, got ", actual].concat())
+        self.argument_error_at(position as i64, &[expected.as_bytes(), b" expected, got ", actual])
     }
 
     #[inline]
@@ -140,13 +145,14 @@ impl Call {
         if self.arg(position).is_nil() { Ok(None) } else { self.check_bytes(position).map(Some) }
     }
 
-    /// A string as C would take it: up to its first zero.
+    /// A string as C would take it: up to its first zero. There is room to copy it for C.
     pub fn check_text(&self, position: usize) -> Result<&[u8]> {
-        self.check_bytes(position).map(until_zero)
+        let text = until_zero(self.check_bytes(position)?);
+        self.admit_copies(text).map(|()| text)
     }
 
     pub fn opt_text(&self, position: usize) -> Result<Option<&[u8]>> {
-        Ok(self.opt_bytes(position)?.map(until_zero))
+        if self.arg(position).is_nil() { Ok(None) } else { self.check_text(position).map(Some) }
     }
 
     /// The meaning of the name at this position.
@@ -156,7 +162,7 @@ impl Call {
             None => self.check_text(position)?,
         };
         let found = options.iter().find(|(option, _)| option.as_bytes() == name).map(|&(_, meaning)| meaning);
-        found.ok_or_else(|| self.argument_error(position, [b"invalid option '", name, b"'"].concat()))
+        found.ok_or_else(|| self.argument_error_at(position as i64, &[b"invalid option '", name, b"'"]))
     }
 
     /// The value as a userdata whose metatable is the one that the registry has under `type_name`.

@@ -117,6 +117,7 @@ impl Call {
         copy.extend(self, bytes).map(|()| copy)
     }
 
+    /// Counts `size` bytes that the caller is about to take from Rust's allocator.
     pub fn allowance(&self, size: usize) -> Result<Allowance> {
         Ok(Allowance { _charge: Charge::new(&self.vm().heap.allocator, size)? })
     }
@@ -124,6 +125,12 @@ impl Call {
     /// Fails unless the memory limit has room for `size` bytes that the caller is about to take from Rust's allocator.
     pub fn admit(&self, size: usize) -> Result<()> {
         if self.vm().heap.allocator.has_room(size) { Ok(()) } else { Err(Throw::Memory) }
+    }
+
+    /// Fails unless there is room for the copies that `text` needs on its way to the system, as a file's name does.
+    #[inline]
+    pub fn admit_copies(&self, text: &[u8]) -> Result<()> {
+        if text.len() > SMALL { self.admit(2 * text.len()) } else { Ok(()) }
     }
 
     #[inline]

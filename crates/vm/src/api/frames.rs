@@ -1,12 +1,11 @@
-//! Looking at frames and their variables. Only changing a variable, or reading one whose object optimized code has
-//! done without, deoptimizes anything.
+//! Looking at frames, which deoptimizes nothing.
 
+use super::variables::Variables;
 use super::{Call, ThreadRef, Val};
 use crate::call::builtin::HOOK;
 use crate::error::Result;
-use crate::frame::{self, LinkKind};
+use crate::frame;
 use crate::heap::Gc;
-use crate::slot::SlotPtr;
 use crate::value::Value;
 use gibbous_bytecode::names::VariableName;
 
@@ -14,8 +13,7 @@ use gibbous_bytecode::names::VariableName;
 pub struct Frame<'a> {
     call: &'a Call,
     thread: ThreadRef<'a>,
-    /// How many frames, hidden ones too, lie above it.
-    depth: usize,
+    level: usize,
     position: usize,
     function: Val<'a>,
     pc: Option<usize>,
@@ -33,8 +31,7 @@ impl<'a> Frame<'a> {
         if !self.function.0.as_closure().is_some_and(Gc::is_stand_in) {
             return Ok(self.function);
         }
-        self.materialize()?;
-        Ok(Val::new(self.own().function))
+        Ok(Val::new(self.variables().materialized()?.own.function))
     }
 
     /// Where in its thread's stack it was called, which identifies it until it returns.
@@ -50,117 +47,41 @@ impl<'a> Frame<'a> {
         self.is_tail_call
     }
 
-    fn own(&self) -> frame::Frame {
-        self.call.vm().all_frames(self.thread.0).nth(self.depth).expect("a frame outlives its view")
-    }
-
-    /// This frame, and the one directly above it, which may be hidden.
-    fn own_and_callee(&self) -> (frame::Frame, Option<frame::Frame>) {
-        let mut frames = self.call.vm().all_frames(self.thread.0);
-        let callee = self.depth.checked_sub(1).and_then(|depth| frames.nth(depth));
-        (frames.next().expect("a frame outlives its view"), callee)
-    }
-
     /// What the caller's code calls this function.
-    pub fn name(&self) -> Option<VariableName> {
+    pub fn name(&self) -> Option<VariableName<'a>> {
         if self.is_tail_call {
             return None;
         }
-        let mut callers = self.call.vm().all_frames(self.thread.0).skip(self.depth + 1);
-        callers.find(|caller| !caller.is_hidden() || caller.name_of_callee().is_some())?.name_of_callee()
+        let mut frames = self.call.frames(self.thread);
+        frames.seek(self.level).ok()?;
+        loop {
+            let caller = frames.walk.next()?;
+            let name = caller.name_of_callee();
+            if name.is_some() || !caller.is_hidden() {
+                return name;
+            }
+        }
     }
 
     /// While a hook reports this frame's call or return: the index of the first value passed, and how many there are.
     pub fn transfer(&self) -> (u16, u16) {
         let is_hook = |callee: frame::Frame| callee.function.is_identical(Value::builtin(&HOOK));
-        let is_reported = self.thread.0.hooks.transfer != (0, 0) && self.own_and_callee().1.is_some_and(is_hook);
+        let is_reported = self.thread.0.hooks.transfer != (0, 0) && self.variables().callee.is_some_and(is_hook);
         if is_reported { self.thread.0.hooks.transfer } else { (0, 0) }
     }
 
-    /// Puts all of the frame in the stack, and has its function compiled in future so that this is cheap.
-    fn materialize(&self) -> Result<()> {
-        if let frame::Frame { activation: Some(activation), slot, .. } = self.own() {
-            self.call.vm().note_inspection(activation.code);
-            self.call.vm().materialize_down_to(self.thread.0, slot)?;
-        }
-        Ok(())
+    fn variables(&self) -> Variables<'a> {
+        self.call.variables(self.thread, self.level).expect("a frame outlives its view")
     }
 
-    /// Finds a local, a temporary or, for a negative index, an extra argument.
-    fn find_variable(&self, index: i32) -> Option<Variable<'a>> {
-        let ((frame, callee), number) = (self.own_and_callee(), index.unsigned_abs() as usize);
-        if index <= 0 {
-            let varargs = frame.varargs();
-            let slot = varargs.start.until(varargs.end).nth(number.wrapping_sub(1))?;
-            return Some(Variable { name: b"(vararg)", slot, frame, left_behind: None });
-        }
-        // The slot under some callees is part of their link.
-        let is_reserved = |kind| matches!(kind, LinkKind::Aside | LinkKind::Metamethod | LinkKind::Forwarded);
-        let is_linked = callee.is_some_and(|callee| is_reserved(callee.link.kind()));
-        // A vararg function leaves its arguments behind, among its caller's temporaries.
-        let end = if is_linked { frame.end - 1 } else { callee.map_or(frame.end, |callee| callee.slot) };
-        let slot = frame.slot + number;
-        if slot >= end {
-            return None;
-        }
-        let declared =
-            self.function.prototype().zip(self.pc).and_then(|(prototype, pc)| prototype.local_name(number, pc));
-        let temporary: &[u8] = if self.pc.is_some() { b"(temporary)" } else { b"(C temporary)" };
-        let mover = callee.filter(|callee| (callee.origin..callee.varargs().start).contains(&slot));
-        let left_behind = mover.map(|callee| if slot == callee.origin { callee.function } else { Value::NIL });
-        Some(Variable { name: declared.unwrap_or(temporary), slot, frame, left_behind })
-    }
-
+    /// See [`Variables::get`].
     pub fn local(&self, index: i32) -> Result<Option<(&'a [u8], Val<'a>)>> {
-        loop {
-            let Some(variable) = self.find_variable(index) else { return Ok(None) };
-            if let Some(value) = variable.peek() {
-                // A loop keeps its position in the payload of a nil.
-                return Ok(Some((variable.name, Val::new(if value.is_nil() { Value::NIL } else { value }))));
-            }
-            self.materialize()?;
-        }
+        self.variables().get(index)
     }
 
-    /// Returns the variable's name, if it exists.
+    /// See [`Variables::set`].
     pub fn set_local(&self, index: i32, value: Val) -> Result<Option<&'a [u8]>> {
-        self.materialize()?;
-        let Some(Variable { name, slot, frame, left_behind }) = self.find_variable(index) else { return Ok(None) };
-        let vm = self.call.vm();
-        match self.thread.0.open_upvalues().find(|upvalue| upvalue.location == slot) {
-            Some(upvalue) => vm.set_upvalue(upvalue, value.0),
-            None if left_behind.is_some() => {}
-            None => match frame.loop_owning(slot) {
-                Some(state) => state.set(slot, value.0),
-                None => slot.set(value.0),
-            },
-        }
-        vm.note_changed_frames(self.thread.0, slot);
-        Ok(Some(name))
-    }
-}
-
-struct Variable<'a> {
-    name: &'a [u8],
-    slot: SlotPtr,
-    frame: frame::Frame,
-    /// What shows in a slot that a vararg callee has moved its function or a parameter from. It cannot be changed.
-    left_behind: Option<Value>,
-}
-
-impl Variable<'_> {
-    /// Its value, unless the frame has to be materialized first.
-    fn peek(&self) -> Option<Value> {
-        // A temporary of optimized code may belong to a callee, which has its own idea of what is in the slot.
-        if self.frame.activation.is_some() && self.slot >= self.frame.end {
-            return None;
-        }
-        if self.left_behind.is_some() {
-            return self.left_behind;
-        }
-        // The hidden variables of loops have names in parentheses, or none in a stripped function.
-        let state = if self.name.starts_with(b"(") { self.frame.loop_owning(self.slot) } else { None };
-        state.map_or_else(|| self.frame.peek(self.slot), |state| state.get(&self.frame, self.slot))
+        self.variables().set(index, value)
     }
 }
 
@@ -168,33 +89,27 @@ impl Variable<'_> {
 pub struct Frames<'a> {
     call: &'a Call,
     thread: ThreadRef<'a>,
-    walk: frame::Frames,
-    /// How many frames, hidden ones too, have been passed.
-    depth: usize,
+    pub(super) walk: frame::Frames,
+    /// How many visible frames have been passed.
+    level: usize,
 }
 
-impl<'a> Frames<'a> {
+impl Frames<'_> {
     /// Passes over `count` visible frames, and gives the next. If there are too few, gives how many there were.
-    #[inline]
-    fn advance(&mut self, count: usize) -> std::result::Result<Frame<'a>, usize> {
+    ///
+    /// Frames are large, and slow to pass through memory. Where this is inlined, they stay in registers.
+    #[inline(always)]
+    pub(super) fn seek(&mut self, count: usize) -> std::result::Result<frame::Frame, usize> {
         let mut left = count;
         loop {
-            let skipped = self.walk.skip_quickly(left);
-            (left, self.depth) = (left - skipped, self.depth + skipped + 1);
+            left -= self.walk.skip_quickly(left);
             let frame = self.walk.next().ok_or(count - left)?;
             if frame.is_hidden() {
                 continue;
             }
             if left == 0 {
-                return Ok(Frame {
-                    call: self.call,
-                    thread: self.thread,
-                    depth: self.depth - 1,
-                    position: self.thread.0.position(frame.origin),
-                    function: Val::new(frame.function),
-                    pc: frame.pc(),
-                    is_tail_call: frame.link.is_tail_called(),
-                });
+                self.level += count + 1;
+                return Ok(frame);
             }
             left -= 1;
         }
@@ -208,12 +123,22 @@ impl<'a> Iterator for Frames<'a> {
         self.nth(0)
     }
 
+    #[inline(always)]
     fn nth(&mut self, count: usize) -> Option<Frame<'a>> {
-        self.advance(count).ok()
+        let frame = self.seek(count).ok()?;
+        Some(Frame {
+            call: self.call,
+            thread: self.thread,
+            level: self.level - 1,
+            position: self.thread.0.position(frame.origin),
+            function: Val::new(frame.function),
+            pc: frame.pc(),
+            is_tail_call: frame.link.is_tail_called(),
+        })
     }
 
     fn count(mut self) -> usize {
-        self.advance(usize::MAX).err().unwrap_or(usize::MAX)
+        self.seek(usize::MAX).err().unwrap_or(usize::MAX)
     }
 }
 
@@ -221,7 +146,7 @@ impl Call {
     /// Nothing may be pushed while this is in use.
     #[inline]
     pub fn frames<'a>(&'a self, thread: ThreadRef<'a>) -> Frames<'a> {
-        Frames { call: self, thread, walk: self.vm().all_frames(thread.0), depth: 0 }
+        Frames { call: self, thread, walk: self.vm().all_frames(thread.0), level: 0 }
     }
 
     /// Level 0 is the thread's innermost call.
@@ -243,7 +168,7 @@ impl Call {
             if frame.position <= position {
                 return (frame.position == position).then_some(frame);
             }
-            frames.depth += frames.walk.skip_quickly_above(thread.0.stack + position);
+            frames.level += frames.walk.skip_quickly_above(thread.0.stack + position);
         }
     }
 }

@@ -51,12 +51,15 @@ impl Supervisor<'_, '_> {
 
     /// The inner error is a message.
     fn translate(&mut self, source: Cow<[u8]>, name: &[u8], mode: &[u8]) -> Result<Translated> {
+        self.call.admit_copies(mode)?;
         let (name, is_binary) = (until_zero(name), source.starts_with(&chunk::SIGNATURE[..1]));
         if let Some(refusal) = self.call.refusal_of_mode(&source, mode) {
             return Ok(Err(refusal));
         }
-        // One token may be the whole source, and is copied twice before the compiler reports again.
-        self.extra = name.len() + if self.reader.is_some() || is_binary { 0 } else { 2 * source.len() };
+        // One token may be the whole source, and is copied twice before the compiler reports again. The message for a
+        // bad binary chunk has all of its name.
+        self.extra = (1 + usize::from(is_binary)) * name.len()
+            + if self.reader.is_some() || is_binary { 0 } else { 2 * source.len() };
         self.hold(0)?;
         let (call, nesting) = (self.call, self.call.vm().nesting);
         let translated = if is_binary {

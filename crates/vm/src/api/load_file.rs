@@ -17,9 +17,11 @@ impl Call {
         let file = file.map(until_zero);
         let mut name = self.copy(if file.is_some() { b"@" } else { b"=stdin" })?;
         name.extend(self, file.unwrap_or_default())?;
+        self.admit_copies(&name)?;
         let fail = |call: &Call, verb: &str, error: io::Error| {
-            call.push_bytes([b"cannot ", verb.as_bytes(), b" ", &name[1..], b": ", &stdio::describe(&error)].concat())
-                .map(|()| Loaded::FileError)
+            let message =
+                call.joined(&[b"cannot ", verb.as_bytes(), b" ", &name[1..], b": ", &stdio::describe(&error)]);
+            call.push(message?).map(|()| Loaded::FileError)
         };
         let opened = file.map(|file| self.opening(|| std::fs::File::open(OsStr::from_bytes(file)))).transpose()?;
         let stream: Box<dyn Read> = match opened {

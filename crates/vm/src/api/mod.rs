@@ -25,6 +25,7 @@ pub mod stdio;
 mod traceback;
 mod upvalues;
 mod value;
+mod variables;
 mod warnings;
 
 pub use crate::call::CoroutineStatus;
@@ -43,6 +44,7 @@ pub use load_file::without_preamble;
 pub use settings::Settings;
 pub use state::State;
 pub use value::{Str, TableRef, ThreadRef, Type, UserdataRef, Val};
+pub use variables::Variables;
 pub use warnings::standard_warnings;
 
 use crate::state::Vm;

@@ -20,6 +20,24 @@ impl Call {
         outcome.map(|()| Str::new(string))
     }
 
+    /// The first `length` bytes of `unit`, said over and over. The time limit can stop this part of the way.
+    pub fn repeated(&self, unit: &[&[u8]], length: usize) -> Result<Str<'_>> {
+        const LARGEST_COPY: usize = 1 << 16;
+        let (mut left, mut outcome) = (length, Ok(()));
+        let string = self.vm().build_string(length, |filler| {
+            let mut pieces = unit.iter().flat_map(|piece| piece.chunks(LARGEST_COPY)).cycle();
+            while left > 0 && outcome.is_ok() {
+                let piece = pieces.next().expect("the unit is not empty");
+                filler.push(&piece[..piece.len().min(left)]);
+                left = left.saturating_sub(piece.len());
+                // A short string is read at once, and so has to be finished.
+                outcome = if length > LARGEST_COPY { self.poll() } else { Ok(()) };
+            }
+            filler.skip(left);
+        })?;
+        outcome.map(|()| Str::new(string))
+    }
+
     /// The pieces as one string. They may be as long as a script likes, as they are copied nowhere else.
     pub fn joined(&self, pieces: &[&[u8]]) -> Result<Str<'_>> {
         let length = pieces.iter().map(|piece| piece.len()).sum();

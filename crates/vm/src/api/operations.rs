@@ -215,7 +215,7 @@ impl Call {
             _ => {
                 let name =
                     self.metafield(value, Event::Name).as_bytes().map_or(value.type_name().as_bytes(), until_zero);
-                self.new_string([name, format!(": {:p}", value.address()).as_bytes()].concat())
+                self.joined(&[name, format!(": {:p}", value.address()).as_bytes()])
             }
         }
     }

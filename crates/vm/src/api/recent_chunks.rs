@@ -38,10 +38,6 @@ pub(super) enum Lookup {
     New,
 }
 
-fn size_with_children(function: &Prototype) -> usize {
-    function.size_in_bytes() + function.children.iter().map(|child| size_with_children(child)).sum::<usize>()
-}
-
 impl RecentChunks {
     pub fn find(&mut self, source: &[u8], name: &[u8], nesting: u32) -> Lookup {
         if source.len() + name.len() > LONGEST {
@@ -61,7 +57,7 @@ impl RecentChunks {
     }
 
     pub fn keep(&mut self, place: usize, source: &[u8], name: &[u8], nesting: u32, bytecode: &Arc<Prototype>) {
-        let bytes = source.len() + name.len() + size_with_children(bytecode);
+        let bytes = source.len() + name.len() + bytecode.size_with_children();
         if bytes > MOST_BYTES / 4 {
             return;
         }

@@ -12,18 +12,37 @@ const INNERMOST: usize = 10;
 const OUTERMOST: usize = 11;
 /// This many entries cover the standard libraries several times.
 const SHORT_SEARCH: usize = 1000;
+const LONGEST_NAME: usize = 4096;
 
 impl Call {
     /// The calls in progress in `thread`, from `level` outward.
     pub fn traceback(&self, thread: ThreadRef, message: Option<&[u8]>, level: usize) -> Result<Str<'_>> {
-        let separator: &[u8] = if message.is_some() { b"\n" } else { b"" };
-        self.joined(&[message.unwrap_or_default(), separator, &self.traceback_text(thread, level)])
+        // No buffer, as the time limit stops those and a host may want to know where that left a script.
+        let (mut text, mut allowances) = (Vec::with_capacity(512), Ok(Vec::new()));
+        self.write_traceback(thread, level, &mut |piece| {
+            if piece.len() > LONGEST_NAME
+                && let Ok(held) = &mut allowances
+                && let Err(throw) = self.allowance(2 * piece.len()).map(|allowance| held.push(allowance))
+            {
+                allowances = Err(throw);
+            }
+            if allowances.is_ok() {
+                text.extend_from_slice(piece);
+            }
+        });
+        let (_allowances, separator) = (allowances?, if message.is_some() { &b"\n"[..] } else { b"" });
+        self.joined(&[message.unwrap_or_default(), separator, &text])
     }
 
-    /// The same, without touching the heap.
+    /// The same for a host. It cannot fail, and so cuts a name that is longer than [`LONGEST_NAME`].
     pub fn traceback_text(&self, thread: ThreadRef, level: usize) -> Vec<u8> {
-        let mut text = Vec::with_capacity(512);
-        text.extend(b"stack traceback:");
+        let mut text = Vec::new();
+        self.write_traceback(thread, level, &mut |piece| text.extend(&piece[..piece.len().min(LONGEST_NAME)]));
+        text
+    }
+
+    fn write_traceback(&self, thread: ThreadRef, level: usize, write: &mut dyn FnMut(&[u8])) {
+        write(b"stack traceback:");
         let count = self.frames(thread).count().saturating_sub(level);
         let hidden = if count > INNERMOST + OUTERMOST + 1 { count - INNERMOST - OUTERMOST } else { 0 };
         let (mut frames, mut global_names) = (self.frames(thread), Vec::new());
@@ -31,7 +50,7 @@ impl Call {
             let mut skipped = if index == 0 { level } else { 0 };
             if index == INNERMOST && hidden > 0 {
                 // Lua's count leaves out the level that this line stands for.
-                text.extend(format!("\n\t...\t(skipping {} levels)", hidden - 1).bytes());
+                write(format!("\n\t...\t(skipping {} levels)", hidden - 1).as_bytes());
                 skipped = hidden;
             }
             let Some(frame) = frames.nth(skipped) else { break };
@@ -41,13 +60,12 @@ impl Call {
                 global_names.push((frame.function(), self.global_name(&frame)));
                 global_names.len() - 1
             });
-            describe_level(&frame, global_names[known].1.as_deref(), &mut text);
+            describe_level(&frame, global_names[known].1, write);
         }
-        text
     }
 
-    /// The name under which a loaded module holds the frame's function, or is it.
-    pub(super) fn global_name(&self, frame: &Frame) -> Option<Vec<u8>> {
+    /// The name under which a loaded module holds the frame's function, or is it: in pieces, such as `io`, `.` and `read`.
+    pub(super) fn global_name(&self, frame: &Frame) -> Option<[&[u8]; 3]> {
         let function = frame.function();
         // A script can make the search as long as it likes, so one that has to stop gets only a short one.
         let searched = Cell::new(0);
@@ -55,19 +73,24 @@ impl Call {
         let named_entries =
             |table| self.entries(table).take_while(may_go_on).filter_map(|(key, value)| Some((key.as_bytes()?, value)));
         let loaded = self.raw_get_field(self.registry(), LOADED_TABLE).as_table()?;
-        let name = named_entries(loaded).find_map(|(module_name, module)| {
+        let (module, field) = named_entries(loaded).find_map(|(module_name, module)| {
             if module.raw_equals(function) {
-                return Some(module_name.to_vec());
+                return Some((module_name, None));
             }
             let (field, _) = named_entries(module.as_table()?).find(|(_, value)| value.raw_equals(function))?;
-            Some([module_name, b".", field].concat())
+            Some((module_name, Some(field)))
         })?;
-        Some(until_zero(name.strip_prefix(b"_G.").unwrap_or(&name)).to_vec())
+        let start = until_zero(module.strip_prefix(b"_G.").unwrap_or(module));
+        Some(match field {
+            Some(field) if module == b"_G" => [until_zero(field), b"", b""],
+            Some(field) if !module.contains(&0) => [start, b".", until_zero(field)],
+            _ => [start, b"", b""],
+        })
     }
 }
 
-fn describe_level(frame: &Frame, global_name: Option<&[u8]>, text: &mut Vec<u8>) {
-    let mut write = |pieces: &[&[u8]]| pieces.iter().for_each(|piece| text.extend_from_slice(piece));
+fn describe_level(frame: &Frame, global_name: Option<[&[u8]; 3]>, write: &mut dyn FnMut(&[u8])) {
+    let mut write = |pieces: &[&[u8]]| pieces.iter().for_each(|piece| write(piece));
     let numeral = |number: u32| NumberText::new(Number::Integer(number.into()));
     let source = chunk_id(frame.function().source());
     write(&[b"\n\t", &source, b":"]);
@@ -75,10 +98,10 @@ fn describe_level(frame: &Frame, global_name: Option<&[u8]>, text: &mut Vec<u8>)
         write(&[numeral(line).as_bytes(), b":"]);
     }
     write(&[b" in "]);
-    if let Some(name) = global_name {
-        write(&[b"function '", name, b"'"]);
+    if let Some([module, dot, field]) = global_name {
+        write(&[b"function '", module, dot, field, b"'"]);
     } else if let Some(called) = frame.name() {
-        write(&[called.kind.as_bytes(), b" '", &called.name, b"'"]);
+        write(&[called.kind.as_bytes(), b" '", called.name, b"'"]);
     } else {
         match frame.function().prototype().map(|prototype| prototype.line_defined) {
             None => write(&[b"?"]),

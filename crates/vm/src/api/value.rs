@@ -193,8 +193,7 @@ impl<'a> Val<'a> {
 
     /// The bytecode of a Lua function.
     pub fn prototype(self) -> Option<&'a Prototype> {
-        // SAFETY: the closure keeps its bytecode alive, and nothing is collected during `'a`.
-        self.0.as_closure().map(|closure| unsafe { &*std::sync::Arc::as_ptr(&closure.prototype.bytecode) })
+        self.0.as_closure().map(|closure| closure.prototype.bytecode())
     }
 
     /// The name of the chunk that a function came from.

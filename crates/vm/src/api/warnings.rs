@@ -16,7 +16,7 @@ pub fn standard_warnings() -> WarningHandler {
             }
             piece if enabled => {
                 let (before, after) = (if is_first { "Lua warning: " } else { "" }, if continues { "" } else { "\n" });
-                stdio::write_error(&[before.as_bytes(), piece, after.as_bytes()].concat());
+                [before.as_bytes(), piece, after.as_bytes()].into_iter().for_each(stdio::write_error);
             }
             _ => {}
         }

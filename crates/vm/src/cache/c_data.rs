@@ -1,6 +1,6 @@
 //! Feedback for the FFI: the tags and C types of the operands of an instruction that has met C data.
 
-use super::{MOST_CASES, Site, SitePtr};
+use super::{Cache, MOST_CASES, Site, SitePtr};
 use crate::call::builtin::Intrinsic;
 use crate::error::Result;
 use crate::frame::LinkKind;
@@ -19,11 +19,17 @@ pub struct COperand {
     pub types: Vec<u32>,
 }
 
-impl Site {
-    pub(crate) fn record_c_operands(&mut self, operands: impl Iterator<Item = Value>) {
-        let seen = &mut self.cache.get_or_insert_default().c_operands;
+impl Vm {
+    pub(crate) fn record_c_operands(&mut self, mut site: SitePtr, operands: impl Iterator<Item = Value>) {
+        /// With a short list of types.
+        const OPERAND_BYTES: usize = size_of::<COperand>() + 32;
+        let Some(Cache { c_operands: seen, charge: Some(charge), .. }) = self.cache_of(&mut site) else { return };
         for (position, operand) in operands.take(MOST_OPERANDS).enumerate() {
             if position == seen.len() {
+                if charge.grow_by(&self.heap.allocator, OPERAND_BYTES).is_err() {
+                    return;
+                }
+                seen.reserve_exact(1);
                 seen.push(COperand::default());
             }
             let seen = &mut seen[position];
@@ -36,19 +42,17 @@ impl Site {
             }
         }
     }
-}
 
-impl Vm {
     /// Records the call of the value in `function`, if it is C data or one of the functions that take it.
     #[inline(always)]
-    pub(crate) fn record_c_call(&mut self, mut site: SitePtr, function: SlotPtr) {
+    pub(crate) fn record_c_call(&mut self, site: SitePtr, function: SlotPtr) {
         let takes_c_data = |callee: Value| {
             let intrinsic = callee.as_builtin().and_then(|builtin| builtin.intrinsic);
             callee.tag == Tag::CData
                 || matches!(intrinsic, Some(Intrinsic::Ffi(_) | Intrinsic::Bit(_) | Intrinsic::ToNumber))
         };
         if self.foreign.ffi.state.is_some() && takes_c_data(function.get()) {
-            site.record_c_operands(function.until(self.current.top).map(SlotPtr::get));
+            self.record_c_operands(site, function.until(self.current.top).map(SlotPtr::get));
             self.warm_by_c_operation(site.base_of_caller(function));
         }
     }

@@ -81,7 +81,7 @@ pub struct Cache {
     pub many_shapes: bool,
     pub many_metatables: bool,
     pub many_targets: bool,
-    pub(super) _charge: Option<Charge>,
+    pub(super) charge: Option<Charge>,
 }
 
 impl Cache {

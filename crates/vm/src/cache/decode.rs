@@ -4,9 +4,9 @@
 use gibbous_bytecode::{Instruction, OpCode};
 
 use super::sites::Windows;
-use super::{Cache, Site, Sites};
+use super::{Site, Sites};
 use crate::error::Result;
-use crate::heap::{Charge, Gc};
+use crate::heap::Gc;
 use crate::object::Prototype;
 use crate::slot::SLOT_SIZE;
 use crate::state::Vm;
@@ -15,11 +15,11 @@ use crate::value::{TagSet, Value};
 
 /// What the small vectors of a function that has run are taken to cost.
 const FUNCTION_BYTES: usize = 256;
-/// What a cache is taken to cost, with a case or two.
-const CACHE_BYTES: usize = size_of::<Cache>() + 96;
 /// A longer function with no loop may well run only once, and so may a chunk's main function. Caches would take several
 /// times the memory of their sites and save no time, so outside loops they wait for the second run.
 const LONGEST_ALWAYS_CACHED: usize = 256;
+
+const SITES_BETWEEN_POLLS: usize = 1 << 16;
 
 /// The address space that mapping sites must leave for Rust's allocator, besides a share of what the state holds.
 const MARGIN: usize = 4 << 20;
@@ -134,16 +134,31 @@ impl Vm {
         let (length, heat) = (prototype.bytecode.code.len(), self.loop_threshold());
         if prototype.sites.is_empty() {
             self.count_sites(prototype, length)?;
-            let mut sites: Box<[Site]> = (0..length).map(|pc| decode(&prototype, pc, heat)).collect();
+            let mut sites = Vec::with_capacity(length);
+            for pc in 0..length {
+                self.check_abort_at(pc)?;
+                sites.push(decode(&prototype, pc, heat));
+            }
             if prototype.is_main || length > LONGEST_ALWAYS_CACHED && !sites.iter().any(Site::is_back_edge) {
                 postpone_caches(&mut sites);
             }
-            prototype.sites = sites.into();
+            prototype.sites = sites.into_boxed_slice().into();
         } else if prototype.sites.is_partial() {
             self.count_sites(prototype, length)?;
-            prototype.sites.all_windows().for_each(|pc| prototype.sites[pc] = decode(&prototype, pc, heat));
+            // The site that ends the window comes last, so that the window still works if this is stopped.
+            let window = prototype.sites.decoded();
+            for pc in (0..window.start).chain((window.end..length).rev()) {
+                self.check_abort_at(pc)?;
+                prototype.sites[pc] = decode(&prototype, pc, heat);
+            }
+            prototype.sites.finish_decoding();
         }
         Ok(())
+    }
+
+    #[inline(always)]
+    fn check_abort_at(&mut self, pc: usize) -> Result<()> {
+        if (pc + 1).is_multiple_of(SITES_BETWEEN_POLLS) { self.check_abort() } else { Ok(()) }
     }
 
     #[cold]
@@ -160,13 +175,5 @@ impl Vm {
         prototype.site_bytes += more;
         self.grow_metadata(more);
         Ok(())
-    }
-
-    /// A site's cache, which is made if need be.
-    pub(super) fn cache_of<'a>(&mut self, site: &'a mut Site) -> &'a mut Cache {
-        site.cache.get_or_insert_with(|| {
-            self.grow_metadata(CACHE_BYTES);
-            Box::new(Cache { _charge: Some(Charge::unchecked(&self.heap.allocator, CACHE_BYTES)), ..Cache::default() })
-        })
     }
 }

@@ -2,9 +2,9 @@
 
 use gibbous_bytecode::OpCode;
 
-use super::{Cache, Effect, MOST_CASES, MetatableCase, Place, ShapeCase, Site, SitePtr};
+use super::{Cache, Effect, MetatableCase, Place, ShapeCase, Site, SitePtr};
 use crate::error::Result;
-use crate::heap::Gc;
+use crate::heap::{Charge, Gc};
 use crate::object::Str;
 use crate::semantics::Event;
 use crate::slot::{SLOT_SIZE, Slot, SlotPtr};
@@ -46,13 +46,11 @@ impl Vm {
     #[cold]
     fn link_shape(&mut self, mut site: SitePtr, table: Gc<Table>, is_store: bool) -> Place {
         let (shape, place) = (table.shape, self.resolve_place(table.shape, site.key(), is_store));
-        let cache = self.cache_of(&mut site);
-        if cache.shapes.len() == MOST_CASES {
+        let Some(cache) = self.cache_of(&mut site) else { return place };
+        if !self.add_case(&mut cache.shapes, &mut cache.charge, ShapeCase { shape, place }) {
             cache.many_shapes = true;
             return place;
         }
-        cache.shapes.reserve_exact(1);
-        cache.shapes.push(ShapeCase { shape, place });
         match (place, site.op) {
             (Place::Dictionary, _) => site.flags |= Site::HASHED,
             (Place::Absent, OpCode::SelfOp) => site.word = shape.0,
@@ -99,9 +97,9 @@ impl Vm {
         if cache.metatable_shape.replace(shape).is_some_and(|earlier| earlier != shape) {
             cache.metatable_shape = Some(ShapeId::NONE);
         }
-        let Some((parent, mut case)) =
-            parent.and_then(|parent| Some((parent, self.find_or_add_case(&mut cache.parents, Some(parent))?)))
-        else {
+        let Some((parent, mut case)) = parent.and_then(|parent| {
+            Some((parent, self.find_or_add_case(&mut cache.parents, &mut cache.charge, Some(parent))?))
+        }) else {
             cache.many_parents = true;
             return Effect::Walk;
         };
@@ -114,12 +112,12 @@ impl Vm {
     fn find_or_add_case(
         &mut self,
         cases: &mut Vec<MetatableCase>,
+        charge: &mut Option<Charge>,
         metatable: Option<Gc<Table>>,
     ) -> Option<Gc<MetatableCase>> {
         let index = cases.iter().position(|case| case.metatable == metatable).unwrap_or(cases.len());
-        if index == cases.len() && index < MOST_CASES {
-            cases.reserve_exact(1);
-            cases.push(MetatableCase { metatable, effect: Effect::Walk, epoch: self.watch_epoch.wrapping_sub(1) });
+        let case = MetatableCase { metatable, effect: Effect::Walk, epoch: self.watch_epoch.wrapping_sub(1) };
+        if index == cases.len() && self.add_case(cases, charge, case) {
             metatable.into_iter().for_each(|metatable| self.heap.mark(metatable.object()));
         }
         cases.get_mut(index).map(|case| Gc::from_address(&raw mut *case as usize))
@@ -131,7 +129,7 @@ impl Vm {
         mut site: SitePtr,
         metatable: Option<Gc<Table>>,
     ) -> Option<Gc<MetatableCase>> {
-        let cache = self.cache_of(&mut site);
+        let cache = self.cache_of(&mut site)?;
         if cache.many_metatables {
             return None;
         }
@@ -145,7 +143,8 @@ impl Vm {
             cache.metatables.iter().filter_map(|case| case.metatable).filter(|&other| Some(other) != metatable);
         let has_twin =
             metatable.and_then(class_of).is_some_and(|class| others.any(|other| class_of(other) == Some(class)));
-        let case = if has_twin { None } else { self.find_or_add_case(&mut cache.metatables, metatable) };
+        let case =
+            if has_twin { None } else { self.find_or_add_case(&mut cache.metatables, &mut cache.charge, metatable) };
         if case.is_none() {
             (cache.many_metatables, cache.metatables) = (true, Vec::new());
         }

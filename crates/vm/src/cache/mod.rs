@@ -10,6 +10,7 @@ mod c_data;
 mod cases;
 mod decode;
 mod field;
+mod growth;
 mod resolve;
 mod site;
 mod sites;

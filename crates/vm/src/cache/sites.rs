@@ -82,7 +82,7 @@ impl Sites {
         Ok(Sites { all: NonNull::slice_from_raw_parts(first, length), mapping })
     }
 
-    fn decoded(&self) -> Range<usize> {
+    pub(super) fn decoded(&self) -> Range<usize> {
         self.mapping.as_ref().map_or(0..self.len(), |windows| windows.decoded.clone())
     }
 
@@ -115,11 +115,10 @@ impl Sites {
         next
     }
 
-    /// Gives the instructions outside the window, which the caller must decode.
-    pub(super) fn all_windows(&mut self) -> impl Iterator<Item = usize> + use<> {
-        let (window, length) = (self.decoded(), self.len());
+    /// Notes that the sites outside the window have been decoded too.
+    pub(super) fn finish_decoding(&mut self) {
+        let length = self.len();
         self.mapping.iter_mut().for_each(|windows| windows.decoded = 0..length);
-        (0..window.start).chain(window.end..length)
     }
 }
 

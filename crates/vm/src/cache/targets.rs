@@ -3,7 +3,7 @@
 
 use gibbous_bytecode::OpCode;
 
-use super::{MOST_CASES, SitePtr, Target};
+use super::{SitePtr, Target};
 use crate::state::Vm;
 use crate::value::{Tag, Value};
 
@@ -14,8 +14,10 @@ impl Vm {
         if matches!(site.op, OpCode::Call | OpCode::TailCall) && site.take_untried() {
             return;
         }
-        site.data = callee.payload;
-        let cache = self.cache_of(&mut site);
+        if self.cache_of(&mut site).is_some() {
+            site.data = callee.payload;
+        }
+        let Some(cache) = site.cache.as_deref_mut() else { return };
         if cache.many_targets {
             return;
         }
@@ -43,11 +45,10 @@ impl Vm {
                 _ => {}
             }
         }
-        if cache.targets.len() == MOST_CASES {
+        if !self.add_case(&mut cache.targets, &mut cache.charge, new) {
             cache.many_targets = true;
             return;
         }
-        cache.targets.push(new);
         if let Target::Closure(closure) = new {
             self.heap.mark(closure.object());
         }

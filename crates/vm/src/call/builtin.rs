@@ -96,6 +96,7 @@ pub(crate) static FINALIZER: Builtin = marker("(finalizer)");
 /// The function of the frame in which a host works. Programs see it.
 pub static HOST: Builtin = marker("host");
 
+#[inline]
 pub(crate) fn is_hidden(builtin: &Builtin) -> bool {
     [&HIDDEN, &HOOK, &FINALIZER, &super::control::NEGATE].into_iter().any(|own| std::ptr::eq(own, builtin))
 }

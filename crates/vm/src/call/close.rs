@@ -14,12 +14,13 @@ impl Vm {
             return Ok(());
         }
         if self.metamethod(variable.get(), Event::Close).is_nil() {
-            let name = self.frames(thread).next().and_then(|frame| {
-                Some(frame.prototype()?.bytecode.local_name(variable - frame.slot, frame.pc()?)?.to_vec())
-            });
+            let name = self
+                .frames(thread)
+                .next()
+                .and_then(|frame| frame.prototype()?.bytecode().local_name(variable - frame.slot, frame.pc()?));
             let is_native = thread.top_function().as_closure().is_none();
-            let name = name.unwrap_or(if is_native { &b"(C temporary)"[..] } else { b"(temporary)" }.to_vec());
-            return Err(self.runtime_error([b"variable '", &name[..], b"' got a non-closable value"].concat()));
+            let name = name.unwrap_or(if is_native { b"(C temporary)" } else { b"(temporary)" });
+            return Err(self.runtime_error_from(&[b"variable '", name, b"' got a non-closable value"]));
         }
         variable.next = thread.last_to_close;
         thread.last_to_close = thread.position(variable) as u32;

@@ -43,7 +43,7 @@ impl<'a> Level<'a> {
     }
 
     /// What the caller's code calls the function. This takes no longer in a deep stack.
-    pub fn name(&self) -> Option<VariableName> {
+    pub fn name(&self) -> Option<VariableName<'a>> {
         self.debuggee.0.vm().caller_of(&self.frame)?.name_of_callee().filter(|_| !self.is_tail_call())
     }
 }

@@ -153,10 +153,12 @@ pub struct FrameStates {
 }
 
 impl FrameStates {
+    #[inline]
     pub(crate) fn frames(&self, state: &FrameState) -> &[VirtualFrame] {
         state.frames.of(&self.frames)
     }
 
+    #[inline]
     pub(crate) fn slots(&self, state: &FrameState) -> &[SlotState] {
         state.slots.of(&self.slots)
     }

@@ -31,11 +31,38 @@ impl Vm {
             _ => None,
         }
     }
+
+    /// Goes down from the function in `slot` by at most `left` frames. Gives its three arguments as they are there.
+    #[inline(never)]
+    fn follow_links(
+        &self,
+        mut slot: SlotPtr,
+        mut spill: usize,
+        mut left: usize,
+        may_pass: impl Fn(SlotPtr) -> bool,
+    ) -> (SlotPtr, usize, usize) {
+        while let Some(hop) = self.hop(slot.origin().link()) {
+            let mut origin = slot.origin();
+            let link = origin.link();
+            loop {
+                let caller = origin - usize::from(hop.slots);
+                if usize::from(hop.frames) > left || !may_pass(caller) {
+                    return (slot, spill, left);
+                }
+                (slot, left, spill) = (caller, left - usize::from(hop.frames), spill + hop.spill_bytes as usize);
+                if slot.link() != link {
+                    break;
+                }
+                origin = slot;
+            }
+        }
+        (slot, spill, left)
+    }
 }
 
 impl Frames {
     /// Passes over as many visible frames as is quick, but at most `most`. Returns how many.
-    #[inline]
+    #[inline(always)]
     pub fn skip_quickly(&mut self, most: usize) -> usize {
         self.skip_while_quick(most, |_| true)
     }
@@ -51,23 +78,8 @@ impl Frames {
         else {
             return 0;
         };
-        let mut spill = last.spill + last.activation.map_or(0, |activation| activation.code.spill_bytes);
-        let (mut slot, mut left) = (last.slot, most);
-        'links: while let Some(hop) = self.vm.hop(slot.origin().link()) {
-            let mut origin = slot.origin();
-            let link = origin.link();
-            loop {
-                let caller = origin - usize::from(hop.slots);
-                if usize::from(hop.frames) > left || !may_pass(caller) {
-                    break 'links;
-                }
-                (slot, left, spill) = (caller, left - usize::from(hop.frames), spill + hop.spill_bytes as usize);
-                if slot.link() != link {
-                    break;
-                }
-                origin = slot;
-            }
-        }
+        let spill = last.spill_of_caller();
+        let (slot, spill, left) = self.vm.follow_links(last.slot, spill, most, may_pass);
         if left < most {
             // Only the way to its caller is right in this one, and nothing else of it is used.
             self.last = Some(self.vm.frame_at(slot, SitePtr::NULL, slot, spill, None));

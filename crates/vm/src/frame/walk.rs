@@ -49,11 +49,13 @@ pub struct Frame {
 }
 
 impl Frame {
+    #[inline]
     pub fn prototype(&self) -> Option<Gc<Prototype>> {
         self.function.as_closure().map(|closure| closure.prototype)
     }
 
     /// The position in the bytecode, for a Lua function.
+    #[inline]
     pub fn pc(&self) -> Option<usize> {
         self.prototype().map(|prototype| prototype.pc_of(self.site))
     }
@@ -63,11 +65,13 @@ impl Frame {
     }
 
     /// Whether the VM made this frame for its own ends. Programs do not see it.
+    #[inline]
     pub(crate) fn is_hidden(&self) -> bool {
         self.function.as_builtin().is_some_and(is_hidden)
     }
 
     /// The slots of a vararg function's extra arguments.
+    #[inline]
     pub(crate) fn varargs(&self) -> std::ops::Range<SlotPtr> {
         let parameters = self.prototype().map_or(0, |prototype| prototype.parameter_count as usize);
         (self.origin + 1 + parameters).min(self.slot)..self.slot
@@ -80,6 +84,7 @@ impl Frame {
     }
 
     /// The value of one of its registers or extra arguments, unless only deoptimizing the frame can give it.
+    #[inline]
     pub(crate) fn peek(&self, slot: SlotPtr) -> Option<Value> {
         let Some(activation) = self.activation.filter(|activation| slot > activation.root) else {
             return Some(slot.get());
@@ -102,10 +107,13 @@ impl Frame {
 const _: () = assert!(size_of::<Frame>() <= 128);
 
 impl Activation {
+    #[inline]
     fn index_of(&self, slot: SlotPtr) -> usize {
-        self.code.states.frames(&self.state).partition_point(|frame| self.root + (frame.slot as usize) < slot)
+        let is_below = |frame: &VirtualFrame| self.root + (frame.slot as usize) < slot;
+        self.code.states.frames(&self.state).iter().rposition(is_below).map_or(0, |index| index + 1)
     }
 
+    #[inline]
     fn virtual_frame(&self, index: usize) -> VirtualFrame {
         self.code.states.frames(&self.state)[index]
     }
@@ -121,7 +129,7 @@ pub struct Frames {
 impl Iterator for Frames {
     type Item = Frame;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Frame> {
         let frame = match &self.last {
             None => self.vm.top_frame(self.thread),
@@ -129,15 +137,6 @@ impl Iterator for Frames {
         };
         self.last = Some(frame);
         Some(frame)
-    }
-
-    fn nth(&mut self, mut count: usize) -> Option<Frame> {
-        loop {
-            count -= self.skip_quickly(count);
-            let frame = self.next()?;
-            let Some(left) = count.checked_sub(1) else { return Some(frame) };
-            count = left;
-        }
     }
 }
 

@@ -18,10 +18,8 @@ impl Charge {
         charge.grow_to(allocator, size).map(|()| charge)
     }
 
-    /// A charge for memory that has to be had. If that passes a limit, the next allocation fails.
-    pub fn unchecked(allocator: &Allocator, size: usize) -> Charge {
-        allocator.charged.set(allocator.charged.get() + size);
-        Charge { total: allocator.charged.clone(), size }
+    pub fn grow_by(&mut self, allocator: &Allocator, more: usize) -> Result<()> {
+        self.grow_to(allocator, self.size + more)
     }
 
     /// Fails if the limit has no room for the difference.

@@ -157,9 +157,8 @@ fn prepare_any_numeric_loop(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
     at.site.second.insert(limit.tag);
     let number = |vm: &mut Vm, value: Value, role: &str| {
         value.to_number().ok_or_else(|| {
-            vm.runtime_error(
-                [b"bad 'for' ", role.as_bytes(), b" (number expected, got ", vm.type_name(value), b")"].concat(),
-            )
+            let found = vm.type_name(value);
+            vm.runtime_error_from(&[b"bad 'for' ", role.as_bytes(), b" (number expected, got ", found, b")"])
         })
     };
     if let (Some(start), Some(step)) = (start.as_integer(), step.as_integer()) {

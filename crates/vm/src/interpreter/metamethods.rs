@@ -45,7 +45,7 @@ impl Vm {
         site.flags |= Site::HANDLED;
         thread.start_hooked_call();
         if values[0].as_builtin().is_some_and(|handler| matches!(handler.intrinsic, Some(Intrinsic::CData(_)))) {
-            site.record_c_operands(values[1..].iter().copied());
+            self.record_c_operands(site, values[1..].iter().copied());
             self.warm_by_c_operation(thread.base);
         }
         thread.top = thread.frame_end();

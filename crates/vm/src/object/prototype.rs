@@ -101,6 +101,14 @@ impl Prototype {
     }
 }
 
+impl Gc<Prototype> {
+    /// The bytecode, which is good for as long as the prototype is.
+    pub(crate) fn bytecode<'a>(self) -> &'a bytecode::Prototype {
+        // SAFETY: the prototype holds it, and it never changes.
+        unsafe { &*Arc::as_ptr(&self.bytecode) }
+    }
+}
+
 impl Vm {
     /// Makes a function of verified bytecode. Its first upvalue, if it has any, is `environment`; the others are nil.
     pub(crate) fn load_prototype(

@@ -11,19 +11,20 @@ use crate::frame::Frame;
 use crate::state::Vm;
 use crate::value::{Tag, Value};
 
-fn describe(name: Option<VariableName>) -> Vec<u8> {
-    name.map_or(Vec::new(), |name| [b" (", name.kind.as_bytes(), b" '", &name.name, b"')"].concat())
+/// The pieces of ` (local 'x')`, or empty ones.
+fn describe(name: Option<VariableName<'_>>) -> [&[u8]; 5] {
+    name.map_or([b""; 5], |name| [b" (", name.kind.as_bytes(), b" '", name.name, b"')"])
 }
 
 impl Frame {
     /// What this frame's code calls the function that it is calling.
-    pub(crate) fn name_of_callee(&self) -> Option<VariableName> {
+    pub(crate) fn name_of_callee<'a>(&self) -> Option<VariableName<'a>> {
         match self.function.as_builtin() {
-            Some(builtin) if std::ptr::eq(builtin, &HOOK) => Some(VariableName { kind: "hook", name: b"?".to_vec() }),
+            Some(builtin) if std::ptr::eq(builtin, &HOOK) => Some(VariableName { kind: "hook", name: b"?" }),
             Some(builtin) if std::ptr::eq(builtin, &FINALIZER) => {
-                Some(VariableName { kind: "metamethod", name: b"__gc".to_vec() })
+                Some(VariableName { kind: "metamethod", name: b"__gc" })
             }
-            _ => names::called_function_name(&self.prototype()?.bytecode, self.pc()?),
+            _ => names::called_function_name(self.prototype()?.bytecode(), self.pc()?),
         }
     }
 }
@@ -43,17 +44,33 @@ impl Vm {
     /// Raises a message as it is.
     #[cold]
     pub(crate) fn raise_message(&mut self, message: &[u8]) -> Throw {
-        self.new_string(message).map_or_else(|throw| throw, |string| self.raise(string.into()))
+        self.raise_pieces(b"", &[message])
     }
 
     /// Raises a message, after the position of the running function if that is a Lua function.
     #[cold]
     pub fn runtime_error(&mut self, message: impl AsRef<[u8]>) -> Throw {
+        self.runtime_error_from(&[message.as_ref()])
+    }
+
+    /// The same for a message in pieces. A script can make those as long as it likes, so they are copied only into the
+    /// heap, where they count against its limit.
+    #[cold]
+    pub(crate) fn runtime_error_from(&mut self, pieces: &[&[u8]]) -> Throw {
         let position = self.running_frame().and_then(|frame| {
             let source = frame.prototype()?.bytecode.source.as_deref().map_or(b"?".to_vec(), chunk_id);
             Some([source, format!(":{}: ", frame.line().map_or(-1, i64::from)).into_bytes()].concat())
         });
-        self.raise_message(&[&position.unwrap_or_default()[..], message.as_ref()].concat())
+        self.raise_pieces(&position.unwrap_or_default(), pieces)
+    }
+
+    pub(crate) fn raise_pieces(&mut self, position: &[u8], pieces: &[&[u8]]) -> Throw {
+        let length = position.len() + pieces.iter().map(|piece| piece.len()).sum::<usize>();
+        let message = self.build_string(length, |filler| {
+            filler.push(position);
+            pieces.iter().for_each(|piece| filler.push(piece));
+        });
+        message.map_or_else(|throw| throw, |string| self.raise(string.into()))
     }
 
     pub(crate) fn error_in_handler(&mut self) -> Throw {
@@ -81,24 +98,25 @@ impl Vm {
         name.map_or(value.tag.type_name().as_bytes(), |name| name.bytes())
     }
 
-    pub(super) fn operand_description(&self, operand: usize) -> Vec<u8> {
-        describe(
-            self.running_frame()
-                .and_then(|frame| names::operand_name(&frame.prototype()?.bytecode, frame.pc()?, operand)),
-        )
+    pub(super) fn operand_description<'a>(&self, operand: usize) -> [&'a [u8]; 5] {
+        let name = |frame: Frame| names::operand_name(frame.prototype()?.bytecode(), frame.pc()?, operand);
+        describe(self.running_frame().and_then(name))
     }
 
     #[cold]
     pub(super) fn type_error(&mut self, action: &str, value: Value, operand: Option<usize>) -> Throw {
-        let name = operand.map_or(Vec::new(), |operand| self.operand_description(operand));
-        self.runtime_error(
-            [b"attempt to ", action.as_bytes(), b" a ", self.type_name(value), b" value", &name].concat(),
-        )
+        let name = operand.map_or(describe(None), |operand| self.operand_description(operand));
+        self.failed_attempt(action, value, name)
     }
 
     #[cold]
     pub(crate) fn call_error(&mut self, value: Value) -> Throw {
         let name = describe(self.running_frame().and_then(|frame| frame.name_of_callee()));
-        self.runtime_error([b"attempt to call a ", self.type_name(value), b" value", &name].concat())
+        self.failed_attempt("call", value, name)
+    }
+
+    fn failed_attempt(&mut self, action: &str, value: Value, name: [&[u8]; 5]) -> Throw {
+        let attempt = [b"attempt to ", action.as_bytes(), b" a ", self.type_name(value), b" value"];
+        self.runtime_error_from([attempt, name].as_flattened())
     }
 }

@@ -53,7 +53,9 @@ impl Vm {
         }
         if let Some((left, _)) = numbers {
             let name = self.operand_description(usize::from(left.to_integer().is_some()));
-            return Err(self.runtime_error([b"number", &name[..], b" has no integer representation"].concat()));
+            return Err(
+                self.runtime_error_from(&[&[&b"number"[..]], &name[..], &[b" has no integer representation"]].concat())
+            );
         }
         let culprit = usize::from(left.as_number().is_some());
         let action = if op.is_bitwise() { "perform bitwise operation on" } else { "perform arithmetic on" };
@@ -101,9 +103,8 @@ impl Vm {
             return Ok(Outcome::NegatedCall { function, arguments: [right, left] });
         }
         let (left, right) = (self.type_name(left), self.type_name(right));
-        let operands =
-            if left == right { [b"two ", left, b" values"].concat() } else { [left, b" with ", right].concat() };
-        Err(self.runtime_error([b"attempt to compare ", &operands[..]].concat()))
+        let operands = if left == right { [b"two ", left, b" values"] } else { [left, b" with ", right] };
+        Err(self.runtime_error_from(&[b"attempt to compare ", operands[0], operands[1], operands[2]]))
     }
 
     #[inline]

@@ -5,7 +5,7 @@
 //! the visits to an instruction by a constant. Visiting in the order of the code makes it two or three in practice.
 
 use super::effects::{Effects, Registers, effects, successors};
-use super::{Check, Flaw, require};
+use super::{Check, Flaw, Pace, require};
 use crate::{OpCode, Prototype};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -89,9 +89,10 @@ fn facts_at_entry(prototype: &Prototype) -> Facts {
 }
 
 /// The same as [`check`], for a function that has only one path.
-pub fn check_straight(prototype: &Prototype) -> Result<(), Flaw> {
+pub fn check_straight(pace: &mut Pace, prototype: &Prototype) -> Result<(), Flaw> {
     let mut facts = facts_at_entry(prototype);
     for (pc, instruction) in prototype.code.iter().enumerate() {
+        pace.step()?;
         facts.apply(instruction.opcode(), instruction.a(), &effects(prototype, pc)).map_err(Flaw::at(pc))?;
         if !successors(prototype, pc).0 {
             break;
@@ -100,13 +101,14 @@ pub fn check_straight(prototype: &Prototype) -> Result<(), Flaw> {
     Ok(())
 }
 
-pub fn check(prototype: &Prototype) -> Result<(), Flaw> {
+pub fn check(pace: &mut Pace, prototype: &Prototype) -> Result<(), Flaw> {
     let mut worklist = Worklist { indices: vec![None; prototype.code.len()], ..Worklist::default() };
     let targets = (0..prototype.code.len()).filter_map(|pc| successors(prototype, pc).1);
     targets.chain([0]).for_each(|target| worklist.add_target(target));
     worklist.reach(0, facts_at_entry(prototype));
     while let Some((start, mut facts)) = worklist.take_first() {
         for pc in start.. {
+            pace.step()?;
             let (opcode, a, before) = (prototype.code[pc].opcode(), prototype.code[pc].a(), facts);
             facts.apply(opcode, a, &effects(prototype, pc)).map_err(Flaw::at(pc))?;
             let (goes_on, target) = successors(prototype, pc);

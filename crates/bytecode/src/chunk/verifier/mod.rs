@@ -12,7 +12,7 @@ mod flow;
 mod loops;
 
 use crate::number::ArithOp;
-use crate::{Constant, Instruction, MAX_SHORT_STRING_LENGTH, OpCode, Operand, Prototype};
+use crate::{Constant, Host, Instruction, MAX_SHORT_STRING_LENGTH, OpCode, Operand, Prototype, Unlimited};
 use std::fmt;
 
 /// Why a function was refused.
@@ -39,10 +39,29 @@ impl std::error::Error for Flaw {}
 
 /// Verifies a function and all that are nested in it, in linear time.
 pub fn verify(prototype: &Prototype) -> Result<(), Flaw> {
+    verify_at(&mut Pace { host: &mut Unlimited, steps: 0 }, prototype)
+}
+
+/// Lets a host stop the verifying of a long chunk.
+pub(super) struct Pace<'a> {
+    pub host: &'a mut dyn Host,
+    pub steps: u16,
+}
+
+impl Pace<'_> {
+    #[inline]
+    fn step(&mut self) -> Result<(), Flaw> {
+        self.steps = self.steps.wrapping_add(1);
+        if self.steps == 0 { self.host.check(0).ok_or(Flaw { reason: "halted", pc: None }) } else { Ok(()) }
+    }
+}
+
+pub(super) fn verify_at(pace: &mut Pace, prototype: &Prototype) -> Result<(), Flaw> {
     let verifier = Verifier { prototype, code: &prototype.code, must_close: must_close(prototype) };
     verifier.function().map_err(|reason| Flaw { reason, pc: None })?;
     let (mut has_loops, mut has_jumps) = (false, false);
     for (pc, instruction) in prototype.code.iter().enumerate() {
+        pace.step()?;
         verifier.instruction(pc).map_err(Flaw::at(pc))?;
         has_loops |= matches!(instruction.opcode(), OpCode::ForPrep | OpCode::TForPrep);
         has_jumps |= may_jump(*instruction);
@@ -50,8 +69,8 @@ pub fn verify(prototype: &Prototype) -> Result<(), Flaw> {
     if has_loops {
         loops::check(prototype)?;
     }
-    if has_jumps { flow::check(prototype) } else { flow::check_straight(prototype) }?;
-    prototype.children.iter().try_for_each(|child| verify(child))
+    if has_jumps { flow::check(pace, prototype) } else { flow::check_straight(pace, prototype) }?;
+    prototype.children.iter().try_for_each(|child| verify_at(pace, child))
 }
 
 /// The opcode may be an unknown one.

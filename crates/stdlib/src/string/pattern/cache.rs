@@ -1,8 +1,9 @@
 //! The compiled patterns of a state, found by a hash of their text, so that one which is built anew for each use is
 //! found too.
 //!
-//! Many patterns are made from data and used once. So a pattern is first compiled into the memory of the last such one,
-//! which allocates nothing, and is kept only if it comes back.
+//! Many patterns are made from data and used once. So a pattern that is not found, once there are many, is
+//! compiled into the memory of the last such one, which allocates nothing. Only now and then is one kept, so those that
+//! keep coming back soon are.
 
 use super::set::ByteSet;
 use super::{Item, Pattern};
@@ -17,16 +18,17 @@ use std::rc::Rc;
 const MOST_BYTES: usize = 2 << 20;
 /// A longer pattern is compiled for each use.
 const LONGEST: usize = 1024;
-/// How many patterns that have been used once are remembered.
-const SIGHTINGS: usize = 1024;
+/// While the cache is smaller than this, it keeps every pattern.
+const FEW_BYTES: usize = 128 << 10;
+/// After that, it keeps one in so many.
+const ODDS: u64 = 32;
 
 #[derive(Default)]
 struct Cache {
     patterns: HashMap<u64, Rc<Pattern>>,
     /// The last pattern that was not kept.
     latest: Option<Rc<Pattern>>,
-    /// By the low bits of such a pattern's hash, its high bits.
-    sightings: Vec<u16>,
+    misses: u64,
     /// Of every pattern added, though some may have been replaced.
     bytes: usize,
     /// Patterns hold the classes of the locale in which they were compiled.
@@ -54,18 +56,19 @@ impl Cache {
     #[inline(never)]
     fn add(&mut self, call: &Call, hash: u64, source: &[u8], anchored: bool) -> Result<Rc<Pattern>> {
         let compiled = |mut pattern: Pattern| {
-            pattern.compile(source, anchored);
+            pattern.compile(source, anchored, &|| true);
             Rc::new(pattern)
         };
         if source.len() > LONGEST {
-            return Pattern::with_room_for(call, source).map(compiled);
+            let mut pattern = Pattern::with_room_for(call, source)?;
+            pattern.compile(source, anchored, &|| call.poll().is_ok());
+            return call.poll().map(|()| Rc::new(pattern));
         }
-        self.sightings.resize(SIGHTINGS, 0);
-        let mark = (hash >> 48) as u16;
-        if std::mem::replace(&mut self.sightings[hash as usize % SIGHTINGS], mark) != mark {
+        self.misses += 1;
+        if self.bytes > FEW_BYTES && !self.patterns.hasher().hash_one(self.misses).is_multiple_of(ODDS) {
             // It is still in use if this is called from the replacement function of `gsub`.
             match self.latest.as_mut().and_then(Rc::get_mut) {
-                Some(unused) => unused.compile(source, anchored),
+                Some(unused) => unused.compile(source, anchored, &|| true),
                 None => self.latest = Some(compiled(Pattern::default())),
             }
             return Ok(self.latest.clone().expect("it has just been compiled"));

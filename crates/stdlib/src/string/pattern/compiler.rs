@@ -4,6 +4,8 @@ use super::set::{ByteSet, Shape};
 use super::{CaptureKind, Item, MAX_CAPTURES, Pattern, SetId};
 use gibbous_vm::api::Call;
 
+const ITEMS_BETWEEN_POLLS: usize = 1 << 12;
+
 /// A parsed piece and the text after it, or the item that reports why there is none.
 type Parsed<'a, T> = Result<(T, &'a [u8]), Item>;
 
@@ -18,6 +20,15 @@ fn literal_length(text: &[u8]) -> usize {
     length.saturating_sub(matches!(text.get(length), Some(b'?' | b'-' | b'*' | b'+')).into())
 }
 
+/// Whether an anchored pattern starts with text that `subject` does not. Most of a lexer's or a router's patterns fail so,
+/// and need not even be looked up.
+#[inline]
+pub fn fails_at_once(source: &[u8], subject: &[u8]) -> bool {
+    let [b'^', text @ ..] = source else { return false };
+    let alike = text.iter().zip(subject).take_while(|&(&own, &other)| own == other && is_literal(own)).count();
+    text.get(alike).is_some_and(|&byte| is_literal(byte)) && !matches!(text.get(alike + 1), Some(b'?' | b'-' | b'*'))
+}
+
 impl Pattern {
     /// A pattern with room for all that `source` can compile to, which is counted against the memory limit.
     pub(super) fn with_room_for(call: &Call, source: &[u8]) -> gibbous_vm::Result<Pattern> {
@@ -29,15 +40,18 @@ impl Pattern {
         Ok(Pattern { source, items, sets, _allowance: Some(allowance), ..Pattern::default() })
     }
 
-    /// Makes this the pattern for `source`, in the memory that it has.
-    pub(super) fn compile(&mut self, source: &[u8], anchored: bool) {
+    /// Makes this the pattern for `source`, in the memory that it has. It gives up, and is of no use, once
+    /// `may_go_on` says no.
+    pub(super) fn compile(&mut self, source: &[u8], anchored: bool, may_go_on: &dyn Fn() -> bool) {
         source.clone_into(&mut self.source);
         (self.anchored, self.first) = (anchored, None);
         self.items.clear();
         self.sets.clear();
         self.captures.clear();
         let mut text = &source[anchored.into()..];
-        while let [first, ..] = *text {
+        while let [first, ..] = *text
+            && (!self.items.len().is_multiple_of(ITEMS_BETWEEN_POLLS) || may_go_on())
+        {
             let (item, rest) = match literal_length(text) {
                 0 => self.parse_item(text).unwrap_or_else(|flaw| (flaw, &[])),
                 1 => (Item::Byte(first), &text[1..]),
@@ -46,7 +60,7 @@ impl Pattern {
             self.items.push(item);
             text = rest;
         }
-        self.look_ahead();
+        self.look_ahead(may_go_on);
     }
 }
 
@@ -130,9 +144,11 @@ impl Pattern {
         })
     }
 
-    fn look_ahead(&mut self) {
+    fn look_ahead(&mut self, may_go_on: &dyn Fn() -> bool) {
         let mut demand = Demand::Nothing;
-        for index in (0..self.items.len()).rev() {
+        for index in
+            (0..self.items.len()).rev().take_while(|index| !index.is_multiple_of(ITEMS_BETWEEN_POLLS) || may_go_on())
+        {
             let item = self.items[index];
             self.items[index] = self.specialize(item, demand);
             demand = self.demand_before(item, demand);

@@ -200,7 +200,7 @@ impl<'a> Matcher<'a> {
                     }
                     at += text.len();
                 }
-                Item::Balanced(open, close) => match self.skip_balanced(at, open, close) {
+                Item::Balanced(open, close) => match self.skip_balanced(at, open, close)? {
                     Some(end) => at = end,
                     None => return Ok(None),
                 },
@@ -250,14 +250,18 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    fn skip_balanced(&mut self, at: usize, open: u8, close: u8) -> Option<usize> {
-        let inside = self.subject[at..].strip_prefix(&[open])?;
+    fn skip_balanced(&mut self, at: usize, open: u8, close: u8) -> Result<Option<usize>> {
+        let Some(inside) = self.subject[at..].strip_prefix(&[open]) else { return Ok(None) };
         let mut unclosed = 1usize;
-        let length = memchr::memchr2_iter(open, close, inside).find(|&offset| {
+        for offset in memchr::memchr2_iter(open, close, inside) {
             unclosed = if inside[offset] == close { unclosed - 1 } else { unclosed + 1 };
-            unclosed == 0
-        });
-        self.work += length.unwrap_or(inside.len());
-        Some(at + length? + 2)
+            if unclosed == 0 {
+                self.work += offset;
+                return Ok(Some(at + offset + 2));
+            }
+            self.call.poll()?;
+        }
+        self.work += inside.len();
+        Ok(None)
     }
 }

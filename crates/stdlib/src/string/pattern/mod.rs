@@ -10,6 +10,7 @@ mod matcher;
 mod set;
 
 pub use cache::compiled;
+pub use compiler::fails_at_once;
 pub use matcher::{Capture, Matcher};
 
 use gibbous_vm::api::Allowance;

@@ -78,6 +78,11 @@ impl Gc<Str> {
 pub(crate) struct Filler(*mut u8);
 
 impl Filler {
+    /// Leaves bytes unwritten, in a long string that is to be dropped unread.
+    pub fn skip(&mut self, count: usize) {
+        self.0 = self.0.wrapping_add(count);
+    }
+
     #[inline(always)]
     pub fn push(&mut self, bytes: &[u8]) {
         // SAFETY: whoever made the filler sized the memory for all that is pushed.
