@@ -7,17 +7,18 @@ use gibbous_vm::Vm;
 use gibbous_vm::cache::SitePtr;
 use gibbous_vm::heap::Gc;
 use gibbous_vm::object::Prototype;
-use gibbous_vm::optimized::{Code, Optimizer, Stubs, Validity};
+use gibbous_vm::optimized::{Code, Declined, Optimizer, Stubs, Validity};
 use gibbous_vm::sequence_points::SequencePoints;
 
+use crate::analysis::Analyses;
 use crate::memory::CodeMemory;
 use crate::settings::Settings;
 use crate::{allocate, build, passes, report, x64};
 
 /// A function of more instructions is left to the interpreter.
 const LONGEST_FUNCTION: usize = 40_000;
-/// What compiling is taken to need for each instruction, against the memory limit.
-const WORKING_BYTES: usize = 2048;
+/// What the analyses of a function need for each instruction.
+const ANALYSIS_BYTES: usize = 128;
 
 /// The builder recurses as deep as it inlines, and the host's native stack may be a fiber's 64 KB. So compiling has a
 /// stack of its own, of which it touches only what it needs.
@@ -30,6 +31,7 @@ thread_local! {
 #[derive(Default)]
 pub struct Compiler {
     memory: CodeMemory,
+    analyses: Analyses,
     /// The system has refused executable memory.
     is_forbidden: bool,
 }
@@ -39,13 +41,14 @@ impl Optimizer for Compiler {
         x64::stubs()
     }
 
-    fn compile(&mut self, vm: &mut Vm, prototype: Gc<Prototype>, back_edge: Option<SitePtr>) -> Option<Code> {
+    fn compile(&mut self, vm: &mut Vm, prototype: Gc<Prototype>, back_edge: Option<SitePtr>) -> Result<Code, Declined> {
         if self.is_forbidden {
-            return None;
+            return Err(Declined::ForGood);
         }
         let spare = SPARE_STACK.try_with(Cell::take).ok().flatten();
-        let mut stack = spare.or_else(|| DefaultStack::new(STACK_BYTES).ok())?;
+        let mut stack = spare.or_else(|| DefaultStack::new(STACK_BYTES).ok()).ok_or(Declined::ForNow)?;
         let code = corosensei::on_stack(&mut stack, || self.translate(vm, prototype, back_edge));
+        self.analyses.finish(prototype);
         SPARE_STACK.try_with(|spare| spare.set(Some(stack))).ok();
         code
     }
@@ -56,14 +59,22 @@ impl Optimizer for Compiler {
 }
 
 impl Compiler {
-    fn translate(&mut self, vm: &mut Vm, prototype: Gc<Prototype>, back_edge: Option<SitePtr>) -> Option<Code> {
+    fn translate(
+        &mut self,
+        vm: &mut Vm,
+        prototype: Gc<Prototype>,
+        back_edge: Option<SitePtr>,
+    ) -> Result<Code, Declined> {
         let length = prototype.sites.len();
-        if length > LONGEST_FUNCTION || !vm.heap.allocator.has_room(length * WORKING_BYTES) || !vm.heap.keep_reserve() {
-            return None;
+        if length > LONGEST_FUNCTION {
+            return Err(Declined::ForGood);
+        }
+        if !vm.heap.allocator.has_room(length * ANALYSIS_BYTES) || !vm.heap.keep_reserve() {
+            return Err(Declined::ForNow);
         }
         let (settings, dump) = (Settings::new(&vm.options), vm.options.dump);
         let name = || report::name(&prototype, back_edge.map(|site| prototype.pc_of(site)));
-        let mut unit = build::build(vm, &settings, prototype, back_edge)?;
+        let mut unit = build::build(vm, &settings, &mut self.analyses, prototype, back_edge)?;
         for (pass, run) in std::iter::once(("building", (|_| {}) as fn(&mut _))).chain(passes::PASSES) {
             run(&mut unit.graph);
             if let Some(Err(problem)) = settings.checks.then(|| unit.graph.verify()) {
@@ -73,24 +84,28 @@ impl Compiler {
         if dump.ir {
             report::print("IR", &name(), &unit.graph.to_string());
         }
-        let allocation = allocate::allocate(&unit.graph, &x64::MACHINE)?;
+        let allocation = allocate::allocate(&unit.graph, &x64::MACHINE).ok_or(Declined::ForGood)?;
         if let Some(Err(problem)) = settings.checks.then(|| allocate::check(&unit.graph, &allocation)) {
             panic!("the registers of {} are misallocated {problem}\n{}", name(), unit.graph);
         }
         let probes = x64::Probes::new(vm, &unit);
         let machine_code = x64::emit(&unit, &allocation, back_edge.is_some(), vm.options.stress.deopt, probes);
-        let description = Some(machine_code.description).filter(|description| !description.has_overflowed)?;
+        let description = machine_code.description;
+        if description.has_overflowed {
+            return Err(Declined::ForGood);
+        }
         let start = self.memory.install(&machine_code.bytes);
         self.is_forbidden = start.is_none();
         if self.memory.has_lost_code() {
             vm.give_up_all_code();
         }
+        let start = start.ok_or(Declined::ForGood)?;
         let code = Code {
             prototype,
             back_edge,
-            start: start?,
+            start,
             size: machine_code.bytes.len(),
-            direct_entry: start? + machine_code.direct_entry,
+            direct_entry: start + machine_code.direct_entry,
             frame_slots: unit.slots - 1,
             spill_bytes: machine_code.spill_bytes,
             saved_registers: &raw const vm.saved_registers,
@@ -124,6 +139,6 @@ impl Compiler {
         if vm.options.perf_map {
             report::name_for_perf(&code, &name());
         }
-        Some(code)
+        Ok(code)
     }
 }

@@ -1,6 +1,7 @@
 //! Which optimizations are on. Leaving them out one at a time narrows a miscompilation down.
 
 use gibbous_vm::Options;
+use gibbous_vm::optimized::LONG_FUNCTION;
 
 pub struct Settings {
     pub constants: bool,
@@ -13,6 +14,8 @@ pub struct Settings {
     pub ranges: bool,
     pub rarity: bool,
     pub recursion: bool,
+    /// Code that is entered in a loop covers at most this many instructions, or else just that loop.
+    pub longest_around_loop: usize,
     /// Whether to verify the IR after each pass, and the register allocation.
     pub checks: bool,
 }
@@ -34,6 +37,7 @@ impl Settings {
             ranges: is_on("ranges"),
             rarity: is_on("rarity"),
             recursion: is_on("recursion"),
+            longest_around_loop: if options.stress.deopt && options.seed % 2 == 1 { 0 } else { LONG_FUNCTION },
             checks: cfg!(debug_assertions) || options.stress.deopt,
         }
     }

@@ -65,8 +65,10 @@ impl Allocator<'_> {
         if !self.liveness.has_call(&span) {
             let start = wanted.len();
             wanted.extend(self.liveness.live_in[header.index()].iter().filter(|&&value| first_use(value).is_some()));
-            let uses =
-                |value: &ValueId| self.liveness.uses[value.index()].iter().filter(|used| span.contains(used)).count();
+            let uses = |value: &ValueId| {
+                let before = |end| self.liveness.uses[value.index()].partition_point(|&used| used < end);
+                before(span.end) - before(span.start)
+            };
             wanted[start..].sort_by_cached_key(|value| (std::cmp::Reverse(uses(value)), first_use(*value)));
         }
         let mut room = [self.machine.words.len() - SPARE, self.machine.floats.len() - SPARE];

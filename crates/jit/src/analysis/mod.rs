@@ -2,8 +2,10 @@
 
 #![forbid(unsafe_code)]
 
+mod cache;
 mod registers;
 
+pub use cache::Analyses;
 use gibbous_bytecode::OpCode;
 pub use gibbous_bytecode::flow::{Statements, successors};
 use gibbous_vm::object::Prototype;
@@ -50,6 +52,11 @@ pub fn captures(prototype: &Prototype, pc: usize) -> Registers {
         .fold(Registers::default(), |all, capture| all | Registers::one(capture.1.into()))
 }
 
+/// Whether the instruction at `pc` starts a generic loop that has had one. No other feedback affects an analysis.
+fn has_had_closing_value(prototype: &Prototype, pc: usize) -> bool {
+    prototype.bytecode.code[pc].opcode() == OpCode::TForPrep && !prototype.sites[pc].first.without(Tag::Nil).is_empty()
+}
+
 impl Analysis {
     pub fn new(prototype: &Prototype) -> Analysis {
         let none = Registers::default();
@@ -76,15 +83,20 @@ impl Analysis {
         self.loops.binary_search_by_key(&position, |found| found.head).ok().map(|index| self.loops[index])
     }
 
+    /// The largest loop around the jump from `from` to `to` that has at most `most` instructions, or else the smallest.
+    pub fn loop_around(&self, from: Position, to: Position, most: usize) -> Loop {
+        let around = || self.loops.iter().copied().filter(|found| found.head <= to && from <= found.end);
+        let fitting = around().find(|found| (found.end - found.head) / 2 <= most);
+        fitting.or_else(|| around().next_back()).expect("a backward jump is in a loop")
+    }
+
     fn find_open(&mut self, prototype: &Prototype) {
         let code = &prototype.bytecode.code;
         // A generic loop that has never had a closing value is compiled on the assumption that it has none.
         let opened = |pc: usize| match code[pc].opcode() {
             OpCode::Closure => captures(prototype, pc),
             OpCode::Tbc => Registers::one(code[pc].a()),
-            OpCode::TForPrep if !prototype.sites[pc].first.without(Tag::Nil).is_empty() => {
-                Registers::one(code[pc].a() + 3)
-            }
+            _ if has_had_closing_value(prototype, pc) => Registers::one(code[pc].a() + 3),
             _ => Registers::default(),
         };
         let mut work: Vec<usize> = (0..code.len()).rev().filter(|&pc| !opened(pc).is_empty()).collect();

@@ -1,17 +1,15 @@
 //! Control flow within one function: visiting its positions in order, with the paths that wait at each.
 
 use gibbous_bytecode::OpCode;
+use gibbous_vm::deopt::Reason;
 use gibbous_vm::value::Tag;
 
 use super::facts::Effects;
 use super::join::Edge;
 use super::state::Slot;
 use super::{Builder, Built, Stop, survive};
-use crate::analysis::{Position, Registers};
+use crate::analysis::{Loop, Position, Registers};
 use crate::ir::ValueId;
-
-/// A function whose graph needs more values than this is left to the interpreter.
-const MOST_VALUES: usize = 400_000;
 
 impl Builder<'_> {
     /// The instruction that runs first at a position.
@@ -99,6 +97,18 @@ impl Builder<'_> {
         Ok(())
     }
 
+    /// Builds a loop, and has every path out of it leave to the interpreter.
+    pub(super) fn build_alone(&mut self, found: Loop) -> Built {
+        self.build_range(found.head, found.end)?;
+        while let Some((&position, _)) = self.function().pending.first_key_value() {
+            if survive(self.gather(position))?.is_some() {
+                self.arrive_at(self.pc_at(position));
+                self.leave(Reason::LoopEnd);
+            }
+        }
+        Ok(())
+    }
+
     /// Builds instructions from a position until the path ends or meets another.
     pub(super) fn build_from(&mut self, mut position: Position, end: Position) -> Built {
         let mut pc = self.pc_at(position);
@@ -107,9 +117,7 @@ impl Builder<'_> {
             return Err(self.iterate(position + 1)?);
         }
         loop {
-            if self.graph().values.len() > MOST_VALUES || self.vm.is_stopping() {
-                return Err(Stop::TooLarge);
-            }
+            self.check_budget()?;
             self.size += 1;
             self.arrive_at(pc);
             let next = self.build_instruction()?;

@@ -1,7 +1,6 @@
 //! Starting frames: the outermost one, at its entry or in a loop, and those that are inlined.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
 
 use gibbous_bytecode::OpCode;
 use gibbous_vm::cache::{SitePtr, Subject};
@@ -17,7 +16,7 @@ use super::calls::Call;
 use super::join::Join;
 use super::state::{OpenList, Slot};
 use super::{Builder, Built, Continuation, Function};
-use crate::analysis::{Analysis, Position, Registers, successors};
+use crate::analysis::{Position, Registers, successors};
 use crate::ir::{Class, InlineFrame, Lua, Op};
 
 /// Functions this short are inlined wherever they are called: that is no larger than a call.
@@ -42,7 +41,7 @@ impl Builder<'_> {
         varargs: Option<usize>,
         continuation: Option<usize>,
     ) {
-        let analysis = self.analyses.entry(prototype).or_insert_with(|| Rc::new(Analysis::new(&prototype))).clone();
+        let analysis = self.analyses.of(prototype);
         let (number, frequency) =
             (self.unit.functions.len() as u32, if self.functions.is_empty() { 1.0 } else { self.call_frequency() });
         self.unit.functions.push(InlinedFunction {
@@ -79,11 +78,17 @@ impl Builder<'_> {
         self.block = self.new_block(&[], false);
         self.unit.graph.order.push(self.block);
         self.push_function(self.root, 1, Lua::UNLOADED, None, None);
-        let start = match back_edge {
-            Some(back_edge) => self.enter_loop(back_edge),
-            None => self.enter_at_start(),
+        let Some(back_edge) = back_edge else {
+            let start = self.enter_at_start();
+            return self.build_function(start);
         };
-        self.build_function(start)
+        let (start, most) = (self.enter_loop(back_edge), self.settings.longest_around_loop);
+        if self.root.sites.len() <= most {
+            return self.build_function(start);
+        }
+        let found = self.function().analysis.loop_around(2 * self.root.pc_of(back_edge), start, most);
+        self.go_to(start);
+        self.build_alone(found)
     }
 
     fn enter_at_start(&mut self) -> Position {

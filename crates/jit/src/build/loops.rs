@@ -18,6 +18,8 @@ use crate::ir::{BlockId, Class, Lua, Op, Terminator, ValueId};
 
 /// Loops of more instructions than this, with what they inline, are not peeled.
 const LONGEST_PEELED: usize = 250;
+/// Nor is any once the graph has this many values: among hundreds of loops, none is worth building twice.
+const FULLEST_PEELED: usize = 10_000;
 
 /// What earlier attempts have shown about a loop.
 #[derive(Clone, Copy, Default)]
@@ -87,7 +89,8 @@ impl Builder<'_> {
         let mut hints = self.loop_hints.get(&key).copied().unwrap_or_default();
         let may_peel = self.settings.peeling && found.is_innermost && (found.end - found.head) / 2 <= LONGEST_PEELED;
         let (mut effects, mut carried) = (self.recursion.widest_effects(), None);
-        if may_peel && !hints.is_not_worth_peeling {
+        let has_room = self.graph().values.len() - self.dropped_values <= FULLEST_PEELED;
+        if may_peel && has_room && !hints.is_not_worth_peeling {
             let (mark, loops_built) = (self.mark(), self.loops_built);
             self.start_new_block();
             self.sweep = self.start_sweep(found);

@@ -8,6 +8,7 @@
 #![forbid(unsafe_code)]
 
 mod arithmetic;
+mod budget;
 mod c;
 mod calls;
 mod carried;
@@ -53,14 +54,14 @@ use gibbous_vm::cache::{SitePtr, Subject};
 use gibbous_vm::frame::LARGEST_FRAME;
 use gibbous_vm::heap::{Gc, Header};
 use gibbous_vm::object::{Prototype, Upvalue};
-use gibbous_vm::optimized::InlinedFunction;
+use gibbous_vm::optimized::{Declined, InlinedFunction};
 use gibbous_vm::table::{ShapeId, Table};
 
 use self::facts::Effects;
 use self::join::Join;
 use self::recursion::{Assumption, Recursion};
 use self::state::State;
-use crate::analysis::{Analysis, Position};
+use crate::analysis::{Analyses, Analysis, Position};
 use crate::ir::{BlockId, Class, Graph, InlineFrame, Lua, Op, Operands, ValueId};
 use crate::settings::Settings;
 
@@ -71,7 +72,7 @@ pub enum Stop {
     PathEnded,
     /// Something assumed earlier has just changed.
     StartAgain,
-    TooLarge,
+    GiveUp(Declined),
 }
 
 type Built<T = ()> = Result<T, Stop>;
@@ -136,7 +137,7 @@ pub struct Builder<'a> {
     constants: HashMap<(u64, Class), ValueId>,
     /// The latest instruction for each pure computation or check.
     numbered: HashMap<(Op, Operands), ValueId>,
-    analyses: HashMap<Gc<Prototype>, Rc<Analysis>>,
+    analyses: &'a mut Analyses,
     loop_hints: HashMap<(Gc<Prototype>, Position), loops::LoopHints>,
     /// The prototypes of the closures that this code makes.
     made_closures: HashMap<ValueId, Gc<Prototype>>,
@@ -150,6 +151,7 @@ pub struct Builder<'a> {
     /// How many of the graph's values belong to attempts that were dropped.
     dropped_values: usize,
     loops_built: usize,
+    budget: budget::Budget,
     /// Whether any of the code built so far makes a real call that may be to Lua, and whether any may allocate.
     calls_lua: bool,
     may_allocate: bool,
@@ -162,7 +164,13 @@ pub struct Builder<'a> {
 }
 
 /// Builds the graph of a function, entered at its start or as the running frame takes the jump `back_edge`.
-pub fn build(vm: &mut Vm, settings: &Settings, prototype: Gc<Prototype>, back_edge: Option<SitePtr>) -> Option<Unit> {
+pub fn build(
+    vm: &mut Vm,
+    settings: &Settings,
+    analyses: &mut Analyses,
+    prototype: Gc<Prototype>,
+    back_edge: Option<SitePtr>,
+) -> Result<Unit, Declined> {
     let mut assumption = if back_edge.is_none() && settings.recursion { Assumption::NoneYet } else { Assumption::None };
     loop {
         let mut builder = Builder {
@@ -179,7 +187,7 @@ pub fn build(vm: &mut Vm, settings: &Settings, prototype: Gc<Prototype>, back_ed
             tail_called: Lua::UNLOADED,
             constants: HashMap::default(),
             numbered: HashMap::default(),
-            analyses: HashMap::default(),
+            analyses,
             loop_hints: HashMap::default(),
             made_closures: HashMap::default(),
             ranges: HashMap::default(),
@@ -189,6 +197,7 @@ pub fn build(vm: &mut Vm, settings: &Settings, prototype: Gc<Prototype>, back_ed
             size: 0,
             dropped_values: 0,
             loops_built: 0,
+            budget: budget::Budget::default(),
             calls_lua: false,
             may_allocate: false,
             blamed: None,
@@ -199,10 +208,11 @@ pub fn build(vm: &mut Vm, settings: &Settings, prototype: Gc<Prototype>, back_ed
             _ if builder.expected_shapes.iter().any(|(table, shape)| table.shape != *shape) => {}
             Ok(()) | Err(Stop::PathEnded) => match builder.better_assumption() {
                 Some(better) => assumption = better,
-                None => return (builder.unit.slots <= LARGEST_FRAME).then_some(builder.unit),
+                None if builder.unit.slots <= LARGEST_FRAME => return Ok(builder.unit),
+                None => return Err(Declined::ForGood),
             },
             Err(Stop::StartAgain) => {}
-            Err(Stop::TooLarge) => return None,
+            Err(Stop::GiveUp(declined)) => return Err(declined),
         }
     }
 }

@@ -291,7 +291,8 @@ impl Builder<'_> {
         let live = slots.filter(|(_, slot)| !slot.is_dead());
         let mut slots = Vec::with_capacity(self.state.slots.len());
         slots.extend(live.map(|(index, slot)| (index as u16, if slot.is_stored { Lua::UNLOADED } else { slot.value })));
-        let objects = self.state.reachable(slots.iter().map(|slot| slot.1)).into_iter().cloned().collect();
+        let objects: Vec<_> = self.state.reachable(slots.iter().map(|slot| slot.1)).into_iter().cloned().collect();
+        self.budget.described += slots.len() + objects.iter().map(|object| 2 + object.contents.len()).sum::<usize>();
         let open =
             self.state.open.filter(|_| callee.is_none()).map(|open| (open.end, open.more.unwrap_or(ValueId::ZERO)));
         let frames = self

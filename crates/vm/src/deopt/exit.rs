@@ -59,6 +59,8 @@ reasons! {
     Nesting,
     /// Something else has run during a call that the function made to itself. The instruction is over.
     Interrupted,
+    /// The code was made for one loop of a long function, and that loop is over.
+    LoopEnd,
 }
 
 pub struct Exit {
@@ -96,6 +98,7 @@ impl Vm {
             }
             // No speculation has failed, so this counts against neither the code nor its function.
             Reason::Unreached if state.site.op == Site::TRAP => return Ok(Step::Interpret),
+            Reason::LoopEnd => return Ok(Step::Interpret),
             Reason::ParameterType => code.prototype.receive_arguments(thread.base, usize::MAX),
             Reason::Results | Reason::Interrupted => {
                 let results = thread.base.at_byte(site.a);

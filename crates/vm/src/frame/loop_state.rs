@@ -51,6 +51,12 @@ fn iterations_left(values: [Value; 3]) -> Option<i64> {
 }
 
 impl LoopState {
+    /// Of an integer loop in an interpreted frame.
+    pub fn iterations_left(self) -> Option<u64> {
+        let LoopState::Numeric(first) = self else { return None };
+        iterations_left(values_from(first)).map(|count| count as u64)
+    }
+
     /// What shows in one of the hidden variables, if [`Frame::peek`] gives all that is needed.
     pub fn get(self, frame: &Frame, slot: SlotPtr) -> Option<Value> {
         let value = frame.peek(slot)?;

@@ -12,6 +12,7 @@ mod stack;
 mod walk;
 
 pub use link::{Link, LinkKind};
+pub(crate) use loop_state::LoopState;
 pub use loop_state::UNKNOWN_POSITION;
 pub(crate) use skip::Hop;
 pub use stack::LARGEST_FRAME;

@@ -68,6 +68,7 @@ pub struct Code {
 }
 
 impl Code {
+    #[inline]
     pub(crate) fn state_of(&self, exit: usize) -> Gc<FrameState> {
         Gc::from_address(&raw const self.states.states[self.exits[exit].state as usize] as usize)
     }

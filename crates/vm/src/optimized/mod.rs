@@ -9,7 +9,7 @@ pub use calls::{call_builtin_from_optimized, call_from_optimized};
 pub(crate) use code::CodeId;
 pub(crate) use code::Codes;
 pub use code::{Code, InlinedFunction, Validity};
-pub use tiering::Tiering;
+pub use tiering::{LONG_FUNCTION, Tiering};
 pub use transition::{Departure, Stubs};
 
 use crate::cache::SitePtr;
@@ -17,13 +17,20 @@ use crate::heap::Gc;
 use crate::object::Prototype;
 use crate::state::Vm;
 
+/// Why a function is left to the interpreter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Declined {
+    ForGood,
+    /// Memory is short, or the script is being stopped.
+    ForNow,
+}
+
 /// What the VM needs from a JIT.
 pub trait Optimizer {
     fn stubs(&self) -> Stubs;
 
     /// Compiles a function. With `back_edge`, the code is entered from the running frame as that jump is taken.
-    /// None leaves the function to the interpreter.
-    fn compile(&mut self, vm: &mut Vm, prototype: Gc<Prototype>, back_edge: Option<SitePtr>) -> Option<Code>;
+    fn compile(&mut self, vm: &mut Vm, prototype: Gc<Prototype>, back_edge: Option<SitePtr>) -> Result<Code, Declined>;
 
     /// Frees the machine code of something that `compile` returned.
     fn release(&mut self, code: &Code);

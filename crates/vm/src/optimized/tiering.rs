@@ -2,10 +2,12 @@
 
 use std::time::Instant;
 
-use super::{Code, Validity};
+use gibbous_bytecode::OpCode;
+
+use super::{Code, Declined, Validity};
 use crate::cache::SitePtr;
 use crate::deopt::Reason;
-use crate::frame::MOST_SLOTS;
+use crate::frame::{LoopState, MOST_SLOTS};
 use crate::heap::Gc;
 use crate::object::Prototype;
 use crate::observation::{Activity, Event};
@@ -17,12 +19,24 @@ use crate::state::Vm;
 /// Calls before a function is compiled. Compiling an instruction costs as much as interpreting it some thousand times,
 /// so a lower threshold makes short runs slower.
 const CALL_THRESHOLD: i32 = 2000;
+/// How soon a function asks again if the collector is not ready for it to be compiled.
+const CALLS_BEFORE_RETRY: i32 = 32;
 /// The iterations in a round of a loop. The interpreter polls after each, and two count as much as a call.
 const LOOP_THRESHOLD: u16 = 200;
 /// The rounds before a loop may be compiled for itself.
 const LOOP_ROUNDS: u64 = 16;
-/// Compiling a loop analyzes its whole function, so it waits a round more for each so many instructions there.
+/// A loop waits this many rounds more for each that has been compiled in its function, up to [`MOST_EXTRA_ROUNDS`]. Where
+/// there are hundreds, many end soon after they are compiled, and the wait is what keeps that from being a loss.
+const ROUNDS_PER_LOOP: u64 = 8;
+const MOST_EXTRA_ROUNDS: u64 = 400;
+/// A numeric loop with this many iterations still to run will repay its compilation, and has no such wait.
+const ITERATIONS_THAT_REPAY: u64 = 20_000;
+/// Past this many instructions, a function's hot loops are compiled one by one, without the rest of it.
+pub const LONG_FUNCTION: usize = 1000;
+/// Compiling a function's first loop analyzes all of the function, so it waits a round more for each so many instructions
+/// there. Later ones find the analysis done.
 const INSTRUCTIONS_PER_ROUND: u64 = 32;
+const ANALYZED_INSTRUCTIONS_PER_ROUND: u64 = 256;
 /// A function that has been compiled this often stays in the interpreter.
 const MOST_COMPILATIONS: u32 = 200;
 /// The compiler has stopped speculating at an instruction well before this many of its compilations have failed there.
@@ -38,6 +52,7 @@ pub struct Tiering {
     /// How many times its code has been dropped.
     pub setbacks: u32,
     code: Option<Gc<Code>>,
+    /// In the order of their back edges.
     loops: Vec<Gc<Code>>,
     /// The instructions, inlined ones too, at which its earlier code failed, once for each time.
     failures: Vec<SitePtr>,
@@ -61,19 +76,28 @@ impl Tiering {
     }
 }
 
-/// How soon a function asks again if the collector is not ready for it to be compiled.
-const CALLS_BEFORE_RETRY: i32 = 32;
-
-/// Counts a round of a loop's iterations. Returns whether the loop should now be compiled for itself: only if its
-/// function's code, which the next call will get, has not been enough.
-fn warm_loop(mut prototype: Gc<Prototype>, mut back_edge: SitePtr) -> bool {
-    let has_code = prototype.tiering.code.is_some();
+/// Counts a round of a loop's iterations. Returns whether the loop should now be compiled for itself: in a short function,
+/// only if that function's code, which the next call will get, has not been enough.
+fn warm_loop(mut prototype: Gc<Prototype>, mut back_edge: SitePtr, base: SlotPtr) -> bool {
+    let (has_code, length) = (prototype.tiering.code.is_some(), prototype.sites.len());
+    let is_long = length > LONG_FUNCTION;
     if !has_code {
-        prototype.heat = prototype.heat.saturating_sub(i32::from(LOOP_THRESHOLD) / 2);
+        // Compiling takes time for every instruction, so an iteration is worth only its share of a long function.
+        let body = prototype.pc_of(back_edge).abs_diff(prototype.pc_of(back_edge.jump())) + 1;
+        let iterations = usize::from(LOOP_THRESHOLD);
+        let calls = if is_long { (iterations * body / length).min(iterations / 2) } else { iterations / 2 };
+        prototype.heat = prototype.heat.saturating_sub(calls as i32);
     }
     back_edge.data += 1 + u64::from(std::mem::take(&mut prototype.tiering.c_operations) / u32::from(LOOP_THRESHOLD));
-    let rounds = LOOP_ROUNDS + prototype.sites.len() as u64 / INSTRUCTIONS_PER_ROUND;
-    back_edge.data >= rounds && (has_code || prototype.heat <= -i32::from(LOOP_THRESHOLD))
+    let has_far_to_go = back_edge.op == OpCode::ForLoop
+        && LoopState::Numeric(base.at_byte(back_edge.a)).iterations_left() >= Some(ITERATIONS_THAT_REPAY);
+    let extra_rounds = match prototype.tiering.loops.len() as u64 {
+        0 => length as u64 / INSTRUCTIONS_PER_ROUND,
+        _ if has_far_to_go => length as u64 / ANALYZED_INSTRUCTIONS_PER_ROUND,
+        loops => length as u64 / INSTRUCTIONS_PER_ROUND + (loops * ROUNDS_PER_LOOP).min(MOST_EXTRA_ROUNDS),
+    };
+    let rounds = LOOP_ROUNDS + extra_rounds;
+    back_edge.data >= rounds && (has_code || is_long || prototype.heat <= -i32::from(LOOP_THRESHOLD))
 }
 
 impl Vm {
@@ -124,11 +148,25 @@ impl Vm {
         self.set_activity(Activity::Running);
         self.optimizer = Some(optimizer);
         self.counters.compile_time += start.elapsed();
-        prototype.tiering.is_declined = code.is_none() && !self.is_stopping();
+        match code {
+            Err(Declined::ForGood) => prototype.tiering.is_declined = true,
+            Err(Declined::ForNow) if !self.is_stopping() => self.postpone(prototype, back_edge),
+            _ => {}
+        }
         self.sample();
-        let code = self.adopt(code?);
+        let code = self.adopt(code.ok()?);
         self.notice_new_code(&code);
         Some(code)
+    }
+
+    /// Has a function that there was no memory to compile wait, for longer each time, before it is tried again.
+    fn postpone(&mut self, mut prototype: Gc<Prototype>, back_edge: Option<SitePtr>) {
+        prototype.tiering.setbacks += 1;
+        let heat = self.call_threshold(prototype.tiering.setbacks);
+        match back_edge {
+            Some(mut back_edge) => (back_edge.data, back_edge.c) = (0, heat.clamp(2, u16::MAX.into()) as u16),
+            None => prototype.heat = heat,
+        }
     }
 
     /// Makes ready to enter `code` in the top frame. It is not entered if its frame would not fit, so it never
@@ -169,13 +207,16 @@ impl Vm {
         if self.optimizer.is_none() || self.current.hooks.mask() != 0 {
             return None;
         }
-        let compiled = prototype.tiering.loops.iter().copied().find(|code| code.back_edge == Some(back_edge));
-        let code = match compiled {
-            Some(code) => code,
-            None if !self.is_eager() && !warm_loop(prototype, back_edge) => return None,
-            None => {
+        let search =
+            |loops: &[Gc<Code>]| loops.binary_search_by_key(&Some(back_edge.0), |code| Some(code.back_edge?.0));
+        let code = match search(&prototype.tiering.loops) {
+            Ok(index) => prototype.tiering.loops[index],
+            Err(_) if !self.is_eager() && !warm_loop(prototype, back_edge, self.current.base) => return None,
+            Err(_) => {
                 let code = self.compile(prototype, Some(back_edge))?;
-                prototype.tiering.loops.push(code);
+                // Compiling may have retired others.
+                let (Ok(index) | Err(index)) = search(&prototype.tiering.loops);
+                prototype.tiering.loops.insert(index, code);
                 code
             }
         };
