@@ -1,7 +1,8 @@
 -- Loads megabytes of records written as one table constructor, and runs it once.
 local scale = tonumber(arg and arg[1]) or 1
 
-local count, index = 100000 * scale, -1
+local count, index = 40000 * scale, -1
+---@return string?
 local function read()
   index = index + 1
   if index == 0 then return "return {" end

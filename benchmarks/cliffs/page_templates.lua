@@ -9,7 +9,7 @@ local template = [[
   return table.concat(parts) .. ]]
 
 local inherit, checksum = { __index = _G }, 0
-for page = 1, 30000 * scale do
+for page = 1, 15000 * scale do
   local rows = { { label = "net", amount = page }, { label = "tax", amount = 7 } }
   local environment = setmetatable({ heading = "Page " .. page, rows = rows }, inherit)
   checksum = checksum + #assert(load(template .. page, "=page", "t", environment))()

@@ -1,4 +1,4 @@
--- Loads, runs and drops many tiny binary chunks, as a queue of serialized jobs does.
+-- Loads, runs and drops many tiny binary chunks, as a queue of serialized jobs of a few kinds does.
 local scale = tonumber(arg and arg[1]) or 1
 
 local jobs = {
@@ -12,7 +12,7 @@ local jobs = {
 }
 
 local checksum = 0
-for i = 1, 400000 * scale do
+for i = 1, 200000 * scale do
   checksum = (checksum + assert(load(jobs[i % #jobs + 1], "job", "b"))(i)) % 1000003
 end
 print(checksum)
