@@ -237,6 +237,10 @@ impl Generator {
         if function.upvalues.len() >= MAX_UPVALUES {
             return Err(function.limit_error("upvalues", MAX_UPVALUES));
         }
+        // Many functions have only `_ENV`, and then the list need not be trimmed.
+        if function.upvalues.is_empty() {
+            function.prototype.upvalues.reserve_exact(1);
+        }
         function.upvalues.push((name, attribute));
         function.prototype.upvalues.push(UpvalueDescriptor { name: text, in_stack, index, kind: attribute as u8 });
         Ok((function.upvalues.len() - 1) as u8)

@@ -4,6 +4,7 @@ mod cdata;
 mod closure;
 mod prototype;
 mod string;
+mod tail;
 mod thread;
 mod upvalue;
 mod userdata;

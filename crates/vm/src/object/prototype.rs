@@ -1,14 +1,16 @@
 //! A function's bytecode as loaded into a state, with everything learned about it at run time.
 
+use std::iter::repeat_n;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use gibbous_bytecode::{self as bytecode, Constant, OpCode};
 
+use super::tail::Tail;
 use super::{Closure, Str, Upvalue};
 use crate::cache::{Site, SitePtr, Sites};
-use crate::error::{Result, Throw};
+use crate::error::Result;
 use crate::heap::{Charge, Gc, Header, Kind};
 use crate::observation::Event;
 use crate::optimized::Tiering;
@@ -52,12 +54,12 @@ pub struct Prototype {
     pub calls: u32,
     /// One for each instruction, from the first call on.
     pub sites: Sites,
-    pub parameter_tags: Box<[TagSet]>,
-    pub constants: Box<[Value]>,
-    pub children: Box<[Gc<Prototype>]>,
+    pub parameter_tags: Tail<TagSet>,
+    pub constants: Tail<Value>,
+    pub children: Tail<Gc<Prototype>>,
     /// For each upvalue, whether it is a register of the enclosing function (or an upvalue of it), and which.
-    pub captures: Box<[(bool, u8)]>,
-    pub shared_upvalues: Box<[SharedUpvalue]>,
+    pub captures: Tail<(bool, u8)>,
+    pub shared_upvalues: Tail<SharedUpvalue>,
     /// See [`Vm::stand_in`].
     pub(crate) stand_in: Option<Gc<Closure>>,
     pub bytecode: Arc<bytecode::Prototype>,
@@ -65,8 +67,9 @@ pub struct Prototype {
     pub(crate) bytecode_bytes: usize,
     /// The bytes of the sites, which count only against the memory limit.
     pub(crate) site_bytes: usize,
-    /// Counts the chunk's name, which all its functions share and which may be its whole source.
-    _name_charge: Rc<Charge>,
+    /// Counts the chunk's name, which all its functions share and which may be its whole source. A lone function counts
+    /// it with its bytecode.
+    _name_charge: Option<Rc<Charge>>,
     /// Whether it is the function that loading its chunk gave.
     pub(crate) is_main: bool,
     pub tiering: Tiering,
@@ -109,6 +112,14 @@ impl Gc<Prototype> {
     }
 }
 
+/// What the functions of a chunk share while it is being loaded.
+#[derive(Default)]
+struct Chunk<'a> {
+    name_charge: Option<Rc<Charge>>,
+    /// They share each long string, as they do short ones.
+    long_strings: HashMap<&'a [u8], Gc<Str>>,
+}
+
 impl Vm {
     /// Makes a function of verified bytecode. Its first upvalue, if it has any, is `environment`; the others are nil.
     pub(crate) fn load_prototype(
@@ -116,10 +127,13 @@ impl Vm {
         bytecode: &Arc<bytecode::Prototype>,
         environment: Value,
     ) -> Result<Gc<Closure>> {
-        let name_bytes = bytecode.source.as_ref().map_or(0, |name| name.len());
-        let name_charge = Rc::new(Charge::new(&self.heap.allocator, name_bytes)?);
-        self.grow_metadata(name_bytes);
-        let mut prototype = self.new_prototype(bytecode, &name_charge, &mut HashMap::default())?;
+        let mut name_bytes = bytecode.source.as_ref().map_or(0, |name| name.len());
+        let mut chunk = Chunk::default();
+        if !bytecode.children.is_empty() {
+            self.grow_metadata(name_bytes);
+            chunk.name_charge = Some(Rc::new(Charge::new(&self.heap.allocator, std::mem::take(&mut name_bytes))?));
+        }
+        let mut prototype = self.new_prototype(bytecode, name_bytes, &mut chunk)?;
         prototype.is_main = true;
         self.notice(|| Event::Loaded(&prototype));
         self.note_new_chunk(bytecode);
@@ -131,19 +145,20 @@ impl Vm {
     fn new_prototype<'a>(
         &mut self,
         bytecode: &'a Arc<bytecode::Prototype>,
-        name_charge: &Rc<Charge>,
-        long_strings: &mut HashMap<&'a [u8], Gc<Str>>,
+        name_bytes: usize,
+        chunk: &mut Chunk<'a>,
     ) -> Result<Gc<Prototype>> {
-        let constants = self.new_constants(bytecode, long_strings)?;
-        let children = bytecode
-            .children
-            .iter()
-            .map(|child| self.new_prototype(child, name_charge, long_strings))
-            .collect::<Result<_>>()?;
-        let bytecode_bytes = bytecode.size_in_bytes() + size_of_val(&constants[..]);
+        let children = bytecode.children.iter().map(|child| self.new_prototype(child, 0, chunk));
+        let children = children.collect::<Result<Vec<_>>>()?;
+        let (upvalues, parameters) = (&bytecode.upvalues, usize::from(bytecode.parameter_count));
+        let tail = bytecode.constants.len() * size_of::<Value>()
+            + size_of_val(&children[..])
+            + upvalues.len() * (size_of::<SharedUpvalue>() + size_of::<(bool, u8)>())
+            + parameters * size_of::<TagSet>();
+        let bytecode_bytes = bytecode.size_in_bytes() + name_bytes;
         self.heap.reserve(bytecode_bytes)?;
         let entry = self.stubs.interpret;
-        let created = self.heap.create(Kind::Prototype, 0, |header| Prototype {
+        let created = self.heap.create(Kind::Prototype, tail, |header| Prototype {
             header,
             parameter_count: bytecode.parameter_count,
             frame_size: bytecode.max_stack_size,
@@ -154,50 +169,57 @@ impl Vm {
             heat: 0,
             calls: 0,
             sites: Sites::default(),
-            parameter_tags: vec![TagSet::EMPTY; bytecode.parameter_count.into()].into(),
-            constants: constants.into(),
-            children,
-            captures: bytecode.upvalues.iter().map(|upvalue| (upvalue.in_stack, upvalue.index)).collect(),
-            shared_upvalues: vec![SharedUpvalue::UNSET; bytecode.upvalues.len()].into(),
+            parameter_tags: Tail::EMPTY,
+            constants: Tail::EMPTY,
+            children: Tail::EMPTY,
+            captures: Tail::EMPTY,
+            shared_upvalues: Tail::EMPTY,
             stand_in: None,
             bytecode: bytecode.clone(),
             bytecode_bytes,
             site_bytes: 0,
-            _name_charge: name_charge.clone(),
+            _name_charge: chunk.name_charge.clone(),
             is_main: false,
             tiering: Tiering::default(),
         });
-        let prototype = created.inspect_err(|_| self.heap.unreserve(bytecode_bytes))?;
+        let mut prototype = created.inspect_err(|_| self.heap.unreserve(bytecode_bytes))?;
+        let next = &mut prototype.tail();
+        // SAFETY: these are the lists that the tail was measured for, and none needs more alignment than the one before.
+        unsafe {
+            prototype.constants = Tail::write(next, repeat_n(Value::NIL, bytecode.constants.len()));
+            prototype.children = Tail::write(next, children.into_iter());
+            prototype.shared_upvalues = Tail::write(next, repeat_n(SharedUpvalue::UNSET, upvalues.len()));
+            prototype.parameter_tags = Tail::write(next, repeat_n(TagSet::EMPTY, parameters));
+            prototype.captures = Tail::write(next, upvalues.iter().map(|upvalue| (upvalue.in_stack, upvalue.index)));
+        }
+        let filled = self.fill_constants(&mut prototype.constants, bytecode, chunk);
         // Prototypes start old, so that only full collections have to look at the list of them.
         self.heap.mark(prototype.object());
         self.heap.spend(bytecode_bytes);
         self.prototypes.push(prototype);
-        Ok(prototype)
+        filled.map(|()| prototype)
     }
 
-    /// The functions of a chunk share each long string, as they do short ones.
-    fn new_constants<'a>(
+    fn fill_constants<'a>(
         &mut self,
+        values: &mut [Value],
         bytecode: &'a bytecode::Prototype,
-        long_strings: &mut HashMap<&'a [u8], Gc<Str>>,
-    ) -> Result<Vec<Value>> {
-        let mut constants = Vec::new();
-        constants.try_reserve_exact(bytecode.constants.len()).map_err(|_| Throw::Memory)?;
-        self.check_abort()?;
-        for constant in &bytecode.constants {
+        chunk: &mut Chunk<'a>,
+    ) -> Result<()> {
+        for (value, constant) in values.iter_mut().zip(&bytecode.constants) {
             self.check_abort()?;
-            constants.push(match *constant {
+            *value = match *constant {
                 Constant::Nil => Value::NIL,
                 Constant::Boolean(value) => Value::boolean(value),
                 Constant::Integer(value) => Value::integer(value),
                 Constant::Float(value) => Value::float(value),
                 Constant::String(ref bytes) => {
                     let string = self.new_string(bytes)?;
-                    if string.is_short() { string } else { *long_strings.entry(bytes).or_insert(string) }.into()
+                    if string.is_short() { string } else { *chunk.long_strings.entry(bytes).or_insert(string) }.into()
                 }
-            });
+            };
         }
-        Ok(constants)
+        self.check_abort()
     }
 
     /// Frees what a dead prototype holds outside the heap.
