@@ -44,31 +44,59 @@ fn step(wanted: usize) -> usize {
     if wanted == 0 { 0 } else { (wanted / 32).max(2 * KB) }
 }
 
-/// How much the state may hold before the system is asked again whether it has more.
-pub(super) struct Headroom(Cell<usize>);
+/// When the system has to be asked again whether it has more.
+pub(super) struct Headroom {
+    /// The most that the state has been told it may hold.
+    granted: Cell<usize>,
+    /// What it has asked for below that since the last look, whether or not it has freed it again.
+    unchecked: Cell<usize>,
+}
 
 impl Default for Headroom {
     fn default() -> Headroom {
-        Headroom(Cell::new(1024 * KB))
+        Headroom { granted: Cell::new(1024 * KB), unchecked: Cell::new(0) }
     }
 }
 
 impl Headroom {
+    /// The least that is taken between two looks, each of which costs two system calls.
+    const STEP: usize = 512 * KB;
+
     /// Whether a state that holds `held` bytes can take `size` more, and leave the system enough for its vectors, which
     /// come to `outside` bytes, to double, and for the collector's lists.
     pub fn allows(&self, held: usize, size: usize, outside: usize) -> bool {
         let wanted = held.saturating_add(size);
-        if wanted <= self.0.get() {
-            return true;
+        if wanted <= self.granted.get() {
+            return self.allows_again(size, outside);
         }
-        let until_next = held / 32 + 256 * KB;
-        let margin = outside.saturating_add(held / 8 + 2048 * KB);
+        let until_next = held / 32 + Headroom::STEP;
+        let margin = outside.saturating_add(held / 8 + 4 * Headroom::STEP);
         let has_room = system_has(size.saturating_add(margin).saturating_add(until_next));
         if has_room {
-            self.0.set(wanted + until_next);
+            self.granted.set(wanted + until_next);
         }
         has_room
     }
+
+    /// The same for a state that has held more before. What it has freed since may lie with `malloc` in pieces too small
+    /// to use, or may have gone to the rest of the process.
+    fn allows_again(&self, size: usize, outside: usize) -> bool {
+        let unchecked = self.unchecked.get() + size;
+        let needed = size + outside / 4 + 3 * Headroom::STEP;
+        let has_room = unchecked < Headroom::STEP || system_has(needed) || malloc_has(needed);
+        if has_room {
+            self.unchecked.set(if unchecked < Headroom::STEP { unchecked } else { 0 });
+        }
+        has_room
+    }
+}
+
+fn malloc_has(size: usize) -> bool {
+    let mut probe = Vec::<u8>::new();
+    let has_room = probe.try_reserve_exact(size).is_ok();
+    // The compiler may assume that an allocation succeeds if nothing uses it.
+    std::hint::black_box(&probe);
+    has_room
 }
 
 /// Whether the process's limits leave it this many more bytes.

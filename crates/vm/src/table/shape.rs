@@ -211,6 +211,15 @@ impl Shapes {
         ShapeId(self.shapes.len() as u32 - 1)
     }
 
+    /// Whether there is memory to record another shape, and to forget all of them.
+    fn make_room(&mut self) -> bool {
+        let has_room = self.shapes.try_reserve(1).is_ok();
+        self.first = self.shapes.as_ptr();
+        has_room
+            && self.transitions.try_reserve(1).is_ok()
+            && self.free.try_reserve(self.shapes.len() - self.free.len()).is_ok()
+    }
+
     /// The shape that a table of shape `from` has after `key` is added, unless it has to become a dictionary.
     pub(crate) fn extended(&mut self, from: ShapeId, key: Gc<Str>, heap: &mut Heap) -> Option<ShapeId> {
         let parent = from.unwatched();
@@ -224,7 +233,7 @@ impl Shapes {
         let bytes = shape_bytes(count, branches);
         let is_tangled = branches && layout.branches >= PLAIN_BRANCHES;
         let is_full = self.transitions.len() >= MOST_SHAPES || is_tangled && self.tangled_layouts >= MOST_TANGLED;
-        if count == MOST_FIELDS || is_full || heap.reserve(bytes).is_err() {
+        if count == MOST_FIELDS || is_full || !self.make_room() || heap.reserve(bytes).is_err() {
             return None;
         }
         heap.spend(bytes);
