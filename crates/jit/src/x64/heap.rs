@@ -146,7 +146,7 @@ impl<'a> Emitter<'a> {
             );
         }
         x64!(assembler
-            ; mov eax, [BYTE Rq(table) + layout::SLOT_CAPACITY as i8]; add eax, eax; neg rax; or rax, rcx
+            ; mov eax, [BYTE Rq(table) + layout::SLOT_CAPACITY as i8]; neg rax; or rax, rcx
             ; mov rcx, [BYTE Rq(table) + layout::SLOTS as i8]
             ; mov eax, [rcx + rax * 4]
             ; jmp BYTE >test

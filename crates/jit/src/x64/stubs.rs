@@ -132,7 +132,6 @@ pub extern "C" fn find_field() {
         // A dictionary: `rax` is its entries, and `edx` the link to follow.
         "mov edx, [rax + {capacity}]",
         "mov rax, [rax + {slots}]",
-        "add edx, edx",
         "neg rdx",
         "or rdx, rsi",
         "mov edx, [rax + rdx * 4]",

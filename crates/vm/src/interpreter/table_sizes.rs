@@ -16,6 +16,8 @@ const MOST_LEARNED_FIELDS: usize = 24;
 const MOST_VOTES: u8 = 15;
 /// Too little room costs time and too much only memory, so a table that had too much has the least say.
 const WEIGHT: u8 = 3;
+/// Unless it had more than this many slots too many. Then a quarter of the tables are enough to make the room small.
+const MOST_WASTED: usize = 8;
 
 /// Whether `room` slots are not many more than a table with `count` fields needs.
 fn is_near(room: usize, count: usize) -> bool {
@@ -27,7 +29,11 @@ fn vote(room: usize, votes: u8, count: usize, is_near: fn(usize, usize) -> bool)
     if is_near(room.max(count), room.min(count)) {
         return (room.max(count), MOST_VOTES.min(votes + WEIGHT));
     }
-    let weight = if count > room { WEIGHT } else { 1 };
+    let weight = match (count > room, room.abs_diff(count) > MOST_WASTED) {
+        (true, false) => WEIGHT,
+        (false, true) => 3 * WEIGHT,
+        (true, true) | (false, false) => 1,
+    };
     votes.checked_sub(weight).map_or((count, WEIGHT), |votes| (room, votes))
 }
 
@@ -53,7 +59,9 @@ impl Vm {
             return;
         }
         let declared = site.declared_sizes();
-        let count = self.shapes[last.shape].count().min(MOST_LEARNED_FIELDS).max(declared.nodes());
+        // Slots in the cell of a table that becomes a dictionary are wasted. A few still tell how large to make that.
+        let least = if last.shape.is_dictionary() && declared.nodes() > 2 { 0 } else { declared.nodes() };
+        let count = self.shapes[last.shape].count().min(MOST_LEARNED_FIELDS).max(least);
         let (fields, field_votes) = vote(site.b.into(), site.flags & MOST_VOTES, count, is_near);
         let count = if declared.size == 0 && is_list { FIRST_CAPACITY } else { declared.size() };
         let (elements, element_votes) = vote(site.c.into(), site.flags >> 4, count, |room, count| room == count);

@@ -1,7 +1,8 @@
-//! Dictionaries: entries in the order of insertion, chained from twice as many buckets.
+//! Dictionaries: entries in the order of insertion, chained from as many buckets.
 //!
 //! The buckets lie just before the entries. A bucket or a chain link holds the offset of the end of an entry, so 0
-//! is the end of a chain. Entries are only ever appended; those whose value is nil go when the table is rebuilt.
+//! is the end of a chain. Entries are appended, and those whose value is nil go when the table is rebuilt. Only in a
+//! small table may a new integer key take the entry of a cleared one.
 
 use super::{ShapeId, Table};
 use crate::error::{Result, Throw};
@@ -19,7 +20,6 @@ pub const INTEGER_HASH_RUN_BITS: u32 = 6;
 /// Scatters those runs.
 pub const INTEGER_HASH_MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 pub(super) const LARGEST_CAPACITY: usize = 1 << 27;
-const BUCKET_BYTES: usize = 2 * size_of::<u32>();
 
 #[repr(C)]
 pub struct Entry {
@@ -84,19 +84,25 @@ fn hash_key(key: Value) -> u32 {
 
 #[inline(always)]
 fn bucket_before(entries: SlotPtr, capacity: u32, hash: u32) -> Gc<u32> {
-    let index = hash as isize | -(2 * capacity as isize);
+    let index = hash as isize | -(capacity as isize);
     Gc::from_address(entries.0.cast::<u32>().wrapping_offset(index) as usize)
+}
+
+/// A single bucket has padding before it, which keeps the entry aligned.
+#[inline(always)]
+fn bucket_bytes(capacity: usize) -> usize {
+    capacity.max(2) * size_of::<u32>()
 }
 
 #[inline(always)]
 fn dictionary_bytes(capacity: usize) -> usize {
-    capacity * (BUCKET_BYTES + size_of::<Entry>())
+    bucket_bytes(capacity) + capacity * size_of::<Entry>()
 }
 
 /// The buckets and the entries of a dictionary.
 #[inline(always)]
 pub(super) fn sides_of(capacity: usize) -> Sides {
-    Sides { below: capacity * BUCKET_BYTES, above: capacity * size_of::<Entry>() }
+    Sides { below: bucket_bytes(capacity), above: capacity * size_of::<Entry>() }
 }
 
 /// With a third to spare, a table under churn is rebuilt at most once in a quarter of its capacity.
@@ -181,7 +187,7 @@ impl Table {
         if self.header.has(Table::INLINE_SLOTS) {
             None
         } else if self.shape.is_dictionary() {
-            Some((start.wrapping_sub(capacity * BUCKET_BYTES), dictionary_bytes(capacity)))
+            Some((start.wrapping_sub(bucket_bytes(capacity)), dictionary_bytes(capacity)))
         } else {
             Some((start, capacity * SLOT_SIZE))
         }
@@ -201,10 +207,26 @@ impl Gc<Table> {
         entry.slot_pointer()
     }
 
+    /// Gives an entry with an integer key another, which the table does not have.
+    #[inline(always)]
+    pub(super) fn change_key(self, mut entry: Gc<Entry>, key: i64) -> SlotPtr {
+        let end = (entry.address() + size_of::<Entry>() - self.slots.0 as usize) as u32;
+        let mut link = self.bucket(hash_bits(entry.key_payload));
+        while *link != end {
+            let earlier = self.slots.0 as usize + *link as usize - size_of::<Entry>();
+            link = Gc::from_address(earlier + std::mem::offset_of!(Entry, slot.next));
+        }
+        *link = entry.slot.next;
+        let mut bucket = self.bucket(hash_bits(key as u64));
+        (entry.key_payload, entry.slot.next) = (key as u64, *bucket);
+        *bucket = end;
+        entry.slot_pointer()
+    }
+
     /// Makes the table a dictionary with no entries, in memory of [`dictionary_bytes`] whose buckets are zeros.
     #[inline(always)]
     fn adopt_dictionary(mut self, memory: *mut u8, capacity: usize) {
-        self.slots = SlotPtr(memory.wrapping_add(capacity * BUCKET_BYTES).cast());
+        self.slots = SlotPtr(memory.wrapping_add(bucket_bytes(capacity)).cast());
         (self.slot_capacity, self.entry_count) = (capacity as u32, 0);
         self.shape = ShapeId::DICTIONARY.watched_like(self.shape);
         self.header.flags &= !Table::INLINE_SLOTS;
@@ -283,7 +305,7 @@ impl Vm {
     /// Moves a shaped table's fields to a new dictionary.
     fn make_dictionary(&mut self, table: Gc<Table>, room: usize) -> Result<()> {
         let (shape, slots, old_buffer) = (table.shape, table.slots, table.slot_buffer());
-        let capacity = capacity_with_room(self.shapes[shape].count(), room)?;
+        let capacity = capacity_with_room(0, room.saturating_add(self.shapes[shape].count()))?;
         table.adopt_dictionary(self.heap.allocate_growing_buffer(table.object(), sides_of(capacity))?, capacity);
         for (index, &key) in self.shapes[shape].keys().iter().enumerate() {
             let old = slots + index;

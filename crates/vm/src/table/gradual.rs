@@ -30,8 +30,8 @@ const INTERVAL: u32 = 16;
 const SMALLEST_TENDED: u32 = 1024;
 /// The work starts when one entry in so many is free, and has to be done before none is.
 const LEAD: usize = 16;
-/// How many buckets or entries a step deals with. A slide has to pass all entries, and a copy twice as many buckets.
-const COPIED: usize = 4 * LEAD * INTERVAL as usize;
+/// How many buckets or entries a step deals with. A slide has to pass all entries, and a copy as many buckets.
+const COPIED: usize = 2 * LEAD * INTERVAL as usize;
 const SLID: usize = 3 * LEAD * INTERVAL as usize / 2;
 const SPLIT: usize = 4 * INTERVAL as usize;
 /// The entries whose buckets are fetched from memory together.
@@ -114,7 +114,7 @@ impl Table {
 
     /// Gives twins to some of the buckets, which are numbered from the lowest address.
     fn copy_buckets(&self, numbers: Range<usize>) {
-        let count = 2 * self.slot_capacity as usize;
+        let count = self.slot_capacity as usize;
         let first = self.bucket(numbers.start as u32).as_ptr();
         // SAFETY: room has been made for as many buckets again below them.
         unsafe { first.sub(count).copy_from_nonoverlapping(first, numbers.len()) };
@@ -184,7 +184,7 @@ impl Vm {
     }
 
     fn copy_some(&mut self, mut table: Gc<Table>, copied: usize, known: usize) -> Progress {
-        let (capacity, count) = (table.slot_capacity as usize, 2 * table.slot_capacity as usize);
+        let count = table.slot_capacity as usize;
         let changed = (known..table.entry_count as usize).map(|index| table.entry(index).hash() as usize % count);
         changed.filter(|&number| number < copied).for_each(|number| table.copy_buckets(number..number + 1));
         // The last twins go where the heap has its record of the buffer.
@@ -193,7 +193,7 @@ impl Vm {
             return Progress::Copying { copied: (copied + COPIED) as u32, known: table.entry_count };
         }
         table.slot_buffer().into_iter().for_each(|(buffer, _)| {
-            self.heap.move_front(buffer, sides_of(2 * capacity).below);
+            self.heap.move_front(buffer, sides_of(2 * count).below);
         });
         table.copy_buckets(copied..count);
         table.slot_capacity *= 2;
@@ -204,7 +204,7 @@ impl Vm {
     fn split_some(&mut self, table: Gc<Table>, left: usize) -> Progress {
         const _: () = assert!(SPLIT <= BATCH);
         let first = left.saturating_sub(SPLIT);
-        let twins = table.fetch_chains(first..left, table.slot_capacity, &self.heap);
+        let twins = table.fetch_chains(first..left, table.slot_capacity / 2, &self.heap);
         for index in (first..left).rev() {
             table.replace_link(twins[index - first], index, table.entry(index).slot.next);
         }

@@ -104,6 +104,11 @@ impl Census {
         is_irrelevant
     }
 
+    /// Whether every key is one that an array could have.
+    pub fn has_only_indices(&self) -> bool {
+        self.by_magnitude.iter().sum::<u32>() as usize == self.total
+    }
+
     /// [`best_size`] for these keys.
     #[inline]
     pub fn best_size(&self) -> (usize, usize) {
@@ -230,10 +235,19 @@ impl Nominal {
         self.nodes() <= MOST_SEARCHED
     }
 
-    /// The node that an integer hashes to, where they are few.
-    #[inline]
-    pub(super) fn home(self, key: i64) -> usize {
-        home(key, self.nodes())
+    /// Tells which integers hash to the same one of a few nodes as `key`.
+    #[inline(always)]
+    pub(super) fn collision_test(self, key: i64) -> impl Fn(i64) -> bool {
+        // A number is a multiple of an odd divisor just if multiplying it by the divisor's inverse gives a quotient that
+        // is in range. These are the inverses, modulo two to the 64, of 1, 3, 7, 15 and 31.
+        let (inverse, largest_quotient) = match self.nodes() {
+            4 => (0xaaaa_aaaa_aaaa_aaab, u64::MAX / 3),
+            8 => (0x6db6_db6d_b6db_6db7, u64::MAX / 7),
+            16 => (0xeeee_eeee_eeee_eeef, u64::MAX / 15),
+            32 => (0xef7b_def7_bdef_7bdf, u64::MAX / 31),
+            _ => (1, u64::MAX),
+        };
+        move |other| (key as u64).abs_diff(other as u64).wrapping_mul(inverse) <= largest_quotient
     }
 
     /// Where this new key, which is given if it is an integer, goes.
@@ -264,11 +278,20 @@ impl Nominal {
         }
         let holders = || in_array().chain(keys.hashed_integers());
         let holder = match key {
-            Some(key) => holder_of(self.home(key), self.nodes(), holders),
+            Some(key) if self.likely_meets_field(key, keys) => None,
+            Some(key) => holder_of(home(key, self.nodes()), self.nodes(), holders),
             // A string is likely to hash to a cleared node if more than half of the nodes are.
             None => holders().filter(|holder| !holder.1).nth(self.nodes() / 2),
         };
         holder.and_then(|(key, has_value)| (!has_value).then_some(key))
+    }
+
+    /// Whether a new integer is likely to hash to a node that a key of another type has. It is if those have most of the
+    /// nodes. A run of keys that has gone twice around the nodes has met one, too.
+    #[inline]
+    fn likely_meets_field(self, key: i64, keys: &impl Keys) -> bool {
+        let fields = keys.others() - keys.hashed_integers().count();
+        2 * fields > self.nodes() || fields > 0 && key as usize > self.size() + 2 * self.nodes()
     }
 
     /// What [`Nominal::admitting`] gives for a field, where the keys 1 to `length` are all in the nominal array.
@@ -431,4 +454,19 @@ fn search_upward(mut present: usize, has: impl Fn(usize) -> bool) -> usize {
         present = probe;
     }
     present
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_collide_just_if_they_have_one_home() {
+        let keys = || (-70..70).chain([i64::MIN, i64::MAX, 1 << 40]);
+        for nodes in [1, 2, 4, 8, 16, MOST_SEARCHED] {
+            for (key, other) in keys().flat_map(|key| keys().map(move |other| (key, other))) {
+                assert_eq!(Nominal::new(0, nodes).collision_test(key)(other), home(key, nodes) == home(other, nodes));
+            }
+        }
+    }
 }

@@ -14,8 +14,8 @@ use crate::value::{Tag, Value};
 /// A table with more keys than this, some of them cleared, gets spare nodes. Otherwise each key that takes the place of
 /// another could make it count them all.
 const CHURNING_KEYS: usize = 256;
-/// So does a table that clears keys and has no integer as low as this, such as a queue that has moved on: its figures
-/// then say nothing about `#`.
+/// So does a table that clears keys and has no integer as low as this, such as a queue that has moved on, unless it is
+/// known which key has which node. Its figures then say little about `#`.
 const FAR_KEYS: i64 = 1024;
 /// Too many for the table to work out which key has which.
 const FAR_SPARE_NODES: usize = 64;
@@ -55,18 +55,19 @@ impl Table {
             && (!self.nominal().has_few_nodes() || self.entries().all(|entry| entry.slot.tag != Tag::Nil))
     }
 
-    /// Drops the cleared key whose node a new one takes, if both hash to that node, as the keys of a short queue do.
-    /// Returns whether it has. [`Vm::find_node`] does the same, and deals with every other case.
-    #[inline]
-    fn reuse_node(&self, key: i64) -> bool {
+    /// The entry of the cleared key whose node a new one takes, if both hash to that node, as the keys of a short queue
+    /// do. [`Vm::find_node`] deals with every other case.
+    #[inline(always)]
+    pub(super) fn reusable_entry(&self, key: i64) -> Option<Gc<Entry>> {
         let nominal = self.nominal();
-        if !self.hashes_with_the_rest(Some(key)) || !nominal.has_few_nodes() {
-            return false;
+        let is_small = nominal.has_few_nodes() && self.slot_capacity as usize <= 4 * nominal.nodes();
+        if key <= 0 || !is_small || !self.hashes_with_the_rest(Some(key)) {
+            return None;
         }
-        let node = nominal.home(key);
-        let is_there = |entry: &Gc<Entry>| entry.integer_key().is_some_and(|key| nominal.home(key) == node);
-        let cleared = self.entries().find(is_there).filter(|entry| entry.slot.tag == Tag::Nil);
-        cleared.map(|mut entry| entry.remove()).is_some()
+        let collides = nominal.collision_test(key);
+        // A field that came earlier may have the node.
+        let may_be_there = |entry: &Gc<Entry>| entry.integer_key().map_or(entry.key().is_some(), &collides);
+        self.entries().find(may_be_there).filter(|entry| entry.slot.tag == Tag::Nil && entry.integer_key().is_some())
     }
 
     /// Whether this table has no key at all, and never had.
@@ -244,9 +245,6 @@ impl Vm {
 
     #[inline]
     fn admit_index(&mut self, mut table: Gc<Table>, key: i64) -> Result<bool> {
-        if table.reuse_node(key) {
-            return Ok(false);
-        }
         if key > SMALL_KEYS as i64 && table.is_blank() {
             let nodes = table.nominal().nodes().max(1);
             table.set_nominal(Nominal::new(0, nodes));
@@ -309,9 +307,10 @@ impl Vm {
         }
         census.add(key);
         let (size, others) = census.best_size();
+        let is_followed = census.has_only_indices() && Nominal::new(size, others).has_few_nodes();
         let spare = match cleared {
             0 => 0,
-            _ if size == 0 && lowest > FAR_KEYS + 4 * others as i64 => 3 * others + FAR_SPARE_NODES,
+            _ if size == 0 && lowest > FAR_KEYS + 4 * others as i64 && !is_followed => 3 * others + FAR_SPARE_NODES,
             _ if census.total > CHURNING_KEYS => others / 3 + size / 64,
             _ => 0,
         };

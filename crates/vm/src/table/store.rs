@@ -125,20 +125,25 @@ impl Vm {
         Ok(())
     }
 
-    /// Stores a value under a new integer key, if all that takes is a free entry. Returns whether it has.
+    /// Stores a value under an integer key, if that is new and all it takes is an entry. Returns whether it has.
     #[inline(always)]
     pub fn try_add_integer(&mut self, table: Gc<Table>, key: i64, value: Value) -> bool {
-        let is_simple = !value.is_nil()
-            && table.has_node_for(Some(key))
-            && table.has_free_entry()
-            && !table.is_due_for_tending()
-            && !table.header.has(Table::READ_ONLY)
-            && table.find_bits(Value::integer(key)).is_none();
-        if is_simple {
-            table.append_entry(Value::integer(key)).set(value);
-            self.heap.barrier(table, value);
-        }
-        is_simple
+        let may_add = !value.is_nil() && table.shape.is_dictionary() && !table.header.has(Table::READ_ONLY);
+        may_add && table.find_bits(Value::integer(key)).is_none() && self.try_insert_integer(table, key, value)
+    }
+
+    /// The same for a key that is known to be new, a value that is not nil, and a table that can be written.
+    #[inline(always)]
+    fn try_insert_integer(&mut self, table: Gc<Table>, key: i64, value: Value) -> bool {
+        let slot = if table.has_node_for(Some(key)) && table.has_free_entry() && !table.is_due_for_tending() {
+            table.append_entry(Value::integer(key))
+        } else if let Some(entry) = table.reusable_entry(key) {
+            table.change_key(entry, key)
+        } else {
+            return false;
+        };
+        self.assign_slot(table, slot, Value::integer(key), value);
+        true
     }
 
     /// Adds a normalized key that the table does not have.
@@ -149,6 +154,9 @@ impl Vm {
         }
         if value.is_nil() {
             key.as_integer().into_iter().for_each(|key| table.reach_to(key));
+            return Ok(());
+        }
+        if key.as_integer().is_some_and(|key| self.try_insert_integer(table, key, value)) {
             return Ok(());
         }
         // A key that is put back has its old place, as the traversals under way may have yet to come to it.
@@ -172,7 +180,7 @@ impl Vm {
         if !table.has_free_entry() {
             // A table that its constructor has sized is likely to get that many keys, and any other more than one.
             let expected = match (table.shape, table.slot_capacity) {
-                (ShapeId::EMPTY, 0) => 2,
+                (ShapeId::EMPTY, 0) => table.nominal().nodes().clamp(2, super::MOST_FIELDS),
                 (ShapeId::EMPTY, slots) => table.nominal().nodes().clamp(1, slots as usize),
                 _ => 1,
             };

@@ -1,6 +1,6 @@
 //! Traversal: the array part upward, and then the other keys from the newest to the oldest.
 //!
-//! That order makes a traversal end even if it adds keys, as many programs do though the manual forbids it: a new key
+//! That order makes a traversal end even if it adds keys, as many programs do though the manual forbids it: a new entry
 //! comes before the one that the traversal has reached. Rebuilding a dictionary only moves entries toward its start, so
 //! none of the old keys is missed either.
 //!

@@ -100,7 +100,7 @@ impl History {
 
     fn step(&mut self) -> String {
         let (key, top, few) = (self.key(), self.top, self.random.usize(1..4));
-        match self.random.u8(..24) {
+        match self.random.u8(..25) {
             0..5 => format!("t[{key}] = {}", self.value(100)),
             5 => format!("t[{few}] = nil"),
             6 => format!("t[{top}] = nil"),
@@ -120,6 +120,13 @@ impl History {
             17 => "for _ in ipairs(t) do end".into(),
             18 => format!("for i = 1, {} do if t[i] == 0 then return end end", top + few - 1),
             19 | 20 => self.growth(),
+            21 => {
+                // The list serves as a queue, is drained, and starts again from key 1.
+                let (last, waiting) = (top + 3 * self.size(), self.size().min(12));
+                self.top = 0;
+                let passing = format!("for i = 1, {last} do t[i + {waiting}] = v t[i] = nil end");
+                format!("{passing} for i = {last}, {} do t[i] = nil end {}", last + waiting, self.growth())
+            }
             _ => "note(#t)".into(),
         }
     }
