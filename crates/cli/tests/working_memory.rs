@@ -57,3 +57,14 @@ fn a_long_text_is_not_copied_past_the_limit() {
 fn caches_and_the_optimizer_do_without_what_does_not_fit() {
     BUILDERS.iter().copied().for_each(check);
 }
+
+#[test]
+fn a_heap_of_functions_fills_without_collecting_all_the_time() {
+    let script =
+        "print(pcall(function() local t = {} for i = 1, math.huge do t[i] = assert(load('return ' .. i)) end end))";
+    let mut command = Command::new(env!("CARGO_BIN_EXE_gibbous"));
+    let output = command.args(["-E", "--max-memory=8M", "--stats", "-e", script]).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains("not enough memory"));
+    let figures: serde_json::Value = serde_json::from_slice(&output.stderr).unwrap();
+    assert!(figures["gc_full_collections"].as_u64().unwrap() < 100, "{figures}");
+}

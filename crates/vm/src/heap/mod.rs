@@ -56,6 +56,8 @@ pub struct Heap {
     ceiling: isize,
     /// The bytes marked in this epoch.
     pub(crate) marked: usize,
+    /// The bytes of all bytecode. It lies outside the heap, but counts among the bytes of objects.
+    pub(crate) bytecode_bytes: usize,
     pub(crate) gray: Gray,
     /// Slots of rescanning that the write barrier has earned.
     rescan_credit: usize,
@@ -81,6 +83,7 @@ impl Heap {
             cursors: Default::default(),
             ceiling: 0,
             marked: 0,
+            bytecode_bytes: 0,
             gray: Gray::default(),
             rescan_credit: 0,
             longest_run: 512,
@@ -218,7 +221,7 @@ impl Heap {
 
     /// The most bytes of objects that are likely to fit, as some cells are always out of reach.
     pub(crate) fn usable(&self) -> usize {
-        self.allocator.heap_limit() / 32 * 31
+        self.allocator.heap_limit() / 32 * 31 + self.bytecode_bytes
     }
 
     /// The bytes that can be allocated without using the free cells among live ones.

@@ -196,6 +196,7 @@ impl Vm {
         // Prototypes start old, so that only full collections have to look at the list of them.
         self.heap.mark(prototype.object());
         self.heap.spend(bytecode_bytes);
+        self.heap.bytecode_bytes += bytecode_bytes;
         self.prototypes.push(prototype);
         filled.map(|()| prototype)
     }
@@ -226,6 +227,7 @@ impl Vm {
     pub(crate) fn destroy_prototype(&mut self, prototype: Gc<Prototype>) {
         self.notice(|| Event::Reviewed { prototype: &prototype, shapes: None });
         self.heap.unreserve(prototype.bytecode_bytes + prototype.site_bytes);
+        self.heap.bytecode_bytes -= prototype.bytecode_bytes;
         // SAFETY: the prototype is unreachable, and has left the list from which this is called.
         unsafe { prototype.as_ptr().drop_in_place() }
     }
