@@ -1,5 +1,8 @@
 -- A chain of weak keys, each the value of the one before, stored in a shuffled order. The argument multiplies the size.
-local count = 2000 * (tonumber(arg[1]) or 1)
+local count = 3000 * (tonumber(arg[1]) or 1)
+
+---@return table links
+---@return table first
 local function build()
   local links, keys, order, seed = setmetatable({}, { __mode = "k" }), {}, {}, 1
   for index = 1, count + 1 do keys[index], order[index] = {}, index end

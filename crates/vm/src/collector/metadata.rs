@@ -39,6 +39,19 @@ impl Vm {
     }
 
     pub(super) fn forget_some(&mut self) -> bool {
+        let count = self.prototypes.len();
+        let is_done = self.sweep_metadata();
+        // glibc puts off merging small freed blocks until a large one is asked for, and then merges them all. Asking
+        // now keeps that work in this step.
+        if self.prototypes.len() < count {
+            let mut block = Vec::<u8>::new();
+            block.try_reserve_exact(4096).ok();
+            std::hint::black_box(&block);
+        }
+        is_done
+    }
+
+    fn sweep_metadata(&mut self) -> bool {
         while self.collector.work.is_left() {
             self.collector.metadata = match self.collector.metadata {
                 Progress::Caches(index) if index == self.prototypes.len() => Progress::Code(0),

@@ -74,7 +74,7 @@ impl Vm {
         self.heap.mark_value(thread.hooks.value);
         let end = thread.stack_end + SLACK;
         thread.top.until(end).for_each(SlotPtr::set_nil);
-        self.collector.work.spend(4 * FRAME_WORK + 2 * (end.max(thread.top) - thread.top));
+        self.collector.work.spend(8 * FRAME_WORK + 2 * (end.max(thread.top) - thread.top));
         let spacing = if self.options.stress.gc { 4 } else { SPACING };
         let known =
             if self.collector.deep_stacks.is_empty() { None } else { self.collector.deep_stacks.remove(&thread) };
@@ -83,7 +83,11 @@ impl Vm {
         }
         thread.open_upvalues().for_each(|upvalue| self.heap.mark(upvalue.object()));
         let mut end = thread.top;
-        self.all_frames(thread).for_each(|frame| _ = self.scan_frame(&frame, &mut end));
+        let mut next = self.all_frames(thread).next();
+        while let Some(frame) = &next {
+            self.scan_frame(frame, &mut end);
+            next = self.caller_of(frame);
+        }
         true
     }
 

@@ -214,48 +214,53 @@ impl Vm {
     /// Nothing may be gray or unvisited.
     pub(super) fn clear_dead_values(&mut self) {
         for number in 0..self.collector.weak.values.len() {
-            let doubt @ (group, _) = self.collector.weak.values[number];
-            if let Some(&next) = self.collector.weak.values.get(number + 1) {
-                indices(next).for_each(|index| self.heap.prefetch_mark(self.value_in(next.0, index)));
-            }
-            for index in indices(doubt) {
-                if self.heap.is_unmarked(self.value_in(group, index)) {
-                    self.clear_value(group, index);
-                } else if group.has_weak_keys && !group.is_in_array && index < group.table.entry_count as usize {
-                    let entry = group.table.entry(index);
-                    if entry.slot.key_tag == Tag::String as u8 {
-                        self.scan_key(entry);
-                    }
-                }
+            let doubt @ (Group { table, is_in_array, .. }, _) = self.collector.weak.values[number];
+            match is_in_array {
+                true => self.clear_dead_elements(doubt),
+                false if table.shape.is_dictionary() => self.clear_dead_entries(doubt),
+                false => self.clear_dead_fields(doubt),
             }
         }
         self.collector.weak.values.clear();
     }
 
-    /// The table may have changed in any way since the doubt was noted.
+    /// Narrows a doubt to the slots whose values are dead. The table may have changed in any way since it was noted, and
+    /// now has `count` slots. Nothing here branches on a mark, so many can be fetched at once.
     #[inline(always)]
-    fn value_in(&self, Group { table, is_in_array, .. }: Group, index: usize) -> Value {
-        match is_in_array {
-            true if index < table.array_extent() => table.element(index),
-            false if index < table.entry_count as usize => table.entry(index).slot.get(),
-            false if index < self.shapes[table.shape].count() => (table.slots + index).get(),
-            _ => Value::NIL,
+    fn dead_among(&mut self, doubt: Doubt, count: usize, value_at: impl Fn(usize) -> Value) -> Doubt {
+        let is_dead = |index: usize| u64::from(self.heap.is_unmarked(value_at(index)));
+        let present = indices(doubt).take_while(|&index| index < count);
+        let dead = present.fold(0, |dead, index| dead | is_dead(index) << (index - doubt.0.start as usize));
+        self.collector.cleared_weak_entries |= dead != 0;
+        (doubt.0, dead)
+    }
+
+    fn clear_dead_elements(&mut self, doubt @ (Group { mut table, .. }, _): Doubt) {
+        let mut dead = indices(self.dead_among(doubt, table.array_extent(), |index| table.element(index)));
+        dead.next().into_iter().for_each(|first| table.make_hole(&self.shapes, first));
+        dead.for_each(|index| table.clear_tag(index));
+    }
+
+    fn clear_dead_entries(&mut self, doubt @ (group @ Group { table, .. }, doubted): Doubt) {
+        let count = table.entry_count as usize;
+        let (_, dead) = self.dead_among(doubt, count, |index| table.entry(index).slot.get());
+        for mut entry in indices((group, dead)).map(|index| table.entry(index)) {
+            self.clear_field(table, entry.key(), entry.slot_pointer());
+            // A strong key has been marked, and the next full collection will forget it.
+            if group.has_weak_keys && entry.key_object().is_some() {
+                entry.remove();
+            }
+        }
+        if group.has_weak_keys {
+            let others =
+                indices((group, doubted & !dead)).filter(|&index| index < count).map(|index| table.entry(index));
+            others.filter(|entry| entry.slot.key_tag == Tag::String as u8).for_each(|entry| self.scan_key(entry));
         }
     }
 
-    #[inline(always)]
-    fn clear_value(&mut self, Group { mut table, is_in_array, .. }: Group, index: usize) {
-        self.collector.cleared_weak_entries = true;
-        if is_in_array {
-            table.make_hole(&self.shapes, index);
-        } else if table.shape.is_dictionary() {
-            let mut entry = table.entry(index);
-            self.clear_field(table, entry.key(), entry.slot_pointer());
-            // Even where keys are strong, those of cleared values must be forgotten.
-            if entry.key().is_some_and(|key| key.tag.is_collectable()) {
-                entry.remove();
-            }
-        } else {
+    fn clear_dead_fields(&mut self, doubt @ (Group { table, .. }, _): Doubt) {
+        let dead = self.dead_among(doubt, self.shapes[table.shape].count(), |index| (table.slots + index).get());
+        for index in indices(dead) {
             self.clear_field(table, Some(self.shapes[table.shape].keys()[index].into()), table.slots + index);
         }
     }

@@ -1,7 +1,7 @@
 //! Growing, shrinking and moving a thread's stack and spill stack.
 
 use crate::error::{Result, Throw};
-use crate::heap::Gc;
+use crate::heap::{Gc, Sides};
 use crate::object::Thread;
 use crate::slot::{SLOT_SIZE, SlotPtr};
 use crate::state::Vm;
@@ -74,15 +74,14 @@ impl Vm {
     #[cold]
     fn grow_stack(&mut self, mut thread: Gc<Thread>, count: usize) -> Result<bool> {
         let needed = thread.position(thread.top).saturating_add(count);
-        if needed <= thread.usable_size() {
-            thread.stack_end = thread.stack + thread.usable_size().min(needed + OPEN_SLOTS);
-            self.publish_limits();
-            return Ok(true);
+        if needed > thread.usable_size() {
+            if needed > MOST_SLOTS {
+                return Ok(false);
+            }
+            self.move_stack(thread, (2 * thread.stack_size as usize).clamp(needed + SLACK, MOST_SLOTS + SLACK))?;
         }
-        if needed > MOST_SLOTS {
-            return Ok(false);
-        }
-        self.move_stack(thread, (2 * thread.stack_size as usize).clamp(needed + SLACK, MOST_SLOTS + SLACK))?;
+        thread.stack_end = thread.stack + thread.usable_size().min(needed + OPEN_SLOTS);
+        self.publish_limits();
         Ok(true)
     }
 
@@ -121,20 +120,26 @@ impl Vm {
         }
     }
 
+    /// Gives a stack another size. It moves, unless it is large and can grow where it is.
     fn move_stack(&mut self, mut thread: Gc<Thread>, size: usize) -> Result<()> {
         let (old, old_size) = (thread.stack, thread.stack_size as usize);
-        let new = SlotPtr(self.heap.allocate_buffer(thread.object(), size * SLOT_SIZE)?.cast());
-        let kept = size.min(old_size);
+        let sides = Sides { below: 0, above: size * SLOT_SIZE };
+        if size > old_size && self.heap.make_room_around((old.0.cast(), old_size * SLOT_SIZE), sides) {
+            thread.stack_size = size as u32;
+            return Ok(());
+        }
+        let new = SlotPtr(self.heap.allocate_growing_buffer(thread.object(), sides)?.cast());
+        let (kept, is_zeros) = (size.min(old_size), self.heap.notes_of((new.0.cast(), sides.above)).is_some());
         // SAFETY: both stacks have `kept` slots, and the new one has `size`. Zeros are nil.
         unsafe {
             new.0.copy_from_nonoverlapping(old.0, kept);
-            new.0.add(kept).write_bytes(0, size - kept);
+            new.0.add(kept).write_bytes(0, if is_zeros { 0 } else { size - kept });
         }
         let moved = |slot: SlotPtr| new + (slot - old);
         thread.open_upvalues().for_each(|mut upvalue| upvalue.location = moved(upvalue.location));
         (thread.base, thread.top) = (moved(thread.base), moved(thread.top));
         (thread.stack, thread.stack_size) = (new, size as u32);
-        thread.stack_end = new + thread.usable_size();
+        thread.stack_end = moved(thread.stack_end).min(new + thread.usable_size());
         if self.options.stress.gc {
             old.until(old + old_size).for_each(|slot| slot.set(Value { payload: 0xdead, tag: Tag::Table }));
         }
@@ -156,7 +161,13 @@ impl Vm {
         let (old, old_size) = (thread.spill_start, thread.spill_size as usize);
         let used = old + old_size - thread.spill;
         let spill_size = u32::try_from(size).map_err(|_| Throw::Memory)?;
-        let new = self.heap.allocate_buffer(thread.object(), size)?;
+        let sides = Sides { below: size, above: 0 };
+        if size > old_size && self.heap.make_room_around((old as *mut u8, old_size), sides) {
+            (thread.spill_start, thread.spill_size) = (self.heap.move_front(old as *mut u8, size) as usize, spill_size);
+            self.publish_limits();
+            return Ok(());
+        }
+        let new = self.heap.allocate_growing_buffer(thread.object(), sides)?;
         if used > 0 {
             // SAFETY: the last `used` bytes of both buffers.
             unsafe { new.add(size - used).copy_from_nonoverlapping(thread.spill as *const u8, used) };

@@ -279,5 +279,5 @@ pub(super) fn address_of_mark(address: usize) -> usize {
 #[inline(always)]
 pub(super) fn is_marked(address: usize, epoch: u8) -> bool {
     let block = Block::of(address);
-    block.epoch == epoch && block.has_mark(granule_of(address))
+    (block.epoch == epoch) & block.has_mark(granule_of(address))
 }

@@ -50,6 +50,8 @@ impl Front {
     }
 }
 
+/// What it costs to look at a node, which is likely to miss the cache.
+const NODE_WORK: usize = 512;
 /// A dead allocation's pages are given back so many bytes at a time.
 const PIECE: usize = 2 << 20;
 
@@ -223,7 +225,7 @@ impl LargeSpace {
             if node.epoch == epoch {
                 Node::unlink(node);
                 self.old.push(node);
-                work.spend(128);
+                work.spend(NODE_WORK);
             } else if kept > 4 * PIECE && kept / 8 > work.left() && node.dropped < u16::MAX {
                 let start = Front::of(node).map_or(node.address(), |front| front.window.in_use().start);
                 allocator.drop_pages((start + kept - PIECE).max(node.tail::<u8>() as usize)..start + kept);
@@ -231,7 +233,7 @@ impl LargeSpace {
                 work.spend(PIECE / 8);
             } else {
                 Node::release(node, allocator);
-                work.spend(256 + kept / 8);
+                work.spend(NODE_WORK + kept / 8);
             }
         }
         self.unswept.first().is_none()

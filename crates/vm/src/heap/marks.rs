@@ -158,9 +158,10 @@ impl Heap {
         }
         let slots = if object.kind == Kind::Table { object.cast::<Table>().extent() } else { 0 };
         if slots > 8 * CREDIT && self.is_marked(object) {
-            self.rescan_credit += CREDIT;
             // Much of what a weak table is given dies at once. A scan that is under way must not start again.
-            let largest = if object.has(Header::WEAK) { 16 * LARGEST_RESCANNED } else { LARGEST_RESCANNED };
+            let is_weak = object.has(Header::WEAK);
+            self.rescan_credit += if is_weak { 8 * CREDIT } else { CREDIT };
+            let largest = if is_weak { 16 * LARGEST_RESCANNED } else { LARGEST_RESCANNED };
             if self.rescan_credit < slots || slots > largest || self.is_tracing {
                 return self.mark(target);
             }

@@ -1,4 +1,4 @@
-//! Room for a large table's buffer to grow where it is, at both ends.
+//! Room for the buffer of a large table or stack to grow where it is, at both ends.
 //!
 //! Copying a buffer takes as long as it is large, and needs memory for both copies. So a large one is put in a *window*:
 //! gigabytes of address space, of which only the part in use is accessible, has pages or counts as memory. A state

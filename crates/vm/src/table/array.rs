@@ -204,6 +204,14 @@ impl Table {
         }
     }
 
+    /// Makes an element nil, in an array that has holes already.
+    #[inline(always)]
+    pub(crate) fn clear_tag(&mut self, index: usize) {
+        debug_assert!(index < self.array_capacity() && !self.is_dense());
+        // SAFETY: callers keep the index in range.
+        unsafe { self.tag_pointer(index).write(Tag::Nil) };
+    }
+
     /// The tags of a range of indices, last first.
     #[inline]
     pub(crate) fn reversed_tags(&self, range: std::ops::Range<usize>) -> &[u8] {
