@@ -52,6 +52,21 @@ static int a_host_allocator_bounds_bytecode_and_buffers(lua_State *L) {
     return 0;
 }
 
+static int a_state_starts_small(lua_State *L) {
+    struct budget budget = {0, 64 << 10};
+    /* The stress modes lay the heap out in their own way. */
+    const char *options = getenv("GIBBOUS_OPTIONS");
+    if (options && strstr(options, "--stress")) return 0;
+    lua_State *other = lua_newstate(allocate, &budget);
+    CHECK(other);
+    luaL_openlibs(other);
+    CHECK(budget.used < 48 << 10);
+    CHECK(!luaL_dostring(other, "local last for i = 1, 20000 do last = {'item' .. i} end return #last[1]"));
+    CHECK(lua_tointeger(other, -1) == 9);
+    lua_close(other);
+    return 0;
+}
+
 static int fill(lua_State *L) {
     luaL_openlibs(L);
     return luaL_dostring(L, "return ('x'):rep(20000)") ? lua_error(L) : 0;
@@ -267,7 +282,7 @@ static int popping_too_much_empties_the_frame(lua_State *L) {
 
 const luaL_Reg state_tests[] = {TEST(popping_too_much_empties_the_frame),
                                 TEST(a_host_allocator_gets_every_byte_back), TEST(short_memory_is_an_error),
-                                TEST(a_host_allocator_bounds_bytecode_and_buffers),
+                                TEST(a_host_allocator_bounds_bytecode_and_buffers), TEST(a_state_starts_small),
                                 TEST(states_run_on_many_threads), TEST(libraries_open_one_by_one),
                                 TEST(a_panic_function_may_jump_out), TEST(warnings_reach_the_host),
                                 TEST(the_main_thread_can_be_resumed), TEST(the_collector_takes_requests),

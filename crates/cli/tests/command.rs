@@ -208,3 +208,14 @@ fn finalizers_wait_while_the_collector_is_stopped_even_when_memory_runs_out() {
         }
     }
 }
+
+#[test]
+fn live_data_may_take_most_of_a_small_limit() {
+    let script = "local t, x = {}, 1
+                  for i = 1, 8000 do t[i] = { i, i } end
+                  for i = 1, 40000 do x = x * 48271 % 2147483647 t[x % 8000 + 1] = { i, i } end
+                  io.write(#t)";
+    for mode in ["--jit=off", "--jit=on", "--jit=eager"] {
+        run(&[mode, "--max-memory=1000K", "-e", script]).prints("8000");
+    }
+}

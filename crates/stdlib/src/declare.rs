@@ -31,3 +31,15 @@ pub fn library<'a>(call: &'a Call, functions: &'static [Builtin], others: usize)
     install(call, table, functions)?;
     Ok(table)
 }
+
+/// The same, for functions that hot loops seldom call. As a dictionary it is a little slower to read in the interpreter,
+/// and saves each state a shape for every name.
+pub(crate) fn compact_library<'a>(
+    call: &'a Call,
+    functions: &'static [Builtin],
+    others: usize,
+) -> Result<TableRef<'a>> {
+    let table = call.new_dictionary(functions.len() + others)?;
+    install(call, table, functions)?;
+    Ok(table)
+}

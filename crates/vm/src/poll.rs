@@ -69,13 +69,14 @@ impl Vm {
         self.interruptions += 1;
         self.check_abort()?;
         if self.heap.poll.take(Poll::OVERDRAWN) {
+            let in_use = self.heap.bytes_in_use();
             self.collect_in_emergency();
             // Optimized code cannot fail to allocate, so none may run without a reserve, or far past the limit.
             if !self.heap.keep_reserve() {
                 self.invalidate_without_blame(|_| true);
                 return Err(Throw::Memory);
             }
-            self.heap.settle_overdraft()?;
+            self.heap.settle_overdraft(in_use)?;
         }
         if self.heap.poll.take(Poll::COLLECT) {
             self.collect_as_paced();

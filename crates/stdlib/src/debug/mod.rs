@@ -6,7 +6,7 @@ mod info;
 pub use hook::CALL_LUA_HOOK;
 
 use crate::base::check_metatable;
-use crate::declare::{effectful, library, pure};
+use crate::declare::{compact_library, effectful, pure};
 use gibbous_vm::api::stdio::{self, Stream};
 use gibbous_vm::api::{Call, Frame, Loaded, ThreadRef, Val, Variables};
 use gibbous_vm::{Builtin, Result, Throw};
@@ -32,7 +32,7 @@ static FUNCTIONS: &[Builtin] = &[
 ];
 
 pub fn open(call: &mut Call) -> Result<usize> {
-    call.give(library(call, FUNCTIONS, 0)?)
+    call.give(compact_library(call, FUNCTIONS, 0)?)
 }
 
 /// The thread that a function is about, and the position of the argument after it.

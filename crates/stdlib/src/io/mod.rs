@@ -5,7 +5,7 @@ mod read;
 
 pub use handle::set_foreign_closer;
 
-use crate::declare::{effectful, library, pure};
+use crate::declare::{compact_library, effectful, library, pure};
 use crate::outcome::{give_exit_status, give_failure, give_outcome};
 use gibbous_bytecode::number::NumberText;
 use gibbous_vm::api::stdio::{self, Stream};
@@ -50,7 +50,7 @@ const INPUT: &str = "_IO_input";
 const OUTPUT: &str = "_IO_output";
 
 pub fn open(call: &mut Call) -> Result<usize> {
-    let io = library(call, FUNCTIONS, 3)?;
+    let io = compact_library(call, FUNCTIONS, 3)?;
     let metatable = library(call, METAMETHODS, 2)?;
     call.raw_set_field(metatable, "__name", call.new_string(handle::TYPE_NAME)?)?;
     call.raw_set_field(metatable, "__index", library(call, METHODS, 0)?)?;

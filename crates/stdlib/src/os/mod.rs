@@ -4,7 +4,7 @@
 
 mod time;
 
-use crate::declare::{effectful, library, pure};
+use crate::declare::{compact_library, effectful, pure};
 use crate::outcome::{give_exit_status, give_outcome};
 use gibbous_vm::api::locale;
 use gibbous_vm::api::stdio::{self, c_string};
@@ -29,7 +29,7 @@ static FUNCTIONS: &[Builtin] = &[
 ];
 
 pub fn open(call: &mut Call) -> Result<usize> {
-    call.give(library(call, FUNCTIONS, 0)?)
+    call.give(compact_library(call, FUNCTIONS, 0)?)
 }
 
 fn execute(call: &mut Call) -> Result<usize> {

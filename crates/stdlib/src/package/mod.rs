@@ -8,7 +8,7 @@ pub use builtin::set_builtin_modules;
 pub use native::{LoadFailure, NativeLoader, set_native_loader};
 pub use path::ignore_environment;
 
-use crate::declare::{effectful, library, pure};
+use crate::declare::{compact_library, effectful, pure};
 use gibbous_vm::api::{Buffer, Call, LOADED_TABLE, Loaded, PRELOAD_TABLE};
 use gibbous_vm::{Builtin, Result, Throw};
 
@@ -25,7 +25,7 @@ static SEARCHERS: &[Builtin] = &[
 static REQUIRE: Builtin = effectful("require", require);
 
 pub fn open(call: &mut Call) -> Result<usize> {
-    let package = library(call, FUNCTIONS, 6)?;
+    let package = compact_library(call, FUNCTIONS, 6)?;
     let searchers = call.new_table(SEARCHERS.len(), 0)?;
     for (index, searcher) in (1..).zip(SEARCHERS) {
         call.raw_set_integer(searchers, index, call.new_closure(searcher, &[package.into()])?)?;

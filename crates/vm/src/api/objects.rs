@@ -66,6 +66,12 @@ impl Call {
         self.vm().new_table_with_room(0, fields, crate::table::Nominal::new(0, 0)).map(TableRef::new)
     }
 
+    /// Makes a table with room for `fields` keys that no other table is going to share, so that it needs no shapes.
+    pub fn new_dictionary(&self, fields: usize) -> Result<TableRef<'_>> {
+        let table = self.vm().new_table_with_room(0, 0, crate::table::Nominal::new(0, fields))?;
+        self.vm().reserve_entries(table, fields).map(|()| TableRef::new(table))
+    }
+
     /// Stores all the arguments in a table, as the constructor `{...}` does.
     pub fn list_arguments(&self, table: TableRef) -> Result<()> {
         self.vm().set_list(table.0, 0, self.vm().current.base, self.top())

@@ -171,7 +171,10 @@ impl Vm {
     /// Counts this many sites of a prototype against the limit, in the place of those counted before.
     fn count_sites(&mut self, mut prototype: Gc<Prototype>, count: usize) -> Result<()> {
         let more = (FUNCTION_BYTES + count * size_of::<Site>()).saturating_sub(prototype.site_bytes);
-        self.heap.reserve(more)?;
+        // A function goes on to need memory for its caches, so it does not start with the very last that there is.
+        let spare = more.min(self.heap.allocator.held() / 32);
+        self.heap.reserve(more + spare)?;
+        self.heap.unreserve(spare);
         prototype.site_bytes += more;
         self.grow_metadata(more);
         Ok(())

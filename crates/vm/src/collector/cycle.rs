@@ -193,7 +193,7 @@ impl Vm {
             // Dead strings can be found, and so revived, until their table is swept. No memory is reused before that.
             && strings.sweep_some(work, heap)
             && heap.large.sweep_some(work, heap.epoch, &mut heap.allocator)
-            && heap.blocks.sweep_some(work, heap.epoch);
+            && heap.blocks.sweep_some(work, heap.epoch, &heap.allocator);
         if !is_swept {
             return false;
         }

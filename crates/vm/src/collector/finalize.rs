@@ -112,7 +112,8 @@ impl Vm {
     fn finalize(&mut self, object: Value) -> Result<()> {
         object.as_object().into_iter().for_each(|mut object| object.flags &= !Header::FINALIZABLE);
         let finalizer = self.metamethod(object, Event::Gc);
-        if finalizer.is_nil() {
+        // When a stopped state is closed, each finalizer written in Lua would be stopped as it started.
+        if finalizer.is_nil() || self.collector.is_closing && self.is_stopping() && finalizer.as_closure().is_some() {
             return Ok(());
         }
         match self.protect(self.current.position(self.current.top), None, |vm| vm.call_values(&[finalizer, object])) {

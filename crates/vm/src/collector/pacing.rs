@@ -23,6 +23,10 @@ const SMALLEST_BUDGET: usize = 8 * KB;
 const MARKING_SPEED: usize = 8;
 /// The work in a step of a young collection, and the most that a step does toward a debt. It takes a millisecond or so.
 const LONG_STEP: usize = 1024 * KB;
+/// What a state starts with.
+const FIRST_NURSERY: usize = 4 * KB;
+/// A state that has allocated no more than this in its life has earned no larger nursery by that.
+const LIGHT_USE: usize = 4096 * KB;
 /// What an owner counts for beyond its size.
 const OWNER_BYTES: usize = 128;
 /// So many may grow old just for being in use at a young collection.
@@ -38,7 +42,7 @@ pub(super) struct Nursery {
 
 impl Default for Nursery {
     fn default() -> Nursery {
-        Nursery { size: SMALLEST_NURSERY, earned: SMALLEST_BUDGET, allocated_ever: 0 }
+        Nursery { size: SMALLEST_NURSERY, earned: FIRST_NURSERY, allocated_ever: 0 }
     }
 }
 
@@ -81,7 +85,8 @@ impl Collector {
         self.allocated_since_full += allocated;
         if nursery.earned < SMALLEST_NURSERY {
             nursery.allocated_ever += allocated;
-            nursery.earned = nursery.earned.max(marked / 2).max(nursery.allocated_ever / 128);
+            let by_allocating = nursery.allocated_ever.saturating_sub(LIGHT_USE) / 64;
+            nursery.earned = nursery.earned.max(marked / 4).max(by_allocating);
         } else if survived > allocated / 16 {
             let bounded_by_pause = MOST_SURVIVORS / 16 * (allocated * 16 / survived).max(16);
             nursery.size = (nursery.size * 2).min(LARGEST_NURSERY).min(bounded_by_pause);
@@ -229,7 +234,7 @@ impl Vm {
                 }
                 // Every young collection scans the top of the running stack.
                 let stack = if self.current == Gc::DANGLING { 0 } else { self.current.stack_size as usize };
-                nursery.min(LARGEST_NURSERY).max(32 * stack.min(16 * KB)).max(SMALLEST_BUDGET)
+                nursery.min(LARGEST_NURSERY).max(32 * stack.min(16 * KB)).max(SMALLEST_BUDGET.min(collector.nursery()))
             }
             _ => collector.parameters.step_allocation().min(collector.nursery()),
         };
@@ -247,9 +252,19 @@ impl Vm {
         if collector.has_backlog {
             return false;
         }
-        let (growth, least) = (collector.parameters.growth(collector.mode), collector.nursery().min(256 * KB));
-        let threshold = collector.baseline + percent(collector.baseline.max(least), growth.max(5));
-        let nearly_full = collector.baseline + self.heap.usable().saturating_sub(collector.baseline) / 3 * 2;
+        // The old generation of a small state, too, grows by no more than it has earned.
+        let room = match collector.nursery() {
+            small @ ..SMALLEST_NURSERY => small.min(collector.baseline.max(256 * KB)),
+            _ => collector.baseline.max(256 * KB),
+        };
+        let threshold = collector.baseline + percent(room, collector.parameters.growth(collector.mode).max(5));
+        // A collection in steps has to start while there is room for the program to go on. With little room it is done
+        // all at once, and the later the better.
+        let free = self.heap.usable().saturating_sub(collector.baseline);
+        let nearly_full =
+            collector.baseline + if free < collector.baseline / 2 { free / 16 * 15 } else { free / 3 * 2 };
+        // The limit is only an estimate. Past it, a collection for every few objects would take almost for ever to fail.
+        let nearly_full = nearly_full.max(collector.baseline + collector.baseline / 32);
         // Old objects may die though nothing is promoted, and their finalizers should not wait for ever.
         self.heap.marked + collector.metadata_growth > threshold.min(nearly_full)
             || collector.allocated_since_full > 64 * (collector.baseline + 512 * KB)

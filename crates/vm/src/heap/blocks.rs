@@ -16,6 +16,8 @@ use crate::error::Result;
 const SMALL_HEAP: usize = 256 * 1024;
 /// How many blocks of other classes are looked at before the heap grows instead.
 const MOST_MEASURED: usize = 256;
+/// What it costs to sort a block. In a large heap each has a page of its own, which is far from the last.
+const SORT_WORK: usize = 768;
 
 /// A run of free cells. Optimized code bumps it too.
 #[repr(C)]
@@ -176,14 +178,14 @@ impl Blocks {
             || self.measure_for(class, usize::MAX)
     }
 
-    /// Files a block by how much of it has survived.
-    fn sort(&mut self, block: Gc<Block>, epoch: u8) {
+    /// Files a block by how much of it has survived. It is worth searching if one part in `parts` is free.
+    fn sort(&mut self, block: Gc<Block>, epoch: u8, parts: usize) {
         if self.poisons {
             block.poison_holes(epoch);
         }
         match block.marked_granules(epoch) {
             0 => self.chunks.return_block(block),
-            live if live * 8 >= (usize::from(block.limit) - FIRST_GRANULE) * 7 => self.full.push(block),
+            live if live * parts >= (usize::from(block.limit) - FIRST_GRANULE) * (parts - 1) => self.full.push(block),
             _ => self.available[usize::from(block.class)].push(block),
         }
     }
@@ -202,11 +204,13 @@ impl Blocks {
     }
 
     /// Sorts the blocks set aside, as far as `work` goes. Returns whether none is left.
-    pub fn sweep_some(&mut self, work: &mut Work, epoch: u8) -> bool {
+    pub fn sweep_some(&mut self, work: &mut Work, epoch: u8, allocator: &Allocator) -> bool {
+        // Small holes are slow to use, but near a limit they may be all that there is.
+        let parts = if allocator.spare() < self.chunks.bytes / 4 { 64 } else { 8 };
         while work.is_left() {
             let Some(block) = self.unsorted.pop() else { return true };
-            self.sort(block, epoch);
-            work.spend(256);
+            self.sort(block, epoch, parts);
+            work.spend(SORT_WORK);
         }
         self.unsorted.first.is_none()
     }

@@ -83,11 +83,11 @@ impl Chunks {
     /// Adds a chunk. They grow with the heap: small states stay small, and large ones waste little on alignment.
     pub fn grow(&mut self, allocator: &mut Allocator) -> Result<()> {
         let least = if self.chunks.is_empty() { FIRST_CHUNK } else { SMALLEST_CHUNK };
-        let size = (allocator.held().min(allocator.spare()) / 4).clamp(least, LARGEST_CHUNK) / GRANULE * GRANULE;
-        let (memory, size) = match allocator.acquire(size) {
-            Err(_) if size > least => (allocator.acquire(least)?, least),
-            memory => (memory?, size),
-        };
+        let size = (allocator.held() / 4).min(allocator.spare() / 2).clamp(least, LARGEST_CHUNK) / GRANULE * GRANULE;
+        // Less serves if that is all there is.
+        let smaller = [SMALLEST_CHUNK, 3 * BLOCK_SIZE / 2, BLOCK_SIZE + SMALLEST_BLOCK].into_iter();
+        let mut sizes = [size].into_iter().chain(smaller.filter(|&smaller| smaller < size));
+        let (memory, size) = sizes.find_map(|size| Some((allocator.acquire(size).ok()?, size))).ok_or(Throw::Memory)?;
         self.add(memory.as_ptr() as usize..memory.as_ptr() as usize + size, false);
         Ok(())
     }

@@ -88,7 +88,7 @@ impl Heap {
             rescan_credit: 0,
             longest_run: 512,
             overdrawn_class: 0,
-            smallest_in_window: 4 << 20,
+            smallest_in_window: 2 << 20,
             blocks: Blocks::default(),
             large: LargeSpace::default(),
             allocator,
@@ -138,8 +138,8 @@ impl Heap {
         self.allocate(size).or_else(|_| {
             self.poll.request(Poll::OVERDRAWN);
             self.overdrawn_class = class;
-            let (limit, failures) =
-                (std::mem::replace(&mut self.allocator.limit, usize::MAX), self.allocator.failures.take());
+            let (limit, failures) = (self.allocator.limit, self.allocator.failures.take());
+            self.allocator.limit = limit.max(self.allocator.held() + chunks::SMALLEST_CHUNK);
             let cell = self.allocate(size).or_else(|_| {
                 self.blocks.chunks.draw_on_reserve(&mut self.allocator)?;
                 self.allocate(size)
@@ -158,9 +158,10 @@ impl Heap {
             && self.blocks.chunks.keep_reserve().is_ok()
     }
 
-    /// Fails unless a collection has made room again after an overdraft.
-    pub(crate) fn settle_overdraft(&mut self) -> Result<()> {
-        if self.blocks.has_free_cells(self.overdrawn_class) {
+    /// Fails unless there is room again after an overdraft. The rest of the overdraft does not count, or a full heap would
+    /// creep on with a collection for each block: the collection must have freed a share of what was `in_use` before it.
+    pub(crate) fn settle_overdraft(&mut self, in_use: usize) -> Result<()> {
+        if self.bytes_in_use() + in_use / 128 <= in_use && self.blocks.has_free_cells(self.overdrawn_class) {
             Ok(())
         } else {
             self.blocks.chunks.grow(&mut self.allocator)
