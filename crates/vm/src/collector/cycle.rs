@@ -10,6 +10,8 @@ use crate::state::Vm;
 
 /// The work between looks at whether the script has to stop.
 const SLICE: usize = 1024 * KB;
+/// Enough work to get through the roots and an ordinary stack, however small steps are.
+const LEAST_FOR_ROOTS: usize = 8 * KB;
 
 impl Vm {
     /// Does `work` as one pause of the program, and makes ready for the program to go on.
@@ -125,7 +127,7 @@ impl Vm {
         }
         // The roots have changed since the last step. Marking is over when they lead to nothing new.
         if !self.collector.has_fresh_roots {
-            self.collector.work = Work::new(slice);
+            self.collector.work = Work::new(slice.max(LEAST_FOR_ROOTS));
             self.mark_roots();
             if !self.propagate() {
                 return false;

@@ -193,10 +193,14 @@ impl Vm {
         let paid = if is_far_behind && overrun > 0 { collector.debt.min(4 * overrun) } else { 0 };
         let paid = paid.max(collector.debt.min(LONG_STEP.saturating_sub(usual)));
         collector.debt -= paid;
-        // A program can keep undoing work, as by shifting a list that is being scanned. Steps then grow until one wins.
-        let undone =
-            if self.heap.is_tracing { collector.work_done.saturating_sub(8 * collector.held_before) } else { 0 };
-        usual.saturating_add(paid).saturating_add(undone / 4)
+        usual.saturating_add(paid).saturating_add(self.work_to_catch_up())
+    }
+
+    /// A program can keep undoing work, as by shifting a list that is being scanned, and a tiny step may be used up by
+    /// the running stack. Steps then grow by this much until one wins.
+    pub(super) fn work_to_catch_up(&self) -> usize {
+        let undone = self.collector.work_done.saturating_sub(8 * self.collector.held_before);
+        if self.heap.is_tracing { undone / 4 } else { 0 }
     }
 
     /// For when a memory error is caught: what the dropped frames held is old by now, and not every allocation can

@@ -102,7 +102,7 @@ impl Vm {
             if vm.collector.phase == Phase::Idle {
                 vm.start_full_cycle();
             }
-            vm.advance_cycle(work);
+            vm.advance_cycle(work.saturating_add(vm.work_to_catch_up()));
         });
         self.trim_stacks(self.current);
         let has_ended = self.collector.phase == Phase::Idle;
