@@ -72,6 +72,7 @@ impl Vm {
         let collector = &mut self.collector;
         (collector.phase, collector.work_done, collector.debt) = (Phase::Marking, 0, 0);
         (collector.held_before, collector.largest_overrun) = (self.heap.allocator.held(), 0);
+        collector.widest_frame = 0;
         self.heap.is_tracing = true;
         self.mark_roots();
     }

@@ -110,6 +110,8 @@ pub(crate) struct Collector {
     /// Gray threads that go on running, or have more to be scanned. Marking comes to them when nothing else is left.
     running: Vec<Gc<Thread>>,
     deep_stacks: HashMap<Gc<Thread>, stacks::Scanned>,
+    /// The bytes of the largest frame that this collection has scanned, or else the last. The next may meet it again.
+    widest_frame: usize,
     weak: weak::WeakTables,
     /// Whether a weak entry has been cleared since this was last reset.
     pub cleared_weak_entries: bool,

@@ -14,6 +14,8 @@ use crate::state::Vm;
 /// The young generation grows from this, which fits in a core's cache, while too much of it survives.
 const SMALLEST_NURSERY: usize = 512 * KB;
 const LARGEST_NURSERY: usize = 8192 * KB;
+/// Nor does it outgrow the old generation by more than this, or it would be most of a small program's memory.
+const MODEST_NURSERY: usize = 2048 * KB;
 /// It grows no further once this much survives, which is what a young collection takes time for.
 const MOST_SURVIVORS: usize = 3072 * KB;
 /// The least budget, however the parameters are set and however near the limit is.
@@ -89,7 +91,8 @@ impl Collector {
             nursery.earned = nursery.earned.max(marked / 4).max(by_allocating);
         } else if survived > allocated / 16 {
             let bounded_by_pause = MOST_SURVIVORS / 16 * (allocated * 16 / survived).max(16);
-            nursery.size = (nursery.size * 2).min(LARGEST_NURSERY).min(bounded_by_pause);
+            let largest = LARGEST_NURSERY.min(self.baseline + MODEST_NURSERY);
+            nursery.size = (nursery.size * 2).min(largest).min(bounded_by_pause);
         } else if survived < allocated / 256 {
             nursery.size = (nursery.size / 8 * 7).max(SMALLEST_NURSERY);
         }
@@ -233,6 +236,7 @@ impl Vm {
             _ if self.options.stress.gc => self.heap.marked / 256 + self.random.usize(..256),
             Phase::Idle if !collector.has_backlog => {
                 let mut nursery = percent(collector.nursery(), collector.parameters.nursery(collector.mode));
+                nursery = nursery.max(2 * collector.widest_frame);
                 if collector.waiting_owners > 0 && collector.mode == CollectorMode::Incremental {
                     nursery = nursery.min(collector.left_for_owners());
                 }
@@ -250,7 +254,7 @@ impl Vm {
         budget.min((headroom / 4).max(SMALLEST_BUDGET))
     }
 
-    fn wants_full_cycle(&mut self) -> bool {
+    pub(super) fn wants_full_cycle(&mut self) -> bool {
         let collector = &self.collector;
         // The objects that wait for their finalizers would all have to be marked.
         if collector.has_backlog {

@@ -68,7 +68,9 @@ impl Vm {
             let least = STEP_CREDIT * KB / (self.collector.stepped_cycles + 1).min(HIGHEST_PRICE);
             self.collector.step_credit =
                 self.collector.step_credit.saturating_add(kilobytes.saturating_mul(KB).max(least));
-            if !self.collector.is_in_full_cycle() && self.collector.step_credit < self.heap.bytes_in_use() {
+            // A program that steps often leaves the pacing no turn, so the old generation's growth is looked at here.
+            let is_due = self.collector.step_credit >= self.heap.bytes_in_use() || self.wants_full_cycle();
+            if !self.collector.is_in_full_cycle() && !is_due {
                 self.timed(|vm| {
                     vm.advance_cycle(usize::MAX);
                     if vm.collector.phase == Phase::Idle {

@@ -18,6 +18,8 @@ const DEEP: usize = 16;
 /// The spans of new frames that one step may scan on its way to those that it knows.
 const MOST_NEW: usize = 512;
 const FRAME_WORK: usize = 96;
+/// A frame with a great many arguments has to be scanned whole. If that used up each step, marking would never end.
+const MOST_FRAME_WORK: usize = 16 << 10;
 
 /// What has been scanned of a deep stack in this epoch.
 #[derive(Clone, Copy)]
@@ -138,7 +140,9 @@ impl Vm {
         }
         self.heap.mark_value(frame.function);
         self.mark_slots(frame.origin + 1, frame.slot);
-        self.collector.work.spend(FRAME_WORK + SLOT_SIZE * ((*end).max(frame.origin) - frame.origin));
+        let bytes = SLOT_SIZE * ((*end).max(frame.origin) - frame.origin);
+        self.collector.widest_frame = self.collector.widest_frame.max(bytes);
+        self.collector.work.spend(FRAME_WORK + bytes.min(MOST_FRAME_WORK));
         *end = frame.origin;
         true
     }

@@ -24,6 +24,7 @@ pub struct Allocator {
     acquired: usize,
     /// What would have been held when the function last refused a small request, unless it has since given more.
     refused_at: usize,
+    has_been_refused: Cell<bool>,
     ballast: Ballast,
     headroom: Headroom,
     slack: Cell<Slack>,
@@ -43,10 +44,12 @@ struct Slack {
     last_held: usize,
     most_held: usize,
     freed: usize,
+    /// The most that has ever been held.
+    highest: usize,
 }
 
 /// The slack that is allowed beyond an eighth of the limit. Less would have pages given back and faulted in more often.
-const SLACK: usize = 6 << 20;
+const SLACK: usize = 4 << 20;
 
 fn give_back_free_pages() {
     #[cfg(target_env = "gnu")]
@@ -83,6 +86,7 @@ impl Allocator {
             data,
             footprint: 0,
             charged: Rc::default(),
+            has_been_refused: Cell::new(false),
             ballast: Ballast::default(),
             headroom: Headroom::default(),
             slack: Cell::default(),
@@ -137,14 +141,17 @@ impl Allocator {
         // SAFETY: the function follows the contract of `lua_Alloc`, and is given back only what it has given.
         let reallocate =
             |old: *mut u8, old_size, size| unsafe { (self.function)(self.data, old.cast(), old_size, size) }.cast();
-        is_ours && self.ballast.is_empty() || self.ballast.cover(if is_ours { 0 } else { size }, reallocate)
+        let is_held =
+            is_ours && self.ballast.is_empty() || self.ballast.cover(if is_ours { 0 } else { size }, reallocate);
+        self.has_been_refused.update(|before| before || !is_held);
+        is_held
     }
 
     /// Whether the state's own limit allows `size` more bytes, which are about to be taken.
     pub(super) fn is_within_limit(&self, size: usize) -> bool {
         let held = self.held();
         let has_room = size <= self.limit.saturating_sub(held) && !self.is_planned_failure();
-        if has_room && self.limit < isize::MAX as usize {
+        if has_room {
             self.bound_slack(held, held + size);
         }
         has_room
@@ -152,20 +159,27 @@ impl Allocator {
 
     /// Notes that `size` bytes were left behind by something that moved as it grew.
     pub(crate) fn note_moved(&self, size: usize) {
-        if self.limit < isize::MAX as usize {
-            self.slack.update(|slack| Slack { freed: slack.freed + size, ..slack });
-            self.bound_slack(self.held(), self.held());
-        }
+        self.slack.update(|slack| Slack { freed: slack.freed.saturating_add(size), ..slack });
+        self.bound_slack(self.held(), self.held());
     }
 
     fn bound_slack(&self, held: usize, wanted: usize) {
-        let Slack { last_held, mut most_held, freed } = self.slack.get();
+        let Slack { last_held, mut most_held, freed, highest } = self.slack.get();
+        // A host's cap is not known until it is met, but is at least what has been held. So a new height is safe if the
+        // slack goes first.
+        let is_capped = !self.is_ours() && (self.has_been_refused.get() || wanted > highest);
+        let limit = if is_capped { self.limit.min(highest.max(wanted)) } else { self.limit };
         let mut freed = (freed + last_held.saturating_sub(held)).min(most_held);
-        if wanted + freed > self.limit + self.limit / 8 + SLACK {
+        if wanted + freed > limit + limit / 8 + SLACK {
             give_back_free_pages();
             (most_held, freed) = (0, 0);
         }
-        self.slack.set(Slack { last_held: wanted, most_held: most_held.max(wanted), freed });
+        self.slack.set(Slack {
+            last_held: wanted,
+            most_held: most_held.max(wanted),
+            freed,
+            highest: highest.max(held),
+        });
     }
 
     /// For tests: counts requests for memory from now on, and makes those in `failing` fail.
@@ -210,6 +224,7 @@ impl Allocator {
         // SAFETY: the function follows the contract of `lua_Alloc`.
         let memory = may_ask.then(|| unsafe { (self.function)(self.data, std::ptr::null_mut(), 0, size) });
         let Some(memory) = memory.and_then(|memory| NonNull::new(memory.cast())) else {
+            self.has_been_refused.set(true);
             if size <= self.held() / 4 + super::chunks::SMALLEST_CHUNK {
                 self.refused_at = self.held() + size;
             }
@@ -259,7 +274,7 @@ impl Drop for Allocator {
     fn drop(&mut self) {
         self.hold_ballast(0);
         // The next state knows nothing of what this one leaves.
-        if self.slack.get().most_held > SLACK {
+        if self.slack.get().most_held > SLACK && (self.limit < isize::MAX as usize || self.has_been_refused.get()) {
             give_back_free_pages();
         }
     }

@@ -56,6 +56,8 @@ pub struct Heap {
     ceiling: isize,
     /// The bytes marked in this epoch.
     pub(crate) marked: usize,
+    /// Those that the last full collection has marked.
+    survivors: usize,
     /// The bytes of all bytecode. It lies outside the heap, but counts among the bytes of objects.
     pub(crate) bytecode_bytes: usize,
     pub(crate) gray: Gray,
@@ -83,6 +85,7 @@ impl Heap {
             cursors: Default::default(),
             ceiling: 0,
             marked: 0,
+            survivors: 0,
             bytecode_bytes: 0,
             gray: Gray::default(),
             rescan_credit: 0,
@@ -222,7 +225,9 @@ impl Heap {
 
     /// The most bytes of objects that are likely to fit, as some cells are always out of reach.
     pub(crate) fn usable(&self) -> usize {
-        self.allocator.heap_limit() / 32 * 31 + self.bytecode_bytes
+        let likely = self.allocator.heap_limit() / 32 * 31 + self.bytecode_bytes;
+        // If that much is live already, the guess was too low, and collecting at every step would not help.
+        likely.max(self.survivors + self.survivors / 64)
     }
 
     /// The bytes that can be allocated without using the free cells among live ones.
@@ -245,6 +250,7 @@ impl Heap {
     pub(crate) fn settle(&mut self, is_full: bool) {
         self.cursors = Default::default();
         self.ceiling = self.marked as isize + self.budget;
+        self.survivors = if is_full { self.marked } else { self.survivors };
         self.period = self.period.wrapping_add(1);
         self.blocks.set_young_aside();
         self.large.set_aside(is_full);

@@ -16,7 +16,7 @@ use crate::value::{Tag, Value};
 
 pub const AMONG_FIELDS: usize = 1 << 32;
 /// Fewer removed entries than this are quicker to scan again than to keep track of.
-const LONG_RUN: usize = 16;
+const LONG_RUN: usize = 32;
 
 impl Table {
     /// The first key and value after `position`, and their position.
@@ -46,7 +46,7 @@ impl Table {
     /// The index of the last entry with a value before `start`, which has none.
     ///
     /// A table that is emptied by `t[next(t)] = nil` would be scanned from its end each time. So the last of a long run
-    /// of removed entries there notes where the run begins, until a store into one of them has it forget.
+    /// of removed entries notes where the run begins, until a store into one of them has it forget.
     #[inline(never)]
     fn skip_removed(&self, start: usize) -> Option<usize> {
         let run_start = |index: usize| {
@@ -56,7 +56,7 @@ impl Table {
         let is_removed = |index: &usize| self.entry(*index).slot.tag == Tag::Nil;
         let steps = std::iter::successors(Some(start), |&index| run_start(index).checked_sub(1).filter(is_removed));
         let (count, first) = steps.clone().fold((0, start), |(count, _), index| (count + 1, run_start(index)));
-        if count >= LONG_RUN && start + 1 == self.entry_count as usize {
+        if count >= LONG_RUN {
             steps.for_each(|index| self.entry(index).slot.watch |= Slot::SKIPPED);
             let mut last = self.entry(start);
             (last.slot.ends_skipped_run, last.slot.payload) = (true, last.slot.payload >> 32 << 32 | first as u64);

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const CPU_SECONDS: u64 = 60;
+const CPU_SECONDS: u64 = 20;
 const MEGABYTE: u64 = 1 << 20;
 /// Besides a quarter of the cap.
 const SPARE_BYTES: u64 = 16 * MEGABYTE;

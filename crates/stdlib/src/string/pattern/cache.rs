@@ -16,8 +16,11 @@ use std::rc::Rc;
 
 /// Room for a few thousand ordinary patterns. A cache that outgrows it starts again.
 const MOST_BYTES: usize = 2 << 20;
-/// A longer pattern is compiled for each use.
+/// A longer pattern counts against the memory limit, and only the last few of those are kept.
 const LONGEST: usize = 1024;
+const LONG_ONES: usize = 4;
+/// One longer than this is compiled for each use.
+const LONGEST_KEPT: usize = 16 << 10;
 /// While the cache is smaller than this, it keeps every pattern.
 const FEW_BYTES: usize = 128 << 10;
 /// After that, it keeps one in so many.
@@ -28,6 +31,8 @@ struct Cache {
     patterns: HashMap<u64, Rc<Pattern>>,
     /// The last pattern that was not kept.
     latest: Option<Rc<Pattern>>,
+    /// The oldest first.
+    long: Vec<Rc<Pattern>>,
     misses: u64,
     /// Of every pattern added, though some may have been replaced.
     bytes: usize,
@@ -46,7 +51,8 @@ pub fn compiled(call: &Call, source: &[u8], may_anchor: bool) -> Result<Rc<Patte
     }
     let hash = cache.patterns.hasher().hash_one(source) ^ u64::from(anchored);
     let is_wanted = |known: &&Rc<Pattern>| known.anchored == anchored && *known.source == *source;
-    match cache.patterns.get(&hash).filter(is_wanted).or_else(|| cache.latest.as_ref().filter(is_wanted)) {
+    match cache.patterns.get(&hash).filter(is_wanted).or_else(|| cache.latest.iter().chain(&cache.long).find(is_wanted))
+    {
         Some(known) => Ok(known.clone()),
         None => cache.add(call, hash, source, anchored),
     }
@@ -62,7 +68,13 @@ impl Cache {
         if source.len() > LONGEST {
             let mut pattern = Pattern::with_room_for(call, source)?;
             pattern.compile(source, anchored, &|| call.poll().is_ok());
-            return call.poll().map(|()| Rc::new(pattern));
+            call.poll()?;
+            let pattern = Rc::new(pattern);
+            if source.len() <= LONGEST_KEPT {
+                self.long.drain(..self.long.len().saturating_sub(LONG_ONES - 1));
+                self.long.push(pattern.clone());
+            }
+            return Ok(pattern);
         }
         self.misses += 1;
         if self.bytes > FEW_BYTES && !self.patterns.hasher().hash_one(self.misses).is_multiple_of(ODDS) {
