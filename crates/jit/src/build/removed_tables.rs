@@ -73,7 +73,9 @@ impl Builder<'_> {
         let mut site = self.site();
         self.vm.learn_table_size(&mut site);
         let (elements, fields, nominal) = (site.c.into(), site.b.into(), site.declared_sizes());
-        if Table::inline_size(elements, fields).is_some() && fields <= nominal.nodes() + MOST_SLOTS_ASSUMED {
+        // A constructor has fewer slots than it declares if its tables become dictionaries.
+        let has_usual_slots = (nominal.nodes()..=nominal.nodes() + MOST_SLOTS_ASSUMED).contains(&fields);
+        if Table::inline_size(elements, fields).is_some() && has_usual_slots {
             return Ok(self.new_removed_table(elements, fields, nominal));
         }
         let site = self.count(site.0 as usize);

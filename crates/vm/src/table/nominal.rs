@@ -105,6 +105,7 @@ impl Census {
     }
 
     /// Whether every key is one that an array could have.
+    #[inline]
     pub fn has_only_indices(&self) -> bool {
         self.by_magnitude.iter().sum::<u32>() as usize == self.total
     }

@@ -307,10 +307,10 @@ impl Vm {
         }
         census.add(key);
         let (size, others) = census.best_size();
-        let is_followed = census.has_only_indices() && Nominal::new(size, others).has_few_nodes();
+        let is_followed = || Nominal::new(size, others).has_few_nodes() && census.has_only_indices();
         let spare = match cleared {
             0 => 0,
-            _ if size == 0 && lowest > FAR_KEYS + 4 * others as i64 && !is_followed => 3 * others + FAR_SPARE_NODES,
+            _ if size == 0 && lowest > FAR_KEYS + 4 * others as i64 && !is_followed() => 3 * others + FAR_SPARE_NODES,
             _ if census.total > CHURNING_KEYS => others / 3 + size / 64,
             _ => 0,
         };
