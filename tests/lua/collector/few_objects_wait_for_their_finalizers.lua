@@ -1,6 +1,5 @@
 -- An object with a finalizer may own far more than it takes, so dead ones may not pile up in a small heap.
 local function most_waiting(count, garbage)
-  collectgarbage()
   local waiting, most = 0, 0
   local owner = { __gc = function() waiting = waiting - 1 end }
   for i = 1, count do
@@ -9,12 +8,15 @@ local function most_waiting(count, garbage)
     most = math.max(most, waiting)
     assert(#(garbage .. i) > #garbage)
   end
+  collectgarbage()
   return most
 end
 
 local kilobytes = ("x"):rep(40):rep(100)
-collectgarbage "generational"
+-- The first of these runs before any collection.
 assert(most_waiting(10000, "") < 1000)
+collectgarbage "generational"
 assert(most_waiting(1000, kilobytes) < 50)
 collectgarbage "incremental"
+collectgarbage()
 assert(most_waiting(1000, kilobytes) < 50)

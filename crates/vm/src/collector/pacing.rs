@@ -114,7 +114,9 @@ impl Vm {
     pub(super) fn pace_for_owner(&mut self) {
         let collector = &mut self.collector;
         let mut budget = self.heap.budget.max(0) as usize;
-        if collector.phase == Phase::Idle && collector.finalizable.young().is_empty() {
+        // Before the first collection, the young owners are the standard files.
+        let is_first = collector.finalizable.young().is_empty() || collector.collections == 0;
+        if collector.phase == Phase::Idle && is_first {
             let left = match collector.mode {
                 CollectorMode::Incremental => collector.left_for_owners(),
                 CollectorMode::Generational => percent(collector.baseline, collector.parameters.minor_multiplier),
