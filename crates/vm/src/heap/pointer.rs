@@ -56,6 +56,12 @@ impl Header {
         Header { color: 3, ..Header::new(kind, flags) }
     }
 
+    /// Whether the collector has yet to meet the object.
+    #[inline(always)]
+    pub(crate) fn is_new(&self) -> bool {
+        self.color == 0
+    }
+
     pub(crate) fn is_permanent(&self) -> bool {
         self.color == 3
     }

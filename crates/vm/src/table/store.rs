@@ -162,6 +162,7 @@ impl Vm {
         // A key that is put back has its old place, as the traversals under way may have yet to come to it.
         if key.tag.is_collectable()
             && table.shape.is_dictionary()
+            && !table.header.is_new()
             && let Some(mut slot) = table.find_dead(key)
         {
             slot.key_tag = key.tag as u8;

@@ -25,10 +25,13 @@ const LONGEST_KEPT: usize = 16 << 10;
 const FEW_BYTES: usize = 128 << 10;
 /// After that, it keeps one in so many.
 const ODDS: u64 = 32;
+const SHORTCUTS: usize = 32;
 
 #[derive(Default)]
 struct Cache {
     patterns: HashMap<u64, Rc<Pattern>>,
+    /// Some of those again, by where their text was last seen, which for a constant saves hashing it.
+    shortcuts: [Option<Rc<Pattern>>; SHORTCUTS],
     /// The last pattern that was not kept.
     latest: Option<Rc<Pattern>>,
     /// The oldest first.
@@ -49,10 +52,16 @@ pub fn compiled(call: &Call, source: &[u8], may_anchor: bool) -> Result<Rc<Patte
     if cache.classes != classes {
         **cache = Cache { classes, ..Cache::default() };
     }
-    let hash = cache.patterns.hasher().hash_one(source) ^ u64::from(anchored);
     let is_wanted = |known: &&Rc<Pattern>| known.anchored == anchored && *known.source == *source;
-    match cache.patterns.get(&hash).filter(is_wanted).or_else(|| cache.latest.iter().chain(&cache.long).find(is_wanted))
-    {
+    let shortcut = source.as_ptr().addr() / 16 % SHORTCUTS;
+    if let Some(known) = cache.shortcuts[shortcut].as_ref().filter(is_wanted) {
+        return Ok(known.clone());
+    }
+    let hash = cache.patterns.hasher().hash_one(source) ^ u64::from(anchored);
+    if let Some(known) = cache.patterns.get(&hash).filter(is_wanted).cloned() {
+        return Ok(cache.shortcuts[shortcut].insert(known).clone());
+    }
+    match cache.latest.iter().chain(&cache.long).find(is_wanted) {
         Some(known) => Ok(known.clone()),
         None => cache.add(call, hash, source, anchored),
     }
