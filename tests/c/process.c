@@ -2,6 +2,7 @@
 
 #include <locale.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -155,7 +156,9 @@ static int run_across_a_ban(lua_State *L) {
 }
 
 static int code_goes_on_after_a_ban_on_executable_memory(lua_State *L) {
-    return in_child(L, run_across_a_ban);
+    /* Valgrind maps its own memory as executable, so the ban would end it as soon as it needed more. */
+    const char *preloaded = getenv("LD_PRELOAD");
+    return preloaded && strstr(preloaded, "vgpreload") ? 0 : in_child(L, run_across_a_ban);
 }
 
 /* CI makes this locale, and sets LOCPATH. */
