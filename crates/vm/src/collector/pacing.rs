@@ -14,8 +14,6 @@ use crate::state::Vm;
 /// The young generation grows from this, which fits in a core's cache, while too much of it survives.
 const SMALLEST_NURSERY: usize = 512 * KB;
 const LARGEST_NURSERY: usize = 8192 * KB;
-/// Nor is it larger than this and eight times the old generation: a tiny heap is cheap to collect in full.
-const MODEST_NURSERY: usize = 2048 * KB;
 /// It grows no further once this much survives, which is what a young collection takes time for.
 const MOST_SURVIVORS: usize = 3072 * KB;
 /// The least budget, however the parameters are set and however near the limit is.
@@ -91,8 +89,7 @@ impl Collector {
             nursery.earned = nursery.earned.max(marked / 4).max(by_allocating);
         } else if survived > allocated / 16 {
             let bounded_by_pause = MOST_SURVIVORS / 16 * (allocated * 16 / survived).max(16);
-            let largest = LARGEST_NURSERY.min(self.baseline.saturating_mul(8) + MODEST_NURSERY);
-            nursery.size = (nursery.size * 2).min(largest).min(bounded_by_pause);
+            nursery.size = (nursery.size * 2).min(LARGEST_NURSERY).min(bounded_by_pause);
         } else if survived < allocated / 256 {
             nursery.size = (nursery.size / 8 * 7).max(SMALLEST_NURSERY);
         }
