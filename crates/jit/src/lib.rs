@@ -10,12 +10,12 @@ mod build;
 #[cfg(target_arch = "x86_64")]
 mod compile;
 mod describe;
-mod helpers;
 mod ir;
 mod layout;
 mod memory;
 mod passes;
 mod report;
+mod runtime;
 mod settings;
 #[cfg(target_arch = "x86_64")]
 mod x64;

@@ -9,8 +9,8 @@ use gibbous_vm::value::{Tag, TagSet};
 
 use super::join::{Edge, Join};
 use super::{Builder, Built};
-use crate::helpers::Helper;
 use crate::ir::{Class, Condition, Lua, Op, ValueId};
+use crate::runtime::Helper;
 
 impl Builder<'_> {
     pub(super) fn is_number(&self, value: Lua) -> bool {

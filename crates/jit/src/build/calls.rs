@@ -14,9 +14,9 @@ use super::join::Join;
 use super::state::{OpenList, Slot};
 use super::types::{Cell, only_count};
 use super::{Builder, Built};
-use crate::helpers::Helper;
 use crate::ir::{Address, Callee, Condition, Exit, InlineFrame, Lua, Op, ValueId, Width};
 use crate::layout;
+use crate::runtime::Helper;
 
 /// A call whose function and arguments are in the state's slots. Its results take their place.
 #[derive(Clone, Copy)]

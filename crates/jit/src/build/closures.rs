@@ -11,9 +11,9 @@ use gibbous_vm::value::Tag;
 use super::facts::Fact;
 use super::{Builder, Built, Stop};
 use crate::analysis::{Registers, captures};
-use crate::helpers::Helper;
 use crate::ir::{Lua, Op, RemovedObject, ValueId, Width};
 use crate::layout;
+use crate::runtime::Helper;
 
 /// A closure with more upvalues would make frame states large, and is allocated at once.
 const MOST_UPVALUES: usize = 8;

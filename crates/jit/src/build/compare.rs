@@ -10,9 +10,9 @@ use gibbous_vm::value::{Tag, TagSet};
 use super::join::{Edge, Join};
 use super::{Builder, Built, Stop, survive};
 use crate::analysis::successors;
-use crate::helpers::Helper;
 use crate::ir::{Address, Condition, Lua, Op, ValueId, Width};
 use crate::layout;
+use crate::runtime::Helper;
 
 /// The paths on which a test has come out true, and those on which it has come out false.
 #[derive(Default)]

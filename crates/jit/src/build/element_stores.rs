@@ -8,8 +8,8 @@ use gibbous_vm::value::{Tag, TagSet};
 use super::facts::{Effects, Fact};
 use super::state::OpenList;
 use super::{Builder, Built};
-use crate::helpers::Helper;
 use crate::ir::{Condition, Lua, ValueId};
+use crate::runtime::Helper;
 
 impl Builder<'_> {
     pub(super) fn set_keyed(&mut self, object: Lua, key: Lua, value: Lua) -> Built {

@@ -11,9 +11,9 @@ use super::facts::Fact;
 use super::join::Edge;
 use super::types::Cell;
 use super::{Builder, Built};
-use crate::helpers::Helper;
 use crate::ir::{Condition, Lua, Op, ValueId, Width};
 use crate::layout;
+use crate::runtime::Helper;
 
 impl Builder<'_> {
     /// The operands whose comparison `Below` says that an integer key is in the array part.

@@ -7,12 +7,12 @@ use gibbous_vm::value::{Tag, TagSet, Value};
 
 use super::facts::Effects;
 use super::{Builder, Built, Stop};
-use crate::helpers::{DECLINED, Helper};
 use crate::ir::{
     Address, Block, BlockId, Callee, Class, Condition, Exit, Graph, Instruction, Lua, Nature, Op, Operands, Origin,
     Terminator, ValueId, Width,
 };
 use crate::layout;
+use crate::runtime::{DECLINED, Helper};
 
 /// A value computed further up the dominator tree than this is computed again.
 const NUMBERING_REACH: u32 = 128;

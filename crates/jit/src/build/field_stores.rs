@@ -14,9 +14,9 @@ use super::fields::Group;
 use super::metatables::Metatable;
 use super::types::Cell;
 use super::{Builder, Built};
-use crate::helpers::Helper;
 use crate::ir::{Address, Condition, Lua, Op, ValueId, Width};
 use crate::layout::{self, SLOT};
+use crate::runtime::Helper;
 
 impl Builder<'_> {
     pub(super) fn set_field(&mut self, object: Lua, key: Gc<Str>, value: Lua) -> Built {

@@ -14,9 +14,9 @@ use super::join::Join;
 use super::metatables::Metatable;
 use super::types::Cell;
 use super::{Builder, Built};
-use crate::helpers::Helper;
 use crate::ir::{Condition, Lua, Op, ValueId, Width};
 use crate::layout::{self, SLOT};
+use crate::runtime::Helper;
 
 /// Shapes that have a key in the same place.
 pub(super) type Group = (Place, Vec<ShapeId>);

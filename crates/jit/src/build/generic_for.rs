@@ -17,9 +17,9 @@ use super::state::{OpenList, Slot};
 use super::types::Cell;
 use super::{Builder, Built, Stop, survive};
 use crate::analysis::Position;
-use crate::helpers::Helper;
 use crate::ir::{Class, Condition, Lua, Op, ValueId, Width};
 use crate::layout;
+use crate::runtime::Helper;
 
 /// The paths on which a loop goes on to another iteration, and those on which it is over.
 #[derive(Default)]

@@ -9,9 +9,9 @@ use gibbous_vm::value::{Tag, Value};
 
 use super::calls::Call;
 use super::{Builder, Built};
-use crate::helpers::Helper;
 use crate::ir::{Address, Condition, Lua, Op, Width};
 use crate::layout;
+use crate::runtime::Helper;
 
 fn direct_entry(function: Value) -> Option<&'static Direct> {
     if let Intrinsic::Host(direct) = function.as_builtin()?.intrinsic? { Some(direct) } else { None }

@@ -10,8 +10,8 @@ use gibbous_vm::value::{Tag, TagSet};
 use super::{Builder, Built};
 use crate::analysis::Registers;
 use crate::analysis::successors;
-use crate::helpers::Helper;
 use crate::ir::{Condition, Lua, Op, ValueId};
+use crate::runtime::Helper;
 
 impl Builder<'_> {
     pub(super) fn instruction(&self) -> Instruction {

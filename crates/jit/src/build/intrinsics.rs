@@ -15,9 +15,9 @@ use super::facts::{Effects, Fact};
 use super::state::{OpenList, Slot};
 use super::types::{Cell, only_count};
 use super::{Builder, Built};
-use crate::helpers::Helper;
 use crate::ir::{Address, Condition, Lua, Op, ValueId, Width};
 use crate::layout::{self, SLOT};
+use crate::runtime::Helper;
 
 /// A longer list is left to `table.unpack` itself.
 const MOST_UNPACKED: usize = 256;

@@ -6,9 +6,9 @@ use gibbous_vm::value::{Tag, TagSet};
 
 use super::facts::{Effects, Fact};
 use super::{Builder, Built};
-use crate::helpers::Helper;
 use crate::ir::{Address, Condition, Lua, Op, ValueId, Width};
 use crate::layout;
+use crate::runtime::Helper;
 
 impl Builder<'_> {
     pub(super) fn string_length(&mut self, string: Lua) -> ValueId {

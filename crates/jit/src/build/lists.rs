@@ -12,9 +12,9 @@ use gibbous_vm::value::Tag;
 use super::facts::{Effects, Fact};
 use super::join::{Edge, Join};
 use super::{Builder, Built, survive};
-use crate::helpers::Helper;
 use crate::ir::{Condition, Lua, Op, ValueId, Width};
 use crate::layout;
+use crate::runtime::Helper;
 
 impl Builder<'_> {
     /// The flags of a table's array part, which are zero if it is dense.

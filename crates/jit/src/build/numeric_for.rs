@@ -5,8 +5,8 @@ use gibbous_vm::value::Tag;
 
 use super::generic_for::Steps;
 use super::{Builder, Built, Stop, survive};
-use crate::helpers::Helper;
 use crate::ir::{Class, Condition, Lua, Op, ValueId};
+use crate::runtime::Helper;
 
 impl Builder<'_> {
     pub(super) fn prepare_numeric_loop(&mut self) -> Built<Stop> {

@@ -8,9 +8,9 @@ use gibbous_vm::value::Tag;
 use super::facts::Fact;
 use super::types::Cell;
 use super::{Builder, Built};
-use crate::helpers::Helper;
 use crate::ir::{Class, Condition, Lua, Op, RemovedObject, ValueId, Width};
 use crate::layout::{self, SLOT, TABLE};
+use crate::runtime::Helper;
 
 /// The fields of a new table whose values are kept as facts. More would push out other facts.
 const MOST_FIELDS_REMEMBERED: usize = 4;

@@ -11,9 +11,9 @@ use super::state::{OpenList, Slot};
 use super::types::{Cell, only_count};
 use super::{Builder, Built, Stop};
 use crate::analysis::Registers;
-use crate::helpers::Helper;
 use crate::ir::{Address, Callee, Class, Condition, Lua, Op, Terminator, ValueId, Width};
 use crate::layout::{self, SLOT, SLOT_LINK};
+use crate::runtime::Helper;
 
 impl Builder<'_> {
     pub(super) fn build_return(&mut self) -> Built<Stop> {

@@ -6,9 +6,9 @@ use gibbous_vm::semantics::Event;
 use gibbous_vm::value::Tag;
 
 use super::{Builder, Built};
-use crate::helpers::Helper;
 use crate::ir::{Address, Condition, Lua, Op, ValueId, Width};
 use crate::layout;
+use crate::runtime::Helper;
 
 fn integer(value: ValueId) -> Lua {
     Lua::new(Tag::Integer, value)

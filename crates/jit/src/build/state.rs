@@ -8,9 +8,9 @@ use super::Builder;
 use super::facts::Facts;
 use super::types::Cell;
 use crate::analysis::Registers;
-use crate::helpers::Helper;
 use crate::ir::{Address, InlineFrame, Lua, Op, RemovedObject, Snapshot, SnapshotId, ValueId, Width};
 use crate::layout::SLOT;
+use crate::runtime::Helper;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Slot {

@@ -12,9 +12,9 @@ use super::state::Slot;
 use super::types::Cell;
 use super::{Builder, Built};
 use crate::analysis::{Registers, can_write_before_closing};
-use crate::helpers::{DECLINED, Helper};
 use crate::ir::{Condition, Lua, Op, RemovedObject, ValueId, Width};
 use crate::layout;
+use crate::runtime::{DECLINED, Helper};
 
 impl Builder<'_> {
     /// The current function, or unloaded for the outermost one.

@@ -3,7 +3,7 @@
 use gibbous_vm::call::ffi::BitOperation;
 use gibbous_vm::semantics::Event;
 
-use crate::helpers::Helper;
+use crate::runtime::Helper;
 
 /// Which kind of register holds a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -9,9 +9,9 @@ use super::assembler::{Memory, Operand};
 use super::emit::Emitter;
 use super::{BASE, PRESERVED, RAX, RCX, RDX, RSP, XMM0, XMM15, stubs};
 use crate::allocate::{Location, Placement, sequence};
-use crate::helpers::Helper;
 use crate::ir::{Callee, Class, Condition, Origin, ValueId};
 use crate::layout::{self, SLOT, SLOT_LINK, SLOT_TAG};
+use crate::runtime::Helper;
 
 /// The length of the instruction that pops the return address, with which every entry starts. A tail call skips it.
 const POP_LENGTH: i8 = 3;

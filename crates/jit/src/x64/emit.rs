@@ -10,9 +10,9 @@ use super::{BASE, Probes, RAX, SPILL, VM, XMM0, stubs};
 use crate::allocate::{Allocation, Location, Placement, Step};
 use crate::build::Unit;
 use crate::describe::Description;
-use crate::helpers::Helper;
 use crate::ir::{Address, BlockId, Exit, Graph, Op, Origin, Terminator, ValueId};
 use crate::layout::{self, SLOT};
+use crate::runtime::Helper;
 
 /// A loop whose head has so few instructions may fit in one line of the instruction cache, and is aligned to let it.
 const SHORT_LOOP: usize = 8;

@@ -10,9 +10,9 @@ use super::assembler::{Memory, Operand};
 use super::emit::Emitter;
 use super::{RAX, RCX, VM, stubs};
 use crate::allocate::Placement;
-use crate::helpers::Helper;
 use crate::ir::{Condition, ValueId};
 use crate::layout::{self, NIL_SLOT};
+use crate::runtime::Helper;
 
 const RSI: u8 = 6;
 

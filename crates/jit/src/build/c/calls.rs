@@ -17,9 +17,9 @@ use super::{Operand, Typed, or_decline};
 use crate::build::calls::Call;
 use crate::build::state::Slot;
 use crate::build::{Builder, Built};
-use crate::helpers::Helper;
 use crate::ir::{Address, CArgument, CCall, CFrame, Class, Condition, Exit, Lua, Op, ValueId, Width};
 use crate::layout;
+use crate::runtime::Helper;
 
 fn class_of(register: Register) -> Class {
     if let Register::Integer(_) = register { Class::Word } else { Class::Float }

@@ -9,9 +9,9 @@ use super::memory::{MOST_INLINE_BYTES, Place};
 use super::{Operand, Typed, or_decline};
 use crate::build::facts::Effects;
 use crate::build::{Builder, Built};
-use crate::helpers::Helper;
 use crate::ir::{Address, Class, Condition, Lua, Op, ValueId, Width};
 use crate::layout;
+use crate::runtime::Helper;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Rules {

@@ -10,9 +10,9 @@ use super::convert::Rules;
 use super::{Operand, or_decline};
 use crate::build::calls::Call;
 use crate::build::{Builder, Built};
-use crate::helpers::Helper;
 use crate::ir::{Address, Condition, Lua, Op, ValueId, Width};
 use crate::layout;
+use crate::runtime::Helper;
 
 impl Builder<'_> {
     /// The arguments of a call by the current instruction, if their number is fixed.

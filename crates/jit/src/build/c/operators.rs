@@ -10,8 +10,8 @@ use gibbous_vm::value::{Tag, TagSet};
 use super::memory::Place;
 use super::{Operand, Typed, or_decline};
 use crate::build::{Builder, Built};
-use crate::helpers::Helper;
 use crate::ir::{Condition, Lua, Op, ValueId};
+use crate::runtime::Helper;
 
 #[derive(Clone, Copy)]
 enum Term {
