@@ -9,12 +9,11 @@ use gibbous_vm::object::Prototype;
 use gibbous_vm::semantics::Event;
 use gibbous_vm::value::{Tag, TagSet};
 
-use super::facts::Effects;
 use super::join::Join;
 use super::state::{OpenList, Slot};
 use super::types::{Cell, only_count};
 use super::{Builder, Built};
-use crate::ir::{Address, Callee, Condition, Exit, InlineFrame, Lua, Op, ValueId, Width};
+use crate::ir::{Address, AliasSet, Callee, Condition, Exit, InlineFrame, Lua, Op, Region, ValueId, Width};
 use crate::layout;
 use crate::runtime::Helper;
 
@@ -250,9 +249,8 @@ impl<'b> Builder<'b> {
     pub(super) fn prototype_of(&mut self, closure: Lua) -> ValueId {
         match self.known_prototype(closure) {
             Some(prototype) => self.object(prototype),
-            None => {
-                self.emit(Op::LoadImmutable(Address::Field(layout::CLOSURE_PROTOTYPE), Width::Word), &[closure.payload])
-            }
+            None => self
+                .emit(Op::LoadImmutable(Address::Field(layout::CLOSURE_PROTOTYPE), Width::Bits64), &[closure.payload]),
         }
     }
 
@@ -291,7 +289,7 @@ impl<'b> Builder<'b> {
         if needed > self.state.checked_nesting {
             let limit = self.count(MOST_NESTING as usize - needed);
             self.check(
-                Op::GuardMemory(Address::Vm(layout::VM_NESTING), Width::Half, Condition::Below),
+                Op::GuardMemory(Address::Vm(layout::VM_NESTING), Width::Bits32, Condition::Below, Region::Runtime),
                 &[limit],
                 Reason::Nesting,
             );
@@ -303,7 +301,7 @@ impl<'b> Builder<'b> {
     /// Exits unless any number of inlined metamethods stays within the limit on nested calls, which must be met
     /// exactly. The count is the same all through an activation, so this is checked once, and not in a peeled loop.
     pub(super) fn guard_room_to_inline(&mut self) -> Built {
-        let nesting = self.emit(Op::LoadImmutable(Address::Vm(layout::VM_NESTING), Width::Half), &[]);
+        let nesting = self.emit(Op::LoadImmutable(Address::Vm(layout::VM_NESTING), Width::Bits32), &[]);
         let limit = self.count(MOST_NESTING as usize - 2 * (super::frames::DEEPEST + 1));
         self.guard(Condition::Below, nesting, limit, Reason::Nesting)
     }
@@ -314,7 +312,7 @@ impl<'b> Builder<'b> {
         let address = operand.filter(|_| callee == Callee::Lua).and_then(|prototype| self.graph().constant(prototype));
         let prototype = address.map(|address| Gc::from_address(address as usize));
         let own_effects = self.note_call(call, prototype);
-        let effects = own_effects.unwrap_or(Effects::ALL);
+        let effects = own_effects.unwrap_or(AliasSet::ALL);
         if self.root.tiering.is_inspected {
             self.escape_where(|_| true);
         }

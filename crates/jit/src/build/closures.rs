@@ -11,7 +11,7 @@ use gibbous_vm::value::Tag;
 use super::facts::Fact;
 use super::{Builder, Built, Stop};
 use crate::analysis::{Registers, captures};
-use crate::ir::{Lua, Op, RemovedObject, ValueId, Width};
+use crate::ir::{Lua, Op, Region, RemovedObject, ValueId, Width};
 use crate::layout;
 use crate::runtime::Helper;
 
@@ -111,11 +111,11 @@ impl Builder<'_> {
     pub(super) fn initialize_closure(&mut self, address: ValueId, contents: &[Lua]) {
         let prototype = self.known_value(contents[0]).expect("a stand-in is a constant").closure().prototype;
         let header = self.count(Kind::Closure as usize | (contents.len() - 1) << (8 * layout::CLOSURE_UPVALUE_COUNT));
-        self.store_field(address, 0, Width::Word, header);
+        self.initialize(address, 0, Width::Bits64, header);
         let pointer = self.object(prototype);
-        self.store_field(address, layout::CLOSURE_PROTOTYPE, Width::Word, pointer);
+        self.initialize(address, layout::CLOSURE_PROTOTYPE, Width::Bits64, pointer);
         for (index, upvalue) in contents[1..].iter().enumerate() {
-            self.store_field(address, layout::CLOSURE_UPVALUES + 8 * index as i32, Width::Word, upvalue.payload);
+            self.initialize(address, layout::CLOSURE_UPVALUES + 8 * index as i32, Width::Bits64, upvalue.payload);
             self.learn_word(Fact::Upvalue(address, index as u8), upvalue.payload);
         }
         self.made_closures.insert(address, prototype);
@@ -123,8 +123,8 @@ impl Builder<'_> {
 
     pub(super) fn initialize_upvalue(&mut self, address: ValueId, value: Lua) {
         let (header, own) = (self.count(Kind::Upvalue as usize), self.add(address, layout::UPVALUE_OWN.into()));
-        self.store_field(address, 0, Width::Word, header);
-        self.store_field(address, layout::UPVALUE_LOCATION, Width::Word, own);
-        self.initialize_slot(address, layout::UPVALUE_OWN, value);
+        self.initialize(address, 0, Width::Bits64, header);
+        self.initialize(address, layout::UPVALUE_LOCATION, Width::Bits64, own);
+        self.initialize_slot(address, layout::UPVALUE_OWN, Region::New, value);
     }
 }

@@ -8,10 +8,9 @@ use gibbous_vm::semantics::Event;
 use gibbous_vm::value::{Tag, TagSet};
 
 use super::join::{Edge, Join};
-use super::{Builder, Built, Stop, survive};
+use super::{Builder, Built, Stop, member, survive};
 use crate::analysis::successors;
-use crate::ir::{Address, Condition, Lua, Op, ValueId, Width};
-use crate::layout;
+use crate::ir::{Condition, Lua, Op, ValueId};
 use crate::runtime::Helper;
 
 /// The paths on which a test has come out true, and those on which it has come out false.
@@ -270,7 +269,7 @@ impl Builder<'_> {
 
     /// Two strings at different addresses are equal only if they are long.
     fn equal_if_long(&mut self, operands: [Lua; 2], verdicts: &mut Verdicts) -> Built {
-        let flags = self.emit(Op::Load(Address::Field(layout::FLAGS), Width::Byte), &[operands[1].payload]);
+        let flags = self.load_member(operands[1].payload, member::FLAGS);
         let [long, short] = self.split(Condition::Overlapping, flags, ValueId(Str::LONG.into()));
         let long = self.cold(long);
         self.narrow([long, short], &mut verdicts.no)?;

@@ -5,10 +5,10 @@ use gibbous_vm::deopt::Reason;
 use gibbous_vm::semantics::Event;
 use gibbous_vm::value::{Tag, TagSet};
 
-use super::facts::{Effects, Fact};
+use super::facts::Fact;
 use super::state::OpenList;
 use super::{Builder, Built};
-use crate::ir::{Condition, Lua, ValueId};
+use crate::ir::{AliasSet, Condition, Lua, ValueId};
 use crate::runtime::Helper;
 
 impl Builder<'_> {
@@ -93,7 +93,7 @@ impl Builder<'_> {
             false => (Helper::Set, self.arguments(&[table], &[key, value])),
         };
         self.ask(helper, &arguments)?;
-        self.clobber(Effects::TABLES);
+        self.clobber(AliasSet::TABLES);
         Ok(())
     }
 
@@ -133,7 +133,7 @@ impl Builder<'_> {
     /// Forgets what is known of the elements that a store of `value` may have changed.
     pub(super) fn forget_element(&mut self, table: ValueId, key: ValueId, value: Lua) {
         let old = self.known_element_tag(table, key);
-        let effects = if old == Some(value.tag) { Effects::ELEMENT_VALUES } else { Effects::ELEMENTS };
+        let effects = if old == Some(value.tag) { AliasSet::ELEMENT_VALUES } else { AliasSet::ELEMENTS };
         let may_alias =
             |builder: &Self, other, index| builder.may_be_same(other, table) && builder.may_be_equal(index, key);
         let keeping_tags: Vec<_> = (self.state.facts.iter())
@@ -167,7 +167,7 @@ impl Builder<'_> {
             None => by_helper(self)?,
         }
         if key.is(Tag::String) {
-            self.clobber(Effects::FIELDS);
+            self.clobber(AliasSet::FIELDS);
         }
         Ok(())
     }
@@ -184,7 +184,7 @@ impl Builder<'_> {
             let (table, count) = (self.escape(table).payload, self.store_list(slot + 1, list));
             let arguments = [table, self.count(stored), self.stack_address(slot + 1), count];
             self.ask(Helper::SetList, &arguments)?;
-            self.clobber(Effects::ELEMENTS | Effects::BORDERS | Effects::ARRAYS);
+            self.clobber(AliasSet::ELEMENTS | AliasSet::BORDERS | AliasSet::ARRAYS);
         }
         self.state.open = None;
         Ok(())

@@ -10,9 +10,8 @@ use gibbous_vm::value::{Tag, TagSet};
 use super::facts::Fact;
 use super::join::Edge;
 use super::types::Cell;
-use super::{Builder, Built};
-use crate::ir::{Condition, Lua, Op, ValueId, Width};
-use crate::layout;
+use super::{Builder, Built, member};
+use crate::ir::{Condition, Lua, Op, Region, ValueId};
 use crate::runtime::Helper;
 
 impl Builder<'_> {
@@ -63,10 +62,9 @@ impl Builder<'_> {
         let found = match key.known_tag() {
             Some(Tag::String) if self.failures() < 2 => {
                 if !self.known_value(key).is_some_and(|key| key.string().is_short()) {
-                    self.guard_field(
+                    self.guard_member(
                         key.payload,
-                        layout::FLAGS,
-                        Width::Byte,
+                        member::FLAGS,
                         Condition::Disjoint,
                         ValueId(Str::LONG.into()),
                         Reason::Type,
@@ -79,7 +77,7 @@ impl Builder<'_> {
             }
             _ => return Ok(None),
         };
-        Ok(Some(Cell::Slot(found, 0)))
+        Ok(Some(Cell::Slot(found, 0, if key.is(Tag::String) { Region::AnyField } else { Region::Entry })))
     }
 
     /// A table's own value. If nil is not among the expected tags, the site has always found one.
@@ -141,7 +139,7 @@ impl Builder<'_> {
 
     pub(super) fn guard_not_dictionary(&mut self, table: ValueId) -> Built {
         let index_bits = self.count(!ShapeId::WATCHED as usize);
-        self.guard_field(table, layout::SHAPE, Width::Half, Condition::Overlapping, index_bits, Reason::Shape);
+        self.guard_member(table, member::SHAPE, Condition::Overlapping, index_bits, Reason::Shape);
         Ok(())
     }
 

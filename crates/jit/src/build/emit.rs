@@ -5,11 +5,11 @@ use gibbous_vm::deopt::Reason;
 use gibbous_vm::heap::Gc;
 use gibbous_vm::value::{Tag, TagSet, Value};
 
-use super::facts::Effects;
+use super::member::Member;
 use super::{Builder, Built, Stop};
 use crate::ir::{
-    Address, Block, BlockId, Callee, Class, Condition, Exit, Graph, Instruction, Lua, Nature, Op, Operands, Origin,
-    Terminator, ValueId, Width,
+    Address, AliasSet, Block, BlockId, Callee, Class, Condition, Exit, Graph, Instruction, Lua, Op, Operands, Origin,
+    Region, Terminator, ValueId, Width,
 };
 use crate::layout;
 use crate::runtime::{DECLINED, Helper};
@@ -43,33 +43,6 @@ fn fold(op: Op, left: u64, right: u64) -> Option<u64> {
         Op::Compare(condition) => condition.holds(left, right).into(),
         _ => return None,
     })
-}
-
-fn class_of(op: Op) -> Option<Class> {
-    use Op::*;
-    match op {
-        FloatAdd
-        | FloatSubtract
-        | FloatMultiply
-        | FloatDivide
-        | FloatMinimum
-        | FloatMaximum
-        | FloatNegate
-        | FloatAbsolute
-        | SquareRoot
-        | Floor
-        | Ceiling
-        | IntegerToFloat
-        | BitsToFloat
-        | SingleToFloat
-        | FloatToSingle
-        | Load(_, Width::Float | Width::Single) => Some(Class::Float),
-        CallC(_, class) => Some(class),
-        Helper(helper) => Some(helper.class()),
-        Store(..) | Guard(_) | GuardMemory(..) | GuardLacks(_) | Charge(_) | Measure | Reach | Barrier | Poll
-        | LeaveVarargFrame => None,
-        _ => Some(Class::Word),
-    }
 }
 
 impl Builder<'_> {
@@ -154,11 +127,10 @@ impl Builder<'_> {
     }
 
     pub(super) fn append(&mut self, op: Op, operands: &[ValueId], exit: Option<Exit>) -> ValueId {
-        let (value, block) = (self.new_value(op, operands.into(), class_of(op), self.block), self.block);
+        let (value, block) = (self.new_value(op, operands.into(), op.result_class(), self.block), self.block);
         self.unit.graph[value].exit = exit;
-        let acts_natively = matches!(op, Op::Helper(_) | Op::CallC(..)) && op.nature() == Nature::Acts;
-        if acts_natively {
-            self.clobber(Effects::C_MEMORY);
+        if matches!(op, Op::Helper(_) | Op::CallC(..)) && op.effects().writes.overlaps(AliasSet::C_MEMORY) {
+            self.clobber(AliasSet::C_MEMORY);
         }
         self.calls_lua |= matches!(op, Op::Call(Callee::Lua | Callee::Own | Callee::Any, ..));
         self.may_allocate |= matches!(op, Op::Allocate(_) | Op::Helper(_));
@@ -172,7 +144,7 @@ impl Builder<'_> {
     }
 
     pub(super) fn emit(&mut self, op: Op, operands: &[ValueId]) -> ValueId {
-        if op.nature() != Nature::Pure {
+        if !op.effects().is_repeatable() {
             return self.append(op, operands, None);
         }
         let mut key = (op, Operands::from(operands));
@@ -191,7 +163,7 @@ impl Builder<'_> {
         let (&first, &last) = (operands.first()?, operands.last()?);
         let (left, right) = (self.graph().constant(first), self.graph().constant(last));
         if let Some(bits) = left.zip(right).and_then(|(left, right)| fold(op, left, right)) {
-            return Some(self.bits(bits, class_of(op)?));
+            return Some(self.bits(bits, op.result_class()?));
         }
         let inner = &self.graph()[first];
         match (op, right, inner.op) {
@@ -227,7 +199,7 @@ impl Builder<'_> {
         match instruction.op {
             Op::Constant(bits) => i32::try_from(bits as i64).is_ok(),
             Op::SignExtend(_) | Op::Narrow(_) => true,
-            Op::Load(_, width) | Op::LoadImmutable(_, width) => !matches!(width, Width::Half | Width::Word),
+            Op::Load(_, width, _) | Op::LoadImmutable(_, width) => !matches!(width, Width::Bits32 | Width::Bits64),
             Op::And | Op::Or | Op::Xor if depth > 0 => {
                 instruction.operands.iter().all(|&operand| self.is_sign_extended(operand, depth - 1))
             }
@@ -249,12 +221,17 @@ impl Builder<'_> {
         self.emit(Op::Add, &[value, amount])
     }
 
-    pub(super) fn load_field(&mut self, pointer: ValueId, offset: i32, width: Width) -> ValueId {
-        self.emit(Op::Load(Address::Field(offset), width), &[pointer])
+    pub(super) fn load_member(&mut self, pointer: ValueId, Member(offset, width, region): Member) -> ValueId {
+        self.emit(Op::Load(Address::Field(offset), width, region), &[pointer])
     }
 
-    pub(super) fn store_field(&mut self, pointer: ValueId, offset: i32, width: Width, value: ValueId) {
-        self.emit(Op::Store(Address::Field(offset), width), &[pointer, value]);
+    pub(super) fn store_member(&mut self, pointer: ValueId, Member(offset, width, region): Member, value: ValueId) {
+        self.emit(Op::Store(Address::Field(offset), width, region), &[pointer, value]);
+    }
+
+    /// Stores into an object that has just been allocated.
+    pub(super) fn initialize(&mut self, pointer: ValueId, offset: i32, width: Width, value: ValueId) {
+        self.store_member(pointer, Member(offset, width, Region::New), value);
     }
 
     pub(super) fn exit(&mut self, reason: Reason) -> Exit {
@@ -314,22 +291,21 @@ impl Builder<'_> {
         }
         let exit = self.exit(reason);
         let value = self.append(op, operands, Some(exit));
-        if op.nature() == Nature::Checks {
+        if op.effects().is_repeatable() {
             self.numbered.insert(key, value);
         }
         value
     }
 
-    pub(super) fn guard_field(
+    pub(super) fn guard_member(
         &mut self,
         pointer: ValueId,
-        offset: i32,
-        width: Width,
+        Member(offset, width, region): Member,
         condition: Condition,
         value: ValueId,
         reason: Reason,
     ) {
-        self.check(Op::GuardMemory(Address::Field(offset), width, condition), &[pointer, value], reason);
+        self.check(Op::GuardMemory(Address::Field(offset), width, condition, region), &[pointer, value], reason);
     }
 
     /// Calls a helper, and exits if it declines.
@@ -347,6 +323,9 @@ impl Builder<'_> {
 
     /// The value whose tag a helper has just returned.
     pub(super) fn helper_value(&mut self, tag: ValueId) -> Lua {
-        Lua { tag, payload: self.emit(Op::Load(Address::Vm(layout::VM_HELPER_PAYLOAD), Width::Word), &[]) }
+        Lua {
+            tag,
+            payload: self.emit(Op::Load(Address::Vm(layout::VM_HELPER_PAYLOAD), Width::Bits64, Region::Runtime), &[]),
+        }
     }
 }

@@ -1,66 +1,14 @@
 //! What is known about the heap: the results of earlier loads and guards, until something may have changed them.
 
-use std::ops::BitOr;
-
 use gibbous_vm::heap::Gc;
 use gibbous_vm::object::Str;
 use gibbous_vm::value::Tag;
 
-use super::Builder;
-use crate::ir::{Lua, ValueId, Width};
-use crate::layout;
+use super::{Builder, member};
+use crate::ir::{AliasSet, FieldId, Lua, Region, ValueId, Width};
 
 /// More facts make joins slower and keep more values alive.
 const MOST_FACTS: usize = 64;
-
-/// A set of alias classes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Effects(u64);
-
-impl Effects {
-    pub const NONE: Effects = Effects(0);
-    pub const ELEMENT_VALUES: Effects = Effects(1);
-    pub const ELEMENT_TAGS: Effects = Effects(128);
-    pub const ELEMENTS: Effects = Effects(Effects::ELEMENT_VALUES.0 | Effects::ELEMENT_TAGS.0);
-    /// Array parts may have got shorter, or got holes.
-    pub const BORDERS: Effects = Effects(2);
-    /// Array parts may have moved, got longer, or got holes.
-    pub const ARRAYS: Effects = Effects(4);
-    /// Shapes, and where slots are.
-    pub const SHAPES: Effects = Effects(8);
-    pub const METATABLES: Effects = Effects(16);
-    /// Upvalues, and the slots that they point to.
-    pub const VARIABLES: Effects = Effects(32);
-    /// Only a real call has this effect.
-    pub const CALLS: Effects = Effects(64);
-    pub const C_MEMORY: Effects = Effects(256);
-    /// The nominal reaches of tables.
-    pub const REACH: Effects = Effects(512);
-    /// The remaining bits stand for fields, by the hash of their names.
-    pub const FIELDS: Effects = Effects(!0x3ff);
-    pub const TABLES: Effects = Effects(Effects::FIELDS.0 | Effects::ELEMENTS.0 | 15);
-    pub const ALL: Effects = Effects(u64::MAX);
-
-    pub fn field(key: Gc<Str>) -> Effects {
-        Effects(1 << (10 + key.hash % 54))
-    }
-
-    pub fn overlaps(self, other: Effects) -> bool {
-        self.0 & other.0 != 0
-    }
-
-    pub fn contains(self, other: Effects) -> bool {
-        self.0 & other.0 == other.0
-    }
-}
-
-impl BitOr for Effects {
-    type Output = Effects;
-
-    fn bitor(self, other: Effects) -> Effects {
-        Effects(self.0 | other.0)
-    }
-}
 
 /// Something in the heap. The first operand is the object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,24 +50,28 @@ pub(super) enum Fact {
     CMemory(ValueId, i32, Width),
 }
 
+pub(super) fn field_id(key: Gc<Str>) -> FieldId {
+    FieldId(key.hash as u16)
+}
+
 impl Fact {
-    fn class(self) -> Effects {
+    fn class(self) -> AliasSet {
         match self {
             Fact::Shape(_) | Fact::LoadedShape(_) | Fact::Slots(_) | Fact::SlotCapacity(_) | Fact::Entry(..) => {
-                Effects::SHAPES
+                AliasSet::SHAPES
             }
-            Fact::Metatable(_) => Effects::METATABLES,
-            Fact::Field(_, key) => Effects::field(key),
-            Fact::Array(_) => Effects::ARRAYS,
-            Fact::ArrayLength(_) | Fact::Dense(_) => Effects::ARRAYS | Effects::BORDERS,
-            Fact::Spans(..) | Fact::Sweeps(..) => Effects::BORDERS,
-            Fact::Element(..) => Effects::ELEMENT_VALUES,
-            Fact::ElementTag(..) => Effects::ELEMENT_TAGS,
-            Fact::Length(_) => Effects::ARRAYS | Effects::BORDERS | Effects::REACH,
-            Fact::Variable(_) => Effects::VARIABLES,
-            Fact::Upvalue(..) | Fact::OutermostClosure => Effects::CALLS,
-            Fact::CType(_) => Effects::NONE,
-            Fact::CMemory(..) => Effects::C_MEMORY,
+            Fact::Metatable(_) => AliasSet::METATABLES,
+            Fact::Field(_, key) => AliasSet::field(field_id(key)),
+            Fact::Array(_) => AliasSet::ARRAYS,
+            Fact::ArrayLength(_) | Fact::Dense(_) => AliasSet::ARRAYS | AliasSet::BORDERS,
+            Fact::Spans(..) | Fact::Sweeps(..) => AliasSet::BORDERS,
+            Fact::Element(..) => AliasSet::ELEMENT_VALUES,
+            Fact::ElementTag(..) => AliasSet::ELEMENT_TAGS,
+            Fact::Length(_) => AliasSet::ARRAYS | AliasSet::BORDERS | AliasSet::REACH,
+            Fact::Variable(_) => AliasSet::VARIABLES,
+            Fact::Upvalue(..) | Fact::OutermostClosure => AliasSet::CALLS,
+            Fact::CType(_) => AliasSet::NONE,
+            Fact::CMemory(..) => AliasSet::C_MEMORY,
         }
     }
 }
@@ -144,7 +96,7 @@ impl Facts {
         self.0.iter_mut().map(|known| &mut known.1)
     }
 
-    pub fn forget(&mut self, effects: Effects) {
+    pub fn forget(&mut self, effects: AliasSet) {
         self.0.retain(|known| !known.0.class().overlaps(effects));
     }
 
@@ -184,14 +136,14 @@ impl Builder<'_> {
             return word;
         }
         let word = match fact {
-            Fact::Slots(table) => self.load_field(table, layout::SLOTS, Width::Word),
-            Fact::Metatable(object) => self.load_field(object, layout::METATABLE, Width::Word),
-            Fact::Array(table) => self.load_field(table, layout::ARRAY, Width::Word),
-            Fact::ArrayLength(table) => self.load_field(table, layout::ARRAY_LENGTH, Width::Half),
-            Fact::Upvalue(closure, index) => {
-                self.load_field(closure, layout::CLOSURE_UPVALUES + 8 * i32::from(index), Width::Word)
+            Fact::Slots(table) => self.load_member(table, member::SLOTS),
+            Fact::Metatable(object) => self.load_member(object, member::METATABLE),
+            Fact::Array(table) => self.load_member(table, member::ARRAY),
+            Fact::ArrayLength(table) => self.load_member(table, member::ARRAY_LENGTH),
+            Fact::Upvalue(closure, index) => self.load_member(closure, member::upvalue(index)),
+            Fact::OutermostClosure => {
+                self.emit(crate::ir::Op::Load(crate::ir::Address::Stack(0), Width::Bits64, Region::Closure), &[])
             }
-            Fact::OutermostClosure => self.emit(crate::ir::Op::Load(crate::ir::Address::Stack(0), Width::Word), &[]),
             _ => unreachable!("{fact:?} is not a plain word"),
         };
         self.learn_word(fact, word);
@@ -199,12 +151,12 @@ impl Builder<'_> {
     }
 
     /// Notes that the code may have changed anything in these classes.
-    pub(super) fn clobber(&mut self, effects: Effects) {
+    pub(super) fn clobber(&mut self, effects: AliasSet) {
         self.clobber_where(effects, |_, _| true);
     }
 
     /// Notes a change in these classes that affects only the facts for which `may_alias` holds.
-    pub(super) fn clobber_where(&mut self, effects: Effects, may_alias: impl Fn(&Self, Fact) -> bool) {
+    pub(super) fn clobber_where(&mut self, effects: AliasSet, may_alias: impl Fn(&Self, Fact) -> bool) {
         (self.effects, self.recursion.effects) = (self.effects | effects, self.recursion.effects | effects);
         for index in (0..self.state.facts.0.len()).rev() {
             let fact = self.state.facts.0[index].0;

@@ -9,12 +9,12 @@ use gibbous_vm::slot::Slot;
 use gibbous_vm::table::ShapeId;
 use gibbous_vm::value::{Tag, TagSet};
 
-use super::facts::{Effects, Fact};
+use super::facts::Fact;
 use super::fields::Group;
 use super::metatables::Metatable;
 use super::types::Cell;
-use super::{Builder, Built};
-use crate::ir::{Address, Condition, Lua, Op, ValueId, Width};
+use super::{Builder, Built, member};
+use crate::ir::{Address, AliasSet, Condition, Lua, Op, Region, ValueId, Width};
 use crate::layout::{self, SLOT};
 use crate::runtime::Helper;
 
@@ -37,7 +37,7 @@ impl Builder<'_> {
             })?),
             None => self.store_by_search(table, key, value, None)?,
         }
-        self.clobber_where(Effects::field(key), |builder, fact| matches!(fact, Fact::Field(other, name) if name == key && builder.may_be_same(other, table.payload)));
+        self.clobber_where(AliasSet::field(super::facts::field_id(key)), |builder, fact| matches!(fact, Fact::Field(other, name) if name == key && builder.may_be_same(other, table.payload)));
         self.learn(Fact::Field(table.payload, key), value);
         Ok(())
     }
@@ -122,7 +122,7 @@ impl Builder<'_> {
             Place::Add(shape, index) => {
                 self.guard_plain_store(table)?;
                 self.admit_field(table.payload, value)?;
-                self.add_field(table.payload, shapes[0], shape, index, value)?;
+                self.add_field(table.payload, key, shapes[0], shape, index, value)?;
             }
             Place::Absent => return self.store_by_helper(table, key, value),
             _ => return self.store_by_search(table, key, value, Some(place)),
@@ -135,28 +135,28 @@ impl Builder<'_> {
         self.known_word(Fact::Metatable(table.payload)) == Some(ValueId::ZERO)
     }
 
-    fn add_field(&mut self, table: ValueId, from: ShapeId, to: ShapeId, index: u8, value: Lua) -> Built {
+    fn add_field(&mut self, table: ValueId, key: Gc<Str>, from: ShapeId, to: ShapeId, index: u8, value: Lua) -> Built {
         let used = self.count(index.into());
         let capacity = self
             .known_word(Fact::SlotCapacity(table))
             .filter(|&capacity| self.decide(Condition::Below, used, capacity) == Some(true));
         if capacity.is_none() && (self.site().has(Site::GREW) || self.failures() > 0) {
-            let capacity = self.load_field(table, layout::SLOT_CAPACITY, Width::Half);
+            let capacity = self.load_member(table, member::SLOT_CAPACITY);
             self.rarely(Condition::LessOrEqual, capacity, used, |builder| {
                 builder.ask(Helper::GrowSlots, &[table])?;
                 builder.clobber_where(
-                    Effects::SHAPES,
+                    AliasSet::SHAPES,
                     |builder, fact| matches!(fact, Fact::Slots(other) if builder.may_be_same(other, table)),
                 );
                 Ok(())
             })?;
         } else if capacity.is_none() {
-            self.guard_field(table, layout::SLOT_CAPACITY, Width::Half, Condition::Greater, used, Reason::Bounds);
+            self.guard_member(table, member::SLOT_CAPACITY, Condition::Greater, used, Reason::Bounds);
         }
         let (slots, from, to) = (self.recall(Fact::Slots(table)), self.shape(from), self.shape(to));
-        self.store_field(table, layout::SHAPE, Width::Half, to);
-        self.initialize_slot(slots, i32::from(index) * SLOT, value);
-        self.clobber_where(Effects::SHAPES, |builder, fact| match fact {
+        self.store_member(table, member::SHAPE, to);
+        self.initialize_slot(slots, i32::from(index) * SLOT, Region::Field(super::facts::field_id(key)), value);
+        self.clobber_where(AliasSet::SHAPES, |builder, fact| match fact {
             Fact::Shape(other) => builder.known_word(fact) == Some(from) && builder.may_be_same(other, table),
             fact => matches!(fact, Fact::LoadedShape(_)),
         });
@@ -171,12 +171,8 @@ impl Builder<'_> {
         {
             return Ok(());
         }
-        let Some(Cell::Slot(pointer, offset)) = self.cell(table.payload, key, place) else {
-            unreachable!("a search gives a slot")
-        };
-        self.store_if_plain(table, Cell::Slot(pointer, offset), value, |builder| {
-            builder.store_by_helper(table, key, value)
-        })
+        let cell = self.cell(table.payload, key, place).expect("a search gives a slot");
+        self.store_if_plain(table, cell, value, |builder| builder.store_by_helper(table, key, value))
     }
 
     /// Stores into a slot found by a search, unless it is nil or watched: then `otherwise` does the store. At a site
@@ -188,8 +184,9 @@ impl Builder<'_> {
         value: Lua,
         otherwise: impl FnOnce(&mut Self) -> Built,
     ) -> Built {
-        let Cell::Slot(pointer, offset) = cell else { unreachable!("a search gives a slot") };
-        let watch = self.emit(Op::Load(Address::Field(offset + layout::SLOT_WATCH), Width::Byte), &[pointer]);
+        let Cell::Slot(pointer, offset, _) = cell else { unreachable!("a search gives a slot") };
+        let watch =
+            self.emit(Op::Load(Address::Field(offset + layout::SLOT_WATCH), Width::Bits8, Region::Runtime), &[pointer]);
         let (watched, tag) = (self.count(Slot::WATCHED.into()), self.load_tag(cell));
         let store = |builder: &mut Self| {
             builder.store(cell, value);
@@ -213,7 +210,13 @@ impl Builder<'_> {
         let first = [self.escape(table).payload, self.object(key)];
         let arguments = self.arguments(&first, &[value]);
         self.ask(Helper::SetField, &arguments)?;
-        self.clobber(Effects::SHAPES | Effects::field(key) | Effects::ARRAYS | Effects::BORDERS | Effects::ELEMENTS);
+        self.clobber(
+            AliasSet::SHAPES
+                | AliasSet::field(super::facts::field_id(key))
+                | AliasSet::ARRAYS
+                | AliasSet::BORDERS
+                | AliasSet::ELEMENTS,
+        );
         Ok(())
     }
 }

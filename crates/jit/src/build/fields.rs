@@ -13,9 +13,9 @@ use super::facts::Fact;
 use super::join::Join;
 use super::metatables::Metatable;
 use super::types::Cell;
-use super::{Builder, Built};
-use crate::ir::{Condition, Lua, Op, ValueId, Width};
-use crate::layout::{self, SLOT};
+use super::{Builder, Built, member};
+use crate::ir::{Condition, Lua, Op, Region, ValueId};
+use crate::layout::SLOT;
 use crate::runtime::Helper;
 
 /// Shapes that have a key in the same place.
@@ -64,7 +64,7 @@ impl Builder<'_> {
     fn expect_shape(&mut self, table: ValueId, shape: ShapeId) {
         let constant = self.shape(shape);
         if self.known_word(Fact::Shape(table)) != Some(constant) {
-            self.guard_field(table, layout::SHAPE, Width::Half, Condition::Equal, constant, Reason::Shape);
+            self.guard_member(table, member::SHAPE, Condition::Equal, constant, Reason::Shape);
             self.learn_word(Fact::Shape(table), constant);
         }
     }
@@ -82,9 +82,8 @@ impl Builder<'_> {
             self.expect_shape(table, shape);
             return build(self, group);
         }
-        let actual = self
-            .known_word(Fact::LoadedShape(table))
-            .unwrap_or_else(|| self.load_field(table, layout::SHAPE, Width::Half));
+        let actual =
+            self.known_word(Fact::LoadedShape(table)).unwrap_or_else(|| self.load_member(table, member::SHAPE));
         self.learn_word(Fact::LoadedShape(table), actual);
         let (mut results, mut rest) = (Join::new(), Some(self.suspend()));
         for (index, group) in groups.iter().enumerate() {
@@ -186,18 +185,18 @@ impl Builder<'_> {
 
     /// Where a table has `key`, given its place if that is known. A search that fails finds a nil slot.
     pub(super) fn cell(&mut self, table: ValueId, key: Gc<Str>, place: Option<Place>) -> Option<Cell> {
-        let name = self.object(key);
+        let (name, region) = (self.object(key), Region::Field(super::facts::field_id(key)));
         Some(match place {
-            Some(Place::Slot(index)) => Cell::Slot(self.recall(Fact::Slots(table)), i32::from(index) * SLOT),
+            Some(Place::Slot(index)) => Cell::Slot(self.recall(Fact::Slots(table)), i32::from(index) * SLOT, region),
             Some(Place::Absent | Place::Add(..)) => return None,
             Some(Place::Dictionary) => {
                 let known = self.known_word(Fact::Entry(table, key));
                 let slot =
                     known.unwrap_or_else(|| self.emit(Op::FindEntry, &[table, name, ValueId::of_tag(Tag::String)]));
                 self.learn_word(Fact::Entry(table, key), slot);
-                Cell::Slot(slot, 0)
+                Cell::Slot(slot, 0, region)
             }
-            None => Cell::Slot(self.emit(Op::FindField, &[table, name]), 0),
+            None => Cell::Slot(self.emit(Op::FindField, &[table, name]), 0, region),
         })
     }
 
@@ -253,8 +252,7 @@ impl Builder<'_> {
         let mut place = None;
         if let Some(shape) = shape.filter(|&shape| shape != ShapeId::NONE) {
             // A few of the metatables are watched, from before the site knew that they were many.
-            let operands =
-                [self.load_field(metatable, layout::SHAPE, Width::Half), self.count(!ShapeId::WATCHED as usize)];
+            let operands = [self.load_member(metatable, member::SHAPE), self.count(!ShapeId::WATCHED as usize)];
             let (actual, expected) = (self.emit(Op::And, &operands), self.shape(shape));
             self.guard(Condition::Equal, actual, expected, Reason::Metatable)?;
             place = Some(self.vm.resolve_place(shape, name, false));

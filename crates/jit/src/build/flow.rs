@@ -4,12 +4,11 @@ use gibbous_bytecode::OpCode;
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::value::Tag;
 
-use super::facts::Effects;
 use super::join::Edge;
 use super::state::Slot;
 use super::{Builder, Built, Stop, survive};
 use crate::analysis::{Loop, Position, Registers};
-use crate::ir::ValueId;
+use crate::ir::{AliasSet, ValueId};
 
 impl Builder<'_> {
     /// The instruction that runs first at a position.
@@ -133,11 +132,11 @@ impl Builder<'_> {
     }
 
     /// Forgets all that these effects may change, in the slots as well as in the heap.
-    pub(super) fn forget(&mut self, effects: Effects) {
+    pub(super) fn forget(&mut self, effects: AliasSet) {
         self.state.facts.forget(effects);
-        if effects.overlaps(Effects::CALLS) {
+        if effects.overlaps(AliasSet::CALLS) {
             self.unload_slots();
-        } else if effects.overlaps(Effects::VARIABLES) {
+        } else if effects.overlaps(AliasSet::VARIABLES) {
             self.state.slots.iter_mut().filter(|slot| slot.is_volatile).for_each(|slot| slot.unload(false));
         }
     }

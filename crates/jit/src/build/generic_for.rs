@@ -4,8 +4,7 @@
 use gibbous_vm::Intrinsic;
 use gibbous_vm::cache::{Site, Target};
 use gibbous_vm::deopt::Reason;
-use gibbous_vm::frame::Link;
-use gibbous_vm::frame::UNKNOWN_POSITION;
+use gibbous_vm::frame::{Link, UNKNOWN_POSITION};
 use gibbous_vm::heap::Header;
 use gibbous_vm::table::AMONG_FIELDS;
 use gibbous_vm::value::{Tag, TagSet};
@@ -15,9 +14,9 @@ use super::facts::Fact;
 use super::join::{Edge, Join};
 use super::state::{OpenList, Slot};
 use super::types::Cell;
-use super::{Builder, Built, Stop, survive};
+use super::{Builder, Built, Stop, member, survive};
 use crate::analysis::Position;
-use crate::ir::{Class, Condition, Lua, Op, ValueId, Width};
+use crate::ir::{Class, Condition, Lua, Op, Region, ValueId};
 use crate::layout;
 use crate::runtime::Helper;
 
@@ -195,7 +194,7 @@ impl Builder<'_> {
     /// Sends a weak table the slow way, since it may have dead keys that the collector has yet to remove.
     fn unless_weak(&mut self, edge: Option<Edge>, table: ValueId, missed: &mut Join) -> Option<Edge> {
         self.resume(edge?);
-        let (flags, weak) = (self.load_field(table, layout::FLAGS, Width::Byte), self.integer(Header::WEAK.into()));
+        let (flags, weak) = (self.load_member(table, member::FLAGS), self.integer(Header::WEAK.into()));
         let [weak, strong] = self.split(Condition::Overlapping, flags, weak);
         missed.extend(weak);
         strong
@@ -239,8 +238,7 @@ impl Builder<'_> {
         }
         if let Some(edge) = beyond {
             self.resume(edge);
-            let (among_fields, entries) =
-                (self.count(AMONG_FIELDS), self.load_field(table, layout::ENTRY_COUNT, Width::Half));
+            let (among_fields, entries) = (self.count(AMONG_FIELDS), self.load_member(table, member::ENTRY_COUNT));
             let unvisited = self.emit(Op::Xor, &[position, among_fields]);
             let unvisited = self.emit(Op::Minimum, &[unvisited, entries]);
             let [mut in_dictionary, elsewhere] = self.split(Condition::NotEqual, unvisited, ValueId::ZERO);
@@ -257,16 +255,16 @@ impl Builder<'_> {
                 let (first, size) = (self.recall(Fact::Slots(table)), self.integer(layout::ENTRY.into()));
                 let offset = self.emit(Op::Multiply, &[index, size]);
                 let entry = self.emit(Op::Add, &[first, offset]);
-                let tag = self.load_tag(Cell::Slot(entry, 0));
+                let tag = self.load_tag(Cell::Slot(entry, 0, Region::AnyEntry));
                 let [absent, present] = self.split(Condition::Equal, tag, ValueId::ZERO);
                 missed.extend(absent);
                 self.arm(present, &mut found, |builder| {
                     let key = Lua {
-                        tag: builder.load_field(entry, layout::SLOT_KEY_TAG, Width::Byte),
-                        payload: builder.load_field(entry, layout::ENTRY_KEY, Width::Word),
+                        tag: builder.load_member(entry, member::SLOT_KEY_TAG),
+                        payload: builder.load_member(entry, member::ENTRY_KEY),
                     };
                     let key = if builder.failures() == 0 { builder.speculate(key, site.first)? } else { key };
-                    let value = builder.load_checked(Cell::Slot(entry, 0), tag, site.second)?;
+                    let value = builder.load_checked(Cell::Slot(entry, 0, Region::AnyEntry), tag, site.second)?;
                     produce(builder, key, value, next)
                 })?;
             }

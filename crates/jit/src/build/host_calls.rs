@@ -41,7 +41,7 @@ impl Builder<'_> {
         let closure = self.expect_tag(callee, Tag::NativeClosure)?;
         let known = self.known_value(closure).and_then(|closure| closure.as_native_closure());
         if !known.is_some_and(|known| known.function.is_identical(function)) {
-            let load = Op::LoadImmutable(Address::Field(layout::NATIVE_CLOSURE_FUNCTION), Width::Word);
+            let load = Op::LoadImmutable(Address::Field(layout::NATIVE_CLOSURE_FUNCTION), Width::Bits64);
             let (actual, expected) = (self.emit(load, &[closure.payload]), self.constant(function));
             self.guard(Condition::Equal, actual, expected.payload, Reason::Identity)?;
         }

@@ -8,8 +8,7 @@ use gibbous_vm::semantics::Event;
 use gibbous_vm::value::{Tag, TagSet};
 
 use super::{Builder, Built};
-use crate::analysis::Registers;
-use crate::analysis::successors;
+use crate::analysis::{Registers, successors};
 use crate::ir::{Condition, Lua, Op, ValueId};
 use crate::runtime::Helper;
 

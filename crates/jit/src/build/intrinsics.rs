@@ -11,12 +11,12 @@ use gibbous_vm::table::ShapeId;
 use gibbous_vm::value::{Tag, TagSet, Value};
 
 use super::calls::Call;
-use super::facts::{Effects, Fact};
+use super::facts::Fact;
 use super::state::{OpenList, Slot};
 use super::types::{Cell, only_count};
-use super::{Builder, Built};
-use crate::ir::{Address, Condition, Lua, Op, ValueId, Width};
-use crate::layout::{self, SLOT};
+use super::{Builder, Built, member};
+use crate::ir::{AliasSet, Condition, Lua, Op, Region, ValueId};
+use crate::layout::SLOT;
 use crate::runtime::Helper;
 
 /// A longer list is left to `table.unpack` itself.
@@ -186,7 +186,7 @@ impl Builder<'_> {
             let (start, size) = (self.stack_address(first), self.integer(SLOT.into()));
             let offset = self.emit(Op::Multiply, &[index, size]);
             let slot = self.emit(Op::Add, &[start, offset]);
-            let value = self.load(Cell::Slot(slot, 0));
+            let value = self.load(Cell::Slot(slot, 0, Region::Stack));
             self.give(call, &[value])?;
         } else {
             return Ok(false);
@@ -226,12 +226,12 @@ impl Builder<'_> {
         let shape = self.known_word(Fact::Shape(table.payload)).and_then(|shape| self.graph().constant(shape));
         if shape.is_none_or(|shape| ShapeId(shape as u32).is_watched()) {
             let watched = self.count(ShapeId::WATCHED as usize);
-            self.guard_field(table.payload, layout::SHAPE, Width::Half, Condition::Disjoint, watched, Reason::Shape);
+            self.guard_member(table.payload, member::SHAPE, Condition::Disjoint, watched, Reason::Shape);
         }
-        self.emit(Op::Store(Address::Field(layout::METATABLE), Width::Word), &[table.payload, metatable.payload]);
+        self.store_member(table.payload, member::METATABLE, metatable.payload);
         self.barrier(table.payload, metatable);
         self.clobber_where(
-            Effects::METATABLES,
+            AliasSet::METATABLES,
             |builder, fact| matches!(fact, Fact::Metatable(other) if builder.may_be_same(other, table.payload)),
         );
         self.learn_word(Fact::Metatable(table.payload), metatable.payload);

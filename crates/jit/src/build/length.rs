@@ -4,9 +4,9 @@ use gibbous_vm::cache::Site;
 use gibbous_vm::semantics::Event;
 use gibbous_vm::value::{Tag, TagSet};
 
-use super::facts::{Effects, Fact};
+use super::facts::Fact;
 use super::{Builder, Built};
-use crate::ir::{Address, Condition, Lua, Op, ValueId, Width};
+use crate::ir::{Address, AliasSet, Condition, Lua, Op, ValueId, Width};
 use crate::layout;
 use crate::runtime::Helper;
 
@@ -14,7 +14,9 @@ impl Builder<'_> {
     pub(super) fn string_length(&mut self, string: Lua) -> ValueId {
         match self.known_value(string) {
             Some(string) => self.count(string.string().length),
-            None => self.emit(Op::LoadImmutable(Address::Field(layout::STRING_LENGTH), Width::Word), &[string.payload]),
+            None => {
+                self.emit(Op::LoadImmutable(Address::Field(layout::STRING_LENGTH), Width::Bits64), &[string.payload])
+            }
         }
     }
 
@@ -56,7 +58,7 @@ impl Builder<'_> {
             builder.forget_array(table);
             builder.forget_length(table);
             // Reading an element that has been hidden has an effect.
-            builder.clobber(Effects::ELEMENTS);
+            builder.clobber(AliasSet::ELEMENTS);
             Ok(Lua::new(Tag::Integer, border))
         };
         self.choose(split, |builder| Ok(Lua::new(Tag::Integer, builder.measure(table))), with_holes)

@@ -9,11 +9,10 @@ use gibbous_vm::semantics::Event;
 use gibbous_vm::table::{ArrayHeader, FIRST_CAPACITY};
 use gibbous_vm::value::Tag;
 
-use super::facts::{Effects, Fact};
+use super::facts::Fact;
 use super::join::{Edge, Join};
-use super::{Builder, Built, survive};
-use crate::ir::{Condition, Lua, Op, ValueId, Width};
-use crate::layout;
+use super::{Builder, Built, member, survive};
+use crate::ir::{AliasSet, Condition, Lua, Op, ValueId};
 use crate::runtime::Helper;
 
 impl Builder<'_> {
@@ -23,13 +22,13 @@ impl Builder<'_> {
             return ValueId::ZERO;
         }
         let array = self.recall(Fact::Array(table));
-        self.load_field(array, layout::ARRAY_FLAGS, Width::Byte)
+        self.load_member(array, member::ARRAY_FLAGS)
     }
 
     pub(super) fn guard_dense(&mut self, table: ValueId) {
         if self.state.facts.get(Fact::Dense(table)).is_none() {
             let array = self.recall(Fact::Array(table));
-            self.guard_field(array, layout::ARRAY_FLAGS, Width::Byte, Condition::Equal, ValueId::ZERO, Reason::Bounds);
+            self.guard_member(array, member::ARRAY_FLAGS, Condition::Equal, ValueId::ZERO, Reason::Bounds);
             self.learn_word(Fact::Dense(table), ValueId::ONE);
         }
     }
@@ -51,12 +50,12 @@ impl Builder<'_> {
         if self.known_integer(key).is_none_or(|key| key > 0) {
             let array = self.recall(Fact::Array(table));
             self.emit(Op::Reach, &[table, array, key]);
-            self.clobber(Effects::REACH);
+            self.clobber(AliasSet::REACH);
         }
     }
 
     /// Forgets, of any table that may be this one, the facts in these classes for which `is_lost` holds.
-    fn forget_of(&mut self, table: ValueId, effects: Effects, is_lost: fn(Fact) -> bool) {
+    fn forget_of(&mut self, table: ValueId, effects: AliasSet, is_lost: fn(Fact) -> bool) {
         self.clobber_where(effects, |builder, fact| match fact {
             Fact::Array(other)
             | Fact::ArrayLength(other)
@@ -70,12 +69,12 @@ impl Builder<'_> {
 
     /// After a call to the VM that may have moved an array part, lengthened it or made holes in it.
     pub(super) fn forget_array(&mut self, table: ValueId) {
-        self.forget_of(table, Effects::ARRAYS, |_| true);
+        self.forget_of(table, AliasSet::ARRAYS, |_| true);
     }
 
     /// After something that may have shortened an array part.
     pub(super) fn forget_length(&mut self, table: ValueId) {
-        self.forget_of(table, Effects::BORDERS, |_| true);
+        self.forget_of(table, AliasSet::BORDERS, |_| true);
     }
 
     /// Stores a value other than nil just after a dense array that has room, and otherwise does `otherwise`. The key is
@@ -96,8 +95,8 @@ impl Builder<'_> {
             let array = builder.recall(Fact::Array(table));
             let limit = builder.append_limit(array);
             builder.go_on_if(Condition::Below, index, limit, others)?;
-            builder.store_field(table, layout::ARRAY_LENGTH, Width::Half, key);
-            builder.forget_of(table, Effects::ARRAYS, |fact| matches!(fact, Fact::ArrayLength(_) | Fact::Length(_)));
+            builder.store_member(table, member::GREATER_ARRAY_LENGTH, key);
+            builder.forget_of(table, AliasSet::ARRAYS, |fact| matches!(fact, Fact::ArrayLength(_) | Fact::Length(_)));
             builder.store_element(table, key, value);
             Ok(())
         };
@@ -115,10 +114,8 @@ impl Builder<'_> {
 
     /// How long a dense array may get without the VM's help.
     fn append_limit(&mut self, array: ValueId) -> ValueId {
-        let (size, least) =
-            (self.load_field(array, layout::ARRAY_NOMINAL_SIZE, Width::Half), self.count(FIRST_CAPACITY));
-        let operands =
-            [self.emit(Op::Maximum, &[size, least]), self.load_field(array, layout::ARRAY_CAPACITY, Width::Half)];
+        let (size, least) = (self.load_member(array, member::ARRAY_NOMINAL_SIZE), self.count(FIRST_CAPACITY));
+        let operands = [self.emit(Op::Maximum, &[size, least]), self.load_member(array, member::ARRAY_CAPACITY)];
         self.emit(Op::Minimum, &operands)
     }
 
@@ -134,7 +131,7 @@ impl Builder<'_> {
         self.append_or(table, key, value, |builder| {
             let length = builder.ask(Helper::ExtendArray, &[table, key])?;
             builder.forget_array(table);
-            builder.store_field(table, layout::ARRAY_LENGTH, Width::Half, length);
+            builder.store_member(table, member::GREATER_ARRAY_LENGTH, length);
             builder.store_element(table, key, value);
             Ok(())
         })
@@ -204,8 +201,8 @@ impl Builder<'_> {
     fn drop_last(&mut self, table: ValueId, length: ValueId) -> Built {
         self.reach_to(table, length);
         let shorter = self.add(length, -1);
-        self.store_field(table, layout::ARRAY_LENGTH, Width::Half, shorter);
-        self.forget_of(table, Effects::BORDERS, |fact| !matches!(fact, Fact::Dense(_)));
+        self.store_member(table, member::ARRAY_LENGTH, shorter);
+        self.forget_of(table, AliasSet::BORDERS, |fact| !matches!(fact, Fact::Dense(_)));
         self.forget_element(table, length, Lua::NIL);
         self.learn_word(Fact::ArrayLength(table), shorter);
         Ok(())
@@ -258,22 +255,15 @@ impl Builder<'_> {
             return Ok(());
         }
         if !self.site().has(Site::LISTED) && self.failures() == 0 {
-            self.guard_field(
-                array,
-                layout::ARRAY_FIRST_TAG,
-                Width::Short,
-                Condition::Equal,
-                ValueId::ZERO,
-                Reason::Shape,
-            );
+            self.guard_member(array, member::ARRAY_FIRST_TAG, Condition::Equal, ValueId::ZERO, Reason::Shape);
             return Ok(());
         }
-        let first_tag_and_flags = self.load_field(array, layout::ARRAY_FIRST_TAG, Width::Short);
+        let first_tag_and_flags = self.load_member(array, member::ARRAY_FIRST_TAG);
         self.rarely(Condition::NotEqual, first_tag_and_flags, ValueId::ZERO, |builder| {
             builder.ask(Helper::AdmitField, &[table, value.tag])?;
             builder.forget_array(table);
             builder.forget_length(table);
-            builder.clobber(Effects::ELEMENTS);
+            builder.clobber(AliasSet::ELEMENTS);
             Ok(())
         })
     }

@@ -9,12 +9,11 @@ use gibbous_vm::deopt::Reason;
 use gibbous_vm::value::Tag;
 
 use super::carried::CarriedObjects;
-use super::facts::Effects;
 use super::join::Edge;
 use super::state::{Slot, State};
 use super::{Builder, Built, survive};
 use crate::analysis::{Loop, Registers};
-use crate::ir::{BlockId, Class, Lua, Op, Terminator, ValueId};
+use crate::ir::{AliasSet, BlockId, Class, Lua, Op, Terminator, ValueId};
 
 /// Loops of more instructions than this, with what they inline, are not peeled.
 const LONGEST_PEELED: usize = 250;
@@ -25,7 +24,7 @@ const FULLEST_PEELED: usize = 10_000;
 #[derive(Clone, Copy, Default)]
 pub(super) struct LoopHints {
     changing_tags: Registers,
-    effects: Effects,
+    effects: AliasSet,
     is_not_worth_peeling: bool,
     /// Keeping objects removed across its back edge has failed too often.
     allocates_all: bool,
@@ -41,7 +40,7 @@ struct Mark {
 }
 
 impl Builder<'_> {
-    fn build_iteration(&mut self, found: Loop) -> Built<Effects> {
+    fn build_iteration(&mut self, found: Loop) -> Built<AliasSet> {
         let outer = std::mem::take(&mut self.effects);
         survive(self.build_from(found.head, found.end))?;
         self.build_range(found.head + 1, found.end)?;
@@ -95,7 +94,7 @@ impl Builder<'_> {
             self.start_new_block();
             self.sweep = self.start_sweep(found);
             let peeled = self.build_iteration(found)?;
-            hints.is_not_worth_peeling = peeled.overlaps(Effects::CALLS)
+            hints.is_not_worth_peeling = peeled.overlaps(AliasSet::CALLS)
                 || self.size - mark.size > LONGEST_PEELED
                 || self.loops_built > loops_built;
             if hints.is_not_worth_peeling {
@@ -125,7 +124,7 @@ impl Builder<'_> {
     fn attempt_loop(
         &mut self,
         found: Loop,
-        assumed: Effects,
+        assumed: AliasSet,
         lowest: Option<i64>,
         hints: &mut LoopHints,
         objects: &mut CarriedObjects,

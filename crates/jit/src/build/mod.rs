@@ -30,6 +30,7 @@ mod join;
 mod length;
 mod lists;
 mod loops;
+mod member;
 mod metatables;
 mod numeric_for;
 mod pairing;
@@ -57,12 +58,11 @@ use gibbous_vm::object::{Prototype, Upvalue};
 use gibbous_vm::optimized::{Declined, InlinedFunction};
 use gibbous_vm::table::{ShapeId, Table};
 
-use self::facts::Effects;
 use self::join::Join;
 use self::recursion::{Assumption, Recursion};
 use self::state::State;
 use crate::analysis::{Analyses, Analysis, Position};
-use crate::ir::{BlockId, Class, Graph, InlineFrame, Lua, Op, Operands, ValueId};
+use crate::ir::{AliasSet, BlockId, Class, Graph, InlineFrame, Lua, Op, Operands, ValueId};
 use crate::settings::Settings;
 
 /// Why building cannot go on.
@@ -145,7 +145,7 @@ pub struct Builder<'a> {
     sweep: Option<ranges::Sweep>,
     recursion: Recursion,
     /// What the code built since the head of the innermost loop may change.
-    effects: Effects,
+    effects: AliasSet,
     /// How many instructions of bytecode have been built, not counting attempts that were dropped.
     size: usize,
     /// How many of the graph's values belong to attempts that were dropped.
@@ -193,7 +193,7 @@ pub fn build(
             ranges: HashMap::default(),
             sweep: None,
             recursion: Recursion::new(assumption),
-            effects: Effects::NONE,
+            effects: AliasSet::NONE,
             size: 0,
             dropped_values: 0,
             loops_built: 0,

@@ -12,10 +12,9 @@ use gibbous_vm::heap::Gc;
 use gibbous_vm::object::Prototype;
 
 use super::calls::Call;
-use super::facts::Effects;
 use super::state::Slot;
 use super::{Builder, Built};
-use crate::ir::{Address, Condition, Lua, Op, OwnEntry, Terminator, ValueId, Width};
+use crate::ir::{Address, AliasSet, Condition, Lua, Op, OwnEntry, Region, Terminator, ValueId, Width};
 use crate::layout;
 
 /// With fewer facts to keep across a call, checking the count costs as much as learning them again.
@@ -29,7 +28,7 @@ const MOST_UNBOXED: usize = 6;
 pub(super) enum Assumption {
     /// Nothing, this being the first attempt.
     NoneYet,
-    Effects(Effects),
+    Effects(AliasSet),
     /// Nothing, for good.
     None,
 }
@@ -39,20 +38,20 @@ pub(super) struct Recursion {
     /// The VM's count of interruptions as the activation started.
     interruptions: ValueId,
     /// What the code may change, apart from by its calls.
-    pub effects: Effects,
+    pub effects: AliasSet,
     runs_other_code: bool,
     would_gain: bool,
 }
 
 impl Recursion {
     pub fn new(assumption: Assumption) -> Recursion {
-        let (interruptions, effects) = (ValueId::NONE, Effects::NONE);
+        let (interruptions, effects) = (ValueId::NONE, AliasSet::NONE);
         Recursion { assumption, interruptions, effects, runs_other_code: false, would_gain: false }
     }
 
     /// The most that any part of the code is expected to change.
-    pub fn widest_effects(&self) -> Effects {
-        if let Assumption::Effects(effects) = self.assumption { effects } else { Effects::ALL }
+    pub fn widest_effects(&self) -> AliasSet {
+        if let Assumption::Effects(effects) = self.assumption { effects } else { AliasSet::ALL }
     }
 }
 
@@ -70,7 +69,8 @@ impl Builder<'_> {
             self.add_own_entry();
         }
         if let Assumption::Effects(_) = self.recursion.assumption {
-            self.recursion.interruptions = self.emit(Op::Load(Address::Vm(layout::VM_INTERRUPTIONS), Width::Word), &[]);
+            self.recursion.interruptions =
+                self.emit(Op::Load(Address::Vm(layout::VM_INTERRUPTIONS), Width::Bits64, Region::Runtime), &[]);
         }
     }
 
@@ -125,7 +125,7 @@ impl Builder<'_> {
     }
 
     /// Notes a real call, and gives its effects if they are assumed to be those of this code.
-    pub(super) fn note_call(&mut self, call: Call, callee: Option<Gc<Prototype>>) -> Option<Effects> {
+    pub(super) fn note_call(&mut self, call: Call, callee: Option<Gc<Prototype>>) -> Option<AliasSet> {
         let site = self.site();
         let is_plain = site.op == OpCode::Call && call.link == Link::interpreted(site) && self.failures() == 0;
         if !is_plain || callee != Some(self.root) {
@@ -138,7 +138,8 @@ impl Builder<'_> {
 
     /// After such a call, with its results in place.
     pub(super) fn guard_uninterrupted(&mut self) {
-        let guard = Op::GuardMemory(Address::Vm(layout::VM_INTERRUPTIONS), Width::Word, Condition::Equal);
+        let guard =
+            Op::GuardMemory(Address::Vm(layout::VM_INTERRUPTIONS), Width::Bits64, Condition::Equal, Region::Runtime);
         self.check(guard, &[self.recursion.interruptions], Reason::Interrupted);
     }
 

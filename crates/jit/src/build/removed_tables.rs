@@ -8,7 +8,7 @@ use gibbous_vm::value::Tag;
 use super::facts::Fact;
 use super::types::Cell;
 use super::{Builder, Built};
-use crate::ir::{Class, Condition, Lua, Op, RemovedObject, ValueId, Width};
+use crate::ir::{Class, Condition, Lua, Op, Region, RemovedObject, ValueId, Width};
 use crate::layout::{self, SLOT, TABLE};
 use crate::runtime::Helper;
 
@@ -129,9 +129,9 @@ impl Builder<'_> {
             (layout::ARRAY_LENGTH, self.count(visible | reach << (8 * (layout::REACH - layout::ARRAY_LENGTH)))),
             (layout::SLOT_CAPACITY, slot_capacity),
         ];
-        words.into_iter().for_each(|(offset, word)| self.store_field(address, offset, Width::Word, word));
+        words.into_iter().for_each(|(offset, word)| self.initialize(address, offset, Width::Bits64, word));
         for (index, &value) in table.fields().iter().enumerate() {
-            self.initialize_slot(address, TABLE + index as i32 * SLOT, value);
+            self.initialize_slot(address, TABLE + index as i32 * SLOT, Region::New, value);
         }
         if capacity > 0 {
             self.initialize_array(address, tags, array, table);
@@ -171,7 +171,7 @@ impl Builder<'_> {
         bytes.extend(ArrayHeader::new(flags, form.nominal, capacity).bytes());
         for (index, &word) in bytes.as_chunks().0.iter().enumerate() {
             let word = self.bits(u64::from_le_bytes(word), Class::Word);
-            self.store_field(address, offset + 8 * index as i32, Width::Word, word);
+            self.initialize(address, offset + 8 * index as i32, Width::Bits64, word);
         }
         let mut has_nil = ValueId::ZERO;
         for (index, &value) in elements.iter().enumerate() {
@@ -184,17 +184,21 @@ impl Builder<'_> {
         }
         if has_nil != ValueId::ZERO {
             const _: () = assert!(ArrayHeader::HOLES == 1);
-            self.store_field(array, layout::ARRAY_FLAGS, Width::Byte, has_nil);
+            self.initialize(array, layout::ARRAY_FLAGS, Width::Bits8, has_nil);
         } else if flags == 0 {
             self.learn_word(Fact::Dense(address), ValueId::ONE);
         }
     }
 
     /// Fills a slot that has held nothing, clearing its flags.
-    pub(super) fn initialize_slot(&mut self, pointer: ValueId, offset: i32, value: Lua) {
+    pub(super) fn initialize_slot(&mut self, pointer: ValueId, offset: i32, region: Region, value: Lua) {
         let tag = value.known_tag().unwrap_or(Tag::Nil);
         let last_half = self.count((tag as usize) << (8 * (layout::SLOT_TAG - layout::SLOT_KEY_TAG)));
-        self.store_field(pointer, offset + layout::SLOT_KEY_TAG, Width::Half, last_half);
-        self.store_over(Cell::Slot(pointer, offset), value, Some(ValueId::of_tag(tag)));
+        self.store_member(
+            pointer,
+            super::member::Member(offset + layout::SLOT_KEY_TAG, Width::Bits32, region),
+            last_half,
+        );
+        self.store_over(Cell::Slot(pointer, offset, region), value, Some(ValueId::of_tag(tag)));
     }
 }

@@ -11,7 +11,7 @@ use super::state::{OpenList, Slot};
 use super::types::{Cell, only_count};
 use super::{Builder, Built, Stop};
 use crate::analysis::Registers;
-use crate::ir::{Address, Callee, Class, Condition, Lua, Op, Terminator, ValueId, Width};
+use crate::ir::{Address, Callee, Class, Condition, Lua, Op, Region, Terminator, ValueId, Width};
 use crate::layout::{self, SLOT, SLOT_LINK};
 use crate::runtime::Helper;
 
@@ -85,7 +85,7 @@ impl Builder<'_> {
         if self.root.is_vararg {
             self.emit(Op::LeaveVarargFrame, &[]);
         }
-        let link = self.emit(Op::Load(Address::Stack(SLOT_LINK), Width::Word), &[]);
+        let link = self.emit(Op::Load(Address::Stack(SLOT_LINK), Width::Bits64, Region::Stack), &[]);
         indices
             .into_iter()
             .zip(values)
@@ -149,8 +149,8 @@ impl Builder<'_> {
         let (link, count) = self.overwrite_frame(call.slot + 1, call.arguments, 1);
         let flag = self.bits(Link::TAIL_CALLED, Class::Word);
         let link = self.emit(Op::Or, &[link, flag]);
-        self.emit(Op::Store(Address::Stack(0), Width::Word), &[callee.payload]);
-        self.emit(Op::Store(Address::Stack(SLOT_LINK), Width::Word), &[link]);
+        self.emit(Op::Store(Address::Stack(0), Width::Bits64, Region::Stack), &[callee.payload]);
+        self.emit(Op::Store(Address::Stack(SLOT_LINK), Width::Bits64, Region::Stack), &[link]);
         self.terminate(Terminator::TailCall([prototype, count]))
     }
 
@@ -193,7 +193,7 @@ impl Builder<'_> {
         if site.second.is_empty() {
             self.leave_if_unreached()?;
         }
-        let distance = self.emit(Op::Load(Address::Stack(SLOT_LINK), Width::Half), &[]);
+        let distance = self.emit(Op::Load(Address::Stack(SLOT_LINK), Width::Bits32, Region::Stack), &[]);
         let count = self.add(distance, -1 - i64::from(site.b));
         if let Some(expected) = only_count(site).filter(|_| self.failures() < 2) {
             let constant = self.count(expected);
@@ -212,14 +212,19 @@ impl Builder<'_> {
         let first = self.emit(Op::Subtract, &[end, bytes]);
         if let Some(wanted) = wanted {
             return (0..wanted)
-                .map(|index| self.value_or_nil(count, index, Cell::Slot(first, index as i32 * SLOT)))
+                .map(|index| self.value_or_nil(count, index, Cell::Slot(first, index as i32 * SLOT, Region::Stack)))
                 .collect::<Built<_>>()
                 .map(Some);
         }
         let target = self.stack_address(slot);
         let last = self.emit(Op::Add, &[target, bytes]);
         self.check(
-            Op::GuardMemory(Address::Vm(layout::VM_STACK_LIMIT), Width::Word, Condition::AboveOrEqual),
+            Op::GuardMemory(
+                Address::Vm(layout::VM_STACK_LIMIT),
+                Width::Bits64,
+                Condition::AboveOrEqual,
+                Region::Runtime,
+            ),
             &[last],
             Reason::Declined,
         );

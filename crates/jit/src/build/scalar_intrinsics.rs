@@ -141,9 +141,9 @@ impl Builder<'_> {
         outside: impl FnOnce(&mut Self) -> Built<Lua>,
     ) -> Built<Lua> {
         let (index, length) = (self.add(position, -1), self.string_length(string));
-        let data = self.emit(Op::LoadImmutable(Address::Field(layout::STRING_DATA), Width::Word), &[string.payload]);
+        let data = self.emit(Op::LoadImmutable(Address::Field(layout::STRING_DATA), Width::Bits64), &[string.payload]);
         let load = |builder: &mut Self| {
-            let byte = builder.emit(Op::LoadImmutable(Address::Byte(-1), Width::Byte), &[data, position]);
+            let byte = builder.emit(Op::LoadImmutable(Address::Byte(-1), Width::Bits8), &[data, position]);
             Ok(inside(builder, byte))
         };
         if self.highest_position(position) == Some(length) {

@@ -8,7 +8,7 @@ use super::Builder;
 use super::facts::Facts;
 use super::types::Cell;
 use crate::analysis::Registers;
-use crate::ir::{Address, InlineFrame, Lua, Op, RemovedObject, Snapshot, SnapshotId, ValueId, Width};
+use crate::ir::{Address, InlineFrame, Lua, Op, Region, RemovedObject, Snapshot, SnapshotId, ValueId, Width};
 use crate::layout::SLOT;
 use crate::runtime::Helper;
 
@@ -212,7 +212,7 @@ impl Builder<'_> {
         let index = self.function().base + register;
         // A loop's first position is 0, which looks like no payload at all.
         if self.state.slot(index) == Slot::holding(Lua::NIL) && self.function().analysis.to_close.contains(register) {
-            self.emit(Op::Store(Address::Stack(index as i32 * SLOT), Width::Word), &[ValueId::ZERO]);
+            self.emit(Op::Store(Address::Stack(index as i32 * SLOT), Width::Bits64, Region::Stack), &[ValueId::ZERO]);
         }
         self.store_slot(index);
         self.state.slots[index].is_volatile = self.is_volatile(register);

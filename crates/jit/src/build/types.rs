@@ -6,7 +6,7 @@ use gibbous_vm::value::{Tag, TagSet};
 
 use super::join::Edge;
 use super::{Builder, Built};
-use crate::ir::{Address, Class, Condition, Lua, Op, Operands, ValueId, Width};
+use crate::ir::{Address, Class, Condition, Lua, Op, Operands, Region, ValueId, Width};
 use crate::layout::{ARRAY_HEADER, SLOT, SLOT_TAG};
 
 /// The length of the open lists that a site has seen, if they have all had the same.
@@ -20,12 +20,21 @@ pub(super) fn only_count(site: SitePtr) -> Option<usize> {
 pub(super) enum Cell {
     Stack(i32),
     /// At an offset from a pointer.
-    Slot(ValueId, i32),
+    Slot(ValueId, i32, Region),
     /// In an array, at a key.
     Element(ValueId, ValueId),
 }
 
 impl Cell {
+    fn region(self, of_tag: bool) -> Region {
+        match self {
+            Cell::Stack(_) => Region::Stack,
+            Cell::Slot(.., region) => region,
+            Cell::Element(..) if of_tag => Region::ElementTag,
+            Cell::Element(..) => Region::Element,
+        }
+    }
+
     pub fn stack(slot: usize) -> Cell {
         Cell::Stack(slot as i32 * SLOT)
     }
@@ -37,7 +46,7 @@ impl Builder<'_> {
         let extra = if of_tag { SLOT_TAG } else { 0 };
         match cell {
             Cell::Stack(offset) => (Address::Stack(offset + extra), Operands::new()),
-            Cell::Slot(pointer, offset) => (Address::Field(offset + extra), [pointer][..].into()),
+            Cell::Slot(pointer, offset, _) => (Address::Field(offset + extra), [pointer][..].into()),
             Cell::Element(array, key) => match self.known_integer(key).filter(|key| (0..1 << 24).contains(key)) {
                 Some(key) => (
                     Address::Field(if of_tag { i64::from(ARRAY_HEADER) - key } else { 8 * (key - 1) } as i32),
@@ -50,7 +59,7 @@ impl Builder<'_> {
 
     pub(super) fn load_tag(&mut self, cell: Cell) -> ValueId {
         let (address, operands) = self.address(cell, true);
-        self.emit(Op::Load(address, Width::Byte), &operands)
+        self.emit(Op::Load(address, Width::Bits8, cell.region(true)), &operands)
     }
 
     pub(super) fn load_payload(&mut self, cell: Cell, tag: ValueId) -> Lua {
@@ -59,8 +68,8 @@ impl Builder<'_> {
         let payload = match tag.as_tag() {
             Some(Tag::Nil) if !matches!(cell, Cell::Stack(_)) => ValueId::ZERO,
             Some(Tag::False | Tag::True) => ValueId::ZERO,
-            Some(Tag::Float) => self.emit(Op::Load(address, Width::Float), &operands),
-            _ => self.emit(Op::Load(address, Width::Word), &operands),
+            Some(Tag::Float) => self.emit(Op::Load(address, Width::Float64, cell.region(false)), &operands),
+            _ => self.emit(Op::Load(address, Width::Bits64, cell.region(false)), &operands),
         };
         Lua { tag, payload }
     }
@@ -73,7 +82,7 @@ impl Builder<'_> {
     pub(super) fn guard_cell(&mut self, cell: Cell, condition: Condition, tag: Tag, reason: Reason) {
         let (address, mut operands) = self.address(cell, true);
         operands.push(ValueId::of_tag(tag));
-        self.check(Op::GuardMemory(address, Width::Byte, condition), &operands, reason);
+        self.check(Op::GuardMemory(address, Width::Bits8, condition, cell.region(true)), &operands, reason);
     }
 
     pub(super) fn guard_stored_tag(&mut self, slot: usize, tag: Tag, reason: Reason) {
@@ -100,12 +109,19 @@ impl Builder<'_> {
         if keeps_position || self.tags_of(value).iter().any(Tag::has_payload) {
             let (address, mut operands) = self.address(cell, false);
             operands.push(value.payload);
-            self.emit(Op::Store(address, if value.is(Tag::Float) { Width::Float } else { Width::Word }), &operands);
+            self.emit(
+                Op::Store(
+                    address,
+                    if value.is(Tag::Float) { Width::Float64 } else { Width::Bits64 },
+                    cell.region(false),
+                ),
+                &operands,
+            );
         }
         if old != Some(value.tag) {
             let (address, mut operands) = self.address(cell, true);
             operands.push(value.tag);
-            self.emit(Op::Store(address, Width::Byte), &operands);
+            self.emit(Op::Store(address, Width::Bits8, cell.region(true)), &operands);
         }
     }
 

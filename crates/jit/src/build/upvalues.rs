@@ -7,12 +7,12 @@ use gibbous_vm::object::{Prototype, Upvalue};
 use gibbous_vm::semantics::Event;
 use gibbous_vm::value::{Tag, TagSet, Value};
 
-use super::facts::{Effects, Fact};
+use super::facts::Fact;
 use super::state::Slot;
 use super::types::Cell;
-use super::{Builder, Built};
+use super::{Builder, Built, member};
 use crate::analysis::{Registers, can_write_before_closing};
-use crate::ir::{Condition, Lua, Op, RemovedObject, ValueId, Width};
+use crate::ir::{AliasSet, Condition, Lua, Op, Region, RemovedObject, ValueId};
 use crate::layout;
 use crate::runtime::{DECLINED, Helper};
 
@@ -109,8 +109,8 @@ impl Builder<'_> {
 
     fn variable(&mut self, upvalue: ValueId) -> Cell {
         match self.closed_upvalue(upvalue) {
-            Some(_) => Cell::Slot(upvalue, layout::UPVALUE_OWN),
-            None => Cell::Slot(self.load_field(upvalue, layout::UPVALUE_LOCATION, Width::Word), 0),
+            Some(_) => Cell::Slot(upvalue, layout::UPVALUE_OWN, Region::Variable),
+            None => Cell::Slot(self.load_member(upvalue, member::UPVALUE_LOCATION), 0, Region::Variable),
         }
     }
 
@@ -145,10 +145,9 @@ impl Builder<'_> {
         }
         let upvalue = self.escape(upvalue).payload;
         if !self.constant_upvalue(index).is_some_and(|upvalue| upvalue.header.has(Upvalue::ASSIGNED)) {
-            self.guard_field(
+            self.guard_member(
                 upvalue,
-                layout::FLAGS,
-                Width::Byte,
+                member::FLAGS,
                 Condition::Disjoint,
                 ValueId(Upvalue::WATCHED.into()),
                 Reason::Declined,
@@ -160,7 +159,7 @@ impl Builder<'_> {
         self.store_over(cell, value, old);
         self.barrier(upvalue, value);
         self.clobber_where(
-            Effects::VARIABLES,
+            AliasSet::VARIABLES,
             |builder, fact| matches!(fact, Fact::Variable(other) if builder.may_be_same(other, upvalue)),
         );
         if self.closed_upvalue(upvalue).is_none() {
@@ -191,7 +190,7 @@ impl Builder<'_> {
     /// Notes a store to a register that closures may have captured.
     pub(super) fn note_captured_store(&mut self) {
         self.clobber_where(
-            Effects::VARIABLES,
+            AliasSet::VARIABLES,
             |builder, fact| matches!(fact, Fact::Variable(upvalue) if builder.closed_upvalue(upvalue).is_none()),
         );
     }

@@ -6,16 +6,20 @@
 #![forbid(unsafe_code)]
 
 mod c_call;
+mod effects;
+mod immediates;
 mod op;
 mod print;
 mod verify;
 
 pub use c_call::{CArgument, CCall, CFrame};
+pub use effects::{AliasSet, Effects, FieldId, Region, vocabulary};
 use gibbous_vm::cache::SitePtr;
 use gibbous_vm::deopt::{Form, Reason};
 use gibbous_vm::frame::Link;
 use gibbous_vm::value::{Tag, TagSet};
-pub use op::{Address, Callee, Class, Condition, Nature, Op, Width};
+pub use immediates::{Address, Callee, Class, Condition, Width};
+pub use op::Op;
 use smallvec::SmallVec;
 
 macro_rules! ids {

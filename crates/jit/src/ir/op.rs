@@ -1,195 +1,49 @@
-//! The IR's operations. They are close to the machine: a Lua value is two IR values, its tag and its payload.
+//! The one table of the IR's operations. They are close to the machine: a Lua value is two IR values, its tag and its
+//! payload.
+//!
+//! A row gives the class of the operands, the class of the result, and the effects. The comment above it starts with the
+//! operands: `a` and `b` are integers, `x` and `y` floats, and `address` is as many words as the [`Address`] takes.
 
 use gibbous_vm::call::ffi::BitOperation;
 use gibbous_vm::semantics::Event;
 
+use super::effects::vocabulary::{In, PARTIAL, PURE, changes, reads, writes};
+use super::{Address, Callee, Class, Condition, Effects, Region, Width};
 use crate::runtime::Helper;
 
-/// Which kind of register holds a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Class {
-    Word,
-    Float,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Width {
-    Byte,
-    Short,
-    /// 32 bits. Like the two before, it is zero-extended.
-    Half,
-    Word,
-    Float,
-    /// A C `float`, in the low half of a floating-point register.
-    Single,
-    SignedByte,
-    SignedShort,
-    SignedHalf,
-}
-
-impl Width {
-    pub fn bytes(self) -> usize {
-        match self {
-            Width::Byte | Width::SignedByte => 1,
-            Width::Short | Width::SignedShort => 2,
-            Width::Half | Width::SignedHalf | Width::Single => 4,
-            Width::Word | Width::Float => 8,
-        }
-    }
-}
-
-/// A place in memory, and how many operands (which come first) it takes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Address {
-    /// `pointer`: at this offset from it.
-    Field(i32),
-    /// `array, key`: the payload of an element.
-    Element,
-    /// `array, key`: the tag of an element.
-    ElementTag,
-    /// `pointer, index`: at this offset from the byte so far along.
-    Byte(i32),
-    /// `pointer, index`: at this offset from the element of 2, 4 or 8 bytes.
-    Scaled(u8, i8),
-    /// At this offset from the slot of the outermost function.
-    Stack(i32),
-    /// At this offset in the VM.
-    Vm(i32),
-}
-
-impl Address {
-    pub fn operands(self) -> usize {
-        match self {
-            Address::Stack(_) | Address::Vm(_) => 0,
-            Address::Field(_) => 1,
-            Address::Element | Address::ElementTag | Address::Byte(_) | Address::Scaled(..) => 2,
-        }
-    }
-}
-
-/// A relation between two operands. Each is next to its opposite.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Condition {
-    Equal,
-    NotEqual,
-    Less,
-    GreaterOrEqual,
-    Greater,
-    LessOrEqual,
-    Below,
-    AboveOrEqual,
-    /// The operands have no bit in common.
-    Disjoint,
-    Overlapping,
-    FloatEqual,
-    FloatNotEqual,
-    FloatLess,
-    FloatNotLess,
-    FloatLessOrEqual,
-    FloatNotLessOrEqual,
-}
-
-impl Condition {
-    pub fn negated(self) -> Condition {
-        use Condition::*;
-        const ALL: [Condition; 16] = [
-            Equal,
-            NotEqual,
-            Less,
-            GreaterOrEqual,
-            Greater,
-            LessOrEqual,
-            Below,
-            AboveOrEqual,
-            Disjoint,
-            Overlapping,
-            FloatEqual,
-            FloatNotEqual,
-            FloatLess,
-            FloatNotLess,
-            FloatLessOrEqual,
-            FloatNotLessOrEqual,
-        ];
-        ALL[self as usize ^ 1]
-    }
-
-    /// The same relation with the operands swapped, if there is one.
-    pub fn mirrored(self) -> Option<Condition> {
-        use Condition::*;
-        Some(match self {
-            Equal | NotEqual | Disjoint | Overlapping => self,
-            Less => Greater,
-            Greater => Less,
-            LessOrEqual => GreaterOrEqual,
-            GreaterOrEqual => LessOrEqual,
-            _ => return None,
-        })
-    }
-
-    pub fn class(self) -> Class {
-        if self as usize >= Condition::FloatEqual as usize { Class::Float } else { Class::Word }
-    }
-
-    pub fn holds(self, left: u64, right: u64) -> bool {
-        use Condition::*;
-        let (x, y) = (f64::from_bits(left), f64::from_bits(right));
-        match self {
-            Equal => left == right,
-            Less => (left as i64) < right as i64,
-            Greater => left as i64 > right as i64,
-            Below => left < right,
-            Disjoint => left & right == 0,
-            FloatEqual => x == y,
-            FloatLess => x < y,
-            FloatLessOrEqual => x <= y,
-            _ => !self.negated().holds(left, right),
-        }
-    }
-}
-
-/// What a call goes to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Callee {
-    /// `count, prototype`: a closure of that prototype.
-    Lua,
-    /// `payloads`: a closure of the function being compiled, by the graph's own entry.
-    Own,
-    /// `count, tag`: a value that is not a Lua function.
-    Native,
-    /// `count, tag`: any value.
-    Any,
-    /// `count`: the VM's general form of an operation, which may call a metamethod.
-    Operation(Event),
-}
-
-/// How an operation constrains the optimizer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Nature {
-    /// Depends only on its operands.
-    Pure,
-    /// May be dropped if unused, but depends on memory.
-    Reads,
-    /// Depends only on its operands, and may exit.
-    Checks,
-    /// Stays where it is.
-    Acts,
-}
+const WORD: Option<Class> = Some(Class::Word);
+const FLOAT: Option<Class> = Some(Class::Float);
+/// Operands of either class.
+const ANY: Option<Class> = None;
+/// No result.
+const NOTHING: Option<Class> = None;
 
 macro_rules! operations {
-    ($($(#[doc = $doc:literal])+ $name:ident $(($($field:ty),*))? = $nature:ident;)*) => {
+    ($(
+        $(#[doc = $doc:literal])+
+        $name:ident $(($($field:ident: $type:ty),*))?: $takes:expr => $gives:expr, $effects:expr;
+    )*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub enum Op { $($(#[doc = $doc])+ $name $(($($field),*))?),* }
+        pub enum Op { $($(#[doc = $doc])+ $name $(($($type),*))?),* }
 
+        #[allow(unused_variables)]
         impl Op {
             /// The name of every operation.
             pub const NAMES: &[&str] = &[$(stringify!($name)),*];
 
-            pub fn nature(self) -> Nature {
-                match self {
-                    Op::Helper(helper) => return helper.nature(),
-                    _ => {}
-                }
-                match self { $(Op::$name { .. } => Nature::$nature),* }
+            /// The class of the operands that are not part of an address, unless they may have either.
+            pub fn operand_class(self) -> Option<Class> {
+                match self { $(Op::$name $(($($field),*))? => $takes),* }
+            }
+
+            /// The class of the result, if there is one. Constants and phis are given theirs when they are made.
+            pub fn result_class(self) -> Option<Class> {
+                match self { $(Op::$name $(($($field),*))? => $gives),* }
+            }
+
+            #[inline]
+            pub fn effects(self) -> Effects {
+                match self { $(Op::$name $(($($field),*))? => $effects),* }
             }
         }
     };
@@ -197,124 +51,138 @@ macro_rules! operations {
 
 operations! {
     /// These bits. It is in no block.
-    Constant(u64) = Pure;
+    Constant(bits: u64): ANY => WORD, PURE;
     /// A parameter of a block.
-    Phi = Pure;
+    Phi: ANY => WORD, PURE;
     /// Stands for an object that has not been allocated. Only frame states mention it.
-    Removed = Pure;
+    Removed: ANY => WORD, PURE;
     /// `a, b`
-    Add = Pure;
+    Add: WORD => WORD, PURE;
     /// `a, b`
-    Subtract = Pure;
+    Subtract: WORD => WORD, PURE;
     /// `a, b`
-    Multiply = Pure;
+    Multiply: WORD => WORD, PURE;
     /// `a, b`
-    And = Pure;
+    And: WORD => WORD, PURE;
     /// `a, b`
-    Or = Pure;
+    Or: WORD => WORD, PURE;
     /// `a, b`
-    Xor = Pure;
+    Xor: WORD => WORD, PURE;
     /// `a, b`: Lua's `<<`, for any count.
-    ShiftLeft = Pure;
+    ShiftLeft: WORD => WORD, PURE;
     /// `a, b`: Lua's `//`, where `b` is not zero.
-    FloorDivide = Pure;
+    FloorDivide: WORD => WORD, PARTIAL;
     /// `a, b`: Lua's `%`, where `b` is not zero.
-    Modulo = Pure;
+    Modulo: WORD => WORD, PARTIAL;
     /// `a, b`
-    Minimum = Pure;
+    Minimum: WORD => WORD, PURE;
     /// `a, b`
-    Maximum = Pure;
+    Maximum: WORD => WORD, PURE;
     /// `a`: the signed number in so many of its low bits.
-    SignExtend(u8) = Pure;
+    SignExtend(bits: u8): WORD => WORD, PURE;
     /// `a, b`: one of the shifts or the byte swap of the `bit` module, whose result is signed.
-    Narrow(BitOperation) = Pure;
+    Narrow(operation: BitOperation): WORD => WORD, PURE;
     /// `x, y`
-    FloatAdd = Pure;
+    FloatAdd: FLOAT => FLOAT, PURE;
     /// `x, y`
-    FloatSubtract = Pure;
+    FloatSubtract: FLOAT => FLOAT, PURE;
     /// `x, y`
-    FloatMultiply = Pure;
+    FloatMultiply: FLOAT => FLOAT, PURE;
     /// `x, y`
-    FloatDivide = Pure;
+    FloatDivide: FLOAT => FLOAT, PURE;
     /// `x, y`: `x` if it is less than `y`, or else `y`.
-    FloatMinimum = Pure;
+    FloatMinimum: FLOAT => FLOAT, PURE;
     /// `x, y`: `x` if it is greater than `y`, or else `y`.
-    FloatMaximum = Pure;
+    FloatMaximum: FLOAT => FLOAT, PURE;
     /// `x`
-    FloatNegate = Pure;
+    FloatNegate: FLOAT => FLOAT, PURE;
     /// `x`
-    FloatAbsolute = Pure;
+    FloatAbsolute: FLOAT => FLOAT, PURE;
     /// `x`
-    SquareRoot = Pure;
+    SquareRoot: FLOAT => FLOAT, PURE;
     /// `x`
-    Floor = Pure;
+    Floor: FLOAT => FLOAT, PURE;
     /// `x`
-    Ceiling = Pure;
+    Ceiling: FLOAT => FLOAT, PURE;
     /// `a`
-    IntegerToFloat = Pure;
+    IntegerToFloat: WORD => FLOAT, PURE;
     /// `x`: the integer equal to it. Exits if there is none.
-    FloatToInteger = Checks;
+    FloatToInteger: FLOAT => WORD, PURE.exiting();
     /// `x`: its integer part, which wraps from 2^63 up to 2^64; otherwise the least integer if it does not fit.
-    Truncate = Pure;
+    Truncate: FLOAT => WORD, PURE;
     /// `x`: a word whose low byte is that of `Truncate`. A float large enough to wrap has none of those bits set.
-    TruncateToByte = Pure;
+    TruncateToByte: FLOAT => WORD, PURE;
     /// `x`: the nearest C `float`, in the low half of the result. The other half means nothing.
-    FloatToSingle = Pure;
+    FloatToSingle: FLOAT => FLOAT, PURE;
     /// `x`: the value of the C `float` in its low half.
-    SingleToFloat = Pure;
+    SingleToFloat: FLOAT => FLOAT, PURE;
     /// `x`: its bits.
-    FloatToBits = Pure;
+    FloatToBits: FLOAT => WORD, PURE;
     /// `a`: the float with these bits.
-    BitsToFloat = Pure;
+    BitsToFloat: WORD => FLOAT, PURE;
     /// `a, b`: 1 if the condition holds, or else 0.
-    Compare(Condition) = Pure;
+    Compare(condition: Condition): Some(condition.class()) => WORD, PURE;
     /// `tag`: the name of its type.
-    TypeName = Pure;
+    TypeName: WORD => WORD, PARTIAL;
     /// `byte`: the string of that one byte.
-    Character = Pure;
+    Character: WORD => WORD, PURE;
     /// The address so many bytes from the outermost function's slot. It is good until the next call or poll.
-    StackAddress(i32) = Reads;
+    StackAddress(offset: i32): WORD => WORD, reads(In::RUNTIME);
     /// `address`
-    Load(Address, Width) = Reads;
+    Load(address: Address, width: Width, region: Region): WORD => Some(width.class()), reads(region.read());
     /// `address`: memory that never changes.
-    LoadImmutable(Address, Width) = Pure;
+    LoadImmutable(address: Address, width: Width): WORD => Some(width.class()), PARTIAL;
     /// `address, value`
-    Store(Address, Width) = Acts;
+    Store(address: Address, width: Width, region: Region): Some(width.class()) => NOTHING, writes(region.written());
     /// `a, b`: exits unless the condition holds.
-    Guard(Condition) = Checks;
+    Guard(condition: Condition): Some(condition.class()) => NOTHING, PURE.exiting();
     /// `address, b`: exits unless the condition holds between what is in memory and `b`.
-    GuardMemory(Address, Width, Condition) = Acts;
+    GuardMemory(address: Address, width: Width, condition: Condition, region: Region):
+        WORD => NOTHING, reads(region.read()).exiting();
     /// `metatable`: exits if it is not null and has a handler for the event.
-    GuardLacks(Event) = Acts;
+    GuardLacks(event: Event): WORD => NOTHING, reads(In::FIELDS | In::SHAPES).exiting();
     /// `table, key`: the slot of a short string in any table, or a nil slot.
-    FindField = Reads;
+    FindField: WORD => WORD, reads(In::SHAPES);
     /// `table, key, tag`: the slot of a short string, or of a key that is no string, in a dictionary, or a nil slot.
-    FindEntry = Reads;
+    FindEntry: WORD => WORD, reads(In::SHAPES | In::ENTRIES);
     /// `table, array, length`: notes, in the table's nominal reach, that `#` has found the length of its dense array.
-    Measure = Acts;
+    Measure: WORD => NOTHING, reads(In::LENGTHS).writing(In::REACH);
     /// `table, array, key`: raises the table's nominal reach to a key that has been used.
-    Reach = Acts;
+    Reach: WORD => NOTHING, reads(In::LENGTHS | In::REACH).writing(In::REACH);
     /// Uninitialized memory of this size. It neither fails nor collects.
-    Allocate(u32) = Reads;
+    Allocate(size: u32): WORD => WORD, writes(In::SCRATCH);
     /// Spends this much of the collector's budget on allocations that were removed.
-    Charge(u32) = Acts;
+    Charge(bytes: u32): WORD => NOTHING, writes(In::RUNTIME);
     /// `object, tag, payload`: the write barrier.
-    Barrier = Acts;
+    Barrier: WORD => NOTHING, reads(In::RUNTIME).writing(In::RUNTIME);
     /// `arguments`: a function of the runtime that neither calls Lua nor collects.
-    Helper(Helper) = Acts;
+    Helper(helper: Helper): ANY => Some(helper.class()), helper.effects();
     /// Calls the function in this slot, counting so many nested calls while it runs. Gives the number of results.
-    Call(Callee, u16, u8) = Acts;
+    Call(callee: Callee, slot: u16, nesting: u8):
+        if callee == Callee::Own { ANY } else { WORD } => WORD, changes(In::ALL).exiting();
     /// `function, eightbytes`: one of the graph's calls to C. Gives the result's first eightbyte, and leaves any second
     /// one in the VM.
-    CallC(u32, Class) = Acts;
-    /// Serves the poll word, which may collect garbage and may exit.
-    Poll = Acts;
+    CallC(index: u32, class: Class): ANY => Some(class), changes(In::C_MEMORY | In::STACK);
+    /// Serves the poll word, which may collect garbage and may exit. Another thread may have written to C memory
+    /// since the last one, so no load of that moves out of a loop.
+    Poll: WORD => NOTHING, changes(In::C_MEMORY).exiting();
     /// Moves the frame's base back to where a vararg function was called. No exit may follow.
-    LeaveVarargFrame = Acts;
+    LeaveVarargFrame: WORD => NOTHING, changes(In::STACK);
 }
 
 impl Op {
     pub fn is_commutative(self) -> bool {
         matches!(self, Op::Add | Op::Multiply | Op::And | Op::Or | Op::Xor | Op::Minimum | Op::Maximum)
+    }
+
+    /// Where it loads or stores.
+    pub fn address(self) -> Option<Address> {
+        match self {
+            Op::Load(address, ..)
+            | Op::LoadImmutable(address, _)
+            | Op::Store(address, ..)
+            | Op::GuardMemory(address, ..) => Some(address),
+            _ => None,
+        }
     }
 }

@@ -1,18 +1,10 @@
 //! Checks that a graph is well formed: definitions dominate uses, classes agree, and edges match their blocks.
 
-use super::{BlockId, Callee, Class, Graph, Op, Terminator, ValueId, Width};
+use super::{BlockId, Class, Graph, Op, Terminator, ValueId};
 
 fn operand_class(op: Op, position: usize) -> Option<Class> {
-    use Op::*;
-    Some(match op {
-        FloatAdd | FloatSubtract | FloatMultiply | FloatDivide | FloatMinimum | FloatMaximum | FloatNegate
-        | FloatAbsolute | SquareRoot | Floor | Ceiling | FloatToInteger | FloatToBits | Truncate | TruncateToByte
-        | FloatToSingle | SingleToFloat => Class::Float,
-        Compare(condition) | Guard(condition) => condition.class(),
-        Store(address, Width::Float | Width::Single) if position == address.operands() => Class::Float,
-        Helper(_) | CallC(..) | Call(Callee::Own, ..) => return None,
-        _ => Class::Word,
-    })
+    let is_in_address = op.address().is_some_and(|address| position < address.operands());
+    if is_in_address { Some(Class::Word) } else { op.operand_class() }
 }
 
 /// The values that the place being checked may use.

@@ -1,7 +1,7 @@
 //! Removes what nothing needs, and lists the values that each snapshot needs.
 
 use super::phis::retain_parameters;
-use crate::ir::{Exit, Graph, Nature, Op, Terminator, ValueId};
+use crate::ir::{Exit, Graph, Op, Terminator, ValueId};
 
 struct Marker {
     is_live: Vec<bool>,
@@ -40,7 +40,7 @@ pub fn remove(graph: &mut Graph) {
     let order = graph.order.clone();
     for &block in &order {
         for &value in &graph[block].instructions {
-            if matches!(graph[value].op.nature(), Nature::Checks | Nature::Acts) {
+            if !graph[value].op.effects().is_removable() {
                 marker.mark(value);
             }
         }

@@ -14,12 +14,13 @@ use gibbous_vm::slot::SlotPtr;
 use gibbous_vm::table::{Table, normalize_key};
 use gibbous_vm::value::{Tag, Value};
 
-use crate::ir::{Class, Nature};
+use crate::ir::vocabulary::{In, PARTIAL, PURE, QUERY, changes};
+use crate::ir::{Class, Effects};
 
 pub use gibbous_vm::call::direct::DECLINED;
 
 macro_rules! helpers {
-    ($($(#[doc = $doc:literal])* $name:ident $nature:ident fn($vm:pat $(, $parameter:ident: $type:ty)*) -> $result:ident $body:block)*) => {
+    ($($(#[doc = $doc:literal])* $name:ident [$effects:expr] fn($vm:pat $(, $parameter:ident: $type:ty)*) -> $result:ident $body:block)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Helper {
             $($(#[doc = $doc])* $name,)*
@@ -38,8 +39,8 @@ macro_rules! helpers {
                 }
             }
 
-            pub fn nature(self) -> Nature {
-                match self { $(Helper::$name => Nature::$nature,)* Helper::Host(_) => Nature::Acts }
+            pub fn effects(self) -> Effects {
+                match self { $(Helper::$name => $effects,)* Helper::Host(_) => changes(In::C_MEMORY) }
             }
 
             pub fn class(self) -> Class {
@@ -93,103 +94,103 @@ fn store_integer(vm: &mut Vm, table: Gc<Table>, key: i64, new: Value) -> bool {
 }
 
 helpers! {
-    Refill Acts fn(vm, class: usize) -> u64 {
+    Refill [changes(In::NONE)] fn(vm, class: usize) -> u64 {
         vm.heap.overdraw(class).expect("the reserve lasts from one poll to the next").as_ptr() as u64
     }
-    Remember Acts fn(vm, object: Gc<Header>, target: Gc<Header>) -> u64 {
+    Remember [changes(In::NONE)] fn(vm, object: Gc<Header>, target: Gc<Header>) -> u64 {
         vm.heap.remember(object, target);
         0
     }
-    RequestCollection Acts fn(vm) -> u64 {
+    RequestCollection [changes(In::NONE)] fn(vm) -> u64 {
         vm.heap.spend(0);
         0
     }
-    Border Acts fn(vm, table: Gc<Table>) -> u64 { vm.raw_length(table) as u64 }
-    HasHandler Reads fn(vm, metatable: Gc<Table>, event: Event) -> u64 { u64::from(!vm.metamethod_of(Some(metatable), event).is_nil()) }
+    Border [changes(In::LENGTHS | In::ELEMENTS | In::REACH)] fn(vm, table: Gc<Table>) -> u64 { vm.raw_length(table) as u64 }
+    HasHandler [QUERY] fn(vm, metatable: Gc<Table>, event: Event) -> u64 { u64::from(!vm.metamethod_of(Some(metatable), event).is_nil()) }
 
     /// A table's own value for any key.
-    RawGet Reads fn(vm, table: Gc<Table>, tag: Tag, payload: u64) -> u64 { value(vm, Some(vm.raw_get(table, Value { tag, payload }))) }
+    RawGet [QUERY] fn(vm, table: Gc<Table>, tag: Tag, payload: u64) -> u64 { value(vm, Some(vm.raw_get(table, Value { tag, payload }))) }
     /// The value that an object with no such key inherits.
-    Inherit Reads fn(vm, tag: Tag, payload: u64, key_tag: Tag, key: u64) -> u64 {
+    Inherit [QUERY] fn(vm, tag: Tag, payload: u64, key_tag: Tag, key: u64) -> u64 {
         value(vm, vm.inherit_without_calls(Value { tag, payload }, Value { tag: key_tag, payload: key }))
     }
     /// A value's `__call` handler, if that is a Lua function.
-    CallHandler Reads fn(vm, tag: Tag, payload: u64) -> u64 {
+    CallHandler [QUERY] fn(vm, tag: Tag, payload: u64) -> u64 {
         vm.metamethod(Value { tag, payload }, Event::Call).as_closure().filter(|_| !tag.is_function()).map_or(DECLINED, |handler| handler.address() as u64)
     }
-    Set Acts fn(vm, table: Gc<Table>, key_tag: Tag, key: u64, tag: Tag, payload: u64) -> u64 {
+    Set [changes(In::TABLES | In::REACH)] fn(vm, table: Gc<Table>, key_tag: Tag, key: u64, tag: Tag, payload: u64) -> u64 {
         status(store(vm, table, Value { tag: key_tag, payload: key }, Value { tag, payload }, false))
     }
     /// The same for an integer key that is likely to be new.
-    SetInteger Acts fn(vm, table: Gc<Table>, key: i64, tag: Tag, payload: u64) -> u64 {
+    SetInteger [changes(In::TABLES | In::REACH)] fn(vm, table: Gc<Table>, key: i64, tag: Tag, payload: u64) -> u64 {
         let new = Value { tag, payload };
         let is_plain = vm.metamethod_of(table.metatable, Event::NewIndex).is_nil();
         status(is_plain && vm.try_add_integer(table, key, new) || store_integer(vm, table, key, new))
     }
-    SetField Acts fn(vm, table: Gc<Table>, key: Gc<Str>, tag: Tag, payload: u64) -> u64 {
+    SetField [changes(In::TABLES | In::REACH)] fn(vm, table: Gc<Table>, key: Gc<Str>, tag: Tag, payload: u64) -> u64 {
         status(store(vm, table, key.into(), Value { tag, payload }, true))
     }
     /// Gives the array part room for a key beyond its length, and gives the length to set.
-    ExtendArray Acts fn(vm, table: Gc<Table>, key: i64) -> u64 {
+    ExtendArray [changes(In::ARRAYS | In::ELEMENTS | In::ENTRIES | In::REACH)] fn(vm, table: Gc<Table>, key: i64) -> u64 {
         if table.may_have_beyond(key) && table.find(&vm.shapes, Value::integer(key)).is_some() || table.header.has(Table::READ_ONLY) {
             return DECLINED;
         }
         vm.make_room_in_array(table, key).ok().flatten().map_or(DECLINED, u64::from)
     }
     /// Stores nil under a key that is in the array part, if it has a value there or nothing handles the store.
-    ClearElement Acts fn(vm, table: Gc<Table>, key: i64) -> u64 {
+    ClearElement [changes(In::LENGTHS | In::ELEMENTS | In::REACH)] fn(vm, table: Gc<Table>, key: i64) -> u64 {
         let is_plain = !table.peek_integer(key).is_nil() || vm.metamethod_of(table.metatable, Event::NewIndex).is_nil();
         status(is_plain && vm.raw_set(table, Value::integer(key), Value::NIL).is_ok())
     }
     /// Makes a table that has had elements ready for a new field, whose value has this tag.
-    AdmitField Acts fn(vm, table: Gc<Table>, tag: Tag) -> u64 { status(tag == Tag::Nil || vm.admit_field(table)) }
-    GrowSlots Acts fn(vm, table: Gc<Table>) -> u64 { status(vm.grow_slots(table).is_ok()) }
-    NewTable Acts fn(vm, site: SitePtr) -> u64 { object(vm.construct_table(&mut *{ site })) }
-    NewSizedTable Reads fn(vm, elements: usize, fields: usize) -> u64 {
+    AdmitField [changes(In::TABLES | In::REACH)] fn(vm, table: Gc<Table>, tag: Tag) -> u64 { status(tag == Tag::Nil || vm.admit_field(table)) }
+    GrowSlots [changes(In::SHAPES)] fn(vm, table: Gc<Table>) -> u64 { status(vm.grow_slots(table).is_ok()) }
+    NewTable [changes(In::NONE)] fn(vm, site: SitePtr) -> u64 { object(vm.construct_table(&mut *{ site })) }
+    NewSizedTable [QUERY] fn(vm, elements: usize, fields: usize) -> u64 {
         if elements.max(fields) > i32::MAX as usize { DECLINED } else { object(vm.new_table(elements, fields)) }
     }
-    SetList Acts fn(vm, table: Gc<Table>, stored: usize, first: SlotPtr, count: usize) -> u64 {
+    SetList [changes(In::TABLES | In::REACH)] fn(vm, table: Gc<Table>, stored: usize, first: SlotPtr, count: usize) -> u64 {
         status(vm.set_list(table, stored, first, count).is_ok())
     }
     /// Puts the next key and value in two slots. Returns the position after them, or 0 at the end.
-    Advance Acts fn(vm, table: Gc<Table>, position: usize, results: SlotPtr) -> u64 {
+    Advance [changes(In::STACK)] fn(vm, table: Gc<Table>, position: usize, results: SlotPtr) -> u64 {
         let Some((key, value, position)) = vm.advance(table, position) else { return 0 };
         results.set(key);
         (results + 1).set(value);
         position as u64
     }
-    PositionAfter Reads fn(vm, table: Gc<Table>, tag: Tag, payload: u64) -> u64 {
+    PositionAfter [QUERY] fn(vm, table: Gc<Table>, tag: Tag, payload: u64) -> u64 {
         table.position_after(&vm.shapes, Value { tag, payload }).map_or(DECLINED, |position| position as u64)
     }
 
-    NewClosure Acts fn(vm, prototype: Gc<Prototype>, parent: Gc<Closure>, base: SlotPtr) -> u64 {
+    NewClosure [changes(In::NONE)] fn(vm, prototype: Gc<Prototype>, parent: Gc<Closure>, base: SlotPtr) -> u64 {
         object(vm.instantiate(prototype, parent, base))
     }
-    Capture Acts fn(vm, variable: SlotPtr) -> u64 {
+    Capture [changes(In::NONE)] fn(vm, variable: SlotPtr) -> u64 {
         let captured = vm.capture_with(vm.current, variable, |heap| heap.overdraw(class_of(size_of::<Upvalue>())));
         captured.expect("the reserve lasts from one poll to the next").address() as u64
     }
-    CloseUpvalues Acts fn(vm, level: SlotPtr) -> u64 {
+    CloseUpvalues [changes(In::VARIABLES)] fn(vm, level: SlotPtr) -> u64 {
         vm.close_upvalues(vm.current, level);
         0
     }
-    MarkToClose Acts fn(vm, variable: SlotPtr) -> u64 {
+    MarkToClose [changes(In::NONE)] fn(vm, variable: SlotPtr) -> u64 {
         let is_closable = !variable.get().is_true() || !vm.metamethod(variable.get(), Event::Close).is_nil();
         status(is_closable && vm.mark_to_close(variable).is_ok())
     }
     /// The `__close` method of the innermost variable at `level` or above, if it is a Lua function; 0 if there is no
     /// such variable.
-    CloseHandler Reads fn(vm, level: SlotPtr) -> u64 {
+    CloseHandler [QUERY] fn(vm, level: SlotPtr) -> u64 {
         let variable = (vm.current.stack + vm.current.last_to_close as usize).get();
         let handler = || vm.metamethod(variable, Event::Close).as_closure().map_or(DECLINED, |handler| handler.address() as u64);
         if vm.has_to_close(level) { handler() } else { 0 }
     }
-    TakeToClose Acts fn(vm, level: SlotPtr) -> u64 {
+    TakeToClose [changes(In::NONE)] fn(vm, level: SlotPtr) -> u64 {
         let variable = vm.next_to_close(level).map(SlotPtr::get);
         value(vm, variable)
     }
     /// Copies values between slots, which may overlap.
-    MoveValues Acts fn(_, target: SlotPtr, source: SlotPtr, count: usize) -> u64 {
+    MoveValues [changes(In::STACK)] fn(_, target: SlotPtr, source: SlotPtr, count: usize) -> u64 {
         if target < source {
             source.copy_down(target, count);
         } else {
@@ -198,66 +199,66 @@ helpers! {
         0
     }
 
-    Equal Reads fn(vm, left_tag: Tag, left: u64, right_tag: Tag, right: u64) -> u64 {
+    Equal [QUERY] fn(vm, left_tag: Tag, left: u64, right_tag: Tag, right: u64) -> u64 {
         let (left, right) = (Value { tag: left_tag, payload: left }, Value { tag: right_tag, payload: right });
         if left.raw_equals(right) { 1 } else { status(vm.equality_handler(left, right).is_none()) }
     }
-    RawEqual Pure fn(_, left_tag: Tag, left: u64, right_tag: Tag, right: u64) -> u64 {
+    RawEqual [PARTIAL] fn(_, left_tag: Tag, left: u64, right_tag: Tag, right: u64) -> u64 {
         u64::from(Value { tag: left_tag, payload: left }.raw_equals(Value { tag: right_tag, payload: right }))
     }
     /// It depends on the locale.
-    Order Reads fn(_, is_strict: bool, left_tag: Tag, left: u64, right_tag: Tag, right: u64) -> u64 {
+    Order [QUERY] fn(_, is_strict: bool, left_tag: Tag, left: u64, right_tag: Tag, right: u64) -> u64 {
         let comparison = if is_strict { Comparison::Less } else { Comparison::LessOrEqual };
         comparison.of_primitives(Value { tag: left_tag, payload: left }, Value { tag: right_tag, payload: right }).map_or(DECLINED, u64::from)
     }
 
-    Concatenate Reads fn(vm, first: SlotPtr, count: usize) -> u64 {
+    Concatenate [QUERY] fn(vm, first: SlotPtr, count: usize) -> u64 {
         let values = first.until(first + count).map(SlotPtr::get);
         if values.clone().all(Value::is_text) { object(vm.join(values)) } else { DECLINED }
     }
     /// `string.sub`.
-    Substring Reads fn(vm, string: Gc<Str>, first: i64, last: i64) -> u64 {
+    Substring [QUERY] fn(vm, string: Gc<Str>, first: i64, last: i64) -> u64 {
         let length = string.length as i64;
         let start = if first < 0 { length.saturating_add(first).max(0) } else { (first - 1).max(0) };
         let end = if last < 0 { length.saturating_add(last) + 1 } else { last.min(length) };
         object(vm.new_string(if start < end { &string.bytes()[start as usize..end as usize] } else { &[] }))
     }
-    NumberToString Reads fn(vm, tag: Tag, payload: u64) -> u64 {
+    NumberToString [QUERY] fn(vm, tag: Tag, payload: u64) -> u64 {
         Value { tag, payload }.as_number().map_or(DECLINED, |number| object(vm.number_to_string(number)))
     }
-    ToNumber Reads fn(vm, tag: Tag, payload: u64) -> u64 {
+    ToNumber [QUERY] fn(vm, tag: Tag, payload: u64) -> u64 {
         let number: Option<Number> = Value { tag, payload }.to_number();
         value(vm, (tag != Tag::CData).then(|| number.map_or(Value::NIL, Value::from)))
     }
 
     /// The address of a string's bytes, with a zero after them.
-    Terminated Reads fn(vm, string: Gc<Str>) -> u64 { vm.terminated(string).map_or(DECLINED, |bytes| bytes as u64) }
+    Terminated [QUERY] fn(vm, string: Gc<Str>) -> u64 { vm.terminated(string).map_or(DECLINED, |bytes| bytes as u64) }
     /// The string of so many bytes of C memory or, for a negative count, of those before a zero.
-    CString Reads fn(vm, address: u64, count: i64) -> u64 { object(vm.new_string(Place::at(address).bytes(usize::try_from(count).ok()))) }
-    CopyBytes Acts fn(_, target: u64, source: u64, count: usize) -> u64 {
+    CString [QUERY] fn(vm, address: u64, count: i64) -> u64 { object(vm.new_string(Place::at(address).bytes(usize::try_from(count).ok()))) }
+    CopyBytes [changes(In::C_MEMORY)] fn(_, target: u64, source: u64, count: usize) -> u64 {
         Place::at(target).copy_from(Place::at(source), count);
         0
     }
-    FillBytes Acts fn(_, target: u64, byte: u64, count: usize) -> u64 {
+    FillBytes [changes(In::C_MEMORY)] fn(_, target: u64, byte: u64, count: usize) -> u64 {
         Place::at(target).fill(byte as u8, count);
         0
     }
-    WideArithmetic Pure fn(_, op: ArithOp, left: i64, right: i64, is_unsigned: bool) -> u64 {
+    WideArithmetic [PARTIAL] fn(_, op: ArithOp, left: i64, right: i64, is_unsigned: bool) -> u64 {
         gibbous_ffi::compute(op, left, right, is_unsigned) as u64
     }
-    CountCall Acts fn(vm, address: usize) -> u64 {
+    CountCall [changes(In::NONE)] fn(vm, address: usize) -> u64 {
         gibbous_ffi::native::count_call(vm, address);
         0
     }
 
     /// The last index of an integer loop that runs at least once.
-    LastIndex Pure fn(_, start: i64, limit: i64, step: i64) -> u64 { number::last_index(start, limit, step).unwrap_or(start) as u64 }
-    Power Pure fn(_, base: f64, exponent: f64) -> f64 { number::float_power(base, exponent) }
-    FloatModulo Pure fn(_, dividend: f64, divisor: f64) -> f64 { number::float_modulo(dividend, divisor) }
-    FloatRemainder Pure fn(_, dividend: f64, divisor: f64) -> f64 { dividend % divisor }
-    Sine Pure fn(_, angle: f64) -> f64 { angle.sin() }
-    Cosine Pure fn(_, angle: f64) -> f64 { angle.cos() }
-    Tangent Pure fn(_, angle: f64) -> f64 { angle.tan() }
-    Exponential Pure fn(_, power: f64) -> f64 { power.exp() }
-    Logarithm Pure fn(_, number: f64) -> f64 { number.ln() }
+    LastIndex [PARTIAL] fn(_, start: i64, limit: i64, step: i64) -> u64 { number::last_index(start, limit, step).unwrap_or(start) as u64 }
+    Power [PURE] fn(_, base: f64, exponent: f64) -> f64 { number::float_power(base, exponent) }
+    FloatModulo [PURE] fn(_, dividend: f64, divisor: f64) -> f64 { number::float_modulo(dividend, divisor) }
+    FloatRemainder [PURE] fn(_, dividend: f64, divisor: f64) -> f64 { dividend % divisor }
+    Sine [PURE] fn(_, angle: f64) -> f64 { angle.sin() }
+    Cosine [PURE] fn(_, angle: f64) -> f64 { angle.cos() }
+    Tangent [PURE] fn(_, angle: f64) -> f64 { angle.tan() }
+    Exponential [PURE] fn(_, power: f64) -> f64 { power.exp() }
+    Logarithm [PURE] fn(_, number: f64) -> f64 { number.ln() }
 }

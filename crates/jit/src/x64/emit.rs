@@ -252,11 +252,11 @@ impl<'a> Emitter<'a> {
         let operands: SmallVec<[Operand; 4]> =
             placement.operands.iter().map(|&location| self.operand(location)).collect();
         match instruction.op {
-            Op::Load(address, width) | Op::LoadImmutable(address, width) => {
+            Op::Load(address, width, _) | Op::LoadImmutable(address, width) => {
                 let memory = self.memory(address, &operands);
                 self.load(result, memory, width);
             }
-            Op::Store(address, width) => {
+            Op::Store(address, width, _) => {
                 let memory = self.memory(address, &operands);
                 self.store(memory, width, operands[address.operands()]);
             }
@@ -266,7 +266,7 @@ impl<'a> Emitter<'a> {
                 self.assembler.compare(condition, operands[0], operands[1]);
                 self.assembler.jump_if(condition.negated(), exit);
             }
-            Op::GuardMemory(address, width, condition) => {
+            Op::GuardMemory(address, width, condition, _) => {
                 let (exit, memory) = (self.exit_label(value, placement), self.memory(address, &operands));
                 self.compare_memory(memory, width, condition, operands[address.operands()]);
                 self.assembler.jump_if(condition.negated(), exit);

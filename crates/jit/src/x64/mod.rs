@@ -44,9 +44,10 @@ pub const MACHINE: Machine = Machine {
     floats: &[16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30],
     scratch: RAX,
     needs_register: |op, index| match op {
-        Op::Load(address, _) | Op::LoadImmutable(address, _) | Op::Store(address, _) | Op::GuardMemory(address, ..) => {
-            index < address.operands()
-        }
+        Op::Load(address, ..)
+        | Op::LoadImmutable(address, _)
+        | Op::Store(address, ..)
+        | Op::GuardMemory(address, ..) => index < address.operands(),
         Op::FindEntry | Op::Measure | Op::Reach => index < 2,
         Op::GuardLacks(_) | Op::Barrier | Op::TypeName | Op::Character => index == 0,
         _ => false,

@@ -17,7 +17,7 @@ use super::{Operand, Typed, or_decline};
 use crate::build::calls::Call;
 use crate::build::state::Slot;
 use crate::build::{Builder, Built};
-use crate::ir::{Address, CArgument, CCall, CFrame, Class, Condition, Exit, Lua, Op, ValueId, Width};
+use crate::ir::{Address, CArgument, CCall, CFrame, Class, Condition, Exit, Lua, Op, Region, ValueId, Width};
 use crate::layout;
 use crate::runtime::Helper;
 
@@ -173,8 +173,8 @@ impl Builder<'_> {
         let op = Op::CallC(self.graph().c_calls.len() as u32 - 1, registers[0].map_or(Class::Word, class_of));
         let mut words = vec![self.append(op, &[&[address], &words[..]].concat(), exit)];
         words.extend(registers[1].map(|register| {
-            let width = if class_of(register) == Class::Float { Width::Float } else { Width::Word };
-            self.emit(Op::Load(Address::Vm(layout::VM_HELPER_PAYLOAD), width), &[])
+            let width = if class_of(register) == Class::Float { Width::Float64 } else { Width::Bits64 };
+            self.emit(Op::Load(Address::Vm(layout::VM_HELPER_PAYLOAD), width, Region::Runtime), &[])
         }));
         let value = self.c_result(signature.result, in_memory, words);
         self.give(call, value.as_slice()).map(Some)

@@ -7,9 +7,8 @@ use gibbous_vm::value::{Tag, TagSet};
 
 use super::memory::{MOST_INLINE_BYTES, Place};
 use super::{Operand, Typed, or_decline};
-use crate::build::facts::Effects;
-use crate::build::{Builder, Built};
-use crate::ir::{Address, Class, Condition, Lua, Op, ValueId, Width};
+use crate::build::{Builder, Built, member};
+use crate::ir::{Address, AliasSet, Class, Condition, Lua, Op, ValueId, Width};
 use crate::layout;
 use crate::runtime::Helper;
 
@@ -99,9 +98,9 @@ impl Builder<'_> {
         }
         if self.known_value(string).is_none_or(|string| string.string().header.has(Str::APPENDED)) {
             let appended = self.count(Str::APPENDED.into());
-            self.guard_field(string.payload, layout::FLAGS, Width::Byte, Condition::Disjoint, appended, Reason::Type);
+            self.guard_member(string.payload, member::FLAGS, Condition::Disjoint, appended, Reason::Type);
         }
-        Ok(self.emit(Op::LoadImmutable(Address::Field(layout::STRING_DATA), Width::Word), &[string.payload]))
+        Ok(self.emit(Op::LoadImmutable(Address::Field(layout::STRING_DATA), Width::Bits64), &[string.payload]))
     }
 
     fn convert_to_address(&mut self, target: TypeId, operand: Operand, rules: Rules) -> Built<Option<ValueId>> {
@@ -239,7 +238,7 @@ impl Builder<'_> {
     pub(super) fn load_c(&mut self, id: TypeId, place: Place, bits: Option<Bits>) -> Option<Lua> {
         let own = self.c_type(id);
         if id.qualifiers() & TypeId::VOLATILE != 0 {
-            self.clobber(Effects::C_MEMORY);
+            self.clobber(AliasSet::C_MEMORY);
         }
         if let Some(bits) = bits {
             let window = bits.bytes.is_power_of_two().then(|| self.load_integer(place, bits.bytes.into(), false))?;

@@ -4,8 +4,7 @@ use gibbous_ffi::types::{Bits, Kind, TypeId};
 use gibbous_vm::cache::Effect;
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::semantics::Event;
-use gibbous_vm::value::Tag;
-use gibbous_vm::value::TagSet;
+use gibbous_vm::value::{Tag, TagSet};
 
 use super::convert::Rules;
 use super::memory::Place;

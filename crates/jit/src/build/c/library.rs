@@ -10,7 +10,7 @@ use super::convert::Rules;
 use super::{Operand, or_decline};
 use crate::build::calls::Call;
 use crate::build::{Builder, Built};
-use crate::ir::{Address, Condition, Lua, Op, ValueId, Width};
+use crate::ir::{Address, Condition, Lua, Op, Region, ValueId, Width};
 use crate::layout;
 use crate::runtime::Helper;
 
@@ -75,7 +75,7 @@ impl Builder<'_> {
         use FfiFunction::*;
         let result = match (function, arguments) {
             (Errno, []) => {
-                let errno = self.emit(Op::Load(Address::Vm(layout::VM_ERRNO), Width::SignedHalf), &[]);
+                let errno = self.emit(Op::Load(Address::Vm(layout::VM_ERRNO), Width::Signed32, Region::Runtime), &[]);
                 Lua::new(Tag::Integer, errno)
             }
             (String, &[pointer, ref length @ ..]) => {

@@ -11,8 +11,8 @@ use gibbous_vm::value::Tag;
 
 use super::Typed;
 use crate::build::Builder;
-use crate::build::facts::{Effects, Fact};
-use crate::ir::{Address, Class, Lua, Op, Operands, ValueId, Width};
+use crate::build::facts::Fact;
+use crate::ir::{Address, AliasSet, Class, Lua, Op, Operands, Region, ValueId, Width};
 use crate::layout::{self, C_DATA_PAYLOAD};
 
 /// Larger C data is allocated at once, and is not copied inline.
@@ -37,18 +37,18 @@ impl Place {
 
 fn width(size: usize, is_signed: bool) -> Width {
     match (size, is_signed) {
-        (1, false) => Width::Byte,
-        (2, false) => Width::Short,
-        (4, false) => Width::Half,
-        (1, true) => Width::SignedByte,
-        (2, true) => Width::SignedShort,
-        (4, true) => Width::SignedHalf,
-        _ => Width::Word,
+        (1, false) => Width::Bits8,
+        (2, false) => Width::Bits16,
+        (4, false) => Width::Bits32,
+        (1, true) => Width::Signed8,
+        (2, true) => Width::Signed16,
+        (4, true) => Width::Signed32,
+        _ => Width::Bits64,
     }
 }
 
 fn float_width(size: usize) -> Width {
-    if size == 8 { Width::Float } else { Width::Single }
+    if size == 8 { Width::Float64 } else { Width::Float32 }
 }
 
 /// The offsets and sizes of the fewest scalars that cover `size` bytes.
@@ -85,12 +85,12 @@ impl Builder<'_> {
 
     pub(in crate::build) fn initialize_c_data(&mut self, address: ValueId, type_id: u32, contents: &[Lua]) {
         let header = self.count(Kind::CData as usize | (type_id as usize) << (8 * layout::C_DATA_TYPE));
-        self.store_field(address, 0, Width::Word, header);
+        self.initialize(address, 0, Width::Bits64, header);
         for (content, offset) in contents.iter().zip((C_DATA_PAYLOAD..).step_by(8)) {
-            self.store_field(
+            self.initialize(
                 address,
                 offset,
-                if content.is(Tag::Float) { Width::Float } else { Width::Word },
+                if content.is(Tag::Float) { Width::Float64 } else { Width::Bits64 },
                 content.payload,
             );
         }
@@ -104,7 +104,7 @@ impl Builder<'_> {
         match (self.state.removed(value), self.known_value(value).and_then(|value| value.as_cdata())) {
             (Some(object), _) => self.in_class(object.contents[0].payload, Class::Word),
             (_, Some(cdata)) => self.bits(cdata.word(), Class::Word),
-            _ => self.emit(Op::LoadImmutable(Address::Field(C_DATA_PAYLOAD), Width::Word), &[value.payload]),
+            _ => self.emit(Op::LoadImmutable(Address::Field(C_DATA_PAYLOAD), Width::Bits64), &[value.payload]),
         }
     }
 
@@ -171,13 +171,13 @@ impl Builder<'_> {
     }
 
     fn load_memory(&mut self, place: Place, width: Width) -> ValueId {
-        self.clobber_where(Effects::C_MEMORY, |_, _| false);
+        self.clobber_where(AliasSet::C_MEMORY, |_, _| false);
         let fact = self.memory_fact(place, width);
         if let Some(known) = fact.and_then(|fact| self.known_word(fact)) {
             return known;
         }
         let (address, operands) = self.memory_operand(place);
-        let value = self.emit(Op::Load(address, width), &operands);
+        let value = self.emit(Op::Load(address, width, Region::CMemory), &operands);
         fact.into_iter().for_each(|fact| self.learn_word(fact, value));
         value
     }
@@ -187,8 +187,8 @@ impl Builder<'_> {
         let ((address, mut operands), (base, start)) = (self.memory_operand(place), self.locate(place));
         let width = if is_float { float_width(size) } else { width(size, false) };
         operands.push(value);
-        self.emit(Op::Store(address, width), &operands);
-        self.clobber_where(Effects::C_MEMORY, |_, fact| match fact {
+        self.emit(Op::Store(address, width, Region::CMemory), &operands);
+        self.clobber_where(AliasSet::C_MEMORY, |_, fact| match fact {
             Fact::CMemory(other, offset, width) if other == base => {
                 let distance = i64::from(offset).wrapping_sub(start);
                 -(width.bytes() as i64) < distance && distance < size as i64

@@ -111,7 +111,7 @@ impl Builder<'_> {
     fn load_type_id(&mut self, value: Lua) -> ValueId {
         match self.known_c_type(value) {
             Some(id) => self.count(id.0 as usize),
-            None => self.emit(Op::LoadImmutable(Address::Field(layout::C_DATA_TYPE), Width::Half), &[value.payload]),
+            None => self.emit(Op::LoadImmutable(Address::Field(layout::C_DATA_TYPE), Width::Bits32), &[value.payload]),
         }
     }
 
