@@ -4,6 +4,7 @@
 //! editor asks for a kilobyte at a time and has no setting for that, so the linker sends this program's own calls of
 //! `read` here. The C library and C modules are not affected.
 
+use gibbous_sys::descriptors::STANDARD_INPUT;
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 
@@ -25,7 +26,7 @@ unsafe extern "C" {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __wrap_read(descriptor: c_int, buffer: *mut c_void, count: usize) -> isize {
-    let count = if descriptor == libc::STDIN_FILENO { count.min(MOST_BYTES.get()) } else { count };
+    let count = if descriptor == STANDARD_INPUT { count.min(MOST_BYTES.get()) } else { count };
     // SAFETY: the caller has given room for at least that many bytes.
     unsafe { __real_read(descriptor, buffer, count) }
 }

@@ -2,8 +2,6 @@
 
 #![deny(unsafe_code)]
 
-#[allow(unsafe_code)]
-mod allocator;
 mod arguments;
 #[allow(unsafe_code)]
 mod keyboard;
@@ -27,7 +25,9 @@ const TIMED_OUT: u8 = 124;
 
 fn main() -> ExitCode {
     signals::restore_broken_pipe();
-    allocator::keep_freed_memory();
+    // A young collection frees many large strings at once. By default `malloc` would hand their pages back to the
+    // system, only to fault them in again. That is the process's choice, so it is made here and not by the VM.
+    gibbous_sys::malloc::keep_freed_memory(16 << 20, 1 << 20);
     locale::assume_plain();
     let words: Vec<Vec<u8>> = std::env::args_os().map(OsStringExt::into_vec).collect();
     let program = words.first().filter(|name| !name.is_empty()).map_or(&b"gibbous"[..], |name| name);

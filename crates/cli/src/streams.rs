@@ -10,12 +10,5 @@
 static HOLD_CLOSED_STREAMS: extern "C" fn() = hold_closed_streams;
 
 extern "C" fn hold_closed_streams() {
-    for (descriptor, direction) in [(0, libc::O_WRONLY), (1, libc::O_RDONLY), (2, libc::O_RDONLY)] {
-        // SAFETY: the path is a C string. `open` takes the lowest free number, which is this one.
-        unsafe {
-            if libc::fcntl(descriptor, libc::F_GETFD) == -1 {
-                libc::open(c"/dev/null".as_ptr(), direction | libc::O_CLOEXEC);
-            }
-        }
-    }
+    gibbous_sys::descriptors::hold_closed_streams();
 }

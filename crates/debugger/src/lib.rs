@@ -7,7 +7,7 @@
 //!
 //! This crate is a part of Gibbous, and makes no promise of stability. Hosts use the `gibbous` crate or the C API.
 
-#![deny(unsafe_code)]
+#![forbid(unsafe_code)]
 
 mod agent;
 mod launcher;
@@ -15,8 +15,6 @@ mod lines;
 mod protocol;
 mod server;
 mod session;
-#[allow(unsafe_code)]
-mod system;
 
 use gibbous_vm::api::{Call, Settings, stdio};
 use gibbous_vm::debugging::{Debuggee, Endpoint};

@@ -2,7 +2,8 @@
 
 use crate::protocol::{Inbox, Incoming, Outbox, Request};
 use crate::session::{Role, Session};
-use crate::system;
+use gibbous_sys::descriptors;
+use gibbous_sys::signals::Signal;
 use gibbous_vm::api::stdio::Stream;
 use gibbous_vm::debugging::Doorbell;
 use serde_json::{Value as Json, json};
@@ -120,7 +121,7 @@ impl Port {
 }
 
 fn spawn(work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
-    gibbous_vm::limits::spawn_background("gibbous-debug", work)
+    gibbous_sys::threads::spawn_background("gibbous-debug", work)
 }
 
 /// Dropping this tells the client, and frees the port.
@@ -142,15 +143,15 @@ impl Server {
 
     /// Serves the launcher that started this process, whose socket is the standard input. The two end together.
     pub fn for_launcher(doorbell: Doorbell) -> io::Result<Server> {
-        let stream = UnixStream::from(system::take_standard_input()?);
+        let stream = UnixStream::from(descriptors::take_standard_input()?);
         stream.peer_addr()?;
         // The output is a pipe, but a person is watching it.
-        Stream::output().set_buffering(libc::_IOLBF, libc::BUFSIZ as usize)?;
+        Stream::output().buffer_lines()?;
         let (shared, outbox) = (Shared::new(Role::Launched, doorbell), Outbox::new(stream.try_clone()?));
         let own_shared = shared.clone();
         spawn(move || {
             own_shared.converse(stream, outbox);
-            system::signal_group(std::process::id(), libc::SIGKILL);
+            Signal::Kill.send_to_group(std::process::id());
         })?;
         Ok(Server { shared, port: None, process: std::process::id() })
     }
@@ -183,7 +184,7 @@ impl Drop for Server {
             port if self.is_orphaned() => std::mem::forget(port),
             Some((port, thread)) => {
                 port.is_closing.store(true, Ordering::SeqCst);
-                system::stop_listening(port.listener.as_fd());
+                descriptors::stop_listening(port.listener.as_fd());
                 thread.thread().unpark();
                 thread.join().ok();
             }

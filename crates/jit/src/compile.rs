@@ -11,9 +11,9 @@ use gibbous_vm::optimized::{Code, Declined, Optimizer, Stubs, Validity};
 use gibbous_vm::sequence_points::SequencePoints;
 
 use crate::analysis::Analyses;
-use crate::memory::CodeMemory;
+use crate::backend::{self, Backend};
 use crate::settings::Settings;
-use crate::{allocate, build, passes, report, x64};
+use crate::{allocate, build, passes, report};
 
 /// A function of more instructions is left to the interpreter.
 const LONGEST_FUNCTION: usize = 40_000;
@@ -30,19 +30,17 @@ thread_local! {
 
 #[derive(Default)]
 pub struct Compiler {
-    memory: CodeMemory,
+    backend: Backend,
     analyses: Analyses,
-    /// The system has refused executable memory.
-    is_forbidden: bool,
 }
 
 impl Optimizer for Compiler {
     fn stubs(&self) -> Stubs {
-        x64::stubs()
+        backend::stubs()
     }
 
     fn compile(&mut self, vm: &mut Vm, prototype: Gc<Prototype>, back_edge: Option<SitePtr>) -> Result<Code, Declined> {
-        if self.is_forbidden {
+        if self.backend.is_forbidden() {
             return Err(Declined::ForGood);
         }
         let spare = SPARE_STACK.try_with(Cell::take).ok().flatten();
@@ -54,7 +52,7 @@ impl Optimizer for Compiler {
     }
 
     fn release(&mut self, code: &Code) {
-        self.memory.release(code.start, code.size);
+        self.backend.release(code);
     }
 }
 
@@ -84,22 +82,17 @@ impl Compiler {
         if dump.ir {
             report::print("IR", &name(), &unit.graph.to_string());
         }
-        let allocation = allocate::allocate(&unit.graph, &x64::MACHINE).ok_or(Declined::ForGood)?;
+        let allocation = allocate::allocate(&unit.graph, &backend::MACHINE).ok_or(Declined::ForGood)?;
         if let Some(Err(problem)) = settings.checks.then(|| allocate::check(&unit.graph, &allocation)) {
             panic!("the registers of {} are misallocated {problem}\n{}", name(), unit.graph);
         }
-        let probes = x64::Probes::new(vm, &unit);
-        let machine_code = x64::emit(&unit, &allocation, back_edge.is_some(), vm.options.stress.deopt, probes);
+        let request = self.backend.request(vm, &unit, back_edge.is_some())?;
+        let machine_code = backend::generate(&unit, &allocation, &request);
         let description = machine_code.description;
         if description.has_overflowed {
             return Err(Declined::ForGood);
         }
-        let start = self.memory.install(&machine_code.bytes);
-        self.is_forbidden = start.is_none();
-        if self.memory.has_lost_code() {
-            vm.give_up_all_code();
-        }
-        let start = start.ok_or(Declined::ForGood)?;
+        let start = self.backend.install(vm, &machine_code.bytes)?;
         let code = Code {
             prototype,
             back_edge,
@@ -130,14 +123,14 @@ impl Compiler {
             report::print(
                 "machine code",
                 &name(),
-                &report::listing(&code, x64::disassemble(&machine_code.bytes[..machine_code.length])),
+                &report::listing(&code, backend::disassemble(&machine_code.bytes[..machine_code.length])),
             );
         }
         if dump.points {
             report::print("sequence points", &name(), &report::points(&code));
         }
         if vm.options.perf_map {
-            report::name_for_perf(&code, &name());
+            report::name_for_perf(code.start, code.size, &name());
         }
         Ok(code)
     }

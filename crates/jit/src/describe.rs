@@ -109,7 +109,7 @@ impl<'a> Description<'a> {
 
     fn location(&mut self, value: ValueId, snapshot: &Snapshot, locations: &[Location]) -> deopt::Location {
         match snapshot.values.binary_search(&value).map(|index| locations[index]) {
-            Ok(Location::Register(register)) => deopt::Location::Register(register),
+            Ok(Location::Register(register)) => deopt::Location::Register(register.index() as u8),
             Ok(_) => deopt::Location::Spill(
                 self.allocation.spill_slots[value.index()].expect("a value that is in no register is spilled"),
             ),

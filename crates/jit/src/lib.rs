@@ -1,18 +1,21 @@
-//! The optimizing compiler: feedback and bytecode to SSA, passes, register allocation, and x86-64.
+//! The optimizing compiler: feedback and bytecode to SSA, passes, register allocation, and machine code.
 //!
-//! On other targets, [`install`] does nothing and programs run in the interpreter.
+//! On a processor that has no back end, [`install`] does nothing and programs run in the interpreter.
 
 #![cfg_attr(not(target_arch = "x86_64"), allow(unused))]
 
 mod allocate;
 mod analysis;
+#[cfg(target_arch = "x86_64")]
+mod backend;
 mod build;
 #[cfg(target_arch = "x86_64")]
 mod compile;
 mod describe;
 mod ir;
 mod layout;
-mod memory;
+mod lower;
+mod masm;
 mod passes;
 mod report;
 mod runtime;
@@ -29,7 +32,7 @@ pub const OPERATIONS: &[&str] = ir::Op::NAMES;
 /// Lets a state compile its hot code. Where the system forbids executable memory, it goes on interpreting.
 pub fn install(vm: &mut Vm) {
     #[cfg(target_arch = "x86_64")]
-    if vm.options.jit != gibbous_vm::JitMode::Off && x64::is_supported() {
+    if vm.options.jit != gibbous_vm::JitMode::Off && backend::is_supported() {
         vm.install_optimizer(Box::new(compile::Compiler::default()));
     }
 }

@@ -1,8 +1,6 @@
 //! What the JIT prints on request: IR, machine code, sequence points, and names for `perf`.
 
-use std::fs::File;
 use std::io::Write;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 
 use gibbous_bytecode::chunk_id;
 use gibbous_vm::object::Prototype;
@@ -63,19 +61,8 @@ pub fn print(heading: &str, name: &str, text: &str) {
 }
 
 /// Appends to the file in which `perf` looks for the names of generated code.
-pub fn name_for_perf(code: &Code, name: &str) {
-    if let Some(mut file) = open_perf_map() {
-        file.write_all(format!("{:x} {:x} {name}\n", code.start, code.size).as_bytes()).ok();
+pub fn name_for_perf(start: usize, size: usize, name: &str) {
+    if let Some(mut file) = gibbous_sys::process::open_own_file(&format!("/tmp/perf-{}.map", std::process::id())) {
+        file.write_all(format!("{start:x} {size:x} {name}\n").as_bytes()).ok();
     }
-}
-
-/// Anyone can guess the name and put something there first, so only a plain file of this user's, with no other name,
-/// will do. Opening does not wait, as it would for a named pipe.
-fn open_perf_map() -> Option<File> {
-    let mut options = File::options();
-    options.create(true).append(true).mode(0o600).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
-    let file = options.open(format!("/tmp/perf-{}.map", std::process::id())).ok()?;
-    // SAFETY: `geteuid` has no preconditions.
-    let (found, user) = (file.metadata().ok()?, unsafe { libc::geteuid() });
-    (found.is_file() && found.nlink() == 1 && found.uid() == user).then_some(file)
 }

@@ -9,6 +9,7 @@ use crate::call::builtin::CFunction;
 use crate::call::{Foreign, Step, StepOperands};
 use crate::collector::Collector;
 use crate::debugging::Debugging;
+use crate::deopt::SAVED_REGISTERS;
 use crate::error::Result;
 use crate::heap::{Allocator, Gc, Heap};
 use crate::limits::Limits;
@@ -40,7 +41,7 @@ pub struct Vm {
     /// How many times optimized code has given way to the interpreter, the collector or the poll word.
     pub interruptions: u64,
     /// The general registers, then the floating-point ones, as optimized code left them at its last exit.
-    pub saved_registers: [u64; 32],
+    pub saved_registers: [u64; SAVED_REGISTERS],
     /// The second half of the result of a helper that optimized code calls.
     pub helper_payload: u64,
 
@@ -107,7 +108,7 @@ impl Vm {
             interruptions: 0,
             heap: Heap::new(allocator),
             shapes: Shapes::new(),
-            saved_registers: [0; 32],
+            saved_registers: [0; SAVED_REGISTERS],
             helper_payload: 0,
             main: Gc::DANGLING,
             waiting: Vec::new(),

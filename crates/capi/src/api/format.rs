@@ -1,7 +1,7 @@
 //! `lua_pushfstring`.
 
-use crate::boundary::x64::{Arguments, variadic};
 use crate::boundary::{State, Text};
+use gibbous_abi::{Arguments, variadic};
 use gibbous_bytecode::number::{Number, NumberText};
 use gibbous_vm::{Result, Vm};
 use std::ffi::c_char;

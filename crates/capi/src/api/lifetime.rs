@@ -25,8 +25,7 @@ struct Host {
 /// A host that knows nothing of Gibbous cannot be told of a bad option, so its user is, and the option is left out.
 fn environment_settings() -> Settings {
     let mut settings = Settings::default();
-    // SAFETY: `getauxval` has no preconditions.
-    let is_privileged = unsafe { libc::getauxval(libc::AT_SECURE) } != 0;
+    let is_privileged = gibbous_sys::process::is_privileged();
     for option in Settings::environment_options().iter().filter(|_| !is_privileged) {
         if let Err(message) = settings.apply(option) {
             stdio::write_error(format!("gibbous: {message} in {}\n", Settings::VARIABLE).as_bytes());

@@ -3,8 +3,8 @@
 use crate::api::format::expand;
 use crate::api::read::{lua_type, lua_typename};
 use crate::api::types;
-use crate::boundary::x64::{Arguments, variadic};
 use crate::boundary::{State, Text};
+use gibbous_abi::{Arguments, variadic};
 use gibbous_bytecode::number::{Number, NumberText};
 use gibbous_vm::api::stdio::until_zero;
 use gibbous_vm::api::{Call, Event, Val};

@@ -1,10 +1,9 @@
 //! Counting the calls of each C function, for `--stats`.
 
-use super::Text;
+use gibbous_sys::libraries::module_at;
 use gibbous_vm::api::Call;
 use gibbous_vm::call::builtin::CFunction;
 use gibbous_vm::{Result, Vm};
-use std::ffi::c_void;
 
 pub fn call_counted(vm: &mut Vm, function: CFunction) -> Result<usize> {
     let address = function as usize;
@@ -21,17 +20,13 @@ pub fn call_counted(vm: &mut Vm, function: CFunction) -> Result<usize> {
 /// The function's symbol. A static function has none at run time: it is known by its place in its library, and by what
 /// its first caller called it.
 fn name(call: &Call, address: usize) -> String {
-    // SAFETY: zeros are a valid `Dl_info`, which `dladdr` leaves alone or fills with nulls and C strings.
-    let (place, library, symbol) = unsafe {
-        let mut place: libc::Dl_info = std::mem::zeroed();
-        libc::dladdr(address as *const c_void, &mut place);
-        (place, Text::new(place.dli_fname).bytes(), Text::new(place.dli_sname).bytes())
-    };
-    if place.dli_saddr as usize == address {
-        return String::from_utf8_lossy(symbol).into();
+    let module = module_at(address).unwrap_or_default();
+    if let Some(symbol) = module.symbol {
+        return symbol.to_string_lossy().into();
     }
-    let library = String::from_utf8_lossy(library.rsplit(|&byte| byte == b'/').next().unwrap_or_default());
+    let library =
+        String::from_utf8_lossy(module.path.as_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default());
     let called = call.frame(call.thread(), 0).and_then(|frame| frame.name());
     let called = called.map(|called| format!(" ({})", String::from_utf8_lossy(called.name))).unwrap_or_default();
-    format!("{library}+{:#x}{called}", address - place.dli_fbase as usize)
+    format!("{library}+{:#x}{called}", address - module.base)
 }

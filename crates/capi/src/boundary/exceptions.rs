@@ -8,14 +8,14 @@
 //! landing as exceptions, which runs the destructors on the way.
 
 use super::landing::Landing;
-use super::unwinder::{self, Context};
-use super::x64::{self, CATCH_OFFSET, OUTCOME_REGISTERS, Way};
 use super::{PROMISED_SLOTS, State};
+use gibbous_abi::unwinder;
+use gibbous_sys::libraries::global_symbol;
 use gibbous_vm::call::Exception;
 use gibbous_vm::call::builtin::HIDDEN;
 use gibbous_vm::value::Value;
 use gibbous_vm::{Result, Throw, Vm};
-use std::ffi::{c_int, c_void};
+use std::ffi::c_void;
 
 /// What `cxx.c` in the `liblua` crate provides.
 #[repr(C)]
@@ -24,23 +24,11 @@ pub struct Runtime {
     discard: unsafe extern "C" fn(usize),
 }
 
+/// None in a library that is linked without `cxx.c`.
 fn runtime() -> Option<&'static Runtime> {
+    let table = gibbous_abi::weak_symbol!("liblua_cxx_runtime") as *const Runtime;
     // SAFETY: the table is a constant.
-    unsafe { x64::cxx_runtime().as_ref() }
-}
-
-/// The unwinder asks this what to do in the frame of `call_with_landing`.
-pub(super) extern "C" fn personality(_: c_int, actions: c_int, _: u64, exception: usize, frame: Context) -> c_int {
-    if actions & unwinder::SEARCH_PHASE != 0 {
-        return unwinder::HANDLER_FOUND;
-    }
-    // SAFETY: that function goes on at this offset with an `Outcome` in these registers.
-    unsafe {
-        unwinder::_Unwind_SetGR(frame, OUTCOME_REGISTERS[0], exception);
-        unwinder::_Unwind_SetGR(frame, OUTCOME_REGISTERS[1], Way::Unwound as usize);
-        unwinder::_Unwind_SetIP(frame, unwinder::_Unwind_GetIP(frame) + CATCH_OFFSET);
-    }
-    unwinder::INSTALL_CONTEXT
+    unsafe { table.as_ref() }
 }
 
 /// Turns an exception that has reached a landing into an error. `thrown` is what [`throw_in_cxx`] sent there, if
@@ -101,8 +89,7 @@ pub fn rethrow(exception: Exception) -> ! {
     unsafe {
         unwinder::_Unwind_Resume_or_Rethrow(address);
         // Nothing catches it. C++ has its own way to say what it was, and to end the process.
-        let [begin_catch, terminate] =
-            [c"__cxa_begin_catch", c"_ZSt9terminatev"].map(|name| libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()));
+        let [begin_catch, terminate] = [c"__cxa_begin_catch", c"_ZSt9terminatev"].map(global_symbol);
         if !begin_catch.is_null() && !terminate.is_null() {
             std::mem::transmute::<*mut c_void, extern "C" fn(usize)>(begin_catch)(address);
             std::mem::transmute::<*mut c_void, extern "C" fn()>(terminate)();

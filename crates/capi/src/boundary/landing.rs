@@ -5,8 +5,9 @@
 //! calls `g`, which jumps back into `f`, the thread still names the landing of `g`. Where either is possible, the
 //! system's unwinder says which call is really in progress. That takes a microsecond or two.
 
-use super::x64::{self, Outcome, Registers, Way};
-use super::{State, exceptions, unwinder};
+use super::{State, exceptions};
+use gibbous_abi::landing::{Outcome, Preserved, Way, call_with_landing};
+use gibbous_abi::unwinder;
 use gibbous_vm::call::Checkpoint;
 use gibbous_vm::heap::Gc;
 use gibbous_vm::object::Thread;
@@ -18,8 +19,8 @@ const LARGEST_FRAME: usize = 4096;
 
 #[repr(C)]
 pub struct Landing {
-    /// Machine code expects these first.
-    registers: MaybeUninit<Registers>,
+    /// These come first, so that their address is that of the landing.
+    registers: MaybeUninit<Preserved>,
     /// The landing that the thread had before, or 0.
     outer: usize,
     pub thread: Gc<Thread>,
@@ -47,7 +48,7 @@ pub fn cross(vm: &mut Vm, function: usize, [a, b, c, d]: [usize; 4]) -> Result<u
     };
     thread.landing = &raw mut landing as usize;
     // SAFETY: C code vouches for the function. The thread forgets the landing when the call is over.
-    let outcome = unsafe { x64::call_with_landing(a, b, c, d, function, &raw mut landing) };
+    let outcome = unsafe { call_with_landing(a, b, c, d, function, (&raw mut landing).cast()) };
     let is_in_place = thread.position(thread.base) == landing.checkpoint.base && thread.barriers == landing.barriers;
     if outcome.way != Way::Returned || vm.current != thread || !is_in_place {
         return landing.arrive(vm, outcome);

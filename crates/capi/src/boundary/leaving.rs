@@ -1,7 +1,7 @@
 //! Running an API function's work on its thread, and how a failure leaves that function.
 
 use super::landing::Landing;
-use super::{State, cross, exceptions, is_stop, x64};
+use super::{State, cross, exceptions, is_stop};
 use gibbous_vm::api::Call;
 use gibbous_vm::call::Checkpoint;
 use gibbous_vm::{Result, Throw, Vm};
@@ -97,7 +97,7 @@ impl State {
         self.panic_if_unprotected(throw);
         exceptions::throw_in_cxx(self, landing, throw);
         // SAFETY: the landing is that of a call in progress. Above it are C frames, and API functions that own nothing.
-        unsafe { x64::jump(landing, throw as usize) }
+        unsafe { gibbous_abi::landing::jump(std::ptr::from_mut(landing).cast(), throw as usize) }
     }
 
     /// Empties the thread and closes its variables. That also forgets any calls that the host has left by `longjmp`.

@@ -13,8 +13,6 @@ mod panic;
 mod state;
 mod text;
 pub mod thunks;
-mod unwinder;
-pub mod x64;
 
 pub use exceptions::rethrow;
 pub use landing::cross;

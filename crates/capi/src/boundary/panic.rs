@@ -1,8 +1,9 @@
 //! Errors outside any protected call, which go to the panic function. That may jump or throw, and the host then goes on
 //! using the state.
 
-use super::unwinder::{self, _Unwind_GetLanguageSpecificData, _Unwind_GetRegionStart};
 use super::{State, is_stop};
+use gibbous_abi::unwinder::{self, _Unwind_GetLanguageSpecificData, _Unwind_GetRegionStart};
+use gibbous_sys::libraries::{global_symbol, module_base};
 use gibbous_vm::Throw;
 use gibbous_vm::call::builtin::{CFunction, HIDDEN};
 use gibbous_vm::object::Status;
@@ -16,29 +17,18 @@ struct Panic {
     is_unfinished: Cell<bool>,
 }
 
-/// Where the executable or library that holds an address starts.
-fn module_of(address: usize) -> usize {
-    // SAFETY: zeros are a valid `Dl_info`, which `dladdr` leaves alone or fills.
-    unsafe {
-        let mut place: libc::Dl_info = std::mem::zeroed();
-        libc::dladdr(address as *const c_void, &mut place);
-        place.dli_fbase as usize
-    }
-}
-
 /// Whether the C code in progress has destructors or handlers, for which the unwinder has tables.
 fn has_cleanups() -> bool {
-    let own = module_of(module_of as *const () as usize);
+    let own = module_base(has_cleanups as *const () as usize);
     let (mut in_ours, mut in_others, mut is_linked_in) = (false, false, false);
     unwinder::walk_to_landing(|frame| {
         // SAFETY: the frame is the unwinder's own.
         let (address, table) = unsafe { (_Unwind_GetRegionStart(frame), _Unwind_GetLanguageSpecificData(frame)) };
-        is_linked_in = module_of(address) == own;
+        is_linked_in = module_base(address) == own;
         *if is_linked_in { &mut in_ours } else { &mut in_others } |= table != 0;
     });
     // With the static library, the host's frames cannot be told from ours, so it is enough that it uses C++.
-    // SAFETY: the name is a C string.
-    let uses_cxx = || !unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"__cxa_throw".as_ptr()) }.is_null();
+    let uses_cxx = || !global_symbol(c"__cxa_throw").is_null();
     in_others || is_linked_in && in_ours && uses_cxx()
 }
 

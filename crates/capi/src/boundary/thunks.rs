@@ -2,11 +2,11 @@
 //!
 //! A builtin is a static, and keeps the thunk that it is first given, so the table serves every state in the process.
 
-use super::x64::{THUNK_COUNT, THUNK_SIZE, first_thunk};
 use super::{REGISTRY, State};
 use crate::api::calls::lua_callk;
 use crate::api::push::push_closure;
 use crate::api::stack::{lua_gettop, lua_pushvalue, lua_rotate};
+use gibbous_abi::THUNK_SIZE;
 use gibbous_vm::api::Call;
 use gibbous_vm::call::builtin::CFunction;
 use gibbous_vm::value::Value;
@@ -14,7 +14,14 @@ use gibbous_vm::{Builtin, control};
 use std::ffi::c_int;
 use std::sync::OnceLock;
 
+const THUNK_COUNT: usize = 512;
+
 static BUILTINS: [OnceLock<&'static Builtin>; THUNK_COUNT] = [const { OnceLock::new() }; _];
+
+/// The first of a row of `lua_CFunction`s, each of which calls [`run`] with an address inside itself.
+fn first_thunk() -> usize {
+    gibbous_abi::numbered_thunks!(THUNK_COUNT, run)
+}
 
 fn builtin_at(address: usize) -> Option<&'static Builtin> {
     BUILTINS.get(address.wrapping_sub(first_thunk()) / THUNK_SIZE)?.get().copied()
@@ -33,7 +40,7 @@ pub fn value_of(function: CFunction) -> Value {
     builtin_at(function as usize).map_or(Value::c_function(function), Value::builtin)
 }
 
-pub(super) extern "C-unwind" fn run(state: State, address: usize) -> c_int {
+extern "C-unwind" fn run(state: State, address: usize) -> c_int {
     let builtin = builtin_at(address).expect("a thunk is handed out with its builtin");
     match builtin.name {
         "pcall" | "wrapped" => call_builtin(state, builtin, 0),

@@ -9,11 +9,12 @@ mod output;
 use crate::protocol::{Inbox, Incoming, Launch, Outbox, Request, Ticket};
 use crate::server::lock;
 use crate::session::Session;
-use crate::system;
+use gibbous_sys::descriptors;
+use gibbous_sys::signals::Signal;
 use gibbous_vm::debugging::Endpoint;
 use output::Output;
 use serde_json::{Value as Json, json};
-use std::ffi::{OsStr, c_int};
+use std::ffi::OsStr;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
@@ -52,15 +53,15 @@ impl Relay {
         }
     }
 
-    fn signal(&self, signal: c_int) {
-        self.child.into_iter().for_each(|child| system::signal_group(child, signal));
+    fn signal(&self, signal: Signal) {
+        self.child.into_iter().for_each(|child| signal.send_to_group(child));
     }
 }
 
 fn pump_output(relay: &Mutex<Relay>, index: usize) {
     let pipe = || lock(relay).outputs[index].pipe.clone();
     while let Some(pipe) = pipe() {
-        system::is_readable(pipe.as_fd(), true);
+        descriptors::is_readable(pipe.as_fd(), true);
         lock(relay).forward_output();
     }
 }
@@ -151,7 +152,7 @@ pub fn serve_standard_streams(options: &[&OsStr]) {
                 break;
             }
             (Ok(Request::Terminate {}), _) => {
-                relay.signal(libc::SIGTERM);
+                relay.signal(Signal::Terminate);
                 relay.session.respond(&ticket, Ok(Json::Null));
             }
             (Ok(_), Some(link)) if relay.child.is_some() => {
@@ -168,7 +169,7 @@ pub fn serve_standard_streams(options: &[&OsStr]) {
             }
         }
     }
-    lock(&relay).signal(libc::SIGKILL);
+    lock(&relay).signal(Signal::Kill);
     link.into_iter().for_each(|link| _ = link.follower.join());
     // Holding the lock to the end keeps any other message from being cut short.
     let mut relay = lock(&relay);

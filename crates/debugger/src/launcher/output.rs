@@ -1,7 +1,7 @@
 //! Turning what a launched program writes into events.
 
 use crate::session::Session;
-use crate::system;
+use gibbous_sys::descriptors;
 use serde_json::json;
 use std::fs::File;
 use std::io::Read;
@@ -33,7 +33,7 @@ impl Output {
 
     /// Sends what is waiting in the pipe. Tells whether anything was.
     pub fn forward(&mut self, session: &mut Session) -> bool {
-        let Some(mut pipe) = self.pipe.as_deref().filter(|pipe| system::is_readable(pipe.as_fd(), false)) else {
+        let Some(mut pipe) = self.pipe.as_deref().filter(|pipe| descriptors::is_readable(pipe.as_fd(), false)) else {
             return false;
         };
         let mut buffer = [0; PIPE_SIZE];

@@ -1,9 +1,7 @@
 //! Reading and writing C's scalars at any address and alignment. All of the FFI's accesses to C memory are here.
 
-#![cfg_attr(not(target_arch = "x86_64"), allow(unused))]
-
 use crate::types::Bits;
-use std::arch::asm;
+use gibbous_abi::{from_long_double, to_long_double};
 
 /// An address that the FFI has allocated, or that a script has given. The script vouches for the memory there, as a C
 /// program would, and that is the reason why each `unsafe` block below holds.
@@ -31,16 +29,6 @@ pub fn float_to_integer(float: f64) -> i64 {
         _ if (HALF..2.0 * HALF).contains(&float) => float as u64 as i64,
         _ => i64::MIN,
     }
-}
-
-fn long_double(value: f64) -> [u64; 2] {
-    let mut words = [0; 2];
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: it reads 8 bytes, writes 10, and leaves the x87 stack empty.
-    unsafe {
-        asm!("fld qword ptr [rdi]", "fstp tbyte ptr [rsi]", in("rdi") &value, in("rsi") &mut words, clobber_abi("C"))
-    };
-    words
 }
 
 impl Place {
@@ -106,15 +94,7 @@ impl Place {
         match size {
             4 => self.read::<f32>().into(),
             8 => self.read(),
-            _ => {
-                let (words, mut value) = (self.read::<[u64; 2]>(), 0f64);
-                #[cfg(target_arch = "x86_64")]
-                // SAFETY: it reads 10 bytes, writes 8, and leaves the x87 stack empty.
-                unsafe {
-                    asm!("fld tbyte ptr [rdi]", "fstp qword ptr [rsi]", in("rdi") &words, in("rsi") &mut value, clobber_abi("C"))
-                };
-                value
-            }
+            _ => from_long_double(self.read()),
         }
     }
 
@@ -123,7 +103,7 @@ impl Place {
         match size {
             4 => self.write(value as f32),
             8 => self.write(value),
-            _ => self.write(long_double(value)),
+            _ => self.write(to_long_double(value)),
         }
     }
 

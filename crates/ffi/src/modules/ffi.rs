@@ -35,9 +35,7 @@ static FUNCTIONS: &[Builtin] = &[
 
 pub fn open(call: &mut Call) -> Result<usize> {
     gibbous_vm::api::locale::expect_changes();
-    if !cfg!(target_arch = "x86_64") {
-        return Err(call.error("the FFI needs x86-64"));
-    }
+    let architecture = gibbous_abi::ARCHITECTURE.ok_or_else(|| call.error("the FFI needs x86-64"))?;
     if Ffi::of(call.vm()).is_none() {
         Ffi::create(call)?;
     }
@@ -45,7 +43,7 @@ pub fn open(call: &mut Call) -> Result<usize> {
     if call.raw_get_field(anchors, "module").is_nil() {
         let module = library(call, FUNCTIONS, 3)?;
         call.raw_set_field(module, "os", call.new_string("Linux")?)?;
-        call.raw_set_field(module, "arch", call.new_string("x64")?)?;
+        call.raw_set_field(module, "arch", call.new_string(architecture)?)?;
         call.raw_set_field(module, "C", native::default_namespace(call)?)?;
         call.raw_set_field(anchors, "module", module)?;
     }

@@ -1,12 +1,11 @@
 //! Calling a C function from a builtin's frame: the general case of what optimized code does inline.
 
 use super::boundary;
-use super::plan::{Passing, Plan, Register};
-use super::registers::Registers;
 use crate::Ffi;
 use crate::context::Context;
 use crate::data::{Converted, Place, Rules};
 use crate::types::{Kind, Signature, TypeId, Types};
+use gibbous_abi::{Passing, Plan, RESULT_ADDRESS, Registers, Words};
 use gibbous_vm::api::{Call, Val};
 use gibbous_vm::value::Tag;
 use gibbous_vm::{Result, Vm};
@@ -44,7 +43,7 @@ fn pass(
     registers: &mut Registers,
     stack: &mut [u64],
 ) -> Converted {
-    let mut words = [0; 2];
+    let mut words = Words::default();
     let place =
         if let Passing::Stack(offset) = passing { Place::of(stack).offset(offset) } else { Place::of(&mut words) };
     match context.to_word(id, value, Rules::Implicit) {
@@ -102,7 +101,7 @@ pub(crate) fn call_function(call: &mut Call, address: usize, signature: &Signatu
         call.push(value).map(|()| Some(place))
     })?;
     if let (Some(place), Passing::Memory) = (object, plan.result) {
-        *registers.at(Register::Integer(0)) = place.address();
+        *registers.at(RESULT_ADDRESS) = place.address();
     }
     if call.vm().foreign.ffi.counts_calls {
         count_call(call.vm(), address);
@@ -122,8 +121,8 @@ pub(crate) fn call_function(call: &mut Call, address: usize, signature: &Signatu
     Ok(1)
 }
 
-/// Gives the result that a function has left in these eightbytes.
-pub fn give_result(call: &mut Call, id: TypeId, mut words: [u64; 2]) -> Result<usize> {
+/// Gives the result whose bytes a function has left in registers.
+pub fn give_result(call: &mut Call, id: TypeId, mut words: Words) -> Result<usize> {
     call.retrying(|call| {
         let (context, place) = (Context::new(call), Place::of(&mut words));
         match context.ffi.types[id].kind {

@@ -1,6 +1,5 @@
 //! Making, changing and freeing callbacks: Lua functions that C code calls. `reentry.rs` runs them.
 
-use super::boundary::errno_offset;
 use super::reentry::Lanes;
 use super::scalar_entry::{self, ScalarEntry};
 use super::thunks::Thunks;
@@ -8,6 +7,7 @@ use crate::context::Context;
 use crate::data::{Converted, Problem};
 use crate::types::{Signature, TypeId};
 use foldhash::HashMap;
+use gibbous_abi::errno_offset;
 use gibbous_stdlib::declare::effectful;
 use gibbous_vm::api::{Call, Val};
 use gibbous_vm::value::Value;
@@ -59,7 +59,7 @@ impl Context<'_> {
         let scalar_entry =
             scalar_entry::of(signature.lanes.get_or_init(|| Lanes::new(&self.ffi.types, signature, plan)));
         if self.ffi.callbacks.thunks.is_exhausted() {
-            self.account(Thunks::GROWTH)?;
+            self.account(Thunks::growth())?;
             if !self.ffi.has_callbacks() {
                 self.call.vm().fire(self.ffi.callback_subject());
             }

@@ -9,10 +9,10 @@ use crate::data::Place;
 use crate::types::{Declared, Kind, TypeId};
 use foldhash::HashMap;
 use gibbous_stdlib::declare::{effectful, pure};
+use gibbous_sys::libraries::{self, Binding, Library};
 use gibbous_vm::api::stdio::c_string;
 use gibbous_vm::api::{Call, Val};
 use gibbous_vm::{Builtin, Result};
-use std::ffi::{c_char, c_void};
 use std::io::Read;
 
 /// Closures of these have the library's handle as their upvalue.
@@ -21,18 +21,13 @@ static ASSIGN: Builtin = effectful("__newindex", assign);
 
 #[derive(Default)]
 pub struct Libraries {
-    handles: Vec<*mut c_void>,
+    handles: Vec<Library>,
     /// The name by which each function was first bound.
     names: HashMap<usize, Box<str>>,
 }
 
-fn text(pointer: *const c_char) -> String {
-    String::from_utf8_lossy(Place(pointer.cast_mut().cast()).bytes(pointer.is_null().then_some(0))).into()
-}
-
 fn last_error() -> String {
-    // SAFETY: it gives null or a C string, which is copied at once.
-    text(unsafe { libc::dlerror() })
+    String::from_utf8_lossy(&libraries::last_error()).into()
 }
 
 impl Libraries {
@@ -40,25 +35,16 @@ impl Libraries {
         if let Some(name) = self.names.get(&address) {
             return name.to_string();
         }
-        // SAFETY: zeros are a valid `Dl_info`, which `dladdr` leaves alone or fills with nulls and C strings.
-        let place = unsafe {
-            let mut place: libc::Dl_info = std::mem::zeroed();
-            libc::dladdr(address as *const c_void, &mut place);
-            place
-        };
-        if place.dli_saddr as usize == address { text(place.dli_sname) } else { format!("{address:#x}") }
+        let symbol = libraries::module_at(address).and_then(|module| module.symbol);
+        symbol.map_or_else(|| format!("{address:#x}"), |symbol| symbol.to_string_lossy().into())
     }
 
-    fn open(&mut self, path: &[u8], is_global: bool) -> std::result::Result<*mut c_void, String> {
-        let scope = if is_global { libc::RTLD_GLOBAL } else { libc::RTLD_LOCAL };
-        // SAFETY: the path is a C string. Loading a library is the script's act of trust.
-        let handle = unsafe { libc::dlopen(c_string(path).as_ptr(), libc::RTLD_LAZY | scope) };
-        if handle.is_null() {
-            return Err(last_error());
-        }
+    fn open(&mut self, path: &[u8], is_global: bool) -> std::result::Result<Library, String> {
+        // SAFETY: loading a library is the script's act of trust.
+        let handle = unsafe { Library::open(&c_string(path), Binding::Lazy, is_global) }.ok_or_else(last_error)?;
         if self.handles.contains(&handle) {
             // SAFETY: the library was open already, and stays so.
-            unsafe { libc::dlclose(handle) };
+            unsafe { handle.close() };
         } else {
             self.handles.push(handle);
         }
@@ -70,7 +56,7 @@ impl Drop for Libraries {
     fn drop(&mut self) {
         for &handle in self.handles.iter().rev() {
             // SAFETY: the handle is open, and the state that could call into the library is gone.
-            unsafe { libc::dlclose(handle) };
+            unsafe { handle.close() };
         }
     }
 }
@@ -104,12 +90,12 @@ pub fn load(call: &mut Call) -> Result<usize> {
 
 /// `ffi.C`.
 pub fn default_namespace(call: &Call) -> Result<Val<'_>> {
-    namespace(call, libc::RTLD_DEFAULT)
+    namespace(call, Library::GLOBAL)
 }
 
-fn namespace(call: &Call, handle: *mut c_void) -> Result<Val<'_>> {
+fn namespace(call: &Call, handle: Library) -> Result<Val<'_>> {
     let (bound, binder, metatable) = (call.new_table(0, 0)?, call.new_table(0, 1)?, call.new_table(0, 3)?);
-    let handle = [Val::light_userdata(handle)];
+    let handle = [Val::light_userdata(handle.0)];
     call.raw_set_field(binder, "__index", call.new_closure(&BIND, &handle)?)?;
     call.set_metatable(bound.into(), Some(binder));
     call.raw_set_field(metatable, "__index", bound)?;
@@ -133,8 +119,8 @@ fn resolve(context: Context) -> Result<Symbol> {
         Some(Declared::Symbol(id, symbol)) => (*id, symbol.as_deref().unwrap_or(name)),
         _ => return Err(call.error_from(&[b"missing declaration for symbol '", name, b"'"])),
     };
-    // SAFETY: the handle is open or the default one, and the name is a C string.
-    let address = unsafe { libc::dlsym(call.upvalue(1).address().cast_mut(), c_string(symbol).as_ptr()) };
+    // SAFETY: the handle is open or the global one.
+    let address = unsafe { Library(call.upvalue(1).address().cast_mut()).symbol(&c_string(symbol)) };
     if address.is_null() {
         return Err(call.error_from(&[b"cannot resolve symbol '", name, b"': ", last_error().as_bytes()]));
     }

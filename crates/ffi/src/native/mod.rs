@@ -6,14 +6,11 @@ mod callback;
 mod library;
 mod plan;
 mod reentry;
-mod registers;
 mod reserve;
 mod scalar_entry;
 mod thunks;
 
-pub use boundary::errno_offset;
 pub use call::{count_call, give_result, variadic_type};
-pub use plan::{Passing, Plan, Register};
 
 pub(crate) use call::call_function;
 pub(crate) use callback::{CALLBACK_METHODS, Callbacks};

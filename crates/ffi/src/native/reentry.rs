@@ -2,11 +2,10 @@
 
 use super::boundary;
 use super::callback::Callback;
-use super::plan::{Passing, Plan, Register};
-use super::registers::Registers;
 use crate::context::Context;
 use crate::data::{Place, Rules};
 use crate::types::{Kind, Signature, TypeId, Types};
+use gibbous_abi::{Passing, Plan, RESULT_ADDRESS, Register, Registers, Words};
 use gibbous_vm::api::{Call, Val};
 use gibbous_vm::heap::Gc;
 use gibbous_vm::slot::SlotPtr;
@@ -31,6 +30,7 @@ pub struct Lane {
     pub form: Form,
     /// Its place in [`Registers`].
     pub word: u8,
+    pub is_vector: bool,
     /// How many high bits of the register are not part of an integer, and which bits it has once its sign is extended.
     spare: u8,
     mask: u64,
@@ -43,11 +43,13 @@ pub struct Lanes {
 
 impl Lane {
     fn new(types: &Types, id: TypeId, passing: Passing) -> Lane {
-        let other = Lane { form: Form::Other, word: 0, spare: 0, mask: u64::MAX };
-        let Passing::Registers([Some(register), None]) = passing else {
+        let other = Lane { form: Form::Other, word: 0, is_vector: false, spare: 0, mask: u64::MAX };
+        let register = if let Passing::Registers(pieces) = passing { pieces.only_register() } else { None };
+        let Some(register) = register else {
             return Lane { form: if types[id].kind == Kind::Void { Form::Void } else { Form::Other }, ..other };
         };
-        let lane = Lane { word: Registers::index(register), ..other };
+        let is_vector = !matches!(register, Register::Integer(_));
+        let lane = Lane { word: Registers::index(register), is_vector, ..other };
         match (types[id].kind, types[id].size) {
             (Kind::Integer { signed }, Some(size)) => {
                 let spare = 64 - 8 * size as u8;
@@ -64,10 +66,6 @@ impl Lane {
             (Kind::Pointer(_), _) => Lane { form: Form::Pointer(types[id].plain), ..lane },
             _ => lane,
         }
-    }
-
-    pub fn is_vector(&self) -> bool {
-        self.word >= Registers::index(Register::Vector(0))
     }
 
     /// None if it takes the general conversion, or a collection.
@@ -107,7 +105,7 @@ pub struct Visit {
 impl Visit {
     #[inline(always)]
     pub fn begin(vm: &mut Vm, callback: Gc<Callback>) -> Visit {
-        let errno = Place::at(boundary::thread_pointer().wrapping_add_signed(callback.errno_offset as i64));
+        let errno = Place::at(gibbous_abi::thread_pointer().wrapping_add_signed(callback.errno_offset) as u64);
         vm.foreign.ffi.errno = errno.integer(4, true) as i32;
         Visit { landing: vm.foreign.ffi.landing, errno }
     }
@@ -147,7 +145,7 @@ pub unsafe extern "C" fn enter(callback: Gc<Callback>, registers: &mut Registers
 /// as in a finalizer, and the result is zero.
 #[cold]
 fn run_unexpected(vm: &mut Vm, function: Value, signature: &Signature, registers: &mut Registers, stack: Place) {
-    let (level, hidden) = (vm.current.position(vm.current.top), *registers.at(Register::Integer(0)));
+    let (level, hidden) = (vm.current.position(vm.current.top), *registers.at(RESULT_ADDRESS));
     let Err(throw) = vm.protect(level, None, |vm| run(vm, function, signature, registers, stack)) else { return };
     let message =
         vm.take_error(throw).as_string().map_or(&b"error object is not a string"[..], |message| message.bytes());
@@ -155,8 +153,8 @@ fn run_unexpected(vm: &mut Vm, function: Value, signature: &Signature, registers
     vm.protect(level, None, |vm| vm.warn(&warning, false)).ok();
     vm.foreign.exception = None;
     match signature.plan.get().map(|plan| plan.result) {
-        Some(Passing::Memory) => *registers.at(Register::Integer(0)) = hidden,
-        passing => passing.into_iter().for_each(|passing| registers.scatter(passing, [0; 2])),
+        Some(Passing::Memory) => *registers.at(RESULT_ADDRESS) = hidden,
+        passing => passing.into_iter().for_each(|passing| registers.scatter(passing, Words::default())),
     }
 }
 
@@ -212,12 +210,14 @@ fn receive(vm: &mut Vm, signature: &Signature, index: usize, registers: &mut Reg
 #[inline(never)]
 pub fn give(vm: &mut Vm, signature: &Signature, value: Value, registers: &mut Registers) -> Result<()> {
     let (call, value) = (&*Call::new(vm), Val::new(value));
-    let (context, id, passing, mut words) = (Context::new(call), signature.result, plan(signature).result, [0; 2]);
+    let (context, id, passing, mut words) =
+        (Context::new(call), signature.result, plan(signature).result, Words::default());
     let stored = match (passing, context.to_word(id, value, Rules::Implicit)) {
-        (_, Some(word)) => word.map(|word| registers.scatter(passing, [word, 0])),
-        (Passing::Memory, _) => {
-            context.store(id, Place::at(*registers.at(Register::Integer(0))), value, Rules::Implicit)
-        }
+        (_, Some(word)) => word.map(|word| {
+            words[0] = word;
+            registers.scatter(passing, words)
+        }),
+        (Passing::Memory, _) => context.store(id, Place::at(*registers.at(RESULT_ADDRESS)), value, Rules::Implicit),
         _ => {
             context.store(id, Place::of(&mut words), value, Rules::Implicit).map(|()| registers.scatter(passing, words))
         }

@@ -1,42 +1,19 @@
 //! Thunks that are part of the program, for a process that may not make executable memory. All of its states share
 //! them, a row at a time.
 
-use super::thunks::Slot;
+use super::thunks::{Slot, UNUSED};
+use gibbous_abi::THUNK_SIZE;
 use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 const ROWS: usize = 128;
 const ROW_LENGTH: usize = 32;
-/// A thunk is as long as its slot.
-const SIZE: usize = size_of::<Slot>();
 
 static IS_CLAIMED: [AtomicBool; ROWS] = [const { AtomicBool::new(false) }; _];
 static mut SLOTS: [[MaybeUninit<Slot>; ROW_LENGTH]; ROWS] = [const { [const { MaybeUninit::uninit() }; _] }; _];
 
-#[cfg(target_arch = "x86_64")]
 fn first_thunk() -> usize {
-    #[unsafe(naked)]
-    unsafe extern "C" fn thunks() {
-        std::arch::naked_asm!(
-            ".balign {size}",
-            ".set .Lslot_offset, 0",
-            ".rept {count}",
-            "lea r10, [rip + {slots} + .Lslot_offset]",
-            "jmp qword ptr [r10]",
-            ".skip {size} - 10, 0xcc",
-            ".set .Lslot_offset, .Lslot_offset + {size}",
-            ".endr",
-            count = const ROWS * ROW_LENGTH,
-            size = const SIZE,
-            slots = sym SLOTS,
-        )
-    }
-    (thunks as *const () as usize).next_multiple_of(SIZE)
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-fn first_thunk() -> usize {
-    unreachable!("there is no FFI for this target")
+    gibbous_abi::callback_thunks!(ROWS * ROW_LENGTH, SLOTS)
 }
 
 /// The right to use one row, by its number.
@@ -45,7 +22,7 @@ pub struct Row(usize);
 pub fn claim() -> Option<Row> {
     let row = Row(IS_CLAIMED.iter().position(|is_claimed| !is_claimed.swap(true, Ordering::Acquire))?);
     // SAFETY: the row is now ours alone.
-    (0..ROW_LENGTH).for_each(|index| unsafe { row.slots().add(index).write(Slot::UNUSED) });
+    (0..ROW_LENGTH).for_each(|index| unsafe { row.slots().add(index).write(UNUSED) });
     Some(row)
 }
 
@@ -55,7 +32,7 @@ impl Row {
     }
 
     pub fn addresses(&self) -> impl Iterator<Item = usize> {
-        (first_thunk() + self.0 * ROW_LENGTH * SIZE..).step_by(SIZE).take(ROW_LENGTH)
+        (first_thunk() + self.0 * ROW_LENGTH * THUNK_SIZE..).step_by(THUNK_SIZE).take(ROW_LENGTH)
     }
 
     /// The slot of the thunk at an address, if it is in this row.

@@ -2,22 +2,16 @@
 //! arguments has its own copy, which takes them from their registers straight to the Lua stack.
 
 use super::callback::Callback;
-use super::plan::Register;
 use super::reentry::{self, Form, Lanes, Visit};
-use super::registers::Registers;
 use crate::types::Signature;
+use gibbous_abi::{Register, Registers, ScalarResult};
 use gibbous_vm::heap::Gc;
 use gibbous_vm::value::Value;
 use gibbous_vm::{Result, Vm};
 
 const MOST_ARGUMENTS: usize = 4;
 
-/// Returned in `rax` and `xmm0`. The caller looks at the one that it wants.
-#[repr(C)]
-pub struct Results(u64, f64);
-
-/// The callback comes in the sixth integer register.
-pub type ScalarEntry = unsafe extern "C" fn(u64, u64, u64, u64, u64, Gc<Callback>, f64, f64, f64, f64) -> Results;
+pub type ScalarEntry = gibbous_abi::ScalarEntry<Gc<Callback>>;
 
 /// None for a signature that takes the general way.
 pub fn of(lanes: &Lanes) -> Option<ScalarEntry> {
@@ -28,8 +22,7 @@ pub fn of(lanes: &Lanes) -> Option<ScalarEntry> {
         entries!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
     let mut all = lanes.arguments.iter().chain([&lanes.result]);
     let suits = lanes.arguments.len() <= MOST_ARGUMENTS && all.all(|lane| lane.form != Form::Other);
-    suits
-        .then(|| ENTRIES[lanes.arguments.iter().rfold(1, |shape, lane| shape << 1 | usize::from(lane.is_vector())) - 1])
+    suits.then(|| ENTRIES[lanes.arguments.iter().rfold(1, |shape, lane| shape << 1 | usize::from(lane.is_vector)) - 1])
 }
 
 /// `SHAPE` has a bit for each argument, which is set if it comes in a vector register, and a set bit above those.
@@ -45,7 +38,7 @@ unsafe extern "C" fn enter<const SHAPE: u32>(
     x: f64,
     y: f64,
     z: f64,
-) -> Results {
+) -> ScalarResult {
     let (mut integers, mut vectors) = ([a, b, c, d].into_iter(), [w, x, y, z].map(f64::to_bits).into_iter());
     let words: [u64; MOST_ARGUMENTS] = std::array::from_fn(|index| {
         if SHAPE >> index & 1 == 0 { integers.next() } else { vectors.next() }.unwrap_or(0)
@@ -74,21 +67,22 @@ unsafe extern "C" fn enter<const SHAPE: u32>(
     });
     // SAFETY: the call was expected.
     let word = unsafe { visit.end(vm, outcome) };
-    Results(word, f64::from_bits(word))
+    ScalarResult::new(word)
 }
 
 #[inline(never)]
 fn convert(vm: &mut Vm, signature: &Signature, value: Value) -> Result<u64> {
     let mut registers = Registers::default();
     reentry::give(vm, signature, value, &mut registers)?;
+    // The one that does not hold the result is still zero.
     Ok(*registers.at(Register::Integer(0)) | *registers.at(Register::Vector(0)))
 }
 
 #[cold]
-unsafe fn take_general_way(callback: Gc<Callback>, lanes: &Lanes, a: u64, b: u64, c: u64, d: u64) -> Results {
+unsafe fn take_general_way(callback: Gc<Callback>, lanes: &Lanes, a: u64, b: u64, c: u64, d: u64) -> ScalarResult {
     let mut registers = Registers::default();
     lanes.arguments.iter().zip([a, b, c, d]).for_each(|(lane, word)| *registers.word(lane.word) = word);
     // SAFETY: C code is calling the callback, with no argument on the stack.
     unsafe { reentry::enter(callback, &mut registers, std::ptr::null_mut()) };
-    Results(*registers.at(Register::Integer(0)), f64::from_bits(*registers.at(Register::Vector(0))))
+    ScalarResult::new(*registers.word(lanes.result.word))
 }

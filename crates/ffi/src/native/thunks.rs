@@ -7,26 +7,13 @@
 use super::boundary::{callback_entry, scalar_callback_entry};
 use super::callback::Callback;
 use super::reserve::{self, Row};
+use gibbous_abi::THUNK_SIZE;
+use gibbous_sys::pages::{self, Access};
 use std::collections::VecDeque;
 
-const PAGE: usize = 4096;
+pub type Slot = gibbous_abi::ThunkSlot<Callback>;
 
-/// `lea r10, [rip + PAGE - 7]` and `jmp [r10]`, padded with traps.
-const THUNK: [u8; size_of::<Slot>()] = {
-    let [a, b, c, d] = (PAGE as u32 - 7).to_le_bytes();
-    [0x4c, 0x8d, 0x15, a, b, c, d, 0x41, 0xff, 0x22, 0xcc, 0xcc, 0xcc, 0xcc, 0xcc, 0xcc]
-};
-
-#[repr(C)]
-pub struct Slot {
-    entry: unsafe extern "C" fn(),
-    /// None until the thunk is first handed out.
-    pub callback: Option<Box<Callback>>,
-}
-
-impl Slot {
-    pub const UNUSED: Slot = Slot { entry: callback_entry, callback: None };
-}
+pub const UNUSED: Slot = Slot { entry: callback_entry, callback: None };
 
 #[derive(Default)]
 pub struct Thunks {
@@ -39,7 +26,9 @@ pub struct Thunks {
 
 impl Thunks {
     /// The memory that a pair of pages and its callbacks take.
-    pub const GROWTH: usize = 2 * PAGE + PAGE / THUNK.len() * (size_of::<Callback>() + 32);
+    pub fn growth() -> usize {
+        2 * pages::size() + pages::size() / THUNK_SIZE * (size_of::<Callback>() + 32)
+    }
 
     pub fn has_any(&self) -> bool {
         !self.pages.is_empty() || !self.rows.is_empty()
@@ -61,25 +50,21 @@ impl Thunks {
 
     /// None if the system gives no executable memory.
     fn map_pages(&mut self) -> Option<()> {
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+        let size = pages::size();
+        let (start, thunk) = (pages::map(2 * size, Access::ReadWrite)?, gibbous_abi::thunk(size));
         // SAFETY: the mapping is new, and only its own bytes are written.
-        let start = unsafe {
-            let start = libc::mmap(std::ptr::null_mut(), 2 * PAGE, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0);
-            if start == libc::MAP_FAILED {
+        unsafe {
+            for address in (start..start + size).step_by(THUNK_SIZE) {
+                (address as *mut [u8; THUNK_SIZE]).write(thunk);
+                ((address + size) as *mut Slot).write(UNUSED);
+            }
+            if !gibbous_sys::code::seal(start..start + size) {
+                pages::unmap(start..start + 2 * size);
                 return None;
             }
-            for offset in (0..PAGE).step_by(THUNK.len()) {
-                start.byte_add(offset).cast::<[u8; THUNK.len()]>().write(THUNK);
-                start.byte_add(PAGE + offset).cast::<Slot>().write(Slot::UNUSED);
-            }
-            if libc::mprotect(start, PAGE, libc::PROT_READ | libc::PROT_EXEC) != 0 {
-                libc::munmap(start, 2 * PAGE);
-                return None;
-            }
-            start as usize
-        };
+        }
         self.pages.insert(self.pages.partition_point(|&page| page < start), start);
-        self.free.extend((start..start + PAGE).step_by(THUNK.len()));
+        self.free.extend((start..start + size).step_by(THUNK_SIZE));
         Some(())
     }
 
@@ -107,20 +92,21 @@ impl Thunks {
         if let Some(slot) = self.rows.iter_mut().find_map(|row| row.slot(address)) {
             return Some(slot);
         }
-        let is_thunk =
-            address.is_multiple_of(THUNK.len()) && self.pages.binary_search(&(address / PAGE * PAGE)).is_ok();
+        let size = pages::size();
+        let is_thunk = address.is_multiple_of(THUNK_SIZE) && self.pages.binary_search(&(address / size * size)).is_ok();
         // SAFETY: each thunk has a slot a page further on.
-        is_thunk.then(|| unsafe { &mut *((address + PAGE) as *mut Slot) })
+        is_thunk.then(|| unsafe { &mut *((address + size) as *mut Slot) })
     }
 }
 
 impl Drop for Thunks {
     fn drop(&mut self) {
+        let size = pages::size();
         for &start in &self.pages {
             // SAFETY: the second page is full of slots, and the state that they lead to is gone.
             unsafe {
-                std::ptr::slice_from_raw_parts_mut((start + PAGE) as *mut Slot, PAGE / THUNK.len()).drop_in_place();
-                libc::munmap(start as *mut _, 2 * PAGE);
+                std::ptr::slice_from_raw_parts_mut((start + size) as *mut Slot, size / THUNK_SIZE).drop_in_place();
+                pages::unmap(start..start + 2 * size);
             }
         }
     }

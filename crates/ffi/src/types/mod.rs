@@ -13,9 +13,10 @@ pub use id::TypeId;
 pub use record::{Bits, Field, Record};
 pub(crate) use record::{Member, Packing};
 
-use crate::native::{Lanes, Plan};
+use crate::native::Lanes;
 use derived::Key;
 use foldhash::HashMap;
+use gibbous_abi::Plan;
 use gibbous_vm::object::CData;
 use id::PRIMITIVES;
 use std::cell::OnceCell;

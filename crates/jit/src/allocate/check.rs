@@ -1,12 +1,17 @@
 //! An independent check of an allocation: it follows the moves, tracking which values each register and spill slot
 //! holds on every path, and makes sure that each instruction and each exit finds its own.
+//!
+//! It shares no reasoning with the allocator. Where paths meet, it keeps only what is true on all of them, and it goes
+//! round loops until nothing changes. Suppose `v1` is in `w5` on the way into a loop, whose body reads it there and
+//! later computes `v2` in `w5`. The first visit finds nothing wrong. But the back edge does not have `v1` in `w5`, so
+//! the header loses that fact, and the second visit reports the read.
 
-use super::{Allocation, Location, Placement, Step};
+use super::{Allocation, Location, Placement, Register, Step};
 use crate::ir::{BlockId, Exit, Graph, Op, Operands, Terminator, ValueId};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Place {
-    Register(u8),
+enum Storage {
+    Register(Register),
     Slot(Option<u16>),
     Constant(ValueId),
 }
@@ -14,31 +19,31 @@ enum Place {
 /// Each value with each place that holds it, sorted. A place may hold several values: an argument and the parameter
 /// that it was passed to.
 #[derive(Clone, Default, PartialEq)]
-struct Contents(Vec<(Place, ValueId)>);
+struct Contents(Vec<(Storage, ValueId)>);
 
 impl Contents {
-    fn holds(&self, place: Place, value: ValueId) -> bool {
+    fn holds(&self, place: Storage, value: ValueId) -> bool {
         match place {
-            Place::Constant(constant) => constant == value,
+            Storage::Constant(constant) => constant == value,
             _ => self.0.binary_search(&(place, value)).is_ok(),
         }
     }
 
-    fn add(&mut self, place: Place, value: ValueId) {
+    fn add(&mut self, place: Storage, value: ValueId) {
         if let Err(index) = self.0.binary_search(&(place, value))
-            && place != Place::Slot(None)
+            && place != Storage::Slot(None)
         {
             self.0.insert(index, (place, value));
         }
     }
 
-    fn range_of(&self, place: Place) -> std::ops::Range<usize> {
+    fn range_of(&self, place: Storage) -> std::ops::Range<usize> {
         self.0.partition_point(|held| held.0 < place)..self.0.partition_point(|held| held.0 <= place)
     }
 
-    fn copy(&mut self, target: Place, source: Place) {
+    fn copy(&mut self, target: Storage, source: Storage) {
         let values: Operands = match source {
-            Place::Constant(value) => [value][..].into(),
+            Storage::Constant(value) => [value][..].into(),
             _ => self.0[self.range_of(source)].iter().map(|held| held.1).collect(),
         };
         self.0.drain(self.range_of(target));
@@ -53,11 +58,11 @@ struct Checker<'a> {
 }
 
 impl Checker<'_> {
-    fn place(&self, location: Location) -> Place {
+    fn place(&self, location: Location) -> Storage {
         match location {
-            Location::Register(register) => Place::Register(register),
-            Location::Spill(value) => Place::Slot(self.allocation.spill_slots[value.index()]),
-            Location::Constant(value) => Place::Constant(value),
+            Location::Register(register) => Storage::Register(register),
+            Location::Spill(value) => Storage::Slot(self.allocation.spill_slots[value.index()]),
+            Location::Constant(value) => Storage::Constant(value),
         }
     }
 
@@ -85,17 +90,18 @@ impl Checker<'_> {
     fn run_instruction(&mut self, value: ValueId, placement: &Placement) -> Result<(), String> {
         let instruction = &self.graph[value];
         self.expect(&instruction.operands, &placement.operands)?;
-        let survives = |register: u8| {
-            placement.live & 1 << register != 0
-                && register != placement.result
+        let survives = |register: Register| {
+            placement.live.contains(register)
+                && Some(register) != placement.result
                 && !matches!(instruction.op, Op::Call(..))
         };
-        self.contents.0.retain(|held| !matches!(held.0, Place::Register(register) if !survives(register)));
+        self.contents.0.retain(|held| !matches!(held.0, Storage::Register(register) if !survives(register)));
         self.expect_exit(instruction.exit, placement)?;
         if instruction.class.is_some() {
+            let result = placement.result.ok_or("the result has no register")?;
             self.forget(value);
-            self.contents.add(Place::Register(placement.result), value);
-            self.spill(value, Location::Register(placement.result));
+            self.contents.add(Storage::Register(result), value);
+            self.spill(value, Location::Register(result));
         }
         Ok(())
     }

@@ -1,22 +1,38 @@
 //! Choosing what is in the registers at the start of a block, and the moves that bring each predecessor to that.
+//!
+//! A block starts with the registers of one predecessor, its *model*, which therefore needs few moves or none. The other
+//! predecessors end with whatever moves make them agree. No edge is critical, so those moves always have a block to go in.
+//!
+//! A loop's header cannot wait for its back edge, so it decides beforehand. Its parameters come first, and then the values
+//! from outside that the loop uses most. Values that merely live across the loop give up their registers before it.
+//!
+//! ```lua
+//! local title, sum = name(), 0
+//! for i = 1, #list do sum = sum + list[i] end
+//! print(title, sum)
+//! ```
+//!
+//! | At the header | Where it is | On the way in | On the back edge |
+//! |---|---|---|---|
+//! | `i` and `sum`, which are parameters | Registers | Moved there | Nothing, if the body could compute them in place |
+//! | The array and the limit | Registers | Loaded if need be | Loaded again if the body evicted them |
+//! | `title` | Its spill slot | Nothing | Nothing |
+//!
+//! If the loop makes a call, which keeps no register, only the parameters get one.
 
-use super::{Allocator, EMPTY, File, Location, REGISTERS, Step, members, sequence};
+use super::{Allocator, Location, RegisterFile, Step, sequence};
 use crate::ir::{BlockId, Class, ValueId};
 
 /// The registers of each class that a loop's header leaves for the body's temporaries.
 const SPARE: usize = 2;
 
-fn find(file: &File, value: ValueId) -> Option<u8> {
-    file.iter().position(|&held| held == value).map(|register| register as u8)
-}
-
 impl Allocator<'_> {
     pub(super) fn enter_block(&mut self, id: BlockId) {
         let (graph, block) = (self.graph, &self.graph[id]);
-        (self.file, self.occupied) = (EMPTY, 0);
+        self.file = RegisterFile::EMPTY;
         let forward = &block.predecessors[..if block.is_loop_header { 1 } else { block.predecessors.len() }];
         // The model is a warm predecessor that has kept many values in registers.
-        let kept = |from: &BlockId| self.exits[from.index()].iter().filter(|&&value| value != ValueId::NONE).count();
+        let kept = |from: &BlockId| self.exits[from.index()].occupied().len();
         let Some(model) = (if let [only] = *forward {
             Some(only)
         } else {
@@ -27,7 +43,9 @@ impl Allocator<'_> {
         let (file, arguments) = (self.exits[model.index()], graph[model].terminator.operands());
         let wanted = if block.is_loop_header { Some(self.wanted_in_loop(id)) } else { None };
         let is_wanted = |value: ValueId| wanted.as_ref().is_none_or(|wanted| wanted.contains(&value));
-        for (register, value) in (0..REGISTERS as u8).zip(file).filter(|&(_, value)| value != ValueId::NONE) {
+        // Values stay where the model has them, and so do parameters. Then any others take what is free.
+        for register in file.occupied().iter() {
+            let value = file[register];
             if self.liveness.is_live_in(id, value) {
                 if is_wanted(value) { self.assign(value, register) } else { _ = self.home(value) }
             }
@@ -35,19 +53,21 @@ impl Allocator<'_> {
         for (&parameter, &argument) in
             block.parameters.iter().zip(arguments).filter(|(parameter, _)| is_wanted(**parameter))
         {
-            if let Some(register) = find(&file, argument).filter(|register| self.occupied & 1 << register == 0) {
+            if let Some(register) = file.find(argument).filter(|&register| self.file.is_free(register)) {
                 self.assign(parameter, register);
             }
         }
         for &value in wanted.as_ref().unwrap_or(&block.parameters) {
-            if let Some(register) = self.free_register(value).filter(|_| self.register_of(value).is_none()) {
+            if self.register_of(value).is_none()
+                && let Some(register) = self.free_register(value)
+            {
                 self.assign(value, register);
             }
         }
         let parameters: Vec<_> = block.parameters.iter().map(|&parameter| self.locate(parameter)).collect();
         for (parameter, location) in block.parameters.iter().zip(&parameters) {
             if let Location::Register(register) = *location {
-                self.preferred[parameter.index()] = register;
+                self.preferred[parameter.index()] = Some(register);
             }
         }
         (self.blocks[id.index()].parameters, self.entries[id.index()]) = (parameters, self.file);
@@ -89,22 +109,23 @@ impl Allocator<'_> {
             .copied()
             .zip(graph[from].terminator.operands().iter().copied())
             .collect();
-        for register in members(u32::MAX) {
-            let (arriving, leaving) = (target[register as usize], source[register as usize]);
+        for register in (source.occupied() | target.occupied()).iter() {
+            let (arriving, leaving) = (target[register], source[register]);
             if arriving != ValueId::NONE && self.liveness.is_live_in(to, arriving) && arriving != leaving {
                 moves.push((Location::Register(register), arriving));
             }
+            // A value that is still needed, and has no register in `to`, will be looked for in its spill slot.
             if leaving != ValueId::NONE
                 && arriving != leaving
                 && self.liveness.is_live_in(to, leaving)
-                && find(&target, leaving).is_none()
+                && target.find(leaving).is_none()
             {
                 self.home(leaving);
             }
         }
         let moves = moves
             .into_iter()
-            .map(|(target, value)| (target, find(&source, value).map_or_else(|| self.home(value), Location::Register)))
+            .map(|(target, value)| (target, source.find(value).map_or_else(|| self.home(value), Location::Register)))
             .collect();
         let ordered = sequence(moves, Location::Register(self.machine.scratch));
         self.blocks[from.index()]

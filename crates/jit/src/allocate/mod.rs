@@ -1,57 +1,70 @@
-//! Register allocation, in one forward pass.
+//! Register allocation, in one forward pass over the blocks.
 //!
-//! A value that is ever without a register is stored once, where it is defined. When registers run out, the one whose
-//! next use is furthest goes, counting the way round the enclosing loop. A snapshot keeps a value alive but never
-//! demands a register for it. No register survives a call; helpers save what they have to, so they cost nothing here.
+//! The allocator keeps a [`RegisterFile`] of what is in each register, and updates it instruction by instruction. Three
+//! rules make one pass enough:
+//!
+//! 1. **Spill at the definition.** A value that is ever without a register is stored once, just where it is computed.
+//!    Its slot is then right wherever the value is live, so evicting it takes no code, and paths that meet never disagree
+//!    about memory. The pass only notes which values those are; the lowering, which comes later, adds the stores.
+//! 2. **Evict the furthest next use.** Inside a loop, a use in the next iteration is nearer than any after the loop.
+//!    Constants go first, since they come back without a load.
+//! 3. **A snapshot is not a use.** It keeps a value alive, but an exit can read a spill slot as well as a register.
+//!
+//! With only two registers, `r0` and `r1`:
+//!
+//! | Instruction | Decision | Code |
+//! |---|---|---|
+//! | `a = Load` | `r0` is free | `r0 = load` |
+//! | `b = Load` | `r1` is free | `r1 = load; [slot] = r1` |
+//! | `c = Load` | `b` is used last, so it is evicted, and gets the store above | `r1 = load` |
+//! | `d = Add a, c` | Both die here, so `d` takes the register of the first | `r0 = r0 + r1` |
+//! | `e = Add d, b` | A register is free, so `b` is loaded | `r1 = [slot]; r0 = r0 + r1` |
+//!
+//! No register survives a call of a Lua value. A helper or a C function is different: the lowering saves the live
+//! registers round it, so it evicts nothing. `edges.rs` deals with blocks that meet, and `check.rs` checks the result.
 
 #![forbid(unsafe_code)]
 
 mod check;
 mod edges;
+mod file;
 mod liveness;
 mod moves;
+mod registers;
 mod spills;
 
 use std::ops::Range;
 
 pub use check::check;
+use file::RegisterFile;
 use liveness::{Liveness, Position, for_each_use};
 pub use moves::sequence;
+pub use registers::{Machine, Register, RegisterSet};
 use smallvec::SmallVec;
 
 use crate::ir::{BlockId, Class, Exit, Graph, Op, Terminator, ValueId};
 
-/// Registers are numbered together, the floating-point ones after the others.
-pub const REGISTERS: usize = 32;
-
-/// What the allocator has to know of the machine.
-pub struct Machine {
-    /// The registers of each class, best first.
-    pub words: &'static [u8],
-    pub floats: &'static [u8],
-    /// A register that is never allocated.
-    pub scratch: u8,
-    /// Whether an operand must be in a register even if it is a constant.
-    pub needs_register: fn(Op, usize) -> bool,
-    /// Whether an operation writes its result before it has finished with its operands.
-    pub writes_early: fn(Op) -> bool,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Location {
-    Register(u8),
+    Register(Register),
     /// The spill slot of this value.
     Spill(ValueId),
     Constant(ValueId),
+}
+
+impl Location {
+    fn register(self) -> Option<Register> {
+        if let Location::Register(register) = self { Some(register) } else { None }
+    }
 }
 
 /// Where an instruction or a terminator finds things.
 #[derive(Clone, Default)]
 pub struct Placement {
     pub operands: SmallVec<[Location; 4]>,
-    pub result: u8,
-    /// A bit for each register whose value is still needed afterwards.
-    pub live: u32,
+    pub result: Option<Register>,
+    /// The registers whose values are still needed afterwards, not counting the result.
+    pub live: RegisterSet,
     /// The locations of the values of its snapshot, in [`Allocation::exit_locations`].
     pub exit: Range<u32>,
 }
@@ -78,42 +91,28 @@ pub struct Allocation {
     pub spill_count: usize,
 }
 
-/// The value in each register.
-type File = [ValueId; REGISTERS];
-const EMPTY: File = [ValueId::NONE; REGISTERS];
-const NO_REGISTER: u8 = u8::MAX;
-
 struct Allocator<'a> {
     graph: &'a Graph,
     machine: &'a Machine,
     liveness: Liveness,
-    file: File,
-    /// A bit for each register in use.
-    occupied: u32,
-    /// The register of each value, valid if the file agrees.
-    registers: Vec<u8>,
+    file: RegisterFile,
+    /// The last register that each value was given. It still has it if the file agrees.
+    registers: Vec<Register>,
     is_spilled: Vec<bool>,
     /// The last position in the current block at which each value is needed.
     last_needed: Vec<Position>,
-    /// For each value, a parameter that it is passed to; and for each parameter, the register that it should get.
+    /// For each value, a parameter that it is passed to, or `NONE`.
     feeds: Vec<ValueId>,
-    preferred: Vec<u8>,
+    /// For each parameter, the register in which its arguments should be computed, so that their jumps need no move.
+    preferred: Vec<Option<Register>>,
     /// The registers at the start and at the end of each block.
-    entries: Vec<File>,
-    exits: Vec<File>,
+    entries: Vec<RegisterFile>,
+    exits: Vec<RegisterFile>,
     /// The loops that the current block is in.
     loops: Vec<Range<Position>>,
     position: Position,
     blocks: Vec<AllocatedBlock>,
     exit_locations: Vec<Location>,
-}
-
-fn members(mut mask: u32) -> impl Iterator<Item = u8> {
-    std::iter::from_fn(move || {
-        let register = (mask != 0).then(|| mask.trailing_zeros() as u8)?;
-        mask &= mask - 1;
-        Some(register)
-    })
 }
 
 /// None if the function needs more spill slots than can be numbered.
@@ -123,15 +122,14 @@ pub fn allocate(graph: &Graph, machine: &Machine) -> Option<Allocation> {
         graph,
         machine,
         liveness: Liveness::new(graph),
-        file: EMPTY,
-        occupied: 0,
-        registers: vec![0; values],
+        file: RegisterFile::EMPTY,
+        registers: vec![machine.scratch; values],
         is_spilled: vec![false; values],
         last_needed: vec![0; values],
         feeds: vec![ValueId::NONE; values],
-        preferred: vec![NO_REGISTER; values],
-        entries: vec![EMPTY; blocks],
-        exits: vec![EMPTY; blocks],
+        preferred: vec![None; values],
+        entries: vec![RegisterFile::EMPTY; blocks],
+        exits: vec![RegisterFile::EMPTY; blocks],
         loops: Vec::new(),
         position: 0,
         blocks: std::iter::repeat_with(AllocatedBlock::default).take(blocks).collect(),
@@ -151,29 +149,31 @@ pub fn allocate(graph: &Graph, machine: &Machine) -> Option<Allocation> {
 }
 
 impl Allocator<'_> {
-    fn register_of(&self, value: ValueId) -> Option<u8> {
-        Some(self.registers[value.index()]).filter(|&register| self.file[register as usize] == value)
+    fn register_of(&self, value: ValueId) -> Option<Register> {
+        let register = self.registers[value.index()];
+        (self.file[register] == value).then_some(register)
     }
 
-    fn assign(&mut self, value: ValueId, register: u8) {
-        (self.file[register as usize], self.registers[value.index()]) = (value, register);
-        self.occupied |= 1 << register;
+    fn assign(&mut self, value: ValueId, register: Register) {
+        self.file.assign(register, value);
+        self.registers[value.index()] = register;
     }
 
-    fn release(&mut self, register: u8) {
-        self.file[register as usize] = ValueId::NONE;
-        self.occupied &= !(1 << register);
+    /// Takes a register from a value that is still needed.
+    fn evict(&mut self, register: Register) {
+        self.home(self.file[register]);
+        self.file.release(register);
     }
 
-    fn candidates(&self, value: ValueId) -> &'static [u8] {
+    fn candidates(&self, value: ValueId) -> &'static [Register] {
         if self.graph.class(value) == Class::Float { self.machine.floats } else { self.machine.words }
     }
 
-    fn free_register(&self, value: ValueId) -> Option<u8> {
-        self.candidates(value).iter().copied().find(|register| self.occupied & 1 << register == 0)
+    fn free_register(&self, value: ValueId) -> Option<Register> {
+        self.candidates(value).iter().copied().find(|&register| self.file.is_free(register))
     }
 
-    /// Where a value is when it is in no register.
+    /// Where a value is when it is in no register. Asking is what gives it a spill slot.
     fn home(&mut self, value: ValueId) -> Location {
         if !self.graph.is_computed(value) {
             return Location::Constant(value);
@@ -186,7 +186,8 @@ impl Allocator<'_> {
         self.register_of(value).map_or_else(|| self.home(value), Location::Register)
     }
 
-    /// How long it is until a register's value is used. A use earlier in the loop comes before any after it.
+    /// The position of a value's next use, as if the innermost loop went round once more before it ended. So a value from
+    /// outside the loop that is used early in its body counts as used soon after the loop's last instruction.
     fn distance(&self, value: ValueId) -> Position {
         let next = self.liveness.next_use(value, self.position);
         let Some(span) = self.loops.last().filter(|span| next.is_none_or(|next| next >= span.end)) else {
@@ -200,25 +201,26 @@ impl Allocator<'_> {
     }
 
     /// A register for `value`, taken from some other value if need be, though not from those in `locked`.
-    fn take_register(&mut self, value: ValueId, locked: u32) -> u8 {
+    fn take_register(&mut self, value: ValueId, locked: RegisterSet) -> Register {
         if let Some(register) = self.free_register(value) {
             return register;
         }
-        let available = self.candidates(value).iter().copied().filter(|register| locked & 1 << register == 0);
-        let priority = |&register: &u8| {
-            (!self.graph.is_computed(self.file[register as usize]), self.distance(self.file[register as usize]))
+        let available = self.candidates(value).iter().copied().filter(|&register| !locked.contains(register));
+        let priority = |&register: &Register| {
+            let is_constant = !self.graph.is_computed(self.file[register]);
+            (is_constant, self.distance(self.file[register]))
         };
         let register =
             available.max_by_key(priority).expect("an instruction has fewer operands than there are registers");
-        self.home(self.file[register as usize]);
-        self.release(register);
+        self.evict(register);
         register
     }
 
+    /// Frees the registers of values that nothing after the current instruction needs.
     fn release_finished(&mut self) {
-        for register in members(self.occupied) {
-            if self.last_needed[self.file[register as usize].index()] <= self.position {
-                self.release(register);
+        for register in self.file.occupied().iter() {
+            if self.last_needed[self.file[register].index()] <= self.position {
+                self.file.release(register);
             }
         }
     }
@@ -269,13 +271,11 @@ impl Allocator<'_> {
         operands: &[ValueId],
         steps: &mut Vec<Step>,
     ) -> SmallVec<[Location; 4]> {
-        let mut locked = operands
-            .iter()
-            .filter_map(|&operand| self.register_of(operand))
-            .fold(0, |mask, register| mask | 1 << register);
+        let mut locked: RegisterSet = operands.iter().filter_map(|&operand| self.register_of(operand)).collect();
         let place = |(index, &operand): (usize, &ValueId)| {
             let location = self.locate(operand);
-            let Some(op) = op.filter(|_| !matches!(location, Location::Register(_))) else { return location };
+            let (Some(op), None) = (op, location.register()) else { return location };
+            // The first operand would be loaded in any case. Another is loaded only if that evicts nothing.
             let is_worthwhile =
                 self.graph.is_computed(operand) && (index == 0 || self.free_register(operand).is_some());
             if !is_worthwhile && !(self.machine.needs_register)(op, index) {
@@ -283,14 +283,14 @@ impl Allocator<'_> {
             }
             let register = self.take_register(operand, locked);
             self.assign(operand, register);
-            locked |= 1 << register;
+            locked.insert(register);
             steps.push(Step::Move { target: Location::Register(register), source: location });
             Location::Register(register)
         };
         operands.iter().enumerate().map(place).collect()
     }
 
-    /// The state during a call names no register.
+    /// Finds the values of a snapshot. That of a call is read while the callee runs, so it can name no register.
     fn place_exit(&mut self, exit: Option<Exit>, is_call: bool) -> Range<u32> {
         let start = self.exit_locations.len() as u32;
         for &value in exit.map_or(&[][..], |exit| &self.graph[exit.snapshot].values) {
@@ -304,46 +304,36 @@ impl Allocator<'_> {
         let instruction = &self.graph[value];
         let takes_any = matches!(instruction.op, Op::Call(..) | Op::CallC(..) | Op::Helper(_));
         let operands = self.place_operands((!takes_any).then_some(instruction.op), &instruction.operands, steps);
-        let mut locked = 0;
+        let mut locked = RegisterSet::EMPTY;
         if matches!(instruction.op, Op::Call(..)) {
             self.release_finished();
-            for register in members(self.occupied) {
-                self.home(self.file[register as usize]);
-                self.release(register);
-            }
+            self.file.occupied().iter().for_each(|register| self.evict(register));
         } else if instruction.exit.is_some() && !takes_any || (self.machine.writes_early)(instruction.op) {
-            locked = operands.iter().fold(0, |mask, operand| {
-                if let Location::Register(register) = operand { mask | 1 << register } else { mask }
-            });
+            // The result may be written before the exit is taken, so it must not take the register of an operand or
+            // of a value in the snapshot, even of one that dies here.
+            locked = operands.iter().filter_map(|operand| operand.register()).collect();
         } else {
             self.release_finished();
         }
-        let result = instruction.class.map(|_| {
-            let hinted = self.preferred.get(self.feeds[value.index()].index()).copied().map(Location::Register);
-            let is_free =
-                |register: &u8| self.candidates(value).contains(register) && self.occupied & 1 << register == 0;
-            let reusable = hinted
-                .iter()
-                .chain(&operands)
-                .filter_map(|hint| if let Location::Register(register) = *hint { Some(register) } else { None })
-                .find(is_free);
-            reusable.unwrap_or_else(|| self.take_register(value, locked))
-        });
-        let placement = Placement {
-            operands,
-            result: result.unwrap_or(NO_REGISTER),
-            live: self.occupied,
-            exit: self.place_exit(instruction.exit, takes_any),
-        };
+        let result = instruction.class.map(|_| self.result_register(value, &operands, locked));
+        let live = self.file.occupied();
+        let placement = Placement { operands, result, live, exit: self.place_exit(instruction.exit, takes_any) };
         if let Some(register) = result {
             self.assign(value, register);
-            if let Some(preferred) =
-                self.preferred.get_mut(self.feeds[value.index()].index()).filter(|preferred| **preferred == NO_REGISTER)
-            {
-                *preferred = register;
+            if let Some(preferred) = self.preferred.get_mut(self.feeds[value.index()].index()) {
+                preferred.get_or_insert(register);
             }
         }
         self.release_finished();
         placement
+    }
+
+    /// The best is that of the parameter which the value is passed to, and the next best that of an operand.
+    fn result_register(&mut self, value: ValueId, operands: &[Location], locked: RegisterSet) -> Register {
+        let preferred = self.preferred.get(self.feeds[value.index()].index()).copied().flatten();
+        let mut hints = preferred.into_iter().chain(operands.iter().filter_map(|operand| operand.register()));
+        let is_usable =
+            |&register: &Register| register.class() == self.graph.class(value) && self.file.is_free(register);
+        hints.find(is_usable).unwrap_or_else(|| self.take_register(value, locked))
     }
 }

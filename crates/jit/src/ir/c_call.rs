@@ -1,8 +1,8 @@
 //! How a call to a C function passes its operands, and the frame that it has if it may call back.
 
-use gibbous_ffi::native::{Passing, Register};
+use gibbous_abi::Register;
 
-/// Where an eightbyte goes.
+/// Where an operand goes. It is an argument, or up to 8 bytes of one.
 #[derive(Clone, Copy)]
 pub enum CArgument {
     Register(Register),
@@ -12,7 +12,10 @@ pub enum CArgument {
 
 pub struct CCall {
     pub arguments: Vec<CArgument>,
-    pub result: Passing,
+    /// The registers of the result's first and second words.
+    pub results: [Option<Register>; 2],
+    /// The result is written to memory, whose address is one of the arguments.
+    pub returns_in_memory: bool,
     pub stack_bytes: usize,
     pub vector_count: u8,
     pub frame: Option<CFrame>,

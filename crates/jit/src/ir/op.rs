@@ -160,7 +160,7 @@ operations! {
     /// Calls the function in this slot, counting so many nested calls while it runs. Gives the number of results.
     Call(callee: Callee, slot: u16, nesting: u8):
         if callee == Callee::Own { ANY } else { WORD } => WORD, changes(In::ALL).exiting();
-    /// `function, eightbytes`: one of the graph's calls to C. Gives the result's first eightbyte, and leaves any second
+    /// `function, arguments`: one of the graph's calls to C. Gives the result's first word, and leaves any second
     /// one in the VM.
     CallC(index: u32, class: Class): ANY => Some(class), changes(In::C_MEMORY | In::STACK);
     /// Serves the poll word, which may collect garbage and may exit. Another thread may have written to C memory

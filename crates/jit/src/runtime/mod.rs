@@ -3,6 +3,8 @@
 //! None runs Lua code, collects, raises an error or fires a watchpoint. Where the operation needs any of that, the
 //! helper declines before it has done anything, and the code exits so that the interpreter does it.
 
+mod c_calls;
+
 use gibbous_bytecode::number::{self, ArithOp, Number};
 use gibbous_ffi::data::Place;
 use gibbous_vm::Vm;
@@ -17,6 +19,7 @@ use gibbous_vm::value::{Tag, Value};
 use crate::ir::vocabulary::{In, PARTIAL, PURE, QUERY, changes};
 use crate::ir::{Class, Effects};
 
+pub use c_calls::finish_called_back;
 pub use gibbous_vm::call::direct::DECLINED;
 
 macro_rules! helpers {

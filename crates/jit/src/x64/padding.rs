@@ -3,7 +3,8 @@
 use dynasmrt::DynasmApi;
 use std::sync::LazyLock;
 
-use super::assembler::{Assembler, Operand};
+use super::Assembler;
+use crate::masm::{Buffer, Operand};
 
 const WINDOW: usize = 32;
 const JUMP_LENGTH: usize = 6;
@@ -19,7 +20,7 @@ static MINDS_WINDOW_ENDS: LazyLock<bool> = LazyLock::new(|| {
 });
 
 /// The most bytes that comparing a register with `right` takes.
-pub fn comparison_length(right: Operand) -> usize {
+pub(super) fn comparison_length(right: Operand) -> usize {
     match right {
         Operand::Register(_) | Operand::Immediate(0) => 3,
         Operand::Memory(memory) if i8::try_from(memory.offset).is_ok() => 5,
@@ -30,7 +31,7 @@ pub fn comparison_length(right: Operand) -> usize {
 
 impl Assembler {
     /// Pads to a multiple of `alignment` with few instructions, which leave the flags alone.
-    pub fn align(&mut self, alignment: usize) {
+    pub(super) fn align(&mut self, alignment: usize) {
         loop {
             match self.offset().wrapping_neg() % alignment {
                 0 => return,
@@ -45,7 +46,7 @@ impl Assembler {
     }
 
     /// Comes before a jump, call or return, or before a comparison of `comparison` bytes that a jump follows.
-    pub fn fit_jump(&mut self, comparison: usize) {
+    pub(super) fn fit_jump(&mut self, comparison: usize) {
         if self.offset() % WINDOW + comparison + JUMP_LENGTH >= WINDOW && *MINDS_WINDOW_ENDS {
             self.align(WINDOW);
         }
@@ -59,7 +60,7 @@ mod tests {
     #[test]
     fn padding_ends_at_the_next_boundary() {
         for start in 0..=2 * WINDOW {
-            let mut assembler = Assembler::new();
+            let mut assembler = Assembler::default();
             (0..start).for_each(|_| x64!(assembler; ret));
             assembler.align(WINDOW);
             assert_eq!(assembler.offset(), start.next_multiple_of(WINDOW));

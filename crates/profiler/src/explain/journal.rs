@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use foldhash::HashMap;
+use gibbous_sys::timer::cpu_time;
 use gibbous_vm::cache::Subject;
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::heap::Kind;
@@ -20,7 +21,6 @@ use gibbous_vm::value::TagSet;
 use super::feedback::{Feedback, is_megamorphic};
 use crate::functions::{FunctionId, Functions, Spot};
 use crate::source::printable;
-use crate::timer::cpu_time;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Cause {

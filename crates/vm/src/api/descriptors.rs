@@ -14,8 +14,7 @@ impl Call {
     /// the program has stopped the collector, or from a finalizer.
     pub fn opening<T>(&mut self, mut open: impl FnMut() -> io::Result<T>) -> Result<io::Result<T>> {
         let outcome = open();
-        let code = outcome.as_ref().err().and_then(io::Error::raw_os_error);
-        if !matches!(code, Some(libc::EMFILE | libc::ENFILE))
+        if !outcome.as_ref().is_err_and(gibbous_sys::descriptors::are_exhausted)
             || !self.collector_is_running()
             || self.collector_is_busy()
         {

@@ -176,4 +176,9 @@ impl Stream<'_> {
         // SAFETY: the file is open, and the library provides the buffer.
         checked(unsafe { libc::setvbuf(self.0, std::ptr::null_mut(), mode, size) }).map(drop)
     }
+
+    /// Has each line written out as it ends.
+    pub fn buffer_lines(self) -> Result<()> {
+        self.set_buffering(libc::_IOLBF, libc::BUFSIZ as usize)
+    }
 }

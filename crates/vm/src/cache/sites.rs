@@ -10,6 +10,7 @@ use std::ptr::NonNull;
 
 use gibbous_bytecode::flow::successors;
 use gibbous_bytecode::{Instruction, OpCode};
+use gibbous_sys::pages::{self, Access};
 
 use super::Site;
 use crate::error::{Result, Throw};
@@ -18,8 +19,8 @@ use crate::error::{Result, Throw};
 const SHORTEST_WINDOWED: usize = 1 << 16;
 /// A window has at least this many instructions.
 const WINDOW: usize = 1 << 12;
-/// Pages are given back in pieces of this size, which is a multiple of any page size.
-const PIECE: usize = 64 << 10;
+/// Pages are given back in pieces of this size.
+const PIECE: usize = pages::LARGEST_SIZE;
 
 /// One for each instruction. Those that are not decoded are zeros, which make a site with no cache.
 pub struct Sites {
@@ -71,14 +72,11 @@ impl Sites {
     /// Maps address space for `length` sites, if that leaves the process `margin` bytes more. None is decoded yet.
     pub(super) fn windowed(length: usize, windows: Windows, margin: usize) -> Result<Sites> {
         let (size, margin) = (mapped_size(length), margin.next_multiple_of(PIECE));
-        let (access, flags) =
-            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE);
-        // SAFETY: the mapping is new.
-        let start = unsafe { libc::mmap(std::ptr::null_mut(), size + margin, access, flags, -1, 0) };
-        let first = NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED).ok_or(Throw::Memory)?;
+        let start = pages::reserve(size + margin, Access::ReadWrite).ok_or(Throw::Memory)?;
+        let first = NonNull::new(start as *mut Site).ok_or(Throw::Memory)?;
         // SAFETY: this is the end of that mapping.
-        unsafe { libc::munmap(start.byte_add(size), margin) };
-        let mapping = Some(Box::new(Windows { released: start as usize, ..windows }));
+        unsafe { pages::unmap(start + size..start + size + margin) };
+        let mapping = Some(Box::new(Windows { released: start, ..windows }));
         Ok(Sites { all: NonNull::slice_from_raw_parts(first, length), mapping })
     }
 
@@ -109,7 +107,7 @@ impl Sites {
         let passed = first + windows.decoded.start * size_of::<Site>() / PIECE * PIECE;
         let start = std::mem::replace(&mut windows.released, passed);
         // SAFETY: these pages are ours, and hold only sites that own nothing and that no frame is at.
-        unsafe { libc::madvise(start as *mut _, passed - start, libc::MADV_DONTNEED) };
+        unsafe { pages::discard(start..passed) };
         let next = windows.decoded.clone();
         self.get_mut(next.end).into_iter().for_each(|site| site.op = Site::UNDECODED);
         next
@@ -163,7 +161,8 @@ impl Drop for Sites {
             return drop(unsafe { Box::from_raw(self.all.as_ptr()) });
         }
         self.iter_mut().for_each(|site| site.cache = None);
+        let start = self.all.addr().get();
         // SAFETY: this is what is left of the mapping.
-        unsafe { libc::munmap(self.all.as_ptr().cast(), mapped_size(self.len())) };
+        unsafe { pages::unmap(start..start + mapped_size(self.len())) };
     }
 }

@@ -9,6 +9,10 @@ use crate::object::{CData, Closure, Upvalue};
 use crate::table::{ShapeId, Table};
 use crate::value::{Tag, Value};
 
+/// An exit has room to save 32 general registers, and then 32 floating-point ones.
+pub const SAVED_REGISTERS: usize = 64;
+
+/// Where a word is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Location {
     /// An index into the saved registers.

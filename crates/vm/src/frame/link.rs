@@ -46,8 +46,9 @@ pub enum LinkKind {
 pub struct Link(pub u64);
 
 impl Link {
-    const DATA: u64 = (1 << 48) - 1;
-    const KIND: u64 = 0x0f << 56;
+    pub const DATA: u64 = (1 << 48) - 1;
+    pub const TOP_BYTE_SHIFT: u32 = 56;
+    pub const KIND: u64 = 0x0f << Link::TOP_BYTE_SHIFT;
     const CLASS_SHIFT: u32 = 60;
     const CLASS: u64 = 3 << Link::CLASS_SHIFT;
     pub const TAIL_CALLED: u64 = 1 << 62;

@@ -6,6 +6,8 @@ use std::ops::Range;
 use std::ptr::NonNull;
 use std::rc::Rc;
 
+use gibbous_sys::malloc::give_back_free_pages;
+
 use super::outside::{Ballast, Headroom};
 use crate::error::{Result, Throw};
 
@@ -50,14 +52,6 @@ struct Slack {
 
 /// The slack that is allowed beyond an eighth of the limit. Less would have pages given back and faulted in more often.
 const SLACK: usize = 4 << 20;
-
-fn give_back_free_pages() {
-    #[cfg(target_env = "gnu")]
-    // SAFETY: this touches no memory that is in use.
-    unsafe {
-        libc::malloc_trim(0);
-    }
-}
 
 unsafe extern "C" fn system(_: *mut c_void, old: *mut c_void, _: usize, size: usize) -> *mut c_void {
     // SAFETY: `old` is null or came from this function.

@@ -85,13 +85,8 @@ impl Heap {
 
     /// Starts to load the memory at any address.
     #[inline(always)]
-    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
     pub(crate) fn prefetch_address(&self, address: usize) {
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: a prefetch cannot fault.
-        unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address as *const i8);
-        }
+        gibbous_sys::processor::prefetch(address);
     }
 
     /// Starts to load what marking `value` will need.

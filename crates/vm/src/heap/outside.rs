@@ -8,6 +8,8 @@ use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::ptr::NonNull;
 
+use gibbous_sys::pages::{self, Access};
+
 const KB: usize = 1024;
 
 /// Blocks that are never touched, and so take address space but no pages.
@@ -106,28 +108,19 @@ fn system_has(size: usize) -> bool {
 
 /// Takes address space, whose pages cost nothing until they are touched.
 pub(super) fn map(size: usize) -> Option<usize> {
-    let (access, flags) =
-        (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE);
-    // SAFETY: a new mapping affects no other memory.
-    let memory = unsafe { libc::mmap(std::ptr::null_mut(), size, access, flags, -1, 0) };
-    (memory != libc::MAP_FAILED).then_some(memory as usize)
+    pages::reserve(size, Access::ReadWrite)
 }
 
 /// Gives back all or part of what [`map`] gave.
 pub(super) fn unmap(memory: Range<usize>) {
-    if !memory.is_empty() {
-        // SAFETY: callers pass what they have mapped and no longer use.
-        unsafe { libc::munmap(memory.start as *mut _, memory.len()) };
-    }
+    // SAFETY: callers pass what they have mapped and no longer use.
+    unsafe { pages::unmap(memory) }
 }
 
 /// Gives back the pages that lie well within memory whose contents are no longer needed.
 pub(super) fn drop_pages(memory: Range<usize>) {
-    /// A multiple of any size of page.
-    const ALIGNMENT: usize = 64 * KB;
-    let (start, end) = (memory.start.next_multiple_of(ALIGNMENT), memory.end / ALIGNMENT * ALIGNMENT);
-    if start < end {
-        // SAFETY: the pages are the caller's, and they stay mapped.
-        unsafe { libc::madvise(start as *mut _, end - start, libc::MADV_DONTNEED) };
-    }
+    let start = memory.start.next_multiple_of(pages::LARGEST_SIZE);
+    let end = memory.end / pages::LARGEST_SIZE * pages::LARGEST_SIZE;
+    // SAFETY: the pages are the caller's.
+    unsafe { pages::discard(start..end) }
 }

@@ -7,10 +7,10 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-/// A multiple of any size of page.
-const PAGE: usize = 64 * 1024;
+use gibbous_sys::pages::{self, Access, LARGEST_SIZE};
+
 /// The address space on each side of the anchor: what the largest dictionary has of buckets and of entries.
-const BELOW: usize = (1 << 30) + PAGE;
+const BELOW: usize = (1 << 30) + LARGEST_SIZE;
 const ABOVE: usize = 3 << 30;
 /// So many take a thirtieth of the address space, and a twentieth of the mappings that Linux allows by default.
 const MOST_WINDOWS: usize = 1024;
@@ -25,26 +25,15 @@ pub(super) struct Window {
     above: usize,
 }
 
-fn is_address_space_limited() -> bool {
-    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: this only fills in `limit`.
-    unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
-    limit.rlim_cur != libc::RLIM_INFINITY
-}
-
 impl Window {
     /// A window of which nothing is in use.
     pub fn open() -> Option<Window> {
-        if is_address_space_limited() || WINDOWS.load(Ordering::Relaxed) >= MOST_WINDOWS {
+        if pages::is_address_space_limited() || WINDOWS.load(Ordering::Relaxed) >= MOST_WINDOWS {
             return None;
         }
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-        // SAFETY: a new mapping affects no other memory.
-        let start = unsafe { libc::mmap(std::ptr::null_mut(), BELOW + ABOVE, libc::PROT_NONE, flags, -1, 0) };
-        (start != libc::MAP_FAILED).then(|| {
-            WINDOWS.fetch_add(1, Ordering::Relaxed);
-            Window { anchor: start as usize + BELOW, below: 0, above: 0 }
-        })
+        let start = pages::reserve(BELOW + ABOVE, Access::None)?;
+        WINDOWS.fetch_add(1, Ordering::Relaxed);
+        Some(Window { anchor: start + BELOW, below: 0, above: 0 })
     }
 
     pub fn in_use(&self) -> Range<usize> {
@@ -62,9 +51,10 @@ impl Window {
         if below > BELOW || above > ABOVE {
             return false;
         }
-        let (start, end) = (self.anchor - below.next_multiple_of(PAGE), self.anchor + above.next_multiple_of(PAGE));
+        let (start, end) =
+            (self.anchor - below.next_multiple_of(LARGEST_SIZE), self.anchor + above.next_multiple_of(LARGEST_SIZE));
         // SAFETY: the pages lie within the window.
-        let is_open = unsafe { libc::mprotect(start as *mut _, end - start, libc::PROT_READ | libc::PROT_WRITE) } == 0;
+        let is_open = unsafe { pages::protect(start..end, Access::ReadWrite) };
         if is_open {
             (self.below, self.above) = (below, above);
         }

@@ -1,12 +1,10 @@
 //! A state's limits, and stopping its script from outside. Deadlines and interrupts only set a bit in the poll word, so
 //! a running script pays nothing for them.
 
-mod background;
 mod switch;
 
 use std::time::{Duration, Instant};
 
-pub use background::spawn_background;
 pub use switch::StopSwitch;
 
 use crate::api::Call;

@@ -9,7 +9,9 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, Once, PoisonError};
 use std::time::Instant;
 
-use super::{Stop, spawn_background};
+use gibbous_sys::threads::{ForkHandlers, on_fork, spawn_background};
+
+use super::Stop;
 use crate::poll::Poll;
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -118,8 +120,7 @@ thread_local! {
 
 fn schedule() -> MutexGuard<'static, Schedule> {
     static FORK_HANDLERS: Once = Once::new();
-    // SAFETY: the handlers take no arguments and do not unwind.
-    FORK_HANDLERS.call_once(|| _ = unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) });
+    FORK_HANDLERS.call_once(|| on_fork(ForkHandlers { before: before_fork, in_parent, in_child }));
     lock(&SCHEDULE)
 }
 

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use crate::cache::{SitePtr, Subject};
-use crate::deopt::{Exit, FrameState, FrameStates};
+use crate::deopt::{Exit, FrameState, FrameStates, SAVED_REGISTERS};
 use crate::frame::{Hop, LinkKind};
 use crate::heap::{Gc, Header};
 use crate::object::Prototype;
@@ -50,7 +50,7 @@ pub struct Code {
     /// Never zero, so that a thread has optimized frames just when its spill stack is in use.
     pub spill_bytes: usize,
     /// The state's, where every exit leaves the registers.
-    pub saved_registers: *const [u64; 32],
+    pub saved_registers: *const [u64; SAVED_REGISTERS],
     pub points: SequencePoints,
     pub functions: Vec<InlinedFunction>,
     pub exits: Vec<Exit>,

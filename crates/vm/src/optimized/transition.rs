@@ -1,8 +1,10 @@
 //! Entering optimized code from Rust, and following it when it leaves.
 //!
-//! Optimized code runs on the driver's own native frame, and is entered and left by jumps, so the processor's return
-//! predictions stay in step with Lua's calls. It keeps the frame's base in `rbx`, the spill pointer in `r14` and the
-//! VM in `r15`, and leaves by jumping to the address on top of the native stack, with a [`Departure`] in `rax`.
+//! Optimized code runs on the driver's own native frame, and is entered and left by jumps. It keeps the VM, the frame's
+//! base and the spill pointer in registers, and leaves with a [`Departure`], a count and a word of data. The `abi` crate
+//! knows which registers those are.
+
+use gibbous_abi::Transfer;
 
 use crate::call::Step;
 use crate::error::Result;
@@ -21,7 +23,7 @@ pub struct Stubs {
     pub resume_exit: usize,
 }
 
-/// Why optimized code has left. The count is in `rcx` and the data in `rdx`.
+/// Why optimized code has left.
 #[repr(usize)]
 pub enum Departure {
     /// A Lua function's frame has been linked, with `count` arguments, and its code cannot start it.
@@ -87,41 +89,12 @@ impl Vm {
         step
     }
 
-    #[cfg(target_arch = "x86_64")]
     #[inline(always)]
-    pub(crate) fn jump_to(&mut self, address: usize, base: SlotPtr, mut count: usize, mut data: usize) -> Left {
-        let (mut base, mut spill, mut departure) = (base.0, self.current.spill, address);
-        // SAFETY: the address is an entry of valid optimized code, or a stub, and these are its conventions.
-        unsafe {
-            std::arch::asm!(
-                "push rbx",
-                "push rbp",
-                "mov rbx, rsi",
-                "lea rsi, [rip + 2f]",
-                "push rsi",
-                "push rsi",
-                "jmp rax",
-                "2:",
-                "add rsp, 16",
-                "mov rsi, rbx",
-                "pop rbp",
-                "pop rbx",
-                inout("rax") departure,
-                inout("rsi") base,
-                inout("rcx") count,
-                inout("rdx") data,
-                inout("r14") spill,
-                in("r15") std::ptr::from_mut(self),
-                out("r12") _,
-                out("r13") _,
-                clobber_abi("C"),
-            );
-        }
-        Left { departure, base: SlotPtr(base), spill, count, data }
-    }
-
-    #[cfg(not(target_arch = "x86_64"))]
-    pub(crate) fn jump_to(&mut self, _: usize, _: SlotPtr, _: usize, _: usize) -> Left {
-        unreachable!("there is no optimizer for this target")
+    pub(crate) fn jump_to(&mut self, address: usize, base: SlotPtr, count: usize, data: usize) -> Left {
+        let transfer = Transfer { base: base.0 as usize, spill: self.current.spill, count, data };
+        // SAFETY: the address is an entry of valid optimized code, or a stub.
+        let (departure, Transfer { base, spill, count, data }) =
+            unsafe { gibbous_abi::run_optimized(address, std::ptr::from_mut(self).cast(), transfer) };
+        Left { departure, base: SlotPtr(base as *mut _), spill, count, data }
     }
 }

@@ -4,7 +4,8 @@
 //! has callbacks the call is given a frame too, in case it calls back; if it does, the code is dropped, and that site
 //! goes through the FFI's own method from then on.
 
-use gibbous_ffi::native::{Passing, Plan, Register, variadic_type};
+use gibbous_abi::{Passing, Piece, Plan, RESULT_ADDRESS, Register};
+use gibbous_ffi::native::variadic_type;
 use gibbous_ffi::types::{Kind, Signature, TypeId};
 use gibbous_vm::cache::Site;
 use gibbous_vm::deopt::Reason;
@@ -25,12 +26,23 @@ fn class_of(register: Register) -> Class {
     if let Register::Integer(_) = register { Class::Word } else { Class::Float }
 }
 
-/// Whether optimized code can pass a value this way.
+/// Whether optimized code can pass a value this way. In registers, it takes one or two consecutive words.
 fn is_supported(passing: &Passing) -> bool {
+    let is_word = |(index, piece): (usize, Piece)| {
+        let is_whole_register = !matches!(piece.register, Register::VectorHigh(_));
+        index < 2 && usize::from(piece.offset) == 8 * index && is_whole_register
+    };
     match passing {
-        Passing::Registers([None, Some(_)] | [_, Some(Register::VectorHigh(_))]) | Passing::X87 => false,
-        Passing::Registers(_) | Passing::Stack(_) | Passing::Memory => true,
+        Passing::Registers(pieces) => pieces.iter().enumerate().all(is_word),
+        Passing::Stack(_) | Passing::Memory => true,
+        Passing::Special => false,
     }
+}
+
+/// The register of each word of a value that [`is_supported`].
+fn word_registers(passing: Passing) -> [Option<Register>; 2] {
+    let Passing::Registers(pieces) = passing else { return [None; 2] };
+    [0, 1].map(|index| pieces.iter().nth(index).map(|piece| piece.register))
 }
 
 impl Builder<'_> {
@@ -91,7 +103,7 @@ impl Builder<'_> {
         Ok(Some(types))
     }
 
-    /// Where each eightbyte of an argument goes, and its value.
+    /// Where each word of an argument goes, and its value.
     fn pass_to_c(
         &mut self,
         id: TypeId,
@@ -99,7 +111,7 @@ impl Builder<'_> {
         argument: Operand,
     ) -> Built<Option<Vec<(CArgument, ValueId)>>> {
         let targets = |count: usize| match passing {
-            Passing::Registers(registers) => registers.into_iter().flatten().map(CArgument::Register).collect(),
+            Passing::Registers(_) => word_registers(passing).into_iter().flatten().map(CArgument::Register).collect(),
             Passing::Stack(offset) => (0..count).map(|index| CArgument::Stack(offset + 8 * index)).collect(),
             _ => Vec::new(),
         };
@@ -152,7 +164,7 @@ impl Builder<'_> {
             let object = ffi.has_callbacks().then(|| self.zeroed_c_data(signature.result, result.size.unwrap_or(0)));
             let buffer = self.count(std::ptr::from_ref(&self.vm.saved_registers).addr());
             let place = object.map_or(Place::At(buffer, 0), |object| Place::Within(object, 0));
-            passed.push((CArgument::Register(Register::Integer(0)), self.address_of(place)));
+            passed.push((CArgument::Register(RESULT_ADDRESS), self.address_of(place)));
             kept.extend(object.map(|object| self.resolve(object)));
             in_memory = Some(place);
         }
@@ -161,15 +173,15 @@ impl Builder<'_> {
             self.emit(Op::Helper(Helper::CountCall), &[address]);
         }
         let (targets, words): (Vec<_>, Vec<_>) = passed.into_iter().unzip();
-        let (stack_bytes, vector_count) = (plan.stack_bytes, plan.vector_count);
+        let (registers, stack_bytes, vector_count) = (word_registers(plan.result), plan.stack_bytes, plan.vector_count);
         self.unit.graph.c_calls.push(CCall {
             arguments: targets,
-            result: plan.result,
+            results: registers,
+            returns_in_memory: plan.result == Passing::Memory,
             stack_bytes,
             vector_count,
             frame,
         });
-        let registers = if let Passing::Registers(registers) = plan.result { registers } else { [None; 2] };
         let op = Op::CallC(self.graph().c_calls.len() as u32 - 1, registers[0].map_or(Class::Word, class_of));
         let mut words = vec![self.append(op, &[&[address], &words[..]].concat(), exit)];
         words.extend(registers[1].map(|register| {

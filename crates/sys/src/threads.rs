@@ -1,4 +1,4 @@
-//! Starting a thread of our own in a process that belongs to a host.
+//! Threads of our own in a process that belongs to a host, which may handle signals and may fork.
 
 use std::io::Result;
 use std::thread::{Builder, JoinHandle};
@@ -15,4 +15,17 @@ pub fn spawn_background(name: &str, work: impl FnOnce() + Send + 'static) -> Res
         libc::pthread_sigmask(libc::SIG_SETMASK, &own, std::ptr::null_mut());
         thread
     }
+}
+
+/// What runs on the thread that forks. That is the only thread that the child has.
+pub struct ForkHandlers {
+    pub before: extern "C" fn(),
+    pub in_parent: extern "C" fn(),
+    pub in_child: extern "C" fn(),
+}
+
+/// Has the handlers run at every `fork` from now on.
+pub fn on_fork(ForkHandlers { before, in_parent, in_child }: ForkHandlers) {
+    // SAFETY: the handlers are safe to call, and cannot unwind.
+    unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
 }

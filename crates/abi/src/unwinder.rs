@@ -1,7 +1,8 @@
 //! The system's unwinder, whose interface the Itanium C++ ABI specifies for every language.
 
-use super::x64::call_with_landing;
 use std::ffi::{c_int, c_void};
+
+use crate::landing::call_with_landing;
 
 /// A frame that the unwinder is visiting.
 #[repr(transparent)]
@@ -11,21 +12,21 @@ pub struct Context(*mut c_void);
 /// Answers to the unwinder.
 const GO_ON: c_int = 0;
 const STOP: c_int = 4;
-pub const HANDLER_FOUND: c_int = 6;
-pub const INSTALL_CONTEXT: c_int = 7;
+pub(crate) const HANDLER_FOUND: c_int = 6;
+pub(crate) const INSTALL_CONTEXT: c_int = 7;
 
 /// The action in which the unwinder only looks for a handler.
-pub const SEARCH_PHASE: c_int = 1;
+pub(crate) const SEARCH_PHASE: c_int = 1;
 
 unsafe extern "C" {
     fn _Unwind_Backtrace(step: extern "C" fn(Context, *mut c_void) -> c_int, data: *mut c_void) -> c_int;
     pub fn _Unwind_DeleteException(exception: usize);
     fn _Unwind_GetCFA(context: Context) -> usize;
-    pub fn _Unwind_GetIP(context: Context) -> usize;
+    pub(crate) fn _Unwind_GetIP(context: Context) -> usize;
     pub fn _Unwind_GetLanguageSpecificData(context: Context) -> usize;
     pub fn _Unwind_GetRegionStart(context: Context) -> usize;
-    pub fn _Unwind_SetGR(context: Context, register: c_int, value: usize);
-    pub fn _Unwind_SetIP(context: Context, address: usize);
+    pub(crate) fn _Unwind_SetGR(context: Context, register: c_int, value: usize);
+    pub(crate) fn _Unwind_SetIP(context: Context, address: usize);
 }
 
 unsafe extern "C-unwind" {

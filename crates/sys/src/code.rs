@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-const PAGE: usize = 4096;
+use crate::pages::{self, Access};
+
 /// Code starts on a cache line.
 const ALIGNMENT: usize = 64;
-const SMALLEST_REGION: usize = 16 * PAGE;
+const SMALLEST_REGION: usize = pages::LARGEST_SIZE;
 
 #[derive(Default)]
 pub struct CodeMemory {
@@ -16,27 +17,27 @@ pub struct CodeMemory {
     has_lost_code: bool,
 }
 
-fn map(size: usize, protection: i32) -> Option<usize> {
-    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
-    // SAFETY: a new mapping affects no other memory.
-    let start = unsafe { libc::mmap(std::ptr::null_mut(), size, protection, flags, -1, 0) };
-    (start != libc::MAP_FAILED).then_some(start as usize)
+/// Turns pages into which code has been written from writable to executable. Tells whether the system has allowed that.
+/// All code that is made at run time passes through here.
+///
+/// # Safety
+/// The caller has mapped the pages, and has finished writing to them.
+pub unsafe fn seal(code: Range<usize>) -> bool {
+    // SAFETY: see above.
+    unsafe { pages::protect(code, Access::ReadExecute) }
 }
 
 /// Tries it on a page that holds nothing. A daemon may give up that right at any time, and a page that was made
 /// writable after that would take the code that is already on it out of use.
 fn can_make_executable() -> bool {
-    let Some(page) = map(PAGE, libc::PROT_READ | libc::PROT_WRITE) else { return false };
-    let is_allowed = protect(page..page + PAGE, libc::PROT_READ | libc::PROT_EXEC).is_some();
+    let Some(start) = pages::map(pages::size(), Access::ReadWrite) else { return false };
+    let page = start..start + pages::size();
     // SAFETY: nothing else knows of the page.
-    unsafe { libc::munmap(page as *mut _, PAGE) };
-    is_allowed
-}
-
-fn protect(range: Range<usize>, protection: i32) -> Option<()> {
-    let start = range.start / PAGE * PAGE;
-    // SAFETY: the pages are in a region of ours, and none of their code is running on another thread.
-    (unsafe { libc::mprotect(start as *mut _, range.end - start, protection) } == 0).then_some(())
+    unsafe {
+        let is_allowed = seal(page.clone());
+        pages::unmap(page);
+        is_allowed
+    }
 }
 
 impl CodeMemory {
@@ -48,10 +49,14 @@ impl CodeMemory {
         let size = code.len().next_multiple_of(ALIGNMENT);
         let found = self.free.iter().map(|(&start, &room)| (start, room)).find(|&(_, room)| room >= size);
         let (start, room) = found.or_else(|| self.map_region(size))?;
-        protect(start..start + size, libc::PROT_READ | libc::PROT_WRITE)?;
-        // SAFETY: the range is free, and now writable.
-        unsafe { (start as *mut u8).copy_from_nonoverlapping(code.as_ptr(), code.len()) };
-        self.has_lost_code = protect(start..start + size, libc::PROT_READ | libc::PROT_EXEC).is_none();
+        // SAFETY: the range is free, and the other code on its pages is this state's, which is not running.
+        unsafe {
+            if !pages::protect(start..start + size, Access::ReadWrite) {
+                return None;
+            }
+            (start as *mut u8).copy_from_nonoverlapping(code.as_ptr(), code.len());
+            self.has_lost_code = !seal(start..start + size);
+        }
         if self.has_lost_code {
             return None;
         }
@@ -66,8 +71,8 @@ impl CodeMemory {
     }
 
     fn map_region(&mut self, size: usize) -> Option<(usize, usize)> {
-        let size = size.max(SMALLEST_REGION << self.regions.len().min(8)).next_multiple_of(PAGE);
-        let start = map(size, libc::PROT_READ | libc::PROT_EXEC)?;
+        let size = size.max(SMALLEST_REGION << self.regions.len().min(8)).next_multiple_of(pages::size());
+        let start = pages::map(size, Access::ReadExecute)?;
         self.regions.push(start..start + size);
         self.free.insert(start, size);
         Some((start, size))
@@ -89,7 +94,7 @@ impl Drop for CodeMemory {
     fn drop(&mut self) {
         for region in &self.regions {
             // SAFETY: the state whose code this is has gone.
-            unsafe { libc::munmap(region.start as *mut _, region.len()) };
+            unsafe { pages::unmap(region.clone()) };
         }
     }
 }

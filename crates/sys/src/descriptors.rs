@@ -1,22 +1,35 @@
-//! The system calls that the standard library lacks.
+//! What Rust's standard library cannot do with file descriptors.
 
-use gibbous_vm::api::stdio::checked;
 use std::ffi::c_int;
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 
+pub const STANDARD_INPUT: c_int = libc::STDIN_FILENO;
+
+/// Whether an error says that the process or the system has no descriptor left.
+pub fn are_exhausted(error: &io::Error) -> bool {
+    matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE))
+}
+
+/// Opens each standard stream that is closed, in the direction in which it is of no use. Reading or writing it still
+/// fails, but its number cannot go to another file.
+pub fn hold_closed_streams() {
+    for (descriptor, direction) in [(0, libc::O_WRONLY), (1, libc::O_RDONLY), (2, libc::O_RDONLY)] {
+        // SAFETY: the path is a C string. `open` takes the lowest free number, which is this one.
+        unsafe {
+            if libc::fcntl(descriptor, libc::F_GETFD) == -1 {
+                libc::open(c"/dev/null".as_ptr(), direction | libc::O_CLOEXEC);
+            }
+        }
+    }
+}
+
 /// Takes standard input away from the program and its children, who get an empty one.
 pub fn take_standard_input() -> io::Result<OwnedFd> {
     let (taken, empty) = (io::stdin().as_fd().try_clone_to_owned()?, File::open("/dev/null")?);
     // SAFETY: both descriptors are open, and standard input stays so.
-    checked(unsafe { libc::dup2(empty.as_raw_fd(), libc::STDIN_FILENO) }).map(|_| taken)
-}
-
-/// Signals a process that leads a group, and all that it has started.
-pub fn signal_group(leader: u32, signal: c_int) {
-    // SAFETY: `killpg` touches no memory.
-    unsafe { libc::killpg(leader as libc::pid_t, signal) };
+    crate::errno::checked(unsafe { libc::dup2(empty.as_raw_fd(), STANDARD_INPUT) }).map(|()| taken)
 }
 
 /// Shuts a listening socket, which wakes a thread that is accepting.

@@ -1,0 +1,129 @@
+//! Arithmetic. Most operations are the macro-assembler's own; those with a rule of Lua or C in them are spelled out.
+
+use gibbous_vm::call::ffi::BitOperation;
+
+use super::Lowering;
+use crate::ir::{Condition, Op};
+use crate::masm::ShiftWidth::{Bits32, Bits64};
+use crate::masm::{
+    Division, Divisor, FloatOp, IntegerOp, MacroAssembler, Operand, Register, RegisterSet, Shift, UnaryOp, near,
+};
+
+const LEAST_INTEGER: u64 = 1 << 63;
+
+/// Division by a constant above 1, as a multiplication.
+///
+/// With `2^shift < value <= 2^(shift + 1)`, the reciprocal is `2^(64 + shift) / value` rounded up, which fits in 64
+/// bits. Rounding adds less than `1 / value` to the quotient of a number below 2^63, so its integer part is exact.
+fn constant_divisor(value: u64) -> Divisor {
+    let shift = (value - 1).ilog2();
+    let reciprocal = (1u128 << (64 + shift)).div_ceil(value.into()) as u64;
+    Divisor::Constant { value, reciprocal, shift: shift as u8 }
+}
+
+impl<M: MacroAssembler> Lowering<'_, M> {
+    pub(super) fn arithmetic(&mut self, op: Op, result: Register, operands: &[Operand], live: RegisterSet) {
+        let (masm, left, right) = (&mut self.masm, operands[0], operands[operands.len() - 1]);
+        match op {
+            Op::Add => masm.integer(IntegerOp::Add, result, left, right),
+            Op::Subtract => masm.integer(IntegerOp::Subtract, result, left, right),
+            Op::Multiply => masm.integer(IntegerOp::Multiply, result, left, right),
+            Op::And => masm.integer(IntegerOp::And, result, left, right),
+            Op::Or => masm.integer(IntegerOp::Or, result, left, right),
+            Op::Xor => masm.integer(IntegerOp::Xor, result, left, right),
+            Op::Minimum => masm.integer(IntegerOp::Minimum, result, left, right),
+            Op::Maximum => masm.integer(IntegerOp::Maximum, result, left, right),
+            Op::FloatAdd => masm.float(FloatOp::Add, result, left, right),
+            Op::FloatSubtract => masm.float(FloatOp::Subtract, result, left, right),
+            Op::FloatMultiply => masm.float(FloatOp::Multiply, result, left, right),
+            Op::FloatDivide => masm.float(FloatOp::Divide, result, left, right),
+            Op::FloatMinimum => masm.float(FloatOp::Minimum, result, left, right),
+            Op::FloatMaximum => masm.float(FloatOp::Maximum, result, left, right),
+            Op::SignExtend(bits) => masm.unary(UnaryOp::SignExtend(bits), result, left),
+            Op::FloatNegate => masm.unary(UnaryOp::FloatNegate, result, left),
+            Op::FloatAbsolute => masm.unary(UnaryOp::FloatAbsolute, result, left),
+            Op::SquareRoot => masm.unary(UnaryOp::SquareRoot, result, left),
+            Op::Floor => masm.unary(UnaryOp::Floor, result, left),
+            Op::Ceiling => masm.unary(UnaryOp::Ceiling, result, left),
+            Op::IntegerToFloat => masm.unary(UnaryOp::IntegerToFloat, result, left),
+            Op::TruncateToByte => masm.unary(UnaryOp::Truncate, result, left),
+            Op::FloatToSingle => masm.unary(UnaryOp::FloatToSingle, result, left),
+            Op::SingleToFloat => masm.unary(UnaryOp::SingleToFloat, result, left),
+            Op::FloatToBits | Op::BitsToFloat => masm.mov(result, left),
+            Op::Compare(condition) => masm.set_if(condition, result, left, right),
+            Op::Truncate => self.truncate(result, left),
+            Op::Narrow(operation) => self.narrow(operation, result, left, right),
+            Op::ShiftLeft => self.shift_left(result, left, right),
+            Op::FloorDivide => self.divide(Division::Quotient, result, left, right, live),
+            Op::Modulo => self.divide(Division::Remainder, result, left, right, live),
+            _ => unreachable!("{op:?} is not an instruction"),
+        }
+    }
+
+    /// Lua's `<<`. A negative count shifts right, and one of 64 or more either way gives 0.
+    fn shift_left(&mut self, result: Register, value: Operand, count: Operand) {
+        let masm = &mut self.masm;
+        if let Operand::Immediate(count) = count {
+            return match count as i64 {
+                0..64 => masm.shift(Shift::Left, Bits64, result, value, count),
+                -63..0 => masm.shift(Shift::Right, Bits64, result, value, count.wrapping_neg()),
+                _ => masm.mov(result, 0),
+            };
+        }
+        let (left, done) = (masm.label(), masm.label());
+        masm.mov(M::COUNT, count);
+        masm.mov(result, value);
+        masm.branch(Condition::Below, M::COUNT, 64, near(left));
+        masm.unary(UnaryOp::Negate, M::COUNT, M::COUNT);
+        masm.shift(Shift::Right, Bits64, result, result, M::COUNT);
+        masm.branch(Condition::Below, M::COUNT, 64, near(done));
+        // Shifting this 0 is shorter than jumping over the shift.
+        masm.mov(result, 0);
+        masm.bind(left);
+        masm.shift(Shift::Left, Bits64, result, result, M::COUNT);
+        masm.bind(done);
+    }
+
+    /// C's conversion to a 64-bit integer of either signedness.
+    fn truncate(&mut self, result: Register, float: Operand) {
+        let (source, done) = (self.masm.in_register(float, M::FLOAT_SCRATCH), self.masm.label());
+        // A float from 2^63 up to 2^64 has the bits of that float less 2^64, which is negative and fits. For any other
+        // float that comes here the difference is positive, or does not fit either, so the least integer stands.
+        let wrap = self.defer(done, move |Self { masm, .. }| {
+            masm.float(FloatOp::Subtract, M::FLOAT_SCRATCH, source.into(), 2f64.powi(64).to_bits().into());
+            masm.unary(UnaryOp::Truncate, M::SCRATCH, M::FLOAT_SCRATCH);
+            masm.branch(Condition::GreaterOrEqual, M::SCRATCH, 0, done);
+            masm.mov(result, M::SCRATCH);
+        });
+        self.masm.unary(UnaryOp::Truncate, result, source);
+        self.masm.branch(Condition::Equal, result, LEAST_INTEGER, wrap);
+        self.masm.bind(done);
+    }
+
+    /// The `bit` module works on 32 bits, and gives signed results.
+    fn narrow(&mut self, operation: BitOperation, result: Register, value: Operand, count: Operand) {
+        let mut shift = |shift| self.masm.shift(shift, Bits32, M::SCRATCH, value, count);
+        match operation {
+            BitOperation::ShiftLeft => shift(Shift::Left),
+            BitOperation::ShiftRight => shift(Shift::Right),
+            BitOperation::ShiftRightSigned => shift(Shift::RightSigned),
+            BitOperation::RotateLeft => shift(Shift::RotateLeft),
+            BitOperation::RotateRight => shift(Shift::RotateRight),
+            _ => self.masm.unary(UnaryOp::SwapBytes32, M::SCRATCH, value),
+        }
+        self.masm.unary(UnaryOp::SignExtend(32), result, M::SCRATCH);
+    }
+
+    /// Lua's `//` or `%`. The divisor is not zero.
+    fn divide(&mut self, part: Division, result: Register, dividend: Operand, divisor: Operand, live: RegisterSet) {
+        match divisor {
+            Operand::Immediate(value @ 2..LEAST_INTEGER) if value.is_power_of_two() && part == Division::Quotient => {
+                self.masm.shift(Shift::RightSigned, Bits64, result, dividend, value.trailing_zeros())
+            }
+            Operand::Immediate(value @ 2..LEAST_INTEGER) => {
+                self.masm.divide(part, result, dividend, constant_divisor(value), live)
+            }
+            _ => self.masm.divide(part, result, dividend, Divisor::Any(divisor), live),
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! Calls of C functions through the FFI.
+//!
+//! The builder has decided where each operand goes, by the convention's plan. What is left is the protocol that the
+//! FFI's `native/boundary.rs` describes. For `ffi.C.labs(n)`, in a state that has made a callback:
+//!
+//! ```text
+//! make the frame that the FFI's own `__call` would have; set the landing; clear `was_called_back`     (*)
+//! errno = the state's errno
+//! save live registers; move `n` and the function's address into place; call
+//! returned:  the state's errno = errno
+//!            was_called_back? ──▶ drop the saved registers; let the VM finish the call; depart         (*)
+//! restore live registers
+//! ```
+//!
+//! In a state without callbacks the steps marked `(*)` are left out, and the call is no dearer than a helper's. A
+//! callback may run any Lua code, so after one nothing that this code knows is still true, and it does not go on.
+
+use gibbous_abi::Register as CRegister;
+use gibbous_vm::frame::{Link, LinkKind};
+use gibbous_vm::optimized::Departure;
+use gibbous_vm::value::Tag;
+
+use super::Lowering;
+use crate::allocate::Placement;
+use crate::ir::{CArgument, CCall, CFrame, Condition, ValueId, Width};
+use crate::layout::{self, SLOT, SLOT_LINK};
+use crate::masm::{IntegerOp, Label, MacroAssembler, Memory, Operand, Register};
+use crate::runtime::finish_called_back;
+
+fn choose(register: CRegister, integers: &[Register], floats: &[Register]) -> Register {
+    match register {
+        CRegister::Integer(index) => integers[usize::from(index)],
+        CRegister::Vector(index) => floats[usize::from(index)],
+        CRegister::VectorHigh(_) => unreachable!("the builder leaves such calls to the FFI"),
+    }
+}
+
+impl<'a, M: MacroAssembler> Lowering<'a, M> {
+    fn result_registers(call: &CCall) -> [Option<Register>; 2] {
+        call.results.map(|result| Some(choose(result?, M::C.integer_results, M::C.float_results)))
+    }
+
+    /// The first operand is the function's address.
+    pub(super) fn call_c(&mut self, value: ValueId, placement: &Placement, operands: &[Operand], call: &'a CCall) {
+        let returned = self.masm.label();
+        if let Some(frame) = &call.frame {
+            self.start_c_frame(frame, returned);
+        }
+        self.masm.load(M::SCRATCH, Self::vm(layout::VM_ERRNO), Width::Bits32);
+        self.masm.store_thread_local(self.request.errno_offset, M::SCRATCH);
+        self.preserving(placement.live, |this| {
+            this.adjust_stack(IntegerOp::Subtract, call);
+            this.pass_to_c(call, operands);
+            this.masm.call_c(call.vector_count);
+            this.masm.bind(returned);
+            this.note_return_address(value, placement);
+            this.save_errno();
+            if let Some(frame) = &call.frame {
+                this.end_c_frame(call, frame, returned);
+            }
+            let [first, second] = Self::result_registers(call);
+            if let Some(second) = second {
+                this.masm.store(Self::vm(layout::VM_HELPER_PAYLOAD), Width::Bits64, second);
+            }
+            if let Some(first) = first {
+                this.masm.mov(Self::scratch_for(first.class()), first);
+            }
+            this.adjust_stack(IntegerOp::Add, call);
+        });
+        let result = placement.result.expect("even a call of a void function has a register");
+        self.masm.mov(result, Self::scratch_for(result.class()));
+    }
+
+    /// Makes room for the arguments in memory, or gives it back.
+    fn adjust_stack(&mut self, op: IntegerOp, call: &CCall) {
+        if call.stack_bytes > 0 {
+            self.masm.integer(op, M::STACK, M::STACK, call.stack_bytes);
+        }
+    }
+
+    fn pass_to_c(&mut self, call: &CCall, operands: &[Operand]) {
+        let mut moves = vec![(M::C.function.into(), operands[0])];
+        for (&argument, &operand) in call.arguments.iter().zip(&operands[1..]) {
+            match argument {
+                CArgument::Stack(offset) => {
+                    self.masm.store(Memory::at(M::STACK, offset as i32), Width::Bits64, operand)
+                }
+                CArgument::Register(register) => {
+                    moves.push((choose(register, M::C.integer_arguments, M::C.float_arguments).into(), operand))
+                }
+            }
+        }
+        self.move_all(moves, M::SCRATCH);
+    }
+
+    /// Storing it only when it has changed keeps each call of a loop from waiting for the one before.
+    fn save_errno(&mut self) {
+        let (saved, done) = (Self::vm(layout::VM_ERRNO), self.masm.label());
+        let changed = self.defer(done, move |this| this.masm.store(saved, Width::Bits32, M::COUNT));
+        self.masm.load_thread_local(M::COUNT, self.request.errno_offset);
+        self.masm.branch_on_memory(Condition::NotEqual, saved, Width::Bits32, M::COUNT, changed);
+        self.masm.bind(done);
+    }
+
+    /// Makes the frame that the FFI's own method would have, linked to the return address of the call.
+    fn start_c_frame(&mut self, frame: &CFrame, returned: Label) {
+        let (masm, function) = (&mut self.masm, (frame.slot as i32 - 1) * SLOT);
+        masm.store(Memory::at(M::BASE, function), Width::Bits64, frame.method);
+        masm.load_label(M::SCRATCH, returned);
+        masm.integer(IntegerOp::Or, M::SCRATCH, M::SCRATCH, Link::new(LinkKind::Optimized, 0).of_class(Tag::Builtin).0);
+        masm.store(Memory::at(M::BASE, function + SLOT_LINK), Width::Bits64, M::SCRATCH);
+
+        let (thread, slot) = (M::SCRATCH, M::COUNT);
+        masm.mov(thread, Self::vm(layout::VM_CURRENT));
+        masm.load_address(slot, Memory::at(M::BASE, function + SLOT));
+        masm.store(Memory::at(thread, layout::THREAD_BASE), Width::Bits64, slot);
+        masm.integer(IntegerOp::Add, slot, slot, frame.values as i32 * SLOT);
+        masm.store(Memory::at(thread, layout::THREAD_TOP), Width::Bits64, slot);
+        masm.store(Memory::at(thread, layout::THREAD_SPILL), Width::Bits64, M::SPILL);
+        masm.store(Self::vm(layout::VM_C_LANDING), Width::Bits64, M::STACK);
+        masm.store(Self::vm(layout::VM_WAS_CALLED_BACK), Width::Bits8, 0);
+        self.add_nesting(frame.nesting as i32);
+    }
+
+    fn end_c_frame(&mut self, call: &'a CCall, frame: &'a CFrame, returned: Label) {
+        let resume = self.masm.label();
+        let called_back = self.defer(resume, move |this| {
+            let &[vm, address, first, second, result_type, is_in_memory, ..] = M::C.integer_arguments else {
+                unreachable!("C takes six arguments in registers")
+            };
+            let results = [first, second].into_iter().zip(Self::result_registers(call));
+            this.move_all(results.filter_map(|(target, source)| Some((target.into(), source?.into()))), M::C.function);
+            let masm = &mut this.masm;
+            masm.mov(M::STACK, Self::vm(layout::VM_C_LANDING));
+            masm.mov(vm, M::VM);
+            masm.load_label(address, returned);
+            masm.mov(result_type, frame.result);
+            masm.mov(is_in_memory, u8::from(call.returns_in_memory));
+            masm.call(finish_called_back as *const () as usize);
+            masm.depart(Departure::Pending);
+        });
+        self.masm.branch_on_memory(
+            Condition::NotEqual,
+            Self::vm(layout::VM_WAS_CALLED_BACK),
+            Width::Bits8,
+            0,
+            called_back,
+        );
+        self.masm.bind(resume);
+        self.add_nesting(-(frame.nesting as i32));
+    }
+}
