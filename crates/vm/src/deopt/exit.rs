@@ -37,7 +37,7 @@ reasons! {
     Type,
     /// A parameter has another type.
     ParameterType,
-    /// A call has given another type or number of results. The instruction is over.
+    /// A call has given another type or number of results. The call is not made again.
     Results,
     /// A table has another shape.
     Shape,
@@ -57,7 +57,7 @@ reasons! {
     Declined,
     /// Calls are nested too deeply.
     Nesting,
-    /// Something else has run during a call that the function made to itself. The instruction is over.
+    /// Something else has run during a call that the function made to itself. The call is not made again.
     Interrupted,
     /// The code was made for one loop of a long function, and that loop is over.
     LoopEnd,
@@ -79,6 +79,7 @@ impl Vm {
         let (reason, mut site) = (code.exits[index].reason, code.exits[index].site);
         let pending = self.heap.poll.pending();
         self.sample_optimized(thread.base, address);
+        // A collection or a sample can read the frame state. Anything else may run Lua code, and needs real frames.
         let may_go_on = reason == Reason::Poll && pending != 0 && pending & !(Poll::COLLECT | Poll::SAMPLE) == 0;
         if may_go_on && state.open_values.is_none() && self.serve_in_place(code, state, address, pending) {
             return Ok(self.step_to_code(self.stubs.resume_exit, 0, address));
@@ -90,6 +91,7 @@ impl Vm {
 
         match reason {
             Reason::Poll => {
+                // The safepoint keeps what is below the top, so that is raised above all of the frame for a moment.
                 let values = thread.top - thread.base;
                 thread.top = thread.base + values.max(thread.frame_end() - thread.base);
                 self.safepoint()?;
@@ -109,6 +111,7 @@ impl Vm {
             _ => {}
         }
         if self.options.stress.deopt && self.guards_until_failure < 0 {
+            // The guard was made to fail, so the code is not to blame. Short and long waits for the next are both common.
             self.guards_until_failure = self.random.i32(0..1 << 12) >> self.random.u32(..12);
             self.invalidate_by_chance();
         } else {
@@ -128,7 +131,7 @@ impl Vm {
             self.codes.interrupted = None;
             self.sample_optimized(thread.base, address);
         }
-        // The code may have loaded a weak entry once for the whole of a loop.
+        // The code may have hoisted the load of a weak entry out of its loop, and would never see that it was cleared.
         self.heap.poll.pending() & !Poll::SAMPLE == 0
             && !self.collector.cleared_weak_entries
             && code.validity != Validity::Invalid

@@ -1,6 +1,15 @@
 //! Frame states: where optimized code keeps what the interpreter would have in its frames.
 //!
-//! Slots are numbered from the function slot of the activation's outermost frame.
+//! Slots are numbered from the function slot of the activation's outermost frame. Each that matters has a [`Source`],
+//! which is built from the [`Location`]s of single words. For `local n, v, t = 1.5, list[i], {}` those might be:
+//!
+//! | Variable | Source | Since |
+//! |---|---|---|
+//! | `n` | `Known(Float, Constant(0))` | The compiler knows both its tag and its value |
+//! | `v` | `Dynamic(Register(5), Spill(0))` | Its tag was loaded and never checked, and its payload was evicted |
+//! | `t` | The first of the state's objects | It was scalar-replaced, so the state has only its [`Form`] and contents |
+//!
+//! A frame state is also the collector's map of the activation, and is what the debug library reads variables from.
 
 use crate::cache::SitePtr;
 use crate::frame::{Activation, Link};
