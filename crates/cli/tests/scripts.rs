@@ -1,91 +1,146 @@
 //! Runs every `tests/lua/<topic>/<property>.lua` in every execution mode, from its own folder. A script passes if it
 //! exits normally and prints what its `.out` file holds, if it has one. Those files are PUC Lua 5.4.8's output; set
 //! `GIBBOUS_PUC_LUA` to that interpreter to check them against it too.
+//!
+//! Each run is a test named `<topic>::<property>::<mode>`, so `cargo test --test scripts -- tables:: --skip alloc` or
+//! any other part of a name chooses among them.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, ExitCode, Output, Stdio};
+
+use libtest_mimic::{Arguments, Failed, Trial};
+
+const GIBBOUS: &str = env!("CARGO_BIN_EXE_gibbous");
+
+/// An emergency collection keeps what is in stale registers, and so makes old what this script expects to die young.
+const UPSET_BY_EMERGENCIES: &[&str] = &["hot_code::stripped_loops_hold_no_stale_objects"];
+
+type Check = fn(&Script) -> Result<(), Failed>;
+
+const MODES: &[(&str, Check)] = &[
+    ("interpreted", |script| script.passes(&script.run(GIBBOUS, &["--jit=off"]))),
+    ("hot", |script| script.passes_compiled(&["--jit=on"])),
+    ("eager", |script| script.passes_compiled(&["--jit=eager"])),
+    ("stress", |script| script.passes_compiled(&["--jit=eager", "--stress=deopt,gc"])),
+    ("alloc", Script::survives_failed_allocations),
+];
+
+#[derive(Clone)]
+struct Script {
+    topic: String,
+    /// `<topic>::<property>`.
+    name: String,
+    path: PathBuf,
+}
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).expect("the folder can be listed").map(|entry| entry.expect("the entry can be read").path())
 }
 
-fn scripts() -> Vec<PathBuf> {
+fn scripts() -> Vec<Script> {
     let topics = entries(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/lua")).filter(|path| path.is_dir());
     let files = topics.flat_map(|topic| entries(&topic));
-    let mut scripts: Vec<_> = files.filter(|file| file.extension() == Some(OsStr::new("lua"))).collect();
-    scripts.sort();
+    let mut scripts: Vec<_> =
+        files.filter(|file| file.extension() == Some(OsStr::new("lua"))).map(Script::new).collect();
+    scripts.sort_by(|left, right| left.name.cmp(&right.name));
+    assert!(!scripts.is_empty());
     scripts
 }
 
-fn run(interpreter: &OsStr, options: &[&str], script: &Path) -> Output {
-    let mut command = Command::new(interpreter);
-    command.args(options).arg(script.file_name().unwrap()).current_dir(script.parent().unwrap()).stdin(Stdio::null());
-    command.env("LUA_PATH_5_4", "../?.lua;./?.lua").env("LUA_INIT_5_4", "").env_remove("GIBBOUS_OPTIONS");
-    command.output().expect("the interpreter starts")
+/// One of the figures that `--stats` has printed.
+fn figure(output: &Output, name: &str) -> Result<u64, Failed> {
+    let errors = String::from_utf8_lossy(&output.stderr);
+    let found = errors.lines().rev().find_map(|line| line.parse::<serde_json::Value>().ok()?[name].as_u64());
+    found.ok_or_else(|| format!("no count of {name}, and {}\n{errors}", output.status).into())
 }
 
-/// What went wrong, if anything.
-fn failure(interpreter: &OsStr, options: &[&str], script: &Path) -> Option<String> {
-    let output = run(interpreter, options, script);
-    if !output.status.success() {
-        return Some(format!("{}\n{}", output.status, String::from_utf8_lossy(&output.stderr)));
+fn compare_lines(expected: &[u8], actual: &[u8]) -> Result<(), Failed> {
+    if expected == actual {
+        return Ok(());
     }
-    let expected = fs::read(script.with_extension("out")).ok().filter(|expected| *expected != output.stdout)?;
     let lines = |text: &[u8]| text.split(|&byte| byte == b'\n').map(|line| line.escape_ascii().to_string()).collect();
-    let (expected, actual): (Vec<_>, Vec<_>) = (lines(&expected), lines(&output.stdout));
+    let (expected, actual): (Vec<_>, Vec<_>) = (lines(expected), lines(actual));
     let index = expected.iter().zip(&actual).take_while(|(expected, actual)| expected == actual).count();
-    Some(format!("line {}: expected {:?}, got {:?}", index + 1, expected.get(index), actual.get(index)))
+    Err(format!("line {}: expected {:?}, got {:?}", index + 1, expected.get(index), actual.get(index)).into())
 }
 
-fn check(interpreter: impl AsRef<OsStr>, options: &[&str]) {
-    let mut scripts = scripts();
-    // PUC Lua has no FFI.
-    scripts.retain(|script| interpreter.as_ref() == GIBBOUS || !script.parent().unwrap().ends_with("ffi"));
-    assert!(!scripts.is_empty());
-    let describe =
-        |script: &PathBuf| Some(format!("{}: {}", script.display(), failure(interpreter.as_ref(), options, script)?));
-    let failures: Vec<_> = scripts.iter().filter_map(describe).collect();
-    assert!(failures.is_empty(), "{}", failures.join("\n"));
-}
+impl Script {
+    fn new(path: PathBuf) -> Script {
+        let stem = |path: &Path| path.file_stem().unwrap().to_string_lossy().into_owned();
+        let topic = stem(path.parent().unwrap());
+        Script { name: format!("{topic}::{}", stem(&path)), topic, path }
+    }
 
-const GIBBOUS: &str = env!("CARGO_BIN_EXE_gibbous");
+    fn run(&self, interpreter: impl AsRef<OsStr>, options: &[&str]) -> Output {
+        let mut command = Command::new(interpreter);
+        command.args(options).arg(self.path.file_name().unwrap());
+        command.current_dir(self.path.parent().unwrap()).stdin(Stdio::null());
+        command.env("LUA_PATH_5_4", "../?.lua;./?.lua").env("LUA_INIT_5_4", "").env_remove("GIBBOUS_OPTIONS");
+        command.output().expect("the interpreter starts")
+    }
 
-#[test]
-fn interpreted() {
-    check(GIBBOUS, &["--jit=off"]);
-    if let Some(reference) = std::env::var_os("GIBBOUS_PUC_LUA") {
-        check(reference, &[]);
+    fn expected_output(&self) -> Option<Vec<u8>> {
+        fs::read(self.path.with_extension("out")).ok()
+    }
+
+    fn passes(&self, output: &Output) -> Result<(), Failed> {
+        if !output.status.success() {
+            return Err(format!("{}\n{}", output.status, String::from_utf8_lossy(&output.stderr)).into());
+        }
+        self.expected_output().map_or(Ok(()), |expected| compare_lines(&expected, &output.stdout))
+    }
+
+    /// A script about hot code would pass for the wrong reason if it never got hot.
+    fn passes_compiled(&self, options: &[&str]) -> Result<(), Failed> {
+        if self.topic != "hot_code" || !cfg!(feature = "jit") {
+            return self.passes(&self.run(GIBBOUS, options));
+        }
+        let output = self.run(GIBBOUS, &[options, &["--stats"]].concat());
+        self.passes(&output)?;
+        if figure(&output, "compiled_functions")? == 0 { Err("nothing was compiled".into()) } else { Ok(()) }
+    }
+
+    /// Most failed allocations are tried again, and then nothing may show. One that becomes an error ends the script,
+    /// whose output must be right so far, or else is caught, after which the script may do anything but crash.
+    fn survives_failed_allocations(&self) -> Result<(), Failed> {
+        let output = self.run(GIBBOUS, &["--jit=eager", "--stress=alloc", "--stats"]);
+        let (raised, errors) = (figure(&output, "memory_errors")?, String::from_utf8_lossy(&output.stderr));
+        if raised == 0 && !UPSET_BY_EMERGENCIES.contains(&self.name.as_str()) {
+            return self.passes(&output);
+        }
+        if !matches!(output.status.code(), Some(0 | 1)) {
+            return Err(format!("{}\n{errors}", output.status).into());
+        }
+        let was_uncaught = raised == 1 && errors.starts_with(&format!("{GIBBOUS}: not enough memory\n"));
+        match self.expected_output() {
+            Some(expected) if was_uncaught && !expected.starts_with(&output.stdout) => {
+                compare_lines(&expected, &output.stdout)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn trials(&self, reference: Option<&OsString>) -> Vec<Trial> {
+        let trial = |&(mode, check): &(&str, Check)| {
+            let script = self.clone();
+            Trial::test(format!("{}::{mode}", self.name), move || check(&script))
+        };
+        let mut trials: Vec<_> = MODES.iter().map(trial).collect();
+        // PUC Lua has no FFI.
+        if let Some(reference) = reference
+            && self.topic != "ffi"
+        {
+            let (script, reference) = (self.clone(), reference.clone());
+            trials.push(Trial::test(format!("{}::puc", self.name), move || script.passes(&script.run(reference, &[]))));
+        }
+        trials
     }
 }
 
-#[test]
-fn compiled_when_hot() {
-    check(GIBBOUS, &["--jit=on"]);
-}
-
-#[test]
-fn compiled_eagerly() {
-    check(GIBBOUS, &["--jit=eager"]);
-}
-
-#[test]
-fn failed_allocations_are_errors_and_never_crashes() {
-    for script in scripts() {
-        let failure = failure(GIBBOUS.as_ref(), &["--jit=eager", "--stress=alloc"], &script).unwrap_or_default();
-        assert!(!failure.starts_with("signal") && !failure.contains("panicked"), "{}: {failure}", script.display());
-    }
-}
-
-#[test]
-fn compiled_eagerly_under_stress() {
-    check(GIBBOUS, &["--jit=eager", "--stress=deopt,gc"]);
-}
-
-#[test]
 #[cfg(feature = "jit")]
-fn the_scripts_reach_every_operation_and_take_every_kind_of_exit() {
+fn the_scripts_reach_every_operation_and_take_every_kind_of_exit() -> Result<(), Failed> {
     use gibbous_vm::deopt::Reason;
     use std::collections::BTreeSet;
 
@@ -93,7 +148,7 @@ fn the_scripts_reach_every_operation_and_take_every_kind_of_exit() {
     // The IR shows the first three only as operands, and code never leaves by the exit that describes a call.
     unreached.retain(|name| !["Constant", "Phi", "Removed", "exits_Call"].contains(name));
     for script in scripts() {
-        let output = run(GIBBOUS.as_ref(), &["--jit=eager", "--dump=ir", "--stats"], &script);
+        let output = script.run(GIBBOUS, &["--jit=eager", "--dump=ir", "--stats"]);
         for line in String::from_utf8_lossy(&output.stderr).lines() {
             if let Some(instruction) = line.strip_prefix("    ") {
                 let operation = instruction.split_once(" = ").map_or(instruction, |(_, operation)| operation);
@@ -102,6 +157,21 @@ fn the_scripts_reach_every_operation_and_take_every_kind_of_exit() {
                 unreached.retain(|&name| figures[name].as_u64().is_none_or(|count| count == 0));
             }
         }
+        if unreached.is_empty() {
+            return Ok(());
+        }
     }
-    assert!(unreached.is_empty(), "no script reaches {unreached:?}");
+    Err(format!("no script reaches {unreached:?}").into())
+}
+
+fn main() -> ExitCode {
+    let (mut trials, reference) = (Vec::new(), std::env::var_os("GIBBOUS_PUC_LUA"));
+    // It takes the longest, so it starts first.
+    #[cfg(feature = "jit")]
+    trials.push(Trial::test(
+        "the_scripts_reach_every_operation_and_take_every_kind_of_exit",
+        the_scripts_reach_every_operation_and_take_every_kind_of_exit,
+    ));
+    trials.extend(scripts().iter().flat_map(|script| script.trials(reference.as_ref())));
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

@@ -23,6 +23,8 @@ pub struct Counters {
     pub(crate) full_collections: u64,
     pub(crate) collector_time: Duration,
     pub(crate) longest_pause: Duration,
+    /// How often `not enough memory` has reached a protected call or the host.
+    pub(crate) memory_errors: u64,
     /// For each C function, by its address: its name, and how often it was called. Kept only on request.
     pub native_calls: foldhash::HashMap<usize, (String, u64)>,
 }
@@ -50,6 +52,7 @@ impl Vm {
             ("gc_full_collections", counters.full_collections as f64),
             ("gc_ms", milliseconds(counters.collector_time)),
             ("gc_max_pause_ms", milliseconds(counters.longest_pause)),
+            ("memory_errors", counters.memory_errors as f64),
             ("unlinked_sites", sites(CacheState::Unlinked)),
             ("monomorphic_sites", sites(CacheState::Monomorphic)),
             ("polymorphic_sites", sites(CacheState::Polymorphic)),

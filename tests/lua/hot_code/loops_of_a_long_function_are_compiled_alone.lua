@@ -40,4 +40,5 @@ local closer = setmetatable({}, { __close = function() closed = closed + 1 end }
 print(long(40, list))
 print(long(40, list, closer))
 print(long(40.0, list, closer))
+print(long(5000, list, closer))
 print(closed)

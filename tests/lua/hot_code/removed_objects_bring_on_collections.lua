@@ -12,10 +12,12 @@ local template = [[
   local function make(n) return { n } end
   local is_finalized = false
   local function drop() setmetatable({}, { __gc = function() is_finalized = true end }) end
-  for _ = 1, 2 do
+  -- A collection may come before the loop is hot, so one round goes on until it is.
+  for round = 1, 4 do
+    local least = round == 3 and 5000 or 0
     is_finalized, i = false, 0
     drop()
-    while not is_finalized and i < 5e7 do
+    while (not is_finalized or i < least) and i < 5e7 do
       i = i + 1
       local object = %s
       %s

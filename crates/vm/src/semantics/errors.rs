@@ -87,6 +87,7 @@ impl Vm {
         if throw != Throw::Memory {
             return value;
         }
+        self.counters.memory_errors += 1;
         self.request_full_cycle();
         self.names.out_of_memory.into()
     }
