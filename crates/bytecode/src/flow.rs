@@ -1,25 +1,14 @@
 //! What can follow what: instructions, and statements, which are runs of instructions on one line. Sequence points and
 //! the debugger's steps both take their successors from here.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
-use crate::{Instruction, OpCode, Prototype};
+use crate::operation::{Operation, Pc, decode};
+use crate::{Instruction, Prototype};
 
 /// The instructions that can run next. An arithmetic instruction includes the fallback that follows it.
 pub fn successors(code: &[Instruction], pc: usize) -> SmallVec<[usize; 2]> {
-    use OpCode::*;
-    let instruction = code[pc];
-    match instruction.opcode() {
-        Return | Return0 | Return1 => smallvec![],
-        Jmp => smallvec![(pc + 1).wrapping_add_signed(instruction.sj() as isize)],
-        ForPrep => smallvec![pc + 1, pc + instruction.bx() + 2],
-        TForPrep => smallvec![pc + instruction.bx() + 1],
-        ForLoop | TForLoop => smallvec![pc + 1, pc + 1 - instruction.bx()],
-        LFalseSkip => smallvec![pc + 2],
-        op if op.is_test() => smallvec![pc + 1, pc + 2],
-        _ if code.get(pc + 1).is_some_and(|next| next.opcode().is_metamethod_fallback()) => smallvec![pc + 2],
-        _ => smallvec![pc + 1],
-    }
+    decode(code, Pc(pc)).successors(Pc(pc)).into_iter().map(|next| next.0).collect()
 }
 
 pub struct Statements {
@@ -57,10 +46,9 @@ impl Statements {
         self.searches += 1;
         for _ in 0..limit {
             let Some(pc) = work.pop() else { break };
-            let instruction = prototype.code[pc];
-            closes |=
-                instruction.opcode() == OpCode::Close || instruction.opcode() == OpCode::Return && instruction.k();
-            for next in successors(&prototype.code, pc) {
+            let operation = prototype.operation(Pc(pc));
+            closes |= matches!(operation, Operation::Close { .. } | Operation::Return { closes: true, .. });
+            for Pc(next) in operation.successors(Pc(pc)) {
                 if std::mem::replace(&mut self.visits[next], self.searches) == self.searches {
                     continue;
                 }

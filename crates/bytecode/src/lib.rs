@@ -16,6 +16,7 @@ mod messages;
 pub mod names;
 pub mod number;
 mod opcode;
+pub mod operation;
 mod prototype;
 mod text;
 

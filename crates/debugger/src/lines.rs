@@ -1,9 +1,11 @@
 //! Where in a function's code a breakpoint or a step comes to rest.
 
-use gibbous_bytecode::flow::successors;
-use gibbous_bytecode::{OpCode, Prototype};
-use gibbous_vm::debugging::can_trap;
 use std::collections::BTreeSet;
+
+use gibbous_bytecode::Prototype;
+use gibbous_bytecode::flow::successors;
+use gibbous_bytecode::operation::{Operation, Pc};
+use gibbous_vm::debugging::can_trap;
 
 /// The first instruction that `is_goal` on each path from `starts`.
 fn first_on_each_path(
@@ -29,8 +31,10 @@ pub fn landings(function: &Prototype, starts: impl IntoIterator<Item = usize>) -
 
 /// A closure is made on the line of its function's `end`. A breakpoint there is meant for that function's return.
 fn takes_breakpoint(function: &Prototype, pc: usize) -> bool {
-    let instruction = function.code[pc];
-    let child = (instruction.opcode() == OpCode::Closure).then(|| &function.children[instruction.bx()]);
+    let child = match function.operation(Pc(pc)) {
+        Operation::NewClosure { child, .. } => Some(&function.children[child]),
+        _ => None,
+    };
     can_trap(function, pc) && child.is_none_or(|child| child.line_defined == child.last_line_defined)
 }
 

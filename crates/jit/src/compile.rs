@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use corosensei::stack::DefaultStack;
+use gibbous_bytecode::operation::Pc;
 use gibbous_vm::Vm;
 use gibbous_vm::cache::SitePtr;
 use gibbous_vm::heap::Gc;
@@ -10,10 +11,11 @@ use gibbous_vm::object::Prototype;
 use gibbous_vm::optimized::{Code, Declined, Optimizer, Stubs, Validity};
 use gibbous_vm::sequence_points::SequencePoints;
 
-use crate::analysis::Analyses;
 use crate::backend::{self, Backend};
+use crate::optimize::optimize;
+use crate::oracle::{Analyses, Oracle};
 use crate::settings::Settings;
-use crate::{allocate, build, passes, report};
+use crate::{allocate, report};
 
 /// A function of more instructions is left to the interpreter.
 const LONGEST_FUNCTION: usize = 40_000;
@@ -72,19 +74,15 @@ impl Compiler {
         }
         let (settings, dump) = (Settings::new(&vm.options), vm.options.dump);
         let name = || report::name(&prototype, back_edge.map(|site| prototype.pc_of(site)));
-        let mut unit = build::build(vm, &settings, &mut self.analyses, prototype, back_edge)?;
-        for (pass, run) in std::iter::once(("building", (|_| {}) as fn(&mut _))).chain(passes::PASSES) {
-            run(&mut unit.graph);
-            if let Some(Err(problem)) = settings.checks.then(|| unit.graph.verify()) {
-                panic!("the IR of {} is malformed after {pass}: {problem}\n{}", name(), unit.graph);
-            }
-        }
+        let (oracle, loop_pc) =
+            (Oracle::new(vm, &mut self.analyses, prototype), back_edge.map(|site| Pc(prototype.pc_of(site))));
+        let unit = optimize(oracle, &settings, loop_pc, name)?;
         if dump.ir {
             report::print("IR", &name(), &unit.graph.to_string());
         }
         let allocation = allocate::allocate(&unit.graph, &backend::MACHINE).ok_or(Declined::ForGood)?;
         if let Some(Err(problem)) = settings.checks.then(|| allocate::check(&unit.graph, &allocation)) {
-            panic!("the registers of {} are misallocated {problem}\n{}", name(), unit.graph);
+            panic!("the registers of {} are misallocated {problem}\n{:#}", name(), unit.graph);
         }
         let request = self.backend.request(vm, &unit, back_edge.is_some())?;
         let machine_code = backend::generate(&unit, &allocation, &request);
@@ -106,14 +104,14 @@ impl Compiler {
             functions: unit.functions.clone(),
             exits: description.exits,
             states: description.states,
-            dependencies: unit.dependencies.iter().copied().collect(),
+            dependencies: unit.dependencies.clone(),
             objects: unit
                 .objects
                 .iter()
                 .copied()
                 .chain(unit.dependencies.iter().flat_map(|subject| subject.objects()))
                 .collect(),
-            shapes: unit.shapes.iter().copied().collect(),
+            shapes: unit.shapes.clone(),
             validity: Validity::Valid,
             epoch: 0,
             serial: 0,

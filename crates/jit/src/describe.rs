@@ -10,8 +10,9 @@ use gibbous_vm::sequence_points::Point;
 
 use crate::allocate::{Allocation, Location};
 use crate::analysis::Statements;
-use crate::build::Unit;
 use crate::ir::{Exit, Lua, Origin, Snapshot, SnapshotId, ValueId};
+use crate::oracle::Unit;
+use gibbous_vm::cache::SitePtr;
 
 pub struct Description<'a> {
     unit: &'a Unit,
@@ -94,7 +95,7 @@ impl<'a> Description<'a> {
         self.exits.push(deopt::Exit {
             state: self.states.states.len() as u32 - 1,
             reason: exit.reason,
-            site: exit.site,
+            site: self.site(exit.site),
             taken: 0,
         });
         let flags = Point::EXIT | if exit.reason == Reason::Call { Point::CALL_RETURN } else { 0 };
@@ -105,6 +106,10 @@ impl<'a> Description<'a> {
             flags,
             successors: Vec::new(),
         });
+    }
+
+    fn site(&self, Origin { function, pc }: Origin) -> SitePtr {
+        self.unit.functions[function as usize].prototype.site(pc as usize)
     }
 
     fn location(&mut self, value: ValueId, snapshot: &Snapshot, locations: &[Location]) -> deopt::Location {
@@ -130,7 +135,7 @@ impl<'a> Description<'a> {
             return Source::InMemory;
         }
         if let Some(index) = snapshot.objects.iter().position(|object| object.identity == value.payload) {
-            return Source::Removed(index as u16);
+            return Source::Virtual(index as u16);
         }
         let payload = self.location(value.payload, snapshot, locations);
         match value.known_tag() {
@@ -149,17 +154,17 @@ impl<'a> Description<'a> {
             slot: frame.slot as u16,
             function: self.source(frame.function, snapshot, locations),
             link: frame.link,
-            site: frame.site,
+            site: self.site(frame.site),
             remaining: frame.remaining as u16,
         });
         let frames = frames.collect();
         let objects = snapshot.objects.iter().map(|object| {
             let contents = object.contents.iter().map(|&value| self.source(value, snapshot, locations)).collect();
-            deopt::RemovedObject { form: object.form, contents: append(&mut self.states.contents, contents) }
+            deopt::VirtualObject { form: object.form, contents: append(&mut self.states.contents, contents) }
         });
         let objects = objects.collect();
         FrameState {
-            site: snapshot.site,
+            site: self.site(snapshot.site),
             tail_called: self.source(snapshot.tail_called, snapshot, locations),
             frames: append(&mut self.states.frames, frames),
             slots: append(&mut self.states.slots, slots),

@@ -16,6 +16,8 @@ mod ir;
 mod layout;
 mod lower;
 mod masm;
+mod optimize;
+mod oracle;
 mod passes;
 mod report;
 mod runtime;
@@ -28,6 +30,16 @@ use gibbous_vm::Vm;
 /// The names of the IR's operations, as `--dump=ir` spells them.
 #[doc(hidden)]
 pub const OPERATIONS: &[&str] = ir::Op::NAMES;
+
+/// The IR that a Lua function which has run would be compiled from now. It is for the tests of the optimizer.
+#[doc(hidden)]
+pub fn optimized_ir(vm: &mut Vm, function: gibbous_vm::value::Value) -> Option<String> {
+    let (prototype, mut analyses) = (function.as_closure()?.prototype, oracle::Analyses::default());
+    let settings = settings::Settings { labels: true, checks: true, ..settings::Settings::new(&vm.options) };
+    let oracle = oracle::Oracle::new(vm, &mut analyses, prototype);
+    let unit = optimize::optimize(oracle, &settings, None, || report::name(&prototype, None));
+    unit.ok().map(|unit| unit.graph.to_string())
+}
 
 /// Lets a state compile its hot code. Where the system forbids executable memory, it goes on interpreting.
 pub fn install(vm: &mut Vm) {

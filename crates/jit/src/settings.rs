@@ -11,6 +11,7 @@ pub struct Settings {
     pub inlining: bool,
     pub intrinsics: bool,
     pub peeling: bool,
+    pub hoisting: bool,
     pub ranges: bool,
     pub rarity: bool,
     pub recursion: bool,
@@ -18,6 +19,8 @@ pub struct Settings {
     pub longest_around_loop: usize,
     /// Whether to verify the IR after each pass, and the register allocation.
     pub checks: bool,
+    /// Whether to name the objects in the IR, which is going to be printed.
+    pub labels: bool,
 }
 
 impl Settings {
@@ -34,11 +37,13 @@ impl Settings {
             inlining: is_on("inlining"),
             intrinsics: is_on("intrinsics"),
             peeling: is_on("peeling"),
+            hoisting: is_on("hoisting"),
             ranges: is_on("ranges"),
             rarity: is_on("rarity"),
             recursion: is_on("recursion"),
             longest_around_loop: if options.stress.deopt && options.seed % 2 == 1 { 0 } else { LONG_FUNCTION },
             checks: cfg!(debug_assertions) || options.stress.deopt,
+            labels: options.dump.ir,
         }
     }
 }

@@ -58,6 +58,7 @@ impl Options {
         "inlining",
         "intrinsics",
         "peeling",
+        "hoisting",
         "ranges",
         "rarity",
         "recursion",

@@ -3,13 +3,15 @@
 //! since only those can catch an error or resume a coroutine. A step in, and the end of a return, are traced instead;
 //! they end within a few instructions.
 
-use crate::lines::landings;
-use gibbous_bytecode::OpCode;
-use gibbous_bytecode::flow::{Statements, successors};
-use gibbous_vm::api::{Call, CoroutineStatus, ThreadRef};
-use gibbous_vm::debugging::{Debuggee, Level, Location, ThreadId};
 use std::collections::HashSet;
 use std::sync::Arc;
+
+use gibbous_bytecode::flow::{Statements, successors};
+use gibbous_bytecode::operation::{Operation, Pc};
+use gibbous_vm::api::{Call, CoroutineStatus, ThreadRef};
+use gibbous_vm::debugging::{Debuggee, Level, Location, ThreadId};
+
+use crate::lines::landings;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum StepKind {
@@ -48,10 +50,6 @@ fn visible_location(level: &Level) -> Option<Location> {
     level.location().filter(|location| location.function.has_line_info())
 }
 
-fn is_return(op: OpCode) -> bool {
-    matches!(op, OpCode::Return | OpCode::Return0 | OpCode::Return1)
-}
-
 impl Step {
     pub fn new(call: &Call, kind: StepKind, id: ThreadId) -> Result<Step, String> {
         let debuggee = Debuggee(call);
@@ -88,10 +86,10 @@ impl Step {
 
     /// Changes a step over if its frame is about to end. Tells whether it has.
     fn note_departure(&mut self, location: &Location) -> bool {
-        match location.function.code[location.pc].opcode() {
+        match location.function.operation(Pc(location.pc)) {
             _ if self.kind != StepKind::Over => return false,
-            OpCode::TailCall => self.kind = StepKind::Out,
-            op if is_return(op) => self.kind = StepKind::Returning,
+            Operation::TailCall { .. } => self.kind = StepKind::Out,
+            Operation::Return { .. } => self.kind = StepKind::Returning,
             _ => return false,
         }
         true
@@ -107,7 +105,7 @@ impl Step {
         if self.kind == StepKind::Over {
             let line = function.line_at(pc);
             let leaves =
-                |pc: usize| is_return(function.code[pc].opcode()) || function.code[pc].opcode() == OpCode::TailCall;
+                |pc: usize| matches!(function.operation(Pc(pc)), Operation::Return { .. } | Operation::TailCall { .. });
             let departures =
                 function.instruction_lines().enumerate().filter(|&(pc, own)| Some(own) == line && leaves(pc));
             let all = departures.map(|(pc, _)| pc).chain(self.targets.iter().copied());

@@ -1,8 +1,8 @@
-//! Sets of bytecode registers, and which an instruction reads and writes.
+//! Sets of bytecode registers, and which an operation reads and writes.
 
-use std::ops::{BitAnd, BitOr, Range, Sub};
+use std::ops::{BitAnd, BitOr, Sub};
 
-use gibbous_bytecode::{Instruction, OpCode};
+use gibbous_bytecode::operation::{Operand, Operation, Receiver, Register, Test};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Registers([u128; 2]);
@@ -10,26 +10,29 @@ pub struct Registers([u128; 2]);
 impl Registers {
     const COUNT: usize = 256;
 
-    pub fn below(end: usize) -> Registers {
+    pub const NONE: Registers = Registers([0; 2]);
+    pub const ALL: Registers = Registers([u128::MAX; 2]);
+
+    pub fn below(Register(end): Register) -> Registers {
         let ones = |count: usize| if count >= 128 { u128::MAX } else { (1 << count) - 1 };
         Registers([ones(end), ones(end.saturating_sub(128))])
     }
 
-    pub fn range(range: Range<usize>) -> Registers {
-        Registers::below(range.end) - Registers::below(range.start)
+    pub fn run(first: Register, count: usize) -> Registers {
+        Registers::below(first + count) - Registers::below(first)
     }
 
-    pub fn from(start: usize) -> Registers {
-        Registers::range(start..Registers::COUNT)
+    pub fn from(first: Register) -> Registers {
+        Registers::ALL - Registers::below(first)
     }
 
-    pub fn one(register: usize) -> Registers {
+    pub fn one(Register(register): Register) -> Registers {
         let mut words = [0; 2];
         words[register / 128 % 2] = 1 << (register % 128);
         Registers(words)
     }
 
-    pub fn contains(self, register: usize) -> bool {
+    pub fn contains(self, Register(register): Register) -> bool {
         register < Registers::COUNT && self.0[register / 128] >> (register % 128) & 1 != 0
     }
 
@@ -37,13 +40,19 @@ impl Registers {
         self.0 == [0; 2]
     }
 
-    pub fn iter(mut self) -> impl Iterator<Item = usize> {
+    pub fn iter(mut self) -> impl Iterator<Item = Register> {
         std::iter::from_fn(move || {
             let word = self.0.iter().position(|&word| word != 0)?;
             let bit = self.0[word].trailing_zeros() as usize;
             self.0[word] &= self.0[word] - 1;
-            Some(word * 128 + bit)
+            Some(Register(word * 128 + bit))
         })
+    }
+}
+
+impl FromIterator<Register> for Registers {
+    fn from_iter<I: IntoIterator<Item = Register>>(registers: I) -> Registers {
+        registers.into_iter().fold(Registers::NONE, |all, register| all | Registers::one(register))
     }
 }
 
@@ -64,58 +73,95 @@ set_operator!(BitOr bitor |a, b| a | b);
 set_operator!(BitAnd bitand |a, b| a & b);
 set_operator!(Sub sub |a, b| a & !b);
 
-/// The registers that an instruction reads. A call or an allocation reads all those below it: the collector may look
-/// at them, and in a stripped function nothing else tells that they are in scope.
-pub fn reads(instruction: Instruction) -> Registers {
-    use OpCode::*;
-    let (a, b, c) = (instruction.a(), instruction.b(), instruction.c());
-    let (one, none) = (Registers::one, Registers::default());
-    let c_or_constant = if instruction.k() { none } else { one(c) };
-    match instruction.opcode() {
-        Move | GetI | GetField | AddI | AddK | SubK | MulK | ModK | PowK | DivK | IDivK | BAndK | BOrK | BXorK
-        | ShrI | ShlI | Unm | BNot | Not | Len | TestSet => one(b),
-        GetTable | Add | Sub | Mul | Mod | Pow | Div | IDiv | BAnd | BOr | BXor | Shl | Shr => one(b) | one(c),
-        SetUpval | Tbc | EqK | EqI | LtI | LeI | GtI | GeI | Test | Return1 | MmBinI | MmBinK => one(a),
-        Eq | Lt | Le | MmBin => one(a) | one(b),
-        SetTabUp => c_or_constant,
-        SetTable => one(a) | one(b) | c_or_constant,
-        SetI | SetField => one(a) | c_or_constant,
-        SelfOp => one(b) | c_or_constant,
-        Concat => Registers::below(a + b),
-        NewTable | Closure => Registers::below(a),
-        Call | TailCall if b == 0 => Registers::from(0),
-        Call | TailCall => Registers::below(a + b),
-        Return | SetList if b == 0 => Registers::from(a),
-        Return => Registers::range(a..a + b - 1),
-        SetList => Registers::range(a..a + b + 1),
-        ForLoop | ForPrep => Registers::range(a..a + 3),
-        TForPrep => Registers::range(a..a + 4),
-        TForCall => Registers::below(a + 4),
-        TForLoop => one(a + 4),
-        _ => none,
+/// The registers that an operation reads. A call or an allocation reads all those below it: the collector may look at
+/// them, and in a stripped function nothing else tells that they are in scope.
+#[inline(always)]
+pub fn reads(operation: Operation) -> Registers {
+    use Operation::*;
+    let (one, none) = (Registers::one, Registers::NONE);
+    let of = |operand| if let Operand::Register(register) = operand { one(register) } else { none };
+    let owner = |object| if let Receiver::Register(register) = object { one(register) } else { none };
+    match operation {
+        Move { source, .. }
+        | SetUpvalue { source, .. }
+        | Unary { source, .. }
+        | Not { source, .. }
+        | Length { source, .. }
+        | DeclareToClose { variable: source } => one(source),
+        GetField { object, .. } => owner(object),
+        SetField { object, value, .. } => owner(object) | of(value),
+        GetKeyed { object, key, .. } | GetMethod { object, key, .. } => one(object) | of(key),
+        SetKeyed { object, key, value } => one(object) | of(key) | of(value),
+        Arithmetic { left, right, .. } | Fallback { left, right, .. } => of(left) | of(right),
+        Test { test, .. } => match test {
+            self::Test::Truth(source) | self::Test::TruthAndSet { source, .. } => one(source),
+            self::Test::Equal(left, right) => one(left) | of(right),
+            self::Test::Less(left, right) | self::Test::LessOrEqual(left, right) => of(left) | of(right),
+        },
+        Concatenate { first, count } => Registers::below(first + count),
+        NewTable { target, .. } | NewClosure { target, .. } => Registers::below(target),
+        Call { function, arguments, .. } | TailCall { function, arguments, .. } => {
+            arguments.map_or(Registers::ALL, |count| Registers::below(function + 1 + count))
+        }
+        Return { first, count, .. } => count.map_or(Registers::from(first), |count| Registers::run(first, count)),
+        SetList { table, count, .. } => count.map_or(Registers::from(table), |count| Registers::run(table, 1 + count)),
+        PrepareNumericLoop { state, .. } | StepNumericLoop { state, .. } => Registers::run(state, 3),
+        PrepareGenericLoop { state, .. } => Registers::run(state, 4),
+        CallIterator { state, .. } => Registers::below(state + 4),
+        StepGenericLoop { state, .. } => one(state + 4),
+        Load { .. }
+        | LoadFalseAndSkip { .. }
+        | LoadNil { .. }
+        | GetUpvalue { .. }
+        | Close { .. }
+        | Jump { .. }
+        | Varargs { .. }
+        | PrepareVarargs
+        | Nothing => none,
     }
 }
 
-/// The registers whose values an instruction may change or destroy.
-pub fn writes(instruction: Instruction) -> Registers {
-    use OpCode::*;
-    let a = instruction.a();
-    match instruction.opcode() {
-        SetUpval | SetTabUp | SetTable | SetI | SetField | Close | Tbc | Jmp | Eq | Lt | Le | EqK | EqI | LtI | LeI
-        | GtI | GeI | Test | Return | Return0 | Return1 | SetList | VarargPrep | ExtraArg | MmBin | MmBinI | MmBinK => {
-            Registers::default()
-        }
-        LoadNil => Registers::range(a..a + instruction.b() + 1),
-        SelfOp => Registers::range(a..a + 2),
+/// The registers whose values an operation may change or destroy.
+#[inline(always)]
+pub fn writes(operation: Operation) -> Registers {
+    use Operation::*;
+    match operation {
+        Move { target, .. }
+        | Load { target, .. }
+        | LoadFalseAndSkip { target }
+        | GetUpvalue { target, .. }
+        | GetField { target, .. }
+        | GetKeyed { target, .. }
+        | Arithmetic { target, .. }
+        | Unary { target, .. }
+        | Not { target, .. }
+        | Length { target, .. }
+        | Test { test: self::Test::TruthAndSet { target, .. }, .. } => Registers::one(target),
+        LoadNil { first, count } => Registers::run(first, count),
+        GetMethod { target, .. } => Registers::run(target, 2),
         // These may collect, and then nothing above their own register is kept.
-        Call | TailCall | Concat | NewTable | Closure => Registers::from(a),
-        Vararg if instruction.c() == 0 => Registers::from(a),
-        Vararg => Registers::range(a..a + instruction.c() - 1),
-        ForPrep => Registers::range(a..a + 4),
-        ForLoop => Registers::one(a) | Registers::one(a + 3),
-        TForPrep => Registers::one(a + 3),
-        TForCall => Registers::from(a + 4),
-        TForLoop => Registers::one(a + 2),
-        _ => Registers::one(a),
+        Call { function: first, .. }
+        | TailCall { function: first, .. }
+        | Concatenate { first, .. }
+        | NewTable { target: first, .. }
+        | NewClosure { target: first, .. } => Registers::from(first),
+        Varargs { target, count } => count.map_or(Registers::from(target), |count| Registers::run(target, count)),
+        PrepareNumericLoop { state, .. } => Registers::run(state, 4),
+        StepNumericLoop { state, .. } => Registers::one(state) | Registers::one(state + 3),
+        PrepareGenericLoop { state, .. } => Registers::one(state + 3),
+        CallIterator { state, .. } => Registers::from(state + 4),
+        StepGenericLoop { state, .. } => Registers::one(state + 2),
+        SetUpvalue { .. }
+        | SetField { .. }
+        | SetKeyed { .. }
+        | SetList { .. }
+        | Fallback { .. }
+        | Close { .. }
+        | DeclareToClose { .. }
+        | Jump { .. }
+        | Test { .. }
+        | Return { .. }
+        | PrepareVarargs
+        | Nothing => Registers::NONE,
     }
 }

@@ -1,68 +1,67 @@
-//! Builds the IR from bytecode and feedback, in one pass of abstract interpretation that also does most of the
-//! optimizing: it folds constants, numbers values, drops guards and loads that are already known, inlines calls,
-//! peels loops, and keeps new objects unallocated for as long as they do not escape.
+//! Builds the IR from a function's operations and their feedback, in one pass of abstract interpretation.
 //!
-//! An exit makes the interpreter run the current instruction from its start, so an instruction's guards all come
-//! before its effects. The builder is the only phase that looks at the live heap.
+//! The builder walks the code as the interpreter would, but with a *state* that says, for each slot of the frame, which IR
+//! values hold its tag and its payload (`core/state.rs`). Most instructions only change that state. For
+//!
+//! ```lua
+//! local function norm(p) return p.x * p.x end
+//! ```
+//!
+//! where `p` has always been a table of one shape, with a float in `x`:
+//!
+//! 1. The entry guards the tag of `p`. From then on its slot has the constant tag `Table`, and nothing checks it again.
+//! 2. The first `p.x` guards the shape and the field's tag, and loads the payload. The state notes both as *facts* about
+//!    the heap (`core/facts.rs`).
+//! 3. The second `p.x` finds the fact, and appends nothing.
+//! 4. `*` sees two constant `Float` tags, and appends one `FloatMultiply`.
+//!
+//! So folding, value numbering and load elimination happen as instructions are appended. Inlining and scalar replacement
+//! are here too, and not passes, because each decision shows the next one what it needs: a closure that stays virtual has a
+//! known function, which can be inlined, which shows that its argument does not escape.
+//!
+//! Three rules hold throughout.
+//!
+//! - An exit makes the interpreter run the current instruction from its start, so **all of an instruction's guards come
+//!   before its first effect**.
+//! - A path may end at any guard, if that is sure to fail. Functions that build therefore return [`Built`], and `?` unwinds
+//!   to the nearest place where another path is waiting.
+//! - All that the builder knows of the VM comes from the [`Oracle`].
+//!
+//! | Folder | Subject |
+//! |---|---|
+//! | `core/` | The state, appending and folding, paths and joins, and the instructions on plain values |
+//! | `tables/` | Fields, elements, lengths and metatables |
+//! | `calls/` | Real calls, inlining, returns, recursion, and library functions that become IR |
+//! | `escape/` | Scalar replacement of tables, closures and upvalues |
+//! | `loops/` | Peeling, the search for what a loop keeps, `for` loops, and entry in the middle |
+//! | `c/` | The FFI |
 
 #![forbid(unsafe_code)]
 
-mod arithmetic;
-mod budget;
 mod c;
 mod calls;
-mod carried;
-mod closures;
-mod compare;
-mod element_stores;
-mod elements;
-mod emit;
-mod facts;
-mod field_stores;
-mod fields;
-mod flow;
-mod frames;
-mod generic_for;
-mod host_calls;
-mod instructions;
-mod intrinsics;
-mod join;
-mod length;
-mod lists;
+mod core;
+mod escape;
 mod loops;
-mod member;
-mod metatables;
-mod numeric_for;
-mod pairing;
-mod ranges;
-mod rarity;
-mod recursion;
-mod removed;
-mod removed_lists;
-mod removed_tables;
-mod returns;
-mod scalar_intrinsics;
-mod state;
-mod types;
-mod upvalues;
+mod tables;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use foldhash::{HashMap, HashSet};
-use gibbous_vm::Vm;
-use gibbous_vm::cache::{SitePtr, Subject};
+use foldhash::HashMap;
+use gibbous_bytecode::operation::{Operation, Pc};
+use gibbous_vm::deopt::Reason;
 use gibbous_vm::frame::LARGEST_FRAME;
-use gibbous_vm::heap::{Gc, Header};
-use gibbous_vm::object::{Prototype, Upvalue};
-use gibbous_vm::optimized::{Declined, InlinedFunction};
-use gibbous_vm::table::{ShapeId, Table};
+use gibbous_vm::optimized::Declined;
 
-use self::join::Join;
-use self::recursion::{Assumption, Recursion};
-use self::state::State;
-use crate::analysis::{Analyses, Analysis, Position};
-use crate::ir::{AliasSet, BlockId, Class, Graph, InlineFrame, Lua, Op, Operands, ValueId};
+use self::calls::recursion::{Assumption, Recursion};
+use self::core::budget::Budget;
+use self::core::join::Join;
+use self::core::state::State;
+use crate::analysis::{Analysis, Position};
+use crate::ir::{AliasSet, BlockId, Class, Graph, InlineFrame, Lua, Op, Operands, Origin, ValueId};
+pub use crate::oracle::Unit;
+use crate::oracle::{Bet, Oracle, Prototype, Site};
 use crate::settings::Settings;
 
 /// Why building cannot go on.
@@ -75,19 +74,7 @@ pub enum Stop {
     GiveUp(Declined),
 }
 
-type Built<T = ()> = Result<T, Stop>;
-
-/// A graph, and what it takes for granted.
-#[derive(Default)]
-pub struct Unit {
-    pub graph: Graph,
-    pub functions: Vec<InlinedFunction>,
-    pub dependencies: HashSet<Subject>,
-    pub objects: HashSet<Gc<Header>>,
-    pub shapes: HashSet<ShapeId>,
-    /// The slots that the frame needs, counted from the function's.
-    pub slots: usize,
-}
+pub type Built<T = ()> = Result<T, Stop>;
 
 /// Where an inlined function's results go.
 struct Continuation {
@@ -100,7 +87,7 @@ struct Continuation {
 
 /// A function being built, inlined or not.
 struct Function {
-    prototype: Gc<Prototype>,
+    prototype: Prototype,
     analysis: Rc<Analysis>,
     /// Its index in the unit's functions.
     number: u32,
@@ -114,16 +101,18 @@ struct Function {
     continuation: Option<usize>,
     /// The paths that wait at positions not yet reached, and at the heads of the loops being built.
     pending: BTreeMap<Position, Join>,
-    pc: usize,
+    pc: Pc,
     /// How often it runs for each run of the outermost function.
     frequency: f32,
 }
 
 pub struct Builder<'a> {
-    vm: &'a mut Vm,
+    oracle: Oracle<'a>,
     settings: &'a Settings,
-    root: Gc<Prototype>,
-    unit: Unit,
+    root: Prototype,
+    graph: Graph,
+    /// The slots that the frame needs, counted from the function's.
+    slots: usize,
     /// The block being filled, and what is known at its end. Meaningless after a path has ended.
     block: BlockId,
     state: State,
@@ -137,47 +126,56 @@ pub struct Builder<'a> {
     constants: HashMap<(u64, Class), ValueId>,
     /// The latest instruction for each pure computation or check.
     numbered: HashMap<(Op, Operands), ValueId>,
-    analyses: &'a mut Analyses,
-    loop_hints: HashMap<(Gc<Prototype>, Position), loops::LoopHints>,
+    /// The constant for each of the oracle's objects, by its number.
+    objects: Vec<Option<ValueId>>,
+    loop_hints: HashMap<(Prototype, Position), loops::LoopHints>,
     /// The prototypes of the closures that this code makes.
-    made_closures: HashMap<ValueId, Gc<Prototype>>,
-    ranges: HashMap<ValueId, ranges::Range>,
-    sweep: Option<ranges::Sweep>,
+    made_closures: HashMap<ValueId, Prototype>,
+
     recursion: Recursion,
     /// What the code built since the head of the innermost loop may change.
-    effects: AliasSet,
+    writes: AliasSet,
     /// How many instructions of bytecode have been built, not counting attempts that were dropped.
     size: usize,
     /// How many of the graph's values belong to attempts that were dropped.
     dropped_values: usize,
     loops_built: usize,
-    budget: budget::Budget,
+    budget: Budget,
     /// Whether any of the code built so far makes a real call that may be to Lua, and whether any may allocate.
     calls_lua: bool,
     may_allocate: bool,
     /// The instruction whose speculation the guards being built check, if it is not the current one.
-    blamed: Option<SitePtr>,
-    /// The constant tables whose present shapes the code expects. Watching a table changes its shape.
-    expected_shapes: Vec<(Gc<Table>, ShapeId)>,
-    /// The open upvalues that have been looked at, and whether their owners are done with writing to them.
-    settled_upvalues: HashMap<Gc<Upvalue>, bool>,
+    blamed: Option<Origin>,
 }
 
 /// Builds the graph of a function, entered at its start or as the running frame takes the jump `back_edge`.
-pub fn build(
-    vm: &mut Vm,
-    settings: &Settings,
-    analyses: &mut Analyses,
-    prototype: Gc<Prototype>,
-    back_edge: Option<SitePtr>,
-) -> Result<Unit, Declined> {
+pub fn build<'a>(mut oracle: Oracle<'a>, settings: &'a Settings, back_edge: Option<Pc>) -> Result<Unit, Declined> {
     let mut assumption = if back_edge.is_none() && settings.recursion { Assumption::NoneYet } else { Assumption::None };
     loop {
-        let mut builder = Builder {
-            vm,
+        let mut builder = Builder::new(oracle, settings, assumption);
+        match builder.build_root(back_edge) {
+            _ if builder.oracle.has_contradicted_itself() => {}
+            Ok(()) | Err(Stop::PathEnded) => match builder.better_assumption() {
+                Some(better) => assumption = better,
+                None if builder.slots > LARGEST_FRAME => return Err(Declined::ForGood),
+                None => return Ok(builder.oracle.finish(builder.graph, builder.slots, settings.labels)),
+            },
+            Err(Stop::StartAgain) => {}
+            Err(Stop::GiveUp(declined)) => return Err(declined),
+        }
+        oracle = builder.oracle;
+        oracle.start_again();
+    }
+}
+
+impl<'a> Builder<'a> {
+    fn new(oracle: Oracle<'a>, settings: &'a Settings, assumption: Assumption) -> Builder<'a> {
+        Builder {
+            root: oracle.root(),
+            oracle,
             settings,
-            root: prototype,
-            unit: Unit::default(),
+            graph: Graph::default(),
+            slots: 0,
             block: BlockId(0),
             state: State::default(),
             spare_states: Vec::new(),
@@ -187,37 +185,21 @@ pub fn build(
             tail_called: Lua::UNLOADED,
             constants: HashMap::default(),
             numbered: HashMap::default(),
-            analyses,
+            objects: Vec::new(),
             loop_hints: HashMap::default(),
             made_closures: HashMap::default(),
-            ranges: HashMap::default(),
-            sweep: None,
             recursion: Recursion::new(assumption),
-            effects: AliasSet::NONE,
+            writes: AliasSet::NONE,
             size: 0,
             dropped_values: 0,
             loops_built: 0,
-            budget: budget::Budget::default(),
+            budget: Budget::default(),
             calls_lua: false,
             may_allocate: false,
             blamed: None,
-            expected_shapes: Vec::new(),
-            settled_upvalues: HashMap::default(),
-        };
-        match builder.build_root(back_edge) {
-            _ if builder.expected_shapes.iter().any(|(table, shape)| table.shape != *shape) => {}
-            Ok(()) | Err(Stop::PathEnded) => match builder.better_assumption() {
-                Some(better) => assumption = better,
-                None if builder.unit.slots <= LARGEST_FRAME => return Ok(builder.unit),
-                None => return Err(Declined::ForGood),
-            },
-            Err(Stop::StartAgain) => {}
-            Err(Stop::GiveUp(declined)) => return Err(declined),
         }
     }
-}
 
-impl Builder<'_> {
     fn function(&self) -> &Function {
         self.functions.last().expect("a function is being built")
     }
@@ -226,28 +208,37 @@ impl Builder<'_> {
         self.functions.last_mut().expect("a function is being built")
     }
 
-    fn site(&self) -> SitePtr {
-        self.function().prototype.site(self.function().pc)
+    fn pc(&self) -> Pc {
+        self.function().pc
     }
 
-    fn depend(&mut self, subject: Subject) {
-        self.unit.dependencies.insert(subject);
+    /// What the current instruction does.
+    fn operation(&self) -> Operation {
+        self.function().prototype.operation(self.pc())
     }
 
-    /// How many times this function's code has been dropped after a guard of the current instruction failed.
-    fn failures(&self) -> usize {
-        self.root.tiering.failures_at(self.site())
+    /// The site of one of the current function's instructions.
+    fn site_at(&self, pc: Pc) -> Site {
+        self.oracle.site(Origin { function: self.function().number, pc: pc.0 as u32 })
     }
 
-    /// Ends the path at an instruction that has no feedback, unless that has been tried too often.
-    fn leave_if_unreached(&mut self) -> Built {
-        let is_worth_trying = self.failures() < 2 && self.root.tiering.setbacks < 64;
-        if is_worth_trying { Err(self.leave(gibbous_vm::deopt::Reason::Unreached)) } else { Ok(()) }
+    fn site(&self) -> Site {
+        self.site_at(self.pc())
+    }
+
+    /// Whether the current instruction may still make this bet.
+    fn bets_on(&self, bet: Bet) -> bool {
+        self.oracle.allows(bet, self.site())
     }
 
     /// Whether the current instruction has let down so many compilations that it must not speculate at all.
     fn is_hopeless(&self) -> bool {
-        self.failures() >= 4
+        !self.bets_on(Bet::Anything)
+    }
+
+    /// Ends the path at an instruction that has no feedback, unless that has been tried too often.
+    fn leave_if_unreached(&mut self) -> Built {
+        if self.bets_on(Bet::NeverRuns) { Err(self.leave(Reason::Unreached)) } else { Ok(()) }
     }
 }
 

@@ -84,6 +84,10 @@ impl AliasSet {
         AliasSet(self.0 | other.0)
     }
 
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
     pub fn overlaps(self, other: AliasSet) -> bool {
         self.0 & other.0 != 0
     }
@@ -205,7 +209,7 @@ impl Effects {
 
     /// Whether doing it again with the same operands is sure to have the same outcome.
     pub fn is_repeatable(self) -> bool {
-        self.reads == AliasSet::NONE && self.writes == AliasSet::NONE
+        self.reads.is_empty() && self.writes.is_empty()
     }
 
     /// Whether it can be dropped if nothing uses its result.

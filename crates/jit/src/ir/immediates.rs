@@ -1,6 +1,7 @@
-//! What operations are parameterized by: classes of registers, widths, addresses, conditions and callees.
+//! What operations are parameterized by: classes of registers, widths, addresses, conditions, callees and objects.
 
 use gibbous_vm::semantics::Event;
+use gibbous_vm::value::Tag;
 
 /// Which kind of register holds a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -162,3 +163,22 @@ pub enum Callee {
     /// `count`: the VM's general form of an operation, which may call a metamethod.
     Operation(Event),
 }
+
+/// What an object constant is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ObjectKind {
+    /// The payload of a Lua value that has this tag.
+    Value(Tag),
+    Prototype,
+    Upvalue,
+    Shape,
+    /// The first word of a new table.
+    TableHeader,
+    Site,
+    /// Any other pointer.
+    Address,
+}
+
+/// The number by which the oracle knows an object constant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ObjectId(pub u32);

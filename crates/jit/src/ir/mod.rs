@@ -2,24 +2,30 @@
 //!
 //! Blocks are kept in an order in which definitions come before uses and each loop is contiguous. The target of a
 //! branch has no other predecessor, so no edge is critical.
+//!
+//! A graph points to nothing in the VM. It names instructions by their [`Origin`] and objects by their [`ObjectId`], so it
+//! can be worked on by another thread.
 
 #![forbid(unsafe_code)]
 
 mod c_call;
 mod effects;
 mod immediates;
+mod loops;
 mod op;
 mod print;
 mod verify;
 
 pub use c_call::{CArgument, CCall, CFrame};
 pub use effects::{AliasSet, Effects, FieldId, Region, vocabulary};
-use gibbous_vm::cache::SitePtr;
+
 use gibbous_vm::deopt::{Form, Reason};
 use gibbous_vm::frame::Link;
 use gibbous_vm::value::{Tag, TagSet};
-pub use immediates::{Address, Callee, Class, Condition, Width};
+pub use immediates::{Address, Callee, Class, Condition, ObjectId, ObjectKind, Width};
+pub use loops::{Loop, LoopTree};
 pub use op::Op;
+pub use print::Labels;
 use smallvec::SmallVec;
 
 macro_rules! ids {
@@ -84,7 +90,10 @@ pub struct Origin {
 pub struct Exit {
     pub snapshot: SnapshotId,
     pub reason: Reason,
-    pub site: SitePtr,
+    /// The instruction whose speculation has failed, if the exit is taken.
+    pub site: Origin,
+    /// Whether the guard may be made earlier than the program would reach it.
+    pub may_move: bool,
 }
 
 pub struct Instruction {
@@ -159,6 +168,20 @@ pub struct Block {
     /// Seldom run: its code goes out of line.
     pub is_cold: bool,
     pub is_loop_header: bool,
+    /// For the header of a numeric loop over integers.
+    pub counter: Option<Counter>,
+}
+
+/// What the language promises of a numeric loop: its index goes by equal steps from its first value to its last, and
+/// does not wrap around.
+#[derive(Clone, Copy)]
+pub struct Counter {
+    /// A parameter of the loop's header. The other two are defined before the loop.
+    pub index: ValueId,
+    pub last: ValueId,
+    pub step: ValueId,
+    /// The instruction to blame if a guard on the last index fails. None if no such guard may be made.
+    pub blamed: Option<Origin>,
 }
 
 /// A Lua value. The payload is of class `Float` just when the tag is the constant `Float`.
@@ -196,32 +219,33 @@ pub struct InlineFrame {
     pub slot: usize,
     pub function: Lua,
     pub link: Link,
-    pub site: SitePtr,
+    pub site: Origin,
     pub remaining: usize,
 }
 
 /// An object that has not been allocated.
 #[derive(Clone, Debug)]
-pub struct RemovedObject {
-    /// Its `Op::Removed`.
+pub struct VirtualObject {
+    /// Its `Op::Virtual`.
     pub identity: ValueId,
     pub form: Form,
     pub contents: Vec<Lua>,
 }
 
-impl RemovedObject {
+impl VirtualObject {
     pub fn value(&self) -> Lua {
         Lua::new(self.form.tag(), self.identity)
     }
 }
 
 /// What the interpreter needs in order to take over.
+#[derive(Clone)]
 pub struct Snapshot {
-    pub site: SitePtr,
+    pub site: Origin,
     pub tail_called: Lua,
     pub frames: Vec<InlineFrame>,
     pub slots: Vec<(u16, Lua)>,
-    pub objects: Vec<RemovedObject>,
+    pub objects: Vec<VirtualObject>,
     /// The first slot of an open list, and its length.
     pub open: Option<(usize, ValueId)>,
     /// The values mentioned that need a place, once each. Filled in for the register allocator.
@@ -261,11 +285,31 @@ pub struct Graph {
     pub c_calls: Vec<CCall>,
     /// The blocks that are part of the function.
     pub order: Vec<BlockId>,
+    /// Empty unless the graph is to be printed.
+    pub labels: Labels,
 }
+
+const _: () = {
+    const fn can_go_to_another_thread<T: Send>() {}
+    can_go_to_another_thread::<Graph>()
+};
 
 impl Graph {
     pub fn constant(&self, value: ValueId) -> Option<u64> {
-        if let Op::Constant(bits) = self[value].op { Some(bits) } else { None }
+        if let Op::Constant(bits) | Op::Object(_, _, bits) = self[value].op { Some(bits) } else { None }
+    }
+
+    /// Makes a value that is not yet among the instructions of its block.
+    pub fn add_value(
+        &mut self,
+        op: Op,
+        operands: Operands,
+        class: Option<Class>,
+        block: BlockId,
+        origin: Origin,
+    ) -> ValueId {
+        self.values.push(Instruction { op, operands, class, exit: None, block, origin, tags: TagSet::ANY });
+        ValueId(self.values.len() as u32 - 1)
     }
 
     pub fn class(&self, value: ValueId) -> Class {
@@ -274,7 +318,7 @@ impl Graph {
 
     /// Whether the value is computed, and so needs a register or a spill slot.
     pub fn is_computed(&self, value: ValueId) -> bool {
-        !matches!(self[value].op, Op::Constant(_) | Op::Removed)
+        !matches!(self[value].op, Op::Constant(_) | Op::Object(..) | Op::Virtual)
     }
 
     pub fn is_own_entry(&self, block: BlockId) -> bool {

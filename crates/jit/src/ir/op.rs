@@ -8,7 +8,7 @@ use gibbous_vm::call::ffi::BitOperation;
 use gibbous_vm::semantics::Event;
 
 use super::effects::vocabulary::{In, PARTIAL, PURE, changes, reads, writes};
-use super::{Address, Callee, Class, Condition, Effects, Region, Width};
+use super::{Address, Callee, Class, Condition, Effects, ObjectId, ObjectKind, Region, Width};
 use crate::runtime::Helper;
 
 const WORD: Option<Class> = Some(Class::Word);
@@ -52,10 +52,12 @@ macro_rules! operations {
 operations! {
     /// These bits. It is in no block.
     Constant(bits: u64): ANY => WORD, PURE;
-    /// A parameter of a block.
+    /// The bits of something in the VM, such as the address of an object. It is in no block.
+    Object(kind: ObjectKind, id: ObjectId, bits: u64): ANY => WORD, PURE;
+    /// A parameter of a block. One that is a tag lists the payloads that it describes, as if they were operands.
     Phi: ANY => WORD, PURE;
     /// Stands for an object that has not been allocated. Only frame states mention it.
-    Removed: ANY => WORD, PURE;
+    Virtual: ANY => WORD, PURE;
     /// `a, b`
     Add: WORD => WORD, PURE;
     /// `a, b`

@@ -42,6 +42,9 @@ impl Graph {
                 self.verify_use(operand, available, operand_class(self[value].op, position))
                     .map_err(|problem| format!("v{}: {problem}", value.0))?;
             }
+            if self[value].block != id || self[value].op.effects().exits && self[value].exit.is_none() {
+                return Err(format!("v{} is in the wrong block, or lacks its exit", value.0));
+            }
             if let Some(exit) = self[value].exit
                 && last_snapshot.replace(exit.snapshot) != Some(exit.snapshot)
             {
@@ -60,7 +63,7 @@ impl Graph {
         if instruction.class.is_none() || class.is_some_and(|class| instruction.class != Some(class)) {
             return Err(format!("v{} is of the wrong class", value.0));
         }
-        let is_available = matches!(instruction.op, Op::Constant(_))
+        let is_available = self.constant(value).is_some()
             || available.is_defined[value.index()] && available.is_above[instruction.block.index()];
         if is_available { Ok(()) } else { Err(format!("v{} does not dominate its use", value.0)) }
     }

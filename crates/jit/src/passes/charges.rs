@@ -1,4 +1,4 @@
-//! Drops the charges for removed objects where a real allocation is sure to follow, and sums each block's others.
+//! Drops the charges for virtual objects where a real allocation is sure to follow, and sums each block's others.
 //!
 //! A program may make garbage only to bring a collection on, so every path that makes an object has to spend some of
 //! the collector's budget. Here the table is allocated in three iterations, and the charge stands for it in the rest:

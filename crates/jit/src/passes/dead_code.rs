@@ -55,9 +55,10 @@ pub fn remove(graph: &mut Graph) {
         .flat_map(|entry| &graph[entry.block].parameters)
         .for_each(|&parameter| marker.mark(parameter));
     while let Some(value) = marker.work.pop() {
-        graph[value].operands.iter().for_each(|&operand| marker.mark(operand));
-        marker.mark_exit(graph, graph[value].exit);
-        if graph[value].op == Op::Phi {
+        if graph[value].op != Op::Phi {
+            graph[value].operands.iter().for_each(|&operand| marker.mark(operand));
+            marker.mark_exit(graph, graph[value].exit);
+        } else {
             let block = &graph[graph[value].block];
             let index = block
                 .parameters

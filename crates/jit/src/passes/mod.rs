@@ -1,14 +1,34 @@
-//! Passes over the finished graph. They know neither the live heap nor the target.
+//! Passes over the finished graph: IR in, IR out. They know neither the live heap nor the target.
 
 #![forbid(unsafe_code)]
 
 mod charges;
 mod dead_code;
+mod hoisting;
+mod invariance;
 mod phis;
+mod preheader;
+mod ranges;
 
 use crate::ir::Graph;
+use crate::settings::Settings;
 
-type Pass = fn(&mut Graph);
+pub struct Pass {
+    pub name: &'static str,
+    pub is_on: fn(&Settings) -> bool,
+    pub run: fn(&mut Graph),
+}
 
-pub const PASSES: [(&str, Pass); 3] =
-    [("phis", phis::simplify), ("charges", charges::settle), ("dead code", dead_code::remove)];
+/// In the order in which they run.
+///
+/// - Phis come first, because a value that only seems to go round a loop would keep all that uses it in the loop.
+/// - Ranges come after hoisting, which brings lengths and offsets out of loops. It must not run again afterwards: it takes
+///   an access to be safe wherever the checks before it are, and ranges takes some of those checks away.
+/// - Dead code comes last. It also lists the values of each snapshot, which the allocator needs.
+pub const PASSES: [Pass; 5] = [
+    Pass { name: "phis", is_on: |_| true, run: phis::simplify },
+    Pass { name: "hoisting", is_on: |settings| settings.hoisting, run: hoisting::hoist },
+    Pass { name: "ranges", is_on: |settings| settings.ranges, run: ranges::remove_bounds_checks },
+    Pass { name: "charges", is_on: |_| true, run: charges::settle },
+    Pass { name: "dead code", is_on: |_| true, run: dead_code::remove },
+];

@@ -1,6 +1,6 @@
 //! Replaces block parameters that always have one value, or that always equal another parameter.
 
-use crate::ir::{BlockId, Graph, Terminator, ValueId};
+use crate::ir::{BlockId, Graph, Op, Terminator, ValueId};
 
 struct Replacements(Vec<ValueId>);
 
@@ -63,6 +63,17 @@ pub fn simplify(graph: &mut Graph) {
     }
     let replace = |value: &mut ValueId| *value = replacements.find(*value);
     for &block in &order {
+        if let Some(counter) = &mut graph[block].counter {
+            [&mut counter.index, &mut counter.last, &mut counter.step].into_iter().for_each(replace);
+        }
+        for index in 0..graph[block].parameters.len() {
+            // A tag that takes the place of another describes that one's payloads too.
+            let (parameter, heir) = (graph[block].parameters[index], replacements.find(graph[block].parameters[index]));
+            if heir != parameter && graph[heir].op == Op::Phi {
+                let payloads = std::mem::take(&mut graph[parameter].operands);
+                graph[heir].operands.extend(payloads);
+            }
+        }
         if !graph[block].parameters.is_empty() {
             retain_parameters(graph, block, |parameter| replacements.find(parameter) == parameter);
         }

@@ -112,9 +112,9 @@ helpers! {
     HasHandler [QUERY] fn(vm, metatable: Gc<Table>, event: Event) -> u64 { u64::from(!vm.metamethod_of(Some(metatable), event).is_nil()) }
 
     /// A table's own value for any key.
-    RawGet [QUERY] fn(vm, table: Gc<Table>, tag: Tag, payload: u64) -> u64 { value(vm, Some(vm.raw_get(table, Value { tag, payload }))) }
+    RawGet [QUERY.writing(In::REACH)] fn(vm, table: Gc<Table>, tag: Tag, payload: u64) -> u64 { value(vm, Some(vm.raw_get(table, Value { tag, payload }))) }
     /// The value that an object with no such key inherits.
-    Inherit [QUERY] fn(vm, tag: Tag, payload: u64, key_tag: Tag, key: u64) -> u64 {
+    Inherit [QUERY.writing(In::REACH)] fn(vm, tag: Tag, payload: u64, key_tag: Tag, key: u64) -> u64 {
         value(vm, vm.inherit_without_calls(Value { tag, payload }, Value { tag: key_tag, payload: key }))
     }
     /// A value's `__call` handler, if that is a Lua function.
@@ -148,7 +148,7 @@ helpers! {
     /// Makes a table that has had elements ready for a new field, whose value has this tag.
     AdmitField [changes(In::TABLES | In::REACH)] fn(vm, table: Gc<Table>, tag: Tag) -> u64 { status(tag == Tag::Nil || vm.admit_field(table)) }
     GrowSlots [changes(In::SHAPES)] fn(vm, table: Gc<Table>) -> u64 { status(vm.grow_slots(table).is_ok()) }
-    NewTable [changes(In::NONE)] fn(vm, site: SitePtr) -> u64 { object(vm.construct_table(&mut *{ site })) }
+    NewTable [changes(In::NONE)] fn(vm, site: SitePtr) -> u64 { object(vm.construct_table(site.as_constructor())) }
     NewSizedTable [QUERY] fn(vm, elements: usize, fields: usize) -> u64 {
         if elements.max(fields) > i32::MAX as usize { DECLINED } else { object(vm.new_table(elements, fields)) }
     }

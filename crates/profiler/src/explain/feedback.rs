@@ -37,6 +37,7 @@ impl Feedback {
             }
             _ => Variety::Metatables,
         });
-        Feedback { first: site.first, second: site.second, variety }
+        let [first, second] = site.operand_tags();
+        Feedback { first, second, variety }
     }
 }

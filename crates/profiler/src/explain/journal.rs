@@ -47,7 +47,7 @@ pub struct Setback {
 #[derive(Default)]
 pub struct History {
     /// How often its code had been dropped when it was last compiled.
-    setbacks_when_compiled: u32,
+    recompilations_before: u32,
     /// The index of the latest setback.
     blamed: Option<usize>,
     /// Interpreted time for which no setback is charged.
@@ -128,8 +128,8 @@ impl Journal {
             Event::Compiling => self.compilation_start = cpu_time(),
             Event::Compiled(prototype) => {
                 let history = self.histories.entry(functions.id(&prototype.bytecode)).or_default();
-                let earlier = std::mem::replace(&mut history.setbacks_when_compiled, prototype.tiering.setbacks);
-                if let Some(index) = history.blamed.take().filter(|_| earlier != prototype.tiering.setbacks) {
+                let earlier = std::mem::replace(&mut history.recompilations_before, prototype.tiering.recompilations);
+                if let Some(index) = history.blamed.take().filter(|_| earlier != prototype.tiering.recompilations) {
                     self.setbacks[index].recompilations += 1;
                     self.setbacks[index].time += cpu_time() - self.compilation_start;
                 }
@@ -188,7 +188,8 @@ impl Journal {
             (prototype.tiering.is_abandoned(), prototype.parameter_tags.to_vec());
         for (pc, site) in (0..).zip(&prototype.sites[..]) {
             let is_mixed = |tags: TagSet| tags.0.count_ones() > 1;
-            if is_megamorphic(site) || is_mixed(site.first) || !site.second.is_empty() {
+            let [first, second] = site.operand_tags();
+            if is_megamorphic(site) || is_mixed(first) || !second.is_empty() {
                 self.feedback.insert(Spot { function, pc }, Feedback::of(site, shapes));
             }
         }

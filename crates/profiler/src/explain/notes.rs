@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use gibbous_bytecode::Prototype;
 use gibbous_bytecode::names::{called_function_name, register_name};
-use gibbous_bytecode::{OpCode, Prototype};
+use gibbous_bytecode::operation::{Literal, Operand, Operation, Pc, Register};
 use gibbous_vm::cache::MOST_CASES;
 use gibbous_vm::observation::Refusal;
 
@@ -47,17 +48,18 @@ pub fn times(count: u64) -> String {
 
 /// What the instruction at `pc` reads, writes or calls, in quotes.
 fn subject(function: &Prototype, pc: usize) -> Option<String> {
-    use OpCode::*;
-    let instruction = function.code[pc];
-    let variable = |register| register_name(function, pc, register).map(|variable| printable(variable.name));
-    let name = match instruction.opcode() {
-        GetTabUp | GetField => function.string_constant(instruction.c()).map(printable),
-        SelfOp if instruction.k() => function.string_constant(instruction.c()).map(printable),
-        SetTabUp | SetField => function.string_constant(instruction.b()).map(printable),
-        GetUpval | SetUpval => function.upvalue_name(instruction.b()).map(printable),
-        GetTable | GetI => variable(instruction.b()).map(|table| table + "[...]"),
-        SetTable | SetI => variable(instruction.a()).map(|table| table + "[...]"),
-        Call | TailCall => called_function_name(function, pc).map(|called| printable(called.name)),
+    use Operation::*;
+    let variable =
+        |register: Register| register_name(function, pc, register.0).map(|variable| printable(variable.name));
+    let name = match function.operation(Pc(pc)) {
+        GetField { name, .. }
+        | SetField { name, .. }
+        | GetMethod { key: Operand::Literal(Literal::Pooled(name)), .. } => {
+            function.string_constant(name).map(printable)
+        }
+        GetUpvalue { upvalue, .. } | SetUpvalue { upvalue, .. } => function.upvalue_name(upvalue).map(printable),
+        GetKeyed { object, .. } | SetKeyed { object, .. } => variable(object).map(|table| table + "[...]"),
+        Call { .. } | TailCall { .. } => called_function_name(function, pc).map(|called| printable(called.name)),
         _ => None,
     };
     name.filter(|name| !name.starts_with('?') && !name.starts_with("integer index")).map(|name| format!("'{name}'"))
@@ -120,8 +122,8 @@ impl Writer<'_> {
         subject(&self.functions[spot.function], spot.pc as usize).unwrap_or(otherwise.into())
     }
 
-    pub(super) fn opcode(&self, spot: Spot) -> OpCode {
-        self.functions[spot.function].code[spot.pc as usize].opcode()
+    pub(super) fn operation(&self, spot: Spot) -> Operation {
+        self.functions[spot.function].operation(Pc(spot.pc as usize))
     }
 
     fn sampled(&self, spot: Spot) -> Duration {

@@ -1,6 +1,6 @@
 //! The words for why optimized code was left or thrown away.
 
-use gibbous_bytecode::OpCode;
+use gibbous_bytecode::operation::Operation;
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::value::{Tag, TagSet};
 
@@ -75,12 +75,10 @@ impl Writer<'_> {
         };
         let mut note = self.note(spot, setback.time, format!("deoptimized: {what}"), detail, advice);
         let function = &self.functions[spot.function];
-        match setback.cause {
-            Cause::Exit(Reason::ParameterType) | Cause::ObjectDied(_) => note.line = function.line_defined,
+        match (&setback.cause, self.operation(spot)) {
+            (Cause::Exit(Reason::ParameterType) | Cause::ObjectDied(_), _) => note.line = function.line_defined,
             // The instruction that makes a closure is on the line of its `end`.
-            _ if self.opcode(spot) == OpCode::Closure => {
-                note.line = function.children[function.code[spot.pc as usize].bx()].line_defined;
-            }
+            (_, Operation::NewClosure { child, .. }) => note.line = function.children[child].line_defined,
             _ => {}
         }
         Some(note)
@@ -125,18 +123,22 @@ impl Writer<'_> {
     }
 
     fn changed_type(&self, spot: Spot, reason: Reason) -> (String, &'static str) {
-        use OpCode::*;
+        use Operation::*;
         let (first, second) =
             self.journal.feedback.get(&spot).map_or(Default::default(), |site| (site.first, site.second));
         let (value, none) = (self.subject(spot, "the value"), TagSet::EMPTY);
-        let roles = match self.opcode(spot) {
-            Call | TailCall => [(format!("the result of {}", self.subject(spot, "the call")), first), (value, none)],
-            GetTabUp | GetField | SelfOp | SetTabUp | SetField => {
+        let roles = match self.operation(spot) {
+            Call { .. } | TailCall { .. } => {
+                [(format!("the result of {}", self.subject(spot, "the call")), first), (value, none)]
+            }
+            GetField { .. } | GetMethod { .. } | SetField { .. } => {
                 [(value.clone(), first), (format!("the owner of {value}"), second)]
             }
-            GetTable | GetI | SetTable | SetI => [(value.clone(), first), (format!("the key of {value}"), second)],
-            GetUpval | Vararg | TForCall => [(value.clone(), first), (value, none)],
-            ForPrep => [("the loop's start or step".into(), first), ("the loop's limit".into(), second)],
+            GetKeyed { .. } | SetKeyed { .. } => [(value.clone(), first), (format!("the key of {value}"), second)],
+            GetUpvalue { .. } | Varargs { .. } | CallIterator { .. } => [(value.clone(), first), (value, none)],
+            PrepareNumericLoop { .. } => {
+                [("the loop's start or step".into(), first), ("the loop's limit".into(), second)]
+            }
             _ => [("an operand".into(), first), ("an operand".into(), second)],
         };
         match roles.into_iter().find_map(|(role, tags)| Some((role, mixture(tags)?, tags))) {
@@ -145,10 +147,14 @@ impl Writer<'_> {
                 format!("{} returned another number of values", self.subject(spot, "the call")),
                 "Return the same number of values on every path.",
             ),
-            None if matches!(self.opcode(spot), GetTable | SetTable) && second == TagSet::of(Tag::String) => (
-                "a key was a string of over 40 bytes".into(),
-                "Use short keys where you can: long ones are compared byte by byte.",
-            ),
+            None if matches!(self.operation(spot), GetKeyed { .. } | SetKeyed { .. })
+                && second == TagSet::of(Tag::String) =>
+            {
+                (
+                    "a key was a string of over 40 bytes".into(),
+                    "Use short keys where you can: long ones are compared byte by byte.",
+                )
+            }
             None => ("a variable changed its type".into(), advice_on_types(TagSet::ANY)),
         }
     }

@@ -1,6 +1,6 @@
-//! What a cache holds: bounded lists of cases, each a guard and an effect.
+//! What a cache holds: bounded lists of cases, each a guard and what to do where it passes.
 
-use super::COperand;
+use super::{COperand, FieldPlace, Inheritance};
 use crate::heap::{Charge, Gc, Heap};
 use crate::object::{Closure, Prototype};
 use crate::table::{ShapeId, Shapes, Table};
@@ -17,40 +17,17 @@ pub enum CacheState {
     Megamorphic,
 }
 
-/// Where tables of some shape keep a key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
-    Slot(u8),
-    Absent,
-    /// The key is absent, and a store gives the table this shape, with the key in this slot.
-    Add(ShapeId, u8),
-    Dictionary,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ShapeCase {
     pub shape: ShapeId,
-    pub(crate) place: Place,
-}
-
-/// What an access does when the receiver has no value of its own for the key.
-#[derive(Clone, Copy, Debug)]
-pub enum Effect {
-    /// A load gives this value: an inherited constant, or nil.
-    Constant(Value),
-    /// A store goes to the receiver.
-    Store,
-    /// A metamethod is called, on the receiver or on a table that it inherits from.
-    Call { function: Value, inherited: Option<Gc<Table>> },
-    /// Nothing can be assumed: the metatables are followed each time.
-    Walk,
+    pub(crate) place: FieldPlace,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct MetatableCase {
     pub metatable: Option<Gc<Table>>,
     /// Good only while `epoch` is the VM's count of fired watchpoints.
-    pub(super) effect: Effect,
+    pub(super) inheritance: Inheritance,
     pub(super) epoch: u32,
 }
 
@@ -107,7 +84,7 @@ impl Cache {
             .filter(|&shape| shape != ShapeId::NONE)
             .for_each(|shape| shapes.mark(shape, heap));
         for case in &self.shapes {
-            shapes.mark(if let Place::Add(shape, _) = case.place { shape } else { case.shape }, heap);
+            shapes.mark(if let FieldPlace::Add(added) = case.place { added.shape } else { case.shape }, heap);
         }
     }
 

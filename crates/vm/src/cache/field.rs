@@ -1,20 +1,18 @@
 //! Linking and running the caches of accesses by name.
 
-use gibbous_bytecode::OpCode;
-
-use super::{Cache, Effect, MetatableCase, Place, ShapeCase, Site, SitePtr};
+use super::run::{Adding, Inheriting, Locating};
+use super::{Cache, FieldPlace, Inheritance, MetatableCase, ShapeCase, Site, SitePtr};
 use crate::error::Result;
 use crate::heap::{Charge, Gc};
-use crate::object::Str;
 use crate::semantics::Event;
-use crate::slot::{SLOT_SIZE, Slot, SlotPtr};
+use crate::slot::Slot;
 use crate::state::Vm;
 use crate::table::{ShapeId, Table};
 use crate::value::{Tag, Value};
 
 impl Cache {
     #[inline(always)]
-    fn place_for(&self, shape: ShapeId) -> Option<Place> {
+    fn place_for(&self, shape: ShapeId) -> Option<FieldPlace> {
         self.shapes.iter().find(|case| case.shape == shape).map(|case| case.place)
     }
 
@@ -22,7 +20,7 @@ impl Cache {
     #[inline(always)]
     pub(crate) fn first_constant(&self, metatable: Option<Gc<Table>>, epoch: u32) -> Option<Value> {
         match *self.metatables.first()? {
-            MetatableCase { metatable: own, effect: Effect::Constant(value), epoch: linked }
+            MetatableCase { metatable: own, inheritance: Inheritance::Constant(value), epoch: linked }
                 if own == metatable && linked == epoch =>
             {
                 Some(value)
@@ -34,9 +32,9 @@ impl Cache {
 
 impl Vm {
     #[inline(always)]
-    fn place(&mut self, site: SitePtr, table: Gc<Table>, is_store: bool) -> Place {
+    fn place(&mut self, site: SitePtr, table: Gc<Table>, is_store: bool) -> FieldPlace {
         match site.cache.as_deref() {
-            Some(cache) if cache.many_shapes => self.resolve_place(table.shape, site.key(), is_store),
+            Some(cache) if cache.many_shapes => self.resolve_place(table.shape, site.as_field().name(), is_store),
             cache => cache
                 .and_then(|cache| cache.place_for(table.shape))
                 .unwrap_or_else(|| self.link_shape(site, table, is_store)),
@@ -44,54 +42,54 @@ impl Vm {
     }
 
     #[cold]
-    fn link_shape(&mut self, mut site: SitePtr, table: Gc<Table>, is_store: bool) -> Place {
-        let (shape, place) = (table.shape, self.resolve_place(table.shape, site.key(), is_store));
+    fn link_shape(&mut self, mut site: SitePtr, table: Gc<Table>, is_store: bool) -> FieldPlace {
+        let (shape, place) = (table.shape, self.resolve_place(table.shape, site.as_field().name(), is_store));
         let Some(cache) = self.cache_of(&mut site) else { return place };
         if !self.add_case(&mut cache.shapes, &mut cache.charge, ShapeCase { shape, place }) {
             cache.many_shapes = true;
             return place;
         }
-        match (place, site.op) {
-            (Place::Dictionary, _) => site.flags |= Site::HASHED,
-            (Place::Absent, OpCode::SelfOp) => site.word = shape.0,
-            (Place::Slot(slot), OpCode::GetField | OpCode::GetTabUp) => {
-                (site.word, site.c) = (shape.0, slot as u16 * SLOT_SIZE as u16)
-            }
-            (Place::Slot(slot), OpCode::SetField | OpCode::SetTabUp) if !shape.is_watched() => {
-                (site.word, site.b) = (shape.0, slot as u16 * SLOT_SIZE as u16);
-            }
-            _ => {}
+        match place {
+            FieldPlace::Dictionary => site.flags |= Site::HASHED,
+            FieldPlace::Absent => site.as_field().expect(shape, None),
+            FieldPlace::Slot(slot) => site.as_field().expect(shape, Some(slot)),
+            FieldPlace::Add(_) => {}
         }
         place
     }
 
     #[inline(always)]
-    fn effect(&mut self, site: SitePtr, metatable: Option<Gc<Table>>, is_store: bool) -> Effect {
+    fn inheritance(&mut self, site: SitePtr, metatable: Option<Gc<Table>>, is_store: bool) -> Inheritance {
         let cases = site.cache.as_deref().map_or(&[][..], |cache| &cache.metatables);
         match cases.iter().find(|case| case.metatable == metatable) {
-            Some(case) if case.epoch == self.watch_epoch => case.effect,
+            Some(case) if case.epoch == self.watch_epoch => case.inheritance,
             _ => self.link_metatable(site, metatable, is_store),
         }
     }
 
     #[inline(never)]
-    fn link_metatable(&mut self, site: SitePtr, metatable: Option<Gc<Table>>, is_store: bool) -> Effect {
+    fn link_metatable(&mut self, site: SitePtr, metatable: Option<Gc<Table>>, is_store: bool) -> Inheritance {
         let Some(mut case) = self.record_metatable(site, metatable) else {
             return match is_store {
-                true if self.metamethod_of(metatable, Event::NewIndex).is_nil() => Effect::Store,
-                true => Effect::Walk,
-                false => self.effect_by_parent(site, metatable),
+                true if self.metamethod_of(metatable, Event::NewIndex).is_nil() => Inheritance::Store,
+                true => Inheritance::Walk,
+                false => self.inheritance_by_parent(site, metatable),
             };
         };
-        case.effect =
-            if is_store { self.resolve_store(metatable, drop) } else { self.resolve_load(metatable, site.key(), drop) };
+        case.inheritance = if is_store {
+            self.resolve_store(metatable, drop)
+        } else {
+            self.resolve_load(metatable, site.as_field().name(), drop)
+        };
         case.epoch = self.watch_epoch;
-        case.effect
+        case.inheritance
     }
 
-    fn effect_by_parent(&mut self, mut site: SitePtr, metatable: Option<Gc<Table>>) -> Effect {
-        let (key, Some(metatable)) = (site.key(), metatable) else { return Effect::Constant(Value::NIL) };
-        let Some(cache) = site.cache.as_deref_mut().filter(|cache| !cache.many_parents) else { return Effect::Walk };
+    fn inheritance_by_parent(&mut self, mut site: SitePtr, metatable: Option<Gc<Table>>) -> Inheritance {
+        let (key, Some(metatable)) = (site.as_field().name(), metatable) else { return Inheritance::Missing };
+        let Some(cache) = site.cache.as_deref_mut().filter(|cache| !cache.many_parents) else {
+            return Inheritance::Walk;
+        };
         let (parent, shape) =
             (self.metamethod_of(Some(metatable), Event::Index).as_table(), metatable.shape.unwatched());
         if cache.metatable_shape.replace(shape).is_some_and(|earlier| earlier != shape) {
@@ -101,12 +99,12 @@ impl Vm {
             Some((parent, self.find_or_add_case(&mut cache.parents, &mut cache.charge, Some(parent))?))
         }) else {
             cache.many_parents = true;
-            return Effect::Walk;
+            return Inheritance::Walk;
         };
         if case.epoch != self.watch_epoch {
-            (case.effect, case.epoch) = (self.resolve_inherited(parent, key, drop), self.watch_epoch);
+            (case.inheritance, case.epoch) = (self.resolve_inherited(parent, key, drop), self.watch_epoch);
         }
-        case.effect
+        case.inheritance
     }
 
     fn find_or_add_case(
@@ -116,7 +114,7 @@ impl Vm {
         metatable: Option<Gc<Table>>,
     ) -> Option<Gc<MetatableCase>> {
         let index = cases.iter().position(|case| case.metatable == metatable).unwrap_or(cases.len());
-        let case = MetatableCase { metatable, effect: Effect::Walk, epoch: self.watch_epoch.wrapping_sub(1) };
+        let case = MetatableCase { metatable, inheritance: Inheritance::Walk, epoch: self.watch_epoch.wrapping_sub(1) };
         if index == cases.len() && self.add_case(cases, charge, case) {
             metatable.into_iter().for_each(|metatable| self.heap.mark(metatable.object()));
         }
@@ -151,40 +149,34 @@ impl Vm {
         case
     }
 
-    #[inline(always)]
-    fn own_slot(table: Gc<Table>, place: Place, key: Gc<Str>) -> Option<SlotPtr> {
-        match place {
-            Place::Slot(slot) => Some(table.slots + slot as usize),
-            Place::Dictionary => table.find_short(key),
-            Place::Absent | Place::Add(..) => None,
-        }
-    }
-
     /// Loads the site's key from `object`, unless that takes a call or is an error.
     #[inline(never)]
     pub(crate) fn cached_load(&mut self, mut site: SitePtr, object: Value) -> Option<Value> {
         if site.take_untried()
             && let Some(table) = object.as_table()
         {
-            let own = self.raw_get_field(table, site.key());
-            let value = if own.is_nil() { self.inherit_without_calls(object, site.key().into()) } else { Some(own) };
+            let own = self.raw_get_field(table, site.as_field().name());
+            let value = if own.is_nil() {
+                self.inherit_without_calls(object, site.as_field().name().into())
+            } else {
+                Some(own)
+            };
             if value.is_some() {
                 return value;
             }
         }
-        site.second.insert(object.tag);
+        site.record_subject(object.tag);
         if let Some(table) = object.as_table() {
             let place = self.place(site, table, false);
-            if let Some(slot) = Vm::own_slot(table, place, site.key()).filter(|slot| slot.tag != Tag::Nil) {
+            if let Some(slot) =
+                place.locate(&mut Locating(table, site.as_field().name())).filter(|slot| slot.tag != Tag::Nil)
+            {
                 return Some(slot.get());
             }
         }
         site.flags |= Site::MISSED;
-        match self.effect(site, self.metatable_of(object), false) {
-            Effect::Constant(value) => (object.tag == Tag::Table || !value.is_nil()).then_some(value),
-            Effect::Walk => self.inherit_without_calls(object, site.key().into()),
-            _ => None,
-        }
+        let inheritance = self.inheritance(site, self.metatable_of(object), false);
+        inheritance.load(Inheriting { vm: self, object, key: site.as_field().name() })
     }
 
     /// Stores under the site's key. Returns false, having done nothing, if a metatable must be followed.
@@ -194,15 +186,15 @@ impl Vm {
         if site.take_untried()
             && let Some(table) = object.as_table().filter(is_plain)
         {
-            return self.raw_set_field(table, site.key(), value).map(|()| true);
+            return self.raw_set_field(table, site.as_field().name(), value).map(|()| true);
         }
-        site.second.insert(object.tag);
-        let Some(mut table) = object.as_table().filter(|table| !table.header.has(Table::READ_ONLY)) else {
+        site.record_subject(object.tag);
+        let Some(table) = object.as_table().filter(|table| !table.header.has(Table::READ_ONLY)) else {
             self.record_metatable(site, self.metatable_of(object));
             return Ok(false);
         };
-        let (key, place) = (site.key(), self.place(site, table, true));
-        let own = Vm::own_slot(table, place, key);
+        let (key, place) = (site.as_field().name(), self.place(site, table, true));
+        let own = place.locate(&mut Locating(table, key));
         if let Some(mut slot) = own.filter(|slot| slot.tag != Tag::Nil) {
             if !slot.get().is_identical(value) {
                 slot.watch |= Slot::REASSIGNED;
@@ -212,7 +204,7 @@ impl Vm {
         }
         site.flags |= Site::MISSED;
         let shape = table.shape;
-        if !matches!(self.effect(site, table.metatable, true), Effect::Store) {
+        if !matches!(self.inheritance(site, table.metatable, true), Inheritance::Store) {
             return Ok(false);
         }
         let is_list = own.is_none() && table.has_been_a_list();
@@ -222,16 +214,10 @@ impl Vm {
         match (own, place) {
             (Some(slot), _) => self.assign_slot(table, slot, key.into(), value),
             // A table that is its own metatable may have just become watched.
-            (None, Place::Add(added, slot))
+            (None, FieldPlace::Add(addition))
                 if table.shape == shape && (!is_list || value.is_nil() || self.admit_field(table)) =>
             {
-                if u32::from(slot) >= table.slot_capacity {
-                    site.flags |= Site::GREW;
-                    self.grow_slots(table)?;
-                }
-                table.shape = added;
-                (table.slots + slot as usize).initialize(value);
-                self.heap.barrier(table, value);
+                addition.perform(&mut Adding { vm: self, site, table, value })?;
             }
             (None, _) => self.raw_set_field(table, key, value)?,
         }

@@ -1,13 +1,13 @@
 //! What an access by name does for a given shape or metatable, worked out ahead under watchpoints. The interpreter's
 //! caches and the JIT both ask here, so they cannot disagree.
 
-use super::{Effect, Place, Subject};
+use super::{Addition, FieldPlace, Inheritance, Subject};
 use crate::heap::Gc;
 use crate::object::Str;
 use crate::semantics::Event;
 use crate::state::Vm;
 use crate::table::{ShapeId, Table};
-use crate::value::{Tag, Value};
+use crate::value::Tag;
 
 /// Longer chains of `__index` tables are walked each time.
 const LONGEST_CHAIN: usize = 12;
@@ -20,9 +20,9 @@ impl Vm {
         metatable: Option<Gc<Table>>,
         key: Gc<Str>,
         mut depend: impl FnMut(Subject),
-    ) -> Effect {
+    ) -> Inheritance {
         self.resolve_parent(metatable, None, &mut depend)
-            .map_or_else(|effect| effect, |parent| self.resolve_inherited(parent, key, depend))
+            .map_or_else(|inheritance| inheritance, |parent| self.resolve_inherited(parent, key, depend))
     }
 
     /// The table that `metatable` has for `__index`, or else what a load does. `inherited` is its owner, if that is
@@ -32,14 +32,14 @@ impl Vm {
         metatable: Option<Gc<Table>>,
         inherited: Option<Gc<Table>>,
         depend: &mut impl FnMut(Subject),
-    ) -> std::result::Result<Gc<Table>, Effect> {
-        let (metatable, index) = (metatable.ok_or(Effect::Constant(Value::NIL))?, self.names.event(Event::Index));
-        let handler = self.watch_field(metatable, index).ok_or(Effect::Walk)?;
+    ) -> std::result::Result<Gc<Table>, Inheritance> {
+        let (metatable, index) = (metatable.ok_or(Inheritance::Missing)?, self.names.event(Event::Index));
+        let handler = self.watch_field(metatable, index).ok_or(Inheritance::Walk)?;
         depend(Subject::Field(metatable, index));
         handler.as_table().ok_or(match handler.tag {
-            Tag::Nil => Effect::Constant(Value::NIL),
-            tag if tag.is_function() => Effect::Call { function: handler, inherited },
-            _ => Effect::Walk,
+            Tag::Nil => Inheritance::Missing,
+            tag if tag.is_function() => Inheritance::Call { function: handler, inherited },
+            _ => Inheritance::Walk,
         })
     }
 
@@ -49,12 +49,12 @@ impl Vm {
         mut parent: Gc<Table>,
         key: Gc<Str>,
         mut depend: impl FnMut(Subject),
-    ) -> Effect {
+    ) -> Inheritance {
         for _ in 0..LONGEST_CHAIN {
             let Some(value) = self.watch_field(parent, key) else { break };
             depend(Subject::Field(parent, key));
             if !value.is_nil() {
-                return Effect::Constant(value);
+                return Inheritance::Constant(value);
             }
             if !self.watch(Subject::Object(parent.object())) {
                 break;
@@ -62,35 +62,41 @@ impl Vm {
             depend(Subject::Object(parent.object()));
             match self.resolve_parent(parent.metatable, Some(parent), &mut depend) {
                 Ok(next) => parent = next,
-                Err(effect) => return effect,
+                Err(inheritance) => return inheritance,
             }
         }
-        Effect::Walk
+        Inheritance::Walk
     }
 
     /// What a store of a new key does for a receiver that has `metatable`.
-    pub(crate) fn resolve_store(&mut self, metatable: Option<Gc<Table>>, mut depend: impl FnMut(Subject)) -> Effect {
-        let Some(metatable) = metatable else { return Effect::Store };
+    pub(crate) fn resolve_store(
+        &mut self,
+        metatable: Option<Gc<Table>>,
+        mut depend: impl FnMut(Subject),
+    ) -> Inheritance {
+        let Some(metatable) = metatable else { return Inheritance::Store };
         let name = self.names.event(Event::NewIndex);
-        let Some(handler) = self.watch_field(metatable, name) else { return Effect::Walk };
+        let Some(handler) = self.watch_field(metatable, name) else { return Inheritance::Walk };
         depend(Subject::Field(metatable, name));
         match handler.tag {
-            Tag::Nil => Effect::Store,
-            tag if tag.is_function() => Effect::Call { function: handler, inherited: None },
-            _ => Effect::Walk,
+            Tag::Nil => Inheritance::Store,
+            tag if tag.is_function() => Inheritance::Call { function: handler, inherited: None },
+            _ => Inheritance::Walk,
         }
     }
 
     /// Where tables of a shape keep `key`. For a store, an absent key gets the shape that adding it leads to.
-    pub fn resolve_place(&mut self, shape: ShapeId, key: Gc<Str>, is_store: bool) -> Place {
+    pub fn resolve_place(&mut self, shape: ShapeId, key: Gc<Str>, is_store: bool) -> FieldPlace {
         if shape.is_dictionary() {
-            return Place::Dictionary;
+            return FieldPlace::Dictionary;
         }
         if let Some(slot) = self.shapes[shape].find(key) {
-            return Place::Slot(slot as u8);
+            return FieldPlace::Slot(slot as u8);
         }
         let added =
             if is_store && !shape.is_watched() { self.shapes.extended(shape, key, &mut self.heap) } else { None };
-        added.map_or(Place::Absent, |added| Place::Add(added, self.shapes[shape].count))
+        added.map_or(FieldPlace::Absent, |added| {
+            FieldPlace::Add(Addition { shape: added, slot: self.shapes[shape].count })
+        })
     }
 }

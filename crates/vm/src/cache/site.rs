@@ -1,41 +1,34 @@
-//! Sites: an instruction decoded for the interpreter, with its feedback.
+//! Sites: an operation packed for the interpreter, with what has been learned at it.
+//!
+//! What most of a site's fields hold depends on its kind. Outside this folder they are read through `views.rs` and
+//! `feedback.rs`, but for registers.
 
 use std::ops::{Deref, DerefMut};
 
-use gibbous_bytecode::{Instruction, OpCode};
-
-use super::{Cache, CacheState};
-use crate::heap::Gc;
-use crate::object::Str;
+use super::{Cache, CacheState, SiteKind};
 use crate::slot::SlotPtr;
-use crate::table::{Nominal, ShapeId};
 use crate::value::{Tag, TagSet, Value};
 
 /// Register operands are byte offsets from the frame's base.
 #[repr(C)]
 pub struct Site {
-    pub op: OpCode,
+    pub kind: SiteKind,
     pub(crate) flags: u8,
     pub(crate) a: u16,
-    pub b: u16,
-    pub c: u16,
-    /// The tags of the result; for an operator, of the left operand.
-    pub first: TagSet,
-    /// The tags of the computed key, or of the receiver of a named access; for an operator, of the right operand. For
-    /// an open list of values, a bit for each length seen, the last standing for any greater one.
-    pub second: TagSet,
-    /// The shape for which the site's fast path holds, the distance of its jump, or its count of calls.
-    pub(crate) word: u32,
-    /// A constant's payload, a key, the last function called, the last table made, or a loop's count of rounds.
-    pub data: u64,
+    pub(crate) b: u16,
+    pub(crate) c: u16,
+    pub(super) first: TagSet,
+    pub(super) second: TagSet,
+    pub(super) word: u32,
+    pub(super) data: u64,
     pub cache: Option<Box<Cache>>,
 }
 
 const _: () = assert!(size_of::<Site>() == 32);
 
 impl Site {
-    /// The instruction's `k` bit.
-    pub const K: u8 = 1;
+    /// Chooses between the two variants of a kind. Each of the methods that test it says which those are.
+    pub(super) const VARIANT: u8 = 1;
     /// The key was looked for outside the array part; for a named access, in a dictionary.
     pub const HASHED: u8 = 2;
     /// The key was absent, or its value nil.
@@ -58,22 +51,6 @@ impl Site {
     pub const LISTED: u8 = Site::CAUGHT;
     /// For a store with an integer key: it has stored nil.
     pub const CLEARED: u8 = Site::CAUGHT;
-    /// Lists this long and longer share a bit.
-    pub(crate) const MANY_VALUES: usize = 14;
-    /// The opcode of a site at which a debugger is called. No instruction is decoded to it.
-    pub const TRAP: OpCode = OpCode::LoadKX;
-    /// The opcode of the site after a [window](super::Sites). No instruction is decoded to this either.
-    pub(crate) const UNDECODED: OpCode = OpCode::LoadI;
-
-    /// The opcode of an instruction's site. Several that differ only in how they spell a constant become one.
-    pub(crate) fn operation(instruction: Instruction) -> OpCode {
-        use OpCode::*;
-        match instruction.opcode() {
-            LoadI | LoadF | LoadKX | LoadFalse | LoadTrue => LoadK,
-            AddI => AddK,
-            op => op,
-        }
-    }
 
     #[inline(always)]
     pub fn has(&self, flag: u8) -> bool {
@@ -90,9 +67,39 @@ impl Site {
         is_untried
     }
 
+    /// For a store or a method: whether operand C names a constant, not a register.
     #[inline(always)]
-    pub fn key(&self) -> Gc<Str> {
-        Gc::from_address(self.data as usize)
+    pub(crate) fn has_constant_value(&self) -> bool {
+        self.has(Site::VARIANT)
+    }
+
+    /// For a test: the outcome for which it takes its jump.
+    #[inline(always)]
+    pub(crate) fn jumps_if(&self) -> bool {
+        self.has(Site::VARIANT)
+    }
+
+    /// For a return or a tail call: whether there may be variables to close.
+    #[inline(always)]
+    pub(crate) fn closes(&self) -> bool {
+        self.has(Site::VARIANT)
+    }
+
+    /// For a constructor's list: whether the next site belongs to it.
+    #[inline(always)]
+    pub(crate) fn skips_next(&self) -> bool {
+        self.has(Site::VARIANT)
+    }
+
+    /// The constant operand, where it can only be an integer.
+    #[inline(always)]
+    pub(crate) fn integer(&self) -> Value {
+        Value::integer(self.data as i64)
+    }
+
+    #[inline(always)]
+    pub(crate) fn jumps_forward(&self) -> bool {
+        self.word as i32 > 0
     }
 
     /// The constant operand, whose tag is in `c`.
@@ -106,47 +113,18 @@ impl Site {
         (self.data, self.c) = (value.payload, value.tag as u16);
     }
 
-    /// A constructor sees no tags, so it keeps the sizes that its instruction gives in their place.
-    pub(super) fn declare_sizes(&mut self, elements: u16, node_bits: u8) {
-        (self.first.0, self.second.0) = (elements, node_bits.min(Nominal::MOST_NODE_BITS).into());
-    }
-
-    /// The figures that a constructor's tables start with, whatever room the site has learned to give them.
-    #[inline(always)]
-    pub fn declared_sizes(&self) -> Nominal {
-        Nominal { size: self.first.0.into(), node_bits: self.second.0 as u8, taken: 0, reach: Nominal::UNMEASURED }
-    }
-
-    #[inline(always)]
-    pub(crate) fn record_count(&mut self, count: usize) {
-        self.second.0 |= 1 << count.min(Site::MANY_VALUES);
-    }
-
-    #[inline(always)]
-    pub(crate) fn count_call(&mut self) {
-        self.word = self.word.wrapping_add(1);
-    }
-
-    /// How many times the interpreter has made this call.
-    pub fn calls(&self) -> u32 {
-        self.word.wrapping_sub(ShapeId::NONE.0)
-    }
-
     pub(crate) fn is_back_edge(&self) -> bool {
-        matches!(self.op, OpCode::Jmp | OpCode::ForLoop | OpCode::TForLoop) && self.word as i32 <= 0
-    }
-
-    /// The lengths of the open lists seen, if all were short.
-    pub fn counts(&self) -> Option<impl Iterator<Item = usize> + use<>> {
-        let bits = self.second.0;
-        (bits >> Site::MANY_VALUES == 0).then(|| (0..Site::MANY_VALUES).filter(move |count| bits >> count & 1 != 0))
+        matches!(self.kind, SiteKind::Jump | SiteKind::StepNumericLoop | SiteKind::StepGenericLoop)
+            && !self.jumps_forward()
     }
 
     /// None if this kind of instruction has no cache until it meets a metamethod, and has met none.
     pub fn cache_state(&self) -> Option<CacheState> {
-        use OpCode::*;
-        let always_cached =
-            matches!(self.op, GetTabUp | GetField | SelfOp | SetTabUp | SetField | Call | TailCall | TForCall);
+        use SiteKind::*;
+        let always_cached = matches!(
+            self.kind,
+            GetUpvalueField | GetField | GetMethod | SetUpvalueField | SetField | Call | TailCall | CallIterator
+        );
         self.cache.as_ref().map(|cache| cache.state()).or(always_cached.then_some(CacheState::Unlinked))
     }
 }

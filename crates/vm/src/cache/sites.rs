@@ -2,17 +2,17 @@
 //!
 //! A data file is one function of millions of instructions, each of which runs once, and sites take eight times the
 //! memory of bytecode. So such a function is cut into *windows* that no jump crosses. Its sites get address space and
-//! no pages, and only one window is decoded at a time. The site after that window is [`Site::UNDECODED`]; when control
+//! no pages, and only one window is decoded at a time. The site after that window is [`SiteKind::Undecoded`]; when control
 //! reaches it, the window's pages go back to the system and the next one is decoded. A second call decodes them all.
 
 use std::ops::{Deref, DerefMut, Range};
 use std::ptr::NonNull;
 
-use gibbous_bytecode::flow::successors;
-use gibbous_bytecode::{Instruction, OpCode};
+use gibbous_bytecode::Prototype;
+use gibbous_bytecode::operation::{Operation, Pc};
 use gibbous_sys::pages::{self, Access};
 
-use super::Site;
+use super::{Site, SiteKind};
 use crate::error::{Result, Throw};
 
 /// A shorter function is decoded whole. This is more than the optimizer accepts, so it never meets a window.
@@ -38,25 +38,38 @@ pub(super) struct Windows {
 
 impl Windows {
     /// The windows of a function, and the length of the longest. None if they would save little.
-    pub fn of(code: &[Instruction]) -> Option<(Windows, usize)> {
-        use OpCode::*;
+    pub fn of(function: &Prototype) -> Option<(Windows, usize)> {
+        use Operation::*;
+        let code = &function.code;
         if code.len() < SHORTEST_WINDOWED {
             return None;
         }
         let (mut ends, mut furthest_target) = (Vec::new(), 0);
-        for (pc, instruction) in code.iter().enumerate().take(code.len() - 1) {
-            let opcode = instruction.opcode();
-            if opcode.is_test() || matches!(opcode, Jmp | ForPrep | ForLoop | TForPrep | TForLoop | LFalseSkip) {
-                for target in successors(code, pc) {
+        for pc in 0..code.len() - 1 {
+            let operation = function.operation(Pc(pc));
+            let branches = matches!(
+                operation,
+                Test { .. }
+                    | Jump { .. }
+                    | LoadFalseAndSkip { .. }
+                    | PrepareNumericLoop { .. }
+                    | StepNumericLoop { .. }
+                    | PrepareGenericLoop { .. }
+                    | StepGenericLoop { .. }
+            );
+            if branches {
+                for Pc(target) in operation.successors(Pc(pc)) {
                     furthest_target = furthest_target.max(target);
                     while ends.pop_if(|end| *end > target).is_some() {}
                 }
             }
             // These go on to the next site without looking at it.
-            let stands_alone =
-                matches!(opcode, Move | SetField | SetTable | SetI | SetTabUp | ExtraArg | Call | SetList)
-                    && code[pc + 1].opcode() != ExtraArg
-                    && !code[pc + 1].consumes_open_results();
+            let goes_on = matches!(
+                operation,
+                Move { .. } | SetField { .. } | SetKeyed { .. } | Nothing | Call { .. } | SetList { .. }
+            );
+            let belongs_to_last = |next: Operation| matches!(next, Nothing) || next.takes_open_list();
+            let stands_alone = goes_on && !belongs_to_last(function.operation(Pc(pc + 1)));
             if stands_alone && furthest_target <= pc + 1 && pc + 1 >= ends.last().unwrap_or(&0) + WINDOW {
                 ends.push(pc + 1);
             }
@@ -109,7 +122,7 @@ impl Sites {
         // SAFETY: these pages are ours, and hold only sites that own nothing and that no frame is at.
         unsafe { pages::discard(start..passed) };
         let next = windows.decoded.clone();
-        self.get_mut(next.end).into_iter().for_each(|site| site.op = Site::UNDECODED);
+        self.get_mut(next.end).into_iter().for_each(|site| site.kind = SiteKind::Undecoded);
         next
     }
 

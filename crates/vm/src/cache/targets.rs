@@ -1,9 +1,7 @@
 //! Call sites' caches: which functions a site calls. A target steps down from one closure to its prototype, and the
 //! site from a list of targets to any function.
 
-use gibbous_bytecode::OpCode;
-
-use super::{SitePtr, Target};
+use super::{SiteKind, SitePtr, Target};
 use crate::state::Vm;
 use crate::value::{Tag, Value};
 
@@ -11,11 +9,11 @@ impl Vm {
     /// Notes that `site` calls `callee`, which is not the function that it called last.
     #[inline(never)]
     pub(crate) fn record_target(&mut self, mut site: SitePtr, callee: Value) {
-        if matches!(site.op, OpCode::Call | OpCode::TailCall) && site.take_untried() {
+        if matches!(site.kind, SiteKind::Call | SiteKind::TailCall) && site.take_untried() {
             return;
         }
         if self.cache_of(&mut site).is_some() {
-            site.data = callee.payload;
+            site.as_call().set_last_callee(callee);
         }
         let Some(cache) = site.cache.as_deref_mut() else { return };
         if cache.many_targets {

@@ -16,16 +16,16 @@ pub(crate) fn receive_results(mut thread: Gc<Thread>, mut site: SitePtr, results
     if count == 0 {
         results.set_nil();
     }
-    site.first.insert(results.tag);
-    match site.c as usize {
-        1 | 2 => {}
-        0 => {
+    site.record_result(results.tag);
+    match site.as_call().wanted() {
+        Some(0 | 1) => {}
+        None => {
             site.record_count(count);
             thread.top = results + count;
         }
-        wanted => {
-            (results + count).until(results + (wanted - 1)).for_each(|slot| std::hint::black_box(slot).set_nil());
-            site.second.insert((results + 1).tag);
+        Some(wanted) => {
+            (results + count).until(results + wanted).for_each(|slot| std::hint::black_box(slot).set_nil());
+            site.record_second_result((results + 1).tag);
         }
     }
 }

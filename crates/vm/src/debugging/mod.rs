@@ -169,7 +169,7 @@ impl Vm {
         if repeats || self.debugging.is_busy || !can_trap(&prototype.bytecode, pc) {
             return Ok(());
         }
-        if !prototype.bytecode.code[pc].consumes_open_results() {
+        if !prototype.bytecode.operation(gibbous_bytecode::operation::Pc(pc)).takes_open_list() {
             thread.top = thread.base;
         }
         self.notify_debugger(DebugEvent::Instruction)

@@ -1,13 +1,14 @@
-//! Traps. Setting one replaces a site's opcode and nothing else, so the site keeps its feedback, and the bytecode still
+//! Traps. Setting one replaces a site's kind and nothing else, so the site keeps its feedback, and the bytecode still
 //! says what it was.
 
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use gibbous_bytecode::{OpCode, Prototype};
+use gibbous_bytecode::Prototype;
+use gibbous_bytecode::operation::{Operation, Pc};
 
 use super::Debuggee;
-use crate::cache::Site;
+use crate::cache::SiteKind;
 use crate::error::Result;
 
 /// An instruction of a function. Two loads of one text are different functions.
@@ -19,8 +20,8 @@ pub struct Location {
 
 /// Whether an instruction is run for itself, and not as a part of the one before.
 pub fn can_trap(function: &Prototype, pc: usize) -> bool {
-    let op = function.code[pc].opcode();
-    crate::hooks::is_traced(function, pc) && op != OpCode::ExtraArg && !op.is_metamethod_fallback()
+    let is_part = matches!(function.operation(Pc(pc)), Operation::Nothing | Operation::Fallback { .. });
+    crate::hooks::is_traced(function, pc) && !is_part
 }
 
 impl Debuggee<'_> {
@@ -48,8 +49,8 @@ impl Debuggee<'_> {
             }
             for pc in 0..prototype.sites.len() {
                 let is_trapped = traps.is_some_and(|traps| traps.contains(&pc));
-                let op = if is_trapped { Site::TRAP } else { Site::operation(prototype.bytecode.code[pc]) };
-                if std::mem::replace(&mut prototype.sites[pc].op, op) != op {
+                let kind = if is_trapped { SiteKind::Trap } else { prototype.kind_at(Pc(pc)) };
+                if std::mem::replace(&mut prototype.sites[pc].kind, kind) != kind {
                     changed.insert(prototype);
                 }
             }

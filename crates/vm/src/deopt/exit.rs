@@ -1,7 +1,7 @@
 //! Exits: what happens when optimized code fails a guard or finds the poll word set.
 
 use super::FrameState;
-use crate::cache::{Site, SitePtr};
+use crate::cache::{SiteKind, SitePtr};
 use crate::call::builtin::HIDDEN;
 use crate::call::{Step, receive_results};
 use crate::error::Result;
@@ -99,14 +99,14 @@ impl Vm {
                 return Ok(Step::Interpret);
             }
             // No speculation has failed, so this counts against neither the code nor its function.
-            Reason::Unreached if state.site.op == Site::TRAP => return Ok(Step::Interpret),
+            Reason::Unreached if state.site.kind == SiteKind::Trap => return Ok(Step::Interpret),
             Reason::LoopEnd => return Ok(Step::Interpret),
             Reason::ParameterType => code.prototype.receive_arguments(thread.base, usize::MAX),
             Reason::Results | Reason::Interrupted => {
                 let results = thread.base.at_byte(site.a);
-                let count = if site.c == 0 { thread.top - results } else { site.c as usize - 1 };
+                let count = site.as_call().wanted().unwrap_or_else(|| thread.top - results);
                 receive_results(thread, site, results, count);
-                site.first.insert(results.tag);
+                site.record_result(results.tag);
             }
             _ => {}
         }
@@ -141,7 +141,7 @@ impl Vm {
     fn write_out(&mut self, activation: Activation) -> Result<()> {
         let (mut thread, Activation { code, state, .. }) = (self.current, activation);
         thread.spill += code.spill_bytes;
-        let cells = self.allocate_removed(&activation).inspect_err(|_| self.abandon(activation))?;
+        let cells = self.allocate_virtual(&activation).inspect_err(|_| self.abandon(activation))?;
         let rebuilt = self.rebuild(thread, &activation, cells);
         (thread.base, thread.site) = (activation.write_frames(&rebuilt) + 1, state.site);
         thread.top = match state.open_values {

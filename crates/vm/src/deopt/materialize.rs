@@ -1,4 +1,4 @@
-//! Writing activations out as interpreter frames. Removed objects are allocated first, which may fail and changes
+//! Writing activations out as interpreter frames. Virtual objects are allocated first, which may fail and changes
 //! nothing; the frames are then rewritten in a step that can neither fail nor collect.
 
 use super::rebuild::Rebuilt;
@@ -43,7 +43,7 @@ impl Vm {
         for frame in self.all_frames(thread) {
             is_needed |= frame.activation.is_some();
             if let Some(activation) = frame.activation.filter(|_| frame.is_root() && is_needed) {
-                activations.push((activation, self.allocate_removed(&activation)?));
+                activations.push((activation, self.allocate_virtual(&activation)?));
                 is_needed = false;
             }
             if frame.slot <= slot && !is_needed {

@@ -4,7 +4,7 @@
 use std::convert::Infallible;
 use std::ptr::NonNull;
 
-use super::{Form, RemovedObject, Source};
+use super::{Form, Source, VirtualObject};
 use crate::error::Result;
 use crate::frame::Activation;
 use crate::heap::{Gc, class_of};
@@ -13,30 +13,31 @@ use crate::state::Vm;
 use crate::table::Table;
 use crate::value::Value;
 
-/// A cell for each removed object of an activation.
+/// A cell for each virtual object of an activation.
 pub(super) struct Cells(Vec<NonNull<u8>>);
 
-/// The removed objects of an activation, once they exist.
+/// The virtual objects of an activation, once they exist.
 pub(super) struct Rebuilt(Vec<Value>);
 
 impl Rebuilt {
     /// A value that is not in its slot.
     pub fn value(&self, activation: &Activation, source: Source) -> Option<Value> {
-        if let Source::Removed(index) = source { Some(self.0[index as usize]) } else { activation.read(source) }
+        if let Source::Virtual(index) = source { Some(self.0[index as usize]) } else { activation.read(source) }
     }
 }
 
 impl Vm {
     /// No collection can make room for the cells, so they may overdraw.
-    pub(super) fn allocate_removed(&mut self, activation: &Activation) -> Result<Cells> {
-        let removed = activation.code.states.objects(&activation.state);
-        let cells = removed.iter().map(|object| self.heap.overdraw(class_of(object.form.size(object.contents.len()))));
+    pub(super) fn allocate_virtual(&mut self, activation: &Activation) -> Result<Cells> {
+        let described = activation.code.states.objects(&activation.state);
+        let cells =
+            described.iter().map(|object| self.heap.overdraw(class_of(object.form.size(object.contents.len()))));
         cells.collect::<Result<_>>().map(Cells)
     }
 
     pub(super) fn rebuild(&mut self, thread: Gc<Thread>, activation: &Activation, cells: Cells) -> Rebuilt {
-        let removed = activation.code.states.objects(&activation.state);
-        let start = |(object, cell): (&RemovedObject, NonNull<u8>)| {
+        let described = activation.code.states.objects(&activation.state);
+        let start = |(object, cell): (&VirtualObject, NonNull<u8>)| {
             let address = match object.form {
                 Form::OpenUpvalue(slot) => {
                     let Ok(upvalue) = self.capture_with(thread, activation.root + slot, |_| Ok::<_, Infallible>(cell));
@@ -46,8 +47,8 @@ impl Vm {
             };
             Value { tag: object.form.tag(), payload: address as u64 }
         };
-        let rebuilt = Rebuilt(removed.iter().zip(cells.0.iter().copied()).map(start).collect());
-        for (object, cell) in removed.iter().zip(cells.0) {
+        let rebuilt = Rebuilt(described.iter().zip(cells.0.iter().copied()).map(start).collect());
+        for (object, cell) in described.iter().zip(cells.0) {
             let sources = object.contents.of(&activation.code.states.contents);
             let content = |index: usize| rebuilt.value(activation, sources[index]).unwrap_or(Value::NIL);
             match object.form {
@@ -69,7 +70,7 @@ impl Vm {
                 Form::OpenUpvalue(_) => {}
             }
         }
-        self.counters.rebuilt_objects += removed.len() as u64;
+        self.counters.rebuilt_objects += described.len() as u64;
         rebuilt
     }
 }

@@ -38,7 +38,7 @@ pub enum Source {
     /// The tag, then the payload.
     Dynamic(Location, Location),
     /// One of the state's objects whose allocation was removed.
-    Removed(u16),
+    Virtual(u16),
     /// The slot itself holds the value.
     InMemory,
 }
@@ -61,7 +61,7 @@ pub struct VirtualFrame {
     pub remaining: u16,
 }
 
-/// What a removed object is. Each form says what its contents are.
+/// What a virtual object is. Each form says what its contents are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
     /// The metatable, the shape's slots, then the whole array part.
@@ -103,7 +103,7 @@ impl Form {
     pub fn size(self, contents: usize) -> usize {
         match self {
             Form::Table(form) => Table::inline_size(contents - 1 - form.field_count, form.slot_capacity)
-                .expect("a removed table fits in a cell"),
+                .expect("a virtual table fits in a cell"),
             Form::Closure => size_of::<Closure>() + (contents - 1) * size_of::<Gc<Upvalue>>(),
             Form::CData { .. } => CData::PAYLOAD + 8 * contents,
             Form::OpenUpvalue(_) | Form::ClosedUpvalue => size_of::<Upvalue>(),
@@ -112,7 +112,7 @@ impl Form {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct RemovedObject {
+pub struct VirtualObject {
     pub form: Form,
     pub contents: Span,
 }
@@ -160,7 +160,7 @@ pub struct FrameStates {
     pub states: Vec<FrameState>,
     pub frames: Vec<VirtualFrame>,
     pub slots: Vec<SlotState>,
-    pub objects: Vec<RemovedObject>,
+    pub objects: Vec<VirtualObject>,
     pub contents: Vec<Source>,
     pub constants: Vec<u64>,
 }
@@ -176,7 +176,7 @@ impl FrameStates {
         state.slots.of(&self.slots)
     }
 
-    pub(crate) fn objects(&self, state: &FrameState) -> &[RemovedObject] {
+    pub(crate) fn objects(&self, state: &FrameState) -> &[VirtualObject] {
         state.objects.of(&self.objects)
     }
 
@@ -210,18 +210,18 @@ impl Activation {
         }
     }
 
-    /// The function of an inlined frame. For a closure that was removed, this is its prototype's stand-in.
+    /// The function of an inlined frame. For a closure that was virtual, this is its prototype's stand-in.
     #[inline]
     pub fn function(&self, source: Source) -> Value {
         let states = &self.code.states;
         let present = match source {
-            Source::Removed(index) => states.objects(&self.state)[index as usize].contents.of(&states.contents)[0],
+            Source::Virtual(index) => states.objects(&self.state)[index as usize].contents.of(&states.contents)[0],
             _ => source,
         };
         self.read(present).unwrap_or(Value::NIL)
     }
 
-    /// A value that is neither removed nor in its slot.
+    /// A value that is neither virtual nor in its slot.
     #[inline]
     pub fn read(&self, source: Source) -> Option<Value> {
         match source {
@@ -229,7 +229,7 @@ impl Activation {
             Source::Dynamic(tag, payload) => {
                 Some(Value { tag: Tag::ALL[self.word(tag) as u8 as usize], payload: self.word(payload) })
             }
-            Source::Removed(_) | Source::InMemory => None,
+            Source::Virtual(_) | Source::InMemory => None,
         }
     }
 }

@@ -3,7 +3,7 @@
 //! Where an integer loop keeps its last index, PUC Lua keeps the number of iterations left. And a loop over `next`
 //! keeps a position that is good only for the table and the key that it was found with.
 
-use gibbous_bytecode::OpCode;
+use gibbous_bytecode::operation::{Operation, Pc};
 
 use super::Frame;
 use crate::slot::SlotPtr;
@@ -23,14 +23,14 @@ impl Frame {
     /// The loop of this frame that has `slot` among its hidden variables.
     pub(crate) fn loop_owning(&self, slot: SlotPtr) -> Option<LoopState> {
         let (prototype, pc) = (self.prototype()?, self.pc()?);
-        prototype.bytecode.code[..pc].iter().enumerate().find_map(|(start, instruction)| {
-            let first = self.slot + 1 + instruction.a();
-            let (state, size, end) = match instruction.opcode() {
-                OpCode::ForPrep => (LoopState::Numeric(first), 3, start + instruction.bx() + 1),
-                OpCode::TForPrep => (LoopState::Generic(first), 4, start + instruction.bx() + 2),
+        prototype.bytecode.operations().take(pc).find_map(|(_, operation)| {
+            let (state, size, last, make): (_, _, _, fn(_) -> _) = match operation {
+                Operation::PrepareNumericLoop { state, exit } => (state, 3, exit - 1, LoopState::Numeric),
+                Operation::PrepareGenericLoop { state, call } => (state, 4, call + 1, LoopState::Generic),
                 _ => return None,
             };
-            (pc <= end && (first..first + size).contains(&slot)).then_some(state)
+            let first = self.slot + 1 + state.0;
+            (Pc(pc) <= last && (first..first + size).contains(&slot)).then(|| make(first))
         })
     }
 }

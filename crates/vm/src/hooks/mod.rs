@@ -6,7 +6,7 @@ mod visibility;
 
 use std::sync::atomic::{AtomicU8, Ordering, compiler_fence};
 
-use gibbous_bytecode::OpCode;
+use gibbous_bytecode::operation::{Operation, Pc};
 
 use crate::api::Call;
 use crate::cache::SitePtr;
@@ -257,15 +257,14 @@ impl Vm {
         let mut thread = self.current;
         let prototype = thread.top_function().closure().prototype;
         let (mask, pc, bytecode) = (thread.hooks.mask(), prototype.pc_of(thread.site), &*prototype.bytecode);
-        let instruction = bytecode.code[pc];
-        if matches!(instruction.opcode(), OpCode::TailCall | OpCode::TForCall) {
+        if matches!(bytecode.operation(Pc(pc)), Operation::TailCall { .. } | Operation::CallIterator { .. }) {
             thread.start_hooked_call();
         }
         *line = Line::UNKNOWN;
         if std::mem::take(&mut thread.hooks.resumes_instruction) || !thread.shows_instruction(bytecode, pc) {
             return Ok(());
         }
-        if !instruction.consumes_open_results() {
+        if !bytecode.operation(Pc(pc)).takes_open_list() {
             thread.top = thread.base;
         }
         if mask & Hooks::COUNT != 0 {

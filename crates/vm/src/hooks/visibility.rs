@@ -1,11 +1,11 @@
 //! Which instructions line and count hooks see. They see those that PUC Lua dispatches, and that depends on whether a
-//! call was interrupted. Every opcode that `shows_instruction` or `is_traced` may hide is one that `passes_quietly`
+//! call was interrupted. Every operation that `shows_instruction` or `is_traced` may hide is one that `passes_quietly`
 //! declines.
 
-use gibbous_bytecode::OpCode;
+use gibbous_bytecode::operation::{Operand, Operation, Pc};
 
 use super::Hooks;
-use crate::cache::{Site, SitePtr};
+use crate::cache::{Site, SiteKind, SitePtr};
 use crate::heap::Gc;
 use crate::object::{Prototype, Thread};
 use crate::value::Tag;
@@ -27,11 +27,22 @@ impl Line {
     }
 }
 
-/// By opcode, whether hooks always see the instruction, and it needs no more than counting.
+/// By the kind of its site, whether hooks always see the instruction, and it needs no more than counting.
 static IS_ORDINARY: [bool; 256] = {
-    use OpCode::*;
-    let special =
-        [ExtraArg, VarargPrep, TForCall, TForLoop, Jmp, TailCall, Return, MmBin, MmBinK, Site::TRAP, Site::UNDECODED];
+    use SiteKind::*;
+    let special = [
+        Nothing,
+        PrepareVarargs,
+        CallIterator,
+        StepGenericLoop,
+        Jump,
+        TailCall,
+        Return,
+        Fallback,
+        FallbackConstant,
+        Trap,
+        Undecoded,
+    ];
     let (mut table, mut index) = ([true; 256], 0);
     while index < special.len() {
         table[special[index] as usize] = false;
@@ -45,7 +56,7 @@ impl Hooks {
     #[inline(always)]
     pub(crate) fn passes_quietly(&mut self, site: SitePtr, line: &Line) -> bool {
         let mask = self.mask();
-        if !(1..Hooks::TRACED).contains(&mask) || !IS_ORDINARY[site.op as usize] || self.resumes_instruction {
+        if !(1..Hooks::TRACED).contains(&mask) || !IS_ORDINARY[site.kind as usize] || self.resumes_instruction {
             return false;
         }
         let counts = mask & Hooks::COUNT != 0;
@@ -97,20 +108,22 @@ impl Gc<Thread> {
     /// Whether the top frame returns a native function's results in what is, to hooks, still the tail call.
     pub(crate) fn is_ending_tail_call(self) -> bool {
         let prototype = self.top_function().closure().prototype;
-        let previous = prototype.pc_of(self.site).checked_sub(1).map(|pc| prototype.bytecode.code[pc].opcode());
-        previous == Some(OpCode::TailCall) && !self.was_interrupted()
+        let previous = prototype.pc_of(self.site).checked_sub(1).map(|pc| prototype.bytecode.operation(Pc(pc)));
+        matches!(previous, Some(Operation::TailCall { .. })) && !self.was_interrupted()
     }
 
     /// Whether hooks see the top frame's next instruction, which is at `pc`.
     #[inline]
     pub(super) fn shows_instruction(mut self, bytecode: &gibbous_bytecode::Prototype, pc: usize) -> bool {
         let is_integer = |register| self.base.at_byte(register).tag == Tag::Integer;
-        match bytecode.code[pc].opcode() {
+        match bytecode.operation(Pc(pc)) {
             // Two integers get here only by a division by zero, which is the error of the instruction before.
-            OpCode::MmBin => !(is_integer(self.site.a) && is_integer(self.site.b)),
-            OpCode::MmBinK => !(is_integer(self.site.a) && self.site.constant().tag == Tag::Integer),
-            OpCode::Return => !self.is_ending_tail_call(),
-            OpCode::TForLoop => self.was_interrupted(),
+            Operation::Fallback { left: Operand::Register(_), right: Operand::Register(_), .. } => {
+                !(is_integer(self.site.a) && is_integer(self.site.b))
+            }
+            Operation::Fallback { .. } => !(is_integer(self.site.a) && self.site.constant().tag == Tag::Integer),
+            Operation::Return { count: None, .. } => !self.is_ending_tail_call(),
+            Operation::StepGenericLoop { .. } => self.was_interrupted(),
             _ => std::mem::take(&mut self.hooks.traces_jump) || is_traced(bytecode, pc),
         }
     }
@@ -118,9 +131,9 @@ impl Gc<Thread> {
 
 /// PUC Lua usually runs some instructions as part of the one before, where hooks do not see them.
 pub(crate) fn is_traced(bytecode: &gibbous_bytecode::Prototype, pc: usize) -> bool {
-    match bytecode.code[pc].opcode() {
-        OpCode::VarargPrep | OpCode::TForLoop => false,
-        OpCode::Jmp => pc == 0 || !bytecode.code[pc - 1].opcode().is_test(),
+    match bytecode.operation(Pc(pc)) {
+        Operation::PrepareVarargs | Operation::StepGenericLoop { .. } => false,
+        Operation::Jump { .. } => pc == 0 || !matches!(bytecode.operation(Pc(pc - 1)), Operation::Test { .. }),
         _ => true,
     }
 }

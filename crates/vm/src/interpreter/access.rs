@@ -1,9 +1,7 @@
 //! Loads and stores: registers, upvalues and tables.
 
-use gibbous_bytecode::OpCode;
-
 use super::{Cursor, Flow};
-use crate::cache::Site;
+use crate::cache::{Site, SiteKind};
 use crate::call::Step;
 use crate::error::Result;
 use crate::semantics::{Event, Outcome};
@@ -16,9 +14,9 @@ impl Cursor {
     #[inline(always)]
     pub(super) fn load_nil(&mut self) -> Flow {
         self.a().set_nil();
-        for index in 0..self.site.b as usize {
+        for index in 1..self.site.as_list().fixed_count() {
             // Keeps a loop that seldom runs from being unrolled.
-            std::hint::black_box(self.a() + index + 1).set_nil();
+            std::hint::black_box(self.a() + index).set_nil();
         }
         self.advance(1)
     }
@@ -29,10 +27,10 @@ impl Cursor {
         self.advance(1)
     }
 
-    /// Operand C, which the `k` bit makes a constant.
+    /// Operand C, which may name a constant.
     #[inline(always)]
     fn c_or_constant(self) -> Value {
-        if !self.site.has(Site::K) {
+        if !self.site.has_constant_value() {
             return self.c();
         }
         // SAFETY: verified bytecode names only constants that exist.
@@ -42,14 +40,14 @@ impl Cursor {
     #[inline(always)]
     pub(super) fn get_field(&mut self, vm: &mut Vm, object: Value) -> Flow {
         if let Some(table) = object.as_table() {
-            if table.shape.0 == self.site.word {
-                let value = table.slots.at_byte(self.site.c).get();
+            if self.site.as_field().expects(table.shape) {
+                let value = self.site.as_field().slot_to_load(table).get();
                 if !value.is_nil() {
                     return self.load(value);
                 }
             } else if table.shape.is_dictionary()
                 && self.site.has(Site::HASHED)
-                && let Some(slot) = table.find_short(self.site.key()).filter(|slot| slot.tag != Tag::Nil)
+                && let Some(slot) = table.find_short(self.site.as_field().name()).filter(|slot| slot.tag != Tag::Nil)
             {
                 return self.load(slot.get());
             }
@@ -70,10 +68,10 @@ impl Cursor {
         let object = self.b();
         let inherited = object
             .as_table()
-            .filter(|table| table.shape.0 == self.site.word)
+            .filter(|table| self.site.as_field().expects(table.shape))
             .and_then(|table| self.site.cache.as_deref()?.first_constant(table.metatable, vm.watch_epoch));
-        let Some(method) =
-            inherited.or_else(|| if self.site.data == 0 { None } else { vm.cached_load(self.site, object) })
+        let Some(method) = inherited
+            .or_else(|| if self.site.as_field().has_name() { vm.cached_load(self.site, object) } else { None })
         else {
             return Flow::Slow(index);
         };
@@ -88,7 +86,7 @@ impl Cursor {
             && let Some(index) = table.array_index(key)
             && table.element_tag(index) != Tag::Nil
         {
-            self.site.second.insert(Tag::Integer);
+            self.site.record_subject(Tag::Integer);
             return self.load(table.element(index));
         }
         self.load_or_index(load_keyed(vm, *self, object, key))
@@ -96,8 +94,8 @@ impl Cursor {
 
     #[inline(always)]
     pub(super) fn set_field(&mut self, vm: &mut Vm, object: Value) -> Flow {
-        if let Some(table) = object.as_table().filter(|table| table.shape.0 == self.site.word) {
-            let slot = table.slots.at_byte(self.site.b);
+        if let Some(table) = object.as_table().filter(|table| self.site.as_field().expects(table.shape)) {
+            let slot = self.site.as_field().slot_to_store(table);
             if slot.tag != Tag::Nil {
                 let value = self.c_or_constant();
                 slot.set(value);
@@ -116,7 +114,7 @@ impl Cursor {
             if (is_plain || index.is_some_and(|index| table.element_tag(index) != Tag::Nil))
                 && table.try_set_element(key, value)
             {
-                self.site.second.insert(Tag::Integer);
+                self.site.record_subject(Tag::Integer);
                 if !is_plain {
                     self.site.flags |= Site::INHERITED;
                 } else if index.is_none() {
@@ -131,16 +129,16 @@ impl Cursor {
 
     /// The table and the key of a load or a store.
     fn object_and_key(self) -> (Value, Value) {
-        let (name, integer) = (|| self.site.key().into(), Value::integer(self.site.data as i64));
-        match self.op() {
-            OpCode::GetTabUp => (self.upvalue(self.site.b), name()),
-            OpCode::SelfOp if self.site.data == 0 => (self.b(), self.c_or_constant()),
-            OpCode::GetField | OpCode::SelfOp => (self.b(), name()),
-            OpCode::GetTable => (self.b(), self.c()),
-            OpCode::GetI => (self.b(), integer),
-            OpCode::SetTabUp => (self.upvalue(self.site.a), name()),
-            OpCode::SetField => (self.a().get(), name()),
-            OpCode::SetTable => (self.a().get(), self.b()),
+        let (name, integer) = (|| self.site.as_field().name().into(), self.site.integer());
+        match self.kind() {
+            SiteKind::GetUpvalueField => (self.upvalue(self.site.b), name()),
+            SiteKind::GetMethod if !self.site.as_field().has_name() => (self.b(), self.c_or_constant()),
+            SiteKind::GetField | SiteKind::GetMethod => (self.b(), name()),
+            SiteKind::GetKeyed => (self.b(), self.c()),
+            SiteKind::GetElement => (self.b(), integer),
+            SiteKind::SetUpvalueField => (self.upvalue(self.site.a), name()),
+            SiteKind::SetField => (self.a().get(), name()),
+            SiteKind::SetKeyed => (self.a().get(), self.b()),
             _ => (self.a().get(), integer),
         }
     }
@@ -149,7 +147,7 @@ impl Cursor {
 /// Notes where a computed key was looked for, and normalizes it.
 #[inline(always)]
 fn record_key(mut at: Cursor, object: Value, key: Value) -> Value {
-    at.site.second.insert(key.tag);
+    at.site.record_subject(key.tag);
     let key = normalize_key(key);
     match object.as_table() {
         Some(table) if key.as_integer().map_or(table.shape.is_dictionary(), |key| table.may_have_beyond(key)) => {
@@ -180,8 +178,8 @@ fn load_keyed(vm: &mut Vm, mut at: Cursor, object: Value, key: Value) -> Option<
 
 fn index(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
     let (object, key) = at.object_and_key();
-    if at.op() == OpCode::SelfOp {
-        at.site.second.insert(object.tag);
+    if at.kind() == SiteKind::GetMethod {
+        at.site.record_subject(object.tag);
         (at.a() + 1).set(object);
     }
     vm.record_metatable(at.site, vm.metatable_of(object));
@@ -190,7 +188,7 @@ fn index(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
 }
 
 fn store_field(vm: &mut Vm, at: Cursor) -> Result<Step> {
-    let object = if at.op() == OpCode::SetField { at.a().get() } else { at.upvalue(at.site.a) };
+    let object = if at.kind() == SiteKind::SetField { at.a().get() } else { at.upvalue(at.site.a) };
     let value = at.c_or_constant();
     if vm.retrying(|vm| vm.cached_store(at.site, object, value))? {
         vm.go_on_at(at.site.next())
@@ -240,7 +238,7 @@ fn store_keyed(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
 /// A store that follows `__newindex`, or fails.
 fn assign(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
     let (object, key) = at.object_and_key();
-    let is_name = matches!(at.op(), OpCode::SetField | OpCode::SetTabUp);
+    let is_name = matches!(at.kind(), SiteKind::SetField | SiteKind::SetUpvalueField);
     at.site.flags |= Site::INHERITED | Site::HANDLED;
     vm.record_metatable(at.site, vm.metatable_of(object));
     let outcome: Outcome = vm.retrying(|vm| vm.assign(object, key, at.c_or_constant(), is_name))?;

@@ -1,7 +1,7 @@
 //! Calls, returns, varargs, and the closing of variables at the end of a scope.
 
 use super::{Cursor, Flow};
-use crate::cache::{Site, SitePtr};
+use crate::cache::{Site, SiteKind, SitePtr};
 use crate::call::{Step, receive_results};
 use crate::error::Result;
 use crate::frame::{Link, LinkKind};
@@ -12,17 +12,17 @@ use crate::state::Vm;
 use crate::value::{Tag, Value};
 
 impl Cursor {
-    /// The end of the list that starts in register A and that operand B measures.
+    /// The end of a call's arguments.
     #[inline(always)]
     fn end_of_list(self, vm: &Vm) -> SlotPtr {
-        if self.site.b == 0 { vm.current.top } else { self.a() + self.site.b as usize }
+        self.site.as_call().arguments().map_or(vm.current.top, |count| self.a() + (1 + count))
     }
 
     #[inline(always)]
     pub(super) fn call<const HOOKED: bool>(&mut self, vm: &mut Vm) -> Flow {
         let (function, callee) = (self.a(), self.a().get());
-        self.site.count_call();
-        if callee.payload != self.site.data {
+        self.site.as_call().count_call();
+        if !self.site.as_call().has_just_called(callee) {
             vm.record_target(self.site, callee);
         }
         if let Some(closure) = callee.as_closure() {
@@ -82,10 +82,10 @@ impl Cursor {
 
     #[inline(always)]
     pub(super) fn return_many<const HOOKED: bool>(&mut self, vm: &mut Vm) -> Flow {
-        if self.site.has(Site::K) || self.site.b == 0 {
-            return Flow::Slow(return_slowly);
+        match self.site.as_list().count() {
+            Some(count) if !self.site.closes() => self.return_values::<HOOKED>(vm, count),
+            _ => Flow::Slow(return_slowly),
         }
-        self.return_values::<HOOKED>(vm, self.site.b as usize - 1)
     }
 
     #[inline(always)]
@@ -162,13 +162,13 @@ fn report_call(vm: &mut Vm, at: Cursor) -> Result<Step> {
 
 pub(super) fn tail_call(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
     let (mut thread, mut callee) = (vm.current, at.a().get());
-    at.site.count_call();
-    if callee.payload != at.site.data {
+    at.site.as_call().count_call();
+    if !at.site.as_call().has_just_called(callee) {
         vm.record_target(at.site, callee);
     }
     thread.top = at.end_of_list(vm);
     vm.record_c_call(at.site, at.a());
-    if at.site.has(Site::K) {
+    if at.site.closes() {
         vm.close_upvalues(thread, at.base);
     }
     if !callee.tag.is_function() {
@@ -187,16 +187,14 @@ pub(super) fn tail_call(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
 }
 
 fn return_slowly(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
-    use gibbous_bytecode::OpCode::{Return0, Return1};
     let mut thread = vm.current;
-    let count = match at.op() {
-        Return0 => 0,
-        Return1 => 1,
-        _ if at.site.b == 0 => at.a().until(thread.top).count(),
-        _ => at.site.b as usize - 1,
+    let count = match at.kind() {
+        SiteKind::ReturnNothing => 0,
+        SiteKind::ReturnOne => 1,
+        _ => at.site.as_list().count().unwrap_or_else(|| at.a().until(thread.top).count()),
     };
     thread.top = at.a() + count;
-    if !matches!(at.op(), Return0 | Return1) && at.site.has(Site::K) {
+    if at.site.closes() {
         vm.close_upvalues(thread, at.base);
         if let Some(variable) = vm.next_to_close(at.base) {
             return call_close_method(vm, at.site, variable, count);
@@ -257,9 +255,9 @@ pub(super) fn prepare_varargs(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
 
 pub(super) fn spread_varargs(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
     let mut thread = vm.current;
-    let count = (at.base - 1).link().data() - 1 - at.site.b as usize;
-    let wanted = if at.site.c == 0 { count } else { at.site.c as usize - 1 };
-    if at.site.c == 0 {
+    let count = (at.base - 1).link().data() - 1 - at.site.as_varargs().parameters();
+    let wanted = at.site.as_varargs().wanted().unwrap_or(count);
+    if at.site.as_varargs().wanted().is_none() {
         thread.top = at.a();
         vm.retrying(|vm| vm.ensure_stack(count))?;
         at = Cursor::of(vm);
@@ -268,6 +266,6 @@ pub(super) fn spread_varargs(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
     at.site.record_count(count);
     (at.base - 1 - count).copy_down(at.a(), count.min(wanted));
     (at.a() + count).until(at.a() + wanted).for_each(SlotPtr::set_nil);
-    at.a().until(at.a() + wanted.min(4)).for_each(|slot| at.site.first.insert(slot.tag));
+    at.a().until(at.a() + wanted.min(4)).for_each(|slot| at.site.record_result(slot.tag));
     vm.go_on_at(at.site.next())
 }

@@ -1,10 +1,9 @@
 //! Instructions that make tables and closures.
 
 use super::Cursor;
-use crate::cache::{Site, SitePtr};
+use crate::cache::SitePtr;
 use crate::call::Step;
 use crate::error::Result;
-use crate::heap::Gc;
 use crate::slot::SlotPtr;
 use crate::state::Vm;
 use crate::value::Tag;
@@ -26,26 +25,26 @@ impl Vm {
     }
 }
 
-pub(super) fn new_table(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
-    let table = vm.retrying(|vm| vm.construct_table(&mut at.site))?;
+pub(super) fn new_table(vm: &mut Vm, at: Cursor) -> Result<Step> {
+    let table = vm.retrying(|vm| vm.construct_table(at.site.as_constructor()))?;
     at.a().set(table.into());
     vm.finish_allocation(at.a(), at.site.offset(2))
 }
 
 pub(super) fn set_list(vm: &mut Vm, at: Cursor) -> Result<Step> {
-    let (first, stored) = (at.a() + 1, at.site.data as usize);
-    let count = if at.site.b == 0 { first.until(vm.current.top).count() } else { at.site.b as usize };
+    let (first, stored) = (at.a() + 1, at.site.as_list().stored());
+    let count = at.site.as_list().count().unwrap_or_else(|| first.until(vm.current.top).count());
     if at.a().tag != Tag::Table {
         return Err(vm.runtime_error("malformed bytecode: no table to fill"));
     }
     vm.retrying(|vm| vm.set_list(at.a().get().table(), stored, first, count))?;
-    vm.go_on_at(at.site.offset(1 + isize::from(at.site.has(Site::K))))
+    vm.go_on_at(at.site.offset(1 + isize::from(at.site.skips_next())))
 }
 
 pub(super) fn new_closure(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
-    let prototype = Gc::from_address(at.site.data as usize);
+    let prototype = at.site.as_closure().prototype();
     let closure = vm.retrying(|vm| vm.instantiate(prototype, at.closure(), at.base))?;
-    at.site.first.insert(Tag::Closure);
+    at.site.record_result(Tag::Closure);
     at.a().set(closure.into());
     vm.finish_allocation(at.a(), at.site.next())
 }

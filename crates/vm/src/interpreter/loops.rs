@@ -6,7 +6,7 @@
 use gibbous_bytecode::number::{Number, integer_limit, last_index};
 
 use super::{Cursor, Flow};
-use crate::cache::Site;
+use crate::cache::{Site, SiteKind};
 use crate::call::Step;
 use crate::call::builtin::Builtin;
 use crate::call::control::{IPAIRS_STEP, NEXT};
@@ -20,13 +20,16 @@ use crate::value::{Tag, Value};
 impl Cursor {
     #[inline(always)]
     fn jump_back(&mut self) -> Flow {
-        self.site.c -= 1;
-        if self.site.c == 0 { Flow::Slow(hot_back_edge) } else { self.go_to(self.site.jump()) }
+        if self.site.as_back_edge().count_iteration() {
+            Flow::Slow(hot_back_edge)
+        } else {
+            self.go_to(self.site.jump())
+        }
     }
 
     #[inline(always)]
     pub(super) fn jump(&mut self) -> Flow {
-        if self.site.word as i32 > 0 { self.go_to(self.site.jump()) } else { self.jump_back() }
+        if self.site.jumps_forward() { self.go_to(self.site.jump()) } else { self.jump_back() }
     }
 
     #[inline(always)]
@@ -43,8 +46,7 @@ impl Cursor {
         let (Some(start), Some(limit), Some(step)) = (start, limit, step.filter(|&step| step != 0)) else {
             return Flow::Slow(prepare_any_numeric_loop);
         };
-        self.site.first.insert(Tag::Integer);
-        self.site.second.insert(Tag::Integer);
+        self.site.record_operands(Tag::Integer, Tag::Integer);
         self.start_integer_loop(start, last_index(start, limit, step))
     }
 
@@ -74,8 +76,7 @@ impl Cursor {
     pub(super) fn prepare_generic_loop<const HOOKED: bool>(&mut self) -> Flow {
         let mut closing = self.a() + 3;
         let control = (self.a() + 2).tag;
-        self.site.first.insert(closing.tag);
-        self.site.second.insert(control);
+        self.site.record_operands(closing.tag, control);
         if closing.tag != Tag::Nil {
             return Flow::Slow(prepare_closing_loop);
         }
@@ -88,7 +89,7 @@ impl Cursor {
         let results = self.a();
         let (iterator, subject, mut closing) = ((results - 4).get(), (results - 3).get(), results - 1);
         if let (Some(table), Some(builtin)) = (subject.as_table(), iterator.as_builtin())
-            && iterator.payload == self.site.data
+            && self.site.as_call().has_just_called(iterator)
             && (!HOOKED || vm.current.hooks.ignores_calls() && is_stepper(builtin))
         {
             if HOOKED {
@@ -114,11 +115,11 @@ impl Cursor {
 
     #[inline(always)]
     fn produce_pair(&mut self, key: Value, value: Value) -> Flow {
-        self.site.first.insert(key.tag);
-        self.site.second.insert(value.tag);
+        self.site.record_result(key.tag);
+        self.site.record_second_result(value.tag);
         (self.a() + 1).set(value);
-        if self.site.c > 3 {
-            (self.a() + 2).until(self.a() + (self.site.c as usize - 1)).for_each(|slot| slot.set_nil());
+        if let Some(wanted @ 3..) = self.site.as_call().wanted() {
+            (self.a() + 2).until(self.a() + wanted).for_each(|slot| slot.set_nil());
         }
         self.produce(key, 1)
     }
@@ -140,8 +141,8 @@ fn is_stepper(builtin: &Builtin) -> bool {
     std::ptr::eq(builtin, &NEXT) || std::ptr::eq(builtin, &IPAIRS_STEP)
 }
 
-fn hot_back_edge(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
-    at.site.c = vm.loop_threshold();
+fn hot_back_edge(vm: &mut Vm, at: Cursor) -> Result<Step> {
+    at.site.as_back_edge().start_round(vm.loop_threshold());
     vm.current.top = at.base;
     vm.current.top = vm.current.frame_end();
     vm.safepoint()?;
@@ -153,8 +154,8 @@ fn hot_back_edge(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
 
 fn prepare_any_numeric_loop(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
     let [start, limit, step] = [0, 1, 2].map(|index| (at.a() + index).get());
-    at.site.first = at.site.first.with(start.tag).with(step.tag);
-    at.site.second.insert(limit.tag);
+    at.site.record_operands(start.tag, limit.tag);
+    at.site.record_left_operand(step.tag);
     let number = |vm: &mut Vm, value: Value, role: &str| {
         value.to_number().ok_or_else(|| {
             let found = vm.type_name(value);
@@ -197,8 +198,8 @@ fn prepare_closing_loop(vm: &mut Vm, at: Cursor) -> Result<Step> {
 fn call_iterator(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
     let (function, mut closing) = (at.a(), at.a() - 1);
     let (iterator, subject, control) = ((function - 4).get(), (function - 3).get(), (function - 2).get());
-    let was_linked = iterator.payload == at.site.data;
-    let is_hooked = vm.current.hooks.mask() != 0 || at.site.op == Site::TRAP;
+    let was_linked = at.site.as_call().has_just_called(iterator);
+    let is_hooked = vm.current.hooks.mask() != 0 || at.site.kind == SiteKind::Trap;
     if !was_linked {
         vm.record_target(at.site, iterator);
     }

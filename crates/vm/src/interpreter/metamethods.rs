@@ -1,10 +1,8 @@
 //! Instructions that call a metamethod. The call goes on top of the frame, with the instruction's site under it, and
 //! the driver comes back to finish the instruction with its result.
 
-use gibbous_bytecode::OpCode;
-
 use super::{Cursor, Flow};
-use crate::cache::{Site, SitePtr};
+use crate::cache::{Site, SiteKind, SitePtr};
 use crate::call::Step;
 use crate::call::builtin::Intrinsic;
 use crate::error::Result;
@@ -60,17 +58,18 @@ impl Vm {
 
     /// Ends the top frame's instruction at `site`, given the result of its operation or of its metamethod.
     pub(crate) fn finish_instruction(&mut self, site: SitePtr, remaining: usize, result: Value) -> Result<Step> {
-        use OpCode::*;
+        use SiteKind::*;
         let mut at = Cursor { base: self.current.base, site };
         self.current.site = site;
-        match at.op() {
-            GetTabUp | GetTable | GetI | GetField | SelfOp | Unm | BNot | Len => at.load(result),
-            MmBin | MmBinI | MmBinK => {
+        match at.kind() {
+            GetUpvalueField | GetKeyed | GetElement | GetField | GetMethod | Unm | BNot | Length => at.load(result),
+            Fallback | FallbackConstant => {
                 at.base.at_byte(site.offset(-1).a).set(result);
                 at.advance(1)
             }
-            Eq | EqK | EqI | Lt | Le | LtI | LeI | GtI | GeI => {
-                if result.is_true() == site.has(Site::K) && self.current.was_interrupted() {
+            Equal | EqualConstant | EqualNumber | Less | LessOrEqual | LessThanNumber | AtMostNumber
+            | GreaterThanNumber | AtLeastNumber => {
+                if result.is_true() == site.jumps_if() && self.current.was_interrupted() {
                     self.current.hooks.traces_jump = true;
                     at.site.count_outcome(true);
                     at.advance(1)
@@ -78,13 +77,13 @@ impl Vm {
                     at.branch(result.is_true())
                 }
             }
-            Concat => {
+            Concatenate => {
                 (at.a() + (remaining - 2)).set(result);
                 return self.concatenate_registers(at.a(), remaining - 1);
             }
             Close | Return => {
                 self.current.top = at.a() + remaining;
-                self.debugging.repeats_instruction = site.op == Site::TRAP;
+                self.debugging.repeats_instruction = site.kind == SiteKind::Trap;
                 self.current.hooks.resumes_instruction =
                     self.current.hooks.mask() != 0 && !self.current.was_interrupted();
                 Flow::Continue

@@ -10,10 +10,10 @@ mod metamethods;
 mod operators;
 mod table_sizes;
 
-use gibbous_bytecode::OpCode;
 use gibbous_bytecode::number::ArithOp;
+use gibbous_bytecode::operation::Pc;
 
-use crate::cache::{Site, SitePtr};
+use crate::cache::{SiteKind, SitePtr};
 use crate::call::Step;
 use crate::error::Result;
 use crate::frame::Link;
@@ -55,16 +55,16 @@ impl Cursor {
         (vm.current.base, vm.current.site) = (self.base, self.site);
     }
 
-    /// The instruction's opcode, even if a trap has taken its place.
+    /// The site's kind, even if a trap has taken its place.
     #[inline(always)]
-    fn op(self) -> OpCode {
-        if self.site.op == Site::TRAP { self.trapped_op() } else { self.site.op }
+    fn kind(self) -> SiteKind {
+        if self.site.kind == SiteKind::Trap { self.trapped_kind() } else { self.site.kind }
     }
 
     #[cold]
-    fn trapped_op(self) -> OpCode {
+    fn trapped_kind(self) -> SiteKind {
         let prototype = self.closure().prototype;
-        Site::operation(prototype.bytecode.code[prototype.pc_of(self.site)])
+        prototype.kind_at(Pc(prototype.pc_of(self.site)))
     }
 
     #[inline(always)]
@@ -113,7 +113,7 @@ impl Cursor {
     /// Produces a value that came from memory, whose tag is worth knowing.
     #[inline(always)]
     fn load(&mut self, value: Value) -> Flow {
-        self.site.first.insert(value.tag);
+        self.site.record_result(value.tag);
         self.produce(value, 1)
     }
 }
@@ -153,104 +153,103 @@ fn dispatch<const HOOKED: bool, const SAMPLED: bool>(vm: &mut Vm) -> Result<Step
             vm.sample_instruction(previous);
         }
         previous = at.site;
-        let mut op = at.site.op;
-        if HOOKED && !vm.current.hooks.passes_quietly(at.site, &line) && op != Site::UNDECODED {
+        let mut kind = at.site.kind;
+        if HOOKED && !vm.current.hooks.passes_quietly(at.site, &line) && kind != SiteKind::Undecoded {
             at.save(vm);
-            if vm.current.hooks.mask() == 0 && op != Site::TRAP {
+            if vm.current.hooks.mask() == 0 && kind != SiteKind::Trap {
                 return Ok(Step::Interpret);
             }
             vm.trace_instruction(&mut line)?;
-            if at.site.op == Site::TRAP || vm.current.hooks.is_traced() {
+            if at.site.kind == SiteKind::Trap || vm.current.hooks.is_traced() {
                 vm.report_instruction()?;
             }
             at = Cursor::of(vm);
-            op = at.op();
+            kind = at.kind();
         }
-        let flow = match op {
-            OpCode::Move => at.produce(at.b(), 1),
-            OpCode::LoadK => at.produce(at.site.constant(), 1),
-            OpCode::LFalseSkip => at.produce(Value::boolean(false), 2),
-            OpCode::LoadNil => at.load_nil(),
-            OpCode::GetUpval => at.load(at.upvalue(at.site.b)),
-            OpCode::SetUpval => at.set_upvalue(vm),
-            OpCode::GetTabUp => at.get_field(vm, at.upvalue(at.site.b)),
-            OpCode::GetField => at.get_field(vm, at.b()),
-            OpCode::GetTable => at.get_keyed(vm, at.c()),
-            OpCode::GetI => at.get_keyed(vm, Value::integer(at.site.data as i64)),
-            OpCode::SelfOp => at.get_method(vm),
-            OpCode::SetTabUp => at.set_field(vm, at.upvalue(at.site.a)),
-            OpCode::SetField => at.set_field(vm, at.a().get()),
-            OpCode::SetTable => at.set_keyed(vm, at.b()),
-            OpCode::SetI => at.set_keyed(vm, Value::integer(at.site.data as i64)),
-            OpCode::NewTable => Flow::Slow(construct::new_table),
-            OpCode::AddK => at.arithmetic(ArithOp::Add, at.b(), at.site.constant()),
-            OpCode::SubK => at.arithmetic(ArithOp::Sub, at.b(), at.site.constant()),
-            OpCode::MulK => at.arithmetic(ArithOp::Mul, at.b(), at.site.constant()),
-            OpCode::ModK => at.arithmetic(ArithOp::Mod, at.b(), at.site.constant()),
-            OpCode::PowK => at.arithmetic(ArithOp::Pow, at.b(), at.site.constant()),
-            OpCode::DivK => at.arithmetic(ArithOp::Div, at.b(), at.site.constant()),
-            OpCode::IDivK => at.arithmetic(ArithOp::IDiv, at.b(), at.site.constant()),
-            OpCode::BAndK => at.arithmetic(ArithOp::BAnd, at.b(), at.immediate()),
-            OpCode::BOrK => at.arithmetic(ArithOp::BOr, at.b(), at.immediate()),
-            OpCode::BXorK => at.arithmetic(ArithOp::BXor, at.b(), at.immediate()),
-            OpCode::ShrI => at.arithmetic(ArithOp::Shr, at.b(), at.immediate()),
-            OpCode::ShlI => at.arithmetic(ArithOp::Shl, at.immediate(), at.b()),
-            OpCode::Add => at.arithmetic(ArithOp::Add, at.b(), at.c()),
-            OpCode::Sub => at.arithmetic(ArithOp::Sub, at.b(), at.c()),
-            OpCode::Mul => at.arithmetic(ArithOp::Mul, at.b(), at.c()),
-            OpCode::Mod => at.arithmetic(ArithOp::Mod, at.b(), at.c()),
-            OpCode::Pow => at.arithmetic(ArithOp::Pow, at.b(), at.c()),
-            OpCode::Div => at.arithmetic(ArithOp::Div, at.b(), at.c()),
-            OpCode::IDiv => at.arithmetic(ArithOp::IDiv, at.b(), at.c()),
-            OpCode::BAnd => at.arithmetic(ArithOp::BAnd, at.b(), at.c()),
-            OpCode::BOr => at.arithmetic(ArithOp::BOr, at.b(), at.c()),
-            OpCode::BXor => at.arithmetic(ArithOp::BXor, at.b(), at.c()),
-            OpCode::Shl => at.arithmetic(ArithOp::Shl, at.b(), at.c()),
-            OpCode::Shr => at.arithmetic(ArithOp::Shr, at.b(), at.c()),
-            OpCode::MmBin | OpCode::MmBinI | OpCode::MmBinK => Flow::Slow(operators::binary_metamethod),
-            OpCode::Unm => at.unary(ArithOp::Unm),
-            OpCode::BNot => at.unary(ArithOp::BNot),
-            OpCode::Not => at.produce(Value::boolean(!at.b().is_true()), 1),
-            OpCode::Len => at.length(vm),
-            OpCode::Concat => Flow::Slow(operators::concatenate),
-            OpCode::Close => at.close(vm),
-            OpCode::Tbc => Flow::Slow(calls::declare_to_close),
-            OpCode::Jmp => at.jump(),
+        let flow = match kind {
+            SiteKind::Move => at.produce(at.b(), 1),
+            SiteKind::Load => at.produce(at.site.constant(), 1),
+            SiteKind::LoadFalseAndSkip => at.produce(Value::boolean(false), 2),
+            SiteKind::LoadNil => at.load_nil(),
+            SiteKind::GetUpvalue => at.load(at.upvalue(at.site.b)),
+            SiteKind::SetUpvalue => at.set_upvalue(vm),
+            SiteKind::GetUpvalueField => at.get_field(vm, at.upvalue(at.site.b)),
+            SiteKind::GetField => at.get_field(vm, at.b()),
+            SiteKind::GetKeyed => at.get_keyed(vm, at.c()),
+            SiteKind::GetElement => at.get_keyed(vm, at.site.integer()),
+            SiteKind::GetMethod => at.get_method(vm),
+            SiteKind::SetUpvalueField => at.set_field(vm, at.upvalue(at.site.a)),
+            SiteKind::SetField => at.set_field(vm, at.a().get()),
+            SiteKind::SetKeyed => at.set_keyed(vm, at.b()),
+            SiteKind::SetElement => at.set_keyed(vm, at.site.integer()),
+            SiteKind::NewTable => Flow::Slow(construct::new_table),
+            SiteKind::AddConstant => at.arithmetic(ArithOp::Add, at.b(), at.site.constant()),
+            SiteKind::SubConstant => at.arithmetic(ArithOp::Sub, at.b(), at.site.constant()),
+            SiteKind::MulConstant => at.arithmetic(ArithOp::Mul, at.b(), at.site.constant()),
+            SiteKind::ModConstant => at.arithmetic(ArithOp::Mod, at.b(), at.site.constant()),
+            SiteKind::PowConstant => at.arithmetic(ArithOp::Pow, at.b(), at.site.constant()),
+            SiteKind::DivConstant => at.arithmetic(ArithOp::Div, at.b(), at.site.constant()),
+            SiteKind::IDivConstant => at.arithmetic(ArithOp::IDiv, at.b(), at.site.constant()),
+            SiteKind::BAndConstant => at.arithmetic(ArithOp::BAnd, at.b(), at.site.integer()),
+            SiteKind::BOrConstant => at.arithmetic(ArithOp::BOr, at.b(), at.site.integer()),
+            SiteKind::BXorConstant => at.arithmetic(ArithOp::BXor, at.b(), at.site.integer()),
+            SiteKind::ShrConstant => at.arithmetic(ArithOp::Shr, at.b(), at.site.integer()),
+            SiteKind::ConstantShl => at.arithmetic(ArithOp::Shl, at.site.integer(), at.b()),
+            SiteKind::Add => at.arithmetic(ArithOp::Add, at.b(), at.c()),
+            SiteKind::Sub => at.arithmetic(ArithOp::Sub, at.b(), at.c()),
+            SiteKind::Mul => at.arithmetic(ArithOp::Mul, at.b(), at.c()),
+            SiteKind::Mod => at.arithmetic(ArithOp::Mod, at.b(), at.c()),
+            SiteKind::Pow => at.arithmetic(ArithOp::Pow, at.b(), at.c()),
+            SiteKind::Div => at.arithmetic(ArithOp::Div, at.b(), at.c()),
+            SiteKind::IDiv => at.arithmetic(ArithOp::IDiv, at.b(), at.c()),
+            SiteKind::BAnd => at.arithmetic(ArithOp::BAnd, at.b(), at.c()),
+            SiteKind::BOr => at.arithmetic(ArithOp::BOr, at.b(), at.c()),
+            SiteKind::BXor => at.arithmetic(ArithOp::BXor, at.b(), at.c()),
+            SiteKind::Shl => at.arithmetic(ArithOp::Shl, at.b(), at.c()),
+            SiteKind::Shr => at.arithmetic(ArithOp::Shr, at.b(), at.c()),
+            SiteKind::Fallback | SiteKind::FallbackConstant => Flow::Slow(operators::binary_metamethod),
+            SiteKind::Unm => at.unary(ArithOp::Unm),
+            SiteKind::BNot => at.unary(ArithOp::BNot),
+            SiteKind::Not => at.produce(Value::boolean(!at.b().is_true()), 1),
+            SiteKind::Length => at.length(vm),
+            SiteKind::Concatenate => Flow::Slow(operators::concatenate),
+            SiteKind::Close => at.close(vm),
+            SiteKind::DeclareToClose => Flow::Slow(calls::declare_to_close),
+            SiteKind::Jump => at.jump(),
             // Comparing long strings, and skipping a table's empty slots, are slow however short the loop is.
-            OpCode::Eq | OpCode::EqK | OpCode::TForPrep if vm.is_stopping() => Flow::Slow(|vm, _| Err(vm.abort())),
-            OpCode::Eq => at.equal(vm),
-            OpCode::EqK | OpCode::EqI => at.equal_to_constant(),
-            OpCode::Lt => at.compare(Less, at.a().get(), at.b()),
-            OpCode::Le => at.compare(LessOrEqual, at.a().get(), at.b()),
-            OpCode::LtI => at.compare(Less, at.a().get(), at.site.constant()),
-            OpCode::LeI => at.compare(LessOrEqual, at.a().get(), at.site.constant()),
-            OpCode::GtI => at.compare(Less, at.site.constant(), at.a().get()),
-            OpCode::GeI => at.compare(LessOrEqual, at.site.constant(), at.a().get()),
-            OpCode::Test => at.test(),
-            OpCode::TestSet => at.test_and_set(),
-            OpCode::Call => at.call::<HOOKED>(vm),
-            OpCode::TailCall => Flow::Slow(calls::tail_call),
-            OpCode::Return => at.return_many::<HOOKED>(vm),
-            OpCode::Return0 => at.return_values::<HOOKED>(vm, 0),
-            OpCode::Return1 => at.return_values::<HOOKED>(vm, 1),
-            OpCode::ForPrep => at.prepare_numeric_loop(),
-            OpCode::ForLoop => at.step_numeric_loop(),
-            OpCode::TForPrep => at.prepare_generic_loop::<HOOKED>(),
-            OpCode::TForCall => at.call_iterator::<HOOKED>(vm),
-            OpCode::TForLoop => at.step_generic_loop(),
-            OpCode::SetList => Flow::Slow(construct::set_list),
-            OpCode::Closure => Flow::Slow(construct::new_closure),
-            OpCode::Vararg => Flow::Slow(calls::spread_varargs),
-            OpCode::VarargPrep => Flow::Slow(calls::prepare_varargs),
-            OpCode::ExtraArg => at.advance(1),
-            Site::TRAP => Flow::Slow(|vm, _| dispatch::<true, true>(vm)),
-            Site::UNDECODED => Flow::Slow(|vm, at| {
+            SiteKind::Equal | SiteKind::EqualConstant | SiteKind::PrepareGenericLoop if vm.is_stopping() => {
+                Flow::Slow(|vm, _| Err(vm.abort()))
+            }
+            SiteKind::Equal => at.equal(vm),
+            SiteKind::EqualConstant | SiteKind::EqualNumber => at.equal_to_constant(),
+            SiteKind::Less => at.compare(Less, at.a().get(), at.b()),
+            SiteKind::LessOrEqual => at.compare(LessOrEqual, at.a().get(), at.b()),
+            SiteKind::LessThanNumber => at.compare(Less, at.a().get(), at.site.constant()),
+            SiteKind::AtMostNumber => at.compare(LessOrEqual, at.a().get(), at.site.constant()),
+            SiteKind::GreaterThanNumber => at.compare(Less, at.site.constant(), at.a().get()),
+            SiteKind::AtLeastNumber => at.compare(LessOrEqual, at.site.constant(), at.a().get()),
+            SiteKind::Test => at.test(),
+            SiteKind::TestAndSet => at.test_and_set(),
+            SiteKind::Call => at.call::<HOOKED>(vm),
+            SiteKind::TailCall => Flow::Slow(calls::tail_call),
+            SiteKind::Return => at.return_many::<HOOKED>(vm),
+            SiteKind::ReturnNothing => at.return_values::<HOOKED>(vm, 0),
+            SiteKind::ReturnOne => at.return_values::<HOOKED>(vm, 1),
+            SiteKind::PrepareNumericLoop => at.prepare_numeric_loop(),
+            SiteKind::StepNumericLoop => at.step_numeric_loop(),
+            SiteKind::PrepareGenericLoop => at.prepare_generic_loop::<HOOKED>(),
+            SiteKind::CallIterator => at.call_iterator::<HOOKED>(vm),
+            SiteKind::StepGenericLoop => at.step_generic_loop(),
+            SiteKind::SetList => Flow::Slow(construct::set_list),
+            SiteKind::NewClosure => Flow::Slow(construct::new_closure),
+            SiteKind::Varargs => Flow::Slow(calls::spread_varargs),
+            SiteKind::PrepareVarargs => Flow::Slow(calls::prepare_varargs),
+            SiteKind::Nothing => at.advance(1),
+            SiteKind::Trap => Flow::Slow(|vm, _| dispatch::<true, true>(vm)),
+            SiteKind::Undecoded => Flow::Slow(|vm, at| {
                 vm.decode_next_window(at.closure().prototype);
                 Ok(Step::Interpret)
             }),
-            OpCode::LoadF | OpCode::LoadFalse | OpCode::LoadTrue | OpCode::AddI => {
-                unreachable!("decoded as another opcode")
-            }
         };
         if let Flow::Leave(link, count) = flow {
             return Ok(vm.step_to_return(at.base - 1, link, count));

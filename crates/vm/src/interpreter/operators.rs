@@ -1,10 +1,9 @@
 //! Operators and tests: inline for numbers and plain values, and otherwise by their general meaning.
 
-use gibbous_bytecode::OpCode;
 use gibbous_bytecode::number::{self, ArithOp, Number};
 
 use super::{Cursor, Flow};
-use crate::cache::Site;
+use crate::cache::{Site, SiteKind};
 use crate::call::Step;
 use crate::error::Result;
 use crate::semantics::{Comparison, Event, Outcome};
@@ -13,31 +12,19 @@ use crate::state::Vm;
 use crate::value::{Tag, Value};
 
 impl Cursor {
-    /// The constant operand, which is known to be an integer.
-    #[inline(always)]
-    pub(super) fn immediate(self) -> Value {
-        Value::integer(self.site.data as i64)
-    }
-
-    #[inline(always)]
-    fn record_operands(&mut self, left: Tag, right: Tag) {
-        self.site.first.insert(left);
-        self.site.second.insert(right);
-    }
-
     /// Runs `action` if both operands are numbers, with a copy of it for each of the common pairs of tags.
     #[inline(always)]
     fn on_numbers<T>(&mut self, left: Value, right: Value, action: impl Fn(Number, Number) -> T) -> Option<T> {
         if let (Some(left), Some(right)) = (left.as_integer(), right.as_integer()) {
-            self.record_operands(Tag::Integer, Tag::Integer);
+            self.site.record_operands(Tag::Integer, Tag::Integer);
             return Some(action(Number::Integer(left), Number::Integer(right)));
         }
         if let (Some(left), Some(right)) = (left.as_float(), right.as_float()) {
-            self.record_operands(Tag::Float, Tag::Float);
+            self.site.record_operands(Tag::Float, Tag::Float);
             return Some(action(Number::Float(left), Number::Float(right)));
         }
         let numbers = (left.as_number()?, right.as_number()?);
-        self.record_operands(left.tag, right.tag);
+        self.site.record_operands(left.tag, right.tag);
         Some(action(numbers.0, numbers.1))
     }
 
@@ -57,7 +44,7 @@ impl Cursor {
     #[inline(always)]
     pub(super) fn unary(&mut self, op: ArithOp) -> Flow {
         let operand = self.b();
-        self.site.second.insert(operand.tag);
+        self.site.record_subject(operand.tag);
         match operand.as_number().map(|number| number::arith(op, number, number)) {
             Some(Ok(result)) => self.produce(result.into(), 1),
             _ => Flow::Slow(unary_metamethod),
@@ -67,7 +54,7 @@ impl Cursor {
     #[inline(always)]
     pub(super) fn length(&mut self, vm: &mut Vm) -> Flow {
         let operand = self.b();
-        self.site.second.insert(operand.tag);
+        self.site.record_subject(operand.tag);
         let length = match operand.tag {
             Tag::Table if operand.table().metatable.is_none() => vm.raw_length(operand.table()),
             Tag::String => operand.string().length,
@@ -79,7 +66,7 @@ impl Cursor {
     /// Takes the jump that follows a test if `condition` is what the test wants.
     #[inline(always)]
     pub(super) fn branch(&mut self, condition: bool) -> Flow {
-        if condition == self.site.has(Site::K) {
+        if condition == self.site.jumps_if() {
             // Keeps this a branch: a conditional move would make the next dispatch wait for the condition.
             std::hint::black_box(());
             self.site.count_outcome(true);
@@ -98,7 +85,7 @@ impl Cursor {
     #[inline(always)]
     pub(super) fn test_and_set(&mut self) -> Flow {
         let value = self.b();
-        if value.is_true() == self.site.has(Site::K) {
+        if value.is_true() == self.site.jumps_if() {
             self.a().set(value);
         }
         self.branch(value.is_true())
@@ -107,7 +94,7 @@ impl Cursor {
     #[inline(always)]
     pub(super) fn equal(&mut self, vm: &Vm) -> Flow {
         let (left, right) = (self.a().get(), self.b());
-        self.record_operands(left.tag, right.tag);
+        self.site.record_operands(left.tag, right.tag);
         let is_equal = left.raw_equals(right);
         let may_have_handler = || match left.tag.max(right.tag) {
             Tag::CData => true,
@@ -123,7 +110,7 @@ impl Cursor {
     #[inline(always)]
     pub(super) fn equal_to_constant(&mut self) -> Flow {
         let value = self.a().get();
-        self.site.first.insert(value.tag);
+        self.site.record_left_operand(value.tag);
         if value.tag == Tag::CData {
             return Flow::Slow(compare_slowly);
         }
@@ -171,14 +158,12 @@ impl Vm {
 }
 
 pub(super) fn binary_metamethod(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
-    let prototype = at.closure().prototype;
-    let event = prototype.bytecode.code[prototype.pc_of(at.site)].c();
-    let op = ArithOp::from_event(event).expect("verified bytecode names an arithmetic event");
-    let (mut left, mut right) = (at.a().get(), if at.site.op == OpCode::MmBin { at.b() } else { at.site.constant() });
-    if at.site.op != OpCode::MmBin && at.site.has(Site::K) {
+    let (op, has_constant) = (at.site.as_fallback().op(), at.site.kind == SiteKind::FallbackConstant);
+    let (mut left, mut right) = (at.a().get(), if has_constant { at.site.constant() } else { at.b() });
+    if at.site.as_fallback().is_constant_first() {
         std::mem::swap(&mut left, &mut right);
     }
-    at.record_operands(left.tag, right.tag);
+    at.site.record_operands(left.tag, right.tag);
     vm.record_handler(at.site, [left, right], Event::of(op));
     if left.tag == Tag::Integer && right.tag == Tag::Integer {
         // A division by zero, which is the error of the arithmetic itself and has no metamethod to name.
@@ -192,27 +177,31 @@ fn unary_metamethod(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
     let operand = at.b();
     at.site.flags |= Site::INHERITED;
     vm.record_metatable(at.site, vm.metatable_of(operand));
-    let outcome = match at.op() {
-        OpCode::Unm => vm.arithmetic(ArithOp::Unm, operand, operand),
-        OpCode::BNot => vm.arithmetic(ArithOp::BNot, operand, operand),
+    let outcome = match at.kind() {
+        SiteKind::Unm => vm.arithmetic(ArithOp::Unm, operand, operand),
+        SiteKind::BNot => vm.arithmetic(ArithOp::BNot, operand, operand),
         _ => vm.length(operand),
     }?;
     vm.conclude(at.site, outcome)
 }
 
 fn compare_slowly(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
-    let (left, right) = match at.op() {
-        OpCode::Eq | OpCode::Lt | OpCode::Le => (at.a().get(), at.b()),
-        OpCode::EqK | OpCode::EqI | OpCode::LtI | OpCode::LeI => (at.a().get(), at.site.constant()),
+    let (left, right) = match at.kind() {
+        SiteKind::Equal | SiteKind::Less | SiteKind::LessOrEqual => (at.a().get(), at.b()),
+        SiteKind::EqualConstant | SiteKind::EqualNumber | SiteKind::LessThanNumber | SiteKind::AtMostNumber => {
+            (at.a().get(), at.site.constant())
+        }
         _ => (at.site.constant(), at.a().get()),
     };
-    at.record_operands(left.tag, right.tag);
-    let (event, outcome) = match at.op() {
-        OpCode::Eq | OpCode::EqK | OpCode::EqI => {
+    at.site.record_operands(left.tag, right.tag);
+    let (event, outcome) = match at.kind() {
+        SiteKind::Equal | SiteKind::EqualConstant | SiteKind::EqualNumber => {
             at.site.flags |= Site::INHERITED;
             (Event::Eq, vm.equals(left, right))
         }
-        OpCode::Lt | OpCode::LtI | OpCode::GtI => (Event::Lt, vm.compare(Comparison::Less, left, right)?),
+        SiteKind::Less | SiteKind::LessThanNumber | SiteKind::GreaterThanNumber => {
+            (Event::Lt, vm.compare(Comparison::Less, left, right)?)
+        }
         _ => (Event::Le, vm.compare(Comparison::LessOrEqual, left, right)?),
     };
     if !matches!(outcome, Outcome::Value(_)) {
@@ -222,7 +211,7 @@ fn compare_slowly(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
 }
 
 pub(super) fn concatenate(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
-    let (first, count) = (at.a(), at.site.b as usize);
-    first.until(first + count).for_each(|operand| at.site.second.insert(operand.tag));
+    let (first, count) = (at.a(), at.site.as_list().fixed_count());
+    first.until(first + count).for_each(|operand| at.site.record_subject(operand.tag));
     vm.concatenate_registers(first, count)
 }

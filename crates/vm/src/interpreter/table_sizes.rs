@@ -4,7 +4,7 @@
 //! table has the one before it vote instead: for the room that there is if that suited it, and against it if not. The
 //! room changes when it has no votes left.
 
-use crate::cache::Site;
+use crate::cache::ConstructorSite;
 use crate::error::Result;
 use crate::heap::Gc;
 use crate::state::Vm;
@@ -12,7 +12,7 @@ use crate::table::{FIRST_CAPACITY, ShapeId, Table};
 
 /// A constructor learns no more fields than this.
 const MOST_LEARNED_FIELDS: usize = 24;
-/// A site keeps its two counts of votes in the halves of its flags.
+/// A site has four bits for each count of votes.
 const MOST_VOTES: u8 = 15;
 /// Too little room costs time and too much only memory, so a table that had too much has the least say.
 const WEIGHT: u8 = 3;
@@ -40,20 +40,18 @@ fn vote(room: usize, votes: u8, count: usize, is_near: fn(usize, usize) -> bool)
 impl Vm {
     /// Makes a constructor's table.
     #[inline(always)]
-    pub fn construct_table(&mut self, site: &mut Site) -> Result<Gc<Table>> {
+    pub fn construct_table(&mut self, site: ConstructorSite) -> Result<Gc<Table>> {
         self.learn_table_size(site);
-        let table = self.new_table_with_room(site.c.into(), site.b.into(), site.declared_sizes())?;
-        (site.data, site.word) = (table.address() as u64, self.collector.collections);
+        let (elements, fields) = site.room();
+        let table = self.new_table_with_room(elements, fields, site.declared_sizes())?;
+        site.set_last_table(table, self.collector.collections);
         Ok(table)
     }
 
     /// Has a constructor's last table vote, if it cannot have been freed and has been given anything yet.
     #[inline(always)]
-    pub fn learn_table_size(&self, site: &mut Site) {
-        if site.word != self.collector.collections || site.data == 0 {
-            return;
-        }
-        let last = Gc::<Table>::from_address(site.data as usize);
+    pub fn learn_table_size(&self, site: ConstructorSite) {
+        let Some(last) = site.last_table(self.collector.collections) else { return };
         let is_list = last.array_capacity() > 0 && last.has_been_a_list();
         if last.shape == ShapeId::EMPTY && !is_list {
             return;
@@ -62,10 +60,11 @@ impl Vm {
         // Slots in the cell of a table that becomes a dictionary are wasted. A few still tell how large to make that.
         let least = if last.shape.is_dictionary() && declared.nodes() > 2 { 0 } else { declared.nodes() };
         let count = self.shapes[last.shape].count().min(MOST_LEARNED_FIELDS).max(least);
-        let (fields, field_votes) = vote(site.b.into(), site.flags & MOST_VOTES, count, is_near);
+        let ((elements, fields), (element_votes, field_votes)) = (site.room(), site.votes());
+        let (fields, field_votes) = vote(fields, field_votes, count, is_near);
         let count = if declared.size == 0 && is_list { FIRST_CAPACITY } else { declared.size() };
-        let (elements, element_votes) = vote(site.c.into(), site.flags >> 4, count, |room, count| room == count);
-        (site.b, site.c) = (fields.min(u16::MAX.into()) as u16, elements as u16);
-        site.flags = element_votes << 4 | field_votes;
+        let (elements, element_votes) = vote(elements, element_votes, count, |room, count| room == count);
+        site.set_room(elements, fields);
+        site.set_votes(element_votes, field_votes);
     }
 }

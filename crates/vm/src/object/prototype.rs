@@ -5,7 +5,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use gibbous_bytecode::{self as bytecode, Constant, OpCode};
+use gibbous_bytecode::operation::Operation;
+use gibbous_bytecode::{self as bytecode, Constant};
 
 use super::tail::Tail;
 use super::{Closure, Str, Upvalue};
@@ -91,9 +92,8 @@ impl Prototype {
 
     /// Whether this function, or one nested in it, has an instruction that assigns to its upvalue `index`.
     pub(crate) fn assigns_upvalue(&self, index: usize) -> bool {
-        let assigns =
-            |instruction: &bytecode::Instruction| instruction.opcode() == OpCode::SetUpval && instruction.b() == index;
-        self.bytecode.code.iter().any(assigns) || self.lets_child_assign((false, index as u8))
+        let assigns = |(_, operation)| matches!(operation, Operation::SetUpvalue { upvalue, .. } if upvalue == index);
+        self.bytecode.operations().any(assigns) || self.lets_child_assign((false, index as u8))
     }
 
     /// Whether a nested function assigns to the variable that it captures as `capture`.

@@ -90,7 +90,7 @@ impl Code {
                 "-- retired: {:?} at {}:{line} {:?} x{}\n",
                 exit.reason,
                 source.escape_ascii(),
-                exit.site.op,
+                exit.site.kind,
                 exit.taken
             )
         };
@@ -217,9 +217,9 @@ impl Vm {
         let runnable = self.codes.by_address.values().filter(|code| code.validity != Validity::Invalid);
         let affected = runnable.filter(|code| code.functions.iter().any(|function| is_affected(function.prototype)));
         for code in affected.map(|code| pointer_to(code)).collect::<Vec<_>>() {
-            let (mut prototype, setbacks) = (code.prototype, code.prototype.tiering.setbacks);
+            let (mut prototype, recompilations) = (code.prototype, code.prototype.tiering.recompilations);
             self.invalidate_code(code);
-            prototype.tiering.setbacks = setbacks;
+            prototype.tiering.recompilations = recompilations;
         }
     }
 

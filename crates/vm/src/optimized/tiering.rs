@@ -2,10 +2,8 @@
 
 use std::time::Instant;
 
-use gibbous_bytecode::OpCode;
-
 use super::{Code, Declined, Validity};
-use crate::cache::SitePtr;
+use crate::cache::{SiteKind, SitePtr};
 use crate::deopt::Reason;
 use crate::frame::{LoopState, MOST_SLOTS};
 use crate::heap::Gc;
@@ -39,10 +37,29 @@ const INSTRUCTIONS_PER_ROUND: u64 = 32;
 const ANALYZED_INSTRUCTIONS_PER_ROUND: u64 = 256;
 /// A function that has been compiled this often stays in the interpreter.
 const MOST_COMPILATIONS: u32 = 200;
-/// The compiler has stopped speculating at an instruction well before this many of its compilations have failed there.
+/// The compiler stops speculating at an instruction (`oracle/policy.rs` says when) well before this many of its
+/// compilations have failed there.
 const MOST_FAILURES: usize = 6;
 /// Writing a frame out costs more than optimized code saves in a call, so a function that keeps needing it is interpreted.
 const MOST_INSPECTIONS: u32 = 2000;
+
+/// Compiling costs about as much as this many exits, and one more for each so many bytes of machine code.
+const FEWEST_EXITS: usize = 32;
+const CODE_BYTES_PER_EXIT: usize = 32;
+/// Every second recompilation doubles a function's wait and its code's tolerance of exits, up to so many times. The
+/// eager mode starts from a wait of 1, so it needs more doublings to stop recompiling as often.
+const MOST_WAIT_DOUBLINGS: u32 = 8;
+const MOST_EAGER_DOUBLINGS: u32 = 12;
+const MOST_TOLERANCE_DOUBLINGS: u32 = 6;
+
+fn doublings(recompilations: u32, most: u32) -> u32 {
+    (recompilations / 2).min(most)
+}
+
+/// Has a loop run about so many iterations before it next asks for code.
+fn wait_at(back_edge: SitePtr, iterations: i32) {
+    back_edge.as_back_edge().start_round(iterations.clamp(2, u16::MAX.into()) as u16);
+}
 
 #[derive(Default)]
 pub struct Tiering {
@@ -50,7 +67,7 @@ pub struct Tiering {
     /// The compiler has declined the function.
     is_declined: bool,
     /// How many times its code has been dropped.
-    pub setbacks: u32,
+    pub recompilations: u32,
     code: Option<Gc<Code>>,
     /// In the order of their back edges.
     loops: Vec<Gc<Code>>,
@@ -72,13 +89,13 @@ impl Tiering {
 
     /// Whether the function stays in the interpreter for good.
     pub fn is_abandoned(&self) -> bool {
-        self.is_declined || self.setbacks >= MOST_COMPILATIONS
+        self.is_declined || self.recompilations >= MOST_COMPILATIONS
     }
 }
 
 /// Counts a round of a loop's iterations. Returns whether the loop should now be compiled for itself: in a short function,
 /// only if that function's code, which the next call will get, has not been enough.
-fn warm_loop(mut prototype: Gc<Prototype>, mut back_edge: SitePtr, base: SlotPtr) -> bool {
+fn warm_loop(mut prototype: Gc<Prototype>, back_edge: SitePtr, base: SlotPtr) -> bool {
     let (has_code, length) = (prototype.tiering.code.is_some(), prototype.sites.len());
     let is_long = length > LONG_FUNCTION;
     if !has_code {
@@ -88,8 +105,10 @@ fn warm_loop(mut prototype: Gc<Prototype>, mut back_edge: SitePtr, base: SlotPtr
         let calls = if is_long { (iterations * body / length).min(iterations / 2) } else { iterations / 2 };
         prototype.heat = prototype.heat.saturating_sub(calls as i32);
     }
-    back_edge.data += 1 + u64::from(std::mem::take(&mut prototype.tiering.c_operations) / u32::from(LOOP_THRESHOLD));
-    let has_far_to_go = back_edge.op == OpCode::ForLoop
+    let worth = 1 + u64::from(std::mem::take(&mut prototype.tiering.c_operations) / u32::from(LOOP_THRESHOLD));
+    let done = back_edge.as_back_edge().rounds() + worth;
+    back_edge.as_back_edge().set_rounds(done);
+    let has_far_to_go = back_edge.kind == SiteKind::StepNumericLoop
         && LoopState::Numeric(base.at_byte(back_edge.a)).iterations_left() >= Some(ITERATIONS_THAT_REPAY);
     let extra_rounds = match prototype.tiering.loops.len() as u64 {
         0 => length as u64 / INSTRUCTIONS_PER_ROUND,
@@ -97,7 +116,7 @@ fn warm_loop(mut prototype: Gc<Prototype>, mut back_edge: SitePtr, base: SlotPtr
         loops => length as u64 / INSTRUCTIONS_PER_ROUND + (loops * ROUNDS_PER_LOOP).min(MOST_EXTRA_ROUNDS),
     };
     let rounds = LOOP_ROUNDS + extra_rounds;
-    back_edge.data >= rounds && (has_code || is_long || prototype.heat <= -i32::from(LOOP_THRESHOLD))
+    done >= rounds && (has_code || is_long || prototype.heat <= -i32::from(LOOP_THRESHOLD))
 }
 
 impl Vm {
@@ -119,12 +138,22 @@ impl Vm {
         if self.is_eager() { 2 } else { LOOP_THRESHOLD }
     }
 
-    fn call_threshold(&self, setbacks: u32) -> i32 {
+    /// How many calls a function waits to be compiled, when its code has been dropped so many times.
+    ///
+    /// Once it has been hot it is likely to be so again, and lacks only a little feedback, so it waits half as long as at
+    /// first. But code that keeps being dropped is not repaying its compilations, so the wait then keeps doubling.
+    fn call_threshold(&self, recompilations: u32) -> i32 {
         if self.is_eager() {
-            1 << (setbacks / 2).min(12)
-        } else {
-            CALL_THRESHOLD >> u32::from(setbacks > 0) << (setbacks / 2).min(8)
+            return 1 << doublings(recompilations, MOST_EAGER_DOUBLINGS);
         }
+        let first_wait = if recompilations == 0 { CALL_THRESHOLD } else { CALL_THRESHOLD / 2 };
+        first_wait << doublings(recompilations, MOST_WAIT_DOUBLINGS)
+    }
+
+    /// How many exits some code may take before it is retired.
+    fn exit_tolerance(&self, code: &Code) -> usize {
+        let cost_of_compiling = if self.is_eager() { 1 } else { FEWEST_EXITS + code.size / CODE_BYTES_PER_EXIT };
+        cost_of_compiling << doublings(code.prototype.tiering.recompilations, MOST_TOLERANCE_DOUBLINGS)
     }
 
     fn may_compile(&self, prototype: Gc<Prototype>) -> bool {
@@ -161,10 +190,13 @@ impl Vm {
 
     /// Has a function that there was no memory to compile wait, for longer each time, before it is tried again.
     fn postpone(&mut self, mut prototype: Gc<Prototype>, back_edge: Option<SitePtr>) {
-        prototype.tiering.setbacks += 1;
-        let heat = self.call_threshold(prototype.tiering.setbacks);
+        prototype.tiering.recompilations += 1;
+        let heat = self.call_threshold(prototype.tiering.recompilations);
         match back_edge {
-            Some(mut back_edge) => (back_edge.data, back_edge.c) = (0, heat.clamp(2, u16::MAX.into()) as u16),
+            Some(back_edge) => {
+                back_edge.as_back_edge().set_rounds(0);
+                wait_at(back_edge, heat);
+            }
             None => prototype.heat = heat,
         }
     }
@@ -188,11 +220,12 @@ impl Vm {
         }
         let is_hooked = self.current.hooks.mask() != 0;
         if prototype.heat <= 0 {
-            prototype.heat = self.call_threshold(prototype.tiering.setbacks);
+            prototype.heat = self.call_threshold(prototype.tiering.recompilations);
             if std::mem::replace(&mut prototype.tiering.has_run, true) && prototype.tiering.code.is_none() && !is_hooked
             {
                 let code = self.compile(prototype, None)?;
-                prototype.sites.iter_mut().filter(|site| site.is_back_edge()).for_each(|site| site.data = 0);
+                let sites = (0..prototype.sites.len()).map(|pc| prototype.site(pc));
+                sites.filter(|site| site.is_back_edge()).for_each(|site| site.as_back_edge().set_rounds(0));
                 (prototype.tiering.code, prototype.entry, prototype.direct_entry) =
                     (Some(code), code.start, code.direct_entry);
             }
@@ -202,7 +235,7 @@ impl Vm {
     }
 
     /// Where to enter optimized code as the top frame takes the jump at `back_edge`, if it is to.
-    pub(crate) fn loop_entry(&mut self, mut back_edge: SitePtr) -> Option<usize> {
+    pub(crate) fn loop_entry(&mut self, back_edge: SitePtr) -> Option<usize> {
         let mut prototype = self.current.top_function().closure().prototype;
         if self.optimizer.is_none() || self.current.hooks.mask() != 0 {
             return None;
@@ -220,7 +253,7 @@ impl Vm {
                 code
             }
         };
-        back_edge.c = 1;
+        back_edge.as_back_edge().start_round(1);
         self.counters.loop_entries += 1;
         self.prepare_for(code)
     }
@@ -234,8 +267,7 @@ impl Vm {
         code.exits[exit].taken += 1;
         code.exits_taken += 1;
         let mut prototype = code.prototype;
-        let tolerance =
-            if self.is_eager() { 1 } else { 32 + code.size / 32 } << (prototype.tiering.setbacks / 2).min(6);
+        let tolerance = self.exit_tolerance(&code);
         // Where compiling again has not helped, it will not.
         let is_futile = prototype.tiering.failures_at(code.exits[exit].site) > MOST_FAILURES;
         if code.exits_taken as usize >= tolerance && !is_futile {
@@ -280,12 +312,12 @@ impl Vm {
             code.epoch = self.heap.epoch;
         }
         let mut prototype = code.prototype;
-        prototype.tiering.setbacks += 1;
-        let heat = self.call_threshold(prototype.tiering.setbacks);
+        prototype.tiering.recompilations += 1;
+        let heat = self.call_threshold(prototype.tiering.recompilations);
         match code.back_edge {
-            Some(mut back_edge) => {
+            Some(back_edge) => {
                 prototype.tiering.loops.retain(|&other| other != code);
-                back_edge.c = heat.clamp(2, u16::MAX.into()) as u16;
+                wait_at(back_edge, heat);
             }
             None => {
                 (prototype.tiering.code, prototype.entry, prototype.direct_entry, prototype.heat) =

@@ -7,19 +7,19 @@
 use gibbous_abi::{Passing, Piece, Plan, RESULT_ADDRESS, Register};
 use gibbous_ffi::native::variadic_type;
 use gibbous_ffi::types::{Kind, Signature, TypeId};
-use gibbous_vm::cache::Site;
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::semantics::Event;
 use gibbous_vm::value::{Tag, TagSet};
 
 use super::convert::Rules;
-use super::memory::{MOST_INLINE_BYTES, Place};
+use super::memory::{CLocation, MOST_INLINE_BYTES};
 use super::{Operand, Typed, or_decline};
 use crate::build::calls::Call;
-use crate::build::state::Slot;
+use crate::build::core::state::Slot;
 use crate::build::{Builder, Built};
 use crate::ir::{Address, CArgument, CCall, CFrame, Class, Condition, Exit, Lua, Op, Region, ValueId, Width};
 use crate::layout;
+use crate::oracle::Bet;
 use crate::runtime::Helper;
 
 fn class_of(register: Register) -> Class {
@@ -47,12 +47,11 @@ fn word_registers(passing: Passing) -> [Option<Register>; 2] {
 
 impl Builder<'_> {
     /// Builds a call whose site has called only C data, or returns false having built nothing.
-    pub(in crate::build) fn call_c_data(&mut self, call: Call, callee: Lua) -> Built<bool> {
+    pub fn call_c_data(&mut self, call: Call, callee: Lua) -> Built<bool> {
         let site = self.site();
-        let has_other_targets =
-            site.cache.as_deref().is_some_and(|cache| cache.many_targets || !cache.targets.is_empty());
-        let is_c_data =
-            callee.is(Tag::CData) || !has_other_targets && self.may_be(callee, Tag::CData) && self.failures() == 0;
+        let has_other_targets = site.has_called_function();
+        let is_c_data = callee.is(Tag::CData)
+            || !has_other_targets && self.may_be(callee, Tag::CData) && self.bets_on(Bet::SeenCTypes);
         if !is_c_data || !self.is_c_site(site, Event::Call) {
             return Ok(false);
         }
@@ -66,11 +65,11 @@ impl Builder<'_> {
 
     fn call_typed(&mut self, call: Call, callee: Typed) -> Built<Option<()>> {
         let arguments = or_decline!(self.c_arguments(call));
-        let handler = match (callee.own.denoted(), self.ffi().types.signature(callee.id).cloned()) {
+        let handler = match (callee.own.denoted(), self.oracle.c_types().signature(callee.id).cloned()) {
             (None, Some(signature)) => return self.call_c_function(call, callee, &signature, &arguments),
-            (None, None) => or_decline!(self.metatype_handler(callee.own, Event::Call)),
+            (None, None) => or_decline!(self.oracle.metatype_handler(callee.own, Event::Call)),
             (Some(id), _) => {
-                let handler = or_decline!(self.metatype_field(callee.own, self.vm.names.constructor));
+                let handler = or_decline!(self.oracle.metatype_constructor(callee.own));
                 if handler.is_nil() {
                     let object = or_decline!(self.construct(id, &arguments)?);
                     return self.give(call, &[object]).map(Some);
@@ -78,7 +77,7 @@ impl Builder<'_> {
                 handler
             }
         };
-        if handler.tag != Tag::Closure {
+        if handler.tag() != Tag::Closure {
             return Ok(None);
         }
         self.snapshot();
@@ -98,7 +97,7 @@ impl Builder<'_> {
                 self.expect_tag(argument.value, tag)?;
             }
             let own = if tag == Tag::CData { Some(or_decline!(self.typed(argument)?).own) } else { None };
-            types.push(variadic_type(&mut self.ffi().types, tag, own));
+            types.push(variadic_type(&mut self.oracle.c_types(), tag, own));
         }
         Ok(Some(types))
     }
@@ -138,16 +137,16 @@ impl Builder<'_> {
         signature: &Signature,
         arguments: &[Operand],
     ) -> Built<Option<()>> {
-        let (ffi, result) = (self.ffi(), self.c_type(signature.result));
+        let result = self.c_type(signature.result);
         let is_small_record = result.kind == Kind::Record
             && result.is_inline()
             && result.size.is_some_and(|size| size <= MOST_INLINE_BYTES);
         let has_plain_result = result.kind == Kind::Void || self.is_scalar(signature.result) || is_small_record;
-        if !has_plain_result || self.site().has(Site::CALLED_BACK) {
+        if !has_plain_result || self.site().has_been_called_back() {
             return Ok(None);
         }
         let parameters = or_decline!(self.parameter_types(signature, arguments)?);
-        let plan = or_decline!(Plan::new(&ffi.types, signature.result, &parameters).ok());
+        let plan = or_decline!(Plan::new(&*self.oracle.c_types(), signature.result, &parameters).ok());
         if plan.stack_alignment > 16 || !plan.arguments.iter().chain([&plan.result]).all(is_supported) {
             return Ok(None);
         }
@@ -161,20 +160,21 @@ impl Builder<'_> {
         let mut in_memory = None;
         if plan.result == Passing::Memory {
             // Callbacks may use the VM's buffer, or make calls that do.
-            let object = ffi.has_callbacks().then(|| self.zeroed_c_data(signature.result, result.size.unwrap_or(0)));
-            let buffer = self.count(std::ptr::from_ref(&self.vm.saved_registers).addr());
-            let place = object.map_or(Place::At(buffer, 0), |object| Place::Within(object, 0));
+            let object =
+                self.oracle.has_callbacks().then(|| self.zeroed_c_data(signature.result, result.size.unwrap_or(0)));
+            let buffer = self.object(self.oracle.c_result_buffer());
+            let place = object.map_or(CLocation::At(buffer, 0), |object| CLocation::Within(object, 0));
             passed.push((CArgument::Register(RESULT_ADDRESS), self.address_of(place)));
             kept.extend(object.map(|object| self.resolve(object)));
             in_memory = Some(place);
         }
         let (frame, exit) = self.frame_for_callbacks(call, &kept, signature.result)?.unzip();
-        if self.vm.foreign.ffi.counts_calls {
+        if self.oracle.counts_c_calls() {
             self.emit(Op::Helper(Helper::CountCall), &[address]);
         }
         let (targets, words): (Vec<_>, Vec<_>) = passed.into_iter().unzip();
         let (registers, stack_bytes, vector_count) = (word_registers(plan.result), plan.stack_bytes, plan.vector_count);
-        self.unit.graph.c_calls.push(CCall {
+        self.graph.c_calls.push(CCall {
             arguments: targets,
             results: registers,
             returns_in_memory: plan.result == Passing::Memory,
@@ -182,7 +182,7 @@ impl Builder<'_> {
             vector_count,
             frame,
         });
-        let op = Op::CallC(self.graph().c_calls.len() as u32 - 1, registers[0].map_or(Class::Word, class_of));
+        let op = Op::CallC(self.graph.c_calls.len() as u32 - 1, registers[0].map_or(Class::Word, class_of));
         let mut words = vec![self.append(op, &[&[address], &words[..]].concat(), exit)];
         words.extend(registers[1].map(|register| {
             let width = if class_of(register) == Class::Float { Width::Float64 } else { Width::Bits64 };
@@ -192,13 +192,13 @@ impl Builder<'_> {
         self.give(call, value.as_slice()).map(Some)
     }
 
-    fn c_result(&mut self, id: TypeId, in_memory: Option<Place>, mut words: Vec<ValueId>) -> Option<Lua> {
+    fn c_result(&mut self, id: TypeId, in_memory: Option<CLocation>, mut words: Vec<ValueId>) -> Option<Lua> {
         let size = self.c_type(id).size?;
         Some(match in_memory {
-            Some(Place::Within(object, _)) => self.resolve(object),
+            Some(CLocation::Within(object, _)) => self.resolve(object),
             Some(buffer) => {
                 let object = self.zeroed_c_data(id, size);
-                self.copy_bytes(Place::Within(object, 0), buffer, size);
+                self.copy_bytes(CLocation::Within(object, 0), buffer, size);
                 object
             }
             None if self.is_scalar(id) => self.scalar_value(id, words[0]),
@@ -211,14 +211,14 @@ impl Builder<'_> {
 
     /// Unless nothing can call back, describes the frame of a C call, which keeps these values alive.
     fn frame_for_callbacks(&mut self, call: Call, values: &[Lua], result: TypeId) -> Built<Option<(CFrame, Exit)>> {
-        if !self.ffi().has_callbacks() {
-            self.depend(self.ffi().callback_subject());
+        if !self.oracle.has_callbacks() {
             return Ok(None);
         }
         self.guard_nesting(0)?;
-        let method = self.constant_handler(self.vm.type_metatables[Tag::CData.basic_type()], Event::Call);
-        let is_allocated =
-            |value: &Lua| self.state.removed(*value).is_none() && self.tags_of(*value).iter().any(Tag::is_collectable);
+        let method = self.c_method(Event::Call);
+        let is_allocated = |value: &Lua| {
+            self.state.virtual_object(*value).is_none() && self.tags_of(*value).iter().any(Tag::is_collectable)
+        };
         let kept: Vec<_> = values.iter().copied().filter(is_allocated).collect();
         kept.iter().enumerate().for_each(|(index, &value)| _ = self.store_in_stack(call.slot + 1 + index, value));
         self.reserve_slots(call.slot + 2 + kept.len().max(call.wanted.unwrap_or(0)));
@@ -226,10 +226,9 @@ impl Builder<'_> {
             slot: call.slot,
             values: kept.len(),
             nesting: self.counted_frames(),
-            method: method.expect("the site has checked the method").payload,
+            method: method.expect("the site has checked the method").bits(),
             result: result.0,
         };
-        let snapshot = self.take_snapshot(Some(call.frame(Lua::UNLOADED)));
-        Ok(Some((frame, Exit { snapshot, reason: Reason::Call, site: self.site() })))
+        Ok(Some((frame, self.exit_during(call))))
     }
 }

@@ -5,7 +5,7 @@ use gibbous_vm::semantics::Event;
 use gibbous_vm::value::{Tag, TagSet};
 
 use super::convert::Rules;
-use super::memory::{MOST_INLINE_BYTES, Place};
+use super::memory::{CLocation, MOST_INLINE_BYTES};
 use super::{Operand, or_decline};
 use crate::build::{Builder, Built};
 use crate::ir::Lua;
@@ -13,10 +13,10 @@ use crate::ir::Lua;
 impl Builder<'_> {
     /// The type, offset and bits of the members that so many initializers go to, if all are scalars.
     fn initialized_members(&self, id: TypeId, count: usize) -> Option<Vec<(TypeId, usize, Option<Bits>)>> {
-        let (own, ffi) = (self.c_type(id), self.ffi());
-        let members: Vec<_> = match (own.kind, ffi.types.record(id)) {
+        let (own, types) = (self.c_type(id), self.oracle.c_types());
+        let members: Vec<_> = match (own.kind, types.record(id)) {
             (Kind::Array(element, _), _) => {
-                let offsets = (0..own.size?).step_by(ffi.types[element].size.filter(|&stride| stride > 0)?);
+                let offsets = (0..own.size?).step_by(types[element].size.filter(|&stride| stride > 0)?);
                 // A lone value goes to every element.
                 offsets
                     .take(if count == 1 { usize::MAX } else { count })
@@ -38,7 +38,7 @@ impl Builder<'_> {
         let own = self.c_type(id);
         let is_plain = own.is_inline() && (own.kind.is_aggregate() || self.is_scalar(id));
         let size = or_decline!(own.size.filter(|&size| is_plain && size <= MOST_INLINE_BYTES));
-        if own.kind == Kind::Record && !or_decline!(self.metatype_handler(id, Event::Gc)).is_nil() {
+        if own.kind == Kind::Record && !or_decline!(self.oracle.metatype_handler(id, Event::Gc)).is_nil() {
             return Ok(None);
         }
         if let [only] = *initializers
@@ -48,7 +48,7 @@ impl Builder<'_> {
             let whole = self.whole_aggregate(id, only)?;
             if let Some((source, size)) = whole {
                 let object = self.zeroed_c_data(id, size);
-                self.copy_bytes(Place::Within(object, 0), source, size);
+                self.copy_bytes(CLocation::Within(object, 0), source, size);
                 return Ok(Some(object));
             }
             // A string may be the whole of an array, and so may C data whose type has not been checked.
@@ -85,7 +85,7 @@ impl Builder<'_> {
         }
         let object = self.zeroed_c_data(id, size);
         for (&(member, offset, bits), &scalar) in members.iter().zip(scalars.iter().cycle()) {
-            or_decline!(self.store_converted(member, Place::Within(object, offset), bits, scalar));
+            or_decline!(self.store_converted(member, CLocation::Within(object, offset), bits, scalar));
         }
         Ok(Some(object))
     }

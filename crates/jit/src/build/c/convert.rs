@@ -2,14 +2,15 @@
 
 use gibbous_ffi::types::{Bits, Kind, TypeId};
 use gibbous_vm::deopt::Reason;
-use gibbous_vm::object::Str;
 use gibbous_vm::value::{Tag, TagSet};
 
-use super::memory::{MOST_INLINE_BYTES, Place};
+use super::memory::{CLocation, MOST_INLINE_BYTES};
 use super::{Operand, Typed, or_decline};
-use crate::build::{Builder, Built, member};
+use crate::build::core::member;
+use crate::build::{Builder, Built};
 use crate::ir::{Address, AliasSet, Class, Condition, Lua, Op, ValueId, Width};
 use crate::layout;
+use crate::oracle::{Bet, Constant};
 use crate::runtime::Helper;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,6 +36,8 @@ impl Builder<'_> {
         let own = self.c_type(data.id);
         let size = own.size.filter(|&size| size <= 8 && data.own == data.id && data.own.denoted().is_none())?;
         let word = (own.kind.is_integer() || own.kind == Kind::Float).then(|| self.boxed_word(data.value))?;
+        // A number is no address, though it is boxed as one is.
+        let word = self.graph.constant(word).map_or(word, |bits| self.bits(bits, Class::Word));
         Some(match own.kind {
             Kind::Float => Lua::new(Tag::Float, self.float_in(word, size)),
             kind => Lua::new(Tag::Integer, self.extract(word, 0, 8 * size as u32, kind.is_signed())),
@@ -93,11 +96,11 @@ impl Builder<'_> {
 
     /// The address of a string's bytes, with a zero after them.
     fn terminated(&mut self, string: Lua) -> Built<ValueId> {
-        if self.failures() > 0 {
+        if !self.bets_on(Bet::TerminatedStrings) {
             return self.ask(Helper::Terminated, &[string.payload]);
         }
-        if self.known_value(string).is_none_or(|string| string.string().header.has(Str::APPENDED)) {
-            let appended = self.count(Str::APPENDED.into());
+        if !self.known_value(string).is_some_and(Constant::is_terminated_string) {
+            let appended = self.count(member::APPENDED_STRING.into());
             self.guard_member(string.payload, member::FLAGS, Condition::Disjoint, appended, Reason::Type);
         }
         Ok(self.emit(Op::LoadImmutable(Address::Field(layout::STRING_DATA), Width::Bits64), &[string.payload]))
@@ -110,7 +113,7 @@ impl Builder<'_> {
         }
         Ok(match self.c_pointer(operand)? {
             Some((address, source)) => {
-                (rules == Rules::Cast || self.ffi().types.pointee_converts(source, target)).then_some(address)
+                (rules == Rules::Cast || self.oracle.c_types().pointee_converts(source, target)).then_some(address)
             }
             None if rules == Rules::Cast && !tags.is_within(TagSet::BOOLEANS) => self.c_integer(operand)?,
             None => None,
@@ -166,14 +169,14 @@ impl Builder<'_> {
     }
 
     /// Where an operand has a small aggregate that can be copied into one of type `id`, and the size of both.
-    pub(super) fn whole_aggregate(&mut self, id: TypeId, operand: Operand) -> Built<Option<(Place, usize)>> {
+    pub(super) fn whole_aggregate(&mut self, id: TypeId, operand: Operand) -> Built<Option<(CLocation, usize)>> {
         let own = self.c_type(id);
         let size = or_decline!(own.size.filter(|&size| size <= MOST_INLINE_BYTES && own.kind.is_aggregate()));
         if self.operand_tags(operand) != TagSet::of(Tag::CData) {
             return Ok(None);
         }
         let data = or_decline!(self.typed(operand)?);
-        let is_alike = data.own.denoted().is_none() && self.ffi().types.are_alike(data.id, id);
+        let is_alike = data.own.denoted().is_none() && self.oracle.c_types().are_alike(data.id, id);
         Ok(is_alike.then(|| (self.place_of(data), size)))
     }
 
@@ -181,7 +184,7 @@ impl Builder<'_> {
     pub(super) fn store_c(
         &mut self,
         id: TypeId,
-        place: Place,
+        place: CLocation,
         bits: Option<Bits>,
         operand: Operand,
         rules: Rules,
@@ -198,7 +201,7 @@ impl Builder<'_> {
     pub(super) fn store_converted(
         &mut self,
         id: TypeId,
-        place: Place,
+        place: CLocation,
         bits: Option<Bits>,
         mut value: ValueId,
     ) -> Option<()> {
@@ -235,7 +238,7 @@ impl Builder<'_> {
     }
 
     /// The Lua value of an object, or of a bit field. An aggregate gives a reference.
-    pub(super) fn load_c(&mut self, id: TypeId, place: Place, bits: Option<Bits>) -> Option<Lua> {
+    pub(super) fn load_c(&mut self, id: TypeId, place: CLocation, bits: Option<Bits>) -> Option<Lua> {
         let own = self.c_type(id);
         if id.qualifiers() & TypeId::VOLATILE != 0 {
             self.clobber(AliasSet::C_MEMORY);
@@ -251,7 +254,7 @@ impl Builder<'_> {
             });
         }
         if own.kind.is_aggregate() {
-            let (reference, address) = (self.ffi().types.reference_to(id), self.address_of(place));
+            let (reference, address) = (self.oracle.c_types().reference_to(id), self.address_of(place));
             return Some(self.new_c_data(reference, &[address]));
         }
         let size = own.size.filter(|_| self.is_scalar(id))?;

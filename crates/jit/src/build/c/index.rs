@@ -1,21 +1,22 @@
 //! Indexing C data: fields, elements, constants, and the methods of metatypes.
 
 use gibbous_ffi::types::{Bits, Kind, TypeId};
-use gibbous_vm::cache::Effect;
+use gibbous_vm::cache::Inheritance;
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::semantics::Event;
 use gibbous_vm::value::{Tag, TagSet};
 
 use super::convert::Rules;
-use super::memory::Place;
+use super::memory::CLocation;
 use super::{Operand, Typed, or_decline};
 use crate::build::{Builder, Built};
 use crate::ir::{Condition, Lua, ValueId};
+use crate::oracle::Constant;
 
 enum Found {
     Member {
         id: TypeId,
-        place: Place,
+        place: CLocation,
         bits: Option<Bits>,
     },
     Constant(i64),
@@ -25,7 +26,7 @@ enum Found {
 
 impl Builder<'_> {
     /// `object[key]`, unless the site has met no C data.
-    pub(in crate::build) fn index_c_data(&mut self, object: Lua, key: Lua) -> Built<Option<Lua>> {
+    pub fn index_c_data(&mut self, object: Lua, key: Lua) -> Built<Option<Lua>> {
         if !self.may_be(object, Tag::CData) || !self.is_c_site(self.site(), Event::Index) {
             return Ok(None);
         }
@@ -35,44 +36,44 @@ impl Builder<'_> {
             Found::Constant(value) => Ok(Some(Lua::new(Tag::Integer, builder.integer(value)))),
             Found::Nothing => builder.index_metatype(data, key),
         };
-        self.on_c_types(receiver, load, |builder| builder.operation(Event::Index, &[object, key])).map(Some)
+        self.on_c_types(receiver, load, |builder| builder.general_form(Event::Index, &[object, key])).map(Some)
     }
 
     /// `object[key] = value`, where `operands` are those of the VM's general form. Returns false if the site has met no
     /// C data.
-    pub(in crate::build) fn assign_c_data(&mut self, operands: &[Lua]) -> Built<bool> {
+    pub fn assign_c_data(&mut self, operands: &[Lua]) -> Built<bool> {
         let (site, values) = (self.site(), [operands[0], operands[1], operands[2]]);
         if !self.may_be(values[0], Tag::CData) || !self.is_c_site(site, Event::NewIndex) {
             return Ok(false);
         }
         let [receiver, index, value] = Operand::all(site, values);
         let store = |builder: &mut Self, data: Typed| match or_decline!(builder.find_member(data, index)?) {
-            Found::Member { id, place, bits } if builder.ffi().types.qualifiers_of(id) & TypeId::CONST == 0 => {
+            Found::Member { id, place, bits } if builder.oracle.c_types().qualifiers_of(id) & TypeId::CONST == 0 => {
                 Ok(builder.store_c(id, place, bits, value, Rules::Implicit)?.map(|()| Lua::NIL))
             }
             Found::Nothing => {
-                let handler = or_decline!(builder.metatype_handler(data.own, Event::NewIndex));
+                let handler = or_decline!(builder.oracle.metatype_handler(data.own, Event::NewIndex));
                 Ok(builder.hand_over(site, handler, &values)?.map(|_| Lua::NIL))
             }
             _ => Ok(None),
         };
-        self.on_c_types(receiver, store, |builder| builder.operation(Event::NewIndex, operands).map(|_| Lua::NIL))?;
+        self.on_c_types(receiver, store, |builder| builder.general_form(Event::NewIndex, operands).map(|_| Lua::NIL))?;
         Ok(true)
     }
 
     /// What a pointer points to, or any other object itself.
-    fn pointee(&mut self, data: Typed) -> Built<Place> {
+    fn pointee(&mut self, data: Typed) -> Built<CLocation> {
         if !matches!(self.c_type(data.id).kind, Kind::Pointer(_)) {
             return Ok(self.place_of(data));
         }
         let address = self.boxed_word(data.value);
         self.guard(Condition::NotEqual, address, ValueId::ZERO, Reason::Missing)?;
-        Ok(Place::At(address, 0))
+        Ok(CLocation::At(address, 0))
     }
 
     fn find_member(&mut self, data: Typed, key: Operand) -> Built<Option<Found>> {
         let (kind, is_ctype) = (self.c_type(data.id).kind, data.own.denoted().is_some());
-        let name = self.known_value(key.value).and_then(|key| key.as_string());
+        let name = self.known_value(key.value).and_then(Constant::as_bytes);
         let owner = match (kind, name) {
             (Kind::Pointer(_), _) if data.own != data.id => return Ok(None),
             (Kind::Pointer(target), Some(_)) => target,
@@ -92,21 +93,20 @@ impl Builder<'_> {
         };
         let name = or_decline!(name);
         // A struct that is not defined yet may come to have the field.
-        let record = or_decline!(self.ffi().types.record(owner).cloned());
-        let Some(field) = record.field(name.bytes()).filter(|_| !is_ctype) else {
-            return Ok(Some(record.constant(name.bytes()).map_or(Found::Nothing, Found::Constant)));
+        let record = or_decline!(self.oracle.c_types().record(owner).cloned());
+        let Some(field) = record.field(name).filter(|_| !is_ctype) else {
+            return Ok(Some(record.constant(name).map_or(Found::Nothing, Found::Constant)));
         };
-        let (id, place) = (self.ffi().types.qualified(field.id, owner.qualifiers()), self.pointee(data)?);
+        let (id, place) = (self.oracle.c_types().qualified(field.id, owner.qualifiers()), self.pointee(data)?);
         Ok(Some(Found::Member { id, place: place.offset(field.offset), bits: field.bits }))
     }
 
     fn index_metatype(&mut self, data: Typed, key: Lua) -> Built<Option<Lua>> {
-        let handler = or_decline!(self.metatype_handler(data.own, Event::Index));
+        let handler = or_decline!(self.oracle.metatype_handler(data.own, Event::Index));
         let Some(methods) = handler.as_table() else { return self.hand_over(self.site(), handler, &[data.value, key]) };
-        let name = or_decline!(self.known_value(key).and_then(|key| key.as_string()).filter(|name| name.is_short()));
-        let depend = |subject| _ = self.unit.dependencies.insert(subject);
-        Ok(match self.vm.resolve_inherited(methods, name, depend) {
-            Effect::Constant(method) if !method.is_nil() => Some(self.constant(method)),
+        let name = or_decline!(self.known_value(key).and_then(|key| self.oracle.name(key)));
+        Ok(match self.oracle.inheritance_from(methods, name) {
+            Inheritance::Constant(method) => Some(self.constant(method)),
             _ => None,
         })
     }

@@ -12,6 +12,7 @@ use crate::build::calls::Call;
 use crate::build::{Builder, Built};
 use crate::ir::{Address, Condition, Lua, Op, Region, ValueId, Width};
 use crate::layout;
+use crate::oracle::Constant;
 use crate::runtime::Helper;
 
 impl Builder<'_> {
@@ -28,7 +29,7 @@ impl Builder<'_> {
     }
 
     /// Builds a call to one of the FFI's functions, or returns false having had no effect.
-    pub(in crate::build) fn build_c_intrinsic(&mut self, intrinsic: Intrinsic, call: Call) -> Built<bool> {
+    pub fn build_c_intrinsic(&mut self, intrinsic: Intrinsic, call: Call) -> Built<bool> {
         let is_ours = matches!(intrinsic, Intrinsic::Ffi(_) | Intrinsic::Bit(_) | Intrinsic::ToNumber);
         let Some(arguments) = is_ours.then(|| self.c_arguments(call)).flatten() else { return Ok(false) };
         let results = match (intrinsic, &arguments[..]) {
@@ -51,8 +52,8 @@ impl Builder<'_> {
 
     /// The type that a constant text spells, that a ctype object stands for, or that C data has.
     fn denoted_type(&mut self, operand: Operand) -> Built<Option<TypeId>> {
-        if let Some(text) = self.known_value(operand.value).and_then(|value| value.as_string()) {
-            return Ok(self.ffi().spelled_type(text.bytes()));
+        if let Some(text) = self.known_value(operand.value).and_then(Constant::as_bytes) {
+            return Ok(self.oracle.spelled_type(text));
         }
         let data = if self.operand_tags(operand) == TagSet::of(Tag::CData) { self.typed(operand)? } else { None };
         Ok(data.map(|data| data.own.denoted().unwrap_or(data.own)))
@@ -112,12 +113,12 @@ impl Builder<'_> {
 
     fn function_of_type(&mut self, function: FfiFunction, id: TypeId, others: &[Operand]) -> Built<Option<Lua>> {
         use FfiFunction::*;
-        let (ffi, mut figure) = (self.ffi(), None);
-        let object = ffi.types.referent(id);
+        let (types, mut figure) = (self.oracle.c_types(), None);
+        let object = types.referent(id);
         match (function, others) {
             (New, _) => return self.construct(id, others),
             (Cast, &[value]) => return self.cast(id, value),
-            (TypeOf, []) => return Ok(ffi.existing_ctype(id).map(|ctype| self.constant(ctype.into()))),
+            (TypeOf, []) => return Ok(self.oracle.existing_ctype(id).map(|ctype| self.constant(ctype))),
             (IsType, &[value]) => {
                 let actual = match self.expected_c_types(value)[..] {
                     [own] => Some(own),
@@ -127,16 +128,16 @@ impl Builder<'_> {
                 let of_c_data = |builder: &mut Self| {
                     let Some(own) = actual else { return Err(builder.leave(Reason::Type)) };
                     builder.expect_c_type(value.value, own)?;
-                    Ok(Lua::boolean(ffi.types.is_type(id, own.denoted().unwrap_or(own))))
+                    Ok(Lua::boolean(types.is_type(id, own.denoted().unwrap_or(own))))
                 };
                 let split = self.split_on_tag(value.value, Tag::CData);
                 return self.choose(split, of_c_data, |_| Ok(Lua::boolean(false))).map(Some);
             }
-            (SizeOf, []) => figure = ffi.types[object].size,
-            (AlignOf, []) => figure = ffi.types[object].size.map(|_| ffi.types[object].alignment),
+            (SizeOf, []) => figure = types[object].size,
+            (AlignOf, []) => figure = types[object].size.map(|_| types[object].alignment),
             (OffsetOf, &[name]) => {
-                let name = or_decline!(self.known_value(name.value).and_then(|name| name.as_string()));
-                let field = ffi.types.record(object).and_then(|record| record.field(name.bytes()));
+                let name = or_decline!(self.known_value(name.value).and_then(Constant::as_bytes));
+                let field = types.record(object).and_then(|record| record.field(name));
                 figure = field.filter(|field| field.bits.is_none()).map(|field| field.offset);
             }
             _ => {}

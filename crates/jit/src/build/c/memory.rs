@@ -11,26 +11,27 @@ use gibbous_vm::value::Tag;
 
 use super::Typed;
 use crate::build::Builder;
-use crate::build::facts::Fact;
+use crate::build::core::facts::Fact;
 use crate::ir::{Address, AliasSet, Class, Lua, Op, Operands, Region, ValueId, Width};
 use crate::layout::{self, C_DATA_PAYLOAD};
+use crate::oracle::{Constant, Referent};
 
 /// Larger C data is allocated at once, and is not copied inline.
 pub(super) const MOST_INLINE_BYTES: usize = 64;
 
 #[derive(Clone, Copy)]
-pub(super) enum Place {
-    /// So many bytes into C data that holds its own bytes, and may be removed.
+pub(super) enum CLocation {
+    /// So many bytes into C data that holds its own bytes, and may be virtual.
     Within(Lua, usize),
     /// So many bytes from an address.
     At(ValueId, i64),
 }
 
-impl Place {
-    pub fn offset(self, bytes: usize) -> Place {
+impl CLocation {
+    pub fn offset(self, bytes: usize) -> CLocation {
         match self {
-            Place::Within(object, offset) => Place::Within(object, offset + bytes),
-            Place::At(address, offset) => Place::At(address, offset.wrapping_add(bytes as i64)),
+            CLocation::Within(object, offset) => CLocation::Within(object, offset + bytes),
+            CLocation::At(address, offset) => CLocation::At(address, offset.wrapping_add(bytes as i64)),
         }
     }
 }
@@ -60,9 +61,9 @@ fn pieces(size: usize) -> impl Iterator<Item = (usize, usize)> {
 impl Builder<'_> {
     /// C data made of these words, each an integer or a float.
     pub(super) fn new_c_data(&mut self, id: TypeId, words: &[ValueId]) -> Lua {
-        self.make_room_to_remove();
+        self.make_room_for_virtual();
         let contents = words.iter().map(|&word| self.as_content(word)).collect();
-        let object = self.remove(Form::CData { type_id: id.0 }, contents);
+        let object = self.new_virtual(Form::CData { type_id: id.0 }, contents);
         self.charge(object)
     }
 
@@ -72,18 +73,18 @@ impl Builder<'_> {
     }
 
     fn as_content(&self, word: ValueId) -> Lua {
-        Lua::new(if self.graph().class(word) == Class::Float { Tag::Float } else { Tag::Integer }, word)
+        Lua::new(if self.graph.class(word) == Class::Float { Tag::Float } else { Tag::Integer }, word)
     }
 
     pub(super) fn in_class(&mut self, word: ValueId, class: Class) -> ValueId {
-        match (self.graph().class(word), class) {
+        match (self.graph.class(word), class) {
             (Class::Float, Class::Word) => self.emit(Op::FloatToBits, &[word]),
             (Class::Word, Class::Float) => self.emit(Op::BitsToFloat, &[word]),
             _ => word,
         }
     }
 
-    pub(in crate::build) fn initialize_c_data(&mut self, address: ValueId, type_id: u32, contents: &[Lua]) {
+    pub fn initialize_c_data(&mut self, address: ValueId, type_id: u32, contents: &[Lua]) {
         let header = self.count(Kind::CData as usize | (type_id as usize) << (8 * layout::C_DATA_TYPE));
         self.initialize(address, 0, Width::Bits64, header);
         for (content, offset) in contents.iter().zip((C_DATA_PAYLOAD..).step_by(8)) {
@@ -101,76 +102,90 @@ impl Builder<'_> {
     /// The first word of C data in which that never changes: a scalar, or the address of its bytes.
     pub(super) fn boxed_word(&mut self, value: Lua) -> ValueId {
         let value = self.resolve(value);
-        match (self.state.removed(value), self.known_value(value).and_then(|value| value.as_cdata())) {
+        match (self.state.virtual_object(value), self.known_value(value).and_then(Constant::c_word)) {
             (Some(object), _) => self.in_class(object.contents[0].payload, Class::Word),
-            (_, Some(cdata)) => self.bits(cdata.word(), Class::Word),
+            (_, Some(word)) => self.object(Referent::Address(word)),
             _ => self.emit(Op::LoadImmutable(Address::Field(C_DATA_PAYLOAD), Width::Bits64), &[value.payload]),
         }
     }
 
     /// The object that C data holds or refers to.
-    pub(super) fn place_of(&mut self, data: Typed) -> Place {
-        if data.own == data.id && self.ffi().types[data.id].is_inline() {
-            Place::Within(data.value, 0)
+    pub(super) fn place_of(&mut self, data: Typed) -> CLocation {
+        if data.own == data.id && self.oracle.c_types()[data.id].is_inline() {
+            CLocation::Within(data.value, 0)
         } else {
-            Place::At(self.boxed_word(data.value), 0)
+            CLocation::At(self.boxed_word(data.value), 0)
         }
     }
 
     /// An address, and a constant to add to it.
-    pub(super) fn locate(&mut self, place: Place) -> (ValueId, i64) {
+    pub(super) fn locate(&mut self, place: CLocation) -> (ValueId, i64) {
         let (address, offset) = match place {
-            Place::Within(object, offset) => (self.escape(object).payload, i64::from(C_DATA_PAYLOAD) + offset as i64),
-            Place::At(address, offset) => (address, offset),
+            CLocation::Within(object, offset) => {
+                (self.escape(object).payload, i64::from(C_DATA_PAYLOAD) + offset as i64)
+            }
+            CLocation::At(address, offset) => (address, offset),
         };
         let (base, amount) = self.split_sum(address);
         if base == ValueId::ZERO { (address, offset) } else { (base, offset.wrapping_add(amount)) }
     }
 
-    pub(super) fn address_of(&mut self, place: Place) -> ValueId {
+    pub(super) fn address_of(&mut self, place: CLocation) -> ValueId {
         let (address, offset) = self.locate(place);
-        self.add(address, offset)
+        self.displace(address, offset)
+    }
+
+    /// Adds what [`Builder::locate`] has split off. An offset too large for an instruction is a constant base address.
+    fn displace(&mut self, address: ValueId, offset: i64) -> ValueId {
+        let offset = if i32::try_from(offset).is_ok() {
+            self.integer(offset)
+        } else {
+            self.object(Referent::Address(offset as u64))
+        };
+        self.emit(Op::Add, &[address, offset])
     }
 
     /// The place so many elements of `stride` bytes further on.
-    pub(super) fn element_at(&mut self, first: Place, index: ValueId, stride: usize) -> Place {
+    pub(super) fn element_at(&mut self, first: CLocation, index: ValueId, stride: usize) -> CLocation {
         let (index, constant) = self.split_sum(index);
         let distance = constant.wrapping_mul(stride as i64);
-        if let Place::Within(object, offset) = first
+        if let CLocation::Within(object, offset) = first
             && index == ValueId::ZERO
             && (0..MOST_INLINE_BYTES as i64).contains(&distance)
         {
-            return Place::Within(object, offset + distance as usize);
+            return CLocation::Within(object, offset + distance as usize);
         }
         let ((base, offset), stride) = (self.locate(first), self.count(stride));
         let scaled = self.emit(Op::Multiply, &[index, stride]);
-        Place::At(self.emit(Op::Add, &[base, scaled]), offset.wrapping_add(distance))
+        CLocation::At(self.emit(Op::Add, &[base, scaled]), offset.wrapping_add(distance))
     }
 
-    fn memory_operand(&mut self, place: Place) -> (Address, Operands) {
+    fn memory_operand(&mut self, place: CLocation) -> (Address, Operands) {
         let (base, offset) = self.locate(place);
-        let Ok(offset) = i32::try_from(offset) else { return (Address::Field(0), [self.add(base, offset)][..].into()) };
-        if let (Op::Add, &[start, scaled]) = (self.graph()[base].op, &self.graph()[base].operands[..])
+        let Ok(offset) = i32::try_from(offset) else {
+            return (Address::Field(0), [self.displace(base, offset)][..].into());
+        };
+        if let (Op::Add, &[start, scaled]) = (self.graph[base].op, &self.graph[base].operands[..])
             && let Ok(offset) = i8::try_from(offset)
         {
-            if let (Op::Multiply, &[index, stride]) = (self.graph()[scaled].op, &self.graph()[scaled].operands[..])
-                && let Some(stride @ (2 | 4 | 8)) = self.graph().constant(stride)
+            if let (Op::Multiply, &[index, stride]) = (self.graph[scaled].op, &self.graph[scaled].operands[..])
+                && let Some(stride @ (2 | 4 | 8)) = self.graph.constant(stride)
             {
                 return (Address::Scaled(stride as u8, offset), [start, index][..].into());
             }
-            if self.graph()[scaled].op != Op::Multiply {
+            if self.graph[scaled].op != Op::Multiply {
                 return (Address::Byte(offset.into()), [start, scaled][..].into());
             }
         }
         (Address::Field(offset), [base][..].into())
     }
 
-    fn memory_fact(&mut self, place: Place, width: Width) -> Option<Fact> {
+    fn memory_fact(&mut self, place: CLocation, width: Width) -> Option<Fact> {
         let (base, offset) = self.locate(place);
         Some(Fact::CMemory(base, offset.try_into().ok()?, width))
     }
 
-    fn load_memory(&mut self, place: Place, width: Width) -> ValueId {
+    fn load_memory(&mut self, place: CLocation, width: Width) -> ValueId {
         self.clobber_where(AliasSet::C_MEMORY, |_, _| false);
         let fact = self.memory_fact(place, width);
         if let Some(known) = fact.and_then(|fact| self.known_word(fact)) {
@@ -182,8 +197,8 @@ impl Builder<'_> {
         value
     }
 
-    fn store_memory(&mut self, place: Place, size: usize, value: ValueId) {
-        let is_float = self.graph().class(value) == Class::Float;
+    fn store_memory(&mut self, place: CLocation, size: usize, value: ValueId) {
+        let is_float = self.graph.class(value) == Class::Float;
         let ((address, mut operands), (base, start)) = (self.memory_operand(place), self.locate(place));
         let width = if is_float { float_width(size) } else { width(size, false) };
         operands.push(value);
@@ -201,15 +216,15 @@ impl Builder<'_> {
         }
     }
 
-    /// The removed object that has these bytes in one word, the index of that word, and the position of their first bit.
-    fn removed_word(&self, place: Place, size: usize) -> Option<(Lua, usize, u32)> {
-        let Place::Within(object, offset) = place else { return None };
-        let words = self.state.removed(object)?.contents.len();
+    /// The virtual object that has these bytes in one word, the index of that word, and the position of their first bit.
+    fn virtual_word(&self, place: CLocation, size: usize) -> Option<(Lua, usize, u32)> {
+        let CLocation::Within(object, offset) = place else { return None };
+        let words = self.state.virtual_object(object)?.contents.len();
         (offset / 8 < words && offset % 8 + size <= 8).then_some((object, offset / 8, 8 * (offset % 8) as u32))
     }
 
     fn content(&self, object: Lua, index: usize) -> ValueId {
-        self.state.removed(object).expect("the object is removed").contents[index].payload
+        self.state.virtual_object(object).expect("the object is virtual").contents[index].payload
     }
 
     fn shift_left(&mut self, word: ValueId, count: i64) -> ValueId {
@@ -242,8 +257,8 @@ impl Builder<'_> {
         self.emit(Op::Or, &parts)
     }
 
-    pub(super) fn load_integer(&mut self, place: Place, size: usize, is_signed: bool) -> ValueId {
-        if let Some((object, index, shift)) = self.removed_word(place, size) {
+    pub(super) fn load_integer(&mut self, place: CLocation, size: usize, is_signed: bool) -> ValueId {
+        if let Some((object, index, shift)) = self.virtual_word(place, size) {
             let word = self.in_class(self.content(object, index), Class::Word);
             return self.extract(word, shift, 8 * size as u32, is_signed);
         }
@@ -257,8 +272,8 @@ impl Builder<'_> {
     }
 
     /// Loads a `float` or a `double`.
-    pub(super) fn load_float(&mut self, place: Place, size: usize) -> ValueId {
-        let word = match self.removed_word(place, size) {
+    pub(super) fn load_float(&mut self, place: CLocation, size: usize) -> ValueId {
+        let word = match self.virtual_word(place, size) {
             Some((object, index, 0)) => self.content(object, index),
             Some(_) => self.load_integer(place, size, false),
             None => self.load_memory(place, float_width(size)),
@@ -267,11 +282,11 @@ impl Builder<'_> {
     }
 
     /// Stores the low bytes of a word, or a float of either size.
-    pub(super) fn store_scalar(&mut self, place: Place, size: usize, mut value: ValueId) {
-        if size == 4 && self.graph().class(value) == Class::Float {
+    pub(super) fn store_scalar(&mut self, place: CLocation, size: usize, mut value: ValueId) {
+        if size == 4 && self.graph.class(value) == Class::Float {
             value = self.emit(Op::FloatToSingle, &[value]);
         }
-        let Some((object, index, shift)) = self.removed_word(place, size) else {
+        let Some((object, index, shift)) = self.virtual_word(place, size) else {
             return self.store_memory(place, size, value);
         };
         if size < 8 {
@@ -280,11 +295,11 @@ impl Builder<'_> {
             value = self.insert(word, shift, 8 * size as u32, bits);
         }
         let content = self.as_content(value);
-        self.state.removed_mut(object).expect("the object is removed").contents[index] = content;
+        self.state.virtual_object_mut(object).expect("the object is virtual").contents[index] = content;
     }
 
     /// Up to 8 bytes, in a register of the class that is wanted.
-    pub(super) fn load_word(&mut self, place: Place, size: usize, class: Class) -> ValueId {
+    pub(super) fn load_word(&mut self, place: CLocation, size: usize, class: Class) -> ValueId {
         if size == 8 && class == Class::Float {
             return self.load_float(place, size);
         }
@@ -297,8 +312,8 @@ impl Builder<'_> {
     }
 
     /// The two may overlap.
-    pub(super) fn copy_bytes(&mut self, target: Place, source: Place, size: usize) {
-        let load = |(offset, size)| match self.removed_word(source.offset(offset), size) {
+    pub(super) fn copy_bytes(&mut self, target: CLocation, source: CLocation, size: usize) {
+        let load = |(offset, size)| match self.virtual_word(source.offset(offset), size) {
             Some((object, index, _)) if size == 8 => self.content(object, index),
             _ => self.load_integer(source.offset(offset), size, false),
         };

@@ -13,21 +13,19 @@ mod library;
 mod memory;
 mod operators;
 
-use gibbous_ffi::Ffi;
 use gibbous_ffi::types::{Type, TypeId};
 use gibbous_vm::Intrinsic;
-use gibbous_vm::cache::{COperand, MOST_CASES, SitePtr, Subject};
+use gibbous_vm::cache::{COperand, MOST_CASES};
 use gibbous_vm::deopt::{Form, Reason};
-use gibbous_vm::heap::Gc;
-use gibbous_vm::object::Str;
 use gibbous_vm::semantics::Event;
-use gibbous_vm::value::{Tag, TagSet, Value};
+use gibbous_vm::value::{Tag, TagSet};
 
-use super::facts::Fact;
-use super::join::Join;
-use super::{Builder, Built};
+use crate::build::core::facts::Fact;
+use crate::build::core::join::Join;
+use crate::build::{Builder, Built};
 use crate::ir::{Address, Condition, Lua, Op, ValueId, Width};
 use crate::layout;
+use crate::oracle::{Bet, Constant, Site};
 
 /// Leaves a function with None if an `Option` is.
 macro_rules! or_decline {
@@ -44,7 +42,7 @@ use or_decline;
 #[derive(Clone, Copy)]
 struct Operand {
     value: Lua,
-    site: SitePtr,
+    site: Site,
     position: usize,
 }
 
@@ -59,38 +57,33 @@ struct Typed {
 }
 
 impl Operand {
-    fn all<const N: usize>(site: SitePtr, values: [Lua; N]) -> [Operand; N] {
+    fn all<const N: usize>(site: Site, values: [Lua; N]) -> [Operand; N] {
         std::array::from_fn(|position| Operand { value: values[position], site, position })
     }
 
     fn seen(self) -> COperand {
-        self.site.cache.as_deref().and_then(|cache| cache.c_operands.get(self.position)).cloned().unwrap_or_default()
+        self.site.c_operand(self.position)
     }
 }
 
 impl Builder<'_> {
-    fn ffi(&self) -> Gc<Ffi> {
-        Ffi::of(self.vm).expect("there is no C data before the FFI")
-    }
-
     fn c_type(&self, id: TypeId) -> Type {
-        self.ffi().types[id].clone()
+        self.oracle.c_types()[id].clone()
     }
 
-    /// Whether there can be any C data while this code runs. Making the FFI gives C data its metatable.
-    pub(super) fn has_c_data(&mut self) -> bool {
-        self.depend(Subject::TypeMetatables);
-        Ffi::of(self.vm).is_some()
+    /// The handler that all C data has for an event.
+    fn c_method(&mut self, event: Event) -> Option<Constant> {
+        let metatable = self.oracle.type_metatable(Tag::CData);
+        self.oracle.handler(metatable, event)
     }
 
     /// Whether `site` has met C data, and the FFI's own method is sure to handle `event` for it.
-    fn is_c_site(&mut self, site: SitePtr, event: Event) -> bool {
-        let has_feedback = site.cache.as_deref().is_some_and(|cache| !cache.c_operands.is_empty());
-        if !has_feedback || !self.settings.intrinsics || self.failures() > 2 || !self.has_c_data() {
+    fn is_c_site(&mut self, site: Site, event: Event) -> bool {
+        if !site.has_met_c_data() || !self.settings.intrinsics || !self.bets_on(Bet::CData) || !self.oracle.has_c_data()
+        {
             return false;
         }
-        let handler = self.constant_handler(self.vm.type_metatables[Tag::CData.basic_type()], event);
-        handler.and_then(|handler| handler.as_builtin()?.intrinsic) == Some(Intrinsic::CData(event))
+        self.c_method(event).and_then(Constant::intrinsic) == Some(Intrinsic::CData(event))
     }
 
     /// The tags that an operand is expected to have.
@@ -99,13 +92,13 @@ impl Builder<'_> {
     }
 
     fn known_c_type(&self, value: Lua) -> Option<TypeId> {
-        let removed = self.state.removed(value).and_then(|object| match object.form {
+        let unallocated = self.state.virtual_object(value).and_then(|object| match object.form {
             Form::CData { type_id, .. } => Some(type_id),
             _ => None,
         });
-        let constant = || Some(self.known_value(value)?.as_cdata()?.type_id);
-        let learned = || Some(self.graph().constant(self.known_word(Fact::CType(value.payload))?)? as u32);
-        removed.or_else(constant).or_else(learned).map(TypeId)
+        let constant = || self.known_value(value)?.c_type_id();
+        let learned = || Some(self.graph.constant(self.known_word(Fact::CType(value.payload))?)? as u32);
+        unallocated.or_else(constant).or_else(learned).map(TypeId)
     }
 
     fn load_type_id(&mut self, value: Lua) -> ValueId {
@@ -129,7 +122,7 @@ impl Builder<'_> {
             self.guard(Condition::Equal, actual, expected, Reason::Type)?;
             self.learn_word(Fact::CType(value.payload), expected);
         }
-        Ok(Typed { value, own, id: if own.denoted().is_some() { own } else { self.ffi().types.referent(own) } })
+        Ok(Typed { value, own, id: if own.denoted().is_some() { own } else { self.oracle.c_types().referent(own) } })
     }
 
     /// An operand that is expected to be C data of one type.
@@ -150,7 +143,7 @@ impl Builder<'_> {
         if types.is_empty() || !self.may_be(operand.value, Tag::CData) {
             return otherwise(self);
         }
-        let (mut results, mut others, is_closed) = (Join::new(), Join::new(), self.failures() == 0);
+        let (mut results, mut others, is_closed) = (Join::new(), Join::new(), self.bets_on(Bet::SeenCTypes));
         let [mut rest, not_c_data] =
             if is_closed { [Some(self.suspend()), None] } else { self.split_on_tag(operand.value, Tag::CData) };
         others.extend(not_c_data);
@@ -181,24 +174,9 @@ impl Builder<'_> {
         self.join_values(results)
     }
 
-    /// What the metatype of a type will have under this name for as long as the code is valid, if that can be watched.
-    fn metatype_field(&mut self, id: TypeId, name: Gc<Str>) -> Option<Value> {
-        let Some(metatype) = self.ffi().metatype(id) else {
-            self.depend(self.ffi().metatype_subject());
-            return Some(Value::NIL);
-        };
-        let value = self.vm.watch_field(metatype, name)?;
-        self.depend(Subject::Field(metatype, name));
-        Some(value)
-    }
-
-    fn metatype_handler(&mut self, id: TypeId, event: Event) -> Option<Value> {
-        self.metatype_field(id, self.vm.names.event(event))
-    }
-
     /// Calls a metatype's handler, which takes over the frame of the FFI's method if it is a Lua function.
-    fn hand_over(&mut self, site: SitePtr, handler: Value, arguments: &[Lua]) -> Built<Option<Lua>> {
-        if handler.tag != Tag::Closure {
+    fn hand_over(&mut self, site: Site, handler: Constant, arguments: &[Lua]) -> Built<Option<Lua>> {
+        if handler.tag() != Tag::Closure {
             return Ok(None);
         }
         self.guard_room_to_inline()?;

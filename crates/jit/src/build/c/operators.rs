@@ -2,15 +2,15 @@
 
 use gibbous_bytecode::number::ArithOp;
 use gibbous_ffi::types::{Kind, TypeId};
-use gibbous_vm::cache::SitePtr;
-use gibbous_vm::object::CData;
 use gibbous_vm::semantics::Event;
 use gibbous_vm::value::{Tag, TagSet};
 
-use super::memory::Place;
+use super::memory::CLocation;
 use super::{Operand, Typed, or_decline};
+use crate::build::core::member;
 use crate::build::{Builder, Built};
 use crate::ir::{Condition, Lua, Op, ValueId};
+use crate::oracle::Site;
 use crate::runtime::Helper;
 
 #[derive(Clone, Copy)]
@@ -25,12 +25,7 @@ enum Term {
 
 impl Builder<'_> {
     /// An operator, unless the site has met no C data. A comparison's result has to be tested for truth.
-    pub(in crate::build) fn operate_on_c_data(
-        &mut self,
-        site: SitePtr,
-        event: Event,
-        values: [Lua; 2],
-    ) -> Built<Option<Lua>> {
+    pub fn operate_on_c_data(&mut self, site: Site, event: Event, values: [Lua; 2]) -> Built<Option<Lua>> {
         if !self.is_c_site(site, event) {
             return Ok(None);
         }
@@ -41,7 +36,7 @@ impl Builder<'_> {
                 operands.map(|own| if own.value == first.value { Operand { value: data.value, ..own } } else { own });
             builder.operate_on_terms(event, operands)
         };
-        self.on_c_types(first, operate, |builder| builder.operation_at(site, 0, event, &values)).map(Some)
+        self.on_c_types(first, operate, |builder| builder.general_form_at(site, 0, event, &values)).map(Some)
     }
 
     /// An operand's part in an operation, and its type if it is C data.
@@ -74,7 +69,7 @@ impl Builder<'_> {
     fn operate_on_terms(&mut self, event: Event, operands: [Operand; 2]) -> Built<Option<Lua>> {
         let is_record = |operand: &Operand| match self.expected_c_types(*operand)[..] {
             [own] if self.operand_tags(*operand) == TagSet::of(Tag::CData) => {
-                self.c_type(self.ffi().types.referent(own)).kind == Kind::Record
+                self.c_type(self.oracle.c_types().referent(own)).kind == Kind::Record
             }
             _ => false,
         };
@@ -89,14 +84,14 @@ impl Builder<'_> {
             });
         }
         let values = operands.map(|operand| operand.value);
-        // An object equals itself without being asked, and which are the same is known only of those that are removed.
-        let are_distinct =
-            values.iter().any(|&value| self.state.removed(value).is_some()) && values[0].payload != values[1].payload;
+        // An object equals itself without being asked, and which are the same is known only of those that are virtual.
+        let are_distinct = values.iter().any(|&value| self.state.virtual_object(value).is_some())
+            && values[0].payload != values[1].payload;
         if event == Event::Eq && !are_distinct || event != Event::Len && !has_object {
             return Ok(None);
         }
         for id in [left_type, right_type].into_iter().flatten() {
-            let handler = or_decline!(self.metatype_handler(id, event));
+            let handler = or_decline!(self.oracle.metatype_handler(id, event));
             if !handler.is_nil() {
                 return self.hand_over(operands[0].site, handler, &values);
             }
@@ -134,7 +129,7 @@ impl Builder<'_> {
                 let stride = self
                     .c_type(target)
                     .size
-                    .filter(|&size| size != 0 && self.ffi().types.pointees_agree(target, other))?;
+                    .filter(|&size| size != 0 && self.oracle.c_types().pointees_agree(target, other))?;
                 let (bytes, divisor) = (self.emit(Op::Subtract, &[left, right]), self.count(stride));
                 let count = if stride == 1 { bytes } else { self.wide_arithmetic(ArithOp::Div, bytes, divisor, false) };
                 return Some(Lua::new(Tag::Integer, count));
@@ -146,8 +141,8 @@ impl Builder<'_> {
             }
             _ => return None,
         };
-        let place = self.element_at(Place::At(address, 0), count, self.c_type(target).size?);
-        let (id, address) = (self.ffi().types.pointer_to(target), self.address_of(place));
+        let place = self.element_at(CLocation::At(address, 0), count, self.c_type(target).size?);
+        let (id, address) = (self.oracle.c_types().pointer_to(target), self.address_of(place));
         Some(self.new_c_data(id, &[address]))
     }
 
@@ -155,7 +150,7 @@ impl Builder<'_> {
         let (left, right, is_unsigned) = match (left, right) {
             (Term::Integer(left, first), Term::Integer(right, second)) => (left, right, first || second),
             (Term::Pointer(left, target), Term::Pointer(right, other))
-                if event == Event::Eq || self.ffi().types.pointees_agree(target, other) =>
+                if event == Event::Eq || self.oracle.c_types().pointees_agree(target, other) =>
             {
                 (left, right, true)
             }
@@ -172,8 +167,8 @@ impl Builder<'_> {
     }
 
     /// A word that is zero just when C data is a null pointer.
-    pub(in crate::build) fn nullness(&mut self, value: Lua) -> ValueId {
-        let (id, pointer) = (self.load_type_id(value), self.count(CData::POINTER as usize));
+    pub fn nullness(&mut self, value: Lua) -> ValueId {
+        let (id, pointer) = (self.load_type_id(value), self.count(member::C_POINTER as usize));
         let bit = self.emit(Op::And, &[id, pointer]);
         // The first word of anything else may change, but then it does not count.
         let parts = [self.emit(Op::Xor, &[bit, pointer]), self.boxed_word(value)];

@@ -1,0 +1,227 @@
+//! Leaving frames, by returning or by a tail call, and the varargs that lie below them.
+
+use gibbous_bytecode::operation::{Count, Register};
+use gibbous_vm::deopt::Reason;
+use gibbous_vm::frame::Link;
+
+use super::Call;
+use crate::analysis::Registers;
+use crate::build::core::state::{OpenList, Slot};
+use crate::build::core::tags::Cell;
+use crate::build::{Builder, Built, Stop};
+use crate::ir::{Address, Callee, Class, Condition, Lua, Op, Region, Terminator, ValueId, Width};
+use crate::layout::{self, SLOT, SLOT_LINK};
+use crate::oracle::{Bet, Prototype};
+use crate::runtime::Helper;
+
+impl Builder<'_> {
+    pub fn build_return(&mut self, register: Register, count: Count) -> Built<Stop> {
+        let first = self.slot_of(register);
+        let list = self.list(first, count);
+        if list.more.is_some() && !(self.open_from(Register(0)) & self.function().analysis.to_close).is_empty() {
+            // There is no fixed place above the results from which to call `__close`.
+            return Err(self.leave(Reason::Count));
+        }
+        if self.function().continuation.is_none() {
+            self.poll_before_returning();
+        }
+        self.close_from(Register(0), list.end - first, Registers::run(register, list.end - first))?;
+        match self.function().continuation {
+            Some(continuation) => {
+                self.deliver(
+                    first,
+                    list,
+                    self.continuations[continuation].slot,
+                    self.continuations[continuation].wanted,
+                )?;
+                Ok(self.continue_in_caller(continuation))
+            }
+            None => {
+                let (link, count) = self.overwrite_frame(first, list, 0);
+                if list.end == first {
+                    self.rarely(Condition::Equal, count, ValueId::ZERO, |builder| {
+                        builder.store(Cell::stack(0), Lua::NIL);
+                        Ok(())
+                    })?;
+                }
+                Ok(self.terminate(Terminator::Return([link, count])))
+            }
+        }
+    }
+
+    /// A run of returns passes no entry and no loop, so what a recursion allocates on its way back would otherwise be
+    /// neither collected nor held to the limit.
+    fn poll_before_returning(&mut self) {
+        if self.calls_lua && (self.may_allocate || !self.state.objects.is_empty()) {
+            let exit = self.exit(Reason::Poll);
+            self.append(Op::Poll, &[], Some(exit));
+        }
+    }
+
+    fn continue_in_caller(&mut self, continuation: usize) -> Stop {
+        self.state.snapshot = None;
+        self.state.allocated.clear();
+        let edge = self.suspend();
+        self.continuations[continuation].join.push(edge);
+        Stop::PathEnded
+    }
+
+    /// Writes a list over the outermost frame, from slot `target` of where it was called. Gives the frame's link and
+    /// the list's length.
+    fn overwrite_frame(&mut self, first: usize, list: OpenList, target: usize) -> (ValueId, ValueId) {
+        let is_in_place = first == target && !self.root.is_vararg();
+        let indices: Vec<_> =
+            (first..list.end).filter(|&index| !(is_in_place && self.state.slot(index).is_stored)).collect();
+        let values: Vec<_> = indices.iter().map(|&index| self.read(index)).collect();
+        let values: Vec<_> = values.into_iter().map(|value| self.escape(value)).collect();
+        let source = list.more.map(|_| self.stack_address(list.end));
+        if self.root.is_vararg() {
+            self.emit(Op::LeaveVarargFrame, &[]);
+        }
+        let link = self.emit(Op::Load(Address::Stack(SLOT_LINK), Width::Bits64, Region::Stack), &[]);
+        indices
+            .into_iter()
+            .zip(values)
+            .for_each(|(index, value)| self.store(Cell::stack(target + index - first), value));
+        if let Some((source, more)) = source.zip(list.more) {
+            let target = self.stack_address(target + list.end - first);
+            self.emit(Op::Helper(Helper::MoveValues), &[target, source, more]);
+        }
+        (link, self.add(list.more.unwrap_or(ValueId::ZERO), (list.end - first) as i64))
+    }
+
+    pub fn tail_call_lua(&mut self, call: Call, callee: Lua, prototype: Option<Prototype>) -> Built {
+        let continuation = self.function().continuation;
+        let can_replace_root =
+            |prototype: Prototype| !self.root.is_vararg() && !prototype.is_vararg() && prototype != self.root;
+        let inlined = prototype.filter(|&prototype| {
+            self.should_inline(prototype, &call, 1) && (continuation.is_some() || can_replace_root(prototype))
+        });
+        if inlined.is_none() {
+            self.guard_nesting(0)?;
+        }
+        self.close_from(Register(0), 0, Registers::from(Register(call.slot - self.function().base)))?;
+        let Some(continuation) = continuation else {
+            let callee = self.escape(callee);
+            let Some(prototype) = inlined else { return Err(self.leave_by_tail_call(call, callee)) };
+            let call = Call { slot: 0, arguments: self.move_list(call.slot + 1, call.arguments, 1), ..call };
+            let outer = std::mem::replace(&mut self.tail_called, callee);
+            let result = self.build_callee(call, callee, prototype, None);
+            self.tail_called = outer;
+            return result.and(Err(Stop::PathEnded));
+        };
+        // The callee takes the place of the inlined frame, and returns where that would have.
+        let own_frames = self.frames.split_off(self.continuations[continuation].frames);
+        let frame = own_frames[0];
+        let arguments = self.move_list(call.slot + 1, call.arguments, frame.slot + 1);
+        self.put(frame.slot, Slot::holding(callee));
+        let (link, wanted) = (frame.link.tail_called(), self.continuations[continuation].wanted);
+        let call = Call {
+            slot: frame.slot,
+            arguments,
+            link,
+            site: self.oracle.site(frame.site),
+            remaining: frame.remaining,
+            wanted,
+        };
+        let result = match inlined {
+            Some(prototype) => {
+                self.frames.push(call.frame(callee));
+                self.build_callee(call, callee, prototype, Some(continuation))
+            }
+            None => {
+                let prototype = self.prototype_of(callee);
+                self.emit_call(call, Callee::Lua, Some(prototype)).map(|()| _ = self.continue_in_caller(continuation))
+            }
+        };
+        self.frames.truncate(self.continuations[continuation].frames);
+        self.frames.extend(own_frames);
+        result.and(Err(Stop::PathEnded))
+    }
+
+    fn leave_by_tail_call(&mut self, call: Call, callee: Lua) -> Stop {
+        let prototype = self.prototype_of(callee);
+        let (link, count) = self.overwrite_frame(call.slot + 1, call.arguments, 1);
+        let flag = self.bits(Link::TAIL_CALLED, Class::Word);
+        let link = self.emit(Op::Or, &[link, flag]);
+        self.emit(Op::Store(Address::Stack(0), Width::Bits64, Region::Stack), &[callee.payload]);
+        self.emit(Op::Store(Address::Stack(SLOT_LINK), Width::Bits64, Region::Stack), &[link]);
+        self.terminate(Terminator::TailCall([prototype, count]))
+    }
+
+    /// The value in `cell` if `index` is below `count`, or else nil.
+    pub fn value_or_nil(&mut self, count: ValueId, index: usize, cell: Cell) -> Built<Lua> {
+        let index = self.count(index);
+        let split = self.split(Condition::Greater, count, index);
+        self.choose(split, |builder| Ok(builder.load(cell)), |_| Ok(Lua::NIL))
+    }
+
+    pub fn spread_varargs(&mut self, target: Register, wanted: Count) -> Built {
+        let (base, first) = (self.function().base, self.slot_of(target));
+        let values = match self.function().varargs {
+            Some(count) => (0..wanted.unwrap_or(count))
+                .map(|index| if index < count { self.read(base - 1 - count + index) } else { Lua::NIL })
+                .collect(),
+            None => match self.outermost_varargs(first, wanted)? {
+                Some(values) => values,
+                None => return Ok(()),
+            },
+        };
+        if wanted.is_some() {
+            values.into_iter().enumerate().for_each(|(index, value)| self.set_register(target + index, value));
+            return Ok(());
+        }
+        self.state.slots.resize(first, Slot::DEAD);
+        self.state.open = Some(OpenList::ending_at(first + values.len()));
+        values.into_iter().enumerate().for_each(|(index, value)| self.put(first + index, Slot::holding(value)));
+        Ok(())
+    }
+
+    /// Loads the outermost frame's varargs, flattening them if they have always been as many. Otherwise, if all are
+    /// wanted, copies them to the stack at `slot` and gives None.
+    fn outermost_varargs(&mut self, slot: usize, wanted: Option<usize>) -> Built<Option<Vec<Lua>>> {
+        let site = self.site();
+        if !site.has_counts() {
+            self.leave_if_unreached()?;
+        }
+        let distance = self.emit(Op::Load(Address::Stack(SLOT_LINK), Width::Bits32, Region::Stack), &[]);
+        let count = self.add(distance, -1 - self.function().prototype.parameter_count() as i64);
+        if let Some(expected) = site.only_count().filter(|_| self.bets_on(Bet::VarargCount)) {
+            let constant = self.count(expected);
+            self.guard(Condition::Equal, count, constant, Reason::Count)?;
+            let load = |index: usize| {
+                if index < expected {
+                    self.load(Cell::Stack((index as i32 - expected as i32) * SLOT))
+                } else {
+                    Lua::NIL
+                }
+            };
+            return Ok(Some((0..wanted.unwrap_or(expected)).map(load).collect()));
+        }
+        let (end, slot_size) = (self.stack_address(0), self.integer(SLOT.into()));
+        let bytes = self.emit(Op::Multiply, &[count, slot_size]);
+        let first = self.emit(Op::Subtract, &[end, bytes]);
+        if let Some(wanted) = wanted {
+            return (0..wanted)
+                .map(|index| self.value_or_nil(count, index, Cell::Slot(first, index as i32 * SLOT, Region::Stack)))
+                .collect::<Built<_>>()
+                .map(Some);
+        }
+        let target = self.stack_address(slot);
+        let last = self.emit(Op::Add, &[target, bytes]);
+        self.check(
+            Op::GuardMemory(
+                Address::Vm(layout::VM_STACK_LIMIT),
+                Width::Bits64,
+                Condition::AboveOrEqual,
+                Region::Runtime,
+            ),
+            &[last],
+            Reason::Declined,
+        );
+        self.emit(Op::Helper(Helper::MoveValues), &[target, first, count]);
+        self.state.slots.resize(slot, Slot::DEAD);
+        self.state.open = Some(OpenList { end: slot, more: Some(count) });
+        Ok(None)
+    }
+}

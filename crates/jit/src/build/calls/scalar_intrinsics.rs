@@ -1,0 +1,189 @@
+//! The intrinsics of `math` and `string`, and the conversions: those that take and give plain values.
+
+use gibbous_vm::Intrinsic;
+use gibbous_vm::deopt::Reason;
+use gibbous_vm::semantics::Event;
+use gibbous_vm::value::Tag;
+
+use crate::build::{Builder, Built};
+use crate::ir::{Address, Condition, Lua, Op, ValueId, Width};
+use crate::layout;
+use crate::oracle::Bet;
+use crate::runtime::Helper;
+
+fn integer(value: ValueId) -> Lua {
+    Lua::new(Tag::Integer, value)
+}
+
+impl Builder<'_> {
+    /// The one result of an intrinsic, or None having built nothing.
+    pub fn scalar_intrinsic(
+        &mut self,
+        intrinsic: Intrinsic,
+        arguments: &[Lua],
+        wanted: Option<usize>,
+    ) -> Built<Option<Lua>> {
+        use Intrinsic::*;
+        let Some((&first, others)) = arguments.split_first() else { return Ok(None) };
+        let are_numbers = |values: &[Lua]| values.iter().all(|&value| self.may_be_number(value));
+        if self.may_be(first, Tag::String) && are_numbers(others) {
+            let result = match (intrinsic, others) {
+                (StringLen, _) => {
+                    self.expect_tag(first, Tag::String).map(|string| Some(integer(self.string_length(string))))?
+                }
+                (StringByte, []) => Some(self.byte(first, integer(ValueId::ONE), wanted)?),
+                (StringByte, &[position]) => Some(self.byte(first, position, wanted)?),
+                (StringByte, &[position, last]) if position == last => Some(self.byte(first, position, wanted)?),
+                (StringSub, &[start]) => {
+                    Some(self.integer(-1)).map(|end| self.substring(first, start, integer(end))).transpose()?
+                }
+                (StringSub, &[start, end]) => Some(self.substring(first, start, end)?),
+                _ => None,
+            };
+            if result.is_some() {
+                return Ok(result);
+            }
+        }
+        let is_numeric = arguments.iter().all(|&value| self.may_be_number(value));
+        let same = |_: &mut Self, value| Ok(integer(value));
+        Ok(Some(match (intrinsic, others) {
+            (ToNumber, []) if self.is_number(first) => first,
+            (ToNumber, []) => {
+                let arguments = self.arguments(&[], &[first]);
+                self.ask_for_value(Helper::ToNumber, &arguments)?
+            }
+            (ToString, []) if first.is(Tag::String) && self.is_known_to_lack(first, Event::ToString) => first,
+            (ToString, [])
+                if self.is_number(first) && self.is_known_to_lack(integer(ValueId::ZERO), Event::ToString) =>
+            {
+                let arguments = self.arguments(&[], &[first]);
+                Lua::new(Tag::String, self.ask(Helper::NumberToString, &arguments)?)
+            }
+            _ if !is_numeric => return Ok(None),
+            (MathFloor | MathCeil, []) => self.on_number(first, same, |builder, float| {
+                let rounded = builder.emit(if intrinsic == MathFloor { Op::Floor } else { Op::Ceiling }, &[float]);
+                builder.exact_integer(rounded)
+            })?,
+            (MathToInteger, []) => integer(self.convert_to_integer(first)?),
+            (MathAbs, []) => self.absolute(first)?,
+            (MathSqrt, []) => self.float_function(Op::SquareRoot, arguments)?,
+            (MathSin, []) => self.float_function(Op::Helper(Helper::Sine), arguments)?,
+            (MathCos, []) => self.float_function(Op::Helper(Helper::Cosine), arguments)?,
+            (MathTan, []) => self.float_function(Op::Helper(Helper::Tangent), arguments)?,
+            (MathExp, []) => self.float_function(Op::Helper(Helper::Exponential), arguments)?,
+            (MathLog, []) => self.float_function(Op::Helper(Helper::Logarithm), arguments)?,
+            (MathFmod, &[divisor]) if first.is(Tag::Float) || divisor.is(Tag::Float) => {
+                self.float_function(Op::Helper(Helper::FloatRemainder), arguments)?
+            }
+            (MathMin | MathMax, [_, ..]) => {
+                others.iter().try_fold(first, |best, &other| self.extreme(intrinsic == MathMax, best, other))?
+            }
+            (MathType, []) => {
+                let [integer, float] = self.oracle.subtype_names().map(|name| self.constant(name));
+                self.on_number(first, |_, _| Ok(integer), |_, _| Ok(float))?
+            }
+            (StringChar, []) => {
+                let (code, limit) = (self.convert_to_integer(first)?, self.count(256));
+                self.guard(Condition::Below, code, limit, Reason::Bounds)?;
+                self.character(code)
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn float_function(&mut self, op: Op, arguments: &[Lua]) -> Built<Lua> {
+        let operands = arguments.iter().map(|&argument| self.convert_to_float(argument)).collect::<Built<Vec<_>>>()?;
+        Ok(Lua::new(Tag::Float, self.emit(op, &operands)))
+    }
+
+    fn absolute(&mut self, value: Lua) -> Built<Lua> {
+        let of_integer = |builder: &mut Self, value| {
+            let negated = builder.emit(Op::Subtract, &[ValueId::ZERO, value]);
+            Ok(integer(builder.emit(Op::Maximum, &[value, negated])))
+        };
+        self.on_number(value, of_integer, |builder, float| {
+            Ok(Lua::new(Tag::Float, builder.emit(Op::FloatAbsolute, &[float])))
+        })
+    }
+
+    /// `other` if it is beyond `best`, or else `best`.
+    fn extreme(&mut self, is_maximum: bool, best: Lua, other: Lua) -> Built<Lua> {
+        if best.is(Tag::Float) && other.is(Tag::Float) {
+            return Ok(Lua::new(
+                Tag::Float,
+                self.emit(if is_maximum { Op::FloatMaximum } else { Op::FloatMinimum }, &[other.payload, best.payload]),
+            ));
+        }
+        let of_integers = |builder: &mut Self| {
+            Ok(integer(
+                builder.emit(if is_maximum { Op::Maximum } else { Op::Minimum }, &[best.payload, other.payload]),
+            ))
+        };
+        let of_any = |builder: &mut Self| {
+            let floats = [builder.exact_float(best)?, builder.exact_float(other)?];
+            let split =
+                builder.split(Condition::FloatLess, floats[usize::from(!is_maximum)], floats[usize::from(is_maximum)]);
+            builder.choose(split, |_| Ok(other), |_| Ok(best))
+        };
+        let split = self.split_on_integers(best, other);
+        self.choose(split, of_integers, of_any)
+    }
+
+    fn character(&mut self, code: ValueId) -> Lua {
+        Lua::new(Tag::String, self.emit(Op::Character, &[code]))
+    }
+
+    /// Builds `inside` with the byte at a position counted from the start, or `outside` if the string has none.
+    fn on_byte(
+        &mut self,
+        string: Lua,
+        position: ValueId,
+        inside: impl FnOnce(&mut Self, ValueId) -> Lua,
+        outside: impl FnOnce(&mut Self) -> Built<Lua>,
+    ) -> Built<Lua> {
+        let (index, length) = (self.add(position, -1), self.string_length(string));
+        let data = self.emit(Op::LoadImmutable(Address::Field(layout::STRING_DATA), Width::Bits64), &[string.payload]);
+        let load = |builder: &mut Self| {
+            let byte = builder.emit(Op::LoadImmutable(Address::Byte(-1), Width::Bits8), &[data, position]);
+            Ok(inside(builder, byte))
+        };
+
+        if self.bets_on(Bet::InsideString) {
+            self.guard(Condition::Below, index, length, Reason::Bounds)?;
+            return load(self);
+        }
+        let [within, beyond] = self.split(Condition::Below, index, length);
+        let beyond = self.cold(beyond);
+        self.choose([within, beyond], load, outside)
+    }
+
+    fn byte(&mut self, string: Lua, position: Lua, wanted: Option<usize>) -> Built<Lua> {
+        let (string, mut position) = (self.expect_tag(string, Tag::String)?, self.convert_to_integer(position)?);
+        if let Some(from_end) = self.known_integer(position).filter(|&position| position < 0) {
+            let length = self.string_length(string);
+            position = self.add(length, from_end + 1);
+        }
+        self.on_byte(
+            string,
+            position,
+            |_, byte| integer(byte),
+            |builder| {
+                // Past the end there is no result at all, which is nil only if a fixed number are wanted.
+                builder.guard(Condition::Greater, position, ValueId::ZERO, Reason::Bounds)?;
+                if wanted.is_some() { Ok(Lua::NIL) } else { Err(builder.leave(Reason::Count)) }
+            },
+        )
+    }
+
+    fn substring(&mut self, string: Lua, start: Lua, end: Lua) -> Built<Lua> {
+        let string = self.expect_tag(string, Tag::String)?;
+        let (start, end) = (self.convert_to_integer(start)?, self.convert_to_integer(end)?);
+        let general = |builder: &mut Self| {
+            Ok(Lua::new(Tag::String, builder.ask(Helper::Substring, &[string.payload, start, end])?))
+        };
+        if start != end || self.known_integer(start).is_some_and(|start| start < 1) {
+            return general(self);
+        }
+        self.on_byte(string, start, Self::character, general)
+    }
+}

@@ -1,0 +1,18 @@
+//! The builder's state, appending and folding, paths and joins, and the operations on plain values.
+
+mod arithmetic;
+pub mod budget;
+mod compare;
+mod emit;
+pub mod facts;
+mod flow;
+mod fold;
+mod frames;
+mod guards;
+mod instructions;
+pub mod join;
+pub mod member;
+mod rarity;
+pub mod state;
+pub mod tags;
+mod upvalues;

@@ -1,0 +1,63 @@
+//! On-stack replacement: entering code in the middle, from an interpreted frame that is about to go round a loop.
+//!
+//! The frame's registers are all in the stack. Their values now are the best feedback that there is for them, so the entry
+//! guards the tags of those that hold numbers.
+
+use gibbous_bytecode::operation::{Operation, Pc, Register};
+use gibbous_vm::deopt::Reason;
+use gibbous_vm::value::{Tag, TagSet};
+
+use crate::analysis::{Position, Registers};
+use crate::build::Builder;
+use crate::build::core::state::Slot;
+use crate::oracle::Bet;
+
+impl Builder<'_> {
+    /// Takes over the running frame as it takes the jump at `back_edge`, and gives the position that it goes to.
+    pub fn enter_loop(&mut self, back_edge: Pc) -> Position {
+        let jump = self.root.operation(back_edge);
+        let pc = *jump.successors(back_edge).last().expect("a jump has a target");
+        let (analysis, site) = (self.function().analysis.clone(), self.site_at(back_edge));
+        (self.function_mut().pc, self.blamed) = (pc, Some(site.origin));
+        let all = Registers::below(Register(self.root.frame_size()));
+        let (live, open) = (analysis.live(pc) & all, analysis.open(pc));
+        for register in if self.root.is_stripped() { all } else { live }.iter() {
+            let is_volatile = open.contains(register) && self.is_volatile(register);
+            self.put(self.slot_of(register), Slot { is_volatile, ..Slot::STORED });
+        }
+        (open & analysis.captured).iter().for_each(|register| self.state.note_captured(self.slot_of(register)));
+        // A loop that is expected to have no closing value may have been started with one.
+        let (expected_nil, is_trusted) = (self.closing_values_at(pc) - open, self.oracle.allows(Bet::EntryTags, site));
+        for register in live.iter() {
+            let tag = self.oracle.running_value(register).tag();
+            if expected_nil.contains(register) {
+                self.guard_stored_tag(self.slot_of(register), Tag::Nil, Reason::Type);
+            } else if is_trusted && TagSet::NUMBERS.contains(tag) {
+                self.guard_stored_tag(self.slot_of(register), tag, Reason::Type);
+            }
+        }
+        let Operation::StepNumericLoop { state, .. } = jump else {
+            self.blamed = None;
+            return Position::of(pc);
+        };
+        let step = self.oracle.running_value(state + 2);
+        if is_trusted && matches!(step.as_integer(), Some(1 | -1)) {
+            let value = self.register(state + 2);
+            self.expect_value(value, step).expect("the step is not known to be another");
+        }
+        self.blamed = None;
+        let index = self.register(state);
+        self.set_register(state + 3, index);
+        Position::head(pc - 1)
+    }
+
+    /// The registers of the closing values of the generic loops that an instruction is in.
+    fn closing_values_at(&self, pc: Pc) -> Registers {
+        let around = self.function().analysis.loops.iter().filter(|found| found.head.is_head_of_for());
+        let closing_value = |start: Pc| match self.root.operation(start) {
+            Operation::PrepareGenericLoop { state, call } if (start..=call).contains(&pc) => Some(state + 3),
+            _ => None,
+        };
+        around.filter_map(|found| closing_value(found.head.pc())).collect()
+    }
+}

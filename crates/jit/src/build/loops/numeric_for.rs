@@ -1,0 +1,183 @@
+//! The instructions of numeric `for` loops. Like the interpreter, they keep an integer loop's last index.
+
+use gibbous_bytecode::operation::{Operation, Pc, Register};
+use gibbous_vm::deopt::Reason;
+use gibbous_vm::value::Tag;
+
+use super::generic_for::Steps;
+use crate::analysis::{Loop, Position};
+use crate::build::{Builder, Built, Stop, survive};
+use crate::ir::{BlockId, Class, Condition, Counter, Lua, Op, ValueId};
+use crate::oracle::Bet;
+use crate::runtime::Helper;
+
+impl Builder<'_> {
+    pub fn prepare_numeric_loop(&mut self, state: Register, exit: Pc) -> Built<Stop> {
+        let [of_start_and_step, of_limit] = self.site().operand_tags();
+        if of_start_and_step.is_empty() {
+            self.leave_if_unreached()?;
+        }
+        let [start, limit, step] = [
+            self.expect_register(state, of_start_and_step)?,
+            self.expect_register(state + 1, of_limit)?,
+            self.expect_register(state + 2, of_start_and_step)?,
+        ];
+        let mut steps = Steps::default();
+        let [integers, floats] = self.split_on_integers(start, step);
+        if let Some(edge) = integers {
+            self.resume(edge);
+            survive(self.prepare_integer_loop(state, start.payload, limit, step.payload, &mut steps))?;
+        }
+        if let Some(edge) = floats {
+            self.resume(edge);
+            survive(self.prepare_float_loop(state, [start, limit, step], &mut steps))?;
+        }
+        self.send_all(steps.onward, Position::head(self.pc()));
+        self.send_all(steps.over, Position::of(exit));
+        Ok(Stop::PathEnded)
+    }
+
+    /// Builds `build` once for each sign that the step may have, telling it whether that is positive.
+    fn on_direction(&mut self, step: ValueId, mut build: impl FnMut(&mut Self, bool) -> Built) -> Built {
+        let class = self.graph.class(step);
+        let zero = self.bits(0, class);
+        let split = self.split(if class == Class::Float { Condition::FloatLess } else { Condition::Less }, zero, step);
+        for (edge, is_upward) in split.into_iter().zip([true, false]) {
+            let Some(edge) = edge else { continue };
+            self.resume(edge);
+            survive(build(self, is_upward))?;
+        }
+        Ok(())
+    }
+
+    fn prepare_integer_loop(
+        &mut self,
+        state: Register,
+        start: ValueId,
+        limit: Lua,
+        step: ValueId,
+        steps: &mut Steps,
+    ) -> Built {
+        self.guard(Condition::NotEqual, step, ValueId::ZERO, Reason::Arithmetic)?;
+        self.on_direction(step, |builder, is_upward| {
+            let round = |builder: &mut Self, float| builder.integer_limit(float, is_upward);
+            let limit = builder.on_number(limit, |_, integer| Ok(Lua::new(Tag::Integer, integer)), round)?.payload;
+            let [runs, skips] =
+                builder.split(if is_upward { Condition::LessOrEqual } else { Condition::GreaterOrEqual }, start, limit);
+            steps.over.extend(skips);
+            builder.arm(runs, &mut steps.onward, |builder| {
+                let is_unit = matches!(builder.known_integer(step), Some(1 | -1));
+                let last =
+                    if is_unit { limit } else { builder.emit(Op::Helper(Helper::LastIndex), &[start, limit, step]) };
+                [start, last, step, start]
+                    .into_iter()
+                    .enumerate()
+                    .for_each(|(index, value)| builder.set_register(state + index, Lua::new(Tag::Integer, value)));
+                Ok(())
+            })
+        })
+    }
+
+    /// The integer limit that a float stands for. Infinity, as in `for i = 1, math.huge`, is the largest integer.
+    fn integer_limit(&mut self, limit: ValueId, is_upward: bool) -> Built<Lua> {
+        let (bound, extreme) = if is_upward { (i64::MAX as f64, i64::MAX) } else { (i64::MIN as f64, i64::MIN) };
+        let bound = self.bits(bound.to_bits(), Class::Float);
+        let split = if is_upward {
+            self.split(Condition::FloatLessOrEqual, bound, limit)
+        } else {
+            self.split(Condition::FloatLessOrEqual, limit, bound)
+        };
+        self.choose(
+            split,
+            |builder| Ok(Lua::new(Tag::Integer, builder.integer(extreme))),
+            |builder| {
+                let rounded = builder.emit(if is_upward { Op::Floor } else { Op::Ceiling }, &[limit]);
+                builder.exact_integer(rounded)
+            },
+        )
+    }
+
+    fn prepare_float_loop(&mut self, state: Register, [start, limit, step]: [Lua; 3], steps: &mut Steps) -> Built {
+        let [start, limit, step] =
+            [self.convert_to_float(start)?, self.convert_to_float(limit)?, self.convert_to_float(step)?];
+        let zero = self.bits(0, Class::Float);
+        self.guard(Condition::FloatNotEqual, step, zero, Reason::Arithmetic)?;
+        self.on_direction(step, |builder, is_upward| {
+            let [skips, runs] = if is_upward {
+                builder.split(Condition::FloatLess, limit, start)
+            } else {
+                builder.split(Condition::FloatLess, start, limit)
+            };
+            steps.over.extend(skips);
+            builder.arm(runs, &mut steps.onward, |builder| {
+                [start, limit, step, start]
+                    .into_iter()
+                    .enumerate()
+                    .for_each(|(index, value)| builder.set_register(state + index, Lua::new(Tag::Float, value)));
+                Ok(())
+            })
+        })
+    }
+
+    /// The counter of the loop whose header has just been made, if it is a numeric loop over integers.
+    pub fn counter(&self, found: Loop, header: BlockId) -> Option<Counter> {
+        let (prepare, is_for) = (found.head.pc(), found.head.is_head_of_for());
+        let (true, Operation::PrepareNumericLoop { state, .. }) =
+            (is_for, self.function().prototype.operation(prepare))
+        else {
+            return None;
+        };
+        let values = [1, 2, 3].map(|offset| self.state.slot(self.slot_of(state + offset)).value);
+        if !values.iter().all(|value| value.is(Tag::Integer) && value.payload != ValueId::NONE) {
+            return None;
+        }
+        let [last, step, index] = values.map(|value| value.payload);
+        let site = self.site_at(prepare);
+        let blamed = self.oracle.allows(Bet::LoopRunsToItsEnd, site).then_some(site.origin);
+        let is_parameter = |value: ValueId| self.graph[value].block == header;
+        (is_parameter(index) && !is_parameter(last) && !is_parameter(step)).then_some(Counter {
+            index,
+            last,
+            step,
+            blamed,
+        })
+    }
+
+    pub fn step_numeric_loop(&mut self, state: Register, body: Pc) -> Built<Stop> {
+        let [index, limit, step] = [0, 1, 2].map(|offset| self.register(state + offset));
+        let mut steps = Steps::default();
+        let mut advance = |builder: &mut Self, next: Lua, condition, left, right| {
+            let [onward, over] = builder.split(condition, left, right);
+            steps.over.extend(over);
+            steps.onward.extend(onward.map(|mut edge| {
+                builder.within(&mut edge, |builder| {
+                    [state, state + 3].into_iter().for_each(|register| builder.set_register(register, next))
+                });
+                edge
+            }));
+        };
+        let [integers, floats] = self.split_on_tag(step, Tag::Integer);
+        if let Some(edge) = integers {
+            self.resume(edge);
+            // Comparing the next index, not this one, lets both have the same register.
+            let [index, last, step] = [index, limit, step].map(|value| self.payload_bits(value));
+            let (end, next) = (self.emit(Op::Add, &[last, step]), self.append(Op::Add, &[index, step], None));
+            advance(self, Lua::new(Tag::Integer, next), Condition::NotEqual, next, end);
+        }
+        if let Some(edge) = floats {
+            self.resume(edge);
+            let [index, limit, step] = [index, limit, step].map(|value| {
+                if value.is(Tag::Float) { value.payload } else { self.emit(Op::BitsToFloat, &[value.payload]) }
+            });
+            let next = self.emit(Op::FloatAdd, &[index, step]);
+            self.on_direction(step, |builder, is_upward| {
+                let (low, high) = if is_upward { (next, limit) } else { (limit, next) };
+                advance(builder, Lua::new(Tag::Float, next), Condition::FloatLessOrEqual, low, high);
+                Ok(())
+            })?;
+        }
+        self.send_all(steps.onward, Position::head(body - 1));
+        self.send_all(steps.over, Position::of(self.pc() + 1));
+        Ok(Stop::PathEnded)
+    }
+}

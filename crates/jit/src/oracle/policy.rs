@@ -1,0 +1,142 @@
+//! When to stop speculating: every threshold of the optimizer's trust in feedback.
+//!
+//! A guard is a *bet*. When code has left by its exits too often, the VM retires it, and counts one *failure* against each
+//! instruction whose guards were taken (`optimized/tiering.rs`). It does not know which of an instruction's guards was at
+//! fault. Often that does not matter, because the interpreter has meanwhile recorded the new type or shape, and the next
+//! compilation bets on that too. But some bets have no feedback behind them, and would be lost for ever.
+//!
+//! So an instruction gives up its bets in a fixed order, one tier for each failure. Take `t[k]`, where `k` has always been
+//! a whole float and is now 1.5. The first compilation converts the key to an integer, and its guard fails. The
+//! interpreter records that the key is a float, which it knew. But the instruction now has one failure, so the second
+//! compilation no longer bets on [`Bet::IntegerKeys`]. It still bets that the result has the tag that was seen.
+//!
+//! Failures are counted for each function that is compiled, so a function that is inlined in two others can be trusted in
+//! one and not in the other.
+
+use super::{Oracle, Site};
+
+/// A function that has been compiled this often no longer exits at code that has never run. It may have hundreds of
+/// branches that start to run one by one, each of which would cost a compilation.
+const MOST_RECOMPILATIONS_FOR_NEW_CODE: u32 = 64;
+
+macro_rules! bets {
+    ($(lost after $failures:literal { $($(#[doc = $doc:literal])+ $name:ident,)* })*) => {
+        #[derive(Clone, Copy, PartialEq, Eq)]
+        pub enum Bet { $($($(#[doc = $doc])+ $name,)*)* }
+
+        impl Bet {
+            /// How many failures of an instruction end this bet there.
+            fn patience(self) -> usize {
+                match self { $($(Bet::$name)|* => $failures,)* }
+            }
+        }
+    };
+}
+
+bets! {
+    // Cheap to do without, and likely to fail for reasons that feedback does not record.
+    lost after 1 {
+        /// A table has no metatable, where none has ever had a say.
+        NoMetatable,
+        /// A table that is a constant keeps the shape and the metatable that it has now.
+        ConstantStaysAlike,
+        /// A store finds a value under its key, so `__newindex` has no say.
+        StoreReplaces,
+        /// No nil is stored under an integer key.
+        NoNilIsStored,
+        /// A key that is a float has an integer value.
+        IntegerKeys,
+        /// A table has memory for the field that is being added.
+        SlotsHaveRoom,
+        /// A table that gets a new field has never had elements.
+        NeverAList,
+        /// A list whose length is taken has no holes.
+        NoHoles,
+        /// `table.new` is given sizes that it can allocate.
+        PlausibleSizes,
+        /// A position is inside its string.
+        InsideString,
+        /// A traversal's keys and values keep their tags.
+        IteratedTags,
+        /// A loop over `next` knows its position in the table, and need not look its key up.
+        PositionIsKept,
+        /// A call goes to the very closure that was seen, not just to one of its prototype.
+        SameClosure,
+        /// A call that has met only objects with `__call` meets no function.
+        OnlyObjectsAreCalled,
+        /// Those objects keep their one metatable.
+        SameCallHandler,
+        /// A function's call to itself has arguments of the tags of its parameters, and nothing else runs during it.
+        PlainRecursion,
+        /// Equality meets no C data.
+        NoCData,
+        /// C data has only the types that were seen.
+        SeenCTypes,
+        /// A string that is passed to C has a zero after it.
+        TerminatedStrings,
+        /// The frame of a loop that is entered in the middle has the tags, and the step, that it had the first time.
+        EntryTags,
+        /// A guard that does not change in a loop would also pass before the loop, even one that ends before reaching
+        /// it.
+        GuardCanMove,
+        /// A numeric loop is not left early, so the bounds of its last iteration may be checked before its first.
+        LoopRunsToItsEnd,
+    }
+
+    // Costly to do without. The first failure may have been another bet, or may have taught the interpreter something.
+    lost after 2 {
+        /// An instruction that has never run never will.
+        NeverRuns,
+        /// A load finds a value, or misses only as it has before.
+        KeyIsFound,
+        /// An integer key is in the array part, or belongs there.
+        KeyInArray,
+        /// A key that is a string is short.
+        ShortKeys,
+        /// A store with a computed key meets only the `__newindex` handlers that it has met.
+        StoreHandlers,
+        /// A new field does not move a list's elements to a dictionary.
+        ListsStayPut,
+        /// An integer that is compared with a float can be made a float exactly.
+        ExactFloats,
+        /// Equality of values of any type meets no float.
+        NoFloats,
+        /// Concatenation meets only strings and numbers.
+        PlainConcatenation,
+        /// `...` always has as many values.
+        VarargCount,
+        /// A library or host function gets only arguments that its IR handles.
+        Intrinsic,
+    }
+
+    // What the caches record. After a failure they have a new case, so the next compilation is likely to be right.
+    lost after 3 {
+        /// An operand, a parameter or a result has the one tag that was seen.
+        Tags,
+        /// A table has one of the shapes that were seen.
+        Shapes,
+        /// An object has one of the metatables that were seen.
+        Metatables,
+        /// A call goes to one of the functions that were seen.
+        Targets,
+        /// An operation on C data is one that the optimizer handles.
+        CData,
+    }
+
+    // The last resort.
+    lost after 4 {
+        /// Any guard at all. Past this, an instruction is built as a call to the VM's general form of it.
+        Anything,
+    }
+}
+
+impl Oracle<'_> {
+    /// Whether the instruction at `site` may still make this bet.
+    #[inline]
+    pub fn allows(&self, bet: Bet, site: Site) -> bool {
+        let tiering = &self.root.0.tiering;
+        let has_recompiled_too_often =
+            bet == Bet::NeverRuns && tiering.recompilations >= MOST_RECOMPILATIONS_FOR_NEW_CODE;
+        tiering.failures_at(site.pointer) < bet.patience() && !has_recompiled_too_often
+    }
+}

@@ -1,0 +1,202 @@
+//! Removes the bounds checks of keys that move in step with the index of a numeric loop.
+//!
+//! A bounds check is `Guard(Below) key - 1, length`. Where the key is the loop's index plus something invariant, it runs
+//! through an *induction range*, from its value in the first iteration to its value in the last. If both ends of that are in
+//! bounds, so is all between.
+//!
+//! ```lua
+//! for i = 1, #t do sum = sum + t[i] end        -- the ends are 0 and #t - 1, so nothing needs checking
+//! for i = from, to do sum = sum + t[i + k] end -- from + k - 1 and to + k - 1 are checked before the loop
+//! ```
+//!
+//! The second is a bet, because the loop may be left before it gets to `to`. If a guard before the loop fails, the
+//! interpreter runs the loop, and the failure counts against the loop's start, so that the next compilation checks each key
+//! as it comes. The bet is made only for checks that every iteration reaches.
+//!
+//! All sums wrap, so two ends that are in bounds might have the whole range of integers between them. For a loop that counts
+//! up, the guard `first <= last`, unsigned, rules that out: the index covers less than 2^64, and the keys cover the same
+//! distance modulo 2^64.
+//!
+//! A loop that appends to some table has to load the lengths of all tables again in each iteration. But while it shortens
+//! none, a key that is within a length before the loop stays within it.
+
+use gibbous_vm::deopt::Reason;
+use smallvec::SmallVec;
+
+use super::invariance::Invariance;
+use super::preheader::Preheader;
+use crate::ir::{AliasSet, Condition, Counter, Graph, Loop, LoopTree, Op, Origin, Region, ValueId};
+
+/// How many additions may lie between an index and a key.
+const DEEPEST_SUM: usize = 4;
+
+/// A value, as the wrapping sum of other values and a constant.
+#[derive(Clone, Default, PartialEq)]
+struct Sum {
+    terms: SmallVec<[ValueId; 4]>,
+    constant: i64,
+}
+
+impl Sum {
+    /// Takes apart the additions of constants, and any other additions of which `is_open` holds.
+    fn of(graph: &Graph, value: ValueId, is_open: &impl Fn(ValueId) -> bool) -> Sum {
+        let mut sum = Sum::default();
+        sum.add(graph, value, is_open, DEEPEST_SUM);
+        sum
+    }
+
+    fn add(&mut self, graph: &Graph, value: ValueId, is_open: &impl Fn(ValueId) -> bool, depth: usize) {
+        match (graph[value].op, &graph[value].operands[..]) {
+            (Op::Constant(bits), _) => self.constant = self.constant.wrapping_add(bits as i64),
+            (Op::Add, &[left, right]) if depth > 0 && (is_open(value) || graph.constant(right).is_some()) => {
+                self.add(graph, left, is_open, depth - 1);
+                self.add(graph, right, is_open, depth - 1);
+            }
+            _ => self.terms.push(value),
+        }
+    }
+
+    /// None if a constant is so large that sums of a few of them might wrap.
+    fn plus(&self, other: &Sum) -> Option<Sum> {
+        let constant = i64::from(i32::try_from(self.constant).ok()?) + i64::from(i32::try_from(other.constant).ok()?);
+        Some(Sum { terms: self.terms.iter().chain(&other.terms).copied().collect(), constant })
+    }
+
+    fn is_natural_number(&self) -> bool {
+        self.terms.is_empty() && self.constant >= 0
+    }
+
+    /// Whether it is `length` less something.
+    fn is_short_of(&self, length: ValueId) -> bool {
+        self.terms[..] == [length] && self.constant < 0
+    }
+
+    fn compute(&self, preheader: &mut Preheader) -> ValueId {
+        let constant = (self.constant != 0 || self.terms.is_empty()).then(|| preheader.integer(self.constant));
+        let terms = self.terms.iter().copied().chain(constant);
+        terms.reduce(|sum, term| preheader.append(Op::Add, &[sum, term])).expect("there is a term or a constant")
+    }
+}
+
+/// A bounds check, with the zero-based index that it checks in the first iteration and in the last.
+struct Check {
+    guard: ValueId,
+    first: Sum,
+    last: Sum,
+    length: ValueId,
+}
+
+/// A numeric loop that is being worked on.
+struct CountedLoop<'a> {
+    tree: &'a LoopTree,
+    found: &'a Loop,
+    counter: Counter,
+    preheader: Preheader<'a>,
+    /// None if the step is not a constant.
+    is_upward: Option<bool>,
+    has_guarded_start: bool,
+}
+
+impl CountedLoop<'_> {
+    fn is_inside(&self, value: ValueId) -> bool {
+        self.tree.defines(self.preheader.graph, self.found, value)
+    }
+
+    fn as_check(&self, guard: ValueId) -> Option<Check> {
+        let (graph, index) = (&*self.preheader.graph, self.counter.index);
+        let (Op::Guard(Condition::Below), &[checked, length]) = (graph[guard].op, &graph[guard].operands[..]) else {
+            return None;
+        };
+        if graph[guard].exit?.reason != Reason::Bounds {
+            return None;
+        }
+        let mut offset = Sum::of(graph, checked, &|value| self.is_inside(value));
+        offset.terms.remove(offset.terms.iter().position(|&term| term == index)?);
+        if offset.terms.iter().any(|&term| self.is_inside(term)) {
+            return None;
+        }
+        let at = |index| Sum::of(graph, index, &|_| false).plus(&offset);
+        Some(Check { guard, first: at(self.preheader.initial(index))?, last: at(self.counter.last)?, length })
+    }
+
+    /// The lower and the higher end of a check's range, if the direction is known.
+    fn ends<'c>(&self, check: &'c Check) -> Option<(&'c Sum, &'c Sum)> {
+        Some(if self.is_upward? { (&check.first, &check.last) } else { (&check.last, &check.first) })
+    }
+
+    fn always_passes(&self, check: &Check) -> bool {
+        let is_below = |high: &Sum| match self.preheader.graph.constant(check.length) {
+            Some(length) => high.is_natural_number() && (high.constant as u64) < length,
+            None => high.is_short_of(check.length),
+        };
+        self.ends(check).is_some_and(|(low, high)| low.is_natural_number() && is_below(high))
+    }
+
+    /// A value in the preheader that a check's length is sure to be at least. `safe_loads` could be made there.
+    fn least_length(&mut self, length: ValueId, safe_loads: &[ValueId]) -> Option<ValueId> {
+        if !self.is_inside(length) {
+            return Some(length);
+        }
+        let (op, operands) = (self.preheader.graph[length].op, self.preheader.graph[length].operands.clone());
+        let only_grows = matches!(op, Op::Load(_, _, Region::Length)) && !self.found.writes.overlaps(AliasSet::BORDERS);
+        (only_grows && safe_loads.contains(&length)).then(|| self.preheader.append(op, &operands))
+    }
+
+    /// Exits before the loop unless the whole of a check's range is below `length`.
+    fn guard_range(&mut self, check: &Check, length: ValueId, blamed: Origin) {
+        let guard = |preheader: &mut Preheader, condition, operands| {
+            preheader.guard(condition, operands, Reason::Bounds, blamed)
+        };
+        if let Some((low, high)) = self.ends(check) {
+            let highest = high.compute(&mut self.preheader);
+            guard(&mut self.preheader, Condition::Below, [highest, length]);
+            if !low.is_natural_number() {
+                let lowest = low.compute(&mut self.preheader);
+                guard(&mut self.preheader, Condition::AboveOrEqual, [highest, lowest]);
+            }
+            return;
+        }
+        // An index that starts within 2^62 of zero cannot go nearly all the way round, in either direction.
+        if !std::mem::replace(&mut self.has_guarded_start, true) {
+            let start = [self.preheader.initial(self.counter.index), self.preheader.integer(1 << 62)];
+            let operands = [self.preheader.append(Op::Add, &start), self.preheader.integer(i64::MIN)];
+            guard(&mut self.preheader, Condition::Below, operands);
+        }
+        for end in [&check.first, &check.last] {
+            let end = end.compute(&mut self.preheader);
+            guard(&mut self.preheader, Condition::Below, [end, length]);
+        }
+    }
+
+    fn remove_checks(&mut self, invariance: &mut Invariance) {
+        let graph = &*self.preheader.graph;
+        let instructions = self.found.blocks.iter().flat_map(|&block| &graph[block].instructions);
+        let checks: Vec<_> = instructions.filter_map(|&value| self.as_check(value)).collect();
+        if checks.iter().any(|check| self.is_inside(check.length)) {
+            invariance.examine(graph, self.tree, self.found, false);
+        }
+        for check in checks {
+            let block = self.preheader.graph[check.guard].block;
+            if !self.always_passes(&check) {
+                let Some(blamed) = self.counter.blamed.filter(|_| self.found.spine.contains(&block)) else { continue };
+                let Some(length) = self.least_length(check.length, &invariance.safe_loads) else { continue };
+                self.guard_range(&check, length, blamed);
+            }
+            self.preheader.graph[block].instructions.retain(|&value| value != check.guard);
+        }
+    }
+}
+
+pub fn remove_bounds_checks(graph: &mut Graph) {
+    if graph.order.iter().all(|&block| graph[block].counter.is_none()) {
+        return;
+    }
+    let (tree, mut invariance) = (LoopTree::new(graph), Invariance::default());
+    for found in tree.loops() {
+        let Some(counter) = graph[found.header].counter else { continue };
+        let is_upward = graph.constant(counter.step).map(|step| step as i64 > 0);
+        let preheader = Preheader::of(graph, found);
+        CountedLoop { tree: &tree, found, counter, preheader, is_upward, has_guarded_start: false }
+            .remove_checks(&mut invariance);
+    }
+}

@@ -1,0 +1,32 @@
+//! The FFI.
+
+cases! {
+    an_element_of_a_c_array_is_one_load: [Has("Load Float64"), Lacks("Call")] "
+        local ffi = require('ffi')
+        local array = ffi.new('double[4]')
+        function f(a, i) return a[i] + 1 end
+        f(array, 2)"
+
+    a_local_struct_is_not_allocated: [Lacks("Allocate"), Lacks("CMemory")] "
+        local point = require('ffi').typeof('struct { double x, y; }')
+        function f(a) local p = point(a, 2) return p.x * p.y end
+        f(1.5)"
+
+    c_memory_is_loaded_in_every_iteration: [InLoop("in CMemory")] "
+        local flag = require('ffi').new('int[1]')
+        function f(n) local sum = 0 for _ = 1, n do sum = sum + flag[0] end return sum end
+        f(4)"
+
+    a_c_function_is_called_directly: [Has("CallC"), Lacks("Call(")] "
+        local ffi = require('ffi')
+        ffi.cdef('int abs(int);')
+        local abs = ffi.C.abs
+        function f(a) return abs(a) + 1 end
+        f(-1)"
+
+    bit_operations_are_instructions: [Has("Narrow(RotateLeft)"), Lacks("Call")] "
+        require('ffi')
+        local bit = require('bit')
+        function f(a) return bit.bxor(bit.rol(a, 5), a) + 1 end
+        f(77)"
+}
