@@ -57,7 +57,8 @@ fn compare_key<M: MacroAssembler>(masm: &mut M, entry: Register, key: Register, 
 pub fn find_field_stub<M: MacroAssembler>() -> Vec<u8> {
     let mut masm = M::default();
     let (table, key, result) = (M::SCRATCH, M::COUNT, M::SCRATCH);
-    let &[shape, hash, number, layout, ..] = M::WORDS else { unreachable!("a target has four registers") };
+    // The allocator uses these last, so saving and restoring them is least likely to delay a loop's own values.
+    let &[.., layout, number, hash, shape] = M::WORDS else { unreachable!("a target has four registers") };
     let (saved, also_saved) = (RegisterSet::of(&[shape, hash]), RegisterSet::of(&[number, layout]));
     let [shaped, next_entry, next_position, not_in_shape, absent] = [(); 5].map(|()| masm.label());
     let leave = |masm: &mut M| {
