@@ -37,7 +37,7 @@ pub enum Source {
     Known(Tag, Location),
     /// The tag, then the payload.
     Dynamic(Location, Location),
-    /// One of the state's objects whose allocation was removed.
+    /// One of the state's virtual objects: those that were scalar-replaced.
     Virtual(u16),
     /// The slot itself holds the value.
     InMemory,
