@@ -66,7 +66,7 @@ pub fn run(options: &Options) -> Result<()> {
         print_missed(&lines)?;
     }
     for (file, own) in &lines {
-        print_share(&file.file_name().unwrap_or_default().to_string_lossy(), own.values());
+        print_share(&short_name(file), own.values());
     }
     let percent = print_share("total", lines.values().flat_map(BTreeMap::values));
     ensure!(percent >= options.at_least, "less than {}% of the lines were reached", options.at_least);
@@ -92,7 +92,7 @@ fn export(options: &Options, executable: &Path, folder: &Path) -> Result<String>
     Ok(String::from_utf8(output.stdout)?)
 }
 
-/// Takes the files that are directly in `folder`. That leaves out `c/`: PUC Lua has no C data to compare with.
+/// Takes the files in `folder` and below it, but for those in `c/`: PUC Lua has no C data to compare with.
 fn read_lcov(report: &str, folder: &Path) -> Lines {
     let read_line = |line: &str| {
         let (number, count) = line.strip_prefix("DA:")?.split_once(',')?;
@@ -100,16 +100,21 @@ fn read_lcov(report: &str, folder: &Path) -> Lines {
     };
     let read_file = |record: &str| {
         let file = Path::new(record.lines().find_map(|line| line.strip_prefix("SF:"))?);
-        (file.parent() == Some(folder)).then(|| (file.to_owned(), record.lines().filter_map(read_line).collect()))
+        let is_wanted = file.starts_with(folder) && !file.starts_with(folder.join("c"));
+        is_wanted.then(|| (file.to_owned(), record.lines().filter_map(read_line).collect()))
     };
     report.split("end_of_record").filter_map(read_file).collect()
+}
+
+fn short_name(file: &Path) -> String {
+    file.strip_prefix(workspace::root().join(BUILDER)).unwrap_or(file).display().to_string()
 }
 
 fn print_missed(lines: &Lines) -> Result<()> {
     for (file, own) in lines {
         for (number, text) in (1..).zip(std::fs::read_to_string(file)?.lines()) {
             if own.get(&number) == Some(&false) {
-                println!("{}:{number}: {}", file.file_name().unwrap_or_default().display(), text.trim());
+                println!("{}:{number}: {}", short_name(file), text.trim());
             }
         }
     }
@@ -120,7 +125,7 @@ fn print_missed(lines: &Lines) -> Result<()> {
 fn print_share<'a>(name: &str, lines: impl Iterator<Item = &'a bool>) -> f64 {
     let (reached, all) = lines.fold((0, 0), |(reached, all), &line| (reached + u32::from(line), all + 1));
     let percent = 100.0 * f64::from(reached) / f64::from(all);
-    println!("{name:<24}{reached:>5} of {all:>5} {percent:>6.1}%");
+    println!("{name:<28}{reached:>5} of {all:>5} {percent:>6.1}%");
     percent
 }
 
@@ -129,9 +134,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_the_lines_of_the_folder_itself_count() {
-        let report = "SF:/b/a.rs\nFNDA:3,f\nDA:1,3\nDA:2,0\nend_of_record\nSF:/b/c/d.rs\nDA:1,0\nend_of_record\n";
-        let expected = Lines::from([("/b/a.rs".into(), [(1, true), (2, false)].into())]);
+    fn the_lines_of_the_builder_count_but_for_c_data() {
+        let report = "SF:/b/core/a.rs\nFNDA:3,f\nDA:1,3\nDA:2,0\nend_of_record\nSF:/b/c/d.rs\nDA:1,0\nend_of_record\n";
+        let expected = Lines::from([("/b/core/a.rs".into(), [(1, true), (2, false)].into())]);
         assert_eq!(read_lcov(report, Path::new("/b")), expected);
     }
 }
