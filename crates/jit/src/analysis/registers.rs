@@ -5,17 +5,17 @@ use std::ops::{BitAnd, BitOr, Sub};
 use gibbous_bytecode::operation::{Operand, Operation, Receiver, Register, Test};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Registers([u128; 2]);
+pub struct Registers([u64; 4]);
 
 impl Registers {
     const COUNT: usize = 256;
 
-    pub const NONE: Registers = Registers([0; 2]);
-    pub const ALL: Registers = Registers([u128::MAX; 2]);
+    pub const NONE: Registers = Registers([0; 4]);
+    pub const ALL: Registers = Registers([u64::MAX; 4]);
 
     pub fn below(Register(end): Register) -> Registers {
-        let ones = |count: usize| if count >= 128 { u128::MAX } else { (1 << count) - 1 };
-        Registers([ones(end), ones(end.saturating_sub(128))])
+        let ones = |count: usize| if count >= 64 { u64::MAX } else { (1 << count) - 1 };
+        Registers([0, 64, 128, 192].map(|start| ones(end.saturating_sub(start))))
     }
 
     pub fn run(first: Register, count: usize) -> Registers {
@@ -27,17 +27,17 @@ impl Registers {
     }
 
     pub fn one(Register(register): Register) -> Registers {
-        let mut words = [0; 2];
-        words[register / 128 % 2] = 1 << (register % 128);
+        let mut words = [0; 4];
+        words[register / 64 % 4] = 1 << (register % 64);
         Registers(words)
     }
 
     pub fn contains(self, Register(register): Register) -> bool {
-        register < Registers::COUNT && self.0[register / 128] >> (register % 128) & 1 != 0
+        register < Registers::COUNT && self.0[register / 64] >> (register % 64) & 1 != 0
     }
 
     pub fn is_empty(self) -> bool {
-        self.0 == [0; 2]
+        self.0 == [0; 4]
     }
 
     pub fn iter(mut self) -> impl Iterator<Item = Register> {
@@ -45,7 +45,7 @@ impl Registers {
             let word = self.0.iter().position(|&word| word != 0)?;
             let bit = self.0[word].trailing_zeros() as usize;
             self.0[word] &= self.0[word] - 1;
-            Some(Register(word * 128 + bit))
+            Some(Register(word * 64 + bit))
         })
     }
 }
@@ -62,8 +62,8 @@ macro_rules! set_operator {
             type Output = Registers;
 
             fn $method(self, other: Registers) -> Registers {
-                let combine = |$a: u128, $b: u128| $word;
-                Registers([combine(self.0[0], other.0[0]), combine(self.0[1], other.0[1])])
+                let combine = |$a: u64, $b: u64| $word;
+                Registers(std::array::from_fn(|index| combine(self.0[index], other.0[index])))
             }
         }
     };

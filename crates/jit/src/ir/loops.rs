@@ -4,7 +4,7 @@
 //! ends in a jump to it, and the *latch*. A loop's blocks are those from which the latch can be reached without passing the
 //! header, so the code on the way to a `break` or a `return` is not part of it.
 
-use super::{AliasSet, BlockId, Graph, Op, ValueId};
+use super::{AliasSet, BlockId, Graph, ValueId};
 
 pub struct Loop {
     pub header: BlockId,
@@ -36,10 +36,11 @@ impl LoopTree {
         }
         for &block in &graph.order {
             let Some(innermost) = tree.innermost[block.index()] else { continue };
-            let ops = || graph[block].instructions.iter().map(|&value| graph[value].op);
-            let writes = ops().fold(AliasSet::NONE, |all, op| all | op.effects().writes);
-            let has_warm_call =
-                !graph[block].is_cold && writes.overlaps(AliasSet::CALLS) && ops().any(|op| matches!(op, Op::Call(..)));
+            let writes = graph[block]
+                .instructions
+                .iter()
+                .fold(AliasSet::NONE, |all, &value| all | graph[value].op.effects().writes);
+            let has_warm_call = !graph[block].is_cold && writes.overlaps(AliasSet::CALLS);
             let mut enclosing = Some(innermost);
             while let Some(found) = enclosing.map(|index| &mut tree.loops[index]) {
                 found.blocks.push(block);

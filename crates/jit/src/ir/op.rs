@@ -41,7 +41,7 @@ macro_rules! operations {
                 match self { $(Op::$name $(($($field),*))? => $gives),* }
             }
 
-            #[inline]
+            #[inline(always)]
             pub fn effects(self) -> Effects {
                 match self { $(Op::$name $(($($field),*))? => $effects),* }
             }

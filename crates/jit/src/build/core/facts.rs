@@ -60,6 +60,12 @@ pub enum Fact {
 }
 
 impl Fact {
+    /// Equality, for searches. Most of the facts that one passes are of another kind, and are ruled out without a call.
+    #[inline(always)]
+    fn is(&self, other: &Fact) -> bool {
+        std::mem::discriminant(self) == std::mem::discriminant(other) && self == other
+    }
+
     fn class(self) -> AliasSet {
         match self {
             Fact::Shape(_) | Fact::LoadedShape(_) | Fact::Slots(_) | Fact::SlotCapacity(_) | Fact::Entry(..) => {
@@ -86,7 +92,7 @@ pub struct Facts(Vec<(Fact, Lua)>);
 
 impl Facts {
     pub fn get(&self, fact: Fact) -> Option<Lua> {
-        self.0.iter().rev().find(|known| known.0 == fact).map(|known| known.1)
+        self.0.iter().rev().find(|known| known.0.is(&fact)).map(|known| known.1)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (Fact, Lua)> {
@@ -109,7 +115,9 @@ impl Facts {
         // Paths that have just parted have most of their facts in the same places.
         let mut positions = 0..;
         self.0.retain(|known| {
-            positions.next().and_then(|position| other.0.get(position)) == Some(known) || other.0.contains(known)
+            let is_same = |theirs: &(Fact, Lua)| theirs.1 == known.1 && theirs.0.is(&known.0);
+            positions.next().and_then(|position| other.0.get(position)).is_some_and(is_same)
+                || other.0.iter().any(is_same)
         });
     }
 }
@@ -117,7 +125,7 @@ impl Facts {
 impl Builder<'_> {
     pub fn learn(&mut self, fact: Fact, value: Lua) {
         let facts = &mut self.state.facts.0;
-        if let Some(known) = facts.iter_mut().find(|known| known.0 == fact) {
+        if let Some(known) = facts.iter_mut().find(|known| known.0.is(&fact)) {
             known.1 = value;
         } else if self.settings.load_elimination {
             if facts.len() == MOST_FACTS {

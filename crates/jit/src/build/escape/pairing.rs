@@ -17,7 +17,7 @@ use gibbous_vm::deopt::Form;
 
 use crate::build::Builder;
 use crate::build::core::join::Join;
-use crate::build::core::state::State;
+use crate::build::core::state::{Slot, State};
 use crate::ir::{Lua, ValueId, VirtualObject};
 
 /// An object that has no match, on one path or the other.
@@ -37,7 +37,9 @@ pub fn pair(
         return Ok(pairs);
     }
     let slots = (0..model.slots.len().max(other.slots.len())).map(|index| (model.slot(index), other.slot(index)));
-    let mut work: Vec<_> = slots.map(|(own, theirs)| (own.value, theirs.value)).collect();
+    let is_held =
+        |(own, theirs): &(Slot, Slot)| own.value.payload != ValueId::NONE || theirs.value.payload != ValueId::NONE;
+    let mut work: Vec<_> = slots.filter(is_held).map(|(own, theirs)| (own.value, theirs.value)).collect();
     work.extend(model.carried.zip(other.carried));
     while let Some((own, theirs)) = work.pop() {
         let (first, second) = match (model.virtual_object(own), other.virtual_object(theirs)) {
