@@ -1,9 +1,9 @@
 //! The internal instruction set: what an instruction does, whichever way its bytecode spells it.
 //!
-//! Bytecode is a storage format. It has five ways to load a constant, packs operands into bit fields, and gives jumps as
-//! distances. [`decode`] turns each instruction into an [`Operation`] with named operands, and everything that runs or
-//! inspects code reads that: the interpreter's sites are packed from it, and the optimizer and the debugger match on it.
-//! So another bytecode needs another decoder, and new operations only where it means something new.
+//! Bytecode is a storage format. It has five ways to load a constant, packs operands into bit fields, and gives jumps
+//! as distances. [`decode`] turns each instruction into an [`Operation`] with named operands, and everything that runs
+//! or inspects code reads that: the interpreter's sites are packed from it, and the optimizer and the debugger match on
+//! it. So another bytecode needs another decoder, and new operations only where it means something new.
 //!
 //! There is one operation for each instruction, so a [`Pc`] means the same in both.
 

@@ -5,11 +5,11 @@ use gibbous_bytecode::operation::{Operation, Pc};
 
 use super::registers::{Registers, writes};
 
-/// A place in a function: an instruction, or the head of a `for` loop, which lies just after the instruction that prepares
-/// the loop.
+/// A place in a function: an instruction, or the head of a `for` loop, which lies just after the instruction that
+/// prepares the loop.
 ///
-/// A generic loop's bytecode starts with a jump to its end, where it calls the iterator. The builder makes that call at the
-/// head instead, so that every loop is entered at its top.
+/// A generic loop's bytecode starts with a jump to its end, where it calls the iterator. The builder makes that call at
+/// the head instead, so that every loop is entered at its top.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Position(usize);
 

@@ -30,8 +30,8 @@ pub fn captures(function: &Prototype, child: usize) -> Registers {
 }
 
 impl Analysis {
-    /// `closing_loops` are the starts of the generic loops that have had a closing value, in order. Any other is compiled
-    /// on the assumption that it has none.
+    /// `closing_loops` are the starts of the generic loops that have had a closing value, in order. Any other is
+    /// compiled on the assumption that it has none.
     pub fn new(
         function: &Prototype,
         closing_loops: &[Pc],
@@ -58,8 +58,8 @@ impl Analysis {
         self.live[pc.0]
     }
 
-    /// Before an instruction: the registers that may be captured or waiting to be closed. These are always up to date in
-    /// the stack.
+    /// Before an instruction: the registers that may be captured or waiting to be closed. These are always up to date
+    /// in the stack.
     pub fn open(&self, pc: Pc) -> Registers {
         self.open.get(pc.0).copied().unwrap_or_default()
     }

@@ -1,7 +1,7 @@
 //! Builds the IR from a function's operations and their feedback, in one pass of abstract interpretation.
 //!
-//! The builder walks the code as the interpreter would, but with a *state* that says, for each slot of the frame, which IR
-//! values hold its tag and its payload (`core/state.rs`). Most instructions only change that state. For
+//! The builder walks the code as the interpreter would, but with a *state* that says, for each slot of the frame, which
+//! IR values hold its tag and its payload (`core/state.rs`). Most instructions only change that state. For
 //!
 //! ```lua
 //! local function norm(p) return p.x * p.x end
@@ -10,21 +10,21 @@
 //! where `p` has always been a table of one shape, with a float in `x`:
 //!
 //! 1. The entry guards the tag of `p`. From then on its slot has the constant tag `Table`, and nothing checks it again.
-//! 2. The first `p.x` guards the shape and the field's tag, and loads the payload. The state notes both as *facts* about
-//!    the heap (`core/facts.rs`).
+//! 2. The first `p.x` guards the shape and the field's tag, and loads the payload. The state notes both as *facts*
+//!    about the heap (`core/facts.rs`).
 //! 3. The second `p.x` finds the fact, and appends nothing.
 //! 4. `*` sees two constant `Float` tags, and appends one `FloatMultiply`.
 //!
-//! So folding, value numbering and load elimination happen as instructions are appended. Inlining and scalar replacement
-//! are here too, and not passes, because each decision shows the next one what it needs: a closure that stays virtual has a
-//! known function, which can be inlined, which shows that its argument does not escape.
+//! So folding, value numbering and load elimination happen as instructions are appended. Inlining and scalar
+//! replacement are here too, and not passes, because each decision shows the next one what it needs: a closure that
+//! stays virtual has a known function, which can be inlined, which shows that its argument does not escape.
 //!
 //! Three rules hold throughout.
 //!
 //! - An exit makes the interpreter run the current instruction from its start, so **all of an instruction's guards come
 //!   before its first effect**.
-//! - A path may end at any guard, if that is sure to fail. Functions that build therefore return [`Built`], and `?` unwinds
-//!   to the nearest place where another path is waiting.
+//! - A path may end at any guard, if that is sure to fail. Functions that build therefore return [`Built`], and `?`
+//!   unwinds to the nearest place where another path is waiting.
 //! - All that the builder knows of the VM comes from the [`Oracle`].
 //!
 //! | Folder | Subject |

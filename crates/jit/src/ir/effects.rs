@@ -1,7 +1,7 @@
 //! Effects: what an operation reads and writes, and what else ties it to its place.
 //!
-//! Memory is divided into *alias classes*. Two accesses can touch the same bytes only if they have a class in common, so
-//! a load may move past any operation that writes none of the classes that it reads. In
+//! Memory is divided into *alias classes*. Two accesses can touch the same bytes only if they have a class in common,
+//! so a load may move past any operation that writes none of the classes that it reads. In
 //!
 //! ```lua
 //! for i = 1, n do out[i] = point.x end
@@ -11,7 +11,8 @@
 //! of shapes, so it gives the same value in every iteration.
 //!
 //! Why does it read shapes? **An access also reads whatever the checks that make it safe read.** The slot of `x` exists
-//! only while the table has the shape that a guard has seen. So wherever that guard has to run again, the load does too.
+//! only while the table has the shape that a guard has seen. So wherever that guard has to run again, the load does
+//! too.
 
 use std::ops::BitOr;
 

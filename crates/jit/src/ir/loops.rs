@@ -1,8 +1,8 @@
 //! The loop tree: which blocks make up each loop, how loops nest, and what each may write.
 //!
-//! The builder gives every loop one way in and one way round. Its *header* has just two predecessors: the *preheader*, which
-//! ends in a jump to it, and the *latch*. A loop's blocks are those from which the latch can be reached without passing the
-//! header, so the code on the way to a `break` or a `return` is not part of it.
+//! The builder gives every loop one way in and one way round. Its *header* has just two predecessors: the *preheader*,
+//! which ends in a jump to it, and the *latch*. A loop's blocks are those from which the latch can be reached without
+//! passing the header, so the code on the way to a `break` or a `return` is not part of it.
 
 use super::{AliasSet, BlockId, Graph, ValueId};
 

@@ -3,8 +3,8 @@
 //! Blocks are kept in an order in which definitions come before uses and each loop is contiguous. The target of a
 //! branch has no other predecessor, so no edge is critical.
 //!
-//! A graph points to nothing in the VM. It names instructions by their [`Origin`] and objects by their [`ObjectId`], so it
-//! can be worked on by another thread.
+//! A graph points to nothing in the VM. It names instructions by their [`Origin`] and objects by their [`ObjectId`], so
+//! it can be worked on by another thread.
 
 #![forbid(unsafe_code)]
 

@@ -1,8 +1,8 @@
 //! The one table of the IR's operations. They are close to the machine: a Lua value is two IR values, its tag and its
 //! payload.
 //!
-//! A row gives the class of the operands, the class of the result, and the effects. The comment above it starts with the
-//! operands: `a` and `b` are integers, `x` and `y` floats, and `address` is as many words as the [`Address`] takes.
+//! A row gives the class of the operands, the class of the result, and the effects. The comment above it starts with
+//! the operands: `a` and `b` are integers, `x` and `y` floats, and `address` is as many words as the [`Address`] takes.
 
 use gibbous_vm::call::ffi::BitOperation;
 use gibbous_vm::semantics::Event;

@@ -5,9 +5,10 @@
 //! Guard(Below) v3, v4  ; Bounds [1, 2=Integer v2]
 //! ```
 //!
-//! An access to memory shows its width, its address and its region. After a semicolon comes the exit: its reason, and the
-//! slots that are live there, with their values unless the stack has them. Objects are named, and values and blocks are
-//! numbered in the order in which they appear. `{:#}` keeps the graph's own numbers, which the verifier's messages use.
+//! An access to memory shows its width, its address and its region. After a semicolon comes the exit: its reason, and
+//! the slots that are live there, with their values unless the stack has them. Objects are named, and values and blocks
+//! are numbered in the order in which they appear. `{:#}` keeps the graph's own numbers, which the verifier's messages
+//! use.
 
 use std::fmt::{Display, Formatter, Result};
 

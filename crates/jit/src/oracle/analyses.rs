@@ -1,5 +1,5 @@
-//! The analyses of one compilation, and that of the last long function. Its loops are compiled one by one, and to analyze
-//! it for each would take quadratic time.
+//! The analyses of one compilation, and that of the last long function. Its loops are compiled one by one, and to
+//! analyze it for each would take quadratic time.
 
 use std::rc::Rc;
 use std::sync::{Arc, Weak};

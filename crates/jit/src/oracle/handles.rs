@@ -1,6 +1,7 @@
 //! Handles to the VM's objects. They are good for one compilation, during which nothing is collected.
 //!
-//! Their methods tell what cannot change, or what is only a hint. Anything else is a question for the [`Oracle`](super::Oracle).
+//! Their methods tell what cannot change, or what is only a hint. Anything else is a question for the
+//! [`Oracle`](super::Oracle).
 
 use gibbous_bytecode::operation::{Literal, Operation, Pc, Register};
 use gibbous_vm::cache::{SiteKind, Target};

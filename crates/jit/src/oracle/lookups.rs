@@ -1,4 +1,5 @@
-//! Questions about tables, shapes and metatables. Each answer holds for as long as the code is valid, unless it says not.
+//! Questions about tables, shapes and metatables. Each answer holds for as long as the code is valid, unless it says
+//! not.
 
 use gibbous_vm::cache::{FieldPlace, Inheritance, Subject};
 use gibbous_vm::heap::Gc;
@@ -83,8 +84,8 @@ impl Oracle<'_> {
         metatable.map_or(Some(Constant::NIL), |metatable| self.watch_field(metatable, self.vm.names.event(event)))
     }
 
-    /// The value of a table's field, if it is a good bet that it will stay. Watching a table makes its stores slower and its
-    /// shape its own, so instances of classes are left alone.
+    /// The value of a table's field, if it is a good bet that it will stay. Watching a table makes its stores slower
+    /// and its shape its own, so instances of classes are left alone.
     pub fn constant_field(&mut self, table: Table, name: Name) -> Option<Constant> {
         let slot = table.0.find_field(&self.vm.shapes, name.string).filter(|slot| slot.tag != Tag::Nil)?;
         let is_namespace = table.0.shape.is_watched() || Value::from(table.0).is_identical(self.vm.globals());

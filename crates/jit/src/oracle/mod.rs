@@ -112,8 +112,8 @@ impl<'a> Oracle<'a> {
         Unit { graph, functions, dependencies, objects: referents.objects(), shapes: referents.shapes(), slots }
     }
 
-    /// Makes a function part of the code, and gives its number there and its analysis. Unless it is the outermost one, it
-    /// is called by the instruction at `caller`.
+    /// Makes a function part of the code, and gives its number there and its analysis. Unless it is the outermost one,
+    /// it is called by the instruction at `caller`.
     pub fn add_function(&mut self, prototype: Prototype, caller: Option<Origin>) -> (u32, Rc<Analysis>) {
         let caller = caller.map(|caller| (caller.function, caller.pc));
         self.attempt.functions.push(InlinedFunction { prototype: prototype.0, caller });

@@ -1,17 +1,17 @@
 //! When to stop speculating: every threshold of the optimizer's trust in feedback.
 //!
-//! A guard is a *bet*. When code has left by its exits too often, the VM retires it, and counts one *failure* against each
-//! instruction whose guards were taken (`optimized/tiering.rs`). It does not know which of an instruction's guards was at
-//! fault. Often that does not matter, because the interpreter has meanwhile recorded the new type or shape, and the next
-//! compilation bets on that too. But some bets have no feedback behind them, and would be lost for ever.
+//! A guard is a *bet*. When code has left by its exits too often, the VM retires it, and counts one *failure* against
+//! each instruction whose guards were taken (`optimized/tiering.rs`). It does not know which of an instruction's guards
+//! was at fault. Often that does not matter, because the interpreter has meanwhile recorded the new type or shape, and
+//! the next compilation bets on that too. But some bets have no feedback behind them, and would be lost for ever.
 //!
-//! So an instruction gives up its bets in a fixed order, one tier for each failure. Take `t[k]`, where `k` has always been
-//! a whole float and is now 1.5. The first compilation converts the key to an integer, and its guard fails. The
+//! So an instruction gives up its bets in a fixed order, one tier for each failure. Take `t[k]`, where `k` has always
+//! been a whole float and is now 1.5. The first compilation converts the key to an integer, and its guard fails. The
 //! interpreter records that the key is a float, which it knew. But the instruction now has one failure, so the second
 //! compilation no longer bets on [`Bet::IntegerKeys`]. It still bets that the result has the tag that was seen.
 //!
-//! Failures are counted for each function that is compiled, so a function that is inlined in two others can be trusted in
-//! one and not in the other.
+//! Failures are counted for each function that is compiled, so a function that is inlined in two others can be trusted
+//! in one and not in the other.
 
 use super::{Oracle, Site};
 

@@ -201,7 +201,8 @@ impl Site {
 }
 
 impl Oracle<'_> {
-    /// How many elements and fields a constructor has learned to give its tables room for, and the sizes that it declares.
+    /// How many elements and fields a constructor has learned to give its tables room for, and the sizes that it
+    /// declares.
     pub fn constructor_sizes(&self, site: Site) -> (usize, usize, Nominal) {
         let site = site.pointer.as_constructor();
         self.vm.learn_table_size(site);

@@ -11,8 +11,8 @@ use crate::analysis::can_write_before_closing;
 const DEEPEST_SEARCH: usize = 2000;
 
 impl Oracle<'_> {
-    /// The upvalue that all closures of a prototype have. When it dies they are free to share another, so the code has to
-    /// die with it.
+    /// The upvalue that all closures of a prototype have. When it dies they are free to share another, so the code has
+    /// to die with it.
     pub fn shared_upvalue(&mut self, prototype: Prototype, index: usize) -> Option<Upvalue> {
         let upvalue = Upvalue(prototype.0.shared_upvalues[index].get()?);
         self.attempt.depend(Subject::SharedUpvalue(prototype.0, index as u8));
@@ -20,14 +20,16 @@ impl Oracle<'_> {
         Some(upvalue)
     }
 
-    /// An upvalue of a closure whose function is part of the code, unless `debug.upvaluejoin` has been at that function.
+    /// An upvalue of a closure whose function is part of the code, unless `debug.upvaluejoin` has been at that
+    /// function.
     pub fn upvalue_of(&self, closure: Constant, index: usize) -> Option<Upvalue> {
         let closure = closure.0.as_closure().filter(|closure| !closure.prototype.was_joined)?;
         Some(Upvalue(closure.upvalue(index)))
     }
 
-    /// Optimized code does not keep track of which upvalues all closures share, so that has to be settled before it makes
-    /// closures of `child`. Returns false if that has ended some sharing, on which earlier answers may have relied.
+    /// Optimized code does not keep track of which upvalues all closures share, so that has to be settled before it
+    /// makes closures of `child`. Returns false if that has ended some sharing, on which earlier answers may have
+    /// relied.
     pub fn settle_sharing(&mut self, parent: Prototype, child: Prototype) -> bool {
         for (index, capture) in child.captures().enumerate() {
             let shared = child.0.shared_upvalues[index];
@@ -71,8 +73,8 @@ impl Oracle<'_> {
         Some(Constant(upvalue.get()))
     }
 
-    /// Whether the function that declared an open upvalue's variable will not assign to it again. That function writes to
-    /// its own register, which no watchpoint sees.
+    /// Whether the function that declared an open upvalue's variable will not assign to it again. That function writes
+    /// to its own register, which no watchpoint sees.
     fn is_settled(&mut self, Upvalue(upvalue): Upvalue) -> bool {
         let vm = &*self.vm;
         *self.attempt.settled_upvalues.entry(upvalue).or_insert_with(|| {

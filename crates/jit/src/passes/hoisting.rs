@@ -1,5 +1,5 @@
-//! Loop-invariant code motion: what a loop would compute, load or check in the same way in every iteration is done once,
-//! before it.
+//! Loop-invariant code motion: what a loop would compute, load or check in the same way in every iteration is done
+//! once, before it.
 //!
 //! ```lua
 //! for y = 1, grid.height do
@@ -8,13 +8,14 @@
 //! end
 //! ```
 //!
-//! The outer loop writes only elements. So the guards on the shape of `grid` and the tag of its `scale`, the load of that
-//! field, and the loads of the length and the array of `rows` all move to its preheader. Inner loops go first, so what leaves
-//! one can go on to leave the next. `invariance.rs` decides what may move.
+//! The outer loop writes only elements. So the guards on the shape of `grid` and the tag of its `scale`, the load of
+//! that field, and the loads of the length and the array of `rows` all move to its preheader. Inner loops go first, so
+//! what leaves one can go on to leave the next. `invariance.rs` decides what may move.
 //!
-//! A guard that has moved exits to the start of the first iteration, where nothing has happened yet, so moving it changes
-//! no result. It may fail where the program would have left the loop before reaching it. That counts against its
-//! instruction like any failure, and the next compilation leaves it in the loop ([`Exit::may_move`](crate::ir::Exit)).
+//! A guard that has moved exits to the start of the first iteration, where nothing has happened yet, so moving it
+//! changes no result. It may fail where the program would have left the loop before reaching it. That counts against
+//! its instruction like any failure, and the next compilation leaves it in the loop
+//! ([`Exit::may_move`](crate::ir::Exit)).
 //!
 //! Only what runs in every iteration moves. A loop that makes calls is left alone: a call may write anything, and no
 //! register survives one, so reloading a value would cost as much as computing it again.

@@ -1,7 +1,7 @@
 //! Which of a loop's instructions do the same in every iteration, and which of those would be safe before the loop.
 //!
-//! An instruction is *invariant* if its operands are, it writes nothing, and the loop writes nothing that it reads. That is
-//! not enough to move it. In
+//! An instruction is *invariant* if its operands are, it writes nothing, and the loop writes nothing that it reads.
+//! That is not enough to move it. In
 //!
 //! ```lua
 //! for i = 1, n do
@@ -13,11 +13,12 @@
 //! the load of `x` is invariant, but it follows a pointer that only the test and the guards before it have shown to be
 //! good. The IR does not say which checks an access relies on. It does promise that an access reads all that its checks
 //! read (`ir/effects.rs`), so an invariant access relies on invariant checks alone. That gives a simple rule: once an
-//! invariant guard or branch has had to stay in the loop, all that comes after it and [needs checks](crate::ir::Effects)
-//! stays too. A check that varies, such as that of an index against a length, holds nothing back.
+//! invariant guard or branch has had to stay in the loop, all that comes after it and [needs
+//! checks](crate::ir::Effects) stays too. A check that varies, such as that of an index against a length, holds nothing
+//! back.
 //!
-//! There is one way in which a check that varies could vouch for something that does not. Where paths meet, a value may get
-//! a phi for its tag and keep its payload. So such a phi counts as invariant if a payload that it describes is.
+//! There is one way in which a check that varies could vouch for something that does not. Where paths meet, a value may
+//! get a phi for its tag and keep its payload. So such a phi counts as invariant if a payload that it describes is.
 
 use crate::ir::{Graph, Loop, LoopTree, Op, Terminator, ValueId};
 
@@ -38,6 +39,7 @@ pub struct Invariance {
     /// The instructions to move to the preheader, in order.
     pub movable: Vec<ValueId>,
     /// The loads that run in every iteration and would be safe in the preheader, but might give something else there.
+    /// Sorted.
     pub safe_loads: Vec<ValueId>,
 }
 
@@ -94,6 +96,7 @@ impl Invariance {
                 is_held_back |= self.of_all(operands) != Verdict::Varies;
             }
         }
+        self.safe_loads.sort_unstable();
         for &block in &found.blocks {
             let defined = graph[block].parameters.iter().chain(&graph[block].instructions);
             defined.for_each(|value| self.verdicts[value.index()] = Verdict::Outside);

@@ -22,8 +22,8 @@ pub struct Pass {
 /// In the order in which they run.
 ///
 /// - Phis come first, because a value that only seems to go round a loop would keep all that uses it in the loop.
-/// - Ranges come after hoisting, which brings lengths and offsets out of loops. It must not run again afterwards: it takes
-///   an access to be safe wherever the checks before it are, and ranges takes some of those checks away.
+/// - Ranges come after hoisting, which brings lengths and offsets out of loops. It must not run again afterwards: it
+///   takes an access to be safe wherever the checks before it are, and ranges takes some of those checks away.
 /// - Dead code comes last. It also lists the values of each snapshot, which the allocator needs.
 pub const PASSES: [Pass; 5] = [
     Pass { name: "phis", is_on: |_| true, run: phis::simplify },

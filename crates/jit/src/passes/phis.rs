@@ -36,7 +36,8 @@ fn equivalent(graph: &Graph, replacements: &Replacements, block: BlockId, index:
     if others.all(|input| input == first) {
         return Some(first);
     }
-    /// Twins come from neighbouring registers.
+    /// Parameters with the same inputs come from registers that are close together, such as a loop's hidden index and
+    /// its visible one, so the search looks only so far back.
     const REACH: usize = 8;
     let is_twin = |&earlier: &usize| {
         replacements.find(parameters[earlier]) == parameters[earlier] && inputs(earlier).eq(inputs(index))

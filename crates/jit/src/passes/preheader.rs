@@ -1,4 +1,5 @@
-//! Adding code just before a loop, where a guard that fails leaves to the interpreter at the start of the first iteration.
+//! Adding code just before a loop, where a guard that fails leaves to the interpreter at the start of the first
+//! iteration.
 
 use gibbous_vm::deopt::Reason;
 

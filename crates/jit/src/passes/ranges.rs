@@ -1,8 +1,8 @@
 //! Removes the bounds checks of keys that move in step with the index of a numeric loop.
 //!
-//! A bounds check is `Guard(Below) key - 1, length`. Where the key is the loop's index plus something invariant, it runs
-//! through an *induction range*, from its value in the first iteration to its value in the last. If both ends of that are in
-//! bounds, so is all between.
+//! A bounds check is `Guard(Below) key - 1, length`. Where the key is the loop's index plus something invariant, it
+//! runs through an *induction range*, from its value in the first iteration to its value in the last. If both ends of
+//! that are in bounds, so is all between.
 //!
 //! ```lua
 //! for i = 1, #t do sum = sum + t[i] end        -- the ends are 0 and #t - 1, so nothing needs checking
@@ -10,15 +10,15 @@
 //! ```
 //!
 //! The second is a bet, because the loop may be left before it gets to `to`. If a guard before the loop fails, the
-//! interpreter runs the loop, and the failure counts against the loop's start, so that the next compilation checks each key
-//! as it comes. The bet is made only for checks that every iteration reaches.
+//! interpreter runs the loop, and the failure counts against the loop's start, so that the next compilation checks each
+//! key as it comes. The bet is made only for checks that every iteration reaches.
 //!
-//! All sums wrap, so two ends that are in bounds might have the whole range of integers between them. For a loop that counts
-//! up, the guard `first <= last`, unsigned, rules that out: the index covers less than 2^64, and the keys cover the same
-//! distance modulo 2^64.
+//! All sums wrap, so two ends that are in bounds might have the whole range of integers between them. For a loop that
+//! counts up, the guard `first <= last`, unsigned, rules that out: the index covers less than 2^64, and the keys cover
+//! the same distance modulo 2^64.
 //!
-//! A loop that appends to some table has to load the lengths of all tables again in each iteration. But while it shortens
-//! none, a key that is within a length before the loop stays within it.
+//! A loop that appends to some table has to load the lengths of all tables again in each iteration. But while it
+//! shortens none, a key that is within a length before the loop stays within it.
 
 use gibbous_vm::deopt::Reason;
 use smallvec::SmallVec;
@@ -81,6 +81,8 @@ impl Sum {
 /// A bounds check, with the zero-based index that it checks in the first iteration and in the last.
 struct Check {
     guard: ValueId,
+    /// Whether every iteration that goes round again reaches it.
+    always_runs: bool,
     first: Sum,
     last: Sum,
     length: ValueId,
@@ -102,7 +104,7 @@ impl CountedLoop<'_> {
         self.tree.defines(self.preheader.graph, self.found, value)
     }
 
-    fn as_check(&self, guard: ValueId) -> Option<Check> {
+    fn as_check(&self, guard: ValueId, always_runs: bool) -> Option<Check> {
         let (graph, index) = (&*self.preheader.graph, self.counter.index);
         let (Op::Guard(Condition::Below), &[checked, length]) = (graph[guard].op, &graph[guard].operands[..]) else {
             return None;
@@ -116,7 +118,13 @@ impl CountedLoop<'_> {
             return None;
         }
         let at = |index| Sum::of(graph, index, &|_| false).plus(&offset);
-        Some(Check { guard, first: at(self.preheader.initial(index))?, last: at(self.counter.last)?, length })
+        Some(Check {
+            guard,
+            always_runs,
+            first: at(self.preheader.initial(index))?,
+            last: at(self.counter.last)?,
+            length,
+        })
     }
 
     /// The lower and the higher end of a check's range, if the direction is known.
@@ -139,7 +147,7 @@ impl CountedLoop<'_> {
         }
         let (op, operands) = (self.preheader.graph[length].op, self.preheader.graph[length].operands.clone());
         let only_grows = matches!(op, Op::Load(_, _, Region::Length)) && !self.found.writes.overlaps(AliasSet::BORDERS);
-        (only_grows && safe_loads.contains(&length)).then(|| self.preheader.append(op, &operands))
+        (only_grows && safe_loads.binary_search(&length).is_ok()).then(|| self.preheader.append(op, &operands))
     }
 
     /// Exits before the loop unless the whole of a check's range is below `length`.
@@ -168,21 +176,41 @@ impl CountedLoop<'_> {
         }
     }
 
-    fn remove_checks(&mut self, invariance: &mut Invariance) {
-        let graph = &*self.preheader.graph;
-        let instructions = self.found.blocks.iter().flat_map(|&block| &graph[block].instructions);
-        let checks: Vec<_> = instructions.filter_map(|&value| self.as_check(value)).collect();
-        if checks.iter().any(|check| self.is_inside(check.length)) {
-            invariance.examine(graph, self.tree, self.found, false);
+    fn find_checks(&self) -> Vec<Check> {
+        let (mut checks, mut spine) = (Vec::new(), self.found.spine.iter().peekable());
+        for block in &self.found.blocks {
+            let always_runs = spine.next_if_eq(&block).is_some();
+            let instructions = self.preheader.graph[*block].instructions.iter();
+            checks.extend(instructions.filter_map(|&value| self.as_check(value, always_runs)));
         }
-        for check in checks {
-            let block = self.preheader.graph[check.guard].block;
-            if !self.always_passes(&check) {
-                let Some(blamed) = self.counter.blamed.filter(|_| self.found.spine.contains(&block)) else { continue };
-                let Some(length) = self.least_length(check.length, &invariance.safe_loads) else { continue };
-                self.guard_range(&check, length, blamed);
-            }
-            self.preheader.graph[block].instructions.retain(|&value| value != check.guard);
+        checks
+    }
+
+    /// Makes a check needless, if it is not so already. Returns false if that cannot be done.
+    fn cover(&mut self, check: &Check, safe_loads: &[ValueId]) -> bool {
+        if self.always_passes(check) {
+            return true;
+        }
+        if check.always_runs
+            && let Some(blamed) = self.counter.blamed
+            && let Some(length) = self.least_length(check.length, safe_loads)
+        {
+            self.guard_range(check, length, blamed);
+            return true;
+        }
+        false
+    }
+
+    fn remove_checks(&mut self, invariance: &mut Invariance) {
+        let mut checks = self.find_checks();
+        if checks.iter().any(|check| self.is_inside(check.length)) {
+            invariance.examine(self.preheader.graph, self.tree, self.found, false);
+        }
+        checks.retain(|check| self.cover(check, &invariance.safe_loads));
+        // The checks are in the order of the loop's instructions.
+        let mut needless = checks.iter().map(|check| check.guard).peekable();
+        for &block in &self.found.blocks {
+            self.preheader.graph[block].instructions.retain(|value| needless.next_if_eq(value).is_none());
         }
     }
 }

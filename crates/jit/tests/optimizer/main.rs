@@ -1,9 +1,9 @@
-//! What the optimizer makes of small pieces of Lua. Each case is checked against a snapshot in `snapshots/`, which has the
-//! Lua beside its IR, and against the few claims that the case is named for, so that accepting a changed snapshot cannot
-//! lose the point of it.
+//! What the optimizer makes of small pieces of Lua. Each case is checked against a snapshot in `snapshots/`, which has
+//! the Lua beside its IR, and against the few claims that the case is named for, so that accepting a changed snapshot
+//! cannot lose the point of it.
 //!
-//! A case defines a global `f`. Its last line is run a number of times in the interpreter, to give `f` its feedback, and the
-//! IR is that of `f`.
+//! A case defines a global `f`. Its last line is run a number of times in the interpreter, to give `f` its feedback,
+//! and the IR is that of `f`.
 
 use gibbous_vm::api::{Loaded, State};
 use gibbous_vm::{JitMode, Options};

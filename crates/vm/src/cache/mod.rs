@@ -1,9 +1,9 @@
 //! Inline caches and type feedback. Bytecode is immutable: everything learned lives in a [`Site`] beside each
 //! instruction, and in the [`Cache`] that the site points to.
 //!
-//! An access by name is dispatched in two independent stages, each a list of cases: on the receiver's shape, to find its
-//! own slot; and, if that is missing or nil, on its metatable. What a case does is declared in `steps.rs`, and both tiers
-//! run that. Caches hold objects weakly, but make them old, so that only a full collection has to clear them.
+//! An access by name is dispatched in two independent stages, each a list of cases: on the receiver's shape, to find
+//! its own slot; and, if that is missing or nil, on its metatable. What a case does is declared in `steps.rs`, and both
+//! tiers run that. Caches hold objects weakly, but make them old, so that only a full collection has to clear them.
 
 mod c_data;
 mod cases;

@@ -2,8 +2,9 @@
 //!
 //! A data file is one function of millions of instructions, each of which runs once, and sites take eight times the
 //! memory of bytecode. So such a function is cut into *windows* that no jump crosses. Its sites get address space and
-//! no pages, and only one window is decoded at a time. The site after that window is [`SiteKind::Undecoded`]; when control
-//! reaches it, the window's pages go back to the system and the next one is decoded. A second call decodes them all.
+//! no pages, and only one window is decoded at a time. The site after that window is [`SiteKind::Undecoded`]; when
+//! control reaches it, the window's pages go back to the system and the next one is decoded. A second call decodes them
+//! all.
 
 use std::ops::{Deref, DerefMut, Range};
 use std::ptr::NonNull;

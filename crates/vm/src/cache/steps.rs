@@ -1,9 +1,9 @@
 //! What each case of a cache does, declared once for both tiers.
 //!
-//! A case is written here as a sequence of *steps*, which are the methods of a trait. The interpreter's implementation of
-//! a step does it there and then, and the optimizer's appends the IR that will. For `point.x`, where tables of the shape
-//! that was seen keep `x` in slot 2, both run [`FieldPlace::locate`], which calls [`Locate::slot_at`] with 2. One tier gets
-//! the address of the slot, and the other a value that will be that address.
+//! A case is written here as a sequence of *steps*, which are the methods of a trait. The interpreter's implementation
+//! of a step does it there and then, and the optimizer's appends the IR that will. For `point.x`, where tables of the
+//! shape that was seen keep `x` in slot 2, both run [`FieldPlace::locate`], which calls [`Locate::slot_at`] with 2. One
+//! tier gets the address of the slot, and the other a value that will be that address.
 //!
 //! So a new case is a variant and an arm here, and a new step does not compile until both tiers have it.
 

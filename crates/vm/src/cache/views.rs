@@ -1,5 +1,5 @@
-//! Typed views of a site. Every site has the same 32 bytes, and its kind decides what they hold; a view gives that a name
-//! and a type, and costs nothing.
+//! Typed views of a site. Every site has the same 32 bytes, and its kind decides what they hold; a view gives that a
+//! name and a type, and costs nothing.
 //!
 //! | View | `b` | `c` | `word` | `data` |
 //! |---|---|---|---|---|

@@ -23,16 +23,16 @@ const CALLS_BEFORE_RETRY: i32 = 32;
 const LOOP_THRESHOLD: u16 = 200;
 /// The rounds before a loop may be compiled for itself.
 const LOOP_ROUNDS: u64 = 16;
-/// A loop waits this many rounds more for each that has been compiled in its function, up to [`MOST_EXTRA_ROUNDS`]. Where
-/// there are hundreds, many end soon after they are compiled, and the wait is what keeps that from being a loss.
+/// A loop waits this many rounds more for each that has been compiled in its function, up to [`MOST_EXTRA_ROUNDS`].
+/// Where there are hundreds, many end soon after they are compiled, and the wait is what keeps that from being a loss.
 const ROUNDS_PER_LOOP: u64 = 8;
 const MOST_EXTRA_ROUNDS: u64 = 400;
 /// A numeric loop with this many iterations still to run will repay its compilation, and has no such wait.
 const ITERATIONS_THAT_REPAY: u64 = 20_000;
 /// Past this many instructions, a function's hot loops are compiled one by one, without the rest of it.
 pub const LONG_FUNCTION: usize = 1000;
-/// Compiling a function's first loop analyzes all of the function, so it waits a round more for each so many instructions
-/// there. Later ones find the analysis done.
+/// Compiling a function's first loop analyzes all of the function, so it waits a round more for each so many
+/// instructions there. Later ones find the analysis done.
 const INSTRUCTIONS_PER_ROUND: u64 = 32;
 const ANALYZED_INSTRUCTIONS_PER_ROUND: u64 = 256;
 /// A function that has been compiled this often stays in the interpreter.
@@ -40,7 +40,8 @@ const MOST_COMPILATIONS: u32 = 200;
 /// The compiler stops speculating at an instruction (`oracle/policy.rs` says when) well before this many of its
 /// compilations have failed there.
 const MOST_FAILURES: usize = 6;
-/// Writing a frame out costs more than optimized code saves in a call, so a function that keeps needing it is interpreted.
+/// Writing a frame out costs more than optimized code saves in a call, so a function that keeps needing it is
+/// interpreted.
 const MOST_INSPECTIONS: u32 = 2000;
 
 /// Compiling costs about as much as this many exits, and one more for each so many bytes of machine code.
@@ -93,8 +94,12 @@ impl Tiering {
     }
 }
 
-/// Counts a round of a loop's iterations. Returns whether the loop should now be compiled for itself: in a short function,
-/// only if that function's code, which the next call will get, has not been enough.
+/// Counts a round of a loop's iterations. Returns whether the loop should now be compiled for itself, to be entered in
+/// the middle.
+///
+/// Rounds warm the function too. A short function that is called again and again therefore gets code of its own, which
+/// serves all of its loops from the next call on. So its loops are compiled only if they keep running in the
+/// interpreter after that code was made, or well after it was due. A long function's loops do not wait for it.
 fn warm_loop(mut prototype: Gc<Prototype>, back_edge: SitePtr, base: SlotPtr) -> bool {
     let (has_code, length) = (prototype.tiering.code.is_some(), prototype.sites.len());
     let is_long = length > LONG_FUNCTION;
@@ -140,8 +145,8 @@ impl Vm {
 
     /// How many calls a function waits to be compiled, when its code has been dropped so many times.
     ///
-    /// Once it has been hot it is likely to be so again, and lacks only a little feedback, so it waits half as long as at
-    /// first. But code that keeps being dropped is not repaying its compilations, so the wait then keeps doubling.
+    /// Once it has been hot it is likely to be so again, and lacks only a little feedback, so it waits half as long as
+    /// at first. But code that keeps being dropped is not repaying its compilations, so the wait then keeps doubling.
     fn call_threshold(&self, recompilations: u32) -> i32 {
         if self.is_eager() {
             return 1 << doublings(recompilations, MOST_EAGER_DOUBLINGS);

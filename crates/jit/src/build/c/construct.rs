@@ -66,7 +66,7 @@ impl Builder<'_> {
     }
 
     pub(super) fn cast(&mut self, id: TypeId, operand: Operand) -> Built<Option<Lua>> {
-        let size = or_decline!(self.c_type(id).size.filter(|_| self.is_scalar(id)));
+        let size = or_decline!(self.scalar_size(id));
         self.fill(id, size, &[(id, 0, None)], &[operand], Rules::Cast)
     }
 

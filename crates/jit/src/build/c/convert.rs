@@ -222,6 +222,10 @@ impl Builder<'_> {
             && (own.kind.is_integer() || matches!(own.kind, Kind::Float | Kind::Pointer(_)))
     }
 
+    pub(super) fn scalar_size(&self, id: TypeId) -> Option<usize> {
+        if self.is_scalar(id) { self.c_type(id).size } else { None }
+    }
+
     /// The Lua value of a scalar that lies in the low end of a register.
     pub(super) fn scalar_value(&mut self, id: TypeId, word: ValueId) -> Lua {
         let own = self.c_type(id);
@@ -257,7 +261,7 @@ impl Builder<'_> {
             let (reference, address) = (self.oracle.c_types().reference_to(id), self.address_of(place));
             return Some(self.new_c_data(reference, &[address]));
         }
-        let size = own.size.filter(|_| self.is_scalar(id))?;
+        let size = self.scalar_size(id)?;
         Some(match own.kind {
             Kind::Float => Lua::new(Tag::Float, self.load_float(place, size)),
             Kind::Integer { signed } => Lua::new(Tag::Integer, self.load_integer(place, size, signed)),

@@ -94,7 +94,7 @@ impl Builder<'_> {
         let name = or_decline!(name);
         // A struct that is not defined yet may come to have the field.
         let record = or_decline!(self.oracle.c_types().record(owner).cloned());
-        let Some(field) = record.field(name).filter(|_| !is_ctype) else {
+        let Some(field) = (if is_ctype { None } else { record.field(name) }) else {
             return Ok(Some(record.constant(name).map_or(Found::Nothing, Found::Constant)));
         };
         let (id, place) = (self.oracle.c_types().qualified(field.id, owner.qualifiers()), self.pointee(data)?);

@@ -4,6 +4,7 @@ use gibbous_ffi::types::TypeId;
 use gibbous_vm::Intrinsic;
 use gibbous_vm::call::ffi::FfiFunction;
 use gibbous_vm::deopt::Reason;
+use gibbous_vm::frame::LinkKind;
 use gibbous_vm::value::{Tag, TagSet};
 
 use super::convert::Rules;
@@ -18,9 +19,10 @@ use crate::runtime::Helper;
 impl Builder<'_> {
     /// The arguments of a call by the current instruction, if their number is fixed.
     pub(super) fn c_arguments(&mut self, call: Call) -> Option<Vec<Operand>> {
-        let count = call
-            .count()
-            .filter(|_| call.site == self.site() && call.link.kind() == gibbous_vm::frame::LinkKind::Interpreted)?;
+        if call.site != self.site() || call.link.kind() != LinkKind::Interpreted {
+            return None;
+        }
+        let count = call.count()?;
         Some(
             (1..=count)
                 .map(|position| Operand { value: self.read(call.slot + position), site: call.site, position })

@@ -211,12 +211,15 @@ impl Builder<'_> {
             _ => true,
         });
         // A narrow integer is loaded again as cheaply as it is extended.
-        if let Some(fact) = self.memory_fact(place, width).filter(|_| is_float || size == 8) {
+        if let Some(fact) = self.memory_fact(place, width)
+            && (is_float || size == 8)
+        {
             self.learn_word(fact, value);
         }
     }
 
-    /// The virtual object that has these bytes in one word, the index of that word, and the position of their first bit.
+    /// The virtual object that has these bytes in one word, the index of that word, and the position of their first
+    /// bit.
     fn virtual_word(&self, place: CLocation, size: usize) -> Option<(Lua, usize, u32)> {
         let CLocation::Within(object, offset) = place else { return None };
         let words = self.state.virtual_object(object)?.contents.len();

@@ -84,7 +84,8 @@ impl Builder<'_> {
             });
         }
         let values = operands.map(|operand| operand.value);
-        // An object equals itself without being asked, and which are the same is known only of those that are virtual.
+        // `__eq` is not called for an object and itself. Two operands are known to be different objects only if one of
+        // them is virtual, so any other equality is left to the FFI.
         let are_distinct = values.iter().any(|&value| self.state.virtual_object(value).is_some())
             && values[0].payload != values[1].payload;
         if event == Event::Eq && !are_distinct || event != Event::Len && !has_object {

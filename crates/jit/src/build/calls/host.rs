@@ -1,5 +1,5 @@
-//! The foreign rung of the call ladder: a typed host function is called like a helper, with unboxed arguments. It cannot
-//! reach the state, so everything known before the call is still known after it.
+//! Typed host functions, which are called like helpers, with unboxed arguments. One cannot reach the state, so
+//! everything known before the call is still known after it.
 
 use gibbous_vm::Intrinsic;
 use gibbous_vm::call::direct::{Direct, MOST_DIRECT_PARAMETERS, Unboxed};
@@ -22,10 +22,10 @@ impl Builder<'_> {
     /// nothing.
     pub fn call_host(&mut self, call: Call, callee: Lua, targets: &[Target]) -> Built<bool> {
         let &[Target::NativeClosure(function)] = targets else { return Ok(false) };
-        let Some(direct) = direct_entry(function).filter(|_| self.settings.intrinsics && self.bets_on(Bet::Intrinsic))
-        else {
+        let Some(direct) = direct_entry(function) else { return Ok(false) };
+        if !self.settings.intrinsics || !self.bets_on(Bet::Intrinsic) {
             return Ok(false);
-        };
+        }
         let kinds: Vec<_> = direct.receiver.iter().chain(direct.parameters).copied().collect();
         if kinds.len() > MOST_DIRECT_PARAMETERS || call.count() != Some(kinds.len()) {
             return Ok(false);

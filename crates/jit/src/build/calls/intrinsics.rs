@@ -64,7 +64,7 @@ impl Builder<'_> {
     ) -> Built<Option<Vec<Lua>>> {
         use Intrinsic::*;
         let is_table = arguments.first().is_some_and(|&first| self.may_be(first, Tag::Table));
-        // The first failure may be for a metatable. Lists with holes are left to the library.
+        // After one failure a list may have a metatable. After two it probably has holes, and is left to the library.
         let (expects_list, is_trusted) = (is_table && self.bets_on(Bet::Intrinsic), self.bets_on(Bet::PlausibleSizes));
         Ok(Some(match (intrinsic, arguments) {
             (Type, &[value, ..]) => vec![self.type_name(value)],
@@ -156,7 +156,8 @@ impl Builder<'_> {
         let wanted = call.wanted.map(|wanted| wanted.saturating_sub(1));
         let inner = Call { slot: call.slot + 2, arguments, link: Link::new(kind, 2), wanted, ..call };
         let callee = self.read(inner.slot);
-        // An intrinsic may exit, and the arguments have moved.
+        // A builtin gets a real call, not its intrinsic. That might exit, and no exit may follow the moving of
+        // arguments.
         let result = if callee.is(Tag::Closure) {
             self.call_unprofiled(inner)
         } else {
@@ -209,7 +210,9 @@ impl Builder<'_> {
         self.guard_lacks(table, Event::Metatable)?;
         let is_harmless =
             [Event::Gc, Event::Mode].map(|event| self.virtual_handler(metatable, event)) == [Some(Lua::NIL); 2];
-        if let Some(unallocated) = self.virtual_table_mut(table).filter(|_| is_harmless) {
+        if let Some(unallocated) = self.virtual_table_mut(table)
+            && is_harmless
+        {
             unallocated.contents[0] = metatable;
             return Ok(table);
         }
@@ -217,7 +220,10 @@ impl Builder<'_> {
         let known = self.known_metatable(metatable.payload);
         let mut lacks = |event| known.and_then(|known| self.oracle.handler(known, event)).is_some_and(Constant::is_nil);
         let (has_no_finalizer, is_strong) = (lacks(Event::Gc), lacks(Event::Mode));
-        if let Some(unallocated) = self.virtual_table_mut(table).filter(|_| has_no_finalizer && is_strong) {
+        if has_no_finalizer
+            && is_strong
+            && let Some(unallocated) = self.virtual_table_mut(table)
+        {
             unallocated.contents[0] = metatable;
             return Ok(table);
         }

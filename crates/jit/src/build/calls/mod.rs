@@ -1,27 +1,26 @@
-//! Calls. For each target that a site has seen, the builder goes down a ladder and takes the first rung that fits: inlining,
-//! an intrinsic, a direct call to a host or C function, and last a real call, which may do anything.
+//! Calls. For each target that a site has seen, the builder goes down a ladder and takes the first rung that fits:
+//! inlining, an intrinsic, a direct call to a host or C function, and last a real call, which may do anything.
 
 mod host;
 pub mod inlining;
 mod intrinsics;
+mod real;
 pub mod recursion;
 mod returns;
 mod scalar_intrinsics;
 
 use gibbous_bytecode::operation::{Count, Operation, Register};
-use gibbous_vm::call::MOST_NESTING;
 use gibbous_vm::deopt::Reason;
-use gibbous_vm::frame::{Link, LinkKind};
+use gibbous_vm::frame::Link;
 use gibbous_vm::semantics::Event;
 use gibbous_vm::value::{Tag, TagSet};
 
 use crate::build::core::join::Join;
 use crate::build::core::state::{OpenList, Slot};
-use crate::build::core::tags::Cell;
 use crate::build::{Builder, Built};
-use crate::ir::{Address, AliasSet, Callee, Condition, Exit, InlineFrame, Lua, Op, Region, ValueId, Width};
+use crate::ir::{Address, Callee, Condition, InlineFrame, Lua, Op, ValueId, Width};
 use crate::layout;
-use crate::oracle::{Bet, Constant, Prototype, Referent, Site, Target};
+use crate::oracle::{Bet, Constant, Prototype, Site, Target};
 use crate::runtime::Helper;
 
 /// A call whose function and arguments are in the state's slots. Its results take their place.
@@ -68,13 +67,13 @@ impl<'b> Builder<'b> {
 
     /// The prototype of a closure that is a constant, or that this code has made.
     fn known_prototype(&self, callee: Lua) -> Option<Prototype> {
-        let model = self
-            .state
-            .virtual_object(callee)
-            .filter(|_| callee.is(Tag::Closure))
-            .map_or(callee, |closure| closure.contents[0]);
-        let constant = self.known_value(model).and_then(Constant::prototype);
-        constant.or_else(|| self.made_closures.get(&callee.payload).copied().filter(|_| callee.is(Tag::Closure)))
+        if !callee.is(Tag::Closure) {
+            return None;
+        }
+        let model = self.state.virtual_object(callee).map_or(callee, |closure| closure.contents[0]);
+        self.known_value(model)
+            .and_then(Constant::prototype)
+            .or_else(|| self.made_closures.get(&callee.payload).copied())
     }
 
     /// A call for which there is no feedback.
@@ -139,11 +138,11 @@ impl<'b> Builder<'b> {
                 .iter()
                 .filter_map(|target| if let Target::Native(function) = target { Some(*function) } else { None });
             let only = natives.next().filter(|function| natives.next().is_none() && function.intrinsic().is_some());
-            let callee = match only
-                .filter(|_| builder.known_value(callee).is_none() && seen.without(Tag::Closure).single().is_some())
-            {
-                Some(function) => builder.expect_value(callee, function)?,
-                None => callee,
+            let is_worth_guarding =
+                builder.known_value(callee).is_none() && seen.without(Tag::Closure).single().is_some();
+            let callee = match only {
+                Some(function) if is_worth_guarding => builder.expect_value(callee, function)?,
+                _ => callee,
             };
             if is_tail_call {
                 // Only the interpreter makes a proper tail call through `__call`.
@@ -203,9 +202,8 @@ impl<'b> Builder<'b> {
         let cases: Vec<_> = targets
             .iter()
             .filter_map(|target| match *target {
-                Target::Lua(prototype, closure) => {
-                    Some((prototype, closure.filter(|_| self.bets_on(Bet::SameClosure))))
-                }
+                Target::Lua(prototype, closure) if self.bets_on(Bet::SameClosure) => Some((prototype, closure)),
+                Target::Lua(prototype, _) => Some((prototype, None)),
                 _ => None,
             })
             .collect();
@@ -255,7 +253,9 @@ impl<'b> Builder<'b> {
 
     fn call_other(&mut self, call: Call, callee: Lua) -> Built {
         let intrinsic = self.known_value(callee).and_then(Constant::intrinsic);
-        if let Some(intrinsic) = intrinsic.filter(|_| self.settings.intrinsics && self.bets_on(Bet::Intrinsic))
+        if let Some(intrinsic) = intrinsic
+            && self.settings.intrinsics
+            && self.bets_on(Bet::Intrinsic)
             && (self.build_c_intrinsic(intrinsic, call)? || self.build_intrinsic(intrinsic, call)?)
         {
             return Ok(());
@@ -265,113 +265,5 @@ impl<'b> Builder<'b> {
             if self.tags_of(callee).contains(Tag::Closure) { Callee::Any } else { Callee::Native },
             Some(callee.tag),
         )
-    }
-
-    pub fn counted_frames(&self) -> usize {
-        self.frames.iter().filter(|frame| frame.link.is_counted()).count()
-    }
-
-    /// Exits unless the inlined frames, and `more`, can be counted as nested calls.
-    pub fn guard_nesting(&mut self, more: usize) -> Built {
-        let needed = self.counted_frames() + more;
-        if needed > self.state.checked_nesting {
-            let limit = self.count(MOST_NESTING as usize - needed);
-            self.check(
-                Op::GuardMemory(Address::Vm(layout::VM_NESTING), Width::Bits32, Condition::Below, Region::Runtime),
-                &[limit],
-                Reason::Nesting,
-            );
-            self.state.checked_nesting = needed;
-        }
-        Ok(())
-    }
-
-    /// Exits unless any number of inlined metamethods stays within the limit on nested calls, which must be met
-    /// exactly. The count is the same all through an activation, so this is checked once, and not in a peeled loop.
-    pub fn guard_room_to_inline(&mut self) -> Built {
-        let nesting = self.emit(Op::LoadImmutable(Address::Vm(layout::VM_NESTING), Width::Bits32), &[]);
-        let limit = self.count(MOST_NESTING as usize - 2 * (inlining::DEEPEST + 1));
-        self.guard(Condition::Below, nesting, limit, Reason::Nesting)
-    }
-
-    /// The state while a callee runs, which has the callee's frame on top.
-    pub fn exit_during(&mut self, call: Call) -> Exit {
-        let snapshot = self.take_snapshot(Some(call.frame(Lua::UNLOADED)));
-        Exit { snapshot, reason: Reason::Call, site: self.site().origin, may_move: false }
-    }
-
-    /// Makes a real call.
-    pub fn emit_call(&mut self, call: Call, callee: Callee, operand: Option<ValueId>) -> Built {
-        self.guard_nesting(call.link.is_counted().into())?;
-        let prototype = match operand.and_then(|operand| self.referent(operand)) {
-            Some(Referent::Prototype(prototype)) => Some(prototype),
-            _ => None,
-        };
-        let own_writes = self.note_call(call, prototype);
-        let writes = own_writes.unwrap_or(AliasSet::ALL);
-        if self.root.is_inspected() {
-            self.escape_where(|_| true);
-        }
-        let (callee, operands) = match self.unbox_arguments(call, prototype)? {
-            Some(payloads) => (Callee::Own, payloads),
-            None => (callee, std::iter::once(self.store_list(call.slot + 1, call.arguments)).chain(operand).collect()),
-        };
-        // The callee writes its link over the function's tag.
-        if !self.state.slot(call.slot).is_stored && operand.is_some() {
-            let function = self.read(call.slot);
-            let function = self.escape(function);
-            self.store_over(Cell::stack(call.slot), function, Some(function.tag));
-        }
-        self.reserve_slots(call.slot + 1 + call.wanted.unwrap_or(0));
-        let nesting = self.counted_frames() + usize::from(call.link.is_counted());
-        let exit = self.exit_during(call);
-        let results = self.append(Op::Call(callee, call.slot as u16, nesting as u8), &operands, Some(exit));
-        self.state.slots.truncate(call.slot);
-        self.state.slots.resize(call.slot, Slot::DEAD);
-        (self.writes, self.state.snapshot, self.state.open) = (self.writes | writes, None, None);
-        self.forget(writes);
-        match call.wanted {
-            None => self.state.open = Some(OpenList { end: call.slot, more: Some(results) }),
-            Some(wanted) => {
-                // A callee that returns nothing leaves nil in its own slot.
-                for index in 1..wanted {
-                    let position = self.count(index);
-                    self.rarely(Condition::LessOrEqual, results, position, |builder| {
-                        builder.store(Cell::stack(call.slot + index), Lua::NIL);
-                        Ok(())
-                    })?;
-                }
-                (0..wanted).for_each(|index| self.put(call.slot + index, Slot::STORED));
-            }
-        }
-        let is_own_call = call.link == self.site().link();
-        if is_own_call && self.bets_on(Bet::Tags) {
-            self.expect_results(call, own_writes.is_some(), results)
-        } else {
-            Ok(())
-        }
-    }
-
-    /// Guards that the current instruction's results are like those seen. An exit goes on at the next instruction.
-    fn expect_results(&mut self, call: Call, keeps_facts: bool, count: ValueId) -> Built {
-        debug_assert_eq!(call.link.kind(), LinkKind::Interpreted);
-        let (site, pc) = (call.site, self.pc());
-        (self.blamed, self.function_mut().pc) = (Some(site.origin), pc + 1);
-        if keeps_facts {
-            self.guard_uninterrupted();
-        }
-        if let Some(expected) = site.only_count().filter(|_| call.wanted.is_none()) {
-            let constant = self.count(expected);
-            self.check(Op::Guard(Condition::Equal), &[count, constant], Reason::Results);
-            (0..expected).for_each(|index| self.put(call.slot + index, Slot::STORED));
-            (self.state.open, self.state.snapshot) = (Some(OpenList::ending_at(call.slot + expected)), None);
-        }
-        let is_used = self.function().analysis.live(pc + 1).contains(Register(call.slot - self.function().base))
-            && self.state.slot(call.slot).is_stored;
-        if let Some(tag) = site.result_tags().single().filter(|_| is_used) {
-            self.guard_stored_tag(call.slot, tag, Reason::Results);
-        }
-        (self.blamed, self.function_mut().pc, self.state.snapshot) = (None, pc, None);
-        Ok(())
     }
 }

@@ -9,12 +9,12 @@
 //!
 //! Their code has a second entry, which takes unboxed arguments in registers and checks no tags.
 //!
-//! A real call normally makes the builder forget all that it knows of the heap. But if a function's only real calls are to
-//! itself, they can change only what this very code changes. Here that is nothing, so what was learned of `left` and `right`
-//! outlasts the first call. The builder finds that out in a first attempt, and relies on it in a second.
+//! A real call normally makes the builder forget all that it knows of the heap. But if a function's only real calls are
+//! to itself, they can change only what this very code changes. Here that is nothing, so what was learned of `left` and
+//! `right` outlasts the first call. The builder finds that out in a first attempt, and relies on it in a second.
 //!
-//! It holds only while nothing but this code runs. A deeper activation may exit to the interpreter, or collect garbage. The VM
-//! counts each such *interruption*, and a call across which the count has changed exits as soon as it returns.
+//! It holds only while nothing but this code runs. A deeper activation may exit to the interpreter, or collect garbage.
+//! The VM counts each such *interruption*, and a call across which the count has changed exits as soon as it returns.
 
 use gibbous_bytecode::operation::Operation;
 use gibbous_vm::deopt::Reason;
@@ -86,7 +86,8 @@ impl Builder<'_> {
         self.terminate(Terminator::Jump(block, payloads.clone()));
         self.graph.order.push(block);
         self.block = block;
-        // Nothing is known of the others on this way in.
+        // A call by this entry skips the guards above, so the tags of the parameters that stay in the stack are
+        // unknown.
         (1..=self.root.parameter_count()).for_each(|slot| self.put(slot, Slot::STORED));
         for (&(slot, tag), payload) in unboxed.iter().zip(payloads) {
             let parameter = self.new_parameter(block, self.graph.class(payload));
@@ -106,8 +107,9 @@ impl Builder<'_> {
     pub fn unbox_arguments(&mut self, call: Call, callee: Option<Prototype>) -> Built<Option<Vec<ValueId>>> {
         let parameters = self.root.parameter_count();
         let is_own = callee == Some(self.root) && call.count() >= Some(parameters);
-        let Some(unboxed) = self.graph.own_entry.as_ref().filter(|_| is_own).map(|entry| entry.unboxed.clone()) else {
-            return Ok(None);
+        let unboxed = match &self.graph.own_entry {
+            Some(entry) if is_own => entry.unboxed.clone(),
+            _ => return Ok(None),
         };
         // A tail call has moved its arguments, after which no exit may follow.
         let may_guard = self.is_plain_call(call);

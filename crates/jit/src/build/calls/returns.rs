@@ -49,8 +49,8 @@ impl Builder<'_> {
         }
     }
 
-    /// A run of returns passes no entry and no loop, so what a recursion allocates on its way back would otherwise be
-    /// neither collected nor held to the limit.
+    /// Code polls at its entry and in its loops. A deep recursion that allocates on its way back, as in
+    /// `return { copy(node.next) }`, passes neither, so without this it would not collect or meet its memory limit.
     fn poll_before_returning(&mut self) {
         if self.calls_lua && (self.may_allocate || !self.state.objects.is_empty()) {
             let exit = self.exit(Reason::Poll);
@@ -186,7 +186,9 @@ impl Builder<'_> {
         }
         let distance = self.emit(Op::Load(Address::Stack(SLOT_LINK), Width::Bits32, Region::Stack), &[]);
         let count = self.add(distance, -1 - self.function().prototype.parameter_count() as i64);
-        if let Some(expected) = site.only_count().filter(|_| self.bets_on(Bet::VarargCount)) {
+        if let Some(expected) = site.only_count()
+            && self.bets_on(Bet::VarargCount)
+        {
             let constant = self.count(expected);
             self.guard(Condition::Equal, count, constant, Reason::Count)?;
             let load = |index: usize| {

@@ -77,7 +77,8 @@ impl Builder<'_> {
         let ((event, mut operands), seen) = (self.operator_as_written(), fallback.operand_tags());
         let may_be_numbers =
             |builder: &Self, operands: [Lua; 2]| operands.iter().all(|&own| builder.may_be_number(own));
-        // Where two numbers have never come, the guard that a metamethod needs anyway may rule them out.
+        // In `v + w`, where both have always been tables, calling `__add` needs a guard on the tag of `v` in any case.
+        // Making that guard first shows that they are not both numbers, so no path has to be built for numbers.
         for index in 0..2 {
             let is_other = site.left_tags().is_empty() && seen[index].intersection(TagSet::NUMBERS).is_empty();
             if is_other && may_be_numbers(self, operands) {

@@ -66,7 +66,10 @@ impl Builder<'_> {
             self.leave_if_unreached()?;
         }
         // Against nil or a boolean, guarding the tag would cost as much as comparing it.
-        let is_test_of_tag = matches!(right, Operand::Literal(literal) if !self.function().prototype.literal(literal).tag().has_payload());
+        let is_test_of_tag = match right {
+            Operand::Literal(literal) => !self.function().prototype.literal(literal).tag().has_payload(),
+            Operand::Register(_) => false,
+        };
         let left = if is_test_of_tag { self.operand(left) } else { self.expect_operand(left, first)? };
         let operands = [left, self.expect_operand(right, second)?];
         match test {
@@ -281,10 +284,10 @@ impl Builder<'_> {
     /// Compares a string of one byte with a constant by that byte. Returns whether it did.
     fn equal_character(&mut self, left: Lua, right: Lua, verdicts: &mut Verdicts) -> bool {
         let text = self.known_value(right).and_then(Constant::as_bytes);
-        let Some(&[byte]) = text.filter(|_| left.is(Tag::String) && self.graph[left.payload].op == Op::Character)
-        else {
+        let Some(&[byte]) = text else { return false };
+        if !left.is(Tag::String) || self.graph[left.payload].op != Op::Character {
             return false;
-        };
+        }
         let (actual, expected) = (self.graph[left.payload].operands[0], self.count(byte.into()));
         verdicts.add(self.split(Condition::Equal, actual, expected));
         true
@@ -293,9 +296,10 @@ impl Builder<'_> {
     /// Turns `type(x) == "name"` into a test of the tag. Returns whether it did.
     fn equal_type_name(&mut self, left: Lua, right: Lua, verdicts: &mut Verdicts) -> bool {
         let name = self.known_value(right).filter(|name| name.tag() == Tag::String);
-        let Some(name) = name.filter(|_| left.is(Tag::String) && self.graph[left.payload].op == Op::TypeName) else {
+        let Some(name) = name else { return false };
+        if !left.is(Tag::String) || self.graph[left.payload].op != Op::TypeName {
             return false;
-        };
+        }
         let tag = self.graph[left.payload].operands[0];
         let tags = Tag::ALL
             .into_iter()

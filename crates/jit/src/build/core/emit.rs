@@ -131,7 +131,10 @@ impl Builder<'_> {
     }
 
     pub fn already_computed(&self, key: &(Op, Operands)) -> Option<ValueId> {
-        let value = *self.numbered.get(key).filter(|_| self.settings.numbering)?;
+        if !self.settings.numbering {
+            return None;
+        }
+        let value = *self.numbered.get(key)?;
         self.graph.dominates(self.graph[value].block, self.block, NUMBERING_REACH).then_some(value)
     }
 

@@ -1,8 +1,8 @@
 //! What is known about the heap on the current path: the results of earlier loads, stores and guards.
 //!
 //! A load looks for its *fact* first, and appends nothing if that is there. A store, or anything else that writes, says
-//! which alias classes it *clobbers*, and the facts in those classes are forgotten. The builder can be more exact than the
-//! classes, because it knows which object is written. In
+//! which alias classes it *clobbers*, and the facts in those classes are forgotten. The builder can be more exact than
+//! the classes, because it knows which object is written. In
 //!
 //! ```lua
 //! local a = p.x
@@ -10,8 +10,8 @@
 //! ORIGIN.x = 2  -- the same class. p.x is forgotten, unless p is known to be another constant or a new table
 //! ```
 //!
-//! A fact is kept across a join if every path has it, and round a loop if the loop writes none of its classes. For that, the
-//! builder adds up all that has been clobbered since the loop's head, whether or not any fact was lost.
+//! A fact is kept across a join if every path has it, and round a loop if the loop writes none of its classes. For
+//! that, the builder adds up all that has been clobbered since the loop's head, whether or not any fact was lost.
 
 use gibbous_vm::value::Tag;
 

@@ -68,7 +68,9 @@ impl Builder<'_> {
         let (root, pc) = (self.root, self.pc());
         (0..root.parameter_count()).for_each(|register| self.put(1 + register, Slot::STORED));
         for register in 0..root.parameter_count() {
-            if let Some(tag) = root.parameter_tags(register).single().filter(|_| self.bets_on(Bet::Tags)) {
+            if let Some(tag) = root.parameter_tags(register).single()
+                && self.bets_on(Bet::Tags)
+            {
                 self.guard_stored_tag(1 + register, tag, Reason::ParameterType);
             }
         }

@@ -33,7 +33,9 @@ impl Builder<'_> {
         if left == right && matches!(condition, Condition::Equal | Condition::NotEqual) {
             return Some(condition == Condition::Equal);
         }
-        if let Some(bits) = right_bits.filter(|_| self.graph[left].tags != TagSet::ANY) {
+        if let Some(bits) = right_bits
+            && self.graph[left].tags != TagSet::ANY
+        {
             let mut outcomes = self.graph[left].tags.iter().map(|tag| condition.holds(tag as u64, bits));
             let first = outcomes.next()?;
             if outcomes.all(|outcome| outcome == first) {
@@ -46,9 +48,9 @@ impl Builder<'_> {
 
     /// Puts a constant on the right, where it can be an immediate.
     pub fn orient(&self, condition: Condition, left: ValueId, right: ValueId) -> (Condition, ValueId, ValueId) {
-        match condition.mirrored().filter(|_| self.graph.constant(left).is_some()) {
-            Some(mirrored) => (mirrored, right, left),
-            None => (condition, left, right),
+        match condition.mirrored() {
+            Some(mirrored) if self.graph.constant(left).is_some() => (mirrored, right, left),
+            _ => (condition, left, right),
         }
     }
 

@@ -1,17 +1,18 @@
 //! Splitting a path in two, and joining paths again.
 //!
-//! The builder works on one path at a time. Any other is an [`Edge`]: a block that has no terminator yet, with the state at
-//! its end. [`Builder::split`] ends the current path with a branch and gives two edges, or only one if it can decide the
-//! condition. [`Builder::join`] takes any number of edges, and goes on in a block where they meet.
+//! The builder works on one path at a time. Any other is an [`Edge`]: a block that has no terminator yet, with the
+//! state at its end. [`Builder::split`] ends the current path with a branch and gives two edges, or only one if it can
+//! decide the condition. [`Builder::join`] takes any number of edges, and goes on in a block where they meet.
 //!
 //! ```lua
 //! local x, y = 1, p.y
 //! if flag then x = 2.5 end
 //! ```
 //!
-//! One path brings `x` as (`Integer`, 1) and the other as (`Float`, 2.5). The new block gets a parameter for the tag, and one
-//! for the payload, to which the second path passes the float's bits. Both paths have the same values for `y`, so it needs
-//! none. Had both made `x` a float, the tag would have stayed a constant, and the payload in a floating-point register.
+//! One path brings `x` as (`Integer`, 1) and the other as (`Float`, 2.5). The new block gets a parameter for the tag,
+//! and one for the payload, to which the second path passes the float's bits. Both paths have the same values for `y`,
+//! so it needs none. Had both made `x` a float, the tag would have stayed a constant, and the payload in a
+//! floating-point register.
 //!
 //! Before values can be merged like that, the states must have the same form, so a join first appends to each path:
 //!
@@ -21,8 +22,8 @@
 //!
 //! Of the facts about the heap, only those that all paths have are kept.
 //!
-//! A block takes its place in the graph's order when the builder first goes on in it, not when it is made. That keeps the
-//! arms of a choice in the order in which they are built, and the blocks of a loop together.
+//! A block takes its place in the graph's order when the builder first goes on in it, not when it is made. That keeps
+//! the arms of a choice in the order in which they are built, and the blocks of a loop together.
 
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::value::{Tag, TagSet};
@@ -223,9 +224,12 @@ impl Builder<'_> {
         for edge in &edges[1..] {
             state.facts.intersect(&edge.state.facts);
             edge.state.captured.iter().for_each(|&slot| state.note_captured(slot));
-            state.snapshot = state.snapshot.filter(|_| state.snapshot == edge.state.snapshot);
+            if state.snapshot != edge.state.snapshot {
+                state.snapshot = None;
+            }
         }
-        // An object that every path has allocated may still be named by the instruction that made the choice.
+        // The instruction being built may still hold the identity of an object that every path has allocated, so
+        // `resolve` needs the merged address.
         let mut allocated = std::mem::take(&mut state.allocated);
         allocated.retain(|own| edges.iter().all(|edge| edge.state.allocated.iter().any(|other| other.0 == own.0)));
         for (identity, address) in &mut allocated {

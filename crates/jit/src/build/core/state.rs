@@ -10,11 +10,11 @@
 //! | Loaded | Yes | Yes | That parameter, once it has been read |
 //! | Held | | Yes | `x`, after `x = x + 1` |
 //!
-//! A snapshot lists the held slots with their values, which an exit writes out, and only names those that the stack has.
-//! All the guards of one instruction share the snapshot of its start.
+//! A snapshot lists the held slots with their values, which an exit writes out, and only names those that the stack
+//! has. All the guards of one instruction share the snapshot of its start.
 //!
-//! A variable that a closure may have captured is always in the stack. If some closure assigns to it, it is *volatile*: its
-//! IR values are forgotten at every call and every store to an upvalue.
+//! A variable that a closure may have captured is always in the stack. If some closure assigns to it, it is *volatile*:
+//! its IR values are forgotten at every call and every store to an upvalue.
 
 use gibbous_bytecode::operation::{Count, Register};
 use gibbous_vm::deopt::Reason;
@@ -183,8 +183,10 @@ impl Builder<'_> {
     /// The value in a slot, which is expected to have one of the tags. If it is in the stack, it is checked there.
     pub fn read_expecting(&mut self, index: usize, expected: TagSet) -> Built<Lua> {
         let slot = self.state.slot(index);
-        if let Some(tag) =
-            expected.single().filter(|_| slot.is_stored && slot.value.tag == ValueId::NONE && !self.is_hopeless())
+        let is_unknown = slot.is_stored && slot.value.tag == ValueId::NONE;
+        if is_unknown
+            && let Some(tag) = expected.single()
+            && !self.is_hopeless()
         {
             self.guard_stored_tag(index, tag, Reason::Type);
         }
@@ -197,7 +199,8 @@ impl Builder<'_> {
         self.function().base + register.0
     }
 
-    /// The list of `count` values that starts at slot `first`, or else the open list that the last instruction has left.
+    /// The list of `count` values that starts at slot `first`, or else the open list that the last instruction has
+    /// left.
     pub fn list(&self, first: usize, count: Count) -> OpenList {
         count
             .map(|count| OpenList::ending_at(first + count))
@@ -239,7 +242,8 @@ impl Builder<'_> {
     /// Puts a register where closures and `__close` can find it.
     pub fn share(&mut self, register: Register) {
         let index = self.slot_of(register);
-        // A loop's first position is 0, which looks like no payload at all.
+        // Storing nil writes only a tag. But the closing value of a loop over `next` is a nil whose payload is the
+        // loop's position, and the first position is 0, so here that payload has to be written too.
         if self.state.slot(index) == Slot::holding(Lua::NIL) && self.function().analysis.to_close.contains(register) {
             self.emit(Op::Store(Address::Stack(index as i32 * SLOT), Width::Bits64, Region::Stack), &[ValueId::ZERO]);
         }
@@ -319,8 +323,8 @@ impl Builder<'_> {
         slots.extend(live.map(|(index, slot)| (index as u16, if slot.is_stored { Lua::UNLOADED } else { slot.value })));
         let objects: Vec<_> = self.state.reachable(slots.iter().map(|slot| slot.1)).into_iter().cloned().collect();
         self.budget.described += slots.len() + objects.iter().map(|object| 2 + object.contents.len()).sum::<usize>();
-        let open =
-            self.state.open.filter(|_| callee.is_none()).map(|open| (open.end, open.more.unwrap_or(ValueId::ZERO)));
+        let open = if callee.is_some() { None } else { self.state.open };
+        let open = open.map(|open| (open.end, open.more.unwrap_or(ValueId::ZERO)));
         let frames = self
             .frames
             .iter()

@@ -58,7 +58,7 @@ impl Builder<'_> {
 
     pub fn load_payload(&mut self, cell: Cell, tag: ValueId) -> Lua {
         let (address, operands) = self.address(cell, false);
-        // The payload of a nil in the stack may be a loop's position.
+        // A nil in the stack may be the closing value of a loop over `next`, which keeps its position in the payload.
         let payload = match tag.as_tag() {
             Some(Tag::Nil) if !matches!(cell, Cell::Stack(_)) => ValueId::ZERO,
             Some(Tag::False | Tag::True) => ValueId::ZERO,
@@ -86,7 +86,9 @@ impl Builder<'_> {
 
     /// Loads a value that is expected to have one of the tags. If nil is not among them, the value is not nil.
     pub fn load_expecting(&mut self, cell: Cell, expected: TagSet) -> Built<Lua> {
-        if let Some(tag) = expected.single().filter(|_| self.bets_on(Bet::Tags)) {
+        if let Some(tag) = expected.single()
+            && self.bets_on(Bet::Tags)
+        {
             self.guard_cell(cell, Condition::Equal, tag, Reason::Type);
             return Ok(self.load_payload(cell, ValueId::of_tag(tag)));
         }

@@ -5,14 +5,14 @@
 //! for i = 1, n do sum = { x = sum.x + i, unit = "m" } end
 //! ```
 //!
-//! An object stays virtual at a loop's head if the back edge brings one like it in the same places. That may be a new one, as
-//! here. The contents that differ, here `x`, are its changing [`Part`]s, and become parameters of the loop's header. So this
-//! loop allocates nothing, and carries `x` in a register.
+//! An object stays virtual at a loop's head if the back edge brings one like it in the same places. That may be a new
+//! one, as here. The contents that differ, here `x`, are its changing [`Part`]s, and become parameters of the loop's
+//! header. So this loop allocates nothing, and carries `x` in a register.
 //!
 //! The head is built before the back edge, so which objects stay virtual, and which of their parts change, has to be
-//! guessed. A peeled iteration is good evidence: the loop is likely to do again what it has just done. At the back edge,
-//! [`Builder::carry_back`] compares the guess with what has come round. An object that is virtual there and was not at the
-//! head is just allocated. Any other difference corrects the guess, and the loop is built again.
+//! guessed. A peeled iteration is good evidence: the loop is likely to do again what it has just done. At the back
+//! edge, [`Builder::carry_back`] compares the guess with what has come round. An object that is virtual there and was
+//! not at the head is just allocated. Any other difference corrects the guess, and the loop is built again.
 
 use foldhash::HashMap;
 use gibbous_vm::deopt::Form;
@@ -72,7 +72,7 @@ impl CarriedObjects {
                 if let Some(&change) = self.changes.get(&(object.identity, index))
                     && entry.virtual_object(initial).is_none()
                 {
-                    let tag = initial.known_tag().filter(|_| change == Change::Payload);
+                    let tag = if change == Change::Payload { initial.known_tag() } else { None };
                     parts.push(Part { object: object.value(), index, initial, tag });
                 }
             }

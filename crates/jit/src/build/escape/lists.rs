@@ -62,7 +62,7 @@ impl Builder<'_> {
     }
 
     fn set_figures(&mut self, object: Lua, length: usize, mut nominal: Nominal) {
-        // Tables that differ only in how they say this can be one where paths meet.
+        // Any reach from the size up means the same. Giving it one spelling lets two such tables be paired at a join.
         if nominal.reach >= nominal.size {
             nominal.reach = Nominal::UNMEASURED;
         }
@@ -102,10 +102,10 @@ impl Builder<'_> {
             Some(true) => Some(nominal.admitting(Some(key), keys)).filter(|new| new.belongs_in_array(position, false)),
             _ => None,
         };
-        let nominal = self.foresee(object, admit).flatten();
-        let Some(mut nominal) = nominal.filter(|_| self.is_known_to_lack(object, Event::NewIndex)) else {
+        let Some(mut nominal) = self.foresee(object, admit).flatten() else { return false };
+        if !self.is_known_to_lack(object, Event::NewIndex) {
             return false;
-        };
+        }
         let table = self.virtual_table_mut(object).expect("the table is virtual");
         if position > table.elements().len() && !table.make_room(capacity_for(position)) {
             return false;
@@ -125,8 +125,7 @@ impl Builder<'_> {
         let settled = self.foresee(object, |nominal, _| nominal);
         let admitted = self.foresee(object, |nominal, keys| nominal.admitting(None, keys));
         let is_certain = admitted == settled || self.presence(value.tag) == Some(true);
-        let admitted = admitted.filter(|_| is_certain);
-        admitted.inspect(|&nominal| self.set_figures(object, form.length, nominal)).is_some()
+        is_certain && admitted.inspect(|&nominal| self.set_figures(object, form.length, nominal)).is_some()
     }
 
     /// Stores a constructor's values in a virtual table, if it is one and can stay so.

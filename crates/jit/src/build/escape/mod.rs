@@ -1,5 +1,5 @@
-//! Scalar replacement, by partial escape analysis. A new table, closure, upvalue or piece of C data is *virtual*: it exists
-//! only in the builder's state, as a list of its contents, until something needs its address.
+//! Scalar replacement, by partial escape analysis. A new table, closure, upvalue or piece of C data is *virtual*: it
+//! exists only in the builder's state, as a list of its contents, until something needs its address.
 //!
 //! ```lua
 //! local p = { x = a, y = b }
@@ -8,14 +8,14 @@
 //! return p.x
 //! ```
 //!
-//! The constructor and the store append no IR, but change the list, and the loads read it. The call needs a real table, so
-//! there `p` *escapes*: it is allocated on that path alone, with the contents that it has by then, and so is any virtual
-//! object among them. If that path has never run it is an exit, and the function allocates nothing at all. A snapshot
-//! describes the virtual objects that it can reach, and the VM allocates them if the exit is taken.
+//! The constructor and the store append no IR, but change the list, and the loads read it. The call needs a real table,
+//! so there `p` *escapes*: it is allocated on that path alone, with the contents that it has by then, and so is any
+//! virtual object among them. If that path has never run it is an exit, and the function allocates nothing at all. A
+//! snapshot describes the virtual objects that it can reach, and the VM allocates them if the exit is taken.
 //!
-//! A virtual object's payload is an `Op::Virtual`, its *identity*, which no instruction may use. [`Builder::escape`] replaces
-//! it by the address throughout the state. It cannot reach the copies that the instruction being built has in its own
-//! variables, so such a copy must go through [`Builder::resolve`] or `escape` before it is used again.
+//! A virtual object's payload is an `Op::Virtual`, its *identity*, which no instruction may use. [`Builder::escape`]
+//! replaces it by the address throughout the state. It cannot reach the copies that the instruction being built has in
+//! its own variables, so such a copy must go through [`Builder::resolve`] or `escape` before it is used again.
 
 pub mod carried;
 mod closures;

@@ -5,13 +5,13 @@
 //! if flag then p = { x = 1 } else p = { x = 2 } end
 //! ```
 //!
-//! Each path has a virtual table of the same shape in `p`, and nowhere else. They are *paired*: after the join there is one
-//! virtual table, whose `x` is a phi. It does not matter that different constructors made them.
+//! Each path has a virtual table of the same shape in `p`, and nowhere else. They are *paired*: after the join there is
+//! one virtual table, whose `x` is a phi. It does not matter that different constructors made them.
 //!
-//! The pairing must be one to one, or identity would be lost. If one path had also done `q = p`, and the other
-//! `q = { x = 2 }`, then `p == q` would depend on the path. So both states are walked in step, from their slots through the
-//! contents of their objects. At the first object that has no partner, or would have two, that object is allocated on its own
-//! path, and the walk starts again.
+//! The pairing must be one to one, or identity would be lost. If one path had also done `q = p`, and the other `q = { x
+//! = 2 }`, then `p == q` would depend on the path. So both states are walked in step, from their slots through the
+//! contents of their objects. At the first object that has no partner, or would have two, that object is allocated on
+//! its own path, and the walk starts again.
 
 use gibbous_vm::deopt::Form;
 
@@ -85,7 +85,8 @@ impl Builder<'_> {
         while matches.len() + 1 < edges.len() {
             let index = matches.len() + 1;
             let (model, other) = (&edges[0].state, &edges[index].state);
-            // The instruction being built may go on to name any object that is older than the choice.
+            // Pairing renames an object, and the instruction being built may still hold the identity of any that was
+            // made before the paths parted. So such an object can only be paired with itself.
             let may_match = |own: &VirtualObject, theirs: &VirtualObject| {
                 own.identity == theirs.identity || !other.knows(own.identity) && !model.knows(theirs.identity)
             };

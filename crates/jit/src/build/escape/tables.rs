@@ -16,7 +16,8 @@ use crate::runtime::Helper;
 
 /// The fields of a new table whose values are kept as facts. More would push out other facts.
 const MOST_FIELDS_REMEMBERED: usize = 4;
-/// A constructor that has learned to give more slots than this goes on learning, as its later tables may be far smaller.
+/// A constructor that has learned to give more slots than this goes on learning, as its later tables may be far
+/// smaller.
 const MOST_SLOTS_ASSUMED: usize = 10;
 
 impl VirtualObject {
@@ -147,7 +148,8 @@ impl Builder<'_> {
             let name = self.oracle.name_in_slot(form.shape, index);
             self.learn(Fact::Field(address, name), table.fields()[index]);
         }
-        // Nothing watches a new metatable, so it might make its owners weak.
+        // While this table was virtual, the builder saw every store to it. From now on it may be given a `__mode`
+        // unseen, which would make weak any table that has it for a metatable. So those cannot stay virtual either.
         while let Some(owner) =
             self.state.objects.iter().find(|owner| owner.is_table() && owner.metatable() == allocated)
         {

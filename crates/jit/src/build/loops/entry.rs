@@ -1,7 +1,7 @@
 //! On-stack replacement: entering code in the middle, from an interpreted frame that is about to go round a loop.
 //!
-//! The frame's registers are all in the stack. Their values now are the best feedback that there is for them, so the entry
-//! guards the tags of those that hold numbers.
+//! The frame's registers are all in the stack. Their values now are the best feedback that there is for them, so the
+//! entry guards the tags of those that hold numbers.
 
 use gibbous_bytecode::operation::{Operation, Pc, Register};
 use gibbous_vm::deopt::Reason;

@@ -74,11 +74,12 @@ impl Builder<'_> {
         let seen =
             if let Some(&[Target::Native(function)]) = site.targets().as_deref() { Some(function) } else { None };
         let (iterator, closing) = (self.register(state), self.register(state + 3));
-        let builtin = self
-            .known_value(iterator)
-            .or(seen)
-            .filter(|_| site.has_cache() && self.settings.intrinsics && self.bets_on(Bet::Targets));
-        if let Some((function, intrinsic)) = builtin.and_then(|function| Some((function, function.intrinsic()?))) {
+        if site.has_cache()
+            && self.settings.intrinsics
+            && self.bets_on(Bet::Targets)
+            && let Some(function) = self.known_value(iterator).or(seen)
+            && let Some(intrinsic) = function.intrinsic()
+        {
             let walks = intrinsic == Intrinsic::Next && closing.is(Tag::Nil);
             if walks || intrinsic == Intrinsic::IpairsStep && !site.has_met_non_table() {
                 self.expect_value(iterator, function)?;
@@ -92,7 +93,8 @@ impl Builder<'_> {
                 };
             }
         }
-        // If `next` is called in the ordinary way, the position goes stale.
+        // The iterator may turn out to be `next`. A real call to it moves on without updating the position that the
+        // loop keeps, so that is marked as unknown, or an exit would make the interpreter go back to an earlier key.
         self.snapshot();
         if self.tags_of(closing).contains(Tag::Nil) && closing.known_tag().is_some() {
             let unknown = self.bits(UNKNOWN_POSITION, Class::Word);
@@ -168,7 +170,9 @@ impl Builder<'_> {
 
     /// Loads the value whose tag has been loaded, fixing that tag if feedback has seen only one.
     fn load_checked(&mut self, cell: Cell, mut tag: ValueId, seen: TagSet) -> Built<Lua> {
-        if let Some(expected) = seen.single().filter(|_| self.bets_on(Bet::IteratedTags)).map(ValueId::of_tag) {
+        if self.bets_on(Bet::IteratedTags)
+            && let Some(expected) = seen.single().map(ValueId::of_tag)
+        {
             self.guard(Condition::Equal, tag, expected, Reason::Type)?;
             tag = expected;
         }

@@ -1,28 +1,29 @@
 //! Building loops.
 //!
-//! A loop's head has to be built before its body, but what holds at the head depends on what the body does. So the builder
-//! assumes that registers keep their tags, and that only certain alias classes are written. It checks that at the back edge,
-//! and if it was wrong it drops the *attempt* and makes another with weaker assumptions.
+//! A loop's head has to be built before its body, but what holds at the head depends on what the body does. So the
+//! builder assumes that registers keep their tags, and that only certain alias classes are written. It checks that at
+//! the back edge, and if it was wrong it drops the *attempt* and makes another with weaker assumptions.
 //!
 //! ```lua
 //! local sum = 0
 //! for i = 1, n do sum = sum + p.x end  -- x is a float
 //! ```
 //!
-//! Here `sum` comes in as an integer and comes round as a float, so it would need a tag that changes, and a test in every
-//! iteration. That is one reason why a small innermost loop has its first iteration *peeled*: built once before the loop, as
-//! straight code. The loop proper then starts with a float in `sum`, and it stays one. Peeling gives three more things that
-//! hoisting, which sees only the finished graph, cannot:
+//! Here `sum` comes in as an integer and comes round as a float, so it would need a tag that changes, and a test in
+//! every iteration. That is one reason why a small innermost loop has its first iteration *peeled*: built once before
+//! the loop, as straight code. The loop proper then starts with a float in `sum`, and it stays one. Peeling gives three
+//! more things that hoisting, which sees only the finished graph, cannot:
 //!
-//! - It shows what the loop writes and which objects stay virtual (`escape/carried.rs`), so the first attempt is usually right.
-//! - The facts that it learns go round the loop, and the body is built with them: a store need not write a tag that is known
-//!   to be there, and a known shape or metatable needs no dispatch.
+//! - It shows what the loop writes and which objects stay virtual (`escape/carried.rs`), so the first attempt is
+//!   usually right.
+//! - The facts that it learns go round the loop, and the body is built with them: a store need not write a tag that is
+//!   known to be there, and a known shape or metatable needs no dispatch.
 //! - Its guards are made just where the program reaches them, so they are no bet on the loop's getting that far.
 //!
 //! Any other loop is assumed to write everything, and `passes/hoisting.rs` later moves out what it can.
 //!
-//! A path that enters a loop in the middle, from the interpreter or by `goto`, gets a partial iteration of its own, so every
-//! loop in the graph has one way in.
+//! A path that enters a loop in the middle, from the interpreter or by `goto`, gets a partial iteration of its own, so
+//! every loop in the graph has one way in.
 
 mod entry;
 mod generic_for;
@@ -155,6 +156,8 @@ impl Builder<'_> {
         self.arrive_at(pc);
         self.keep_only(self.function().analysis.live(pc) | (self.possible_variables() - found.writes));
         self.state.drop_unreachable_objects();
+        // What goes round as parameters: the live registers that the loop writes, unless closures share them through
+        // the stack or they hold virtual objects, and then the changing parts of those objects.
         let open = self.function().analysis.open(pc);
         let written = (found.writes & Registers::below(Register(self.state.slots.len().saturating_sub(base)))).iter();
         let (shared, carried): (Vec<_>, Vec<_>) = written
@@ -165,13 +168,14 @@ impl Builder<'_> {
         let tags = carried
             .iter()
             .zip(&initial)
-            .map(|(&register, value)| value.known_tag().filter(|_| !hints.changing_tags.contains(register)));
+            .map(|(&register, value)| if hints.changing_tags.contains(register) { None } else { value.known_tag() });
         let mut tags: Vec<_> = tags.collect();
         let parts = objects.changing_parts(&self.state);
         initial.extend(parts.iter().map(|part| part.initial));
         tags.extend(parts.iter().map(|part| part.tag));
         let arguments = self.loop_arguments(&initial, &tags);
 
+        // The header, with all that the body may change forgotten.
         let header = self.new_block(&[entry], self.graph[entry].is_cold);
         self.terminate(Terminator::Jump(header, arguments));
         self.graph.order.push(header);
@@ -189,6 +193,7 @@ impl Builder<'_> {
         self.append(Op::Poll, &[], Some(exit));
         let head = if self.state.objects.is_empty() { State::default() } else { self.state.clone() };
 
+        // The body, and then the assumptions are checked against what has come round.
         let writes = self.build_iteration(found)?;
         if survive(self.gather(found.head))?.is_none() {
             return Ok(true);
@@ -202,7 +207,7 @@ impl Builder<'_> {
                 (holds, hints.changing_tags) = (false, hints.changing_tags | Registers::one(register));
             }
         }
-        let Some(last_parts) = last_parts.filter(|_| holds) else { return Ok(false) };
+        let (true, Some(last_parts)) = (holds, last_parts) else { return Ok(false) };
         last.extend(last_parts);
         let (arguments, latch) = (self.loop_arguments(&last, &tags), self.block);
         self.terminate(Terminator::Jump(header, arguments));

@@ -159,7 +159,9 @@ impl Builder<'_> {
         let [integers, floats] = self.split_on_tag(step, Tag::Integer);
         if let Some(edge) = integers {
             self.resume(edge);
-            // Comparing the next index, not this one, lets both have the same register.
+            // The test is `index + step ~= last + step`, not `index ~= last`. The old index is then dead after the
+            // addition, so the new one can have its register. The addition is appended as it is, neither folded nor
+            // shared.
             let [index, last, step] = [index, limit, step].map(|value| self.payload_bits(value));
             let (end, next) = (self.emit(Op::Add, &[last, step]), self.append(Op::Add, &[index, step], None));
             advance(self, Lua::new(Tag::Integer, next), Condition::NotEqual, next, end);

@@ -63,9 +63,12 @@ impl Builder<'_> {
     fn set_keyed_through_handler(&mut self, object: Lua, key: Lua, value: Lua) -> Built {
         let site = self.site();
         let generic = |builder: &mut Self| builder.general_form(Event::NewIndex, &[object, key, value]);
-        let Some(cases) = self.expected_metatables(object, site).filter(|_| self.bets_on(Bet::StoreHandlers)) else {
+        let Some(cases) = self.expected_metatables(object, site) else {
             return generic(self).map(drop);
         };
+        if !self.bets_on(Bet::StoreHandlers) {
+            return generic(self).map(drop);
+        }
         let own = self.own_value(object, key, TagSet::ANY, true)?;
         let absent = |builder: &mut Self| {
             let handled = builder.on_metatables(object, &cases, |builder, metatable| {

@@ -35,7 +35,10 @@ impl Builder<'_> {
             })?),
             None => self.store_by_search(table, key, value, None)?,
         }
-        self.clobber_where(AliasSet::field(key.id), |builder, fact| matches!(fact, Fact::Field(other, name) if name == key && builder.may_be_same(other, table.payload)));
+        self.clobber_where(AliasSet::field(key.id), |builder, fact| match fact {
+            Fact::Field(other, name) => name == key && builder.may_be_same(other, table.payload),
+            _ => false,
+        });
         self.learn(Fact::Field(table.payload, key), value);
         Ok(())
     }
@@ -167,7 +170,8 @@ impl Builder<'_> {
             self.guard(Condition::Disjoint, watch, watched, Reason::Declined)?;
             return store(self);
         }
-        // The tag less one is negative for nil, and so is the watch byte moved to the top.
+        // One branch tests both. `tag - 1` is negative just for nil, and `watch << 56` just for a watched slot, so the
+        // two together are not negative just when the store is plain.
         let shift = self.count(56);
         let operands = [self.add(tag, -1), self.emit(Op::ShiftLeft, &[watch, shift])];
         let combined = self.emit(Op::Or, &operands);

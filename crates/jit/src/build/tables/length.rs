@@ -58,7 +58,8 @@ impl Builder<'_> {
             let border = builder.emit(Op::Helper(Helper::Border), &[table]);
             builder.forget_array(table);
             builder.forget_length(table);
-            // Reading an element that has been hidden has an effect.
+            // The search may shorten the visible part of the array. A load of a key beyond that has to raise the
+            // table's reach, so it cannot be answered from what is known.
             builder.clobber(AliasSet::ELEMENTS);
             Ok(Lua::new(Tag::Integer, border))
         };

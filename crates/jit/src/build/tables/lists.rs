@@ -248,7 +248,8 @@ impl Builder<'_> {
     /// Tells the VM of a field that is about to be added, if the table has had elements.
     pub fn admit_field(&mut self, table: ValueId, value: Lua) -> Built {
         let array = self.recall(Fact::Array(table));
-        // Only a table that was just made, with no array part, has a constant there.
+        // The pointer is a constant only in a table that this code has just allocated with no array part, and such a
+        // table has never had elements.
         if value.is(Tag::Nil) || self.known_integer(array).is_some() {
             return Ok(());
         }

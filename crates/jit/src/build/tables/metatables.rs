@@ -44,11 +44,13 @@ impl Builder<'_> {
     /// The metatables to expect of `object`: the one that it is known to have, or those that `site` has seen.
     pub fn expected_metatables(&mut self, object: Lua, site: Site) -> Option<Vec<Metatable>> {
         let address = self.metatable(object);
-        let present = self
-            .known_value(object)
-            .filter(|_| self.bets_on(Bet::ConstantStaysAlike))
-            .map(|object| self.oracle.present_metatable(object));
-        self.known_metatable(address).or(present).map(|known| vec![known]).or_else(|| self.seen_metatables(site))
+        match (self.known_metatable(address), self.known_value(object)) {
+            (Some(known), _) => Some(vec![known]),
+            (_, Some(object)) if self.bets_on(Bet::ConstantStaysAlike) => {
+                Some(vec![self.oracle.present_metatable(object)])
+            }
+            _ => self.seen_metatables(site),
+        }
     }
 
     pub fn expect_metatable(&mut self, object: Lua, expected: Metatable) -> Built {
