@@ -38,7 +38,9 @@ impl Definitions {
 
 /// What the closure made at `pc` is stored in.
 fn assigned_name(function: &Prototype, pc: usize) -> Option<Vec<u8>> {
-    let (register, next) = (function.code[pc].a(), *function.code.get(pc + 1)?);
+    // `global function` first loads the global, and checks that it is nil.
+    let is_declared = function.code.get(pc + 2).is_some_and(|check| check.opcode() == OpCode::ErrNNil);
+    let (register, next) = (function.code[pc].a(), *function.code.get(pc + if is_declared { 3 } else { 1 })?);
     if let Some(local) = function.local_name(register + 1, pc + 1) {
         return Some(local.into());
     }

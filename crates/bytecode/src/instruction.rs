@@ -7,9 +7,10 @@
 //! |            Ax or sJ             | opcode |
 //! ```
 //!
-//! A signed operand is stored as an unsigned one plus a bias of half its range.
+//! A signed operand is stored as an unsigned one plus a bias of half its range. In `NewTable` and `SetList`, the
+//! dialect says where B ends and C starts.
 
-use crate::OpCode;
+use crate::{Dialect, OpCode};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(transparent)]
@@ -129,6 +130,22 @@ impl Instruction {
         self.ax() as i32 - Self::JUMP_BIAS
     }
 
+    /// Operands B and C of a `NewTable` or a `SetList`.
+    #[inline(always)]
+    pub fn table_operands(self, dialect: Dialect) -> (usize, usize) {
+        let (both, b_bits) = ((self.0 >> 16) as usize, 16 - dialect.encoding.table_size_bits);
+        (both & ((1 << b_bits) - 1), both >> b_bits)
+    }
+
+    /// A `NewTable` or a `SetList` for this many items, and the `ExtraArg` that must follow it if its `k` is set.
+    #[inline]
+    pub fn for_table(dialect: Dialect, opcode: OpCode, a: u8, b: u8, items: usize) -> [Self; 2] {
+        let c_bits = dialect.encoding.table_size_bits;
+        let (c, extra) = (items as u32 & ((1 << c_bits) - 1), items >> c_bits);
+        let first = Self(Self::from_abc(opcode, a, b, 0).0 | c << (32 - c_bits));
+        [first.with_k(extra > 0), Self::from_ax(OpCode::ExtraArg, extra)]
+    }
+
     /// Whether the instruction leaves a variable number of values, ending at the top of the stack.
     #[inline]
     pub(crate) fn produces_open_results(self) -> bool {
@@ -141,8 +158,12 @@ impl Instruction {
 
     /// Whether the instruction takes every value up to the top that the instruction before it left.
     #[inline]
-    pub fn consumes_open_results(self) -> bool {
-        matches!(self.opcode(), OpCode::Call | OpCode::TailCall | OpCode::Return | OpCode::SetList) && self.b() == 0
+    pub fn consumes_open_results(self, dialect: Dialect) -> bool {
+        match self.opcode() {
+            OpCode::Call | OpCode::TailCall | OpCode::Return => self.b() == 0,
+            OpCode::SetList => self.table_operands(dialect).0 == 0,
+            _ => false,
+        }
     }
 
     /// Whether the next instruction is an `ExtraArg` that belongs to this one.

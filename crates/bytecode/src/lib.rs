@@ -1,5 +1,5 @@
-//! What a compiled Lua function is, independent of any heap: Lua 5.4's instruction set, prototypes and binary chunk
-//! format, and the rules of Lua's numbers that the compiler, the interpreter and the JIT share.
+//! What a compiled Lua function is, independent of any heap: the dialects, their instructions, prototypes and binary
+//! chunks, and the rules of Lua's numbers that the compiler, the interpreter and the JIT share.
 //!
 //! This crate is a part of Gibbous, and makes no promise of stability. Hosts use the `gibbous` crate or the C API.
 
@@ -7,6 +7,7 @@
 
 pub mod chunk;
 mod definitions;
+pub mod dialect;
 pub mod flow;
 mod host;
 mod instruction;
@@ -21,6 +22,7 @@ mod prototype;
 mod text;
 
 pub use definitions::Definitions;
+pub use dialect::Dialect;
 pub use host::{Host, Unlimited};
 pub use instruction::Instruction;
 pub use lines::{LineTable, LineTableBuilder};

@@ -1,7 +1,7 @@
 //! Bytecode as text: one line an instruction, with its program counter, its source line and its decoded operands.
 
 use crate::number::NumberText;
-use crate::{Constant, OpCode, Operand, Prototype, chunk_id};
+use crate::{Constant, Dialect, OpCode, Operand, Prototype, chunk_id};
 
 /// Lists a verified function and then, depth first, those nested in it.
 pub fn listing(prototype: &Prototype) -> String {
@@ -31,7 +31,11 @@ fn heading(prototype: &Prototype) -> String {
         prototype.line_defined,
         prototype.last_line_defined,
         prototype.parameter_count,
-        if prototype.is_vararg { "+" } else { "" },
+        match (prototype.is_vararg, prototype.has_vararg_table) {
+            (_, true) => "+table",
+            (true, false) => "+",
+            (false, false) => "",
+        },
         prototype.max_stack_size,
         prototype.upvalues.len(),
     )
@@ -40,9 +44,13 @@ fn heading(prototype: &Prototype) -> String {
 fn operands(prototype: &Prototype, pc: usize) -> String {
     let instruction = prototype.code[pc];
     let opcode = instruction.opcode();
-    let constant = |index: usize| constant_text(&prototype.constants[index]);
+    let constant = |index: usize| constant_text(&prototype.constants[index], prototype.dialect);
+    let (b, c) = match opcode {
+        OpCode::NewTable | OpCode::SetList => instruction.table_operands(prototype.dialect),
+        _ => (instruction.b(), instruction.c()),
+    };
     let mut words = Vec::new();
-    for (operand, value) in opcode.operands().into_iter().zip([instruction.a(), instruction.b(), instruction.c()]) {
+    for (operand, value) in opcode.operands().into_iter().zip([instruction.a(), b, c]) {
         words.push(match operand {
             Operand::Unused => continue,
             Operand::RegisterOrConstant if instruction.k() => constant(value),
@@ -58,6 +66,7 @@ fn operands(prototype: &Prototype, pc: usize) -> String {
             Operand::Signed => (value as i32 - crate::Instruction::BYTE_BIAS).to_string(),
             Operand::SignedBx => instruction.sbx().to_string(),
             Operand::ConstantBx => constant(instruction.bx()),
+            Operand::OptionalConstantBx => instruction.bx().checked_sub(1).map_or("?".to_owned(), constant),
             Operand::ChildBx => format!("child{}", instruction.bx()),
             Operand::Extra => instruction.ax().to_string(),
             Operand::Jump => format!("-> {}", pc as i64 + 1 + i64::from(instruction.sj())),
@@ -80,9 +89,11 @@ fn operands(prototype: &Prototype, pc: usize) -> String {
     words.join(" ")
 }
 
-fn constant_text(constant: &Constant) -> String {
+fn constant_text(constant: &Constant, dialect: Dialect) -> String {
     match (constant, constant.as_number()) {
-        (_, Some(number)) => NumberText::new(number).as_bytes().escape_ascii().to_string(),
+        (_, Some(number)) => {
+            NumberText::with_digits(number, dialect.float_digits).as_bytes().escape_ascii().to_string()
+        }
         (Constant::String(bytes), _) => format!("\"{}\"", bytes.escape_ascii()),
         (Constant::Boolean(value), _) => value.to_string(),
         _ => "nil".to_owned(),

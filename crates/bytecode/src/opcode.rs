@@ -3,7 +3,12 @@
 //!
 //! In the descriptions, `R` is the registers, `K` the constants, `U` the upvalues, and `RK[C]` is `K[C]` if the `k`
 //! bit is set and `R[C]` otherwise.
+//!
+//! The dialects share it. The loops are described as they are where the variable is a copy. Where it is
+//! [read-only](crate::dialect::Syntax::has_read_only_loop_variable) it takes the place of the index or the control
+//! value, and whatever else the loop keeps lies below it.
 
+use crate::Dialect;
 use crate::number::ArithOp;
 
 /// What one of an instruction's three operand positions holds.
@@ -31,6 +36,8 @@ pub(crate) enum Operand {
     SignedBx,
     ConstantBx,
     ChildBx,
+    /// One more than the index of a constant, or 0 for none.
+    OptionalConstantBx,
     /// The `sJ` field.
     Jump,
     /// The `Ax` field.
@@ -39,7 +46,7 @@ pub(crate) enum Operand {
 
 macro_rules! opcodes {
     ($($(#[$description:meta])* $name:ident = $code:literal ($a:ident, $b:ident, $c:ident),)*) => {
-        /// An operation, numbered as in Lua 5.4's binary chunks.
+        /// An operation. Other chunks than Lua 5.4's are renumbered as they are read and written.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[repr(u8)]
         pub enum OpCode {
@@ -114,7 +121,7 @@ opcodes! {
     SetI = 17 (Register, Count, RegisterOrConstant),
     /// `R[A][K[B]] = RK[C]`
     SetField = 18 (Register, FieldName, RegisterOrConstant),
-    /// `R[A] = {} with room for 2^(B-1) fields and C + 256 * (next Ax if k) items`
+    /// `R[A] = {} with room for 2^(B-1) fields and C items; if k, the next Ax extends C`
     NewTable = 19 (Target, Count, Count),
     /// `R[A+1] = R[B]; R[A] = R[B][RK[C]]`
     SelfOp = 20 (Target, Register, RegisterOrConstant),
@@ -216,7 +223,7 @@ opcodes! {
     Call = 68 (Target, Count, Count),
     /// `return R[A](R[A+1..A+B]); C and k as in Return`
     TailCall = 69 (Target, Count, Count),
-    /// `return R[A..A+B-1]; close first if k; C is 1 + the parameter count of a vararg function`
+    /// `return R[A..A+B-1]; close first if k; C is 1 + the parameter count if ... is in the stack`
     Return = 70 (Level, Count, Count),
     /// `return`
     Return0 = 71 (Level, Unused, Unused),
@@ -232,19 +239,32 @@ opcodes! {
     TForCall = 76 (Register, Unused, Count),
     /// `if R[A+4] ~= nil, R[A+2] = R[A+4] and pc -= Bx`
     TForLoop = 77 (Target, CountBx, Unused),
-    /// `R[A][C + 256 * (next Ax if k) + i] = R[A+i] for i in 1..=B`
+    /// `R[A][C + i] = R[A+i] for i in 1..=B; if k, the next Ax extends C`
     SetList = 78 (Register, Count, Count),
     /// `R[A] = closure of child Bx`
     Closure = 79 (Target, ChildBx, Unused),
-    /// `R[A..A+C-1] = ...`
+    /// `R[A..A+C-1] = ...; if k, they come from the vararg table in R[B]`
     Vararg = 80 (Target, Unused, Count),
-    /// `set the extra arguments aside; A is the parameter count`
+    /// `set the extra arguments aside, and fill any vararg parameter; A is the parameter count`
     VarargPrep = 81 (Level, Unused, Unused),
     /// `a wide operand of the instruction before`
     ExtraArg = 82 (Extra, Unused, Unused),
+    /// `R[A] = R[B][R[C]], where R[B] is a vararg parameter whose table is never made`
+    GetVarg = 83 (Target, Register, Register),
+    /// `fail if R[A] ~= nil: the global K[Bx - 1] is already defined`
+    ErrNNil = 84 (Register, OptionalConstantBx, Unused),
 }
 
 impl OpCode {
+    #[inline]
+    pub fn exists_in(self, dialect: Dialect) -> bool {
+        match self {
+            OpCode::GetVarg => dialect.syntax.has_vararg_parameter,
+            OpCode::ErrNNil => dialect.syntax.has_global_declarations,
+            _ => true,
+        }
+    }
+
     /// Whether the instruction decides if the `Jmp` after it is taken.
     #[inline]
     pub fn is_test(self) -> bool {

@@ -1,7 +1,7 @@
 //! A compiled function: its code, constants, nested functions and debug information. It never changes once built.
 
 use crate::number::Number;
-use crate::{Instruction, LineTable, Text};
+use crate::{Dialect, Instruction, LineTable, OpCode, Text};
 use std::sync::Arc;
 
 /// Strings up to this length are "short": only they can be the field name of an instruction.
@@ -9,6 +9,7 @@ pub const MAX_SHORT_STRING_LENGTH: usize = 40;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Prototype {
+    pub dialect: Dialect,
     /// The chunk's name; `None` when stripped.
     pub source: Option<Arc<[u8]>>,
     /// 0 for a main chunk.
@@ -16,6 +17,8 @@ pub struct Prototype {
     pub last_line_defined: u32,
     pub parameter_count: u8,
     pub is_vararg: bool,
+    /// Whether its vararg parameter is a real table. `...` is then read from that, and not from the stack.
+    pub has_vararg_table: bool,
     /// The number of registers.
     pub max_stack_size: u8,
     pub code: Vec<Instruction>,
@@ -43,7 +46,7 @@ pub struct UpvalueDescriptor {
     /// Whether `index` is a register of the enclosing function, rather than one of its upvalues.
     pub in_stack: bool,
     pub index: u8,
-    /// How the variable was declared: 0 plain, 1 `<const>`, 2 `<close>`.
+    /// How the variable was declared, in the numbering of the dialect's chunks. Nothing depends on it.
     pub kind: u8,
 }
 
@@ -101,6 +104,34 @@ impl Prototype {
     #[inline]
     pub fn string_constant(&self, index: usize) -> Option<&[u8]> {
         self.constants.get(index)?.as_string()
+    }
+
+    /// The register of the parameter that stands for the extra arguments, in a dialect that has one.
+    #[inline]
+    pub fn vararg_parameter(&self) -> Option<usize> {
+        (self.is_vararg && self.dialect.syntax.has_vararg_parameter).then_some(self.parameter_count.into())
+    }
+
+    /// Whether `...` is in the stack, below the frame.
+    #[inline]
+    pub fn has_hidden_arguments(&self) -> bool {
+        self.is_vararg && !self.has_vararg_table
+    }
+
+    /// How many items the `NewTable` at `pc` makes room for, or how many come before those of the `SetList` there.
+    #[inline]
+    pub fn table_items(&self, pc: usize) -> usize {
+        let instruction = self.code[pc];
+        let extra = if instruction.k() { self.code[pc + 1].ax() } else { 0 };
+        instruction.table_operands(self.dialect).1 + (extra << self.dialect.encoding.table_size_bits)
+    }
+
+    /// Whether closures may capture a loop's read-only variable, which is in this register. `end` is the `ForLoop` or
+    /// the `TForCall`. Such a body ends by closing the variable, and the verifier lets no other capture it.
+    #[inline]
+    pub fn may_capture_loop_variable(&self, end: usize, variable: usize) -> bool {
+        let last = self.code[end - 1];
+        last.opcode() == OpCode::Close && last.a() == variable
     }
 
     /// The source line of an instruction; `None` when stripped.

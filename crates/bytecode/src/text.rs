@@ -24,6 +24,14 @@ impl Text {
         Text::bytes_outside_for(self.len())
     }
 
+    /// The bytes of a long text are not copied.
+    pub(crate) fn to_shared(&self) -> Arc<[u8]> {
+        match &self.0 {
+            Storage::Inline(..) => self[..].into(),
+            Storage::Shared(bytes) => bytes.clone(),
+        }
+    }
+
     #[inline]
     pub(crate) fn bytes_outside_for(length: usize) -> usize {
         if length <= LONGEST_INLINE { 0 } else { length + 32 }

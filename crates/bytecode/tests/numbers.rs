@@ -1,5 +1,6 @@
 //! The number rules against known values and against plain, wider arithmetic.
 
+use gibbous_bytecode::dialect::FloatDigits;
 use gibbous_bytecode::number::Number::{Float, Integer};
 use gibbous_bytecode::number::*;
 use proptest::prelude::*;
@@ -124,5 +125,34 @@ proptest! {
     fn hexadecimal_floats_round_to_nearest(mantissa: u128, exponent in -800..800i32) {
         let numeral = format!("0x{mantissa:x}p{exponent}");
         prop_assert_eq!(parse(numeral.as_bytes()), Some(Float(mantissa as f64 * 2f64.powi(exponent))));
+    }
+}
+
+fn text_with_enough_digits(value: f64) -> String {
+    String::from_utf8(NumberText::with_digits(Float(value), FloatDigits::Enough).as_bytes().to_vec()).unwrap()
+}
+
+#[test]
+fn enough_digits_are_fifteen_or_seventeen() {
+    for (value, expected) in [
+        (0.1, "0.1"),
+        (0.1 + 0.2, "0.30000000000000004"),
+        (1.0 / 3.0, "0.33333333333333331"),
+        (1e14, "100000000000000.0"),
+        (1e15, "1e+15"),
+        (9007199254740992.0, "9007199254740992.0"),
+        (TWO_TO_63, "9.2233720368547758e+18"),
+        (-1.2345678901234568e-5, "-1.2345678901234568e-05"),
+        (5e-324, "4.94065645841247e-324"),
+        (f64::MAX, "1.7976931348623157e+308"),
+    ] {
+        assert_eq!(text_with_enough_digits(value), expected);
+    }
+}
+
+proptest! {
+    #[test]
+    fn enough_digits_read_back(value in prop_oneof![any::<f64>(), (1.0..10.0, -9..18).prop_map(|(x, e)| x * 10f64.powi(e))]) {
+        prop_assert_eq!(text_with_enough_digits(value).parse(), Ok(value));
     }
 }

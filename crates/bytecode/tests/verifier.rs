@@ -2,7 +2,7 @@
 
 use gibbous_bytecode::OpCode::*;
 use gibbous_bytecode::number::ArithOp;
-use gibbous_bytecode::{Constant, Instruction, OpCode, Prototype, UpvalueDescriptor, chunk};
+use gibbous_bytecode::{Constant, Dialect, Instruction, OpCode, Prototype, UpvalueDescriptor, chunk};
 
 fn op(opcode: OpCode, a: u8, b: u8, c: u8) -> Instruction {
     Instruction::from_abc(opcode, a, b, c)
@@ -138,6 +138,38 @@ fn the_use_of_registers_is_checked_on_every_path() {
 }
 
 #[test]
+fn a_read_only_loop_variable_is_the_loops_own() {
+    let in_loop = |body: &[Instruction]| {
+        let ends = [wide(ForPrep, 3, body.len()), wide(ForLoop, 3, body.len() + 1)];
+        let upvalues = vec![UpvalueDescriptor { name: None, in_stack: true, index: 5, kind: 1 }];
+        let children = vec![Prototype { upvalues, ..function(&[]) }.into()];
+        flaw(&Prototype { dialect: Dialect::Lua55, children, ..function(&[&ends[..1], body, &ends[1..]].concat()) })
+    };
+    let (capture, close) = (wide(Closure, 6, 0), op(Close, 5, 0, 0));
+    assert_eq!(in_loop(&[op(Move, 6, 5, 0)]), "none");
+    assert_eq!(in_loop(&[op(Move, 5, 0, 0)]), "loop state overwritten");
+    assert_eq!(in_loop(&[capture, close]), "none");
+    assert_eq!(in_loop(&[capture, close, op(Move, 0, 0, 0)]), "loop state overwritten");
+    assert_eq!(in_loop(&[capture, jump(1), close]), "register reused while open");
+}
+
+#[test]
+fn varargs_are_read_from_where_they_are() {
+    let check = |has_vararg_table: bool, instruction| {
+        let code = vec![op(VarargPrep, 2, 0, 0), instruction, op(Return, 0, 1, if has_vararg_table { 0 } else { 3 })];
+        let shape = Prototype { dialect: Dialect::Lua55, is_vararg: true, parameter_count: 2, ..function(&[]) };
+        flaw(&Prototype { has_vararg_table, code, ..shape })
+    };
+    for (instruction, needs_table) in
+        [(op(GetVarg, 3, 2, 0), false), (op(Vararg, 3, 2, 2), false), (op(Vararg, 3, 2, 2).with_k(true), true)]
+    {
+        assert_eq!(check(needs_table, instruction), "none");
+        assert_eq!(check(!needs_table, instruction), "'...' of the wrong kind");
+    }
+    assert_eq!(check(false, wide(ErrNNil, 0, 4)), "constant out of range");
+}
+
+#[test]
 fn functions_are_checked() {
     assert_eq!(flaw(&Prototype::default()), "function without code");
     assert_eq!(flaw(&Prototype { code: vec![op(Move, 0, 0, 0)], ..function(&[]) }), "code runs off the end");
@@ -155,7 +187,7 @@ fn functions_are_checked() {
 #[test]
 fn reading_verifies_and_bounds_nesting() {
     let error = |prototype: &Prototype| {
-        String::from_utf8(chunk::read(&chunk::write(prototype, true), b"=t").unwrap_err()).unwrap()
+        String::from_utf8(chunk::read(Dialect::Lua54, &chunk::write(prototype, true), b"=t").unwrap_err()).unwrap()
     };
     assert_eq!(error(&function(&[jump(9)])), "t: bad binary format (jump out of range at instruction 0)");
     let deep = (0..300).fold(function(&[]), |child, _| Prototype { children: vec![child.into()], ..function(&[]) });

@@ -11,6 +11,7 @@ pub struct Error(Box<(String, Context)>);
 enum Context {
     None,
     Line,
+    RuleLine,
     CurrentToken,
     Text(Vec<u8>),
 }
@@ -22,10 +23,19 @@ impl Error {
         Self(Box::new((message.into(), Context::CurrentToken)))
     }
 
-    /// Shown with the line alone.
+    /// A broken rule, shown with a line alone.
     #[cold]
     pub fn semantic(message: String) -> Self {
-        Self(Box::new((message, Context::Line)))
+        Self(Box::new((message, Context::RuleLine)))
+    }
+
+    #[cold]
+    pub fn too_many_lines() -> Self {
+        Self(Box::new(("chunk has too many lines".into(), Context::Line)))
+    }
+
+    pub fn is_semantic(&self) -> bool {
+        matches!(self.0.1, Context::RuleLine)
     }
 
     /// Shown with the line and the start of a token that could not be completed.
@@ -65,7 +75,7 @@ impl Error {
         let (text, context) = *self.0;
         let near = match context {
             Context::None => return text.into_bytes(),
-            Context::Line => None,
+            Context::Line | Context::RuleLine => None,
             Context::CurrentToken => current_token(),
             Context::Text(text) => Some(text),
         };

@@ -1,8 +1,13 @@
 //! Compile errors, each with the message that PUC Lua 5.4.8 gives.
 
+use gibbous_bytecode::Dialect;
+
 #[track_caller]
 fn check(source: &[u8], expected: &str) {
-    assert_eq!(String::from_utf8(gibbous_compiler::compile(source, b"=t", 0).unwrap_err()).unwrap(), expected);
+    assert_eq!(
+        String::from_utf8(gibbous_compiler::compile(Dialect::Lua54, source, b"=t", 0).unwrap_err()).unwrap(),
+        expected
+    );
 }
 
 #[test]

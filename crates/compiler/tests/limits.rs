@@ -1,9 +1,10 @@
 //! Source at and beyond the compiler's limits.
 
-use gibbous_bytecode::{OpCode, Prototype, chunk};
+use gibbous_bytecode::{Dialect, OpCode, Prototype, chunk};
 
 fn compile(source: &str) -> Result<Prototype, String> {
-    gibbous_compiler::compile(source.as_bytes(), b"=t", 0).map_err(|message| String::from_utf8(message).unwrap())
+    gibbous_compiler::compile(Dialect::Lua54, source.as_bytes(), b"=t", 0)
+        .map_err(|message| String::from_utf8(message).unwrap())
 }
 
 fn numbered(count: usize, item: impl Fn(usize) -> String, separator: &str) -> String {
@@ -45,8 +46,8 @@ fn runaway_nesting_is_an_error_even_on_a_small_stack() {
 
 #[test]
 fn nesting_shares_its_limit_with_the_caller() {
-    assert!(gibbous_compiler::compile(b"return (1)", b"=t", 196).is_ok());
-    assert_eq!(gibbous_compiler::compile(b"return (1)", b"=t", 197).unwrap_err(), b"C stack overflow");
+    assert!(gibbous_compiler::compile(Dialect::Lua54, b"return (1)", b"=t", 196).is_ok());
+    assert_eq!(gibbous_compiler::compile(Dialect::Lua54, b"return (1)", b"=t", 197).unwrap_err(), b"C stack overflow");
 }
 
 #[test]

@@ -1,9 +1,9 @@
 //! What error messages and `debug.getinfo` learn from compiled code.
 
-use gibbous_bytecode::{OpCode, Prototype, names};
+use gibbous_bytecode::{Dialect, OpCode, Prototype, names};
 
 fn compile(source: &str) -> Prototype {
-    gibbous_compiler::compile(source.as_bytes(), b"=t", 0).unwrap()
+    gibbous_compiler::compile(Dialect::Lua54, source.as_bytes(), b"=t", 0).unwrap()
 }
 
 #[test]

@@ -62,7 +62,7 @@ mod tests {
     use super::*;
 
     fn compile(text: &str) -> Prototype {
-        gibbous_compiler::compile(text.as_bytes(), b"=test", 0).unwrap()
+        gibbous_compiler::compile(gibbous_bytecode::Dialect::Lua54, text.as_bytes(), b"=test", 0).unwrap()
     }
 
     #[test]

@@ -1,15 +1,10 @@
-//! Number to text, as `tostring` writes it: C's `%.14g` for a float, with `.0` added if it would look like an integer.
-//! The decimal point is the locale's.
+//! Number to text, as `tostring` writes it: C's `%g` for a float, with the dialect's number of digits, and with `.0`
+//! added if it would look like an integer. The decimal point is the locale's.
 
 use super::numeral::shift_to_nearest_even;
 use super::{DecimalPoint, Number, float_to_integer};
+use crate::dialect::FloatDigits;
 use std::fmt::{self, Write};
-
-/// Significant digits of a float.
-const PRECISION: i32 = 14;
-
-/// The first number with too many digits.
-const LIMIT: u64 = 10u64.pow(PRECISION as u32);
 
 /// A number's text, held without allocating.
 #[derive(Clone, Copy)]
@@ -23,10 +18,15 @@ impl NumberText {
 
     #[inline]
     pub fn new(number: Number) -> Self {
+        Self::with_digits(number, FloatDigits::Fourteen)
+    }
+
+    #[inline]
+    pub fn with_digits(number: Number, digits: FloatDigits) -> Self {
         let mut text = Self::EMPTY;
         match number {
             Number::Integer(value) => text.push_integer(value),
-            Number::Float(value) => text.push_float(value),
+            Number::Float(value) => text.push_float(value, digits),
         }
         text
     }
@@ -36,7 +36,7 @@ impl NumberText {
         &self.bytes[..self.length.into()]
     }
 
-    /// The text without the `.0` that marks a float, as C's `%.14g` has it.
+    /// The text without the `.0` that marks a float, as C's `%g` has it.
     pub fn unmarked(&self) -> &[u8] {
         let is_point = |byte: &u8| *byte == b'.' || *byte == b',' || !byte.is_ascii();
         let text = self.as_bytes();
@@ -65,25 +65,33 @@ impl NumberText {
         self.push(itoa::Buffer::new().format(value).as_bytes());
     }
 
-    fn push_float(&mut self, value: f64) {
+    fn push_float(&mut self, value: f64, digits: FloatDigits) {
+        let first_too_long = if digits == FloatDigits::Fourteen { 10i64.pow(14) } else { 10i64.pow(15) };
         if value.is_sign_negative() {
             self.push(b"-");
         }
         let magnitude = value.abs();
         if !magnitude.is_finite() {
             self.push(if magnitude.is_nan() { b"nan" } else { b"inf" });
-        } else if let Some(whole) = float_to_integer(magnitude).filter(|&whole| whole < LIMIT as i64) {
+        } else if let Some(whole) = float_to_integer(magnitude).filter(|&whole| whole < first_too_long) {
             self.push_integer(whole);
             self.push_point();
             self.push(b"0");
         } else {
-            let (digits, exponent) = round_moderate(magnitude).unwrap_or_else(|| round_any(magnitude));
-            self.push_decimal(itoa::Buffer::new().format(digits), exponent);
+            self.push_decimal(match digits {
+                FloatDigits::Fourteen => Decimal::nearest::<14>(magnitude),
+                FloatDigits::Enough => {
+                    let short = Decimal::nearest::<15>(magnitude);
+                    if short.to_float() == magnitude { short } else { Decimal::nearest::<17>(magnitude) }
+                }
+            });
         }
     }
 
-    /// Writes `d.ddd * 10^exponent` without trailing zeros.
-    fn push_decimal(&mut self, digits: &str, exponent: i32) {
+    /// Leaves out trailing zeros.
+    fn push_decimal(&mut self, Decimal { digits, exponent }: Decimal) {
+        let mut buffer = itoa::Buffer::new();
+        let digits = buffer.format(digits);
         let significant = digits.trim_end_matches('0').as_bytes();
         match exponent {
             -4..0 => {
@@ -92,7 +100,7 @@ impl NumberText {
                 self.push(&b"000"[..(-1 - exponent) as usize]);
                 self.push(significant);
             }
-            0..PRECISION => {
+            0.. if (exponent as usize) < digits.len() => {
                 let point = exponent as usize + 1;
                 self.push(&digits.as_bytes()[..point]);
                 self.push_point();
@@ -121,32 +129,58 @@ impl Write for NumberText {
     }
 }
 
-/// The 14 digits and the decimal exponent of a float of everyday size, from one exact 128-bit product.
-fn round_moderate(magnitude: f64) -> Option<(u64, i32)> {
-    if !(1e-8..1e13).contains(&magnitude) {
-        return None;
-    }
-    let mantissa = u128::from(magnitude.to_bits() & ((1 << 52) - 1) | 1 << 52);
-    let binary_exponent = (magnitude.to_bits() >> 52) as i32 - 1023;
-    // 1233 / 4096 is log10(2), so this is the decimal exponent or one less.
-    let mut exponent = (binary_exponent * 1233) >> 12;
-    loop {
-        let scaled = mantissa * 10u128.pow((PRECISION - 1 - exponent) as u32);
-        let digits = shift_to_nearest_even(scaled, (52 - binary_exponent) as u32) as u64;
-        if digits < LIMIT {
-            return Some((digits, exponent));
-        }
-        exponent += 1;
-    }
+/// The number `d.ddd * 10^exponent`, whose digits are given as an integer.
+#[derive(Clone, Copy)]
+struct Decimal {
+    digits: u64,
+    exponent: i32,
 }
 
-#[cold]
-fn round_any(magnitude: f64) -> (u64, i32) {
-    let mut buffer = NumberText::EMPTY;
-    write!(buffer, "{magnitude:.0$e}", PRECISION as usize - 1).expect("the buffer accepts any text");
-    let (mantissa, exponent) = buffer.as_bytes().split_at(PRECISION as usize + 1);
-    let value = |text: &[u8]| {
-        text.iter().filter(|byte| byte.is_ascii_digit()).fold(0, |value, byte| value * 10 + u64::from(byte - b'0'))
-    };
-    (value(mantissa), value(exponent) as i32 * if exponent[1] == b'-' { -1 } else { 1 })
+impl Decimal {
+    fn nearest<const DIGITS: i32>(magnitude: f64) -> Decimal {
+        Self::nearest_to_moderate::<DIGITS>(magnitude)
+            .unwrap_or_else(|| Self::nearest_to_any(magnitude, DIGITS as usize))
+    }
+
+    /// For a float of everyday size, one exact 128-bit product gives the digits.
+    fn nearest_to_moderate<const DIGITS: i32>(magnitude: f64) -> Option<Decimal> {
+        // The mantissa leaves room for a factor of 10^22, so more digits need a larger float.
+        let smallest = const { 1.0 / 10u64.pow(22 - DIGITS as u32) as f64 };
+        if !(smallest..1e13).contains(&magnitude) {
+            return None;
+        }
+        let mantissa = u128::from(magnitude.to_bits() & ((1 << 52) - 1) | 1 << 52);
+        let binary_exponent = (magnitude.to_bits() >> 52) as i32 - 1023;
+        // 1233 / 4096 is log10(2), so this is the decimal exponent or one less.
+        let mut exponent = (binary_exponent * 1233) >> 12;
+        loop {
+            let scaled = mantissa * 10u128.pow((DIGITS - 1 - exponent) as u32);
+            let digits = shift_to_nearest_even(scaled, (52 - binary_exponent) as u32) as u64;
+            if digits < 10u64.pow(DIGITS as u32) {
+                return Some(Decimal { digits, exponent });
+            }
+            exponent += 1;
+        }
+    }
+
+    #[cold]
+    fn nearest_to_any(magnitude: f64, count: usize) -> Decimal {
+        let mut buffer = NumberText::EMPTY;
+        write!(buffer, "{magnitude:.0$e}", count - 1).expect("the buffer accepts any text");
+        let (mantissa, exponent) = buffer.as_bytes().split_at(count + 1);
+        let value = |text: &[u8]| {
+            text.iter().filter(|byte| byte.is_ascii_digit()).fold(0, |value, byte| value * 10 + u64::from(byte - b'0'))
+        };
+        Decimal { digits: value(mantissa), exponent: value(exponent) as i32 * if exponent[1] == b'-' { -1 } else { 1 } }
+    }
+
+    /// The float that these digits read as.
+    fn to_float(self) -> f64 {
+        let mut text = NumberText::EMPTY;
+        text.push_integer(self.digits as i64);
+        let scale = self.exponent + 1 - i32::from(text.length);
+        text.push(b"e");
+        text.push_integer(scale.into());
+        str::from_utf8(text.as_bytes()).ok().and_then(|text| text.parse().ok()).expect("that is a numeral")
+    }
 }

@@ -95,5 +95,6 @@ pub fn decode(code: &[Instruction], pc: Pc) -> Operation {
         Vararg => Operation::Varargs { target: a, count: c.checked_sub(1) },
         VarargPrep => Operation::PrepareVarargs,
         ExtraArg => Operation::Nothing,
+        GetVarg | ErrNNil => unreachable!("the verifier refuses these in Lua 5.4"),
     }
 }

@@ -3,7 +3,7 @@
 use super::{Expression, Generator, Kind, Register};
 use crate::error::{Error, Result};
 use crate::symbols::Symbol;
-use gibbous_bytecode::OpCode;
+use gibbous_bytecode::{MAX_SHORT_STRING_LENGTH, OpCode};
 
 #[derive(Clone, Copy)]
 pub enum ResultCount {
@@ -21,20 +21,32 @@ impl ResultCount {
 }
 
 impl Generator {
+    /// The operand for a count. Unless every register can be used, the limit on registers is met before this one.
+    fn count_operand(&self, count: ResultCount, what: &str) -> Result<u8> {
+        match count {
+            ResultCount::Exactly(255..) if self.dialect.compilation.uses_every_register => {
+                Err(self.function.limit_error(what, u8::MAX.into()))
+            }
+            _ => Ok(count.operand()),
+        }
+    }
+
     pub fn vararg(&mut self) -> Result<Expression> {
         if !self.function.prototype.is_vararg {
             return Err(Error::syntax("cannot use '...' outside a vararg function"));
         }
-        Ok(Kind::Vararg(self.emit(OpCode::Vararg, 0, 0, 1)).into())
+        let table = self.function.prototype.vararg_parameter().unwrap_or(0) as Register;
+        Ok(Kind::Vararg(self.emit(OpCode::Vararg, 0, table, 1)).into())
     }
 
     /// Chooses how many values a call or `...` leaves. The first of them holds a register; the others are not reserved.
     pub fn set_result_count(&mut self, expression: &Expression, count: ResultCount) -> Result {
+        let operand = self.count_operand(count, "multiple results")?;
         match expression.kind {
-            Kind::Call(pc) => self.edit(pc, |call| call.with_c(count.operand())),
+            Kind::Call(pc) => self.edit(pc, |call| call.with_c(operand)),
             Kind::Vararg(pc) => {
                 let first = self.reserve_register()?;
-                self.edit(pc, |vararg| vararg.with_a(first).with_c(count.operand()));
+                self.edit(pc, |vararg| vararg.with_a(first).with_c(operand));
             }
             _ => {}
         }
@@ -46,6 +58,9 @@ impl Generator {
     pub fn push_exactly(&mut self, wanted: usize, count: usize, last: Option<Expression>) -> Result {
         let missing = wanted.saturating_sub(count);
         let is_open = last.is_some_and(|last| last.has_many_values());
+        if self.dialect.compilation.uses_every_register {
+            self.grow_frame(missing)?;
+        }
         match last {
             Some(last) if is_open => {
                 self.set_result_count(&last, ResultCount::Exactly((wanted + 1).saturating_sub(count)))?
@@ -68,9 +83,20 @@ impl Generator {
         self.release_register(source);
         let function = self.free_register();
         self.reserve_registers(2)?;
+        let needs_short_name = self.dialect.encoding.method_needs_short_name;
+        let may_be_constant = !needs_short_name || self.symbols.text(name).len() <= MAX_SHORT_STRING_LENGTH;
         let mut name = Expression::string(name);
-        let (key, is_constant) = self.register_or_constant(&mut name)?;
-        self.emit_with_k(OpCode::SelfOp, function, source, key, is_constant);
+        let (key, is_constant) = if may_be_constant {
+            self.register_or_constant(&mut name)?
+        } else {
+            (self.place_anywhere(&mut name)?, false)
+        };
+        if is_constant || !needs_short_name {
+            self.emit_with_k(OpCode::SelfOp, function, source, key, is_constant);
+        } else {
+            self.emit(OpCode::Move, function + 1, source, 0);
+            self.emit(OpCode::GetTable, function, source, key);
+        }
         self.release(&name);
         Ok(function)
     }
@@ -104,26 +130,26 @@ impl Generator {
             Some(mut last) => _ = self.push(&mut last)?,
             None => {}
         }
-        self.emit_return(first, results);
-        Ok(())
+        self.emit_return(first, results)
     }
 
-    pub(super) fn emit_return(&mut self, first: Register, count: ResultCount) {
+    pub(super) fn emit_return(&mut self, first: Register, count: ResultCount) -> Result {
         let opcode = match count {
             ResultCount::Exactly(0) => OpCode::Return0,
             ResultCount::Exactly(1) => OpCode::Return1,
             _ => OpCode::Return,
         };
-        self.emit(opcode, first, count.operand(), 0);
+        self.emit(opcode, first, self.count_operand(count, "returns")?, 0);
+        Ok(())
     }
 
     /// Tells each return what only the end of the function reveals: whether its frame needs tidying.
     pub(super) fn complete_returns(&mut self) {
         let (prototype, must_close) = (&mut self.function.prototype, self.function.must_close);
-        if !must_close && !prototype.is_vararg {
+        if !must_close && !prototype.has_hidden_arguments() {
             return;
         }
-        let vararg_offset = if prototype.is_vararg { prototype.parameter_count + 1 } else { 0 };
+        let vararg_offset = if prototype.has_hidden_arguments() { prototype.parameter_count + 1 } else { 0 };
         for instruction in &mut prototype.code {
             let opcode = match instruction.opcode() {
                 OpCode::Return | OpCode::Return0 | OpCode::Return1 => OpCode::Return,
@@ -131,6 +157,21 @@ impl Generator {
                 _ => continue,
             };
             *instruction = instruction.with_opcode(opcode).with_k(must_close).with_c(vararg_offset);
+        }
+    }
+
+    /// A vararg parameter needs no table while the function only reads its fields, as in `t[i]` and `t.n`. If it has
+    /// turned out to need one, those reads and `...` must use that table.
+    pub(super) fn complete_varargs(&mut self) {
+        if !self.function.prototype.has_vararg_table {
+            return;
+        }
+        for instruction in &mut self.function.prototype.code {
+            match instruction.opcode() {
+                OpCode::GetVarg => *instruction = instruction.with_opcode(OpCode::GetTable),
+                OpCode::Vararg => *instruction = instruction.with_k(true),
+                _ => {}
+            }
         }
     }
 }

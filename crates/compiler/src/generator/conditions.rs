@@ -33,8 +33,8 @@ impl Generator {
         Ok(*leaving)
     }
 
-    /// The jumps that a false loop condition takes.
-    pub fn loop_condition(&mut self, mut condition: Expression) -> Result<JumpList> {
+    /// The jumps that a false condition takes.
+    pub fn condition(&mut self, mut condition: Expression) -> Result<JumpList> {
         if let Kind::Literal(literal @ Literal::Nil) = &mut condition.kind {
             *literal = Literal::Boolean(false);
         }

@@ -1,8 +1,10 @@
 //! Each function's table of constants.
 //!
-//! One cache serves the whole chunk, and remembers where each value was last put in whichever function. A nested
-//! function can thus make the enclosing one forget a constant and add it twice. `luac` does the same, and the
-//! numbering decides which instructions can be used, so it is kept.
+//! A cache finds the constants that a function already has. What `luac`'s cache forgets is added twice, and the
+//! numbering decides which instructions can be used, so each dialect's cache is kept as it is.
+//!
+//! A [`ConstantCache`] serves the whole chunk, and remembers where each value was last put in whichever function. A nested
+//! function can thus make the enclosing one forget a constant. [`OwnConstants`] forgets only some floats.
 
 use super::Generator;
 use crate::error::{Error, Result};
@@ -42,6 +44,7 @@ enum Key {
     Boolean(bool),
     Integer(i64),
     FloatBits(u64),
+    String(Symbol),
 }
 
 /// A whole float is filed under a neighbouring value, to keep it apart from the equal integer.
@@ -66,8 +69,61 @@ impl ConstantCache {
     }
 }
 
+#[derive(Default)]
+pub struct OwnConstants(Option<HashMap<Key, u32>>);
+
+impl OwnConstants {
+    pub fn bytes_held(&self) -> usize {
+        2 * self.0.as_ref().map_or(0, HashMap::capacity) * size_of::<(Key, u32)>()
+    }
+}
+
+/// Every float is filed under a neighbouring value. One whose neighbour is whole is not filed at all.
+fn own_float_key(value: f64) -> Option<Key> {
+    let key = value * (1.0 + f64::EPSILON);
+    (value == 0.0 || float_to_integer(key).is_none()).then_some(Key::FloatBits(key.to_bits()))
+}
+
+fn add(constants: &mut Vec<Constant>, constant: Constant) -> Result<u32> {
+    if constants.len() >= Instruction::MAX_AX {
+        return Err(Error::too_many("constants", Instruction::MAX_AX));
+    }
+    constants.push(constant);
+    Ok(constants.len() as u32 - 1)
+}
+
 impl Generator {
     pub(super) fn constant_index(&mut self, literal: Literal) -> Result<u32> {
+        if self.dialect.compilation.caches_constants_by_function {
+            self.index_by_own_cache(literal)
+        } else {
+            self.index_by_shared_cache(literal)
+        }
+    }
+
+    fn index_by_own_cache(&mut self, literal: Literal) -> Result<u32> {
+        let (key, constant) = match literal {
+            Literal::Nil => (Some(Key::Nil), Constant::Nil),
+            Literal::Boolean(value) => (Some(Key::Boolean(value)), Constant::Boolean(value)),
+            Literal::Integer(value) => (Some(Key::Integer(value)), Constant::Integer(value)),
+            Literal::Float(value) => (own_float_key(value), Constant::Float(value)),
+            Literal::String(symbol) => (Some(Key::String(symbol)), Constant::String(self.symbols.text(symbol).clone())),
+        };
+        let (constants, cache) =
+            (&mut self.function.prototype.constants, self.function.constants.0.get_or_insert_default());
+        if let Some(key) = key {
+            let index = *cache.entry(key).or_insert(constants.len() as u32);
+            // Two floats can have one neighbour.
+            let is_same = |old: &Constant| !matches!(literal, Literal::Float(_)) || *old == constant;
+            if constants.get(index as usize).is_some_and(is_same) {
+                return Ok(index);
+            }
+        }
+        add(constants, constant)
+    }
+
+    #[inline]
+    fn index_by_shared_cache(&mut self, literal: Literal) -> Result<u32> {
         let constants = &mut self.function.prototype.constants;
         let others = &mut self.constants.others;
         let (cached, constant) = match literal {
@@ -89,11 +145,7 @@ impl Generator {
         if let Some(index) = cached.filter(|&index| constants.get(index as usize) == Some(&constant)) {
             return Ok(index);
         }
-        if constants.len() >= Instruction::MAX_AX {
-            return Err(Error::too_many("constants", Instruction::MAX_AX));
-        }
-        constants.push(constant);
-        Ok(*cached.insert(constants.len() as u32 - 1))
+        Ok(*cached.insert(add(constants, constant)?))
     }
 
     pub(super) fn is_short_string(&self, index: u8) -> bool {

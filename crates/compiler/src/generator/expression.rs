@@ -21,12 +21,17 @@ pub enum Kind {
         register: Register,
         variable: u32,
     },
+    /// The function's own vararg parameter, which needs a table only if it is used as a value. The number is its place
+    /// among the variables.
+    VarargParameter(u32),
     Upvalue(u8),
     /// `table[key]`; `read` is the instruction that loads it, and so says what the two operands are.
     Index {
         read: OpCode,
         table: u8,
         key: u8,
+        /// Its name, if this is a global that was declared `<const>`.
+        read_only: Option<Symbol>,
     },
     /// The value is in this register.
     Register(Register),
@@ -113,12 +118,16 @@ impl Generator {
         expression.kind = match expression.kind {
             Kind::NamedLiteral(variable) => Kind::Literal(self.variables.literal(variable)),
             Kind::Local { register, .. } => Kind::Register(register),
+            Kind::VarargParameter(_) => {
+                self.function.prototype.has_vararg_table = true;
+                Kind::Register(self.function.prototype.parameter_count)
+            }
             Kind::Upvalue(index) => Kind::Unplaced(self.emit(OpCode::GetUpval, 0, index, 0)),
-            Kind::Index { read, table, key } => {
+            Kind::Index { read, table, key, .. } => {
                 if read != OpCode::GetTabUp {
                     self.release_register(table);
                 }
-                if read == OpCode::GetTable {
+                if matches!(read, OpCode::GetTable | OpCode::GetVarg) {
                     self.release_register(key);
                 }
                 Kind::Unplaced(self.emit(read, 0, table, key))

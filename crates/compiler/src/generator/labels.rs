@@ -3,11 +3,15 @@
 //! A jump back goes to a label that is visible, and is finished at once. A jump forward waits, moving outward as
 //! blocks end, until a label of its name appears in the block that it has reached. Both are found by name, through
 //! chains of the entries that share one, so that many labels do not make compilation quadratic.
+//!
+//! In a dialect that settles gotos late, every jump waits until the block of its label ends. Only then is it known
+//! whether any variable that it leaves is captured, so a spare `Close` follows it, and the two change places if one is.
 
 use super::scopes::{Block, Level};
 use super::{Generator, JumpList, Pc};
 use crate::error::{Error, Result};
 use crate::symbols::{Symbol, SymbolMap};
+use gibbous_bytecode::{Instruction, OpCode};
 
 /// The limit on visible labels, and on waiting gotos.
 const MAX_ENTRIES: usize = i16::MAX as usize;
@@ -76,7 +80,22 @@ impl Labels {
 }
 
 impl Generator {
+    /// Otherwise a stray `break` is found at the end of its function, as a jump with no label.
+    pub fn check_break(&self) -> Result {
+        if self.dialect.compilation.settles_gotos_late && !self.function.blocks.iter().rev().any(|block| block.is_loop)
+        {
+            return Err(Error::syntax("break outside loop"));
+        }
+        Ok(())
+    }
+
     pub fn goto(&mut self, name: Symbol, line: u32) -> Result {
+        if self.dialect.compilation.settles_gotos_late {
+            let jump = self.jump();
+            // The second operand marks it as one that is never reached.
+            self.emit(OpCode::Close, 0, 1, 0);
+            return self.await_label(name, line, jump);
+        }
         let Some(&Label { pc, level, .. }) = self.visible_label(name) else {
             let jump = self.jump();
             return self.await_label(name, line, jump);
@@ -114,17 +133,26 @@ impl Generator {
             return Err(Error::semantic(format!("label '{name}' already defined on line {}", earlier.line)));
         }
         let level = if ends_block { self.function.block().level } else { self.function.level };
-        self.define_label(name, line, level).map(drop)
+        if self.dialect.compilation.settles_gotos_late {
+            self.add_label(name, line, level).map(drop)
+        } else {
+            self.define_label(name, line, level).map(drop)
+        }
     }
 
-    /// Returns whether the label starts with a `Close`.
-    pub(super) fn define_label(&mut self, name: Symbol, line: u32, level: Level) -> Result<bool> {
+    fn add_label(&mut self, name: Symbol, line: u32, level: Level) -> Result<Pc> {
         if self.labels.visible.len() >= MAX_ENTRIES {
             return Err(Error::too_many("labels/gotos", MAX_ENTRIES));
         }
-        let (pc, block) = (self.jump_target(), self.function.block());
+        let pc = self.jump_target();
         let hidden = self.labels.latest_label.slot(name).replace(self.labels.visible.len() as u32);
         self.labels.visible.push(Label { name, line, pc, level, hidden });
+        Ok(pc)
+    }
+
+    /// Adds a label, and aims the jumps that wait for it. Returns whether it starts with a `Close`.
+    pub(super) fn define_label(&mut self, name: Symbol, line: u32, level: Level) -> Result<bool> {
+        let (pc, block) = (self.add_label(name, line, level)?, self.function.block());
         let (mut must_close, mut first_offender) = (false, None);
         while let Some(goto) = self.labels.take_goto(name, &block) {
             must_close |= goto.must_close;
@@ -133,17 +161,46 @@ impl Generator {
                 first_offender = Some(goto);
             }
         }
-        if let Some(Goto { line, level, .. }) = first_offender {
-            let local = self.variables.name(self.function.first_variable + usize::from(level.variables));
-            let (label, local) = (self.symbols.name(name), self.symbols.name(local));
-            return Err(Error::semantic(format!(
-                "<goto {label}> at line {line} jumps into the scope of local '{local}'"
-            )));
+        if let Some(goto) = first_offender {
+            return Err(self.scope_error(&goto, "local "));
         }
         if must_close {
             self.close_from(self.function.level);
         }
         Ok(must_close)
+    }
+
+    /// Aims the jumps that wait for the labels of a block that is ending.
+    pub(super) fn settle_gotos(&mut self, block: &Block) -> Result {
+        let mut waiting = self.labels.gotos[block.first_goto..].iter().flatten();
+        if block.is_loop && waiting.any(|goto| goto.name == Symbol::BREAK) {
+            self.add_label(Symbol::BREAK, 0, block.level)?;
+        }
+        for index in block.first_goto..self.labels.gotos.len() {
+            let Labels { gotos, latest_label, visible, waiting_count, .. } = &mut self.labels;
+            let label = gotos[index].as_ref().and_then(|goto| latest_label.get(goto.name));
+            let Some(label) = label.filter(|&label| label as usize >= block.first_label) else { continue };
+            let (Label { pc, level, .. }, goto) =
+                (&visible[label as usize], gotos[index].take().expect("it has a name"));
+            let (pc, level, mut jump) = (*pc, *level, goto.jumps.0);
+            *waiting_count -= 1;
+            if goto.level.variables < level.variables {
+                return Err(self.scope_error(&goto, ""));
+            }
+            if goto.must_close || block.must_close && level.variables < goto.level.variables {
+                self.edit(jump, |_| Instruction::from_abc(OpCode::Close, level.registers, 0, 0));
+                jump += 1;
+            }
+            self.aim(jump, pc)?;
+        }
+        Ok(())
+    }
+
+    /// `kind` is what the message calls the first variable whose declaration the jump passes.
+    fn scope_error(&self, goto: &Goto, kind: &str) -> Error {
+        let variable = self.variables.name(self.function.first_variable + usize::from(goto.level.variables));
+        let (label, variable) = (self.symbols.name(goto.name), self.symbols.name(variable));
+        Error::semantic(format!("<goto {label}> at line {} jumps into the scope of {kind}'{variable}'", goto.line))
     }
 
     pub(super) fn check_gotos_resolved(&mut self, body: &Block) -> Result {

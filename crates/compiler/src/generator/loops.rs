@@ -1,8 +1,9 @@
 //! The instructions at the two ends of a `for` loop, and at the end of `repeat`.
 
 use super::jumps::too_far;
-use super::{Generator, JumpList, Pc};
+use super::{Attribute, Generator, JumpList, Pc};
 use crate::error::Result;
+use crate::symbols::Symbol;
 use gibbous_bytecode::{Instruction, OpCode};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -12,8 +13,8 @@ pub enum ForKind {
 }
 
 impl ForKind {
-    /// The number of hidden locals that hold the loop's state.
-    pub fn state_size(self) -> usize {
+    /// How many values the loop starts from.
+    pub fn value_count(self) -> usize {
         match self {
             ForKind::Numeric => 3,
             ForKind::Generic => 4,
@@ -22,13 +23,28 @@ impl ForKind {
 }
 
 impl Generator {
+    /// The number of hidden locals that hold a loop's state. A read-only variable is a part of the state itself.
+    fn state_size(&self, kind: ForKind) -> usize {
+        kind.value_count() - usize::from(self.dialect.syntax.has_read_only_loop_variable)
+    }
+
+    /// Declares the hidden locals, and the loop's first variable.
+    pub fn declare_for_state(&mut self, kind: ForKind, first_name: Symbol) -> Result {
+        (0..self.state_size(kind)).try_for_each(|_| self.declare(Symbol::FOR_STATE))?;
+        self.declare(first_name)?;
+        if self.dialect.syntax.has_read_only_loop_variable {
+            self.set_attribute(Attribute::Const);
+        }
+        Ok(())
+    }
+
     /// Brings the state, whose values have been pushed, into scope.
     pub fn activate_for_state(&mut self, kind: ForKind) -> Result {
-        self.activate_variables(kind.state_size())?;
+        self.activate_variables(self.state_size(kind))?;
         if kind == ForKind::Generic {
             self.note_variable_to_close();
             // Room to call the iterator with its two arguments.
-            self.grow_frame(3)?;
+            self.grow_frame(self.state_size(kind) + 3 - kind.value_count())?;
         }
         Ok(())
     }
@@ -36,7 +52,8 @@ impl Generator {
     /// Returns the position of the instruction that starts the loop.
     pub fn begin_for_body(&mut self, kind: ForKind, variable_count: usize) -> Result<Pc> {
         let opcode = if kind == ForKind::Numeric { OpCode::ForPrep } else { OpCode::TForPrep };
-        let start = self.emit(opcode, self.free_register() - kind.state_size() as u8, 0, 0);
+        let start = self.emit(opcode, self.free_register() - kind.value_count() as u8, 0, 0);
+        self.release_temporaries();
         self.enter_block();
         self.activate_variables(variable_count)?;
         self.reserve_registers(variable_count)?;

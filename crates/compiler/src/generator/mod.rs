@@ -7,6 +7,7 @@ mod calls;
 mod conditions;
 mod constants;
 mod expression;
+mod globals;
 mod jumps;
 mod labels;
 mod loops;
@@ -26,16 +27,17 @@ pub use variables::Attribute;
 
 use crate::error::{Error, Result};
 use crate::symbols::{Symbol, Symbols};
-use gibbous_bytecode::{Instruction, LineTableBuilder, OpCode, Prototype, trim};
+use gibbous_bytecode::{Dialect, Instruction, LineTableBuilder, OpCode, Prototype, trim};
 use std::sync::Arc;
 
 pub type Register = u8;
 pub type Pc = u32;
 
 /// Register 255 is never used, so that it can stand for "not chosen yet".
-const MAX_REGISTERS: usize = 254;
+const MAX_REGISTERS: usize = 255;
 
 pub struct Generator {
+    pub dialect: Dialect,
     pub symbols: Symbols,
     /// The line that new instructions are attributed to.
     pub line: u32,
@@ -62,14 +64,22 @@ struct Function {
     first_label: usize,
     blocks: Vec<scopes::Block>,
     upvalues: Vec<(Symbol, Attribute)>,
+    constants: constants::OwnConstants,
     /// Whether returning has upvalues or variables to close.
     must_close: bool,
 }
 
 impl Function {
-    fn new(source: Option<Arc<[u8]>>, line_defined: u32, first_variable: usize, first_label: usize) -> Self {
+    fn new(
+        dialect: Dialect,
+        source: Option<Arc<[u8]>>,
+        line_defined: u32,
+        first_variable: usize,
+        first_label: usize,
+    ) -> Self {
         Self {
             prototype: Prototype {
+                dialect,
                 source,
                 line_defined,
                 max_stack_size: 2,
@@ -86,6 +96,7 @@ impl Function {
             first_label,
             blocks: Vec::new(),
             upvalues: Vec::new(),
+            constants: Default::default(),
             must_close: false,
         }
     }
@@ -102,6 +113,7 @@ impl Function {
         let Prototype { code, constants, locals, .. } = &self.prototype;
         // Each instruction has a line, and a list may be copied when it grows.
         2 * (size_of_val(&code[..]) + code.len() + size_of_val(&constants[..]) + size_of_val(&locals[..]))
+            + self.constants.bytes_held()
     }
 
     fn finish(&mut self) -> Prototype {
@@ -117,11 +129,12 @@ impl Function {
 }
 
 impl Generator {
-    pub fn new(chunk_name: &[u8]) -> Self {
+    pub fn new(dialect: Dialect, chunk_name: &[u8]) -> Self {
         Self {
+            dialect,
             symbols: Symbols::new(),
             line: 1,
-            function: Function::new(Some(chunk_name.into()), 0, 0, 0),
+            function: Function::new(dialect, Some(chunk_name.into()), 0, 0, 0),
             enclosing: Vec::new(),
             constants: Default::default(),
             variables: Default::default(),
@@ -133,7 +146,11 @@ impl Generator {
     /// Roughly how much memory the chunk takes so far.
     pub fn bytes_held(&self) -> usize {
         let open = self.enclosing.iter().chain([&self.function]).map(Function::bytes_held).sum::<usize>();
-        open + self.complete_bytes + self.symbols.bytes_held() + self.constants.bytes_held() + self.labels.bytes_held()
+        open + self.complete_bytes
+            + self.symbols.bytes_held()
+            + self.constants.bytes_held()
+            + self.labels.bytes_held()
+            + self.variables.bytes_held()
     }
 
     pub fn begin_main_function(&mut self) -> Result {
@@ -148,7 +165,7 @@ impl Generator {
             return Err(Error::too_many("functions", Instruction::MAX_BX));
         }
         let source = self.function.prototype.source.clone();
-        let function = Function::new(source, line, self.variables.len(), self.labels.visible_count());
+        let function = Function::new(self.dialect, source, line, self.variables.len(), self.labels.visible_count());
         self.enclosing.push(std::mem::replace(&mut self.function, function));
         self.enter_block();
         Ok(())
@@ -156,20 +173,25 @@ impl Generator {
 
     /// Brings the parameters, which are the variables declared so far, into scope.
     pub fn end_parameters(&mut self, is_vararg: bool) -> Result {
-        self.activate_variables(self.variables.len() - self.function.first_variable)?;
+        let declared = self.variables.len() - self.function.first_variable;
+        // The main function declares none. A vararg parameter has its value only after the first instruction.
+        let late = usize::from(is_vararg && declared > 0 && self.dialect.syntax.has_vararg_parameter);
+        self.activate_variables(declared - late)?;
         let count = self.function.level.registers;
         self.function.prototype.parameter_count = count;
         self.function.prototype.is_vararg = is_vararg;
         if is_vararg {
             self.emit(OpCode::VarargPrep, count, 0, 0);
         }
-        self.reserve_registers(count.into())
+        self.activate_variables(late)?;
+        self.reserve_registers(declared)
     }
 
     pub fn complete_function(&mut self) -> Result<Prototype> {
-        self.emit_return(self.function.level.registers, ResultCount::Exactly(0));
+        self.emit_return(self.function.level.registers, ResultCount::Exactly(0))?;
         self.leave_block()?;
         self.complete_returns();
+        self.complete_varargs();
         self.shorten_jump_chains()?;
         Ok(self.function.finish())
     }
@@ -239,8 +261,12 @@ impl Generator {
     /// Makes the frame large enough for `count` more registers without taking them.
     fn grow_frame(&mut self, count: usize) -> Result {
         let size = usize::from(self.function.free_register) + count;
-        if size > MAX_REGISTERS {
-            return Err(Error::syntax("function or expression needs too many registers"));
+        if size >= MAX_REGISTERS {
+            if !self.dialect.compilation.uses_every_register {
+                return Err(Error::syntax("function or expression needs too many registers"));
+            } else if size > MAX_REGISTERS {
+                return Err(self.function.limit_error("registers", MAX_REGISTERS));
+            }
         }
         self.function.prototype.max_stack_size = self.function.prototype.max_stack_size.max(size as u8);
         Ok(())

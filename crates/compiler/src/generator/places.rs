@@ -7,9 +7,10 @@ use crate::symbols::Symbol;
 use gibbous_bytecode::OpCode;
 
 impl Generator {
-    /// Evaluates a table before its key's code starts. An upvalue waits, as it may be indexed where it is.
+    /// Evaluates a table before its key's code starts. An upvalue or a vararg parameter waits, as it may be
+    /// indexed where it is.
     pub fn table_operand(&mut self, table: &mut Expression) -> Result {
-        if !matches!(table.kind, Kind::Upvalue(_)) {
+        if !matches!(table.kind, Kind::Upvalue(_) | Kind::VarargParameter(_)) {
             self.place_anywhere(table)?;
         }
         Ok(())
@@ -34,7 +35,12 @@ impl Generator {
             _ => None,
         };
         if let (Kind::Upvalue(upvalue), Some(key)) = (table.kind, field) {
-            table.kind = Kind::Index { read: OpCode::GetTabUp, table: upvalue, key };
+            table.kind = Kind::Index { read: OpCode::GetTabUp, table: upvalue, key, read_only: None };
+            return Ok(());
+        }
+        if let Kind::VarargParameter(_) = table.kind {
+            let (parameter, key) = (self.function.prototype.parameter_count, self.place_anywhere(key)?);
+            table.kind = Kind::Index { read: OpCode::GetVarg, table: parameter, key, read_only: None };
             return Ok(());
         }
         let register = self.place_anywhere(table)?;
@@ -43,7 +49,7 @@ impl Generator {
             (_, Some(index)) => (OpCode::GetI, index),
             _ => (OpCode::GetTable, self.place_anywhere(key)?),
         };
-        table.kind = Kind::Index { read, table: register, key };
+        table.kind = Kind::Index { read, table: register, key, read_only: None };
         Ok(())
     }
 
@@ -61,7 +67,8 @@ impl Generator {
                 let register = self.place_anywhere(value)?;
                 self.emit(OpCode::SetUpval, register, upvalue, 0);
             }
-            Kind::Index { read, table, key } => {
+            Kind::Index { read, table, key, .. } => {
+                self.function.prototype.has_vararg_table |= read == OpCode::GetVarg;
                 let write = match read {
                     OpCode::GetTabUp => OpCode::SetTabUp,
                     OpCode::GetField => OpCode::SetField,
@@ -87,14 +94,14 @@ impl Generator {
         };
         let mut is_used = false;
         for place in earlier {
-            let Kind::Index { read, table, key } = &mut place.kind else { continue };
+            let Kind::Index { read, table, key, .. } = &mut place.kind else { continue };
             if *table == source && (*read == OpCode::GetTabUp) == (load == OpCode::GetUpval) {
                 (*table, is_used) = (copy, true);
                 if *read == OpCode::GetTabUp {
                     *read = OpCode::GetField;
                 }
             }
-            if *key == source && *read == OpCode::GetTable && load == OpCode::Move {
+            if *key == source && matches!(read, OpCode::GetTable | OpCode::GetVarg) && load == OpCode::Move {
                 (*key, is_used) = (copy, true);
             }
         }
@@ -117,9 +124,12 @@ impl Generator {
             }
             _ => self.push_exactly(places.len(), count, Some(last))?,
         }
-        places.iter().rev().try_for_each(|place| {
-            let top: Register = self.free_register() - 1;
-            self.store(place, &mut Kind::Register(top).into())
-        })
+        places.iter().rev().try_for_each(|place| self.store_top(place))
+    }
+
+    /// Pops the last value that was pushed into `place`.
+    pub fn store_top(&mut self, place: &Expression) -> Result {
+        let top: Register = self.free_register() - 1;
+        self.store(place, &mut Kind::Register(top).into())
     }
 }

@@ -5,10 +5,10 @@ use crate::error::Result;
 use crate::symbols::Symbol;
 use gibbous_bytecode::OpCode;
 
-/// How many of a function's locals are in scope. A named literal is a variable without a register.
+/// How many of a function's locals are in scope. A named literal, or a declared global, is a variable without a register.
 #[derive(Clone, Copy, Default)]
 pub struct Level {
-    pub variables: u8,
+    pub variables: u16,
     pub registers: Register,
 }
 
@@ -18,6 +18,8 @@ pub struct Block {
     pub level: Level,
     pub first_label: usize,
     pub first_goto: usize,
+    /// Whether `break` leaves it.
+    pub is_loop: bool,
     /// Whether one of the block's own variables is captured or to be closed.
     pub must_close: bool,
     /// Whether a to-be-closed variable is in scope, which rules out tail calls.
@@ -39,33 +41,42 @@ impl Function {
 
 impl Generator {
     pub fn enter_block(&mut self) {
+        self.enter(false);
+    }
+
+    pub fn enter_loop(&mut self) {
+        self.enter(true);
+    }
+
+    fn enter(&mut self, is_loop: bool) {
         let has_variable_to_close = self.has_variable_to_close();
         self.function.blocks.push(Block {
             level: self.function.level,
             first_label: self.labels.visible_count(),
             first_goto: self.labels.next_goto(),
+            is_loop,
             must_close: false,
             has_variable_to_close,
         });
     }
 
     pub fn leave_block(&mut self) -> Result {
-        self.leave(false)
-    }
-
-    /// Leaves a block that `break` can leave too.
-    pub fn leave_loop(&mut self) -> Result {
-        self.leave(true)
-    }
-
-    fn leave(&mut self, is_loop: bool) -> Result {
         let block = self.function.block();
         let is_outermost = self.function.blocks.len() == 1;
-        self.remove_variables(block.level);
-        let is_closed = is_loop && self.define_label(Symbol::BREAK, 0, block.level)?;
         // Returning closes the outermost block.
-        if block.must_close && !is_closed && !is_outermost {
-            self.close_from(block.level);
+        let must_close = block.must_close && !is_outermost;
+        if self.dialect.compilation.settles_gotos_late {
+            if must_close {
+                self.close_from(block.level);
+            }
+            self.settle_gotos(&block)?;
+            self.remove_variables(block.level);
+        } else {
+            self.remove_variables(block.level);
+            let is_closed = block.is_loop && self.define_label(Symbol::BREAK, 0, block.level)?;
+            if must_close && !is_closed {
+                self.close_from(block.level);
+            }
         }
         self.release_temporaries();
         self.function.blocks.pop();

@@ -1,6 +1,6 @@
 //! Table constructors. List items gather in registers and are stored in batches; other fields are stored at once.
 
-use super::{Expression, Generator, Kind, Pc, Register, ResultCount};
+use super::{Expression, Generator, Kind, MAX_REGISTERS, Pc, Register, ResultCount};
 use crate::error::Result;
 use gibbous_bytecode::{Instruction, OpCode};
 
@@ -14,6 +14,7 @@ pub struct Constructor {
     stored_items: usize,
     /// Items not yet stored, `last_item` included.
     batch: u8,
+    full_batch: u8,
     /// Not pushed yet, because the final item of the list keeps all its values.
     last_item: Option<Expression>,
 }
@@ -29,31 +30,31 @@ impl Constructor {
     }
 }
 
-/// Splits a count into the C operand and what an `ExtraArg` must hold.
-fn split(count: usize) -> (u8, usize) {
-    (count as u8, count >> 8)
+/// How many items to gather when this many registers are free.
+fn batch_for(free: u8) -> u8 {
+    match free {
+        160.. => free / 5,
+        80.. => 10,
+        _ => 1,
+    }
 }
 
 impl Generator {
     pub fn begin_constructor(&mut self) -> Result<Constructor> {
         let pc = self.emit(OpCode::NewTable, 0, 0, 0);
         self.emit(OpCode::ExtraArg, 0, 0, 0);
-        Ok(Constructor {
-            pc,
-            table: self.reserve_register()?,
-            field_count: 0,
-            stored_items: 0,
-            batch: 0,
-            last_item: None,
-        })
+        let table = self.reserve_register()?;
+        let free = MAX_REGISTERS as u8 - self.free_register();
+        let full_batch = if self.dialect.compilation.shrinks_batches { batch_for(free) } else { ITEMS_PER_BATCH };
+        Ok(Constructor { pc, table, field_count: 0, stored_items: 0, batch: 0, full_batch, last_item: None })
     }
 
     /// Another entry follows, so the item before it has one value.
     pub fn begin_entry(&mut self, constructor: &mut Constructor) -> Result {
         if let Some(mut item) = constructor.last_item.take() {
             self.push(&mut item)?;
-            if constructor.batch == ITEMS_PER_BATCH {
-                self.store_batch(constructor, ITEMS_PER_BATCH);
+            if constructor.batch == constructor.full_batch {
+                self.store_batch(constructor, constructor.batch);
             }
         }
         Ok(())
@@ -81,18 +82,19 @@ impl Generator {
             0 => 0,
             count => count.next_power_of_two().ilog2() as u8 + 1,
         };
-        let (items, extra) = split(constructor.stored_items);
-        self.edit(constructor.pc, |new| new.with_a(constructor.table).with_b(fields).with_c(items).with_k(extra > 0));
-        self.edit(constructor.pc + 1, |_| Instruction::from_ax(OpCode::ExtraArg, extra));
+        let pair =
+            Instruction::for_table(self.dialect, OpCode::NewTable, constructor.table, fields, constructor.stored_items);
+        self.function.prototype.code[constructor.pc as usize..][..2].copy_from_slice(&pair);
         Ok(())
     }
 
     /// An `operand` of 0 stores everything up to the top of the stack.
     fn store_batch(&mut self, constructor: &mut Constructor, operand: u8) {
-        let (offset, extra) = split(constructor.stored_items);
-        self.emit_with_k(OpCode::SetList, constructor.table, operand, offset, extra > 0);
-        if extra > 0 {
-            self.append(Instruction::from_ax(OpCode::ExtraArg, extra));
+        let [store, extra] =
+            Instruction::for_table(self.dialect, OpCode::SetList, constructor.table, operand, constructor.stored_items);
+        self.append(store);
+        if store.k() {
+            self.append(extra);
         }
         constructor.stored_items += usize::from(std::mem::take(&mut constructor.batch));
         self.function.free_register = constructor.table + 1;

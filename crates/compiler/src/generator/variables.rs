@@ -12,14 +12,16 @@ use gibbous_bytecode::{LocalVariable, OpCode, UpvalueDescriptor};
 
 const MAX_LOCALS_IN_SCOPE: usize = 200;
 const MAX_LOCALS_IN_FUNCTION: usize = i16::MAX as usize;
+const MAX_DECLARATIONS: usize = i16::MAX as usize;
 const MAX_UPVALUES: usize = 255;
 
-/// Numbered as an upvalue's `kind` in a binary chunk.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Attribute {
     None,
     Const,
     Close,
+    /// A vararg parameter that has a name. It is read-only.
+    Varargs,
 }
 
 #[derive(Clone, Copy)]
@@ -31,6 +33,7 @@ enum Storage {
         record: usize,
     },
     Literal(Literal),
+    Global,
 }
 
 struct Variable {
@@ -46,11 +49,30 @@ struct Variable {
 pub struct Variables {
     stack: Vec<Variable>,
     in_scope: SymbolMap,
+    /// How many declarations of globals are in scope.
+    globals: usize,
 }
 
 impl Variables {
     pub fn len(&self) -> usize {
         self.stack.len()
+    }
+
+    pub fn bytes_held(&self) -> usize {
+        self.stack.capacity() * size_of::<Variable>()
+    }
+
+    pub fn has_globals(&self) -> bool {
+        self.globals > 0
+    }
+
+    /// That of the variable in scope that has this name.
+    pub fn attribute_of(&self, name: Symbol) -> Option<Attribute> {
+        self.in_scope.get(name).map(|index| self.stack[index as usize].attribute)
+    }
+
+    pub fn is_global(&self, name: Symbol) -> bool {
+        self.in_scope.get(name).is_some_and(|index| matches!(self.stack[index as usize].storage, Storage::Global))
     }
 
     pub fn name(&self, variable: usize) -> Symbol {
@@ -67,7 +89,11 @@ impl Variables {
 
 impl Generator {
     pub fn declare(&mut self, name: Symbol) -> Result {
-        if self.variables.len() - self.function.first_variable >= MAX_LOCALS_IN_SCOPE {
+        if self.dialect.compilation.limits_only_registers {
+            if self.variables.len() + 1 >= MAX_DECLARATIONS {
+                return Err(Error::too_many("variable declarations", MAX_DECLARATIONS));
+            }
+        } else if self.variables.len() - self.function.first_variable >= MAX_LOCALS_IN_SCOPE {
             return Err(self.function.limit_error("local variables", MAX_LOCALS_IN_SCOPE));
         }
         let depth = self.enclosing.len();
@@ -95,6 +121,9 @@ impl Generator {
             if record >= MAX_LOCALS_IN_FUNCTION {
                 return Err(Error::too_many("local variables", MAX_LOCALS_IN_FUNCTION));
             }
+            if usize::from(self.function.level.registers) >= MAX_LOCALS_IN_SCOPE {
+                return Err(self.function.limit_error("local variables", MAX_LOCALS_IN_SCOPE));
+            }
             let name = self.activate(Storage::Register { register: self.function.level.registers, record });
             self.function.level.registers += 1;
             self.function.prototype.locals.push(LocalVariable {
@@ -104,6 +133,17 @@ impl Generator {
             });
         }
         Ok(())
+    }
+
+    /// Brings the next declared variables into scope as globals.
+    pub fn activate_globals(&mut self, count: usize) {
+        (0..count).for_each(|_| _ = self.activate(Storage::Global));
+        self.variables.globals += count;
+    }
+
+    /// The name of one of the variables that are declared and not yet in scope.
+    pub fn declared_name(&self, index: usize) -> Symbol {
+        self.variables.name(self.function.first_variable + usize::from(self.function.level.variables) + index)
     }
 
     fn activate(&mut self, storage: Storage) -> Symbol {
@@ -153,8 +193,10 @@ impl Generator {
         for variable in self.variables.stack.drain(self.function.first_variable + usize::from(level.variables)..).rev()
         {
             *self.variables.in_scope.slot(variable.name) = variable.shadowed;
-            if let Storage::Register { record, .. } = variable.storage {
-                self.function.prototype.locals[record].end_pc = end_pc;
+            match variable.storage {
+                Storage::Register { record, .. } => self.function.prototype.locals[record].end_pc = end_pc,
+                Storage::Global => self.variables.globals -= 1,
+                _ => {}
             }
         }
         self.function.level = level;
@@ -166,16 +208,18 @@ impl Generator {
             if name == Symbol::ENV {
                 return Ok(Kind::Upvalue(self.upvalue(self.enclosing.len(), name)?).into());
             }
-            let mut environment = self.variable(Symbol::ENV)?;
-            self.table_operand(&mut environment)?;
-            self.field(&mut environment, name)?;
-            return Ok(environment);
+            return self.undeclared_global(name);
         };
         let variable = &self.variables.stack[index as usize];
         let kind = match variable.storage {
             Storage::Register { register, .. } if variable.depth == self.enclosing.len() => {
-                Kind::Local { register, variable: index }
+                if variable.attribute == Attribute::Varargs {
+                    Kind::VarargParameter(index)
+                } else {
+                    Kind::Local { register, variable: index }
+                }
             }
+            Storage::Global => return self.declared_global(name, variable.attribute),
             Storage::Register { .. } => Kind::Upvalue(self.upvalue(self.enclosing.len(), name)?),
             _ => Kind::NamedLiteral(index),
         };
@@ -184,11 +228,12 @@ impl Generator {
 
     pub fn check_writable(&self, place: &Expression) -> Result {
         let (name, attribute) = match place.kind {
-            Kind::Local { variable, .. } | Kind::NamedLiteral(variable) => {
+            Kind::Local { variable, .. } | Kind::NamedLiteral(variable) | Kind::VarargParameter(variable) => {
                 let variable = &self.variables.stack[variable as usize];
                 (variable.name, variable.attribute)
             }
             Kind::Upvalue(upvalue) => self.function.upvalues[usize::from(upvalue)],
+            Kind::Index { read_only: Some(name), .. } => (name, Attribute::Const),
             Kind::Index { .. } => return Ok(()),
             _ => return Err(Error::syntax("syntax error")),
         };
@@ -214,6 +259,7 @@ impl Generator {
                 if owner == outer =>
             {
                 self.function_at(outer).note_captured(register);
+                self.function_at(outer).prototype.has_vararg_table |= attribute == Attribute::Varargs;
                 self.add_upvalue(depth, name, attribute, true, register)
             }
             _ => {
@@ -233,6 +279,12 @@ impl Generator {
         index: u8,
     ) -> Result<u8> {
         let text = Some(self.symbols.text(name).clone());
+        let kind = match attribute {
+            Attribute::None => 0,
+            Attribute::Const => 1,
+            Attribute::Varargs => 2,
+            Attribute::Close => self.dialect.encoding.kind_to_close,
+        };
         let function = self.function_at(depth);
         if function.upvalues.len() >= MAX_UPVALUES {
             return Err(function.limit_error("upvalues", MAX_UPVALUES));
@@ -242,7 +294,7 @@ impl Generator {
             function.prototype.upvalues.reserve_exact(1);
         }
         function.upvalues.push((name, attribute));
-        function.prototype.upvalues.push(UpvalueDescriptor { name: text, in_stack, index, kind: attribute as u8 });
+        function.prototype.upvalues.push(UpvalueDescriptor { name: text, in_stack, index, kind });
         Ok((function.upvalues.len() - 1) as u8)
     }
 }

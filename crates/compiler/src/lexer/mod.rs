@@ -134,7 +134,7 @@ impl<'s> Lexer<'s> {
     fn skip_newline(&mut self) -> Result {
         self.position += if matches!(self.rest(), [b'\r', b'\n', ..] | [b'\n', b'\r', ..]) { 2 } else { 1 };
         self.line += 1;
-        if self.line < i32::MAX as u32 { Ok(()) } else { Err(Error::semantic("chunk has too many lines".into())) }
+        if self.line < i32::MAX as u32 { Ok(()) } else { Err(Error::too_many_lines()) }
     }
 
     fn skip_comment(&mut self, host: &mut dyn Host) -> Result {

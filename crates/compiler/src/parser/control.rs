@@ -24,21 +24,20 @@ impl Parser<'_> {
     /// An `if` or `elseif` arm. Returns its jump over the arms that follow.
     fn conditional_arm(&mut self) -> Result<JumpList> {
         self.advance()?;
-        let mut condition = self.expression()?;
-        self.expect(Token::Then)?;
-        let to_next_arm = if self.at(Token::Break) {
-            // The condition's own jumps leave the loop.
-            let (line, exits) = (self.line(), self.code.exit_when(&mut condition, true)?);
-            self.advance()?;
-            self.code.enter_block();
-            self.code.await_label(Symbol::BREAK, line, exits)?;
-            while self.accept(Token::Semicolon)? {}
-            if self.at_end_of_scope() {
-                return self.code.leave_block().map(|()| JumpList::EMPTY);
+        let to_next_arm = if self.code.dialect.compilation.fuses_conditional_break {
+            let mut condition = self.expression()?;
+            self.expect(Token::Then)?;
+            if self.at(Token::Break) {
+                let Some(jump) = self.conditional_break(&mut condition)? else { return Ok(JumpList::EMPTY) };
+                jump
+            } else {
+                let exits = self.code.exit_when(&mut condition, false)?;
+                self.code.enter_block();
+                exits
             }
-            self.code.jump()
         } else {
-            let exits = self.code.exit_when(&mut condition, false)?;
+            let exits = self.condition()?;
+            self.expect(Token::Then)?;
             self.code.enter_block();
             exits
         };
@@ -49,39 +48,49 @@ impl Parser<'_> {
         Ok(to_end)
     }
 
-    fn loop_condition(&mut self) -> Result<JumpList> {
+    /// Has the condition's own jumps leave the loop. If the arm goes on after `break`, gives the jump over the rest.
+    fn conditional_break(&mut self, condition: &mut Expression) -> Result<Option<JumpList>> {
+        let (line, exits) = (self.line(), self.code.exit_when(condition, true)?);
+        self.advance()?;
+        self.code.enter_block();
+        self.code.await_label(Symbol::BREAK, line, exits)?;
+        while self.accept(Token::Semicolon)? {}
+        if self.at_end_of_scope() { self.code.leave_block().map(|()| None) } else { Ok(Some(self.code.jump())) }
+    }
+
+    fn condition(&mut self) -> Result<JumpList> {
         let condition = self.expression()?;
-        self.code.loop_condition(condition)
+        self.code.condition(condition)
     }
 
     pub(super) fn while_statement(&mut self, line: u32) -> Result {
         self.advance()?;
         let start = self.code.jump_target();
-        let exits = self.loop_condition()?;
-        self.code.enter_block();
+        let exits = self.condition()?;
+        self.code.enter_loop();
         self.expect(Token::Do)?;
         self.block()?;
         let again = self.code.jump();
         self.code.resolve(again, start)?;
         self.expect_closing(Token::End, Token::While, line)?;
-        self.code.leave_loop()?;
+        self.code.leave_block()?;
         self.code.resolve_here(exits)
     }
 
     pub(super) fn repeat_statement(&mut self, line: u32) -> Result {
         let start = self.code.jump_target();
-        self.code.enter_block();
+        self.code.enter_loop();
         self.code.enter_block();
         self.advance()?;
         self.statements()?;
         self.expect_closing(Token::Until, Token::Repeat, line)?;
-        let again = self.loop_condition()?;
+        let again = self.condition()?;
         self.code.end_repeat_body(again, start)?;
-        self.code.leave_loop()
+        self.code.leave_block()
     }
 
     pub(super) fn for_statement(&mut self, line: u32) -> Result {
-        self.code.enter_block();
+        self.code.enter_loop();
         self.advance()?;
         let first_name = self.name()?;
         let kind = match self.token {
@@ -89,8 +98,7 @@ impl Parser<'_> {
             Token::Comma | Token::In => ForKind::Generic,
             _ => return Err(Error::syntax("'=' or 'in' expected")),
         };
-        (0..kind.state_size()).try_for_each(|_| self.code.declare(Symbol::FOR_STATE))?;
-        self.code.declare(first_name)?;
+        self.code.declare_for_state(kind, first_name)?;
         let (variable_count, step_line) = match kind {
             ForKind::Numeric => self.numeric_range().map(|()| (1, line))?,
             ForKind::Generic => self.iterator_list()?,
@@ -101,7 +109,7 @@ impl Parser<'_> {
         self.block()?;
         self.code.end_for_body(kind, variable_count, start, step_line)?;
         self.expect_closing(Token::End, Token::For, line)?;
-        self.code.leave_loop()
+        self.code.leave_block()
     }
 
     fn numeric_range(&mut self) -> Result {
@@ -125,14 +133,21 @@ impl Parser<'_> {
         self.expect(Token::In)?;
         let line = self.line();
         let (count, last) = self.expression_list()?;
-        self.code.push_exactly(ForKind::Generic.state_size(), count, Some(last))?;
+        self.code.push_exactly(ForKind::Generic.value_count(), count, Some(last))?;
         Ok((variable_count, line))
     }
 
-    pub(super) fn goto_statement(&mut self) -> Result {
+    pub(super) fn goto_statement(&mut self, keyword_line: u32) -> Result {
         self.advance()?;
-        let (line, name) = (self.line(), self.name()?);
+        let line = if self.code.dialect.compilation.settles_gotos_late { keyword_line } else { self.line() };
+        let name = self.name()?;
         self.code.goto(name, line)
+    }
+
+    pub(super) fn break_statement(&mut self, line: u32) -> Result {
+        self.code.check_break()?;
+        self.advance()?;
+        self.code.goto(Symbol::BREAK, line)
     }
 
     pub(super) fn label_statement(&mut self, line: u32) -> Result {

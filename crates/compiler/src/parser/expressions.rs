@@ -2,7 +2,7 @@
 
 use super::Parser;
 use crate::error::{Error, Result};
-use crate::generator::{BinaryOperator, Constructor, Expression, Register, ResultCount, UnaryOperator};
+use crate::generator::{Attribute, BinaryOperator, Constructor, Expression, Register, ResultCount, UnaryOperator};
 use crate::lexer::Token;
 use crate::symbols::Symbol;
 use gibbous_bytecode::number::{ArithOp, Number};
@@ -262,12 +262,26 @@ impl Parser<'_> {
         while has_more {
             match self.token {
                 Token::Name(_) => self.declare_name()?,
-                Token::Ellipsis => is_vararg = self.accept(Token::Ellipsis)?,
+                Token::Ellipsis => is_vararg = self.vararg_parameter().map(|()| true)?,
                 _ => return Err(Error::syntax("<name> or '...' expected")),
             }
             has_more = !is_vararg && self.accept(Token::Comma)?;
         }
         self.code.end_parameters(is_vararg)?;
         self.expect(Token::CloseParenthesis)
+    }
+
+    fn vararg_parameter(&mut self) -> Result {
+        self.advance()?;
+        if !self.code.dialect.syntax.has_vararg_parameter {
+            return Ok(());
+        }
+        if !matches!(self.token, Token::Name(_)) {
+            let placeholder = self.code.symbols.intern(b"(vararg table)");
+            return self.code.declare(placeholder);
+        }
+        self.declare_name()?;
+        self.code.set_attribute(Attribute::Varargs);
+        Ok(())
     }
 }

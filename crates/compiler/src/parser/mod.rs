@@ -2,6 +2,7 @@
 //! nesting, which is what bounds the parser's use of the native stack.
 
 mod control;
+mod declarations;
 mod expressions;
 mod statements;
 
@@ -9,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::generator::{Expression, Generator};
 use crate::lexer::{Input, Token};
 use crate::symbols::Symbol;
-use gibbous_bytecode::{Host, Prototype};
+use gibbous_bytecode::{Dialect, Host, Prototype};
 use std::borrow::Cow;
 use std::mem::discriminant;
 
@@ -35,14 +36,20 @@ pub struct Parser<'s> {
 }
 
 impl<'s> Parser<'s> {
-    pub fn new(host: &'s mut dyn Host, source: Cow<'s, [u8]>, chunk_name: &[u8], nesting: u32) -> Self {
+    pub fn new(
+        dialect: Dialect,
+        host: &'s mut dyn Host,
+        source: Cow<'s, [u8]>,
+        chunk_name: &[u8],
+        nesting: u32,
+    ) -> Self {
         Self {
             input: Input::new(source),
             host,
             tokens_until_check: CHECK_INTERVAL,
             token: Token::EndOfFile,
             lookahead: None,
-            code: Generator::new(chunk_name),
+            code: Generator::new(dialect, chunk_name),
             places: Vec::new(),
             nesting,
         }
@@ -59,7 +66,9 @@ impl<'s> Parser<'s> {
     }
 
     pub fn describe(&self, error: Error, chunk_name: &[u8]) -> Vec<u8> {
-        error.into_message(chunk_name, self.line(), || self.input.describe(self.token, &self.code.symbols))
+        let blames_last_token = error.is_semantic() && self.code.dialect.compilation.blames_last_token;
+        let line = if blames_last_token { self.code.line } else { self.line() };
+        error.into_message(chunk_name, line, || self.input.describe(self.token, &self.code.symbols))
     }
 
     /// The line on which the latest token read ends.

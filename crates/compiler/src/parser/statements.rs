@@ -1,10 +1,9 @@
-//! The grammar of blocks and of the statements that declare, assign, call and return.
+//! The grammar of blocks and of the statements that assign, call and return.
 
 use super::Parser;
 use crate::error::{Error, Result};
-use crate::generator::{Attribute, Expression, Kind, ResultCount};
+use crate::generator::{Expression, Kind, ResultCount};
 use crate::lexer::Token;
-use crate::symbols::Symbol;
 
 impl Parser<'_> {
     pub(super) fn block(&mut self) -> Result {
@@ -36,7 +35,8 @@ impl Parser<'_> {
     pub(super) fn statement(&mut self) -> Result {
         let line = self.line();
         self.descend()?;
-        match self.token {
+        let token = self.token;
+        match token {
             Token::Semicolon => self.advance(),
             Token::If => self.if_statement(line),
             Token::While => self.while_statement(line),
@@ -44,11 +44,12 @@ impl Parser<'_> {
             Token::For => self.for_statement(line),
             Token::Repeat => self.repeat_statement(line),
             Token::DoubleColon => self.label_statement(line),
-            Token::Goto => self.goto_statement(),
-            Token::Break => self.advance().and_then(|()| self.code.goto(Symbol::BREAK, line)),
+            Token::Goto => self.goto_statement(line),
+            Token::Break => self.break_statement(line),
             Token::Function => self.function_statement(line),
             Token::Local => self.local_statement(),
             Token::Return => self.return_statement(),
+            Token::Name(name) if self.starts_global_statement(name)? => self.global_statement(line),
             _ => self.call_or_assignment(),
         }?;
         self.code.release_temporaries();
@@ -70,6 +71,9 @@ impl Parser<'_> {
             is_method = self.at(Token::Colon);
             self.field(&mut place)?;
         }
+        if self.code.dialect.compilation.checks_function_name_first {
+            self.code.check_writable(&place)?;
+        }
         let mut closure = self.function_body(is_method, line)?;
         self.code.check_writable(&place)?;
         self.code.store(&place, &mut closure)?;
@@ -77,55 +81,8 @@ impl Parser<'_> {
         Ok(())
     }
 
-    pub(super) fn declare_name(&mut self) -> Result {
-        let name = self.name()?;
-        self.code.declare(name)
-    }
-
-    fn local_statement(&mut self) -> Result {
-        self.advance()?;
-        if self.accept(Token::Function)? {
-            self.declare_name()?;
-            self.code.activate_variables(1)?;
-            self.function_body(false, self.line())?;
-            self.code.end_local_function();
-            return Ok(());
-        }
-        let declared = self.local_names()?;
-        let (count, last) = if self.accept(Token::Assign)? { self.some_expressions()? } else { (0, None) };
-        self.code.initialize_locals(declared, count, last)
-    }
-
-    fn some_expressions(&mut self) -> Result<(usize, Option<Expression>)> {
+    pub(super) fn some_expressions(&mut self) -> Result<(usize, Option<Expression>)> {
         self.expression_list().map(|(count, last)| (count, Some(last)))
-    }
-
-    #[inline(never)]
-    fn local_names(&mut self) -> Result<usize> {
-        let (mut count, mut has_variable_to_close) = (0, false);
-        while count == 0 || self.accept(Token::Comma)? {
-            self.declare_name()?;
-            let attribute = self.attribute()?;
-            if attribute == Attribute::Close && std::mem::replace(&mut has_variable_to_close, true) {
-                return Err(Error::semantic("multiple to-be-closed variables in local list".into()));
-            }
-            self.code.set_attribute(attribute);
-            count += 1;
-        }
-        Ok(count)
-    }
-
-    fn attribute(&mut self) -> Result<Attribute> {
-        if !self.accept(Token::Less)? {
-            return Ok(Attribute::None);
-        }
-        let name = self.name()?;
-        self.expect(Token::Greater)?;
-        match &*self.code.symbols.name(name) {
-            "const" => Ok(Attribute::Const),
-            "close" => Ok(Attribute::Close),
-            other => Err(Error::semantic(format!("unknown attribute '{other}'"))),
-        }
     }
 
     fn return_statement(&mut self) -> Result {

@@ -1,6 +1,7 @@
 //! What a breakpoint does when it is reached: its condition, its hit condition and its log message.
 
 use crate::protocol::SourceBreakpoint;
+use gibbous_bytecode::Dialect;
 
 #[derive(Default)]
 pub struct Rules {
@@ -34,7 +35,7 @@ impl Rules {
 
 /// The error is the compiler's.
 pub fn check_syntax(code: &str) -> Result<(), String> {
-    let compiled = gibbous_compiler::compile(code.as_bytes(), b"=eval", 0);
+    let compiled = gibbous_compiler::compile(Dialect::Lua54, code.as_bytes(), b"=eval", 0);
     compiled.map(drop).map_err(|message| String::from_utf8_lossy(&message).into())
 }
 

@@ -1,6 +1,7 @@
 //! Where code comes from, and how a client names that.
 
 use crate::protocol::Source;
+use gibbous_bytecode::Dialect;
 use gibbous_bytecode::Prototype;
 use gibbous_vm::api::without_preamble;
 use serde_json::{Value as Json, json};
@@ -33,13 +34,13 @@ impl Origin {
     /// Compiles the source as it is now. The error is a message for the user.
     pub fn preview(&self) -> Result<Prototype, String> {
         let compiled = match self {
-            Origin::Text(text) => gibbous_compiler::compile(text, text, 0),
+            Origin::Text(text) => gibbous_compiler::compile(Dialect::Lua54, text, text, 0),
             Origin::File(path) => {
                 let is_fit = path.metadata().is_ok_and(|file| file.is_file() && file.len() <= LARGEST_PREVIEWED);
                 let contents =
                     is_fit.then(|| std::fs::read(path).ok()).flatten().ok_or("the file has not been loaded")?;
                 let name = format!("@{}", path.file_name().unwrap_or_default().display());
-                gibbous_compiler::compile(without_preamble(&contents), name.as_bytes(), 0)
+                gibbous_compiler::compile(Dialect::Lua54, without_preamble(&contents), name.as_bytes(), 0)
             }
         };
         compiled.map_err(|message| String::from_utf8_lossy(&message).into())

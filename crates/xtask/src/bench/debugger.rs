@@ -8,6 +8,7 @@ use super::suite::{self, Program};
 use crate::engines::{Engine, Locations};
 use crate::process::{self, Outcome};
 use anyhow::{Context, Result, ensure};
+use gibbous_bytecode::Dialect;
 use serde_json::json;
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -49,7 +50,7 @@ fn add_never_taken_line(engine: &Engine, folder: &Path, program: &Program) -> Re
         let mut lines = Vec::from_iter(text.lines());
         lines.splice(number - 1..number - 1, NEVER_TAKEN);
         let altered = lines.join("\n");
-        if gibbous_compiler::compile(altered.as_bytes(), b"=altered", 0).is_ok() {
+        if gibbous_compiler::compile(Dialect::Lua54, altered.as_bytes(), b"=altered", 0).is_ok() {
             std::fs::write(&file, altered)?;
             return Ok((file, number + 1));
         }

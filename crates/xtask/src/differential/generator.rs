@@ -268,7 +268,9 @@ mod tests {
         let grammar = Grammar::load();
         for seed in 0..500 {
             let source = program(&grammar, seed).to_string();
-            let compiled = gibbous_compiler::compile(source.as_bytes(), b"=program", 0).map_err(String::from_utf8);
+            let compiled =
+                gibbous_compiler::compile(gibbous_bytecode::Dialect::Lua54, source.as_bytes(), b"=program", 0)
+                    .map_err(String::from_utf8);
             assert_eq!(
                 compiled.map(|prototype| gibbous_bytecode::chunk::verify(&prototype)),
                 Ok(Ok(())),

@@ -13,6 +13,7 @@ use crate::engines::{Engine, Locations, Mode, Peers};
 use crate::process::{self, Outcome};
 use crate::workspace;
 use anyhow::{Context, Result, ensure};
+use gibbous_bytecode::Dialect;
 use grammar::Grammar;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -126,7 +127,9 @@ impl Campaign<'_> {
         let source = program.to_string();
         let expected = execute(&self.oracle, &source, ORACLE_SECONDS)?;
         // An uncaught error is behaviour like any other; a program that hangs or does not compile tests nothing.
-        if expected.status.code().is_none() || gibbous_compiler::compile(source.as_bytes(), b"=stdin", 0).is_err() {
+        if expected.status.code().is_none()
+            || gibbous_compiler::compile(Dialect::Lua54, source.as_bytes(), b"=stdin", 0).is_err()
+        {
             self.failed.fetch_add(1, Relaxed);
             println!("seed {seed}: the program is at fault, as PUC Lua ends with {}", expected.ending());
             return Ok(());

@@ -6,7 +6,7 @@
 use super::grammar::Grammar;
 use super::tree::{BLOCK, Node};
 use anyhow::Result;
-use gibbous_bytecode::{OpCode, Prototype};
+use gibbous_bytecode::{Dialect, OpCode, Prototype};
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
@@ -37,7 +37,7 @@ impl Globals {
     /// `None` if the source does not compile.
     fn of(source: &str) -> Option<Self> {
         let mut globals = Self::default();
-        globals.collect(&gibbous_compiler::compile(source.as_bytes(), b"=program", 0).ok()?);
+        globals.collect(&gibbous_compiler::compile(Dialect::Lua54, source.as_bytes(), b"=program", 0).ok()?);
         Some(globals)
     }
 

@@ -1,6 +1,7 @@
 //! The valid inputs that fuzzing starts from, and the fragments that it splices into them.
 
 use super::Target;
+use gibbous_bytecode::Dialect;
 use gibbous_bytecode::chunk;
 
 pub struct Corpus {
@@ -10,6 +11,7 @@ pub struct Corpus {
 }
 
 const SAMPLER: &str = include_str!("../../../compiler/tests/sampler/sampler.lua");
+const SAMPLER_55: &str = include_str!("../../../compiler/tests/sampler/lua55.lua");
 
 /// Programs that run to their end with no library, so that a corrupt instruction is likely to be reached.
 const RUNNABLE: [&str; 6] = [
@@ -22,7 +24,7 @@ const RUNNABLE: [&str; 6] = [
     "local c = ... while c do local a <close> = c local b <close> = nil x = x and x + 1 or 0 c = x < 5 and a end return x",
 ];
 
-const SOURCE_WORDS: &str = "and break do else elseif end for function goto if in local nil not or repeat return then until \
+const SOURCE_WORDS: &str = "and break do else elseif end for function global * goto if in local nil not or repeat return then until \
     while <const> <close> :: ... .. == // << ( ) { } [ ] [[ ]] [=[ -- \" ' \\ \\u{ \\x \\z 0x 1e , ; = \n \r _ENV ::a::";
 
 const C_WORDS: &str = "struct union enum typedef const static unsigned long char double void bool complex sizeof _Alignas \
@@ -33,11 +35,13 @@ fn split(list: &str) -> Vec<Vec<u8>> {
     list.split(' ').map(Vec::from).collect()
 }
 
-fn chunks<'a>(sources: impl IntoIterator<Item = &'a str>) -> Corpus {
-    let compile =
-        |source: &str| gibbous_compiler::compile(source.as_bytes(), b"=sample", 0).expect("the samples are valid");
+/// Of each source, in each of these dialects that accepts it.
+fn chunks<'a>(dialects: &[Dialect], sources: impl IntoIterator<Item = &'a str>) -> Corpus {
+    let compile = |source: &'a str| {
+        dialects.iter().filter_map(|&dialect| gibbous_compiler::compile(dialect, source.as_bytes(), b"=sample", 0).ok())
+    };
     let samples =
-        sources.into_iter().map(compile).flat_map(|code| [true, false].map(|strip| chunk::write(&code, strip)));
+        sources.into_iter().flat_map(compile).flat_map(|code| [true, false].map(|strip| chunk::write(&code, strip)));
     let words = [&[0][..], &[0x80], &[0x81], &[0xff], &[0x7f; 4], &[0x07, 0x7f, 0x7f, 0x7f, 0xff]];
     Corpus { samples: samples.collect(), words: words.map(Vec::from).into(), longest: 1 << 16 }
 }
@@ -46,13 +50,13 @@ pub fn of(target: Target) -> Corpus {
     let text = |samples, words, longest| Corpus { samples: split(samples), words: split(words), longest };
     match target {
         Target::Source => {
-            let written = RUNNABLE.into_iter().chain([SAMPLER]).map(String::from);
+            let written = RUNNABLE.into_iter().chain([SAMPLER, SAMPLER_55]).map(String::from);
             let samples = written.chain(crate::differential::samples(6)).map(Vec::from).collect();
             let words = split(SOURCE_WORDS).into_iter().flat_map(|word| [[b" ", &word[..], b" "].concat(), word]);
             Corpus { samples, words: words.collect(), longest: 1 << 16 }
         }
-        Target::Chunks => chunks(RUNNABLE.into_iter().chain([SAMPLER])),
-        Target::Bytecode => chunks(RUNNABLE),
+        Target::Chunks => chunks(&Dialect::ALL, RUNNABLE.into_iter().chain([SAMPLER, SAMPLER_55])),
+        Target::Bytecode => chunks(&[Dialect::Lua54], RUNNABLE),
         Target::Declarations => {
             let samples = include_str!("declarations.txt").lines().map(|line| line.replace("\\n", "\n").into());
             let words = split(C_WORDS).into_iter().flat_map(|word| [[b" ", &word[..], b" "].concat(), word]);

@@ -11,6 +11,7 @@ use crate::engines::{Engine, Locations};
 use crate::process::{self, Outcome};
 use crate::workspace;
 use anyhow::{Result, bail};
+use gibbous_bytecode::Dialect;
 use mutator::Mutator;
 use std::time::{Duration, Instant};
 
@@ -105,8 +106,9 @@ impl Scripted {
     }
 
     fn check_batch(&self, mutator: &mut Mutator) -> Result<Finding> {
-        let is_wanted =
-            |input: &Vec<u8>| self.target != Target::Bytecode || gibbous_bytecode::chunk::read(input, b"").is_ok();
+        let is_wanted = |input: &Vec<u8>| {
+            self.target != Target::Bytecode || gibbous_bytecode::chunk::read(Dialect::Lua54, input, b"").is_ok()
+        };
         let batch: Vec<_> = std::iter::repeat_with(|| mutator.next()).filter(is_wanted).take(BATCH_SIZE).collect();
         let mut suspects = &batch[..];
         let Some(mut problem) = self.problem(suspects)? else {

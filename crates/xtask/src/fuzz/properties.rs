@@ -2,7 +2,7 @@
 
 use super::Target;
 use gibbous_bytecode::number::{self, Number, NumberText};
-use gibbous_bytecode::{Prototype, chunk, listing, names};
+use gibbous_bytecode::{Dialect, Prototype, chunk, listing, names};
 use gibbous_ffi::parser::{Parameter, Parser};
 use gibbous_ffi::types::{TypeId, Types};
 use std::hint::black_box;
@@ -12,21 +12,26 @@ pub type Property = fn(&[u8]) -> bool;
 
 pub fn of(target: Target) -> Option<Property> {
     match target {
-        Target::Source => Some(compiled_code_verifies),
-        Target::Chunks => Some(accepted_chunks_can_be_inspected),
+        Target::Source => Some(|source| in_any_dialect(compiled_code_verifies, source)),
+        Target::Chunks => Some(|bytes| in_any_dialect(accepted_chunks_can_be_inspected, bytes)),
         Target::Declarations => Some(declared_types_are_sound),
         Target::Numerals => Some(numerals_survive_printing),
         Target::Bytecode | Target::Patterns | Target::Format | Target::Pack => None,
     }
 }
 
-fn compiled_code_verifies(source: &[u8]) -> bool {
-    let Ok(prototype) = gibbous_compiler::compile(source, b"=fuzz", 0) else { return false };
-    assert_eq!(chunk::read(&chunk::write(&prototype, false), b"=fuzz"), Ok(prototype));
+/// Checks the input in each dialect.
+fn in_any_dialect(property: fn(Dialect, &[u8]) -> bool, input: &[u8]) -> bool {
+    Dialect::ALL.map(|dialect| property(dialect, input)).contains(&true)
+}
+
+fn compiled_code_verifies(dialect: Dialect, source: &[u8]) -> bool {
+    let Ok(prototype) = gibbous_compiler::compile(dialect, source, b"=fuzz", 0) else { return false };
+    assert_eq!(chunk::read(dialect, &chunk::write(&prototype, false), b"=fuzz"), Ok(prototype));
     true
 }
 
-fn accepted_chunks_can_be_inspected(bytes: &[u8]) -> bool {
+fn accepted_chunks_can_be_inspected(dialect: Dialect, bytes: &[u8]) -> bool {
     fn inspect(prototype: &Prototype) {
         black_box(prototype.active_lines());
         for (pc, instruction) in prototype.code.iter().enumerate() {
@@ -38,11 +43,11 @@ fn accepted_chunks_can_be_inspected(bytes: &[u8]) -> bool {
         }
         prototype.children.iter().for_each(|child| inspect(child));
     }
-    let Ok(prototype) = chunk::read(bytes, b"=fuzz") else { return false };
+    let Ok(prototype) = chunk::read(dialect, bytes, b"=fuzz") else { return false };
     inspect(&prototype);
     black_box(listing(&prototype));
     let written = chunk::write(&prototype, false);
-    assert_eq!(chunk::read(&written, b"=fuzz").map(|again| chunk::write(&again, false)), Ok(written));
+    assert_eq!(chunk::read(dialect, &written, b"=fuzz").map(|again| chunk::write(&again, false)), Ok(written));
     true
 }
 

@@ -1,5 +1,6 @@
 //! What each instruction of a structurally sound function does to its registers, and where control goes next.
 
+use super::hidden_variables;
 use crate::{OpCode, Operand, Prototype};
 use std::ops::{BitAnd, BitOr, Not, Range};
 
@@ -85,7 +86,8 @@ pub fn effects(prototype: &Prototype, pc: usize) -> Effects {
     }
     let run = |length: usize| Registers::range(a..a + length);
     // Open values are written by the instruction before, so only the registers below them count.
-    let list = |length: usize| if b == 0 { Registers::range(a..prototype.code[pc - 1].a()) } else { run(length) };
+    let is_open = || instruction.consumes_open_results(prototype.dialect);
+    let list = |length: usize| if is_open() { Registers::range(a..prototype.code[pc - 1].a()) } else { run(length) };
     match instruction.opcode() {
         OpCode::LoadNil => effects.writes = run(b + 1),
         OpCode::SelfOp => effects.writes = run(2),
@@ -102,23 +104,35 @@ pub fn effects(prototype: &Prototype, pc: usize) -> Effects {
         }
         OpCode::TailCall => (effects.reads, effects.destroys, effects.writes) = (list(b), Registers::above(a), run(0)),
         OpCode::Return => effects.reads = list(b.saturating_sub(1)),
-        OpCode::SetList => effects.reads = list(b + 1),
-        OpCode::Vararg if c == 0 => (effects.destroys, effects.writes) = (Registers::above(a), run(0)),
-        OpCode::Vararg => effects.writes = run(c - 1),
+        OpCode::SetList => effects.reads = list(instruction.table_operands(prototype.dialect).0 + 1),
+        OpCode::Vararg => {
+            (effects.destroys, effects.writes) =
+                if c == 0 { (Registers::above(a), run(0)) } else { (run(0), run(c - 1)) };
+            if prototype.has_vararg_table {
+                effects.reads = Registers::one(b);
+            }
+        }
+        OpCode::VarargPrep => effects.writes = prototype.vararg_parameter().map(Registers::one).unwrap_or_default(),
         OpCode::Close => effects.closes = Registers::above(a),
         OpCode::Tbc => effects.declares = run(1),
         OpCode::ForPrep | OpCode::ForLoop => {
-            (effects.reads, effects.destroys, effects.writes) = (run(3), Registers::above(a), run(4))
+            (effects.reads, effects.destroys, effects.writes) =
+                (run(3), Registers::above(a), run(hidden_variables(prototype).numeric + 1))
         }
         OpCode::TForPrep => {
             (effects.reads, effects.destroys, effects.writes) = (run(4), Registers::above(a), run(4));
-            effects.declares = Registers::one(a + 3);
+            effects.declares = Registers::one(a + hidden_variables(prototype).generic - 1);
         }
         OpCode::TForCall => {
-            (effects.reads, effects.destroys) = (run(3), Registers::above(a + 4));
-            effects.writes = Registers::range(a + 4..a + 4 + c);
+            let first = a + hidden_variables(prototype).generic;
+            (effects.reads, effects.destroys) = (run(4), Registers::above(first));
+            effects.writes = Registers::range(first..first + c);
         }
-        OpCode::TForLoop => (effects.reads, effects.writes) = (Registers::one(a + 4), Registers::one(a + 2)),
+        OpCode::TForLoop => {
+            let has_copy = !prototype.dialect.syntax.has_read_only_loop_variable;
+            effects.reads = Registers::one(a + hidden_variables(prototype).generic);
+            effects.writes = if has_copy { Registers::one(a + 2) } else { run(0) };
+        }
         _ => {}
     }
     effects

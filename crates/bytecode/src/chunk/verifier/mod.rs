@@ -101,6 +101,18 @@ fn must_close(prototype: &Prototype) -> bool {
         || prototype.children.iter().any(|child| child.upvalues.iter().any(|upvalue| upvalue.in_stack))
 }
 
+/// How many registers each kind of loop has below its first variable. A generic loop's closing value is the last.
+struct HiddenVariables {
+    numeric: usize,
+    generic: usize,
+}
+
+#[inline]
+fn hidden_variables(prototype: &Prototype) -> HiddenVariables {
+    let copy = usize::from(!prototype.dialect.syntax.has_read_only_loop_variable);
+    HiddenVariables { numeric: 2 + copy, generic: 3 + copy }
+}
+
 fn is_binary_arithmetic(opcode: OpCode) -> bool {
     (OpCode::AddI..=OpCode::Shr).contains(&opcode)
 }
@@ -147,6 +159,9 @@ impl Verifier<'_> {
         let first = self.code.first().ok_or("function without code")?;
         require(prototype.is_vararg == (first.opcode() == OpCode::VarargPrep), "misplaced vararg preparation")?;
         require(prototype.parameter_count <= prototype.max_stack_size, "more parameters than registers")?;
+        if let Some(register) = prototype.vararg_parameter() {
+            require(register < prototype.max_stack_size.into(), "more parameters than registers")?;
+        }
         require(prototype.upvalues.len() <= u8::MAX.into(), "too many upvalues")?;
         require(prototype.lines.is_consistent(self.code.len()), "inconsistent line information")?;
         for upvalue in prototype.children.iter().flat_map(|child| &child.upvalues) {
@@ -158,7 +173,9 @@ impl Verifier<'_> {
 
     fn instruction(&self, pc: usize) -> Check {
         let instruction = self.code[pc];
-        let opcode = OpCode::from_raw(instruction.raw_opcode()).ok_or("unknown opcode")?;
+        let opcode =
+            OpCode::from_raw(instruction.raw_opcode()).filter(|opcode| opcode.exists_in(self.prototype.dialect));
+        let opcode = opcode.ok_or("unknown opcode")?;
         for (operand, value) in opcode.operands().into_iter().zip([instruction.a(), instruction.b(), instruction.c()]) {
             self.operand(instruction, operand, value)?;
         }
@@ -179,6 +196,9 @@ impl Verifier<'_> {
             Operand::Upvalue => require(value < self.prototype.upvalues.len(), "upvalue out of range"),
             Operand::Constant => self.constant(value, |_| true),
             Operand::ConstantBx => self.constant(instruction.bx(), |_| true),
+            Operand::OptionalConstantBx => {
+                instruction.bx().checked_sub(1).map_or(Ok(()), |index| self.constant(index, |_| true))
+            }
             Operand::FieldName => self.constant(value, |constant| {
                 constant.as_string().is_some_and(|name| name.len() <= MAX_SHORT_STRING_LENGTH)
             }),
@@ -210,15 +230,16 @@ impl Verifier<'_> {
         let length = match instruction.opcode() {
             OpCode::Concat if b < 2 => return Err("concatenation of fewer than two values"),
             OpCode::TForCall if c == 0 => return Err("loop without variables"),
-            OpCode::LoadNil | OpCode::SetList => b + 1,
+            OpCode::LoadNil => b + 1,
+            OpCode::SetList => instruction.table_operands(self.prototype.dialect).0 + 1,
             OpCode::SelfOp => 2,
             OpCode::Concat | OpCode::TailCall => b,
             OpCode::Call => b.max(c.saturating_sub(1)),
             OpCode::Return => b.saturating_sub(1),
             OpCode::Vararg => c.saturating_sub(1),
-            OpCode::ForPrep | OpCode::ForLoop => 4,
+            OpCode::ForPrep | OpCode::ForLoop => hidden_variables(self.prototype).numeric + 1,
             // The call is set up in the three registers after the loop's state.
-            OpCode::TForCall => 4 + c.max(3),
+            OpCode::TForCall => hidden_variables(self.prototype).generic + c.max(3),
             _ => return Ok(()),
         };
         self.registers_up_to(instruction.a() + length)
@@ -230,11 +251,14 @@ impl Verifier<'_> {
         const ITEMS_PER_INSTRUCTION: usize = 128;
         let instruction = self.code[pc];
         let fields = match instruction.opcode() {
-            OpCode::NewTable => 1usize.checked_shl(instruction.b() as u32).unwrap_or(usize::MAX) / 2,
+            OpCode::NewTable => {
+                let bits = instruction.table_operands(self.prototype.dialect).0;
+                1usize.checked_shl(bits as u32).unwrap_or(usize::MAX) / 2
+            }
             OpCode::SetList => 0,
             _ => return Ok(()),
         };
-        let items = instruction.c() + if instruction.k() { 256 * self.code[pc + 1].ax() } else { 0 };
+        let items = self.prototype.table_items(pc);
         let length = self.code.len();
         require(fields <= 2 * length && items <= ITEMS_PER_INSTRUCTION * length, "table size out of range")
     }
@@ -263,7 +287,7 @@ impl Verifier<'_> {
                 (_, OpCode::Return) => next.a() <= instruction.a(),
                 _ => next.a() < instruction.a(),
             };
-            require(next.consumes_open_results() && is_below, "open results without a consumer")
+            require(next.consumes_open_results(self.prototype.dialect) && is_below, "open results without a consumer")
         }
     }
 
@@ -273,7 +297,7 @@ impl Verifier<'_> {
         let opcode = instruction.opcode();
         let is_dependent = opcode.is_metamethod_fallback()
             || matches!(opcode, OpCode::ExtraArg | OpCode::TForLoop)
-            || instruction.consumes_open_results();
+            || instruction.consumes_open_results(self.prototype.dialect);
         require(!is_dependent || pc > 0 && opens_pair(self.code[pc - 1]), "half of an instruction pair")
     }
 
@@ -315,13 +339,19 @@ impl Verifier<'_> {
     /// Entry and exit agree with the kind of frame that the function has.
     fn frame_protocol(&self, pc: usize) -> Check {
         let instruction = self.code[pc];
-        let (is_vararg, parameters) = (self.prototype.is_vararg, usize::from(self.prototype.parameter_count));
+        let prototype = self.prototype;
+        let (has_hidden, parameters) = (prototype.has_hidden_arguments(), usize::from(prototype.parameter_count));
         match instruction.opcode() {
             OpCode::VarargPrep => require(pc == 0 && instruction.a() == parameters, "misplaced vararg preparation"),
-            OpCode::Vararg => require(is_vararg, "'...' outside a vararg function"),
-            OpCode::Return0 | OpCode::Return1 => require(!is_vararg && !self.must_close, "return of the wrong kind"),
+            OpCode::Vararg => {
+                require(prototype.is_vararg, "'...' outside a vararg function")?;
+                let is_right = |table| instruction.k() == prototype.has_vararg_table && instruction.b() == table;
+                require(prototype.vararg_parameter().is_none_or(is_right), "'...' of the wrong kind")
+            }
+            OpCode::GetVarg => require(has_hidden, "'...' of the wrong kind"),
+            OpCode::Return0 | OpCode::Return1 => require(!has_hidden && !self.must_close, "return of the wrong kind"),
             OpCode::Return | OpCode::TailCall => {
-                let expected = if is_vararg { parameters + 1 } else { 0 };
+                let expected = if has_hidden { parameters + 1 } else { 0 };
                 require(
                     instruction.c() == expected && (instruction.k() || !self.must_close),
                     "return of the wrong kind",
