@@ -57,6 +57,10 @@ impl Vm {
             return;
         }
         let declared = site.declared_sizes();
+        // With many nodes, a dictionary's capacity decides when cleared keys go, which `#` can show.
+        if !declared.has_few_nodes() {
+            return;
+        }
         // Slots in the cell of a table that becomes a dictionary are wasted. A few still tell how large to make that.
         let least = if last.shape.is_dictionary() && declared.nodes() > 2 { 0 } else { declared.nodes() };
         let count = self.shapes[last.shape].count().min(MOST_LEARNED_FIELDS).max(least);

@@ -232,7 +232,7 @@ impl Nominal {
 
     /// Whether the nodes are so few that it is worked out which key has which.
     #[inline]
-    pub(super) fn has_few_nodes(self) -> bool {
+    pub(crate) fn has_few_nodes(self) -> bool {
         self.nodes() <= MOST_SEARCHED
     }
 

@@ -30,6 +30,50 @@ pub fn capacity_for(key: usize) -> usize {
     key.next_power_of_two().max(FIRST_CAPACITY)
 }
 
+/// What is learned of a table's keys when its figures have to be chosen afresh.
+struct Survey {
+    census: Census,
+    cleared: usize,
+    /// Of the dictionary's positive integer keys that have values.
+    lowest: i64,
+    highest: i64,
+    /// Of those, the cleared ones and the new one.
+    lowest_of_all: i64,
+}
+
+impl Survey {
+    #[inline(always)]
+    fn add(&mut self, mut entry: Gc<Entry>) {
+        let index = entry.integer_key().filter(|&key| key > 0);
+        self.lowest_of_all = self.lowest_of_all.min(index.unwrap_or(i64::MAX));
+        if entry.slot.tag == Tag::Nil {
+            // There may be no memory to drop it, and no store may find it once its key belongs in the array part.
+            entry.remove();
+            self.cleared += 1;
+            return;
+        }
+        self.census.add(entry.integer_key());
+        if let Some(index) = index {
+            (self.lowest, self.highest) = (self.lowest.min(index), self.highest.max(index));
+        }
+    }
+
+    /// The figures that PUC Lua would choose, with spare nodes for a table that keeps replacing its keys.
+    #[inline(always)]
+    fn figures(&self) -> Nominal {
+        let (size, others) = self.census.best_size();
+        let is_far = size == 0 && self.lowest_of_all > FAR_KEYS + 4 * others as i64;
+        let is_followed = || Nominal::new(size, others).has_few_nodes() && self.census.has_only_indices();
+        let spare = match self.cleared {
+            0 => 0,
+            _ if is_far && !is_followed() => 3 * others + FAR_SPARE_NODES,
+            _ if self.census.total > CHURNING_KEYS => others / 3 + size / 64,
+            _ => 0,
+        };
+        Nominal::new(size, others + spare)
+    }
+}
+
 impl Table {
     /// Whether the array part has values that it could not keep with these figures.
     fn exceeds(&self, nominal: Nominal) -> bool {
@@ -282,39 +326,36 @@ impl Vm {
         Ok(())
     }
 
+    /// Counts the keys of a settled table and a new one. Cleared entries lose their keys.
+    #[inline(always)]
+    fn survey(&mut self, table: Gc<Table>, key: Option<i64>) -> Survey {
+        let keys = table.keys(&self.shapes);
+        let mut survey = Survey {
+            census: Census::of_array(&keys),
+            cleared: 0,
+            lowest: i64::MAX,
+            highest: 0,
+            lowest_of_all: key.unwrap_or(i64::MAX),
+        };
+        if !table.shape.is_dictionary() {
+            survey.census.total += keys.others();
+        }
+        // A large dictionary has counted its keys as they came, which nearly always spares it a pass over them.
+        if !self.running_census(table).is_some_and(|hashed| survey.census.add_if_irrelevant(&hashed, key)) {
+            table.entries().for_each(|entry| survey.add(entry));
+        } else if table.is_sparse() {
+            survey.highest = i64::MAX;
+        }
+        survey.census.add(key);
+        survey
+    }
+
     /// Chooses the figures of a settled table afresh for a new key, and puts each integer key where they say.
     #[inline(never)]
     fn redistribute(&mut self, mut table: Gc<Table>, key: Option<i64>) -> Result<()> {
-        let keys = table.keys(&self.shapes);
-        let mut census = Census::of_array(&keys);
-        if !table.shape.is_dictionary() {
-            census.total += keys.others();
-        }
-        let (mut cleared, mut lowest, mut highest) = (0, i64::MAX, 0);
-        // A large dictionary has counted its keys as they came, which nearly always spares it this pass.
-        let is_counted = self.running_census(table).is_some_and(|hashed| census.add_if_irrelevant(&hashed, key));
-        for mut entry in table.entries().take(if is_counted { 0 } else { usize::MAX }) {
-            let Some(key) = entry.key().filter(|_| entry.slot.tag != Tag::Nil) else {
-                // There may be no memory to drop it, and no store may find it once its key belongs in the array part.
-                entry.remove();
-                cleared += 1;
-                continue;
-            };
-            census.add(key.as_integer());
-            if let Some(key) = key.as_integer().filter(|&key| key > 0) {
-                (lowest, highest) = (lowest.min(key), highest.max(key));
-            }
-        }
-        census.add(key);
-        let (size, others) = census.best_size();
-        let is_followed = || Nominal::new(size, others).has_few_nodes() && census.has_only_indices();
-        let spare = match cleared {
-            0 => 0,
-            _ if size == 0 && lowest > FAR_KEYS + 4 * others as i64 && !is_followed() => 3 * others + FAR_SPARE_NODES,
-            _ if census.total > CHURNING_KEYS => others / 3 + size / 64,
-            _ => 0,
-        };
-        let nominal = Nominal::new(size, others + spare);
+        let survey = self.survey(table, key);
+        let nominal = survey.figures();
+        let size = nominal.size();
 
         // All that can fail comes before anything moves.
         let (length, kept) = (table.array_extent(), size.min(table.array_extent()));
@@ -325,14 +366,14 @@ impl Vm {
         }
         table.reveal();
         table.move_elements_to_entries(kept);
-        let has_moved_in = lowest <= size as i64;
+        let has_moved_in = survey.lowest <= size as i64;
         if has_moved_in {
             table.move_entries_to_array(size);
         }
-        if has_moved_in || cleared > 0 {
+        if has_moved_in || survey.cleared > 0 {
             self.tidy_dictionary(table, key.is_none_or(|key| key > size as i64));
         }
-        let is_sparse = evicted > 0 || highest > size as i64 || is_counted && table.is_sparse();
+        let is_sparse = evicted > 0 || survey.highest > size as i64;
         table.update_array_header(|header| {
             header.flags = ArrayHeader::HOLES | if is_sparse { ArrayHeader::SPARSE } else { 0 };
         });
