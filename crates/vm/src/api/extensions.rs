@@ -22,19 +22,28 @@ impl Call {
     #[inline]
     pub fn extension<T: Any + Default>(&self) -> &T {
         // SAFETY: the list is changed only below, while no reference to the list itself is alive.
-        let known = unsafe { &*self.host().extensions.get() }.iter().find(|(id, _)| *id == TypeId::of::<T>());
-        match known {
+        match unsafe { &*self.host().extensions.get() }.last() {
             // SAFETY: each box holds the type that is noted beside it.
-            Some((_, value)) => unsafe { &*std::ptr::from_ref(&**value).cast() },
-            None => self.add_extension(),
+            Some((id, value)) if *id == TypeId::of::<T>() => unsafe { &*std::ptr::from_ref(&**value).cast() },
+            _ => self.find_extension(),
         }
     }
 
-    #[cold]
-    fn add_extension<T: Any + Default>(&self) -> &T {
-        let value = Box::<T>::default();
+    /// Puts the extension last in the list, as it is likely to be the next one wanted too.
+    #[inline(never)]
+    fn find_extension<T: Any + Default>(&self) -> &T {
         // SAFETY: as in `extension`. The values are boxed, and stay where they are.
-        unsafe { &mut *self.host().extensions.get() }.push((TypeId::of::<T>(), value));
+        let list = || unsafe { &mut *self.host().extensions.get() };
+        match list().iter().position(|(id, _)| *id == TypeId::of::<T>()) {
+            Some(index) => {
+                let last = list().len() - 1;
+                list().swap(index, last);
+            }
+            None => {
+                let value = Box::<T>::default();
+                list().push((TypeId::of::<T>(), value));
+            }
+        }
         self.extension()
     }
 }

@@ -31,6 +31,7 @@ mod warnings;
 pub use crate::call::CoroutineStatus;
 pub use crate::collector::CollectorMode;
 pub use crate::hooks::{HookEvent, HookFunction, Hooks};
+pub use crate::object::same_bytes;
 pub use crate::semantics::{Event, locale};
 pub use buffer::{Allowance, Buffer};
 pub use collector::CollectorParameter;

@@ -13,7 +13,7 @@ pub use cdata::CData;
 pub use closure::{Closure, NativeClosure};
 pub use prototype::{Prototype, SharedUpvalue};
 pub(crate) use string::StringTable;
-pub use string::{Str, character};
+pub use string::{Str, character, same_bytes};
 pub use thread::{Status, Thread};
 pub use upvalue::Upvalue;
 pub use userdata::{Userdata, UserdataClass};

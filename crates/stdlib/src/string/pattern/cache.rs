@@ -9,7 +9,7 @@ use super::set::ByteSet;
 use super::{Item, Pattern};
 use foldhash::HashMap;
 use gibbous_vm::Result;
-use gibbous_vm::api::{Call, locale};
+use gibbous_vm::api::{Call, locale, same_bytes};
 use std::cell::RefCell;
 use std::hash::BuildHasher;
 use std::rc::Rc;
@@ -25,9 +25,8 @@ const LONGEST_KEPT: usize = 16 << 10;
 const FEW_BYTES: usize = 128 << 10;
 /// After that, it keeps one in so many.
 const ODDS: u64 = 32;
-const SHORTCUTS: usize = 32;
+const SHORTCUTS: usize = 128;
 
-#[derive(Default)]
 struct Cache {
     patterns: HashMap<u64, Rc<Pattern>>,
     /// Some of those again, by where their text was last seen, which for a constant saves hashing it.
@@ -43,32 +42,55 @@ struct Cache {
     classes: usize,
 }
 
+impl Default for Cache {
+    fn default() -> Cache {
+        let (patterns, latest, long) = Default::default();
+        Cache { patterns, shortcuts: [const { None }; SHORTCUTS], latest, long, misses: 0, bytes: 0, classes: 0 }
+    }
+}
+
 /// The compiled form of `source`. Only if `may_anchor` is a leading `^` special.
-#[inline]
+#[inline(always)]
 pub fn compiled(call: &Call, source: &[u8], may_anchor: bool) -> Result<Rc<Pattern>> {
     let anchored = may_anchor && source.first() == Some(&b'^');
     let cache = &mut call.extension::<RefCell<Cache>>().borrow_mut();
     let classes = locale::classes_in_force();
     if cache.classes != classes {
-        **cache = Cache { classes, ..Cache::default() };
+        cache.start_again(classes);
     }
-    let is_wanted = |known: &&Rc<Pattern>| known.anchored == anchored && *known.source == *source;
     let shortcut = source.as_ptr().addr() / 16 % SHORTCUTS;
-    if let Some(known) = cache.shortcuts[shortcut].as_ref().filter(is_wanted) {
+    if let Some(known) = cache.shortcuts[shortcut].as_ref().filter(|known| known.is_compiled_from(source, anchored)) {
         return Ok(known.clone());
     }
-    let hash = cache.patterns.hasher().hash_one(source) ^ u64::from(anchored);
-    if let Some(known) = cache.patterns.get(&hash).filter(is_wanted).cloned() {
-        return Ok(cache.shortcuts[shortcut].insert(known).clone());
-    }
-    match cache.latest.iter().chain(&cache.long).find(is_wanted) {
-        Some(known) => Ok(known.clone()),
-        None => cache.add(call, hash, source, anchored),
+    cache.find(call, source, anchored, shortcut)
+}
+
+impl Pattern {
+    #[inline(always)]
+    fn is_compiled_from(&self, source: &[u8], anchored: bool) -> bool {
+        self.anchored == anchored && same_bytes(&self.source, source)
     }
 }
 
 impl Cache {
+    #[cold]
+    fn start_again(&mut self, classes: usize) {
+        *self = Cache { classes, ..Cache::default() };
+    }
+
     #[inline(never)]
+    fn find(&mut self, call: &Call, source: &[u8], anchored: bool, shortcut: usize) -> Result<Rc<Pattern>> {
+        let is_wanted = |known: &&Rc<Pattern>| known.is_compiled_from(source, anchored);
+        let hash = self.patterns.hasher().hash_one(source) ^ u64::from(anchored);
+        if let Some(known) = self.patterns.get(&hash).filter(is_wanted).cloned() {
+            return Ok(self.shortcuts[shortcut].insert(known).clone());
+        }
+        match self.latest.iter().chain(&self.long).find(is_wanted) {
+            Some(known) => Ok(known.clone()),
+            None => self.add(call, hash, source, anchored),
+        }
+    }
+
     fn add(&mut self, call: &Call, hash: u64, source: &[u8], anchored: bool) -> Result<Rc<Pattern>> {
         let compiled = |mut pattern: Pattern| {
             pattern.compile(source, anchored, &|| true);

@@ -1,6 +1,7 @@
 //! Strings. Short ones are interned; long ones are hashed only when they are used as keys. A string's bytes never move
 //! or change, but need not be followed by a zero.
 
+mod bytes;
 mod characters;
 mod intern;
 mod join;
@@ -11,6 +12,7 @@ use std::hash::{BuildHasher, Hasher};
 use gibbous_bytecode::MAX_SHORT_STRING_LENGTH as LONGEST_SHORT;
 use gibbous_bytecode::number::{Number, NumberText};
 
+pub use bytes::same_bytes;
 pub use characters::character;
 pub(crate) use intern::StringTable;
 

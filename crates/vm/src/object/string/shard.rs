@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::{Str, character};
+use super::{Str, character, same_bytes};
 use crate::error::{Result, Throw};
 use crate::heap::{Gc, Heap};
 
@@ -61,7 +61,7 @@ impl Shard {
         let mut position = hash as usize & mask;
         loop {
             let stored = *self.hashes.get(position)?;
-            if stored == hash | OCCUPIED && self.strings[position].bytes() == bytes {
+            if stored == hash | OCCUPIED && same_bytes(self.strings[position].bytes(), bytes) {
                 return Some(self.strings[position]);
             }
             if stored == 0 {

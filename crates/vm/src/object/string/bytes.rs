@@ -1,0 +1,38 @@
+//! Comparing a few bytes. For so few, calling the C library takes longer than the work.
+//!
+//! Any length from `N` to `2 * N` is covered by the first `N` bytes and the last `N`, which may overlap.
+
+#[inline(always)]
+fn ends<const N: usize>(bytes: &[u8]) -> Option<([u8; N], [u8; N])> {
+    Some((*bytes.first_chunk()?, *bytes.last_chunk()?))
+}
+
+/// `left == right`, sooner if they are short.
+#[inline(always)]
+pub fn same_bytes(left: &[u8], right: &[u8]) -> bool {
+    left.len() == right.len()
+        && match left.len() {
+            2..4 => ends::<2>(left) == ends(right),
+            4..8 => ends::<4>(left) == ends(right),
+            8..=16 => ends::<8>(left) == ends(right),
+            _ => left == right,
+        }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_byte_is_compared() {
+        for length in 0..40 {
+            let bytes: Vec<u8> = (0..length).collect();
+            assert!(same_bytes(&bytes, &bytes.clone()));
+            for index in 0..bytes.len() {
+                let mut other = bytes.clone();
+                other[index] ^= 1;
+                assert!(!same_bytes(&bytes, &other) && !same_bytes(&bytes, &bytes[..index]));
+            }
+        }
+    }
+}
