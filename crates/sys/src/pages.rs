@@ -80,6 +80,12 @@ pub unsafe fn discard(memory: Range<usize>) {
     }
 }
 
+/// Has the system supply the pages of memory that is about to be written, which is cheaper than a fault for each.
+pub fn fill(memory: Range<usize>) {
+    // SAFETY: this changes no byte. It fails harmlessly if the kernel is too old, or the start is not that of a page.
+    unsafe { libc::madvise(memory.start as *mut _, memory.len(), libc::MADV_POPULATE_WRITE) };
+}
+
 /// Whether address space counts against a limit, as under `ulimit -v`.
 pub fn is_address_space_limited() -> bool {
     let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };

@@ -4,6 +4,8 @@
 use std::ops::Range;
 use std::ptr::NonNull;
 
+use gibbous_sys::pages;
+
 use super::allocator::Allocator;
 use super::block::{BLOCK_SIZE, Block, CLASSES, FIRST_GRANULE, GRANULE, LARGEST_CELL};
 use super::outside::{map, unmap};
@@ -18,11 +20,15 @@ const LARGEST_CHUNK: usize = u128::BITS as usize * BLOCK_SIZE;
 const SMALLEST_BLOCK: usize = FIRST_GRANULE * GRANULE + LARGEST_CELL;
 /// A block for every size class.
 const RESERVE: usize = CLASSES * BLOCK_SIZE;
+/// A chunk of at least this size gets its pages this many bytes at a time.
+const FILLED: usize = 16 * BLOCK_SIZE;
 
 struct Chunk {
     memory: Range<usize>,
     /// A bit for each of its blocks that is empty.
     empty: u128,
+    /// The memory from here on has never been written.
+    unfilled: usize,
     /// It is a block of the reserve.
     is_mapped: bool,
 }
@@ -63,6 +69,10 @@ impl Chunks {
                 let start = chunk.first_block() + chunk.empty.trailing_zeros() as usize * BLOCK_SIZE;
                 let limit = (chunk.memory.end - start).min(BLOCK_SIZE) / GRANULE;
                 chunk.empty &= chunk.empty - 1;
+                if start >= chunk.unfilled {
+                    chunk.unfilled = chunk.memory.end.min(start + FILLED);
+                    pages::fill(start..chunk.unfilled);
+                }
                 self.empty_bytes -= limit * GRANULE;
                 return Some(Gc::create(
                     NonNull::new(start as *mut u8)?,
@@ -93,7 +103,8 @@ impl Chunks {
     }
 
     fn add(&mut self, memory: Range<usize>, is_mapped: bool) {
-        let mut chunk = Chunk { memory, empty: 0, is_mapped };
+        let unfilled = if memory.len() >= FILLED { memory.start } else { memory.end };
+        let mut chunk = Chunk { memory, empty: 0, unfilled, is_mapped };
         let (bytes, all) = chunk.blocks();
         chunk.empty = all;
         self.bytes += bytes / GRANULE * GRANULE;

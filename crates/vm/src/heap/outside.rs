@@ -50,19 +50,22 @@ fn step(wanted: usize) -> usize {
 pub(super) struct Headroom {
     /// The most that the state has been told it may hold.
     granted: Cell<usize>,
-    /// What it has asked for below that since the last look, whether or not it has freed it again.
-    unchecked: Cell<usize>,
+    /// How much it may ask for below that before the next look, whether or not it frees it again.
+    credit: Cell<usize>,
 }
 
 impl Default for Headroom {
     fn default() -> Headroom {
-        Headroom { granted: Cell::new(1024 * KB), unchecked: Cell::new(0) }
+        Headroom { granted: Cell::new(1024 * KB), credit: Cell::new(Headroom::STEP) }
     }
 }
 
 impl Headroom {
     /// The least that is taken between two looks, each of which costs two system calls.
     const STEP: usize = 512 * KB;
+    /// A process that has this much to spare is looked at only after a [`Headroom::LONG_STEP`].
+    const PLENTY: usize = 1024 * 1024 * KB;
+    const LONG_STEP: usize = 16 * 1024 * KB;
 
     /// Whether a state that holds `held` bytes can take `size` more, and leave the system enough for its vectors, which
     /// come to `outside` bytes, to double, and for the collector's lists.
@@ -83,13 +86,15 @@ impl Headroom {
     /// The same for a state that has held more before. What it has freed since may lie with `malloc` in pieces too small
     /// to use, or may have gone to the rest of the process.
     fn allows_again(&self, size: usize, outside: usize) -> bool {
-        let unchecked = self.unchecked.get() + size;
         let needed = size + outside / 4 + 3 * Headroom::STEP;
-        let has_room = unchecked < Headroom::STEP || system_has(needed) || malloc_has(needed);
-        if has_room {
-            self.unchecked.set(if unchecked < Headroom::STEP { unchecked } else { 0 });
-        }
-        has_room
+        let credit = match self.credit.get().checked_sub(size) {
+            Some(left) => left,
+            None if system_has(needed + Headroom::PLENTY) => Headroom::LONG_STEP,
+            None if system_has(needed) || malloc_has(needed) => Headroom::STEP,
+            None => return false,
+        };
+        self.credit.set(credit);
+        true
     }
 }
 
