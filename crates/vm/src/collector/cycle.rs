@@ -170,6 +170,8 @@ impl Vm {
             self.collector.deep_stacks.retain(|thread, _| self.heap.is_marked(thread.object()));
         }
         if self.collector.is_full {
+            // Once the program has let go of much, another emergency collection may well help.
+            self.collector.is_exhausted &= self.heap.marked > self.collector.baseline / 8 * 7;
             self.collector.baseline = self.heap.marked;
         }
         true

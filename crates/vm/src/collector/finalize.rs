@@ -104,7 +104,9 @@ impl Vm {
             }
         }
         (thread.hooks.allowed, self.collector.is_finalizing) = (hooks_were_allowed, false);
-        (self.collector.is_exhausted, self.collector.has_backlog) = (false, !self.collector.to_finalize.is_empty());
+        self.collector.has_backlog = !self.collector.to_finalize.is_empty();
+        self.collector.is_exhausted &= self.collector.has_backlog;
+        self.collector.refused = None;
         self.leave_aside(aside);
         result
     }

@@ -2,20 +2,23 @@
 
 use std::ops::Range;
 
+use super::pipeline::Pipeline;
 use super::{CollectorMode, Phase};
 use crate::heap::{Gc, Header, Kind};
 use crate::object::{Closure, NativeClosure, Prototype, Str, Upvalue, Userdata};
 use crate::slot::{SLOT_SIZE, SlotPtr};
 use crate::state::Vm;
 use crate::table::{Entry, Table};
-use crate::value::Tag;
+use crate::value::{Tag, Value};
 
 /// A larger table is scanned this many slots at a time, so that no step takes long.
 const PIECE: usize = 1024;
 /// How many slots ahead of the one being marked to prefetch.
 pub(super) const LOOKAHEAD: usize = 12;
-/// How many gray objects wait for their turn while their memory is fetched.
-const QUEUED: usize = 4;
+/// The objects that tables refer to, which wait to be marked while their headers are fetched.
+type Met = Pipeline<16>;
+/// Gray objects, which wait to be scanned while their buffers are fetched.
+type Queued = Pipeline<8>;
 /// What it costs to scan an object, apart from its slots.
 const OBJECT_WORK: usize = 64;
 
@@ -51,7 +54,9 @@ impl Vm {
     pub(super) fn propagate(&mut self) -> bool {
         while self.scan_gray_objects() {
             if let Some((table, position)) = self.collector.pieces.pop() {
-                self.scan_slots(table, position);
+                let mut met = Met::new();
+                self.scan_slots(table, position, &mut met);
+                self.mark_all(&mut met);
             } else if !self.visit_weak_group() {
                 let is_marking = self.collector.phase == Phase::Marking;
                 let Some(thread) = self.collector.running.pop_if(|_| is_marking) else { return true };
@@ -61,25 +66,46 @@ impl Vm {
         false
     }
 
-    /// Returns whether any of the step's work is left. Each object waits in a short queue while its buffers are fetched.
+    /// Returns whether any of the step's work is left.
     fn scan_gray_objects(&mut self) -> bool {
-        let (mut queue, mut first, mut end) = ([Gc::DANGLING; QUEUED], 0, 0);
+        let (mut met, mut queued) = (Met::new(), Queued::new());
         while self.collector.work.is_left() {
-            while end - first < QUEUED
+            while !queued.is_full()
                 && let Some(object) = self.heap.gray.pop()
             {
                 self.prefetch_buffers(object);
-                queue[end % QUEUED] = object;
-                end += 1;
+                queued.push(object);
             }
-            if first == end {
+            if let Some(object) = queued.pop() {
+                self.scan(object, &mut met);
+            } else if let Some(object) = met.pop() {
+                self.heap.mark(object);
+            } else {
                 return true;
             }
-            self.scan(queue[first % QUEUED]);
-            first += 1;
         }
-        (first..end).for_each(|turn| self.heap.push_gray(queue[turn % QUEUED]));
+        self.mark_all(&mut met);
+        std::iter::from_fn(|| queued.pop()).for_each(|object| self.heap.push_gray(object));
         false
+    }
+
+    /// Marks a value once its memory has come. Each caller ends with [`Vm::mark_all`].
+    #[inline(always)]
+    fn mark_soon(&mut self, value: Value, met: &mut Met) {
+        let Some(object) = value.as_object() else { return };
+        self.heap.prefetch_address(object.address());
+        self.heap.prefetch_address(object.address() + size_of::<Table>());
+        if met.is_full()
+            && let Some(oldest) = met.pop()
+        {
+            self.heap.mark(oldest);
+        }
+        met.push(object);
+    }
+
+    #[inline(never)]
+    fn mark_all(&mut self, met: &mut Met) {
+        std::iter::from_fn(|| met.pop()).for_each(|object| self.heap.mark(object));
     }
 
     #[inline(always)]
@@ -88,18 +114,19 @@ impl Vm {
             let table = object.cast::<Table>();
             self.heap.prefetch_address(table.array as usize - 1);
             self.heap.prefetch_address(table.slots.0 as usize);
+            self.heap.prefetch_address(table.metatable.map_or(table.address(), Gc::address));
         }
     }
 
     #[inline(always)]
-    fn scan(&mut self, mut object: Gc<Header>) {
+    fn scan(&mut self, mut object: Gc<Header>, met: &mut Met) {
         if object.color & Header::AWAITED != 0 {
             self.mark_awaiting_values(object);
         }
         object.color |= Header::BLACK;
         self.collector.work.spend(OBJECT_WORK);
         match object.kind {
-            Kind::Table => self.scan_table(object.cast()),
+            Kind::Table => self.scan_table(object.cast(), met),
             Kind::Closure => {
                 let closure = object.cast::<Closure>();
                 self.heap.mark(closure.prototype.object());
@@ -131,7 +158,7 @@ impl Vm {
     }
 
     #[inline(always)]
-    fn scan_table(&mut self, table: Gc<Table>) {
+    fn scan_table(&mut self, table: Gc<Table>, met: &mut Met) {
         if let Some((buffer, size)) = table.array_buffer() {
             self.heap.mark_buffer(buffer, size);
         }
@@ -143,13 +170,13 @@ impl Vm {
             self.heap.mark(metatable.object());
         }
         if !((table.metatable.is_some() || table.header.has(Header::WEAK)) && self.defer_if_weak(table)) {
-            self.scan_slots(table, 0);
+            self.scan_slots(table, 0, met);
         }
     }
 
     /// Scans one piece of a table. Positions count the array part's capacity, and then the entries.
     #[inline(always)]
-    fn scan_slots(&mut self, table: Gc<Table>, start: usize) {
+    fn scan_slots(&mut self, table: Gc<Table>, start: usize, met: &mut Met) {
         let (capacity, end) = (table.array_capacity(), start + PIECE);
         let length = table.array_extent();
         if capacity + table.entry_count as usize > end {
@@ -163,17 +190,15 @@ impl Vm {
         }
         self.collector.work.spend(SLOT_SIZE * indices.len());
         for index in indices {
-            if table.element_tag(index).is_collectable() {
-                if index + LOOKAHEAD < length {
-                    self.heap.prefetch(table.element(index + LOOKAHEAD));
-                }
-                self.heap.mark_value(table.element(index));
-            }
+            self.mark_soon(table.element(index), met);
         }
         if !table.shape.is_dictionary() {
             let count = self.shapes[table.shape].count();
             self.collector.work.spend(SLOT_SIZE * count);
-            return self.mark_slots(table.slots, table.slots + count);
+            for index in 0..count {
+                self.mark_soon((table.slots + index).get(), met);
+            }
+            return;
         }
         let count = table.entry_count as usize;
         let indices = start.saturating_sub(capacity)..end.saturating_sub(capacity).min(count);
@@ -183,11 +208,10 @@ impl Vm {
             if index < last_prefetched {
                 let ahead = table.entry(index + LOOKAHEAD);
                 ahead.key().into_iter().for_each(|key| self.heap.prefetch(key));
-                self.heap.prefetch(ahead.slot.get());
             }
             let entry = table.entry(index);
             self.scan_key(entry);
-            self.heap.mark_value(entry.slot.get());
+            self.mark_soon(entry.slot.get(), met);
         }
     }
 

@@ -15,6 +15,7 @@ mod mark;
 mod metadata;
 mod pacing;
 mod parameters;
+mod pipeline;
 mod requests;
 mod stacks;
 mod weak;
@@ -83,8 +84,10 @@ pub(crate) struct Collector {
     /// A finalizer is running. Then the collector does not, and `collectgarbage` refuses its options.
     pub is_finalizing: bool,
     is_closing: bool,
-    /// An emergency collection has not helped one of the finalizers that are running, and would not help the next.
+    /// An emergency collection has not helped a finalizer, and would not help those that wait behind it.
     is_exhausted: bool,
+    /// The dictionary that a finalizer of this batch has failed to grow since then. It is only compared.
+    refused: Option<Gc<Table>>,
     /// The next paced collection is to be a whole full one.
     owes_full_cycle: bool,
     pub parameters: Parameters,
@@ -142,6 +145,17 @@ impl Collector {
     /// Whether a full collection has seen the last of the stacks, and has yet to finish with caches and code.
     pub fn has_ended_marking(&self) -> bool {
         self.is_full && (Phase::Separating..Phase::Sweeping).contains(&self.phase)
+    }
+
+    /// Whether a finalizer wants to grow the dictionary that an earlier one could not. Thousands may be waiting to try,
+    /// and each would pass over all its entries before it failed.
+    #[inline]
+    pub fn has_refused(&self, table: Gc<Table>) -> bool {
+        self.is_exhausted && self.is_finalizing && self.refused == Some(table)
+    }
+
+    pub fn note_refused(&mut self, table: Gc<Table>) {
+        self.refused = self.is_exhausted.then_some(table);
     }
 
     fn is_in_full_cycle(&self) -> bool {

@@ -30,7 +30,7 @@ impl Vm {
     /// A full collection that runs no finalizer and moves no stack.
     #[cold]
     pub fn collect_in_emergency(&mut self) {
-        if self.collector.is_exhausted {
+        if self.collector.is_exhausted && self.collector.is_finalizing {
             return;
         }
         let mut thread = self.current;

@@ -94,11 +94,6 @@ fn bucket_bytes(capacity: usize) -> usize {
     capacity.max(2) * size_of::<u32>()
 }
 
-#[inline(always)]
-fn dictionary_bytes(capacity: usize) -> usize {
-    bucket_bytes(capacity) + capacity * size_of::<Entry>()
-}
-
 /// The buckets and the entries of a dictionary.
 #[inline(always)]
 pub(super) fn sides_of(capacity: usize) -> Sides {
@@ -134,11 +129,28 @@ impl Table {
         (start..self.entry_count as usize).map(move |index| Gc::from_address(first + index * size_of::<Entry>()))
     }
 
+    /// The entry that a link leads to.
+    #[inline(always)]
+    pub(super) fn linked(&self, link: u32) -> Gc<Entry> {
+        Gc::from_address(self.slots.0 as usize + link as usize - size_of::<Entry>())
+    }
+
+    /// Finds the link `old` in the chain of `hash`, and puts `new` in its place.
+    #[inline(always)]
+    pub(super) fn replace_link(&self, hash: u32, old: u32, new: u32) {
+        let mut holder = self.bucket(hash);
+        while *holder != old {
+            debug_assert_ne!(*holder, 0, "the entry is in this chain");
+            holder = Gc::from_address(&raw mut self.linked(*holder).slot.next as usize);
+        }
+        *holder = new;
+    }
+
     #[inline(always)]
     fn search(&self, hash: u32, matches: impl Fn(&Entry) -> bool) -> Option<SlotPtr> {
         let mut link = *self.bucket(hash);
         while link != 0 {
-            let entry = Gc::<Entry>::from_address(self.slots.0 as usize + link as usize - size_of::<Entry>());
+            let entry = self.linked(link);
             if matches(&entry) {
                 return Some(entry.slot_pointer());
             }
@@ -187,7 +199,8 @@ impl Table {
         if self.header.has(Table::INLINE_SLOTS) {
             None
         } else if self.shape.is_dictionary() {
-            Some((start.wrapping_sub(bucket_bytes(capacity)), dictionary_bytes(capacity)))
+            let Sides { below, above } = sides_of(capacity);
+            Some((start.wrapping_sub(below), below + above))
         } else {
             Some((start, capacity * SLOT_SIZE))
         }
@@ -211,19 +224,14 @@ impl Gc<Table> {
     #[inline(always)]
     pub(super) fn change_key(self, mut entry: Gc<Entry>, key: i64) -> SlotPtr {
         let end = (entry.address() + size_of::<Entry>() - self.slots.0 as usize) as u32;
-        let mut link = self.bucket(hash_bits(entry.key_payload));
-        while *link != end {
-            let earlier = self.slots.0 as usize + *link as usize - size_of::<Entry>();
-            link = Gc::from_address(earlier + std::mem::offset_of!(Entry, slot.next));
-        }
-        *link = entry.slot.next;
+        self.replace_link(hash_bits(entry.key_payload), end, entry.slot.next);
         let mut bucket = self.bucket(hash_bits(key as u64));
         (entry.key_payload, entry.slot.next) = (key as u64, *bucket);
         *bucket = end;
         entry.slot_pointer()
     }
 
-    /// Makes the table a dictionary with no entries, in memory of [`dictionary_bytes`] whose buckets are zeros.
+    /// Makes the table a dictionary with no entries, in memory with the [`sides_of`] that capacity, whose buckets are zeros.
     #[inline(always)]
     fn adopt_dictionary(mut self, memory: *mut u8, capacity: usize) {
         self.slots = SlotPtr(memory.wrapping_add(bucket_bytes(capacity)).cast());
@@ -274,6 +282,9 @@ impl Vm {
         if !table.shape.is_dictionary() {
             return self.make_dictionary(table, room);
         }
+        if self.collector.has_refused(table) && !table.is_worth_tidying() {
+            return Err(Throw::Memory);
+        }
         let keeps_integers = table.keeps_cleared_integers();
         let stays = move |entry: &Gc<Entry>| entry.stays(keeps_integers);
         // In a queue, all that is cleared comes first, and need not be looked at again.
@@ -292,7 +303,8 @@ impl Vm {
                 unsafe { buffer.write_bytes(0, sides.below) };
                 buffer
             }
-            None => self.heap.allocate_growing_buffer(table.object(), sides)?,
+            None => (self.heap.allocate_growing_buffer(table.object(), sides))
+                .inspect_err(|_| self.collector.note_refused(table))?,
         };
         table.adopt_dictionary(memory, capacity);
         table.copy_entries(entries);

@@ -82,21 +82,6 @@ impl Table {
         (self.entry_count + 1).is_multiple_of(INTERVAL) && self.slot_capacity >= SMALLEST_TENDED
     }
 
-    fn linked(&self, link: u32) -> Gc<Entry> {
-        Gc::from_address(self.slots.0 as usize + link as usize - size_of::<Entry>())
-    }
-
-    /// Makes what leads to an entry, in the chain of `hash`, hold `link` instead.
-    #[inline]
-    fn replace_link(&self, hash: u32, index: usize, link: u32) {
-        let mut holder = self.bucket(hash);
-        while *holder != link_to(index) {
-            debug_assert!(*holder > link_to(index), "a chain runs from newer entries to older");
-            holder = Gc::from_address(&raw mut self.linked(*holder).slot.next as usize);
-        }
-        *holder = link;
-    }
-
     /// The hashes of up to [`BATCH`] entries with the bits of `flip` changed. Their chains start to be fetched.
     fn fetch_chains(&self, indices: Range<usize>, flip: u32, heap: &Heap) -> [u32; BATCH] {
         let mut hashes = [0; BATCH];
@@ -121,7 +106,7 @@ impl Table {
     }
 
     /// Whether about a fifth of the entries, or more, would go if it were tidied.
-    fn is_worth_tidying(&self) -> bool {
+    pub(super) fn is_worth_tidying(&self) -> bool {
         // Multiples of the golden ratio spread evenly, whatever pattern the removed keys have.
         let spread = |nth: usize| ((nth as u32).wrapping_mul(0x9e37_79b1) as usize * self.entry_count as usize) >> 32;
         (0..SAMPLES).filter(|&nth| self.entry(spread(nth)).slot.tag == Tag::Nil).count() * 5 >= SAMPLES
@@ -206,7 +191,7 @@ impl Vm {
         let first = left.saturating_sub(SPLIT);
         let twins = table.fetch_chains(first..left, table.slot_capacity / 2, &self.heap);
         for index in (first..left).rev() {
-            table.replace_link(twins[index - first], index, table.entry(index).slot.next);
+            table.replace_link(twins[index - first], link_to(index), table.entry(index).slot.next);
         }
         if first == 0 { Progress::Idle } else { Progress::Splitting { left: first as u32 } }
     }
@@ -242,7 +227,7 @@ impl Table {
         if stays && from == to {
             return true;
         }
-        self.replace_link(hash, from, if stays { link_to(to) } else { source.slot.next });
+        self.replace_link(hash, link_to(from), if stays { link_to(to) } else { source.slot.next });
         if stays {
             if target.slot.watch & Slot::SKIPPED != 0 {
                 self.stop_skipping(target.slot_pointer());

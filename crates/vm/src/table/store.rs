@@ -7,7 +7,7 @@ use crate::heap::Gc;
 use crate::object::Str;
 use crate::slot::{SLOT_SIZE, Slot, SlotPtr};
 use crate::state::Vm;
-use crate::value::Value;
+use crate::value::{Tag, Value};
 
 impl Vm {
     #[inline(always)]
@@ -147,8 +147,26 @@ impl Vm {
     }
 
     /// Adds a normalized key that the table does not have.
-    #[inline]
-    pub fn insert(&mut self, mut table: Gc<Table>, key: Value, value: Value) -> Result<()> {
+    #[inline(always)]
+    pub fn insert(&mut self, table: Gc<Table>, key: Value, value: Value) -> Result<()> {
+        // A table that has never been a list has no figures to keep, and one that has never been marked has no dead keys.
+        let is_plain = key.tag == Tag::String && !value.is_nil() && table.header.is_new() && !table.has_been_a_list();
+        if is_plain && table.has_free_entry() && !table.is_due_for_tending() {
+            self.add_entry(table, key, value);
+            return Ok(());
+        }
+        self.insert_anywhere(table, key, value)
+    }
+
+    #[inline(always)]
+    fn add_entry(&mut self, table: Gc<Table>, key: Value, value: Value) {
+        let slot = table.append_entry(key);
+        self.heap.barrier(table, key);
+        self.assign_slot(table, slot, key, value);
+    }
+
+    #[inline(never)]
+    fn insert_anywhere(&mut self, mut table: Gc<Table>, key: Value, value: Value) -> Result<()> {
         if key.is_nil() || key.as_float().is_some_and(f64::is_nan) {
             return Err(self.runtime_error(if key.is_nil() { "table index is nil" } else { "table index is NaN" }));
         }
@@ -187,9 +205,7 @@ impl Vm {
             };
             self.reserve_entries(table, expected)?;
         }
-        let slot = table.append_entry(key);
-        self.heap.barrier(table, key);
-        self.assign_slot(table, slot, key, value);
+        self.add_entry(table, key, value);
         Ok(())
     }
 }
