@@ -27,7 +27,8 @@ pub fn install(call: &Call, counts_calls: bool) {
 /// The same without the FFI.
 pub fn install_c_api(call: &Call, counts_calls: bool) {
     let vm = call.vm();
-    vm.call_c_function = Some(if counts_calls { boundary::census::call_counted } else { boundary::call_function });
+    vm.foreign.call_c_function =
+        Some(if counts_calls { boundary::census::call_counted } else { boundary::call_function });
     vm.foreign.reenter = boundary::continuation::reenter;
     gibbous_stdlib::set_native_loader(call, modules::load);
     auxiliary::files::install(call);

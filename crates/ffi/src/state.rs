@@ -37,8 +37,10 @@ pub struct Ffi {
 impl Ffi {
     /// The state's FFI, once a script has required it. It lasts as long as the state.
     #[inline(always)]
+    #[allow(unsafe_code)]
     pub fn of(vm: &Vm) -> Option<Gc<Ffi>> {
-        vm.foreign.ffi.state.as_deref().map(|state| Gc::from_address(std::ptr::from_ref(state).cast::<Ffi>() as usize))
+        // SAFETY: only this crate sets that field, to a box that is never replaced.
+        vm.foreign.ffi.state.as_deref().map(|state| unsafe { Gc::to(std::ptr::from_ref(state).cast::<Ffi>()) })
     }
 
     pub(crate) fn create(call: &Call) -> Result<()> {

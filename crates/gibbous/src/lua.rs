@@ -63,7 +63,7 @@ impl Lua {
         }
         let time_limit = settings.options.timeout.take();
         let mut state = State::new(settings.options).ok_or(Error::Memory)?;
-        state.vm().allows_binary_chunks = false;
+        state.vm().host.allows_binary_chunks = false;
         #[cfg(feature = "jit")]
         gibbous_jit::install(state.vm());
         let lua = Lua(Arc::new(Shared::new(state)));
@@ -92,7 +92,7 @@ impl Lua {
     /// # Safety
     /// Every chunk that is loaded must have come from a Lua compiler.
     pub unsafe fn allow_binary_chunks(&self) -> Result<()> {
-        self.enter().map(|entered| entered.inside().vm().allows_binary_chunks = true)
+        self.enter().map(|entered| entered.inside().vm().host.allows_binary_chunks = true)
     }
 
     /// Lets `require` and `package.loadlib` load C modules. The program must export the C API, by linking with

@@ -99,7 +99,7 @@ impl Compiler {
             direct_entry: start + machine_code.direct_entry,
             frame_slots: unit.slots - 1,
             spill_bytes: machine_code.spill_bytes,
-            saved_registers: &raw const vm.saved_registers,
+            saved_registers: &raw const vm.optimized.saved_registers,
             points: SequencePoints::new(&description.points),
             functions: unit.functions.clone(),
             exits: description.exits,

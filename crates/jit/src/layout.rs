@@ -4,8 +4,9 @@ use std::mem::offset_of;
 
 use gibbous_vm::Vm;
 use gibbous_vm::heap::{Cursor, Header};
-use gibbous_vm::object::{CData, Closure, NativeClosure, Prototype, Str, Thread, Upvalue};
+use gibbous_vm::object::{CData, Closure, NativeClosure, Prototype, Thread, Upvalue};
 use gibbous_vm::slot::Slot;
+use gibbous_vm::string::Str;
 use gibbous_vm::table::{ArrayHeader, Entry, Layout, Shape, Table};
 
 macro_rules! offsets {
@@ -53,7 +54,7 @@ offsets! {
     VM_SPILL_LIMIT = Vm, spill_limit;
     VM_CURRENT = Vm, current;
     VM_NESTING = Vm, nesting;
-    VM_INTERRUPTIONS = Vm, interruptions;
+    VM_INTERRUPTIONS = Vm, optimized.interruptions;
     VM_ERRNO = Vm, foreign.ffi.errno;
     VM_C_LANDING = Vm, foreign.ffi.landing;
     VM_WAS_CALLED_BACK = Vm, foreign.ffi.was_called_back;
@@ -62,10 +63,10 @@ offsets! {
     VM_BUDGET = Vm, heap.budget;
     VM_CURSORS = Vm, heap.cursors;
     VM_SHAPES = Vm, shapes.first;
-    VM_SAVED_REGISTERS = Vm, saved_registers;
-    VM_HELPER_PAYLOAD = Vm, helper_payload;
+    VM_SAVED_REGISTERS = Vm, optimized.saved_registers;
+    VM_HELPER_PAYLOAD = Vm, optimized.helper_payload;
     VM_TYPE_NAMES = Vm, names.types;
-    VM_GUARDS_UNTIL_FAILURE = Vm, guards_until_failure;
+    VM_GUARDS_UNTIL_FAILURE = Vm, optimized.guards_until_failure;
 }
 
 /// An array part's header ends where its payloads start, and its tags go down from the byte before.

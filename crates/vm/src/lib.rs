@@ -4,50 +4,63 @@
 //! This crate is a part of Gibbous, and makes no promise of stability. Hosts use the `gibbous` crate or the C API.
 //!
 //! Libraries are written against what this root and [`api`] export. The hidden modules are public only for the JIT, the
-//! two C boundaries, the tools and the Rust API: their pointers are unchecked, so misusing them is unsound though it
-//! needs no `unsafe`.
+//! two C boundaries, the tools and the Rust API. Making one of their pointers from an address is `unsafe`, but nothing
+//! checks that a pointer is still good when it is used: see [`heap::Gc`].
+//!
+//! The modules are listed from the bottom up. The first two layers name nothing above them, not even [`Vm`], and
+//! `tests/layers.rs` holds them to that. The others are methods of [`Vm`], and call each other.
 
-pub mod api;
+// Memory.
+mod error;
+#[doc(hidden)]
+pub mod heap;
+#[doc(hidden)]
+pub mod slot;
+#[doc(hidden)]
+pub mod value;
+
+// Strings and tables.
+#[doc(hidden)]
+pub mod string;
+#[doc(hidden)]
+pub mod table;
+
+// Code, and the objects that hold it.
 #[doc(hidden)]
 pub mod cache;
+#[doc(hidden)]
+pub mod frame;
+#[doc(hidden)]
+pub mod object;
+#[doc(hidden)]
+pub mod sequence_points;
+
+// Running.
 #[doc(hidden)]
 pub mod call;
 mod collector;
 #[doc(hidden)]
-pub mod debugging;
-#[doc(hidden)]
 pub mod deopt;
-mod error;
-#[doc(hidden)]
-pub mod frame;
-#[doc(hidden)]
-pub mod heap;
-#[doc(hidden)]
-pub mod hooks;
 mod interpreter;
-#[doc(hidden)]
-pub mod limits;
-#[doc(hidden)]
-pub mod object;
-#[doc(hidden)]
-pub mod observation;
 #[doc(hidden)]
 pub mod optimized;
 mod options;
-#[doc(hidden)]
-pub mod poll;
+mod safepoint;
 #[doc(hidden)]
 pub mod semantics;
-#[doc(hidden)]
-pub mod sequence_points;
-#[doc(hidden)]
-pub mod slot;
 mod state;
+
+// Tools.
+pub mod api;
+#[doc(hidden)]
+pub mod debugging;
+#[doc(hidden)]
+pub mod hooks;
+#[doc(hidden)]
+pub mod limits;
+#[doc(hidden)]
+pub mod observation;
 mod statistics;
-#[doc(hidden)]
-pub mod table;
-#[doc(hidden)]
-pub mod value;
 
 pub use api::Call;
 pub use call::builtin::{Builtin, Intrinsic};

@@ -55,10 +55,37 @@ impl Slot {
 /// pointers that the VM forms in bounds. One into a stack is stale after anything that can move that stack.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct SlotPtr(pub *mut Slot);
+pub struct SlotPtr(*mut Slot);
 
 impl SlotPtr {
     pub(crate) const NULL: SlotPtr = SlotPtr(std::ptr::null_mut());
+
+    /// # Safety
+    /// The pointer is into an array of slots, or at its end. Only slots of that array are reached from the result.
+    #[inline(always)]
+    pub unsafe fn new(pointer: *mut Slot) -> SlotPtr {
+        SlotPtr(pointer)
+    }
+
+    #[inline(always)]
+    pub fn as_ptr(self) -> *mut Slot {
+        self.0
+    }
+
+    #[inline(always)]
+    pub fn address(self) -> usize {
+        self.0 as usize
+    }
+
+    #[inline(always)]
+    pub fn offset(self, count: isize) -> SlotPtr {
+        SlotPtr(self.0.wrapping_offset(count))
+    }
+
+    #[inline(always)]
+    pub(crate) fn bytes_below(self, offset: u16) -> SlotPtr {
+        SlotPtr(self.0.wrapping_byte_sub(offset as usize))
+    }
 
     #[inline(always)]
     pub fn get(self) -> Value {

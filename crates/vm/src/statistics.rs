@@ -35,7 +35,7 @@ impl Vm {
         let counters = &self.counters;
         let milliseconds = |time: Duration| time.as_micros() as f64 / 1000.0;
         let sites = |wanted: CacheState| {
-            let states = self.prototypes.iter().flat_map(|prototype| prototype.sites.iter());
+            let states = self.collector.prototypes.iter().flat_map(|prototype| prototype.sites.iter());
             states.filter(|site| site.cache_state() == Some(wanted)).count() as f64
         };
         let mut figures = vec![

@@ -46,7 +46,8 @@ impl FrameId {
     }
 
     fn find<'a>(self) -> Option<Frame<'a>> {
-        let state = State::of(Gc::from_address((self.0 >> Self::POSITION_BITS) * Self::THREAD_ALIGNMENT));
+        // SAFETY: the C API requires a `lua_Debug` whose thread is still alive.
+        let state = State::of(unsafe { Gc::from_address((self.0 >> Self::POSITION_BITS) * Self::THREAD_ALIGNMENT) });
         state.call().frame_at_position(state.view(), self.0 % (1 << Self::POSITION_BITS))
     }
 }

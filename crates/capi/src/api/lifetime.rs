@@ -48,7 +48,7 @@ fn new_state(settings: Settings, allocator: Allocator) -> Option<State> {
     if let Err(message) = gibbous_debugger::install(call, &settings) {
         stdio::write_error(format!("gibbous: {message}\n").as_bytes());
     }
-    Some(State::of(Box::leak(vm).main))
+    Some(State::of(Box::leak(vm).roots.main))
 }
 
 fn with_standard_handlers(state: State) -> State {
@@ -59,7 +59,7 @@ fn with_standard_handlers(state: State) -> State {
         0
     }
     state.set_panic_function(Some(boundary::as_c_function(report)));
-    state.vm().warning_handler = Some(standard_warnings());
+    state.vm().host.warning_handler = Some(standard_warnings());
     state
 }
 

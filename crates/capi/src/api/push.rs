@@ -34,7 +34,7 @@ extern "C-unwind" fn lua_pushlightuserdata(state: State, pointer: *mut c_void) {
 #[unsafe(no_mangle)]
 extern "C-unwind" fn lua_pushthread(state: State) -> c_int {
     state.push(state.thread().into());
-    (state.thread() == state.vm().main).into()
+    (state.thread() == state.vm().roots.main).into()
 }
 
 pub fn push_bytes(state: State, bytes: &[u8]) -> Text {

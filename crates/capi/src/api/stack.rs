@@ -21,7 +21,7 @@ pub extern "C-unwind" fn lua_gettop(state: State) -> c_int {
 pub extern "C-unwind" fn lua_settop(state: State, index: c_int) {
     let mut thread = state.thread();
     let origin = if index >= 0 { thread.base } else { thread.top + 1 };
-    let top = SlotPtr(origin.0.wrapping_offset(index as isize));
+    let top = origin.offset(index as isize);
     // Destructors that run after a panic function has thrown pop values that the panic has taken away.
     let top = top.max(thread.base);
     if top > thread.top || thread.stack + thread.last_to_close as usize >= top {

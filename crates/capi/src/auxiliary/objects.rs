@@ -39,7 +39,7 @@ fn test_userdata(state: State, index: c_int, name: Text) -> Option<*mut c_void> 
     let (vm, value) = (state.vm(), state.get(index));
     let pointer = Some(to_userdata(value)).filter(|pointer| !pointer.is_null())?;
     let metatable = Value::from(vm.metatable_of(value)?);
-    if name.cached(vm).is_some_and(|key| vm.raw_get_field(vm.registry, key).is_identical(metatable)) {
+    if name.cached(vm).is_some_and(|key| vm.raw_get_field(vm.roots.registry, key).is_identical(metatable)) {
         return Some(pointer);
     }
     lua_getfield(state, REGISTRY, name);

@@ -107,7 +107,7 @@ impl Landing {
     /// The landing of the C code that is calling the API on `state`. None if that code is the host's own.
     pub fn innermost<'a>(state: State) -> Option<&'a mut Landing> {
         let vm = state.vm();
-        if state.is_running() && vm.waiting.is_empty() && vm.current.landing == 0 {
+        if state.is_running() && vm.roots.waiting.is_empty() && vm.current.landing == 0 {
             return None;
         }
         let own = || Landing::of(state.thread());

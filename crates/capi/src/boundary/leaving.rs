@@ -106,11 +106,11 @@ impl State {
         if self.is_running() {
             vm.nesting = 0;
         }
-        let may_have_been_left = self.is_running() || vm.waiting.contains(&thread);
+        let may_have_been_left = self.is_running() || vm.roots.waiting.contains(&thread);
         if may_have_been_left && Landing::innermost(self).is_none_or(|landing| landing.thread != thread) {
             vm.forget_calls_on(thread);
         }
-        (thread.landing, thread.barriers) = (0, (thread == vm.main).into());
+        (thread.landing, thread.barriers) = (0, (thread == vm.roots.main).into());
         let visit = vm.start_visit(thread);
         let outcome = vm.close_thread(thread);
         vm.end_visit(visit);

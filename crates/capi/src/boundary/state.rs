@@ -38,7 +38,8 @@ impl State {
 
     #[inline(always)]
     pub fn thread(self) -> Gc<Thread> {
-        Gc::from_address(self.address() - offset_of!(Thread, vm))
+        // SAFETY: the C API requires a live `lua_State`, which lies in its thread.
+        unsafe { Gc::from_address(self.address() - offset_of!(Thread, vm)) }
     }
 
     pub fn view<'a>(self) -> ThreadRef<'a> {
@@ -71,7 +72,7 @@ impl State {
     pub fn stack_slot(self, index: c_int) -> SlotPtr {
         let thread = self.thread();
         let origin = if index > 0 { thread.base - 1 } else { thread.top };
-        SlotPtr(origin.0.wrapping_offset(index as isize))
+        origin.offset(index as isize)
     }
 
     #[inline(always)]
@@ -102,7 +103,7 @@ impl State {
         } else if index > REGISTRY {
             Some(self.stack_slot(index).get())
         } else if index == REGISTRY {
-            Some(self.vm().registry.into())
+            Some(self.vm().roots.registry.into())
         } else {
             self.upvalue_slot(index).map(SlotPtr::get)
         }
@@ -119,7 +120,7 @@ impl State {
             self.stack_slot(index).set(value);
             self.note_store();
         } else if index == REGISTRY {
-            self.vm().registry = value.as_table().unwrap_or(self.vm().registry);
+            self.vm().roots.registry = value.as_table().unwrap_or(self.vm().roots.registry);
         } else if let Some((closure, slot)) = self.closure().zip(self.upvalue_slot(index)) {
             slot.set(value);
             self.vm().heap.barrier(closure, value);

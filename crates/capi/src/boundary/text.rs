@@ -1,7 +1,7 @@
 //! C strings, and the cache that turns those which spell names into Lua strings without hashing them.
 
 use gibbous_vm::heap::Gc;
-use gibbous_vm::object::Str;
+use gibbous_vm::string::Str;
 use gibbous_vm::{Result, Vm};
 use std::ffi::{CStr, c_char};
 

@@ -20,7 +20,7 @@ impl Core {
     fn drop_root(&self, index: usize) {
         // SAFETY: whoever has the core has the state, and none of the host's code runs while the roots are read.
         if let Some(vm) = unsafe { self.vm.get().as_mut() } {
-            vm.roots[index] = RawValue::NIL;
+            vm.roots.handles[index] = RawValue::NIL;
             self.free_roots.borrow_mut().push(index);
         }
     }
@@ -31,7 +31,7 @@ impl Inside<'_> {
     #[inline]
     pub fn add_root(self, value: RawValue) -> usize {
         self.drop_released_roots();
-        let roots = &mut self.vm().roots;
+        let roots = &mut self.vm().roots.handles;
         let index = self.core.free_roots.borrow_mut().pop().unwrap_or_else(|| {
             roots.push(value);
             roots.len() - 1

@@ -4,7 +4,7 @@ use crate::entry::Inside;
 use crate::{Error, Value};
 use gibbous_vm::Throw;
 use gibbous_vm::api::Call;
-use gibbous_vm::poll::Poll;
+use gibbous_vm::heap::Poll;
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

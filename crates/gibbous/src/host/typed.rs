@@ -179,7 +179,7 @@ impl<F: Fn(&S, A) -> Result<R>, S: Receiver, A: ScalarArguments, R: ScalarResult
         match catching(|| Ok((body.function)(receiver, A::from_words(&[a, b, c, d][Self::FIRST..]))?)) {
             Ok(result) => {
                 let value = result.into_value();
-                vm.helper_payload = value.payload;
+                vm.optimized.helper_payload = value.payload;
                 value.tag as u64
             }
             Err(failure) => {

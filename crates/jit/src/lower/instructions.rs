@@ -1,7 +1,7 @@
 //! Choosing the code for each operation, and telling the allocator what that code needs.
 
 use gibbous_vm::deopt::Reason;
-use gibbous_vm::object::{Str, character};
+use gibbous_vm::string::{Str, character};
 use smallvec::SmallVec;
 
 use super::Lowering;

@@ -1,7 +1,7 @@
 //! What is added to machine code while an observer watches: checks for samples, counts of calls, and a sequence point
 //! for each instruction of bytecode. None of it changes a register that holds a value.
 
-use gibbous_vm::poll::Poll;
+use gibbous_vm::heap::Poll;
 
 use super::Lowering;
 use crate::ir::{Condition, Origin, Width};

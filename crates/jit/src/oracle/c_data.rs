@@ -6,8 +6,8 @@ use gibbous_ffi::Ffi;
 use gibbous_ffi::types::{TypeId, Types};
 use gibbous_vm::cache::Subject;
 use gibbous_vm::heap::Gc;
-use gibbous_vm::object::Str;
 use gibbous_vm::semantics::Event;
+use gibbous_vm::string::Str;
 
 use super::{Constant, Oracle, Referent, Table};
 
@@ -69,7 +69,7 @@ impl Oracle<'_> {
 
     /// Where a C function that cannot call back may leave a result that does not fit in registers.
     pub fn c_result_buffer(&self) -> Referent {
-        Referent::Address(std::ptr::from_ref(&self.vm.saved_registers).addr() as u64)
+        Referent::Address(std::ptr::from_ref(&self.vm.optimized.saved_registers).addr() as u64)
     }
 
     fn metatype_field(&mut self, id: TypeId, name: Gc<Str>) -> Option<Constant> {

@@ -6,8 +6,9 @@
 use gibbous_bytecode::operation::{Literal, Operation, Pc, Register};
 use gibbous_vm::cache::{SiteKind, Target};
 use gibbous_vm::heap::Gc;
-use gibbous_vm::object::{self, Str};
+use gibbous_vm::object::{self};
 use gibbous_vm::semantics::Event;
+use gibbous_vm::string::Str;
 use gibbous_vm::value::{Tag, TagSet, Value};
 use gibbous_vm::{Builtin, Intrinsic, table};
 

@@ -3,9 +3,9 @@
 
 use gibbous_vm::cache::{FieldPlace, Inheritance, Subject};
 use gibbous_vm::heap::Gc;
-use gibbous_vm::object::Str;
 use gibbous_vm::semantics::Event;
 use gibbous_vm::slot::Slot;
+use gibbous_vm::string::Str;
 use gibbous_vm::table::ShapeId;
 use gibbous_vm::value::{Tag, Value};
 
@@ -69,7 +69,7 @@ impl Oracle<'_> {
     /// The metatable of all values of a type whose values have none of their own.
     pub fn type_metatable(&mut self, tag: Tag) -> Metatable {
         self.attempt.depend(Subject::TypeMetatables);
-        self.vm.type_metatables[tag.basic_type()].map(Table)
+        self.vm.roots.type_metatables[tag.basic_type()].map(Table)
     }
 
     /// None if the field has changed too often to be watched.

@@ -54,10 +54,10 @@ impl Oracle<'_> {
 
     /// Whether captured variables may change where no bytecode assigns to them, as by `debug.setupvalue`.
     pub fn captured_variables_are_volatile(&mut self) -> bool {
-        if !self.vm.captured_variables_are_volatile {
+        if !self.vm.watchpoints.captured_variables_are_volatile {
             self.attempt.depend(Subject::CapturedVariables);
         }
-        self.vm.captured_variables_are_volatile
+        self.vm.watchpoints.captured_variables_are_volatile
     }
 
     /// The value of an upvalue that has never been assigned.
@@ -80,6 +80,7 @@ impl Oracle<'_> {
         *self.attempt.settled_upvalues.entry(upvalue).or_insert_with(|| {
             let location = upvalue.location;
             let thread = vm
+                .roots
                 .waiting
                 .iter()
                 .chain([&vm.current])

@@ -10,9 +10,10 @@ use gibbous_ffi::data::Place;
 use gibbous_vm::Vm;
 use gibbous_vm::cache::SitePtr;
 use gibbous_vm::heap::{Gc, Header, class_of};
-use gibbous_vm::object::{Closure, Prototype, Str, Upvalue};
+use gibbous_vm::object::{Closure, Prototype, Upvalue};
 use gibbous_vm::semantics::{Comparison, Event};
 use gibbous_vm::slot::SlotPtr;
+use gibbous_vm::string::Str;
 use gibbous_vm::table::{Table, normalize_key};
 use gibbous_vm::value::{Tag, Value};
 
@@ -67,7 +68,7 @@ fn status(is_done: bool) -> u64 {
 /// Returns a value's tag, and leaves its payload in the VM.
 fn value(vm: &mut Vm, value: Option<Value>) -> u64 {
     let Some(value) = value else { return DECLINED };
-    vm.helper_payload = value.payload;
+    vm.optimized.helper_payload = value.payload;
     value.tag as u64
 }
 
@@ -138,7 +139,7 @@ helpers! {
         if table.may_have_beyond(key) && table.find(&vm.shapes, Value::integer(key)).is_some() || table.header.has(Table::READ_ONLY) {
             return DECLINED;
         }
-        vm.make_room_in_array(table, key).ok().flatten().map_or(DECLINED, u64::from)
+        vm.tables().make_room_in_array(table, key).ok().flatten().map_or(DECLINED, u64::from)
     }
     /// Stores nil under a key that is in the array part, if it has a value there or nothing handles the store.
     ClearElement [changes(In::LENGTHS | In::ELEMENTS | In::REACH)] fn(vm, table: Gc<Table>, key: i64) -> u64 {
@@ -146,14 +147,14 @@ helpers! {
         status(is_plain && vm.raw_set(table, Value::integer(key), Value::NIL).is_ok())
     }
     /// Makes a table that has had elements ready for a new field, whose value has this tag.
-    AdmitField [changes(In::TABLES | In::REACH)] fn(vm, table: Gc<Table>, tag: Tag) -> u64 { status(tag == Tag::Nil || vm.admit_field(table)) }
-    GrowSlots [changes(In::SHAPES)] fn(vm, table: Gc<Table>) -> u64 { status(vm.grow_slots(table).is_ok()) }
+    AdmitField [changes(In::TABLES | In::REACH)] fn(vm, table: Gc<Table>, tag: Tag) -> u64 { status(tag == Tag::Nil || vm.tables().admit_field(table)) }
+    GrowSlots [changes(In::SHAPES)] fn(vm, table: Gc<Table>) -> u64 { status(vm.tables().grow_slots(table).is_ok()) }
     NewTable [changes(In::NONE)] fn(vm, site: SitePtr) -> u64 { object(vm.construct_table(site.as_constructor())) }
     NewSizedTable [QUERY] fn(vm, elements: usize, fields: usize) -> u64 {
         if elements.max(fields) > i32::MAX as usize { DECLINED } else { object(vm.new_table(elements, fields)) }
     }
     SetList [changes(In::TABLES | In::REACH)] fn(vm, table: Gc<Table>, stored: usize, first: SlotPtr, count: usize) -> u64 {
-        status(vm.set_list(table, stored, first, count).is_ok())
+        status(vm.tables().set_list(table, stored, first, count).is_ok())
     }
     /// Puts the next key and value in two slots. Returns the position after them, or 0 at the end.
     Advance [changes(In::STACK)] fn(vm, table: Gc<Table>, position: usize, results: SlotPtr) -> u64 {

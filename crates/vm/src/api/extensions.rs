@@ -1,15 +1,24 @@
-//! What a state keeps for its libraries, outside the heap.
+//! What a state keeps for its host and its libraries, outside the heap.
 
 use super::Call;
 use super::held::Ledger;
+use crate::state::WarningHandler;
 use std::any::{Any, TypeId};
 use std::cell::UnsafeCell;
 
-#[derive(Default)]
-pub(crate) struct Host {
+pub struct Host {
+    pub warning_handler: Option<WarningHandler>,
+    pub allows_binary_chunks: bool,
     pub(super) ledger: Ledger,
     /// Only ever added to, so a reference to one lasts as long as the state.
     extensions: UnsafeCell<Vec<(TypeId, Box<dyn Any>)>>,
+}
+
+impl Host {
+    pub(crate) fn new(allows_binary_chunks: bool) -> Host {
+        let (ledger, extensions) = Default::default();
+        Host { warning_handler: None, allows_binary_chunks, ledger, extensions }
+    }
 }
 
 impl Call {

@@ -144,7 +144,7 @@ impl Vm {
 
     /// At the end of marking, lets go of the dead threads whose calls C code has left unfinished.
     pub(crate) fn forget_abandoned_threads(&mut self) {
-        self.waiting.retain(|thread| self.heap.is_marked(thread.object()));
+        self.roots.waiting.retain(|thread| self.heap.is_marked(thread.object()));
         self.host.ledger.release_where(|entry| !self.heap.is_marked(entry.thread.object()));
     }
 }

@@ -48,6 +48,6 @@ impl Call {
     }
 
     pub fn interrupter(&self) -> Interrupter {
-        Interrupter(self.vm().main)
+        Interrupter(self.vm().roots.main)
     }
 }

@@ -106,7 +106,7 @@ impl Call {
     fn refusal_of_mode(&self, start: &[u8], mode: &[u8]) -> Option<Vec<u8>> {
         let mode = until_zero(mode);
         let text_only: &[u8] = if mode.contains(&b't') { b"t" } else { b"" };
-        let mode = if self.vm().allows_binary_chunks { mode } else { text_only };
+        let mode = if self.vm().host.allows_binary_chunks { mode } else { text_only };
         let kind = if start.starts_with(&chunk::SIGNATURE[..1]) { "binary" } else { "text" };
         let refusal = || [format!("attempt to load a {kind} chunk (mode is '").as_bytes(), mode, b"')"].concat();
         (!mode.contains(&kind.as_bytes()[0])).then(refusal)

@@ -16,7 +16,7 @@ impl Call {
     #[inline]
     pub fn new_string_with(&self, length: usize, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<Str<'_>> {
         let mut outcome = Ok(());
-        let string = self.vm().build_string(length, |filler| outcome = fill(filler.push_zeros(length)))?;
+        let string = self.vm().strings().build_string(length, |filler| outcome = fill(filler.push_zeros(length)))?;
         outcome.map(|()| Str::new(string))
     }
 
@@ -24,7 +24,7 @@ impl Call {
     pub fn repeated(&self, unit: &[&[u8]], length: usize) -> Result<Str<'_>> {
         const LARGEST_COPY: usize = 1 << 16;
         let (mut left, mut outcome) = (length, Ok(()));
-        let string = self.vm().build_string(length, |filler| {
+        let string = self.vm().strings().build_string(length, |filler| {
             let mut pieces = unit.iter().flat_map(|piece| piece.chunks(LARGEST_COPY)).cycle();
             while left > 0 && outcome.is_ok() {
                 let piece = pieces.next().expect("the unit is not empty");
@@ -41,7 +41,10 @@ impl Call {
     /// The pieces as one string. They may be as long as a script likes, as they are copied nowhere else.
     pub fn joined(&self, pieces: &[&[u8]]) -> Result<Str<'_>> {
         let length = pieces.iter().map(|piece| piece.len()).sum();
-        self.vm().build_string(length, |filler| pieces.iter().for_each(|piece| filler.push(piece))).map(Str::new)
+        self.vm()
+            .strings()
+            .build_string(length, |filler| pieces.iter().for_each(|piece| filler.push(piece)))
+            .map(Str::new)
     }
 
     /// The string for `part`, which is a slice of `whole`.
@@ -63,18 +66,18 @@ impl Call {
     /// A table that behaves as `{}` does, and has room for this many fields.
     #[inline]
     pub fn new_table_for_fields(&self, fields: usize) -> Result<TableRef<'_>> {
-        self.vm().new_table_with_room(0, fields, crate::table::Nominal::new(0, 0)).map(TableRef::new)
+        self.vm().tables().new_table_with_room(0, fields, crate::table::Nominal::new(0, 0)).map(TableRef::new)
     }
 
     /// Makes a table with room for `fields` keys that no other table is going to share, so that it needs no shapes.
     pub fn new_dictionary(&self, fields: usize) -> Result<TableRef<'_>> {
-        let table = self.vm().new_table_with_room(0, 0, crate::table::Nominal::new(0, fields))?;
-        self.vm().reserve_entries(table, fields).map(|()| TableRef::new(table))
+        let table = self.vm().tables().new_table_with_room(0, 0, crate::table::Nominal::new(0, fields))?;
+        self.vm().tables().reserve_entries(table, fields).map(|()| TableRef::new(table))
     }
 
     /// Stores all the arguments in a table, as the constructor `{...}` does.
     pub fn list_arguments(&self, table: TableRef) -> Result<()> {
-        self.vm().set_list(table.0, 0, self.vm().current.base, self.top())
+        self.vm().tables().set_list(table.0, 0, self.vm().current.base, self.top())
     }
 
     pub fn new_closure(&self, builtin: &'static Builtin, upvalues: &[Val]) -> Result<Val<'_>> {
@@ -120,7 +123,7 @@ impl Call {
     }
 
     pub fn is_main_thread(&self) -> bool {
-        self.vm().current == self.vm().main
+        self.vm().current == self.vm().roots.main
     }
 
     pub fn thread_status(&self, thread: ThreadRef) -> CoroutineStatus {
@@ -133,7 +136,7 @@ impl Call {
 
     #[inline]
     pub fn registry(&self) -> TableRef<'_> {
-        TableRef::new(self.vm().registry)
+        TableRef::new(self.vm().roots.registry)
     }
 
     /// The table that the registry has under `name`, which is made if need be.
@@ -184,7 +187,7 @@ impl Call {
     #[inline]
     pub fn raw_get_field(&self, table: TableRef, name: &str) -> Val<'_> {
         let vm = self.vm();
-        vm.existing_short_string(name.as_bytes()).map(|key| Val::new(vm.raw_get_field(table.0, key))).into()
+        vm.strings.existing(name.as_bytes()).map(|key| Val::new(vm.raw_get_field(table.0, key))).into()
     }
 
     #[inline]
@@ -239,7 +242,7 @@ impl Call {
         };
         let (Some(from), Some(to)) = (within(&source, from), within(&target, to)) else { return false };
         if source == target {
-            vm.move_elements(target, from, to, count as usize);
+            vm.tables().move_elements(target, from, to, count as usize);
             return true;
         }
         if target.is_dense() && !source.is_dense() {

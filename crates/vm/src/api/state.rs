@@ -13,7 +13,7 @@ impl State {
     /// A state with no libraries, or `None` if there is no memory for one. Warnings are off until `@on`.
     pub fn new(options: Options) -> Option<State> {
         let mut vm = Vm::new(options, Allocator::default()).ok()?;
-        vm.warning_handler = Some(standard_warnings());
+        vm.host.warning_handler = Some(standard_warnings());
         Some(State(vm))
     }
 

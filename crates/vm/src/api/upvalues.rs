@@ -33,7 +33,7 @@ impl Call {
     pub fn upvalue_identity(&self, function: Val, index: usize) -> Option<*mut c_void> {
         self.function_upvalue(function, index)?;
         Some(match function.0.as_native_closure() {
-            Some(closure) => closure.upvalue(index - 1)?.0.cast(),
+            Some(closure) => closure.upvalue(index - 1)?.as_ptr().cast(),
             None => function.0.closure().upvalue(index - 1).as_ptr().cast(),
         })
     }

@@ -2,7 +2,8 @@
 
 use crate::call::builtin::Builtin;
 use crate::heap::Gc;
-use crate::object::{self, Thread, Userdata};
+use crate::object::{Thread, Userdata};
+use crate::string;
 use crate::table::Table;
 use crate::value::{Tag, Value};
 use gibbous_bytecode::Prototype;
@@ -57,7 +58,7 @@ macro_rules! views {
 }
 
 views! {
-    Str(object::Str) as_string;
+    Str(string::Str) as_string;
     TableRef(Table) as_table;
     UserdataRef(Userdata) as_userdata;
     ThreadRef(Thread) as_thread;

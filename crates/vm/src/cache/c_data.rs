@@ -68,10 +68,10 @@ impl Vm {
     /// Ends a call into C that has called back, though the optimized code at `address` made it in the hope that it
     /// would not. `give` pushes its results.
     pub fn finish_called_back(&mut self, address: usize, give: impl FnOnce(&mut Vm) -> Result<usize>) {
-        let (code, exit) = self.codes.exit_at(address);
+        let (code, exit) = self.optimized.codes.exit_at(address);
         let mut site = code.exits[exit].site;
         site.flags |= Site::CALLED_BACK;
         self.invalidate_code(code);
-        self.pending = give(self).and_then(|count| self.finish_native(count));
+        self.step.pending = give(self).and_then(|count| self.finish_native(count));
     }
 }

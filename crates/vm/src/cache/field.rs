@@ -62,7 +62,7 @@ impl Vm {
     fn inheritance(&mut self, site: SitePtr, metatable: Option<Gc<Table>>, is_store: bool) -> Inheritance {
         let cases = site.cache.as_deref().map_or(&[][..], |cache| &cache.metatables);
         match cases.iter().find(|case| case.metatable == metatable) {
-            Some(case) if case.epoch == self.watch_epoch => case.inheritance,
+            Some(case) if case.epoch == self.watchpoints.epoch => case.inheritance,
             _ => self.link_metatable(site, metatable, is_store),
         }
     }
@@ -81,7 +81,7 @@ impl Vm {
         } else {
             self.resolve_load(metatable, site.as_field().name(), drop)
         };
-        case.epoch = self.watch_epoch;
+        case.epoch = self.watchpoints.epoch;
         case.inheritance
     }
 
@@ -101,8 +101,8 @@ impl Vm {
             cache.many_parents = true;
             return Inheritance::Walk;
         };
-        if case.epoch != self.watch_epoch {
-            (case.inheritance, case.epoch) = (self.resolve_inherited(parent, key, drop), self.watch_epoch);
+        if case.epoch != self.watchpoints.epoch {
+            (case.inheritance, case.epoch) = (self.resolve_inherited(parent, key, drop), self.watchpoints.epoch);
         }
         case.inheritance
     }
@@ -114,11 +114,13 @@ impl Vm {
         metatable: Option<Gc<Table>>,
     ) -> Option<Gc<MetatableCase>> {
         let index = cases.iter().position(|case| case.metatable == metatable).unwrap_or(cases.len());
-        let case = MetatableCase { metatable, inheritance: Inheritance::Walk, epoch: self.watch_epoch.wrapping_sub(1) };
+        let case =
+            MetatableCase { metatable, inheritance: Inheritance::Walk, epoch: self.watchpoints.epoch.wrapping_sub(1) };
         if index == cases.len() && self.add_case(cases, charge, case) {
             metatable.into_iter().for_each(|metatable| self.heap.mark(metatable.object()));
         }
-        cases.get_mut(index).map(|case| Gc::from_address(&raw mut *case as usize))
+        // SAFETY: callers use it before they add another case.
+        cases.get_mut(index).map(|case| unsafe { Gc::to(&raw mut *case) })
     }
 
     /// Adds a case for `metatable` to the site's cache, unless there is one or there are too many.
@@ -215,7 +217,7 @@ impl Vm {
             (Some(slot), _) => self.assign_slot(table, slot, key.into(), value),
             // A table that is its own metatable may have just become watched.
             (None, FieldPlace::Add(addition))
-                if table.shape == shape && (!is_list || value.is_nil() || self.admit_field(table)) =>
+                if table.shape == shape && (!is_list || value.is_nil() || self.tables().admit_field(table)) =>
             {
                 addition.perform(&mut Adding { vm: self, site, table, value })?;
             }

@@ -30,4 +30,4 @@ pub use sites::Sites;
 pub use steps::{AddField, Addition, FieldPlace, Inherit, Inheritance, Locate};
 pub use views::{BackEdge, CallSite, ClosureSite, ConstructorSite, FallbackSite, FieldSite, ListSite, VarargsSite};
 pub use watch::Subject;
-pub(crate) use watch::Watchpoints;
+pub use watch::Watchpoints;

@@ -3,9 +3,9 @@
 
 use super::{Addition, FieldPlace, Inheritance, Subject};
 use crate::heap::Gc;
-use crate::object::Str;
 use crate::semantics::Event;
 use crate::state::Vm;
+use crate::string::Str;
 use crate::table::{ShapeId, Table};
 use crate::value::Tag;
 

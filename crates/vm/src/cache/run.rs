@@ -3,9 +3,9 @@
 use super::{AddField, Inherit, Locate, Site, SitePtr};
 use crate::error::{Result, Throw};
 use crate::heap::Gc;
-use crate::object::Str;
 use crate::slot::SlotPtr;
 use crate::state::Vm;
+use crate::string::Str;
 use crate::table::{ShapeId, Table};
 use crate::value::{Tag, Value};
 
@@ -39,7 +39,7 @@ impl AddField for Adding<'_> {
     fn make_room(&mut self, slot: u8) -> Result<()> {
         if u32::from(slot) >= self.table.slot_capacity {
             self.site.flags |= Site::GREW;
-            self.vm.grow_slots(self.table)?;
+            self.vm.tables().grow_slots(self.table)?;
         }
         Ok(())
     }

@@ -132,10 +132,27 @@ impl Site {
 /// An unchecked pointer to a site, good for as long as its prototype lives.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct SitePtr(pub *mut Site);
+pub struct SitePtr(*mut Site);
 
 impl SitePtr {
     pub(crate) const NULL: SitePtr = SitePtr(std::ptr::null_mut());
+
+    /// # Safety
+    /// The pointer is to one of a prototype's sites, and the prototype lives for as long as the result is used.
+    #[inline(always)]
+    pub unsafe fn new(pointer: *mut Site) -> SitePtr {
+        SitePtr(pointer)
+    }
+
+    #[inline(always)]
+    pub fn as_ptr(self) -> *mut Site {
+        self.0
+    }
+
+    #[inline(always)]
+    pub fn address(self) -> usize {
+        self.0 as usize
+    }
 
     #[inline(always)]
     pub(crate) fn offset(self, count: isize) -> SitePtr {
@@ -168,7 +185,7 @@ impl SitePtr {
     /// For a call, the base of the frame that makes it, given the slot of the function called.
     #[inline(always)]
     pub(crate) fn base_of_caller(self, function: SlotPtr) -> SlotPtr {
-        SlotPtr(function.0.wrapping_byte_sub(self.a as usize))
+        function.bytes_below(self.a)
     }
 }
 

@@ -20,8 +20,9 @@ use gibbous_bytecode::operation::Count;
 
 use super::{Site, SiteKind, SitePtr};
 use crate::heap::Gc;
-use crate::object::{Prototype, Str};
+use crate::object::Prototype;
 use crate::slot::{SLOT_SIZE, SlotPtr};
+use crate::string::Str;
 use crate::table::{Nominal, ShapeId, Table};
 use crate::value::Value;
 
@@ -95,7 +96,8 @@ impl FieldSite {
 
     #[inline(always)]
     pub fn name(self) -> Gc<Str> {
-        Gc::from_address(self.data as usize)
+        // SAFETY: a site with a name holds one of its prototype's constants.
+        unsafe { Gc::from_address(self.data as usize) }
     }
 
     /// Whether the fast path holds for this shape. For a method, that is a shape which lacks the name.
@@ -252,7 +254,8 @@ impl ConstructorSite {
     /// The last table that it made, unless there has been a collection since, which may have freed it.
     #[inline(always)]
     pub(crate) fn last_table(self, collections: u32) -> Option<Gc<Table>> {
-        (self.word == collections && self.data != 0).then(|| Gc::from_address(self.data as usize))
+        // SAFETY: no marking has ended since the table was made.
+        (self.word == collections && self.data != 0).then(|| unsafe { Gc::from_address(self.data as usize) })
     }
 
     #[inline(always)]
@@ -264,7 +267,8 @@ impl ConstructorSite {
 impl ClosureSite {
     #[inline(always)]
     pub(crate) fn prototype(self) -> Gc<Prototype> {
-        Gc::from_address(self.data as usize)
+        // SAFETY: this kind of site holds one of its prototype's children.
+        unsafe { Gc::from_address(self.data as usize) }
     }
 }
 

@@ -6,10 +6,11 @@
 use foldhash::HashMap;
 
 use crate::heap::{Gc, Header};
-use crate::object::{Prototype, Str};
+use crate::object::Prototype;
 use crate::optimized::CodeId;
 use crate::slot::Slot;
 use crate::state::Vm;
+use crate::string::Str;
 use crate::table::{ShapeId, Table};
 use crate::value::Value;
 
@@ -49,13 +50,20 @@ pub(crate) struct Watch {
     dependents: Vec<CodeId>,
 }
 
-pub(crate) type Watchpoints = HashMap<Subject, Watch>;
+#[derive(Default)]
+pub struct Watchpoints {
+    watches: HashMap<Subject, Watch>,
+    /// Counts those that have fired. A cached lookup is good while this stays the same.
+    pub(crate) epoch: u32,
+    /// The debug library has made it possible for a captured variable to change though no bytecode assigns to it.
+    pub captured_variables_are_volatile: bool,
+}
 
 impl Vm {
     /// Starts watching `subject`, unless it has changed too often.
     pub(crate) fn watch(&mut self, subject: Subject) -> bool {
         subject.objects().for_each(|object| self.heap.mark(object));
-        let watch = self.watchpoints.entry(subject).or_default();
+        let watch = self.watchpoints.watches.entry(subject).or_default();
         watch.is_armed |= watch.firings < MOST_FIRINGS;
         watch.is_armed
     }
@@ -82,28 +90,30 @@ impl Vm {
     /// Whether replacing `old` by `new` in a watched table would fire a watchpoint.
     pub fn store_would_fire(&self, table: Gc<Table>, key: Value, old: Value, new: Value) -> bool {
         let key = key.as_string().filter(|key| key.header.has(Str::WATCHED_KEY) && !old.is_identical(new));
-        key.is_some_and(|key| self.watchpoints.get(&Subject::Field(table, key)).is_some_and(|watch| watch.is_armed))
+        key.is_some_and(|key| {
+            self.watchpoints.watches.get(&Subject::Field(table, key)).is_some_and(|watch| watch.is_armed)
+        })
     }
 
     pub(crate) fn add_dependent(&mut self, subject: Subject, code: CodeId) {
         subject.objects().for_each(|object| self.heap.mark(object));
-        let watch = self.watchpoints.entry(subject).or_default();
+        let watch = self.watchpoints.watches.entry(subject).or_default();
         watch.is_armed = true;
         watch.dependents.push(code);
     }
 
     #[cold]
     pub fn fire(&mut self, subject: Subject) {
-        let Some(watch) = self.watchpoints.get_mut(&subject).filter(|watch| watch.is_armed) else { return };
+        let Some(watch) = self.watchpoints.watches.get_mut(&subject).filter(|watch| watch.is_armed) else { return };
         watch.is_armed = false;
         watch.firings = watch.firings.saturating_add(1);
-        self.watch_epoch = self.watch_epoch.wrapping_add(1);
+        self.watchpoints.epoch = self.watchpoints.epoch.wrapping_add(1);
         std::mem::take(&mut watch.dependents).into_iter().for_each(|code| self.invalidate(code, subject));
     }
 
     pub(crate) fn sweep_watchpoints(&mut self) {
-        let Vm { watchpoints, heap, codes, .. } = self;
-        watchpoints.retain(|subject, watch| {
+        let (watchpoints, heap, codes) = (&mut self.watchpoints, &self.heap, &self.optimized.codes);
+        watchpoints.watches.retain(|subject, watch| {
             watch.dependents.retain(|&code| codes.get(code).is_some());
             subject.objects().all(|object| heap.is_marked(object))
         });

@@ -4,6 +4,7 @@ use std::ffi::{c_int, c_void};
 
 use crate::api::Call;
 use crate::error::Result;
+use crate::value::{Tag, Value};
 
 /// A `lua_CFunction`.
 pub type CFunction = unsafe extern "C" fn(*mut c_void) -> c_int;
@@ -99,4 +100,33 @@ pub static HOST: Builtin = marker("host");
 #[inline]
 pub(crate) fn is_hidden(builtin: &Builtin) -> bool {
     [&HIDDEN, &HOOK, &FINALIZER, &super::control::NEGATE].into_iter().any(|own| std::ptr::eq(own, builtin))
+}
+
+impl Value {
+    #[inline(always)]
+    pub fn builtin(builtin: &'static Builtin) -> Value {
+        Value { payload: std::ptr::from_ref(builtin) as u64, tag: Tag::Builtin }
+    }
+
+    pub fn c_function(function: CFunction) -> Value {
+        Value { payload: function as usize as u64, tag: Tag::CFunction }
+    }
+
+    #[inline(always)]
+    pub fn as_builtin(self) -> Option<&'static Builtin> {
+        // SAFETY: only `Value::builtin` makes values with this tag.
+        (self.tag == Tag::Builtin).then(|| unsafe { &*(self.payload as *const Builtin) })
+    }
+
+    /// For a native closure, the builtin or C function that it runs. Any other value is itself.
+    #[inline(always)]
+    pub fn without_upvalues(self) -> Value {
+        self.as_native_closure().map_or(self, |closure| closure.function)
+    }
+
+    /// Whether this is `builtin`, or a closure of it.
+    #[inline(always)]
+    pub(crate) fn runs(self, builtin: &'static Builtin) -> bool {
+        self.without_upvalues().is_identical(Value::builtin(builtin))
+    }
 }

@@ -80,7 +80,7 @@ impl Vm {
         let own_nesting = std::mem::replace(&mut thread.saved_nesting, self.nesting as u16);
         self.nesting += u32::from(own_nesting) + 1;
         thread.resumer = self.current;
-        self.waiting.push(self.current);
+        self.roots.waiting.push(self.current);
         self.switch_to(thread);
     }
 
@@ -117,7 +117,7 @@ impl Vm {
     pub fn start_yield(&mut self, count: usize) -> Throw {
         let mut thread = self.current;
         if thread.barriers > 0 {
-            let is_main = thread == self.main;
+            let is_main = thread == self.roots.main;
             return self.runtime_error(if is_main {
                 "attempt to yield from outside a coroutine"
             } else {
@@ -164,12 +164,12 @@ impl Vm {
     /// Leaves a copy of the error on the failed thread's stack, for when it is closed.
     fn keep_error(&mut self, throw: Throw) -> Throw {
         let mut thread = self.current;
-        self.error_value = self.take_error(throw);
+        self.roots.error_value = self.take_error(throw);
         thread.top = thread.frame_end();
         if thread.top >= thread.stack + thread.stack_size as usize {
             thread.top = thread.top - 1;
         }
-        thread.push(self.error_value);
+        thread.push(self.roots.error_value);
         throw
     }
 
@@ -210,7 +210,7 @@ impl Vm {
     pub fn close_thread(&mut self, mut thread: Gc<Thread>) -> Result<()> {
         let outcome = match std::mem::replace(&mut thread.status, Status::Normal) {
             Status::Failed(throw) => {
-                self.error_value = thread.pop();
+                self.roots.error_value = thread.pop();
                 // An abort that is over must not stop the script that closes the thread.
                 let is_over = throw == Throw::Abort && self.foreign.exception.is_none() && self.check_abort().is_ok();
                 Err(if is_over { Throw::Error } else { throw })

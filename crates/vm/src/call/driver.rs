@@ -50,7 +50,7 @@ impl Vm {
                     }
                     self.resume_caller(results, link, count)
                 }
-                Err(Throw::Transfer) => self.pending,
+                Err(Throw::Transfer) => self.step.pending,
                 Err(Throw::Yield) if self.current == entry.thread => return Err(Throw::Yield),
                 Err(Throw::Yield) => self.yield_to_resumer(),
                 Err(throw) => self.unwind(entry, throw)?,
@@ -61,7 +61,7 @@ impl Vm {
     /// Makes the driver take `step` once the running builtin has returned this.
     #[inline(always)]
     pub(crate) fn transfer(&mut self, step: Result<Step>) -> Result<usize> {
-        self.pending = step;
+        self.step.pending = step;
         Err(Throw::Transfer)
     }
 

@@ -94,12 +94,12 @@ impl Vm {
         let count = thread.top - thread.base;
         // Until the frame is whole, a failure belongs to the caller.
         (thread.base - 1).start_frame(Value::builtin(&HIDDEN), link);
-        self.pinned = closure.into();
+        self.roots.pinned = closure.into();
         let prepared = self.retrying(|vm| {
             vm.ensure_stack((prototype.frame_size as usize).saturating_sub(count))?;
             vm.prepare_sites_for_call(prototype)
         });
-        self.pinned = Value::NIL;
+        self.roots.pinned = Value::NIL;
         prepared?;
         (thread.base - 1).start_frame(closure.into(), (thread.base - 1).link());
         prototype.receive_arguments(thread.base, count);
@@ -126,7 +126,7 @@ impl Vm {
         debug_assert_eq!(function.tag, Tag::CFunction);
         // SAFETY: only `Value::c_function` makes values with this tag.
         let function = unsafe { std::mem::transmute::<usize, CFunction>(function.payload as usize) };
-        match self.call_c_function {
+        match self.foreign.call_c_function {
             Some(call) => call(self, function),
             None => Err(self.runtime_error("C functions are not available")),
         }

@@ -34,7 +34,7 @@ pub struct FfiLink {
 impl Vm {
     /// Leaves an error for the driver, to which optimized code is about to depart.
     pub fn leave_error_pending(&mut self, throw: Throw) {
-        self.pending = Err(throw);
+        self.step.pending = Err(throw);
     }
 }
 

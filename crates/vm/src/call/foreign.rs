@@ -3,11 +3,12 @@
 //! A yield abandons the native frames of the C functions that it crosses. Their Lua frames stay, and the API is told
 //! when control comes back to one.
 
+use super::builtin::CFunction;
 use super::{Checkpoint, Step};
 use crate::error::{Result, Throw};
 use crate::heap::Gc;
-use crate::object::Str;
 use crate::state::Vm;
+use crate::string::Str;
 
 /// How a thread that has yielded goes on.
 #[derive(Clone, Copy)]
@@ -59,6 +60,8 @@ type Warner = fn(&mut Vm, &[u8], bool) -> Result<()>;
 
 /// The part of a state that belongs to the C API, and to the FFI.
 pub struct Foreign {
+    /// Calls a C function whose frame is on top. The C API installs it.
+    pub call_c_function: Option<fn(&mut Vm, CFunction) -> Result<usize>>,
     /// The exception for which the error in flight stands.
     pub exception: Option<Exception>,
     /// How many calls of [`Vm::protect`] are in progress.
@@ -75,6 +78,7 @@ pub struct Foreign {
 impl Default for Foreign {
     fn default() -> Foreign {
         Foreign {
+            call_c_function: None,
             exception: None,
             protections: 0,
             reenter: |_, _| unreachable!("the C API is not installed"),
@@ -89,7 +93,7 @@ impl Vm {
     pub(super) fn reenter(&mut self, reason: Reentry) -> Result<Step> {
         match (self.foreign.reenter)(self, reason) {
             Ok(count) => self.finish_native(count),
-            Err(Throw::Transfer) => self.pending,
+            Err(Throw::Transfer) => self.step.pending,
             Err(throw) => Err(throw),
         }
     }

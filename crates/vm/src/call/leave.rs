@@ -62,7 +62,7 @@ impl Vm {
                 results.set_nil();
             }
             thread.base = results + 1;
-            return Ok(self.step_to_code(self.stubs.resume_call, count, link.data()));
+            return Ok(self.step_to_code(self.optimized.stubs.resume_call, count, link.data()));
         }
         (thread.base, thread.top) = (link.caller(results) + 1, results + count);
         self.nesting -= u32::from(link.is_counted());

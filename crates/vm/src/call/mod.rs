@@ -26,6 +26,7 @@ pub(crate) use leave::receive_results;
 pub use unwind::Checkpoint;
 pub use visits::Visit;
 
+use crate::error::Result;
 use crate::frame::Link;
 use crate::slot::SlotPtr;
 use crate::state::Vm;
@@ -48,10 +49,19 @@ pub(crate) struct StepOperands {
     pub count: usize,
     pub address: usize,
     pub data: usize,
+    /// Where to go after `Throw::Transfer`, or after optimized code has left with something pending.
+    pub pending: Result<Step>,
 }
 
 impl StepOperands {
-    pub const NONE: StepOperands = StepOperands { slot: SlotPtr::NULL, link: Link(0), count: 0, address: 0, data: 0 };
+    pub const NONE: StepOperands = StepOperands {
+        slot: SlotPtr::NULL,
+        link: Link(0),
+        count: 0,
+        address: 0,
+        data: 0,
+        pending: Ok(Step::Interpret),
+    };
 }
 
 impl Vm {

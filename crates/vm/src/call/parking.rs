@@ -30,7 +30,7 @@ fn resumed_by(thread: Gc<Thread>) -> Option<Gc<Thread>> {
 impl Vm {
     /// The thread that [`PARK`] would suspend, if no native frame stands in the way.
     pub fn thread_to_park(&self) -> Option<Gc<Thread>> {
-        let running = self.waiting.iter().copied().chain([self.current]).rev();
+        let running = self.roots.waiting.iter().copied().chain([self.current]).rev();
         running.take_while(|thread| thread.barriers == 0).find(|&thread| thread.is_entry)
     }
 

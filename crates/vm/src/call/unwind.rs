@@ -107,7 +107,7 @@ impl Vm {
             self.nesting = level;
             match self.enter_aside(&HIDDEN).and_then(|_| self.call_values(&[handler, error])) {
                 Ok(value) => {
-                    self.error_value = value;
+                    self.roots.error_value = value;
                     break;
                 }
                 Err(new) => throw = new,
@@ -157,7 +157,7 @@ impl Vm {
             thread.top = variable + 1;
             thread.push(error);
             match self.call_values(&[self.metamethod(object, Event::Close), object, error]) {
-                Ok(_) => self.error_value = thread.pop(),
+                Ok(_) => self.roots.error_value = thread.pop(),
                 Err(throw) => outcome = Err(throw),
             }
         }
@@ -212,7 +212,7 @@ impl Vm {
     /// Whether it is certain that nothing would catch an error in the running thread.
     pub fn is_unprotected(&self) -> bool {
         let catches = |frame: Frame| frame.link.catches() || frame.link.kind() == LinkKind::Guarded;
-        self.foreign.protections == 0 && self.waiting.is_empty() && !self.all_frames(self.current).any(catches)
+        self.foreign.protections == 0 && self.roots.waiting.is_empty() && !self.all_frames(self.current).any(catches)
     }
 
     /// Drops all of the running thread's frames, closing its variables. If a hook's error has stopped the thread,

@@ -33,7 +33,7 @@ impl Vm {
             return action(self);
         }
         previous.nesting = self.nesting as u16;
-        self.waiting.push(previous);
+        self.roots.waiting.push(previous);
         self.switch_to(thread);
         let result = action(self);
         self.go_back_to(previous);
@@ -45,7 +45,7 @@ impl Vm {
     pub fn start_visit(&mut self, thread: Gc<Thread>) -> Visit {
         let visit = Visit { previous: self.current, nesting: thread.nesting };
         self.count_calls_from(Some(thread));
-        self.waiting.push(self.current);
+        self.roots.waiting.push(self.current);
         self.switch_to(thread);
         visit
     }
@@ -94,26 +94,26 @@ impl Vm {
     /// How many of the waiting threads the collector must keep. While C code has control of one, that code may have left
     /// any of them for good by `longjmp`. They then live as on PUC Lua: only if something refers to them.
     pub(crate) fn waiting_roots(&self) -> usize {
-        if self.waiting.iter().any(|thread| thread.landing != 0) { 0 } else { self.waiting.len() }
+        if self.roots.waiting.iter().any(|thread| thread.landing != 0) { 0 } else { self.roots.waiting.len() }
     }
 
     /// Forgets the calls on `thread` that C code has left by `longjmp`, as if they had ended.
     pub fn forget_calls_on(&mut self, thread: Gc<Thread>) {
         self.release_held(thread, 0);
-        self.waiting.retain(|&waiting| waiting != thread);
-        if self.current == thread && thread != self.main {
-            let other = self.waiting.pop().unwrap_or(self.main);
+        self.roots.waiting.retain(|&waiting| waiting != thread);
+        if self.current == thread && thread != self.roots.main {
+            let other = self.roots.waiting.pop().unwrap_or(self.roots.main);
             self.switch_to(other);
             self.nesting = other.nesting.into();
-        } else if self.current != thread && thread == self.main {
-            self.waiting.insert(0, thread);
+        } else if self.current != thread && thread == self.roots.main {
+            self.roots.waiting.insert(0, thread);
         }
     }
 
     /// Ends the running thread's turn. `previous` runs again, unless its own call has ended meanwhile.
     #[inline(always)]
     pub(super) fn go_back_to(&mut self, previous: Gc<Thread>) {
-        let last = self.waiting.pop().expect("a thread that was made to run has left another waiting");
+        let last = self.roots.waiting.pop().expect("a thread that was made to run has left another waiting");
         let running = if last == previous { last } else { self.exchange_waiting(last, previous) };
         self.switch_to(running);
     }
@@ -121,7 +121,7 @@ impl Vm {
     /// Lets `offered` wait in the place of `wanted`. Returns the one that is not waiting afterwards.
     #[cold]
     fn exchange_waiting(&mut self, offered: Gc<Thread>, wanted: Gc<Thread>) -> Gc<Thread> {
-        let place = self.waiting.iter_mut().rfind(|thread| **thread == wanted);
+        let place = self.roots.waiting.iter_mut().rfind(|thread| **thread == wanted);
         place.map_or(offered, |place| std::mem::replace(place, offered))
     }
 }

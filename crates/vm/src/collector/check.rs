@@ -6,7 +6,7 @@
 use foldhash::HashSet;
 
 use crate::heap::{Gc, Header, Kind};
-use crate::object::{Closure, NativeClosure, Prototype, Thread, Upvalue, Userdata};
+use crate::object::{Object, Thread};
 use crate::state::Vm;
 use crate::table::Table;
 use crate::value::Value;
@@ -57,38 +57,35 @@ impl Checker<'_> {
 
     fn roots(&mut self) {
         let vm = self.vm;
-        vm.waiting.iter().chain([&vm.current, &vm.main]).for_each(|thread| self.object(thread.object()));
-        self.values(vm.type_metatables.iter().flatten().chain([&vm.registry]).map(|&table| table.into()));
-        self.values([vm.error_value, vm.pinned]);
+        vm.roots.waiting.iter().chain([&vm.current, &vm.roots.main]).for_each(|thread| self.object(thread.object()));
+        self.values(vm.roots.type_metatables.iter().flatten().chain([&vm.roots.registry]).map(|&table| table.into()));
+        self.values([vm.roots.error_value, vm.roots.pinned]);
         let due = vm.collector.to_finalize.iter().flatten().copied();
         due.chain(vm.collector.finalizable.iter()).for_each(|object| self.object(object));
     }
 
     fn visit(&mut self, object: Gc<Header>) {
         self.holder = Some(object.kind);
-        match object.kind {
-            Kind::Table => self.table(object.cast()),
-            Kind::Thread => self.thread(object.cast()),
-            Kind::Closure => {
-                let closure = object.cast::<Closure>();
+        match object.typed() {
+            Object::Table(table) => self.table(table),
+            Object::Thread(thread) => self.thread(thread),
+            Object::Closure(closure) => {
                 self.object(closure.prototype.object());
                 (0..closure.upvalue_count as usize).for_each(|index| self.object(closure.upvalue(index).object()));
             }
-            Kind::Upvalue => self.values([object.cast::<Upvalue>().get()]),
-            Kind::NativeClosure => {
-                self.values((0..).map_while(|index| Some(object.cast::<NativeClosure>().upvalue(index)?.get())));
+            Object::Upvalue(upvalue) => self.values([upvalue.get()]),
+            Object::NativeClosure(closure) => {
+                self.values((0..).map_while(|index| Some(closure.upvalue(index)?.get())));
             }
-            Kind::Userdata => {
-                let userdata = object.cast::<Userdata>();
+            Object::Userdata(userdata) => {
                 self.values(userdata.metatable.map(Value::from));
                 self.values((0..).map_while(|index| Some(userdata.user_value(index)?.get())));
             }
-            Kind::Prototype => {
-                let prototype = object.cast::<Prototype>();
+            Object::Prototype(prototype) => {
                 self.values(prototype.constants.iter().copied().chain(prototype.stand_in.map(Value::from)));
                 prototype.children.iter().for_each(|child| self.object(child.object()));
             }
-            Kind::String | Kind::AppendBuffer | Kind::CData => {}
+            Object::String(_) | Object::Bytes => {}
         }
     }
 
@@ -102,7 +99,7 @@ impl Checker<'_> {
 
     fn thread(&mut self, thread: Gc<Thread>) {
         let size = thread.stack_size as usize;
-        self.buffer(thread.stack.0.cast(), size * crate::slot::SLOT_SIZE);
+        self.buffer(thread.stack.as_ptr().cast(), size * crate::slot::SLOT_SIZE);
         self.values(thread.stack.until(thread.stack + size).map(|slot| slot.get()).chain([thread.hooks.value]));
         thread.open_upvalues().for_each(|upvalue| self.object(upvalue.object()));
         for frame in self.vm.all_frames(thread) {

@@ -18,18 +18,18 @@ impl Vm {
     pub(super) fn timed(&mut self, work: impl FnOnce(&mut Vm)) {
         let start = Instant::now();
         self.set_activity(Activity::Collecting);
-        self.interruptions += 1;
+        self.optimized.interruptions += 1;
         work(self);
         self.set_activity(Activity::Running);
         // The running threads go on changing, with no barrier.
-        for mut thread in self.waiting.iter().copied().chain([self.current]) {
+        for mut thread in self.roots.waiting.iter().copied().chain([self.current]) {
             if self.heap.is_tracing && thread.header.is_black() && self.heap.is_marked(thread.object()) {
                 thread.header.color &= !Header::BLACK;
                 self.collector.running.push(thread);
             }
             self.heap.touch(thread);
         }
-        self.collector.has_fresh_roots = false;
+        (self.collector.has_fresh_roots, self.heap.unfinished) = (false, self.collector.unfinished());
         self.request_finalizers();
         self.renew_budget();
         self.heap.allocator.adjust_ballast();
@@ -153,7 +153,7 @@ impl Vm {
         // A debugger may list the coroutines at any time, and any waiting thread may be the next to run. So the dead ones
         // must leave those lists at once.
         let is_abandoned = |thread: &Gc<Thread>| !self.heap.is_marked(thread.object());
-        if !collector.numbered_threads.young().is_empty() || self.waiting.iter().any(is_abandoned) {
+        if !collector.numbered_threads.young().is_empty() || self.roots.waiting.iter().any(is_abandoned) {
             collector.work = Work::UNLIMITED;
         }
         true

@@ -67,7 +67,9 @@ impl Vm {
     pub(super) fn mark_awaiting_values(&mut self, mut key: Gc<Header>) {
         key.color &= !Header::AWAITED;
         let Waiting { searched, pairs } = &self.collector.weak.waiting;
-        let paired = pairs.range((key.address(), 0)..(key.address() + 1, 0)).map(|pair| Gc::from_address(pair.1));
+        // SAFETY: the pairs are of objects that this collection has met, and it has freed none yet.
+        let paired =
+            pairs.range((key.address(), 0)..(key.address() + 1, 0)).map(|pair| unsafe { Gc::from_address(pair.1) });
         for table in searched.iter().copied().chain(paired) {
             self.collector.work.spend(128);
             if let Some(slot) = table.find(&self.shapes, Value::of_object(key)) {

@@ -3,8 +3,7 @@
 use super::Phase;
 use crate::call::builtin::FINALIZER;
 use crate::error::{Result, Throw};
-use crate::heap::{Header, Work};
-use crate::poll::Poll;
+use crate::heap::{Header, Poll, Work};
 use crate::semantics::Event;
 use crate::state::Vm;
 use crate::value::Value;
@@ -127,8 +126,9 @@ impl Vm {
                     .take_error(throw)
                     .as_string()
                     .map_or(&b"error object is not a string"[..], |message| message.bytes());
-                let message = crate::api::Call::new(self).hold(message.to_vec());
-                let pieces = [b"error in ", &b"__gc"[..], b" (", &message, b")"];
+                let copy = crate::api::Call::new(self).copy(message);
+                let message = copy.as_deref().unwrap_or(b"not enough memory");
+                let pieces = [b"error in ", &b"__gc"[..], b" (", message, b")"];
                 // An error in reporting an error has nowhere to go.
                 let report = |vm: &mut Vm| (1..).zip(&pieces).try_for_each(|(nth, piece)| vm.warn(piece, nth < 5));
                 match self.protect(self.current.position(self.current.top), None, report) {

@@ -1,11 +1,11 @@
-//! Marking: the roots, and the references of each kind of object.
+//! Marking: following the references of each kind of object.
 
 use std::ops::Range;
 
+use super::Phase;
 use super::pipeline::Pipeline;
-use super::{CollectorMode, Phase};
-use crate::heap::{Gc, Header, Kind};
-use crate::object::{Closure, NativeClosure, Prototype, Str, Upvalue, Userdata};
+use crate::heap::{Gc, Header};
+use crate::object::Object;
 use crate::slot::{SLOT_SIZE, SlotPtr};
 use crate::state::Vm;
 use crate::table::{Entry, Table};
@@ -28,28 +28,6 @@ fn has_objects(tags: &[u8]) -> bool {
 }
 
 impl Vm {
-    pub(super) fn mark_roots(&mut self) {
-        // One name stands for all, so this comes before any other root can mark it.
-        if !self.heap.is_marked(self.names.interrupted.object()) {
-            self.names.all().for_each(|string| self.heap.mark(string.object()));
-        }
-        for &thread in self.waiting[..self.waiting_roots()].iter().chain([&self.current, &self.main]) {
-            self.heap.mark(thread.object());
-        }
-        self.heap.touch(self.current);
-        self.heap.mark(self.registry.object());
-        for metatable in self.type_metatables.into_iter().flatten() {
-            self.heap.mark(metatable.object());
-        }
-        for values in [&[self.error_value, self.pinned, self.limits.message], &self.roots[..]] {
-            values.iter().for_each(|&value| self.heap.mark_value(value));
-        }
-        if !self.collector.is_full && self.collector.mode == CollectorMode::Incremental {
-            self.collector.finalizable.young().iter().for_each(|&object| self.heap.mark(object));
-        }
-        self.collector.has_fresh_roots = true;
-    }
-
     /// Scans gray objects until there are none, and then returns true, or until the step's work is done.
     pub(super) fn propagate(&mut self) -> bool {
         while self.scan_gray_objects() {
@@ -110,10 +88,9 @@ impl Vm {
 
     #[inline(always)]
     fn prefetch_buffers(&self, object: Gc<Header>) {
-        if object.kind == Kind::Table {
-            let table = object.cast::<Table>();
+        if let Object::Table(table) = object.typed() {
             self.heap.prefetch_address(table.array as usize - 1);
-            self.heap.prefetch_address(table.slots.0 as usize);
+            self.heap.prefetch_address(table.slots.address());
             self.heap.prefetch_address(table.metatable.map_or(table.address(), Gc::address));
         }
     }
@@ -125,35 +102,30 @@ impl Vm {
         }
         object.color |= Header::BLACK;
         self.collector.work.spend(OBJECT_WORK);
-        match object.kind {
-            Kind::Table => self.scan_table(object.cast(), met),
-            Kind::Closure => {
-                let closure = object.cast::<Closure>();
+        match object.typed() {
+            Object::Table(table) => self.scan_table(table, met),
+            Object::Closure(closure) => {
                 self.heap.mark(closure.prototype.object());
                 (0..closure.upvalue_count as usize).for_each(|index| self.heap.mark(closure.upvalue(index).object()));
             }
-            Kind::Upvalue => self.heap.mark_value(object.cast::<Upvalue>().get()),
-            Kind::String => object.cast::<Str>().trace(&mut self.heap),
-            Kind::NativeClosure => {
-                (0..)
-                    .map_while(|index| object.cast::<NativeClosure>().upvalue(index))
-                    .for_each(|slot| self.heap.mark_value(slot.get()));
+            Object::Upvalue(upvalue) => self.heap.mark_value(upvalue.get()),
+            Object::String(string) => string.trace(&mut self.heap),
+            Object::NativeClosure(closure) => {
+                (0..).map_while(|index| closure.upvalue(index)).for_each(|slot| self.heap.mark_value(slot.get()));
             }
-            Kind::Userdata => {
-                let userdata = object.cast::<Userdata>();
+            Object::Userdata(userdata) => {
                 userdata.metatable.into_iter().for_each(|metatable| self.heap.mark(metatable.object()));
                 (0..).map_while(|index| userdata.user_value(index)).for_each(|slot| self.heap.mark_value(slot.get()));
             }
-            Kind::Prototype => {
-                let prototype = object.cast::<Prototype>();
+            Object::Prototype(prototype) => {
                 self.heap.marked += prototype.bytecode_bytes;
                 self.collector.work.spend(4 * OBJECT_WORK + size_of_val(&*prototype.constants));
                 prototype.constants.iter().for_each(|&constant| self.heap.mark_value(constant));
                 prototype.children.iter().for_each(|child| self.heap.mark(child.object()));
                 prototype.stand_in.into_iter().for_each(|closure| self.heap.mark(closure.object()));
             }
-            Kind::Thread => self.scan_thread(object.cast()),
-            Kind::AppendBuffer | Kind::CData => {}
+            Object::Thread(thread) => self.scan_thread(thread),
+            Object::Bytes => {}
         }
     }
 
@@ -218,7 +190,7 @@ impl Vm {
     /// Call after moving entries of a dictionary to `indices`, which the collection under way may have passed.
     pub(crate) fn note_moved_entries(&mut self, table: Gc<Table>, indices: Range<usize>) {
         let is_scanned = self.heap.is_tracing && table.header.is_black() && self.heap.is_marked(table.object());
-        if !is_scanned || !self.collector.holds_position_in(table) {
+        if !is_scanned || !self.heap.may_be_unfinished(table) {
             return;
         }
         if !table.header.has(Header::WEAK) {

@@ -39,11 +39,11 @@ impl Vm {
     }
 
     pub(super) fn forget_some(&mut self) -> bool {
-        let count = self.prototypes.len();
+        let count = self.collector.prototypes.len();
         let is_done = self.sweep_metadata();
         // glibc puts off merging small freed blocks until a large one is asked for, and then merges them all. Asking
         // now keeps that work in this step.
-        if self.prototypes.len() < count {
+        if self.collector.prototypes.len() < count {
             let mut block = Vec::<u8>::new();
             block.try_reserve_exact(4096).ok();
             std::hint::black_box(&block);
@@ -54,9 +54,9 @@ impl Vm {
     fn sweep_metadata(&mut self) -> bool {
         while self.collector.work.is_left() {
             self.collector.metadata = match self.collector.metadata {
-                Progress::Caches(index) if index == self.prototypes.len() => Progress::Code(0),
+                Progress::Caches(index) if index == self.collector.prototypes.len() => Progress::Code(0),
                 Progress::Caches(index) => {
-                    self.sweep_caches(self.prototypes[index]);
+                    self.sweep_caches(self.collector.prototypes[index]);
                     Progress::Caches(index + 1)
                 }
                 Progress::Code(address) => match self.sweep_code_from(address) {
@@ -67,7 +67,7 @@ impl Vm {
                     None => {
                         self.sweep_watchpoints();
                         self.shapes.sweep(&mut self.heap);
-                        Progress::Prototypes(self.prototypes.len())
+                        Progress::Prototypes(self.collector.prototypes.len())
                     }
                 },
                 Progress::Prototypes(0) => {
@@ -98,11 +98,11 @@ impl Vm {
     }
 
     fn free_if_dead(&mut self, index: usize) {
-        let prototype = self.prototypes[index];
+        let prototype = self.collector.prototypes[index];
         self.collector.work.spend(PROTOTYPE_WORK / 4);
         if !self.heap.is_marked(prototype.object()) {
             self.collector.work.spend(4 * PROTOTYPE_WORK + prototype.sites.len() * 4 * SITE_WORK);
-            self.prototypes.swap_remove(index);
+            self.collector.prototypes.swap_remove(index);
             self.destroy_prototype(prototype);
         }
     }

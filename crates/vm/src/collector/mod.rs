@@ -17,6 +17,7 @@ mod pacing;
 mod parameters;
 mod pipeline;
 mod requests;
+mod roots;
 mod stacks;
 mod weak;
 
@@ -25,10 +26,11 @@ use std::collections::VecDeque;
 use foldhash::HashMap;
 use generations::Generations;
 use parameters::Parameters;
+pub use roots::Roots;
 
 use crate::debugging::ThreadId;
-use crate::heap::{Gc, Header, Work};
-use crate::object::{Thread, Userdata};
+use crate::heap::{Gc, Header, Unfinished, Work};
+use crate::object::{Prototype, Thread, Userdata};
 use crate::table::Table;
 
 const KB: usize = 1024;
@@ -129,6 +131,8 @@ pub(crate) struct Collector {
     has_backlog: bool,
     /// The bytes of these lists that count against the memory limit.
     list_bytes: usize,
+    /// They own memory outside the heap, and are freed by a full collection.
+    pub prototypes: Vec<Gc<Prototype>>,
     pub capturing_threads: Generations<Gc<Thread>>,
     /// The coroutines of a state that has a debugger, in the order of their numbers.
     pub numbered_threads: Generations<(ThreadId, Gc<Thread>)>,
@@ -136,10 +140,12 @@ pub(crate) struct Collector {
 }
 
 impl Collector {
-    /// Whether moving values within a table could hide them from the collection that is under way.
-    #[inline(always)]
-    pub fn holds_position_in(&self, table: Gc<Table>) -> bool {
-        !self.pieces.is_empty() || table.header.has(Header::WEAK) && self.weak.has_positions()
+    fn unfinished(&self) -> Unfinished {
+        match (self.pieces.is_empty(), self.weak.has_positions()) {
+            (true, false) => Unfinished::None,
+            (true, true) => Unfinished::WeakTables,
+            (false, _) => Unfinished::AnyTable,
+        }
     }
 
     /// Whether a full collection has seen the last of the stacks, and has yet to finish with caches and code.

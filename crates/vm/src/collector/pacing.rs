@@ -7,8 +7,7 @@
 
 use super::parameters::percent;
 use super::{Collector, CollectorMode, KB, Phase};
-use crate::heap::Gc;
-use crate::poll::Poll;
+use crate::heap::{Gc, Poll};
 use crate::state::Vm;
 
 /// The young generation grows from this, which fits in a core's cache, while too much of it survives.

@@ -2,7 +2,7 @@
 
 use super::{CollectorMode, KB, Phase};
 use crate::error::{Result, Throw};
-use crate::poll::Poll;
+use crate::heap::Poll;
 use crate::state::Vm;
 
 /// In generational mode, the kilobytes of a full collection that the smallest explicit step pays for.

@@ -55,7 +55,7 @@ impl Vm {
     }
 
     pub(super) fn scan_thread(&mut self, mut thread: Gc<Thread>) {
-        let is_running = thread == self.current || self.waiting.contains(&thread);
+        let is_running = thread == self.current || self.roots.waiting.contains(&thread);
         let is_marking = self.collector.phase == Phase::Marking;
         if !is_running && is_marking && !self.options.stress.gc {
             self.trim_stacks(thread);
@@ -69,7 +69,7 @@ impl Vm {
 
     /// Returns whether all of it has been scanned.
     fn scan_stack(&mut self, thread: Gc<Thread>) -> bool {
-        self.heap.mark_buffer(thread.stack.0.cast(), thread.stack_size as usize * SLOT_SIZE);
+        self.heap.mark_buffer(thread.stack.as_ptr().cast(), thread.stack_size as usize * SLOT_SIZE);
         if thread.spill_size != 0 {
             self.heap.mark_buffer(thread.spill_start as *mut u8, thread.spill_size as usize);
         }

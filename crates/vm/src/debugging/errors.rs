@@ -29,7 +29,7 @@ fn is_in_wrap(thread: Gc<Thread>) -> bool {
 impl Vm {
     /// Whether the error in flight will be caught, and how many wrapped coroutines it will end on its way.
     fn forecast(&self) -> (bool, usize) {
-        let mut threads = std::iter::once(self.current).chain(self.waiting.iter().rev().copied()).peekable();
+        let mut threads = std::iter::once(self.current).chain(self.roots.waiting.iter().rev().copied()).peekable();
         let mut wraps = 0;
         while let Some(thread) = threads.next() {
             for frame in self.all_frames(thread) {

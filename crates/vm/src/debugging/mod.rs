@@ -23,8 +23,8 @@ pub use traps::{Location, can_trap};
 use crate::api::Call;
 use crate::call::builtin::HIDDEN;
 use crate::error::{Result, Throw};
+use crate::heap::Poll;
 use crate::limits::StopSwitch;
-use crate::poll::Poll;
 use crate::state::Vm;
 
 /// The slots that a debugger is sure to have. Where a stack has no room for them, it hears nothing.
@@ -180,7 +180,7 @@ impl Vm {
         let has_room = self.try_ensure_stack(thread, thread.frame_end() - thread.top + ROOM).unwrap_or(false);
         let Some(debugger) = self.debugging.debugger.clone().filter(|_| has_room) else { return Ok(()) };
         let aside = self.enter_aside(&HIDDEN)?;
-        thread.push(self.error_value);
+        thread.push(self.roots.error_value);
         let hooks = (std::mem::replace(&mut thread.hooks.allowed, false), thread.hooks.last_pc, thread.hooks.remaining);
         let count = thread.hooks.count;
         let stays_traced = thread.set_traced(false) && event != DebugEvent::Instruction;
@@ -206,7 +206,7 @@ impl Vm {
         if outcome == Err(Throw::Abort) {
             return outcome;
         }
-        self.error_value = thread.pop();
+        self.roots.error_value = thread.pop();
         self.leave_aside(aside);
         Ok(())
     }

@@ -60,7 +60,7 @@ impl<'a> Debuggee<'a> {
     /// The main thread, then the coroutines that have not been collected, oldest first.
     pub fn threads(self) -> impl DoubleEndedIterator<Item = (ThreadId, ThreadRef<'a>)> {
         let vm = self.0.vm();
-        let all = std::iter::once((ThreadId::MAIN, vm.main)).chain(vm.collector.numbered_threads.iter());
+        let all = std::iter::once((ThreadId::MAIN, vm.roots.main)).chain(vm.collector.numbered_threads.iter());
         all.map(|(id, thread)| (id, view(thread)))
     }
 
@@ -68,7 +68,7 @@ impl<'a> Debuggee<'a> {
         let vm = self.0.vm();
         let numbered = vm.collector.numbered_threads.as_slice();
         let found = numbered.binary_search_by_key(&id, |entry| entry.0).map(|index| numbered[index].1);
-        found.ok().or((id == ThreadId::MAIN).then_some(vm.main)).map(view)
+        found.ok().or((id == ThreadId::MAIN).then_some(vm.roots.main)).map(view)
     }
 
     pub fn id_of(self, thread: ThreadRef) -> Option<ThreadId> {
@@ -78,7 +78,7 @@ impl<'a> Debuggee<'a> {
     /// The running thread, the one that resumed it, and so on.
     pub fn active_threads(self) -> impl Iterator<Item = ThreadRef<'a>> {
         let vm = self.0.vm();
-        std::iter::once(vm.current).chain(vm.waiting.iter().rev().copied()).map(view)
+        std::iter::once(vm.current).chain(vm.roots.waiting.iter().rev().copied()).map(view)
     }
 
     /// The function that a coroutine runs, or will.

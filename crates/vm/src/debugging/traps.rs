@@ -27,7 +27,7 @@ pub fn can_trap(function: &Prototype, pc: usize) -> bool {
 impl Debuggee<'_> {
     /// The bytecode of every function that has been loaded and not yet collected.
     pub fn functions(self) -> Vec<Arc<Prototype>> {
-        self.0.vm().prototypes.iter().map(|prototype| prototype.bytecode.clone()).collect()
+        self.0.vm().collector.prototypes.iter().map(|prototype| prototype.bytecode.clone()).collect()
     }
 
     /// Replaces all traps. Code is invalidated only if it has a function whose traps change.
@@ -39,7 +39,7 @@ impl Debuggee<'_> {
         }
         let (before, mut changed) = (std::mem::take(&mut vm.debugging.trapped), HashSet::default());
         let mut outcome = Ok(());
-        for mut prototype in vm.prototypes.clone() {
+        for mut prototype in vm.collector.prototypes.clone() {
             let traps = wanted.get(&Arc::as_ptr(&prototype.bytecode));
             if traps.is_some() {
                 outcome = outcome.and(vm.prepare_sites(prototype));

@@ -6,9 +6,8 @@ use crate::call::builtin::HIDDEN;
 use crate::call::{Step, receive_results};
 use crate::error::Result;
 use crate::frame::Activation;
-use crate::heap::Gc;
+use crate::heap::{Gc, Poll};
 use crate::optimized::{Code, Validity};
-use crate::poll::Poll;
 use crate::state::Vm;
 use crate::value::Value;
 
@@ -74,7 +73,7 @@ pub struct Exit {
 impl Vm {
     /// Handles the exit whose return address is `address`. The thread's base is that of the activation.
     pub(crate) fn take_exit(&mut self, address: usize) -> Result<Step> {
-        let (mut code, index) = self.codes.exit_at(address);
+        let (mut code, index) = self.optimized.codes.exit_at(address);
         let (mut thread, state) = (self.current, code.state_of(index));
         let (reason, mut site) = (code.exits[index].reason, code.exits[index].site);
         let pending = self.heap.poll.pending();
@@ -82,10 +81,10 @@ impl Vm {
         // A collection or a sample can read the frame state. Anything else may run Lua code, and needs real frames.
         let may_go_on = reason == Reason::Poll && pending != 0 && pending & !(Poll::COLLECT | Poll::SAMPLE) == 0;
         if may_go_on && state.open_values.is_none() && self.serve_in_place(code, state, address, pending) {
-            return Ok(self.step_to_code(self.stubs.resume_exit, 0, address));
+            return Ok(self.step_to_code(self.optimized.stubs.resume_exit, 0, address));
         }
         self.write_out(Activation { code, state, root: thread.base - 1, spill: thread.spill })?;
-        self.interruptions += 1;
+        self.optimized.interruptions += 1;
         self.counters.eager_deopts += 1;
         self.counters.exits[reason as usize] += 1;
 
@@ -110,9 +109,9 @@ impl Vm {
             }
             _ => {}
         }
-        if self.options.stress.deopt && self.guards_until_failure < 0 {
+        if self.options.stress.deopt && self.optimized.guards_until_failure < 0 {
             // The guard was made to fail, so the code is not to blame. Short and long waits for the next are both common.
-            self.guards_until_failure = self.random.i32(0..1 << 12) >> self.random.u32(..12);
+            self.optimized.guards_until_failure = self.random.i32(0..1 << 12) >> self.random.u32(..12);
             self.invalidate_by_chance();
         } else {
             self.note_failed_speculation(code, index);
@@ -126,9 +125,9 @@ impl Vm {
         self.collector.cleared_weak_entries = false;
         if pending & Poll::COLLECT != 0 {
             thread.top = thread.base + code.frame_slots;
-            self.codes.interrupted = Some((code, state));
+            self.optimized.codes.interrupted = Some((code, state));
             self.collect_as_paced();
-            self.codes.interrupted = None;
+            self.optimized.codes.interrupted = None;
             self.sample_optimized(thread.base, address);
         }
         // The code may have hoisted the load of a weak entry out of its loop, and would never see that it was cleared.

@@ -4,10 +4,9 @@
 use super::rebuild::Rebuilt;
 use crate::error::Result;
 use crate::frame::{Activation, LinkKind};
-use crate::heap::Gc;
+use crate::heap::{Gc, Poll};
 use crate::object::Thread;
 use crate::optimized::Validity;
-use crate::poll::Poll;
 use crate::slot::SlotPtr;
 use crate::state::Vm;
 
@@ -75,7 +74,7 @@ impl Vm {
                     .inspect_err(|_| self.heap.poll.request(Poll::REVIEW_FRAMES))?;
             }
         }
-        thread.reviewed = self.invalidation_count;
+        thread.reviewed = self.optimized.invalidation_count;
         Ok(())
     }
 }

@@ -60,7 +60,9 @@ impl Vm {
                     table.restore_elements(elements.take(form.length).map(content));
                 }
                 Form::Closure => {
-                    let upvalues = (1..sources.len()).map(|index| Gc::from_address(content(index).payload as usize));
+                    // SAFETY: after its prototype, a closure's contents are its upvalues.
+                    let upvalues =
+                        (1..sources.len()).map(|index| unsafe { Gc::from_address(content(index).payload as usize) });
                     Closure::in_cell(cell, content(0).closure().prototype, upvalues);
                 }
                 Form::ClosedUpvalue => _ = Upvalue::closed_in_cell(cell, content(0)),

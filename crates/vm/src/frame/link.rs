@@ -63,7 +63,7 @@ impl Link {
 
     #[inline(always)]
     pub fn interpreted(site: SitePtr) -> Link {
-        Link::new(LinkKind::Interpreted, site.0 as usize)
+        Link::new(LinkKind::Interpreted, site.address())
     }
 
     #[inline(always)]
@@ -79,7 +79,8 @@ impl Link {
 
     #[inline(always)]
     pub(crate) fn site(self) -> SitePtr {
-        SitePtr(self.data() as *mut _)
+        // SAFETY: the link of an interpreted call holds its site, and the caller's frame keeps the prototype alive.
+        unsafe { SitePtr::new(self.data() as *mut _) }
     }
 
     pub(crate) fn is_tail_called(self) -> bool {
@@ -161,12 +162,13 @@ impl SlotPtr {
     /// Fills the slot below a frame whose link needs one.
     #[inline(always)]
     pub(crate) fn set_continuation(mut self, site: SitePtr, count: usize) {
-        self.payload = site.0 as u64;
+        self.payload = site.address() as u64;
         self.set_word(count as u32 as u64);
     }
 
     #[inline(always)]
     pub(crate) fn continuation(self) -> (SitePtr, usize) {
-        (SitePtr(self.payload as *mut _), self.next as usize)
+        // SAFETY: a site was stored here, of a function that is still running.
+        (unsafe { SitePtr::new(self.payload as *mut _) }, self.next as usize)
     }
 }

@@ -27,7 +27,7 @@ impl Vm {
             LinkKind::Interpreted => {
                 Some(Hop { slots: link.site().a / SLOT_SIZE as u16 + 1, frames: 1, spill_bytes: 0 })
             }
-            LinkKind::Optimized => Some(self.codes.hop_at(link.data())),
+            LinkKind::Optimized => Some(self.optimized.codes.hop_at(link.data())),
             _ => None,
         }
     }

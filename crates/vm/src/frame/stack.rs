@@ -44,8 +44,9 @@ impl Vm {
         self.current = thread;
         self.heap.touch_thread(thread);
         self.publish_limits();
-        if thread.spill_size != 0 && (thread.reviewed != self.invalidation_count || thread.hooks.mask() != 0) {
-            self.heap.poll.request(crate::poll::Poll::REVIEW_FRAMES);
+        if thread.spill_size != 0 && (thread.reviewed != self.optimized.invalidation_count || thread.hooks.mask() != 0)
+        {
+            self.heap.poll.request(crate::heap::Poll::REVIEW_FRAMES);
         }
     }
 
@@ -124,16 +125,17 @@ impl Vm {
     fn move_stack(&mut self, mut thread: Gc<Thread>, size: usize) -> Result<()> {
         let (old, old_size) = (thread.stack, thread.stack_size as usize);
         let sides = Sides { below: 0, above: size * SLOT_SIZE };
-        if size > old_size && self.heap.make_room_around((old.0.cast(), old_size * SLOT_SIZE), sides) {
+        if size > old_size && self.heap.make_room_around((old.as_ptr().cast(), old_size * SLOT_SIZE), sides) {
             thread.stack_size = size as u32;
             return Ok(());
         }
-        let new = SlotPtr(self.heap.allocate_growing_buffer(thread.object(), sides)?.cast());
-        let (kept, is_zeros) = (size.min(old_size), self.heap.notes_of((new.0.cast(), sides.above)).is_some());
+        // SAFETY: the buffer is allocated for slots.
+        let new = unsafe { SlotPtr::new(self.heap.allocate_growing_buffer(thread.object(), sides)?.cast()) };
+        let (kept, is_zeros) = (size.min(old_size), self.heap.notes_of((new.as_ptr().cast(), sides.above)).is_some());
         // SAFETY: both stacks have `kept` slots, and the new one has `size`. Zeros are nil.
         unsafe {
-            new.0.copy_from_nonoverlapping(old.0, kept);
-            new.0.add(kept).write_bytes(0, if is_zeros { 0 } else { size - kept });
+            new.as_ptr().copy_from_nonoverlapping(old.as_ptr(), kept);
+            new.as_ptr().add(kept).write_bytes(0, if is_zeros { 0 } else { size - kept });
         }
         let moved = |slot: SlotPtr| new + (slot - old);
         thread.open_upvalues().for_each(|mut upvalue| upvalue.location = moved(upvalue.location));
@@ -143,7 +145,7 @@ impl Vm {
         if self.options.stress.gc {
             old.until(old + old_size).for_each(|slot| slot.set(Value { payload: 0xdead, tag: Tag::Table }));
         }
-        self.heap.discard_buffer(old.0.cast(), old_size * SLOT_SIZE);
+        self.heap.discard_buffer(old.as_ptr().cast(), old_size * SLOT_SIZE);
         self.publish_limits();
         Ok(())
     }

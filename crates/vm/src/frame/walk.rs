@@ -144,7 +144,8 @@ impl Vm {
     /// Every frame of `thread`, hidden ones too.
     #[inline]
     pub fn all_frames(&self, thread: Gc<Thread>) -> Frames {
-        Frames { vm: Gc::from_address(std::ptr::from_ref(self) as usize), thread, last: None }
+        // SAFETY: a state never moves, and outlasts a walk of its frames.
+        Frames { vm: unsafe { Gc::to(self) }, thread, last: None }
     }
 
     /// The frames that programs see. The first is level 0.
@@ -154,7 +155,7 @@ impl Vm {
 
     #[inline(always)]
     fn top_frame(&self, thread: Gc<Thread>) -> Frame {
-        match self.codes.interrupted.filter(|_| thread == self.current) {
+        match self.optimized.codes.interrupted.filter(|_| thread == self.current) {
             Some((code, state)) => {
                 let activation = Activation { code, state, root: thread.base - 1, spill: thread.spill };
                 self.frame_in(activation, code.states.frames(&state).len(), state.site, thread.top)
@@ -235,7 +236,7 @@ impl Vm {
             (frame.function, frame.link) = (function, frame.link.tail_called());
         }
         if frame.link.kind() == LinkKind::Optimized {
-            let (code, exit) = self.codes.exit_at(frame.link.data());
+            let (code, exit) = self.optimized.codes.exit_at(frame.link.data());
             let state = code.state_of(exit);
             let frames = code.states.frames(&state);
             let callee = frames[frames.len() - 1];

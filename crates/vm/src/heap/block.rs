@@ -105,7 +105,8 @@ pub(super) struct Block {
 impl Block {
     #[inline(always)]
     pub fn of(address: usize) -> Gc<Block> {
-        Gc::from_address(address & !(BLOCK_SIZE - 1))
+        // SAFETY: callers pass the address of a cell, and blocks are aligned to their size.
+        unsafe { Gc::from_address(address & !(BLOCK_SIZE - 1)) }
     }
 
     /// A block of free cells of one class.
@@ -234,7 +235,8 @@ impl Gc<Block> {
             granule = start + self.cell_granules(start);
             if granule > start + 1 && self.has_mark(start + 1) {
                 self.bits[(start + 1) / 64].marks &= !(1 << ((start + 1) % 64));
-                return Some(Gc::from_address(self.address_of(start)));
+                // SAFETY: only objects are noted as gray.
+                return Some(unsafe { Gc::from_address(self.address_of(start)) });
             }
         }
     }

@@ -74,10 +74,9 @@ impl Chunks {
                     pages::fill(start..chunk.unfilled);
                 }
                 self.empty_bytes -= limit * GRANULE;
-                return Some(Gc::create(
-                    NonNull::new(start as *mut u8)?,
-                    Block::new(class, epoch, index as u32, limit),
-                ));
+                let memory = NonNull::new(start as *mut u8)?;
+                // SAFETY: the block lies in the chunk, and was empty.
+                return Some(unsafe { Gc::create(memory, Block::new(class, epoch, index as u32, limit)) });
             }
             self.first_with_room += 1;
         }

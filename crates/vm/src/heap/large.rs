@@ -38,7 +38,8 @@ struct Front {
 
 impl Front {
     fn of(node: Gc<Node>) -> Option<Gc<Front>> {
-        node.is_in_window.then(|| Gc::from_address(node.address() - std::mem::offset_of!(Front, node)))
+        // SAFETY: in a window, a node is part of a front.
+        node.is_in_window.then(|| unsafe { Gc::from_address(node.address() - std::mem::offset_of!(Front, node)) })
     }
 
     /// Puts it before a buffer that starts `below` its window's anchor. Returns the buffer's node.
@@ -61,7 +62,8 @@ impl Node {
     }
 
     fn of(address: usize) -> Gc<Node> {
-        Gc::from_address(address - size_of::<Node>())
+        // SAFETY: callers pass the address of a large allocation, which follows its node.
+        unsafe { Gc::from_address(address - size_of::<Node>()) }
     }
 
     fn unlink(mut node: Gc<Node>) {
@@ -83,7 +85,8 @@ struct List(Gc<Node>);
 impl Default for List {
     fn default() -> List {
         let sentinel = Box::into_raw(Box::new(Node::new(0, 0)));
-        let mut sentinel = Gc::<Node>::from_address(sentinel as usize);
+        // SAFETY: it is freed only with the list.
+        let mut sentinel = unsafe { Gc::to(sentinel) };
         (sentinel.previous, sentinel.next) = (sentinel, sentinel);
         List(sentinel)
     }
@@ -132,7 +135,8 @@ pub fn period_of(address: usize) -> u32 {
 }
 
 pub fn notes_of(address: usize) -> Option<Gc<Notes>> {
-    Front::of(Node::of(address)).map(|front| Gc::from_address(&raw const front.notes as usize))
+    // SAFETY: the notes last until the buffer is freed or its front moves.
+    Front::of(Node::of(address)).map(|front| unsafe { Gc::to(&raw const front.notes) })
 }
 
 /// Makes room for a buffer in a window to have these sides. Returns the bytes that this has taken.
@@ -176,7 +180,8 @@ impl LargeSpace {
     pub fn allocate(&mut self, size: usize, period: u32, allocator: &mut Allocator) -> Result<NonNull<u8>> {
         let size = size.checked_add(Self::OVERHEAD).ok_or(Throw::Memory)?;
         let memory = allocator.acquire(size)?;
-        let node = Gc::create(memory, Node::new(size, period));
+        // SAFETY: the memory has just been acquired, with room for the node.
+        let node = unsafe { Gc::create(memory, Node::new(size, period)) };
         self.young.push(node);
         NonNull::new(node.tail()).ok_or(Throw::Memory)
     }

@@ -1,11 +1,17 @@
-//! Marks and the write barrier. A mark is kept twice: in the object's header, where the barrier looks, and in the
+//! Marks, and making marked objects gray again. A mark is kept twice: in the object's header, where the barrier looks, and in the
 //! bitmap of its block or the node of its large allocation, where sweeping does. A buffer has only the second.
 
 use super::block::{self, Block};
-use super::{Gc, Header, Heap, Kind, LARGEST_CELL, large};
-use crate::object::{Closure, Str, Thread};
-use crate::table::Table;
-use crate::value::Value;
+use super::{Gc, Header, Heap, Kind, LARGEST_CELL, StartsWithHeader, large};
+use crate::value::{Tag, Value};
+
+/// Which tables the collector has left part of the way through, between two of its steps.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Unfinished {
+    None,
+    WeakTables,
+    AnyTable,
+}
 
 impl Heap {
     #[inline(always)]
@@ -43,7 +49,7 @@ impl Heap {
         } else {
             block::mark_cell(object.address(), self.epoch)
         };
-        if object.kind != Kind::String || object.has(Str::APPENDED) {
+        if object.kind != Kind::String || object.has(Header::REFERS) {
             self.push_gray(object);
         }
     }
@@ -66,7 +72,8 @@ impl Heap {
         match object.kind {
             Kind::Closure if is_plain && !object.has(Header::LARGE) => {
                 object.color |= Header::BLACK;
-                self.mark(object.cast::<Closure>().prototype.object());
+                // SAFETY: the second word of a closure is its prototype.
+                self.mark(unsafe { (object.address() as *const Gc<Header>).add(1).read() });
             }
             Kind::CData if is_plain => {}
             _ => self.gray.push_other(object),
@@ -77,9 +84,9 @@ impl Heap {
     /// its neighbours, and so misses the cache far less often than [`Heap::is_marked`] does.
     #[inline(always)]
     pub(crate) fn is_unmarked(&self, value: Value) -> bool {
-        match value.as_table() {
-            Some(table) => !block::is_marked(table.address(), self.epoch),
-            None => value.as_object().is_some_and(|object| !self.is_marked(object)),
+        match value.tag {
+            Tag::Table => !block::is_marked(value.payload as usize, self.epoch),
+            _ => value.as_object().is_some_and(|object| !self.is_marked(object)),
         }
     }
 
@@ -108,9 +115,9 @@ impl Heap {
     /// Starts to load what [`Heap::is_unmarked`] will need.
     #[inline(always)]
     pub(crate) fn prefetch_mark(&self, value: Value) {
-        match value.as_table() {
-            Some(table) => self.prefetch_address(block::address_of_mark(table.address())),
-            None => self.prefetch_header(value),
+        match value.tag {
+            Tag::Table => self.prefetch_address(block::address_of_mark(value.payload as usize)),
+            _ => self.prefetch_header(value),
         }
     }
 
@@ -130,44 +137,9 @@ impl Heap {
         };
     }
 
-    /// The write barrier: call it when `value` is stored in `object`.
-    #[inline(always)]
-    pub fn barrier<T>(&mut self, object: Gc<T>, value: Value) {
-        if object.object().is_black()
-            && let Some(target) = value.as_object()
-        {
-            self.remember(object.object(), target);
-        }
-    }
-
-    /// The write barrier's slow path. Looking at `object` again is best, as `target` may be gone by then. But that
-    /// costs the object's size, so for a large table `target` is marked instead, until enough stores have paid.
-    #[inline(never)]
-    pub fn remember(&mut self, object: Gc<Header>, target: Gc<Header>) {
-        /// The slots of rescanning that one store pays for.
-        const CREDIT: usize = 32;
-        /// A table with more slots is seldom worth it, as most of what it is given stays.
-        const LARGEST_RESCANNED: usize = 16 * 1024;
-        if self.is_marked(target) {
-            return;
-        }
-        let slots = if object.kind == Kind::Table { object.cast::<Table>().extent() } else { 0 };
-        if slots > 8 * CREDIT && self.is_marked(object) {
-            // Much of what a weak table is given dies at once. A scan that is under way must not start again.
-            let is_weak = object.has(Header::WEAK);
-            self.rescan_credit += if is_weak { 8 * CREDIT } else { CREDIT };
-            let largest = if is_weak { 16 * LARGEST_RESCANNED } else { LARGEST_RESCANNED };
-            if self.rescan_credit < slots || slots > largest || self.is_tracing {
-                return self.mark(target);
-            }
-            self.rescan_credit = 0;
-        }
-        self.touch(object);
-    }
-
     /// The write barrier for any number of stores: the collector will look at `object` again.
     #[inline(always)]
-    pub fn touch<T>(&mut self, object: Gc<T>) {
+    pub fn touch<T: StartsWithHeader>(&mut self, object: Gc<T>) {
         if object.object().is_black() {
             self.turn_gray(object.object());
         }
@@ -190,15 +162,15 @@ impl Heap {
     /// The write barrier for a thread that is about to change its stack. An open upvalue that has been scanned may
     /// point there, so while marking is under way the thread has to be looked at even if it soon dies.
     #[inline(always)]
-    pub fn touch_thread(&mut self, thread: Gc<Thread>) {
+    pub fn touch_thread<T: StartsWithHeader>(&mut self, thread: Gc<T>) {
         self.touch(thread);
         if self.is_tracing {
-            self.mark_thread(thread);
+            self.mark_thread(thread.object());
         }
     }
 
     #[cold]
-    fn mark_thread(&mut self, thread: Gc<Thread>) {
-        self.mark(thread.object());
+    fn mark_thread(&mut self, thread: Gc<Header>) {
+        self.mark(thread);
     }
 }

@@ -14,6 +14,7 @@ mod large;
 mod marks;
 mod outside;
 mod pointer;
+mod poll;
 mod window;
 mod work;
 
@@ -30,11 +31,12 @@ pub(crate) use charge::Charge;
 use gray::Gray;
 use large::LargeSpace;
 pub(crate) use large::Notes;
-pub use pointer::{Gc, Header, Kind};
+pub(crate) use marks::Unfinished;
+pub use pointer::{Gc, Header, Kind, StartsWithHeader};
+pub use poll::Poll;
 pub(crate) use work::Work;
 
 use crate::error::{Result, Throw};
-use crate::poll::Poll;
 
 /// Repeated, this byte is no address, no mark and no plausible size.
 const POISON: u8 = 0xdb;
@@ -46,6 +48,7 @@ pub struct Heap {
     pub epoch: u8,
     /// Whether a collection is part of the way through marking.
     pub(crate) is_tracing: bool,
+    pub(crate) unfinished: Unfinished,
     /// How many times marking has ended. Blocks and large allocations note it when they are handed out.
     pub(crate) period: u32,
     /// The bytes that may be allocated before the collector is called. Optimized code spends it on the allocations
@@ -62,7 +65,7 @@ pub struct Heap {
     pub(crate) bytecode_bytes: usize,
     pub(crate) gray: Gray,
     /// Slots of rescanning that the write barrier has earned.
-    rescan_credit: usize,
+    pub(crate) rescan_credit: usize,
     /// The most cells that a cursor is given at once: 1 under stress, so that every allocation is noticed.
     pub(crate) longest_run: usize,
     /// The size class for which optimized code last passed the limit.
@@ -80,6 +83,7 @@ impl Heap {
             poll: Poll::default(),
             epoch: 1,
             is_tracing: false,
+            unfinished: Unfinished::None,
             period: 0,
             budget: 0,
             cursors: Default::default(),
@@ -120,7 +124,8 @@ impl Heap {
     pub(crate) fn create<T>(&mut self, kind: Kind, tail: usize, build: impl FnOnce(Header) -> T) -> Result<Gc<T>> {
         let size = size_of::<T>().saturating_add(tail);
         let memory = self.allocate(size)?;
-        Ok(Gc::create(memory, build(Header::new(kind, if size > LARGEST_CELL { Header::LARGE } else { 0 }))))
+        // SAFETY: the memory has just been allocated for it.
+        Ok(unsafe { Gc::create(memory, build(Header::new(kind, if size > LARGEST_CELL { Header::LARGE } else { 0 }))) })
     }
 
     /// Gives an exhausted cursor a new run, and takes the first cell of it.

@@ -43,6 +43,8 @@ impl Header {
     pub(crate) const LARGE: u8 = 1;
     /// The object is on the list of those with a finalizer.
     pub(crate) const FINALIZABLE: u8 = 2;
+    /// A string that refers to other objects. Most do not, and need not be scanned.
+    pub(crate) const REFERS: u8 = 16;
     /// The collector has found the table to be weak, now or before.
     pub const WEAK: u8 = 0x80;
 
@@ -77,8 +79,21 @@ impl Header {
     }
 }
 
-/// An unrooted pointer to an object. Allocation never collects, so it is good until the next safepoint, and after
-/// that for as long as the object is reachable.
+/// A collected object.
+///
+/// # Safety
+/// The type is `repr(C)`, and its first field is a [`Header`].
+pub unsafe trait StartsWithHeader {}
+
+// SAFETY: it is one.
+unsafe impl StartsWithHeader for Header {}
+
+/// An unrooted pointer, usually to a collected object.
+///
+/// Making one from an address is `unsafe`: whoever does so vouches that a `T` is there. Keeping one is not checked, and
+/// rests on a single rule: *allocation never collects*. So a pointer to an object is good until the next safepoint, and
+/// after that for as long as the object is reachable. Libraries and hosts never hold one; they have [`crate::api`],
+/// whose lifetimes enforce that rule.
 #[repr(transparent)]
 pub struct Gc<T>(NonNull<T>);
 
@@ -86,18 +101,33 @@ impl<T> Gc<T> {
     /// A placeholder that must not be used.
     pub(crate) const DANGLING: Gc<T> = Gc(NonNull::dangling());
 
+    /// # Safety
+    /// A `T` is at the address, and stays there for as long as the pointer is used.
     #[inline(always)]
-    pub fn from_address(address: usize) -> Gc<T> {
+    pub unsafe fn from_address(address: usize) -> Gc<T> {
         debug_assert_ne!(address, 0);
-        // SAFETY: objects are never at address zero.
+        // SAFETY: nothing is at address zero.
         Gc(unsafe { NonNull::new_unchecked(address as *mut T) })
     }
 
-    /// Starts the life of an object in freshly allocated memory.
+    /// A pointer that the borrow checker does not follow.
+    ///
+    /// # Safety
+    /// As for [`Gc::from_address`].
     #[inline(always)]
-    pub(crate) fn create(memory: NonNull<u8>, object: T) -> Gc<T> {
+    pub unsafe fn to(target: *const T) -> Gc<T> {
+        // SAFETY: see above.
+        unsafe { Gc::from_address(target as usize) }
+    }
+
+    /// Starts the life of an object.
+    ///
+    /// # Safety
+    /// The memory has just been allocated for a `T`.
+    #[inline(always)]
+    pub(crate) unsafe fn create(memory: NonNull<u8>, object: T) -> Gc<T> {
         let pointer = memory.cast::<T>();
-        // SAFETY: callers pass memory that they have just allocated for a `T`.
+        // SAFETY: see above.
         unsafe { pointer.write(object) };
         Gc(pointer)
     }
@@ -112,14 +142,19 @@ impl<T> Gc<T> {
         self.0.as_ptr()
     }
 
+    /// # Safety
+    /// A `U` is at the same address.
     #[inline(always)]
-    pub(crate) fn cast<U>(self) -> Gc<U> {
+    pub(crate) unsafe fn cast<U>(self) -> Gc<U> {
         Gc(self.0.cast())
     }
 
     #[inline(always)]
-    pub fn object(self) -> Gc<Header> {
-        self.cast()
+    pub fn object(self) -> Gc<Header>
+    where
+        T: StartsWithHeader,
+    {
+        Gc(self.0.cast())
     }
 
     /// Where the variable-length part of the object starts.

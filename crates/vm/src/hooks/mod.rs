@@ -14,9 +14,8 @@ use crate::call::Resumption;
 use crate::call::builtin::{HIDDEN, HOOK, is_hidden};
 use crate::error::{Result, Throw};
 use crate::frame::LinkKind;
-use crate::heap::Gc;
+use crate::heap::{Gc, Poll};
 use crate::object::{Status, Thread};
-use crate::poll::Poll;
 use crate::slot::SlotPtr;
 use crate::state::Vm;
 use crate::value::Value;
@@ -154,7 +153,9 @@ impl Gc<Thread> {
     }
 
     fn request_review(self) {
-        Gc::<Vm>::from_address(self.vm as usize).heap.poll.request(Poll::REVIEW_FRAMES);
+        // SAFETY: a state outlasts its threads.
+        let vm = unsafe { Gc::<Vm>::from_address(self.vm as usize) };
+        vm.heap.poll.request(Poll::REVIEW_FRAMES);
     }
 }
 

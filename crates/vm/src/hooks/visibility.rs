@@ -65,7 +65,7 @@ impl Hooks {
         }
         if mask & Hooks::LINE != 0 {
             // In another function than the line's, this is out of range.
-            let pc = site.0.addr().wrapping_sub(line.first_site.0.addr()) / size_of::<Site>();
+            let pc = site.as_ptr().addr().wrapping_sub(line.first_site.as_ptr().addr()) / size_of::<Site>();
             if pc >= line.end || !(line.start..pc).contains(&(self.last_pc as usize)) {
                 return false;
             }

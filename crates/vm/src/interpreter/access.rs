@@ -69,7 +69,7 @@ impl Cursor {
         let inherited = object
             .as_table()
             .filter(|table| self.site.as_field().expects(table.shape))
-            .and_then(|table| self.site.cache.as_deref()?.first_constant(table.metatable, vm.watch_epoch));
+            .and_then(|table| self.site.cache.as_deref()?.first_constant(table.metatable, vm.watchpoints.epoch));
         let Some(method) = inherited
             .or_else(|| if self.site.as_field().has_name() { vm.cached_load(self.site, object) } else { None })
         else {
@@ -221,7 +221,7 @@ fn store_keyed(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
         Some(slot) => vm.assign_slot(table, slot, key, value),
         None if index.is_none() => {
             if let Some(key) = key.as_integer().filter(|_| !value.is_nil())
-                && vm.retrying(|vm| vm.extend_array(table, key))?
+                && vm.retrying(|vm| vm.tables().extend_array(table, key))?
             {
                 at.site.flags |= Site::GREW;
                 vm.raw_set_integer(table, key, value)?;

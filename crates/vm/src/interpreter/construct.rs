@@ -37,7 +37,7 @@ pub(super) fn set_list(vm: &mut Vm, at: Cursor) -> Result<Step> {
     if at.a().tag != Tag::Table {
         return Err(vm.runtime_error("malformed bytecode: no table to fill"));
     }
-    vm.retrying(|vm| vm.set_list(at.a().get().table(), stored, first, count))?;
+    vm.retrying(|vm| vm.tables().set_list(at.a().get().table(), stored, first, count))?;
     vm.go_on_at(at.site.offset(1 + isize::from(at.site.skips_next())))
 }
 

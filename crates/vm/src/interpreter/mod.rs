@@ -17,10 +17,9 @@ use crate::cache::{SiteKind, SitePtr};
 use crate::call::Step;
 use crate::error::Result;
 use crate::frame::Link;
-use crate::heap::Gc;
+use crate::heap::{Gc, Poll};
 use crate::hooks::Line;
 use crate::object::Closure;
-use crate::poll::Poll;
 use crate::semantics::Comparison::{Less, LessOrEqual};
 use crate::slot::SlotPtr;
 use crate::state::Vm;
@@ -84,7 +83,8 @@ impl Cursor {
 
     #[inline(always)]
     fn closure(self) -> Gc<Closure> {
-        Gc::from_address((self.base - 1).payload as usize)
+        // SAFETY: an interpreted frame's function is a closure.
+        unsafe { Gc::from_address((self.base - 1).payload as usize) }
     }
 
     #[inline(always)]

@@ -43,7 +43,7 @@ impl Vm {
     pub fn construct_table(&mut self, site: ConstructorSite) -> Result<Gc<Table>> {
         self.learn_table_size(site);
         let (elements, fields) = site.room();
-        let table = self.new_table_with_room(elements, fields, site.declared_sizes())?;
+        let table = self.tables().new_table_with_room(elements, fields, site.declared_sizes())?;
         site.set_last_table(table, self.collector.collections);
         Ok(table)
     }

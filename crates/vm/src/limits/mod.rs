@@ -9,7 +9,7 @@ pub use switch::StopSwitch;
 
 use crate::api::Call;
 use crate::error::{Result, Throw};
-use crate::poll::Poll;
+use crate::heap::Poll;
 use crate::state::Vm;
 use crate::value::Value;
 
@@ -110,7 +110,7 @@ impl Vm {
             self.limits.traceback = Some(call.traceback_text(call.thread(), 0));
         }
         let is_late = self.stop_reason() == Some(Stop::TimeLimit);
-        self.error_value = if is_late { self.limits.message } else { self.names.interrupted.into() };
+        self.roots.error_value = if is_late { self.limits.message } else { self.names.interrupted.into() };
         Throw::Abort
     }
 }

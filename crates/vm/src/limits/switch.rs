@@ -12,7 +12,7 @@ use std::time::Instant;
 use gibbous_sys::threads::{ForkHandlers, on_fork, spawn_background};
 
 use super::Stop;
-use crate::poll::Poll;
+use crate::heap::Poll;
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

@@ -13,6 +13,8 @@ pub struct CData {
     pub type_id: u32,
 }
 
+crate::value::object_value!(CData, CData, as_cdata, cdata);
+
 impl CData {
     /// The offset of the bytes, of which there are at least 8.
     pub const PAYLOAD: usize = size_of::<CData>();
@@ -22,7 +24,8 @@ impl CData {
     pub const POINTER: u32 = 1;
 
     pub(crate) fn in_cell(cell: NonNull<u8>, type_id: u32, words: impl Iterator<Item = u64>) {
-        let cdata = Gc::create(cell, CData { header: Header::new(Kind::CData, 0), type_id });
+        // SAFETY: the caller has allocated the cell for it.
+        let cdata = unsafe { Gc::create(cell, CData { header: Header::new(Kind::CData, 0), type_id }) };
         // SAFETY: the cell was allocated for this many words.
         words.enumerate().for_each(|(index, word)| unsafe { cdata.tail::<u64>().add(index).write(word) });
     }
@@ -72,5 +75,13 @@ impl Vm {
         if !cdata.header.has(Header::FINALIZABLE) {
             self.register_finalizer(Value::from(cdata));
         }
+    }
+}
+
+impl Value {
+    /// The one definition of `== nil`, which holds for a null pointer too.
+    #[inline(always)]
+    pub(crate) fn equals_nil(self) -> bool {
+        self.is_nil() || self.as_cdata().is_some_and(Gc::is_null)
     }
 }

@@ -18,6 +18,8 @@ pub struct Closure {
     pub prototype: Gc<Prototype>,
 }
 
+crate::value::object_value!(Closure, Closure, as_closure, closure);
+
 /// A native function with upvalues, which follow it as slots.
 #[repr(C)]
 pub struct NativeClosure {
@@ -27,6 +29,11 @@ pub struct NativeClosure {
     pub function: Value,
 }
 
+crate::value::object_value!(NativeClosure, NativeClosure, as_native_closure, native_closure);
+
+// The heap relies on this when it has no room to note that a closure is gray.
+const _: () = assert!(std::mem::offset_of!(Closure, prototype) == 8);
+
 impl Closure {
     pub(crate) fn in_cell(
         cell: NonNull<u8>,
@@ -34,7 +41,8 @@ impl Closure {
         upvalues: impl ExactSizeIterator<Item = Gc<Upvalue>>,
     ) {
         let header = Header::new(Kind::Closure, 0);
-        let closure = Gc::create(cell, Closure { header, upvalue_count: upvalues.len() as u32, prototype });
+        // SAFETY: the caller has allocated the cell for it.
+        let closure = unsafe { Gc::create(cell, Closure { header, upvalue_count: upvalues.len() as u32, prototype }) };
         upvalues.enumerate().for_each(|(index, upvalue)| closure.put_upvalue(index, upvalue));
     }
 }
@@ -60,10 +68,16 @@ impl Gc<Closure> {
 }
 
 impl Gc<NativeClosure> {
+    #[inline(always)]
+    fn first_upvalue(self) -> SlotPtr {
+        // SAFETY: the upvalues follow the closure.
+        unsafe { SlotPtr::new(self.tail()) }
+    }
+
     /// The slot of an upvalue, counting from 0. A store to it needs the write barrier.
     #[inline(always)]
     pub fn upvalue(self, index: usize) -> Option<SlotPtr> {
-        (index < self.upvalue_count as usize).then(|| SlotPtr(self.tail()) + index)
+        (index < self.upvalue_count as usize).then(|| self.first_upvalue() + index)
     }
 }
 
@@ -152,7 +166,7 @@ impl Vm {
 
     /// Optimized code keeps a captured variable in a register if no closure's bytecode assigns to it. This ends that.
     fn distrust_captured_variables(&mut self) {
-        self.captured_variables_are_volatile = true;
+        self.watchpoints.captured_variables_are_volatile = true;
         self.fire(Subject::CapturedVariables);
     }
 
@@ -160,7 +174,7 @@ impl Vm {
     pub fn new_native_closure(&mut self, function: Value, values: SlotPtr, count: usize) -> Result<Gc<NativeClosure>> {
         let build = |header| NativeClosure { header, upvalue_count: count as u32, function };
         let closure = self.heap.create(Kind::NativeClosure, count * SLOT_SIZE, build)?;
-        (0..count).for_each(|index| (SlotPtr(closure.tail()) + index).initialize((values + index).get()));
+        (0..count).for_each(|index| (closure.first_upvalue() + index).initialize((values + index).get()));
         Ok(closure)
     }
 }

@@ -33,7 +33,8 @@ impl SharedUpvalue {
     }
 
     pub fn get(self) -> Option<Gc<Upvalue>> {
-        (self.0 > 1).then(|| Gc::from_address(self.0))
+        // SAFETY: any other number is the address of an upvalue, which is forgotten when it dies.
+        (self.0 > 1).then(|| unsafe { Gc::from_address(self.0) })
     }
 }
 
@@ -79,15 +80,17 @@ pub struct Prototype {
 impl Prototype {
     #[inline(always)]
     pub(crate) fn first_site(&self) -> SitePtr {
-        SitePtr(self.sites.as_ptr().cast_mut())
+        // SAFETY: the sites last as long as the prototype.
+        unsafe { SitePtr::new(self.sites.as_ptr().cast_mut()) }
     }
 
     pub fn site(&self, pc: usize) -> SitePtr {
-        SitePtr(self.sites[pc..].as_ptr().cast_mut())
+        // SAFETY: the sites last as long as the prototype.
+        unsafe { SitePtr::new(self.sites[pc..].as_ptr().cast_mut()) }
     }
 
     pub fn pc_of(&self, site: SitePtr) -> usize {
-        (site.0 as usize - self.sites.as_ptr() as usize) / size_of::<Site>()
+        (site.address() - self.sites.as_ptr() as usize) / size_of::<Site>()
     }
 
     /// Whether this function, or one nested in it, has an instruction that assigns to its upvalue `index`.
@@ -157,7 +160,7 @@ impl Vm {
             + parameters * size_of::<TagSet>();
         let bytecode_bytes = bytecode.size_in_bytes() + name_bytes;
         self.heap.reserve(bytecode_bytes)?;
-        let entry = self.stubs.interpret;
+        let entry = self.optimized.stubs.interpret;
         let created = self.heap.create(Kind::Prototype, tail, |header| Prototype {
             header,
             parameter_count: bytecode.parameter_count,
@@ -197,7 +200,7 @@ impl Vm {
         self.heap.mark(prototype.object());
         self.heap.spend(bytecode_bytes);
         self.heap.bytecode_bytes += bytecode_bytes;
-        self.prototypes.push(prototype);
+        self.collector.prototypes.push(prototype);
         filled.map(|()| prototype)
     }
 

@@ -68,6 +68,8 @@ pub struct Thread {
     pub hooks: Hooks,
 }
 
+crate::value::object_value!(Thread, Thread, as_thread, thread);
+
 impl Thread {
     /// The thread is on the collector's list of those that may have open upvalues.
     pub(crate) const HAS_CAPTURED: u8 = 4;
@@ -117,12 +119,13 @@ impl Thread {
 impl Vm {
     pub fn new_thread(&mut self) -> Result<Gc<Thread>> {
         let size = Thread::FIRST_STACK_SIZE;
-        let stack = SlotPtr(self.heap.allocate(size * SLOT_SIZE)?.as_ptr().cast());
+        // SAFETY: the buffer is allocated for slots.
+        let stack = unsafe { SlotPtr::new(self.heap.allocate(size * SLOT_SIZE)?.as_ptr().cast()) };
         stack.until(stack + size).for_each(|slot| slot.initialize(Value::NIL));
         stack.start_frame(Value::builtin(&HIDDEN), Link::new(LinkKind::Bottom, 0));
-        let is_first = self.main == Gc::DANGLING;
-        let (vm, reviewed) = (std::ptr::from_mut(self), self.invalidation_count);
-        let extra_space = if is_first { std::ptr::null_mut() } else { self.main.extra_space };
+        let is_first = self.roots.main == Gc::DANGLING;
+        let (vm, reviewed) = (std::ptr::from_mut(self), self.optimized.invalidation_count);
+        let extra_space = if is_first { std::ptr::null_mut() } else { self.roots.main.extra_space };
         let hooks = if is_first { Hooks::default() } else { self.current.hooks.inherited() };
         let thread = self.heap.create(Kind::Thread, 0, |header| Thread {
             header,

@@ -26,7 +26,9 @@ impl Upvalue {
 
     pub(crate) fn closed_in_cell(cell: NonNull<u8>, value: Value) -> Gc<Upvalue> {
         let header = Header::new(Kind::Upvalue, 0);
-        let mut upvalue = Gc::create(cell, Upvalue { header, location: SlotPtr::NULL, own: Slot::new(value) });
+        // SAFETY: the caller has allocated the cell for it.
+        let mut upvalue =
+            unsafe { Gc::create(cell, Upvalue { header, location: SlotPtr::NULL, own: Slot::new(value) }) };
         upvalue.location = upvalue.own_slot();
         upvalue
     }
@@ -35,7 +37,8 @@ impl Upvalue {
 impl Gc<Upvalue> {
     #[inline(always)]
     fn own_slot(self) -> SlotPtr {
-        SlotPtr(self.as_ptr().wrapping_byte_add(std::mem::offset_of!(Upvalue, own)).cast())
+        // SAFETY: that field is a slot.
+        unsafe { SlotPtr::new(self.as_ptr().wrapping_byte_add(std::mem::offset_of!(Upvalue, own)).cast()) }
     }
 
     #[inline(always)]
@@ -49,7 +52,8 @@ impl Gc<Upvalue> {
 
     #[inline(always)]
     pub(crate) fn next_open(self) -> Option<Gc<Upvalue>> {
-        (self.own.payload != 0).then(|| Gc::from_address(self.own.payload as usize))
+        // SAFETY: while an upvalue is open, this is the next open one.
+        (self.own.payload != 0).then(|| unsafe { Gc::from_address(self.own.payload as usize) })
     }
 }
 
@@ -97,7 +101,8 @@ impl Vm {
         }
         let own = Slot::new(Value { payload: below.map_or(0, Gc::address) as u64, ..Value::NIL });
         let upvalue =
-            Gc::create(allocate(&mut self.heap)?, Upvalue { header: Header::new(Kind::Upvalue, 0), location, own });
+            // SAFETY: `allocate` gives a cell for an upvalue.
+            unsafe { Gc::create(allocate(&mut self.heap)?, Upvalue { header: Header::new(Kind::Upvalue, 0), location, own }) };
         match above {
             Some(mut above) => above.own.payload = upvalue.address() as u64,
             None => thread.first_open = Some(upvalue),

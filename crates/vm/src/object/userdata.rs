@@ -18,6 +18,8 @@ pub struct Userdata {
     pub class: Option<&'static UserdataClass>,
 }
 
+crate::value::object_value!(Userdata, Userdata, as_userdata, userdata);
+
 /// What the VM knows about a Rust type that userdata hold.
 pub struct UserdataClass {
     pub type_id: fn() -> std::any::TypeId,
@@ -28,16 +30,22 @@ pub struct UserdataClass {
 const _: () = assert!(std::mem::offset_of!(Userdata, metatable) == std::mem::offset_of!(Table, metatable));
 
 impl Gc<Userdata> {
+    #[inline(always)]
+    fn first_user_value(self) -> SlotPtr {
+        // SAFETY: the user values follow the userdata.
+        unsafe { SlotPtr::new(self.tail()) }
+    }
+
     /// The slot of a user value, counting from 0. A store to it needs the write barrier.
     #[inline]
     pub(crate) fn user_value(self, index: usize) -> Option<SlotPtr> {
-        (index < self.user_value_count as usize).then(|| SlotPtr(self.tail()) + index)
+        (index < self.user_value_count as usize).then(|| self.first_user_value() + index)
     }
 
     /// The host's bytes, aligned to 16.
     #[inline]
     pub fn data(self) -> *mut u8 {
-        (SlotPtr(self.tail()) + self.user_value_count as usize).0.cast()
+        (self.first_user_value() + self.user_value_count as usize).as_ptr().cast()
     }
 
     pub(crate) fn destroy(self) {
@@ -55,7 +63,7 @@ impl Vm {
             |header| Userdata { header, user_value_count: user_values.into(), metatable: None, size, class: None };
         let userdata =
             self.heap.create(Kind::Userdata, size.saturating_add(user_values as usize * SLOT_SIZE), build)?;
-        (0..user_values as usize).for_each(|index| (SlotPtr(userdata.tail()) + index).initialize(Value::NIL));
+        (0..user_values as usize).for_each(|index| (userdata.first_user_value() + index).initialize(Value::NIL));
         Ok(userdata)
     }
 

@@ -3,10 +3,9 @@
 use super::{Place, Position};
 use crate::cache::Subject;
 use crate::deopt::Reason;
-use crate::heap::{Gc, Kind};
+use crate::heap::{Kind, Poll};
 use crate::object::{Closure, Prototype};
 use crate::optimized::{Code, Validity};
-use crate::poll::Poll;
 use crate::state::Vm;
 use crate::table::Shapes;
 
@@ -101,7 +100,8 @@ impl Vm {
         let Some(subject) = subject else {
             let mut dead = code.objects.iter().filter(|&&object| !self.heap.is_marked(object));
             let closure = dead.find(|object| object.kind == Kind::Closure);
-            let prototype = closure.map(|closure| Gc::<Closure>::from_address(closure.address()).prototype);
+            // SAFETY: its kind has just been tested.
+            let prototype = closure.map(|closure| unsafe { closure.cast::<Closure>() }.prototype);
             return self.notice(|| Event::Outlived { root: &code.prototype, closure: prototype.as_deref() });
         };
         self.notice(|| Event::Invalidated { root: &code.prototype, subject });

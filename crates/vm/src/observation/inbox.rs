@@ -5,7 +5,7 @@
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicUsize};
 
-use crate::poll::Poll;
+use crate::heap::Poll;
 
 /// Ticks pile up only while one native function runs. Past this many, new ones are merged into old ones.
 const CAPACITY: usize = 4096;

@@ -67,7 +67,7 @@ impl Vm {
     /// Gives the observer the last samples and every function's feedback, and then gives it to `conclude`.
     pub fn conclude_observation(&mut self, conclude: impl FnOnce(&mut dyn Observer)) {
         self.sample();
-        for prototype in &self.prototypes {
+        for prototype in &self.collector.prototypes {
             self.notice(|| Event::Reviewed { prototype, shapes: Some(&self.shapes) });
         }
         if let Some(observation) = &self.observation {
@@ -81,7 +81,7 @@ impl Vm {
     }
 
     pub fn has_optimizer(&self) -> bool {
-        self.optimizer.is_some()
+        self.optimized.optimizer.is_some()
     }
 
     /// The address of the observer's counter for the calls at `position`.

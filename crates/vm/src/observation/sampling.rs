@@ -13,10 +13,9 @@ use super::{Event, Observation, Position};
 use crate::cache::SitePtr;
 use crate::call::builtin::{Builtin, is_hidden};
 use crate::frame::LinkKind;
-use crate::heap::Gc;
+use crate::heap::{Gc, Poll};
 use crate::object::Prototype;
 use crate::optimized::Code;
-use crate::poll::Poll;
 use crate::sequence_points::Point;
 use crate::slot::SlotPtr;
 use crate::state::Vm;
@@ -58,7 +57,7 @@ enum Frame {
 impl Position {
     /// None if the site is another function's.
     pub(super) fn of(prototype: &Prototype, site: SitePtr) -> Option<Position> {
-        let is_own = prototype.sites.as_ptr_range().contains(&site.0.cast_const());
+        let is_own = prototype.sites.as_ptr_range().contains(&site.as_ptr().cast_const());
         is_own.then(|| Position::new(prototype, prototype.pc_of(site)))
     }
 }
@@ -108,7 +107,7 @@ impl Vm {
     #[inline]
     pub(crate) fn sample_optimized(&self, base: SlotPtr, return_address: usize) {
         if self.has_ticks() {
-            let code = self.codes.containing(return_address - 1).expect("a return address lies in code");
+            let code = self.optimized.codes.containing(return_address - 1).expect("a return address lies in code");
             self.take_samples(Frame::Optimized(base - 1, code, return_address - 1), false);
         }
     }
@@ -117,7 +116,7 @@ impl Vm {
     fn take_samples(&self, top: Frame, may_be_fresh: bool) {
         self.heap.poll.take(Poll::SAMPLE);
         let Some(observation) = &self.observation else { return };
-        let tops = self.waiting.iter().rev().map(|thread| Frame::Plain(thread.base - 1, thread.site));
+        let tops = self.roots.waiting.iter().rev().map(|thread| Frame::Plain(thread.base - 1, thread.site));
         let threads = std::iter::once(top).chain(tops);
         let frames = threads.flat_map(|top| std::iter::successors(Some(top), |&frame| self.frame_under(frame)));
         let frames: Vec<Frame> = frames.take(DEEPEST + 1).collect();
@@ -129,7 +128,7 @@ impl Vm {
         while let Some(tick) = observation.inbox.take() {
             stack.clear();
             let fresh = usize::from(may_be_fresh && top.is_fresh());
-            let skipped = match (tick.activity, self.codes.containing(tick.address)) {
+            let skipped = match (tick.activity, self.optimized.codes.containing(tick.address)) {
                 (Activity::Running, Some(code)) => {
                     let point = code.points.interrupted_at((tick.address - code.start) as u32);
                     observation.describe_code(code, point, &mut stack);
@@ -159,7 +158,7 @@ impl Vm {
         let site = match link.kind() {
             LinkKind::Bottom => return None,
             LinkKind::Optimized => {
-                let (code, exit) = self.codes.exit_at(link.data());
+                let (code, exit) = self.optimized.codes.exit_at(link.data());
                 let callee = code.states.frames(&code.state_of(exit)).last().expect("a call has a callee").slot;
                 return Some(Frame::Optimized(origin - usize::from(callee), code, link.data() - 1));
             }

@@ -23,7 +23,8 @@ pub extern "C" fn call_from_optimized(vm: &mut Vm, base: SlotPtr, count: usize, 
         return call_anything(vm, base, count, what, spill);
     }
     if what == Tag::NativeClosure as usize {
-        let function = Gc::<NativeClosure>::from_address((base - 1).payload as usize).function;
+        // SAFETY: that is the function's tag.
+        let function = unsafe { Gc::<NativeClosure>::from_address((base - 1).payload as usize) }.function;
         return match function.as_builtin().and_then(|builtin| builtin.intrinsic) {
             Some(Intrinsic::FramedHost(Framed(entry))) => entry(vm, base, count, what, spill),
             _ => call_native::<{ Tag::NativeClosure as usize }>(vm, base, count, what, spill),
@@ -96,7 +97,7 @@ impl Vm {
         if self.heap.poll.pending() | u64::from(thread.hooks.mask()) != 0 || link.kind() != LinkKind::Optimized {
             return self.finish_native_slowly(count);
         }
-        self.helper_payload = link.data() as u64;
+        self.optimized.helper_payload = link.data() as u64;
         results.set(if count == 0 { Value::NIL } else { (thread.top - count).get() });
         if count > 1 {
             (thread.top - (count - 1)).copy_down(results + 1, count - 1);
@@ -115,19 +116,19 @@ impl Vm {
     #[inline(never)]
     fn return_to_optimized(&mut self, caller: Gc<Thread>, step: Result<Step>) -> isize {
         let step = match step {
-            Err(Throw::Transfer) => self.pending,
+            Err(Throw::Transfer) => self.step.pending,
             Err(Throw::Yield) if !self.current.is_entry => self.yield_to_resumer(),
             step => step,
         };
         if !matches!(step, Ok(Step::Return)) || self.step.link.kind() != LinkKind::Optimized {
-            self.pending = step;
+            self.step.pending = step;
             return -1;
         }
         let (results, count) = (self.step.slot, self.step.count);
         if count == 0 {
             results.set_nil();
         }
-        (self.current.base, self.helper_payload) = (results + 1, self.step.link.data() as u64);
+        (self.current.base, self.optimized.helper_payload) = (results + 1, self.step.link.data() as u64);
         if self.current == caller { count as isize } else { -2 - count as isize }
     }
 

@@ -6,9 +6,8 @@ use std::collections::BTreeMap;
 use crate::cache::{SitePtr, Subject};
 use crate::deopt::{Exit, FrameState, FrameStates, SAVED_REGISTERS};
 use crate::frame::{Hop, LinkKind};
-use crate::heap::{Gc, Header};
+use crate::heap::{Gc, Header, Poll};
 use crate::object::Prototype;
-use crate::poll::Poll;
 use crate::sequence_points::{Point, SequencePoints};
 use crate::state::Vm;
 use crate::table::ShapeId;
@@ -70,7 +69,8 @@ pub struct Code {
 impl Code {
     #[inline]
     pub(crate) fn state_of(&self, exit: usize) -> Gc<FrameState> {
-        Gc::from_address(&raw const self.states.states[self.exits[exit].state as usize] as usize)
+        // SAFETY: code is kept for as long as a frame runs it.
+        unsafe { Gc::to(&raw const self.states.states[self.exits[exit].state as usize]) }
     }
 
     /// The function number and instruction of a point, then those of each call that it is inlined in.
@@ -133,7 +133,8 @@ impl Default for Codes {
 }
 
 fn pointer_to(code: &Code) -> Gc<Code> {
-    Gc::from_address(std::ptr::from_ref(code) as usize)
+    // SAFETY: code is boxed, and kept for as long as a frame runs it.
+    unsafe { Gc::to(code) }
 }
 
 impl Codes {
@@ -192,11 +193,11 @@ impl Vm {
         let id = CodeId { start: code.start, serial: code.serial };
         std::mem::take(&mut code.dependencies).into_iter().for_each(|subject| self.add_dependent(subject, id));
         code.objects.iter().for_each(|&object| self.heap.mark(object));
-        pointer_to(self.codes.by_address.entry(code.start).or_insert(Box::new(code)))
+        pointer_to(self.optimized.codes.by_address.entry(code.start).or_insert(Box::new(code)))
     }
 
     pub(crate) fn invalidate(&mut self, id: CodeId, subject: Subject) {
-        if let Some(code) = self.codes.get(id) {
+        if let Some(code) = self.optimized.codes.get(id) {
             self.notice_invalidation(&code, Some(subject));
             self.invalidate_code(code);
         }
@@ -207,14 +208,14 @@ impl Vm {
             self.retire(code);
             code.validity = Validity::Invalid;
             self.counters.invalidations += 1;
-            self.invalidation_count = self.invalidation_count.wrapping_add(1);
+            self.optimized.invalidation_count = self.optimized.invalidation_count.wrapping_add(1);
             self.heap.poll.request(Poll::REVIEW_FRAMES);
         }
     }
 
     /// Invalidates the code that has any of some functions in it. That does not count against compiling it again.
     pub(crate) fn invalidate_without_blame(&mut self, is_affected: impl Fn(Gc<Prototype>) -> bool) {
-        let runnable = self.codes.by_address.values().filter(|code| code.validity != Validity::Invalid);
+        let runnable = self.optimized.codes.by_address.values().filter(|code| code.validity != Validity::Invalid);
         let affected = runnable.filter(|code| code.functions.iter().any(|function| is_affected(function.prototype)));
         for code in affected.map(|code| pointer_to(code)).collect::<Vec<_>>() {
             let (mut prototype, recompilations) = (code.prototype, code.prototype.tiering.recompilations);
@@ -226,7 +227,7 @@ impl Vm {
     /// After a full marking, looks at the first piece of code from `address` on, if there is one. It is invalidated if it
     /// mentions dead objects, and freed if nothing runs it. Gives the address to go on from, and the work done.
     pub(crate) fn sweep_code_from(&mut self, address: usize) -> Option<(usize, usize)> {
-        let mut code = pointer_to(self.codes.by_address.range(address..).next()?.1);
+        let mut code = pointer_to(self.optimized.codes.by_address.range(address..).next()?.1);
         let (next, mut work) = (code.start + 1, 256 + 64 * (code.objects.len() + code.shapes.len()));
         code.shapes.iter().for_each(|&shape| self.shapes.mark(shape, &mut self.heap));
         if code.epoch != self.heap.epoch {
@@ -241,9 +242,9 @@ impl Vm {
             work += 4096;
             self.heap.unreserve(code.size_in_bytes());
             self.notice_freed_code(&code);
-            self.optimizer.iter_mut().for_each(|optimizer| optimizer.release(&code));
-            self.codes.by_address.remove(&{ code.start });
-            self.codes.recent = Codes::default().recent;
+            self.optimized.optimizer.iter_mut().for_each(|optimizer| optimizer.release(&code));
+            self.optimized.codes.by_address.remove(&{ code.start });
+            self.optimized.codes.recent = Codes::default().recent;
         }
         Some((next, work))
     }

@@ -13,6 +13,7 @@ pub use tiering::{LONG_FUNCTION, Tiering};
 pub use transition::{Departure, Stubs};
 
 use crate::cache::SitePtr;
+use crate::deopt::SAVED_REGISTERS;
 use crate::heap::Gc;
 use crate::object::Prototype;
 use crate::state::Vm;
@@ -36,11 +37,43 @@ pub trait Optimizer {
     fn release(&mut self, code: &Code);
 }
 
+/// The part of a state that belongs to optimized code.
+#[repr(C)]
+pub struct Optimized {
+    /// How many times optimized code has given way to the interpreter, the collector or the poll word.
+    pub interruptions: u64,
+    /// The second half of the result of a helper that it calls.
+    pub helper_payload: u64,
+    /// Under deoptimization stress: how many guards pass before one is made to fail.
+    pub guards_until_failure: i32,
+    pub(crate) invalidation_count: u32,
+    /// The general registers, then the floating-point ones, as it left them at its last exit.
+    pub saved_registers: [u64; SAVED_REGISTERS],
+    pub(crate) optimizer: Option<Box<dyn Optimizer>>,
+    pub(crate) stubs: Stubs,
+    pub(crate) codes: Codes,
+}
+
+impl Default for Optimized {
+    fn default() -> Optimized {
+        Optimized {
+            interruptions: 0,
+            helper_payload: 0,
+            guards_until_failure: 0,
+            invalidation_count: 0,
+            saved_registers: [0; _],
+            optimizer: None,
+            stubs: Stubs::default(),
+            codes: Codes::default(),
+        }
+    }
+}
+
 impl Vm {
     pub fn install_optimizer(&mut self, optimizer: Box<dyn Optimizer>) {
-        self.stubs = optimizer.stubs();
-        self.prototypes.iter_mut().for_each(|prototype| prototype.entry = self.stubs.interpret);
-        self.optimizer = Some(optimizer);
+        self.optimized.stubs = optimizer.stubs();
+        self.collector.prototypes.iter_mut().for_each(|prototype| prototype.entry = self.optimized.stubs.interpret);
+        self.optimized.optimizer = Some(optimizer);
     }
 
     /// Moves every frame to the interpreter, because code that was compiled can no longer run.

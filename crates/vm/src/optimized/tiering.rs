@@ -6,11 +6,10 @@ use super::{Code, Declined, Validity};
 use crate::cache::{SiteKind, SitePtr};
 use crate::deopt::Reason;
 use crate::frame::{LoopState, MOST_SLOTS};
-use crate::heap::Gc;
+use crate::heap::{Gc, Poll};
 use crate::object::Prototype;
 use crate::observation::{Activity, Event};
 use crate::options::JitMode;
-use crate::poll::Poll;
 use crate::slot::SlotPtr;
 use crate::state::Vm;
 
@@ -167,20 +166,20 @@ impl Vm {
     }
 
     fn compile(&mut self, mut prototype: Gc<Prototype>, back_edge: Option<SitePtr>) -> Option<Gc<Code>> {
-        if !self.may_compile(prototype) || self.optimizer.is_none() {
+        if !self.may_compile(prototype) || self.optimized.optimizer.is_none() {
             return None;
         }
         if !self.prepare_caches_for_optimizer() {
             prototype.heat = prototype.heat.min(CALLS_BEFORE_RETRY);
             return None;
         }
-        let mut optimizer = self.optimizer.take()?;
+        let mut optimizer = self.optimized.optimizer.take()?;
         let start = Instant::now();
         self.notice(|| Event::Compiling);
         self.set_activity(Activity::Compiling);
         let code = optimizer.compile(self, prototype, back_edge);
         self.set_activity(Activity::Running);
-        self.optimizer = Some(optimizer);
+        self.optimized.optimizer = Some(optimizer);
         self.counters.compile_time += start.elapsed();
         match code {
             Err(Declined::ForGood) => prototype.tiering.is_declined = true,
@@ -242,11 +241,12 @@ impl Vm {
     /// Where to enter optimized code as the top frame takes the jump at `back_edge`, if it is to.
     pub(crate) fn loop_entry(&mut self, back_edge: SitePtr) -> Option<usize> {
         let mut prototype = self.current.top_function().closure().prototype;
-        if self.optimizer.is_none() || self.current.hooks.mask() != 0 {
+        if self.optimized.optimizer.is_none() || self.current.hooks.mask() != 0 {
             return None;
         }
-        let search =
-            |loops: &[Gc<Code>]| loops.binary_search_by_key(&Some(back_edge.0), |code| Some(code.back_edge?.0));
+        let search = |loops: &[Gc<Code>]| {
+            loops.binary_search_by_key(&Some(back_edge.as_ptr()), |code| Some(code.back_edge?.as_ptr()))
+        };
         let code = match search(&prototype.tiering.loops) {
             Ok(index) => prototype.tiering.loops[index],
             Err(_) if !self.is_eager() && !warm_loop(prototype, back_edge, self.current.base) => return None,
@@ -281,7 +281,7 @@ impl Vm {
             let has_other_cause = taken.clone().any(|exit| exit.reason != Reason::Interrupted);
             let failed = taken.filter(|exit| exit.reason != Reason::Interrupted || !has_other_cause);
             let mut sites: Vec<_> = failed.map(|exit| exit.site).collect();
-            sites.sort_by_key(|site| site.0);
+            sites.sort_by_key(|site| site.as_ptr());
             sites.dedup();
             prototype.tiering.failures.extend(sites);
             if self.options.dump.points {
@@ -326,7 +326,7 @@ impl Vm {
             }
             None => {
                 (prototype.tiering.code, prototype.entry, prototype.direct_entry, prototype.heat) =
-                    (None, self.stubs.interpret, 0, heat)
+                    (None, self.optimized.stubs.interpret, 0, heat)
             }
         }
     }

@@ -68,7 +68,7 @@ impl Vm {
     #[inline(always)]
     fn follow_departure(&mut self, Left { departure, base, spill, count, data }: Left) -> Result<Step> {
         if departure == Departure::Pending as usize {
-            return self.pending;
+            return self.step.pending;
         }
         let mut thread = self.current;
         (thread.base, thread.spill) = (base, spill);
@@ -81,20 +81,21 @@ impl Vm {
         thread.top = base + count;
         let (closure, link) = ((base - 1).function().closure(), (base - 1).link());
         if closure.prototype.direct_entry == 0 {
-            self.interruptions += 1;
+            self.optimized.interruptions += 1;
             return self.enter_closure(closure, link);
         }
         let step = self.enter_closure_slowly(closure, link);
-        self.interruptions += u64::from(!matches!(step, Ok(Step::Enter)));
+        self.optimized.interruptions += u64::from(!matches!(step, Ok(Step::Enter)));
         step
     }
 
     #[inline(always)]
     pub(crate) fn jump_to(&mut self, address: usize, base: SlotPtr, count: usize, data: usize) -> Left {
-        let transfer = Transfer { base: base.0 as usize, spill: self.current.spill, count, data };
+        let transfer = Transfer { base: base.address(), spill: self.current.spill, count, data };
         // SAFETY: the address is an entry of valid optimized code, or a stub.
         let (departure, Transfer { base, spill, count, data }) =
             unsafe { gibbous_abi::run_optimized(address, std::ptr::from_mut(self).cast(), transfer) };
-        Left { departure, base: SlotPtr(base as *mut _), spill, count, data }
+        // SAFETY: optimized code leaves with the base of a frame in the running stack.
+        Left { departure, base: unsafe { SlotPtr::new(base as *mut _) }, spill, count, data }
     }
 }

@@ -37,7 +37,7 @@ impl Vm {
 
     /// Raises `value`.
     pub fn raise(&mut self, value: Value) -> Throw {
-        (self.error_value, self.debugging.has_seen_error) = (value, false);
+        (self.roots.error_value, self.debugging.has_seen_error) = (value, false);
         if value.is_identical(self.names.out_of_memory.into()) { Throw::Memory } else { Throw::Error }
     }
 
@@ -66,7 +66,7 @@ impl Vm {
 
     pub(crate) fn raise_pieces(&mut self, position: &[u8], pieces: &[&[u8]]) -> Throw {
         let length = position.len() + pieces.iter().map(|piece| piece.len()).sum::<usize>();
-        let message = self.build_string(length, |filler| {
+        let message = self.strings().build_string(length, |filler| {
             filler.push(position);
             pieces.iter().for_each(|piece| filler.push(piece));
         });
@@ -74,13 +74,13 @@ impl Vm {
     }
 
     pub(crate) fn error_in_handler(&mut self) -> Throw {
-        self.error_value = self.names.error_in_handler.into();
+        self.roots.error_value = self.names.error_in_handler.into();
         Throw::Handler
     }
 
     /// The value that a catcher of `throw` receives. The VM forgets it.
     pub fn take_error(&mut self, throw: Throw) -> Value {
-        let value = std::mem::replace(&mut self.error_value, Value::NIL);
+        let value = std::mem::replace(&mut self.roots.error_value, Value::NIL);
         if throw == Throw::Exception {
             self.foreign.exception = None;
         }

@@ -13,7 +13,7 @@ impl Vm {
         match value.tag {
             Tag::Table => value.table().metatable,
             Tag::Userdata => value.userdata().metatable,
-            tag => self.type_metatables[tag.basic_type()],
+            tag => self.roots.type_metatables[tag.basic_type()],
         }
     }
 
@@ -53,7 +53,7 @@ impl Vm {
                 value.userdata().object()
             }
             tag => {
-                self.type_metatables[tag.basic_type()] = metatable;
+                self.roots.type_metatables[tag.basic_type()] = metatable;
                 return self.fire(Subject::TypeMetatables);
             }
         };

@@ -2,14 +2,15 @@
 //! interpreter, optimized code and libraries each have their own way of making that call.
 
 mod errors;
-mod event;
 mod index;
 pub mod locale;
 mod metatable;
 mod names;
+mod objects;
 mod operators;
+mod raw;
 
-pub use event::Event;
+pub use crate::table::Event;
 pub use names::Names;
 pub use operators::Comparison;
 

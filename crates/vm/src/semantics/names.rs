@@ -1,10 +1,10 @@
 //! The strings that the VM needs at hand, made with the state so that using one cannot fail.
 
-use super::event::{EVENTS, Event};
 use crate::error::Result;
 use crate::heap::Gc;
-use crate::object::Str;
 use crate::state::Vm;
+use crate::string::Str;
+use crate::table::{EVENTS, Event};
 use crate::value::{TYPE_NAMES, Tag};
 
 /// They are never collected.

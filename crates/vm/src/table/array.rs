@@ -15,10 +15,9 @@
 //! the figures, and `x` is hidden until both have been stored. The *extent* is how far there may be values.
 
 use super::nominal::LARGEST_SIZE;
-use super::{Nominal, Table};
+use super::{Nominal, Table, Tables};
 use crate::error::{Result, Throw};
 use crate::heap::{Gc, Sides};
-use crate::state::Vm;
 use crate::value::{Tag, Value};
 
 #[repr(C)]
@@ -248,7 +247,7 @@ impl Table {
     }
 }
 
-impl Vm {
+impl Tables<'_> {
     /// Moves `count` elements within the array part, as `memmove` does.
     pub(crate) fn move_elements(&mut self, table: Gc<Table>, from: usize, to: usize, count: usize) {
         assert!(from.max(to) + count <= table.array_length());
@@ -258,15 +257,7 @@ impl Vm {
             let tags = table.header_pointer().cast::<u8>();
             tags.sub(from + count).copy_to(tags.sub(to + count), count);
         }
-        self.note_rearranged(table);
-    }
-
-    /// Call after moving values within a table: the collector scans a large one in pieces, and could miss them.
-    #[inline]
-    pub(crate) fn note_rearranged(&mut self, table: Gc<Table>) {
-        if self.collector.holds_position_in(table) {
-            self.heap.touch(table);
-        }
+        self.heap.note_rearranged(table);
     }
 
     /// Gives the array part a capacity of at least `capacity`.

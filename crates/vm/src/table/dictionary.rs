@@ -4,12 +4,11 @@
 //! is the end of a chain. Entries are appended, and those whose value is nil go when the table is rebuilt. Only in a
 //! small table may a new integer key take the entry of a cleared one.
 
-use super::{ShapeId, Table};
+use super::{ShapeId, Table, Tables};
 use crate::error::{Result, Throw};
 use crate::heap::{Gc, Header, Sides};
-use crate::object::Str;
 use crate::slot::{SLOT_SIZE, Slot, SlotPtr};
-use crate::state::Vm;
+use crate::string::Str;
 use crate::value::{Tag, Value};
 
 /// The key tag of an entry with no value whose key may have been collected. It is still matched by address, for `next`
@@ -41,7 +40,10 @@ impl Entry {
     /// The key, if it is one that the collector has to know of.
     #[inline(always)]
     pub(crate) fn key_object(&self) -> Option<Gc<Header>> {
-        (Tag::String as u8..DEAD_KEY).contains(&self.slot.key_tag).then(|| Gc::from_address(self.key_payload as usize))
+        // SAFETY: a key with such a tag is an object.
+        (Tag::String as u8..DEAD_KEY)
+            .contains(&self.slot.key_tag)
+            .then(|| unsafe { Gc::from_address(self.key_payload as usize) })
     }
 
     /// The hash of the key that it has or had.
@@ -67,7 +69,8 @@ impl Entry {
 impl Gc<Entry> {
     #[inline(always)]
     pub(crate) fn slot_pointer(self) -> SlotPtr {
-        SlotPtr(self.as_ptr().cast())
+        // SAFETY: an entry starts with its slot.
+        unsafe { SlotPtr::new(self.as_ptr().cast()) }
     }
 }
 
@@ -85,7 +88,8 @@ fn hash_key(key: Value) -> u32 {
 #[inline(always)]
 fn bucket_before(entries: SlotPtr, capacity: u32, hash: u32) -> Gc<u32> {
     let index = hash as isize | -(capacity as isize);
-    Gc::from_address(entries.0.cast::<u32>().wrapping_offset(index) as usize)
+    // SAFETY: `capacity` buckets lie before the entries, and the index counts back no further.
+    unsafe { Gc::to(entries.as_ptr().cast::<u32>().wrapping_offset(index)) }
 }
 
 /// A single bucket has padding before it, which keeps the entry aligned.
@@ -115,7 +119,8 @@ impl Table {
 
     #[inline(always)]
     pub(crate) fn entry(&self, index: usize) -> Gc<Entry> {
-        Gc::from_address(self.slots.0 as usize + index * size_of::<Entry>())
+        // SAFETY: callers keep the index below the capacity.
+        unsafe { Gc::from_address(self.slots.address() + index * size_of::<Entry>()) }
     }
 
     #[inline(always)]
@@ -125,14 +130,17 @@ impl Table {
 
     #[inline(always)]
     fn entries_from(&self, start: usize) -> impl DoubleEndedIterator<Item = Gc<Entry>> + Clone + use<> {
-        let first = self.slots.0 as usize;
-        (start..self.entry_count as usize).map(move |index| Gc::from_address(first + index * size_of::<Entry>()))
+        let first = self.slots.address();
+        // SAFETY: that many entries are in use.
+        (start..self.entry_count as usize)
+            .map(move |index| unsafe { Gc::from_address(first + index * size_of::<Entry>()) })
     }
 
     /// The entry that a link leads to.
     #[inline(always)]
     pub(super) fn linked(&self, link: u32) -> Gc<Entry> {
-        Gc::from_address(self.slots.0 as usize + link as usize - size_of::<Entry>())
+        // SAFETY: a link is the offset of the end of an entry.
+        unsafe { Gc::from_address(self.slots.address() + link as usize - size_of::<Entry>()) }
     }
 
     /// Finds the link `old` in the chain of `hash`, and puts `new` in its place.
@@ -141,7 +149,8 @@ impl Table {
         let mut holder = self.bucket(hash);
         while *holder != old {
             debug_assert_ne!(*holder, 0, "the entry is in this chain");
-            holder = Gc::from_address(&raw mut self.linked(*holder).slot.next as usize);
+            // SAFETY: the entry outlasts this loop.
+            holder = unsafe { Gc::to(&raw mut self.linked(*holder).slot.next) };
         }
         *holder = new;
     }
@@ -195,7 +204,7 @@ impl Table {
     /// The buffer that holds the slots or the dictionary, and its size.
     #[inline(always)]
     pub(crate) fn slot_buffer(&self) -> Option<(*mut u8, usize)> {
-        let (start, capacity) = (self.slots.0.cast::<u8>(), self.slot_capacity as usize);
+        let (start, capacity) = (self.slots.as_ptr().cast::<u8>(), self.slot_capacity as usize);
         if self.header.has(Table::INLINE_SLOTS) {
             None
         } else if self.shape.is_dictionary() {
@@ -210,7 +219,7 @@ impl Table {
 impl Gc<Table> {
     /// Adds a normalized key that is absent to a dictionary with a free entry. Its value is nil.
     #[inline(always)]
-    pub(super) fn append_entry(mut self, key: Value) -> SlotPtr {
+    pub(crate) fn append_entry(mut self, key: Value) -> SlotPtr {
         debug_assert!(self.has_free_entry());
         let (mut entry, mut bucket) = (self.entry(self.entry_count as usize), self.bucket(hash_key(key)));
         entry.slot_pointer().initialize(Value::NIL);
@@ -223,7 +232,7 @@ impl Gc<Table> {
     /// Gives an entry with an integer key another, which the table does not have.
     #[inline(always)]
     pub(super) fn change_key(self, mut entry: Gc<Entry>, key: i64) -> SlotPtr {
-        let end = (entry.address() + size_of::<Entry>() - self.slots.0 as usize) as u32;
+        let end = (entry.address() + size_of::<Entry>() - self.slots.address()) as u32;
         self.replace_link(hash_bits(entry.key_payload), end, entry.slot.next);
         let mut bucket = self.bucket(hash_bits(key as u64));
         (entry.key_payload, entry.slot.next) = (key as u64, *bucket);
@@ -234,7 +243,8 @@ impl Gc<Table> {
     /// Makes the table a dictionary with no entries, in memory with the [`sides_of`] that capacity, whose buckets are zeros.
     #[inline(always)]
     fn adopt_dictionary(mut self, memory: *mut u8, capacity: usize) {
-        self.slots = SlotPtr(memory.wrapping_add(bucket_bytes(capacity)).cast());
+        // SAFETY: the entries follow the buckets.
+        self.slots = unsafe { SlotPtr::new(memory.wrapping_add(bucket_bytes(capacity)).cast()) };
         (self.slot_capacity, self.entry_count) = (capacity as u32, 0);
         self.shape = ShapeId::DICTIONARY.watched_like(self.shape);
         self.header.flags &= !Table::INLINE_SLOTS;
@@ -250,7 +260,8 @@ impl Gc<Table> {
             let mut bucket = bucket_before(first, capacity, hash_key(key));
             let watch = old.slot.watch & !Slot::SKIPPED;
             let slot = Slot { next: *bucket, ends_skipped_run: false, watch, ..old.slot };
-            *Gc::<Entry>::from_address(first.0 as usize + end) = Entry { slot, key_payload: key.payload };
+            // SAFETY: the capacity was chosen for these entries.
+            unsafe { first.as_ptr().byte_add(end).cast::<Entry>().write(Entry { slot, key_payload: key.payload }) };
             end += size_of::<Entry>();
             *bucket = end as u32;
         }
@@ -258,7 +269,7 @@ impl Gc<Table> {
     }
 }
 
-impl Vm {
+impl Tables<'_> {
     /// Makes the table a dictionary with at least `room` free entries.
     pub(crate) fn reserve_entries(&mut self, table: Gc<Table>, room: usize) -> Result<()> {
         let has_room = table.shape.is_dictionary() && room <= (table.slot_capacity - table.entry_count) as usize;
@@ -273,7 +284,8 @@ impl Vm {
             return;
         }
         table.slot_buffer().into_iter().for_each(|(buffer, size)| self.heap.discard_buffer(buffer, size));
-        (table.shape, table.slots) = (ShapeId::EMPTY, SlotPtr(table.tail()));
+        // SAFETY: there are no slots, so this is their end.
+        (table.shape, table.slots) = (ShapeId::EMPTY, unsafe { SlotPtr::new(table.tail()) });
         (table.slot_capacity, table.entry_count) = (0, 0);
         table.header.flags |= Table::INLINE_SLOTS;
     }
@@ -281,9 +293,6 @@ impl Vm {
     fn rebuild_dictionary(&mut self, table: Gc<Table>, room: usize) -> Result<()> {
         if !table.shape.is_dictionary() {
             return self.make_dictionary(table, room);
-        }
-        if self.collector.has_refused(table) && !table.is_worth_tidying() {
-            return Err(Throw::Memory);
         }
         let keeps_integers = table.keeps_cleared_integers();
         let stays = move |entry: &Gc<Entry>| entry.stays(keeps_integers);
@@ -303,14 +312,13 @@ impl Vm {
                 unsafe { buffer.write_bytes(0, sides.below) };
                 buffer
             }
-            None => (self.heap.allocate_growing_buffer(table.object(), sides))
-                .inspect_err(|_| self.collector.note_refused(table))?,
+            None => self.heap.allocate_growing_buffer(table.object(), sides)?,
         };
         table.adopt_dictionary(memory, capacity);
         table.copy_entries(entries);
         old_buffer.into_iter().for_each(|(buffer, size)| self.heap.discard_buffer(buffer, size));
         self.stop_tending(table);
-        self.note_rearranged(table);
+        self.heap.note_rearranged(table);
         Ok(())
     }
 
@@ -329,7 +337,7 @@ impl Vm {
             }
         }
         old_buffer.into_iter().for_each(|(buffer, size)| self.heap.discard_buffer(buffer, size));
-        self.note_rearranged(table);
+        self.heap.note_rearranged(table);
         Ok(())
     }
 }

@@ -18,10 +18,9 @@ use std::ops::Range;
 
 use super::dictionary::{DEAD_KEY, LARGEST_CAPACITY, sides_of};
 use super::nominal::Census;
-use super::{Entry, Table};
+use super::{Entry, Table, Tables};
 use crate::heap::{Gc, Heap, Notes};
 use crate::slot::Slot;
-use crate::state::Vm;
 use crate::value::Tag;
 
 /// A step is taken each time that so many keys have been added.
@@ -54,6 +53,14 @@ enum Progress {
     Waiting,
 }
 
+/// What the collector has to be told after a step.
+pub(crate) struct Tended {
+    /// The bytes of entries that have been filled since the last.
+    pub filled: usize,
+    /// The indices to which entries have moved.
+    pub moved: Range<usize>,
+}
+
 /// What a large dictionary keeps in the notes of its buffer.
 struct Upkeep {
     progress: Progress,
@@ -66,7 +73,7 @@ const _: () = assert!(size_of::<Upkeep>() <= size_of::<Notes>());
 impl Upkeep {
     fn count_up_to(&mut self, table: Gc<Table>, end: usize) {
         let indices = self.census.total..end.min(table.entry_count as usize);
-        indices.for_each(|index| self.census.add(table.entry(index).integer_key()));
+        self.census.add_all(indices.map(|index| table.entry(index).integer_key()));
     }
 }
 
@@ -76,9 +83,9 @@ fn link_to(index: usize) -> u32 {
 }
 
 impl Table {
-    /// Whether [`Vm::tend_dictionary`] has to be called before the next key is added.
+    /// Whether [`Tables::tend_dictionary`] has to be called before the next key is added.
     #[inline(always)]
-    pub(super) fn is_due_for_tending(&self) -> bool {
+    pub(crate) fn is_due_for_tending(&self) -> bool {
         (self.entry_count + 1).is_multiple_of(INTERVAL) && self.slot_capacity >= SMALLEST_TENDED
     }
 
@@ -106,34 +113,36 @@ impl Table {
     }
 
     /// Whether about a fifth of the entries, or more, would go if it were tidied.
-    pub(super) fn is_worth_tidying(&self) -> bool {
+    pub(crate) fn is_worth_tidying(&self) -> bool {
         // Multiples of the golden ratio spread evenly, whatever pattern the removed keys have.
         let spread = |nth: usize| ((nth as u32).wrapping_mul(0x9e37_79b1) as usize * self.entry_count as usize) >> 32;
         (0..SAMPLES).filter(|&nth| self.entry(spread(nth)).slot.tag == Tag::Nil).count() * 5 >= SAMPLES
     }
 }
 
-impl Vm {
+impl Tables<'_> {
     /// Takes the next step for a dictionary that is about to be given a key, if it is large and has any to take.
     #[inline(never)]
-    pub(super) fn tend_dictionary(&mut self, table: Gc<Table>) {
-        let Some(mut upkeep) = self.upkeep_of(table) else { return };
-        self.pace_for_filling(INTERVAL as usize * size_of::<Entry>());
+    pub(crate) fn tend_dictionary(&mut self, table: Gc<Table>) -> Option<Tended> {
+        let mut upkeep = self.upkeep_of(table)?;
+        let mut moved = 0..0;
         let end = upkeep.census.total + COUNTED;
         upkeep.count_up_to(table, end);
         let next = match upkeep.progress {
             Progress::Idle => self.plan(table),
             Progress::Copying { copied, known } => self.copy_some(table, copied as usize, known as usize),
             Progress::Splitting { left } => self.split_some(table, left as usize),
-            Progress::Sliding { write, read } => self.slide_some(table, write as usize, read as usize),
-            Progress::Waiting => return,
+            Progress::Sliding { write, read } => self.slide_some(table, write as usize, read as usize, &mut moved),
+            Progress::Waiting => Progress::Waiting,
         };
         // The notes have moved if the buffer has grown.
         self.upkeep_of(table).into_iter().for_each(|mut upkeep| upkeep.progress = next);
+        Some(Tended { filled: INTERVAL as usize * size_of::<Entry>(), moved })
     }
 
     fn upkeep_of(&self, table: Gc<Table>) -> Option<Gc<Upkeep>> {
-        self.heap.notes_of(table.slot_buffer()?).map(Gc::cast)
+        // SAFETY: it fits in the notes, nothing else uses them, and zeros are a valid one.
+        self.heap.notes_of(table.slot_buffer()?).map(|notes| unsafe { notes.cast() })
     }
 
     /// Call when a dictionary's entries have all been put in place, as by rebuilding it.
@@ -150,7 +159,8 @@ impl Vm {
             return None;
         }
         upkeep.count_up_to(table, usize::MAX);
-        Some(Gc::from_address(&raw const upkeep.census as usize))
+        // SAFETY: the caller reads it before the buffer changes.
+        Some(unsafe { Gc::to(&raw const upkeep.census) })
     }
 
     fn plan(&mut self, table: Gc<Table>) -> Progress {
@@ -189,29 +199,37 @@ impl Vm {
     fn split_some(&mut self, table: Gc<Table>, left: usize) -> Progress {
         const _: () = assert!(SPLIT <= BATCH);
         let first = left.saturating_sub(SPLIT);
-        let twins = table.fetch_chains(first..left, table.slot_capacity / 2, &self.heap);
+        let twins = table.fetch_chains(first..left, table.slot_capacity / 2, self.heap);
         for index in (first..left).rev() {
             table.replace_link(twins[index - first], link_to(index), table.entry(index).slot.next);
         }
         if first == 0 { Progress::Idle } else { Progress::Splitting { left: first as u32 } }
     }
 
-    fn slide_some(&mut self, mut table: Gc<Table>, mut write: usize, read: usize) -> Progress {
+    fn slide_some(
+        &mut self,
+        mut table: Gc<Table>,
+        mut write: usize,
+        read: usize,
+        moved: &mut Range<usize>,
+    ) -> Progress {
         let (first_written, end) = (write, (read + SLID).min(table.entry_count as usize));
         let keeps_integers = table.keeps_cleared_integers();
         for first in (read..end).step_by(BATCH) {
             let indices = first..end.min(first + BATCH);
-            for (index, hash) in indices.clone().zip(table.fetch_chains(indices, 0, &self.heap)) {
+            for (index, hash) in indices.clone().zip(table.fetch_chains(indices, 0, self.heap)) {
                 write += usize::from(table.slide(index, write, hash, keeps_integers));
             }
         }
-        self.note_moved_entries(table, first_written..write);
+        *moved = first_written..write;
         if end < table.entry_count as usize {
             return Progress::Sliding { write: write as u32, read: end as u32 };
         }
         table.entry_count = write as u32;
         self.stop_tending(table);
         if write < table.slot_capacity as usize / 8 {
+            *moved = 0..0;
+            self.heap.note_rearranged(table);
             self.tidy_dictionary(table, true);
         }
         Progress::Idle
@@ -232,8 +250,8 @@ impl Table {
             if target.slot.watch & Slot::SKIPPED != 0 {
                 self.stop_skipping(target.slot_pointer());
             }
-            (target.slot, target.key_payload) = (source.slot, source.key_payload);
-            (target.slot.watch, target.slot.ends_skipped_run) = (target.slot.watch & !Slot::SKIPPED, false);
+            let slot = Slot { watch: source.slot.watch & !Slot::SKIPPED, ends_skipped_run: false, ..source.slot };
+            *target = Entry { slot, key_payload: source.key_payload };
         }
         (source.slot.tag, source.slot.key_tag) = (Tag::Nil, DEAD_KEY);
         stays

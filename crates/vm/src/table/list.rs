@@ -7,9 +7,7 @@
 use std::ops::Range;
 
 use super::{ArrayHeader, FIRST_CAPACITY, Keys, Nominal, Shapes, Table};
-use crate::heap::Gc;
 use crate::slot::SlotPtr;
-use crate::state::Vm;
 use crate::value::{Tag, Value};
 
 /// Looking whether the holes have been filled costs each `#` about this many tags.
@@ -19,6 +17,10 @@ const REVIEW_TAGS: usize = 112;
 /// A `#` that lowers the length looks at up to this many tags, to tell whether it hides anything. One store can raise the
 /// length by any number, so more must be paid for.
 const MOST_TRIMMED: usize = 256;
+
+/// How many tags `#` may look at to see whether the holes of a list have been filled. A state has one for all its lists.
+#[derive(Default)]
+pub struct SearchCredit(usize);
 
 pub(super) struct TableKeys<'a> {
     table: &'a Table,
@@ -298,33 +300,33 @@ impl Table {
     }
 }
 
-impl Vm {
+impl Table {
     /// What `#` gives. For a list that is not dense, this may lower the array part's length.
     #[inline(always)]
-    pub fn raw_length(&mut self, table: Gc<Table>) -> usize {
-        let header = table.array_header();
+    pub fn length(&mut self, credit: &mut SearchCredit) -> usize {
+        let header = self.array_header();
         if header.flags != 0 {
-            return self.find_border(table);
+            return self.find_border(credit);
         }
-        if table.array_length > header.nominal_size / 2 {
-            table.reach.set(table.array_length);
+        if self.array_length > header.nominal_size / 2 {
+            self.reach.set(self.array_length);
         }
-        table.array_length()
+        self.array_length()
     }
 
     #[inline(never)]
-    fn find_border(&mut self, mut table: Gc<Table>) -> usize {
-        let (header, reach) = (table.array_header(), table.reach.get() as usize);
+    fn find_border(&mut self, credit: &mut SearchCredit) -> usize {
+        let (header, reach) = (self.array_header(), self.reach.get() as usize);
         // A list that is appended to at its border has it at its reach.
         let is_at_reach = (1..header.nominal_size.min(header.capacity) as usize).contains(&reach)
-            && reach == table.array_length()
-            && (table.element_tag(reach - 1) != Tag::Nil && table.element_tag(reach) == Tag::Nil);
-        let border = if is_at_reach { reach } else { table.search_for_border() };
-        self.hole_search_credit += TAGS_PER_MEASURE;
-        let cost = table.array_extent() + REVIEW_TAGS;
-        if cost <= self.hole_search_credit {
-            self.hole_search_credit -= cost;
-            table.review();
+            && reach == self.array_length()
+            && (self.element_tag(reach - 1) != Tag::Nil && self.element_tag(reach) == Tag::Nil);
+        let border = if is_at_reach { reach } else { self.search_for_border() };
+        credit.0 += TAGS_PER_MEASURE;
+        let cost = self.array_extent() + REVIEW_TAGS;
+        if cost <= credit.0 {
+            credit.0 -= cost;
+            self.review();
         }
         border
     }

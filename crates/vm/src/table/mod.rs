@@ -3,16 +3,20 @@
 //! A table starts shaped. It turns into a dictionary when it is given a key that is not a constant short string, or too
 //! many keys, and turns back only if all its keys move to the array part. Both keep keys in the order of insertion, and
 //! storing nil keeps the slot.
+//!
+//! This is storage alone. Metamethods, watchpoints and errors other than for memory belong to `semantics`.
 
 mod array;
+mod barrier;
 mod dictionary;
+mod event;
 mod gradual;
+mod insert;
 mod list;
 mod nominal;
 mod read_only;
 mod resize;
 mod shape;
-mod store;
 mod traverse;
 
 use std::cell::Cell;
@@ -21,7 +25,10 @@ use std::ptr::NonNull;
 pub(crate) use array::array_bytes;
 pub use array::{ArrayHeader, array_prefix_bytes, empty_array};
 pub use dictionary::{Entry, INTEGER_HASH_MULTIPLIER, INTEGER_HASH_RUN_BITS};
+pub(crate) use event::EVENTS;
+pub use event::Event;
 use gibbous_bytecode::number::float_to_integer;
+pub use list::SearchCredit;
 pub use nominal::{Keys, Nominal};
 pub use resize::{FIRST_CAPACITY, capacity_for};
 pub(crate) use shape::MOST_FIELDS;
@@ -29,10 +36,9 @@ pub use shape::{Layout, Shape, ShapeId, Shapes};
 pub use traverse::AMONG_FIELDS;
 
 use crate::error::Result;
-use crate::heap::{Gc, Header, Kind, LARGEST_CELL};
-use crate::object::Str;
+use crate::heap::{Gc, Header, Heap, Kind, LARGEST_CELL};
 use crate::slot::{SLOT_SIZE, SlotPtr};
-use crate::state::Vm;
+use crate::string::Str;
 use crate::value::{Tag, Value};
 
 #[repr(C)]
@@ -54,6 +60,7 @@ pub struct Table {
 }
 
 const _: () = assert!(size_of::<Table>() == 48);
+crate::value::object_value!(Table, Table, as_table, table);
 
 impl Table {
     /// The slots lie in the table's own cell.
@@ -74,23 +81,23 @@ impl Table {
     /// Makes an empty table in a new cell of [`Table::inline_size`].
     #[inline(always)]
     pub(crate) fn in_cell(cell: NonNull<u8>, elements: usize, fields: usize, nominal: Nominal) -> Gc<Table> {
-        let mut table = Gc::create(
-            cell,
-            Table {
-                header: Header::new(Kind::Table, Table::INLINE_SLOTS | Table::INLINE_ARRAY),
-                shape: ShapeId::EMPTY,
-                metatable: None,
-                slots: SlotPtr::NULL,
-                array: empty_array(nominal.node_bits, false),
-                array_length: 0,
-                reach: Cell::new(nominal.reach),
-                slot_capacity: fields as u32,
-                entry_count: 0,
-            },
-        );
-        table.slots = SlotPtr(table.tail());
+        let empty = Table {
+            header: Header::new(Kind::Table, Table::INLINE_SLOTS | Table::INLINE_ARRAY),
+            shape: ShapeId::EMPTY,
+            metatable: None,
+            slots: SlotPtr::NULL,
+            array: empty_array(nominal.node_bits, false),
+            array_length: 0,
+            reach: Cell::new(nominal.reach),
+            slot_capacity: fields as u32,
+            entry_count: 0,
+        };
+        // SAFETY: the caller has allocated the cell for it.
+        let mut table = unsafe { Gc::create(cell, empty) };
+        // SAFETY: the cell has room for the slots after the table.
+        table.slots = unsafe { SlotPtr::new(table.tail()) };
         if elements > 0 {
-            let memory = (table.slots + fields).0.cast();
+            let memory = (table.slots + fields).as_ptr().cast();
             table.adopt_empty_array(memory, ArrayHeader::new(0, nominal, elements));
         }
         table
@@ -152,14 +159,15 @@ pub fn normalize_key(key: Value) -> Value {
     }
 }
 
-impl Vm {
-    /// Makes a table with room for the keys 1 to `elements` and for `fields` others.
-    #[inline(always)]
-    pub fn new_table(&mut self, elements: usize, fields: usize) -> Result<Gc<Table>> {
-        self.new_table_with_room(elements, fields, Nominal::new(elements, fields))
-    }
+/// What it takes to make a table, or to change how much it can hold.
+pub struct Tables<'a> {
+    pub(crate) heap: &'a mut Heap,
+    pub(crate) shapes: &'a Shapes,
+}
 
-    /// The same, where the room is more than the program has asked for.
+impl Tables<'_> {
+    /// Makes a table with room for the keys 1 to `elements` and for `fields` others, which may be more than the program has
+    /// asked for.
     #[inline(always)]
     pub fn new_table_with_room(&mut self, elements: usize, fields: usize, nominal: Nominal) -> Result<Gc<Table>> {
         match Table::inline_size(elements, fields) {
@@ -178,19 +186,5 @@ impl Vm {
         self.reserve_elements(table, elements)?;
         table.set_nominal(nominal);
         Ok(table)
-    }
-
-    #[inline(always)]
-    pub fn raw_get_field(&self, table: Gc<Table>, key: Gc<Str>) -> Value {
-        table.find_field(&self.shapes, key).map_or(Value::NIL, SlotPtr::get)
-    }
-
-    #[inline(always)]
-    pub fn raw_get(&self, table: Gc<Table>, key: Value) -> Value {
-        let key = normalize_key(key);
-        match key.as_integer() {
-            Some(key) => table.get_integer(key),
-            None => table.find(&self.shapes, key).map_or(Value::NIL, SlotPtr::get),
-        }
     }
 }

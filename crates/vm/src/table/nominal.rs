@@ -87,6 +87,23 @@ impl Census {
         self.total += 1;
     }
 
+    /// Counts many keys. Those in a row mostly have one magnitude, and are tallied in a register.
+    #[inline]
+    pub fn add_all(&mut self, keys: impl ExactSizeIterator<Item = Option<i64>>) {
+        self.total += keys.len();
+        let (mut magnitude, mut span, mut tally) = (0, 1..=1, 0);
+        for key in keys.flatten() {
+            if span.contains(&key) {
+                tally += 1;
+            } else if (1..=LARGEST_SIZE as i64).contains(&key) {
+                self.by_magnitude[magnitude] += tally;
+                magnitude = (key as usize).next_power_of_two().ilog2() as usize;
+                (span, tally) = ((1 << magnitude) / 2 + 1..=1 << magnitude, 1);
+            }
+        }
+        self.by_magnitude[magnitude] += tally;
+    }
+
     /// Counts the keys of a dictionary, given a count that may include some that it has lost, if none of them could
     /// change the best size or belong below it. Returns whether it has.
     pub fn add_if_irrelevant(&mut self, hashed: &Census, key: Option<i64>) -> bool {
@@ -460,6 +477,16 @@ fn search_upward(mut present: usize, has: impl Fn(usize) -> bool) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn keys_count_the_same_together_as_one_by_one() {
+        let integers = (-3..70).chain([1 << 31, (1 << 31) + 1, 1, 64, 65, 2, i64::MAX]);
+        let keys: Vec<_> = integers.map(Some).chain([None]).collect();
+        let (mut together, mut singly) = (Census::default(), Census::default());
+        together.add_all(keys.iter().copied());
+        keys.iter().for_each(|&key| singly.add(key));
+        assert_eq!((together.by_magnitude, together.total), (singly.by_magnitude, singly.total));
+    }
 
     #[test]
     fn keys_collide_just_if_they_have_one_home() {

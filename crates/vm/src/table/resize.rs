@@ -4,11 +4,10 @@
 //! keep a list with a few fields shaped, it also takes the key just after its length, and the small keys.
 
 use super::nominal::{Berth, Census, LARGEST_SIZE, SMALL_KEYS};
-use super::{ArrayHeader, Entry, Keys, Nominal, ShapeId, Table};
+use super::{ArrayHeader, Entry, Keys, Nominal, ShapeId, Table, Tables};
 use crate::error::Result;
 use crate::heap::Gc;
 use crate::slot::SlotPtr;
-use crate::state::Vm;
 use crate::value::{Tag, Value};
 
 /// A table with more keys than this, some of them cleared, gets spare nodes. Otherwise each key that takes the place of
@@ -100,7 +99,7 @@ impl Table {
     }
 
     /// The entry of the cleared key whose node a new one takes, if both hash to that node, as the keys of a short queue
-    /// do. [`Vm::find_node`] deals with every other case.
+    /// do. [`Tables::find_node`] deals with every other case.
     #[inline(always)]
     pub(super) fn reusable_entry(&self, key: i64) -> Option<Gc<Entry>> {
         let nominal = self.nominal();
@@ -151,12 +150,12 @@ impl Table {
     }
 }
 
-impl Vm {
+impl Tables<'_> {
     /// The figures that the table will have with a new key, unless that changes its dictionary.
     #[inline]
     fn figures_in_place(&self, mut table: Gc<Table>, key: Option<i64>) -> Option<Nominal> {
-        let old = table.settle(&self.shapes);
-        let keys = table.keys(&self.shapes);
+        let old = table.settle(self.shapes);
+        let keys = table.keys(self.shapes);
         if table.is_sparse() {
             return (old.place(key, &keys) == Berth::Free).then_some(old);
         }
@@ -174,7 +173,7 @@ impl Vm {
         Ok(length.is_some())
     }
 
-    /// All of [`Vm::extend_array`] but raising a dense array's length, so that it does no harm if no store follows. Gives
+    /// All of [`Tables::extend_array`] but raising a dense array's length, so that it does no harm if no store follows. Gives
     /// the length to set.
     #[inline]
     pub fn make_room_in_array(&mut self, table: Gc<Table>, key: i64) -> Result<Option<u32>> {
@@ -201,7 +200,7 @@ impl Vm {
         if key > table.array_capacity() {
             self.replace_array(table, capacity_for(key))?;
         }
-        nominal.replay_appends(table.keys(&self.shapes).others(), key);
+        nominal.replay_appends(table.keys(self.shapes).others(), key);
         table.set_nominal(nominal);
         Ok(())
     }
@@ -246,9 +245,9 @@ impl Vm {
     /// Makes ready for a new key that is no positive integer, unless keys would have to move. Returns whether it has.
     pub fn admit_field(&mut self, mut table: Gc<Table>) -> bool {
         let (length, old) =
-            (table.array_length(), if table.is_settled() { table.nominal() } else { table.settle(&self.shapes) });
+            (table.array_length(), if table.is_settled() { table.nominal() } else { table.settle(self.shapes) });
         let nominal = if table.is_dense() && old.taken == 0 {
-            old.admitting_field(length, table.keys(&self.shapes).others())
+            old.admitting_field(length, table.keys(self.shapes).others())
         } else {
             let Some(nominal) = self.figures_in_place(table, None) else { return false };
             nominal
@@ -270,13 +269,13 @@ impl Vm {
     fn shrink_array(&mut self, table: Gc<Table>) {
         let needed = table.nominal().size().max(table.array_extent());
         if table.array_capacity() > SMALLEST_SHRUNK.max(2 * needed) && self.replace_array(table, needed).is_ok() {
-            self.note_rearranged(table);
+            self.heap.note_rearranged(table);
         }
     }
 
     /// Makes ready for any new key. Returns whether it belongs in the array part, where it must be stored next.
     #[inline]
-    pub(super) fn admit(&mut self, table: Gc<Table>, key: Value) -> Result<bool> {
+    pub(crate) fn admit(&mut self, table: Gc<Table>, key: Value) -> Result<bool> {
         if table.has_node_for(key.as_integer()) {
             return Ok(false);
         }
@@ -311,8 +310,8 @@ impl Vm {
 
     /// Sees that a new key has a place or a free node, by whatever it takes.
     fn find_node(&mut self, mut table: Gc<Table>, key: Option<i64>) -> Result<()> {
-        let nominal = table.settle(&self.shapes);
-        match nominal.place(key, &table.keys(&self.shapes)) {
+        let nominal = table.settle(self.shapes);
+        match nominal.place(key, &table.keys(self.shapes)) {
             Berth::Free => {}
             Berth::NodeOf(cleared) if nominal.has_place(cleared as usize) => {
                 table.take_figures(nominal.without_node_of(cleared), 0);
@@ -329,7 +328,7 @@ impl Vm {
     /// Counts the keys of a settled table and a new one. Cleared entries lose their keys.
     #[inline(always)]
     fn survey(&mut self, table: Gc<Table>, key: Option<i64>) -> Survey {
-        let keys = table.keys(&self.shapes);
+        let keys = table.keys(self.shapes);
         let mut survey = Survey {
             census: Census::of_array(&keys),
             cleared: 0,
@@ -359,7 +358,7 @@ impl Vm {
 
         // All that can fail comes before anything moves.
         let (length, kept) = (table.array_extent(), size.min(table.array_extent()));
-        let evicted = if kept < length { table.keys(&self.shapes).count(kept..length) } else { 0 };
+        let evicted = if kept < length { table.keys(self.shapes).count(kept..length) } else { 0 };
         self.reserve_elements(table, size)?;
         if evicted > 0 {
             self.reserve_entries(table, evicted + 1)?;
@@ -380,7 +379,7 @@ impl Vm {
         table.set_nominal(nominal);
         table.conceal();
         self.shrink_array(table);
-        self.note_rearranged(table);
+        self.heap.note_rearranged(table);
         Ok(())
     }
 
@@ -396,9 +395,9 @@ impl Vm {
         if table.is_sparse() && last > table.nominal().size() {
             table.reveal();
             table.move_entries_to_array(last);
-            self.note_rearranged(table);
+            self.heap.note_rearranged(table);
         }
-        table.fill(&self.shapes, stored, first, count);
+        table.fill(self.shapes, stored, first, count);
         first.until(first + count).for_each(|slot| self.heap.barrier(table, slot.get()));
         Ok(())
     }

@@ -6,9 +6,9 @@
 
 use foldhash::HashMap;
 
+use super::Event;
 use crate::heap::{Gc, Heap};
-use crate::object::Str;
-use crate::semantics::Event;
+use crate::string::Str;
 
 /// A table with more string keys is a dictionary.
 pub(crate) const MOST_FIELDS: usize = 64;
@@ -86,7 +86,8 @@ impl Layout {
         let mut layout =
             Box::new(Layout { index: [0; _], first_key: std::ptr::null(), keys: Vec::new(), users: 0, branches });
         keys.iter().for_each(|&key| layout.push(key));
-        Gc::from_address(Box::into_raw(layout) as usize)
+        // SAFETY: it is freed only when no shape uses it.
+        unsafe { Gc::to(Box::into_raw(layout)) }
     }
 
     pub(crate) fn key(&self, slot: usize) -> Gc<Str> {

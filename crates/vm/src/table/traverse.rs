@@ -8,10 +8,8 @@
 //! of the last slot or entry given.
 
 use super::{Entry, Shapes, Table, normalize_key};
-use crate::error::Result;
 use crate::heap::Gc;
 use crate::slot::{SLOT_SIZE, Slot, SlotPtr};
-use crate::state::Vm;
 use crate::value::{Tag, Value};
 
 pub const AMONG_FIELDS: usize = 1 << 32;
@@ -66,8 +64,8 @@ impl Table {
 
     /// Before a store into an entry that scans have skipped: makes them look at it again.
     #[cold]
-    pub(super) fn stop_skipping(&self, slot: SlotPtr) {
-        let index = (slot.0 as usize - self.slots.0 as usize) / size_of::<Entry>();
+    pub(crate) fn stop_skipping(&self, slot: SlotPtr) {
+        let index = (slot.address() - self.slots.address()) / size_of::<Entry>();
         let entries = (index..self.entry_count as usize).map(|index| self.entry(index));
         for mut entry in entries.take_while(|entry| entry.slot.watch & Slot::SKIPPED != 0) {
             entry.slot.watch &= !Slot::SKIPPED;
@@ -102,7 +100,7 @@ impl Table {
             return key.as_integer().map(|key| key as usize).filter(|key| (1..=self.array_capacity()).contains(key));
         };
         let stride = if self.shape.is_dictionary() { size_of::<Entry>() } else { SLOT_SIZE };
-        Some(AMONG_FIELDS + (slot.0 as usize - self.slots.0 as usize) / stride)
+        Some(AMONG_FIELDS + (slot.address() - self.slots.address()) / stride)
     }
 }
 
@@ -112,16 +110,5 @@ impl Gc<Table> {
         let indices = (0..).take_while(move |&index| index < self.array_extent());
         let elements = indices.map(move |index| (Value::integer(index as i64 + 1), self.element(index)));
         elements.chain(self.fields(shapes).map(|(key, slot)| (key, slot.get()))).filter(|pair| !pair.1.is_nil())
-    }
-}
-
-impl Vm {
-    /// `next`.
-    #[inline]
-    pub(crate) fn next(&mut self, table: Gc<Table>, key: Value) -> Result<Option<(Value, Value)>> {
-        let Some(position) = table.position_after(&self.shapes, key) else {
-            return Err(self.runtime_error("invalid key to 'next'"));
-        };
-        Ok(self.advance(table, position).map(|(key, value, _)| (key, value)))
     }
 }

@@ -6,56 +6,52 @@ mod tag;
 
 use std::ffi::c_void;
 
-use gibbous_bytecode::number::{self, Number};
+use gibbous_bytecode::number::Number;
 pub(crate) use tag::TYPE_NAMES;
 pub use tag::{Tag, TagSet};
 
-use crate::call::builtin::{Builtin, CFunction};
 use crate::heap::{Gc, Header, Kind};
-use crate::object::{CData, Closure, NativeClosure, Str, Thread, Userdata};
-use crate::table::Table;
 
-/// A Lua value. It does not keep its object alive.
+/// A Lua value. It does not keep its object alive. Whoever makes one with a collectable tag must give it the address of
+/// an object of that kind: reading it trusts the tag.
 #[derive(Clone, Copy, Debug)]
 pub struct Value {
     pub payload: u64,
     pub tag: Tag,
 }
 
-macro_rules! object_values {
-    ($($type:ident $tag:ident $test:ident $unchecked:ident;)*) => {$(
-        impl From<Gc<$type>> for Value {
+/// Lets values hold objects of a type. Each type's own module says this, so values need not know of it.
+macro_rules! object_value {
+    ($type:ident, $tag:ident, $test:ident, $unchecked:ident) => {
+        // SAFETY: the assertion below.
+        unsafe impl $crate::heap::StartsWithHeader for $type {}
+        const _: () = assert!(std::mem::offset_of!($type, header) == 0);
+
+        impl From<Gc<$type>> for $crate::value::Value {
             #[inline(always)]
-            fn from(object: Gc<$type>) -> Value {
-                Value { payload: object.address() as u64, tag: Tag::$tag }
+            fn from(object: Gc<$type>) -> Self {
+                Self { payload: object.address() as u64, tag: $crate::value::Tag::$tag }
             }
         }
 
-        impl Value {
+        impl $crate::value::Value {
             #[inline(always)]
             pub fn $test(self) -> Option<Gc<$type>> {
-                if self.tag == Tag::$tag { Some(self.$unchecked()) } else { None }
+                if self.tag == $crate::value::Tag::$tag { Some(self.$unchecked()) } else { None }
             }
 
             /// The object of a value whose tag the caller has checked.
             #[inline(always)]
             pub fn $unchecked(self) -> Gc<$type> {
-                debug_assert_eq!(self.tag, Tag::$tag);
-                Gc::from_address(self.payload as usize)
+                debug_assert_eq!(self.tag, $crate::value::Tag::$tag);
+                // SAFETY: a value with this tag holds such an object.
+                unsafe { Gc::from_address(self.payload as usize) }
             }
         }
-    )*};
+    };
 }
 
-object_values! {
-    Str String as_string string;
-    Table Table as_table table;
-    Closure Closure as_closure closure;
-    NativeClosure NativeClosure as_native_closure native_closure;
-    Userdata Userdata as_userdata userdata;
-    Thread Thread as_thread thread;
-    CData CData as_cdata cdata;
-}
+pub(crate) use object_value;
 
 impl Value {
     pub const NIL: Value = Value { payload: 0, tag: Tag::Nil };
@@ -90,15 +86,6 @@ impl Value {
         Value { payload: value.to_bits(), tag: Tag::Float }
     }
 
-    #[inline(always)]
-    pub fn builtin(builtin: &'static Builtin) -> Value {
-        Value { payload: std::ptr::from_ref(builtin) as u64, tag: Tag::Builtin }
-    }
-
-    pub fn c_function(function: CFunction) -> Value {
-        Value { payload: function as usize as u64, tag: Tag::CFunction }
-    }
-
     pub fn light_userdata(pointer: *mut c_void) -> Value {
         Value { payload: pointer as u64, tag: Tag::LightUserdata }
     }
@@ -106,12 +93,6 @@ impl Value {
     #[inline(always)]
     pub fn is_nil(self) -> bool {
         self.tag == Tag::Nil
-    }
-
-    /// The one definition of `== nil`, which holds for a null pointer too.
-    #[inline(always)]
-    pub(crate) fn equals_nil(self) -> bool {
-        self.is_nil() || self.as_cdata().is_some_and(Gc::is_null)
     }
 
     #[inline(always)]
@@ -138,53 +119,16 @@ impl Value {
         }
     }
 
-    /// The number that this value is, or that it spells.
-    #[inline]
-    pub fn to_number(self) -> Option<Number> {
-        self.as_number().or_else(|| number::parse(self.as_string()?.bytes()))
-    }
-
-    #[inline(always)]
-    pub fn as_builtin(self) -> Option<&'static Builtin> {
-        // SAFETY: only `Value::builtin` makes values with this tag.
-        (self.tag == Tag::Builtin).then(|| unsafe { &*(self.payload as *const Builtin) })
-    }
-
-    /// For a native closure, the builtin or C function that it runs. Any other value is itself.
-    #[inline(always)]
-    pub fn without_upvalues(self) -> Value {
-        self.as_native_closure().map_or(self, |closure| closure.function)
-    }
-
-    /// Whether this is `builtin`, or a closure of it.
-    #[inline(always)]
-    pub(crate) fn runs(self, builtin: &'static Builtin) -> bool {
-        self.without_upvalues().is_identical(Value::builtin(builtin))
-    }
-
     #[inline(always)]
     pub fn as_object(self) -> Option<Gc<Header>> {
-        if self.tag.is_collectable() { Some(Gc::from_address(self.payload as usize)) } else { None }
+        // SAFETY: a value with such a tag holds an object.
+        if self.tag.is_collectable() { Some(unsafe { Gc::from_address(self.payload as usize) }) } else { None }
     }
 
     /// Whether the two have the same tag and the same bits: stricter than `rawequal`.
     #[inline(always)]
     pub fn is_identical(self, other: Value) -> bool {
         self.tag == other.tag && (self.payload == other.payload || !self.tag.has_payload())
-    }
-
-    /// Equality without metamethods.
-    #[inline(always)]
-    pub fn raw_equals(self, other: Value) -> bool {
-        if self.tag != other.tag {
-            return matches!((self.as_number(), other.as_number()), (Some(a), Some(b)) if number::equal(a, b));
-        }
-        match self.tag {
-            Tag::Nil | Tag::False | Tag::True => true,
-            Tag::Float => f64::from_bits(self.payload) == f64::from_bits(other.payload),
-            Tag::String => self.string().equals(other.string()),
-            _ => self.payload == other.payload,
-        }
     }
 }
 

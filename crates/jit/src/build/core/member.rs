@@ -2,8 +2,9 @@
 //! the bits that those members hold.
 
 use gibbous_vm::heap::Header;
-use gibbous_vm::object::{CData, Str, Upvalue};
+use gibbous_vm::object::{CData, Upvalue};
 use gibbous_vm::slot::Slot;
+use gibbous_vm::string::Str;
 use gibbous_vm::table::Table;
 
 use crate::ir::{Region, Width};

@@ -2,16 +2,15 @@
 //!
 //! Appending in a loop is linear because a string may share its bytes with the one it extends: both point into an
 //! append buffer, and the longer one overwrites only the other's terminator. So the bytes of every string are stable,
-//! but only [`Vm::terminated`] promises a zero after them.
+//! but only [`Strings::terminated`] promises a zero after them.
 
 use std::mem::MaybeUninit;
 
 use gibbous_bytecode::number::NumberText;
 
-use super::{Filler, Str};
+use super::{Filler, Str, Strings};
 use crate::error::{Result, Throw};
-use crate::heap::{Gc, Header, Heap, Kind};
-use crate::state::Vm;
+use crate::heap::{Gc, Header, Heap, Kind, StartsWithHeader};
 use crate::value::Value;
 
 /// Shorter strings are cheaper to copy than to share.
@@ -32,9 +31,13 @@ struct AppendBuffer {
     capacity: usize,
 }
 
+// SAFETY: that is its first field.
+unsafe impl StartsWithHeader for AppendBuffer {}
+
 impl Gc<Str> {
     fn appended(self) -> Option<Gc<Appended>> {
-        self.header.has(Str::APPENDED).then(|| Gc::from_address(self.tail::<Appended>() as usize))
+        // SAFETY: that is what follows such a string.
+        self.header.has(Str::APPENDED).then(|| unsafe { Gc::to(self.tail::<Appended>()) })
     }
 
     pub(crate) fn trace(self, heap: &mut Heap) {
@@ -56,7 +59,7 @@ impl Filler {
     }
 }
 
-impl Vm {
+impl Strings<'_> {
     /// Concatenates strings and numbers.
     #[inline]
     pub fn join(&mut self, values: impl Iterator<Item = Value> + Clone) -> Result<Gc<Str>> {
@@ -85,7 +88,7 @@ impl Vm {
         let Some(first) = first.filter(|first| first.header.has(Str::CONCATENATED) && first.length >= length / 2)
         else {
             let flags = Str::LONG | Str::CONCATENATED;
-            return self.new_flat_string(length, flags, self.seed, |filler| filler.push_values(values));
+            return self.new_flat_string(length, flags, self.table.seed, |filler| filler.push_values(values));
         };
         let has_room = |buffer: &Gc<AppendBuffer>| buffer.used == first.length && length < buffer.capacity;
         let mut buffer = match first.appended().map(|appended| appended.buffer).filter(has_room) {
@@ -101,7 +104,7 @@ impl Vm {
                 buffer
             }
         };
-        let build = |header| Str { header, hash: self.seed, length, data: buffer.tail() };
+        let build = |header| Str { header, hash: self.table.seed, length, data: buffer.tail() };
         let mut string = self.heap.create(Kind::String, size_of::<Appended>(), build)?;
         string.header.flags |= Str::LONG | Str::CONCATENATED | Str::APPENDED;
         // SAFETY: the tail was allocated just above.

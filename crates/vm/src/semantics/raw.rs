@@ -1,15 +1,44 @@
-//! Raw stores. Every store that does not go through a cache ends here, so this is where watchpoints fire.
+//! Access to tables without metamethods. Every store that does not go through a cache ends here, so this is where watchpoints fire.
 
-use super::{ShapeId, Table, normalize_key};
 use crate::cache::Subject;
-use crate::error::Result;
+use crate::error::{Result, Throw};
 use crate::heap::Gc;
-use crate::object::Str;
-use crate::slot::{SLOT_SIZE, Slot, SlotPtr};
+use crate::slot::{Slot, SlotPtr};
 use crate::state::Vm;
-use crate::value::{Tag, Value};
+use crate::string::Str;
+use crate::table::{Table, normalize_key};
+use crate::value::Value;
 
 impl Vm {
+    #[inline(always)]
+    pub fn raw_get_field(&self, table: Gc<Table>, key: Gc<Str>) -> Value {
+        table.find_field(&self.shapes, key).map_or(Value::NIL, SlotPtr::get)
+    }
+
+    #[inline(always)]
+    pub fn raw_get(&self, table: Gc<Table>, key: Value) -> Value {
+        let key = normalize_key(key);
+        match key.as_integer() {
+            Some(key) => table.get_integer(key),
+            None => table.find(&self.shapes, key).map_or(Value::NIL, SlotPtr::get),
+        }
+    }
+
+    /// What `#` gives. For a list that is not dense, this may lower the array part's length.
+    #[inline(always)]
+    pub fn raw_length(&mut self, mut table: Gc<Table>) -> usize {
+        table.length(&mut self.search_credit)
+    }
+
+    /// `next`.
+    #[inline]
+    pub(crate) fn next(&mut self, table: Gc<Table>, key: Value) -> Result<Option<(Value, Value)>> {
+        let Some(position) = table.position_after(&self.shapes, key) else {
+            return Err(self.runtime_error("invalid key to 'next'"));
+        };
+        Ok(self.advance(table, position).map(|(key, value, _)| (key, value)))
+    }
+
     #[inline(always)]
     pub(crate) fn raw_set_integer(&mut self, mut table: Gc<Table>, key: i64, value: Value) -> Result<()> {
         if table.try_set_element(key, value) {
@@ -44,10 +73,10 @@ impl Vm {
         self.check_writable(table)?;
         if !table.shape.is_dictionary()
             && self.shapes[table.shape].find(key).is_none()
-            && (value.is_nil() || !table.has_been_a_list() || self.admit_field(table))
+            && (value.is_nil() || !table.has_been_a_list() || self.tables().admit_field(table))
             && let Some(shape) = self.shapes.extended(table.shape, key, &mut self.heap)
         {
-            let slot = self.add_slot(table, shape)?;
+            let slot = self.tables().add_slot(table, shape)?;
             self.assign_slot(table, slot, key.into(), value);
             return Ok(());
         }
@@ -61,31 +90,6 @@ impl Vm {
         } else {
             Ok(())
         }
-    }
-
-    /// Gives a shaped table the shape `shape`, which has one more key. Returns the new slot, which is nil.
-    #[inline]
-    pub(crate) fn add_slot(&mut self, mut table: Gc<Table>, shape: ShapeId) -> Result<SlotPtr> {
-        let index = self.shapes[shape].count() - 1;
-        if index >= table.slot_capacity as usize {
-            self.grow_slots(table)?;
-        }
-        table.shape = shape;
-        (table.slots + index).initialize(Value::NIL);
-        Ok(table.slots + index)
-    }
-
-    /// Gives a shaped table whose slots are all in use room for more.
-    pub fn grow_slots(&mut self, mut table: Gc<Table>) -> Result<()> {
-        let (old, count) = (table.slot_buffer(), table.slot_capacity as usize);
-        let capacity = (count + count.max(4)).min(super::MOST_FIELDS);
-        let slots = self.heap.allocate_buffer(table.object(), capacity * SLOT_SIZE)?.cast::<Slot>();
-        // SAFETY: the old slots are `count` long, and the new ones longer.
-        unsafe { slots.copy_from_nonoverlapping(table.slots.0, count) };
-        (table.slots, table.slot_capacity) = (SlotPtr(slots), capacity as u32);
-        table.header.flags &= !Table::INLINE_SLOTS;
-        old.into_iter().for_each(|(buffer, size)| self.heap.discard_buffer(buffer, size));
-        Ok(())
     }
 
     /// Stores into the slot that `key` has in `table`.
@@ -135,13 +139,7 @@ impl Vm {
     /// The same for a key that is known to be new, a value that is not nil, and a table that can be written.
     #[inline(always)]
     fn try_insert_integer(&mut self, table: Gc<Table>, key: i64, value: Value) -> bool {
-        let slot = if table.has_node_for(Some(key)) && table.has_free_entry() && !table.is_due_for_tending() {
-            table.append_entry(Value::integer(key))
-        } else if let Some(entry) = table.reusable_entry(key) {
-            table.change_key(entry, key)
-        } else {
-            return false;
-        };
+        let Some(slot) = table.try_add_integer(key) else { return false };
         self.assign_slot(table, slot, Value::integer(key), value);
         true
     }
@@ -149,18 +147,17 @@ impl Vm {
     /// Adds a normalized key that the table does not have.
     #[inline(always)]
     pub fn insert(&mut self, table: Gc<Table>, key: Value, value: Value) -> Result<()> {
-        // A table that has never been a list has no figures to keep, and one that has never been marked has no dead keys.
-        let is_plain = key.tag == Tag::String && !value.is_nil() && table.header.is_new() && !table.has_been_a_list();
-        if is_plain && table.has_free_entry() && !table.is_due_for_tending() {
-            self.add_entry(table, key, value);
+        if !value.is_nil()
+            && let Some(slot) = table.try_add_string(key)
+        {
+            self.fill_entry(table, slot, key, value);
             return Ok(());
         }
         self.insert_anywhere(table, key, value)
     }
 
     #[inline(always)]
-    fn add_entry(&mut self, table: Gc<Table>, key: Value, value: Value) {
-        let slot = table.append_entry(key);
+    fn fill_entry(&mut self, table: Gc<Table>, slot: SlotPtr, key: Value, value: Value) {
         self.heap.barrier(table, key);
         self.assign_slot(table, slot, key, value);
     }
@@ -177,35 +174,36 @@ impl Vm {
         if key.as_integer().is_some_and(|key| self.try_insert_integer(table, key, value)) {
             return Ok(());
         }
-        // A key that is put back has its old place, as the traversals under way may have yet to come to it.
-        if key.tag.is_collectable()
-            && table.shape.is_dictionary()
-            && !table.header.is_new()
-            && let Some(mut slot) = table.find_dead(key)
-        {
-            slot.key_tag = key.tag as u8;
-            self.heap.barrier(table, key);
-            self.assign_slot(table, slot, key, value);
+        if let Some(slot) = table.try_revive(key) {
+            self.fill_entry(table, slot, key, value);
             return Ok(());
         }
-        if self.admit(table, key)? {
+        if self.tables().admit(table, key)? {
             table.set_element(key.payload as usize - 1, value);
             self.heap.barrier(table, value);
             return Ok(());
         }
-        if table.is_due_for_tending() {
-            self.tend_dictionary(table);
+        if table.is_due_for_tending()
+            && let Some(tended) = self.tables().tend_dictionary(table)
+        {
+            self.pace_for_filling(tended.filled);
+            self.note_moved_entries(table, tended.moved);
         }
         if !table.has_free_entry() {
-            // A table that its constructor has sized is likely to get that many keys, and any other more than one.
-            let expected = match (table.shape, table.slot_capacity) {
-                (ShapeId::EMPTY, 0) => table.nominal().nodes().clamp(2, super::MOST_FIELDS),
-                (ShapeId::EMPTY, slots) => table.nominal().nodes().clamp(1, slots as usize),
-                _ => 1,
-            };
-            self.reserve_entries(table, expected)?;
+            if self.collector.has_refused(table) && table.shape.is_dictionary() && !table.is_worth_tidying() {
+                return Err(Throw::Memory);
+            }
+            self.tables().make_room_for_entry(table).inspect_err(|_| self.collector.note_refused(table))?;
         }
-        self.add_entry(table, key, value);
+        self.fill_entry(table, table.append_entry(key), key, value);
+        Ok(())
+    }
+
+    pub fn make_read_only(&mut self, table: Gc<Table>) -> Result<()> {
+        if !table.header.has(Table::READ_ONLY) {
+            self.tables().make_read_only(table)?;
+            self.watch_table(table);
+        }
         Ok(())
     }
 }

@@ -10,15 +10,15 @@ mod shard;
 use std::hash::{BuildHasher, Hasher};
 
 use gibbous_bytecode::MAX_SHORT_STRING_LENGTH as LONGEST_SHORT;
-use gibbous_bytecode::number::{Number, NumberText};
+use gibbous_bytecode::number::{self, Number};
 
 pub use bytes::same_bytes;
 pub use characters::character;
 pub(crate) use intern::StringTable;
 
 use crate::error::Result;
-use crate::heap::{Gc, Header, Kind};
-use crate::state::Vm;
+use crate::heap::{Gc, Header, Heap, Kind};
+use crate::value::{Tag, Value};
 
 #[repr(C)]
 pub struct Str {
@@ -28,12 +28,14 @@ pub struct Str {
     pub data: *const u8,
 }
 
+crate::value::object_value!(Str, String, as_string, string);
+
 impl Str {
     pub const LONG: u8 = 4;
     /// A long string whose `hash` is its hash, no longer the seed.
     const HASHED: u8 = 8;
     /// The bytes are in an append buffer.
-    pub const APPENDED: u8 = 16;
+    pub const APPENDED: u8 = Header::REFERS;
     /// The string was made by concatenation, so it is likely to be appended to again.
     const CONCATENATED: u8 = 32;
     /// Some table is watched for this key.
@@ -76,6 +78,28 @@ impl Gc<Str> {
     }
 }
 
+impl Value {
+    /// The number that this value is, or that it spells.
+    #[inline]
+    pub fn to_number(self) -> Option<Number> {
+        self.as_number().or_else(|| number::parse(self.as_string()?.bytes()))
+    }
+
+    /// Equality without metamethods.
+    #[inline(always)]
+    pub fn raw_equals(self, other: Value) -> bool {
+        if self.tag != other.tag {
+            return matches!((self.as_number(), other.as_number()), (Some(a), Some(b)) if number::equal(a, b));
+        }
+        match self.tag {
+            Tag::Nil | Tag::False | Tag::True => true,
+            Tag::Float => f64::from_bits(self.payload) == f64::from_bits(other.payload),
+            Tag::String => self.string().equals(other.string()),
+            _ => self.payload == other.payload,
+        }
+    }
+}
+
 /// Writes pieces one after another into memory that has room for them.
 pub(crate) struct Filler(*mut u8);
 
@@ -107,58 +131,52 @@ impl Filler {
     }
 }
 
-impl Vm {
+/// What making a string takes.
+pub(crate) struct Strings<'a> {
+    pub heap: &'a mut Heap,
+    pub table: &'a mut StringTable,
+}
+
+impl Strings<'_> {
     #[inline]
     pub fn new_string(&mut self, bytes: &[u8]) -> Result<Gc<Str>> {
         if bytes.len() <= LONGEST_SHORT {
             return self.intern(bytes);
         }
-        self.new_flat_string(bytes.len(), Str::LONG, self.seed, |filler| filler.push(bytes))
+        self.new_flat_string(bytes.len(), Str::LONG, self.table.seed, |filler| filler.push(bytes))
     }
 
     /// Makes a string of exactly `length` bytes, which `fill` must push.
     #[inline]
     pub(crate) fn build_string(&mut self, length: usize, fill: impl FnOnce(&mut Filler)) -> Result<Gc<Str>> {
         if length > LONGEST_SHORT {
-            return self.new_flat_string(length, Str::LONG, self.seed, fill);
+            return self.new_flat_string(length, Str::LONG, self.table.seed, fill);
         }
         let mut bytes = [0; LONGEST_SHORT];
         fill(&mut Filler(bytes.as_mut_ptr()));
         self.intern(&bytes[..length])
     }
 
-    pub fn number_to_string(&mut self, number: Number) -> Result<Gc<Str>> {
-        self.new_string(NumberText::new(number).as_bytes())
-    }
-
     #[inline]
     fn intern(&mut self, bytes: &[u8]) -> Result<Gc<Str>> {
         match bytes {
             &[byte] => Ok(character(byte)),
-            _ => self.find_or_add_short(bytes),
+            _ => Strings { heap: self.heap, table: self.table }.find_or_add_short(bytes),
         }
     }
 
-    /// The short string with these bytes, if there is one. It may be dead: use it only to look up a key.
-    #[inline]
-    pub(crate) fn existing_short_string(&self, bytes: &[u8]) -> Option<Gc<Str>> {
-        match bytes {
-            &[byte] => Some(character(byte)),
-            _ => self.strings.find(bytes, hash_bytes(bytes, self.seed)),
-        }
-    }
-
-    fn find_or_add_short(&mut self, bytes: &[u8]) -> Result<Gc<Str>> {
-        let hash = hash_bytes(bytes, self.seed);
-        if let Some(string) = self.strings.find(bytes, hash) {
-            if self.strings.is_being_swept() {
+    /// It takes `self` by value, which is then in registers.
+    fn find_or_add_short(mut self, bytes: &[u8]) -> Result<Gc<Str>> {
+        let hash = hash_bytes(bytes, self.table.seed);
+        if let Some(string) = self.table.find(bytes, hash) {
+            if self.table.is_being_swept() {
                 self.heap.mark(string.object());
             }
             return Ok(string);
         }
-        self.strings.reserve(hash, &mut self.heap)?;
+        self.table.reserve(hash, self.heap)?;
         let string = self.new_flat_string(bytes.len(), 0, hash, |filler| filler.push(bytes))?;
-        self.strings.insert(string, &mut self.heap);
+        self.table.insert(string, self.heap);
         Ok(string)
     }
 
@@ -179,5 +197,16 @@ impl Vm {
         debug_assert_eq!(filler.0 as usize, string.data as usize + length);
         filler.push(&[0]);
         Ok(string)
+    }
+}
+
+impl StringTable {
+    /// The short string with these bytes, if there is one. It may be dead: use it only to look up a key.
+    #[inline]
+    pub(crate) fn existing(&self, bytes: &[u8]) -> Option<Gc<Str>> {
+        match bytes {
+            &[byte] => Some(character(byte)),
+            _ => self.find(bytes, hash_bytes(bytes, self.seed)),
+        }
     }
 }

@@ -35,5 +35,6 @@ static CHARACTERS: Characters = {
 /// The string of one byte. They follow each other in the order of their bytes, which optimized code relies on.
 #[inline(always)]
 pub fn character(byte: u8) -> Gc<Str> {
-    Gc::from_address(&raw const CHARACTERS.0[usize::from(byte)] as usize)
+    // SAFETY: it is a static, which starts with a string and is never written.
+    unsafe { Gc::from_address(&raw const CHARACTERS.0[usize::from(byte)] as usize) }
 }

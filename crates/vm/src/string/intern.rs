@@ -3,12 +3,16 @@
 //! It starts as one [`Shard`]. When that gets large it is split into many, among which the high bits of a hash choose.
 //! Each then grows and shrinks by itself, so the program never waits for all its strings to be moved.
 
+use std::hash::BuildHasher;
+
 use super::Str;
 use super::shard::Shard;
 use crate::error::Result;
 use crate::heap::{Gc, Heap, Work};
 
 pub struct StringTable {
+    /// Differs from state to state, so that no input collides in all of them.
+    pub seed: u32,
     /// One, or [`SHARDS`].
     shards: Vec<Shard>,
     count: usize,
@@ -36,7 +40,17 @@ const POSITION_WORK: usize = 16;
 impl Default for StringTable {
     fn default() -> StringTable {
         let (young, unjudged) = Default::default();
-        StringTable { shards: vec![Shard::default()], count: 0, peak: 0, busiest: 0, young, unjudged, sweep: None }
+        let seed = foldhash::fast::RandomState::default().hash_one(0) as u32;
+        StringTable {
+            seed,
+            shards: vec![Shard::default()],
+            count: 0,
+            peak: 0,
+            busiest: 0,
+            young,
+            unjudged,
+            sweep: None,
+        }
     }
 }
 

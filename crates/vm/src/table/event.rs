@@ -9,7 +9,7 @@ macro_rules! events {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Event { $($name),* }
 
-        pub(super) const EVENTS: &[(Event, &str)] = &[$((Event::$name, $text)),*];
+        pub(crate) const EVENTS: &[(Event, &str)] = &[$((Event::$name, $text)),*];
     };
 }
 

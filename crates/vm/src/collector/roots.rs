@@ -1,0 +1,61 @@
+//! The roots: what a state itself keeps alive, apart from its running thread and its [names](crate::semantics::Names).
+
+use super::CollectorMode;
+use crate::heap::Gc;
+use crate::object::Thread;
+use crate::state::Vm;
+use crate::table::Table;
+use crate::value::{TYPE_NAMES, Value};
+
+pub struct Roots {
+    pub main: Gc<Thread>,
+    /// The threads that wait for the running one: outermost first, unless the host interleaves its calls.
+    pub waiting: Vec<Gc<Thread>>,
+    /// Holds the main thread at 1 and the globals at 2.
+    pub registry: Gc<Table>,
+    /// The metatables of the types whose values have none of their own, by `Tag::basic_type`.
+    pub type_metatables: [Option<Gc<Table>>; TYPE_NAMES.len()],
+    /// The value of the error in flight.
+    pub(crate) error_value: Value,
+    /// Keeps a value alive across an emergency collection.
+    pub(crate) pinned: Value,
+    /// The values that the host's handles keep alive.
+    pub handles: Vec<Value>,
+}
+
+impl Roots {
+    /// The main thread and the registry must be made before anything is collected.
+    pub(crate) const UNSET: Roots = Roots {
+        main: Gc::DANGLING,
+        waiting: Vec::new(),
+        registry: Gc::DANGLING,
+        type_metatables: [None; _],
+        error_value: Value::NIL,
+        pinned: Value::NIL,
+        handles: Vec::new(),
+    };
+}
+
+impl Vm {
+    pub(super) fn mark_roots(&mut self) {
+        // One name stands for all, so this comes before any other root can mark it.
+        if !self.heap.is_marked(self.names.interrupted.object()) {
+            self.names.all().for_each(|string| self.heap.mark(string.object()));
+        }
+        for &thread in self.roots.waiting[..self.waiting_roots()].iter().chain([&self.current, &self.roots.main]) {
+            self.heap.mark(thread.object());
+        }
+        self.heap.touch(self.current);
+        self.heap.mark(self.roots.registry.object());
+        for metatable in self.roots.type_metatables.into_iter().flatten() {
+            self.heap.mark(metatable.object());
+        }
+        for values in [&[self.roots.error_value, self.roots.pinned, self.limits.message], &self.roots.handles[..]] {
+            values.iter().for_each(|&value| self.heap.mark_value(value));
+        }
+        if !self.collector.is_full && self.collector.mode == CollectorMode::Incremental {
+            self.collector.finalizable.young().iter().for_each(|&object| self.heap.mark(object));
+        }
+        self.collector.has_fresh_roots = true;
+    }
+}

@@ -1,0 +1,49 @@
+//! Making strings and tables in a state.
+
+use gibbous_bytecode::number::{Number, NumberText};
+
+use crate::error::Result;
+use crate::heap::Gc;
+use crate::state::Vm;
+use crate::string::{Str, Strings};
+use crate::table::{Nominal, Table, Tables};
+use crate::value::Value;
+
+impl Vm {
+    #[inline(always)]
+    pub(crate) fn strings(&mut self) -> Strings<'_> {
+        Strings { heap: &mut self.heap, table: &mut self.strings }
+    }
+
+    #[inline(always)]
+    pub fn tables(&mut self) -> Tables<'_> {
+        Tables { heap: &mut self.heap, shapes: &self.shapes }
+    }
+
+    #[inline(always)]
+    pub fn new_string(&mut self, bytes: &[u8]) -> Result<Gc<Str>> {
+        self.strings().new_string(bytes)
+    }
+
+    pub fn number_to_string(&mut self, number: Number) -> Result<Gc<Str>> {
+        self.new_string(NumberText::new(number).as_bytes())
+    }
+
+    /// Concatenates strings and numbers.
+    #[inline(always)]
+    pub fn join(&mut self, values: impl Iterator<Item = Value> + Clone) -> Result<Gc<Str>> {
+        self.strings().join(values)
+    }
+
+    /// The string's bytes with a zero after them, good for as long as the string is.
+    #[inline(always)]
+    pub fn terminated(&mut self, string: Gc<Str>) -> Result<*const u8> {
+        self.strings().terminated(string)
+    }
+
+    /// Makes a table with room for the keys 1 to `elements` and for `fields` others.
+    #[inline(always)]
+    pub fn new_table(&mut self, elements: usize, fields: usize) -> Result<Gc<Table>> {
+        self.tables().new_table_with_room(elements, fields, Nominal::new(elements, fields))
+    }
+}
