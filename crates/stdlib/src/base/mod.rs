@@ -6,9 +6,6 @@ mod load;
 use crate::declare::{effectful, install, known, pure};
 use gibbous_bytecode::number;
 use gibbous_vm::api::{Call, Event, TableRef, Type, Val, stdio};
-use gibbous_vm::call::ffi::CTypes;
-use gibbous_vm::heap::Gc;
-use gibbous_vm::object::CData;
 use gibbous_vm::{Builtin, Intrinsic, Result, Throw, control};
 
 static FUNCTIONS: &[Builtin] = &[
@@ -91,9 +88,7 @@ pub fn check_metatable(call: &Call, position: usize) -> Result<Option<TableRef<'
 }
 
 fn ipairs(call: &mut Call) -> Result<usize> {
-    if let Some((cdata, types)) = c_data(call, call.check_any(1)?) {
-        call.check(!types.has_elements(cdata), 1, "a C array or pointer has no end")?;
-    }
+    call.check(!call.has_c_elements(call.check_any(1)?), 1, "a C array or pointer has no end")?;
     call.push(&control::IPAIRS_STEP)?;
     call.push(call.arg(1))?;
     call.push(0)?;
@@ -162,16 +157,10 @@ fn select(call: &mut Call) -> Result<usize> {
     Ok((top - skipped) as usize)
 }
 
-#[inline]
-pub fn c_data<'a>(call: &'a Call, value: Val) -> Option<(Gc<CData>, &'a dyn CTypes)> {
-    value.raw().as_cdata().and_then(|cdata| Some((cdata, call.vm().foreign.ffi.state.as_deref()?)))
-}
-
 fn tonumber(call: &mut Call) -> Result<usize> {
     if call.arg(2).is_nil() {
         let value = call.check_any(1)?;
-        return call
-            .give(value.to_number().or_else(|| c_data(call, value).and_then(|(cdata, types)| types.to_number(cdata))));
+        return call.give(value.to_number().or_else(|| call.c_number(value)));
     }
     let base = call.check_integer(2)?;
     let text = call.arg(1).as_bytes().ok_or_else(|| call.type_error(1, "string"))?;

@@ -44,14 +44,12 @@ fn fill_in(call: &mut Call) -> Result<usize> {
 
 #[inline]
 fn convert(call: &mut Call, output: &mut Buffer, argument: usize, modifiers: &[u8], letter: u8) -> Result<()> {
-    if let Some((cdata, types)) = crate::base::c_data(call, call.arg(argument)) {
-        let number = match letter {
-            b's' | b'p' | b'q' => None,
-            b'a' | b'A' | b'e' | b'E' | b'f' | b'g' | b'G' => types.to_number(cdata),
-            _ => types.to_wrapped_number(cdata),
-        };
-        number.into_iter().for_each(|number| call.set(argument, number.into()));
-    }
+    let from_c = match letter {
+        b's' | b'p' | b'q' => None,
+        b'a' | b'A' | b'e' | b'E' | b'f' | b'g' | b'G' => call.c_number(call.arg(argument)),
+        _ => call.wrapped_c_number(call.arg(argument)),
+    };
+    from_c.into_iter().for_each(|number| call.set(argument, number.into()));
     let complain = |call: &Call, before: &str, after: &str| {
         let letter: &[u8] = if letter == 0 { b"" } else { &[letter] };
         call.error([before.as_bytes(), b"'%", modifiers, letter, b"'", after.as_bytes()].concat())

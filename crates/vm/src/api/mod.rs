@@ -7,6 +7,7 @@
 
 mod arguments;
 mod buffer;
+mod c_data;
 mod collector;
 mod descriptors;
 mod extensions;

@@ -1,0 +1,33 @@
+//! What the standard library asks about the FFI's values.
+
+use gibbous_bytecode::number::Number;
+
+use super::{Call, Val};
+use crate::call::ffi::CTypes;
+use crate::heap::Gc;
+use crate::object::CData;
+
+impl Call {
+    #[inline]
+    fn c_data(&self, value: Val) -> Option<(Gc<CData>, &dyn CTypes)> {
+        value.raw().as_cdata().and_then(|cdata| Some((cdata, self.vm().foreign.ffi.state.as_deref()?)))
+    }
+
+    /// The number in C data, as `tonumber` gives it: a float, if it is too large for an integer.
+    #[inline]
+    pub fn c_number(&self, value: Val) -> Option<Number> {
+        self.c_data(value).and_then(|(cdata, types)| types.to_number(cdata))
+    }
+
+    /// The same, with such a number wrapped to the integer that has its bits.
+    #[inline]
+    pub fn wrapped_c_number(&self, value: Val) -> Option<Number> {
+        self.c_data(value).and_then(|(cdata, types)| types.to_wrapped_number(cdata))
+    }
+
+    /// Whether a value is a C array or pointer, for which every integer index has a meaning.
+    #[inline]
+    pub fn has_c_elements(&self, value: Val) -> bool {
+        self.c_data(value).is_some_and(|(cdata, types)| types.has_elements(cdata))
+    }
+}
