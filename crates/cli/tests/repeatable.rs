@@ -7,8 +7,9 @@ use std::process::Command;
 /// It has more names of fields than there are alias classes, and every kind of object constant.
 const PROGRAM: &str = r#"
     local ffi = require("ffi")
-    ffi.cdef("int abs(int);")
+    ffi.cdef("int abs(int); size_t strlen(const char *);")
     local numbers, abs = ffi.new("struct { double x, y, z; }[8]"), ffi.C.abs
+    local text, strlen = ffi.cast("const char *", "four"), ffi.C.strlen
     local loads, stores, fields = {}, {}, {}
     for i = 1, 60 do
         loads[i], stores[i], fields[i] = "p.a" .. i, "q.b" .. i .. " = s + p.a" .. i, "a" .. i .. " = 1"
@@ -21,7 +22,7 @@ const PROGRAM: &str = r#"
     local point = setmetatable({ x = 0 }, Point)
     for i = 1, 20000 do
         mix(p, q)
-        point = point:moved(abs(-i))
+        point = point:moved(abs(-i) + strlen(text))
         numbers[i % 8].y = numbers[1].x + #tostring(function() return i end):upper()
     end
 "#;

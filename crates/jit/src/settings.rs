@@ -36,7 +36,8 @@ impl Settings {
             escape_analysis: is_on("escape"),
             inlining: is_on("inlining"),
             intrinsics: is_on("intrinsics"),
-            peeling: is_on("peeling"),
+            // A peeled loop leaves little to hoist, so half of the seeds under stress go without.
+            peeling: is_on("peeling") && !(options.stress.deopt && options.seed % 4 >= 2),
             hoisting: is_on("hoisting"),
             ranges: is_on("ranges"),
             rarity: is_on("rarity"),

@@ -3,7 +3,7 @@
 //! Bytecode never changes, so the functions of several loads can share it; each still has its own sites, upvalues and
 //! identity. A chunk is kept only once it has been seen twice, so that those which never repeat cost just their hash.
 
-use foldhash::fast::RandomState;
+use foldhash::fast::FixedState;
 use gibbous_bytecode::Prototype;
 use std::hash::BuildHasher;
 use std::sync::Arc;
@@ -16,7 +16,10 @@ const MOST_BYTES: usize = 512 << 10;
 
 #[derive(Default)]
 pub(super) struct RecentChunks {
-    hasher: RandomState,
+    /// Not seeded. A collision costs only a compilation, and which chunks are shared decides when collections come and
+    /// so
+    /// what is optimized, which should be the same on every run.
+    hasher: FixedState,
     /// By hash: that of the latest chunk that was not found, and the chunk that is kept.
     places: Vec<(u64, Option<Box<Chunk>>)>,
     /// Of every chunk added, though some may have been replaced.

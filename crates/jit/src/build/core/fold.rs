@@ -42,6 +42,14 @@ impl Builder<'_> {
         let (&first, &last) = (operands.first()?, operands.last()?);
         let (left, right) = (self.graph.constant(first), self.graph.constant(last));
         if let Some(bits) = left.zip(right).and_then(|(left, right)| fold(op, left, right)) {
+            // An address that comes through unchanged, as from a shift by 0, is still an address.
+            if left == Some(bits)
+                && self.referent(first).is_some()
+                && op.result_class() == Some(Class::Word)
+                && !matches!(op, Op::Compare(_))
+            {
+                return Some(first);
+            }
             let is_displacement = op == Op::Add || op == Op::Subtract && self.referent(last).is_none();
             return Some(if is_displacement {
                 self.sum_of(bits, [first, last])
