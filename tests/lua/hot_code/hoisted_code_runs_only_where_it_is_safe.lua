@@ -79,3 +79,32 @@ end
 for _ = 1, 3000 do assert(growing({ x = 1 }, { x = 1 }) == 12) end
 same = { x = 1 }
 assert(growing(same, same) == 40)
+
+-- A variable that has held objects is given only values without a payload. The loop then carries a tag that changes and a
+-- payload that does not, and must not follow that before it has checked the tag.
+local uses = {
+  { "v.x", { x = 1 } }, { "v[1]", { 1 } }, { "v[n]", { [3] = 1, [1000] = 1 } }, { "#v", { 1 } }, { "#v", "a" },
+  { "v:byte()", "a" }, { "t[v]", "x" },
+}
+local loops = {
+  "for i = 1, n do sum = sum + USE v = w for j = 1, 2 do end end",
+  "for i = 1, n do v = flip(i) for j = 1, 2 do v, w = w, v v, w = w, v end sum = sum + USE end",
+}
+for _, use in ipairs(uses) do
+  for _, loop in ipairs(loops) do
+    local plain, with_booleans = load([[
+      local function f(v, w, flip, t, n)
+        local sum = 0
+        ]] .. loop:gsub("USE", use[1]) .. [[
+        return sum
+      end
+      local function is_late(i) return i > 1 end
+      is_late(1) is_late(2)
+      return f, function(t, n) return (f(n < 2, n > 2, is_late, t, n)) end]])()
+    local object, record = use[2], { x = 1 }
+    local function same_object() return object end
+    for _ = 1, 20 do plain(object, object, same_object, record, 3) end
+    heat(with_booleans, record, 0)
+    assert(not pcall(with_booleans, record, 3), use[1])
+  end
+end

@@ -19,6 +19,7 @@
 //!
 //! There is one way in which a check that varies could vouch for something that does not. Where paths meet, a value may
 //! get a phi for its tag and keep its payload. So such a phi counts as invariant if a payload that it describes is.
+//! A payload that is a plain constant, as a boolean's is, does not count: `phis.rs` sees to it that no access uses one.
 
 use crate::ir::{Graph, Loop, LoopTree, Op, Terminator, ValueId};
 

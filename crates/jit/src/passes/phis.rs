@@ -1,4 +1,17 @@
 //! Replaces block parameters that always have one value, or that always equal another parameter.
+//!
+//! One kind stays although it has one value: a payload that is a plain constant, where code takes it for a pointer. In
+//!
+//! ```lua
+//! for i = 1, n do
+//!   sum = sum + p.x
+//!   p = q
+//! end
+//! ```
+//!
+//! `p` and `q` may both be booleans, whose payload is 0. The builder cannot know that at the loop's head, so it guards
+//! that `p` is a table and loads from its payload. The guard always fails. But a load from address 0 would be
+//! invariant, and hoisting would move it to before that guard.
 
 use crate::ir::{BlockId, Graph, Op, Terminator, ValueId};
 
@@ -45,15 +58,30 @@ fn equivalent(graph: &Graph, replacements: &Replacements, block: BlockId, index:
     (index.saturating_sub(REACH)..index).find(is_twin).map(|earlier| parameters[earlier])
 }
 
+/// By value, whether it is an operand of something that could be hoisted, and that a bad operand would crash.
+fn accessed_values(graph: &Graph) -> Vec<bool> {
+    let mut is_accessed = vec![false; graph.values.len()];
+    for &value in graph.order.iter().flat_map(|&block| &graph[block].instructions) {
+        let effects = graph[value].op.effects();
+        if effects.needs_checks && effects.writes.is_empty() {
+            graph[value].operands.iter().for_each(|operand| is_accessed[operand.index()] = true);
+        }
+    }
+    is_accessed
+}
+
 pub fn simplify(graph: &mut Graph) {
     let mut replacements = Replacements((0..graph.values.len() as u32).map(ValueId).collect());
+    let mut is_accessed = accessed_values(graph);
     let (order, mut changed) = (graph.order.clone(), true);
     while std::mem::take(&mut changed) {
         for &block in order.iter().filter(|&&block| !graph.is_own_entry(block)) {
             for (index, &parameter) in graph[block].parameters.iter().enumerate() {
                 if replacements.find(parameter) == parameter
                     && let Some(value) = equivalent(graph, &replacements, block, index)
+                    && !(is_accessed[parameter.index()] && matches!(graph[value].op, Op::Constant(_)))
                 {
+                    is_accessed[value.index()] |= is_accessed[parameter.index()];
                     (replacements.0[parameter.index()], changed) = (value, true);
                 }
             }
