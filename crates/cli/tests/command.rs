@@ -210,6 +210,18 @@ fn finalizers_wait_while_the_collector_is_stopped_even_when_memory_runs_out() {
 }
 
 #[test]
+fn a_finalizer_that_asks_for_too_much_leaves_memory_for_those_behind_it() {
+    let script = "collectgarbage 'stop'
+                  local finished = 0
+                  local function make_garbage() local _ = ('x'):rep(20000) finished = finished + 1 end
+                  for _ = 1, 3000 do setmetatable({}, { __gc = make_garbage }) end
+                  setmetatable({}, { __gc = function() local _ = ('x'):rep(1 << 30) end })
+                  collectgarbage()
+                  io.write(finished)";
+    run(&["--max-memory=16M", "-e", script]).prints("3000");
+}
+
+#[test]
 fn live_data_may_take_most_of_a_small_limit() {
     let script = "local t, x = {}, 1
                   for i = 1, 8000 do t[i] = { i, i } end

@@ -86,7 +86,8 @@ pub(crate) struct Collector {
     /// A finalizer is running. Then the collector does not, and `collectgarbage` refuses its options.
     pub is_finalizing: bool,
     is_closing: bool,
-    /// An emergency collection has not helped a finalizer, and would not help those that wait behind it.
+    /// An emergency collection has not helped a finalizer, and would not help those that wait behind it until the heap
+    /// has grown or shrunk.
     is_exhausted: bool,
     /// The dictionary that a finalizer of this batch has failed to grow since then. It is only compared.
     refused: Option<Gc<Table>>,

@@ -30,6 +30,10 @@ impl Vm {
     /// A full collection that runs no finalizer and moves no stack.
     #[cold]
     pub fn collect_in_emergency(&mut self) {
+        // One finalizer may have asked for the impossible, while those behind it only make garbage. Once the heap has
+        // grown by a share of what was live, a collection may well help, and that growth has paid for it.
+        let baseline = self.collector.baseline;
+        self.collector.is_exhausted &= self.heap.bytes_in_use() <= baseline + baseline / 32;
         if self.collector.is_exhausted && self.collector.is_finalizing {
             return;
         }
