@@ -32,3 +32,25 @@ local function drift(lists, count, change)
 end
 for _ = 1, 3000 do assert(drift({ list, list }, 4, 1) == 16) end
 assert(not pcall(drift, { list, list }, 5, 1) and not pcall(drift, { list, { 1, 2 } }, 4, 0))
+
+-- A hook gives a loop so many iterations that its index would go round all the integers. The loop then becomes hot, and
+-- has to stop with an error at the end of its list.
+for _, case in ipairs({ { 1, -1 }, { 2, -1 }, { 2, math.maxinteger }, { 3, 0x5555555555555555 + 10000 } }) do
+  local walk = load([[
+    local list, step = ...
+    local sum = 0
+    for i = 1, #list, step do
+      sum = sum + list[i]
+    end]])
+  local list, last_key = {}, nil
+  for i = 1, 60000 do list[i] = i end
+  -- Elements that are removed from the end keep their tags, so only the check of bounds tells that they are gone.
+  for i = 60000, 50001, -1 do list[i] = nil end
+  debug.sethook(function()
+    if debug.getinfo(2, "f").func ~= walk or debug.getlocal(2, 7) ~= "i" then return end
+    debug.setlocal(2, 5, case[2])
+    debug.sethook()
+  end, "l")
+  assert(not xpcall(walk, function() last_key = select(2, debug.getlocal(2, 7)) end, list, case[1]))
+  assert(last_key > 50000 and last_key <= 50003, last_key)
+end

@@ -50,6 +50,17 @@ fn iterations_left(values: [Value; 3]) -> Option<i64> {
     Some((distance as u64).checked_div(step.unsigned_abs())? as i64)
 }
 
+/// The last index of a loop that has been given a count of iterations, which is unsigned.
+///
+/// The index may wrap, as on PUC Lua, but the count is cut short before it could come back near its start. A count of -1
+/// would otherwise give a last index just before the present one, and optimized code takes the two for the ends of all
+/// the keys that the loop will use (`passes/ranges.rs` in the JIT).
+fn last_index(index: i64, count: u64, step: i64) -> i64 {
+    let room = index.abs_diff(if step > 0 { i64::MAX } else { i64::MIN }).max(i64::MAX as u64);
+    let count = count.min(room.checked_div(step.unsigned_abs()).unwrap_or(0));
+    index.wrapping_add((count as i64).wrapping_mul(step))
+}
+
 impl LoopState {
     /// Of an integer loop in an interpreted frame.
     pub fn iterations_left(self) -> Option<u64> {
@@ -75,7 +86,7 @@ impl LoopState {
                 let count = if slot == first + 1 { value.as_integer() } else { iterations_left(values_from(first)) };
                 slot.set(value);
                 if let Some((count, [index, _, step])) = count.zip(integers(values_from(first))) {
-                    (first + 1).set(Value::integer(index.wrapping_add(count.wrapping_mul(step))));
+                    (first + 1).set(Value::integer(last_index(index, count as u64, step)));
                 }
             }
             LoopState::Generic(first) => {
