@@ -78,6 +78,7 @@ pub enum Condition {
     GreaterOrEqual,
     Greater,
     LessOrEqual,
+    /// This one and its opposite take integers as unsigned. The four above take them as signed.
     Below,
     AboveOrEqual,
     /// The operands have no bit in common.

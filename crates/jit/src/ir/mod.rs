@@ -173,7 +173,7 @@ pub struct Block {
 }
 
 /// What the language promises of a numeric loop: its index goes by equal steps from its first value to its last, and
-/// does not wrap around.
+/// does not wrap around. The debug library can make it wrap, but not come back near its start.
 #[derive(Clone, Copy)]
 pub struct Counter {
     /// A parameter of the loop's header. The other two are defined before the loop.
@@ -279,6 +279,7 @@ pub struct OwnEntry {
 #[derive(Default)]
 pub struct Graph {
     pub own_entry: Option<OwnEntry>,
+    /// With those that have been dropped or are in no block. To visit the code, go through the blocks in `order`.
     pub values: Vec<Instruction>,
     pub blocks: Vec<Block>,
     pub snapshots: Vec<Snapshot>,
@@ -295,6 +296,7 @@ const _: () = {
 };
 
 impl Graph {
+    /// The bits of a value that is a constant of either class, or the address of an object.
     pub fn constant(&self, value: ValueId) -> Option<u64> {
         if let Op::Constant(bits) | Op::Object(_, _, bits) = self[value].op { Some(bits) } else { None }
     }

@@ -14,6 +14,7 @@ use crate::ir::Graph;
 use crate::settings::Settings;
 
 pub struct Pass {
+    /// For the report of a graph that it has left malformed.
     pub name: &'static str,
     pub is_on: fn(&Settings) -> bool,
     pub run: fn(&mut Graph),
@@ -25,7 +26,7 @@ pub struct Pass {
 /// - Ranges come after hoisting, which brings lengths and offsets out of loops. It must not run again afterwards: it
 ///   takes an access to be safe wherever the checks before it are, and ranges takes some of those checks away.
 /// - Dead code comes last. It also lists the values of each snapshot, which the allocator needs.
-pub const PASSES: [Pass; 5] = [
+pub const PASSES: &[Pass] = &[
     Pass { name: "phis", is_on: |_| true, run: phis::simplify },
     Pass { name: "hoisting", is_on: |settings| settings.hoisting, run: hoisting::hoist },
     Pass { name: "ranges", is_on: |settings| settings.ranges, run: ranges::remove_bounds_checks },

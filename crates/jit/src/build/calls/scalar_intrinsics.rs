@@ -16,7 +16,8 @@ fn integer(value: ValueId) -> Lua {
 }
 
 impl Builder<'_> {
-    /// The one result of an intrinsic, or None having built nothing.
+    /// The one result of an intrinsic, or None having built nothing. That is also the answer for an intrinsic that has
+    /// no arm, and the function is then called.
     pub fn scalar_intrinsic(
         &mut self,
         intrinsic: Intrinsic,
@@ -59,6 +60,7 @@ impl Builder<'_> {
                 let arguments = self.arguments(&[], &[first]);
                 Lua::new(Tag::String, self.ask(Helper::NumberToString, &arguments)?)
             }
+            // The arms from here on are for functions that take only numbers. Each converts or guards its arguments.
             _ if !is_numeric => return Ok(None),
             (MathFloor | MathCeil, []) => self.on_number(first, same, |builder, float| {
                 let rounded = builder.emit(if intrinsic == MathFloor { Op::Floor } else { Op::Ceiling }, &[float]);
