@@ -211,12 +211,26 @@ impl Allocator {
     }
 
     pub(crate) fn acquire(&mut self, size: usize) -> Result<NonNull<u8>> {
+        // SAFETY: the function follows the contract of `lua_Alloc`.
+        self.acquire_by(size, |own| unsafe { (own.function)(own.data, std::ptr::null_mut(), 0, size) })
+    }
+
+    /// The same, at a multiple of `alignment` unless the function is a host's, which cannot be asked for that.
+    pub(super) fn acquire_aligned(&mut self, size: usize, alignment: usize) -> Result<NonNull<u8>> {
+        if !self.is_ours() {
+            return self.acquire(size);
+        }
+        // SAFETY: the alignment is a power of two, and our function frees what this gives.
+        self.acquire_by(size, |_| unsafe { libc::memalign(alignment, size) })
+    }
+
+    #[inline]
+    fn acquire_by(&mut self, size: usize, ask: impl FnOnce(&Allocator) -> *mut c_void) -> Result<NonNull<u8>> {
         if !self.is_within_limit(size) {
             return Err(Throw::Memory);
         }
         let may_ask = self.headroom.allows(self.held(), size, self.outside()) && self.adjust_ballast();
-        // SAFETY: the function follows the contract of `lua_Alloc`.
-        let memory = may_ask.then(|| unsafe { (self.function)(self.data, std::ptr::null_mut(), 0, size) });
+        let memory = may_ask.then(|| ask(self));
         let Some(memory) = memory.and_then(|memory| NonNull::new(memory.cast())) else {
             self.has_been_refused.set(true);
             if size <= self.held() / 4 + super::chunks::SMALLEST_CHUNK {

@@ -1,4 +1,4 @@
-//! Where empty blocks come from. They are aligned inside larger chunks, since an allocator promises no more than `malloc`
+//! Where empty blocks come from. They are aligned inside larger chunks, since a host's allocator promises no more than `malloc`
 //! does. The oldest chunk's are used first, so that the newer chunks fall empty and can be given back.
 
 use std::ops::Range;
@@ -90,13 +90,16 @@ impl Chunks {
     }
 
     /// Adds a chunk. They grow with the heap: small states stay small, and large ones waste little on alignment.
+    /// Far from a limit, the size depends on nothing outside the heap, so each run of a program collects at the same points.
     pub fn grow(&mut self, allocator: &mut Allocator) -> Result<()> {
         let least = if self.chunks.is_empty() { FIRST_CHUNK } else { SMALLEST_CHUNK };
-        let size = (allocator.held() / 4).min(allocator.spare() / 2).clamp(least, LARGEST_CHUNK) / GRANULE * GRANULE;
+        let size = (self.bytes / 3).min(allocator.spare() / 2).clamp(least, LARGEST_CHUNK) / BLOCK_SIZE * BLOCK_SIZE;
         // Less serves if that is all there is.
         let smaller = [SMALLEST_CHUNK, 3 * BLOCK_SIZE / 2, BLOCK_SIZE + SMALLEST_BLOCK].into_iter();
         let mut sizes = [size].into_iter().chain(smaller.filter(|&smaller| smaller < size));
-        let (memory, size) = sizes.find_map(|size| Some((allocator.acquire(size).ok()?, size))).ok_or(Throw::Memory)?;
+        let (memory, size) = sizes
+            .find_map(|size| Some((allocator.acquire_aligned(size, BLOCK_SIZE).ok()?, size)))
+            .ok_or(Throw::Memory)?;
         self.add(memory.as_ptr() as usize..memory.as_ptr() as usize + size, false);
         Ok(())
     }
