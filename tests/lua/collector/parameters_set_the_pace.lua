@@ -12,7 +12,10 @@ end
 local live = {}
 for i = 1, 3000 do live[i] = { i } end
 collectgarbage("generational", 100, 100)
-if cycles(500) > 0 then return end
+-- They do so at random, so one look is not enough.
+for _ = 1, 10 do
+  if cycles(500) > 0 then return end
+end
 
 local seldom = cycles(30000)
 collectgarbage("generational", 5, 100)
