@@ -8,7 +8,6 @@ use std::ops::Deref;
 
 /// A version of Lua. It belongs to a state and to all of its functions, and never changes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Dialect {
     /// Lua 5.4, as PUC Lua 5.4.8 has it.
     #[default]
@@ -19,6 +18,16 @@ pub enum Dialect {
 
 impl Dialect {
     pub const ALL: [Dialect; 2] = [Dialect::Lua54, Dialect::Lua55];
+
+    /// `version` is as in `5.4`.
+    pub fn of_version(version: &str) -> Option<Dialect> {
+        Dialect::ALL.into_iter().find(|dialect| dialect.version == version)
+    }
+
+    /// The name of the dialect's own form of an environment variable, such as `LUA_PATH_5_4`.
+    pub fn variable(self, name: &str) -> String {
+        format!("{name}_{}", self.version.replace('.', "_"))
+    }
 }
 
 impl Deref for Dialect {
@@ -43,10 +52,15 @@ impl fmt::Display for Dialect {
 pub struct Description {
     /// As in `5.4`.
     pub version: &'static str,
+    /// The release of the dialect's own implementation that Gibbous follows.
+    pub release: &'static str,
     pub float_digits: FloatDigits,
     pub syntax: Syntax,
     pub encoding: Encoding,
     pub compilation: Compilation,
+    pub runtime: Runtime,
+    pub library: Library,
+    pub command: Command,
 }
 
 /// How many significant digits `tostring` gives a float.
@@ -108,8 +122,65 @@ pub struct Compilation {
     pub blames_last_token: bool,
 }
 
+/// What the VM does that no instruction spells out. Only slow paths and the optimizer ask.
+pub struct Runtime {
+    /// Whether `a <= b` is `not (b < a)` for objects that have `__lt` and no `__le`.
+    pub derives_le_from_lt: bool,
+    /// Whether `__close` gets nil as its second argument when there is no error, rather than no second argument.
+    pub passes_nil_to_close: bool,
+    /// If frames know how many of their arguments `__call` has added: the most that it may add.
+    pub most_call_handlers: Option<usize>,
+    /// What takes the place of an error that is nil, once any message handler has seen it.
+    pub nil_error: Option<&'static str>,
+    /// What a message has for the line of a stripped function.
+    pub unknown_line: &'static str,
+    /// Whether a traceback prefers what the caller calls a function to the name that a module has for it.
+    pub prefers_callers_name: bool,
+    pub border_search: BorderSearch,
+    pub main_thread_in_registry: i64,
+    pub starts_with_warnings_on: bool,
+}
+
+/// Where `#` starts to look in a list with holes, unless an earlier answer tells it better.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum BorderSearch {
+    FromEnd,
+    FromMiddle,
+}
+
+pub struct Library {
+    /// `math.pow` and its like, and `debug.setcstacklimit`.
+    pub has_deprecated_functions: bool,
+    pub has_table_create: bool,
+    /// Whether `pairs` gives a fourth result, for the loop to close.
+    pub pairs_has_closing_value: bool,
+    /// Whether the collector is tuned by `collectgarbage("param", ...)`, and a step's size is in bytes.
+    pub has_named_collector_parameters: bool,
+    pub coroutine_may_close_itself: bool,
+    /// Whether `utf8.offset` also tells where the character ends.
+    pub offset_gives_end: bool,
+    /// Whether `io.write` writes a float as `tostring` does, not as C does.
+    pub write_marks_floats: bool,
+    /// Whether `io.write` stops at its first failure, and tells how many bytes it had written.
+    pub write_counts_bytes: bool,
+    /// The most that `string.rep` and `string.pack` agree to make.
+    pub longest_string: usize,
+    /// Whether `string.dump` takes a native function for a bad argument, not for one that cannot be dumped.
+    pub dump_checks_argument: bool,
+    /// Whether `load` refuses the mode `B`, which only C may use.
+    pub has_fixed_buffer_mode: bool,
+}
+
+pub struct Command {
+    /// Whether `=x` in the REPL stands for `return x`.
+    pub has_equals_shorthand: bool,
+    /// Whether the REPL warns that a local does not outlive its line.
+    pub warns_of_locals: bool,
+}
+
 static LUA_54: Description = Description {
     version: "5.4",
+    release: "5.4.8",
     float_digits: FloatDigits::Fourteen,
     syntax: Syntax {
         has_global_declarations: false,
@@ -133,10 +204,36 @@ static LUA_54: Description = Description {
         checks_function_name_first: false,
         blames_last_token: false,
     },
+    runtime: Runtime {
+        derives_le_from_lt: true,
+        passes_nil_to_close: true,
+        most_call_handlers: None,
+        nil_error: None,
+        unknown_line: "-1",
+        prefers_callers_name: false,
+        border_search: BorderSearch::FromEnd,
+        main_thread_in_registry: 1,
+        starts_with_warnings_on: false,
+    },
+    library: Library {
+        has_deprecated_functions: true,
+        has_table_create: false,
+        pairs_has_closing_value: false,
+        has_named_collector_parameters: false,
+        coroutine_may_close_itself: false,
+        offset_gives_end: false,
+        write_marks_floats: false,
+        write_counts_bytes: false,
+        longest_string: i32::MAX as usize,
+        dump_checks_argument: false,
+        has_fixed_buffer_mode: false,
+    },
+    command: Command { has_equals_shorthand: true, warns_of_locals: false },
 };
 
 static LUA_55: Description = Description {
     version: "5.5",
+    release: "5.5.0",
     float_digits: FloatDigits::Enough,
     syntax: Syntax {
         has_global_declarations: true,
@@ -160,4 +257,29 @@ static LUA_55: Description = Description {
         checks_function_name_first: true,
         blames_last_token: true,
     },
+    runtime: Runtime {
+        derives_le_from_lt: false,
+        passes_nil_to_close: false,
+        most_call_handlers: Some(15),
+        nil_error: Some("<no error object>"),
+        unknown_line: "?",
+        prefers_callers_name: true,
+        border_search: BorderSearch::FromMiddle,
+        main_thread_in_registry: 3,
+        starts_with_warnings_on: true,
+    },
+    library: Library {
+        has_deprecated_functions: false,
+        has_table_create: true,
+        pairs_has_closing_value: true,
+        has_named_collector_parameters: true,
+        coroutine_may_close_itself: true,
+        offset_gives_end: true,
+        write_marks_floats: true,
+        write_counts_bytes: true,
+        longest_string: i64::MAX as usize,
+        dump_checks_argument: true,
+        has_fixed_buffer_mode: true,
+    },
+    command: Command { has_equals_shorthand: false, warns_of_locals: true },
 };

@@ -3,12 +3,12 @@
 
 use smallvec::SmallVec;
 
-use crate::operation::{Operation, Pc, decode};
-use crate::{Instruction, Prototype};
+use crate::Prototype;
+use crate::operation::{Operation, Pc};
 
 /// The instructions that can run next. An arithmetic instruction includes the fallback that follows it.
-pub fn successors(code: &[Instruction], pc: usize) -> SmallVec<[usize; 2]> {
-    decode(code, Pc(pc)).successors(Pc(pc)).into_iter().map(|next| next.0).collect()
+pub fn successors(function: &Prototype, pc: usize) -> SmallVec<[usize; 2]> {
+    function.operation(Pc(pc)).successors(Pc(pc)).into_iter().map(|next| next.0).collect()
 }
 
 pub struct Statements {

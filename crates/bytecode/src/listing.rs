@@ -91,9 +91,7 @@ fn operands(prototype: &Prototype, pc: usize) -> String {
 
 fn constant_text(constant: &Constant, dialect: Dialect) -> String {
     match (constant, constant.as_number()) {
-        (_, Some(number)) => {
-            NumberText::with_digits(number, dialect.float_digits).as_bytes().escape_ascii().to_string()
-        }
+        (_, Some(number)) => NumberText::new(number, dialect.float_digits).as_bytes().escape_ascii().to_string(),
         (Constant::String(bytes), _) => format!("\"{}\"", bytes.escape_ascii()),
         (Constant::Boolean(value), _) => value.to_string(),
         _ => "nil".to_owned(),

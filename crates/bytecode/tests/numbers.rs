@@ -8,7 +8,7 @@ use proptest::prelude::*;
 const TWO_TO_63: f64 = 9_223_372_036_854_775_808.0;
 
 fn text(number: Number) -> String {
-    String::from_utf8(NumberText::new(number).as_bytes().to_vec()).unwrap()
+    String::from_utf8(NumberText::new(number, FloatDigits::Fourteen).as_bytes().to_vec()).unwrap()
 }
 
 fn integers() -> impl Strategy<Value = i64> {
@@ -129,7 +129,7 @@ proptest! {
 }
 
 fn text_with_enough_digits(value: f64) -> String {
-    String::from_utf8(NumberText::with_digits(Float(value), FloatDigits::Enough).as_bytes().to_vec()).unwrap()
+    String::from_utf8(NumberText::new(Float(value), FloatDigits::Enough).as_bytes().to_vec()).unwrap()
 }
 
 #[test]

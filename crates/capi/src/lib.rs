@@ -16,6 +16,9 @@ mod modules;
 
 use gibbous_vm::api::Call;
 
+/// The dialect whose ABI this is.
+const DIALECT: gibbous_bytecode::Dialect = gibbous_bytecode::Dialect::Lua54;
+
 /// Lets a state call C functions, load C modules and require the FFI. If `counts_calls`, its statistics list the calls
 /// of each.
 pub fn install(call: &Call, counts_calls: bool) {

@@ -37,6 +37,11 @@ impl Libraries {
 pub fn load(call: &mut Call, path: &[u8], symbol: &[u8]) -> Result<Option<LoadFailure>> {
     let fail = |failure| call.push_bytes(last_error()).map(|()| Some(failure));
     let links_only = symbol.starts_with(b"*");
+    if call.dialect() != crate::DIALECT && !links_only {
+        let message =
+            format!("{} cannot load C modules: Gibbous has the C API of {} only", call.dialect(), crate::DIALECT);
+        return call.push_bytes(message).map(|()| Some(LoadFailure::Library));
+    }
     let Some(handle) = call.extension::<Libraries>().open(path, links_only) else { return fail(LoadFailure::Library) };
     if links_only {
         return call.push(true).map(|()| None);

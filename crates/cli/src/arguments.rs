@@ -1,9 +1,10 @@
 //! The command line. Short options follow `lua`'s own rules: they are never grouped, they end at the script's name,
 //! and `-e`, `-l` and `-W` take effect in the order given.
 
+use gibbous_bytecode::Dialect;
 use gibbous_vm::api::Settings;
 use gibbous_vm::debugging::Endpoint;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
 const PROFILE: &str = "--profile=";
@@ -20,6 +21,7 @@ Available options are:
   --        stop handling options
   -         stop handling options and execute stdin
 
+  --lua=5.4|5.5                     the dialect (default: 5.4, unless the command is named lua5.5)
   --compile [--strip] -o OUT FILE   write FILE as a binary chunk, without running it
   --timeout=SECONDS                 stop after this long, with exit code 124
   --max-memory=SIZE                 let scripts hold no more than this (such as 64M or 1G)
@@ -80,6 +82,13 @@ fn complaint(before: &str, word: &[u8], after: &str) -> Vec<u8> {
     [before.as_bytes(), b"'", word, b"'", after.as_bytes()].concat()
 }
 
+/// Whoever runs `lua5.5` or `lua54` means that dialect, whatever the environment says.
+fn dialect_named_by(program: &[u8]) -> Option<Dialect> {
+    let name = str::from_utf8(program.rsplit(|&byte| byte == b'/').next()?).ok()?;
+    let version = name.strip_prefix("lua")?.trim_start_matches('-');
+    Dialect::ALL.into_iter().find(|dialect| version == dialect.version || version == dialect.version.replace('.', ""))
+}
+
 pub fn parse(words: &[Vec<u8>]) -> Result<Invocation<'_>, Vec<u8>> {
     let mut invocation = Invocation { words, ..Invocation::default() };
     let mut long_options = Vec::new();
@@ -118,6 +127,9 @@ pub fn parse(words: &[Vec<u8>]) -> Result<Invocation<'_>, Vec<u8>> {
         for option in Settings::environment_options() {
             invocation.apply(&option).map_err(|message| format!("{message} in {}", Settings::VARIABLE))?;
         }
+    }
+    if let Some(dialect) = words.first().and_then(|program| dialect_named_by(program)) {
+        invocation.settings.options.dialect = dialect;
     }
     long_options.iter().try_for_each(|option| invocation.apply(option))?;
     invocation.check_compilation()?;
@@ -167,9 +179,11 @@ impl Invocation<'_> {
     }
 
     /// The options that a debug adapter passes on to the program that it launches.
-    pub fn options_for_launch(&self) -> Vec<&OsStr> {
+    pub fn options_for_launch(&self) -> Vec<OsString> {
         let others = self.words.iter().skip(1).filter(|&word| word != b"--dap" && word != b"--");
-        others.map(|word| OsStr::from_bytes(word)).collect()
+        // The dialect may have come from the command's name, which the program does not get.
+        let dialect = format!("--lua={}", self.settings.options.dialect.version);
+        [dialect.into()].into_iter().chain(others.map(|word| OsStr::from_bytes(word).into())).collect()
     }
 
     /// The file that the script at `index` is read from, or `None` for standard input.

@@ -3,6 +3,7 @@
 #![deny(unsafe_code)]
 
 mod arguments;
+mod hint;
 #[allow(unsafe_code)]
 mod keyboard;
 mod repl;
@@ -37,7 +38,8 @@ fn main() -> ExitCode {
             ExitCode::SUCCESS
         }
         Ok(invocation) if invocation.request == Request::Adapt => {
-            gibbous_debugger::serve_standard_streams(&invocation.options_for_launch());
+            let options = invocation.options_for_launch();
+            gibbous_debugger::serve_standard_streams(&Vec::from_iter(options.iter().map(AsRef::as_ref)));
             ExitCode::SUCCESS
         }
         Ok(invocation) => execute(program, &invocation),

@@ -82,7 +82,10 @@ impl Runner<'_> {
         loop {
             self.call.truncate(0);
             let mut entry = match self.read_line(&mut input, b"_PROMPT", b"> ")? {
-                Line::Text(line) => line.strip_prefix(b"=").map(|rest| [b"return ", rest].concat()).unwrap_or(line),
+                Line::Text(line) => match line.strip_prefix(b"=") {
+                    Some(rest) if self.call.dialect().command.has_equals_shorthand => [b"return ", rest].concat(),
+                    _ => line,
+                },
                 Line::Cancelled => continue,
                 Line::End => break,
             };
@@ -114,6 +117,10 @@ impl Runner<'_> {
     fn load_entry(&mut self, input: &mut Input, entry: &mut Vec<u8>) -> Result<Option<Loaded>> {
         if self.call.load(&[b"return ", &entry[..], b";"].concat(), CHUNK_NAME, b"t")? == Loaded::Function {
             return Ok(Some(Loaded::Function));
+        }
+        let first_word = entry.split(|byte| b" \t".contains(byte)).find(|word| !word.is_empty());
+        if self.call.dialect().command.warns_of_locals && first_word == Some(b"local") {
+            report(None, b"warning: locals do not survive across lines in interactive mode");
         }
         loop {
             self.call.truncate(0);

@@ -1,8 +1,9 @@
 //! Carries out an invocation: `LUA_INIT`, the options' actions, the script, and then perhaps the REPL.
 
 use crate::arguments::{Action, Invocation, Request};
+use crate::hint::Program;
 use crate::signals;
-use gibbous_bytecode::chunk;
+use gibbous_bytecode::{Dialect, chunk};
 use gibbous_vm::api::stdio::Stream;
 use gibbous_vm::api::{Call, CollectorMode, Event, Loaded, stdio};
 use gibbous_vm::{Builtin, Result};
@@ -11,13 +12,6 @@ use std::io::IsTerminal;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-
-/// Scripts that look for Lua's version here expect it first, and its makers' name last.
-const VERSION: &str = concat!(
-    "Lua 5.4.8  Gibbous ",
-    env!("CARGO_PKG_VERSION"),
-    ", an implementation of the language by Lua.org, PUC-Rio\n"
-);
 
 static ADD_TRACEBACK: Builtin = Builtin::new("message handler", add_traceback);
 
@@ -40,8 +34,11 @@ pub fn report(program: Option<&[u8]>, message: &[u8]) {
     stdio::write_error(&[&prefix, message, b"\n"].concat());
 }
 
-fn print_version() {
-    stdio::write_output(VERSION.as_bytes());
+/// Scripts that look for Lua's version here expect it first, and its makers' name last.
+fn print_version(dialect: Dialect) {
+    let (release, own) = (dialect.release, env!("CARGO_PKG_VERSION"));
+    let line = format!("Lua {release}  Gibbous {own}, an implementation of the language by Lua.org, PUC-Rio\n");
+    stdio::write_output(line.as_bytes());
     stdio::flush_output();
 }
 
@@ -55,7 +52,7 @@ pub struct Runner<'a> {
 impl Runner<'_> {
     pub fn run(&mut self, invocation: &Invocation) -> Result<bool> {
         if invocation.show_version {
-            print_version();
+            print_version(self.call.dialect());
         }
         if let (Request::Compile, Some(script), Some(output)) =
             (invocation.request, invocation.script, invocation.output)
@@ -65,6 +62,9 @@ impl Runner<'_> {
         self.prepare(invocation)?;
         if !invocation.ignore_environment && !self.run_initialization()? {
             return Ok(false);
+        }
+        if self.call.dialect().runtime.starts_with_warnings_on {
+            self.call.warn(b"@off", false)?;
         }
         for action in &invocation.actions {
             if !self.perform(action)? {
@@ -81,7 +81,7 @@ impl Runner<'_> {
             self.repl()?;
         } else if invocation.script.is_none() && !executed && !invocation.show_version {
             if std::io::stdin().is_terminal() {
-                print_version();
+                print_version(self.call.dialect());
                 self.repl()?;
             } else {
                 // As with `lua`, an error in a program that is merely piped in does not change the exit code.
@@ -113,7 +113,9 @@ impl Runner<'_> {
     }
 
     fn run_initialization(&mut self) -> Result<bool> {
-        let found = ["LUA_INIT_5_4", "LUA_INIT"].into_iter().find_map(|name| Some((name, std::env::var_os(name)?)));
+        let found = [self.call.dialect().variable("LUA_INIT"), "LUA_INIT".into()]
+            .into_iter()
+            .find_map(|name| std::env::var_os(&name).map(|value| (name, value)));
         let Some((name, value)) = found else { return Ok(true) };
         let loaded = match value.as_bytes() {
             [b'@', file @ ..] => self.call.load_file(Some(file), b"bt")?,
@@ -124,7 +126,10 @@ impl Runner<'_> {
 
     fn perform(&mut self, action: &Action) -> Result<bool> {
         match *action {
-            Action::Execute(source) => self.run_loaded(self.call.load(source, b"=(command line)", b"bt")?),
+            Action::Execute(source) => match self.call.load(source, b"=(command line)", b"bt")? {
+                Loaded::Function => self.invoke(0, Some(0)),
+                _ => self.report_unloadable(Program::Text(source)),
+            },
             Action::Require(library) => self.require(library),
             Action::EnableWarnings => self.call.warn(b"@on", false).map(|()| true),
         }
@@ -148,7 +153,7 @@ impl Runner<'_> {
 
     fn run_script(&mut self, file: Option<&[u8]>) -> Result<bool> {
         if self.call.load_file(file, b"bt")? != Loaded::Function {
-            return self.report_top();
+            return self.report_unloadable(Program::File(file));
         }
         let call = &mut *self.call;
         call.push_global(b"arg")?;
@@ -167,7 +172,7 @@ impl Runner<'_> {
 
     fn compile(&mut self, file: Option<&[u8]>, output: &[u8], strip: bool) -> Result<bool> {
         self.call.load_file(file, b"bt")?;
-        let Some(prototype) = self.call.last().prototype() else { return self.report_top() };
+        let Some(prototype) = self.call.last().prototype() else { return self.report_unloadable(Program::File(file)) };
         let (bytes, path) = (chunk::write(prototype, strip), Path::new(OsStr::from_bytes(output)));
         let written = if output == b"-" {
             Stream::output().write(&bytes).and_then(|()| Stream::output().flush())
@@ -195,6 +200,12 @@ impl Runner<'_> {
         let succeeded = signals::interruptibly(self.call, |call| call.try_call(arguments, results, Some(handler)))?;
         self.call.remove(handler);
         if succeeded { Ok(true) } else { self.report_top() }
+    }
+
+    fn report_unloadable(&mut self, program: Program) -> Result<bool> {
+        self.report_top()?;
+        program.hint(&self.call.vm().options).into_iter().for_each(|hint| report(self.program, hint.as_bytes()));
+        Ok(false)
     }
 
     /// Reports and pops the error on top of the stack.

@@ -1,6 +1,7 @@
 //! The command line, the REPL and the process's exit, as a user meets them.
 
 use std::io::{BufRead, BufReader, Write};
+use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
 struct Outcome {
@@ -229,5 +230,69 @@ fn live_data_may_take_most_of_a_small_limit() {
                   io.write(#t)";
     for mode in ["--jit=off", "--jit=on", "--jit=eager"] {
         run(&[mode, "--max-memory=1000K", "-e", script]).prints("8000");
+    }
+}
+
+#[test]
+fn the_dialect_comes_from_an_option_the_commands_name_or_the_environment() {
+    let version = |name: &str, variable: &str, options: &[&str]| {
+        let mut command = command(&[options, &["-e", "io.write(_VERSION)"]].concat());
+        String::from_utf8(command.arg0(name).env("GIBBOUS_OPTIONS", variable).output().unwrap().stdout).unwrap()
+    };
+    assert_eq!(version("gibbous", "", &[]), "Lua 5.4");
+    assert_eq!(version("lua", "--lua=5.5", &[]), "Lua 5.5");
+    assert_eq!(version("/usr/bin/lua5.5", "", &[]), "Lua 5.5");
+    assert_eq!(version("lua5.4", "--lua=5.5", &[]), "Lua 5.4");
+    assert_eq!(version("lua5.4", "", &["--lua=5.5"]), "Lua 5.5");
+    assert!(run(&["--lua=5.5", "-v"]).output.starts_with("Lua 5.5.0  Gibbous "));
+    run(&["--lua=5.3"]).fails("'--lua' needs 5.4 or 5.5, not '5.3'");
+}
+
+#[test]
+fn each_dialect_has_its_own_variables_and_folders() {
+    let environment = [("LUA_INIT_5_4", "x = 4"), ("LUA_INIT_5_5", "x = 5"), ("LUA_PATH_5_5", "own/?.lua;;")];
+    let script = "print(x, package.path:match('^(.-);.-(%d%.%d)')) print(package.cpath:find('5.4', 1, true))";
+    run_with(&environment, &["--lua=5.5", "-e", script], "").prints("5\town/?.lua\t5.5\nnil\n");
+}
+
+#[test]
+fn a_program_of_the_other_dialect_gets_a_hint() {
+    let hinted = run(&["-e", "global x"]);
+    hinted.fails("syntax error near 'x'\n");
+    assert!(hinted.errors.ends_with("this is not Lua 5.4, but it is Lua 5.5: try --lua=5.5\n"), "{}", hinted.errors);
+    run(&["--lua=5.5", "-e", "for i = 1, 2 do i = 3 end"]).fails("try --lua=5.4");
+    assert!(!run(&["-e", "x = = 1"]).errors.contains("--lua"));
+
+    run_with(&[], &["--lua=5.5", "--compile", "-o", "for55.luac", "-"], "print(1 / 3)").prints("");
+    run(&["--lua=5.5", "for55.luac"]).prints("0.33333333333333331\n");
+    run(&["for55.luac"]).fails("the chunk is for Lua 5.5, and this is Lua 5.4");
+    run(&["for55.luac"]).fails("try --lua=5.5");
+}
+
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn lua_55_refuses_c_modules() {
+    run(&["--lua=5.5", "-e", "print(package.loadlib('libm.so.6', 'cos'))"])
+        .prints("nil\tLua 5.5 cannot load C modules: Gibbous has the C API of Lua 5.4 only\topen\n");
+}
+
+#[test]
+fn the_repl_of_lua_55_warns_of_locals_and_has_no_shorthand() {
+    let outcome = run_with(&[], &["--lua=5.5", "-i"], " local x = 1\nlocality = 2\n=1\n");
+    let expected =
+        "warning: locals do not survive across lines in interactive mode\nstdin:1: unexpected symbol near '='\n";
+    assert_eq!(outcome.errors, expected);
+}
+
+#[test]
+fn lua_55_has_the_limits_the_sandbox_and_the_ffi() {
+    let swallowing = "while true do coroutine.wrap(function() pcall(coroutine.close) end)() end";
+    assert_eq!(run(&["--lua=5.5", "--timeout=0.2", "-e", swallowing]).code, Some(124));
+    run(&["--lua=5.5", "--max-memory=8M", "-e", "table.create(1 << 24)"]).fails("not enough memory");
+    run(&["--lua=5.5", "--sandbox", "-e", "print(io, string.dump, #table.create(4))"]).prints("nil\tnil\t0\n");
+    if cfg!(target_arch = "x86_64") {
+        let script = "local ffi = require 'ffi' ffi.cdef 'int abs(int)' \
+            local sum = 0 for i = 1, 5000 do sum = sum + ffi.C.abs(-i) end print(sum)";
+        run(&["--lua=5.5", "-e", script]).prints("12502500\n");
     }
 }

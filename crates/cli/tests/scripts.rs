@@ -1,11 +1,12 @@
 //! Runs every `tests/lua/<topic>/<property>.lua` in every execution mode, from its own folder. A script passes if it
 //! exits normally and prints what its `.out` file holds, if it has one. Those files are PUC Lua 5.4.8's output; set
-//! `GIBBOUS_PUC_LUA` to that interpreter to check them against it too.
+//! `GIBBOUS_PUC_LUA` to that interpreter to check them against it too. The topic `lua55` is run as Lua 5.5, and its
+//! reference is `GIBBOUS_PUC_LUA55`.
 //!
 //! Each run is a test named `<topic>::<property>::<mode>`, so `cargo test --test scripts -- tables:: --skip alloc` or
 //! any other part of a name chooses among them.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Output, Stdio};
@@ -73,11 +74,20 @@ impl Script {
         Script { name: format!("{topic}::{}", stem(&path)), topic, path }
     }
 
+    fn is_lua_55(&self) -> bool {
+        self.topic == "lua55"
+    }
+
     fn run(&self, interpreter: impl AsRef<OsStr>, options: &[&str]) -> Output {
+        let is_ours = interpreter.as_ref() == GIBBOUS;
         let mut command = Command::new(interpreter);
+        command.args((self.is_lua_55() && is_ours).then_some("--lua=5.5"));
         command.args(options).arg(self.path.file_name().unwrap());
         command.current_dir(self.path.parent().unwrap()).stdin(Stdio::null());
-        command.env("LUA_PATH_5_4", "../?.lua;./?.lua").env("LUA_INIT_5_4", "").env_remove("GIBBOUS_OPTIONS");
+        for version in ["5_4", "5_5"] {
+            command.env(format!("LUA_PATH_{version}"), "../?.lua;./?.lua").env(format!("LUA_INIT_{version}"), "");
+        }
+        command.env_remove("GIBBOUS_OPTIONS");
         command.output().expect("the interpreter starts")
     }
 
@@ -122,17 +132,18 @@ impl Script {
         }
     }
 
-    fn trials(&self, reference: Option<&OsString>) -> Vec<Trial> {
+    fn trials(&self) -> Vec<Trial> {
         let trial = |&(mode, check): &(&str, Check)| {
             let script = self.clone();
             Trial::test(format!("{}::{mode}", self.name), move || check(&script))
         };
         let mut trials: Vec<_> = MODES.iter().map(trial).collect();
         // PUC Lua has no FFI.
-        if let Some(reference) = reference
+        if let Some(reference) =
+            std::env::var_os(if self.is_lua_55() { "GIBBOUS_PUC_LUA55" } else { "GIBBOUS_PUC_LUA" })
             && self.topic != "ffi"
         {
-            let (script, reference) = (self.clone(), reference.clone());
+            let script = self.clone();
             trials.push(Trial::test(format!("{}::puc", self.name), move || script.passes(&script.run(reference, &[]))));
         }
         trials
@@ -165,13 +176,13 @@ fn the_scripts_reach_every_operation_and_take_every_kind_of_exit() -> Result<(),
 }
 
 fn main() -> ExitCode {
-    let (mut trials, reference) = (Vec::new(), std::env::var_os("GIBBOUS_PUC_LUA"));
+    let mut trials = Vec::new();
     // It takes the longest, so it starts first.
     #[cfg(feature = "jit")]
     trials.push(Trial::test(
         "the_scripts_reach_every_operation_and_take_every_kind_of_exit",
         the_scripts_reach_every_operation_and_take_every_kind_of_exit,
     ));
-    trials.extend(scripts().iter().flat_map(|script| script.trials(reference.as_ref())));
+    trials.extend(scripts().iter().flat_map(Script::trials));
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

@@ -32,11 +32,10 @@ pub fn install(call: &Call, settings: &Settings) -> Result<(), String> {
     let doorbell = Debuggee(call).doorbell();
     let server = match endpoint {
         Endpoint::StandardStreams => unreachable!("the settings have been checked"),
-        Endpoint::Launcher => {
-            Server::for_launcher(doorbell).map_err(|error| format!("cannot reach the adapter: {error}"))?
-        }
+        Endpoint::Launcher => Server::for_launcher(call.dialect(), doorbell)
+            .map_err(|error| format!("cannot reach the adapter: {error}"))?,
         Endpoint::Port(port) => {
-            let (server, address) = Server::listen(port, doorbell)
+            let (server, address) = Server::listen(port, call.dialect(), doorbell)
                 .map_err(|error| format!("cannot listen for a debugger on port {port}: {error}"))?;
             if port == 0 || settings.waits_for_debugger {
                 stdio::write_error(format!("gibbous: listening for a debugger on {address}\n").as_bytes());

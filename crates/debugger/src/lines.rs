@@ -19,7 +19,7 @@ fn first_on_each_path(
             Some(is_visited @ false) => *is_visited = true,
             _ => continue,
         }
-        if is_goal(pc) { found.push(pc) } else { work.extend(successors(&function.code, pc)) }
+        if is_goal(pc) { found.push(pc) } else { work.extend(successors(function, pc)) }
     }
     found
 }

@@ -2,6 +2,7 @@
 
 use crate::protocol::{Inbox, Incoming, Outbox, Request};
 use crate::session::{Role, Session};
+use gibbous_bytecode::Dialect;
 use gibbous_sys::descriptors;
 use gibbous_sys::signals::Signal;
 use gibbous_vm::api::stdio::Stream;
@@ -30,9 +31,9 @@ pub struct Shared {
 }
 
 impl Shared {
-    fn new(role: Role, doorbell: Doorbell) -> Arc<Shared> {
+    fn new(role: Role, dialect: Dialect, doorbell: Doorbell) -> Arc<Shared> {
         let mut session = Session::default();
-        session.role = role;
+        (session.role, session.dialect) = (role, dialect);
         Arc::new(Shared { session: Mutex::new(session), changed: Condvar::new(), doorbell })
     }
 
@@ -132,9 +133,9 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn listen(port: u16, doorbell: Doorbell) -> io::Result<(Server, SocketAddr)> {
+    pub fn listen(port: u16, dialect: Dialect, doorbell: Doorbell) -> io::Result<(Server, SocketAddr)> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
-        let (address, shared) = (listener.local_addr()?, Shared::new(Role::Listening, doorbell));
+        let (address, shared) = (listener.local_addr()?, Shared::new(Role::Listening, dialect, doorbell));
         let port = Arc::new(Port { listener, is_closing: false.into() });
         let (own_port, own_shared) = (port.clone(), shared.clone());
         let thread = spawn(move || own_port.accept_clients(&own_shared))?;
@@ -142,12 +143,12 @@ impl Server {
     }
 
     /// Serves the launcher that started this process, whose socket is the standard input. The two end together.
-    pub fn for_launcher(doorbell: Doorbell) -> io::Result<Server> {
+    pub fn for_launcher(dialect: Dialect, doorbell: Doorbell) -> io::Result<Server> {
         let stream = UnixStream::from(descriptors::take_standard_input()?);
         stream.peer_addr()?;
         // The output is a pipe, but a person is watching it.
         Stream::output().buffer_lines()?;
-        let (shared, outbox) = (Shared::new(Role::Launched, doorbell), Outbox::new(stream.try_clone()?));
+        let (shared, outbox) = (Shared::new(Role::Launched, dialect, doorbell), Outbox::new(stream.try_clone()?));
         let own_shared = shared.clone();
         spawn(move || {
             own_shared.converse(stream, outbox);

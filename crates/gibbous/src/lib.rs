@@ -1,4 +1,4 @@
-//! Lua 5.4 for Rust programs, with an optimizing JIT, time and memory limits, and a sandbox.
+//! Lua 5.4 and 5.5 for Rust programs, with an optimizing JIT, time and memory limits, and a sandbox.
 //!
 //! ```
 //! use gibbous::{Error, Lua};
@@ -41,5 +41,5 @@ pub use convert::{FromLua, FromLuaMulti, IntoLua, IntoLuaMulti, MultiValue, Vari
 pub use error::{Error, Result, RuntimeError};
 pub use handles::{AnyUserData, Function, LuaString, Table, Thread, ThreadStatus};
 pub use host::{Registry, Scalar, ScalarArguments, ScalarResult, Scope, UserData};
-pub use lua::{InterruptHandle, Lua};
+pub use lua::{Dialect, InterruptHandle, Lua};
 pub use value::{Opaque, Value};

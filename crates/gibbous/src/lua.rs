@@ -11,6 +11,17 @@ use std::time::Duration;
 #[repr(transparent)]
 pub struct Lua(pub(crate) Arc<Shared>);
 
+/// A version of Lua. Each state has one, and a program may have states of several.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Dialect {
+    /// Lua 5.4.
+    #[default]
+    Lua54,
+    /// Lua 5.5. Its states cannot load C modules.
+    Lua55,
+}
+
 /// Stops a state's script from any thread.
 #[derive(Clone)]
 pub struct InterruptHandle(StopSwitch);
@@ -42,6 +53,18 @@ impl Lua {
     /// If the system has no memory for a state.
     pub fn new() -> Lua {
         Lua::with_options("").expect("there is memory for a Lua state")
+    }
+
+    /// Like [`Lua::new`], which is for Lua 5.4. In [`Lua::with_options`], the dialect is `--lua=5.5`.
+    ///
+    /// # Panics
+    /// If the system has no memory for a state.
+    pub fn with_dialect(dialect: Dialect) -> Lua {
+        let option = match dialect {
+            Dialect::Lua54 => "--lua=5.4",
+            Dialect::Lua55 => "--lua=5.5",
+        };
+        Lua::with_options(option).expect("there is memory for a Lua state")
     }
 
     /// A state whose scripts also have no files, processes or environment.

@@ -29,7 +29,16 @@ fn check_thread(call: &Call) -> Result<ThreadRef<'_>> {
 }
 
 fn close(call: &mut Call) -> Result<usize> {
-    let status = call.thread_status(check_thread(call)?);
+    let may_close_itself = call.dialect().library.coroutine_may_close_itself;
+    let status =
+        call.thread_status(if may_close_itself && call.top() == 0 { call.thread() } else { check_thread(call)? });
+    if may_close_itself && status == CoroutineStatus::Running {
+        return Err(if call.is_main_thread() {
+            call.error("cannot close main thread")
+        } else {
+            call.close_running_thread()
+        });
+    }
     if matches!(status, CoroutineStatus::Running | CoroutineStatus::Normal) {
         return Err(call.error(format!("cannot close a {} coroutine", status.name())));
     }

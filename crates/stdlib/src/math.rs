@@ -1,4 +1,4 @@
-//! The `math` library, with the functions that Lua 5.3 deprecated. Its generator is in `random`.
+//! The `math` library. Its generator is in `random`.
 
 use crate::declare::{install, known, library, pure};
 use gibbous_bytecode::number::{self, Number};
@@ -13,7 +13,6 @@ static FUNCTIONS: &[Builtin] = &[
     pure("atan", atan),
     known(Intrinsic::MathCeil, pure("ceil", |call| round(call, number::ceil_to_integer))),
     known(Intrinsic::MathCos, pure("cos", |call| map(call, f64::cos))),
-    pure("cosh", |call| map(call, f64::cosh)),
     pure("deg", |call| map(call, |radians| radians * (180.0 / PI))),
     known(Intrinsic::MathExp, pure("exp", |call| map(call, f64::exp))),
     known(Intrinsic::MathFloor, pure("floor", |call| round(call, number::floor_to_integer))),
@@ -21,20 +20,24 @@ static FUNCTIONS: &[Builtin] = &[
     pure("frexp", frexp),
     pure("ldexp", |call| call.give(c::ldexp(call.check_float(1)?, call.check_integer(2)? as i32))),
     known(Intrinsic::MathLog, pure("log", log)),
-    pure("log10", |call| map(call, f64::log10)),
     known(Intrinsic::MathMax, pure("max", |call| extreme(call, true))),
     known(Intrinsic::MathMin, pure("min", |call| extreme(call, false))),
     pure("modf", modf),
-    pure("pow", |call| call.give(call.check_float(1)?.powf(call.check_float(2)?))),
     pure("rad", |call| map(call, |degrees| degrees * (PI / 180.0))),
     known(Intrinsic::MathSin, pure("sin", |call| map(call, f64::sin))),
-    pure("sinh", |call| map(call, f64::sinh)),
     known(Intrinsic::MathSqrt, pure("sqrt", |call| map(call, f64::sqrt))),
     known(Intrinsic::MathTan, pure("tan", |call| map(call, f64::tan))),
-    pure("tanh", |call| map(call, f64::tanh)),
     known(Intrinsic::MathToInteger, pure("tointeger", |call| call.give(call.check_any(1)?.to_integer()))),
     known(Intrinsic::MathType, pure("type", number_type)),
     pure("ult", |call| call.give((call.check_integer(1)? as u64) < call.check_integer(2)? as u64)),
+];
+
+static DEPRECATED: &[Builtin] = &[
+    pure("cosh", |call| map(call, f64::cosh)),
+    pure("log10", |call| map(call, f64::log10)),
+    pure("pow", |call| call.give(call.check_float(1)?.powf(call.check_float(2)?))),
+    pure("sinh", |call| map(call, f64::sinh)),
+    pure("tanh", |call| map(call, f64::tanh)),
 ];
 
 #[allow(unsafe_code)]
@@ -46,9 +49,12 @@ mod c {
 }
 
 pub fn open(call: &mut Call) -> Result<usize> {
-    let math = library(call, FUNCTIONS, 7)?;
+    let math = library(call, FUNCTIONS, DEPRECATED.len() + 7)?;
     install(call, math, crate::random::FUNCTIONS)?;
-    call.raw_set_field(math, "atan2", call.raw_get_field(math, "atan"))?;
+    if call.dialect().library.has_deprecated_functions {
+        install(call, math, DEPRECATED)?;
+        call.raw_set_field(math, "atan2", call.raw_get_field(math, "atan"))?;
+    }
     call.raw_set_field(math, "pi", PI)?;
     call.raw_set_field(math, "huge", f64::INFINITY)?;
     call.raw_set_field(math, "maxinteger", i64::MAX)?;

@@ -148,5 +148,15 @@ fn offset(call: &mut Call) -> Result<usize> {
         1.. => (start..=text.len()).filter(begins).nth(count as usize - 1),
         _ => (0..start).rev().filter(begins).nth(!count as usize),
     };
-    call.give(found.map(|index| index as i64 + 1))
+    let Some(first) = found.filter(|_| call.dialect().library.offset_gives_end) else {
+        return call.give(found.map(|index| index as i64 + 1));
+    };
+    if continues(text, first) {
+        return Err(call.error("initial position is a continuation byte"));
+    }
+    let is_single = text.get(first).is_none_or(u8::is_ascii);
+    let rest = (first + 1..).take_while(|&index| !is_single && continues(text, index)).count();
+    call.push(first as i64 + 1)?;
+    call.push((first + rest) as i64 + 1)?;
+    Ok(2)
 }

@@ -1,6 +1,8 @@
-//! How a state runs code. Only the limits and the sandbox change what a program computes.
+//! How a state runs code. Only the dialect, the limits and the sandbox change what a program computes.
 
 use std::time::Duration;
+
+use gibbous_bytecode::Dialect;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum JitMode {
@@ -30,6 +32,7 @@ pub struct Stress {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {
+    pub dialect: Dialect,
     pub jit: JitMode,
     pub dump: Dump,
     pub stress: Stress,

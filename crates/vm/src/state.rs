@@ -18,7 +18,7 @@ use crate::semantics::Names;
 use crate::slot::SlotPtr;
 use crate::statistics::Counters;
 use crate::string::StringTable;
-use crate::table::{SearchCredit, Shapes};
+use crate::table::{Searcher, Shapes};
 use crate::value::Value;
 
 /// Receives a piece of a warning, and whether more pieces follow.
@@ -41,7 +41,7 @@ pub struct Vm {
     pub roots: Roots,
     pub names: Names,
     pub(crate) strings: StringTable,
-    pub(crate) search_credit: SearchCredit,
+    pub(crate) searcher: Searcher,
     pub(crate) collector: Collector,
     pub watchpoints: Watchpoints,
     pub(crate) step: StepOperands,
@@ -72,7 +72,7 @@ impl Vm {
             roots: Roots::UNSET,
             names: Names::UNSET,
             strings: StringTable::default(),
-            search_credit: SearchCredit::default(),
+            searcher: Searcher::new(options.dialect.runtime.border_search),
             collector: Collector::default(),
             watchpoints: Watchpoints::default(),
             step: StepOperands::NONE,
@@ -103,11 +103,14 @@ impl Vm {
         self.roots.main = self.new_thread()?;
         self.roots.main.barriers = 1;
         self.switch_to(self.roots.main);
-        self.roots.registry = self.new_table(2, 0)?;
+        let main_key = self.options.dialect.runtime.main_thread_in_registry;
+        self.roots.registry = self.new_table(main_key.max(2) as usize, 0)?;
         let globals = self.new_table(0, 0)?;
         self.tables().reserve_entries(globals, 64)?;
-        self.raw_set_integer(self.roots.registry, 1, self.roots.main.into())?;
-        self.raw_set_integer(self.roots.registry, 2, globals.into())
+        // Where the first key is not the main thread's, it is kept for the list of free references.
+        self.raw_set_integer(self.roots.registry, 1, Value::boolean(false))?;
+        self.raw_set_integer(self.roots.registry, 2, globals.into())?;
+        self.raw_set_integer(self.roots.registry, main_key, self.roots.main.into())
     }
 
     pub fn globals(&self) -> Value {

@@ -18,3 +18,10 @@ pub fn integer_limit(limit: f64, step: i64) -> Option<i64> {
     let exact = if step > 0 { floor_to_integer(limit) } else { ceil_to_integer(limit) };
     exact.or(if limit > 0.0 { (step > 0).then_some(i64::MAX) } else { (step < 0).then_some(i64::MIN) })
 }
+
+/// How many more times an integer loop goes round. None if `step` is zero.
+#[inline]
+pub fn iterations_left(index: i64, last: i64, step: i64) -> Option<u64> {
+    let distance = if step > 0 { last.wrapping_sub(index) } else { index.wrapping_sub(last) };
+    (distance as u64).checked_div(step.unsigned_abs())
+}

@@ -10,7 +10,7 @@ mod text;
 
 pub use arithmetic::*;
 pub use comparison::{equal, less_equal, less_than};
-pub use loops::{integer_limit, last_index};
+pub use loops::{integer_limit, iterations_left, last_index};
 pub use numeral::parse;
 pub use point::DecimalPoint;
 pub use text::NumberText;

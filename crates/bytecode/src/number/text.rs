@@ -17,12 +17,14 @@ impl NumberText {
     const EMPTY: Self = Self { bytes: [0; 31], length: 0 };
 
     #[inline]
-    pub fn new(number: Number) -> Self {
-        Self::with_digits(number, FloatDigits::Fourteen)
+    pub fn integer(value: i64) -> Self {
+        let mut text = Self::EMPTY;
+        text.push_integer(value);
+        text
     }
 
     #[inline]
-    pub fn with_digits(number: Number, digits: FloatDigits) -> Self {
+    pub fn new(number: Number, digits: FloatDigits) -> Self {
         let mut text = Self::EMPTY;
         match number {
             Number::Integer(value) => text.push_integer(value),

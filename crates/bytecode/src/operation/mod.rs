@@ -1,17 +1,19 @@
 //! The internal instruction set: what an instruction does, whichever way its bytecode spells it.
 //!
 //! Bytecode is a storage format. It has five ways to load a constant, packs operands into bit fields, and gives jumps
-//! as distances. [`decode`] turns each instruction into an [`Operation`] with named operands, and everything that runs
-//! or inspects code reads that: the interpreter's sites are packed from it, and the optimizer and the debugger match on
-//! it. So another bytecode needs another decoder, and new operations only where it means something new.
+//! as distances. [`Prototype::operation`](crate::Prototype::operation) turns each instruction into an [`Operation`]
+//! with named operands, and everything that runs or inspects code reads that: the interpreter's sites are packed from
+//! it, and the optimizer and the debugger match on it. So none of those knows the dialect, which needs new operations
+//! only where it means something new.
 //!
 //! There is one operation for each instruction, so a [`Pc`] means the same in both.
 
-mod lua54;
+mod decode;
+mod loops;
 
 use std::ops::{Add, Sub};
 
-pub use lua54::decode;
+pub use loops::{LoopLayout, LoopRegisters};
 use smallvec::{SmallVec, smallvec};
 
 use crate::number::ArithOp;
@@ -220,27 +222,25 @@ pub enum Operation {
         count: Count,
         closes: bool,
     },
-    /// A numeric loop's `state` is its index, limit and step. The variable that the program sees comes next.
     PrepareNumericLoop {
-        state: Register,
+        state: LoopRegisters,
         exit: Pc,
     },
     StepNumericLoop {
-        state: Register,
+        state: LoopRegisters,
         body: Pc,
     },
-    /// A generic loop's `state` is its iterator, subject, control value and closing value. Its variables come next.
     PrepareGenericLoop {
-        state: Register,
+        state: LoopRegisters,
         call: Pc,
     },
     CallIterator {
-        state: Register,
+        state: LoopRegisters,
         results: usize,
     },
     /// Follows `CallIterator`, and goes round again unless the first variable is nil.
     StepGenericLoop {
-        state: Register,
+        state: LoopRegisters,
         body: Pc,
     },
     NewClosure {
@@ -251,8 +251,29 @@ pub enum Operation {
         target: Register,
         count: Count,
     },
+    /// `...` in a function whose vararg parameter is a table.
+    VarargsFromTable {
+        target: Register,
+        count: Count,
+        table: Register,
+    },
+    /// Indexes a vararg parameter whose table is never made. The key is `n` or a position among the extra arguments.
+    GetVararg {
+        target: Register,
+        key: Register,
+    },
     /// Starts a function that takes `...`.
     PrepareVarargs,
+    /// The same where that is a parameter too, which gets a table of the extra arguments or else nil.
+    PrepareVarargParameter {
+        parameter: Register,
+        makes_table: bool,
+    },
+    /// Fails unless a global that is being declared with a value is nil.
+    CheckUndefined {
+        value: Register,
+        name: Option<usize>,
+    },
     /// Stands where the bytecode has only more operands of the instruction before.
     Nothing,
 }
@@ -291,7 +312,7 @@ impl Operation {
 impl crate::Prototype {
     #[inline(always)]
     pub fn operation(&self, pc: Pc) -> Operation {
-        decode(&self.code, pc)
+        decode::decode(self, pc)
     }
 
     #[inline(always)]

@@ -14,9 +14,11 @@ pub fn expand(vm: &mut Vm, mut format: &[u8], arguments: &mut Arguments) -> Resu
             // SAFETY: C code passes a string for this conversion.
             b's' => text.extend(unsafe { Text::new(arguments.word() as *const c_char) }.get().unwrap_or(b"(null)")),
             b'c' => text.push(arguments.word() as u8),
-            b'd' => text.extend(NumberText::new(Number::Integer((arguments.word() as i32).into())).as_bytes()),
-            b'I' => text.extend(NumberText::new(Number::Integer(arguments.word() as i64)).as_bytes()),
-            b'f' => text.extend(NumberText::new(Number::Float(arguments.float())).as_bytes()),
+            b'd' => text.extend(NumberText::integer((arguments.word() as i32).into()).as_bytes()),
+            b'I' => text.extend(NumberText::integer(arguments.word() as i64).as_bytes()),
+            b'f' => {
+                text.extend(NumberText::new(Number::Float(arguments.float()), crate::DIALECT.float_digits).as_bytes())
+            }
             b'p' => match arguments.word() {
                 0 => text.extend(b"(nil)"),
                 address => text.extend(format!("{address:#x}").bytes()),

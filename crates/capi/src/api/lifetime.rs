@@ -31,6 +31,8 @@ fn environment_settings() -> Settings {
             stdio::write_error(format!("gibbous: {message} in {}\n", Settings::VARIABLE).as_bytes());
         }
     }
+    // The variable may be meant for a command. A host's dialect is the one that it was built for.
+    settings.options.dialect = crate::DIALECT;
     settings
 }
 
@@ -59,7 +61,7 @@ fn with_standard_handlers(state: State) -> State {
         0
     }
     state.set_panic_function(Some(boundary::as_c_function(report)));
-    state.vm().host.warning_handler = Some(standard_warnings());
+    state.vm().host.warning_handler = Some(standard_warnings(crate::DIALECT.runtime.starts_with_warnings_on));
     state
 }
 

@@ -52,7 +52,7 @@ extern "C-unwind" fn luaL_checkversion_(state: State, version: f64, numeric_size
         state.fail(|call| call.error("core and library have incompatible numeric types"));
     }
     if version != 504.0 {
-        let needed = NumberText::new(Number::Float(version));
+        let needed = NumberText::new(Number::Float(version), crate::DIALECT.float_digits);
         let words = [b"version mismatch: app. needs ", needed.as_bytes(), b", Lua core provides 504.0"];
         state.fail(|call| call.error(words.concat()));
     }

@@ -1,7 +1,6 @@
 //! Values as text. No metamethod is run, and no more of a value is read than is shown.
 
 use gibbous_bytecode::chunk_id;
-use gibbous_bytecode::number::NumberText;
 use gibbous_vm::api::{Call, Event, TableRef, Type, Val};
 
 /// How many bytes of a string are shown: inside a table's preview, as a variable or a key, and when it is asked for.
@@ -58,7 +57,7 @@ fn class_name(call: &Call, value: Val) -> Option<String> {
 fn outline(call: &Call, value: Val, limit: usize) -> String {
     match (value.kind(), value.as_bytes(), value.as_number(), value.as_thread()) {
         (_, Some(bytes), ..) => quoted(bytes, limit),
-        (_, _, Some(number), _) => text(NumberText::new(number).as_bytes()),
+        (_, _, Some(number), _) => text(call.number_text(number).as_bytes()),
         (.., Some(thread)) => format!("thread: {:p} ({})", value.address(), call.thread_status(thread).name()),
         (Type::Nil, ..) => "nil".into(),
         (Type::Boolean, ..) => value.is_truthy().to_string(),

@@ -113,8 +113,8 @@ fn push_chunk(call: &Call, names: &str, code: &str, form: Form) -> Outcome<()> {
         return Ok(call.push(chunk)?);
     }
     let expression = format!("return {code}");
-    let body = match check_syntax(&expression) {
-        Err(_) if form == Form::ExpressionOrStatements => check_syntax(code).map(|()| code),
+    let body = match check_syntax(call.dialect(), &expression) {
+        Err(_) if form == Form::ExpressionOrStatements => check_syntax(call.dialect(), code).map(|()| code),
         checked => checked.map(|()| &expression[..]),
     }?;
     let chunk = format!("local {names} = ... return function(...) {body}\nend");

@@ -195,7 +195,7 @@ impl Inspection {
             json!({ "name": name, "presentationHint": hint, "variablesReference": number, "expensive": false })
         };
         let mut scopes = vec![own("Locals", "locals", Subject::Locals(frame))];
-        if function.prototype().is_some_and(|prototype| prototype.is_vararg) {
+        if function.prototype().is_some_and(|prototype| prototype.has_hidden_arguments()) {
             scopes.push(own("Varargs", "arguments", Subject::Varargs(frame)));
         }
         for (name, value) in [("Upvalues", function), ("Globals", evaluate::environment(call, Some(frame))?)] {

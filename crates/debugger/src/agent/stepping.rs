@@ -121,7 +121,7 @@ impl Step {
         for level in own.chain(resumers.flat_map(|resumer| debuggee.levels(resumer))) {
             match visible_location(&level) {
                 Some(Location { function, pc }) if is_wanted => {
-                    let next = successors(&function.code, pc);
+                    let next = successors(&function, pc);
                     // A return that is calling a `__close` method leads to the next caller.
                     is_wanted = next.is_empty();
                     if seen.insert((Arc::as_ptr(&function), pc)) {

@@ -95,7 +95,12 @@ pub struct Breakpoints {
 
 impl Breakpoints {
     /// Replaces the breakpoints of one source. Those that are asked for again keep their numbers and their counts.
-    pub fn set(&mut self, origin: Origin, requests: Vec<SourceBreakpoint>) -> &[Breakpoint] {
+    pub fn set(
+        &mut self,
+        dialect: gibbous_bytecode::Dialect,
+        origin: Origin,
+        requests: Vec<SourceBreakpoint>,
+    ) -> &[Breakpoint] {
         self.have_changed = true;
         let old = self.by_origin.remove(&origin).unwrap_or_default();
         if requests.is_empty() {
@@ -118,7 +123,7 @@ impl Breakpoints {
             })
             .collect();
         let unplaced = new.iter_mut().filter(|breakpoint| matches!(breakpoint.placement, Placement::Pending(_)));
-        match origin.preview() {
+        match origin.preview(dialect) {
             Ok(main) => place(unplaced, [&main]),
             Err(reason) => unplaced.for_each(|breakpoint| breakpoint.placement = Placement::Pending(reason.clone())),
         }

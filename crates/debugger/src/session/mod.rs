@@ -40,6 +40,8 @@ pub struct Session {
     pub first_column: u32,
     /// The client takes the types of values.
     pub shows_types: bool,
+    /// That of the program being debugged.
+    pub dialect: gibbous_bytecode::Dialect,
     pub sources: Sources,
     pub breakpoints: Breakpoints,
     pub errors: ErrorFilter,
@@ -92,7 +94,8 @@ impl Session {
 
     /// Forgets the client and all that it has asked for.
     pub fn end(&mut self) {
-        *self = Session { role: self.role, generation: self.generation + 1, ..Session::default() };
+        *self =
+            Session { role: self.role, dialect: self.dialect, generation: self.generation + 1, ..Session::default() };
     }
 
     /// Answers a request, or leaves it for the agent.
@@ -199,7 +202,7 @@ impl Session {
         let origin = self.sources.resolve(source)?;
         let source = self.sources.describe(&origin);
         requests.iter_mut().for_each(|request| request.line = request.line.saturating_add(1 - self.first_line));
-        let set = self.breakpoints.set(origin, requests).iter();
+        let set = self.breakpoints.set(self.dialect, origin, requests).iter();
         Ok(
             json!({ "breakpoints": Vec::from_iter(set.map(|breakpoint| breakpoint.describe(&source, self.first_line))) }),
         )

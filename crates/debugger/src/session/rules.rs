@@ -34,13 +34,15 @@ impl Rules {
 }
 
 /// The error is the compiler's.
-pub fn check_syntax(code: &str) -> Result<(), String> {
-    let compiled = gibbous_compiler::compile(Dialect::Lua54, code.as_bytes(), b"=eval", 0);
+pub fn check_syntax(dialect: Dialect, code: &str) -> Result<(), String> {
+    let compiled = gibbous_compiler::compile(dialect, code.as_bytes(), b"=eval", 0);
     compiled.map(drop).map_err(|message| String::from_utf8_lossy(&message).into())
 }
 
+/// Whether it suits the program's own dialect is found out when it is first evaluated.
 fn checked_expression(text: String) -> Result<String, String> {
-    check_syntax(&format!("return {text}")).map(|()| text)
+    let [first, others @ ..] = Dialect::ALL.map(|dialect| check_syntax(dialect, &format!("return {text}")));
+    if others.iter().any(Result::is_ok) { Ok(text) } else { first.map(|()| text) }
 }
 
 impl HitCondition {

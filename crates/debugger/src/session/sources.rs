@@ -32,15 +32,15 @@ impl Origin {
     }
 
     /// Compiles the source as it is now. The error is a message for the user.
-    pub fn preview(&self) -> Result<Prototype, String> {
+    pub fn preview(&self, dialect: Dialect) -> Result<Prototype, String> {
         let compiled = match self {
-            Origin::Text(text) => gibbous_compiler::compile(Dialect::Lua54, text, text, 0),
+            Origin::Text(text) => gibbous_compiler::compile(dialect, text, text, 0),
             Origin::File(path) => {
                 let is_fit = path.metadata().is_ok_and(|file| file.is_file() && file.len() <= LARGEST_PREVIEWED);
                 let contents =
                     is_fit.then(|| std::fs::read(path).ok()).flatten().ok_or("the file has not been loaded")?;
                 let name = format!("@{}", path.file_name().unwrap_or_default().display());
-                gibbous_compiler::compile(Dialect::Lua54, without_preamble(&contents), name.as_bytes(), 0)
+                gibbous_compiler::compile(dialect, without_preamble(&contents), name.as_bytes(), 0)
             }
         };
         compiled.map_err(|message| String::from_utf8_lossy(&message).into())
@@ -93,7 +93,7 @@ impl Sources {
 
     fn reference_to(&mut self, text: &Arc<[u8]>) -> usize {
         *self.references.entry(text.clone()).or_insert_with(|| {
-            let is_code = Origin::Text(text.clone()).preview().is_ok();
+            let is_code = Dialect::ALL.into_iter().any(|dialect| Origin::Text(text.clone()).preview(dialect).is_ok());
             self.texts.extend(is_code.then(|| text.clone()));
             if is_code { self.texts.len() } else { 0 }
         })

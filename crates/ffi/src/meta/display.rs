@@ -3,13 +3,15 @@
 use super::hand_over;
 use crate::context::Context;
 use crate::types::Kind;
+use gibbous_bytecode::dialect::FloatDigits;
 use gibbous_bytecode::number::{Number, NumberText};
 use gibbous_vm::Result;
 use gibbous_vm::api::{Call, Val};
 
 fn complex(parts: [f64; 2]) -> String {
-    let [real, imaginary] =
-        parts.map(|part| String::from_utf8_lossy(NumberText::new(Number::Float(part)).unmarked()).into_owned());
+    let [real, imaginary] = parts.map(|part| {
+        String::from_utf8_lossy(NumberText::new(Number::Float(part), FloatDigits::Fourteen).unmarked()).into_owned()
+    });
     let (sign, unit) =
         (if imaginary.starts_with('-') { "" } else { "+" }, if parts[1].is_finite() { 'i' } else { 'I' });
     format!("{real}{sign}{imaginary}{unit}")

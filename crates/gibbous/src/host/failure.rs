@@ -56,6 +56,10 @@ impl Inside<'_> {
         if let Err(throw) = call.poll() {
             return throw;
         }
+        // The host has only passed on what it was told of a coroutine's end.
+        if call.vm().is_closing_itself() {
+            return Throw::Abort;
+        }
         // Formatting and dropping an error run the host's code.
         let raised = catching(|| {
             let message = error.to_string().into_bytes();

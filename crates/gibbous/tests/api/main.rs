@@ -3,6 +3,7 @@
 mod asynchronous;
 #[cfg(all(feature = "c-modules", target_arch = "x86_64"))]
 mod c_modules;
+mod dialects;
 mod ffi;
 mod functions;
 mod limits;

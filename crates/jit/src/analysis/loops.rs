@@ -87,7 +87,7 @@ pub(super) fn find_loops(function: &Prototype) -> Vec<Loop> {
             found.writes = found.writes | writes(operation);
             // A loop over `next` keeps its position in the table with its closing value.
             if let Operation::CallIterator { state, .. } = operation {
-                found.writes = found.writes | Registers::one(state + 3);
+                found.writes = found.writes | Registers::one(state.closing());
             }
         }
     }

@@ -80,7 +80,7 @@ impl Analysis {
             Operation::NewClosure { child, .. } => captures(function, child),
             Operation::DeclareToClose { variable } => Registers::one(variable),
             Operation::PrepareGenericLoop { state, .. } if closing_loops.binary_search(&pc).is_ok() => {
-                Registers::one(state + 3)
+                Registers::one(state.closing())
             }
             _ => Registers::NONE,
         };

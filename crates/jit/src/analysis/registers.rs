@@ -87,6 +87,9 @@ pub fn reads(operation: Operation) -> Registers {
         | Unary { source, .. }
         | Not { source, .. }
         | Length { source, .. }
+        | GetVararg { key: source, .. }
+        | VarargsFromTable { table: source, .. }
+        | CheckUndefined { value: source, .. }
         | DeclareToClose { variable: source } => one(source),
         GetField { object, .. } => owner(object),
         SetField { object, value, .. } => owner(object) | of(value),
@@ -105,10 +108,11 @@ pub fn reads(operation: Operation) -> Registers {
         }
         Return { first, count, .. } => count.map_or(Registers::from(first), |count| Registers::run(first, count)),
         SetList { table, count, .. } => count.map_or(Registers::from(table), |count| Registers::run(table, 1 + count)),
-        PrepareNumericLoop { state, .. } | StepNumericLoop { state, .. } => Registers::run(state, 3),
-        PrepareGenericLoop { state, .. } => Registers::run(state, 4),
-        CallIterator { state, .. } => Registers::below(state + 4),
-        StepGenericLoop { state, .. } => one(state + 4),
+        PrepareNumericLoop { state, .. } | StepNumericLoop { state, .. } => Registers::run(state.first, 3),
+        PrepareGenericLoop { state, .. } => Registers::run(state.first, 4),
+        CallIterator { state, .. } => Registers::below(state.first + 4),
+        StepGenericLoop { state, .. } => one(state.results()),
+        PrepareVarargParameter { parameter, .. } => Registers::below(parameter),
         Load { .. }
         | LoadFalseAndSkip { .. }
         | LoadNil { .. }
@@ -136,6 +140,8 @@ pub fn writes(operation: Operation) -> Registers {
         | Unary { target, .. }
         | Not { target, .. }
         | Length { target, .. }
+        | GetVararg { target, .. }
+        | PrepareVarargParameter { parameter: target, .. }
         | Test { test: self::Test::TruthAndSet { target, .. }, .. } => Registers::one(target),
         LoadNil { first, count } => Registers::run(first, count),
         GetMethod { target, .. } => Registers::run(target, 2),
@@ -145,13 +151,21 @@ pub fn writes(operation: Operation) -> Registers {
         | Concatenate { first, .. }
         | NewTable { target: first, .. }
         | NewClosure { target: first, .. } => Registers::from(first),
-        Varargs { target, count } => count.map_or(Registers::from(target), |count| Registers::run(target, count)),
-        PrepareNumericLoop { state, .. } => Registers::run(state, 4),
-        StepNumericLoop { state, .. } => Registers::one(state) | Registers::one(state + 3),
-        PrepareGenericLoop { state, .. } => Registers::one(state + 3),
-        CallIterator { state, .. } => Registers::from(state + 4),
-        StepGenericLoop { state, .. } => Registers::one(state + 2),
-        SetUpvalue { .. }
+        Varargs { target, count } | VarargsFromTable { target, count, .. } => {
+            count.map_or(Registers::from(target), |count| Registers::run(target, count))
+        }
+        PrepareNumericLoop { state, .. } => Registers::run(state.first, 3) | Registers::one(state.variable()),
+        StepNumericLoop { state, .. } if state.is_exposed() => {
+            Registers::one(state.index()) | Registers::one(state.limit())
+        }
+        StepNumericLoop { state, .. } => Registers::one(state.index()) | Registers::one(state.variable()),
+        PrepareGenericLoop { state, .. } if state.is_in_place() => Registers::run(state.closing(), 2),
+        PrepareGenericLoop { state, .. } => Registers::one(state.closing()),
+        CallIterator { state, .. } => Registers::from(state.results()),
+        StepGenericLoop { state, .. } if state.is_in_place() => Registers::NONE,
+        StepGenericLoop { state, .. } => Registers::one(state.control()),
+        CheckUndefined { .. }
+        | SetUpvalue { .. }
         | SetField { .. }
         | SetKeyed { .. }
         | SetList { .. }

@@ -177,9 +177,9 @@ impl Prototype {
         self.0.is_vararg
     }
 
-    /// Where its body starts, after any instruction that sets `...` aside.
+    /// Where its body starts, after any instruction that does no more than set `...` aside.
     pub fn first_pc(self) -> Pc {
-        Pc(self.is_vararg().into())
+        Pc((self.operation(Pc(0)) == Operation::PrepareVarargs).into())
     }
 
     /// Whether it lacks the debug information that says which registers are in scope.

@@ -28,6 +28,15 @@ impl Oracle<'_> {
         self.number_name(self.vm.names.event(event))
     }
 
+    /// The field of a vararg table that says how long it is.
+    pub fn count_name(&mut self) -> Name {
+        self.number_name(self.vm.names.count)
+    }
+
+    pub fn dialect(&self) -> gibbous_bytecode::Dialect {
+        self.vm.options.dialect
+    }
+
     /// What `type` gives.
     pub fn type_name(&self, tag: Tag) -> Constant {
         Constant(self.vm.names.types[tag as usize].into())

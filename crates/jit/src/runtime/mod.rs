@@ -203,6 +203,22 @@ helpers! {
         0
     }
 
+    /// Indexes the `count` extra arguments from `first`.
+    GetVararg [QUERY] fn(vm, first: SlotPtr, count: usize, tag: Tag, payload: u64) -> u64 {
+        value(vm, Some(vm.vararg(first, count, Value { tag, payload })))
+    }
+    PackVarargs [changes(In::NONE)] fn(vm, first: SlotPtr, count: usize) -> u64 { object(vm.pack_varargs(first, count)) }
+    ClearValues [changes(In::STACK)] fn(_, first: SlotPtr, count: usize) -> u64 {
+        first.until(first + count).for_each(SlotPtr::set_nil);
+        0
+    }
+    VarargTableCount [QUERY] fn(vm, table: Gc<Table>) -> u64 { vm.vararg_table_count(table.into()).map_or(DECLINED, |count| count as u64) }
+    VarargAt [QUERY] fn(vm, table: Gc<Table>, index: usize, count: usize) -> u64 { value(vm, Some(table.vararg_at(index, count))) }
+    SpreadVarargTable [changes(In::STACK)] fn(_, table: Gc<Table>, first: SlotPtr, count: usize) -> u64 {
+        (0..count).for_each(|index| (first + index).set(table.vararg_at(index, count)));
+        0
+    }
+
     Equal [QUERY] fn(vm, left_tag: Tag, left: u64, right_tag: Tag, right: u64) -> u64 {
         let (left, right) = (Value { tag: left_tag, payload: left }, Value { tag: right_tag, payload: right });
         if left.raw_equals(right) { 1 } else { status(vm.equality_handler(left, right).is_none()) }
@@ -257,6 +273,7 @@ helpers! {
 
     /// The last index of an integer loop that runs at least once.
     LastIndex [PARTIAL] fn(_, start: i64, limit: i64, step: i64) -> u64 { number::last_index(start, limit, step).unwrap_or(start) as u64 }
+    IterationsLeft [PURE] fn(_, index: i64, last: i64, step: i64) -> u64 { number::iterations_left(index, last, step).unwrap_or(0) }
     Power [PURE] fn(_, base: f64, exponent: f64) -> f64 { number::float_power(base, exponent) }
     FloatModulo [PURE] fn(_, dividend: f64, divisor: f64) -> f64 { number::float_modulo(dividend, divisor) }
     FloatRemainder [PURE] fn(_, dividend: f64, divisor: f64) -> f64 { dividend % divisor }

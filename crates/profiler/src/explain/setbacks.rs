@@ -134,7 +134,9 @@ impl Writer<'_> {
             GetField { .. } | GetMethod { .. } | SetField { .. } => {
                 [(value.clone(), first), (format!("the owner of {value}"), second)]
             }
-            GetKeyed { .. } | SetKeyed { .. } => [(value.clone(), first), (format!("the key of {value}"), second)],
+            GetKeyed { .. } | SetKeyed { .. } | GetVararg { .. } => {
+                [(value.clone(), first), (format!("the key of {value}"), second)]
+            }
             GetUpvalue { .. } | Varargs { .. } | CallIterator { .. } => [(value.clone(), first), (value, none)],
             PrepareNumericLoop { .. } => {
                 [("the loop's start or step".into(), first), ("the loop's limit".into(), second)]

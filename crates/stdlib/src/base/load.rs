@@ -1,15 +1,22 @@
 //! `load`, `loadfile` and `dofile`.
 
 use crate::outcome::give_nil_and_message;
+use gibbous_bytecode::until_zero;
 use gibbous_vm::Result;
 use gibbous_vm::api::{Call, Loaded};
 
 const ANY_MODE: &[u8] = b"bt";
 
+fn check_mode(call: &Call, position: usize) -> Result<&[u8]> {
+    let mode = call.opt_bytes(position)?.unwrap_or(ANY_MODE);
+    let is_for_c = call.dialect().library.has_fixed_buffer_mode && until_zero(mode).contains(&b'B');
+    call.check(!is_for_c, position, "invalid mode").map(|()| mode)
+}
+
 pub fn load(call: &mut Call) -> Result<usize> {
     let has_environment = call.top() >= 4;
     let from_reader = !call.arg(1).is_string_or_number();
-    call.opt_bytes(3)?;
+    check_mode(call, 3)?;
     call.opt_bytes(2)?;
     if from_reader {
         call.check_function(1)?;
@@ -52,7 +59,7 @@ fn read_piece(call: &mut Call, source: &mut Vec<u8>) -> Result<()> {
 pub fn loadfile(call: &mut Call) -> Result<usize> {
     let environment = (call.top() >= 3).then_some(3);
     let file = call.opt_bytes(1)?.map(|file| call.copy(file)).transpose()?;
-    let mode = call.copy(call.opt_bytes(2)?.unwrap_or(ANY_MODE))?;
+    let mode = call.copy(check_mode(call, 2)?)?;
     let loaded = call.load_file(file.as_deref(), &mode);
     finish(call, loaded, environment)
 }

@@ -2,6 +2,7 @@
 
 mod collector;
 mod load;
+mod parameters;
 
 use crate::declare::{effectful, install, known, pure};
 use gibbous_bytecode::number;
@@ -38,7 +39,7 @@ pub fn open(call: &mut Call) -> Result<usize> {
     call.raw_set_field(globals, "pcall", &control::PCALL)?;
     call.raw_set_field(globals, "xpcall", &control::XPCALL)?;
     call.raw_set_field(globals, "_G", globals)?;
-    call.raw_set_field(globals, "_VERSION", call.new_string("Lua 5.4")?)?;
+    call.raw_set_field(globals, "_VERSION", call.new_string(call.dialect().to_string())?)?;
     call.give(globals)
 }
 
@@ -99,15 +100,16 @@ fn pairs(call: &mut Call) -> Result<usize> {
     call.check_any(1)?;
     let subject = call.arg(1);
     let handler = call.metafield(subject, Event::Pairs);
+    let count = 3 + usize::from(call.dialect().library.pairs_has_closing_value);
     if !handler.is_nil() {
         call.push(handler)?;
         call.push(subject)?;
-        return call.finish_with_call(1, Some(3));
+        return call.finish_with_call(1, Some(count));
     }
     call.push(&control::NEXT)?;
     call.push(subject)?;
-    call.push(Val::NIL)?;
-    Ok(3)
+    (2..count).try_for_each(|_| call.push(Val::NIL))?;
+    Ok(count)
 }
 
 fn print(call: &mut Call) -> Result<usize> {

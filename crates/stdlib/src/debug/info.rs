@@ -70,7 +70,12 @@ fn describe<'a>(
             number("ftransfer", first as i64)?;
             number("ntransfer", count as i64)
         }
-        b't' => call.raw_set_field(info, "istailcall", frame.is_some_and(Frame::is_tail_call)),
+        b't' => {
+            if call.dialect().runtime.most_call_handlers.is_some() {
+                number("extraargs", frame.map_or(0, Frame::added_arguments).into())?;
+            }
+            call.raw_set_field(info, "istailcall", frame.is_some_and(Frame::is_tail_call))
+        }
         b'L' => {
             let Some(prototype) = prototype else { return Ok(()) };
             let lines = call.new_table(0, 0)?;

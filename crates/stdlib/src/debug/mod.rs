@@ -6,7 +6,7 @@ mod info;
 pub use hook::CALL_LUA_HOOK;
 
 use crate::base::check_metatable;
-use crate::declare::{compact_library, effectful, pure};
+use crate::declare::{compact_library, effectful, install, pure};
 use gibbous_vm::api::stdio::{self, Stream};
 use gibbous_vm::api::{Call, Frame, Loaded, ThreadRef, Val, Variables};
 use gibbous_vm::{Builtin, Result, Throw};
@@ -20,7 +20,6 @@ static FUNCTIONS: &[Builtin] = &[
     pure("getregistry", |call| call.give(call.registry())),
     pure("getupvalue", getupvalue),
     pure("getuservalue", getuservalue),
-    pure("setcstacklimit", |call| call.check_integer(1).and_then(|_| call.give(200))),
     pure("sethook", hook::sethook),
     effectful("setlocal", setlocal),
     pure("setmetatable", setmetatable),
@@ -31,8 +30,14 @@ static FUNCTIONS: &[Builtin] = &[
     pure("upvaluejoin", upvaluejoin),
 ];
 
+static DEPRECATED: &[Builtin] = &[pure("setcstacklimit", |call| call.check_integer(1).and_then(|_| call.give(200)))];
+
 pub fn open(call: &mut Call) -> Result<usize> {
-    call.give(compact_library(call, FUNCTIONS, 0)?)
+    let debug = compact_library(call, FUNCTIONS, DEPRECATED.len())?;
+    if call.dialect().library.has_deprecated_functions {
+        install(call, debug, DEPRECATED)?;
+    }
+    call.give(debug)
 }
 
 /// The thread that a function is about, and the position of the argument after it.

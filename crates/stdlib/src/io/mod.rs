@@ -7,7 +7,6 @@ pub use handle::set_foreign_closer;
 
 use crate::declare::{compact_library, effectful, library, pure};
 use crate::outcome::{give_exit_status, give_failure, give_outcome};
-use gibbous_bytecode::number::NumberText;
 use gibbous_vm::api::stdio::{self, Stream};
 use gibbous_vm::api::{Call, Val};
 use gibbous_vm::{Builtin, Result};
@@ -215,16 +214,25 @@ fn setvbuf(call: &mut Call) -> Result<usize> {
 }
 
 fn write<'a>(call: &'a Call, (file, stream): (Val<'a>, Stream<'a>), first: usize) -> Result<usize> {
-    let mut outcome = Ok(());
+    let (marks_floats, counts_bytes) =
+        (call.dialect().library.write_marks_floats, call.dialect().library.write_counts_bytes);
+    let (mut outcome, mut total) = (Ok(()), 0);
     for position in first..=call.top() {
-        outcome = match call.arg(position).as_number() {
-            // Unlike `tostring`, `write` does not mark a float that looks like an integer.
-            Some(number) => outcome.and(stream.write(NumberText::new(number).unmarked())),
-            None => {
-                let text = call.check_bytes(position)?;
-                outcome.and_then(|()| stream.write(text))
-            }
+        let numeral = call.arg(position).as_number().map(|number| call.number_text(number));
+        let text = match &numeral {
+            Some(numeral) if marks_floats => numeral.as_bytes(),
+            Some(numeral) => numeral.unmarked(),
+            None => call.check_bytes(position)?,
         };
+        if counts_bytes {
+            if let Err(error) = stream.write_counting(text, &mut total) {
+                give_failure(call, &error, None)?;
+                return call.push(total as i64).map(|()| 4);
+            }
+        } else if outcome.is_ok() || numeral.is_some() {
+            // After a failure, Lua still writes numbers.
+            outcome = outcome.and(stream.write(text));
+        }
     }
     match outcome {
         Ok(()) => call.give(file),

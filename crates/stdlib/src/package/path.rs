@@ -7,16 +7,17 @@ use memchr::memmem;
 use std::ffi::OsStr;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
-pub const DEFAULT_PATH: &str = "/usr/local/share/lua/5.4/?.lua;/usr/local/share/lua/5.4/?/init.lua;\
-    /usr/local/lib/lua/5.4/?.lua;/usr/local/lib/lua/5.4/?/init.lua;\
-    /usr/share/lua/5.4/?.lua;/usr/share/lua/5.4/?/init.lua;./?.lua;./?/init.lua";
+/// In both defaults, `@` stands for the dialect's version.
+pub const DEFAULT_PATH: &str = "/usr/local/share/lua/@/?.lua;/usr/local/share/lua/@/?/init.lua;\
+    /usr/local/lib/lua/@/?.lua;/usr/local/lib/lua/@/?/init.lua;\
+    /usr/share/lua/@/?.lua;/usr/share/lua/@/?/init.lua;./?.lua;./?/init.lua";
 
 macro_rules! default_cpath {
     ($architecture:literal) => {
         concat!(
-            "/usr/local/lib/lua/5.4/?.so;/usr/lib/",
+            "/usr/local/lib/lua/@/?.so;/usr/lib/",
             $architecture,
-            "-linux-gnu/lua/5.4/?.so;/usr/lib/lua/5.4/?.so;/usr/local/lib/lua/5.4/loadall.so;./?.so"
+            "-linux-gnu/lua/@/?.so;/usr/lib/lua/@/?.so;/usr/local/lib/lua/@/loadall.so;./?.so"
         )
     };
 }
@@ -34,7 +35,8 @@ pub fn ignore_environment(call: &Call) -> Result<()> {
 
 /// The path that the environment `variable` sets, in which the first `;;` stands for the default.
 pub fn initial(call: &Call, variable: &str, default: &str) -> Vec<u8> {
-    let value = std::env::var_os(format!("{variable}_5_4")).or_else(|| std::env::var_os(variable));
+    let default = default.replace('@', call.dialect().version);
+    let value = std::env::var_os(call.dialect().variable(variable)).or_else(|| std::env::var_os(variable));
     let Some(path) = value.filter(|_| !call.raw_get_field(call.registry(), NO_ENVIRONMENT).is_truthy()) else {
         return default.into();
     };

@@ -1,7 +1,7 @@
 //! `string.format`: walks the format, checks each conversion against its argument, and writes `%q` literals.
 
 use super::printf::Conversion;
-use gibbous_bytecode::number::{DecimalPoint, Number, NumberText};
+use gibbous_bytecode::number::{DecimalPoint, Number};
 use gibbous_vm::Result;
 use gibbous_vm::api::{Buffer, Call, Event, Type};
 
@@ -112,7 +112,7 @@ fn write_literal(call: &mut Call, output: &mut Buffer, argument: usize) -> Resul
         Some(Number::Float(f64::NEG_INFINITY)) => output.extend(call, b"-1e9999"),
         Some(Number::Float(float)) if float.is_nan() => output.extend(call, b"(0/0)"),
         Some(Number::Float(float)) => write_hexadecimal(call, output, float),
-        Some(integer) => output.extend(call, NumberText::new(integer).as_bytes()),
+        Some(integer) => output.extend(call, call.number_text(integer).as_bytes()),
         None if matches!(value.kind(), Type::Nil | Type::Boolean) => convert(call, output, argument, b"", b's'),
         None => Err(call.argument_error(argument, "value has no literal form")),
     }

@@ -35,9 +35,6 @@ static FUNCTIONS: &[Builtin] = &[
     pure("upper", |call| transform(call, locale::make_uppercase)),
 ];
 
-/// The most that `rep` and `pack` agree to make.
-const MAX_SIZE: usize = i32::MAX as usize;
-
 pub fn open(call: &mut Call) -> Result<usize> {
     let string = library(call, FUNCTIONS, 0)?;
     let metatable = library(call, arithmetic::METAMETHODS, 1)?;
@@ -92,6 +89,9 @@ fn characters(call: &mut Call) -> Result<usize> {
 }
 
 fn dump(call: &mut Call) -> Result<usize> {
+    if call.dialect().library.dump_checks_argument {
+        call.check(call.arg(1).prototype().is_some(), 1, "Lua function expected")?;
+    }
     let prototype = call.check_function(1)?.prototype().ok_or_else(|| call.error("unable to dump given function"))?;
     let _allowance = call.allowance(chunk::room_to_write(prototype))?;
     call.give_bytes(chunk::write(prototype, call.arg(2).is_truthy()))
@@ -114,7 +114,7 @@ fn rep(call: &mut Call) -> Result<usize> {
     let count = call.check_integer(2)?.max(0) as usize;
     let separator = call.opt_bytes(3)?.unwrap_or_default();
     let period = text.len() + separator.len();
-    let total = period.checked_mul(count).filter(|&total| total <= MAX_SIZE);
+    let total = period.checked_mul(count).filter(|&total| total <= call.dialect().library.longest_string);
     let length = total.ok_or_else(|| call.error("resulting string too large"))?.saturating_sub(separator.len());
     if length > LARGEST_DOUBLED {
         let copies = LARGEST_DOUBLED / 2 / period;

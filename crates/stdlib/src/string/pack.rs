@@ -1,6 +1,6 @@
 //! `string.pack`, `string.packsize` and `string.unpack`.
 
-use super::{MAX_SIZE, start_offset};
+use super::start_offset;
 use gibbous_vm::Result;
 use gibbous_vm::api::{Buffer, Call};
 
@@ -46,7 +46,7 @@ impl<'a> Format<'a> {
     fn number(&mut self) -> Option<usize> {
         let mut number = None;
         while let [digit @ b'0'..=b'9', rest @ ..] = self.text
-            && number.is_none_or(|number| number <= (MAX_SIZE - 9) / 10)
+            && number.is_none_or(|number| number <= (self.call.dialect().library.longest_string - 9) / 10)
         {
             number = Some(number.unwrap_or(0) * 10 + usize::from(digit - b'0'));
             self.text = rest;
@@ -57,7 +57,9 @@ impl<'a> Format<'a> {
     fn integer_size(&mut self, default: usize) -> Result<usize> {
         match self.number().unwrap_or(default) {
             size @ 1..=MAX_INTEGER_SIZE => Ok(size),
-            size => Err(self.call.error(format!("integral size ({size}) out of limits [1,{MAX_INTEGER_SIZE}]"))),
+            size => {
+                Err(self.call.error(format!("integral size ({}) out of limits [1,{MAX_INTEGER_SIZE}]", size as i32)))
+            }
         }
     }
 
@@ -135,6 +137,7 @@ pub fn pack(call: &mut Call) -> Result<usize> {
     // A missing argument is reported as nil.
     call.push(gibbous_vm::api::Val::NIL)?;
     while let Some(Field { kind, size, padding }) = format.field(output.bytes().len())? {
+        call.check(output.bytes().len() + padding + size <= i64::MAX as usize, argument, "result too long")?;
         output.fill(call, 0, padding)?;
         if matches!(kind, Kind::Padding | Kind::Alignment | Kind::Setting) {
             output.fill(call, 0, size)?;
@@ -184,7 +187,7 @@ pub fn packsize(call: &mut Call) -> Result<usize> {
     while let Some(field) = format.field(total)? {
         call.check(!matches!(field.kind, Kind::CountedString | Kind::ZeroTerminated), 1, "variable-length format")?;
         total += field.padding + field.size;
-        call.check(total <= MAX_SIZE, 1, "format result too large")?;
+        call.check(total <= call.dialect().library.longest_string, 1, "format result too large")?;
     }
     call.give(total as i64)
 }

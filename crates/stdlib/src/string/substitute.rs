@@ -88,8 +88,7 @@ fn expand(call: &Call, output: &mut Buffer, matcher: &mut Matcher, subject: &[u8
             Some(b'0') => output.extend(call, &subject[whole.clone()])?,
             Some(digit @ b'1'..=b'9') => match matcher.capture(usize::from(digit - b'1'), whole)? {
                 Capture::Text(bytes) => output.extend(call, bytes)?,
-                Capture::Position(position) => output
-                    .extend(call, NumberText::new(gibbous_bytecode::number::Number::Integer(position)).as_bytes())?,
+                Capture::Position(position) => output.extend(call, NumberText::integer(position).as_bytes())?,
             },
             _ => return Err(call.error("invalid use of '%' in replacement string")),
         }

@@ -4,7 +4,6 @@
 mod sort;
 
 use crate::declare::{effectful, known, library, pure};
-use gibbous_bytecode::number::NumberText;
 use gibbous_vm::api::{Call, Event, Val};
 use gibbous_vm::{Builtin, Intrinsic, Result};
 
@@ -18,12 +17,32 @@ static FUNCTIONS: &[Builtin] = &[
     known(Intrinsic::TableUnpack, effectful("unpack", unpack)),
 ];
 
+static CREATE: Builtin = known(Intrinsic::TableCreate, pure("create", create));
+
 const READ: Event = Event::Index;
 const WRITE: Event = Event::NewIndex;
 const LENGTH: Event = Event::Len;
 
 pub fn open(call: &mut Call) -> Result<usize> {
-    call.give(library(call, FUNCTIONS, 0)?)
+    let has_create = call.dialect().library.has_table_create;
+    let table = library(call, FUNCTIONS, has_create.into())?;
+    if has_create {
+        call.raw_set_field(table, CREATE.name, &CREATE)?;
+    }
+    call.give(table)
+}
+
+fn create(call: &mut Call) -> Result<usize> {
+    /// Lua's hash part has a power of two of nodes, which must be an `int`.
+    const MOST_FIELDS: i64 = 1 << 30;
+    let (elements, fields) = (call.check_integer(1)?, call.opt_integer(2, 0)?);
+    for (position, size) in [(1, elements), (2, fields)] {
+        call.check((0..=i32::MAX.into()).contains(&size), position, "out of range")?;
+    }
+    if fields > MOST_FIELDS {
+        return Err(call.error_at(0, "table overflow"));
+    }
+    call.give(call.new_table(elements as usize, fields as usize)?)
 }
 
 /// Accepts a table, or any value with all the metamethods that the caller `needs`.
@@ -66,7 +85,7 @@ fn join(call: &mut Call, first: i64, last: i64) -> Result<usize> {
         if let Some(bytes) = element.as_bytes() {
             text.extend(call, bytes)?;
         } else if let Some(number) = element.as_number() {
-            text.extend(call, NumberText::new(number).as_bytes())?;
+            text.extend(call, call.number_text(number).as_bytes())?;
         } else {
             let kind = element.type_name();
             return Err(call.error(format!("invalid value ({kind}) at index {index} in table for 'concat'")));

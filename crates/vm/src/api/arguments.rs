@@ -4,7 +4,7 @@ use super::stdio::until_zero;
 use super::{Call, Event, Str, TableRef, Type, UserdataRef, Val};
 use crate::error::{Result, Throw};
 use gibbous_bytecode::chunk_id;
-use gibbous_bytecode::number::{Number, NumberText};
+use gibbous_bytecode::number::NumberText;
 
 impl Call {
     /// An error that names the line from which this function was called.
@@ -29,7 +29,7 @@ impl Call {
     /// `file:line: `, or nothing.
     pub fn location(&self, level: usize) -> Vec<u8> {
         let Some(frame) = self.frame(self.thread(), level) else { return Vec::new() };
-        let Some(line) = frame.line().map(|line| NumberText::new(Number::Integer(line.into()))) else {
+        let Some(line) = frame.line().map(|line| NumberText::integer(line.into())) else {
             return Vec::new();
         };
         [&chunk_id(frame.function().source()), &b":"[..], line.as_bytes(), b": "].concat()
@@ -42,17 +42,18 @@ impl Call {
 
     /// The same for a problem [in pieces](Call::error_from). C code may give any index as the position.
     #[cold]
-    pub fn argument_error_at(&self, mut position: i64, problem: &[&[u8]]) -> Throw {
+    pub fn argument_error_at(&self, position: i64, problem: &[&[u8]]) -> Throw {
         let Some(frame) = self.frame(self.thread(), 0) else {
             return self.error_from(&[&[format!("bad argument #{position} (").as_bytes()], problem, &[b")"]].concat());
         };
         let called = frame.name();
         let is_method = called.is_some_and(|called| called.kind == "method");
         let name = called.map(|called| [called.name, b"", b""]).or_else(|| self.global_name(&frame));
-        position -= i64::from(is_method);
-        let (before, after) = match position {
+        let added = i64::from(frame.added_arguments());
+        let (before, after) = match position - added - i64::from(is_method) {
+            _ if (1..=added).contains(&position) => (format!("bad extra argument #{position} to '"), "' ("),
             0 if is_method => ("calling '".into(), "' on bad self ("),
-            _ => (format!("bad argument #{position} to '"), "' ("),
+            position => (format!("bad argument #{position} to '"), "' ("),
         };
         let name = name.unwrap_or([b"?", b"", b""]);
         self.error_from(&[&[before.as_bytes()], &name[..], &[after.as_bytes()], problem, &[b")"]].concat())

@@ -77,7 +77,11 @@ impl Call {
 
     /// Works as if this much had been allocated. Returns whether a cycle has ended.
     pub fn step_collector(&mut self, kilobytes: i32) -> Result<bool> {
-        self.vm().collect_step(kilobytes.max(0) as usize)
+        self.step_collector_by_bytes(kilobytes.max(0) as usize * 1024)
+    }
+
+    pub fn step_collector_by_bytes(&mut self, bytes: usize) -> Result<bool> {
+        self.vm().collect_step(bytes)
     }
 
     /// Trades half a megabyte for speed from the start, which suits a state that has its process to itself.
@@ -91,17 +95,23 @@ impl Call {
         std::mem::replace(&mut self.vm().collector.mode, mode)
     }
 
-    /// Returns the previous value. Lua keeps each in one byte, and the large percentages in fours.
+    /// Returns the previous value. Lua 5.4 keeps each in one byte, and the large percentages in fours.
     pub fn set_collector_parameter(&self, parameter: CollectorParameter, value: i32) -> u32 {
+        let is_byte = matches!(parameter, CollectorParameter::StepSize | CollectorParameter::MinorMultiplier);
+        self.tune_collector(parameter, if is_byte { u32::from(value as u8) } else { u32::from((value / 4) as u8) * 4 })
+    }
+
+    /// The same, for a value that is kept as it is. Percentages may be up to a million.
+    pub fn tune_collector(&self, parameter: CollectorParameter, value: u32) -> u32 {
         let parameters = &mut self.vm().collector.parameters;
-        let (byte, in_fours) = (u32::from(value as u8), u32::from((value / 4) as u8) * 4);
-        let previous = match parameter {
-            CollectorParameter::Pause => std::mem::replace(&mut parameters.pause, in_fours),
-            CollectorParameter::StepMultiplier => std::mem::replace(&mut parameters.step_multiplier, in_fours),
-            CollectorParameter::StepSize => std::mem::replace(&mut parameters.step_size, byte),
-            CollectorParameter::MinorMultiplier => std::mem::replace(&mut parameters.minor_multiplier, byte),
-            CollectorParameter::MajorMultiplier => std::mem::replace(&mut parameters.major_multiplier, in_fours),
+        let place = match parameter {
+            CollectorParameter::Pause => &mut parameters.pause,
+            CollectorParameter::StepMultiplier => &mut parameters.step_multiplier,
+            CollectorParameter::StepSize => &mut parameters.step_size,
+            CollectorParameter::MinorMultiplier => &mut parameters.minor_multiplier,
+            CollectorParameter::MajorMultiplier => &mut parameters.major_multiplier,
         };
+        let previous = std::mem::replace(place, value);
         self.vm().tighten_budget();
         previous
     }

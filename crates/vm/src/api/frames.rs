@@ -4,7 +4,7 @@ use super::variables::Variables;
 use super::{Call, ThreadRef, Val};
 use crate::call::builtin::HOOK;
 use crate::error::Result;
-use crate::frame;
+use crate::frame::{self, LinkKind};
 use crate::heap::Gc;
 use crate::value::Value;
 use gibbous_bytecode::names::VariableName;
@@ -18,6 +18,7 @@ pub struct Frame<'a> {
     function: Val<'a>,
     pc: Option<usize>,
     is_tail_call: bool,
+    added_arguments: u8,
 }
 
 impl<'a> Frame<'a> {
@@ -45,6 +46,11 @@ impl<'a> Frame<'a> {
 
     pub fn is_tail_call(&self) -> bool {
         self.is_tail_call
+    }
+
+    /// How many of its first arguments `__call` has added, in a dialect whose frames know that.
+    pub fn added_arguments(&self) -> u8 {
+        self.added_arguments
     }
 
     /// What the caller's code calls this function.
@@ -134,6 +140,7 @@ impl<'a> Iterator for Frames<'a> {
             function: Val::new(frame.function),
             pc: frame.pc(),
             is_tail_call: frame.link.is_tail_called(),
+            added_arguments: if frame.link.kind() == LinkKind::Diverted { frame.link.data() as u8 } else { 0 },
         })
     }
 

@@ -7,7 +7,7 @@ use super::{Call, Held};
 use crate::error::{Result, Throw};
 use crate::heap::Charge;
 use crate::state::Vm;
-use gibbous_bytecode::{Dialect, Prototype, chunk, listing};
+use gibbous_bytecode::{Prototype, chunk, listing};
 use gibbous_compiler::Compiler;
 use std::borrow::Cow;
 use std::cell::RefCell;
@@ -63,9 +63,9 @@ impl Supervisor<'_, '_> {
         self.hold(0)?;
         let (call, nesting) = (self.call, self.call.vm().nesting);
         let translated = if is_binary {
-            call.hold(Box::new(chunk::Reader::new(Dialect::Lua54, self, source, nesting))).run(name)
+            call.hold(Box::new(chunk::Reader::new(call.dialect(), self, source, nesting))).run(name)
         } else {
-            call.hold(Box::new(Compiler::new(Dialect::Lua54, self, source, name, nesting))).run()
+            call.hold(Box::new(Compiler::new(call.dialect(), self, source, name, nesting))).run()
         };
         self.failure.map_or(Ok(translated), Err)
     }

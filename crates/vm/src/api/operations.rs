@@ -58,6 +58,11 @@ impl Call {
         if throw == Throw::Abort { Err(throw) } else { self.push_value(self.vm().take_error(throw)) }
     }
 
+    /// Ends the running coroutine, which is not the main thread, once this has been returned.
+    pub fn close_running_thread(&self) -> Throw {
+        self.vm().start_closing_itself()
+    }
+
     /// Closes the suspended or dead coroutine at a position. Tells whether that went well, and if not pushes the error.
     pub fn close_thread(&mut self, position: usize) -> Result<bool> {
         let is_idle = |status| matches!(status, CoroutineStatus::Suspended | CoroutineStatus::Dead);

@@ -2,6 +2,7 @@
 
 use crate::debugging::Endpoint;
 use crate::options::{JitMode, Options};
+use gibbous_bytecode::Dialect;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -27,7 +28,7 @@ impl Settings {
 
     /// Applies one option, such as `--jit=off`. The error is a message for the user.
     pub fn apply(&mut self, option: &str) -> Result<(), String> {
-        let Options { jit, dump, stress, seed, jit_limit, jit_skip, perf_map, timeout, max_memory, sandbox } =
+        let Options { dialect, jit, dump, stress, seed, jit_limit, jit_skip, perf_map, timeout, max_memory, sandbox } =
             &mut self.options;
         let (name, value) = option.split_once('=').unwrap_or((option, ""));
         let expected = |what: &str| format!("'{name}' needs {what}, not '{value}'");
@@ -41,6 +42,10 @@ impl Settings {
             "--sandbox" if name == option => *sandbox = true,
             "--timeout" => *timeout = Some(seconds(value).ok_or_else(|| expected("a positive number of seconds"))?),
             "--max-memory" => *max_memory = Some(size(value).ok_or_else(|| expected("a size such as 64M or 1G"))?),
+            "--lua" => {
+                let versions = || Dialect::ALL.map(|dialect| dialect.version).join(" or ");
+                *dialect = Dialect::of_version(value).ok_or_else(|| expected(&versions()))?;
+            }
             "--jit" => {
                 *jit = match value {
                     "on" => JitMode::On,

@@ -1,5 +1,8 @@
 //! Owning a state, entering it from outside, and ending it.
 
+use gibbous_bytecode::Dialect;
+use gibbous_bytecode::number::{Number, NumberText};
+
 use super::{Call, standard_warnings, stdio};
 use crate::call::builtin::HOST;
 use crate::error::Result;
@@ -10,10 +13,10 @@ use crate::state::Vm;
 pub struct State(Box<Vm>);
 
 impl State {
-    /// A state with no libraries, or `None` if there is no memory for one. Warnings are off until `@on`.
+    /// A state with no libraries, or `None` if there is no memory for one.
     pub fn new(options: Options) -> Option<State> {
         let mut vm = Vm::new(options, Allocator::default()).ok()?;
-        vm.host.warning_handler = Some(standard_warnings());
+        vm.host.warning_handler = Some(standard_warnings(vm.options.dialect.runtime.starts_with_warnings_on));
         Some(State(vm))
     }
 
@@ -53,6 +56,17 @@ impl Call {
     #[inline]
     pub fn poll(&self) -> Result<()> {
         self.vm().check_abort()
+    }
+
+    #[inline]
+    pub fn dialect(&self) -> Dialect {
+        self.vm().options.dialect
+    }
+
+    /// A number as `tostring` writes it.
+    #[inline]
+    pub fn number_text(&self, number: Number) -> NumberText {
+        NumberText::new(number, self.dialect().float_digits)
     }
 
     pub fn is_sandboxed(&self) -> bool {

@@ -111,6 +111,15 @@ impl Stream<'_> {
         if written == bytes.len() { Ok(()) } else { Err(Error::last_os_error()) }
     }
 
+    /// The same, adding to `total` as many of the bytes as were written.
+    #[inline]
+    pub fn write_counting(self, bytes: &[u8], total: &mut usize) -> Result<()> {
+        // SAFETY: the file is open, and the length is that of `bytes`.
+        let written = unsafe { libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), self.0) };
+        *total += written;
+        if written == bytes.len() { Ok(()) } else { Err(Error::last_os_error()) }
+    }
+
     pub fn flush(self) -> Result<()> {
         // SAFETY: the file is open.
         checked(unsafe { libc::fflush(self.0) }).map(drop)

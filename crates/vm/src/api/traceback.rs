@@ -4,7 +4,7 @@ use super::stdio::until_zero;
 use super::{Call, Frame, LOADED_TABLE, Str, ThreadRef};
 use crate::error::Result;
 use gibbous_bytecode::chunk_id;
-use gibbous_bytecode::number::{Number, NumberText};
+use gibbous_bytecode::number::NumberText;
 use std::cell::Cell;
 
 /// How many of a deep stack's innermost and outermost levels are shown.
@@ -54,6 +54,11 @@ impl Call {
                 skipped = hidden;
             }
             let Some(frame) = frames.nth(skipped) else { break };
+            let is_main = || frame.function().prototype().is_some_and(|prototype| prototype.line_defined == 0);
+            if self.dialect().runtime.prefers_callers_name && (frame.name().is_some() || is_main()) {
+                describe_level(&frame, None, write);
+                continue;
+            }
             // The search is long, and a recursion would repeat it.
             let known = global_names.iter().position(|(function, _)| frame.function().raw_equals(*function));
             let known = known.unwrap_or_else(|| {
@@ -91,7 +96,7 @@ impl Call {
 
 fn describe_level(frame: &Frame, global_name: Option<[&[u8]; 3]>, write: &mut dyn FnMut(&[u8])) {
     let mut write = |pieces: &[&[u8]]| pieces.iter().for_each(|piece| write(piece));
-    let numeral = |number: u32| NumberText::new(Number::Integer(number.into()));
+    let numeral = |number: u32| NumberText::integer(number.into());
     let source = chunk_id(frame.function().source());
     write(&[b"\n\t", &source, b":"]);
     if let Some(line) = frame.line() {

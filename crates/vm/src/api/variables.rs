@@ -86,6 +86,9 @@ impl<'a> Variables<'a> {
     fn find(&self, index: i32) -> Option<Variable<'a>> {
         let (frame, callee, number) = (&self.own, self.callee.as_ref(), index.unsigned_abs() as usize);
         if index <= 0 {
+            if frame.prototype()?.bytecode.has_vararg_table {
+                return None;
+            }
             let varargs = frame.varargs();
             let slot = varargs.start.until(varargs.end).nth(number.wrapping_sub(1))?;
             return Some(Variable { name: b"(vararg)", slot, left_behind: None });

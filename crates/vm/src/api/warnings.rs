@@ -6,8 +6,8 @@ use crate::state::WarningHandler;
 
 /// Writes to standard error, and obeys the messages `@on` and `@off`.
 #[doc(hidden)]
-pub fn standard_warnings() -> WarningHandler {
-    let (mut enabled, mut mid_message) = (false, false);
+pub fn standard_warnings(mut enabled: bool) -> WarningHandler {
+    let mut mid_message = false;
     Box::new(move |piece, continues| {
         let is_first = !std::mem::replace(&mut mid_message, continues);
         match stdio::until_zero(piece) {

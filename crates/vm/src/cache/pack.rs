@@ -127,7 +127,8 @@ impl Packer<'_> {
             Move { target, source }
             | Unary { target, source, .. }
             | Not { target, source }
-            | Length { target, source } => {
+            | Length { target, source }
+            | GetVararg { target, key: source } => {
                 self.site.b = offset(source);
                 offset(target)
             }
@@ -135,9 +136,10 @@ impl Packer<'_> {
                 self.site.set_constant(self.prototype.literal(value));
                 offset(target)
             }
-            LoadFalseAndSkip { target: only } | Close { level: only } | DeclareToClose { variable: only } => {
-                offset(only)
-            }
+            LoadFalseAndSkip { target: only }
+            | Close { level: only }
+            | DeclareToClose { variable: only }
+            | CheckUndefined { value: only, .. } => offset(only),
             LoadNil { first, count } | Concatenate { first, count } => {
                 self.site.b = pack_count(Some(count));
                 offset(first)
@@ -207,11 +209,13 @@ impl Packer<'_> {
             StepNumericLoop { state, body } | StepGenericLoop { state, body } => {
                 self.jump(body);
                 self.site.c = loop_heat;
-                offset(state)
+                self.variant(state.is_exposed());
+                offset(state.first)
             }
             PrepareNumericLoop { state, exit: target } | PrepareGenericLoop { state, call: target } => {
                 self.jump(target);
-                offset(state)
+                self.variant(state.is_exposed());
+                offset(state.first)
             }
             Call { function, arguments, results } => {
                 (self.site.b, self.site.c) = (pack_count(arguments), pack_count(results));
@@ -224,15 +228,19 @@ impl Packer<'_> {
             }
             CallIterator { state, results } => {
                 self.site.c = pack_count(Some(results));
-                offset(state + 4)
+                offset(state.results())
             }
             NewClosure { target, child } => {
                 self.site.data = self.prototype.children[child].address() as u64;
                 offset(target)
             }
-            Varargs { target, count } => {
+            Varargs { target, count } | VarargsFromTable { target, count, .. } => {
                 (self.site.b, self.site.c) = (self.prototype.parameter_count.into(), pack_count(count));
                 offset(target)
+            }
+            PrepareVarargParameter { parameter, makes_table } => {
+                self.variant(makes_table);
+                offset(parameter)
             }
             PrepareVarargs | Nothing => 0,
         }

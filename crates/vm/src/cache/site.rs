@@ -91,6 +91,18 @@ impl Site {
         self.has(Site::VARIANT)
     }
 
+    /// For either end of a loop whose variable is in place: whether closures may capture that.
+    #[inline(always)]
+    pub(crate) fn is_exposed(&self) -> bool {
+        self.has(Site::VARIANT)
+    }
+
+    /// For the start of a function with a vararg parameter: whether that gets a table.
+    #[inline(always)]
+    pub(crate) fn makes_table(&self) -> bool {
+        self.has(Site::VARIANT)
+    }
+
     /// The constant operand, where it can only be an integer.
     #[inline(always)]
     pub(crate) fn integer(&self) -> Value {
@@ -114,7 +126,8 @@ impl Site {
     }
 
     pub(crate) fn is_back_edge(&self) -> bool {
-        matches!(self.kind, SiteKind::Jump | SiteKind::StepNumericLoop | SiteKind::StepGenericLoop)
+        use SiteKind::*;
+        matches!(self.kind, Jump | StepNumericLoop | StepGenericLoop | StepNumericLoopInPlace | StepGenericLoopInPlace)
             && !self.jumps_forward()
     }
 
@@ -123,7 +136,15 @@ impl Site {
         use SiteKind::*;
         let always_cached = matches!(
             self.kind,
-            GetUpvalueField | GetField | GetMethod | SetUpvalueField | SetField | Call | TailCall | CallIterator
+            GetUpvalueField
+                | GetField
+                | GetMethod
+                | SetUpvalueField
+                | SetField
+                | Call
+                | TailCall
+                | CallIterator
+                | CallIteratorInPlace
         );
         self.cache.as_ref().map(|cache| cache.state()).or(always_cached.then_some(CacheState::Unlinked))
     }

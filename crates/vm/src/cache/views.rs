@@ -62,13 +62,13 @@ views! {
     /// An access by name. The first shape that has the name in a slot is kept in the site itself.
     FieldSite, as_field: GetField | GetUpvalueField | GetMethod | SetField | SetUpvalueField;
     /// A call, or the call of a loop's iterator.
-    CallSite, as_call: Call | TailCall | CallIterator;
+    CallSite, as_call: Call | TailCall | CallIterator | CallIteratorInPlace;
     /// An instruction that works on a run of registers.
     ListSite, as_list: Return | SetList | Concatenate | LoadNil;
     /// `...`
-    VarargsSite, as_varargs: Varargs;
+    VarargsSite, as_varargs: Varargs | VarargsFromTable;
     /// A jump that goes round a loop. It counts iterations, and after each *round* of them takes a slow path.
-    BackEdge, as_back_edge: Jump | StepNumericLoop | StepGenericLoop;
+    BackEdge, as_back_edge: Jump | StepNumericLoop | StepGenericLoop | StepNumericLoopInPlace | StepGenericLoopInPlace;
     /// A table constructor, which learns how much room its tables need.
     ConstructorSite, as_constructor: NewTable;
     /// A function expression.

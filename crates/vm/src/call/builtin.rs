@@ -73,6 +73,7 @@ pub enum Intrinsic {
     TableRemove,
     TableUnpack,
     TableNew,
+    TableCreate,
     Ffi(super::ffi::FfiFunction),
     Bit(super::ffi::BitOperation),
     /// A metamethod of all C data.

@@ -4,6 +4,7 @@ use crate::error::Result;
 use crate::semantics::Event;
 use crate::slot::SlotPtr;
 use crate::state::Vm;
+use crate::value::Value;
 
 impl Vm {
     /// Declares a slot of the running thread to be closed.
@@ -25,6 +26,13 @@ impl Vm {
         variable.next = thread.last_to_close;
         thread.last_to_close = thread.position(variable) as u32;
         Ok(())
+    }
+
+    /// The method that closes `object` and its arguments, and how many of these values there are.
+    #[inline]
+    pub(crate) fn call_to_close(&self, object: Value, error: Option<Value>) -> ([Value; 3], usize) {
+        let has_second = error.is_some() || self.options.dialect.runtime.passes_nil_to_close;
+        ([self.metamethod(object, Event::Close), object, error.unwrap_or(Value::NIL)], 2 + usize::from(has_second))
     }
 
     #[inline(always)]

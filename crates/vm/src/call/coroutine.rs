@@ -103,11 +103,12 @@ impl Vm {
 
     #[inline(always)]
     pub(super) fn run_resumed(&mut self, thread: Gc<Thread>, first: Result<Step>) -> Result<Resumed> {
-        let (status, result) = match self.run(Entry { thread, position: None }, first) {
-            Ok(count) => (Status::Normal, Ok(Resumed::Returned(count))),
-            Err(Throw::Yield) => (Status::Yielded, Ok(Resumed::Yielded(thread.yielded as usize))),
-            Err(throw) => (Status::Failed(throw), Err(self.keep_error(throw))),
-        };
+        let (status, result) =
+            match self.run(Entry { thread, position: None }, first).or_else(|throw| self.settle_failure(throw)) {
+                Ok(count) => (Status::Normal, Ok(Resumed::Returned(count))),
+                Err(Throw::Yield) => (Status::Yielded, Ok(Resumed::Yielded(thread.yielded as usize))),
+                Err(throw) => (Status::Failed(throw), Err(self.keep_error(throw))),
+            };
         self.stop_resuming(status);
         result
     }
@@ -173,7 +174,30 @@ impl Vm {
         throw
     }
 
-    pub(super) fn fail_coroutine(&mut self, mut throw: Throw) -> Result<Step> {
+    /// Ends the running coroutine from within. No `pcall` stops that, and its resumer gets no results.
+    pub(crate) fn start_closing_itself(&mut self) -> Throw {
+        self.current.is_closing_itself = true;
+        self.roots.error_value = Value::NIL;
+        Throw::Abort
+    }
+
+    pub fn is_closing_itself(&self) -> bool {
+        self.current.is_closing_itself
+    }
+
+    /// What becomes of the running coroutine now that `throw` has left its body. If it is closing itself, this is where
+    /// its variables are closed, and then it has returned no values unless that fails.
+    #[inline]
+    fn settle_failure(&mut self, throw: Throw) -> Result<usize> {
+        if throw == Throw::Abort && self.is_closing_itself() {
+            self.reset_thread(Err(throw)).map(|()| 0)
+        } else {
+            Err(throw)
+        }
+    }
+
+    pub(super) fn fail_coroutine(&mut self, throw: Throw) -> Result<Step> {
+        let Err(mut throw) = self.settle_failure(throw) else { return self.finish_coroutine(0) };
         self.keep_error(throw);
         let thread = self.stop_resuming(Status::Failed(throw));
         if self.is_wrapped() {

@@ -4,7 +4,7 @@ use super::Step;
 use super::builtin::{Builtin, CFunction, HIDDEN};
 use crate::api::Call;
 use crate::error::{Result, Throw};
-use crate::frame::Link;
+use crate::frame::{Link, LinkKind};
 use crate::heap::Gc;
 use crate::object::{Closure, Prototype};
 use crate::semantics::Event;
@@ -35,7 +35,11 @@ impl Vm {
         thread.base = function + 1;
         if !callee.tag.is_function() {
             function.start_frame(Value::builtin(&HIDDEN), link);
-            callee = self.find_call_handler(callee, thread.position(thread.base))?;
+            let counted;
+            (callee, counted) = self.find_call_handler(callee, thread.position(thread.base))?;
+            if counted > 0 {
+                return self.enter_diverted(callee, counted);
+            }
         }
         if let Some(closure) = callee.as_closure() {
             return self.enter_closure(closure, link);
@@ -49,23 +53,44 @@ impl Vm {
     }
 
     /// Follows `__call` from `callee` to a function, making each value on the way the first of the arguments, which
-    /// start at `position`.
+    /// start at `position`. Also gives how many those are, if the function's frame has to know.
     #[cold]
-    pub(crate) fn find_call_handler(&mut self, mut callee: Value, position: usize) -> Result<Value> {
+    pub(crate) fn find_call_handler(&mut self, mut callee: Value, position: usize) -> Result<(Value, usize)> {
         let mut thread = self.current;
+        // Calling a C function through the FFI is an ordinary call, as far as programs can tell.
+        let most = self.options.dialect.runtime.most_call_handlers.filter(|_| callee.tag != Tag::CData);
+        let mut added = 0;
         while !callee.tag.is_function() {
             self.check_abort()?;
             let handler = self.metamethod(callee, Event::Call);
             if handler.is_nil() {
                 return Err(self.call_error(callee));
             }
+            if most == Some(added) {
+                return Err(self.runtime_error("'__call' chain too long"));
+            }
             self.ensure_stack(1)?;
             (thread.stack + position).open_gap(thread.top);
             (thread.stack + position).set(callee);
             thread.top = thread.top + 1;
-            callee = handler;
+            (callee, added) = (handler, added + 1);
         }
-        Ok(callee)
+        Ok((callee, if most.is_some() { added } else { 0 }))
+    }
+
+    /// Calls a `__call` handler with the values of the hidden frame on top, of which the first `added` are `__call`'s own.
+    /// The handler's frame starts that many slots higher, so that its link tells the number.
+    pub(crate) fn enter_diverted(&mut self, handler: Value, added: usize) -> Result<Step> {
+        let mut thread = self.current;
+        self.ensure_stack(added)?;
+        for _ in 0..added {
+            thread.base.open_gap(thread.top);
+            thread.base.set_nil();
+            thread.top = thread.top + 1;
+        }
+        let function = thread.base + (added - 1);
+        function.set(handler);
+        Ok(self.step_to_call(function, Link::new(LinkKind::Diverted, added)))
     }
 
     /// Starts a Lua function whose arguments lie between the thread's base and top.

@@ -86,6 +86,7 @@ impl Vm {
             LinkKind::Continued | LinkKind::Guarded => {
                 self.reenter(Reentry::Returned { callee: thread.position(results) })
             }
+            LinkKind::Diverted => self.finish_native(count),
             LinkKind::Start => self.finish_coroutine(count),
             LinkKind::Optimized | LinkKind::Vararg | LinkKind::Aside | LinkKind::Boundary | LinkKind::Bottom => {
                 unreachable!("nothing returns through a link of kind {:?} here", link.kind())

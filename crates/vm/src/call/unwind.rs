@@ -103,7 +103,7 @@ impl Vm {
         let nesting = self.nesting;
         let mut level = nesting + u32::from(nesting + 1 == MOST_NESTING);
         while throw == Throw::Error {
-            let error = self.take_error(throw);
+            let error = self.take_error_as_raised(throw);
             self.nesting = level;
             match self.enter_aside(&HIDDEN).and_then(|_| self.call_values(&[handler, error])) {
                 Ok(value) => {
@@ -150,15 +150,20 @@ impl Vm {
         loop {
             self.drop_frames(checkpoint, level);
             let Some(variable) = self.next_to_close(thread.stack + level) else { break };
-            if outcome == Err(Throw::Abort) && exception.is_none() {
+            let is_abort = outcome == Err(Throw::Abort) && exception.is_none();
+            if is_abort && !thread.is_closing_itself {
                 continue;
             }
-            let (object, error) = (variable.get(), outcome.err().map_or(Value::NIL, |throw| self.take_error(throw)));
+            let error = outcome.err().filter(|_| !is_abort).map(|throw| self.take_error(throw));
+            let (call, count) = self.call_to_close(variable.get(), error);
             thread.top = variable + 1;
-            thread.push(error);
-            match self.call_values(&[self.metamethod(object, Event::Close), object, error]) {
+            thread.push(error.unwrap_or(Value::NIL));
+            match self.call_values(&call[..count]) {
                 Ok(_) => self.roots.error_value = thread.pop(),
-                Err(throw) => outcome = Err(throw),
+                Err(throw) => {
+                    thread.is_closing_itself &= throw == Throw::Abort;
+                    outcome = Err(throw);
+                }
             }
         }
         thread.top = thread.stack + level;
@@ -223,6 +228,6 @@ impl Vm {
         let outcome = self.restore(Checkpoint { base: 1, nesting: self.nesting }, 1, outcome);
         thread.hooks.failed_at = failed_hook;
         thread.hooks.drop_frames(1);
-        outcome
+        if std::mem::take(&mut thread.is_closing_itself) && outcome == Err(Throw::Abort) { Ok(()) } else { outcome }
     }
 }

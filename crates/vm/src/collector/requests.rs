@@ -66,12 +66,11 @@ impl Vm {
     }
 
     /// `collectgarbage("step")`, from a native frame. Returns whether a cycle has ended.
-    pub(crate) fn collect_step(&mut self, kilobytes: usize) -> Result<bool> {
+    pub(crate) fn collect_step(&mut self, bytes: usize) -> Result<bool> {
         if self.collector.mode == CollectorMode::Generational {
             // Steps pay toward a full collection, so that a loop of them frees everything in the end.
             let least = STEP_CREDIT * KB / (self.collector.stepped_cycles + 1).min(HIGHEST_PRICE);
-            self.collector.step_credit =
-                self.collector.step_credit.saturating_add(kilobytes.saturating_mul(KB).max(least));
+            self.collector.step_credit = self.collector.step_credit.saturating_add(bytes.max(least));
             // A program that steps often leaves the pacing no turn, so the old generation's growth is looked at here.
             let is_due = self.collector.step_credit >= self.heap.bytes_in_use() || self.wants_full_cycle();
             if !self.collector.is_in_full_cycle() && !is_due {
@@ -91,7 +90,7 @@ impl Vm {
             return Ok(true);
         }
         // A step of some size stands for that much allocation, which first has to use up the pause.
-        let (collector, bytes) = (&mut self.collector, kilobytes.saturating_mul(KB));
+        let collector = &mut self.collector;
         if !collector.is_in_full_cycle() && bytes > 0 {
             collector.step_credit = collector.step_credit.saturating_add(bytes);
             let allocated = collector.allocated_since_full + self.heap.young_bytes();

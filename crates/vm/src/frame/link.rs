@@ -35,6 +35,9 @@ pub enum LinkKind {
     Recovering,
     /// Called by a builtin that returns whatever it returns. The slot below says how many results are wanted.
     Forwarded,
+    /// A `__call` handler, in a dialect whose frames know how many arguments that has added. The call itself has become
+    /// a hidden frame, and the distance from that is the number.
+    Diverted,
     /// A coroutine's body.
     Start,
     /// The frame at the bottom of every stack.

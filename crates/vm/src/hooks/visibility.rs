@@ -33,8 +33,11 @@ static IS_ORDINARY: [bool; 256] = {
     let special = [
         Nothing,
         PrepareVarargs,
+        PrepareVarargParameter,
         CallIterator,
+        CallIteratorInPlace,
         StepGenericLoop,
+        StepGenericLoopInPlace,
         Jump,
         TailCall,
         Return,
@@ -132,7 +135,9 @@ impl Gc<Thread> {
 /// PUC Lua usually runs some instructions as part of the one before, where hooks do not see them.
 pub(crate) fn is_traced(bytecode: &gibbous_bytecode::Prototype, pc: usize) -> bool {
     match bytecode.operation(Pc(pc)) {
-        Operation::PrepareVarargs | Operation::StepGenericLoop { .. } => false,
+        Operation::PrepareVarargs | Operation::PrepareVarargParameter { .. } | Operation::StepGenericLoop { .. } => {
+            false
+        }
         Operation::Jump { .. } => pc == 0 || !matches!(bytecode.operation(Pc(pc - 1)), Operation::Test { .. }),
         _ => true,
     }

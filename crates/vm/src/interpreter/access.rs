@@ -1,5 +1,7 @@
 //! Loads and stores: registers, upvalues and tables.
 
+use gibbous_bytecode::operation::{Operation, Pc};
+
 use super::{Cursor, Flow};
 use crate::cache::{Site, SiteKind};
 use crate::call::Step;
@@ -243,4 +245,17 @@ fn assign(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
     vm.record_metatable(at.site, vm.metatable_of(object));
     let outcome: Outcome = vm.retrying(|vm| vm.assign(object, key, at.c_or_constant(), is_name))?;
     vm.conclude(at.site, outcome)
+}
+
+/// A declaration may give a value only to a global that has none.
+pub(super) fn check_undefined(vm: &mut Vm, at: Cursor) -> Result<Step> {
+    if at.a().tag == Tag::Nil {
+        return vm.go_on_at(at.site.next());
+    }
+    let prototype = at.closure().prototype;
+    let name = match prototype.bytecode.operation(Pc(prototype.pc_of(at.site))) {
+        Operation::CheckUndefined { name: Some(index), .. } => prototype.bytecode().string_constant(index),
+        _ => None,
+    };
+    Err(vm.runtime_error_from(&[b"global '", name.unwrap_or(b"?"), b"' already defined"]))
 }

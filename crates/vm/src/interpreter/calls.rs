@@ -1,12 +1,12 @@
-//! Calls, returns, varargs, and the closing of variables at the end of a scope.
+//! Calls, returns, and the closing of variables at the end of a scope.
 
 use super::{Cursor, Flow};
 use crate::cache::{Site, SiteKind, SitePtr};
+use crate::call::builtin::HIDDEN;
 use crate::call::{Step, receive_results};
 use crate::error::Result;
 use crate::frame::{Link, LinkKind};
 use crate::hooks::Hooks;
-use crate::semantics::Event;
 use crate::slot::SlotPtr;
 use crate::state::Vm;
 use crate::value::{Tag, Value};
@@ -174,8 +174,15 @@ pub(super) fn tail_call(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
     if !callee.tag.is_function() {
         at.site.flags |= Site::HANDLED;
         vm.record_metatable(at.site, vm.metatable_of(callee));
-        callee = vm.find_call_handler(callee, thread.position(at.a()) + 1)?;
+        let counted;
+        (callee, counted) = vm.find_call_handler(callee, thread.position(at.a()) + 1)?;
         at = Cursor::of(vm);
+        // A Lua function takes over the frame as it is, with that frame's own count of added arguments.
+        if counted > 0 && callee.tag != Tag::Closure {
+            thread.base = at.a() + 1;
+            at.a().start_frame(Value::builtin(&HIDDEN), Link::interpreted(at.site));
+            return vm.enter_diverted(callee, counted);
+        }
         at.a().set(callee);
     }
     // A native function is called as usual, and the next instruction returns its results.
@@ -226,46 +233,11 @@ fn close(vm: &mut Vm, at: Cursor) -> Result<Step> {
 
 /// The instruction runs again afterwards, with `pending` values to return.
 fn call_close_method(vm: &mut Vm, site: SitePtr, variable: SlotPtr, pending: usize) -> Result<Step> {
-    vm.call_metamethod(site, pending, &[vm.metamethod(variable.get(), Event::Close), variable.get(), Value::NIL])
+    let (call, count) = vm.call_to_close(variable.get(), None);
+    vm.call_metamethod(site, pending, &call[..count])
 }
 
 pub(super) fn declare_to_close(vm: &mut Vm, at: Cursor) -> Result<Step> {
     vm.mark_to_close(at.a())?;
-    vm.go_on_at(at.site.next())
-}
-
-/// Moves the function and its parameters above the extra arguments.
-pub(super) fn prepare_varargs(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
-    let (mut thread, prototype) = (vm.current, at.closure().prototype);
-    let parameters = prototype.parameter_count as usize;
-    thread.top = thread.top.max(at.base + parameters);
-    at.site.record_count(thread.top - at.base - parameters);
-    vm.retrying(|vm| vm.ensure_stack(1 + prototype.frame_size as usize))?;
-    let (origin, function) = (thread.base - 1, thread.top);
-    function.start_frame(origin.function(), Link::new(LinkKind::Vararg, function - origin));
-    (origin + 1).copy_down(function + 1, parameters);
-    (origin + 1).until(origin + 1 + parameters).for_each(SlotPtr::set_nil);
-    (thread.base, thread.top, thread.site) = (function + 1, function + 1 + parameters, at.site.next());
-    if thread.hooks.mask() != 0 {
-        vm.hook_call(parameters, origin.link().is_tail_called())?;
-        thread.hooks.last_pc = 1;
-    }
-    Ok(Step::Interpret)
-}
-
-pub(super) fn spread_varargs(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
-    let mut thread = vm.current;
-    let count = (at.base - 1).link().data() - 1 - at.site.as_varargs().parameters();
-    let wanted = at.site.as_varargs().wanted().unwrap_or(count);
-    if at.site.as_varargs().wanted().is_none() {
-        thread.top = at.a();
-        vm.retrying(|vm| vm.ensure_stack(count))?;
-        at = Cursor::of(vm);
-        thread.top = at.a() + count;
-    }
-    at.site.record_count(count);
-    (at.base - 1 - count).copy_down(at.a(), count.min(wanted));
-    (at.a() + count).until(at.a() + wanted).for_each(SlotPtr::set_nil);
-    at.a().until(at.a() + wanted.min(4)).for_each(|slot| at.site.record_result(slot.tag));
     vm.go_on_at(at.site.next())
 }

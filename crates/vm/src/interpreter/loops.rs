@@ -1,9 +1,11 @@
 //! Jumps and loops. Each back edge counts down to a slow path, which polls and considers compiling the loop.
 //!
 //! An integer loop keeps its index, its last index and its step. A loop over `next` keeps its position in the table
-//! in the payload of its closing value, which is nil.
+//! in the payload of its closing value, which is nil. Each handler is compiled once for a variable that is a copy, and once
+//! for one that is [in place](LoopLayout).
 
-use gibbous_bytecode::number::{Number, integer_limit, last_index};
+use gibbous_bytecode::number::{Number, integer_limit, iterations_left, last_index};
+use gibbous_bytecode::operation::{LoopLayout, LoopRegisters, Register};
 
 use super::{Cursor, Flow};
 use crate::cache::{Site, SiteKind};
@@ -13,11 +15,30 @@ use crate::call::control::{IPAIRS_STEP, NEXT};
 use crate::error::Result;
 use crate::frame::{Link, UNKNOWN_POSITION};
 use crate::heap::Gc;
+use crate::slot::SlotPtr;
 use crate::state::Vm;
 use crate::table::Table;
 use crate::value::{Tag, Value};
 
+/// A loop's registers, counted from its first.
+#[inline(always)]
+fn offsets<const IN_PLACE: bool>() -> LoopRegisters {
+    LoopRegisters { first: Register(0), layout: if IN_PLACE { LoopLayout::InPlace } else { LoopLayout::Copied } }
+}
+
 impl Cursor {
+    /// One of the registers of the loop that this instruction starts or steps.
+    #[inline(always)]
+    fn of_loop(self, offset: Register) -> SlotPtr {
+        self.a() + offset.0
+    }
+
+    /// The same for the call of its iterator, whose operand is the loop's first variable.
+    #[inline(always)]
+    fn of_iteration<const IN_PLACE: bool>(self, offset: Register) -> SlotPtr {
+        self.a() - (offsets::<IN_PLACE>().results().0 - offset.0)
+    }
+
     #[inline(always)]
     fn jump_back(&mut self) -> Flow {
         if self.site.as_back_edge().count_iteration() {
@@ -33,29 +54,40 @@ impl Cursor {
     }
 
     #[inline(always)]
-    fn start_integer_loop(&mut self, start: i64, last: Option<i64>) -> Flow {
-        let Some(last) = last else { return self.go_to(self.site.jump()) };
-        (self.a() + 1).set(Value::integer(last));
-        (self.a() + 3).set(Value::integer(start));
+    fn start_integer_loop<const IN_PLACE: bool>(&mut self, start: i64, last: Option<i64>, step: i64) -> Flow {
+        let Some(mut limit) = last else { return self.go_to(self.site.jump()) };
+        let state = offsets::<IN_PLACE>();
+        if IN_PLACE {
+            if self.site.is_exposed() {
+                limit = iterations_left(start, limit, step).unwrap_or(0) as i64;
+            }
+            self.of_loop(state.step()).set(Value::integer(step));
+        }
+        self.of_loop(state.limit()).set(Value::integer(limit));
+        self.of_loop(state.variable()).set(Value::integer(start));
         self.advance(1)
     }
 
     #[inline(always)]
-    pub(super) fn prepare_numeric_loop(&mut self) -> Flow {
+    pub(super) fn prepare_numeric_loop<const IN_PLACE: bool>(&mut self) -> Flow {
         let [start, limit, step] = [0, 1, 2].map(|index| (self.a() + index).get().as_integer());
         let (Some(start), Some(limit), Some(step)) = (start, limit, step.filter(|&step| step != 0)) else {
-            return Flow::Slow(prepare_any_numeric_loop);
+            return Flow::Slow(prepare_any_numeric_loop::<IN_PLACE>);
         };
         self.site.record_operands(Tag::Integer, Tag::Integer);
-        self.start_integer_loop(start, last_index(start, limit, step))
+        self.start_integer_loop::<IN_PLACE>(start, last_index(start, limit, step), step)
     }
 
     #[inline(always)]
-    pub(super) fn step_numeric_loop(&mut self) -> Flow {
-        let state = self.a();
-        let (index, limit, step) = (state.payload, (state + 1).payload, (state + 2).payload);
-        let next = if (state + 2).tag == Tag::Integer {
-            if index == limit {
+    pub(super) fn step_numeric_loop<const IN_PLACE: bool>(&mut self) -> Flow {
+        let state = offsets::<IN_PLACE>();
+        let [index, limit, step] =
+            [state.index(), state.limit(), state.step()].map(|offset| self.of_loop(offset).payload);
+        let next = if self.of_loop(state.step()).tag == Tag::Integer {
+            if IN_PLACE && self.site.is_exposed() {
+                let Some(left) = limit.checked_sub(1) else { return self.advance(1) };
+                self.of_loop(state.limit()).payload = left;
+            } else if index == limit {
                 return self.advance(1);
             }
             Value::integer(index.wrapping_add(step) as i64)
@@ -67,27 +99,37 @@ impl Cursor {
             }
             Value::float(next)
         };
-        state.set(next);
-        (state + 3).set(next);
+        let (index, variable) = (self.of_loop(state.index()), self.of_loop(state.variable()));
+        index.set(next);
+        variable.set(next);
         self.jump_back()
     }
 
     #[inline(always)]
-    pub(super) fn prepare_generic_loop<const HOOKED: bool>(&mut self) -> Flow {
-        let mut closing = self.a() + 3;
-        let control = (self.a() + 2).tag;
+    pub(super) fn prepare_generic_loop<const IN_PLACE: bool, const HOOKED: bool>(&mut self) -> Flow {
+        let state = offsets::<IN_PLACE>();
+        let (control, mut closing) = (self.of_loop(state.control()), self.of_loop(state.closing()));
+        if IN_PLACE {
+            let first_control = closing.get();
+            closing.set(control.get());
+            control.set(first_control);
+        }
+        let control = control.tag;
         self.site.record_operands(closing.tag, control);
         if closing.tag != Tag::Nil {
-            return Flow::Slow(prepare_closing_loop);
+            return Flow::Slow(prepare_closing_loop::<IN_PLACE>);
         }
         closing.payload = if control == Tag::Nil { 0 } else { UNKNOWN_POSITION };
-        if HOOKED { Flow::Slow(prepare_closing_loop) } else { self.go_to(self.site.jump()) }
+        if HOOKED { Flow::Slow(prepare_closing_loop::<IN_PLACE>) } else { self.go_to(self.site.jump()) }
     }
 
     #[inline(always)]
-    pub(super) fn call_iterator<const HOOKED: bool>(&mut self, vm: &mut Vm) -> Flow {
-        let results = self.a();
-        let (iterator, subject, mut closing) = ((results - 4).get(), (results - 3).get(), results - 1);
+    pub(super) fn call_iterator<const IN_PLACE: bool, const HOOKED: bool>(&mut self, vm: &mut Vm) -> Flow {
+        let (results, state) = (self.a(), offsets::<IN_PLACE>());
+        let [iterator, subject, control, mut closing] =
+            [state.iterator(), state.subject(), state.control(), state.closing()]
+                .map(|offset| self.of_iteration::<IN_PLACE>(offset));
+        let (iterator, subject) = (iterator.get(), subject.get());
         if let (Some(table), Some(builtin)) = (subject.as_table(), iterator.as_builtin())
             && self.site.as_call().has_just_called(iterator)
             && (!HOOKED || vm.current.hooks.ignores_calls() && is_stepper(builtin))
@@ -103,14 +145,14 @@ impl Cursor {
                 closing.payload = position as u64;
                 return self.produce_pair(key, value);
             }
-            if let Some(index) = (results - 2).get().as_integer().filter(|_| std::ptr::eq(builtin, &IPAIRS_STEP))
+            if let Some(index) = control.get().as_integer().filter(|_| std::ptr::eq(builtin, &IPAIRS_STEP))
                 && let Some(index) = table.array_index(index.wrapping_add(1))
                 && table.element_tag(index) != Tag::Nil
             {
                 return self.produce_pair(Value::integer(index as i64 + 1), table.element(index));
             }
         }
-        Flow::Slow(call_iterator)
+        Flow::Slow(call_iterator::<IN_PLACE>)
     }
 
     #[inline(always)]
@@ -125,12 +167,17 @@ impl Cursor {
     }
 
     #[inline(always)]
-    pub(super) fn step_generic_loop(&mut self) -> Flow {
-        let control = (self.a() + 4).get();
+    pub(super) fn step_generic_loop<const IN_PLACE: bool>(&mut self) -> Flow {
+        let state = offsets::<IN_PLACE>();
+        let (control, mut closing) = (self.of_loop(state.results()).get(), self.of_loop(state.closing()));
         if control.is_nil() {
             return self.advance(1);
         }
-        (self.a() + 2).set(control);
+        if !IN_PLACE {
+            self.of_loop(state.control()).set(control);
+        } else if self.site.is_exposed() && closing.tag == Tag::Nil {
+            closing.payload = UNKNOWN_POSITION;
+        }
         self.jump_back()
     }
 }
@@ -152,7 +199,7 @@ fn hot_back_edge(vm: &mut Vm, at: Cursor) -> Result<Step> {
     }
 }
 
-fn prepare_any_numeric_loop(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
+fn prepare_any_numeric_loop<const IN_PLACE: bool>(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
     let [start, limit, step] = [0, 1, 2].map(|index| (at.a() + index).get());
     at.site.record_operands(start.tag, limit.tag);
     at.site.record_left_operand(step.tag);
@@ -170,7 +217,7 @@ fn prepare_any_numeric_loop(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
             Number::Integer(limit) => Some(limit),
             Number::Float(limit) => integer_limit(limit, step),
         };
-        at.start_integer_loop(start, limit.and_then(|limit| last_index(start, limit, step)));
+        at.start_integer_loop::<IN_PLACE>(start, limit.and_then(|limit| last_index(start, limit, step)), step);
         return vm.go_on_at(at.site);
     }
     let (limit, step) = (number(vm, limit, "limit")?.to_float(), number(vm, step, "step")?.to_float());
@@ -181,23 +228,27 @@ fn prepare_any_numeric_loop(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
     if if step > 0.0 { limit < start } else { start < limit } {
         return vm.go_on_at(at.site.jump());
     }
-    [start, limit, step, start]
-        .into_iter()
-        .enumerate()
-        .for_each(|(index, value)| (at.a() + index).set(Value::float(value)));
+    let state = offsets::<IN_PLACE>();
+    for (offset, value) in
+        [(state.index(), start), (state.limit(), limit), (state.step(), step), (state.variable(), start)]
+    {
+        at.of_loop(offset).set(Value::float(value));
+    }
     vm.go_on_at(at.site.next())
 }
 
-fn prepare_closing_loop(vm: &mut Vm, at: Cursor) -> Result<Step> {
-    vm.mark_to_close(at.a() + 3)?;
+fn prepare_closing_loop<const IN_PLACE: bool>(vm: &mut Vm, at: Cursor) -> Result<Step> {
+    vm.mark_to_close(at.of_loop(offsets::<IN_PLACE>().closing()))?;
     // To hooks, the first call of the iterator is part of this instruction.
     vm.current.hooks.resumes_instruction = vm.current.hooks.mask() != 0;
     vm.go_on_at(at.site.jump())
 }
 
-fn call_iterator(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
-    let (function, mut closing) = (at.a(), at.a() - 1);
-    let (iterator, subject, control) = ((function - 4).get(), (function - 3).get(), (function - 2).get());
+fn call_iterator<const IN_PLACE: bool>(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
+    let (function, state) = (at.a(), offsets::<IN_PLACE>());
+    let mut closing = at.of_iteration::<IN_PLACE>(state.closing());
+    let [iterator, subject, control] =
+        [state.iterator(), state.subject(), state.control()].map(|offset| at.of_iteration::<IN_PLACE>(offset).get());
     let was_linked = at.site.as_call().has_just_called(iterator);
     let is_hooked = vm.current.hooks.mask() != 0 || at.site.kind == SiteKind::Trap;
     if !was_linked {
@@ -236,7 +287,9 @@ fn call_iterator(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
             return vm.go_on_at(at.site);
         }
     }
-    (function - 4).copy_down(function, 3);
+    function.set(iterator);
+    (function + 1).set(subject);
+    (function + 2).set(control);
     vm.current.top = function + 3;
     if is_hooked && iterator.tag == Tag::Builtin {
         vm.current.base = function + 1;

@@ -9,6 +9,7 @@ mod loops;
 mod metamethods;
 mod operators;
 mod table_sizes;
+mod varargs;
 
 use gibbous_bytecode::number::ArithOp;
 use gibbous_bytecode::operation::Pc;
@@ -217,7 +218,12 @@ fn dispatch<const HOOKED: bool, const SAMPLED: bool>(vm: &mut Vm) -> Result<Step
             SiteKind::DeclareToClose => Flow::Slow(calls::declare_to_close),
             SiteKind::Jump => at.jump(),
             // Comparing long strings, and skipping a table's empty slots, are slow however short the loop is.
-            SiteKind::Equal | SiteKind::EqualConstant | SiteKind::PrepareGenericLoop if vm.is_stopping() => {
+            SiteKind::Equal
+            | SiteKind::EqualConstant
+            | SiteKind::PrepareGenericLoop
+            | SiteKind::PrepareGenericLoopInPlace
+                if vm.is_stopping() =>
+            {
                 Flow::Slow(|vm, _| Err(vm.abort()))
             }
             SiteKind::Equal => at.equal(vm),
@@ -235,15 +241,24 @@ fn dispatch<const HOOKED: bool, const SAMPLED: bool>(vm: &mut Vm) -> Result<Step
             SiteKind::Return => at.return_many::<HOOKED>(vm),
             SiteKind::ReturnNothing => at.return_values::<HOOKED>(vm, 0),
             SiteKind::ReturnOne => at.return_values::<HOOKED>(vm, 1),
-            SiteKind::PrepareNumericLoop => at.prepare_numeric_loop(),
-            SiteKind::StepNumericLoop => at.step_numeric_loop(),
-            SiteKind::PrepareGenericLoop => at.prepare_generic_loop::<HOOKED>(),
-            SiteKind::CallIterator => at.call_iterator::<HOOKED>(vm),
-            SiteKind::StepGenericLoop => at.step_generic_loop(),
+            SiteKind::PrepareNumericLoop => at.prepare_numeric_loop::<false>(),
+            SiteKind::StepNumericLoop => at.step_numeric_loop::<false>(),
+            SiteKind::PrepareGenericLoop => at.prepare_generic_loop::<false, HOOKED>(),
+            SiteKind::CallIterator => at.call_iterator::<false, HOOKED>(vm),
+            SiteKind::StepGenericLoop => at.step_generic_loop::<false>(),
+            SiteKind::PrepareNumericLoopInPlace => at.prepare_numeric_loop::<true>(),
+            SiteKind::StepNumericLoopInPlace => at.step_numeric_loop::<true>(),
+            SiteKind::PrepareGenericLoopInPlace => at.prepare_generic_loop::<true, HOOKED>(),
+            SiteKind::CallIteratorInPlace => at.call_iterator::<true, HOOKED>(vm),
+            SiteKind::StepGenericLoopInPlace => at.step_generic_loop::<true>(),
             SiteKind::SetList => Flow::Slow(construct::set_list),
             SiteKind::NewClosure => Flow::Slow(construct::new_closure),
-            SiteKind::Varargs => Flow::Slow(calls::spread_varargs),
-            SiteKind::PrepareVarargs => Flow::Slow(calls::prepare_varargs),
+            SiteKind::Varargs => Flow::Slow(varargs::spread),
+            SiteKind::VarargsFromTable => Flow::Slow(varargs::spread_table),
+            SiteKind::GetVararg => at.get_vararg(vm),
+            SiteKind::PrepareVarargs => Flow::Slow(varargs::prepare),
+            SiteKind::PrepareVarargParameter => Flow::Slow(varargs::prepare_parameter),
+            SiteKind::CheckUndefined => Flow::Slow(access::check_undefined),
             SiteKind::Nothing => at.advance(1),
             SiteKind::Trap => Flow::Slow(|vm, _| dispatch::<true, true>(vm)),
             SiteKind::Undecoded => Flow::Slow(|vm, at| {

@@ -59,6 +59,8 @@ pub struct Thread {
     pub(crate) nesting: u16,
     /// A run of the driver began on this thread, so a yield has to go back through that run.
     pub(crate) is_entry: bool,
+    /// The abort that is unwinding it comes from its own `coroutine.close`, and goes no further than its resumer.
+    pub(crate) is_closing_itself: bool,
     /// The thread that was running when this one was last resumed. It may be dead, so it is only compared.
     pub(crate) resumer: Gc<Thread>,
     /// The address of the C API's record of this thread's innermost call into C, or 0.
@@ -148,6 +150,7 @@ impl Vm {
             saved_nesting: 0,
             nesting: 0,
             is_entry: false,
+            is_closing_itself: false,
             resumer: Gc::DANGLING,
             landing: 0,
             status: Status::Normal,

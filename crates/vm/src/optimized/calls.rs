@@ -148,11 +148,10 @@ impl Vm {
             Event::Le => vm.compare(Comparison::LessOrEqual, first, second),
             Event::Concat => vm.concatenate(first, second, third.payload as usize),
             Event::Close => Ok(match vm.next_to_close(vm.current.stack + 1).map(SlotPtr::get) {
-                Some(object) => Outcome::Call {
-                    function: vm.metamethod(object, event),
-                    arguments: [object, Value::NIL, Value::NIL],
-                    count: 2,
-                },
+                Some(object) => {
+                    let ([function, object, error], count) = vm.call_to_close(object, None);
+                    Outcome::Call { function, arguments: [object, error, Value::NIL], count: count - 1 }
+                }
                 None => Outcome::Value(Value::NIL),
             }),
             event => vm.arithmetic(event.arith_op().expect("optimized code asks only for operations"), first, second),

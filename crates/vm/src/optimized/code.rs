@@ -174,8 +174,10 @@ impl Codes {
         let code = self.containing(address - 1).expect("a return address lies in code");
         let exit = code.points.exit_at((address - code.start) as u32).expect("a return address has a sequence point");
         let frames = code.states.frames(&code.state_of(exit));
-        // The last is the callee's, and is counted in the place of the outermost. A vararg function has two.
-        let count = frames.iter().filter(|frame| frame.link.kind() != LinkKind::Vararg).count();
+        // The last is the callee's, and is counted in the place of the outermost. A vararg function has two,
+        // and so has one that was reached through `__call`.
+        let is_second = |kind| matches!(kind, LinkKind::Vararg | LinkKind::Diverted);
+        let count = frames.iter().filter(|frame| !is_second(frame.link.kind())).count();
         let slots = frames.last().map_or(0, |callee| callee.slot);
         Resolved { address, code, exit, hop: Hop { slots, frames: count as u16, spill_bytes: code.spill_bytes as u32 } }
     }

@@ -2,8 +2,10 @@
 
 use std::time::Instant;
 
+use gibbous_bytecode::operation::{Operation, Pc};
+
 use super::{Code, Declined, Validity};
-use crate::cache::{SiteKind, SitePtr};
+use crate::cache::SitePtr;
 use crate::deopt::Reason;
 use crate::frame::{LoopState, MOST_SLOTS};
 use crate::heap::{Gc, Poll};
@@ -112,8 +114,11 @@ fn warm_loop(mut prototype: Gc<Prototype>, back_edge: SitePtr, base: SlotPtr) ->
     let worth = 1 + u64::from(std::mem::take(&mut prototype.tiering.c_operations) / u32::from(LOOP_THRESHOLD));
     let done = back_edge.as_back_edge().rounds() + worth;
     back_edge.as_back_edge().set_rounds(done);
-    let has_far_to_go = back_edge.kind == SiteKind::StepNumericLoop
-        && LoopState::Numeric(base.at_byte(back_edge.a)).iterations_left() >= Some(ITERATIONS_THAT_REPAY);
+    let numeric = match prototype.bytecode.operation(Pc(prototype.pc_of(back_edge))) {
+        Operation::StepNumericLoop { state, .. } => LoopState::numeric(base, state),
+        _ => None,
+    };
+    let has_far_to_go = numeric.and_then(LoopState::iterations_left) >= Some(ITERATIONS_THAT_REPAY);
     let extra_rounds = match prototype.tiering.loops.len() as u64 {
         0 => length as u64 / INSTRUCTIONS_PER_ROUND,
         _ if has_far_to_go => length as u64 / ANALYZED_INSTRUCTIONS_PER_ROUND,

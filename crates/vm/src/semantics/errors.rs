@@ -59,7 +59,9 @@ impl Vm {
     pub(crate) fn runtime_error_from(&mut self, pieces: &[&[u8]]) -> Throw {
         let position = self.running_frame().and_then(|frame| {
             let source = frame.prototype()?.bytecode.source.as_deref().map_or(b"?".to_vec(), chunk_id);
-            Some([source, format!(":{}: ", frame.line().map_or(-1, i64::from)).into_bytes()].concat())
+            let line =
+                frame.line().map_or_else(|| self.options.dialect.runtime.unknown_line.into(), |line| line.to_string());
+            Some([&source, &b":"[..], line.as_bytes(), b": "].concat())
         });
         self.raise_pieces(&position.unwrap_or_default(), pieces)
     }
@@ -80,6 +82,13 @@ impl Vm {
 
     /// The value that a catcher of `throw` receives. The VM forgets it.
     pub fn take_error(&mut self, throw: Throw) -> Value {
+        let value = self.take_error_as_raised(throw);
+        let is_replaced = value.is_nil() && self.options.dialect.runtime.nil_error.is_some();
+        if is_replaced { self.names.nil_error.into() } else { value }
+    }
+
+    /// The same for a message handler.
+    pub(crate) fn take_error_as_raised(&mut self, throw: Throw) -> Value {
         let value = std::mem::replace(&mut self.roots.error_value, Value::NIL);
         if throw == Throw::Exception {
             self.foreign.exception = None;

@@ -9,6 +9,7 @@ mod names;
 mod objects;
 mod operators;
 mod raw;
+mod varargs;
 
 pub use crate::table::Event;
 pub use names::Names;

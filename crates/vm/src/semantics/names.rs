@@ -18,6 +18,10 @@ pub struct Names {
     /// The field of a metatype that makes C data.
     pub constructor: Gc<Str>,
     pub empty: Gc<Str>,
+    /// `n`, the field of a vararg table that says how long it is.
+    pub count: Gc<Str>,
+    /// What takes the place of an error that is nil. Empty if nothing does.
+    pub(crate) nil_error: Gc<Str>,
     pub(crate) out_of_memory: Gc<Str>,
     pub(crate) error_in_handler: Gc<Str>,
     pub(crate) interrupted: Gc<Str>,
@@ -30,6 +34,8 @@ impl Names {
         events: [Gc::DANGLING; _],
         constructor: Gc::DANGLING,
         empty: Gc::DANGLING,
+        count: Gc::DANGLING,
+        nil_error: Gc::DANGLING,
         out_of_memory: Gc::DANGLING,
         error_in_handler: Gc::DANGLING,
         interrupted: Gc::DANGLING,
@@ -46,6 +52,8 @@ impl Names {
         names.subtypes = [vm.new_string(b"integer")?, vm.new_string(b"float")?];
         names.constructor = vm.new_string(b"__new")?;
         names.empty = vm.new_string(b"")?;
+        names.count = vm.new_string(b"n")?;
+        names.nil_error = vm.new_string(vm.options.dialect.runtime.nil_error.unwrap_or_default().as_bytes())?;
         names.out_of_memory = vm.new_string(b"not enough memory")?;
         names.error_in_handler = vm.new_string(b"error in error handling")?;
         names.interrupted = vm.new_string(b"interrupted")?;
@@ -58,7 +66,15 @@ impl Names {
     }
 
     pub(crate) fn all(&self) -> impl Iterator<Item = Gc<Str>> + use<> {
-        let others = [self.constructor, self.empty, self.out_of_memory, self.error_in_handler, self.interrupted];
+        let others = [
+            self.constructor,
+            self.empty,
+            self.count,
+            self.nil_error,
+            self.out_of_memory,
+            self.error_in_handler,
+            self.interrupted,
+        ];
         self.types.into_iter().chain(self.subtypes).chain(self.events).chain(others)
     }
 }

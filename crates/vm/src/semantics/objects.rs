@@ -26,13 +26,14 @@ impl Vm {
     }
 
     pub fn number_to_string(&mut self, number: Number) -> Result<Gc<Str>> {
-        self.new_string(NumberText::new(number).as_bytes())
+        self.new_string(NumberText::new(number, self.options.dialect.float_digits).as_bytes())
     }
 
     /// Concatenates strings and numbers.
     #[inline(always)]
     pub fn join(&mut self, values: impl Iterator<Item = Value> + Clone) -> Result<Gc<Str>> {
-        self.strings().join(values)
+        let digits = self.options.dialect.float_digits;
+        self.strings().join(values, digits)
     }
 
     /// The string's bytes with a zero after them, good for as long as the string is.

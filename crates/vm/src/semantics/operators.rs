@@ -99,7 +99,10 @@ impl Vm {
         if let Some(function) = self.binary_metamethod(left, right, event) {
             return Ok(Outcome::binary(function, left, right));
         }
-        if let Some(function) = self.binary_metamethod(right, left, Event::Lt).filter(|_| event == Event::Le) {
+        if event == Event::Le
+            && self.options.dialect.runtime.derives_le_from_lt
+            && let Some(function) = self.binary_metamethod(right, left, Event::Lt)
+        {
             return Ok(Outcome::NegatedCall { function, arguments: [right, left] });
         }
         let (left, right) = (self.type_name(left), self.type_name(right));

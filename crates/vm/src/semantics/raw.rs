@@ -27,7 +27,7 @@ impl Vm {
     /// What `#` gives. For a list that is not dense, this may lower the array part's length.
     #[inline(always)]
     pub fn raw_length(&mut self, mut table: Gc<Table>) -> usize {
-        table.length(&mut self.search_credit)
+        table.length(&mut self.searcher)
     }
 
     /// `next`.

@@ -6,6 +6,7 @@
 
 use std::mem::MaybeUninit;
 
+use gibbous_bytecode::dialect::FloatDigits;
 use gibbous_bytecode::number::NumberText;
 
 use super::{Filler, Str, Strings};
@@ -49,10 +50,10 @@ impl Gc<Str> {
 }
 
 impl Filler {
-    fn push_values(&mut self, values: impl Iterator<Item = Value>) {
+    fn push_values(&mut self, values: impl Iterator<Item = Value>, digits: FloatDigits) {
         for value in values {
             match value.as_number() {
-                Some(number) => self.push(NumberText::new(number).as_bytes()),
+                Some(number) => self.push(NumberText::new(number, digits).as_bytes()),
                 None => self.push(value.string().bytes()),
             }
         }
@@ -62,13 +63,13 @@ impl Filler {
 impl Strings<'_> {
     /// Concatenates strings and numbers.
     #[inline]
-    pub fn join(&mut self, values: impl Iterator<Item = Value> + Clone) -> Result<Gc<Str>> {
+    pub fn join(&mut self, values: impl Iterator<Item = Value> + Clone, digits: FloatDigits) -> Result<Gc<Str>> {
         // Most results are small: build those in one pass, so that numbers are formatted once.
         let mut scratch = MaybeUninit::<[u8; SHORTEST_APPENDED]>::uninit();
         let mut filler = Filler(scratch.as_mut_ptr().cast());
         let mut length = 0usize;
         for value in values.clone() {
-            let text = value.as_number().map(NumberText::new);
+            let text = value.as_number().map(|number| NumberText::new(number, digits));
             let bytes = text.as_ref().map_or_else(|| value.string().bytes(), NumberText::as_bytes);
             length = length.checked_add(bytes.len()).ok_or(Throw::Memory)?;
             if length <= SHORTEST_APPENDED {
@@ -79,16 +80,21 @@ impl Strings<'_> {
             // SAFETY: the filler has written `length` bytes.
             return self.new_string(unsafe { std::slice::from_raw_parts(scratch.as_ptr().cast(), length) });
         }
-        self.join_long(values, length)
+        self.join_long(values, length, digits)
     }
 
     #[inline(never)]
-    fn join_long(&mut self, mut values: impl Iterator<Item = Value> + Clone, length: usize) -> Result<Gc<Str>> {
+    fn join_long(
+        &mut self,
+        mut values: impl Iterator<Item = Value> + Clone,
+        length: usize,
+        digits: FloatDigits,
+    ) -> Result<Gc<Str>> {
         let first = values.clone().next().and_then(Value::as_string);
         let Some(first) = first.filter(|first| first.header.has(Str::CONCATENATED) && first.length >= length / 2)
         else {
             let flags = Str::LONG | Str::CONCATENATED;
-            return self.new_flat_string(length, flags, self.table.seed, |filler| filler.push_values(values));
+            return self.new_flat_string(length, flags, self.table.seed, |filler| filler.push_values(values, digits));
         };
         let has_room = |buffer: &Gc<AppendBuffer>| buffer.used == first.length && length < buffer.capacity;
         let mut buffer = match first.appended().map(|appended| appended.buffer).filter(has_room) {
@@ -111,7 +117,7 @@ impl Strings<'_> {
         unsafe { string.tail::<Appended>().write(Appended { buffer, terminated: None }) };
         let mut filler = Filler(buffer.tail::<u8>().wrapping_add(first.length));
         values.next();
-        filler.push_values(values);
+        filler.push_values(values, digits);
         filler.push(&[0]);
         buffer.used = length;
         Ok(string)

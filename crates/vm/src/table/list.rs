@@ -6,6 +6,8 @@
 
 use std::ops::Range;
 
+use gibbous_bytecode::dialect::BorderSearch;
+
 use super::{ArrayHeader, FIRST_CAPACITY, Keys, Nominal, Shapes, Table};
 use crate::slot::SlotPtr;
 use crate::value::{Tag, Value};
@@ -18,9 +20,18 @@ const REVIEW_TAGS: usize = 112;
 /// length by any number, so more must be paid for.
 const MOST_TRIMMED: usize = 256;
 
-/// How many tags `#` may look at to see whether the holes of a list have been filled. A state has one for all its lists.
-#[derive(Default)]
-pub struct SearchCredit(usize);
+/// What `#` needs for a list with holes. A state has one for all its lists.
+pub struct Searcher {
+    search: BorderSearch,
+    /// How many tags it may look at to see whether the holes have been filled.
+    credit: usize,
+}
+
+impl Searcher {
+    pub fn new(search: BorderSearch) -> Searcher {
+        Searcher { search, credit: 0 }
+    }
+}
 
 pub(super) struct TableKeys<'a> {
     table: &'a Table,
@@ -264,10 +275,11 @@ impl Table {
     }
 
     #[inline(never)]
-    fn search_for_border(&mut self) -> usize {
+    fn search_for_border(&mut self, search: BorderSearch) -> usize {
         let (mut nominal, extent) = (self.nominal(), self.array_extent());
         let (size, is_sparse) = (nominal.size(), self.is_sparse());
         let border = nominal.measure(
+            search,
             #[inline(always)]
             |key| {
                 key <= extent && self.element_tag(key - 1) != Tag::Nil
@@ -303,10 +315,10 @@ impl Table {
 impl Table {
     /// What `#` gives. For a list that is not dense, this may lower the array part's length.
     #[inline(always)]
-    pub fn length(&mut self, credit: &mut SearchCredit) -> usize {
+    pub fn length(&mut self, searcher: &mut Searcher) -> usize {
         let header = self.array_header();
         if header.flags != 0 {
-            return self.find_border(credit);
+            return self.find_border(searcher);
         }
         if self.array_length > header.nominal_size / 2 {
             self.reach.set(self.array_length);
@@ -315,17 +327,17 @@ impl Table {
     }
 
     #[inline(never)]
-    fn find_border(&mut self, credit: &mut SearchCredit) -> usize {
+    fn find_border(&mut self, searcher: &mut Searcher) -> usize {
         let (header, reach) = (self.array_header(), self.reach.get() as usize);
         // A list that is appended to at its border has it at its reach.
         let is_at_reach = (1..header.nominal_size.min(header.capacity) as usize).contains(&reach)
             && reach == self.array_length()
             && (self.element_tag(reach - 1) != Tag::Nil && self.element_tag(reach) == Tag::Nil);
-        let border = if is_at_reach { reach } else { self.search_for_border() };
-        credit.0 += TAGS_PER_MEASURE;
+        let border = if is_at_reach { reach } else { self.search_for_border(searcher.search) };
+        searcher.credit += TAGS_PER_MEASURE;
         let cost = self.array_extent() + REVIEW_TAGS;
-        if cost <= credit.0 {
-            credit.0 -= cost;
+        if cost <= searcher.credit {
+            searcher.credit -= cost;
             self.review();
         }
         border

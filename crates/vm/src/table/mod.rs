@@ -28,7 +28,7 @@ pub use dictionary::{Entry, INTEGER_HASH_MULTIPLIER, INTEGER_HASH_RUN_BITS};
 pub(crate) use event::EVENTS;
 pub use event::Event;
 use gibbous_bytecode::number::float_to_integer;
-pub use list::SearchCredit;
+pub use list::Searcher;
 pub use nominal::{Keys, Nominal};
 pub use resize::{FIRST_CAPACITY, capacity_for};
 pub(crate) use shape::MOST_FIELDS;

@@ -24,9 +24,14 @@
 //! but for which of two that collide came first. The hashes of strings change from run to run, so for them we take the
 //! likelier outcome.
 //!
+//! These are the rules of Lua 5.4. Lua 5.5 searches from the middle of the array part, and that is followed too, but from
+//! these figures: its own sizes differ for lists that are less than half full, and only `#` moves its starting point.
+//!
 //! Nothing here touches a table, so the optimizer runs the same rules on the tables that it does not allocate.
 
 use std::ops::Range;
+
+use gibbous_bytecode::dialect::BorderSearch;
 
 /// Keys up to this one are kept in the array part in whatever order they come, as `t[1], t[2], t[3] = x, y, z` stores
 /// them backward.
@@ -393,7 +398,62 @@ impl Nominal {
 
     /// The border that `#` gives.
     #[inline]
-    pub fn measure(&mut self, has: impl Fn(usize) -> bool) -> usize {
+    pub fn measure(&mut self, search: BorderSearch, has: impl Fn(usize) -> bool) -> usize {
+        match search {
+            BorderSearch::FromEnd => self.measure_from_end(has),
+            BorderSearch::FromMiddle => self.measure_from_middle(has),
+        }
+    }
+
+    /// Only an answer in the upper half of the array part is remembered, as it is for a list without holes. Unless the size
+    /// is a power of two, all that can be remembered is to start from the end, and only if that gives the same answer.
+    fn measure_from_middle(&mut self, has: impl Fn(usize) -> bool) -> usize {
+        let size = self.size();
+        let start = match self.reach {
+            Nominal::UNMEASURED => size / 2,
+            reach if size.is_power_of_two() || reach as usize >= size => self.start(),
+            _ => size / 2,
+        };
+        let border = self.search_near(start, &has);
+        if border > size / 2 && size.is_power_of_two() {
+            self.reach = border.min(size) as u32;
+        } else if border > size / 2 && self.search_near(size, &has) == border {
+            self.reach = size as u32;
+        }
+        border
+    }
+
+    /// A border, looked for first among the few keys next to `start`, then in the rest of the array part, and
+    /// last beyond that.
+    fn search_near(self, start: usize, has: impl Fn(usize) -> bool) -> usize {
+        const NEARBY: usize = 4;
+        let size = self.size();
+        if size > 0 {
+            let start = start.max(1);
+            if !has(start) {
+                let lowest = start.saturating_sub(NEARBY).max(1);
+                return (lowest..start).rfind(|&key| has(key)).unwrap_or_else(|| bisect(0, lowest, &has));
+            }
+            let highest = size.min(start + NEARBY);
+            if let Some(border) = (start..highest).find(|&key| !has(key + 1)) {
+                return border;
+            }
+            if !has(size) {
+                return bisect(highest, size, &has);
+            }
+        }
+        if !has(size + 1) {
+            return size;
+        }
+        // Keys that are all powers of two would lead the doubling to an enormous border. Lua defeats that by chance, and we
+        // by not believing in a list that is longer than the table has room for.
+        let border = search_upward(size + 1, &has);
+        let is_plausible = border <= 2 * (self.last_followed() + self.nodes());
+        if is_plausible { border } else { (size + 1..border).find(|&key| !has(key + 1)).unwrap_or(border) }
+    }
+
+    #[inline]
+    fn measure_from_end(&mut self, has: impl Fn(usize) -> bool) -> usize {
         let (size, start) = (self.size(), self.start());
         let border = if start > 0 && !has(start) {
             if start > 1 && has(start - 1) { start - 1 } else { bisect(0, start, &has) }

@@ -77,7 +77,8 @@ impl Builder<'_> {
             (Pairs, &[subject, ..]) if is_table => {
                 let table = self.expect_tag(subject, Tag::Table)?;
                 self.guard_lacks(table, Event::Pairs)?;
-                vec![self.constant(Constant::builtin(&NEXT)), table, Lua::NIL]
+                let closing = self.oracle.dialect().library.pairs_has_closing_value.then_some(Lua::NIL);
+                [self.constant(Constant::builtin(&NEXT)), table, Lua::NIL].into_iter().chain(closing).collect()
             }
             (RawGet, &[table, key, ..]) if is_table => {
                 let table = self.expect_tag(table, Tag::Table)?;
@@ -100,6 +101,16 @@ impl Builder<'_> {
             (TableRemove, &[table]) if expects_list => vec![self.remove_last(table)?],
             (TableNew, &[elements, fields]) if elements.is(Tag::Integer) && fields.is(Tag::Integer) && is_trusted => {
                 vec![self.new_sized_table(elements.payload, fields.payload)?]
+            }
+            (TableCreate, &[elements, ref rest @ ..])
+                if arguments.iter().all(|size| size.is(Tag::Integer)) && is_trusted =>
+            {
+                vec![
+                    self.new_sized_table(
+                        elements.payload,
+                        rest.first().map_or(ValueId::ZERO, |fields| fields.payload),
+                    )?,
+                ]
             }
             (TableUnpack, &[table]) if expects_list => return self.unpack(table, wanted),
             _ => return Ok(self.scalar_intrinsic(intrinsic, arguments, wanted)?.map(|result| vec![result])),

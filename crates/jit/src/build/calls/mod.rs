@@ -8,10 +8,12 @@ mod real;
 pub mod recursion;
 mod returns;
 mod scalar_intrinsics;
+mod varargs;
 
 use gibbous_bytecode::operation::{Count, Operation, Register};
+use gibbous_vm::call::builtin::HIDDEN;
 use gibbous_vm::deopt::Reason;
-use gibbous_vm::frame::Link;
+use gibbous_vm::frame::{Link, LinkKind};
 use gibbous_vm::semantics::Event;
 use gibbous_vm::value::{Tag, TagSet};
 
@@ -115,7 +117,13 @@ impl<'b> Builder<'b> {
             split,
             |builder| builder.call_function(call, callee, &targets, seen, enter),
             |builder| {
-                let (call, handler) = builder.insert_call_handler(call, callee)?;
+                let handler = builder.call_handler_of(call, callee)?;
+                // A Lua function that is tail-called takes over the frame, with that frame's count of added arguments.
+                let takes_over = builder.is_at_tail_call() && handler.is(Tag::Closure);
+                if builder.oracle.dialect().runtime.most_call_handlers.is_some() && !takes_over {
+                    return builder.call_diverted(call, handler);
+                }
+                let call = builder.insert_call_handler(call, handler, call.slot);
                 builder.call_function(call, handler, &[], TagSet::ANY, enter)
             },
         )
@@ -162,8 +170,8 @@ impl<'b> Builder<'b> {
         Ok(self.replace(value, constant))
     }
 
-    /// Makes the call of an object one to its `__call` handler.
-    fn insert_call_handler(&mut self, call: Call, callee: Lua) -> Built<(Call, Lua)> {
+    /// The `__call` handler of the object that is called.
+    fn call_handler_of(&mut self, call: Call, callee: Lua) -> Built<Lua> {
         if call.count().is_none() {
             // No exit may follow once the arguments have been moved in the stack.
             self.guard_nesting(0)?;
@@ -173,24 +181,49 @@ impl<'b> Builder<'b> {
             .filter(|seen| seen.len() == 1 && self.bets_on(Bet::SameCallHandler))
             .map(|seen| seen[0]);
         let constant = only.and_then(|metatable| self.oracle.handler(metatable, Event::Call));
-        let handler = match only.zip(constant).filter(|(_, handler)| {
-            handler.tag() == Tag::Closure || call.count().is_some() && handler.tag().is_function()
-        }) {
-            Some((metatable, handler)) => {
-                let object = self.expect_tag(callee, Tag::Table)?;
-                self.expect_metatable(object, metatable)?;
-                self.constant(handler)
-            }
-            None => {
-                let arguments = self.arguments(&[], &[callee]);
-                Lua::new(Tag::Closure, self.ask(Helper::CallHandler, &arguments)?)
-            }
-        };
+        Ok(
+            match only.zip(constant).filter(|(_, handler)| {
+                handler.tag() == Tag::Closure || call.count().is_some() && handler.tag().is_function()
+            }) {
+                Some((metatable, handler)) => {
+                    let object = self.expect_tag(callee, Tag::Table)?;
+                    self.expect_metatable(object, metatable)?;
+                    self.constant(handler)
+                }
+                None => {
+                    let arguments = self.arguments(&[], &[callee]);
+                    Lua::new(Tag::Closure, self.ask(Helper::CallHandler, &arguments)?)
+                }
+            },
+        )
+    }
+
+    /// Makes the call of an object one to its `__call` handler, which goes in `slot`.
+    fn insert_call_handler(&mut self, call: Call, handler: Lua, slot: usize) -> Call {
         self.snapshot();
-        let arguments = self.move_list(call.slot, call.arguments, call.slot + 1);
-        self.put(call.slot, Slot::holding(handler));
+        let arguments = self.move_list(call.slot, call.arguments, slot + 1);
+        self.put(slot, Slot::holding(handler));
         self.state.open = self.state.open.and(Some(arguments));
-        Ok((Call { arguments, ..call }, handler))
+        Call { slot, arguments, ..call }
+    }
+
+    /// Calls a `__call` handler above a hidden frame, as the interpreter does where frames count their added arguments.
+    fn call_diverted(&mut self, call: Call, handler: Lua) -> Built {
+        self.guard_nesting(call.link.is_counted().into())?;
+        let inner =
+            Call { link: Link::new(LinkKind::Diverted, 1), ..self.insert_call_handler(call, handler, call.slot + 1) };
+        self.put(call.slot, Slot::DEAD);
+        let hidden = self.constant(Constant::builtin(&HIDDEN));
+        self.frames.push(call.frame(hidden));
+        let result = if handler.is(Tag::Closure) {
+            self.call_unprofiled(inner)
+        } else {
+            self.emit_call(inner, Callee::Native, Some(handler.tag))
+        };
+        self.frames.pop();
+        result?;
+        let results = self.state.open.unwrap_or(OpenList::ending_at(inner.slot + call.wanted.unwrap_or(0)));
+        self.deliver(inner.slot, results, call.slot, call.wanted)
     }
 
     /// Calls a Lua function, telling apart those of the targets that are worth inlining.

@@ -1,4 +1,4 @@
-//! Leaving frames, by returning or by a tail call, and the varargs that lie below them.
+//! Leaving frames, by returning or by a tail call.
 
 use gibbous_bytecode::operation::{Count, Register};
 use gibbous_vm::deopt::Reason;
@@ -10,8 +10,8 @@ use crate::build::core::state::{OpenList, Slot};
 use crate::build::core::tags::Cell;
 use crate::build::{Builder, Built, Stop};
 use crate::ir::{Address, Callee, Class, Condition, Lua, Op, Region, Terminator, ValueId, Width};
-use crate::layout::{self, SLOT, SLOT_LINK};
-use crate::oracle::{Bet, Prototype};
+use crate::layout::SLOT_LINK;
+use crate::oracle::Prototype;
 use crate::runtime::Helper;
 
 impl Builder<'_> {
@@ -154,76 +154,5 @@ impl Builder<'_> {
         let index = self.count(index);
         let split = self.split(Condition::Greater, count, index);
         self.choose(split, |builder| Ok(builder.load(cell)), |_| Ok(Lua::NIL))
-    }
-
-    pub fn spread_varargs(&mut self, target: Register, wanted: Count) -> Built {
-        let (base, first) = (self.function().base, self.slot_of(target));
-        let values = match self.function().varargs {
-            Some(count) => (0..wanted.unwrap_or(count))
-                .map(|index| if index < count { self.read(base - 1 - count + index) } else { Lua::NIL })
-                .collect(),
-            None => match self.outermost_varargs(first, wanted)? {
-                Some(values) => values,
-                None => return Ok(()),
-            },
-        };
-        if wanted.is_some() {
-            values.into_iter().enumerate().for_each(|(index, value)| self.set_register(target + index, value));
-            return Ok(());
-        }
-        self.state.slots.resize(first, Slot::DEAD);
-        self.state.open = Some(OpenList::ending_at(first + values.len()));
-        values.into_iter().enumerate().for_each(|(index, value)| self.put(first + index, Slot::holding(value)));
-        Ok(())
-    }
-
-    /// Loads the outermost frame's varargs, flattening them if they have always been as many. Otherwise, if all are
-    /// wanted, copies them to the stack at `slot` and gives None.
-    fn outermost_varargs(&mut self, slot: usize, wanted: Option<usize>) -> Built<Option<Vec<Lua>>> {
-        let site = self.site();
-        if !site.has_counts() {
-            self.leave_if_unreached()?;
-        }
-        let distance = self.emit(Op::Load(Address::Stack(SLOT_LINK), Width::Bits32, Region::Stack), &[]);
-        let count = self.add(distance, -1 - self.function().prototype.parameter_count() as i64);
-        if let Some(expected) = site.only_count()
-            && self.bets_on(Bet::VarargCount)
-        {
-            let constant = self.count(expected);
-            self.guard(Condition::Equal, count, constant, Reason::Count)?;
-            let load = |index: usize| {
-                if index < expected {
-                    self.load(Cell::Stack((index as i32 - expected as i32) * SLOT))
-                } else {
-                    Lua::NIL
-                }
-            };
-            return Ok(Some((0..wanted.unwrap_or(expected)).map(load).collect()));
-        }
-        let (end, slot_size) = (self.stack_address(0), self.integer(SLOT.into()));
-        let bytes = self.emit(Op::Multiply, &[count, slot_size]);
-        let first = self.emit(Op::Subtract, &[end, bytes]);
-        if let Some(wanted) = wanted {
-            return (0..wanted)
-                .map(|index| self.value_or_nil(count, index, Cell::Slot(first, index as i32 * SLOT, Region::Stack)))
-                .collect::<Built<_>>()
-                .map(Some);
-        }
-        let target = self.stack_address(slot);
-        let last = self.emit(Op::Add, &[target, bytes]);
-        self.check(
-            Op::GuardMemory(
-                Address::Vm(layout::VM_STACK_LIMIT),
-                Width::Bits64,
-                Condition::AboveOrEqual,
-                Region::Runtime,
-            ),
-            &[last],
-            Reason::Declined,
-        );
-        self.emit(Op::Helper(Helper::MoveValues), &[target, first, count]);
-        self.state.slots.resize(slot, Slot::DEAD);
-        self.state.open = Some(OpenList { end: slot, more: Some(count) });
-        Ok(None)
     }
 }

@@ -70,6 +70,9 @@ impl Builder<'_> {
             Length { target, source } => (target, self.length_operator(source)?),
             Concatenate { first, count } => (first, self.concatenate(first, count)?),
             NewClosure { target, child } => (target, self.new_closure(target, child)?),
+            GetVararg { target, key } => (target, self.get_vararg(key)?),
+            PrepareVarargParameter { parameter, makes_table: true } => (parameter, self.pack_varargs()?),
+            PrepareVarargParameter { parameter, .. } => (parameter, Lua::NIL),
             _ => return self.build_statement(operation).map(|()| pc + 1),
         };
         self.set_register(target, result);
@@ -118,6 +121,11 @@ impl Builder<'_> {
                 return Err(self.go_to(Position::head(body - 1)));
             }
             Varargs { target, count } => self.spread_varargs(target, count)?,
+            VarargsFromTable { target, count, table } => self.spread_vararg_table(target, count, table)?,
+            CheckUndefined { value, .. } => {
+                let value = self.register(value);
+                self.guard(Condition::Equal, value.tag, ValueId::of_tag(Tag::Nil), Reason::Type)?;
+            }
             Nothing => {}
             _ => unreachable!("{operation:?} is built with the instruction before it, or before the code is entered"),
         }

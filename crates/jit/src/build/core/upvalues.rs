@@ -193,7 +193,10 @@ impl Builder<'_> {
         let call_directly = |builder: &mut Self| {
             let tag = builder.emit(Op::Helper(Helper::TakeToClose), &[level]);
             let object = builder.helper_value(tag);
-            builder.call_metamethod(site, pending, Lua::new(Tag::Closure, handler), &[object, Lua::NIL]).map(drop)
+            let count = 1 + usize::from(builder.oracle.dialect().runtime.passes_nil_to_close);
+            builder
+                .call_metamethod(site, pending, Lua::new(Tag::Closure, handler), &[object, Lua::NIL][..count])
+                .map(drop)
         };
         let close = |builder: &mut Self| {
             let split = builder.split(Condition::NotEqual, handler, declined);

@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use gibbous_bytecode::dialect::BorderSearch;
 use gibbous_vm::deopt::{Form, TableForm};
 use gibbous_vm::semantics::Event;
 use gibbous_vm::table::{Keys, Nominal, capacity_for};
@@ -63,7 +64,8 @@ impl Builder<'_> {
 
     fn set_figures(&mut self, object: Lua, length: usize, mut nominal: Nominal) {
         // Any reach from the size up means the same. Giving it one spelling lets two such tables be paired at a join.
-        if nominal.reach >= nominal.size {
+        // A search from the middle does tell a list that has been measured from one that has not.
+        if nominal.reach >= nominal.size && self.oracle.dialect().runtime.border_search == BorderSearch::FromEnd {
             nominal.reach = Nominal::UNMEASURED;
         }
         let table = self.virtual_table_mut(object).expect("the table is virtual");
@@ -72,8 +74,9 @@ impl Builder<'_> {
 
     /// `#` of a virtual table, if it has no holes.
     pub fn virtual_length(&mut self, object: Lua) -> Option<usize> {
+        let search = self.oracle.dialect().runtime.border_search;
         let (length, nominal) = self.foresee(object, |mut nominal, keys| {
-            let length = nominal.measure(|key| keys.has(key));
+            let length = nominal.measure(search, |key| keys.has(key));
             (keys.count(0..keys.length()) == length && keys.count(0..length) == length).then_some((length, nominal))
         })??;
         self.set_figures(object, length, nominal);

@@ -83,14 +83,14 @@ impl Builder<'_> {
         Ok(Lua::new(Tag::Table, self.ask(Helper::NewTable, &[site])?))
     }
 
-    fn new_virtual_table(&mut self, elements: usize, fields: usize, nominal: Nominal) -> Lua {
+    pub fn new_virtual_table(&mut self, elements: usize, fields: usize, nominal: Nominal) -> Lua {
         self.make_room_for_virtual();
         let form = TableForm { shape: ShapeId::EMPTY, field_count: 0, slot_capacity: fields, length: 0, nominal };
         let table = self.new_virtual(Form::Table(form), vec![Lua::NIL; 1 + elements]);
         self.charge(table)
     }
 
-    /// `table.new`.
+    /// `table.new` and `table.create`.
     pub fn new_sized_table(&mut self, elements: ValueId, fields: ValueId) -> Built<Lua> {
         let known = |size| usize::try_from(i32::try_from(self.known_integer(size)?).ok()?).ok();
         match known(elements).zip(known(fields)).filter(|sizes| member::fits_in_one_cell(sizes.0, sizes.1)) {

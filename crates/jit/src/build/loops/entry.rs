@@ -40,14 +40,14 @@ impl Builder<'_> {
             self.blamed = None;
             return Position::of(pc);
         };
-        let step = self.oracle.running_value(state + 2);
+        let step = self.oracle.running_value(state.step());
         if is_trusted && matches!(step.as_integer(), Some(1 | -1)) {
-            let value = self.register(state + 2);
+            let value = self.register(state.step());
             self.expect_value(value, step).expect("the step is not known to be another");
         }
         self.blamed = None;
-        let index = self.register(state);
-        self.set_register(state + 3, index);
+        let index = self.register(state.index());
+        self.set_register(state.variable(), index);
         Position::head(pc - 1)
     }
 
@@ -55,7 +55,7 @@ impl Builder<'_> {
     fn closing_values_at(&self, pc: Pc) -> Registers {
         let around = self.function().analysis.loops.iter().filter(|found| found.head.is_head_of_for());
         let closing_value = |start: Pc| match self.root.operation(start) {
-            Operation::PrepareGenericLoop { state, call } if (start..=call).contains(&pc) => Some(state + 3),
+            Operation::PrepareGenericLoop { state, call } if (start..=call).contains(&pc) => Some(state.closing()),
             _ => None,
         };
         around.filter_map(|found| closing_value(found.head.pc())).collect()

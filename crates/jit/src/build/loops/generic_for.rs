@@ -1,7 +1,7 @@
 //! The instructions of generic `for` loops. Like the interpreter, they keep the position of a loop over `next` in the
 //! payload of its closing value.
 
-use gibbous_bytecode::operation::{Pc, Register};
+use gibbous_bytecode::operation::{LoopRegisters, Pc, Register};
 use gibbous_vm::Intrinsic;
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::frame::UNKNOWN_POSITION;
@@ -29,21 +29,26 @@ pub struct Steps {
 }
 
 impl Builder<'_> {
-    pub fn prepare_generic_loop(&mut self, state: Register, call: Pc) -> Built<Stop> {
+    pub fn prepare_generic_loop(&mut self, state: LoopRegisters, call: Pc) -> Built<Stop> {
         if self.site().left_tags().is_empty() {
             self.leave_if_unreached()?;
         }
-        let (control, closing) = (self.register(state + 2), self.register(state + 3));
-        let may_close = self.function().analysis.open(call).contains(state + 3);
+        let (control, closing) = (self.register(state.first + 2), self.register(state.first + 3));
+        if state.is_in_place() {
+            self.snapshot_apart_from_stack(&[state.closing(), state.control()]);
+            self.set_register(state.control(), control);
+            self.set_register(state.closing(), closing);
+        }
+        let may_close = self.function().analysis.open(call).contains(state.closing());
         let start = |builder: &mut Self| {
             let is_midway = builder.emit(Op::Compare(Condition::NotEqual), &[control.tag, ValueId::ZERO]);
             let position = builder.emit(Op::Subtract, &[ValueId::ZERO, is_midway]);
-            builder.set_register(state + 3, Lua::new(Tag::Nil, position));
+            builder.set_register(state.closing(), Lua::new(Tag::Nil, position));
             Ok(())
         };
         if may_close {
             let split = self.split_on_tag(closing, Tag::Nil);
-            self.either(split, start, |builder| builder.declare_to_close(state + 3))?;
+            self.either(split, start, |builder| builder.declare_to_close(state.closing()))?;
         } else {
             self.guard(Condition::Equal, closing.tag, ValueId::ZERO, Reason::Type)?;
             start(self)?;
@@ -51,16 +56,35 @@ impl Builder<'_> {
         Ok(self.go_to(Position::head(self.pc())))
     }
 
+    /// Fixes the state that this instruction's exits restore, with these registers' values taken out of the stack. Their
+    /// slots may then be overwritten before an exit.
+    fn snapshot_apart_from_stack(&mut self, registers: &[Register]) {
+        for &register in registers {
+            let value = self.register(register);
+            self.put(self.slot_of(register), Slot::holding(value));
+        }
+        self.state.snapshot = None;
+        self.snapshot();
+    }
+
     /// Builds the head of a generic loop: the call to its iterator, and the test of the result.
-    pub fn iterate(&mut self, state: Register, results: usize, body: Position) -> Built<Stop> {
+    pub fn iterate(&mut self, state: LoopRegisters, results: usize, body: Position) -> Built<Stop> {
         let pc = self.pc();
         let mut steps = Steps::default();
+        if state.is_in_place() {
+            self.snapshot_apart_from_stack(&[state.control()]);
+        }
         survive(self.call_iterator(state, results, &mut steps))?;
         self.function_mut().pc = pc + 1;
         for edge in &mut steps.onward {
             self.within(edge, |builder| {
-                let control = builder.register(state + 4);
-                builder.set_register(state + 2, control);
+                if !state.is_in_place() {
+                    let control = builder.register(state.results());
+                    builder.set_register(state.control(), control);
+                } else if state.is_exposed() && builder.register(state.closing()).is(Tag::Nil) {
+                    let unknown = builder.bits(UNKNOWN_POSITION, Class::Word);
+                    builder.set_register(state.closing(), Lua::new(Tag::Nil, unknown));
+                }
             });
         }
         self.send_all(steps.onward, body);
@@ -68,12 +92,12 @@ impl Builder<'_> {
         Ok(Stop::PathEnded)
     }
 
-    fn call_iterator(&mut self, state: Register, results: usize, steps: &mut Steps) -> Built {
-        let call = self.current_call(state + 4, Some(2), Some(results));
+    fn call_iterator(&mut self, state: LoopRegisters, results: usize, steps: &mut Steps) -> Built {
+        let call = self.current_call(state.results(), Some(2), Some(results));
         let Call { site, slot, .. } = call;
         let seen =
             if let Some(&[Target::Native(function)]) = site.targets().as_deref() { Some(function) } else { None };
-        let (iterator, closing) = (self.register(state), self.register(state + 3));
+        let (iterator, closing) = (self.register(state.iterator()), self.register(state.closing()));
         if site.has_cache()
             && self.settings.intrinsics
             && self.bets_on(Bet::Targets)
@@ -83,7 +107,7 @@ impl Builder<'_> {
             let walks = intrinsic == Intrinsic::Next && closing.is(Tag::Nil);
             if walks || intrinsic == Intrinsic::IpairsStep && !site.has_met_non_table() {
                 self.expect_value(iterator, function)?;
-                let subject = self.register(state + 1);
+                let subject = self.register(state.subject());
                 let table = self.expect_tag(subject, Tag::Table)?;
                 let table = self.escape(table);
                 return if walks {
@@ -98,22 +122,20 @@ impl Builder<'_> {
         self.snapshot();
         if self.tags_of(closing).contains(Tag::Nil) && closing.known_tag().is_some() {
             let unknown = self.bits(UNKNOWN_POSITION, Class::Word);
-            self.set_register(state + 3, Lua::new(Tag::Nil, unknown));
+            self.set_register(state.closing(), Lua::new(Tag::Nil, unknown));
         } else if self.tags_of(closing).contains(Tag::Nil) {
             let (split, unknown) = (self.split_on_tag(closing, Tag::Nil), self.bits(UNKNOWN_POSITION, Class::Word));
             self.either(
                 split,
                 |builder| {
-                    builder.set_register(state + 3, Lua::new(Tag::Nil, unknown));
+                    builder.set_register(state.closing(), Lua::new(Tag::Nil, unknown));
                     Ok(())
                 },
                 |_| Ok(()),
             )?;
         }
-        for offset in 0..3 {
-            let value = self.register(state + offset);
-            self.put(slot + offset, Slot::holding(value));
-        }
+        let values = [state.iterator(), state.subject(), state.control()].map(|register| self.register(register));
+        values.into_iter().zip(slot..).for_each(|(value, slot)| self.put(slot, Slot::holding(value)));
         self.call_profiled(call, Self::call_lua)?;
         let control = self.read(slot);
         let [over, onward] = self.split_on_tag(control, Tag::Nil);
@@ -122,8 +144,8 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn step_ipairs(&mut self, state: Register, call: Call, table: Lua, steps: &mut Steps) -> Built {
-        let (site, control) = (self.site(), self.register(state + 2));
+    fn step_ipairs(&mut self, state: LoopRegisters, call: Call, table: Lua, steps: &mut Steps) -> Built {
+        let (site, control) = (self.site(), self.register(state.control()));
         let index = self.expect_tag(control, Tag::Integer)?.payload;
         let key = Lua::new(Tag::Integer, self.add(index, 1));
         let mut absent = Join::new();
@@ -194,7 +216,7 @@ impl Builder<'_> {
 
     fn step_pairs(
         &mut self,
-        state: Register,
+        state: LoopRegisters,
         call: Call,
         table: ValueId,
         mut position: ValueId,
@@ -202,21 +224,21 @@ impl Builder<'_> {
     ) -> Built {
         let site = self.site();
         let unknown = self.bits(UNKNOWN_POSITION, Class::Word);
-        if self.bets_on(Bet::PositionIsKept) {
+        if !state.is_exposed() && self.bets_on(Bet::PositionIsKept) {
             self.guard(Condition::NotEqual, position, unknown, Reason::Declined)?;
         } else {
             let [lost, known] = self.split(Condition::Equal, position, unknown);
             let find = |builder: &mut Self| {
-                let control = builder.register(state + 2);
+                let control = builder.register(state.control());
                 let arguments = builder.arguments(&[table], &[control]);
                 Ok(Lua::new(Tag::Integer, builder.ask(Helper::PositionAfter, &arguments)?))
             };
-            let lost = self.cold(lost);
+            let lost = if state.is_exposed() { lost } else { self.cold(lost) };
             position = self.choose([lost, known], find, |_| Ok(Lua::new(Tag::Integer, position)))?.payload;
         }
         let (next, length, mut missed) = (self.add(position, 1), self.recall(Fact::ArrayLength(table)), Join::new());
         let produce = |builder: &mut Self, key: Lua, value: Lua, position: ValueId| {
-            builder.set_register(state + 3, Lua::new(Tag::Nil, position));
+            builder.set_register(state.closing(), Lua::new(Tag::Nil, position));
             builder.give(call, &[key, value])
         };
         let mut found = Join::new();

@@ -1,6 +1,6 @@
 //! The instructions of numeric `for` loops. Like the interpreter, they keep an integer loop's last index.
 
-use gibbous_bytecode::operation::{Operation, Pc, Register};
+use gibbous_bytecode::operation::{LoopRegisters, Operation, Pc};
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::value::Tag;
 
@@ -12,15 +12,15 @@ use crate::oracle::Bet;
 use crate::runtime::Helper;
 
 impl Builder<'_> {
-    pub fn prepare_numeric_loop(&mut self, state: Register, exit: Pc) -> Built<Stop> {
+    pub fn prepare_numeric_loop(&mut self, state: LoopRegisters, exit: Pc) -> Built<Stop> {
         let [of_start_and_step, of_limit] = self.site().operand_tags();
         if of_start_and_step.is_empty() {
             self.leave_if_unreached()?;
         }
         let [start, limit, step] = [
-            self.expect_register(state, of_start_and_step)?,
-            self.expect_register(state + 1, of_limit)?,
-            self.expect_register(state + 2, of_start_and_step)?,
+            self.expect_register(state.first, of_start_and_step)?,
+            self.expect_register(state.first + 1, of_limit)?,
+            self.expect_register(state.first + 2, of_start_and_step)?,
         ];
         let mut steps = Steps::default();
         let [integers, floats] = self.split_on_integers(start, step);
@@ -52,7 +52,7 @@ impl Builder<'_> {
 
     fn prepare_integer_loop(
         &mut self,
-        state: Register,
+        state: LoopRegisters,
         start: ValueId,
         limit: Lua,
         step: ValueId,
@@ -69,13 +69,23 @@ impl Builder<'_> {
                 let is_unit = matches!(builder.known_integer(step), Some(1 | -1));
                 let last =
                     if is_unit { limit } else { builder.emit(Op::Helper(Helper::LastIndex), &[start, limit, step]) };
-                [start, last, step, start]
-                    .into_iter()
-                    .enumerate()
-                    .for_each(|(index, value)| builder.set_register(state + index, Lua::new(Tag::Integer, value)));
+                let limit = match builder.known_integer(step) {
+                    _ if !state.is_exposed() => last,
+                    Some(1) => builder.emit(Op::Subtract, &[last, start]),
+                    _ => builder.emit(Op::Helper(Helper::IterationsLeft), &[start, last, step]),
+                };
+                builder.start_loop(state, Tag::Integer, [start, limit, step]);
                 Ok(())
             })
         })
+    }
+
+    fn start_loop(&mut self, state: LoopRegisters, tag: Tag, [start, limit, step]: [ValueId; 3]) {
+        for (register, value) in
+            [(state.index(), start), (state.limit(), limit), (state.step(), step), (state.variable(), start)]
+        {
+            self.set_register(register, Lua::new(tag, value));
+        }
     }
 
     /// The integer limit that a float stands for. Infinity, as in `for i = 1, math.huge`, is the largest integer.
@@ -97,7 +107,7 @@ impl Builder<'_> {
         )
     }
 
-    fn prepare_float_loop(&mut self, state: Register, [start, limit, step]: [Lua; 3], steps: &mut Steps) -> Built {
+    fn prepare_float_loop(&mut self, state: LoopRegisters, [start, limit, step]: [Lua; 3], steps: &mut Steps) -> Built {
         let [start, limit, step] =
             [self.convert_to_float(start)?, self.convert_to_float(limit)?, self.convert_to_float(step)?];
         let zero = self.bits(0, Class::Float);
@@ -110,10 +120,7 @@ impl Builder<'_> {
             };
             steps.over.extend(skips);
             builder.arm(runs, &mut steps.onward, |builder| {
-                [start, limit, step, start]
-                    .into_iter()
-                    .enumerate()
-                    .for_each(|(index, value)| builder.set_register(state + index, Lua::new(Tag::Float, value)));
+                builder.start_loop(state, Tag::Float, [start, limit, step]);
                 Ok(())
             })
         })
@@ -127,8 +134,9 @@ impl Builder<'_> {
         else {
             return None;
         };
-        let values = [1, 2, 3].map(|offset| self.state.slot(self.slot_of(state + offset)).value);
-        if !values.iter().all(|value| value.is(Tag::Integer) && value.payload != ValueId::NONE) {
+        let values = [state.limit(), state.step(), state.variable()]
+            .map(|register| self.state.slot(self.slot_of(register)).value);
+        if state.is_exposed() || !values.iter().all(|value| value.is(Tag::Integer) && value.payload != ValueId::NONE) {
             return None;
         }
         let [last, step, index] = values.map(|value| value.payload);
@@ -143,15 +151,18 @@ impl Builder<'_> {
         })
     }
 
-    pub fn step_numeric_loop(&mut self, state: Register, body: Pc) -> Built<Stop> {
-        let [index, limit, step] = [0, 1, 2].map(|offset| self.register(state + offset));
+    pub fn step_numeric_loop(&mut self, state: LoopRegisters, body: Pc) -> Built<Stop> {
+        let [index, limit, step] = [state.index(), state.limit(), state.step()].map(|register| self.register(register));
         let mut steps = Steps::default();
-        let mut advance = |builder: &mut Self, next: Lua, condition, left, right| {
+        let mut advance = |builder: &mut Self, next: Lua, count: Option<Lua>, condition, left, right| {
             let [onward, over] = builder.split(condition, left, right);
             steps.over.extend(over);
             steps.onward.extend(onward.map(|mut edge| {
                 builder.within(&mut edge, |builder| {
-                    [state, state + 3].into_iter().for_each(|register| builder.set_register(register, next))
+                    [state.index(), state.variable()]
+                        .into_iter()
+                        .for_each(|register| builder.set_register(register, next));
+                    count.into_iter().for_each(|count| builder.set_register(state.limit(), count));
                 });
                 edge
             }));
@@ -159,12 +170,18 @@ impl Builder<'_> {
         let [integers, floats] = self.split_on_tag(step, Tag::Integer);
         if let Some(edge) = integers {
             self.resume(edge);
-            // The test is `index + step ~= last + step`, not `index ~= last`. The old index is then dead after the
-            // addition, so the new one can have its register. The addition is appended as it is, neither folded nor
-            // shared.
-            let [index, last, step] = [index, limit, step].map(|value| self.payload_bits(value));
-            let (end, next) = (self.emit(Op::Add, &[last, step]), self.append(Op::Add, &[index, step], None));
-            advance(self, Lua::new(Tag::Integer, next), Condition::NotEqual, next, end);
+            let [index, limit, step] = [index, limit, step].map(|value| self.payload_bits(value));
+            if state.is_exposed() {
+                let [next, count] = [self.emit(Op::Add, &[index, step]), self.add(limit, -1)]
+                    .map(|value| Lua::new(Tag::Integer, value));
+                advance(self, next, Some(count), Condition::NotEqual, limit, ValueId::ZERO);
+            } else {
+                // The test is `index + step ~= last + step`, not `index ~= last`. The old index is then dead after the
+                // addition, so the new one can have its register. The addition is appended as it is, neither folded nor
+                // shared.
+                let (end, next) = (self.emit(Op::Add, &[limit, step]), self.append(Op::Add, &[index, step], None));
+                advance(self, Lua::new(Tag::Integer, next), None, Condition::NotEqual, next, end);
+            }
         }
         if let Some(edge) = floats {
             self.resume(edge);
@@ -174,7 +191,7 @@ impl Builder<'_> {
             let next = self.emit(Op::FloatAdd, &[index, step]);
             self.on_direction(step, |builder, is_upward| {
                 let (low, high) = if is_upward { (next, limit) } else { (limit, next) };
-                advance(builder, Lua::new(Tag::Float, next), Condition::FloatLessOrEqual, low, high);
+                advance(builder, Lua::new(Tag::Float, next), None, Condition::FloatLessOrEqual, low, high);
                 Ok(())
             })?;
         }

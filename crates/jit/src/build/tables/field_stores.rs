@@ -71,7 +71,7 @@ impl Builder<'_> {
     }
 
     /// Stores into a table that has not been allocated, if it is one and can stay so.
-    fn set_virtual_field(&mut self, object: Lua, key: Name, value: Lua) -> bool {
+    pub fn set_virtual_field(&mut self, object: Lua, key: Name, value: Lua) -> bool {
         let Some(shape) = self.virtual_table(object).map(|table| table.table().shape) else { return false };
         if !self.is_known_to_lack(object, Event::NewIndex) {
             return false;

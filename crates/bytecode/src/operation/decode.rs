@@ -1,13 +1,14 @@
-//! Decodes Lua 5.4's bytecode, once it has been verified.
+//! Decodes any dialect's bytecode, once it has been verified.
 
-use super::{Literal, Operand, Operation, Pc, Receiver, Register, Test as Tested};
+use super::{Literal, LoopLayout, LoopRegisters, Operand, Operation, Pc, Receiver, Register, Test as Tested};
 use crate::number::ArithOp;
-use crate::{Instruction, OpCode};
+use crate::{OpCode, Prototype};
 
 /// It is always inlined, so that a caller who asks only what kind of operation this is pays for no more.
 #[inline(always)]
-pub fn decode(code: &[Instruction], pc: Pc) -> Operation {
+pub fn decode(function: &Prototype, pc: Pc) -> Operation {
     use OpCode::*;
+    let code = &function.code;
     let instruction = code[pc.0];
     let (opcode, b, c, k) = (instruction.opcode(), instruction.b(), instruction.c(), instruction.k());
     let a = Register(instruction.a());
@@ -19,9 +20,10 @@ pub fn decode(code: &[Instruction], pc: Pc) -> Operation {
     let number =
         || if c == 0 { integer(instruction.sb()) } else { Operand::Literal(Literal::Float(instruction.sb().into())) };
     let extra = || code.get(pc.0 + 1).map_or(0, |next| next.ax());
-    let wide_c = || if k { c + (extra() << 8) } else { c };
+    let table_b = || instruction.table_operands(function.dialect).0;
     let jump = |distance: isize| Pc((pc.0 + 1).wrapping_add_signed(distance));
     let bx = instruction.bx() as isize;
+    let state = |end| loop_registers(function, a, end);
 
     let load = |value| Operation::Load { target: a, value };
     let test = |test| Operation::Test { test, jumps_if: k };
@@ -52,8 +54,13 @@ pub fn decode(code: &[Instruction], pc: Pc) -> Operation {
         SetTable => Operation::SetKeyed { object: a, key: register(b), value: c_or_constant },
         SetI => Operation::SetKeyed { object: a, key: integer(b as i32), value: c_or_constant },
         SelfOp => Operation::GetMethod { target: a, object: Register(b), key: c_or_constant },
-        NewTable => Operation::NewTable { target: a, elements: wide_c(), field_bits: b },
-        SetList => Operation::SetList { table: a, count: (b != 0).then_some(b), stored: wide_c(), skips_next: k },
+        NewTable => Operation::NewTable { target: a, elements: function.table_items(pc.0), field_bits: table_b() },
+        SetList => Operation::SetList {
+            table: a,
+            count: Some(table_b()).filter(|&count| count != 0),
+            stored: function.table_items(pc.0),
+            skips_next: k,
+        },
         AddI | ShrI => arithmetic(register(b), integer(instruction.sc())),
         ShlI => arithmetic(integer(instruction.sc()), register(b)),
         AddK | SubK | MulK | ModK | PowK | DivK | IDivK | BAndK | BOrK | BXorK => arithmetic(register(b), pooled(c)),
@@ -86,15 +93,35 @@ pub fn decode(code: &[Instruction], pc: Pc) -> Operation {
         Return => Operation::Return { first: a, count: b.checked_sub(1), closes: k },
         Return0 => Operation::Return { first: a, count: Some(0), closes: false },
         Return1 => Operation::Return { first: a, count: Some(1), closes: false },
-        ForPrep => Operation::PrepareNumericLoop { state: a, exit: jump(bx + 1) },
-        ForLoop => Operation::StepNumericLoop { state: a, body: jump(-bx) },
-        TForPrep => Operation::PrepareGenericLoop { state: a, call: jump(bx) },
-        TForCall => Operation::CallIterator { state: a, results: c },
-        TForLoop => Operation::StepGenericLoop { state: a, body: jump(-bx) },
+        ForPrep => Operation::PrepareNumericLoop { state: state(pc.0 + 1 + instruction.bx()), exit: jump(bx + 1) },
+        ForLoop => Operation::StepNumericLoop { state: state(pc.0), body: jump(-bx) },
+        TForPrep => Operation::PrepareGenericLoop { state: state(pc.0 + 1 + instruction.bx()), call: jump(bx) },
+        TForCall => Operation::CallIterator { state: state(pc.0), results: c },
+        TForLoop => Operation::StepGenericLoop { state: state(pc.0 - 1), body: jump(-bx) },
         Closure => Operation::NewClosure { target: a, child: instruction.bx() },
+        Vararg if function.has_vararg_table => {
+            Operation::VarargsFromTable { target: a, count: c.checked_sub(1), table: Register(b) }
+        }
         Vararg => Operation::Varargs { target: a, count: c.checked_sub(1) },
+        GetVarg => Operation::GetVararg { target: a, key: Register(c) },
+        VarargPrep if function.vararg_parameter().is_some() => {
+            Operation::PrepareVarargParameter { parameter: a, makes_table: function.has_vararg_table }
+        }
         VarargPrep => Operation::PrepareVarargs,
+        ErrNNil => Operation::CheckUndefined { value: a, name: instruction.bx().checked_sub(1) },
         ExtraArg => Operation::Nothing,
-        GetVarg | ErrNNil => unreachable!("the verifier refuses these in Lua 5.4"),
     }
+}
+
+/// `end` is the instruction that follows the loop's body.
+#[inline]
+fn loop_registers(function: &Prototype, first: Register, end: usize) -> LoopRegisters {
+    if !function.dialect.syntax.has_read_only_loop_variable {
+        return LoopRegisters { first, layout: LoopLayout::Copied };
+    }
+    let in_place = LoopRegisters { first, layout: LoopLayout::InPlace };
+    let variable =
+        if function.code[end].opcode() == OpCode::ForLoop { in_place.variable() } else { in_place.results() };
+    let is_exposed = function.may_capture_loop_variable(end, variable.0);
+    if is_exposed { LoopRegisters { first, layout: LoopLayout::Exposed } } else { in_place }
 }

@@ -1,0 +1,46 @@
+//! Telling the user of the option that a program needs, when it does not load in this dialect and would in another.
+
+use gibbous_bytecode::Dialect;
+use gibbous_vm::Options;
+use gibbous_vm::api::{Loaded, State};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+#[derive(Clone, Copy)]
+pub enum Program<'a> {
+    Text(&'a [u8]),
+    /// None for standard input.
+    File(Option<&'a [u8]>),
+}
+
+impl Program<'_> {
+    /// A pipe cannot be read twice.
+    fn can_be_read_again(self) -> bool {
+        match self {
+            Program::Text(_) => true,
+            Program::File(file) => file.is_some_and(|file| Path::new(OsStr::from_bytes(file)).is_file()),
+        }
+    }
+
+    /// It is loaded in a state of its own, under the user's limits, and is not run.
+    fn loads_in(self, dialect: Dialect, own: &Options) -> bool {
+        let Options { timeout, max_memory, sandbox, .. } = *own;
+        let Some(mut state) = State::new(Options { dialect, timeout, max_memory, sandbox, ..Options::default() })
+        else {
+            return false;
+        };
+        let loaded = state.enter(|call| match self {
+            Program::Text(text) => call.load(text, b"=", b"bt"),
+            Program::File(file) => call.load_file(file, b"bt"),
+        });
+        loaded == Ok(Loaded::Function)
+    }
+
+    /// For a program that has failed to load under these options.
+    pub fn hint(self, options: &Options) -> Option<String> {
+        let mut others = Dialect::ALL.into_iter().filter(|&other| other != options.dialect && self.can_be_read_again());
+        let other = others.find(|&other| self.loads_in(other, options))?;
+        Some(format!("this is not {}, but it is {other}: try --lua={}", options.dialect, other.version))
+    }
+}
