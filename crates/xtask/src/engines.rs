@@ -3,6 +3,7 @@
 use crate::workspace;
 use anyhow::{Context, Result};
 use clap::ValueEnum;
+use gibbous_bytecode::Dialect;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -23,6 +24,9 @@ pub struct Peers {
     /// PUC Lua 5.4 [default: lua5.4 on the PATH]
     #[arg(long, env = "GIBBOUS_PUC_LUA", value_name = "FILE")]
     puc_lua: Option<PathBuf>,
+    /// PUC Lua 5.5 [default: lua5.5 on the PATH]
+    #[arg(long, env = "GIBBOUS_PUC_LUA55", value_name = "FILE")]
+    puc_lua55: Option<PathBuf>,
     /// LuaJIT [default: luajit on the PATH]
     #[arg(long, env = "GIBBOUS_LUAJIT", value_name = "FILE")]
     luajit: Option<PathBuf>,
@@ -63,6 +67,11 @@ impl Mode {
     }
 }
 
+/// The value of a task's `--lua`.
+pub fn parse_dialect(version: &str) -> Result<Dialect> {
+    Dialect::of_version(version).context("no dialect has that version")
+}
+
 impl Locations {
     pub fn gibbous(&self) -> Result<Engine> {
         if self.gibbous.is_none() && !self.no_build {
@@ -74,7 +83,26 @@ impl Locations {
 
 impl Peers {
     pub fn puc_lua(&self) -> Result<Option<Engine>> {
-        self.puc_lua.clone().or_else(|| which::which("lua5.4").ok()).map(Engine::at).transpose()
+        self.puc_lua_of(Dialect::Lua54)
+    }
+
+    pub fn puc_lua_of(&self, dialect: Dialect) -> Result<Option<Engine>> {
+        let found = self.given(dialect).0.or_else(|| which::which(format!("lua{}", dialect.version)).ok());
+        found.map(Engine::at).transpose()
+    }
+
+    /// The implementation that a dialect has to agree with.
+    pub fn oracle(&self, dialect: Dialect) -> Result<Engine> {
+        let variable = self.given(dialect).1;
+        self.puc_lua_of(dialect)?.with_context(|| format!("PUC Lua {} is needed: set {variable}", dialect.release))
+    }
+
+    /// The path that was given for a dialect's PUC Lua, and the variable that gives it.
+    fn given(&self, dialect: Dialect) -> (Option<PathBuf>, &'static str) {
+        match dialect {
+            Dialect::Lua54 => (self.puc_lua.clone(), "GIBBOUS_PUC_LUA"),
+            Dialect::Lua55 => (self.puc_lua55.clone(), "GIBBOUS_PUC_LUA55"),
+        }
     }
 
     pub fn luajit(&self) -> Result<Option<Engine>> {
@@ -92,6 +120,11 @@ impl Engine {
     pub fn with(&self, options: &str) -> Self {
         let options = self.options.iter().cloned().chain(options.split_whitespace().map(String::from)).collect();
         Self { options, ..self.clone() }
+    }
+
+    /// Gibbous in a dialect. The default one takes no option, so that any release can be run.
+    pub fn speaking(&self, dialect: Dialect) -> Self {
+        if dialect == Dialect::default() { self.clone() } else { self.with(&format!("--lua={}", dialect.version)) }
     }
 
     /// Sets an environment variable for its runs.

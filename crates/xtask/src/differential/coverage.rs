@@ -53,7 +53,7 @@ pub fn stand_in_for_rustc() {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let oracle = super::oracle(&options.peers)?;
+    let oracle = options.peers.oracle(options.batch.lua)?;
     for tool in [&options.llvm_profdata, &options.llvm_cov] {
         which::which(tool).with_context(|| format!("cannot run {}", tool.display()))?;
     }

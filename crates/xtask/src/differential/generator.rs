@@ -3,7 +3,7 @@
 //! Each program switches off a random part of the grammar and favours another. That gives both tight numeric loops and
 //! dense mixtures of a few rare features, which an even mix of everything would almost never produce.
 
-use super::grammar::{Context, Grammar, Piece, Production, Role, Scope};
+use super::grammar::{Binding, Context, Grammar, Piece, Production, Role, Scope};
 use super::tree::{BLOCK, Node, STATEMENT};
 use fastrand::Rng;
 
@@ -25,6 +25,7 @@ struct Variable {
     kind: &'static str,
     /// Steps for each use.
     cost: u64,
+    is_read_only: bool,
 }
 
 /// What holds at the place being generated.
@@ -127,11 +128,12 @@ impl<'g> Generator<'g> {
             Context::Function => place.may_return,
             Context::Vararg => place.has_varargs,
             Context::Branch => !place.in_leaf,
+            Context::Copies => !self.grammar.dialect.syntax.has_read_only_loop_variable,
         });
         let has_variables = production
             .bindings
             .iter()
-            .all(|binding| binding.role != Role::Existing || self.usable(binding.kind).next().is_some());
+            .all(|binding| binding.role != Role::Existing || self.usable(binding).next().is_some());
         let fits = production.pieces.iter().all(|piece| match piece {
             Piece::Rule(rule) => {
                 let rule = &self.grammar.rules[rule];
@@ -146,37 +148,39 @@ impl<'g> Generator<'g> {
         has_context && has_variables && fits
     }
 
-    fn usable(&self, kind: &str) -> impl Iterator<Item = &Variable> {
+    fn usable(&self, &Binding { kind, may_change, .. }: &Binding) -> impl Iterator<Item = &Variable> {
         let is_allowed = !(self.place.in_leaf && self.grammar.rules[kind].is_opaque);
         let is_affordable = |variable: &Variable| variable.cost * self.place.frequency <= PLACE_BUDGET;
-        self.variables.iter().filter(move |variable| is_allowed && variable.kind == kind && is_affordable(variable))
+        let is_suitable = move |variable: &Variable| variable.kind == kind && !(may_change && variable.is_read_only);
+        self.variables.iter().filter(move |variable| is_allowed && is_suitable(variable) && is_affordable(variable))
     }
 
     /// Recent variables are the likeliest, so that values flow from one statement into the next.
-    fn existing(&mut self, kind: &str) -> Variable {
-        let count = self.usable(kind).count();
+    fn existing(&mut self, binding: &Binding) -> Variable {
+        let count = self.usable(binding).count();
         let index = self.random.usize(..count).max(self.random.usize(..count));
-        let variable = self.usable(kind).nth(index).expect("the index is below the count").clone();
+        let variable = self.usable(binding).nth(index).expect("the index is below the count").clone();
         self.work += variable.cost * self.place.frequency;
         variable
     }
 
-    fn fresh(&mut self, role: Role, kind: &'static str) -> Variable {
+    fn fresh(&mut self, &Binding { role, kind, controls_loop, .. }: &Binding) -> Variable {
         self.name_count += 1;
         let stem = match role {
             Role::Global => "G",
             Role::Hidden => "v",
             _ => kind,
         };
-        Variable { name: format!("{stem}{}", self.name_count), kind, cost: 0 }
+        let is_read_only = controls_loop && self.grammar.dialect.syntax.has_read_only_loop_variable;
+        Variable { name: format!("{stem}{}", self.name_count), kind, cost: 0, is_read_only }
     }
 
     fn instantiate(&mut self, production: &Production) -> Vec<Node> {
         let work_before = self.work;
         let bound: Vec<_> = (production.bindings.iter())
             .map(|binding| match binding.role {
-                Role::Existing => (binding, self.existing(binding.kind)),
-                role => (binding, self.fresh(role, binding.kind)),
+                Role::Existing => (binding, self.existing(binding)),
+                _ => (binding, self.fresh(binding)),
             })
             .collect();
         let (mut nodes, mut scopes, mut mentioned) = (Vec::new(), Vec::new(), Vec::new());
@@ -265,18 +269,17 @@ mod tests {
 
     #[test]
     fn programs_are_repeatable_and_compile_to_verified_code() {
-        let grammar = Grammar::load();
-        for seed in 0..500 {
-            let source = program(&grammar, seed).to_string();
-            let compiled =
-                gibbous_compiler::compile(gibbous_bytecode::Dialect::Lua54, source.as_bytes(), b"=program", 0)
-                    .map_err(String::from_utf8);
+        let grammars = gibbous_bytecode::Dialect::ALL.map(Grammar::load);
+        for (seed, grammar) in (0..800).zip(grammars.iter().cycle()) {
+            let source = program(grammar, seed).to_string();
+            let compiled = gibbous_compiler::compile(grammar.dialect, source.as_bytes(), b"=program", 0)
+                .map_err(String::from_utf8);
             assert_eq!(
                 compiled.map(|prototype| gibbous_bytecode::chunk::verify(&prototype)),
                 Ok(Ok(())),
                 "seed {seed}"
             );
-            assert_eq!(source, program(&grammar, seed).to_string());
+            assert_eq!(source, program(grammar, seed).to_string());
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Reads the rules that programs are generated from. `expressions.grammar` explains the notation.
 
+use gibbous_bytecode::Dialect;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
@@ -12,7 +13,16 @@ const SOURCES: [&str; 6] = [
     include_str!("holes.grammar"),
 ];
 
+/// The rules that only one dialect has. They come last, so that they change no program of another.
+fn own_source(dialect: Dialect) -> &'static str {
+    match dialect {
+        Dialect::Lua54 => "",
+        Dialect::Lua55 => include_str!("lua55.grammar"),
+    }
+}
+
 pub struct Grammar {
+    pub dialect: Dialect,
     pub rules: BTreeMap<&'static str, Rule>,
     pub production_count: usize,
 }
@@ -44,12 +54,18 @@ pub enum Context {
     Vararg,
     /// Not in a leaf function.
     Branch,
+    /// In a dialect whose loop variables can be assigned.
+    Copies,
 }
 
 pub struct Binding {
     pub letter: char,
     pub role: Role,
     pub kind: &'static str,
+    /// Whether it is the first variable of a `for` loop.
+    pub controls_loop: bool,
+    /// Whether the production may assign to it, or have the debug library do so.
+    pub may_change: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -85,9 +101,10 @@ pub enum Piece {
 }
 
 impl Grammar {
-    pub fn load() -> Self {
-        let mut grammar = Self { rules: BTreeMap::new(), production_count: 0 };
-        for section in SOURCES.iter().flat_map(|source| source.split("\n== ").skip(1)) {
+    pub fn load(dialect: Dialect) -> Self {
+        let mut grammar = Self { dialect, rules: BTreeMap::new(), production_count: 0 };
+        for section in SOURCES.into_iter().chain([own_source(dialect)]).flat_map(|source| source.split("\n== ").skip(1))
+        {
             let mut lines = section.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).peekable();
             let heading: Vec<_> = lines.next().expect("a rule has a name").split(' ').collect();
             let [is_opaque, is_procedure, is_token] =
@@ -126,6 +143,7 @@ fn parse_production(id: usize, header: &'static str, pieces: Vec<Piece>) -> Prod
             "loop" => production.needs.push(Context::Loop),
             "function" => production.needs.push(Context::Function),
             "vararg" => production.needs.push(Context::Vararg),
+            "copies" => production.needs.push(Context::Copies),
             "branch" => production.needs.push(Context::Branch),
             _ => {
                 let role = match word.get(1..2) {
@@ -136,8 +154,11 @@ fn parse_production(id: usize, header: &'static str, pieces: Vec<Piece>) -> Prod
                     Some(">") => Role::Inner,
                     Some(_) => panic!("unknown word '{word}'"),
                 };
+                let (letter, pieces) = (word.as_bytes()[0].into(), &production.pieces);
                 production.bindings.push(Binding {
-                    letter: word.as_bytes()[0].into(),
+                    letter,
+                    controls_loop: surroundings(pieces, letter).any(|(before, _)| before.ends_with("for ")),
+                    may_change: may_change(pieces, letter),
                     role,
                     kind: word.get(2..).unwrap_or(""),
                 });
@@ -145,6 +166,26 @@ fn parse_production(id: usize, header: &'static str, pieces: Vec<Piece>) -> Prod
         }
     }
     production
+}
+
+fn text(piece: Option<&Piece>) -> &str {
+    if let Some(Piece::Text(text)) = piece { text } else { "" }
+}
+
+/// The texts before and after each mention of a name.
+fn surroundings(pieces: &[Piece], letter: char) -> impl Iterator<Item = (&str, &str)> {
+    let mentions = (0..pieces.len()).filter(move |&index| matches!(pieces[index], Piece::Name(own) if own == letter));
+    mentions.map(|index| (text(pieces.get(index.wrapping_sub(1))), text(pieces.get(index + 1))))
+}
+
+/// A name that a comma follows may be one of several that are assigned. The debug library is given names in quotes.
+fn may_change(pieces: &[Piece], letter: char) -> bool {
+    let has = |words: &[&str]| pieces.iter().any(|piece| words.iter().any(|word| text(Some(piece)).contains(word)));
+    surroundings(pieces, letter).any(|(_, after)| {
+        after.starts_with(" = ")
+            || after.starts_with(',') && has(&[" = "])
+            || after.starts_with('"') && has(&["poke", "patch", "debug.set"])
+    })
 }
 
 fn parse_template(mut rest: &'static str) -> Vec<Piece> {

@@ -9,10 +9,10 @@ mod grammar;
 mod shrinker;
 mod tree;
 
-use crate::engines::{Engine, Locations, Mode, Peers};
+use crate::engines::{Engine, Locations, Mode, parse_dialect};
 use crate::process::{self, Outcome};
 use crate::workspace;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use gibbous_bytecode::Dialect;
 use grammar::Grammar;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -42,6 +42,9 @@ pub struct Options {
 /// Which programs to run, and how.
 #[derive(clap::Args)]
 struct Batch {
+    /// The dialect
+    #[arg(long, default_value = "5.4", value_parser = parse_dialect, value_name = "VERSION")]
+    lua: Dialect,
     /// The first program's seed; the others follow it
     #[arg(long, default_value_t = 1)]
     seed: u32,
@@ -74,19 +77,15 @@ struct Campaign<'a> {
 
 pub fn run(options: &Options) -> Result<()> {
     if options.print {
-        print!("{}", generator::program(&Grammar::load(), options.batch.seed.into()));
+        print!("{}", generator::program(&Grammar::load(options.batch.lua), options.batch.seed.into()));
         return Ok(());
     }
-    let oracle = oracle(&options.locations.peers)?;
+    let oracle = options.locations.peers.oracle(options.batch.lua)?;
     compare(&options.batch, oracle, options.locations.gibbous()?)
 }
 
-fn oracle(peers: &Peers) -> Result<Engine> {
-    peers.puc_lua()?.context("PUC Lua 5.4.8 is needed: set GIBBOUS_PUC_LUA")
-}
-
 fn compare(options: &Batch, oracle: Engine, gibbous: Engine) -> Result<()> {
-    let grammar = Grammar::load();
+    let (grammar, gibbous) = (Grammar::load(options.lua), gibbous.speaking(options.lua));
     let [started, agreed, failed] = Default::default();
     let campaign = Campaign { options, grammar, oracle, gibbous, start: Instant::now(), started, agreed, failed };
     let jobs = options.jobs.map_or_else(std::thread::available_parallelism, Ok)?;
@@ -128,7 +127,7 @@ impl Campaign<'_> {
         let expected = execute(&self.oracle, &source, ORACLE_SECONDS)?;
         // An uncaught error is behaviour like any other; a program that hangs or does not compile tests nothing.
         if expected.status.code().is_none()
-            || gibbous_compiler::compile(Dialect::Lua54, source.as_bytes(), b"=stdin", 0).is_err()
+            || gibbous_compiler::compile(self.options.lua, source.as_bytes(), b"=stdin", 0).is_err()
         {
             self.failed.fetch_add(1, Relaxed);
             println!("seed {seed}: the program is at fault, as PUC Lua ends with {}", expected.ending());
@@ -180,6 +179,9 @@ impl Campaign<'_> {
 
 /// The source of some generated programs.
 pub fn samples(count: u64) -> Vec<String> {
-    let grammar = Grammar::load();
-    (0..count).map(|seed| generator::program(&grammar, seed).to_string()).collect()
+    let grammars = Dialect::ALL.map(Grammar::load);
+    (0..count)
+        .zip(grammars.iter().cycle())
+        .map(|(seed, grammar)| generator::program(grammar, seed).to_string())
+        .collect()
 }

@@ -14,7 +14,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(120);
 
 pub fn shrink(grammar: &Grammar, program: Node, still_fails: impl FnMut(&str) -> Result<bool>) -> Result<String> {
     let source = program.to_string();
-    let globals = Globals::of(&source).unwrap_or_default();
+    let globals = Globals::of(grammar.dialect, &source).unwrap_or_default();
     let mut shrinker = Shrinker { grammar, program, source, globals, still_fails, start: Instant::now() };
     loop {
         let length = shrinker.source.len();
@@ -35,9 +35,9 @@ struct Globals {
 
 impl Globals {
     /// `None` if the source does not compile.
-    fn of(source: &str) -> Option<Self> {
+    fn of(dialect: Dialect, source: &str) -> Option<Self> {
         let mut globals = Self::default();
-        globals.collect(&gibbous_compiler::compile(Dialect::Lua54, source.as_bytes(), b"=program", 0).ok()?);
+        globals.collect(&gibbous_compiler::compile(dialect, source.as_bytes(), b"=program", 0).ok()?);
         Some(globals)
     }
 
@@ -125,7 +125,7 @@ impl<F: FnMut(&str) -> Result<bool>> Shrinker<'_, F> {
         let source = self.program.to_string();
         let is_better = source.len() < self.source.len()
             && (source.contains("math.randomseed(") || !source.contains("math.random("))
-            && Globals::of(&source).is_some_and(|globals| globals.are_within(&self.globals))
+            && Globals::of(self.grammar.dialect, &source).is_some_and(|globals| globals.are_within(&self.globals))
             && (self.still_fails)(&source)?;
         if is_better {
             self.source = source;
@@ -156,7 +156,7 @@ mod tests {
         body.children.push(Node::of("statement", vec![Node::text("error(a, "), sum, Node::text(")")]));
         let mut program = block(&["local a = 1", "local b = 2"]);
         program.children.push(Node::of("statement", vec![Node::text("while b do\n  "), body, Node::text("\nend")]));
-        let small = shrink(&Grammar::load(), program, |source| Ok(source.contains("error"))).unwrap();
+        let small = shrink(&Grammar::load(Dialect::default()), program, |source| Ok(source.contains("error"))).unwrap();
         assert_eq!(small, "local a = 1\nerror(a, 1)\n");
     }
 }

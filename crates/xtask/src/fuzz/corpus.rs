@@ -24,6 +24,13 @@ const RUNNABLE: [&str; 6] = [
     "local c = ... while c do local a <close> = c local b <close> = nil x = x and x + 1 or 0 c = x < 5 and a end return x",
 ];
 
+/// The same, for what only Lua 5.5 has.
+const RUNNABLE_55: [&str; 3] = [
+    "local function f(...all) local s = all.n for i = 1, 4 do s = all[i] or s end return s, ... end return f(f(1, ...))",
+    "local function f(a, ...all) all[a], all.n = all, a return ... end global g = { f(3, f(2, ...)) } return #g",
+    "local f for i = 1, 9 do for k in function(_, c) return not c or nil end do f = function() return i, k end end f() end",
+];
+
 const SOURCE_WORDS: &str = "and break do else elseif end for function global * goto if in local nil not or repeat return then until \
     while <const> <close> :: ... .. == // << ( ) { } [ ] [[ ]] [=[ -- \" ' \\ \\u{ \\x \\z 0x 1e , ; = \n \r _ENV ::a::";
 
@@ -46,7 +53,8 @@ fn chunks<'a>(dialects: &[Dialect], sources: impl IntoIterator<Item = &'a str>) 
     Corpus { samples: samples.collect(), words: words.map(Vec::from).into(), longest: 1 << 16 }
 }
 
-pub fn of(target: Target) -> Corpus {
+/// The dialect matters only to the chunks that are run, as the front end is given inputs of all dialects.
+pub fn of(target: Target, dialect: Dialect) -> Corpus {
     let text = |samples, words, longest| Corpus { samples: split(samples), words: split(words), longest };
     match target {
         Target::Source => {
@@ -56,7 +64,7 @@ pub fn of(target: Target) -> Corpus {
             Corpus { samples, words: words.collect(), longest: 1 << 16 }
         }
         Target::Chunks => chunks(&Dialect::ALL, RUNNABLE.into_iter().chain([SAMPLER, SAMPLER_55])),
-        Target::Bytecode => chunks(&[Dialect::Lua54], RUNNABLE),
+        Target::Bytecode => chunks(&[dialect], RUNNABLE.into_iter().chain(RUNNABLE_55)),
         Target::Declarations => {
             let samples = include_str!("declarations.txt").lines().map(|line| line.replace("\\n", "\n").into());
             let words = split(C_WORDS).into_iter().flat_map(|word| [[b" ", &word[..], b" "].concat(), word]);

@@ -7,7 +7,7 @@ mod corpus;
 mod mutator;
 mod properties;
 
-use crate::engines::{Engine, Locations};
+use crate::engines::{Engine, Locations, parse_dialect};
 use crate::process::{self, Outcome};
 use crate::workspace;
 use anyhow::{Result, bail};
@@ -23,6 +23,9 @@ const CPU_SECONDS: u64 = 60;
 #[derive(clap::Args)]
 pub struct Options {
     target: Target,
+    /// The dialect of the targets that run under a script
+    #[arg(long, default_value = "5.4", value_parser = parse_dialect, value_name = "VERSION")]
+    lua: Dialect,
     #[arg(long, default_value = "1", value_parser = crate::parse_minutes)]
     minutes: Duration,
     #[arg(long, default_value_t = 1)]
@@ -57,8 +60,8 @@ impl Target {
 
 pub fn run(options: &Options) -> Result<()> {
     let target = options.target;
-    let mut mutator = Mutator::new(corpus::of(target), options.seed);
-    let scripted = properties::of(target).is_none().then(|| Scripted::new(target, &options.locations)).transpose()?;
+    let mut mutator = Mutator::new(corpus::of(target, options.lua), options.seed);
+    let scripted = properties::of(target).is_none().then(|| Scripted::new(options)).transpose()?;
     let (start, mut count) = (Instant::now(), 0);
     while start.elapsed() < options.minutes {
         let finding = match (&scripted, properties::of(target)) {
@@ -92,22 +95,25 @@ fn check_batch(property: properties::Property, mutator: &mut Mutator) -> Finding
 
 struct Scripted {
     target: Target,
+    dialect: Dialect,
     gibbous: Engine,
     oracle: Option<Engine>,
 }
 
 impl Scripted {
-    fn new(target: Target, locations: &Locations) -> Result<Self> {
+    fn new(options: &Options) -> Result<Self> {
+        let (target, dialect) = (options.target, options.lua);
+        let gibbous = options.locations.gibbous()?.speaking(dialect);
         Ok(match target {
             // PUC Lua trusts bytecode, so it has no say on corrupt chunks.
-            Target::Bytecode => Self { target, gibbous: locations.gibbous()?.with("--jit=eager"), oracle: None },
-            _ => Self { target, gibbous: locations.gibbous()?, oracle: locations.peers.puc_lua()? },
+            Target::Bytecode => Self { target, dialect, gibbous: gibbous.with("--jit=eager"), oracle: None },
+            _ => Self { target, dialect, gibbous, oracle: options.locations.peers.puc_lua_of(dialect)? },
         })
     }
 
     fn check_batch(&self, mutator: &mut Mutator) -> Result<Finding> {
         let is_wanted = |input: &Vec<u8>| {
-            self.target != Target::Bytecode || gibbous_bytecode::chunk::read(Dialect::Lua54, input, b"").is_ok()
+            self.target != Target::Bytecode || gibbous_bytecode::chunk::read(self.dialect, input, b"").is_ok()
         };
         let batch: Vec<_> = std::iter::repeat_with(|| mutator.next()).filter(is_wanted).take(BATCH_SIZE).collect();
         let mut suspects = &batch[..];
@@ -158,7 +164,8 @@ mod tests {
     #[test]
     fn the_front_end_survives_a_batch_of_each_kind() {
         for target in [Target::Source, Target::Chunks, Target::Declarations, Target::Numerals] {
-            assert_eq!(check_batch(properties::of(target).unwrap(), &mut Mutator::new(corpus::of(target), 1)), None);
+            let mut mutator = Mutator::new(corpus::of(target, Dialect::default()), 1);
+            assert_eq!(check_batch(properties::of(target).unwrap(), &mut mutator), None);
         }
     }
 }

@@ -72,7 +72,9 @@ fn declared_types_are_sound(text: &[u8]) -> bool {
 
 fn numerals_survive_printing(text: &[u8]) -> bool {
     let Some(value) = number::parse(text) else { return false };
-    let again = number::parse(NumberText::new(value).as_bytes());
+    let again = number::parse(NumberText::new(value, Dialect::Lua54.float_digits).as_bytes());
+    let exactly = number::parse(NumberText::new(value, Dialect::Lua55.float_digits).as_bytes());
+    assert_eq!(exactly, Some(value).filter(|value| value.to_float().is_finite()));
     match value {
         Number::Integer(_) => assert_eq!(again, Some(value)),
         Number::Float(value) if value.is_finite() => {

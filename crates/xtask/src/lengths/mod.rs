@@ -1,11 +1,13 @@
 //! Compares `#` of lists with holes with PUC Lua's and LuaJIT's, on generated histories. Wherever those two agree,
-//! Gibbous must, and its own modes must agree everywhere.
+//! Gibbous must, and its own modes must agree everywhere. LuaJIT searches as only Lua 5.4 does, so in another dialect
+//! the agreement with PUC Lua is counted, and not required.
 
 mod histories;
 
-use crate::engines::{Engine, Locations, Mode};
+use crate::engines::{Engine, Locations, Mode, parse_dialect};
 use crate::process;
 use anyhow::{Context, Result, bail, ensure};
+use gibbous_bytecode::Dialect;
 
 const CPU_SECONDS: u64 = 60;
 const BATCH: u64 = 500;
@@ -28,6 +30,9 @@ end
 
 #[derive(clap::Args)]
 pub struct Options {
+    /// The dialect
+    #[arg(long, default_value = "5.4", value_parser = parse_dialect, value_name = "VERSION")]
+    lua: Dialect,
     /// The first history's seed; the others follow it
     #[arg(long, default_value_t = 1)]
     seed: u64,
@@ -66,8 +71,8 @@ fn is_stable(peers: [&Engine; 2], history: &str, expected: &str) -> Result<bool>
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let gibbous = options.locations.gibbous()?;
-    let puc = options.locations.peers.puc_lua()?.context("PUC Lua 5.4 was not found")?;
+    let gibbous = options.locations.gibbous()?.speaking(options.lua);
+    let puc = options.locations.peers.oracle(options.lua)?;
     let luajit = options.locations.peers.luajit()?.context("LuaJIT was not found")?.with("-joff");
     let (end, mut agreed, mut like_puc, mut failures) = (options.seed + options.count, 0, 0, 0);
     for first in (options.seed..end).step_by(BATCH as usize) {
@@ -83,7 +88,10 @@ pub fn run(options: &Options) -> Result<()> {
             let variant = found.iter().flat_map(|lines| &lines[runs.clone()]).find(|&line| line != own);
             agreed += u64::from(expected == other);
             like_puc += u64::from(expected == own);
-            let is_wrong = expected == other && own != expected && is_stable([&puc, &luajit], history, expected)?;
+            let is_wrong = options.lua == Dialect::Lua54
+                && expected == other
+                && own != expected
+                && is_stable([&puc, &luajit], history, expected)?;
             if variant.is_some() || is_wrong {
                 failures += 1;
                 if failures <= MOST_SHOWN {
