@@ -182,8 +182,9 @@ impl Invocation<'_> {
     pub fn options_for_launch(&self) -> Vec<OsString> {
         let others = self.words.iter().skip(1).filter(|&word| word != b"--dap" && word != b"--");
         // The dialect may have come from the command's name, which the program does not get.
-        let dialect = format!("--lua={}", self.settings.options.dialect.version);
-        [dialect.into()].into_iter().chain(others.map(|word| OsStr::from_bytes(word).into())).collect()
+        let named = self.words.first().and_then(|program| dialect_named_by(program));
+        let dialect = named.map(|dialect| format!("--lua={}", dialect.version).into());
+        dialect.into_iter().chain(others.map(|word| OsStr::from_bytes(word).into())).collect()
     }
 
     /// The file that the script at `index` is read from, or `None` for standard input.
