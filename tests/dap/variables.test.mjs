@@ -24,6 +24,26 @@ const scoped = String.raw`
   print(caller)`;
 
 for (const options of modes) {
+  test(`a vararg parameter shows its values, whether or not it has a table (${options})`, async (t) => {
+    const program = `
+      local function reads(first, ...rest)
+        return rest[first] --@reads
+      end
+      local function writes(...rest)
+        rest[1] = 7
+        return ... --@writes
+      end
+      print(reads(1, 5, 6), writes(5, 6))`;
+    const session = await launch(t, program, { breakpoints: ["reads", "writes"], options: `--lua=5.5 ${options}` });
+    await session.stopped("breakpoint");
+    assert.deepEqual(await session.locals(), { first: "1", rest: "{5, 6, n = 2}" });
+    assert.equal(await session.evaluate("rest[2] + rest.n + ..."), "13");
+    await session.resume();
+    await session.stopped("breakpoint");
+    assert.equal(await session.evaluate("select('#', ...) + ..."), "9");
+    assert.equal(await session.finish(), "5\t7\t6\n");
+  });
+
   test(`locals, varargs, upvalues and globals are shown (${options})`, async (t) => {
     const session = await stopAtHere(t, scoped, options);
     const text = String.raw`"q\"\n\x00é\xff"`;

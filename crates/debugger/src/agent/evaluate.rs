@@ -6,6 +6,7 @@
 use super::display;
 use super::failure::{Failure, Outcome};
 use crate::session::rules::check_syntax;
+use gibbous_bytecode::Prototype;
 use gibbous_vm::Result;
 use gibbous_vm::api::{Call, Event, Frame, Loaded, ThreadRef, Val};
 use gibbous_vm::debugging::{Debuggee, ThreadId};
@@ -69,6 +70,9 @@ impl FrameRef {
     pub fn get(self, call: &Call, variable: Variable) -> Outcome<Val<'_>> {
         let frame = self.open(call)?;
         let found = match variable {
+            Variable::Local(index) if is_vararg_parameter_without_table(&frame, index)? => {
+                return Ok(copy_of_varargs(call, &frame)?);
+            }
             Variable::Local(index) => frame.local(index)?,
             Variable::Upvalue(index) => call.function_upvalue(frame.function(), index),
         };
@@ -83,6 +87,42 @@ impl FrameRef {
         };
         Ok(())
     }
+}
+
+/// The number of the local that is a function's vararg parameter. A main function declares none.
+fn vararg_parameter(function: &Prototype) -> Option<i32> {
+    function.vararg_parameter().filter(|_| function.line_defined != 0).map(|register| register as i32 + 1)
+}
+
+/// In `function(...all) return all[1] end` no table is made, and the variable holds nil.
+fn is_vararg_parameter_without_table(frame: &Frame, index: i32) -> Result<bool> {
+    let is_so = |function: &Prototype| function.has_hidden_arguments() && vararg_parameter(function) == Some(index);
+    Ok(frame.function().prototype().is_some_and(is_so) && frame.local(index)?.is_some())
+}
+
+fn hidden_arguments<'a>(frame: &Frame<'a>) -> Vec<Val<'a>> {
+    (1..).map_while(|index| frame.local(-index).ok().flatten()).map(|(_, value)| value).collect()
+}
+
+/// The table that a vararg parameter would have had.
+fn copy_of_varargs<'a>(call: &'a Call, frame: &Frame<'a>) -> Result<Val<'a>> {
+    let values = hidden_arguments(frame);
+    let table = call.new_table(values.len(), 1)?;
+    call.raw_set_field(table, "n", values.len() as i64)?;
+    (1..).zip(values).try_for_each(|(key, value)| call.raw_set_integer(table, key, value))?;
+    Ok(table.into())
+}
+
+/// Pushes what `...` gives in a frame.
+fn push_varargs(call: &Call, frame: &Frame) -> Result<()> {
+    let parameter =
+        frame.function().prototype().filter(|function| function.has_vararg_table).and_then(vararg_parameter);
+    let variable = parameter.map(|index| frame.local(index)).transpose()?.flatten();
+    let Some(table) = variable.and_then(|(_, value)| value.as_table()) else {
+        return hidden_arguments(frame).into_iter().try_for_each(|value| call.push(value));
+    };
+    let count = call.raw_get_field(table, "n").as_integer().unwrap_or(0);
+    (1..=count).try_for_each(|key| call.push(call.raw_get_integer(table, key)))
 }
 
 /// The value of a frame's variable, if it has one of that name.
@@ -142,9 +182,7 @@ pub fn run(call: &mut Call, frame: Option<FrameRef>, code: &str, form: Form) -> 
     let function = call.top();
     call.push(call.last())?;
     if let Some(frame) = frame.filter(|_| code.contains("...")) {
-        let opened = frame.open(call)?;
-        let extras = (1..).map_while(|index| opened.local(-index).ok().flatten()).map(|(_, value)| value);
-        Vec::from_iter(extras).into_iter().try_for_each(|value| call.push(value))?;
+        push_varargs(call, &frame.open(call)?)?;
     }
     let outcome = call_or_fail(call, call.top() - function - 1);
     for (name, value) in (1..).map_while(|index| call.function_upvalue(call.arg(function), index)) {
