@@ -5,7 +5,7 @@ use super::recent_chunks::{Lookup, RecentChunks};
 use super::stdio::{self, until_zero};
 use super::{Call, Held};
 use crate::error::{Result, Throw};
-use crate::heap::Charge;
+use crate::heap::{Charge, has_in_one_piece};
 use crate::state::Vm;
 use gibbous_bytecode::{Prototype, chunk, listing};
 use gibbous_compiler::Compiler;
@@ -24,6 +24,9 @@ pub enum Loaded {
 /// Appends the next piece of a chunk, or nothing at its end.
 type Reader<'a> = &'a mut dyn FnMut(&mut Call, &mut Vec<u8>) -> Result<()>;
 
+/// Less than this fits in the room that a state always leaves for Rust's allocator.
+const LARGE: usize = 1 << 20;
+
 /// Holds the front end to the state's limits.
 struct Supervisor<'a, 'r> {
     call: &'a Call,
@@ -32,13 +35,28 @@ struct Supervisor<'a, 'r> {
     charge: Held<Box<Charge>>,
     /// What is held besides what the compiler reports.
     extra: usize,
+    /// The most that has been reported, and what the state held when the system was last asked for that much.
+    largest: usize,
+    held_when_probed: usize,
     failure: Option<Throw>,
 }
 
 impl Supervisor<'_, '_> {
     fn hold(&mut self, bytes: usize) -> Result<()> {
         self.call.vm().check_abort()?;
-        let mut grow = |vm: &mut Vm| self.charge.grow_to(&vm.heap.allocator, self.extra + bytes);
+        self.largest = self.largest.max(bytes);
+        let mut grow = |vm: &mut Vm| {
+            self.charge.grow_to(&vm.heap.allocator, self.extra + bytes)?;
+            // The compiler's lists abort if they cannot double, and one of them may be most of what it reports.
+            let held = vm.heap.allocator.held();
+            if self.largest >= LARGE && held.abs_diff(self.held_when_probed) >= LARGE / 8 {
+                if !has_in_one_piece(self.largest + LARGE) {
+                    return Err(Throw::Memory);
+                }
+                self.held_when_probed = held;
+            }
+            Ok(())
+        };
         if self.reader.is_some() { self.call.vm().retrying(grow) } else { grow(self.call.vm()) }
     }
 
@@ -129,7 +147,7 @@ impl Call {
 
     fn supervisor<'r>(&self, reader: Option<Reader<'r>>) -> Result<Supervisor<'_, 'r>> {
         let charge = self.hold(Box::new(Charge::new(&self.vm().heap.allocator, 0)?));
-        Ok(Supervisor { call: self, reader, charge, extra: 0, failure: None })
+        Ok(Supervisor { call: self, reader, charge, extra: 0, largest: 0, held_when_probed: 0, failure: None })
     }
 
     fn push_chunk(&self, translated: &std::result::Result<Arc<Prototype>, Vec<u8>>) -> Result<Loaded> {

@@ -75,7 +75,7 @@ impl Vm {
                     return true;
                 }
                 Progress::Prototypes(count) => {
-                    self.free_if_dead(count - 1);
+                    self.sweep_prototype(count - 1);
                     Progress::Prototypes(count - 1)
                 }
             };
@@ -90,20 +90,23 @@ impl Vm {
             cache.sweep(&self.heap);
             self.collector.work.spend(CACHE_WORK);
         }
-        for shared in &mut prototype.shared_upvalues {
-            if shared.get().is_some_and(|upvalue| !self.heap.is_marked(upvalue.object())) {
-                *shared = SharedUpvalue::UNSET;
-            }
-        }
     }
 
-    fn free_if_dead(&mut self, index: usize) {
-        let prototype = self.collector.prototypes[index];
+    /// Frees a prototype if it is dead, and otherwise has it forget its dead upvalues.
+    fn sweep_prototype(&mut self, index: usize) {
+        let mut prototype = self.collector.prototypes[index];
         self.collector.work.spend(PROTOTYPE_WORK / 4);
         if !self.heap.is_marked(prototype.object()) {
             self.collector.work.spend(4 * PROTOTYPE_WORK + prototype.sites.len() * 4 * SITE_WORK);
             self.collector.prototypes.swap_remove(index);
-            self.destroy_prototype(prototype);
+            return self.destroy_prototype(prototype);
+        }
+        // A new closure may start to share another upvalue as soon as the dead one is forgotten, and fires no watchpoint.
+        // So this comes after the code that has the dead one as a constant has gone.
+        for shared in &mut prototype.shared_upvalues {
+            if shared.get().is_some_and(|upvalue| !self.heap.is_marked(upvalue.object())) {
+                *shared = SharedUpvalue::UNSET;
+            }
         }
     }
 }

@@ -32,6 +32,7 @@ use gray::Gray;
 use large::LargeSpace;
 pub(crate) use large::Notes;
 pub(crate) use marks::Unfinished;
+pub(crate) use outside::has_in_one_piece;
 pub use pointer::{Gc, Header, Kind, StartsWithHeader};
 pub use poll::Poll;
 pub(crate) use work::Work;

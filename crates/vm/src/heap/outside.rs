@@ -90,12 +90,17 @@ impl Headroom {
         let credit = match self.credit.get().checked_sub(size) {
             Some(left) => left,
             None if system_has(needed + Headroom::PLENTY) => Headroom::LONG_STEP,
-            None if system_has(needed) || malloc_has(needed) => Headroom::STEP,
+            None if has_in_one_piece(needed) => Headroom::STEP,
             None => return false,
         };
         self.credit.set(credit);
         true
     }
+}
+
+/// Whether Rust's allocator could give so many bytes now.
+pub(crate) fn has_in_one_piece(size: usize) -> bool {
+    system_has(size) || malloc_has(size)
 }
 
 fn malloc_has(size: usize) -> bool {
