@@ -105,6 +105,8 @@ end
 local sources = { generate(), generate() }
 print(table.concat(sources, " ;; "))
 io.stdout:flush()
+-- The first call makes a table. Later ones come while the heap may be full of objects that wait for their finalizers.
+debug.sethook()
 for _, source in ipairs(sources) do
   local _, message = pcall(assert(load(source, "=generated")))
   debug.sethook()
