@@ -5,9 +5,10 @@
 //! single crates, so it is given this very program as a wrapper for `rustc`.
 
 use super::Batch;
-use crate::engines::{Engine, Peers};
+use crate::engines::{Engine, Peers, parse_dialect};
 use crate::workspace;
 use anyhow::{Context, Result, ensure};
+use gibbous_bytecode::Dialect;
 use std::collections::BTreeMap;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -21,6 +22,9 @@ const BUILDER: &str = "crates/jit/src/build";
 
 #[derive(clap::Args)]
 pub struct Options {
+    /// The dialects, each of which gets a whole batch [default: all]
+    #[arg(long, num_args = 1.., value_delimiter = ',', value_parser = parse_dialect, value_name = "VERSION")]
+    lua: Vec<Dialect>,
     #[command(flatten)]
     batch: Batch,
     /// Print each line that no program has reached
@@ -53,14 +57,16 @@ pub fn stand_in_for_rustc() {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let oracle = options.peers.oracle(options.batch.lua)?;
+    let dialects = if options.lua.is_empty() { &Dialect::ALL[..] } else { &options.lua };
+    let oracles = dialects.iter().map(|&dialect| options.peers.oracle(dialect)).collect::<Result<Vec<_>>>()?;
     for tool in [&options.llvm_profdata, &options.llvm_cov] {
         which::which(tool).with_context(|| format!("cannot run {}", tool.display()))?;
     }
     let (executable, counts) = (build_instrumented()?, tempfile::tempdir()?);
     // With `%m`, each run adds its counts to one file, under a lock.
     let gibbous = Engine::at(executable.clone())?.with_variable("LLVM_PROFILE_FILE", counts.path().join("%m.profraw"));
-    let agreement = super::compare(&options.batch, oracle, gibbous);
+    let compare = |(&dialect, oracle)| super::compare(dialect, &options.batch, oracle, gibbous.clone());
+    let agreements: Vec<_> = dialects.iter().zip(oracles).map(compare).collect();
     let lines = read_lcov(&export(options, &executable, counts.path())?, &workspace::root().join(BUILDER));
     if options.missed {
         print_missed(&lines)?;
@@ -70,7 +76,7 @@ pub fn run(options: &Options) -> Result<()> {
     }
     let percent = print_share("total", lines.values().flat_map(BTreeMap::values));
     ensure!(percent >= options.at_least, "less than {}% of the lines were reached", options.at_least);
-    agreement
+    agreements.into_iter().collect()
 }
 
 fn build_instrumented() -> Result<PathBuf> {

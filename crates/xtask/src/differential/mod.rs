@@ -30,6 +30,9 @@ fn time_allowed(expected: &Outcome) -> u64 {
 
 #[derive(clap::Args)]
 pub struct Options {
+    /// The dialect
+    #[arg(long, default_value = "5.4", value_parser = parse_dialect, value_name = "VERSION")]
+    lua: Dialect,
     #[command(flatten)]
     batch: Batch,
     /// Print the program for --seed and run nothing
@@ -42,9 +45,6 @@ pub struct Options {
 /// Which programs to run, and how.
 #[derive(clap::Args)]
 struct Batch {
-    /// The dialect
-    #[arg(long, default_value = "5.4", value_parser = parse_dialect, value_name = "VERSION")]
-    lua: Dialect,
     /// The first program's seed; the others follow it
     #[arg(long, default_value_t = 1)]
     seed: u32,
@@ -77,15 +77,15 @@ struct Campaign<'a> {
 
 pub fn run(options: &Options) -> Result<()> {
     if options.print {
-        print!("{}", generator::program(&Grammar::load(options.batch.lua), options.batch.seed.into()));
+        print!("{}", generator::program(&Grammar::load(options.lua), options.batch.seed.into()));
         return Ok(());
     }
-    let oracle = options.locations.peers.oracle(options.batch.lua)?;
-    compare(&options.batch, oracle, options.locations.gibbous()?)
+    let oracle = options.locations.peers.oracle(options.lua)?;
+    compare(options.lua, &options.batch, oracle, options.locations.gibbous()?)
 }
 
-fn compare(options: &Batch, oracle: Engine, gibbous: Engine) -> Result<()> {
-    let (grammar, gibbous) = (Grammar::load(options.lua), gibbous.speaking(options.lua));
+fn compare(dialect: Dialect, options: &Batch, oracle: Engine, gibbous: Engine) -> Result<()> {
+    let (grammar, gibbous) = (Grammar::load(dialect), gibbous.speaking(dialect));
     let [started, agreed, failed] = Default::default();
     let campaign = Campaign { options, grammar, oracle, gibbous, start: Instant::now(), started, agreed, failed };
     let jobs = options.jobs.map_or_else(std::thread::available_parallelism, Ok)?;
@@ -127,7 +127,7 @@ impl Campaign<'_> {
         let expected = execute(&self.oracle, &source, ORACLE_SECONDS)?;
         // An uncaught error is behaviour like any other; a program that hangs or does not compile tests nothing.
         if expected.status.code().is_none()
-            || gibbous_compiler::compile(self.options.lua, source.as_bytes(), b"=stdin", 0).is_err()
+            || gibbous_compiler::compile(self.grammar.dialect, source.as_bytes(), b"=stdin", 0).is_err()
         {
             self.failed.fetch_add(1, Relaxed);
             println!("seed {seed}: the program is at fault, as PUC Lua ends with {}", expected.ending());
