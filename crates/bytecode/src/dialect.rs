@@ -3,6 +3,7 @@
 //! Code elsewhere never asks which dialect it has. It asks for the one fact that it needs, so a new dialect is a new
 //! [`Description`], and new facts only where it is unlike all the others.
 
+use crate::number::Numbers;
 use std::fmt;
 use std::ops::Deref;
 
@@ -14,14 +15,21 @@ pub enum Dialect {
     Lua54,
     /// Lua 5.5, as PUC Lua 5.5.0 has it.
     Lua55,
+    /// Lua 5.1, as the default build of LuaJIT 2.1 has it.
+    Lua51,
 }
 
 impl Dialect {
-    pub const ALL: [Dialect; 2] = [Dialect::Lua54, Dialect::Lua55];
+    pub const ALL: [Dialect; 3] = [Dialect::Lua54, Dialect::Lua55, Dialect::Lua51];
 
     /// `version` is as in `5.4`.
     pub fn of_version(version: &str) -> Option<Dialect> {
         Dialect::ALL.into_iter().find(|dialect| dialect.version == version)
+    }
+
+    /// The name of the variable that has the globals. Where it is hidden, no program can spell it.
+    pub fn environment_name(self) -> &'static str {
+        if self.has_environments { "(environment)" } else { "_ENV" }
     }
 
     /// The name of the dialect's own form of an environment variable, such as `LUA_PATH_5_4`.
@@ -38,6 +46,7 @@ impl Deref for Dialect {
         match self {
             Dialect::Lua54 => &LUA_54,
             Dialect::Lua55 => &LUA_55,
+            Dialect::Lua51 => &LUA_51,
         }
     }
 }
@@ -54,7 +63,11 @@ pub struct Description {
     pub version: &'static str,
     /// The release of the dialect's own implementation that Gibbous follows.
     pub release: &'static str,
+    pub numbers: Numbers,
     pub float_digits: FloatDigits,
+    /// Whether functions, userdata and threads have environments. A Lua function's is its first upvalue, which every
+    /// function has and no program sees.
+    pub has_environments: bool,
     pub syntax: Syntax,
     pub encoding: Encoding,
     pub compilation: Compilation,
@@ -69,6 +82,8 @@ pub enum FloatDigits {
     Fourteen,
     /// Fifteen if they read back as the same float, and otherwise seventeen, which always do.
     Enough,
+    /// Fourteen, for an integer too. Nothing marks a float, NaN has no sign, and the locale has no say.
+    Plain,
 }
 
 /// What programs may say.
@@ -82,6 +97,8 @@ pub struct Syntax {
     /// The first variable of a `for` loop is read-only, since it is the loop's own index or control value, not a copy.
     /// The loop then takes one register fewer.
     pub has_read_only_loop_variable: bool,
+    /// Whether a generic loop takes a fourth value, to close. It has the register in any case.
+    pub has_closing_value: bool,
 }
 
 /// How functions are stored.
@@ -137,8 +154,29 @@ pub struct Runtime {
     /// Whether a traceback prefers what the caller calls a function to the name that a module has for it.
     pub prefers_callers_name: bool,
     pub border_search: BorderSearch,
-    pub main_thread_in_registry: i64,
+    /// If there is such a key, the registry also has the globals at 2.
+    pub main_thread_in_registry: Option<i64>,
+    /// Whether two objects are compared by a metamethod only if they have the same type and the same handler.
+    pub compares_only_alike: bool,
+    /// Whether `#` of a table asks `__len`. If not, a handler gets nil as its second argument, not the operand again.
+    pub asks_tables_for_length: bool,
+    /// Whether arithmetic itself reads numerals from strings, which then need no metamethods for that.
+    pub coerces_strings: bool,
+    /// Whether a `__call` handler may itself be an object with `__call`.
+    pub chains_call_handlers: bool,
+    /// A longer chain of `__index` or `__newindex` is taken for a loop.
+    pub longest_chain: usize,
+    pub wording: Wording,
     pub starts_with_warnings_on: bool,
+}
+
+/// Whose sentences the errors of operators and loops have.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wording {
+    /// As in "attempt to index a nil value (local 'x')", with a type's `__name`.
+    TypeFirst,
+    /// As in "attempt to index local 'x' (a nil value)".
+    NameFirst,
 }
 
 /// Where `#` starts to look in a list with holes, unless an earlier answer tells it better.
@@ -181,12 +219,15 @@ pub struct Command {
 static LUA_54: Description = Description {
     version: "5.4",
     release: "5.4.8",
+    numbers: Numbers::IntegersAndFloats,
     float_digits: FloatDigits::Fourteen,
+    has_environments: false,
     syntax: Syntax {
         has_global_declarations: false,
         has_leading_attributes: false,
         has_vararg_parameter: false,
         has_read_only_loop_variable: false,
+        has_closing_value: true,
     },
     encoding: Encoding {
         chunk_format: ChunkFormat::Lua54,
@@ -212,7 +253,13 @@ static LUA_54: Description = Description {
         unknown_line: "-1",
         prefers_callers_name: false,
         border_search: BorderSearch::FromEnd,
-        main_thread_in_registry: 1,
+        main_thread_in_registry: Some(1),
+        compares_only_alike: false,
+        asks_tables_for_length: true,
+        coerces_strings: false,
+        chains_call_handlers: true,
+        longest_chain: 2000,
+        wording: Wording::TypeFirst,
         starts_with_warnings_on: false,
     },
     library: Library {
@@ -234,12 +281,15 @@ static LUA_54: Description = Description {
 static LUA_55: Description = Description {
     version: "5.5",
     release: "5.5.0",
+    numbers: Numbers::IntegersAndFloats,
     float_digits: FloatDigits::Enough,
+    has_environments: false,
     syntax: Syntax {
         has_global_declarations: true,
         has_leading_attributes: true,
         has_vararg_parameter: true,
         has_read_only_loop_variable: true,
+        has_closing_value: true,
     },
     encoding: Encoding {
         chunk_format: ChunkFormat::Lua55,
@@ -265,7 +315,13 @@ static LUA_55: Description = Description {
         unknown_line: "?",
         prefers_callers_name: true,
         border_search: BorderSearch::FromMiddle,
-        main_thread_in_registry: 3,
+        main_thread_in_registry: Some(3),
+        compares_only_alike: false,
+        asks_tables_for_length: true,
+        coerces_strings: false,
+        chains_call_handlers: true,
+        longest_chain: 2000,
+        wording: Wording::TypeFirst,
         starts_with_warnings_on: true,
     },
     library: Library {
@@ -282,4 +338,66 @@ static LUA_55: Description = Description {
         has_fixed_buffer_mode: true,
     },
     command: Command { has_equals_shorthand: false, warns_of_locals: true },
+};
+
+static LUA_51: Description = Description {
+    version: "5.1",
+    release: "2.1",
+    numbers: Numbers::Doubles,
+    float_digits: FloatDigits::Plain,
+    has_environments: true,
+    syntax: Syntax {
+        has_global_declarations: false,
+        has_leading_attributes: false,
+        has_vararg_parameter: false,
+        has_read_only_loop_variable: false,
+        has_closing_value: false,
+    },
+    encoding: Encoding {
+        chunk_format: ChunkFormat::Lua54,
+        table_size_bits: 8,
+        method_needs_short_name: false,
+        kind_to_close: 2,
+    },
+    compilation: Compilation {
+        uses_every_register: false,
+        limits_only_registers: false,
+        caches_constants_by_function: true,
+        settles_gotos_late: false,
+        fuses_conditional_break: true,
+        shrinks_batches: false,
+        checks_function_name_first: false,
+        blames_last_token: false,
+    },
+    runtime: Runtime {
+        derives_le_from_lt: true,
+        passes_nil_to_close: true,
+        most_call_handlers: None,
+        nil_error: None,
+        unknown_line: "0",
+        prefers_callers_name: false,
+        border_search: BorderSearch::FromEnd,
+        main_thread_in_registry: None,
+        compares_only_alike: true,
+        asks_tables_for_length: false,
+        coerces_strings: true,
+        chains_call_handlers: false,
+        longest_chain: 100,
+        wording: Wording::NameFirst,
+        starts_with_warnings_on: false,
+    },
+    library: Library {
+        has_deprecated_functions: true,
+        has_table_create: false,
+        pairs_has_closing_value: false,
+        has_named_collector_parameters: false,
+        coroutine_may_close_itself: false,
+        offset_gives_end: false,
+        write_marks_floats: false,
+        write_counts_bytes: false,
+        longest_string: i32::MAX as usize,
+        dump_checks_argument: false,
+        has_fixed_buffer_mode: false,
+    },
+    command: Command { has_equals_shorthand: true, warns_of_locals: false },
 };

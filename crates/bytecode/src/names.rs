@@ -94,7 +94,8 @@ fn indexed_name(prototype: &Prototype, pc: usize) -> Option<VariableName<'_>> {
         Some(Origin::Constant(key)) => key,
         _ => UNKNOWN,
     };
-    let kind_in = |table: &[u8]| if table == b"_ENV" { "global" } else { "field" };
+    let kind_in =
+        |table: &[u8]| if table == prototype.dialect.environment_name().as_bytes() { "global" } else { "field" };
     let kind_in_register = || match origin(prototype, pc, instruction.b()) {
         Some(Origin::Local(table) | Origin::Upvalue(table)) => kind_in(table),
         _ => "field",

@@ -95,6 +95,12 @@ impl Prototype {
         self.source.as_deref().unwrap_or(b"=?")
     }
 
+    /// How many upvalues come before those that a program can see.
+    #[inline]
+    pub fn hidden_upvalues(&self) -> usize {
+        self.dialect.has_environments.into()
+    }
+
     /// `None` when stripped, or if there is no such upvalue.
     #[inline]
     pub fn upvalue_name(&self, index: usize) -> Option<&[u8]> {

@@ -7,6 +7,10 @@ use proptest::prelude::*;
 
 const TWO_TO_63: f64 = 9_223_372_036_854_775_808.0;
 
+fn parse(text: &[u8]) -> Option<Number> {
+    Numbers::IntegersAndFloats.parse(text)
+}
+
 fn text(number: Number) -> String {
     String::from_utf8(NumberText::new(number, FloatDigits::Fourteen).as_bytes().to_vec()).unwrap()
 }

@@ -1,7 +1,7 @@
 //! Runs every `tests/lua/<topic>/<property>.lua` in every execution mode, from its own folder. A script passes if it
 //! exits normally and prints what its `.out` file holds, if it has one. Those files are PUC Lua 5.4.8's output; set
 //! `GIBBOUS_PUC_LUA` to that interpreter to check them against it too. The topic `lua55` is run as Lua 5.5, and its
-//! reference is `GIBBOUS_PUC_LUA55`.
+//! reference is `GIBBOUS_PUC_LUA55`. Those that start with `lua51` are run as Lua 5.1, beside `GIBBOUS_LUAJIT`.
 //!
 //! Each run is a test named `<topic>::<property>::<mode>`, so `cargo test --test scripts -- tables:: --skip alloc` or
 //! any other part of a name chooses among them.
@@ -74,18 +74,25 @@ impl Script {
         Script { name: format!("{topic}::{}", stem(&path)), topic, path }
     }
 
-    fn is_lua_55(&self) -> bool {
-        self.topic == "lua55"
+    /// The option that chooses its dialect, and the variable that names that dialect's own implementation.
+    fn dialect(&self) -> (&'static str, &'static str) {
+        match self.topic.split('_').next() {
+            Some("lua55") => ("--lua=5.5", "GIBBOUS_PUC_LUA55"),
+            Some("lua51") => ("--lua=5.1", "GIBBOUS_LUAJIT"),
+            _ => ("--lua=5.4", "GIBBOUS_PUC_LUA"),
+        }
     }
 
     fn run(&self, interpreter: impl AsRef<OsStr>, options: &[&str]) -> Output {
         let is_ours = interpreter.as_ref() == GIBBOUS;
         let mut command = Command::new(interpreter);
-        command.args((self.is_lua_55() && is_ours).then_some("--lua=5.5"));
+        let (dialect, reference) = self.dialect();
+        // LuaJIT's compiled code sometimes disagrees with its interpreter.
+        command.args(if is_ours { Some(dialect) } else { (reference == "GIBBOUS_LUAJIT").then_some("-joff") });
         command.args(options).arg(self.path.file_name().unwrap());
         command.current_dir(self.path.parent().unwrap()).stdin(Stdio::null());
-        for version in ["5_4", "5_5"] {
-            command.env(format!("LUA_PATH_{version}"), "../?.lua;./?.lua").env(format!("LUA_INIT_{version}"), "");
+        for version in ["", "_5_4", "_5_5"] {
+            command.env(format!("LUA_PATH{version}"), "../?.lua;./?.lua").env(format!("LUA_INIT{version}"), "");
         }
         command.env_remove("GIBBOUS_OPTIONS");
         command.output().expect("the interpreter starts")
@@ -104,7 +111,7 @@ impl Script {
 
     /// A script about hot code would pass for the wrong reason if it never got hot.
     fn passes_compiled(&self, options: &[&str]) -> Result<(), Failed> {
-        if self.topic != "hot_code" || !cfg!(feature = "jit") {
+        if !self.topic.ends_with("hot_code") || !cfg!(feature = "jit") {
             return self.passes(&self.run(GIBBOUS, options));
         }
         let output = self.run(GIBBOUS, &[options, &["--stats"]].concat());
@@ -138,10 +145,10 @@ impl Script {
             Trial::test(format!("{}::{mode}", self.name), move || check(&script))
         };
         let mut trials: Vec<_> = MODES.iter().map(trial).collect();
-        // PUC Lua has no FFI.
-        if let Some(reference) =
-            std::env::var_os(if self.is_lua_55() { "GIBBOUS_PUC_LUA55" } else { "GIBBOUS_PUC_LUA" })
+        // PUC Lua has no FFI, and what only Gibbous has is in topics that end with `own`.
+        if let Some(reference) = std::env::var_os(self.dialect().1)
             && self.topic != "ffi"
+            && !self.topic.ends_with("_own")
         {
             let script = self.clone();
             trials.push(Trial::test(format!("{}::puc", self.name), move || script.passes(&script.run(reference, &[]))));

@@ -1,7 +1,7 @@
 //! Numbers the distinct names and strings of a chunk, so that the rest of the compiler compares and indexes by integer.
 
 use foldhash::fast::RandomState;
-use gibbous_bytecode::Text;
+use gibbous_bytecode::{Dialect, Text};
 use hashbrown::HashTable;
 use std::borrow::Cow;
 use std::hash::{BuildHasher, Hasher};
@@ -15,7 +15,6 @@ impl Symbol {
     /// The label at the end of every loop. It is a keyword, so no label of the program has this name.
     pub const BREAK: Symbol = Symbol(2);
     pub const FOR_STATE: Symbol = Symbol(3);
-    const PREDEFINED: [&str; 4] = ["_ENV", "self", "break", "(for state)"];
 }
 
 /// Enough that the tables of a short chunk never grow.
@@ -35,10 +34,10 @@ fn spread(hash: u32) -> u64 {
 }
 
 impl Symbols {
-    pub fn new() -> Self {
+    pub fn new(dialect: Dialect) -> Self {
         let (by_text, texts) = (HashTable::with_capacity(ROOM), Vec::with_capacity(ROOM));
         let mut symbols = Self { by_text, hasher: RandomState::default(), texts, text_bytes: 0 };
-        for text in Symbol::PREDEFINED {
+        for text in [dialect.environment_name(), "self", "break", "(for state)"] {
             symbols.intern(text.as_bytes());
         }
         symbols

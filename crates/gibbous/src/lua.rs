@@ -20,6 +20,8 @@ pub enum Dialect {
     Lua54,
     /// Lua 5.5. Its states cannot load C modules.
     Lua55,
+    /// Lua 5.1, as LuaJIT 2.1 has it.
+    Lua51,
 }
 
 /// Stops a state's script from any thread.
@@ -63,6 +65,7 @@ impl Lua {
         let option = match dialect {
             Dialect::Lua54 => "--lua=5.4",
             Dialect::Lua55 => "--lua=5.5",
+            Dialect::Lua51 => "--lua=5.1",
         };
         Lua::with_options(option).expect("there is memory for a Lua state")
     }

@@ -15,7 +15,6 @@ mod math;
 mod os;
 mod outcome;
 mod package;
-mod random;
 mod sandbox;
 mod string;
 mod table;

@@ -98,7 +98,7 @@ fn codes(call: &mut Call) -> Result<usize> {
 
 fn step(call: &Call, lax: bool) -> Result<usize> {
     let text = call.check_bytes(1)?;
-    let mut index = call.arg(2).to_integer().unwrap_or(0) as usize;
+    let mut index = call.to_integer(call.arg(2)).unwrap_or(0) as usize;
     while continues(text, index) {
         index += 1;
     }

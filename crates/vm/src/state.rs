@@ -104,9 +104,13 @@ impl Vm {
         self.roots.main.barriers = 1;
         self.switch_to(self.roots.main);
         let main_key = self.options.dialect.runtime.main_thread_in_registry;
-        self.roots.registry = self.new_table(main_key.max(2) as usize, 0)?;
+        self.roots.registry = self.new_table(main_key.map_or(0, |key| key.max(2) as usize), 0)?;
         let globals = self.new_table(0, 0)?;
         self.tables().reserve_entries(globals, 64)?;
+        let Some(main_key) = main_key else {
+            (self.roots.first_globals, self.roots.main.globals) = (Some(globals), Some(globals));
+            return Ok(());
+        };
         // Where the first key is not the main thread's, it is kept for the list of free references.
         self.raw_set_integer(self.roots.registry, 1, Value::boolean(false))?;
         self.raw_set_integer(self.roots.registry, 2, globals.into())?;
@@ -114,7 +118,7 @@ impl Vm {
     }
 
     pub fn globals(&self) -> Value {
-        self.roots.registry.get_integer(2)
+        self.current.globals.map_or_else(|| self.roots.registry.get_integer(2), Value::from)
     }
 
     /// From now on, makes some allocations fail if the options ask for that.

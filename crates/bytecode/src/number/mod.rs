@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod comparison;
+pub mod doubles;
 mod loops;
 mod numeral;
 #[allow(unsafe_code)]
@@ -11,7 +12,6 @@ mod text;
 pub use arithmetic::*;
 pub use comparison::{equal, less_equal, less_than};
 pub use loops::{integer_limit, iterations_left, last_index};
-pub use numeral::parse;
 pub use point::DecimalPoint;
 pub use text::NumberText;
 
@@ -20,6 +20,37 @@ pub use text::NumberText;
 pub enum Number {
     Integer(i64),
     Float(f64),
+}
+
+/// The kinds of number that a dialect has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Numbers {
+    IntegersAndFloats,
+    /// One kind, held in [two forms](doubles).
+    Doubles,
+}
+
+impl Numbers {
+    /// The number that stands for an integer of any size.
+    #[inline]
+    pub fn of_integer(self, value: i64) -> Number {
+        if self == Numbers::Doubles { doubles::of_integer(value) } else { Number::Integer(value) }
+    }
+
+    /// Applies an operator. The unary ones ignore `right`.
+    #[inline]
+    pub fn arith(self, op: ArithOp, left: Number, right: Number) -> Result<Number, ArithError> {
+        if self == Numbers::Doubles && !op.is_bitwise() {
+            return Ok(doubles::arithmetic(op, left, right));
+        }
+        arith(op, left, right)
+    }
+
+    /// Reads a whole string as a numeral, with an optional sign and white space round it.
+    #[inline]
+    pub fn parse(self, text: &[u8]) -> Option<Number> {
+        if self == Numbers::Doubles { numeral::parse_double(text) } else { numeral::parse(text) }
+    }
 }
 
 impl Number {

@@ -1,18 +1,47 @@
 //! Text to number, for the lexer, `tonumber` and the coercion of strings.
 
-use super::{DecimalPoint, Number};
+use super::{DecimalPoint, Number, doubles};
 
-/// Reads a whole string as a numeral, with an optional sign and white space round it. A decimal integer that does not
-/// fit becomes a float; a hexadecimal one wraps around. The point may be a dot or the locale's.
+/// A decimal integer that does not fit becomes a float; a hexadecimal one wraps around. The point may be a dot or the
+/// locale's.
 #[inline]
-pub fn parse(text: &[u8]) -> Option<Number> {
+pub(super) fn parse(text: &[u8]) -> Option<Number> {
     parse_with_dot(text).or_else(|| parse_with_dot(&DecimalPoint::current().replaced_by_dot(text)?))
 }
 
-fn parse_with_dot(text: &[u8]) -> Option<Number> {
+/// Where every number is a double, nothing wraps around, the locale has no say, and there are also binary numerals,
+/// `inf` and `nan`. A numeral with a point gets the float form, as a program that writes `0.0` goes on with fractions.
+pub(super) fn parse_double(text: &[u8]) -> Option<Number> {
+    let (is_negative, unsigned) = split_sign(trimmed(text)?);
+    let magnitude = match unsigned {
+        [b'0', b'x' | b'X', digits @ ..] if has_sane_exponent(digits, b'p') => hexadecimal_float(digits)?,
+        [b'0', b'b' | b'B', digits @ ..] if !digits.is_empty() => {
+            digits.iter().try_fold(0u64, |value, &byte| Some(value.checked_mul(2)? | digit(byte, 2)?))? as f64
+        }
+        [] | [b'+' | b'-', ..] => return None,
+        _ => match decimal_integer(unsigned) {
+            Some(whole) => whole as f64,
+            None if has_sane_exponent(unsigned, b'e') => str::from_utf8(unsigned).ok()?.parse().ok()?,
+            None => return None,
+        },
+    };
+    let value = if is_negative && !magnitude.is_nan() { -magnitude } else { magnitude };
+    Some(if unsigned.contains(&b'.') { Number::Float(value) } else { doubles::narrowest(value) })
+}
+
+/// LuaJIT takes a numeral for malformed if its exponent is 2^20 or more.
+fn has_sane_exponent(text: &[u8], mark: u8) -> bool {
+    let exponent = text.iter().position(|byte| byte.to_ascii_lowercase() == mark).map(|at| &text[at + 1..]);
+    exponent.and_then(signed_exponent).is_none_or(|exponent| exponent.abs() < 1 << 20)
+}
+
+fn trimmed(text: &[u8]) -> Option<&[u8]> {
     let is_content = |byte: &u8| !matches!(byte, b' ' | b'\t'..=b'\r');
-    let text = &text[text.iter().position(is_content)?..=text.iter().rposition(is_content)?];
-    let (is_negative, unsigned) = split_sign(text);
+    Some(&text[text.iter().position(is_content)?..=text.iter().rposition(is_content)?])
+}
+
+fn parse_with_dot(text: &[u8]) -> Option<Number> {
+    let (is_negative, unsigned) = split_sign(trimmed(text)?);
     let signed_integer =
         |magnitude: u64| Number::Integer(if is_negative { magnitude.wrapping_neg() } else { magnitude } as i64);
     let signed_float = |magnitude: f64| Number::Float(if is_negative { -magnitude } else { magnitude });
@@ -52,7 +81,7 @@ fn hexadecimal_integer(digits: &[u8]) -> Option<u64> {
 
 fn hexadecimal_float(text: &[u8]) -> Option<f64> {
     let (digits, mut exponent) = match text.iter().position(|byte| matches!(byte, b'p' | b'P')) {
-        Some(mark) => (&text[..mark], binary_exponent(&text[mark + 1..])?),
+        Some(mark) => (&text[..mark], signed_exponent(&text[mark + 1..])?),
         None => (text, 0),
     };
     let (mut mantissa, mut has_point, mut has_digit) = (0u64, false, false);
@@ -75,7 +104,7 @@ fn hexadecimal_float(text: &[u8]) -> Option<f64> {
     has_digit.then(|| nearest_float(mantissa, exponent))
 }
 
-fn binary_exponent(text: &[u8]) -> Option<i64> {
+fn signed_exponent(text: &[u8]) -> Option<i64> {
     /// More than any string's digits can make up for.
     const HUGE: u64 = 1 << 56;
     let (is_negative, digits) = split_sign(text);

@@ -27,8 +27,11 @@ impl NumberText {
     pub fn new(number: Number, digits: FloatDigits) -> Self {
         let mut text = Self::EMPTY;
         match number {
-            Number::Integer(value) => text.push_integer(value),
-            Number::Float(value) => text.push_float(value, digits),
+            Number::Integer(value) if digits != FloatDigits::Plain || value.unsigned_abs() < 10u64.pow(14) => {
+                text.push_integer(value)
+            }
+            _ if digits == FloatDigits::Plain => text.push_plain(number.to_float()),
+            _ => text.push_float(number.to_float(), digits),
         }
         text
     }
@@ -49,8 +52,8 @@ impl NumberText {
     }
 
     #[inline]
-    fn push_point(&mut self) {
-        match DecimalPoint::current() {
+    fn push_point(&mut self, point: DecimalPoint) {
+        match point {
             DecimalPoint::DOT => self.push(b"."),
             point => self.push(point.as_bytes()),
         }
@@ -67,7 +70,23 @@ impl NumberText {
         self.push(itoa::Buffer::new().format(value).as_bytes());
     }
 
+    fn push_plain(&mut self, value: f64) {
+        if value.is_sign_negative() && !value.is_nan() {
+            self.push(b"-");
+        }
+        let magnitude = value.abs();
+        if !magnitude.is_finite() {
+            self.push(if magnitude.is_nan() { b"nan" } else { b"inf" });
+        } else if let Some(whole) = float_to_integer(magnitude).filter(|&whole| whole < 10i64.pow(14)) {
+            self.push_integer(whole);
+        } else {
+            self.push_decimal(Decimal::nearest::<14>(magnitude), DecimalPoint::DOT);
+            self.length = self.unmarked().len() as u8;
+        }
+    }
+
     fn push_float(&mut self, value: f64, digits: FloatDigits) {
+        let point = DecimalPoint::current();
         let first_too_long = if digits == FloatDigits::Fourteen { 10i64.pow(14) } else { 10i64.pow(15) };
         if value.is_sign_negative() {
             self.push(b"-");
@@ -77,41 +96,42 @@ impl NumberText {
             self.push(if magnitude.is_nan() { b"nan" } else { b"inf" });
         } else if let Some(whole) = float_to_integer(magnitude).filter(|&whole| whole < first_too_long) {
             self.push_integer(whole);
-            self.push_point();
+            self.push_point(point);
             self.push(b"0");
         } else {
-            self.push_decimal(match digits {
-                FloatDigits::Fourteen => Decimal::nearest::<14>(magnitude),
+            let decimal = match digits {
+                FloatDigits::Fourteen | FloatDigits::Plain => Decimal::nearest::<14>(magnitude),
                 FloatDigits::Enough => {
                     let short = Decimal::nearest::<15>(magnitude);
                     if short.to_float() == magnitude { short } else { Decimal::nearest::<17>(magnitude) }
                 }
-            });
+            };
+            self.push_decimal(decimal, point);
         }
     }
 
     /// Leaves out trailing zeros.
-    fn push_decimal(&mut self, Decimal { digits, exponent }: Decimal) {
+    fn push_decimal(&mut self, Decimal { digits, exponent }: Decimal, mark: DecimalPoint) {
         let mut buffer = itoa::Buffer::new();
         let digits = buffer.format(digits);
         let significant = digits.trim_end_matches('0').as_bytes();
         match exponent {
             -4..0 => {
                 self.push(b"0");
-                self.push_point();
+                self.push_point(mark);
                 self.push(&b"000"[..(-1 - exponent) as usize]);
                 self.push(significant);
             }
             0.. if (exponent as usize) < digits.len() => {
                 let point = exponent as usize + 1;
                 self.push(&digits.as_bytes()[..point]);
-                self.push_point();
+                self.push_point(mark);
                 self.push(if significant.len() > point { &significant[point..] } else { b"0" });
             }
             _ => {
                 self.push(&significant[..1]);
                 if significant.len() > 1 {
-                    self.push_point();
+                    self.push_point(mark);
                     self.push(&significant[1..]);
                 }
                 self.push(if exponent < 0 { b"e-" } else { b"e+" });

@@ -28,7 +28,8 @@ pub fn decode(function: &Prototype, pc: Pc) -> Operation {
     let load = |value| Operation::Load { target: a, value };
     let test = |test| Operation::Test { test, jumps_if: k };
     let op = || opcode.arith_op().unwrap_or(ArithOp::Add);
-    let arithmetic = |left, right| Operation::Arithmetic { op: op(), target: a, left, right };
+    let arithmetic =
+        |left, right| Operation::Arithmetic { op: op(), numbers: function.dialect.numbers, target: a, left, right };
     let fallback = |other, is_swapped: bool| {
         let (left, right) = if is_swapped { (other, register(a.0)) } else { (register(a.0), other) };
         Operation::Fallback { op: ArithOp::from_event(c).unwrap_or(ArithOp::Add), left, right }
@@ -70,7 +71,7 @@ pub fn decode(function: &Prototype, pc: Pc) -> Operation {
         MmBin => fallback(register(b), false),
         MmBinI => fallback(integer(instruction.sb()), k),
         MmBinK => fallback(pooled(b), k),
-        Unm | BNot => Operation::Unary { op: op(), target: a, source: Register(b) },
+        Unm | BNot => Operation::Unary { op: op(), numbers: function.dialect.numbers, target: a, source: Register(b) },
         Not => Operation::Not { target: a, source: Register(b) },
         Len => Operation::Length { target: a, source: Register(b) },
         Concat => Operation::Concatenate { first: a, count: b },

@@ -16,7 +16,7 @@ use std::ops::{Add, Sub};
 pub use loops::{LoopLayout, LoopRegisters};
 use smallvec::{SmallVec, smallvec};
 
-use crate::number::ArithOp;
+use crate::number::{ArithOp, Numbers};
 
 /// The number of an instruction in its function.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -161,6 +161,7 @@ pub enum Operation {
     /// An operator on two numbers. It skips the `Fallback` that follows it, unless they are not numbers or it fails.
     Arithmetic {
         op: ArithOp,
+        numbers: Numbers,
         target: Register,
         left: Operand,
         right: Operand,
@@ -174,6 +175,7 @@ pub enum Operation {
     },
     Unary {
         op: ArithOp,
+        numbers: Numbers,
         target: Register,
         source: Register,
     },

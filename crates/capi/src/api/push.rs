@@ -1,7 +1,6 @@
 //! Pushing values that C code has, and making new objects.
 
 use crate::boundary::{PROMISED_SLOTS, State, Text, thunks};
-use gibbous_bytecode::number;
 use gibbous_vm::call::builtin::CFunction;
 use gibbous_vm::value::Value;
 use std::ffi::{c_int, c_void};
@@ -57,7 +56,7 @@ pub extern "C-unwind" fn lua_pushstring(state: State, text: Text) -> Text {
 
 #[unsafe(no_mangle)]
 extern "C-unwind" fn lua_stringtonumber(state: State, text: Text) -> usize {
-    let Some(number) = number::parse(text.bytes()) else { return 0 };
+    let Some(number) = state.vm().options.dialect.numbers.parse(text.bytes()) else { return 0 };
     state.push(number.into());
     text.bytes().len() + 1
 }

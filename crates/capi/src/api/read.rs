@@ -59,7 +59,7 @@ pub fn to_float(value: Value) -> Option<f64> {
     #[cold]
     #[inline(never)]
     fn convert(value: Value) -> Option<f64> {
-        value.to_number().map(Number::to_float)
+        value.to_number(crate::DIALECT.numbers).map(Number::to_float)
     }
     value.as_number().map(Number::to_float).or_else(|| convert(value))
 }
@@ -69,7 +69,7 @@ pub fn to_integer(value: Value) -> Option<i64> {
     #[cold]
     #[inline(never)]
     fn convert(value: Value) -> Option<i64> {
-        value.to_number()?.to_integer()
+        value.to_number(crate::DIALECT.numbers)?.to_integer()
     }
     value.as_integer().or_else(|| convert(value))
 }

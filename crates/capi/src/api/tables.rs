@@ -207,8 +207,8 @@ extern "C-unwind" fn lua_rawsetp(state: State, index: c_int, key: *mut c_void) {
 
 #[unsafe(no_mangle)]
 extern "C-unwind" fn lua_next(state: State, index: c_int) -> c_int {
-    let (table, shapes) = (table_at(state, index), &state.vm().shapes);
-    let Some(position) = table.position_after(shapes, state.get(-1)) else {
+    let table = table_at(state, index);
+    let Some(position) = state.vm().position_after(table, state.get(-1)) else {
         state.fail(|call| call.vm().runtime_error("invalid key to 'next'"))
     };
     let Some((key, value, _)) = state.vm().advance(table, position) else {

@@ -132,7 +132,7 @@ impl Generator {
     pub fn new(dialect: Dialect, chunk_name: &[u8]) -> Self {
         Self {
             dialect,
-            symbols: Symbols::new(),
+            symbols: Symbols::new(dialect),
             line: 1,
             function: Function::new(dialect, Some(chunk_name.into()), 0, 0, 0),
             enclosing: Vec::new(),
@@ -168,6 +168,9 @@ impl Generator {
         let function = Function::new(self.dialect, source, line, self.variables.len(), self.labels.visible_count());
         self.enclosing.push(std::mem::replace(&mut self.function, function));
         self.enter_block();
+        if self.dialect.has_environments {
+            self.add_upvalue(self.enclosing.len(), Symbol::ENV, Attribute::None, false, 0)?;
+        }
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 use super::constants::Literal;
 use super::{Expression, Generator, Kind};
 use crate::error::Result;
-use gibbous_bytecode::number::{self, ArithOp, Number, float_to_integer};
+use gibbous_bytecode::number::{ArithOp, Number, Numbers, doubles, float_to_integer};
 use gibbous_bytecode::{Instruction, OpCode};
 use std::mem::swap;
 
@@ -79,12 +79,16 @@ fn in_family(add: OpCode, op: ArithOp) -> OpCode {
 }
 
 /// Errors are left for run time, and so are NaN and the two zeros, which a table of constants cannot tell apart.
-fn fold(op: ArithOp, left: Number, right: Number) -> Option<Literal> {
+fn fold(numbers: Numbers, op: ArithOp, left: Number, right: Number) -> Option<Literal> {
     if matches!(op, ArithOp::Div | ArithOp::IDiv | ArithOp::Mod) && right.to_float() == 0.0 {
         return None;
     }
-    match number::arith(op, left, right).ok()? {
+    match numbers.arith(op, left, right).ok()? {
         Number::Float(value) if value.is_nan() || value == 0.0 => None,
+        // As in `x % 2^32`.
+        Number::Float(value) if numbers == Numbers::Doubles && op == ArithOp::Pow => {
+            Some(doubles::narrowest(value).into())
+        }
         result => Some(result.into()),
     }
 }
@@ -98,7 +102,10 @@ impl Generator {
             UnaryOperator::BitwiseNot => OpCode::BNot,
             UnaryOperator::Length => OpCode::Len,
         };
-        if let Some(result) = opcode.arith_op().zip(operand.as_number()).and_then(|(op, value)| fold(op, value, value))
+        if let Some(result) = opcode
+            .arith_op()
+            .zip(operand.as_number())
+            .and_then(|(op, value)| fold(self.dialect.numbers, op, value, value))
         {
             operand.kind = Kind::Literal(result);
             return Ok(());
@@ -168,7 +175,11 @@ impl Generator {
     }
 
     fn arithmetic(&mut self, op: ArithOp, left: &mut Expression, right: &mut Expression, line: u32) -> Result {
-        if let Some(result) = left.as_number().zip(right.as_number()).and_then(|(left, right)| fold(op, left, right)) {
+        if let Some(result) = left
+            .as_number()
+            .zip(right.as_number())
+            .and_then(|(left, right)| fold(self.dialect.numbers, op, left, right))
+        {
             left.kind = Kind::Literal(result);
             return Ok(());
         }
@@ -208,6 +219,8 @@ impl Generator {
         let operand = if is_swapped { left } else { right };
         let form = match op {
             ArithOp::Add => immediate(OpCode::AddI, operand, is_swapped),
+            // With only doubles, `x - 0` is not `x + 0`: they differ where `x` is negative zero.
+            ArithOp::Sub if self.dialect.numbers == Numbers::Doubles && operand.as_integer() == Some(0) => None,
             ArithOp::Sub => negated_form(OpCode::AddI, operand),
             _ => None,
         };

@@ -6,7 +6,7 @@
 use super::{Lexer, Token};
 use crate::error::{Error, Result};
 use crate::symbols::Symbols;
-use gibbous_bytecode::Host;
+use gibbous_bytecode::{Dialect, Host};
 use std::borrow::Cow;
 
 /// An unfinished token longer than this waits for twice as much text, so that tiny pieces take linear time.
@@ -22,10 +22,10 @@ pub struct Input<'s> {
 
 impl<'s> Input<'s> {
     /// Owned text is only the start of the source.
-    pub fn new(source: Cow<'s, [u8]>) -> Self {
+    pub fn new(dialect: Dialect, source: Cow<'s, [u8]>) -> Self {
         match source {
-            Cow::Borrowed(whole) => Self { lexer: Lexer::new(whole), pieces: None, has_ended: true },
-            Cow::Owned(start) => Self { lexer: Lexer::new(b""), pieces: Some(start), has_ended: false },
+            Cow::Borrowed(whole) => Self { lexer: Lexer::new(dialect, whole), pieces: None, has_ended: true },
+            Cow::Owned(start) => Self { lexer: Lexer::new(dialect, b""), pieces: Some(start), has_ended: false },
         }
     }
 

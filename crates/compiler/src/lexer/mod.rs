@@ -10,10 +10,11 @@ pub use token::Token;
 
 use crate::error::{Error, Result, quoted};
 use crate::symbols::Symbols;
-use gibbous_bytecode::Host;
-use gibbous_bytecode::number::{self, Number};
+use gibbous_bytecode::number::Number;
+use gibbous_bytecode::{Dialect, Host};
 
 struct Lexer<'s> {
+    dialect: Dialect,
     source: &'s [u8],
     position: usize,
     /// Where the latest token starts.
@@ -35,8 +36,8 @@ fn is_newline(byte: u8) -> bool {
 }
 
 impl<'s> Lexer<'s> {
-    fn new(source: &'s [u8]) -> Self {
-        Self { source, position: 0, token_start: 0, line: 1, contents: Vec::new(), steps: 0 }
+    fn new(dialect: Dialect, source: &'s [u8]) -> Self {
+        Self { dialect, source, position: 0, token_start: 0, line: 1, contents: Vec::new(), steps: 0 }
     }
 
     #[inline(always)]
@@ -162,7 +163,7 @@ impl<'s> Lexer<'s> {
             }
         }
         self.take_if(starts_name);
-        match number::parse(self.spelling()) {
+        match self.dialect.numbers.parse(self.spelling()) {
             Some(Number::Integer(value)) => Ok(Token::Integer(value)),
             Some(Number::Float(value)) => Ok(Token::Float(value)),
             None => Err(Error::lexical("malformed number", self.spelling())),

@@ -133,7 +133,11 @@ impl Parser<'_> {
         self.expect(Token::In)?;
         let line = self.line();
         let (count, last) = self.expression_list()?;
-        self.code.push_exactly(ForKind::Generic.value_count(), count, Some(last))?;
+        let missing = usize::from(!self.code.dialect.syntax.has_closing_value);
+        self.code.push_exactly(ForKind::Generic.value_count() - missing, count, Some(last))?;
+        if missing > 0 {
+            self.code.push_exactly(missing, 0, None)?;
+        }
         Ok((variable_count, line))
     }
 

@@ -44,7 +44,7 @@ impl<'s> Parser<'s> {
         nesting: u32,
     ) -> Self {
         Self {
-            input: Input::new(source),
+            input: Input::new(dialect, source),
             host,
             tokens_until_check: CHECK_INTERVAL,
             token: Token::EndOfFile,

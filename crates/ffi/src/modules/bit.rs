@@ -43,7 +43,7 @@ fn operand(call: &Call, position: usize) -> Result<(i64, Width)> {
     /// Adding this rounds a float, and leaves the integer in its low bits.
     const ROUNDER: f64 = (3u64 << 51) as f64;
     let value = call.arg(position);
-    let operand = match value.to_number() {
+    let operand = match call.to_number(value) {
         Some(Number::Integer(integer)) => Some((integer, Width::Narrow)),
         Some(Number::Float(float)) => {
             Some(((float + ROUNDER).to_bits().wrapping_sub(ROUNDER.to_bits()) as i64, Width::Narrow))

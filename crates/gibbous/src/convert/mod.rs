@@ -132,7 +132,7 @@ fn numeric(value: &Value) -> Result<Value> {
         Value::Integer(_) | Value::Number(_) => Some(value.clone()),
         Value::String(string) => {
             let entered = string.0.lua().enter()?;
-            value.raw().to_number().map(|number| entered.inside().lift(number.into()))
+            entered.inside().vm().to_number(value.raw().raw()).map(|number| entered.inside().lift(number.into()))
         }
         _ => None,
     };
@@ -140,7 +140,7 @@ fn numeric(value: &Value) -> Result<Value> {
 }
 
 fn integer(value: Value) -> Result<i64> {
-    let integer = numeric(&value)?.raw().to_integer();
+    let integer = numeric(&value)?.raw().as_number().and_then(|number| number.to_integer());
     integer.ok_or_else(|| Error::Conversion("number has no integer representation".into()))
 }
 

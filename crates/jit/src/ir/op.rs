@@ -138,6 +138,9 @@ operations! {
     Store(address: Address, width: Width, region: Region): Some(width.class()) => NOTHING, writes(region.written());
     /// `a, b`: exits unless the condition holds.
     Guard(condition: Condition): Some(condition.class()) => NOTHING, PURE.exiting();
+    /// `a, b`: exits unless their product fits the integer form of a double, which `b` does. If so told, it also exits
+    /// where floats would give negative zero.
+    GuardProduct(checks_sign: bool): WORD => NOTHING, PURE.exiting();
     /// `address, b`: exits unless the condition holds between what is in memory and `b`.
     GuardMemory(address: Address, width: Width, condition: Condition, region: Region):
         WORD => NOTHING, reads(region.read()).exiting();

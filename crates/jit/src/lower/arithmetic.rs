@@ -1,12 +1,13 @@
 //! Arithmetic. Most operations are the macro-assembler's own; those with a rule of Lua or C in them are spelled out.
 
+use gibbous_bytecode::number::doubles;
 use gibbous_vm::call::ffi::BitOperation;
 
 use super::Lowering;
 use crate::ir::{Condition, Op};
 use crate::masm::ShiftWidth::{Bits32, Bits64};
 use crate::masm::{
-    Division, Divisor, FloatOp, IntegerOp, MacroAssembler, Operand, Register, RegisterSet, Shift, UnaryOp, near,
+    Division, Divisor, FloatOp, IntegerOp, Label, MacroAssembler, Operand, Register, RegisterSet, Shift, UnaryOp, near,
 };
 
 const LEAST_INTEGER: u64 = 1 << 63;
@@ -57,6 +58,26 @@ impl<M: MacroAssembler> Lowering<'_, M> {
             Op::FloorDivide => self.divide(Division::Quotient, result, left, right, live),
             Op::Modulo => self.divide(Division::Remainder, result, left, right, live),
             _ => unreachable!("{op:?} is not an instruction"),
+        }
+    }
+
+    /// One factor is scaled so that the product overflows a word just when it would the integer form of a double.
+    pub(super) fn guard_product(&mut self, left: Operand, right: Operand, checks_sign: bool, exit: Label) {
+        const SCALE: u32 = 64 - doubles::INTEGER_BITS;
+        if let Operand::Immediate(bits) = right {
+            self.masm.multiply_checked(M::SCRATCH, left, (bits << SCALE).into(), exit);
+        } else {
+            self.masm.shift(Shift::Left, Bits64, M::SCRATCH, right, SCALE);
+            self.masm.multiply_checked(M::SCRATCH, M::SCRATCH.into(), left, exit);
+        }
+        if checks_sign {
+            let done = self.masm.label();
+            let zero = self.defer(done, move |Self { masm, .. }| {
+                masm.integer(IntegerOp::Or, M::SCRATCH, left, right);
+                masm.branch(Condition::Less, M::SCRATCH, 0, exit);
+            });
+            self.masm.branch(Condition::Equal, M::SCRATCH, 0, zero);
+            self.masm.bind(done);
         }
     }
 

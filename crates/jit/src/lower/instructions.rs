@@ -80,6 +80,10 @@ impl<'a, M: MacroAssembler> Lowering<'a, M> {
                 let (exit, memory) = (self.exit_label(value, placement), self.memory(address, &operands));
                 self.masm.branch_on_memory(condition.negated(), memory, width, operands[address.operands()], exit);
             }
+            Op::GuardProduct(checks_sign) => {
+                let exit = self.exit_label(value, placement);
+                self.guard_product(operands[0], operands[1], checks_sign, exit);
+            }
             Op::FloatToInteger => {
                 let exit = self.exit_label(value, placement);
                 self.masm.convert_exactly(result(), operands[0], exit);

@@ -192,6 +192,9 @@ pub trait Branches {
     /// Subtracts from 32 or 64 bits of memory, and branches if that leaves a negative number.
     fn count_down(&mut self, memory: Memory, width: Width, amount: i32, target: Label);
 
+    /// Multiplies, or branches if the product does not fit in 64 bits with its sign. `right` is not in `result`.
+    fn multiply_checked(&mut self, result: Register, left: Operand, right: Operand, overflow: Label);
+
     /// Gives the integer that is equal to a float, or branches if there is none. It may use `FLOAT_SCRATCH`.
     fn convert_exactly(&mut self, result: Register, source: Operand, inexact: Label);
 }

@@ -54,6 +54,8 @@ bets! {
         NoHoles,
         /// `table.new` is given sizes that it can allocate.
         PlausibleSizes,
+        /// A double that has been rounded has an integer form.
+        WholeNumbersFit,
         /// A position is inside its string.
         InsideString,
         /// A traversal's keys and values keep their tags.

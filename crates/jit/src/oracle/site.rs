@@ -111,6 +111,11 @@ impl Site {
         self.pointer.has(cache::Site::GREW)
     }
 
+    /// Arithmetic on doubles, or the start of their loop, found the integer form too narrow.
+    pub fn is_widened(self) -> bool {
+        self.pointer.has(cache::Site::WIDENED)
+    }
+
     pub fn has_met_metatable(self) -> bool {
         self.pointer.has(cache::Site::INHERITED)
     }

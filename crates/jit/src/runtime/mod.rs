@@ -164,7 +164,7 @@ helpers! {
         position as u64
     }
     PositionAfter [QUERY] fn(vm, table: Gc<Table>, tag: Tag, payload: u64) -> u64 {
-        table.position_after(&vm.shapes, Value { tag, payload }).map_or(DECLINED, |position| position as u64)
+        vm.position_after(table, Value { tag, payload }).map_or(DECLINED, |position| position as u64)
     }
 
     NewClosure [changes(In::NONE)] fn(vm, prototype: Gc<Prototype>, parent: Gc<Closure>, base: SlotPtr) -> u64 {
@@ -247,7 +247,7 @@ helpers! {
         Value { tag, payload }.as_number().map_or(DECLINED, |number| object(vm.number_to_string(number)))
     }
     ToNumber [QUERY] fn(vm, tag: Tag, payload: u64) -> u64 {
-        let number: Option<Number> = Value { tag, payload }.to_number();
+        let number: Option<Number> = vm.to_number(Value { tag, payload });
         value(vm, (tag != Tag::CData).then(|| number.map_or(Value::NIL, Value::from)))
     }
 

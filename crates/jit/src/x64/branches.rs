@@ -56,6 +56,21 @@ impl Branches for Assembler {
         x64!(self; js =>target);
     }
 
+    fn multiply_checked(&mut self, result: Register, left: Operand, right: Operand, overflow: Label) {
+        match self.narrow(right, RCX) {
+            Operand::Immediate(bits) => {
+                let source = self.in_register(left, result);
+                x64!(self; imul Rq(result), Rq(source), bits as i32);
+            }
+            right => {
+                let right = self.in_register(right, RCX);
+                self.mov(result, left);
+                x64!(self; imul Rq(result), Rq(right));
+            }
+        }
+        x64!(self; jo =>overflow);
+    }
+
     fn convert_exactly(&mut self, result: Register, source: Operand, inexact: Label) {
         let register = self.in_register(source, XMM15);
         // What is out of range becomes the least integer, which converts back to an equal float only if it was that.

@@ -162,7 +162,7 @@ fn select(call: &mut Call) -> Result<usize> {
 fn tonumber(call: &mut Call) -> Result<usize> {
     if call.arg(2).is_nil() {
         let value = call.check_any(1)?;
-        return call.give(value.to_number().or_else(|| call.c_number(value)));
+        return call.give(call.to_number(value).or_else(|| call.c_number(value)));
     }
     let base = call.check_integer(2)?;
     let text = call.arg(1).as_bytes().ok_or_else(|| call.type_error(1, "string"))?;

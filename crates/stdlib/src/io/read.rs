@@ -3,7 +3,7 @@
 use super::handle::Handle;
 use crate::declare::effectful;
 use crate::outcome::give_failure;
-use gibbous_bytecode::number::{self, DecimalPoint, Number};
+use gibbous_bytecode::number::{DecimalPoint, Number, Numbers};
 use gibbous_vm::api::stdio::{self, Stream};
 use gibbous_vm::api::{Buffer, Call, Type, Val};
 use gibbous_vm::{Builtin, Result, Throw};
@@ -49,7 +49,7 @@ fn read_format<'a>(call: &'a Call, stream: Stream, position: usize) -> Result<Va
     }
     let format = call.check_bytes(position)?;
     match format.strip_prefix(b"*").unwrap_or(format).first() {
-        Some(b'n') => Ok(read_number(stream).into()),
+        Some(b'n') => Ok(read_number(stream, call.dialect().numbers).into()),
         Some(b'l') => read_line(call, stream, false),
         Some(b'L') => read_line(call, stream, true),
         Some(b'a') => read_bytes(call, stream, usize::MAX),
@@ -120,7 +120,7 @@ impl NumeralReader<'_> {
     }
 }
 
-fn read_number(stream: Stream) -> Option<Number> {
+fn read_number(stream: Stream, numbers: Numbers) -> Option<Number> {
     while matches!(stream.peek(), Some(b' ' | b'\t'..=b'\r')) {
         stream.read_byte();
     }
@@ -136,7 +136,7 @@ fn read_number(stream: Stream) -> Option<Number> {
         reader.accept_one_of(b"+-");
         reader.accept_digits(u8::is_ascii_digit);
     }
-    number::parse(&reader.text).filter(|_| !reader.overlong)
+    numbers.parse(&reader.text).filter(|_| !reader.overlong)
 }
 
 /// Pushes an iterator over the file at position 1, with the formats after it.

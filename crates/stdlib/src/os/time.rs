@@ -96,7 +96,7 @@ fn store_fields(call: &mut Call, table: usize, date: &libc::tm) -> Result<()> {
 /// A field of the date table at position 1, counted from `base`.
 fn field(call: &mut Call, name: &str, default: Option<c_int>, base: i64) -> Result<c_int> {
     call.push_field(1, name)?;
-    let value = match call.last().to_integer() {
+    let value = match call.to_integer(call.last()) {
         Some(value) => c_int::try_from(value.saturating_sub(base)).map_err(|_| "is out-of-bound"),
         None if call.last().is_nil() => default.ok_or("missing in date table"),
         None => Err("is not an integer"),

@@ -18,7 +18,7 @@ pub static METAMETHODS: &[Builtin] = &[
 
 fn apply(call: &mut Call, op: ArithOp) -> Result<usize> {
     let (left, right) = (call.arg(1), call.arg(2));
-    if let (Some(left), Some(right)) = (left.to_number(), right.to_number()) {
+    if let (Some(left), Some(right)) = (call.to_number(left), call.to_number(right)) {
         return match number::arith(op, left, right) {
             Ok(result) => call.give(result),
             Err(ArithError::ModuloByZero) => Err(call.error_at(0, "attempt to perform 'n%0'")),

@@ -37,7 +37,8 @@ static FUNCTIONS: &[Builtin] = &[
 
 pub fn open(call: &mut Call) -> Result<usize> {
     let string = library(call, FUNCTIONS, 0)?;
-    let metatable = library(call, arithmetic::METAMETHODS, 1)?;
+    let metatable =
+        library(call, if call.dialect().runtime.coerces_strings { &[] } else { arithmetic::METAMETHODS }, 1)?;
     call.raw_set_field(metatable, "__index", string)?;
     call.set_metatable(call.new_string("")?.into(), Some(metatable));
     call.give(string)

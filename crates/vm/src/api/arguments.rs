@@ -105,7 +105,7 @@ impl Call {
 
     #[inline(never)]
     fn convert_to_integer(&self, position: usize) -> Result<i64> {
-        let number = self.arg(position).to_number().ok_or_else(|| self.type_error(position, "number"))?;
+        let number = self.to_number(self.arg(position)).ok_or_else(|| self.type_error(position, "number"))?;
         number.to_integer().ok_or_else(|| self.argument_error(position, "number has no integer representation"))
     }
 
@@ -116,8 +116,7 @@ impl Call {
 
     #[inline]
     pub fn check_float(&self, position: usize) -> Result<f64> {
-        self.arg(position)
-            .to_number()
+        self.to_number(self.arg(position))
             .map(|number| number.to_float())
             .ok_or_else(|| self.type_error(position, "number"))
     }

@@ -10,6 +10,7 @@ mod buffer;
 mod c_data;
 mod collector;
 mod descriptors;
+mod environments;
 mod extensions;
 mod frames;
 mod held;

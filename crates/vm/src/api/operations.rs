@@ -151,7 +151,10 @@ impl Call {
 
     fn length_of_any(&mut self, position: usize) -> Result<i64> {
         let length = Val::new(self.complete(self.vm().length(self.arg(position).0)?)?);
-        length.as_integer().or_else(|| length.to_integer()).ok_or_else(|| self.error("object length is not an integer"))
+        length
+            .as_integer()
+            .or_else(|| self.to_integer(length))
+            .ok_or_else(|| self.error("object length is not an integer"))
     }
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 use gibbous_bytecode::Dialect;
 use gibbous_bytecode::number::{Number, NumberText};
 
-use super::{Call, standard_warnings, stdio};
+use super::{Call, Val, standard_warnings, stdio};
 use crate::call::builtin::HOST;
 use crate::error::Result;
 use crate::heap::{Allocator, Gc};
@@ -61,6 +61,23 @@ impl Call {
     #[inline]
     pub fn dialect(&self) -> Dialect {
         self.vm().options.dialect
+    }
+
+    /// The number that a value is, or that it spells.
+    #[inline]
+    pub fn to_number(&self, value: Val) -> Option<Number> {
+        self.vm().to_number(value.0)
+    }
+
+    #[inline]
+    pub fn to_integer(&self, value: Val) -> Option<i64> {
+        self.to_number(value)?.to_integer()
+    }
+
+    /// The number that stands for an integer of any size. One of more than 52 bits must be made by this.
+    #[inline]
+    pub fn wide_integer(&self, value: i64) -> Number {
+        self.dialect().numbers.of_integer(value)
     }
 
     /// A number as `tostring` writes it.

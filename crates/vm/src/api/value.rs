@@ -165,17 +165,6 @@ impl<'a> Val<'a> {
         self.as_string().map(Str::bytes)
     }
 
-    /// The number that this value is, or that it spells.
-    #[inline]
-    pub fn to_number(self) -> Option<Number> {
-        self.0.to_number()
-    }
-
-    #[inline]
-    pub fn to_integer(self) -> Option<i64> {
-        self.to_number()?.to_integer()
-    }
-
     #[inline]
     pub fn raw_equals(self, other: Val) -> bool {
         self.0.raw_equals(other.0)
@@ -205,6 +194,7 @@ impl<'a> Val<'a> {
     pub fn upvalue_count(self) -> usize {
         let native = || self.0.as_native_closure().map_or(0, |closure| closure.upvalue_count);
         self.0.as_closure().map_or_else(native, |closure| closure.upvalue_count) as usize
+            - self.prototype().map_or(0, Prototype::hidden_upvalues)
     }
 }
 

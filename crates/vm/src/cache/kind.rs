@@ -1,6 +1,6 @@
 //! What the interpreter dispatches on: an operation, specialized for the kinds of its operands.
 
-use gibbous_bytecode::number::ArithOp;
+use gibbous_bytecode::number::{ArithOp, Numbers};
 use gibbous_bytecode::operation::{Literal, Operand, Operation, Receiver, Test};
 
 /// Each is the [`Operation`] of the same name, or one form of it.
@@ -49,6 +49,16 @@ pub enum SiteKind {
     BXor,
     Shl,
     Shr,
+    /// These nine are for a dialect with [only doubles](gibbous_bytecode::number::doubles).
+    AddDoubles,
+    SubDoubles,
+    MulDoubles,
+    ModDoubles,
+    AddDoubleConstant,
+    SubDoubleConstant,
+    MulDoubleConstant,
+    ModDoubleConstant,
+    UnmDouble,
     Fallback,
     FallbackConstant,
     Unm,
@@ -111,9 +121,10 @@ impl SiteKind {
             Operation::SetField { object: Receiver::Upvalue(_), .. } => SetUpvalueField,
             Operation::GetKeyed { key: Operand::Literal(_), .. } => GetElement,
             Operation::SetKeyed { key: Operand::Literal(_), .. } => SetElement,
-            Operation::Arithmetic { op, left, right, .. } => SiteKind::of_arithmetic(op, left, right),
+            Operation::Arithmetic { op, numbers, left, right, .. } => SiteKind::of_arithmetic(op, numbers, left, right),
             Operation::Fallback { left: Operand::Register(_), right: Operand::Register(_), .. } => Fallback,
             Operation::Fallback { .. } => FallbackConstant,
+            Operation::Unary { op: ArithOp::Unm, numbers: Numbers::Doubles, .. } => UnmDouble,
             Operation::Unary { op: ArithOp::Unm, .. } => Unm,
             Operation::Unary { .. } => BNot,
             Operation::Test { test, .. } => SiteKind::of_test(test),
@@ -163,9 +174,13 @@ impl SiteKind {
     }
 
     #[inline(always)]
-    fn of_arithmetic(op: ArithOp, left: Operand, right: Operand) -> SiteKind {
+    fn of_arithmetic(op: ArithOp, numbers: Numbers, left: Operand, right: Operand) -> SiteKind {
         use SiteKind::*;
         let (of_registers, with_constant) = match op {
+            ArithOp::Add if numbers == Numbers::Doubles => (AddDoubles, AddDoubleConstant),
+            ArithOp::Sub if numbers == Numbers::Doubles => (SubDoubles, SubDoubleConstant),
+            ArithOp::Mul if numbers == Numbers::Doubles => (MulDoubles, MulDoubleConstant),
+            ArithOp::Mod if numbers == Numbers::Doubles => (ModDoubles, ModDoubleConstant),
             ArithOp::Add => (Add, AddConstant),
             ArithOp::Sub => (Sub, SubConstant),
             ArithOp::Mul => (Mul, MulConstant),

@@ -35,6 +35,8 @@ impl Site {
     pub const MISSED: u8 = 4;
     /// A store had to make room.
     pub const GREW: u8 = 8;
+    /// For arithmetic on doubles, or the start of their loop: the integer form would not do, so it now gives floats.
+    pub const WIDENED: u8 = Site::GREW;
     /// A metatable had a say.
     pub const INHERITED: u8 = 16;
     /// A metamethod was called.

@@ -63,7 +63,7 @@ impl Vm {
         while !callee.tag.is_function() {
             self.check_abort()?;
             let handler = self.metamethod(callee, Event::Call);
-            if handler.is_nil() {
+            if handler.is_nil() || !handler.tag.is_function() && !self.options.dialect.runtime.chains_call_handlers {
                 return Err(self.call_error(callee));
             }
             if most == Some(added) {

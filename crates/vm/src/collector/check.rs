@@ -75,6 +75,7 @@ impl Checker<'_> {
             }
             Object::Upvalue(upvalue) => self.values([upvalue.get()]),
             Object::NativeClosure(closure) => {
+                self.values(closure.environment.map(Value::from));
                 self.values((0..).map_while(|index| Some(closure.upvalue(index)?.get())));
             }
             Object::Userdata(userdata) => {
@@ -98,6 +99,7 @@ impl Checker<'_> {
     }
 
     fn thread(&mut self, thread: Gc<Thread>) {
+        self.values(thread.globals.map(Value::from));
         let size = thread.stack_size as usize;
         self.buffer(thread.stack.as_ptr().cast(), size * crate::slot::SLOT_SIZE);
         self.values(thread.stack.until(thread.stack + size).map(|slot| slot.get()).chain([thread.hooks.value]));

@@ -111,6 +111,7 @@ impl Vm {
             Object::Upvalue(upvalue) => self.heap.mark_value(upvalue.get()),
             Object::String(string) => string.trace(&mut self.heap),
             Object::NativeClosure(closure) => {
+                closure.environment.into_iter().for_each(|environment| self.heap.mark(environment.object()));
                 (0..).map_while(|index| closure.upvalue(index)).for_each(|slot| self.heap.mark_value(slot.get()));
             }
             Object::Userdata(userdata) => {

@@ -11,8 +11,11 @@ pub struct Roots {
     pub main: Gc<Thread>,
     /// The threads that wait for the running one: outermost first, unless the host interleaves its calls.
     pub waiting: Vec<Gc<Thread>>,
-    /// Holds the main thread at 1 and the globals at 2.
     pub registry: Gc<Table>,
+    /// In a dialect that has environments: that of every object that has been given none.
+    pub(crate) first_globals: Option<Gc<Table>>,
+    /// The environments that have been given to native functions that are not objects.
+    pub(crate) environments: Vec<(Value, Gc<Table>)>,
     /// The metatables of the types whose values have none of their own, by `Tag::basic_type`.
     pub type_metatables: [Option<Gc<Table>>; TYPE_NAMES.len()],
     /// The value of the error in flight.
@@ -29,6 +32,8 @@ impl Roots {
         main: Gc::DANGLING,
         waiting: Vec::new(),
         registry: Gc::DANGLING,
+        first_globals: None,
+        environments: Vec::new(),
         type_metatables: [None; _],
         error_value: Value::NIL,
         pinned: Value::NIL,
@@ -47,8 +52,9 @@ impl Vm {
         }
         self.heap.touch(self.current);
         self.heap.mark(self.roots.registry.object());
-        for metatable in self.roots.type_metatables.into_iter().flatten() {
-            self.heap.mark(metatable.object());
+        let environments = self.roots.environments.iter().map(|own| own.1).chain(self.roots.first_globals);
+        for table in self.roots.type_metatables.into_iter().flatten().chain(environments) {
+            self.heap.mark(table.object());
         }
         for values in [&[self.roots.error_value, self.roots.pinned, self.limits.message], &self.roots.handles[..]] {
             values.iter().for_each(|&value| self.heap.mark_value(value));

@@ -74,6 +74,7 @@ impl Vm {
             self.heap.mark_buffer(thread.spill_start as *mut u8, thread.spill_size as usize);
         }
         self.heap.mark_value(thread.hooks.value);
+        thread.globals.into_iter().for_each(|globals| self.heap.mark(globals.object()));
         let end = thread.stack_end + SLACK;
         thread.top.until(end).for_each(SlotPtr::set_nil);
         self.collector.work.spend(8 * FRAME_WORK + 2 * (end.max(thread.top) - thread.top));

@@ -294,10 +294,12 @@ impl Vm {
     /// [`Table::advance`], for a traversal that the program sees. It never gives a key that has died.
     #[inline(always)]
     pub fn advance(&mut self, table: Gc<Table>, position: usize) -> Option<(Value, Value, usize)> {
-        if table.header.has(Header::WEAK) && self.heap.is_tracing {
-            return self.advance_past_dead_keys(table, position);
-        }
-        table.advance(&self.shapes, position)
+        let (key, value, position) = if table.header.has(Header::WEAK) && self.heap.is_tracing {
+            self.advance_past_dead_keys(table, position)
+        } else {
+            table.advance(&self.shapes, position)
+        }?;
+        Some((self.visible_key(key), value, position))
     }
 
     #[cold]

@@ -4,7 +4,7 @@
 //! in the payload of its closing value, which is nil. Each handler is compiled once for a variable that is a copy, and once
 //! for one that is [in place](LoopLayout).
 
-use gibbous_bytecode::number::{Number, integer_limit, iterations_left, last_index};
+use gibbous_bytecode::number::{Number, Numbers, doubles, integer_limit, iterations_left, last_index};
 use gibbous_bytecode::operation::{LoopLayout, LoopRegisters, Register};
 
 use super::{Cursor, Flow};
@@ -68,10 +68,21 @@ impl Cursor {
         self.advance(1)
     }
 
+    fn start_float_loop<const IN_PLACE: bool>(&mut self, start: f64, limit: f64, step: f64) {
+        let state = offsets::<IN_PLACE>();
+        for (offset, value) in
+            [(state.index(), start), (state.limit(), limit), (state.step(), step), (state.variable(), start)]
+        {
+            self.of_loop(offset).set(Value::float(value));
+        }
+        self.advance(1);
+    }
+
     #[inline(always)]
     pub(super) fn prepare_numeric_loop<const IN_PLACE: bool>(&mut self) -> Flow {
         let [start, limit, step] = [0, 1, 2].map(|index| (self.a() + index).get().as_integer());
-        let (Some(start), Some(limit), Some(step)) = (start, limit, step.filter(|&step| step != 0)) else {
+        let step = step.filter(|&step| step != 0 && (IN_PLACE || !self.site.has(Site::WIDENED)));
+        let (Some(start), Some(limit), Some(step)) = (start, limit, step) else {
             return Flow::Slow(prepare_any_numeric_loop::<IN_PLACE>);
         };
         self.site.record_operands(Tag::Integer, Tag::Integer);
@@ -203,12 +214,10 @@ fn prepare_any_numeric_loop<const IN_PLACE: bool>(vm: &mut Vm, mut at: Cursor) -
     let [start, limit, step] = [0, 1, 2].map(|index| (at.a() + index).get());
     at.site.record_operands(start.tag, limit.tag);
     at.site.record_left_operand(step.tag);
-    let number = |vm: &mut Vm, value: Value, role: &str| {
-        value.to_number().ok_or_else(|| {
-            let found = vm.type_name(value);
-            vm.runtime_error_from(&[b"bad 'for' ", role.as_bytes(), b" (number expected, got ", found, b")"])
-        })
-    };
+    if vm.options.dialect.numbers == Numbers::Doubles {
+        return prepare_loop_of_doubles::<IN_PLACE>(vm, at, [start, limit, step]);
+    }
+    let number = Vm::loop_operand;
     if let (Some(start), Some(step)) = (start.as_integer(), step.as_integer()) {
         if step == 0 {
             return Err(vm.runtime_error("'for' step is zero"));
@@ -228,13 +237,30 @@ fn prepare_any_numeric_loop<const IN_PLACE: bool>(vm: &mut Vm, mut at: Cursor) -
     if if step > 0.0 { limit < start } else { start < limit } {
         return vm.go_on_at(at.site.jump());
     }
-    let state = offsets::<IN_PLACE>();
-    for (offset, value) in
-        [(state.index(), start), (state.limit(), limit), (state.step(), step), (state.variable(), start)]
+    at.start_float_loop::<IN_PLACE>(start, limit, step);
+    vm.go_on_at(at.site)
+}
+
+fn prepare_loop_of_doubles<const IN_PLACE: bool>(vm: &mut Vm, mut at: Cursor, values: [Value; 3]) -> Result<Step> {
+    let start = vm.loop_operand(values[0], "initial value")?.to_float();
+    let limit = vm.loop_operand(values[1], "limit")?.to_float();
+    let step = vm.loop_operand(values[2], "step")?.to_float();
+    if !at.site.has(Site::WIDENED)
+        && let Some([start, limit, step]) = doubles::integer_loop(start, limit, step)
     {
-        at.of_loop(offset).set(Value::float(value));
+        at.a().set(Value::integer(start));
+        (at.a() + 2).set(Value::integer(step));
+        at.start_integer_loop::<IN_PLACE>(start, last_index(start, limit, step), step);
+        return vm.go_on_at(at.site);
     }
-    vm.go_on_at(at.site.next())
+    at.site.flags |= Site::WIDENED;
+    let runs = if step.is_sign_positive() { start <= limit } else { limit <= start };
+    if !runs {
+        return vm.go_on_at(at.site.jump());
+    }
+    // A loop that starts with a step of zero never ends. Stepping takes it to go down, so it needs its start as its limit.
+    at.start_float_loop::<IN_PLACE>(start, if step == 0.0 { start } else { limit }, step);
+    vm.go_on_at(at.site)
 }
 
 fn prepare_closing_loop<const IN_PLACE: bool>(vm: &mut Vm, at: Cursor) -> Result<Step> {
@@ -256,7 +282,7 @@ fn call_iterator<const IN_PLACE: bool>(vm: &mut Vm, mut at: Cursor) -> Result<St
     }
     let is_next = iterator.is_identical(Value::builtin(&NEXT)) && closing.tag == Tag::Nil;
     if let Some(table) = subject.as_table().filter(|_| is_next && !is_hooked)
-        && let Some(position) = table.position_after(&vm.shapes, control)
+        && let Some(position) = vm.position_after(table, control)
     {
         closing.payload = position as u64;
         return Ok(Step::Interpret);

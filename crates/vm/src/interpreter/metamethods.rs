@@ -62,7 +62,9 @@ impl Vm {
         let mut at = Cursor { base: self.current.base, site };
         self.current.site = site;
         match at.kind() {
-            GetUpvalueField | GetKeyed | GetElement | GetField | GetMethod | Unm | BNot | Length => at.load(result),
+            GetUpvalueField | GetKeyed | GetElement | GetField | GetMethod | Unm | UnmDouble | BNot | Length => {
+                at.load(result)
+            }
             Fallback | FallbackConstant => {
                 at.base.at_byte(site.offset(-1).a).set(result);
                 at.advance(1)

@@ -1,9 +1,9 @@
 //! Operators and tests: inline for numbers and plain values, and otherwise by their general meaning.
 
-use gibbous_bytecode::number::{self, ArithOp, Number};
+use gibbous_bytecode::number::{self, ArithOp, Number, doubles};
 
 use super::{Cursor, Flow};
-use crate::cache::{Site, SiteKind};
+use crate::cache::{Site, SiteKind, SitePtr};
 use crate::call::Step;
 use crate::error::Result;
 use crate::semantics::{Comparison, Event, Outcome};
@@ -39,6 +39,41 @@ impl Cursor {
             |left, right| number::arith(op, left, right).map(|result| target.set(result.into())).is_ok(),
         );
         if done == Some(true) { self.advance(2) } else { self.advance(1) }
+    }
+
+    /// Once a site has had to give a float for two integer forms, it always does. What follows it then sees one form, and
+    /// the one that optimized code will give.
+    #[inline(always)]
+    fn on_doubles(mut site: SitePtr, op: ArithOp, left: Number, right: Number) -> Value {
+        if let (Number::Integer(left), Number::Integer(right)) = (left, right) {
+            match doubles::integer_arithmetic(op, left, right) {
+                Some(result) if !site.has(Site::WIDENED) => return Value::integer(result),
+                _ => site.flags |= Site::WIDENED,
+            }
+        }
+        Value::float(doubles::float_arithmetic(op, left.to_float(), right.to_float()))
+    }
+
+    #[inline(always)]
+    pub(super) fn double_arithmetic(&mut self, op: ArithOp, left: Value, right: Value) -> Flow {
+        let (target, site) = (self.a(), self.site);
+        let done = self.on_numbers(
+            left,
+            right,
+            #[inline(always)]
+            |left, right| target.set(Cursor::on_doubles(site, op, left, right)),
+        );
+        if done.is_some() { self.advance(2) } else { self.advance(1) }
+    }
+
+    #[inline(always)]
+    pub(super) fn negate_double(&mut self) -> Flow {
+        let operand = self.b();
+        self.site.record_subject(operand.tag);
+        match operand.as_number() {
+            Some(number) => self.produce(Cursor::on_doubles(self.site, ArithOp::Unm, number, number), 1),
+            None => Flow::Slow(unary_metamethod),
+        }
     }
 
     #[inline(always)]
@@ -178,7 +213,7 @@ fn unary_metamethod(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
     at.site.flags |= Site::INHERITED;
     vm.record_metatable(at.site, vm.metatable_of(operand));
     let outcome = match at.kind() {
-        SiteKind::Unm => vm.arithmetic(ArithOp::Unm, operand, operand),
+        SiteKind::Unm | SiteKind::UnmDouble => vm.arithmetic(ArithOp::Unm, operand, operand),
         SiteKind::BNot => vm.arithmetic(ArithOp::BNot, operand, operand),
         _ => vm.length(operand),
     }?;

@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::heap::{Gc, Header, Kind};
 use crate::slot::{SLOT_SIZE, SlotPtr};
 use crate::state::Vm;
+use crate::table::Table;
 use crate::value::Value;
 
 /// A Lua function. Pointers to its upvalues follow it.
@@ -27,6 +28,8 @@ pub struct NativeClosure {
     pub(crate) upvalue_count: u32,
     /// A builtin or a C function.
     pub function: Value,
+    /// If it has been given one. A store needs the write barrier.
+    pub environment: Option<Gc<Table>>,
 }
 
 crate::value::object_value!(NativeClosure, NativeClosure, as_native_closure, native_closure);
@@ -158,7 +161,30 @@ impl Vm {
         }
         closure.put_upvalue(index, upvalue);
         self.heap.touch(closure);
-        let mut prototype = closure.prototype;
+        self.note_join(closure.prototype, index);
+    }
+
+    /// `setfenv`. Code that was compiled after the first such change to a closure of this function loads the cell again
+    /// after each call, so a program may go on changing environments without any code being dropped.
+    pub(crate) fn replace_environment(&mut self, closure: Gc<Closure>, environment: Gc<Table>) -> Result<()> {
+        if closure.upvalue(0).get().is_identical(environment.into()) {
+            return Ok(());
+        }
+        let (cell, mut prototype) = (self.new_closed_upvalue(environment.into())?, closure.prototype);
+        let is_only_closure = prototype.is_main && prototype.shared_upvalues[0].get() == Some(closure.upvalue(0));
+        closure.put_upvalue(0, cell);
+        self.heap.touch(closure);
+        if is_only_closure && prototype.sites.is_empty() {
+            // It has never run, so nothing relies on the old cell, and its new globals can be constants too.
+            prototype.shared_upvalues[0] = SharedUpvalue::UNSET;
+            self.note_sharing(prototype, 0, cell);
+        } else if !prototype.was_joined || prototype.shared_upvalues[0] != SharedUpvalue::VARIES {
+            self.note_join(prototype, 0);
+        }
+        Ok(())
+    }
+
+    fn note_join(&mut self, mut prototype: Gc<Prototype>, index: usize) {
         self.stop_sharing(prototype, index);
         prototype.was_joined = true;
         self.fire(Subject::Object(prototype.object()));
@@ -172,7 +198,7 @@ impl Vm {
 
     /// Makes a closure of a builtin or a C function, with `count` upvalues copied from `values`.
     pub fn new_native_closure(&mut self, function: Value, values: SlotPtr, count: usize) -> Result<Gc<NativeClosure>> {
-        let build = |header| NativeClosure { header, upvalue_count: count as u32, function };
+        let build = |header| NativeClosure { header, upvalue_count: count as u32, function, environment: None };
         let closure = self.heap.create(Kind::NativeClosure, count * SLOT_SIZE, build)?;
         (0..count).for_each(|index| (closure.first_upvalue() + index).initialize((values + index).get()));
         Ok(closure)

@@ -44,7 +44,7 @@ pub struct Prototype {
     pub parameter_count: u8,
     pub frame_size: u8,
     pub is_vararg: bool,
-    /// Whether `debug.upvaluejoin` has changed one of its closures.
+    /// Whether `debug.upvaluejoin` or `setfenv` has changed one of its closures.
     pub was_joined: bool,
     /// Where optimized code calls: the function's own code, or a stub that leaves to the interpreter.
     pub entry: usize,

@@ -12,6 +12,7 @@ use crate::heap::{Gc, Header, Kind};
 use crate::hooks::Hooks;
 use crate::slot::{SLOT_SIZE, SlotPtr};
 use crate::state::Vm;
+use crate::table::Table;
 use crate::value::Value;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,6 +66,8 @@ pub struct Thread {
     pub(crate) resumer: Gc<Thread>,
     /// The address of the C API's record of this thread's innermost call into C, or 0.
     pub landing: usize,
+    /// Its environment, in a dialect that has those.
+    pub(crate) globals: Option<Gc<Table>>,
     pub status: Status,
     pub resumption: Resumption,
     pub hooks: Hooks,
@@ -128,6 +131,7 @@ impl Vm {
         let is_first = self.roots.main == Gc::DANGLING;
         let (vm, reviewed) = (std::ptr::from_mut(self), self.optimized.invalidation_count);
         let extra_space = if is_first { std::ptr::null_mut() } else { self.roots.main.extra_space };
+        let globals = if is_first { None } else { self.current.globals };
         let hooks = if is_first { Hooks::default() } else { self.current.hooks.inherited() };
         let thread = self.heap.create(Kind::Thread, 0, |header| Thread {
             header,
@@ -153,6 +157,7 @@ impl Vm {
             is_closing_itself: false,
             resumer: Gc::DANGLING,
             landing: 0,
+            globals,
             status: Status::Normal,
             resumption: Resumption::Return,
             hooks,

@@ -59,6 +59,7 @@ impl Gc<Userdata> {
 impl Vm {
     /// Makes a userdata whose bytes are uninitialized.
     pub fn new_userdata(&mut self, size: usize, user_values: u16) -> Result<Gc<Userdata>> {
+        let user_values = user_values.max(self.options.dialect.has_environments.into());
         let build =
             |header| Userdata { header, user_value_count: user_values.into(), metatable: None, size, class: None };
         let userdata =

@@ -2,11 +2,13 @@
 //! it is interpreted, optimized or inlined.
 
 use gibbous_bytecode::chunk_id;
+use gibbous_bytecode::dialect::Wording;
 use gibbous_bytecode::names::{self, VariableName};
+use gibbous_bytecode::number::Number;
 
 use super::Event;
 use crate::call::builtin::{FINALIZER, HOOK};
-use crate::error::Throw;
+use crate::error::{Result, Throw};
 use crate::frame::Frame;
 use crate::state::Vm;
 use crate::value::{Tag, Value};
@@ -103,30 +105,56 @@ impl Vm {
 
     /// The name of a value's type, for messages: its metatable's `__name`, if it has one.
     pub(crate) fn type_name<'a>(&self, value: Value) -> &'a [u8] {
-        let has_own_metatable = matches!(value.tag, Tag::Table | Tag::Userdata);
+        let has_own_metatable = matches!(value.tag, Tag::Table | Tag::Userdata) && self.wording() == Wording::TypeFirst;
         let name = self.metamethod(value, Event::Name).as_string().filter(|_| has_own_metatable);
         name.map_or(value.tag.type_name().as_bytes(), |name| name.bytes())
     }
 
+    pub(crate) fn wording(&self) -> Wording {
+        self.options.dialect.runtime.wording
+    }
+
+    fn operand_name<'a>(&self, operand: usize) -> Option<VariableName<'a>> {
+        let frame = self.running_frame()?;
+        names::operand_name(frame.prototype()?.bytecode(), frame.pc()?, operand)
+    }
+
     pub(super) fn operand_description<'a>(&self, operand: usize) -> [&'a [u8]; 5] {
-        let name = |frame: Frame| names::operand_name(frame.prototype()?.bytecode(), frame.pc()?, operand);
-        describe(self.running_frame().and_then(name))
+        describe(self.operand_name(operand))
     }
 
     #[cold]
     pub(super) fn type_error(&mut self, action: &str, value: Value, operand: Option<usize>) -> Throw {
-        let name = operand.map_or(describe(None), |operand| self.operand_description(operand));
-        self.failed_attempt(action, value, name)
+        self.failed_attempt(action, value, operand.and_then(|operand| self.operand_name(operand)))
     }
 
     #[cold]
     pub(crate) fn call_error(&mut self, value: Value) -> Throw {
-        let name = describe(self.running_frame().and_then(|frame| frame.name_of_callee()));
-        self.failed_attempt("call", value, name)
+        let is_variable = |name: &VariableName| !matches!(name.kind, "metamethod" | "for iterator" | "hook");
+        let name = self.running_frame().and_then(|frame| frame.name_of_callee());
+        self.failed_attempt(
+            "call",
+            value,
+            name.filter(|name| self.wording() == Wording::TypeFirst || is_variable(name)),
+        )
     }
 
-    fn failed_attempt(&mut self, action: &str, value: Value, name: [&[u8]; 5]) -> Throw {
-        let attempt = [b"attempt to ", action.as_bytes(), b" a ", self.type_name(value), b" value"];
-        self.runtime_error_from([attempt, name].as_flattened())
+    fn failed_attempt(&mut self, action: &str, value: Value, name: Option<VariableName>) -> Throw {
+        let (action, found) = (action.as_bytes(), self.type_name(value));
+        if let (Some(VariableName { kind, name }), Wording::NameFirst) = (name, self.wording()) {
+            let pieces = [b"attempt to ", action, b" ", kind.as_bytes(), b" '", name, b"' (a ", found, b" value)"];
+            return self.runtime_error_from(&pieces);
+        }
+        self.runtime_error_from([[b"attempt to ", action, b" a ", found, b" value"], describe(name)].as_flattened())
+    }
+
+    /// The number that a numeric loop has been given for its limit, its step or its initial value.
+    pub(crate) fn loop_operand(&mut self, value: Value, role: &str) -> Result<Number> {
+        self.to_number(value).ok_or_else(|| match (self.wording(), self.type_name(value)) {
+            (Wording::NameFirst, _) => self.runtime_error(format!("'for' {role} must be a number")),
+            (Wording::TypeFirst, found) => {
+                self.runtime_error_from(&[b"bad 'for' ", role.as_bytes(), b" (number expected, got ", found, b")"])
+            }
+        })
     }
 }

@@ -1,12 +1,11 @@
 //! Indexing and assignment, through `__index` and `__newindex`.
 
+use gibbous_bytecode::dialect::Wording;
+
 use super::{Event, Outcome};
-use crate::error::Result;
+use crate::error::{Result, Throw};
 use crate::state::Vm;
 use crate::value::{Tag, Value};
-
-/// A longer chain of metatables is taken for a loop.
-const LONGEST_CHAIN: usize = 2000;
 
 enum Inherited {
     Value(Value),
@@ -18,7 +17,7 @@ enum Inherited {
 impl Vm {
     #[inline(always)]
     fn inherit(&self, mut object: Value, key: Value) -> Inherited {
-        for depth in 0..LONGEST_CHAIN {
+        for depth in 0..self.options.dialect.runtime.longest_chain {
             let handler = self.metamethod(object, Event::Index);
             match handler.tag {
                 Tag::Nil if object.tag == Tag::Table => return Inherited::Value(Value::NIL),
@@ -54,13 +53,13 @@ impl Vm {
             Inherited::NotIndexable { object, depth } => {
                 Err(self.type_error("index", object, (depth == 0).then_some(0)))
             }
-            Inherited::TooDeep => Err(self.runtime_error("'__index' chain too long; possible loop")),
+            Inherited::TooDeep => Err(self.endless_chain("__index", "gettable")),
         }
     }
 
     /// `object[key] = value`. `is_name` says that the program spells the key out.
     pub fn assign(&mut self, mut object: Value, key: Value, value: Value, is_name: bool) -> Result<Outcome> {
-        for depth in 0..LONGEST_CHAIN {
+        for depth in 0..self.options.dialect.runtime.longest_chain {
             let handler = self.metamethod(object, Event::NewIndex);
             if let Some(table) =
                 object.as_table().filter(|&table| handler.is_nil() || !self.raw_get(table, key).is_nil())
@@ -79,6 +78,14 @@ impl Vm {
             }
             object = handler;
         }
-        Err(self.runtime_error("'__newindex' chain too long; possible loop"))
+        Err(self.endless_chain("__newindex", "settable"))
+    }
+
+    #[cold]
+    fn endless_chain(&mut self, event: &str, operation: &str) -> Throw {
+        self.runtime_error(match self.wording() {
+            Wording::TypeFirst => format!("'{event}' chain too long; possible loop"),
+            Wording::NameFirst => format!("loop in {operation}"),
+        })
     }
 }

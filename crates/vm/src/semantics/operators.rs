@@ -1,6 +1,6 @@
 //! Arithmetic, comparison, length and concatenation on any values.
 
-use gibbous_bytecode::number::{self, ArithError, ArithOp};
+use gibbous_bytecode::number::{self, ArithError, ArithOp, Number};
 
 use super::{Event, Outcome, locale};
 use crate::error::Result;
@@ -39,10 +39,30 @@ impl Vm {
         [left, right].into_iter().map(|operand| self.metamethod(operand, event)).find(|handler| !handler.is_nil())
     }
 
+    /// The handler that compares two values.
+    fn comparison_handler(&self, left: Value, right: Value, event: Event) -> Option<Value> {
+        if !self.options.dialect.runtime.compares_only_alike || left.tag == Tag::CData || right.tag == Tag::CData {
+            return self.binary_metamethod(left, right, event);
+        }
+        let handler = self.metamethod(left, event);
+        let is_alike = left.tag.basic_type() == right.tag.basic_type();
+        (is_alike && !handler.is_nil() && handler.raw_equals(self.metamethod(right, event))).then_some(handler)
+    }
+
+    /// The number that a value is, or that it spells.
+    #[inline]
+    pub fn to_number(&self, value: Value) -> Option<Number> {
+        value.to_number(self.options.dialect.numbers)
+    }
+
     /// For a unary operator, pass the operand twice.
     pub fn arithmetic(&mut self, op: ArithOp, left: Value, right: Value) -> Result<Outcome> {
-        let numbers = left.as_number().zip(right.as_number());
-        match numbers.map(|(left, right)| number::arith(op, left, right)) {
+        let dialect = self.options.dialect;
+        let operand = |value: Value| {
+            if dialect.runtime.coerces_strings { value.to_number(dialect.numbers) } else { value.as_number() }
+        };
+        let numbers = operand(left).zip(operand(right));
+        match numbers.map(|(left, right)| dialect.numbers.arith(op, left, right)) {
             Some(Ok(result)) => return Ok(Outcome::Value(result.into())),
             Some(Err(ArithError::DivideByZero)) => return Err(self.runtime_error("attempt to divide by zero")),
             Some(Err(ArithError::ModuloByZero)) => return Err(self.runtime_error("attempt to perform 'n%0'")),
@@ -57,7 +77,7 @@ impl Vm {
                 self.runtime_error_from(&[&[&b"number"[..]], &name[..], &[b" has no integer representation"]].concat())
             );
         }
-        let culprit = usize::from(left.as_number().is_some());
+        let culprit = usize::from(operand(left).is_some());
         let action = if op.is_bitwise() { "perform bitwise operation on" } else { "perform arithmetic on" };
         Err(self.type_error(action, [left, right][culprit], Some(culprit)))
     }
@@ -69,7 +89,7 @@ impl Vm {
         let has_own_metatable = left.tag == right.tag && matches!(left.tag, Tag::Table | Tag::Userdata);
         let is_asked = has_own_metatable || left.tag == Tag::CData || right.tag == Tag::CData;
         let [first, second] = if right.tag == Tag::CData { [right; 2] } else { [left, right] };
-        if is_asked { self.binary_metamethod(first, second, Event::Eq) } else { None }
+        if is_asked { self.comparison_handler(first, second, Event::Eq) } else { None }
     }
 
     /// Only the truth of the result counts.
@@ -96,12 +116,12 @@ impl Vm {
 
     fn compare_objects(&mut self, comparison: Comparison, left: Value, right: Value) -> Result<Outcome> {
         let event = if comparison == Comparison::Less { Event::Lt } else { Event::Le };
-        if let Some(function) = self.binary_metamethod(left, right, event) {
+        if let Some(function) = self.comparison_handler(left, right, event) {
             return Ok(Outcome::binary(function, left, right));
         }
         if event == Event::Le
             && self.options.dialect.runtime.derives_le_from_lt
-            && let Some(function) = self.binary_metamethod(right, left, Event::Lt)
+            && let Some(function) = self.comparison_handler(right, left, Event::Lt)
         {
             return Ok(Outcome::NegatedCall { function, arguments: [right, left] });
         }
@@ -115,8 +135,10 @@ impl Vm {
         if let Some(string) = value.as_string() {
             return Ok(Outcome::Value(Value::integer(string.length as i64)));
         }
+        let asks_tables = self.options.dialect.runtime.asks_tables_for_length;
         match (self.metamethod(value, Event::Len), value.as_table()) {
-            (handler, _) if !handler.is_nil() => Ok(Outcome::binary(handler, value, value)),
+            (handler, _) if !handler.is_nil() && asks_tables => Ok(Outcome::binary(handler, value, value)),
+            (handler, None) if !handler.is_nil() => Ok(Outcome::binary(handler, value, Value::NIL)),
             (_, Some(table)) => Ok(Outcome::Value(Value::integer(self.raw_length(table) as i64))),
             _ => Err(self.type_error("get length of", value, Some(0))),
         }

@@ -1,5 +1,7 @@
 //! Access to tables without metamethods. Every store that does not go through a cache ends here, so this is where watchpoints fire.
 
+use gibbous_bytecode::number::{Numbers, doubles};
+
 use crate::cache::Subject;
 use crate::error::{Result, Throw};
 use crate::heap::Gc;
@@ -7,7 +9,7 @@ use crate::slot::{Slot, SlotPtr};
 use crate::state::Vm;
 use crate::string::Str;
 use crate::table::{Table, normalize_key};
-use crate::value::Value;
+use crate::value::{Tag, Value};
 
 impl Vm {
     #[inline(always)]
@@ -30,10 +32,26 @@ impl Vm {
         table.length(&mut self.searcher)
     }
 
+    /// Where a traversal stands that has given `key`. With only doubles, that may come back in the other form.
+    #[inline]
+    pub fn position_after(&self, table: Gc<Table>, key: Value) -> Option<usize> {
+        let is_either_form = key.tag == Tag::Float && self.options.dialect.numbers == Numbers::Doubles;
+        table.position_after(&self.shapes, if is_either_form { normalize_key(key) } else { key })
+    }
+
+    /// A table holds every whole key as an integer, even one that is too large for a double's integer form.
+    #[inline(always)]
+    pub(crate) fn visible_key(&self, key: Value) -> Value {
+        match key.as_integer() {
+            Some(key) if !doubles::fits(key) => self.options.dialect.numbers.of_integer(key).into(),
+            _ => key,
+        }
+    }
+
     /// `next`.
     #[inline]
     pub(crate) fn next(&mut self, table: Gc<Table>, key: Value) -> Result<Option<(Value, Value)>> {
-        let Some(position) = table.position_after(&self.shapes, key) else {
+        let Some(position) = self.position_after(table, key) else {
             return Err(self.runtime_error("invalid key to 'next'"));
         };
         Ok(self.advance(table, position).map(|(key, value, _)| (key, value)))

@@ -81,8 +81,8 @@ impl Gc<Str> {
 impl Value {
     /// The number that this value is, or that it spells.
     #[inline]
-    pub fn to_number(self) -> Option<Number> {
-        self.as_number().or_else(|| number::parse(self.as_string()?.bytes()))
+    pub fn to_number(self, numbers: number::Numbers) -> Option<Number> {
+        self.as_number().or_else(|| numbers.parse(self.as_string()?.bytes()))
     }
 
     /// Equality without metamethods.

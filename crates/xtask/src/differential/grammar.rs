@@ -16,7 +16,7 @@ const SOURCES: [&str; 6] = [
 /// The rules that only one dialect has. They come last, so that they change no program of another.
 fn own_source(dialect: Dialect) -> &'static str {
     match dialect {
-        Dialect::Lua54 => "",
+        Dialect::Lua54 | Dialect::Lua51 => "",
         Dialect::Lua55 => include_str!("lua55.grammar"),
     }
 }

@@ -1,7 +1,7 @@
 //! What must hold of the front end's answer to any input. A property panics if it does not.
 
 use super::Target;
-use gibbous_bytecode::number::{self, Number, NumberText};
+use gibbous_bytecode::number::{Number, NumberText, Numbers};
 use gibbous_bytecode::{Dialect, Prototype, chunk, listing, names};
 use gibbous_ffi::parser::{Parameter, Parser};
 use gibbous_ffi::types::{TypeId, Types};
@@ -71,9 +71,9 @@ fn declared_types_are_sound(text: &[u8]) -> bool {
 }
 
 fn numerals_survive_printing(text: &[u8]) -> bool {
-    let Some(value) = number::parse(text) else { return false };
-    let again = number::parse(NumberText::new(value, Dialect::Lua54.float_digits).as_bytes());
-    let exactly = number::parse(NumberText::new(value, Dialect::Lua55.float_digits).as_bytes());
+    let Some(value) = Numbers::IntegersAndFloats.parse(text) else { return false };
+    let again = Numbers::IntegersAndFloats.parse(NumberText::new(value, Dialect::Lua54.float_digits).as_bytes());
+    let exactly = Numbers::IntegersAndFloats.parse(NumberText::new(value, Dialect::Lua55.float_digits).as_bytes());
     assert_eq!(exactly, Some(value).filter(|value| value.to_float().is_finite()));
     match value {
         Number::Integer(_) => assert_eq!(again, Some(value)),

@@ -62,10 +62,9 @@ impl Builder<'_> {
             }
             // The arms from here on are for functions that take only numbers. Each converts or guards its arguments.
             _ if !is_numeric => return Ok(None),
-            (MathFloor | MathCeil, []) => self.on_number(first, same, |builder, float| {
-                let rounded = builder.emit(if intrinsic == MathFloor { Op::Floor } else { Op::Ceiling }, &[float]);
-                builder.exact_integer(rounded)
-            })?,
+            (MathFloor | MathCeil, []) => {
+                self.on_number(first, same, |builder, float| builder.round(intrinsic == MathFloor, float))?
+            }
             (MathToInteger, []) => integer(self.convert_to_integer(first)?),
             (MathAbs, []) => self.absolute(first)?,
             (MathSqrt, []) => self.float_function(Op::SquareRoot, arguments)?,
@@ -74,7 +73,7 @@ impl Builder<'_> {
             (MathTan, []) => self.float_function(Op::Helper(Helper::Tangent), arguments)?,
             (MathExp, []) => self.float_function(Op::Helper(Helper::Exponential), arguments)?,
             (MathLog, []) => self.float_function(Op::Helper(Helper::Logarithm), arguments)?,
-            (MathFmod, &[divisor]) if first.is(Tag::Float) || divisor.is(Tag::Float) => {
+            (MathFmod, &[divisor]) if first.is(Tag::Float) || divisor.is(Tag::Float) || self.has_only_doubles() => {
                 self.float_function(Op::Helper(Helper::FloatRemainder), arguments)?
             }
             (MathMin | MathMax, [_, ..]) => {
@@ -98,18 +97,42 @@ impl Builder<'_> {
         Ok(Lua::new(Tag::Float, self.emit(op, &operands)))
     }
 
+    fn round(&mut self, is_floor: bool, float: ValueId) -> Built<Lua> {
+        if self.has_only_doubles()
+            && is_floor
+            && let Some(quotient) = self.floor_of_integers(float)
+        {
+            return Ok(quotient);
+        }
+        let rounded = self.emit(if is_floor { Op::Floor } else { Op::Ceiling }, &[float]);
+        if !self.has_only_doubles() {
+            self.exact_integer(rounded)
+        } else if self.bets_on(Bet::WholeNumbersFit) {
+            self.narrow_float(rounded)
+        } else {
+            Ok(Lua::new(Tag::Float, rounded))
+        }
+    }
+
     fn absolute(&mut self, value: Lua) -> Built<Lua> {
         let of_integer = |builder: &mut Self, value| {
             let negated = builder.emit(Op::Subtract, &[ValueId::ZERO, value]);
-            Ok(integer(builder.emit(Op::Maximum, &[value, negated])))
+            let magnitude = builder.emit(Op::Maximum, &[value, negated]);
+            if builder.has_only_doubles() {
+                builder.guard_fits(magnitude);
+            }
+            Ok(integer(magnitude))
         };
         self.on_number(value, of_integer, |builder, float| {
             Ok(Lua::new(Tag::Float, builder.emit(Op::FloatAbsolute, &[float])))
         })
     }
 
-    /// `other` if it is beyond `best`, or else `best`.
-    fn extreme(&mut self, is_maximum: bool, best: Lua, other: Lua) -> Built<Lua> {
+    /// `other` if it is beyond `best`, or else `best`. With only doubles, it is the first argument that has to be beyond.
+    fn extreme(&mut self, is_maximum: bool, mut best: Lua, mut other: Lua) -> Built<Lua> {
+        if self.has_only_doubles() {
+            std::mem::swap(&mut best, &mut other);
+        }
         if best.is(Tag::Float) && other.is(Tag::Float) {
             return Ok(Lua::new(
                 Tag::Float,

@@ -137,7 +137,11 @@ impl Builder<'_> {
             let operands = (builder.convert_to_float(left)?, builder.convert_to_float(right)?);
             Ok(Lua::new(Tag::Float, builder.float_arithmetic(op, operands.0, operands.1)))
         };
-        if matches!(op, ArithOp::Div | ArithOp::Pow) || left.is(Tag::Float) || right.is(Tag::Float) {
+        if matches!(op, ArithOp::Div | ArithOp::Pow)
+            || left.is(Tag::Float)
+            || right.is(Tag::Float)
+            || self.has_only_doubles() && self.is_widened()
+        {
             return floats(self);
         }
         let split = self.split_on_integers(left, right);
@@ -155,6 +159,9 @@ impl Builder<'_> {
     }
 
     fn integer_arithmetic(&mut self, op: ArithOp, left: ValueId, right: ValueId) -> Built<Lua> {
+        if self.has_only_doubles() && !op.is_bitwise() {
+            return self.exact_arithmetic(op, left, right);
+        }
         if matches!(op, ArithOp::Mod | ArithOp::IDiv) {
             self.guard(Condition::NotEqual, right, ValueId::ZERO, Reason::Arithmetic)?;
         }
@@ -186,6 +193,7 @@ impl Builder<'_> {
             ArithOp::Sub => self.emit(Op::FloatSubtract, &[left, right]),
             ArithOp::Mul => self.emit(Op::FloatMultiply, &[left, right]),
             ArithOp::Div => self.emit(Op::FloatDivide, &[left, right]),
+            ArithOp::Mod if self.has_only_doubles() => self.double_modulo(left, right),
             ArithOp::Mod => self.emit(Op::Helper(Helper::FloatModulo), &[left, right]),
             ArithOp::Pow if right == self.bits(2f64.to_bits(), Class::Float) => {
                 self.emit(Op::FloatMultiply, &[left, left])
@@ -210,6 +218,9 @@ impl Builder<'_> {
         if op == ArithOp::BNot {
             let operands = [self.convert_to_integer(operand)?, self.integer(-1)];
             return Ok(Lua::new(Tag::Integer, self.emit(Op::Xor, &operands)));
+        }
+        if self.has_only_doubles() {
+            return self.negate_double(operand);
         }
         self.on_number(
             operand,

@@ -111,8 +111,10 @@ impl Builder<'_> {
     /// The float equal to a number. Exits for an integer that may have none.
     pub fn exact_float(&mut self, value: Lua) -> Built<ValueId> {
         let convert = |builder: &mut Self, integer| {
-            let (biased, range) = (builder.add(integer, 1 << 53), builder.integer(1 << 54));
-            builder.guard(Condition::Below, biased, range, Reason::Arithmetic)?;
+            if !builder.has_only_doubles() {
+                let (biased, range) = (builder.add(integer, 1 << 53), builder.integer(1 << 54));
+                builder.guard(Condition::Below, biased, range, Reason::Arithmetic)?;
+            }
             Ok(Lua::new(Tag::Float, builder.emit(Op::IntegerToFloat, &[integer])))
         };
         Ok(self.on_number(value, convert, |_, float| Ok(Lua::new(Tag::Float, float)))?.payload)

@@ -64,8 +64,8 @@ impl Builder<'_> {
             }
             GetMethod { target, object, key } => (target, self.get_method(target, object, key)?),
             NewTable { target, .. } => (target, self.construct_table()?),
-            Arithmetic { op, target, left, right } => (target, self.binary(op, left, right)?),
-            Unary { op, target, source } => (target, self.unary(op, source)?),
+            Arithmetic { op, target, left, right, .. } => (target, self.binary(op, left, right)?),
+            Unary { op, target, source, .. } => (target, self.unary(op, source)?),
             Not { target, source } => (target, self.not(source)),
             Length { target, source } => (target, self.length_operator(source)?),
             Concatenate { first, count } => (first, self.concatenate(first, count)?),

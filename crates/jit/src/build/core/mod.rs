@@ -3,6 +3,7 @@
 mod arithmetic;
 pub mod budget;
 mod compare;
+mod doubles;
 mod emit;
 pub mod facts;
 mod flow;

@@ -289,6 +289,15 @@ impl Builder<'_> {
                     } else {
                         key
                     };
+                    // A table holds every whole key as an integer, however large.
+                    if builder.has_only_doubles() && builder.may_be(key, Tag::Integer) {
+                        let split = builder.split_on_tag(key, Tag::Integer);
+                        let check = |builder: &mut Self| {
+                            builder.guard_fits(key.payload);
+                            Ok(())
+                        };
+                        builder.either(split, check, |_| Ok(()))?;
+                    }
                     let value =
                         builder.load_checked(Cell::Slot(entry, 0, Region::AnyEntry), tag, site.second_result_tags())?;
                     produce(builder, key, value, next)

@@ -23,7 +23,12 @@ impl Builder<'_> {
             self.expect_register(state.first + 2, of_start_and_step)?,
         ];
         let mut steps = Steps::default();
-        let [integers, floats] = self.split_on_integers(start, step);
+        let [start, step] = self.narrow_if_always_whole([start, step])?;
+        let [integers, floats] = if self.has_only_doubles() && self.is_widened() {
+            [None, Some(self.suspend())]
+        } else {
+            self.split_on_integers(start, step)
+        };
         if let Some(edge) = integers {
             self.resume(edge);
             survive(self.prepare_integer_loop(state, start.payload, limit, step.payload, &mut steps))?;
@@ -35,6 +40,15 @@ impl Builder<'_> {
         self.send_all(steps.onward, Position::head(self.pc()));
         self.send_all(steps.over, Position::of(exit));
         Ok(Stop::PathEnded)
+    }
+
+    /// With only doubles, a loop that has always had a whole start and step runs on integers, whatever their form.
+    fn narrow_if_always_whole(&mut self, values: [Lua; 2]) -> Built<[Lua; 2]> {
+        if !self.has_only_doubles() || self.is_widened() {
+            return Ok(values);
+        }
+        let same = |_: &mut Self, integer| Ok(Lua::new(Tag::Integer, integer));
+        Ok([self.on_number(values[0], same, Self::narrow_float)?, self.on_number(values[1], same, Self::narrow_float)?])
     }
 
     /// Builds `build` once for each sign that the step may have, telling it whether that is positive.
@@ -60,7 +74,13 @@ impl Builder<'_> {
     ) -> Built {
         self.guard(Condition::NotEqual, step, ValueId::ZERO, Reason::Arithmetic)?;
         self.on_direction(step, |builder, is_upward| {
-            let round = |builder: &mut Self, float| builder.integer_limit(float, is_upward);
+            let round = |builder: &mut Self, float| {
+                if builder.has_only_doubles() {
+                    builder.narrow_limit([start, float, step], is_upward)
+                } else {
+                    builder.integer_limit(float, is_upward)
+                }
+            };
             let limit = builder.on_number(limit, |_, integer| Ok(Lua::new(Tag::Integer, integer)), round)?.payload;
             let [runs, skips] =
                 builder.split(if is_upward { Condition::LessOrEqual } else { Condition::GreaterOrEqual }, start, limit);
@@ -112,6 +132,12 @@ impl Builder<'_> {
             [self.convert_to_float(start)?, self.convert_to_float(limit)?, self.convert_to_float(step)?];
         let zero = self.bits(0, Class::Float);
         self.guard(Condition::FloatNotEqual, step, zero, Reason::Arithmetic)?;
+        if self.has_only_doubles() {
+            // There NaN keeps a loop from starting, which is left to the interpreter.
+            for value in [start, limit, step] {
+                self.guard(Condition::FloatEqual, value, value, Reason::Arithmetic)?;
+            }
+        }
         self.on_direction(step, |builder, is_upward| {
             let [skips, runs] = if is_upward {
                 builder.split(Condition::FloatLess, limit, start)

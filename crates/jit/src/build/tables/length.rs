@@ -87,10 +87,12 @@ impl Builder<'_> {
         }
         let of_table = |builder: &mut Self| {
             let table = builder.refine(operand, Tag::Table);
-            if !site.has_met_metatable() && builder.bets_on(Bet::NoMetatable) {
-                builder.expect_metatable(table, None)?;
+            if builder.oracle.dialect().runtime.asks_tables_for_length {
+                if !site.has_met_metatable() && builder.bets_on(Bet::NoMetatable) {
+                    builder.expect_metatable(table, None)?;
+                }
+                builder.guard_lacks(table, Event::Len)?;
             }
-            builder.guard_lacks(table, Event::Len)?;
             builder.raw_length(table)
         };
         let split = self.split_on_tag(operand, Tag::Table);

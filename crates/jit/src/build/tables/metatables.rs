@@ -187,6 +187,18 @@ impl Builder<'_> {
         Ok(self.metamethod_result(call, open))
     }
 
+    /// Calls the first operand's handler if the second has the same metatable. Another may have the same handler too.
+    fn compare_if_alike(&mut self, event: Event, own: Metatable, handler: Constant, operands: [Lua; 2]) -> Built<Lua> {
+        let (site, own, other) = (self.site(), self.metatable_constant(own), self.metatable(operands[1]));
+        let [alike, unlike] = self.split(Condition::Equal, other, own);
+        let unlike = self.cold(unlike);
+        self.choose(
+            [alike, unlike],
+            |builder| builder.call_handler(site, handler, &operands),
+            |builder| builder.general_form(event, &operands),
+        )
+    }
+
     /// An operator whose operands are expected to have a metamethod for it.
     pub fn operator_metamethod(
         &mut self,
@@ -200,8 +212,15 @@ impl Builder<'_> {
         }
         operands[0] = self.speculate(operands[0], seen[0])?;
         let is_object = |value: Lua| value.is(Tag::Table) || value.is(Tag::Userdata);
-        if !is_object(operands[0]) {
+        let dialect = self.oracle.dialect();
+        let needs_both = dialect.runtime.compares_only_alike && matches!(event, Event::Eq | Event::Lt | Event::Le);
+        if !is_object(operands[0]) || needs_both {
             operands[1] = self.speculate(operands[1], seen[1])?;
+        }
+        if needs_both && operands[0].tag != operands[1].tag
+            || event == Event::Len && !dialect.runtime.asks_tables_for_length
+        {
+            return self.general_form_at(site, 0, event, &operands);
         }
         let first_has_none =
             self.is_number(operands[0]) && self.is_known_to_lack(Lua::new(Tag::Integer, ValueId::ZERO), event);
@@ -211,6 +230,7 @@ impl Builder<'_> {
         };
         self.on_metatables(owner, &cases, |builder, metatable| {
             match builder.oracle.handler(metatable, event).filter(|handler| handler.tag().is_function()) {
+                Some(handler) if needs_both => builder.compare_if_alike(event, metatable, handler, operands),
                 Some(handler) => builder.call_handler(site, handler, &operands),
                 None => builder.general_form_at(site, 0, event, &operands),
             }

@@ -1,33 +1,41 @@
-//! The `math` library. Its generator is in `random`.
+//! The `math` library.
+
+mod doubles;
+mod tausworthe;
+mod xoshiro;
 
 use crate::declare::{install, known, library, pure};
-use gibbous_bytecode::number::{self, Number};
+use gibbous_bytecode::number::{self, Number, Numbers};
 use gibbous_vm::api::{Call, Val};
 use gibbous_vm::{Builtin, Intrinsic, Result};
 use std::f64::consts::PI;
 
 static FUNCTIONS: &[Builtin] = &[
-    known(Intrinsic::MathAbs, pure("abs", abs)),
     pure("acos", |call| map(call, f64::acos)),
     pure("asin", |call| map(call, f64::asin)),
-    pure("atan", atan),
-    known(Intrinsic::MathCeil, pure("ceil", |call| round(call, number::ceil_to_integer))),
     known(Intrinsic::MathCos, pure("cos", |call| map(call, f64::cos))),
     pure("deg", |call| map(call, |radians| radians * (180.0 / PI))),
     known(Intrinsic::MathExp, pure("exp", |call| map(call, f64::exp))),
+    pure("frexp", frexp),
+    pure("rad", |call| map(call, |degrees| degrees * (PI / 180.0))),
+    known(Intrinsic::MathSin, pure("sin", |call| map(call, f64::sin))),
+    known(Intrinsic::MathSqrt, pure("sqrt", |call| map(call, f64::sqrt))),
+    known(Intrinsic::MathTan, pure("tan", |call| map(call, f64::tan))),
+];
+
+/// These have the place of [`doubles::FUNCTIONS`] in a dialect that has integers.
+static WITH_INTEGERS: &[Builtin] = &[
+    known(Intrinsic::MathAbs, pure("abs", abs)),
+    pure("atan", atan),
+    known(Intrinsic::MathCeil, pure("ceil", |call| round(call, number::ceil_to_integer))),
     known(Intrinsic::MathFloor, pure("floor", |call| round(call, number::floor_to_integer))),
     known(Intrinsic::MathFmod, pure("fmod", fmod)),
-    pure("frexp", frexp),
     pure("ldexp", |call| call.give(c::ldexp(call.check_float(1)?, call.check_integer(2)? as i32))),
     known(Intrinsic::MathLog, pure("log", log)),
     known(Intrinsic::MathMax, pure("max", |call| extreme(call, true))),
     known(Intrinsic::MathMin, pure("min", |call| extreme(call, false))),
     pure("modf", modf),
-    pure("rad", |call| map(call, |degrees| degrees * (PI / 180.0))),
-    known(Intrinsic::MathSin, pure("sin", |call| map(call, f64::sin))),
-    known(Intrinsic::MathSqrt, pure("sqrt", |call| map(call, f64::sqrt))),
-    known(Intrinsic::MathTan, pure("tan", |call| map(call, f64::tan))),
-    known(Intrinsic::MathToInteger, pure("tointeger", |call| call.give(call.check_any(1)?.to_integer()))),
+    known(Intrinsic::MathToInteger, pure("tointeger", |call| call.give(call.to_integer(call.check_any(1)?)))),
     known(Intrinsic::MathType, pure("type", number_type)),
     pure("ult", |call| call.give((call.check_integer(1)? as u64) < call.check_integer(2)? as u64)),
 ];
@@ -49,16 +57,22 @@ mod c {
 }
 
 pub fn open(call: &mut Call) -> Result<usize> {
-    let math = library(call, FUNCTIONS, DEPRECATED.len() + 7)?;
-    install(call, math, crate::random::FUNCTIONS)?;
+    let has_integers = call.dialect().numbers == Numbers::IntegersAndFloats;
+    let math = library(call, FUNCTIONS, WITH_INTEGERS.len() + DEPRECATED.len() + 7)?;
+    install(call, math, if has_integers { WITH_INTEGERS } else { doubles::FUNCTIONS })?;
+    install(call, math, if has_integers { xoshiro::FUNCTIONS } else { tausworthe::FUNCTIONS })?;
     if call.dialect().library.has_deprecated_functions {
         install(call, math, DEPRECATED)?;
-        call.raw_set_field(math, "atan2", call.raw_get_field(math, "atan"))?;
+        if has_integers {
+            call.raw_set_field(math, "atan2", call.raw_get_field(math, "atan"))?;
+        }
     }
     call.raw_set_field(math, "pi", PI)?;
     call.raw_set_field(math, "huge", f64::INFINITY)?;
-    call.raw_set_field(math, "maxinteger", i64::MAX)?;
-    call.raw_set_field(math, "mininteger", i64::MIN)?;
+    if has_integers {
+        call.raw_set_field(math, "maxinteger", i64::MAX)?;
+        call.raw_set_field(math, "mininteger", i64::MIN)?;
+    }
     call.give(math)
 }
 

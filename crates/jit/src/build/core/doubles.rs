@@ -1,0 +1,207 @@
+//! Arithmetic in a dialect whose numbers are all [doubles](gibbous_bytecode::number::doubles), of which the whole ones may
+//! be in an integer form.
+//!
+//! An instruction that has only ever given that form is built on integers, with a guard that the result still fits. If the
+//! guard fails, the interpreter widens the site, and the next compilation uses floats. Most guards are needless in code that
+//! works on bits or bytes, and are left out: in `band(x, 255) * 65536 + s:byte(i)`, nothing can take more than 26 bits.
+
+use gibbous_bytecode::number::doubles::{self, INTEGER_BITS, LARGEST_INTEGER};
+use gibbous_bytecode::number::{ArithOp, Number, Numbers};
+use gibbous_vm::deopt::Reason;
+use gibbous_vm::value::Tag;
+
+use crate::build::{Builder, Built};
+use crate::ir::{Class, Condition, Lua, Op, ValueId, Width};
+
+/// How many operations are looked through to bound a value.
+const DEPTH: u32 = 8;
+
+/// What is known of an integer: the least and the greatest that it can be.
+#[derive(Clone, Copy)]
+struct Bounds(i128, i128);
+
+impl Bounds {
+    const INTEGER_FORM: Bounds = Bounds::signed(INTEGER_BITS);
+
+    const fn signed(bits: u32) -> Bounds {
+        Bounds(-(1 << (bits - 1)), (1 << (bits - 1)) - 1)
+    }
+
+    const fn unsigned(bits: u32) -> Bounds {
+        Bounds(0, (1 << bits) - 1)
+    }
+
+    fn is_within(self, other: Bounds) -> bool {
+        other.0 <= self.0 && self.1 <= other.1
+    }
+
+    fn has(self, value: i128) -> bool {
+        (self.0..=self.1).contains(&value)
+    }
+
+    /// The bits that its widest value takes, with the sign.
+    fn bits(self) -> u32 {
+        129 - (!self.0).max(self.1).max(0).leading_zeros()
+    }
+
+    fn after(op: Op, left: Bounds, right: Bounds) -> Bounds {
+        match op {
+            Op::Add => Bounds(left.0 + right.0, left.1 + right.1),
+            Op::Subtract => Bounds(left.0 - right.1, left.1 - right.0),
+            _ => {
+                let corners = [left.0 * right.0, left.0 * right.1, left.1 * right.0, left.1 * right.1];
+                Bounds(corners.into_iter().fold(i128::MAX, i128::min), corners.into_iter().fold(i128::MIN, i128::max))
+            }
+        }
+    }
+}
+
+impl Builder<'_> {
+    pub fn has_only_doubles(&self) -> bool {
+        self.oracle.dialect().numbers == Numbers::Doubles
+    }
+
+    fn bounds_of_word(&self, value: ValueId, depth: u32) -> Bounds {
+        let (instruction, word) = (&self.graph[value], Bounds::signed(64));
+        let of =
+            |index: usize| if depth == 0 { word } else { self.bounds_of_word(instruction.operands[index], depth - 1) };
+        let found = match instruction.op {
+            Op::Constant(bits) => Bounds((bits as i64).into(), (bits as i64).into()),
+            Op::SignExtend(bits) => Bounds::signed(bits.into()),
+            Op::Narrow(_) => Bounds::signed(32),
+            Op::Load(_, Width::Bits8, _) | Op::LoadImmutable(_, Width::Bits8) => Bounds::unsigned(8),
+            Op::Load(_, Width::Bits32, _) | Op::LoadImmutable(_, Width::Bits32) => Bounds::unsigned(32),
+            Op::Load(_, width, _) | Op::LoadImmutable(_, width) if width.bytes() < 8 => {
+                Bounds::signed(8 * width.bytes() as u32 + 1)
+            }
+            // A constant is on the right, and looking no further keeps the search short.
+            Op::And | Op::Modulo if self.known_integer(instruction.operands[1]).is_some_and(|mask| mask >= 0) => {
+                Bounds(0, self.bounds_of_word(instruction.operands[1], 0).1)
+            }
+            Op::And | Op::Or | Op::Xor => Bounds::signed(of(0).bits().max(of(1).bits())),
+            op @ (Op::Add | Op::Subtract | Op::Multiply) => Bounds::after(op, of(0), of(1)),
+            _ => word,
+        };
+        if found.is_within(word) { found } else { word }
+    }
+
+    /// The bounds of a number that is in the integer form.
+    fn bounds_of_number(&self, value: ValueId) -> Bounds {
+        let found = self.bounds_of_word(value, DEPTH);
+        Bounds(found.0.max(Bounds::INTEGER_FORM.0), found.1.min(Bounds::INTEGER_FORM.1))
+    }
+
+    /// Exits unless any word fits the integer form.
+    pub fn guard_fits(&mut self, value: ValueId) {
+        if !self.bounds_of_word(value, DEPTH).is_within(Bounds::INTEGER_FORM) {
+            self.check(Op::GuardProduct(false), &[value, ValueId::ONE], Reason::Arithmetic);
+        }
+    }
+
+    /// Whether the current instruction is to give a float for two integer forms.
+    pub fn is_widened(&self) -> bool {
+        self.site().is_widened() || self.is_hopeless()
+    }
+
+    /// An operator on two integer forms, which exits unless its result has that form too.
+    pub fn exact_arithmetic(&mut self, op: ArithOp, left: ValueId, right: ValueId) -> Built<Lua> {
+        let [of_left, of_right] = [left, right].map(|operand| self.bounds_of_number(operand));
+        let fits = |op| Bounds::after(op, of_left, of_right).is_within(Bounds::INTEGER_FORM);
+        let result = match op {
+            ArithOp::Mod => {
+                self.guard(Condition::NotEqual, right, ValueId::ZERO, Reason::Arithmetic)?;
+                self.emit(Op::Modulo, &[left, right])
+            }
+            ArithOp::Mul => {
+                let may_be_minus_zero =
+                    left != right && (of_left.has(0) && of_right.0 < 0 || of_right.has(0) && of_left.0 < 0);
+                if may_be_minus_zero || !fits(Op::Multiply) {
+                    let operands = if self.graph.constant(left).is_some() { [right, left] } else { [left, right] };
+                    self.check(Op::GuardProduct(may_be_minus_zero), &operands, Reason::Arithmetic);
+                }
+                self.emit(Op::Multiply, &[left, right])
+            }
+            _ => {
+                let op = if op == ArithOp::Add { Op::Add } else { Op::Subtract };
+                let result = self.emit(op, &[left, right]);
+                if !fits(op) {
+                    self.guard_fits(result);
+                }
+                result
+            }
+        };
+        Ok(Lua::new(Tag::Integer, result))
+    }
+
+    pub fn negate_double(&mut self, operand: Lua) -> Built<Lua> {
+        let of_float = |builder: &mut Self, float| Ok(Lua::new(Tag::Float, builder.emit(Op::FloatNegate, &[float])));
+        if self.is_widened() {
+            let float = self.convert_to_float(operand)?;
+            return of_float(self, float);
+        }
+        let of_integer = |builder: &mut Self, integer| {
+            builder.guard(Condition::NotEqual, integer, ValueId::ZERO, Reason::Arithmetic)?;
+            builder.exact_arithmetic(ArithOp::Sub, ValueId::ZERO, integer)
+        };
+        self.on_number(operand, of_integer, of_float)
+    }
+
+    pub fn double_modulo(&mut self, dividend: ValueId, divisor: ValueId) -> ValueId {
+        let quotient = self.emit(Op::FloatDivide, &[dividend, divisor]);
+        let whole = self.emit(Op::Floor, &[quotient]);
+        let product = self.emit(Op::FloatMultiply, &[whole, divisor]);
+        self.emit(Op::FloatSubtract, &[dividend, product])
+    }
+
+    /// The integer form of a float. Exits if it has none.
+    pub fn narrow_float(&mut self, float: ValueId) -> Built<Lua> {
+        if let Some(Number::Integer(whole)) = self.graph.constant(float).map(f64::from_bits).map(doubles::narrowest) {
+            return Ok(Lua::new(Tag::Integer, self.integer(whole)));
+        }
+        let (integer, bits) = (self.exact_integer(float)?, self.emit(Op::FloatToBits, &[float]));
+        let minus_zero = self.bits((-0f64).to_bits(), Class::Word);
+        self.guard(Condition::NotEqual, bits, minus_zero, Reason::Arithmetic)?;
+        self.guard_fits(integer.payload);
+        Ok(integer)
+    }
+
+    /// `math.floor(a / b)` is how this dialect divides integers. Gives that quotient, if `b` is a positive constant.
+    pub fn floor_of_integers(&mut self, quotient: ValueId) -> Option<Lua> {
+        let instruction = &self.graph[quotient];
+        let (&[dividend, constant], op) = (&instruction.operands[..], instruction.op) else { return None };
+        let constant = f64::from_bits(self.graph.constant(constant)?);
+        let divisor = match op {
+            Op::FloatDivide => constant,
+            // Dividing by a power of two has been folded to this.
+            Op::FloatMultiply if constant.to_bits() << 12 == 0 => 1.0 / constant,
+            _ => return None,
+        };
+        let (Op::IntegerToFloat, Number::Integer(divisor @ 1..)) =
+            (self.graph[dividend].op, doubles::narrowest(divisor))
+        else {
+            return None;
+        };
+        let operands = [self.graph[dividend].operands[0], self.integer(divisor)];
+        Some(Lua::new(Tag::Integer, self.emit(Op::FloorDivide, &operands)))
+    }
+
+    /// The limit of an integer loop, from a float, as [`doubles::integer_loop`] has it.
+    pub fn narrow_limit(&mut self, [start, limit, step]: [ValueId; 3], is_upward: bool) -> Built<Lua> {
+        let end = if is_upward { LARGEST_INTEGER } else { -LARGEST_INTEGER };
+        let bound = self.bits((end as f64).to_bits(), Class::Float);
+        let (low, high) = if is_upward { (bound, limit) } else { (limit, bound) };
+        let split = self.split(Condition::FloatLess, low, high);
+        let endless = |builder: &mut Self| {
+            let (unit, small) = (builder.integer(end.signum()), builder.emit(Op::SignExtend(32), &[start]));
+            builder.guard(Condition::Equal, step, unit, Reason::Arithmetic)?;
+            builder.guard(Condition::Equal, start, small, Reason::Arithmetic)?;
+            Ok(Lua::new(Tag::Integer, builder.integer(end)))
+        };
+        self.choose(split, endless, |builder| {
+            let rounded = builder.emit(if is_upward { Op::Floor } else { Op::Ceiling }, &[limit]);
+            let integer = builder.exact_integer(rounded)?;
+            builder.guard_fits(integer.payload);
+            Ok(integer)
+        })
+    }
+}
