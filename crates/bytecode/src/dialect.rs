@@ -99,6 +99,8 @@ pub struct Syntax {
     pub has_read_only_loop_variable: bool,
     /// Whether a generic loop takes a fourth value, to close. It has the register in any case.
     pub has_closing_value: bool,
+    /// `1LL`, `1ULL` and `1i`, which are C data.
+    pub has_c_numerals: bool,
 }
 
 /// How functions are stored.
@@ -116,6 +118,8 @@ pub struct Encoding {
 pub enum ChunkFormat {
     Lua54,
     Lua55,
+    /// Gibbous's own.
+    Lua51,
 }
 
 /// The choices that the dialect's own compiler makes. Programs can see them, through hooks, limits and messages.
@@ -228,6 +232,7 @@ static LUA_54: Description = Description {
         has_vararg_parameter: false,
         has_read_only_loop_variable: false,
         has_closing_value: true,
+        has_c_numerals: false,
     },
     encoding: Encoding {
         chunk_format: ChunkFormat::Lua54,
@@ -290,6 +295,7 @@ static LUA_55: Description = Description {
         has_vararg_parameter: true,
         has_read_only_loop_variable: true,
         has_closing_value: true,
+        has_c_numerals: false,
     },
     encoding: Encoding {
         chunk_format: ChunkFormat::Lua55,
@@ -352,9 +358,10 @@ static LUA_51: Description = Description {
         has_vararg_parameter: false,
         has_read_only_loop_variable: false,
         has_closing_value: false,
+        has_c_numerals: true,
     },
     encoding: Encoding {
-        chunk_format: ChunkFormat::Lua54,
+        chunk_format: ChunkFormat::Lua51,
         table_size_bits: 8,
         method_needs_short_name: false,
         kind_to_close: 2,

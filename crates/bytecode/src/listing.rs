@@ -94,6 +94,9 @@ fn constant_text(constant: &Constant, dialect: Dialect) -> String {
         (_, Some(number)) => NumberText::new(number, dialect.float_digits).as_bytes().escape_ascii().to_string(),
         (Constant::String(bytes), _) => format!("\"{}\"", bytes.escape_ascii()),
         (Constant::Boolean(value), _) => value.to_string(),
+        (Constant::Signed(value), _) => format!("{value}LL"),
+        (Constant::Unsigned(value), _) => format!("{value}ULL"),
+        (Constant::Imaginary(value), _) => constant_text(&Constant::Float(*value), dialect) + "i",
         _ => "nil".to_owned(),
     }
 }

@@ -37,6 +37,12 @@ pub enum Constant {
     Integer(i64),
     Float(f64),
     String(Text),
+    /// `1LL`. This and the next two are C data, and each numeral in the source is an object of its own.
+    Signed(i64),
+    /// `1ULL`
+    Unsigned(u64),
+    /// `1i`, whose real part is zero.
+    Imaginary(f64),
 }
 
 /// Where a new closure finds one of its upvalues.
@@ -77,6 +83,10 @@ impl Constant {
             Constant::String(bytes) => Some(bytes),
             _ => None,
         }
+    }
+
+    pub fn is_c_data(&self) -> bool {
+        matches!(self, Constant::Signed(_) | Constant::Unsigned(_) | Constant::Imaginary(_))
     }
 
     pub(crate) fn as_number(&self) -> Option<Number> {

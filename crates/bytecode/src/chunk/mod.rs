@@ -12,6 +12,9 @@
 //! | A function's source | Comes first, and only if it is not the enclosing one's | Comes after the children |
 //! | Instructions | Packed | Aligned to four bytes, and with some other opcodes |
 //! | Anchors of lines | Two counts | Aligned, and four bytes each |
+//!
+//! Lua 5.1 has a format of Gibbous's own: Lua 5.4's, with another header and with constants that are C data. It starts
+//! as LuaJIT's does, but with one of the versions that LuaJIT sets aside for others, and then a revision.
 
 mod reader;
 mod verifier;
@@ -24,15 +27,24 @@ pub use writer::{room_to_write, write};
 use crate::dialect::ChunkFormat;
 use crate::{Instruction, OpCode};
 
-/// The first bytes of every binary chunk. The very first cannot start Lua source.
+/// The first bytes of PUC Lua's chunks. The very first starts every binary chunk, and no Lua source.
 pub const SIGNATURE: &[u8] = b"\x1bLua";
 
+/// LuaJIT's two complaints. Programs that keep chunks look for the first, to know that they must compile again.
+const INCOMPATIBLE: &str = "cannot load incompatible bytecode";
+const MALFORMED: &str = "cannot load malformed bytecode";
+
 impl ChunkFormat {
+    fn signature(self) -> &'static [u8] {
+        if self == ChunkFormat::Lua51 { b"\x1bLJ" } else { SIGNATURE }
+    }
+
     /// The byte after the signature.
     fn version(self) -> u8 {
         match self {
             ChunkFormat::Lua54 => 0x54,
             ChunkFormat::Lua55 => 0x55,
+            ChunkFormat::Lua51 => 0xc7,
         }
     }
 
@@ -64,6 +76,7 @@ impl ChunkFormat {
         match self {
             ChunkFormat::Lua54 => LUA_54,
             ChunkFormat::Lua55 => LUA_55,
+            ChunkFormat::Lua51 => &[(&[1], INCOMPATIBLE)],
         }
     }
 
@@ -71,7 +84,7 @@ impl ChunkFormat {
     #[inline]
     fn last_byte_mark(self) -> u8 {
         match self {
-            ChunkFormat::Lua54 => 0x80,
+            ChunkFormat::Lua54 | ChunkFormat::Lua51 => 0x80,
             ChunkFormat::Lua55 => 0,
         }
     }
@@ -124,4 +137,7 @@ mod tag {
     pub const FLOAT: u8 = 0x13;
     pub const SHORT_STRING: u8 = 0x04;
     pub const LONG_STRING: u8 = 0x14;
+    pub const SIGNED: u8 = 0x0a;
+    pub const UNSIGNED: u8 = 0x1a;
+    pub const IMAGINARY: u8 = 0x2a;
 }

@@ -1,8 +1,8 @@
 //! Reads a binary chunk. Nothing is allocated on the word of a count, so memory stays proportional to the input.
 
 use super::verifier::{Pace, verify_at, working_bytes};
-use super::{SIGNATURE, flags, from_lua_55, tag};
-use crate::dialect::ChunkFormat::{self, Lua54, Lua55};
+use super::{INCOMPATIBLE, MALFORMED, SIGNATURE, flags, from_lua_55, tag};
+use crate::dialect::ChunkFormat::{self, Lua51, Lua54, Lua55};
 use crate::lines::Anchor;
 use crate::{
     Constant, Dialect, Host, Instruction, LocalVariable, Prototype, Text, Unlimited, UpvalueDescriptor, until_zero,
@@ -77,6 +77,9 @@ impl<'a> Reader<'a> {
 
     /// Call this once.
     pub fn run(&mut self, chunk_name: &[u8]) -> Result<Prototype, Vec<u8>> {
+        if self.format == Lua51 {
+            return self.run_as_luajit(chunk_name);
+        }
         let name = match chunk_name {
             [b'@' | b'=', name @ ..] => name,
             [first, ..] if *first == SIGNATURE[0] => b"binary string",
@@ -96,8 +99,28 @@ impl<'a> Reader<'a> {
         Ok(std::mem::take(&mut self.function))
     }
 
+    /// LuaJIT tells only whether a chunk is of another kind or is damaged.
+    fn run_as_luajit(&mut self, chunk_name: &[u8]) -> Result<Prototype, Vec<u8>> {
+        let name = match chunk_name {
+            [b'@' | b'=', name @ ..] => name,
+            [first, ..] if *first == SIGNATURE[0] => b"(binary)",
+            name => name,
+        };
+        let complain = |reason: &str| {
+            [until_zero(name), b": ", if reason == INCOMPATIBLE { reason } else { MALFORMED }.as_bytes()].concat()
+        };
+        match self.version() {
+            Ok(version) if version == self.format.version() => self.chunk(),
+            _ => Err(INCOMPATIBLE),
+        }
+        .map_err(complain)?;
+        verify_at(&mut Pace { host: self.host, steps: 0 }, &self.function).map_err(|flaw| complain(flaw.reason))?;
+        Ok(std::mem::take(&mut self.function))
+    }
+
     fn version(&mut self) -> Read<u8> {
-        if self.bytes(SIGNATURE.len())? != SIGNATURE {
+        let signature = self.format.signature();
+        if self.bytes(signature.len())? != signature {
             return Err("not a binary chunk");
         }
         self.array().map(|[version]| version)
@@ -145,7 +168,7 @@ impl<'a> Reader<'a> {
 
     #[inline(never)]
     fn function_before_children(&mut self) -> Read<()> {
-        if self.format == Lua54
+        if self.format != Lua55
             && let Some(source) = self.spelled_string()?
         {
             self.function.source = Some(source.into());
@@ -155,7 +178,7 @@ impl<'a> Reader<'a> {
         (self.function.parameter_count, self.function.max_stack_size) = (parameter_count, max_stack_size);
         let (count, decode) = (self.count()?, |bytes| Instruction(u32::from_le_bytes(bytes)));
         match self.format {
-            Lua54 => {
+            Lua54 | Lua51 => {
                 self.function.is_vararg = varargs != 0;
                 self.function.code = self.records(count, decode)?;
             }
@@ -181,10 +204,13 @@ impl<'a> Reader<'a> {
             [tag::FALSE] => Constant::Boolean(false),
             [tag::TRUE] => Constant::Boolean(true),
             [tag::INTEGER] => Constant::Integer(match self.format {
-                Lua54 => i64::from_le_bytes(self.array()?),
+                Lua54 | Lua51 => i64::from_le_bytes(self.array()?),
                 Lua55 => self.unsigned(u64::MAX).map(|bits| (bits >> 1) as i64 ^ -(bits as i64 & 1))?,
             }),
             [tag::FLOAT] => Constant::Float(f64::from_le_bytes(self.array()?)),
+            [tag::SIGNED] if self.format == Lua51 => Constant::Signed(i64::from_le_bytes(self.array()?)),
+            [tag::UNSIGNED] if self.format == Lua51 => Constant::Unsigned(u64::from_le_bytes(self.array()?)),
+            [tag::IMAGINARY] if self.format == Lua51 => Constant::Imaginary(f64::from_le_bytes(self.array()?)),
             [tag::SHORT_STRING | tag::LONG_STRING] => {
                 Constant::String(self.string()?.ok_or("bad format for constant string")?)
             }
@@ -218,7 +244,7 @@ impl<'a> Reader<'a> {
     }
 
     fn anchor(&mut self) -> Read<Anchor> {
-        if self.format == Lua54 {
+        if self.format != Lua55 {
             return Ok(Anchor { pc: self.count()?, line: self.count()? });
         }
         self.align()?;
@@ -274,7 +300,7 @@ impl<'a> Reader<'a> {
     #[inline]
     fn string(&mut self) -> Read<Option<Text>> {
         match self.format {
-            Lua54 => Ok(self.spelled_string()?.map(Text::from)),
+            Lua54 | Lua51 => Ok(self.spelled_string()?.map(Text::from)),
             Lua55 => self.shared_string(),
         }
     }

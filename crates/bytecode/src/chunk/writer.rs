@@ -1,7 +1,7 @@
 //! Writes a binary chunk.
 
-use super::{SIGNATURE, flags, tag, to_lua_55};
-use crate::dialect::ChunkFormat::{self, Lua54, Lua55};
+use super::{flags, tag, to_lua_55};
+use crate::dialect::ChunkFormat::{self, Lua51, Lua54, Lua55};
 use crate::{Constant, MAX_SHORT_STRING_LENGTH, Prototype};
 use foldhash::HashMap;
 
@@ -17,7 +17,7 @@ pub fn write(prototype: &Prototype, strip: bool) -> Vec<u8> {
     let format = prototype.dialect.encoding.chunk_format;
     let bytes = Vec::with_capacity(prototype.size_with_children() + prototype.chunk_name().len());
     let mut writer = Writer { bytes, format, strip, strings: HashMap::default(), last_source: None };
-    writer.bytes.extend(SIGNATURE);
+    writer.bytes.extend(format.signature());
     writer.bytes.push(format.version());
     format.header().iter().for_each(|(field, _)| writer.bytes.extend(*field));
     writer.bytes.push(prototype.upvalues.len() as u8);
@@ -43,7 +43,7 @@ fn is_same_source(one: &[u8], other: &[u8]) -> bool {
 impl<'a> Writer<'a> {
     fn function(&mut self, prototype: &'a Prototype, enclosing_source: Option<&[u8]>) {
         let source = prototype.source.as_deref().filter(|_| !self.strip);
-        if self.format == Lua54 {
+        if self.format != Lua55 {
             let is_inherited = source.zip(enclosing_source).is_some_and(|(own, outer)| is_same_source(own, outer));
             self.string(if is_inherited { None } else { source });
         }
@@ -66,7 +66,7 @@ impl<'a> Writer<'a> {
         }
         self.debug_list(&prototype.lines.differences, |writer, &difference| writer.bytes.push(difference as u8));
         self.debug_list(&prototype.lines.anchors, |writer, anchor| match writer.format {
-            Lua54 => [anchor.pc, anchor.line].into_iter().for_each(|field| writer.count(field)),
+            Lua54 | Lua51 => [anchor.pc, anchor.line].into_iter().for_each(|field| writer.count(field)),
             Lua55 => {
                 writer.align();
                 writer.bytes.extend([anchor.pc, anchor.line].map(u32::to_le_bytes).as_flattened());
@@ -84,7 +84,7 @@ impl<'a> Writer<'a> {
         self.count(prototype.code.len() as u32);
         let code = prototype.code.iter();
         match self.format {
-            Lua54 => self.bytes.extend(code.flat_map(|instruction| instruction.0.to_le_bytes())),
+            Lua54 | Lua51 => self.bytes.extend(code.flat_map(|instruction| instruction.0.to_le_bytes())),
             Lua55 => {
                 self.align();
                 self.bytes.extend(code.flat_map(|&instruction| to_lua_55(instruction).0.to_le_bytes()));
@@ -99,20 +99,25 @@ impl<'a> Writer<'a> {
             Constant::Integer(value) => {
                 self.bytes.push(tag::INTEGER);
                 match self.format {
-                    Lua54 => self.bytes.extend(value.to_le_bytes()),
+                    Lua54 | Lua51 => self.bytes.extend(value.to_le_bytes()),
                     Lua55 => self.count((value << 1 ^ value >> 63) as u64),
                 }
             }
-            Constant::Float(value) => {
-                self.bytes.push(tag::FLOAT);
-                self.bytes.extend(value.to_le_bytes());
-            }
+            Constant::Float(value) => self.tagged_word(tag::FLOAT, value.to_bits()),
+            Constant::Signed(value) => self.tagged_word(tag::SIGNED, *value as u64),
+            Constant::Unsigned(value) => self.tagged_word(tag::UNSIGNED, *value),
+            Constant::Imaginary(value) => self.tagged_word(tag::IMAGINARY, value.to_bits()),
             Constant::String(bytes) => {
                 let is_short = bytes.len() <= MAX_SHORT_STRING_LENGTH;
                 self.bytes.push(if is_short { tag::SHORT_STRING } else { tag::LONG_STRING });
                 self.string(Some(bytes));
             }
         }
+    }
+
+    fn tagged_word(&mut self, tag: u8, word: u64) {
+        self.bytes.push(tag);
+        self.bytes.extend(word.to_le_bytes());
     }
 
     fn list<T>(&mut self, items: &'a [T], write_item: impl Fn(&mut Self, &'a T)) {
@@ -126,8 +131,8 @@ impl<'a> Writer<'a> {
 
     fn string(&mut self, string: Option<&'a [u8]>) {
         match (self.format, string) {
-            (Lua54, None) => self.count(0u64),
-            (Lua54, Some(bytes)) => self.spell(bytes),
+            (Lua54 | Lua51, None) => self.count(0u64),
+            (Lua54 | Lua51, Some(bytes)) => self.spell(bytes),
             (Lua55, None) => self.refer_to(0),
             (Lua55, Some(bytes)) => _ = self.shared_string(bytes),
         }

@@ -6,7 +6,7 @@
 //! A [`ConstantCache`] serves the whole chunk, and remembers where each value was last put in whichever function. A nested
 //! function can thus make the enclosing one forget a constant. [`OwnConstants`] forgets only some floats.
 
-use super::Generator;
+use super::{Expression, Generator, Kind};
 use crate::error::{Error, Result};
 use crate::symbols::{Symbol, SymbolMap};
 use foldhash::HashMap;
@@ -98,6 +98,20 @@ impl Generator {
             self.index_by_own_cache(literal)
         } else {
             self.index_by_shared_cache(literal)
+        }
+    }
+
+    pub fn c_data(&mut self, constant: Constant) -> Result<Expression> {
+        Ok(Kind::CData(add(&mut self.function.prototype.constants, constant)?).into())
+    }
+
+    /// So `-1i` has a real part of 0, where `-(0 + 1i)` has one of -0.
+    pub(super) fn negate_c_data(&mut self, index: u32) {
+        match &mut self.function.prototype.constants[index as usize] {
+            Constant::Signed(value) => *value = value.wrapping_neg(),
+            Constant::Unsigned(value) => *value = value.wrapping_neg(),
+            Constant::Imaginary(value) => *value = -*value,
+            _ => unreachable!("the constant was added as C data"),
         }
     }
 

@@ -15,6 +15,8 @@ pub enum Kind {
     Literal(Literal),
     /// A literal that has been given a place among the function's constants.
     Constant(u32),
+    /// A numeral such as `1LL`, which has this constant to itself. It has metamethods, so it is never an immediate operand.
+    CData(u32),
     /// A `<const>` local with a literal value, which has no register. The number is its place among the variables.
     NamedLiteral(u32),
     Local {
@@ -183,7 +185,7 @@ impl Generator {
         self.read(expression);
         match expression.kind {
             Kind::Literal(literal) => self.load_literal(target, literal)?,
-            Kind::Constant(index) => self.load_constant(target, index),
+            Kind::Constant(index) | Kind::CData(index) => self.load_constant(target, index),
             Kind::Unplaced(pc) => self.edit(pc, |instruction| instruction.with_a(target)),
             Kind::Register(source) if source == target => {}
             Kind::Register(source) => _ = self.emit(OpCode::Move, target, source, 0),

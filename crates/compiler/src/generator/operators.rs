@@ -98,7 +98,13 @@ impl Generator {
         self.read(operand);
         let opcode = match operator {
             UnaryOperator::Not => return self.logical_not(operand),
-            UnaryOperator::Minus => OpCode::Unm,
+            UnaryOperator::Minus => match operand.kind {
+                Kind::CData(index) if !operand.has_exits() => {
+                    self.negate_c_data(index);
+                    return Ok(());
+                }
+                _ => OpCode::Unm,
+            },
             UnaryOperator::BitwiseNot => OpCode::BNot,
             UnaryOperator::Length => OpCode::Len,
         };

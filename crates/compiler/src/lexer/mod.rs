@@ -1,6 +1,7 @@
 //! Splits source bytes into tokens. The source need not be UTF-8, and any of the four line endings counts as one line.
 
 mod input;
+mod numerals;
 mod strings;
 mod token;
 
@@ -10,7 +11,6 @@ pub use token::Token;
 
 use crate::error::{Error, Result, quoted};
 use crate::symbols::Symbols;
-use gibbous_bytecode::number::Number;
 use gibbous_bytecode::{Dialect, Host};
 
 struct Lexer<'s> {
@@ -91,7 +91,9 @@ impl<'s> Lexer<'s> {
         Some(match token {
             Token::Stray(0) => return None,
             Token::Name(name) => quoted(symbols.text(name)),
-            Token::Integer(_) | Token::Float(_) => quoted(spelling),
+            Token::Integer(_) | Token::Float(_) | Token::Signed(_) | Token::Unsigned(_) | Token::Imaginary(_) => {
+                quoted(&numerals::without_underscores(spelling))
+            }
             Token::String(value) => {
                 let delimiter = strings::long_bracket_level(spelling, b'[').map_or(1, |level| level + 2);
                 quoted(&[&spelling[..delimiter], symbols.text(value), &spelling[spelling.len() - delimiter..]].concat())
@@ -146,27 +148,6 @@ impl<'s> Lexer<'s> {
                 self.take_while(|byte| !is_newline(byte));
                 Ok(())
             }
-        }
-    }
-
-    /// Takes everything that could continue a numeral, so that `3x` and `1..2` are errors rather than two tokens.
-    fn numeral(&mut self) -> Result<Token> {
-        self.take_if(|byte| byte == b'.');
-        let is_hexadecimal = matches!(self.rest(), [b'0', b'x' | b'X', ..]);
-        let exponent_mark = if is_hexadecimal { b'p' } else { b'e' };
-        self.position += if is_hexadecimal { 2 } else { 1 };
-        loop {
-            if self.take_if(|byte| byte.to_ascii_lowercase() == exponent_mark) {
-                self.take_if(|byte| byte == b'+' || byte == b'-');
-            } else if !self.take_if(|byte| byte.is_ascii_hexdigit() || byte == b'.') {
-                break;
-            }
-        }
-        self.take_if(starts_name);
-        match self.dialect.numbers.parse(self.spelling()) {
-            Some(Number::Integer(value)) => Ok(Token::Integer(value)),
-            Some(Number::Float(value)) => Ok(Token::Float(value)),
-            None => Err(Error::lexical("malformed number", self.spelling())),
         }
     }
 }

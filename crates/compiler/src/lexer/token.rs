@@ -12,6 +12,9 @@ macro_rules! tokens {
             String(Symbol),
             Integer(i64),
             Float(f64),
+            Signed(i64),
+            Unsigned(u64),
+            Imaginary(f64),
             /// A byte that starts no token. The parser reports it, as it knows what was expected instead.
             Stray(u8),
             EndOfFile,
@@ -33,7 +36,7 @@ macro_rules! tokens {
                     Token::Name(_) => "<name>".into(),
                     Token::String(_) => "<string>".into(),
                     Token::Integer(_) => "<integer>".into(),
-                    Token::Float(_) => "<number>".into(),
+                    Token::Float(_) | Token::Signed(_) | Token::Unsigned(_) | Token::Imaginary(_) => "<number>".into(),
                     Token::Stray(byte @ b' '..=b'~') => format!("'{}'", char::from(byte)),
                     Token::Stray(byte) => format!("'<\\{byte}>'"),
                     Token::EndOfFile => "<eof>".into(),

@@ -5,6 +5,7 @@ use crate::error::{Error, Result};
 use crate::generator::{Attribute, BinaryOperator, Constructor, Expression, Register, ResultCount, UnaryOperator};
 use crate::lexer::Token;
 use crate::symbols::Symbol;
+use gibbous_bytecode::Constant;
 use gibbous_bytecode::number::{ArithOp, Number};
 
 /// From loosest to tightest.
@@ -118,6 +119,9 @@ impl Parser<'_> {
             Token::False => Expression::boolean(false),
             Token::Integer(value) => Expression::number(Number::Integer(value)),
             Token::Float(value) => Expression::number(Number::Float(value)),
+            Token::Signed(value) => self.code.c_data(Constant::Signed(value))?,
+            Token::Unsigned(value) => self.code.c_data(Constant::Unsigned(value))?,
+            Token::Imaginary(value) => self.code.c_data(Constant::Imaginary(value))?,
             Token::String(value) => Expression::string(value),
             Token::Ellipsis => self.code.vararg()?,
             Token::OpenBrace => return self.constructor(),

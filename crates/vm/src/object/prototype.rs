@@ -217,6 +217,9 @@ impl Vm {
                 Constant::Boolean(value) => Value::boolean(value),
                 Constant::Integer(value) => Value::integer(value),
                 Constant::Float(value) => Value::float(value),
+                Constant::Signed(_) | Constant::Unsigned(_) | Constant::Imaginary(_) => {
+                    return Err(self.runtime_error("C data needs the FFI"));
+                }
                 Constant::String(ref bytes) => {
                     let string = self.new_string(bytes)?;
                     if string.is_short() { string } else { *chunk.long_strings.entry(bytes).or_insert(string) }.into()

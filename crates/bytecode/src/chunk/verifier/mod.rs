@@ -11,7 +11,7 @@ mod effects;
 mod flow;
 mod loops;
 
-use crate::number::ArithOp;
+use crate::number::{ArithOp, Numbers, doubles};
 use crate::{Constant, Host, Instruction, MAX_SHORT_STRING_LENGTH, OpCode, Operand, Prototype, Unlimited};
 use std::fmt;
 
@@ -168,6 +168,23 @@ impl Verifier<'_> {
             let limit = if upvalue.in_stack { prototype.max_stack_size.into() } else { prototype.upvalues.len() };
             require(usize::from(upvalue.index) < limit, "captured variable out of range")?;
         }
+        if prototype.dialect.numbers == Numbers::Doubles {
+            let is_too_wide =
+                |constant: &Constant| matches!(*constant, Constant::Integer(value) if !doubles::fits(value));
+            require(!prototype.constants.iter().any(is_too_wide), "constant of the wrong type")?;
+        }
+        if prototype.dialect.has_environments { self.environment() } else { Ok(()) }
+    }
+
+    /// The hidden upvalue is there, is never assigned, and is passed on as each child's hidden upvalue and no other.
+    fn environment(&self) -> Check {
+        require(!self.prototype.upvalues.is_empty(), "function without an environment")?;
+        let is_assignment =
+            |instruction: &Instruction| instruction.opcode() == OpCode::SetUpval && instruction.b() == 0;
+        require(!self.code.iter().any(is_assignment), "assignment to the environment")?;
+        for (position, upvalue) in self.prototype.children.iter().flat_map(|child| child.upvalues.iter().enumerate()) {
+            require((position == 0) == (!upvalue.in_stack && upvalue.index == 0), "misplaced environment")?;
+        }
         Ok(())
     }
 
@@ -194,7 +211,7 @@ impl Verifier<'_> {
             Operand::Target | Operand::Register | Operand::RegisterOrConstant => self.registers_up_to(value + 1),
             Operand::Level => self.registers_up_to(value),
             Operand::Upvalue => require(value < self.prototype.upvalues.len(), "upvalue out of range"),
-            Operand::Constant => self.constant(value, |_| true),
+            Operand::Constant => self.constant(value, |constant| !constant.is_c_data()),
             Operand::ConstantBx => self.constant(instruction.bx(), |_| true),
             Operand::OptionalConstantBx => {
                 instruction.bx().checked_sub(1).map_or(Ok(()), |index| self.constant(index, |_| true))
