@@ -190,7 +190,17 @@ pub enum BorderSearch {
     FromMiddle,
 }
 
+/// Whose standard library a dialect has: which functions there are, how they take their arguments, and their messages.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Edition {
+    Puc,
+    LuaJit,
+}
+
 pub struct Library {
+    pub edition: Edition,
+    /// Whether `ipairs` takes only a table, and ignores `__index`.
+    pub ipairs_is_raw: bool,
     /// `math.pow` and its like, and `debug.setcstacklimit`.
     pub has_deprecated_functions: bool,
     pub has_table_create: bool,
@@ -268,6 +278,8 @@ static LUA_54: Description = Description {
         starts_with_warnings_on: false,
     },
     library: Library {
+        edition: Edition::Puc,
+        ipairs_is_raw: false,
         has_deprecated_functions: true,
         has_table_create: false,
         pairs_has_closing_value: false,
@@ -331,6 +343,8 @@ static LUA_55: Description = Description {
         starts_with_warnings_on: true,
     },
     library: Library {
+        edition: Edition::Puc,
+        ipairs_is_raw: false,
         has_deprecated_functions: false,
         has_table_create: true,
         pairs_has_closing_value: true,
@@ -394,6 +408,8 @@ static LUA_51: Description = Description {
         starts_with_warnings_on: false,
     },
     library: Library {
+        edition: Edition::LuaJit,
+        ipairs_is_raw: true,
         has_deprecated_functions: true,
         has_table_create: false,
         pairs_has_closing_value: false,

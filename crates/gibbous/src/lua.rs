@@ -138,7 +138,10 @@ impl Lua {
     /// A script with the FFI can do whatever C can. Every script that the state runs must be sound, as C code in the
     /// program must.
     pub unsafe fn allow_ffi(&self) -> Result<()> {
-        self.enter().map(|entered| gibbous_ffi::offer(gibbous_vm::Call::new(entered.inside().vm())))
+        self.run(|call, _| {
+            gibbous_ffi::offer(call);
+            gibbous_stdlib::publish_builtin_modules(call)
+        })
     }
 
     /// Limits each later call from the host, with everything that it calls, to this much time on the clock.

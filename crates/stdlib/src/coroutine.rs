@@ -1,20 +1,27 @@
 //! The `coroutine` library. Switching between coroutines is the VM's own work.
 
-use crate::declare::{effectful, library, pure};
+use crate::declare::{by_edition, effectful, install, library, pure};
 use gibbous_vm::api::{Call, CoroutineStatus, ThreadRef};
 use gibbous_vm::{Builtin, Result, control};
 
 static FUNCTIONS: &[Builtin] = &[
-    effectful("close", close),
     pure("create", |call| call.give(new_coroutine(call)?)),
-    pure("isyieldable", isyieldable),
-    pure("running", running),
-    pure("status", |call| call.give_bytes(call.thread_status(check_thread(call)?).name())),
+    pure("status", |call| call.give_bytes(call.thread_status(call.check_thread(1)?).name())),
     pure("wrap", |call| call.give(call.new_closure(&control::WRAPPED, &[new_coroutine(call)?.into()])?)),
 ];
 
+static PUC_FUNCTIONS: &[Builtin] =
+    &[effectful("close", close), pure("isyieldable", isyieldable), pure("running", running)];
+
+static LUAJIT_FUNCTIONS: &[Builtin] = &[
+    pure("isyieldable", |call| call.give(call.is_yieldable(call.thread()))),
+    pure("running", |call| call.give((!call.is_main_thread()).then(|| call.thread()))),
+];
+
 pub fn open(call: &mut Call) -> Result<usize> {
-    let coroutine = library(call, FUNCTIONS, 2)?;
+    let own = by_edition(call, PUC_FUNCTIONS, LUAJIT_FUNCTIONS);
+    let coroutine = library(call, FUNCTIONS, own.len() + 2)?;
+    install(call, coroutine, own)?;
     call.raw_set_field(coroutine, "resume", &control::RESUME)?;
     call.raw_set_field(coroutine, "yield", &control::YIELD)?;
     call.give(coroutine)
@@ -24,14 +31,10 @@ fn new_coroutine(call: &Call) -> Result<ThreadRef<'_>> {
     call.new_thread(call.check_function(1)?)
 }
 
-fn check_thread(call: &Call) -> Result<ThreadRef<'_>> {
-    call.arg(1).as_thread().ok_or_else(|| call.type_error(1, "thread"))
-}
-
 fn close(call: &mut Call) -> Result<usize> {
     let may_close_itself = call.dialect().library.coroutine_may_close_itself;
     let status =
-        call.thread_status(if may_close_itself && call.top() == 0 { call.thread() } else { check_thread(call)? });
+        call.thread_status(if may_close_itself && call.top() == 0 { call.thread() } else { call.check_thread(1)? });
     if may_close_itself && status == CoroutineStatus::Running {
         return Err(if call.is_main_thread() {
             call.error("cannot close main thread")
@@ -52,7 +55,7 @@ fn close(call: &mut Call) -> Result<usize> {
 }
 
 fn isyieldable(call: &mut Call) -> Result<usize> {
-    call.give(call.is_yieldable(if call.top() == 0 { call.thread() } else { check_thread(call)? }))
+    call.give(call.is_yieldable(if call.top() == 0 { call.thread() } else { call.check_thread(1)? }))
 }
 
 fn running(call: &mut Call) -> Result<usize> {

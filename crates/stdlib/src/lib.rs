@@ -11,6 +11,7 @@ mod debug;
 #[doc(hidden)]
 pub mod declare;
 mod io;
+mod jit;
 mod math;
 mod os;
 mod outcome;
@@ -22,12 +23,15 @@ mod utf8;
 
 pub use debug::CALL_LUA_HOOK;
 pub use io::set_foreign_closer;
+pub use jit::set_jit_status;
 pub use os::set_exit_hook;
 pub use outcome::{give_exit_status, give_outcome};
-pub use package::{LoadFailure, NativeLoader, ignore_environment, set_builtin_modules, set_native_loader};
+pub use package::{
+    LoadFailure, NativeLoader, ignore_environment, publish_builtin_modules, set_builtin_modules, set_native_loader,
+};
 pub use sandbox::{apply_sandbox, remove_unsafe_functions};
 
-use declare::effectful;
+use declare::{by_edition, effectful};
 use gibbous_vm::api::{Call, LOADED_TABLE};
 use gibbous_vm::{Builtin, Result};
 
@@ -45,6 +49,19 @@ pub static LIBRARIES: [Builtin; 10] = [
     effectful("debug", debug::open),
 ];
 
+/// The same for LuaJIT's edition. Its basic library brings `coroutine` with it.
+pub static LUAJIT_LIBRARIES: [Builtin; 9] = [
+    effectful("_G", base::open),
+    effectful("package", package::open),
+    effectful("table", table::open),
+    effectful("io", io::open),
+    effectful("os", os::open),
+    effectful("string", string::open),
+    effectful("math", math::open),
+    effectful("debug", debug::open),
+    effectful("jit", jit::open),
+];
+
 /// Opens one of [`LIBRARIES`], as a global and in `package.loaded`.
 pub fn open(call: &mut Call, library: &Builtin) -> Result<()> {
     let top = call.top();
@@ -56,6 +73,7 @@ pub fn open(call: &mut Call, library: &Builtin) -> Result<()> {
 }
 
 pub fn open_all(call: &mut Call) -> Result<()> {
-    LIBRARIES.iter().try_for_each(|library| open(call, library))?;
+    let libraries = by_edition::<&[Builtin]>(call, &LIBRARIES, &LUAJIT_LIBRARIES);
+    libraries.iter().try_for_each(|library| open(call, library))?;
     apply_sandbox(call)
 }

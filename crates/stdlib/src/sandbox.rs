@@ -1,11 +1,14 @@
 //! The sandbox: the libraries, less everything that reaches outside the state or around the language's rules. It lists
 //! what stays, so that a function added to a library is left out until it is named here.
 
+use crate::declare::by_edition;
 use gibbous_vm::Result;
 use gibbous_vm::api::{Call, LOADED_TABLE, TableRef, Val};
 
-const KEPT: [(&str, &[&str]); 2] =
-    [("os", &["clock", "date", "difftime", "time"]), ("package", &["config", "loaded", "preload", "searchers"])];
+const KEPT: [(&str, &[&str]); 2] = [
+    ("os", &["clock", "date", "difftime", "time"]),
+    ("package", &["config", "loaded", "loaders", "preload", "searchers"]),
+];
 
 fn keep_only<'a>(call: &'a Call, table: TableRef<'a>, is_kept: impl Fn(Val) -> bool) -> Result<()> {
     let unwanted: Vec<_> = call.entries(table).map(|(key, _)| key).filter(|&key| !is_kept(key)).collect();
@@ -35,11 +38,12 @@ pub fn apply_sandbox(call: &Call) -> Result<()> {
         library(name).map_or(Ok(()), |library| keep_only(call, library, is_kept))?;
     }
     // The first searcher looks in `package.preload`; the others look for files.
-    if let Some(searchers) = library("package").and_then(|package| call.raw_get_field(package, "searchers").as_table())
-    {
+    let list = by_edition(call, "searchers", "loaders");
+    if let Some(searchers) = library("package").and_then(|package| call.raw_get_field(package, list).as_table()) {
         keep_only(call, searchers, |key| key.as_integer() == Some(1))?;
     }
-    for (name, field) in [("_G", "dofile"), ("_G", "loadfile"), ("_G", "io"), ("string", "dump")] {
+    let globals = ["dofile", "loadfile", "io", "getfenv", "setfenv", "module"].map(|name| ("_G", name));
+    for (name, field) in globals.into_iter().chain([("string", "dump")]) {
         library(name).map_or(Ok(()), |library| call.raw_set_field(library, field, Val::NIL))?;
     }
     call.raw_set_field(loaded, "io", Val::NIL)

@@ -33,6 +33,18 @@ pub fn narrowest(value: f64) -> Number {
     }
 }
 
+/// A double as a C `int`, as x86-64 converts it: toward zero, and to the lowest value if it is out of range or NaN.
+#[inline]
+pub fn to_int(value: f64) -> i32 {
+    if value.abs() < -f64::from(i32::MIN) { value as i32 } else { i32::MIN }
+}
+
+/// The same as a C `long`.
+#[inline]
+pub fn to_long(value: f64) -> i64 {
+    if value.abs() < -(i64::MIN as f64) { value as i64 } else { i64::MIN }
+}
+
 /// The result of an operator on two integer forms, if it has that form too.
 #[inline(always)]
 pub fn integer_arithmetic(op: ArithOp, left: i64, right: i64) -> Option<i64> {

@@ -208,7 +208,7 @@ impl<F: Fn(&S, A) -> Result<R>, S: Receiver, A: ScalarArguments, R: ScalarResult
             let mut words = [0; MOST_DIRECT_PARAMETERS];
             for ((word, kind), position) in words.iter_mut().zip(A::KINDS).zip(Self::FIRST + 1..) {
                 *word = match kind {
-                    Unboxed::Integer => call.check_integer(position)? as u64,
+                    Unboxed::Integer => call.check_wide_integer(position)? as u64,
                     Unboxed::Float => call.check_float(position)?.to_bits(),
                     Unboxed::Boolean | Unboxed::Userdata => call.arg(position).raw().tag as u64,
                 };

@@ -72,3 +72,22 @@ pub fn collectgarbage(call: &mut Call) -> Result<usize> {
     }
     call.give(0)
 }
+
+/// `collectgarbage` for a dialect that knows no modes. It takes requests from a finalizer too.
+pub fn collectgarbage_incrementally(call: &mut Call) -> Result<usize> {
+    let request = call.check_option(1, Some("collect"), &REQUESTS[..8])?;
+    let number = call.opt_integer(2, 0)? as i32;
+    match request {
+        Request::Count => return call.give(call.heap_size() as f64 / 1024.0),
+        Request::IsRunning => return call.give(call.collector_is_running() && !call.collector_is_busy()),
+        Request::Set(parameter) => return call.give(i64::from(super::parameters::exchange(call, parameter, number))),
+        Request::Step => {
+            let has_finished = !call.collector_is_busy() && call.step_collector(number)?;
+            return call.give(has_finished);
+        }
+        Request::Run(running) => call.set_collector_running(running),
+        _ if call.collector_is_busy() => {}
+        _ => call.collect_garbage()?,
+    }
+    call.give(0)
+}

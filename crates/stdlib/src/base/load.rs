@@ -14,10 +14,20 @@ fn check_mode(call: &Call, position: usize) -> Result<&[u8]> {
 }
 
 pub fn load(call: &mut Call) -> Result<usize> {
-    let has_environment = call.top() >= 4;
-    let from_reader = !call.arg(1).is_string_or_number();
     check_mode(call, 3)?;
     call.opt_bytes(2)?;
+    load_chunk(call, call.top() >= 4)
+}
+
+/// The same where an environment that is not a table is ignored.
+pub fn load_with_table(call: &mut Call) -> Result<usize> {
+    call.opt_bytes(2)?;
+    call.opt_bytes(3)?;
+    load_chunk(call, call.arg(4).as_table().is_some())
+}
+
+fn load_chunk(call: &mut Call, has_environment: bool) -> Result<usize> {
+    let from_reader = !call.arg(1).is_string_or_number();
     if from_reader {
         call.check_function(1)?;
     }
@@ -57,7 +67,15 @@ fn read_piece(call: &mut Call, source: &mut Vec<u8>) -> Result<()> {
 }
 
 pub fn loadfile(call: &mut Call) -> Result<usize> {
-    let environment = (call.top() >= 3).then_some(3);
+    load_named_file(call, call.top() >= 3)
+}
+
+pub fn loadfile_with_table(call: &mut Call) -> Result<usize> {
+    load_named_file(call, call.arg(3).as_table().is_some())
+}
+
+fn load_named_file(call: &mut Call, has_environment: bool) -> Result<usize> {
+    let environment = has_environment.then_some(3);
     let file = call.opt_bytes(1)?.map(|file| call.copy(file)).transpose()?;
     let mode = call.copy(check_mode(call, 2)?)?;
     let loaded = call.load_file(file.as_deref(), &mode);
@@ -68,8 +86,12 @@ pub fn loadfile(call: &mut Call) -> Result<usize> {
 fn finish(call: &mut Call, loaded: Result<Loaded>, environment: Option<usize>) -> Result<usize> {
     match loaded {
         Ok(Loaded::Function) => {
-            if let Some(position) = environment {
-                call.set_function_upvalue(call.last(), 1, call.arg(position));
+            match environment {
+                Some(position) if call.dialect().has_environments => {
+                    call.retrying(|call| call.set_environment(call.last(), call.check_table(position)?))?;
+                }
+                Some(position) => _ = call.set_function_upvalue(call.last(), 1, call.arg(position)),
+                None => {}
             }
             Ok(1)
         }
@@ -82,10 +104,22 @@ fn finish(call: &mut Call, loaded: Result<Loaded>, environment: Option<usize>) -
 }
 
 pub fn dofile(call: &mut Call) -> Result<usize> {
+    push_file(call)?;
+    call.finish_with_call(0, None)
+}
+
+pub fn dofile_without_yields(call: &mut Call) -> Result<usize> {
+    push_file(call)?;
+    call.call(0, None)?;
+    Ok(call.top() - 1)
+}
+
+/// Leaves the file's name and its function on the stack.
+fn push_file(call: &mut Call) -> Result<()> {
     call.set_top(1)?;
     let file = call.opt_bytes(1)?.map(|file| call.copy(file)).transpose()?;
     match call.load_file(file.as_deref(), ANY_MODE)? {
-        Loaded::Function => call.finish_with_call(0, None),
+        Loaded::Function => Ok(()),
         _ => Err(call.throw(call.last())),
     }
 }

@@ -1,46 +1,59 @@
 //! The basic library: the functions that live in the global table itself.
 
 mod collector;
+mod environments;
 mod load;
+mod luajit;
 mod parameters;
 
-use crate::declare::{effectful, install, known, pure};
+use crate::declare::{by_edition, effectful, install, known, pure};
 use gibbous_bytecode::number;
 use gibbous_vm::api::{Call, Event, TableRef, Type, Val, stdio};
 use gibbous_vm::{Builtin, Intrinsic, Result, Throw, control};
 
 static FUNCTIONS: &[Builtin] = &[
+    known(Intrinsic::GetMetatable, pure("getmetatable", getmetatable)),
+    known(Intrinsic::RawEqual, pure("rawequal", rawequal)),
+    pure("rawset", rawset),
+    known(Intrinsic::Select, pure("select", select)),
+    known(Intrinsic::SetMetatable, pure("setmetatable", setmetatable)),
+    known(Intrinsic::Type, pure("type", type_of)),
+];
+
+pub static RAWGET: Builtin = known(Intrinsic::RawGet, pure("rawget", rawget));
+
+static PUC_FUNCTIONS: &[Builtin] = &[
     known(Intrinsic::Assert, effectful("assert", assert)),
     effectful("collectgarbage", collector::collectgarbage),
     effectful("dofile", load::dofile),
     pure("error", error),
-    known(Intrinsic::GetMetatable, pure("getmetatable", getmetatable)),
     known(Intrinsic::Ipairs, pure("ipairs", ipairs)),
     effectful("load", load::load),
     effectful("loadfile", load::loadfile),
     known(Intrinsic::Pairs, effectful("pairs", pairs)),
     effectful("print", print),
-    known(Intrinsic::RawEqual, pure("rawequal", rawequal)),
-    known(Intrinsic::RawGet, pure("rawget", rawget)),
     known(Intrinsic::RawLen, pure("rawlen", rawlen)),
-    pure("rawset", rawset),
-    known(Intrinsic::Select, pure("select", select)),
-    known(Intrinsic::SetMetatable, pure("setmetatable", setmetatable)),
     known(Intrinsic::ToNumber, pure("tonumber", tonumber)),
     known(Intrinsic::ToString, effectful("tostring", tostring)),
-    known(Intrinsic::Type, pure("type", type_of)),
     effectful("warn", warn),
 ];
 
 pub fn open(call: &mut Call) -> Result<usize> {
     let globals = call.globals().as_table().ok_or_else(|| call.error("the global environment is not a table"))?;
     install(call, globals, FUNCTIONS)?;
+    call.raw_set_field(globals, RAWGET.name, &RAWGET)?;
     call.raw_set_field(globals, "next", &control::NEXT)?;
     call.raw_set_field(globals, "pcall", &control::PCALL)?;
     call.raw_set_field(globals, "xpcall", &control::XPCALL)?;
     call.raw_set_field(globals, "_G", globals)?;
     call.raw_set_field(globals, "_VERSION", call.new_string(call.dialect().to_string())?)?;
-    call.give(globals)
+    call.push(globals)?;
+    by_edition::<fn(&mut Call) -> _>(call, add_own_functions, luajit::add_own_functions)(call).map(|()| 1)
+}
+
+/// The globals are on top of the stack.
+fn add_own_functions(call: &mut Call) -> Result<()> {
+    install(call, call.check_table(call.top())?, PUC_FUNCTIONS)
 }
 
 fn assert(call: &mut Call) -> Result<usize> {
@@ -84,7 +97,8 @@ fn setmetatable(call: &mut Call) -> Result<usize> {
 pub fn check_metatable(call: &Call, position: usize) -> Result<Option<TableRef<'_>>> {
     match call.arg(position) {
         value if call.top() >= position && matches!(value.kind(), Type::Nil | Type::Table) => Ok(value.as_table()),
-        _ => Err(call.type_error(position, "nil or table")),
+        _ if by_edition(call, true, false) => Err(call.type_error(position, "nil or table")),
+        _ => Err(call.argument_error(position, "nil or table expected")),
     }
 }
 
@@ -170,17 +184,22 @@ fn tonumber(call: &mut Call) -> Result<usize> {
     call.give(parse_in_base(text, base as u32).map(number::Number::Integer))
 }
 
-fn parse_in_base(text: &[u8], base: u32) -> Option<i64> {
+/// Whether a numeral is negative, and what lies between its sign and any spaces, unless that is nothing.
+fn sign_and_digits(text: &[u8]) -> Option<(bool, &[u8])> {
     let is_text = |byte: &u8| !matches!(byte, b' ' | b'\t'..=b'\r');
-    let (sign, digits) = match &text[text.iter().position(is_text)?..=text.iter().rposition(is_text)?] {
-        [b'-', digits @ ..] => (-1, digits),
-        [b'+', digits @ ..] | digits => (1, digits),
+    let (is_negative, digits) = match &text[text.iter().position(is_text)?..=text.iter().rposition(is_text)?] {
+        [b'-', digits @ ..] => (true, digits),
+        [b'+', digits @ ..] | digits => (false, digits),
     };
-    digits.first()?;
+    (!digits.is_empty()).then_some((is_negative, digits))
+}
+
+fn parse_in_base(text: &[u8], base: u32) -> Option<i64> {
+    let (is_negative, digits) = sign_and_digits(text)?;
     let magnitude = digits.iter().try_fold(0i64, |value, &digit| {
         Some(value.wrapping_mul(base.into()).wrapping_add(char::from(digit).to_digit(base)?.into()))
     })?;
-    Some(magnitude.wrapping_mul(sign))
+    Some(if is_negative { magnitude.wrapping_neg() } else { magnitude })
 }
 
 fn tostring(call: &mut Call) -> Result<usize> {

@@ -78,3 +78,24 @@ pub fn get_and_set(call: &Call) -> Result<usize> {
     }
     call.give(i64::from(previous))
 }
+
+/// What LuaJIT's `setpause` and `setstepmul` were last given.
+struct Exact([Cell<i32>; 2]);
+
+impl Default for Exact {
+    fn default() -> Exact {
+        Exact([200, 200].map(Cell::new))
+    }
+}
+
+/// Sets the pause or the step multiplier as LuaJIT does, and gives what it was.
+pub fn exchange(call: &Call, parameter: CollectorParameter, value: i32) -> i32 {
+    let is_pause = parameter == CollectorParameter::Pause;
+    let percentage = match (value as u32).min(HIGHEST) {
+        pause if is_pause => pause,
+        0 => HIGHEST,
+        multiplier => multiplier.div_ceil(2),
+    };
+    call.tune_collector(parameter, percentage);
+    call.extension::<Exact>().0[usize::from(!is_pause)].replace(value)
+}

@@ -5,9 +5,12 @@ use gibbous_bytecode::chunk_id;
 use gibbous_vm::Result;
 use gibbous_vm::api::{Call, Frame, TableRef, Val};
 
-/// Each with the number of fields that it gives.
+/// Each with the number of fields that it gives. LuaJIT lacks the last two.
 const OPTIONS: [(u8, usize); 8] =
-    [(b'S', 5), (b'l', 1), (b'u', 3), (b'n', 2), (b'r', 2), (b't', 1), (b'L', 1), (b'f', 1)];
+    [(b'S', 5), (b'l', 1), (b'u', 3), (b'n', 2), (b'L', 1), (b'f', 1), (b'r', 2), (b't', 1)];
+
+/// The order in which the options add their fields.
+const FIELD_ORDER: [usize; 8] = [0, 1, 2, 3, 6, 7, 4, 5];
 
 pub fn getinfo(call: &mut Call) -> Result<usize> {
     let (thread, first) = subject_thread(call);
@@ -19,12 +22,38 @@ pub fn getinfo(call: &mut Call) -> Result<usize> {
         let Some(frame) = frame_at(call, thread, check_int(call, first)?) else { return call.give(Val::NIL) };
         (frame.function(), Some(frame))
     };
+    give_description(call, (function, frame), (options, first + 1), &OPTIONS)
+}
+
+pub fn getinfo_as_luajit(call: &mut Call) -> Result<usize> {
+    let (thread, first) = subject_thread(call);
+    let options = call.opt_text(first + 1)?.unwrap_or(b"flnSu");
+    let subject = if call.arg(first).is_function() {
+        (call.arg(first), None)
+    } else {
+        call.check(call.to_number(call.arg(first)).is_some(), first, "function or level expected")?;
+        let Some(frame) = frame_at(call, thread, call.check_wide_integer(first)? as i32) else {
+            return call.give(Val::NIL);
+        };
+        (frame.function(), Some(frame))
+    };
+    give_description(call, subject, (options, first + 1), &OPTIONS[..6])
+}
+
+/// The options come with their position, and must be among those `allowed`.
+#[inline]
+fn give_description<'a>(
+    call: &'a Call,
+    (function, frame): (Val<'a>, Option<Frame>),
+    (options, position): (&[u8], usize),
+    allowed: &[(u8, usize)],
+) -> Result<usize> {
     let mut wanted = 0u8;
     for option in options {
-        let index = OPTIONS.iter().position(|(known, _)| known == option);
-        wanted |= 1 << index.ok_or_else(|| call.argument_error(first + 1, "invalid option"))?;
+        let index = allowed.iter().position(|(known, _)| known == option);
+        wanted |= 1 << index.ok_or_else(|| call.argument_error(position, "invalid option"))?;
     }
-    let wanted = || (0..OPTIONS.len()).filter(|index| wanted >> index & 1 != 0).map(|index| OPTIONS[index]);
+    let wanted = || FIELD_ORDER.into_iter().filter(|index| wanted >> index & 1 != 0).map(|index| OPTIONS[index]);
     let info = call.new_table_for_fields(wanted().map(|(_, fields)| fields).sum())?;
     for (option, _) in wanted() {
         describe(call, info, option, function, frame.as_ref())?;

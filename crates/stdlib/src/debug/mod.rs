@@ -2,28 +2,32 @@
 
 mod hook;
 mod info;
+mod luajit;
 
 pub use hook::CALL_LUA_HOOK;
 
 use crate::base::check_metatable;
-use crate::declare::{compact_library, effectful, install, pure};
+use crate::declare::{by_edition, compact_library, effectful, install, pure};
 use gibbous_vm::api::stdio::{self, Stream};
 use gibbous_vm::api::{Call, Frame, Loaded, ThreadRef, Val, Variables};
 use gibbous_vm::{Builtin, Result, Throw};
 
 static FUNCTIONS: &[Builtin] = &[
     effectful("debug", console),
-    pure("gethook", hook::gethook),
-    pure("getinfo", info::getinfo),
     pure("getlocal", getlocal),
     pure("getmetatable", |call| call.give(call.metatable(call.check_any(1)?))),
     pure("getregistry", |call| call.give(call.registry())),
     pure("getupvalue", getupvalue),
+    effectful("setupvalue", setupvalue),
+];
+
+static PUC_FUNCTIONS: &[Builtin] = &[
+    pure("gethook", hook::gethook),
+    pure("getinfo", info::getinfo),
     pure("getuservalue", getuservalue),
     pure("sethook", hook::sethook),
     effectful("setlocal", setlocal),
     pure("setmetatable", setmetatable),
-    effectful("setupvalue", setupvalue),
     pure("setuservalue", setuservalue),
     pure("traceback", traceback),
     pure("upvalueid", upvalueid),
@@ -33,8 +37,10 @@ static FUNCTIONS: &[Builtin] = &[
 static DEPRECATED: &[Builtin] = &[pure("setcstacklimit", |call| call.check_integer(1).and_then(|_| call.give(200)))];
 
 pub fn open(call: &mut Call) -> Result<usize> {
-    let debug = compact_library(call, FUNCTIONS, DEPRECATED.len())?;
-    if call.dialect().library.has_deprecated_functions {
+    let own = by_edition(call, PUC_FUNCTIONS, luajit::FUNCTIONS);
+    let debug = compact_library(call, FUNCTIONS, own.len() + DEPRECATED.len())?;
+    install(call, debug, own)?;
+    if by_edition(call, call.dialect().library.has_deprecated_functions, false) {
         install(call, debug, DEPRECATED)?;
     }
     call.give(debug)

@@ -37,7 +37,7 @@ static WITH_INTEGERS: &[Builtin] = &[
     pure("modf", modf),
     known(Intrinsic::MathToInteger, pure("tointeger", |call| call.give(call.to_integer(call.check_any(1)?)))),
     known(Intrinsic::MathType, pure("type", number_type)),
-    pure("ult", |call| call.give((call.check_integer(1)? as u64) < call.check_integer(2)? as u64)),
+    pure("ult", |call| call.give((call.check_wide_integer(1)? as u64) < call.check_wide_integer(2)? as u64)),
 ];
 
 static DEPRECATED: &[Builtin] = &[

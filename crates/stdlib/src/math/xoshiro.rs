@@ -55,11 +55,11 @@ fn random(call: &mut Call) -> Result<usize> {
     let draw = generator.next();
     let (low, high) = match call.top() {
         0 => return call.give((draw >> 11) as f64 / (1u64 << 53) as f64),
-        1 => match call.check_integer(1)? {
+        1 => match call.check_wide_integer(1)? {
             0 => return call.give(draw as i64),
             high => (1, high),
         },
-        2 => (call.check_integer(1)?, call.check_integer(2)?),
+        2 => (call.check_wide_integer(1)?, call.check_wide_integer(2)?),
         _ => return Err(call.error("wrong number of arguments")),
     };
     call.check(low <= high, 1, "interval is empty")?;
@@ -67,7 +67,8 @@ fn random(call: &mut Call) -> Result<usize> {
 }
 
 fn randomseed(call: &mut Call) -> Result<usize> {
-    let seed = if call.top() == 0 { unpredictable_seed() } else { [call.check_integer(1)?, call.opt_integer(2, 0)?] };
+    let seed =
+        if call.top() == 0 { unpredictable_seed() } else { [call.check_wide_integer(1)?, call.opt_integer(2, 0)?] };
     call.extension::<Generator>().seed(seed);
     call.push(seed[0])?;
     call.push(seed[1])?;

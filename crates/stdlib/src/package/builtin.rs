@@ -1,7 +1,8 @@
 //! Modules that come with Gibbous but not with Lua. `require` turns to them when no searcher has the name, so a program
-//! that has a module of its own by that name keeps it.
+//! that has a module of its own by that name keeps it. LuaJIT's edition has them in `package.preload` instead.
 
-use gibbous_vm::api::{Call, Val};
+use crate::declare::by_edition;
+use gibbous_vm::api::{Call, LOADED_TABLE, PRELOAD_TABLE, Val};
 use gibbous_vm::{Builtin, Result};
 use std::cell::Cell;
 
@@ -11,6 +12,24 @@ struct Modules(Cell<&'static [Builtin]>);
 /// Each loader is named for its module.
 pub fn set_builtin_modules(call: &Call, loaders: &'static [Builtin]) {
     call.extension::<Modules>().0.set(loaders);
+}
+
+/// Puts each loader in `package.preload`, under its name.
+pub fn preload(call: &Call, loaders: &'static [Builtin]) -> Result<()> {
+    crate::declare::install(call, call.registry_table(PRELOAD_TABLE)?, loaders)
+}
+
+/// Where LuaJIT would have them: `bit` as a global, and the others in `package.preload`. A host that sets the modules
+/// once the libraries are open calls this again.
+pub fn publish_builtin_modules(call: &mut Call) -> Result<()> {
+    for loader in by_edition(call, &[][..], call.extension::<Modules>().0.get()) {
+        if loader.name != "bit" {
+            preload(call, std::slice::from_ref(loader))?;
+        } else if call.raw_get_field(call.registry_table(LOADED_TABLE)?, loader.name).is_nil() {
+            crate::open(call, loader)?;
+        }
+    }
+    Ok(())
 }
 
 /// Pushes the module's loader and its data, if there is such a module.

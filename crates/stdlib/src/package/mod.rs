@@ -1,14 +1,16 @@
 //! The `package` library and `require`.
 
 mod builtin;
+mod luajit;
+mod module;
 mod native;
 mod path;
 
-pub use builtin::set_builtin_modules;
+pub use builtin::{preload, publish_builtin_modules, set_builtin_modules};
 pub use native::{LoadFailure, NativeLoader, set_native_loader};
 pub use path::ignore_environment;
 
-use crate::declare::{compact_library, effectful, pure};
+use crate::declare::{by_edition, compact_library, effectful, pure};
 use gibbous_vm::api::{Buffer, Call, LOADED_TABLE, Loaded, PRELOAD_TABLE};
 use gibbous_vm::{Builtin, Result, Throw};
 
@@ -25,6 +27,10 @@ static SEARCHERS: &[Builtin] = &[
 static REQUIRE: Builtin = effectful("require", require);
 
 pub fn open(call: &mut Call) -> Result<usize> {
+    by_edition::<fn(&mut Call) -> _>(call, open_with_searchers, luajit::open)(call)
+}
+
+fn open_with_searchers(call: &mut Call) -> Result<usize> {
     let package = compact_library(call, FUNCTIONS, 6)?;
     let searchers = call.new_table(SEARCHERS.len(), 0)?;
     for (index, searcher) in (1..).zip(SEARCHERS) {
@@ -125,8 +131,7 @@ fn find_file(call: &mut Call, name: &[u8], setting: &str) -> Result<Option<Buffe
     if !call.last().is_string_or_number() {
         return Err(call.error(format!("'package.{setting}' must be a string")));
     }
-    let files = path::candidates(call, name, call.check_text(call.top())?, b".", b"/")?;
-    path::search(call, &files)
+    path::Search::new(call, name, call.check_text(call.top())?, b".", b"/")?.run(call)
 }
 
 /// The error for a module whose file was found, with the reason that is on top of the stack.

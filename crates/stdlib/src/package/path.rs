@@ -1,5 +1,6 @@
 //! Search paths: their initial values, and looking for a file along one.
 
+use crate::declare::by_edition;
 use crate::outcome::give_nil_and_message;
 use gibbous_vm::Result;
 use gibbous_vm::api::{Buffer, Call};
@@ -25,6 +26,23 @@ macro_rules! default_cpath {
 pub const DEFAULT_CPATH: &str =
     if cfg!(target_arch = "aarch64") { default_cpath!("aarch64") } else { default_cpath!("x86_64") };
 
+/// LuaJIT's, as it has them when it is installed under `/usr`, but for the folder of its own `jit.*` modules.
+pub const LUAJIT_PATH: &str = "./?.lua;/usr/local/share/lua/5.1/?.lua;/usr/local/share/lua/5.1/?/init.lua;\
+    /usr/share/lua/5.1/?.lua;/usr/share/lua/5.1/?/init.lua";
+
+macro_rules! luajit_cpath {
+    ($architecture:literal) => {
+        concat!(
+            "./?.so;/usr/local/lib/lua/5.1/?.so;/usr/lib/",
+            $architecture,
+            "-linux-gnu/lua/5.1/?.so;/usr/lib/lua/5.1/?.so;/usr/local/lib/lua/5.1/loadall.so"
+        )
+    };
+}
+
+pub const LUAJIT_CPATH: &str =
+    if cfg!(target_arch = "aarch64") { luajit_cpath!("aarch64") } else { luajit_cpath!("x86_64") };
+
 /// The registry's flag for that, which C hosts set too.
 const NO_ENVIRONMENT: &str = "LUA_NOENV";
 
@@ -46,6 +64,14 @@ pub fn initial(call: &Call, variable: &str, default: &str) -> Vec<u8> {
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(&b';')
 }
 
+/// The same as LuaJIT reads it: the variable has no form with a version, and every `;;` keeps both of its semicolons.
+pub fn initial_as_luajit(call: &Call, variable: &str, default: &str) -> Result<Buffer> {
+    match std::env::var_os(variable).filter(|_| !call.raw_get_field(call.registry(), NO_ENVIRONMENT).is_truthy()) {
+        Some(path) => replace(call, path.as_bytes(), b";;", format!(";{default};").as_bytes()),
+        None => call.copy(default.as_bytes()),
+    }
+}
+
 fn replace(call: &Call, text: &[u8], old: &[u8], new: &[u8]) -> Result<Buffer> {
     let (mut output, mut copied) = (call.buffer(), 0);
     for start in memmem::find_iter(text, old).take_while(|_| !old.is_empty()) {
@@ -57,29 +83,39 @@ fn replace(call: &Call, text: &[u8], old: &[u8], new: &[u8]) -> Result<Buffer> {
     Ok(output)
 }
 
-/// The files that may hold the module `name`, separated as in `path`.
-pub fn candidates(call: &Call, name: &[u8], path: &[u8], separator: &[u8], directory: &[u8]) -> Result<Buffer> {
-    replace(call, path, b"?", replace(call, name, separator, directory)?.bytes())
+/// A search for the first readable file that a path has for a module.
+pub struct Search {
+    /// Separated as in the path.
+    files: Buffer,
 }
 
-/// The first of them that is readable. If there is none, pushes the list of files tried.
-pub fn search(call: &mut Call, files: &Buffer) -> Result<Option<Buffer>> {
-    for file in files.bytes().split(|&byte| byte == b';') {
-        call.poll()?;
-        call.admit_copies(file)?;
-        if call.opening(|| std::fs::File::open(OsStr::from_bytes(file)))?.is_ok() {
-            return call.copy(file).map(Some);
-        }
+impl Search {
+    pub fn new(call: &Call, name: &[u8], path: &[u8], separator: &[u8], directory: &[u8]) -> Result<Search> {
+        let name = replace(call, name, separator, directory)?;
+        Ok(Search { files: replace(call, path, b"?", &name)? })
     }
-    let tried = replace(call, files.bytes(), b";", b"'\n\tno file '")?;
-    call.push(call.joined(&[b"no file '", tried.bytes(), b"'"])?)?;
-    Ok(None)
+
+    /// If there is no such file, pushes the list.
+    pub fn run(&self, call: &mut Call) -> Result<Option<Buffer>> {
+        // LuaJIT passes over empty parts of a path, and starts each line of the list rather than separating them.
+        let (skips_empty, mut tried) = (by_edition(call, false, true), call.buffer());
+        for file in self.files.split(|&byte| byte == b';').filter(|file| !(skips_empty && file.is_empty())) {
+            call.poll()?;
+            call.admit_copies(file)?;
+            if call.opening(|| std::fs::File::open(OsStr::from_bytes(file)))?.is_ok() {
+                return call.copy(file).map(Some);
+            }
+            let start: &[u8] = if tried.is_empty() && !skips_empty { b"no file '" } else { b"\n\tno file '" };
+            [start, file, b"'"].into_iter().try_for_each(|piece| tried.extend(call, piece))?;
+        }
+        call.give_buffer(tried).map(|_| None)
+    }
 }
 
 pub fn searchpath(call: &mut Call) -> Result<usize> {
     let (name, path) = (call.check_text(1)?, call.check_text(2)?);
-    let files = candidates(call, name, path, call.opt_text(3)?.unwrap_or(b"."), call.opt_text(4)?.unwrap_or(b"/"))?;
-    match search(call, &files)? {
+    let search = Search::new(call, name, path, call.opt_text(3)?.unwrap_or(b"."), call.opt_text(4)?.unwrap_or(b"/"))?;
+    match search.run(call)? {
         Some(file) => call.give_buffer(file),
         None => give_nil_and_message(call),
     }

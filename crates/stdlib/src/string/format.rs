@@ -60,10 +60,10 @@ fn convert(call: &mut Call, output: &mut Buffer, argument: usize, modifiers: &[u
     };
     match letter {
         b'd' | b'i' if modifiers.is_empty() => {
-            output.extend(call, itoa::Buffer::new().format(call.check_integer(argument)?).as_bytes())
+            output.extend(call, itoa::Buffer::new().format(call.check_wide_integer(argument)?).as_bytes())
         }
         b'd' | b'i' | b'u' | b'o' | b'x' | b'X' => {
-            let value = call.check_integer(argument)?;
+            let value = call.check_wide_integer(argument)?;
             let flags: &[u8] = match letter {
                 b'd' | b'i' => b"-+ 0",
                 b'u' => b"-0",
@@ -76,7 +76,7 @@ fn convert(call: &mut Call, output: &mut Buffer, argument: usize, modifiers: &[u
             let value = call.check_float(argument)?;
             parse(call, b"-+ #0", true)?.write_float(call, output, value)
         }
-        b'c' => parse(call, b"-", false)?.write_text(call, output, &[call.check_integer(argument)? as u8]),
+        b'c' => parse(call, b"-", false)?.write_text(call, output, &[call.check_wide_integer(argument)? as u8]),
         b'p' => {
             let address = call.arg(argument).address();
             let text = if address.is_null() { "(null)".into() } else { format!("{address:p}") };

@@ -8,7 +8,7 @@ mod printf;
 mod search;
 mod substitute;
 
-use crate::declare::{effectful, known, library, pure};
+use crate::declare::{by_edition, effectful, install, known, library, pure};
 use gibbous_bytecode::chunk;
 
 use gibbous_vm::api::Call;
@@ -26,17 +26,19 @@ static FUNCTIONS: &[Builtin] = &[
     known(Intrinsic::StringLen, pure("len", |call| call.give(call.check_bytes(1)?.len() as i64))),
     pure("lower", |call| transform(call, locale::make_lowercase)),
     pure("match", search::first_match),
-    pure("pack", pack::pack),
-    pure("packsize", pack::packsize),
     pure("rep", rep),
     pure("reverse", |call| transform(call, <[u8]>::reverse)),
     known(Intrinsic::StringSub, pure("sub", sub)),
-    pure("unpack", pack::unpack),
     pure("upper", |call| transform(call, locale::make_uppercase)),
 ];
 
+static PUC_FUNCTIONS: &[Builtin] =
+    &[pure("pack", pack::pack), pure("packsize", pack::packsize), pure("unpack", pack::unpack)];
+
 pub fn open(call: &mut Call) -> Result<usize> {
-    let string = library(call, FUNCTIONS, 0)?;
+    let own = by_edition(call, PUC_FUNCTIONS, &[]);
+    let string = library(call, FUNCTIONS, own.len())?;
+    install(call, string, own)?;
     let metatable =
         library(call, if call.dialect().runtime.coerces_strings { &[] } else { arithmetic::METAMETHODS }, 1)?;
     call.raw_set_field(metatable, "__index", string)?;

@@ -146,12 +146,12 @@ pub fn pack(call: &mut Call) -> Result<usize> {
         argument += 1;
         match kind {
             Kind::Signed => {
-                let value = call.check_integer(argument)?;
+                let value = call.check_wide_integer(argument)?;
                 call.check(size >= 8 || matches!(value >> (8 * size - 1), 0 | -1), argument, "integer overflow")?;
                 format.write(&mut output, value.into(), size)?;
             }
             Kind::Unsigned => {
-                let value = call.check_integer(argument)? as u64;
+                let value = call.check_wide_integer(argument)? as u64;
                 call.check(size >= 8 || value >> (8 * size) == 0, argument, "unsigned overflow")?;
                 format.write(&mut output, value.into(), size)?;
             }

@@ -1,9 +1,11 @@
 //! The `table` library. Every function honours `__index`, `__newindex` and `__len`, and works on the array part
-//! directly when the table has none of them.
+//! directly when the table has none of them. LuaJIT's edition, in `raw.rs`, honours none.
 
+mod extensions;
+mod raw;
 mod sort;
 
-use crate::declare::{effectful, known, library, pure};
+use crate::declare::{by_edition, effectful, known, library, pure};
 use gibbous_vm::api::{Call, Event, Val};
 use gibbous_vm::{Builtin, Intrinsic, Result};
 
@@ -24,6 +26,10 @@ const WRITE: Event = Event::NewIndex;
 const LENGTH: Event = Event::Len;
 
 pub fn open(call: &mut Call) -> Result<usize> {
+    by_edition::<fn(&Call) -> _>(call, open_with_metamethods, raw::open)(call)
+}
+
+fn open_with_metamethods(call: &Call) -> Result<usize> {
     let has_create = call.dialect().library.has_table_create;
     let table = library(call, FUNCTIONS, has_create.into())?;
     if has_create {
@@ -63,10 +69,11 @@ fn concat(call: &mut Call) -> Result<usize> {
     call.opt_bytes(2)?;
     let (first, last) = (call.opt_integer(3, 1)?, call.opt_integer(4, length)?);
     call.set_top(2)?;
-    call.restarting(|call| join(call, first, last), |call| call.metafield(call.arg(1), READ).is_nil())
+    call.restarting(|call| join::<false>(call, first, last), |call| call.metafield(call.arg(1), READ).is_nil())
 }
 
-fn join(call: &mut Call, first: i64, last: i64) -> Result<usize> {
+/// `RAW` is for a table whose `__index` is to be ignored.
+fn join<const RAW: bool>(call: &mut Call, first: i64, last: i64) -> Result<usize> {
     let mut text = call.buffer();
     let mut index = first;
     while index <= last {
@@ -80,7 +87,7 @@ fn join(call: &mut Call, first: i64, last: i64) -> Result<usize> {
             }
         }
         call.truncate(2);
-        call.push_element(1, index)?;
+        if RAW { call.push(call.raw_get_integer(call.check_table(1)?, index)) } else { call.push_element(1, index) }?;
         let element = call.last();
         if let Some(bytes) = element.as_bytes() {
             text.extend(call, bytes)?;

@@ -1,6 +1,9 @@
 //! `table.sort`. A program can see which comparisons are made, and where ties end up, so the general case is the
 //! median-of-three quicksort whose outcome Lua programs have come to rely on. A list of only integers, only floats or
 //! only strings in their natural order has one sorted form, and takes the fastest way there.
+//!
+//! `RAW` stands for LuaJIT's sort. It ignores metamethods, never moves its pivot from the middle, and lets an
+//! inconsistent order go a step further before it complains.
 
 use super::{LENGTH, READ, WRITE, check_list};
 use gibbous_vm::Result;
@@ -36,14 +39,36 @@ pub fn sort(call: &mut Call) -> Result<usize> {
             return Ok(0);
         }
         call.set_top(RIGHT)?;
-        quicksort(call, 1, length, None)?;
+        quicksort::<false>(call, 1, length, None)?;
     }
     Ok(0)
 }
 
+pub fn sort_raw(call: &mut Call) -> Result<usize> {
+    let table = call.check_table(LIST)?;
+    let length = call.raw_length(table);
+    if !call.arg(COMPARATOR).is_nil() {
+        call.check_function(COMPARATOR)?;
+    } else if length > 1 && (sort_uniform(call, table, length)? || sort_mixed_forms(call, table, length)?) {
+        return Ok(0);
+    }
+    call.set_top(RIGHT)?;
+    quicksort::<true>(call, 1, length, None).map(|()| 0)
+}
+
+/// NaN has no place in the order, and the two zeros are a tie that shows.
+fn is_ordinary(float: &f64) -> bool {
+    !float.is_nan() && float.to_bits() != 1 << 63
+}
+
+/// Where every number is a double, a tie between its two forms does not show.
+fn sort_mixed_forms<'a>(call: &'a Call, table: TableRef<'a>, length: i64) -> Result<bool> {
+    let ordinary = |value: Val| value.as_number().map(|number| number.to_float()).filter(is_ordinary);
+    sort_as(call, table, length, ordinary, f64::total_cmp)
+}
+
 fn sort_uniform<'a>(call: &'a Call, table: TableRef<'a>, length: i64) -> Result<bool> {
-    // NaN has no place in the order, and the two zeros are a tie that shows.
-    let ordinary = |value: Val| value.as_float().filter(|float| !float.is_nan() && float.to_bits() != 1 << 63);
+    let ordinary = |value: Val| value.as_float().filter(is_ordinary);
     let short =
         |value: Val<'a>| value.as_string().filter(|string| string.bytes().len() <= LONGEST_UNINTERRUPTED_STRING);
     Ok(sort_as(call, table, length, Val::as_integer, i64::cmp)?
@@ -84,9 +109,9 @@ fn sort_in_runs<T>(call: &Call, elements: &mut [T], compare: impl Fn(&T, &T) -> 
 }
 
 #[inline(always)]
-fn fetch(call: &mut Call, slot: usize, index: i64) -> Result<()> {
+fn fetch<const RAW: bool>(call: &mut Call, slot: usize, index: i64) -> Result<()> {
     match call.arg(LIST).as_table().map(|table| call.raw_get_integer(table, index)) {
-        Some(element) if !element.is_nil() => call.set(slot, element),
+        Some(element) if RAW || !element.is_nil() => call.set(slot, element),
         _ => fetch_through_metatable(call, slot, index)?,
     }
     Ok(())
@@ -101,7 +126,10 @@ fn fetch_through_metatable(call: &mut Call, slot: usize, index: i64) -> Result<(
 }
 
 #[inline]
-fn store(call: &mut Call, index: i64, slot: usize) -> Result<()> {
+fn store<const RAW: bool>(call: &mut Call, index: i64, slot: usize) -> Result<()> {
+    if RAW {
+        return call.retrying(|call| call.raw_set_integer(call.check_table(LIST)?, index, call.arg(slot)));
+    }
     call.push(call.arg(slot))?;
     call.store_element(LIST, index)
 }
@@ -117,18 +145,18 @@ fn precedes(call: &mut Call, first: usize, second: usize) -> Result<bool> {
 
 /// Writes back, exchanged, the elements that were fetched from `left` and `right`.
 #[inline]
-fn exchange(call: &mut Call, left: i64, right: i64) -> Result<()> {
-    store(call, left, RIGHT)?;
-    store(call, right, LEFT)
+fn exchange<const RAW: bool>(call: &mut Call, left: i64, right: i64) -> Result<()> {
+    store::<RAW>(call, left, RIGHT)?;
+    store::<RAW>(call, right, LEFT)
 }
 
 /// Recurses on the smaller side only. `salt` moves the pivot once a split has been very uneven.
-fn quicksort(call: &mut Call, mut low: i64, mut high: i64, mut salt: Option<u32>) -> Result<()> {
+fn quicksort<const RAW: bool>(call: &mut Call, mut low: i64, mut high: i64, mut salt: Option<u32>) -> Result<()> {
     while low < high {
-        fetch(call, LEFT, low)?;
-        fetch(call, RIGHT, high)?;
+        fetch::<RAW>(call, LEFT, low)?;
+        fetch::<RAW>(call, RIGHT, high)?;
         if precedes(call, RIGHT, LEFT)? {
-            exchange(call, low, high)?;
+            exchange::<RAW>(call, low, high)?;
         }
         let span = high - low;
         if span == 1 {
@@ -138,20 +166,20 @@ fn quicksort(call: &mut Call, mut low: i64, mut high: i64, mut salt: Option<u32>
             Some(salt) if span >= RANDOM_PIVOT_LENGTH => low + span / 4 + i64::from(salt) % (span / 4 * 2),
             _ => (low + high) / 2,
         };
-        place_median(call, low, middle, high)?;
+        place_median::<RAW>(call, low, middle, high)?;
         if span == 2 {
             break;
         }
-        let split = partition(call, low, middle, high)?;
+        let split = partition::<RAW>(call, low, middle, high)?;
         let smaller = (split - low).min(high - split);
         if split - low < high - split {
-            quicksort(call, low, split - 1, salt)?;
+            quicksort::<RAW>(call, low, split - 1, salt)?;
             low = split + 1;
         } else {
-            quicksort(call, split + 1, high, salt)?;
+            quicksort::<RAW>(call, split + 1, high, salt)?;
             high = split - 1;
         }
-        if (high - low) / 128 > smaller {
+        if !RAW && (high - low) / 128 > smaller {
             salt = Some(RandomState::new().hash_one(low) as u32);
         }
     }
@@ -159,47 +187,51 @@ fn quicksort(call: &mut Call, mut low: i64, mut high: i64, mut salt: Option<u32>
 }
 
 /// Given ordered ends, leaves the median of the three elements at `middle`.
-fn place_median(call: &mut Call, low: i64, middle: i64, high: i64) -> Result<()> {
-    fetch(call, LEFT, middle)?;
-    fetch(call, RIGHT, low)?;
+fn place_median<const RAW: bool>(call: &mut Call, low: i64, middle: i64, high: i64) -> Result<()> {
+    fetch::<RAW>(call, LEFT, middle)?;
+    fetch::<RAW>(call, RIGHT, low)?;
     if precedes(call, LEFT, RIGHT)? {
-        return exchange(call, middle, low);
+        return exchange::<RAW>(call, middle, low);
     }
-    fetch(call, RIGHT, high)?;
+    fetch::<RAW>(call, RIGHT, high)?;
     if precedes(call, RIGHT, LEFT)? {
-        exchange(call, middle, high)?;
+        exchange::<RAW>(call, middle, high)?;
     }
     Ok(())
 }
 
 /// Splits the range round the element at `middle`, and tells where that element ends up.
-fn partition(call: &mut Call, low: i64, middle: i64, high: i64) -> Result<i64> {
+fn partition<const RAW: bool>(call: &mut Call, low: i64, middle: i64, high: i64) -> Result<i64> {
     let parked = high - 1;
-    fetch(call, PIVOT, middle)?;
-    fetch(call, RIGHT, parked)?;
-    store(call, middle, RIGHT)?;
-    store(call, parked, PIVOT)?;
+    fetch::<RAW>(call, PIVOT, middle)?;
+    fetch::<RAW>(call, RIGHT, parked)?;
+    store::<RAW>(call, middle, RIGHT)?;
+    store::<RAW>(call, parked, PIVOT)?;
     let (mut left, mut right) = (low, parked);
     loop {
-        left = scan(call, left, 1, |index| index == parked)?;
-        right = scan(call, right, -1, |index| index < left)?;
+        left = scan::<RAW>(call, left, 1, |index| if RAW { index >= high } else { index == parked })?;
+        right = scan::<RAW>(call, right, -1, |index| if RAW { index <= low } else { index < left })?;
         if right < left {
-            store(call, parked, LEFT)?;
-            store(call, left, PIVOT)?;
+            if RAW {
+                fetch::<RAW>(call, PIVOT, parked)?;
+                fetch::<RAW>(call, LEFT, left)?;
+            }
+            store::<RAW>(call, parked, LEFT)?;
+            store::<RAW>(call, left, PIVOT)?;
             return Ok(left);
         }
-        exchange(call, left, right)?;
+        exchange::<RAW>(call, left, right)?;
     }
 }
 
 /// Steps past the elements that are already on their side of the pivot. No consistent order passes one that is
 /// `impossible`.
 #[inline(always)]
-fn scan(call: &mut Call, mut index: i64, step: i64, impossible: impl Fn(i64) -> bool) -> Result<i64> {
+fn scan<const RAW: bool>(call: &mut Call, mut index: i64, step: i64, impossible: impl Fn(i64) -> bool) -> Result<i64> {
     let (slot, first, second) = if step > 0 { (LEFT, LEFT, PIVOT) } else { (RIGHT, PIVOT, RIGHT) };
     loop {
         index += step;
-        fetch(call, slot, index)?;
+        fetch::<RAW>(call, slot, index)?;
         if !precedes(call, first, second)? {
             return Ok(index);
         }

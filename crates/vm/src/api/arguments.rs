@@ -1,10 +1,11 @@
 //! Checking a builtin's arguments, and raising errors in the words that Lua programs know.
 
 use super::stdio::until_zero;
-use super::{Call, Event, Str, TableRef, Type, UserdataRef, Val};
+use super::{Call, Event, Str, TableRef, ThreadRef, Type, UserdataRef, Val};
 use crate::error::{Result, Throw};
 use gibbous_bytecode::chunk_id;
-use gibbous_bytecode::number::NumberText;
+use gibbous_bytecode::dialect::Wording;
+use gibbous_bytecode::number::{NumberText, Numbers, doubles};
 
 impl Call {
     /// An error that names the line from which this function was called.
@@ -48,7 +49,8 @@ impl Call {
         };
         let called = frame.name();
         let is_method = called.is_some_and(|called| called.kind == "method");
-        let name = called.map(|called| [called.name, b"", b""]).or_else(|| self.global_name(&frame));
+        let global_name = || self.has_modern_wording().then(|| self.global_name(&frame))?;
+        let name = called.map(|called| [called.name, b"", b""]).or_else(global_name);
         let added = i64::from(frame.added_arguments());
         let (before, after) = match position - added - i64::from(is_method) {
             _ if (1..=added).contains(&position) => (format!("bad extra argument #{position} to '"), "' ("),
@@ -62,12 +64,21 @@ impl Call {
     #[cold]
     pub fn type_error(&self, position: usize, expected: &str) -> Throw {
         let value = self.arg(position);
-        let actual = self.metafield(value, Event::Name).as_bytes().map(until_zero).unwrap_or(match value.kind() {
+        let actual = self.declared_type_name(value).unwrap_or(match value.kind() {
             _ if position > self.top() => b"no value",
-            Type::LightUserdata => b"light userdata",
+            Type::LightUserdata if self.has_modern_wording() => b"light userdata",
             _ => value.type_name().as_bytes(),
         });
         self.argument_error_at(position as i64, &[expected.as_bytes(), b" expected, got ", actual])
+    }
+
+    pub(super) fn has_modern_wording(&self) -> bool {
+        self.dialect().runtime.wording == Wording::TypeFirst
+    }
+
+    /// What `__name` calls the value's type, in a dialect that asks.
+    pub(super) fn declared_type_name(&self, value: Val) -> Option<&[u8]> {
+        self.has_modern_wording().then(|| self.metafield(value, Event::Name).as_bytes().map(until_zero))?
     }
 
     #[inline]
@@ -99,13 +110,40 @@ impl Call {
     }
 
     #[inline]
+    pub fn check_thread(&self, position: usize) -> Result<ThreadRef<'_>> {
+        self.arg(position).as_thread().ok_or_else(|| self.thread_expected(position))
+    }
+
+    #[cold]
+    pub(crate) fn thread_expected(&self, position: usize) -> Throw {
+        if self.has_modern_wording() {
+            self.type_error(position, "thread")
+        } else {
+            self.argument_error(position, "coroutine expected")
+        }
+    }
+
+    /// A count, an index or the like. Where every number is a double, it is cut to 32 bits by [`doubles::to_int`].
+    #[inline]
     pub fn check_integer(&self, position: usize) -> Result<i64> {
-        self.arg(position).as_integer().map_or_else(|| self.convert_to_integer(position), Ok)
+        match self.arg(position).as_integer() {
+            Some(small) if i32::try_from(small).is_ok() => Ok(small),
+            _ => self.convert_to_integer(position, |float| doubles::to_int(float).into()),
+        }
+    }
+
+    /// The same with 64 bits, for an integer that is data.
+    #[inline]
+    pub fn check_wide_integer(&self, position: usize) -> Result<i64> {
+        self.arg(position).as_integer().map_or_else(|| self.convert_to_integer(position, doubles::to_long), Ok)
     }
 
     #[inline(never)]
-    fn convert_to_integer(&self, position: usize) -> Result<i64> {
+    fn convert_to_integer(&self, position: usize, truncate: fn(f64) -> i64) -> Result<i64> {
         let number = self.to_number(self.arg(position)).ok_or_else(|| self.type_error(position, "number"))?;
+        if self.dialect().numbers == Numbers::Doubles {
+            return Ok(truncate(number.to_float()));
+        }
         number.to_integer().ok_or_else(|| self.argument_error(position, "number has no integer representation"))
     }
 

@@ -223,6 +223,11 @@ impl Call {
         table.0.contents(&self.vm().shapes).map(|(key, value)| (Val::new(key), Val::new(value)))
     }
 
+    #[inline]
+    pub fn is_empty(&self, table: TableRef) -> bool {
+        self.vm().advance(table.0, 0).is_none()
+    }
+
     /// The table at a position, if no metamethod can see its elements read or written.
     #[inline]
     pub fn plain_table(&self, position: usize) -> Option<TableRef<'_>> {

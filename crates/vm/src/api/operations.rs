@@ -1,8 +1,7 @@
 //! Calls, and the operations that may call metamethods. After an error from one of these, the frames of whatever failed
 //! are still on the stack: pass the error on, or do the work inside [`Call::protect`].
 
-use super::stdio::until_zero;
-use super::{Call, CoroutineStatus, Event, Str, Val};
+use super::{Call, CoroutineStatus, Event, Str, TableRef, Val};
 use crate::error::{Result, Throw};
 use crate::semantics::{Comparison, Outcome};
 use crate::value::{Tag, Value};
@@ -30,6 +29,13 @@ impl Call {
     /// Ends the running builtin with such a call, which may yield. Return what this returns.
     pub fn finish_with_call(&mut self, arguments: usize, results: Option<usize>) -> Result<usize> {
         self.vm().forward_call(self.slot(self.top() - arguments), results)
+    }
+
+    /// Ends the running builtin by passing its arguments to a Lua function, whose frame takes the place of its own.
+    pub fn finish_with_tail_call(&mut self, function: usize) -> Result<usize> {
+        let closure = self.arg(function).0.as_closure().expect("a Lua function");
+        self.remove(function);
+        self.vm().tail_call(closure)
     }
 
     /// Like [`Call::call`], but tells whether it succeeded. If not, the error is left in the function's place, as the
@@ -169,18 +175,23 @@ impl Call {
 
     /// Pushes `count` elements of the list at a position, from index `first` on.
     pub fn push_elements(&mut self, list: usize, first: i64, count: usize) -> Result<()> {
-        let last = first.wrapping_add(count as i64 - 1);
-        let in_array = self
-            .plain_table(list)
-            .map(|table| table.0)
-            .and_then(|table| Some((table, table.array_index(first)?..=table.array_index(last)?)));
-        let Some((table, indices)) = in_array else {
-            return (first..=last).try_for_each(|index| self.push_element(list, index));
+        match self.plain_table(list) {
+            Some(table) => self.push_raw_elements(table, first, count),
+            None => (0..count as i64).try_for_each(|offset| self.push_element(list, first + offset)),
+        }
+    }
+
+    /// The same without metamethods.
+    #[inline]
+    pub fn push_raw_elements(&self, list: TableRef, first: i64, count: usize) -> Result<()> {
+        let (table, last) = (list.0, first.wrapping_add(count as i64 - 1));
+        let (Some(start), Some(_)) = (table.array_index(first), table.array_index(last)) else {
+            return (0..count as i64).try_for_each(|offset| self.push(self.raw_get_integer(list, first + offset)));
         };
         self.vm().ensure_stack(count)?;
         let mut thread = self.vm().current;
         let top = thread.top;
-        (0..count).for_each(|offset| (top + offset).set(table.element(indices.start() + offset)));
+        (0..count).for_each(|offset| (top + offset).set(table.element(start + offset)));
         thread.top = top + count;
         Ok(())
     }
@@ -210,8 +221,9 @@ impl Call {
         self.check_string(self.top())
     }
 
+    /// What `tostring` makes of a value that has no `__tostring`.
     #[inline]
-    fn plain_text<'a>(&'a self, value: Val<'a>) -> Result<Str<'a>> {
+    pub fn plain_text<'a>(&'a self, value: Val<'a>) -> Result<Str<'a>> {
         if let Some(number) = value.as_number() {
             return self.vm().number_to_string(number).map(Str::new);
         }
@@ -221,8 +233,7 @@ impl Call {
             Tag::False => self.new_string("false"),
             Tag::True => self.new_string("true"),
             _ => {
-                let name =
-                    self.metafield(value, Event::Name).as_bytes().map_or(value.type_name().as_bytes(), until_zero);
+                let name = self.declared_type_name(value).unwrap_or(value.type_name().as_bytes());
                 self.joined(&[name, format!(": {:p}", value.address()).as_bytes()])
             }
         }

@@ -86,6 +86,10 @@ impl Call {
         NumberText::new(number, self.dialect().float_digits)
     }
 
+    pub fn may_optimize(&self) -> bool {
+        self.vm().options.jit != crate::options::JitMode::Off
+    }
+
     pub fn is_sandboxed(&self) -> bool {
         self.vm().options.sandbox
     }

@@ -108,7 +108,7 @@ fn call_protected(vm: &mut Vm, kind: LinkKind) -> Result<usize> {
 }
 
 fn resume(vm: &mut Vm) -> Result<usize> {
-    let Some(thread) = vm.argument(0).as_thread() else { return Err(Call::new(vm).type_error(1, "thread")) };
+    let Some(thread) = vm.argument(0).as_thread() else { return Err(Call::new(vm).thread_expected(1)) };
     let step = resume_with(vm, thread, vm.argument_count() - 1);
     vm.transfer(step)
 }
@@ -145,11 +145,20 @@ fn next(vm: &mut Vm) -> Result<usize> {
 }
 
 fn ipairs_step(vm: &mut Vm) -> Result<usize> {
+    if vm.options.dialect.library.ipairs_is_raw {
+        return raw_ipairs_step(Call::new(vm));
+    }
     let index = Call::new(vm).check_integer(2)?;
     let key = Value::integer(index.wrapping_add(1));
     let outcome = vm.index(vm.argument(0), key)?;
     let value = vm.complete(outcome)?;
     push_pair(vm, (value.tag != Tag::Nil).then_some((key, value)))
+}
+
+fn raw_ipairs_step(call: &Call) -> Result<usize> {
+    let (table, key) = (call.check_table(1)?, call.check_integer(2)? + 1);
+    let value = call.raw_get_integer(table, key);
+    if value.is_nil() { Ok(0) } else { call.push(key).and_then(|()| call.push(value)).map(|()| 2) }
 }
 
 #[inline(always)]

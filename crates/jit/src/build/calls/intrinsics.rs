@@ -69,6 +69,11 @@ impl Builder<'_> {
         Ok(Some(match (intrinsic, arguments) {
             (Type, &[value, ..]) => vec![self.type_name(value)],
             (Ipairs, &[subject, ..]) => {
+                let is_raw = self.oracle.dialect().library.ipairs_is_raw;
+                if is_raw && !is_table {
+                    return Ok(None);
+                }
+                let subject = if is_raw { self.expect_tag(subject, Tag::Table)? } else { subject };
                 if self.may_be(subject, Tag::CData) {
                     self.guard(Condition::NotEqual, subject.tag, ValueId::of_tag(Tag::CData), Reason::Declined)?;
                 }

@@ -180,6 +180,9 @@ impl Builder<'_> {
     fn end_ipairs(&mut self, absent: Join, table: Lua, key: Lua, steps: &mut Steps) -> Built {
         let (site, over) = (self.site(), survive(self.join(absent))?.map(|()| self.suspend()));
         self.arm(over, &mut steps.over, |builder| {
+            if builder.oracle.dialect().library.ipairs_is_raw {
+                return Ok(());
+            }
             if !site.has_met_metatable() {
                 return builder.guard_lacks(table, gibbous_vm::semantics::Event::Index);
             }

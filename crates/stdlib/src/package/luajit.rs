@@ -1,0 +1,117 @@
+//! LuaJIT's `package` and `require`: loaders that give one result, and a mark on a module that is being loaded.
+
+use super::{FUNCTIONS, builtin, module, native, path, push_setting, search_lua};
+use crate::declare::{compact_library, effectful};
+use gibbous_vm::api::{Call, LOADED_TABLE, PRELOAD_TABLE, Val};
+use gibbous_vm::{Builtin, Result};
+
+/// These and `require` are closures over the `package` table.
+static LOADERS: &[Builtin] = &[
+    effectful("preload loader", search_preload),
+    effectful("Lua loader", |call| first_result(call, search_lua)),
+    effectful("C loader", |call| first_result(call, native::search_library)),
+    effectful("C root loader", |call| first_result(call, native::search_root_library)),
+];
+
+static REQUIRE: Builtin = effectful("require", require);
+
+pub fn open(call: &mut Call) -> Result<usize> {
+    let package = compact_library(call, FUNCTIONS, 7)?;
+    let loaders = call.new_table(LOADERS.len(), 0)?;
+    for (index, loader) in (1..).zip(LOADERS) {
+        call.raw_set_integer(loaders, index, call.new_closure(loader, &[package.into()])?)?;
+    }
+    call.raw_set_field(package, "loaders", loaders)?;
+    for (field, variable, default) in
+        [("path", "LUA_PATH", path::LUAJIT_PATH), ("cpath", "LUA_CPATH", path::LUAJIT_CPATH)]
+    {
+        call.raw_set_field(package, field, call.finish(path::initial_as_luajit(call, variable, default)?)?)?;
+    }
+    call.raw_set_field(package, "config", call.new_string("/\n;\n?\n!\n-\n")?)?;
+    call.raw_set_field(package, "loaded", call.registry_table(LOADED_TABLE)?)?;
+    call.raw_set_field(package, "preload", call.registry_table(PRELOAD_TABLE)?)?;
+    call.raw_set_field(package, module::SEEALL.name, &module::SEEALL)?;
+    call.push(package)?;
+    call.push(call.new_closure(&REQUIRE, &[package.into()])?)?;
+    call.set_global(b"require")?;
+    call.push(&module::MODULE)?;
+    call.set_global(b"module")?;
+    builtin::publish_builtin_modules(call).map(|()| 1)
+}
+
+/// What `package.loaded` has for a module from when it starts to load until it has a value. An error leaves it there.
+fn loading_mark<'a>() -> Val<'a> {
+    Val::light_userdata(std::ptr::without_provenance_mut(usize::from(b's')))
+}
+
+fn require(call: &mut Call) -> Result<usize> {
+    const LOADED: usize = 2;
+    let name = call.copy(call.check_text(1)?)?;
+    call.truncate(1);
+    call.push(call.raw_get_field(call.registry(), LOADED_TABLE))?;
+    call.push_field(LOADED, &*name)?;
+    if call.last().raw_equals(loading_mark()) {
+        return Err(call.error_from(&[b"loop or previous error loading module '", &name, b"'"]));
+    }
+    if call.last().is_truthy() {
+        return Ok(1);
+    }
+    push_loader(call, &name)?;
+    call.push(loading_mark())?;
+    call.store_field(LOADED, &*name)?;
+    call.push_bytes(&*name)?;
+    call.call(1, Some(1))?;
+    if !call.last().is_nil() {
+        call.store_field(LOADED, &*name)?;
+    }
+    call.push_field(LOADED, &*name)?;
+    if call.last().raw_equals(loading_mark()) {
+        call.push(true)?;
+        call.push(true)?;
+        call.store_field(LOADED, &*name)?;
+    }
+    Ok(1)
+}
+
+/// Asks each of `package.loaders` in turn, and pushes the first function offered.
+fn push_loader(call: &mut Call, name: &[u8]) -> Result<()> {
+    push_setting(call, "loaders")?;
+    let (loaders, mut message) = (call.top(), call.buffer());
+    for index in 1.. {
+        let list = call.arg(loaders).as_table().ok_or_else(|| call.error("'package.loaders' must be a table"))?;
+        call.push(call.raw_get_integer(list, index))?;
+        if call.last().is_nil() {
+            break;
+        }
+        call.push_bytes(name)?;
+        call.call(1, Some(1))?;
+        if call.last().is_function() {
+            return Ok(());
+        }
+        if call.last().is_string_or_number() {
+            message.extend(call, call.check_text(loaders + 1)?)?;
+        }
+        call.truncate(loaders);
+    }
+    Err(call.error_from(&[b"module '", name, b"' not found:", &message]))
+}
+
+fn search_preload(call: &mut Call) -> Result<usize> {
+    let name = call.copy(call.check_text(1)?)?;
+    push_setting(call, "preload")?;
+    if call.last().as_table().is_none() {
+        return Err(call.error("'package.preload' must be a table"));
+    }
+    call.push_field(call.top(), &*name)?;
+    if call.last().is_nil() {
+        return call.give(call.joined(&[b"\n\tno field package.preload['", &name[..], b"']"])?);
+    }
+    Ok(1)
+}
+
+/// Runs a searcher, and drops the name of the file that it has found.
+fn first_result(call: &mut Call, searcher: fn(&mut Call) -> Result<usize>) -> Result<usize> {
+    let count = searcher(call)?;
+    call.pop(count.saturating_sub(1));
+    Ok(count.min(1))
+}
