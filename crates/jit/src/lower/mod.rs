@@ -46,7 +46,7 @@ pub use tables::find_field_stub;
 
 use crate::allocate::{Allocation, Location, Placement, Step, sequence};
 use crate::describe::Description;
-use crate::ir::{BlockId, Exit, Graph, Op, Origin, Terminator, ValueId, Width};
+use crate::ir::{AliasSet, BlockId, Exit, Graph, Op, Origin, Terminator, ValueId, Width};
 use crate::layout;
 use crate::masm::{Label, MacroAssembler, Memory, Operand, Register, Stub};
 use crate::runtime::Helper;
@@ -174,10 +174,15 @@ impl<'a, M: MacroAssembler> Lowering<'a, M> {
     fn exit_label(&mut self, value: ValueId, placement: &'a Placement) -> Label {
         let (label, instruction) = (self.masm.label(), &self.graph[value]);
         self.exits.push((label, instruction.origin, instruction.exit.expect("the instruction can exit"), placement));
-        // After an exit the interpreter runs the whole instruction again. If this guard checks the result of a host
-        // function, a needless exit would call that function a second time.
-        let is_host_call = |&operand: &ValueId| matches!(self.graph[operand].op, Op::Helper(Helper::Host(_)));
-        if self.request.is_stressed && !instruction.operands.iter().any(is_host_call) {
+        // After an exit the interpreter runs the whole instruction again. If this guard checks that a helper has done its
+        // work, a needless exit would do that twice: a second `t[k] = nil` finds no key, and calls `__newindex`.
+        let has_acted = |&operand: &ValueId| match self.graph[operand].op {
+            Op::Helper(helper) => {
+                matches!(helper, Helper::Host(_)) || helper.effects().writes.overlaps(AliasSet::TABLES)
+            }
+            _ => false,
+        };
+        if self.request.is_stressed && !instruction.operands.iter().any(has_acted) {
             self.masm.count_down(Self::vm(layout::VM_GUARDS_UNTIL_FAILURE), Width::Bits32, 1, label);
         }
         label
