@@ -94,6 +94,10 @@ impl Peers {
     /// The implementation that a dialect has to agree with.
     pub fn oracle(&self, dialect: Dialect) -> Result<Engine> {
         let variable = self.given(dialect).1;
+        if dialect == Dialect::Lua51 {
+            // Its compiled code sometimes disagrees with its interpreter.
+            return Ok(self.luajit()?.with_context(|| format!("LuaJIT is needed: set {variable}"))?.with("-joff"));
+        }
         self.puc_lua_of(dialect)?.with_context(|| format!("PUC Lua {} is needed: set {variable}", dialect.release))
     }
 

@@ -7,8 +7,6 @@ use super::grammar::{Binding, Context, Grammar, Piece, Production, Role, Scope};
 use super::tree::{BLOCK, Node, STATEMENT};
 use fastrand::Rng;
 
-const PRELUDE: &str = include_str!("prelude.lua");
-
 /// The estimated number of steps after which a program gets only simple statements and expressions.
 const WORK_BUDGET: u64 = 250_000;
 
@@ -71,7 +69,7 @@ pub fn program(grammar: &Grammar, seed: u64) -> Node {
         place: Place { frequency: 1, ..Place::default() },
         work: 0,
     };
-    let prelude = PRELUDE.split("\n\n").skip(1).map(|definition| Node::statement(definition.trim_end()));
+    let prelude = super::prelude::of(grammar.dialect).into_iter().map(Node::statement);
     Node::of(BLOCK, prelude.chain([generator.expand("program")]).collect())
 }
 

@@ -16,8 +16,36 @@ const SOURCES: [&str; 6] = [
 /// The rules that only one dialect has. They come last, so that they change no program of another.
 fn own_source(dialect: Dialect) -> &'static str {
     match dialect {
-        Dialect::Lua54 | Dialect::Lua51 => "",
+        Dialect::Lua54 => "",
+        Dialect::Lua51 => include_str!("lua51.grammar"),
         Dialect::Lua55 => include_str!("lua55.grammar"),
+    }
+}
+
+/// What has to change in the shared rules, for a dialect that lacks some of their syntax.
+#[derive(Default)]
+struct Fitting {
+    respellings: Vec<(&'static str, &'static str)>,
+    foreign: Vec<&'static str>,
+}
+
+impl Fitting {
+    fn of(source: &'static str) -> Fitting {
+        let mut fitting = Fitting::default();
+        for line in source.lines().filter_map(|line| line.strip_prefix("- '")?.strip_suffix('\'')) {
+            match line.split_once("' => '") {
+                Some(respelling) => fitting.respellings.push(respelling),
+                None => fitting.foreign.push(line),
+            }
+        }
+        fitting
+    }
+
+    /// None if the dialect cannot say this.
+    fn apply(&self, template: String) -> Option<String> {
+        let template = self.respellings.iter().fold(template, |template, (old, new)| template.replace(old, new));
+        let padded = format!(" {template} ");
+        (!self.foreign.iter().any(|text| padded.contains(text))).then_some(template)
     }
 }
 
@@ -103,26 +131,29 @@ pub enum Piece {
 impl Grammar {
     pub fn load(dialect: Dialect) -> Self {
         let mut grammar = Self { dialect, rules: BTreeMap::new(), production_count: 0 };
-        for section in SOURCES.into_iter().chain([own_source(dialect)]).flat_map(|source| source.split("\n== ").skip(1))
-        {
-            let mut lines = section.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).peekable();
-            let heading: Vec<_> = lines.next().expect("a rule has a name").split(' ').collect();
-            let [is_opaque, is_procedure, is_token] =
-                ["opaque", "procedure", "token"].map(|flag| heading[1..].contains(&flag));
-            let new = Rule { productions: Vec::new(), is_opaque, is_procedure, is_token };
-            let productions = &mut grammar.rules.entry(heading[0]).or_insert(new).productions;
-            while let Some(line) = lines.next() {
-                let (header, first_line) = line.split_once(" : ").unwrap_or_else(|| panic!("no ' : ' in '{line}'"));
-                let mut pieces = parse_template(first_line);
-                while let Some(line) = lines.next_if(|line| line.starts_with("    ")) {
-                    pieces.push(Piece::Text("\n".into()));
-                    pieces.extend(parse_template(&line[4..]));
-                }
-                productions.push(parse_production(grammar.production_count, header, pieces));
-                grammar.production_count += 1;
-            }
+        let fitting = Fitting::of(own_source(dialect));
+        let shared = SOURCES.into_iter().map(|source| (source, &fitting));
+        for (source, fitting) in shared.chain([(own_source(dialect), &Fitting::default())]) {
+            source.split("\n== ").skip(1).for_each(|section| grammar.add_rule(section, fitting));
         }
         grammar
+    }
+
+    fn add_rule(&mut self, section: &'static str, fitting: &Fitting) {
+        let mut lines = section.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).peekable();
+        let heading: Vec<_> = lines.next().expect("a rule has a name").split(' ').collect();
+        let [is_opaque, is_procedure, is_token] =
+            ["opaque", "procedure", "token"].map(|flag| heading[1..].contains(&flag));
+        let new = Rule { productions: Vec::new(), is_opaque, is_procedure, is_token };
+        let productions = &mut self.rules.entry(heading[0]).or_insert(new).productions;
+        while let Some(line) = lines.next() {
+            let (header, first_line) = line.split_once(" : ").unwrap_or_else(|| panic!("no ' : ' in '{line}'"));
+            let others = std::iter::from_fn(|| Some(&lines.next_if(|line| line.starts_with("    "))?[4..]));
+            let template: Vec<_> = std::iter::once(first_line).chain(others).collect();
+            let Some(template) = fitting.apply(template.join("\n")) else { continue };
+            productions.push(parse_production(self.production_count, header, parse_template(template.leak())));
+            self.production_count += 1;
+        }
     }
 
     /// The plainest text that a rule allows: its first production, if that is only text.

@@ -1,4 +1,4 @@
-//! Runs generated programs on PUC Lua and in each of our execution modes, and shrinks any on which they disagree.
+//! Runs generated programs on a dialect's own implementation and in each of our execution modes, and shrinks any on which they disagree.
 //!
 //! Each run is a fresh process that reads the program on its standard input, so a saved program and the command that
 //! is printed for it repeat the failure exactly.
@@ -6,6 +6,7 @@
 pub mod coverage;
 mod generator;
 mod grammar;
+mod prelude;
 mod shrinker;
 mod tree;
 
@@ -130,7 +131,7 @@ impl Campaign<'_> {
             || gibbous_compiler::compile(self.grammar.dialect, source.as_bytes(), b"=stdin", 0).is_err()
         {
             self.failed.fetch_add(1, Relaxed);
-            println!("seed {seed}: the program is at fault, as PUC Lua ends with {}", expected.ending());
+            println!("seed {seed}: the program is at fault, as the oracle ends with {}", expected.ending());
             return Ok(());
         }
         for mode in Mode::chosen(&self.options.modes) {

@@ -1,0 +1,93 @@
+-- What programs in Lua 5.1 start with, besides `prelude.lua`. A paragraph that defines one of its names takes the place of
+-- the paragraph there. The others come first.
+
+-- Stand-ins for the later library functions that the shared grammar uses.
+rawset(table, "unpack", rawget(_G, "unpack"))
+rawset(table, "pack", function(...) return { n = select("#", ...), ... } end)
+rawset(math, "maxinteger", 2 ^ 53)
+rawset(math, "mininteger", -2 ^ 52)
+rawset(math, "type", function(value) return type(value) == "number" and "number" or nil end)
+rawset(math, "tointeger", function(value) return type(value) == "number" and value % 1 == 0 and value or nil end)
+rawset(coroutine, "close", function() return true end)
+rawset(_G, "rawlen", function(value) return #value end)
+
+local bit, setfenv, getfenv = require "bit", rawget(_G, "setfenv"), rawget(_G, "getfenv")
+
+-- The result is small enough that sums of products of two are exact, and so the same in any order.
+---@param value any
+---@return integer
+local function weigh(value)
+  local kind = type(value)
+  if kind == "string" then return #value * 599 + (value:byte(#value / 2) or 0) * 257 + (value:byte(-1) or 0) end
+  if kind ~= "number" then return value and #kind or value == nil and -1 or -2 end
+  if value ~= value then return 7 end
+  if value == 0 or value - value ~= 0 then return (value > 0 or 1 / value > 0) and 11 or 13 end
+  if value % 1 == 0 and -1e5 < value and value < 1e5 then return value end
+  local fraction, exponent = math.frexp(value)
+  return math.fmod(fraction * 2 ^ 53, 1000003) + exponent
+end
+
+---@param value any
+local function see(value)
+  sum = (sum * 31 + weigh(value)) % 2147483647
+end
+
+---@param value any
+---@param is_nested boolean?
+---@return string
+local function show(value, is_nested)
+  local kind = type(value)
+  if kind == "table" and not is_nested then
+    local entries = {}
+    for key, item in next, value do entries[#entries + 1] = show(key, true) .. "=" .. show(item, true) end
+    table.sort(entries)
+    return "{" .. table.concat(entries, " ") .. "}"
+  end
+  if kind == "number" or kind == "string" then return string.format(kind == "number" and "%.17g" or "%q", value) end
+  return (kind == "nil" or kind == "boolean") and tostring(value) or kind
+end
+
+---@param ... any The arguments of debug.traceback
+---@return string
+local function trace(...)
+  return (debug.traceback(...):gsub("function '[^']*'", "function"):gsub("%[builtin#%d+%]", "[C]"):gsub("0x%x+", ""))
+end
+
+local past_locals = { ["nil"] = true, ["(*temporary)"] = true }
+
+---@param level integer
+local function see_frame(level)
+  local info = debug.getinfo(level + 1, "nlS")
+  if info then see_all(info.currentline, info.name, info.namewhat, info.what) end
+end
+
+local doom
+do
+  local function mark() cell.is_finalized = true end
+  ---@param weak table
+  local function plant(weak)
+    weak[1] = {}
+    getmetatable(rawget(_G, "newproxy")(true)).__gc = mark
+  end
+  ---@return table
+  function doom()
+    collectgarbage()
+    local weak = setmetatable({}, { __mode = "v" })
+    cell.is_finalized = false
+    plant(weak)
+    return weak
+  end
+end
+
+---@param list table
+---@param length integer
+---@return boolean
+local function is_border(list, length)
+  return list[length + 1] == nil and (list[math.max(length, 1)] ~= nil) == (length > 0)
+end
+
+-- New globals, in which the old ones show through.
+---@param scale any
+---@return table
+local function world(scale) return setmetatable({ SCALE = scale }, { __index = _G }) end
+rawset(_G, "SCALE", 3)
