@@ -7,7 +7,7 @@ exclude_files = { "tests/lua/lua55", "crates/compiler/tests/sampler/lua55.lua" }
 files["benchmarks/proxies.lua"] = { allow_defined_top = true, globals = { "changes" } }
 -- Generated code uses their locals.
 files["crates/xtask/src/abi/driver.lua"] = { ignore = { "211/last", "211/new" } }
-files["crates/xtask/src/differential/prelude.lua"] = { ignore = { "211", "241" } }
+files["crates/xtask/src/differential/*.lua"] = { ignore = { "211", "241" } }
 -- Tests are odd on purpose, but one that reads a misspelt name may compare nil with nil and pass.
 files["**/tests/**"] = { only = { "0", "113" }, allow_defined = true }
 files["tests/software/hosts/magnet.lua"] = { read_globals = { "lighty" } }

@@ -171,6 +171,16 @@ pub struct Runtime {
     /// A longer chain of `__index` or `__newindex` is taken for a loop.
     pub longest_chain: usize,
     pub wording: Wording,
+    /// Whether `pcall`, metamethods and coroutines count toward the limit of 200 nested calls. If not, only calls from native
+    /// code do.
+    pub limits_all_nesting: bool,
+    /// Whether an error in a message handler goes to that handler too.
+    pub retries_message_handler: bool,
+    /// Whether a state has one hook for all its threads.
+    pub has_one_hook: bool,
+    /// Whether hooks hear of tail calls as such, and of the returns of native functions. If not, a line also starts anew
+    /// when a Lua function returns to it.
+    pub reports_every_transfer: bool,
     pub starts_with_warnings_on: bool,
 }
 
@@ -275,6 +285,10 @@ static LUA_54: Description = Description {
         chains_call_handlers: true,
         longest_chain: 2000,
         wording: Wording::TypeFirst,
+        limits_all_nesting: true,
+        retries_message_handler: true,
+        has_one_hook: false,
+        reports_every_transfer: true,
         starts_with_warnings_on: false,
     },
     library: Library {
@@ -340,6 +354,10 @@ static LUA_55: Description = Description {
         chains_call_handlers: true,
         longest_chain: 2000,
         wording: Wording::TypeFirst,
+        limits_all_nesting: true,
+        retries_message_handler: true,
+        has_one_hook: false,
+        reports_every_transfer: true,
         starts_with_warnings_on: true,
     },
     library: Library {
@@ -405,6 +423,10 @@ static LUA_51: Description = Description {
         chains_call_handlers: false,
         longest_chain: 100,
         wording: Wording::NameFirst,
+        limits_all_nesting: false,
+        retries_message_handler: false,
+        has_one_hook: true,
+        reports_every_transfer: false,
         starts_with_warnings_on: false,
     },
     library: Library {

@@ -34,6 +34,10 @@ pub struct Vm {
     pub current: Gc<Thread>,
     /// How many calls that would use the C stack in PUC Lua are in progress.
     pub nesting: u32,
+    /// Whether a message handler is running.
+    pub(crate) is_handling_error: bool,
+    /// Whether the dialect has one hook for all threads, and one has ever been set.
+    pub(crate) passes_hook_on: bool,
     pub heap: Heap,
     pub shapes: Shapes,
     pub optimized: Optimized,
@@ -66,6 +70,8 @@ impl Vm {
             spill_limit: 0,
             current: Gc::DANGLING,
             nesting: 0,
+            is_handling_error: false,
+            passes_hook_on: false,
             heap: Heap::new(allocator),
             shapes: Shapes::new(),
             optimized: Optimized::default(),

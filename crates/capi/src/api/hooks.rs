@@ -51,7 +51,7 @@ static LUA_HOOK: extern "C-unwind" fn(State, &Record) = lua_hook;
 /// It only stores, so a signal handler may call it.
 #[unsafe(no_mangle)]
 extern "C-unwind" fn lua_sethook(state: State, function: usize, mask: c_int, count: c_int) {
-    let mut thread = state.thread();
+    let mut thread = state.vm().keeper_of_hook(state.thread());
     let hook = match function {
         0 => None,
         _ if function == LUA_HOOK as usize => Some(CALL_LUA_HOOK),

@@ -161,5 +161,5 @@ extern "C-unwind" fn lua_warning(state: State, piece: Text, continues: c_int) {
 /// Lua 5.4 keeps this only for old callers: the limit cannot be changed.
 #[unsafe(no_mangle)]
 extern "C-unwind" fn lua_setcstacklimit(_: State, _: u32) -> c_int {
-    gibbous_vm::call::MOST_NESTING as c_int
+    gibbous_vm::call::most_nesting(gibbous_bytecode::Dialect::Lua54) as c_int
 }

@@ -10,8 +10,16 @@ const EVENT_LETTERS: [(u8, u8); 3] = [(b'c', Hooks::CALL), (b'r', Hooks::RETURN)
 /// The hook that `debug.sethook` sets. A static, so that it has one address by which to know it.
 pub static CALL_LUA_HOOK: HookFunction = call_lua_hook;
 
+/// What a thread's hook function is kept under.
+fn key<'a>(call: &Call, thread: ThreadRef<'a>) -> Val<'a> {
+    if call.dialect().runtime.has_one_hook { true.into() } else { thread.into() }
+}
+
 fn lua_hook<'a>(call: &'a Call, thread: ThreadRef) -> Val<'a> {
-    call.raw_get_field(call.registry(), HOOK_TABLE).as_table().map(|hooks| call.raw_get(hooks, thread.into())).into()
+    call.raw_get_field(call.registry(), HOOK_TABLE)
+        .as_table()
+        .map(|hooks| call.raw_get(hooks, key(call, thread)))
+        .into()
 }
 
 fn call_lua_hook(call: &mut Call, event: HookEvent) -> Result<()> {
@@ -48,7 +56,7 @@ pub fn sethook(call: &mut Call) -> Result<usize> {
         call.raw_set_field(hooks, "__mode", call.new_string("k")?)?;
         call.set_metatable(hooks.into(), Some(hooks));
     }
-    call.raw_set(hooks, thread.into(), call.arg(first))?;
+    call.raw_set(hooks, key(call, thread), call.arg(first))?;
     call.set_hook(thread, hook);
     Ok(0)
 }

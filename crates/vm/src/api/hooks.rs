@@ -30,14 +30,16 @@ impl Interrupter {
 
 impl Call {
     pub fn hook(&self, thread: ThreadRef) -> Option<Hook> {
-        let hooks = &thread.0.hooks;
+        let keeper = self.vm().keeper_of_hook(thread.0);
+        let hooks = &keeper.hooks;
         hooks.function.map(|function| Hook { function, mask: hooks.events(), count: hooks.count })
     }
 
     pub fn set_hook(&self, thread: ThreadRef, hook: Option<Hook>) {
+        let keeper = self.vm().keeper_of_hook(thread.0);
         match hook {
-            Some(Hook { function, mask, count }) => thread.0.set_hook(Some(function), mask, count),
-            None => thread.0.set_hook(None, 0, 0),
+            Some(Hook { function, mask, count }) => keeper.set_hook(Some(function), mask, count),
+            None => keeper.set_hook(None, 0, 0),
         }
     }
 

@@ -79,7 +79,7 @@ impl Supervisor<'_, '_> {
         self.extra = (1 + usize::from(is_binary)) * name.len()
             + if self.reader.is_some() || is_binary { 0 } else { 2 * source.len() };
         self.hold(0)?;
-        let (call, nesting) = (self.call, self.call.vm().nesting);
+        let (call, nesting) = (self.call, self.call.vm().nesting_for_syntax());
         let translated = if is_binary {
             call.hold(Box::new(chunk::Reader::new(call.dialect(), self, source, nesting))).run(name)
         } else {
@@ -91,7 +91,8 @@ impl Supervisor<'_, '_> {
 
 impl gibbous_bytecode::Host for Supervisor<'_, '_> {
     fn read(&mut self, source: &mut Vec<u8>, nesting: u32) -> Option<()> {
-        let outer = std::mem::replace(&mut self.call.vm().nesting, nesting);
+        let outer = self.call.vm().nesting;
+        self.call.vm().nesting += nesting - self.call.vm().nesting_for_syntax();
         self.failure = self.read_piece(source).err();
         self.call.vm().nesting = outer;
         self.failure.is_none().then_some(())
@@ -108,7 +109,7 @@ type Translated = std::result::Result<Prototype, Vec<u8>>;
 impl Call {
     /// `mode` holds `t` to allow text and `b` to allow a binary chunk. The function's environment is the global one.
     pub fn load(&self, bytes: &[u8], name: &[u8], mode: &[u8]) -> Result<Loaded> {
-        let (recent, nesting) = (self.extension::<RefCell<RecentChunks>>(), self.vm().nesting);
+        let (recent, nesting) = (self.extension::<RefCell<RecentChunks>>(), self.vm().nesting_for_syntax());
         let lookup = recent.borrow_mut().find(bytes, name, nesting);
         let translated = match &lookup {
             Lookup::Found(bytecode) => self.refusal_of_mode(bytes, mode).map_or_else(|| Ok(bytecode.clone()), Err),

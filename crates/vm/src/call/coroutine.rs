@@ -52,11 +52,12 @@ impl Vm {
     /// Why `thread`, with `arguments` values pushed for it, cannot be resumed.
     #[inline(always)]
     pub fn refusal_to_resume(&self, thread: Gc<Thread>, arguments: usize) -> Option<&'static str> {
+        let more = u32::from(thread.saved_nesting) + 2;
         match thread.status {
             Status::Normal if thread.has_frames() => Some("cannot resume non-suspended coroutine"),
             Status::Normal if thread.top - thread.base == arguments => Some("cannot resume dead coroutine"),
             Status::Failed(_) => Some("cannot resume dead coroutine"),
-            _ if self.nesting + u32::from(thread.saved_nesting) + 2 >= MOST_NESTING => Some("C stack overflow"),
+            _ if self.nesting + more >= MOST_NESTING && self.is_nested_too_deeply(more) => Some("C stack overflow"),
             _ => None,
         }
     }

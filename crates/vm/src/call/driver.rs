@@ -1,5 +1,7 @@
 //! The loop that takes steps, and the count of nested calls.
 
+use gibbous_bytecode::Dialect;
+
 use super::Step;
 use crate::error::{Result, Throw};
 use crate::frame::LinkKind;
@@ -8,7 +10,14 @@ use crate::object::Thread;
 use crate::state::Vm;
 
 /// PUC Lua's limit on nested C calls.
-pub const MOST_NESTING: u32 = 200;
+pub(super) const MOST_NESTING: u32 = 200;
+/// More than LuaJIT's stack has room for, and little enough for a thread to keep its count in 16 bits.
+const MOST_NESTING_IN_LUA: u32 = 50_000;
+
+/// The count of nested calls at which one that starts no driver is refused.
+pub fn most_nesting(dialect: Dialect) -> u32 {
+    if dialect.runtime.limits_all_nesting { MOST_NESTING } else { MOST_NESTING_IN_LUA }
+}
 
 /// Where a run of the driver began: it ends when the frame called in that slot returns or fails.
 #[derive(Clone, Copy)]
@@ -78,10 +87,30 @@ impl Vm {
     /// Calls just past the limit are let through: they are the ones that handle the error.
     #[cold]
     fn check_nesting(&mut self) -> Result<()> {
+        if !self.options.dialect.runtime.limits_all_nesting {
+            return if self.is_nested_too_deeply(1) { Err(self.runtime_error("stack overflow")) } else { Ok(()) };
+        }
         match self.nesting + 1 {
             MOST_NESTING => Err(self.runtime_error("C stack overflow")),
             nesting if nesting >= MOST_NESTING / 10 * 11 => Err(self.error_in_handler()),
             _ => Ok(()),
         }
+    }
+
+    /// Whether `more` nested calls, which bring the count to [`MOST_NESTING`] or beyond, are too many.
+    #[cold]
+    pub(super) fn is_nested_too_deeply(&self, more: u32) -> bool {
+        // A message handler has some room past either limit.
+        let room = if self.is_handling_error { MOST_NESTING / 10 } else { 0 };
+        let threads = self.roots.waiting.iter().chain([&self.current]);
+        let native: u32 = threads.map(|thread| u32::from(thread.barriers) + u32::from(thread.is_entry)).sum();
+        self.options.dialect.runtime.limits_all_nesting
+            || self.nesting + more >= MOST_NESTING_IN_LUA + room
+            || native >= MOST_NESTING + room
+    }
+
+    /// How many of the levels that syntax may nest have been used by calls.
+    pub(crate) fn nesting_for_syntax(&self) -> u32 {
+        if self.options.dialect.runtime.limits_all_nesting { self.nesting } else { 0 }
     }
 }

@@ -20,7 +20,7 @@ mod visits;
 
 pub use boundary::Aside;
 pub use coroutine::{CoroutineStatus, Resumed};
-pub use driver::MOST_NESTING;
+pub use driver::most_nesting;
 pub use foreign::{Exception, Foreign, Reentry, Resumption};
 pub(crate) use leave::receive_results;
 pub use unwind::Checkpoint;

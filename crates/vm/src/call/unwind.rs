@@ -98,10 +98,11 @@ impl Vm {
         self.finish_native(2)
     }
 
-    /// Replaces the error in flight by what `handler` makes of it. An error in the handler goes to the handler too.
+    /// Replaces the error in flight by what `handler` makes of it. An error in the handler may go to the handler too.
     pub fn run_message_handler(&mut self, handler: Value, mut throw: Throw) -> Throw {
         let nesting = self.nesting;
         let mut level = nesting + u32::from(nesting + 1 == MOST_NESTING);
+        let was_handling = std::mem::replace(&mut self.is_handling_error, true);
         while throw == Throw::Error {
             let error = self.take_error_as_raised(throw);
             self.nesting = level;
@@ -110,11 +111,14 @@ impl Vm {
                     self.roots.error_value = value;
                     break;
                 }
+                Err(Throw::Error) if !self.options.dialect.runtime.retries_message_handler => {
+                    throw = self.error_in_handler()
+                }
                 Err(new) => throw = new,
             }
             level += 1;
         }
-        self.nesting = nesting;
+        (self.nesting, self.is_handling_error) = (nesting, was_handling);
         throw
     }
 

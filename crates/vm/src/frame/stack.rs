@@ -41,6 +41,9 @@ impl Vm {
     /// Makes `thread` the running thread.
     #[inline(always)]
     pub fn switch_to(&mut self, thread: Gc<Thread>) {
+        if self.passes_hook_on {
+            thread.take_hook_of(self.current);
+        }
         self.current = thread;
         self.heap.touch_thread(thread);
         self.publish_limits();

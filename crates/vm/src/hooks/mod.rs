@@ -141,6 +141,18 @@ impl Gc<Thread> {
         self.request_review();
     }
 
+    /// Where a state has one hook, the running thread keeps it, and hands it to the next.
+    #[cold]
+    pub(crate) fn take_hook_of(mut self, previous: Gc<Thread>) {
+        let (own, other) = (&mut self.hooks, &previous.hooks);
+        (own.function, own.value, own.count, own.remaining) =
+            (other.function, other.value, other.count, other.remaining);
+        // Nothing that a hook resumes is reported either.
+        let events = if other.allowed || other.failed_at != 0 || !own.allowed { other.events() } else { 0 };
+        own.events.store(other.events(), Ordering::SeqCst);
+        own.mask.store(events | own.mask() & Hooks::TRACED, Ordering::SeqCst);
+    }
+
     /// Returns whether the thread was traced before.
     pub(crate) fn set_traced(self, is_traced: bool) -> bool {
         let before = if is_traced {
@@ -160,6 +172,12 @@ impl Gc<Thread> {
 }
 
 impl Vm {
+    /// The thread that keeps the hook that `thread` has. It only stores, so a signal handler may call it.
+    pub fn keeper_of_hook(&mut self, thread: Gc<Thread>) -> Gc<Thread> {
+        self.passes_hook_on = self.options.dialect.runtime.has_one_hook;
+        if self.passes_hook_on { self.current } else { thread }
+    }
+
     fn run_hook(&mut self, event: HookEvent) -> Result<()> {
         let mut thread = self.current;
         let Some(function) = thread.hooks.function.filter(|_| thread.hooks.allowed) else { return Ok(()) };
@@ -214,14 +232,16 @@ impl Vm {
         if self.current.hooks.mask() & Hooks::CALL == 0 {
             return Ok(());
         }
+        let is_tail_call = is_tail_call && self.options.dialect.runtime.reports_every_transfer;
         self.report_transfer(if is_tail_call { HookEvent::TailCall } else { HookEvent::Call }, self.current.base, count)
     }
 
     /// Reports that the top frame is returning the `count` values below the thread's top.
     #[cold]
     pub(crate) fn hook_return(&mut self, count: usize) -> Result<()> {
-        let thread = self.current;
-        if thread.hooks.mask() & Hooks::RETURN != 0 {
+        let (thread, reports_all) = (self.current, self.options.dialect.runtime.reports_every_transfer);
+        let is_lua = !reports_all && thread.top_function().as_closure().is_some() && !thread.is_ending_tail_call();
+        if thread.hooks.mask() & Hooks::RETURN != 0 && (reports_all || is_lua) {
             self.report_transfer(HookEvent::Return, thread.top - count, count)?;
         }
         let origin = (thread.base - 1).origin();
@@ -230,7 +250,17 @@ impl Vm {
         } else {
             self.note_return(self.all_frames(thread).nth(1).and_then(|caller| caller.pc()));
         }
+        if is_lua {
+            self.note_return_from_lua();
+        }
         Ok(())
+    }
+
+    /// Where a line starts anew after a call, makes the caller's next instruction seem to have been jumped back to.
+    #[inline]
+    pub(crate) fn note_return_from_lua(&mut self) {
+        let restarts = self.current.hooks.allowed && !self.options.dialect.runtime.reports_every_transfer;
+        self.current.hooks.last_pc += u32::from(restarts);
     }
 
     /// Notes a return to the call at `site`, in the interpreted frame at `base`.

@@ -66,6 +66,7 @@ impl Cursor {
                 return Flow::Slow(return_slowly);
             }
             vm.note_return_to(link.site().base_of_caller(results), link.site());
+            vm.note_return_from_lua();
         }
         if link.kind() != LinkKind::Interpreted {
             if link.kind() == LinkKind::Vararg || vm.heap.poll.pending() != 0 {

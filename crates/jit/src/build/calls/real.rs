@@ -1,7 +1,7 @@
 //! Real calls, which may run any code: writing out the arguments, counting nested calls, and taking up the results.
 
 use gibbous_bytecode::operation::Register;
-use gibbous_vm::call::MOST_NESTING;
+use gibbous_vm::call::most_nesting;
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::frame::LinkKind;
 
@@ -22,7 +22,7 @@ impl Builder<'_> {
     pub fn guard_nesting(&mut self, more: usize) -> Built {
         let needed = self.counted_frames() + more;
         if needed > self.state.checked_nesting {
-            let limit = self.count(MOST_NESTING as usize - needed);
+            let limit = self.count(most_nesting(self.oracle.dialect()) as usize - needed);
             self.check(
                 Op::GuardMemory(Address::Vm(layout::VM_NESTING), Width::Bits32, Condition::Below, Region::Runtime),
                 &[limit],
@@ -38,7 +38,7 @@ impl Builder<'_> {
     /// the same all through an activation, so the guard is made once, and not again in a loop.
     pub fn guard_room_to_inline(&mut self) -> Built {
         let nesting = self.emit(Op::LoadImmutable(Address::Vm(layout::VM_NESTING), Width::Bits32), &[]);
-        let limit = self.count(MOST_NESTING as usize - 2 * (inlining::DEEPEST + 1));
+        let limit = self.count(most_nesting(self.oracle.dialect()) as usize - 2 * (inlining::DEEPEST + 1));
         self.guard(Condition::Below, nesting, limit, Reason::Nesting)
     }
 
