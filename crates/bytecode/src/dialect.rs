@@ -170,6 +170,11 @@ pub struct Runtime {
     pub chains_call_handlers: bool,
     /// A longer chain of `__index` or `__newindex` is taken for a loop.
     pub longest_chain: usize,
+    /// Whether a tail call takes the caller's place on the stack whatever it calls, and the caller's name with it.
+    /// Otherwise it leaves a mark and no name, and a native function is called as if in no tail position.
+    pub tail_calls_leave_no_trace: bool,
+    /// Whether the locale orders strings, and says what is a letter.
+    pub follows_locale: bool,
     pub wording: Wording,
     /// Whether `pcall`, metamethods and coroutines count toward the limit of 200 nested calls. If not, only calls from native
     /// code do.
@@ -209,8 +214,8 @@ pub enum Edition {
 
 pub struct Library {
     pub edition: Edition,
-    /// Whether `ipairs` takes only a table, and ignores `__index`.
-    pub ipairs_is_raw: bool,
+    /// Whether `pairs`, `ipairs`, `unpack` and `table` take only tables, and ignore their metamethods.
+    pub tables_are_raw: bool,
     /// `math.pow` and its like, and `debug.setcstacklimit`.
     pub has_deprecated_functions: bool,
     pub has_table_create: bool,
@@ -284,6 +289,8 @@ static LUA_54: Description = Description {
         coerces_strings: false,
         chains_call_handlers: true,
         longest_chain: 2000,
+        tail_calls_leave_no_trace: false,
+        follows_locale: true,
         wording: Wording::TypeFirst,
         limits_all_nesting: true,
         retries_message_handler: true,
@@ -293,7 +300,7 @@ static LUA_54: Description = Description {
     },
     library: Library {
         edition: Edition::Puc,
-        ipairs_is_raw: false,
+        tables_are_raw: false,
         has_deprecated_functions: true,
         has_table_create: false,
         pairs_has_closing_value: false,
@@ -353,6 +360,8 @@ static LUA_55: Description = Description {
         coerces_strings: false,
         chains_call_handlers: true,
         longest_chain: 2000,
+        tail_calls_leave_no_trace: false,
+        follows_locale: true,
         wording: Wording::TypeFirst,
         limits_all_nesting: true,
         retries_message_handler: true,
@@ -362,7 +371,7 @@ static LUA_55: Description = Description {
     },
     library: Library {
         edition: Edition::Puc,
-        ipairs_is_raw: false,
+        tables_are_raw: false,
         has_deprecated_functions: false,
         has_table_create: true,
         pairs_has_closing_value: true,
@@ -422,6 +431,8 @@ static LUA_51: Description = Description {
         coerces_strings: true,
         chains_call_handlers: false,
         longest_chain: 100,
+        tail_calls_leave_no_trace: true,
+        follows_locale: false,
         wording: Wording::NameFirst,
         limits_all_nesting: false,
         retries_message_handler: false,
@@ -431,7 +442,7 @@ static LUA_51: Description = Description {
     },
     library: Library {
         edition: Edition::LuaJit,
-        ipairs_is_raw: true,
+        tables_are_raw: true,
         has_deprecated_functions: true,
         has_table_create: false,
         pairs_has_closing_value: false,
@@ -440,7 +451,7 @@ static LUA_51: Description = Description {
         offset_gives_end: false,
         write_marks_floats: false,
         write_counts_bytes: false,
-        longest_string: i32::MAX as usize,
+        longest_string: 0x7fff_ff00,
         dump_checks_argument: false,
         has_fixed_buffer_mode: false,
     },

@@ -116,6 +116,11 @@ impl CTypes for Ffi {
         Data::of(&self.types, cdata)?.number(&self.types)
     }
 
+    fn to_long_integer(&self, cdata: Gc<CData>) -> Option<i64> {
+        let data = Data::of(&self.types, cdata).filter(|data| matches!(data.id, TypeId::INT64 | TypeId::UINT64))?;
+        data.number(&self.types)?.to_integer()
+    }
+
     fn has_elements(&self, cdata: Gc<CData>) -> bool {
         let kind = Data::of(&self.types, cdata).map(|data| self.types[data.id].kind);
         matches!(kind, Some(Kind::Array(..) | Kind::Pointer(_) | Kind::Vector(_) | Kind::Complex(_)))

@@ -1,7 +1,7 @@
 //! How a library declares its functions, and what each declaration promises the VM.
 
 use gibbous_bytecode::dialect::Edition;
-use gibbous_vm::api::{Call, Loaded, TableRef};
+use gibbous_vm::api::{Call, TableRef};
 use gibbous_vm::{Builtin, Intrinsic, Result};
 
 type Function = fn(&mut Call) -> Result<usize>;
@@ -50,14 +50,5 @@ pub(crate) fn by_edition<T>(call: &Call, puc: T, luajit: T) -> T {
     match call.dialect().library.edition {
         Edition::Puc => puc,
         Edition::LuaJit => luajit,
-    }
-}
-
-/// Pushes a part of a library that is written in Lua, as a function.
-pub(crate) fn push_own_chunk(call: &mut Call, name: &str, source: &str) -> Result<()> {
-    let name = format!("=[builtin:{name}]");
-    match call.retrying(|call| call.load(source.as_bytes(), name.as_bytes(), b"t"))? {
-        Loaded::Function => Ok(()),
-        _ => Err(call.throw(call.last())),
     }
 }

@@ -30,6 +30,7 @@ pub use package::{
     LoadFailure, NativeLoader, ignore_environment, publish_builtin_modules, set_builtin_modules, set_native_loader,
 };
 pub use sandbox::{apply_sandbox, remove_unsafe_functions};
+pub use string::format_from;
 
 use declare::{by_edition, effectful};
 use gibbous_vm::api::{Call, LOADED_TABLE};

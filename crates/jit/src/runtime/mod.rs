@@ -227,9 +227,9 @@ helpers! {
         u64::from(Value { tag: left_tag, payload: left }.raw_equals(Value { tag: right_tag, payload: right }))
     }
     /// It depends on the locale.
-    Order [QUERY] fn(_, is_strict: bool, left_tag: Tag, left: u64, right_tag: Tag, right: u64) -> u64 {
+    Order [QUERY] fn(vm, is_strict: bool, left_tag: Tag, left: u64, right_tag: Tag, right: u64) -> u64 {
         let comparison = if is_strict { Comparison::Less } else { Comparison::LessOrEqual };
-        comparison.of_primitives(Value { tag: left_tag, payload: left }, Value { tag: right_tag, payload: right }).map_or(DECLINED, u64::from)
+        comparison.of_primitives(vm, Value { tag: left_tag, payload: left }, Value { tag: right_tag, payload: right }).map_or(DECLINED, u64::from)
     }
 
     Concatenate [QUERY] fn(vm, first: SlotPtr, count: usize) -> u64 {

@@ -6,6 +6,8 @@ mod load;
 mod luajit;
 mod parameters;
 
+pub use luajit::MOST_RESULTS;
+
 use crate::declare::{by_edition, effectful, install, known, pure};
 use gibbous_bytecode::number;
 use gibbous_vm::api::{Call, Event, TableRef, Type, Val, stdio};

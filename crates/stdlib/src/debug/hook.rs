@@ -1,6 +1,7 @@
 //! `debug.sethook` and `debug.gethook`. Each thread's Lua hook function is kept in a weak table in the registry.
 
 use super::subject_thread;
+use crate::declare::by_edition;
 use gibbous_vm::Result;
 use gibbous_vm::api::{Call, Hook, HookEvent, HookFunction, Hooks, ThreadRef, Val};
 
@@ -46,7 +47,7 @@ pub fn sethook(call: &mut Call) -> Result<usize> {
     if !call.arg(first).is_nil() {
         let letters = call.check_text(first + 1)?;
         call.check_function(first)?;
-        let count = call.opt_integer(first + 2, 0)? as i32;
+        let count = if call.arg(first + 2).is_nil() { 0 } else { call.check_wide_integer(first + 2)? as i32 };
         let events = EVENT_LETTERS.iter().filter(|(letter, _)| letters.contains(letter));
         let mask = events.fold(if count > 0 { Hooks::COUNT } else { 0 }, |mask, (_, bit)| mask | bit);
         hook = Some(Hook { function: CALL_LUA_HOOK, mask, count: count as u32 });
@@ -63,7 +64,9 @@ pub fn sethook(call: &mut Call) -> Result<usize> {
 
 pub fn gethook(call: &mut Call) -> Result<usize> {
     let (thread, _) = subject_thread(call);
-    let Some(hook) = call.hook(thread) else { return call.give(Val::NIL) };
+    // LuaJIT describes the lack of a hook as one for no events.
+    let idle = by_edition(call, None, Some(Hook { function: CALL_LUA_HOOK, mask: 0, count: 0 }));
+    let Some(hook) = call.hook(thread).or(idle) else { return call.give(Val::NIL) };
     if std::ptr::fn_addr_eq(hook.function, CALL_LUA_HOOK) {
         call.push(lua_hook(call, thread))?;
     } else {

@@ -78,13 +78,13 @@ fn describe<'a>(
             text("short_src", &chunk_id(source))?;
             number("linedefined", prototype.map_or(-1, |prototype| prototype.line_defined.into()))?;
             number("lastlinedefined", prototype.map_or(-1, |prototype| prototype.last_line_defined.into()))?;
-            match prototype.map(|prototype| prototype.line_defined) {
+            match prototype {
                 None => text("what", b"C"),
-                Some(0) => text("what", b"main"),
+                Some(_) if function.is_main_chunk() => text("what", b"main"),
                 Some(_) => text("what", b"Lua"),
             }
         }
-        b'l' => number("currentline", frame.and_then(Frame::line).map_or(-1, i64::from)),
+        b'l' => number("currentline", frame.and_then(Frame::shown_line).map_or(-1, i64::from)),
         b'u' => {
             number("nups", function.upvalue_count() as i64)?;
             number("nparams", prototype.map_or(0, |prototype| prototype.parameter_count.into()))?;

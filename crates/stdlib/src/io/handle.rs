@@ -3,6 +3,7 @@
 
 #![allow(unsafe_code)]
 
+use crate::declare::by_edition;
 use gibbous_vm::Result;
 use gibbous_vm::api::stdio::Stream;
 use gibbous_vm::api::{Call, UserdataRef, Val};
@@ -76,7 +77,9 @@ impl<'a> Handle<'a> {
 
     pub fn attach(self, call: &Call, stream: Stream<'static>, origin: Origin) {
         self.layout().file.set(stream.as_raw());
-        let function = call.extension::<Foreign>().0.get().map(|(_, own)| own[origin as usize - 1] as usize);
+        // In LuaJIT's edition, C code never closes a file through its handle.
+        let function = by_edition(call, call.extension::<Foreign>().0.get(), None)
+            .map(|(_, own)| own[origin as usize - 1] as usize);
         self.layout().close.set(function.unwrap_or(origin as usize));
     }
 

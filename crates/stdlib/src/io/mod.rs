@@ -1,58 +1,61 @@
 //! The `io` library: opening and closing files, the default files, and the methods of a handle.
 
 mod handle;
+mod luajit;
 mod read;
 
 pub use handle::set_foreign_closer;
 
-use crate::declare::{compact_library, effectful, library, pure};
+use crate::declare::{by_edition, compact_library, effectful, install, library, pure};
 use crate::outcome::{give_exit_status, give_failure, give_outcome};
+use gibbous_bytecode::dialect::Edition;
 use gibbous_vm::api::stdio::{self, Stream};
-use gibbous_vm::api::{Call, Val};
+use gibbous_vm::api::{Call, TableRef, Val};
 use gibbous_vm::{Builtin, Result};
 use handle::{Handle, Origin};
 
 static FUNCTIONS: &[Builtin] = &[
-    effectful("close", |call| {
-        if call.top() == 0 {
-            call.push(call.raw_get_field(call.registry(), OUTPUT))?;
-        }
-        close(call)
-    }),
+    effectful("close", close_given_or_output),
     effectful("flush", |call| give_outcome(call, default_stream(call, OUTPUT)?.1.flush(), None)),
     effectful("input", |call| choose_default(call, INPUT, b"r")),
-    effectful("lines", lines),
     effectful("open", open_file),
     effectful("output", |call| choose_default(call, OUTPUT, b"w")),
     effectful("popen", popen),
-    effectful("read", |call| read::read(call, default_stream(call, INPUT)?.1, 1..call.top() + 1)),
     effectful("tmpfile", |call| give_opened(call, Origin::File, None, Stream::temporary)),
     pure("type", handle_type),
+];
+
+static PUC_FUNCTIONS: &[Builtin] = &[
+    effectful("lines", lines),
+    effectful("read", |call| read::read::<false>(call, default_stream(call, INPUT)?.1, 1..call.top() + 1)),
     effectful("write", |call| write(call, default_stream(call, OUTPUT)?, 1)),
 ];
 
 static METHODS: &[Builtin] = &[
-    effectful("close", close),
     effectful("flush", |call| give_outcome(call, check_stream(call)?.flush(), None)),
-    pure("lines", |call| check_stream(call).and_then(|_| read::push_lines_iterator(call, false))),
-    effectful("read", |call| read::read(call, check_stream(call)?, 2..call.top() + 1)),
     effectful("seek", seek),
     effectful("setvbuf", setvbuf),
+];
+
+static PUC_METHODS: &[Builtin] = &[
+    effectful("close", close),
+    pure("lines", |call| check_stream(call).and_then(|_| read::push_lines_iterator(call, false))),
+    effectful("read", |call| read::read::<false>(call, check_stream(call)?, 2..call.top() + 1)),
     effectful("write", |call| write(call, (call.arg(1), check_stream(call)?), 2)),
 ];
 
-static METAMETHODS: &[Builtin] =
-    &[effectful("__gc", release), effectful("__close", release), pure("__tostring", describe)];
+static METAMETHODS: &[Builtin] = &[effectful("__gc", release), pure("__tostring", describe)];
+static CLOSE_VARIABLE: Builtin = effectful("__close", release);
 
 /// Where the registry keeps the default files.
 const INPUT: &str = "_IO_input";
 const OUTPUT: &str = "_IO_output";
 
 pub fn open(call: &mut Call) -> Result<usize> {
-    let io = compact_library(call, FUNCTIONS, 3)?;
-    let metatable = library(call, METAMETHODS, 2)?;
-    call.raw_set_field(metatable, "__name", call.new_string(handle::TYPE_NAME)?)?;
-    call.raw_set_field(metatable, "__index", library(call, METHODS, 0)?)?;
+    let own = by_edition(call, PUC_FUNCTIONS, luajit::FUNCTIONS);
+    let io = compact_library(call, FUNCTIONS, own.len() + 3)?;
+    install(call, io, own)?;
+    let metatable = by_edition::<fn(&Call) -> Result<TableRef>>(call, new_metatable, luajit::new_metatable)(call)?;
     call.raw_set_field(call.registry(), handle::TYPE_NAME, metatable)?;
     let standard = [
         ("stdin", Stream::input(), Some(INPUT)),
@@ -70,6 +73,14 @@ pub fn open(call: &mut Call) -> Result<usize> {
     call.give(io)
 }
 
+fn new_metatable(call: &Call) -> Result<TableRef<'_>> {
+    let (metatable, methods) = (library(call, METAMETHODS, 3)?, library(call, METHODS, PUC_METHODS.len())?);
+    install(call, methods, PUC_METHODS)?;
+    call.raw_set_field(metatable, CLOSE_VARIABLE.name, &CLOSE_VARIABLE)?;
+    call.raw_set_field(metatable, "__name", call.new_string(handle::TYPE_NAME)?)?;
+    call.raw_set_field(metatable, "__index", methods).map(|()| metatable)
+}
+
 fn check_handle(call: &Call) -> Result<Handle<'_>> {
     Handle::of(call, call.arg(1)).ok_or_else(|| call.type_error(1, handle::TYPE_NAME))
 }
@@ -82,6 +93,7 @@ fn default_stream<'a>(call: &'a Call, role: &str) -> Result<(Val<'a>, Stream<'a>
     let file = call.raw_get_field(call.registry(), role);
     match Handle::of(call, file).and_then(Handle::stream) {
         Some(stream) => Ok((file, stream)),
+        None if by_edition(call, false, true) => Err(call.error("standard file is closed")),
         None => Err(call.error(format!("default {} file is closed", role.trim_start_matches("_IO_")))),
     }
 }
@@ -110,7 +122,11 @@ fn give_opened(
 fn open_or_raise(call: &mut Call, mode: &[u8]) -> Result<()> {
     let name = call.copy(call.check_text(1)?)?;
     if let Err(error) = push_opened(call, Origin::File, || Stream::open(&name, mode))? {
-        return Err(call.error_from(&[b"cannot open file '", &name[..], b"' (", &stdio::describe(&error), b")"]));
+        let reason = stdio::describe(&error);
+        return Err(match call.dialect().library.edition {
+            Edition::Puc => call.error_from(&[b"cannot open file '", &name[..], b"' (", &reason, b")"]),
+            Edition::LuaJit => call.argument_error_at(1, &[&name, b": ", &reason]),
+        });
     }
     call.set(1, call.last());
     call.pop(1);
@@ -121,15 +137,23 @@ fn open_file(call: &mut Call) -> Result<usize> {
     let (name, mode) = (call.copy(call.check_text(1)?)?, call.copy(call.opt_text(2)?.unwrap_or(b"r"))?);
     let valid = matches!(&mode[..], [b'r' | b'w' | b'a', b'+', rest @ ..] | [b'r' | b'w' | b'a', rest @ ..]
         if rest.iter().all(|&byte| byte == b'b'));
-    call.check(valid, 2, "invalid mode")?;
+    // LuaJIT leaves the mode to the C library.
+    call.check(by_edition(call, valid, true), 2, "invalid mode")?;
     give_opened(call, Origin::File, Some(&name), || Stream::open(&name, &mode))
 }
 
 fn popen(call: &mut Call) -> Result<usize> {
     let (command, mode) = (call.copy(call.check_text(1)?)?, call.copy(call.opt_text(2)?.unwrap_or(b"r"))?);
-    call.check(matches!(&mode[..], b"r" | b"w"), 2, "invalid mode")?;
+    call.check(by_edition(call, matches!(&mode[..], b"r" | b"w"), true), 2, "invalid mode")?;
     call.keep_descriptors_free()?;
     give_opened(call, Origin::Process, Some(&command), || Stream::spawn(&command, &mode))
+}
+
+fn close_given_or_output(call: &mut Call) -> Result<usize> {
+    if call.top() == 0 {
+        call.push(call.raw_get_field(call.registry(), OUTPUT))?;
+    }
+    close(call)
 }
 
 fn close(call: &mut Call) -> Result<usize> {
@@ -141,6 +165,7 @@ fn close(call: &mut Call) -> Result<usize> {
 fn close_open_handle(call: &mut Call) -> Result<usize> {
     match check_handle(call)?.close() {
         handle::Closed::File(outcome) => give_outcome(call, outcome, None),
+        handle::Closed::Process(status) if by_edition(call, false, true) => give_outcome(call, status.map(drop), None),
         handle::Closed::Process(status) => give_exit_status(call, status),
         handle::Closed::Refused => {
             call.push(Val::NIL)?;
@@ -174,7 +199,8 @@ fn handle_type(call: &mut Call) -> Result<usize> {
 }
 
 fn choose_default(call: &mut Call, role: &str, mode: &[u8]) -> Result<usize> {
-    if call.arg(1).is_string_or_number() {
+    let is_other = !call.arg(1).is_nil() && call.arg(1).as_userdata().is_none();
+    if by_edition(call, call.arg(1).is_string_or_number(), is_other) {
         open_or_raise(call, mode)?;
     } else if !call.arg(1).is_nil() {
         check_stream(call)?;
@@ -201,8 +227,9 @@ fn lines(call: &mut Call) -> Result<usize> {
 fn seek(call: &mut Call) -> Result<usize> {
     let stream = check_stream(call)?;
     let origins = [("set", libc::SEEK_SET), ("cur", libc::SEEK_CUR), ("end", libc::SEEK_END)];
-    match stream.seek(call.check_option(2, Some("cur"), &origins)?, call.opt_integer(3, 0)?) {
-        Ok(position) => call.give(position),
+    let origin = call.check_option(2, Some("cur"), &origins)?;
+    match stream.seek(origin, if call.arg(3).is_nil() { 0 } else { call.check_wide_integer(3)? }) {
+        Ok(position) => call.give(call.wide_integer(position)),
         Err(error) => give_failure(call, &error, None),
     }
 }

@@ -1,9 +1,9 @@
-//! Reading by format, for `read` and `lines`.
+//! Reading by format, for `read` and `lines`. `LUAJIT` stands for its rules, by which C reads numbers and lines.
 
 use super::handle::Handle;
 use crate::declare::effectful;
 use crate::outcome::give_failure;
-use gibbous_bytecode::number::{DecimalPoint, Number, Numbers};
+use gibbous_bytecode::number::{DecimalPoint, Number, Numbers, doubles};
 use gibbous_vm::api::stdio::{self, Stream};
 use gibbous_vm::api::{Buffer, Call, Type, Val};
 use gibbous_vm::{Builtin, Result, Throw};
@@ -20,15 +20,15 @@ const MAX_LINES_FORMATS: usize = 250;
 const LONGEST_NUMERAL: usize = 200;
 
 /// Reads a value for each of the `formats` on the stack, or a line if there are none, until one fails.
-pub fn read(call: &Call, stream: Stream, formats: Range<usize>) -> Result<usize> {
+pub fn read<const LUAJIT: bool>(call: &Call, stream: Stream, formats: Range<usize>) -> Result<usize> {
     let top = call.top();
     stream.clear_error();
     if formats.is_empty() {
-        call.push(read_line(call, stream, false)?)?;
+        call.push(read_line::<LUAJIT>(call, stream, false)?)?;
     }
     call.check_stack(formats.len(), "too many arguments")?;
     for position in formats {
-        call.push(read_format(call, stream, position)?)?;
+        call.push(read_format::<LUAJIT>(call, stream, position)?)?;
         if call.last().is_nil() {
             break;
         }
@@ -39,7 +39,7 @@ pub fn read(call: &Call, stream: Stream, formats: Range<usize>) -> Result<usize>
     }
 }
 
-fn read_format<'a>(call: &'a Call, stream: Stream, position: usize) -> Result<Val<'a>> {
+fn read_format<'a, const LUAJIT: bool>(call: &'a Call, stream: Stream, position: usize) -> Result<Val<'a>> {
     if call.arg(position).kind() == Type::Number {
         let count = call.check_integer(position)? as usize;
         if count > isize::MAX as usize {
@@ -47,11 +47,13 @@ fn read_format<'a>(call: &'a Call, stream: Stream, position: usize) -> Result<Va
         }
         return if stream.peek().is_some() { read_bytes(call, stream, count) } else { Ok(Val::NIL) };
     }
+    call.check(!LUAJIT || call.arg(position).as_string().is_some(), position, "invalid option")?;
     let format = call.check_bytes(position)?;
     match format.strip_prefix(b"*").unwrap_or(format).first() {
+        Some(b'n') if LUAJIT => Ok(stream.scan_number().map(doubles::narrowest).into()),
         Some(b'n') => Ok(read_number(stream, call.dialect().numbers).into()),
-        Some(b'l') => read_line(call, stream, false),
-        Some(b'L') => read_line(call, stream, true),
+        Some(b'l') => read_line::<LUAJIT>(call, stream, false),
+        Some(b'L') => read_line::<LUAJIT>(call, stream, true),
         Some(b'a') => read_bytes(call, stream, usize::MAX),
         _ => Err(call.argument_error(position, "invalid format")),
     }
@@ -81,9 +83,15 @@ fn finish(call: &Call, buffer: Buffer) -> Result<Val<'_>> {
     retrying(call, || call.new_string(buffer.bytes())).map(Val::from)
 }
 
-fn read_line<'a>(call: &'a Call, stream: Stream, keep_newline: bool) -> Result<Val<'a>> {
+fn read_line<'a, const LUAJIT: bool>(call: &'a Call, stream: Stream, keep_newline: bool) -> Result<Val<'a>> {
     let mut line = call.buffer();
-    stream.read_line(|piece| call.poll().and_then(|()| retrying(call, || line.extend(call, piece))))?;
+    loop {
+        let start = line.len();
+        stream.read_line(|piece| call.poll().and_then(|()| retrying(call, || line.extend(call, piece))))?;
+        // LuaJIT measures what it has read as a C string. So a zero hides the rest of its line, newline and all.
+        let Some(zero) = LUAJIT.then(|| memchr::memchr(0, &line[start..])).flatten() else { break };
+        line.truncate(start + zero);
+    }
     match line.bytes() {
         [] => return Ok(Val::NIL),
         [text @ .., b'\n'] if !keep_newline => line.truncate(text.len()),
@@ -155,7 +163,7 @@ fn lines_step(call: &mut Call) -> Result<usize> {
     let stream = stream.ok_or_else(|| call.error("file is already closed"))?;
     let count = (call.upvalue(FORMAT_COUNT).as_integer().unwrap_or(0) as usize).min(MAX_LINES_FORMATS);
     (1..=count).try_for_each(|format| call.push(call.upvalue(CLOSES_AT_END + format)))?;
-    let results = read(call, stream, 2..count + 2)?;
+    let results = read::<false>(call, stream, 2..count + 2)?;
     let first = call.top() + 1 - results;
     if call.arg(first).is_truthy() {
         return Ok(results);

@@ -2,9 +2,10 @@
 
 #![allow(unsafe_code)]
 
+mod lenient_time;
 mod time;
 
-use crate::declare::{compact_library, effectful, pure};
+use crate::declare::{by_edition, compact_library, effectful, install, pure};
 use crate::outcome::{give_exit_status, give_outcome};
 use gibbous_vm::api::locale;
 use gibbous_vm::api::stdio::{self, c_string};
@@ -16,20 +17,20 @@ use std::os::unix::ffi::OsStrExt;
 
 static FUNCTIONS: &[Builtin] = &[
     pure("clock", time::clock),
-    pure("date", time::date),
-    pure("difftime", time::difftime),
     effectful("execute", execute),
     effectful("exit", exit),
     pure("getenv", getenv),
     effectful("remove", remove),
     effectful("rename", rename),
     effectful("setlocale", setlocale),
-    effectful("time", time::time),
     effectful("tmpname", tmpname),
 ];
 
 pub fn open(call: &mut Call) -> Result<usize> {
-    call.give(compact_library(call, FUNCTIONS, 0)?)
+    let own = by_edition(call, time::FUNCTIONS, lenient_time::FUNCTIONS);
+    let os = compact_library(call, FUNCTIONS, own.len())?;
+    install(call, os, own)?;
+    call.give(os)
 }
 
 fn execute(call: &mut Call) -> Result<usize> {
@@ -37,6 +38,9 @@ fn execute(call: &mut Call) -> Result<usize> {
     call.keep_descriptors_free()?;
     // SAFETY: the command is a C string, or null to ask whether there is a shell.
     let status = unsafe { libc::system(command.as_deref().map_or(std::ptr::null(), CStr::as_ptr)) };
+    if by_edition(call, false, true) {
+        return call.give(i64::from(status));
+    }
     if command.is_none() { call.give(status != 0) } else { give_exit_status(call, stdio::checked(status)) }
 }
 
@@ -73,7 +77,11 @@ fn remove(call: &mut Call) -> Result<usize> {
 
 fn rename(call: &mut Call) -> Result<usize> {
     let (from, to) = (call.check_text(1)?, call.check_text(2)?);
-    give_outcome(call, std::fs::rename(OsStr::from_bytes(from), OsStr::from_bytes(to)), None)
+    give_outcome(
+        call,
+        std::fs::rename(OsStr::from_bytes(from), OsStr::from_bytes(to)),
+        by_edition(call, None, Some(from)),
+    )
 }
 
 fn setlocale(call: &mut Call) -> Result<usize> {

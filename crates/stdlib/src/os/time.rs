@@ -1,8 +1,11 @@
 //! Clocks and calendars: `os.clock`, `os.date`, `os.difftime` and `os.time`.
 
-use gibbous_vm::Result;
+use crate::declare::{effectful, pure};
 use gibbous_vm::api::{Call, Val, stdio};
+use gibbous_vm::{Builtin, Result};
 use std::ffi::c_int;
+
+pub static FUNCTIONS: &[Builtin] = &[pure("date", date), pure("difftime", difftime), effectful("time", time)];
 
 /// What may follow `%`, `%E` and `%O` in a date format.
 const PLAIN_CONVERSIONS: &[u8] = b"aAbBcCdDeFgGhHIjmMnprRStTuUVwWxXyYzZ%";
@@ -14,36 +17,38 @@ unsafe extern "C" {
     safe fn processor_microseconds() -> libc::clock_t;
 }
 
-fn now() -> i64 {
+pub fn now() -> i64 {
     // SAFETY: `time` accepts null.
     unsafe { libc::time(std::ptr::null_mut()) }
 }
 
-fn blank_date() -> libc::tm {
+pub fn blank_date() -> libc::tm {
     // SAFETY: every field is an integer or a raw pointer.
     unsafe { std::mem::zeroed() }
+}
+
+pub fn date_of(time: i64, universal: bool) -> Option<libc::tm> {
+    let (mut date, convert) = (blank_date(), if universal { libc::gmtime_r } else { libc::localtime_r });
+    // SAFETY: both pointers are to locals of the right types.
+    (!unsafe { convert(&time, &mut date) }.is_null()).then_some(date)
 }
 
 pub fn clock(call: &mut Call) -> Result<usize> {
     call.give(processor_microseconds() as f64 / 1e6)
 }
 
-pub fn difftime(call: &mut Call) -> Result<usize> {
+fn difftime(call: &mut Call) -> Result<usize> {
     call.give((i128::from(call.check_integer(1)?) - i128::from(call.check_integer(2)?)) as f64)
 }
 
-pub fn date(call: &mut Call) -> Result<usize> {
+fn date(call: &mut Call) -> Result<usize> {
     let format = call.opt_bytes(1)?.unwrap_or(b"%c");
     let time = call.opt_integer(2, now())?;
     let universal = format.starts_with(b"!");
     let mut format = &format[universal.into()..];
-    let mut date = blank_date();
-    // SAFETY: both pointers are to locals of the right types.
-    if unsafe { if universal { libc::gmtime_r(&time, &mut date) } else { libc::localtime_r(&time, &mut date) } }
-        .is_null()
-    {
+    let Some(date) = date_of(time, universal) else {
         return Err(call.error("date result cannot be represented in this installation"));
-    }
+    };
     if stdio::until_zero(format) == b"*t" {
         call.push(call.new_table(0, 9)?)?;
         return store_fields(call, call.top(), &date).map(|()| 1);
@@ -71,7 +76,7 @@ pub fn date(call: &mut Call) -> Result<usize> {
     call.give_buffer(output)
 }
 
-fn store_fields(call: &mut Call, table: usize, date: &libc::tm) -> Result<()> {
+pub fn store_fields(call: &mut Call, table: usize, date: &libc::tm) -> Result<()> {
     let fields = [
         ("year", date.tm_year, 1900),
         ("month", date.tm_mon, 1),
@@ -105,7 +110,7 @@ fn field(call: &mut Call, name: &str, default: Option<c_int>, base: i64) -> Resu
     value.map_err(|problem| call.error(format!("field '{name}' {problem}")))
 }
 
-pub fn time(call: &mut Call) -> Result<usize> {
+fn time(call: &mut Call) -> Result<usize> {
     if call.arg(1).is_nil() {
         return call.give(now());
     }

@@ -113,6 +113,10 @@ impl Search {
 }
 
 pub fn searchpath(call: &mut Call) -> Result<usize> {
+    // LuaJIT checks its arguments from the last to the first.
+    if by_edition(call, false, true) {
+        call.opt_text(4).and_then(|_| call.opt_text(3)).and_then(|_| call.check_text(2))?;
+    }
     let (name, path) = (call.check_text(1)?, call.check_text(2)?);
     let search = Search::new(call, name, path, call.opt_text(3)?.unwrap_or(b"."), call.opt_text(4)?.unwrap_or(b"/"))?;
     match search.run(call)? {

@@ -14,14 +14,19 @@ pub fn format(call: &mut Call) -> Result<usize> {
 }
 
 fn fill_in(call: &mut Call) -> Result<usize> {
-    let (top, mut argument, mut offset) = (call.top(), 1, 0);
+    format_from(call, 1).and_then(|output| call.give_buffer(output))
+}
+
+/// Fills in the format at a position with the arguments that follow it.
+pub fn format_from(call: &mut Call, position: usize) -> Result<Buffer> {
+    let (top, mut argument, mut offset) = (call.top(), position, 0);
     let mut output = call.buffer();
     loop {
         // `__tostring` may run the collector, so no view of the format lasts from one conversion to the next.
-        let rest = call.check_bytes(1)?.get(offset..).unwrap_or_default();
+        let rest = call.check_bytes(position)?.get(offset..).unwrap_or_default();
         let literal = rest.iter().position(|&byte| byte == b'%').unwrap_or(rest.len());
         output.extend(call, &rest[..literal])?;
-        let Some(rest) = rest.get(literal + 1..) else { return call.give_buffer(output) };
+        let Some(rest) = rest.get(literal + 1..) else { return Ok(output) };
         if rest.first() == Some(&b'%') {
             output.push(call, b'%')?;
             offset += literal + 2;
@@ -127,7 +132,7 @@ fn write_hexadecimal(call: &Call, output: &mut Buffer, float: f64) -> Result<()>
     output.extend(call, &text)
 }
 
-fn write_quoted(call: &Call, output: &mut Buffer, mut text: &[u8]) -> Result<()> {
+pub fn write_quoted(call: &Call, output: &mut Buffer, mut text: &[u8]) -> Result<()> {
     output.push(call, b'"')?;
     while let Some(offset) = text.iter().position(|byte| byte.is_ascii_control() || matches!(byte, b'"' | b'\\')) {
         output.extend(call, &text[..offset])?;

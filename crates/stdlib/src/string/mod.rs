@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod format;
+mod luajit_format;
 mod pack;
 mod pattern;
 mod printf;
@@ -9,34 +10,50 @@ mod search;
 mod substitute;
 
 use crate::declare::{by_edition, effectful, install, known, library, pure};
-use gibbous_bytecode::chunk;
+use gibbous_bytecode::{chunk, until_zero};
 
-use gibbous_vm::api::Call;
 use gibbous_vm::api::locale;
-use gibbous_vm::{Builtin, Intrinsic, Result};
+use gibbous_vm::api::{Buffer, Call};
+use gibbous_vm::{Builtin, Intrinsic, Result, Throw};
 
 static FUNCTIONS: &[Builtin] = &[
-    known(Intrinsic::StringByte, pure("byte", byte)),
     known(Intrinsic::StringChar, pure("char", characters)),
     pure("dump", dump),
-    pure("find", search::find),
-    effectful("format", format::format),
-    pure("gmatch", search::gmatch),
-    effectful("gsub", substitute::gsub),
-    known(Intrinsic::StringLen, pure("len", |call| call.give(call.check_bytes(1)?.len() as i64))),
-    pure("lower", |call| transform(call, locale::make_lowercase)),
-    pure("match", search::first_match),
     pure("rep", rep),
     pure("reverse", |call| transform(call, <[u8]>::reverse)),
     known(Intrinsic::StringSub, pure("sub", sub)),
+];
+
+static PUC_FUNCTIONS: &[Builtin] = &[
+    known(Intrinsic::StringByte, pure("byte", byte::<{ usize::MAX }>)),
+    pure("find", search::find::<false>),
+    effectful("format", format::format),
+    pure("gmatch", search::gmatch),
+    effectful("gsub", substitute::gsub::<false>),
+    known(Intrinsic::StringLen, pure("len", length)),
+    pure("lower", |call| transform(call, locale::make_lowercase)),
+    pure("match", search::first_match::<false>),
+    pure("pack", pack::pack),
+    pure("packsize", pack::packsize),
+    pure("unpack", pack::unpack),
     pure("upper", |call| transform(call, locale::make_uppercase)),
 ];
 
-static PUC_FUNCTIONS: &[Builtin] =
-    &[pure("pack", pack::pack), pure("packsize", pack::packsize), pure("unpack", pack::unpack)];
+static LUAJIT_FUNCTIONS: &[Builtin] = &[
+    known(Intrinsic::StringByte, pure("byte", byte::<{ crate::base::MOST_RESULTS }>)),
+    pure("find", search::find::<true>),
+    effectful("format", luajit_format::format),
+    pure("gmatch", search::gmatch_from_start),
+    effectful("gsub", substitute::gsub::<true>),
+    // It cannot tell a missing argument from nil.
+    known(Intrinsic::StringLen, pure("len", |call| call.set_top(1).and_then(|()| length(call)))),
+    pure("lower", |call| transform(call, <[u8]>::make_ascii_lowercase)),
+    pure("match", search::first_match::<true>),
+    pure("upper", |call| transform(call, <[u8]>::make_ascii_uppercase)),
+];
 
 pub fn open(call: &mut Call) -> Result<usize> {
-    let own = by_edition(call, PUC_FUNCTIONS, &[]);
+    let own = by_edition(call, PUC_FUNCTIONS, LUAJIT_FUNCTIONS);
     let string = library(call, FUNCTIONS, own.len())?;
     install(call, string, own)?;
     let metatable =
@@ -44,6 +61,11 @@ pub fn open(call: &mut Call) -> Result<usize> {
     call.raw_set_field(metatable, "__index", string)?;
     call.set_metatable(call.new_string("")?.into(), Some(metatable));
     call.give(string)
+}
+
+/// What the dialect's `string.format` makes of the format at a position, with the arguments that follow it.
+pub fn format_from(call: &mut Call, position: usize) -> Result<Buffer> {
+    by_edition::<fn(&mut Call, usize) -> _>(call, format::format_from, luajit_format::format_from)(call, position)
 }
 
 /// The offset at which a slice that starts at Lua's `position` begins. It may lie past the end.
@@ -66,11 +88,17 @@ fn slice(text: &[u8], first: i64, last: i64) -> &[u8] {
     text.get(start_offset(first, text.len())..end).unwrap_or_default()
 }
 
-fn byte(call: &mut Call) -> Result<usize> {
+#[inline]
+fn length(call: &mut Call) -> Result<usize> {
+    call.give(call.check_bytes(1)?.len() as i64)
+}
+
+fn byte<const MOST: usize>(call: &mut Call) -> Result<usize> {
     let text = call.check_bytes(1)?;
     let first = call.opt_integer(2, 1)?;
     match slice(text, first, call.opt_integer(3, first)?) {
         &[byte] => call.give(i64::from(byte)),
+        bytes if bytes.len() > MOST => Err(call.error("string slice too long")),
         bytes => {
             call.check_stack(bytes.len(), "string slice too long")?;
             bytes.iter().try_for_each(|&byte| call.push(i64::from(byte)))?;
@@ -81,7 +109,8 @@ fn byte(call: &mut Call) -> Result<usize> {
 
 fn characters(call: &mut Call) -> Result<usize> {
     let byte_at = |position| {
-        u8::try_from(call.check_integer(position)?).map_err(|_| call.argument_error(position, "value out of range"))
+        let refuse = |_| call.argument_error(position, by_edition(call, "value out of range", "invalid value"));
+        u8::try_from(call.check_integer(position)?).map_err(refuse)
     };
     if call.top() == 1 {
         return call.give_bytes([byte_at(1)?]);
@@ -97,7 +126,10 @@ fn dump(call: &mut Call) -> Result<usize> {
     }
     let prototype = call.check_function(1)?.prototype().ok_or_else(|| call.error("unable to dump given function"))?;
     let _allowance = call.allowance(chunk::room_to_write(prototype))?;
-    call.give_bytes(chunk::write(prototype, call.arg(2).is_truthy()))
+    // LuaJIT also takes a string of options, of which `s` is for stripping.
+    let options = by_edition(call, None, call.arg(2).as_bytes());
+    let strips = options.map_or(call.arg(2).is_truthy(), |options| until_zero(options).contains(&b's'));
+    call.give_bytes(chunk::write(prototype, strips))
 }
 
 #[inline]
@@ -118,7 +150,9 @@ fn rep(call: &mut Call) -> Result<usize> {
     let separator = call.opt_bytes(3)?.unwrap_or_default();
     let period = text.len() + separator.len();
     let total = period.checked_mul(count).filter(|&total| total <= call.dialect().library.longest_string);
-    let length = total.ok_or_else(|| call.error("resulting string too large"))?.saturating_sub(separator.len());
+    let refuse =
+        || if by_edition(call, true, false) { call.error("resulting string too large") } else { Throw::Memory };
+    let length = total.ok_or_else(refuse)?.saturating_sub(separator.len());
     if length > LARGEST_DOUBLED {
         let copies = LARGEST_DOUBLED / 2 / period;
         if copies == 0 {

@@ -1,4 +1,5 @@
-//! `string.find`, `string.match` and `string.gmatch`.
+//! `string.find`, `string.match` and `string.gmatch`. `LUAJIT` stands for its rules: a search that starts past the end
+//! starts at the end, and an empty match may follow another match directly.
 
 use super::pattern::{self, Matcher};
 use super::start_offset;
@@ -6,17 +7,25 @@ use crate::declare::pure;
 use gibbous_vm::api::{Call, Val};
 use gibbous_vm::{Builtin, Result};
 
-static GMATCH_STEP: Builtin = pure("gmatch", gmatch_step);
+static GMATCH_STEP: Builtin = pure("gmatch", gmatch_step::<false>);
+static LUAJIT_GMATCH_STEP: Builtin = pure("gmatch_aux", gmatch_step::<true>);
 
 /// The upvalues of a `gmatch` iterator.
 const SUBJECT: usize = 1;
 const PATTERN: usize = 2;
-/// The offset at which the last match ended; before the first match, the complement of the offset to start at.
+/// The offset at which the last match ended, if the next may not end there. Otherwise the complement of the offset to
+/// start at.
 const CURSOR: usize = 3;
 
-pub fn find(call: &mut Call) -> Result<usize> {
+#[inline(always)]
+fn check_start<const LUAJIT: bool>(call: &Call, length: usize) -> Result<usize> {
+    let start = start_offset(call.opt_integer(3, 1)?, length);
+    Ok(if LUAJIT { start.min(length) } else { start })
+}
+
+pub fn find<const LUAJIT: bool>(call: &mut Call) -> Result<usize> {
     let (subject, source) = (call.check_string(1)?, call.check_bytes(2)?);
-    let start = start_offset(call.opt_integer(3, 1)?, subject.bytes().len());
+    let start = check_start::<LUAJIT>(call, subject.bytes().len())?;
     let Some(rest) = subject.bytes().get(start..) else { return call.give(Val::NIL) };
     let is_special = |byte: &u8| matches!(byte, b'^' | b'$' | b'*' | b'+' | b'?' | b'.' | b'(' | b'[' | b'%' | b'-');
     if call.arg(4).is_truthy() || !source.iter().any(is_special) {
@@ -51,9 +60,9 @@ fn find_plain(text: &[u8], needle: &[u8]) -> Option<usize> {
     Some(start + memchr::memmem::find(&text[start..], needle)?)
 }
 
-pub fn first_match(call: &mut Call) -> Result<usize> {
+pub fn first_match<const LUAJIT: bool>(call: &mut Call) -> Result<usize> {
     let (subject, source) = (call.check_string(1)?, call.check_bytes(2)?);
-    let start = start_offset(call.opt_integer(3, 1)?, subject.bytes().len());
+    let start = check_start::<LUAJIT>(call, subject.bytes().len())?;
     if subject.bytes().get(start..).is_none_or(|rest| pattern::fails_at_once(source, rest)) {
         return call.give(Val::NIL);
     }
@@ -71,7 +80,12 @@ pub fn gmatch(call: &mut Call) -> Result<usize> {
     call.give(call.new_closure(&GMATCH_STEP, &[subject.into(), source.into(), (!start as i64).into()])?)
 }
 
-fn gmatch_step(call: &mut Call) -> Result<usize> {
+pub fn gmatch_from_start(call: &mut Call) -> Result<usize> {
+    let (subject, source) = (call.check_string(1)?, call.check_string(2)?);
+    call.give(call.new_closure(&LUAJIT_GMATCH_STEP, &[subject.into(), source.into(), (!0).into()])?)
+}
+
+fn gmatch_step<const LUAJIT: bool>(call: &mut Call) -> Result<usize> {
     let state =
         (call.upvalue(SUBJECT).as_string(), call.upvalue(PATTERN).as_bytes(), call.upvalue(CURSOR).as_integer());
     let (Some(subject), Some(source), Some(cursor)) = state else { return Ok(0) };
@@ -80,6 +94,7 @@ fn gmatch_step(call: &mut Call) -> Result<usize> {
     let mut matcher = Matcher::new(call, &pattern, subject);
     let Some(whole) = matcher.search(last_end.unwrap_or(!cursor as usize), last_end)? else { return Ok(0) };
     let count = matcher.push_captures(matcher.value_count(), &whole)?;
-    call.set_upvalue(CURSOR, (whole.end as i64).into());
+    let cursor = if LUAJIT { !(whole.end + usize::from(whole.is_empty())) } else { whole.end };
+    call.set_upvalue(CURSOR, (cursor as i64).into());
     Ok(count)
 }

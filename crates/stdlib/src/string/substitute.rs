@@ -1,4 +1,6 @@
 //! `string.gsub`. A replacement function may run the collector, so the subject is looked up afresh for each match.
+//!
+//! `LUAJIT` stands for its rules: an empty match may follow another match directly, and `%` may escape any byte.
 
 use super::pattern::{self, Capture, Matcher};
 use gibbous_bytecode::number::NumberText;
@@ -9,20 +11,25 @@ use std::ops::Range;
 const SUBJECT: usize = 1;
 const REPLACEMENT: usize = 3;
 
-pub fn gsub(call: &mut Call) -> Result<usize> {
-    call.restarting(substitute, |call| match call.arg(REPLACEMENT) {
+pub fn gsub<const LUAJIT: bool>(call: &mut Call) -> Result<usize> {
+    call.restarting(substitute::<LUAJIT>, |call| match call.arg(REPLACEMENT) {
         table if table.kind() == Type::Table => call.metatable(table).is_none(),
         replacement => replacement.is_string_or_number(),
     })
 }
 
-fn substitute(call: &mut Call) -> Result<usize> {
+fn substitute<const LUAJIT: bool>(call: &mut Call) -> Result<usize> {
     let length = call.check_bytes(SUBJECT)?.len();
     let pattern = call.hold(pattern::compiled(call, call.check_bytes(2)?, true)?);
-    let most = call.opt_integer(4, i64::MAX)?;
+    let most = match call.arg(4) {
+        most if most.is_nil() => length as i64 + 1,
+        _ if LUAJIT => (call.check_wide_integer(4)? as i32).into(),
+        _ => call.check_integer(4)?,
+    };
     let most = if pattern.anchored { most.min(1) } else { most };
     let kind = call.arg(REPLACEMENT).kind();
     if !matches!(kind, Type::Number | Type::String | Type::Table | Type::Function) {
+        call.check(!LUAJIT, REPLACEMENT, "string/function/table expected")?;
         return Err(call.type_error(REPLACEMENT, "string/function/table"));
     }
     let mut output = call.buffer();
@@ -31,9 +38,9 @@ fn substitute(call: &mut Call) -> Result<usize> {
     while count < most {
         let string = call.check_string(SUBJECT)?;
         let mut matcher = Matcher::new(call, &pattern, string);
-        let Some(whole) = matcher.search(last_end.unwrap_or(0), last_end)? else { break };
+        let Some(whole) = matcher.search(last_end.unwrap_or(0), if LUAJIT { None } else { last_end })? else { break };
         count += 1;
-        last_end = Some(whole.end);
+        last_end = Some(whole.end + usize::from(LUAJIT && whole.is_empty()));
         call.poll()?;
         match kind {
             Type::Function => {
@@ -49,7 +56,7 @@ fn substitute(call: &mut Call) -> Result<usize> {
             }
             _ => {
                 output.extend(call, &string.bytes()[copied..whole.start])?;
-                expand(call, &mut output, &mut matcher, string.bytes(), &whole)?;
+                expand::<LUAJIT>(call, &mut output, &mut matcher, string.bytes(), &whole)?;
                 (copied, changed) = (whole.end, true);
                 continue;
             }
@@ -79,7 +86,13 @@ fn substitute(call: &mut Call) -> Result<usize> {
 
 /// Appends the replacement string, with its `%` escapes filled in.
 #[inline]
-fn expand(call: &Call, output: &mut Buffer, matcher: &mut Matcher, subject: &[u8], whole: &Range<usize>) -> Result<()> {
+fn expand<const LUAJIT: bool>(
+    call: &Call,
+    output: &mut Buffer,
+    matcher: &mut Matcher,
+    subject: &[u8],
+    whole: &Range<usize>,
+) -> Result<()> {
     let mut template = call.check_bytes(REPLACEMENT)?;
     while let Some(escape) = template.iter().position(|&byte| byte == b'%') {
         output.extend(call, &template[..escape])?;
@@ -90,6 +103,9 @@ fn expand(call: &Call, output: &mut Buffer, matcher: &mut Matcher, subject: &[u8
                 Capture::Text(bytes) => output.extend(call, bytes)?,
                 Capture::Position(position) => output.extend(call, NumberText::integer(position).as_bytes())?,
             },
+            Some(&byte) if LUAJIT => output.push(call, byte)?,
+            // What it escapes is the zero that ends a C string.
+            None if LUAJIT => return output.push(call, 0),
             _ => return Err(call.error("invalid use of '%' in replacement string")),
         }
         template = &template[escape + 2..];

@@ -1,7 +1,7 @@
 //! LuaJIT's `table` library, which takes only tables and ignores their metamethods.
 
 use super::{extensions, join, sort};
-use crate::declare::{effectful, known, library, pure, push_own_chunk};
+use crate::declare::{effectful, known, library, pure};
 use gibbous_bytecode::number::doubles;
 use gibbous_vm::api::{Call, TableRef, Val};
 use gibbous_vm::{Builtin, Intrinsic, Result, control};
@@ -137,7 +137,7 @@ fn visit(call: &mut Call, which: usize) -> Result<usize> {
     call.check_table(1)?;
     call.check_function(2)?;
     if call.upvalue(1).prototype().is_none() {
-        push_own_chunk(call, VISITORS[which].name, include_str!("foreach.lua"))?;
+        call.retrying(|call| call.load_builtin(VISITORS[which].name, include_str!("foreach.lua")))?;
         call.push(&control::NEXT)?;
         call.push(&crate::base::RAWGET)?;
         call.call(2, Some(2))?;

@@ -69,11 +69,12 @@ fn sort_mixed_forms<'a>(call: &'a Call, table: TableRef<'a>, length: i64) -> Res
 
 fn sort_uniform<'a>(call: &'a Call, table: TableRef<'a>, length: i64) -> Result<bool> {
     let ordinary = |value: Val| value.as_float().filter(is_ordinary);
+    let dialect = call.dialect();
     let short =
         |value: Val<'a>| value.as_string().filter(|string| string.bytes().len() <= LONGEST_UNINTERRUPTED_STRING);
     Ok(sort_as(call, table, length, Val::as_integer, i64::cmp)?
         || sort_as(call, table, length, ordinary, f64::total_cmp)?
-        || sort_as(call, table, length, short, |left, right| locale::compare(left.bytes(), right.bytes()))?)
+        || sort_as(call, table, length, short, |left, right| locale::compare(left.bytes(), right.bytes(), &dialect))?)
 }
 
 /// Sorts the list if `extract` accepts every element, and there is memory for a copy.

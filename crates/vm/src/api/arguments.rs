@@ -30,7 +30,7 @@ impl Call {
     /// `file:line: `, or nothing.
     pub fn location(&self, level: usize) -> Vec<u8> {
         let Some(frame) = self.frame(self.thread(), level) else { return Vec::new() };
-        let Some(line) = frame.line().map(|line| NumberText::integer(line.into())) else {
+        let Some(line) = frame.shown_line().map(|line| NumberText::integer(line.into())) else {
             return Vec::new();
         };
         [&chunk_id(frame.function().source()), &b":"[..], line.as_bytes(), b": "].concat()
@@ -199,7 +199,9 @@ impl Call {
             Some(default) => default.as_bytes(),
             None => self.check_text(position)?,
         };
-        let found = options.iter().find(|(option, _)| option.as_bytes() == name).map(|&(_, meaning)| meaning);
+        // LuaJIT compares all of the string, though it quotes only as much as C would.
+        let whole = self.arg(position).as_bytes().filter(|_| !self.has_modern_wording()).unwrap_or(name);
+        let found = options.iter().find(|(option, _)| option.as_bytes() == whole).map(|&(_, meaning)| meaning);
         found.ok_or_else(|| self.argument_error_at(position as i64, &[b"invalid option '", name, b"'"]))
     }
 

@@ -25,6 +25,11 @@ impl Call {
         self.c_data(value).and_then(|(cdata, types)| types.to_wrapped_number(cdata))
     }
 
+    /// The bits of an `int64_t` or a `uint64_t`.
+    pub fn long_integer_in(&self, value: Val) -> Option<i64> {
+        self.c_data(value).and_then(|(cdata, types)| types.to_long_integer(cdata))
+    }
+
     /// Whether a value is a C array or pointer, for which every integer index has a meaning.
     #[inline]
     pub fn has_c_elements(&self, value: Val) -> bool {

@@ -44,6 +44,12 @@ impl<'a> Frame<'a> {
         self.function.prototype()?.line_at(self.pc?)
     }
 
+    /// The same, or what the dialect says for a Lua function that has been stripped of its lines.
+    pub fn shown_line(&self) -> Option<u32> {
+        let shows_zero = || self.function.prototype().is_some() && !self.call.has_modern_wording();
+        self.line().or_else(|| shows_zero().then_some(0))
+    }
+
     pub fn is_tail_call(&self) -> bool {
         self.is_tail_call
     }
@@ -61,8 +67,15 @@ impl<'a> Frame<'a> {
         let mut frames = self.call.frames(self.thread);
         frames.seek(self.level).ok()?;
         loop {
-            let caller = frames.walk.next()?;
+            let (caller, is_seen) = frames.walk.next_with_visibility()?;
+            if !is_seen && !caller.is_hidden() {
+                continue;
+            }
             let name = caller.name_of_callee();
+            if name.is_some() && caller.is_hidden() && !self.call.has_modern_wording() {
+                // Hooks and finalizers have no names there.
+                return None;
+            }
             if name.is_some() || !caller.is_hidden() {
                 return name;
             }
@@ -109,8 +122,8 @@ impl Frames<'_> {
         let mut left = count;
         loop {
             left -= self.walk.skip_quickly(left);
-            let frame = self.walk.next().ok_or(count - left)?;
-            if frame.is_hidden() {
+            let (frame, is_seen) = self.walk.next_with_visibility().ok_or(count - left)?;
+            if !is_seen {
                 continue;
             }
             if left == 0 {
@@ -139,7 +152,7 @@ impl<'a> Iterator for Frames<'a> {
             position: self.thread.0.position(frame.origin),
             function: Val::new(frame.function),
             pc: frame.pc(),
-            is_tail_call: frame.link.is_tail_called(),
+            is_tail_call: frame.link.is_tail_called() && !self.call.dialect().runtime.tail_calls_leave_no_trace,
             added_arguments: if frame.link.kind() == LinkKind::Diverted { frame.link.data() as u8 } else { 0 },
         })
     }

@@ -121,6 +121,21 @@ impl Call {
         self.push_chunk(&translated)
     }
 
+    /// Pushes a part of a library that is written in Lua. It has no lines, and its variables have no names.
+    pub fn load_builtin(&self, name: &str, source: &str) -> Result<()> {
+        fn drop_lines(prototype: &mut Prototype) {
+            (prototype.lines, prototype.locals) = Default::default();
+            prototype.children.iter_mut().filter_map(Arc::get_mut).for_each(drop_lines);
+        }
+        let name = format!("=[builtin:{name}]");
+        let mut translated = self.supervisor(None)?.translate(source.as_bytes().into(), name.as_bytes(), b"t")?;
+        translated.iter_mut().for_each(drop_lines);
+        match self.push_chunk(&translated.map(Arc::new))? {
+            Loaded::Function => Ok(()),
+            _ => Err(self.throw(self.last())),
+        }
+    }
+
     /// The message for a chunk that starts with these bytes, if `mode` does not allow its kind.
     fn refusal_of_mode(&self, start: &[u8], mode: &[u8]) -> Option<Vec<u8>> {
         let mode = until_zero(mode);

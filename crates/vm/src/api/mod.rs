@@ -7,6 +7,7 @@
 
 mod arguments;
 mod buffer;
+mod builtin_numbers;
 mod c_data;
 mod collector;
 mod descriptors;
@@ -36,6 +37,7 @@ pub use crate::hooks::{HookEvent, HookFunction, Hooks};
 pub use crate::semantics::{Event, locale};
 pub use crate::string::same_bytes;
 pub use buffer::{Allowance, Buffer};
+pub use builtin_numbers::{numbered_builtins, pointer_text};
 pub use collector::CollectorParameter;
 pub(crate) use extensions::Host;
 pub use frames::Frame;

@@ -166,7 +166,7 @@ impl Call {
     #[inline(always)]
     pub fn less_than(&mut self, left: usize, right: usize) -> Result<bool> {
         let (left, right) = (self.arg(left).0, self.arg(right).0);
-        Comparison::Less.of_primitives(left, right).map_or_else(|| self.less_by_metamethod(left, right), Ok)
+        Comparison::Less.of_primitives(self.vm(), left, right).map_or_else(|| self.less_by_metamethod(left, right), Ok)
     }
 
     fn less_by_metamethod(&mut self, left: Value, right: Value) -> Result<bool> {
@@ -232,6 +232,11 @@ impl Call {
             Tag::Nil => self.new_string("nil"),
             Tag::False => self.new_string("false"),
             Tag::True => self.new_string("true"),
+            _ if !self.has_modern_wording() => {
+                let number = self.builtin_number(value).map(|number| format!("builtin#{number}"));
+                let identity = number.unwrap_or_else(|| super::pointer_text(value.address()));
+                self.new_string(format!("{}: {identity}", value.type_name()))
+            }
             _ => {
                 let name = self.declared_type_name(value).unwrap_or(value.type_name().as_bytes());
                 self.joined(&[name, format!(": {:p}", value.address()).as_bytes()])

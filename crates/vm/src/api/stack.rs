@@ -121,6 +121,10 @@ impl Call {
         self.function_upvalue(self.own_function(), index).map(|(_, value)| value).into()
     }
 
+    pub fn upvalue_count(&self) -> usize {
+        self.own_function().upvalue_count()
+    }
+
     #[inline]
     pub fn set_upvalue(&self, index: usize, value: Val) {
         self.set_function_upvalue(self.own_function(), index, value);

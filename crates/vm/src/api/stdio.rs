@@ -143,6 +143,13 @@ impl Stream<'_> {
         Some(byte)
     }
 
+    /// Reads a number as C's `fscanf` does.
+    pub fn scan_number(self) -> Option<f64> {
+        let mut number = 0f64;
+        // SAFETY: the file is open, and the format is for one double.
+        (unsafe { libc::fscanf(self.0, c"%lf".as_ptr(), &raw mut number) } == 1).then_some(number)
+    }
+
     /// Gives `take` the next line, with its newline, in pieces.
     #[inline]
     pub fn read_line<E>(self, mut take: impl FnMut(&[u8]) -> std::result::Result<(), E>) -> std::result::Result<(), E> {

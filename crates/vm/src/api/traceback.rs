@@ -43,6 +43,9 @@ impl Call {
 
     fn write_traceback(&self, thread: ThreadRef, level: usize, write: &mut dyn FnMut(&[u8])) {
         write(b"stack traceback:");
+        if !self.has_modern_wording() {
+            return self.write_levels_as_luajit(thread, level, write);
+        }
         let count = self.frames(thread).count().saturating_sub(level);
         let hidden = if count > INNERMOST + OUTERMOST + 1 { count - INNERMOST - OUTERMOST } else { 0 };
         let (mut frames, mut global_names) = (self.frames(thread), Vec::new());
@@ -66,6 +69,40 @@ impl Call {
                 global_names.len() - 1
             });
             describe_level(&frame, global_names[known].1, write);
+        }
+    }
+
+    /// LuaJIT cuts a deep stack at a fixed level, wherever the traceback starts, and knows only callers' names.
+    fn write_levels_as_luajit(&self, thread: ThreadRef, level: usize, write: &mut dyn FnMut(&[u8])) {
+        const CUT_LEVEL: usize = 12;
+        const KEPT_AFTER_CUT: usize = 10;
+        let (cut, count) = (level.max(CUT_LEVEL), self.frames(thread).count());
+        let is_deep = count.saturating_sub(cut) > KEPT_AFTER_CUT + 1;
+        let before = self.frames(thread).skip(level).take(if is_deep { cut - level } else { count });
+        before.for_each(|frame| self.describe_level_as_luajit(&frame, write));
+        if is_deep {
+            write(b"\n\t...");
+            let after = self.frames(thread).skip(count - KEPT_AFTER_CUT);
+            after.for_each(|frame| self.describe_level_as_luajit(&frame, write));
+        }
+    }
+
+    fn describe_level_as_luajit(&self, frame: &Frame, write: &mut dyn FnMut(&[u8])) {
+        let mut write = |pieces: &[&[u8]]| pieces.iter().for_each(|piece| write(piece));
+        let (function, name) = (frame.function(), frame.name());
+        let source = chunk_id(function.source());
+        match self.builtin_number(function).filter(|_| name.is_none()) {
+            Some(number) => write(&[format!("\n\t[builtin#{number}]:").as_bytes()]),
+            None => write(&[b"\n\t", &source, b":"]),
+        }
+        if let Some(line @ 1..) = frame.line() {
+            write(&[format!("{line}:").as_bytes()]);
+        }
+        match (name, function.prototype()) {
+            (Some(called), _) => write(&[b" in function '", called.name, b"'"]),
+            (_, None) => write(&[b" at ", super::pointer_text(function.address()).as_bytes()]),
+            _ if function.is_main_chunk() => write(&[b" in main chunk"]),
+            (_, Some(own)) => write(&[b" in function <", &source, format!(":{}>", own.line_defined).as_bytes()]),
         }
     }
 

@@ -17,7 +17,8 @@ impl Call {
         if let Some(closure) = function.0.as_native_closure() {
             return Some((b"", Val::new(closure.upvalue(index)?.get())));
         }
-        let name = function.prototype()?.upvalues.get(index)?.name.as_deref().unwrap_or(b"(no name)");
+        let stripped = || if self.has_modern_wording() { &b"(no name)"[..] } else { b"" };
+        let name = function.prototype()?.upvalues.get(index)?.name.as_deref().unwrap_or_else(stripped);
         Some((name, Val::new(function.0.closure().upvalue(index).get())))
     }
 

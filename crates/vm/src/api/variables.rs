@@ -31,8 +31,8 @@ impl Call {
         let mut frames = self.frames(thread);
         let mut callee = if level == 0 { None } else { Some(frames.seek(level - 1).ok()?) };
         loop {
-            let own = frames.walk.next()?;
-            if !own.is_hidden() {
+            let (own, is_seen) = frames.walk.next_with_visibility()?;
+            if is_seen {
                 return Some(Variables { call: self, thread, level, own, callee });
             }
             callee = Some(own);
@@ -85,13 +85,18 @@ impl<'a> Variables<'a> {
     #[inline(always)]
     fn find(&self, index: i32) -> Option<Variable<'a>> {
         let (frame, callee, number) = (&self.own, self.callee.as_ref(), index.unsigned_abs() as usize);
+        let [vararg, temporary, native_temporary]: [&[u8]; 3] = if self.call.has_modern_wording() {
+            [b"(vararg)", b"(temporary)", b"(C temporary)"]
+        } else {
+            [b"(*vararg)", b"(*temporary)", b"(*temporary)"]
+        };
         if index <= 0 {
             if frame.prototype()?.bytecode.has_vararg_table {
                 return None;
             }
             let varargs = frame.varargs();
             let slot = varargs.start.until(varargs.end).nth(number.wrapping_sub(1))?;
-            return Some(Variable { name: b"(vararg)", slot, left_behind: None });
+            return Some(Variable { name: vararg, slot, left_behind: None });
         }
         // The slot under some callees is part of their link.
         let is_reserved = |kind| matches!(kind, LinkKind::Aside | LinkKind::Metamethod | LinkKind::Forwarded);
@@ -103,8 +108,8 @@ impl<'a> Variables<'a> {
             return None;
         }
         let name = match frame.prototype() {
-            Some(own) => own.bytecode().local_name(number, own.pc_of(frame.site)).unwrap_or(b"(temporary)"),
-            None => b"(C temporary)",
+            Some(own) => own.bytecode().local_name(number, own.pc_of(frame.site)).unwrap_or(temporary),
+            None => native_temporary,
         };
         let mover = callee.filter(|callee| slot >= callee.origin && slot < callee.varargs().start);
         let left_behind = mover.map(|callee| if slot == callee.origin { callee.function } else { Value::NIL });

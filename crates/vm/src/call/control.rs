@@ -11,6 +11,8 @@ use crate::object::{Closure, Thread};
 use crate::slot::SlotPtr;
 use crate::state::Vm;
 use crate::value::{Tag, Value};
+use gibbous_bytecode::dialect::Edition;
+use gibbous_bytecode::number::doubles;
 
 pub static PCALL: Builtin = Builtin::new("pcall", |call| pcall(call.vm())).known_as(Intrinsic::Pcall);
 pub static XPCALL: Builtin = Builtin::new("xpcall", |call| xpcall(call.vm())).known_as(Intrinsic::Xpcall);
@@ -86,7 +88,11 @@ fn pcall(vm: &mut Vm) -> Result<usize> {
 fn xpcall(vm: &mut Vm) -> Result<usize> {
     let (function, handler) = (vm.argument(0), vm.argument(1));
     if !handler.tag.is_function() {
-        return Err(Call::new(vm).type_error(2, "function"));
+        let call = Call::new(vm);
+        if call.dialect().library.edition == Edition::LuaJit {
+            call.check_any(1)?;
+        }
+        return Err(call.type_error(2, "function"));
     }
     vm.current.base.set(handler);
     (vm.current.base + 1).set(function);
@@ -145,7 +151,7 @@ fn next(vm: &mut Vm) -> Result<usize> {
 }
 
 fn ipairs_step(vm: &mut Vm) -> Result<usize> {
-    if vm.options.dialect.library.ipairs_is_raw {
+    if vm.options.dialect.library.tables_are_raw {
         return raw_ipairs_step(Call::new(vm));
     }
     let index = Call::new(vm).check_integer(2)?;
@@ -156,9 +162,9 @@ fn ipairs_step(vm: &mut Vm) -> Result<usize> {
 }
 
 fn raw_ipairs_step(call: &Call) -> Result<usize> {
-    let (table, key) = (call.check_table(1)?, call.check_integer(2)? + 1);
-    let value = call.raw_get_integer(table, key);
-    if value.is_nil() { Ok(0) } else { call.push(key).and_then(|()| call.push(value)).map(|()| 2) }
+    let (table, key) = (call.check_table(1)?, call.check_float(2)? + 1.0);
+    let value = call.raw_get_integer(table, doubles::to_int(key).into());
+    if value.is_nil() { Ok(0) } else { call.push(doubles::narrowest(key)).and_then(|()| call.push(value)).map(|()| 2) }
 }
 
 #[inline(always)]

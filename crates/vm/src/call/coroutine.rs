@@ -10,6 +10,9 @@ use crate::heap::Gc;
 use crate::object::{Status, Thread};
 use crate::state::Vm;
 use crate::value::Value;
+use gibbous_bytecode::dialect::Wording;
+
+const NOT_SUSPENDED: &str = "cannot resume non-suspended coroutine";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CoroutineStatus {
@@ -54,7 +57,7 @@ impl Vm {
     pub fn refusal_to_resume(&self, thread: Gc<Thread>, arguments: usize) -> Option<&'static str> {
         let more = u32::from(thread.saved_nesting) + 2;
         match thread.status {
-            Status::Normal if thread.has_frames() => Some("cannot resume non-suspended coroutine"),
+            Status::Normal if thread.has_frames() => Some(NOT_SUSPENDED),
             Status::Normal if thread.top - thread.base == arguments => Some("cannot resume dead coroutine"),
             Status::Failed(_) => Some("cannot resume dead coroutine"),
             _ if self.nesting + more >= MOST_NESTING && self.is_nested_too_deeply(more) => Some("C stack overflow"),
@@ -119,16 +122,20 @@ impl Vm {
     pub fn start_yield(&mut self, count: usize) -> Throw {
         let mut thread = self.current;
         if thread.barriers > 0 {
-            let is_main = thread == self.roots.main;
-            return self.runtime_error(if is_main {
-                "attempt to yield from outside a coroutine"
-            } else {
-                "attempt to yield across a C-call boundary"
-            });
+            return self.refuse_yield();
         }
         thread.yielded = count as u32;
         thread.hooks.interrupt_calls();
         Throw::Yield
+    }
+
+    #[cold]
+    fn refuse_yield(&mut self) -> Throw {
+        match self.wording() {
+            Wording::NameFirst => Call::new(self).error("attempt to yield across C-call boundary"),
+            _ if self.current == self.roots.main => self.runtime_error("attempt to yield from outside a coroutine"),
+            _ => self.runtime_error("attempt to yield across a C-call boundary"),
+        }
     }
 
     #[inline(always)]
@@ -201,7 +208,7 @@ impl Vm {
         let Err(mut throw) = self.settle_failure(throw) else { return self.finish_coroutine(0) };
         self.keep_error(throw);
         let thread = self.stop_resuming(Status::Failed(throw));
-        if self.is_wrapped() {
+        if self.is_wrapped() && self.options.dialect.syntax.has_closing_value {
             throw = self.close_thread(thread).err().unwrap_or(throw);
         }
         self.report_failed_resume(throw)
@@ -209,6 +216,10 @@ impl Vm {
 
     #[cold]
     pub(super) fn refuse_resume(&mut self, message: &str) -> Result<Step> {
+        let message = match (message, self.wording()) {
+            (NOT_SUSPENDED, Wording::NameFirst) => "cannot resume running coroutine",
+            _ => message,
+        };
         let throw = self.raise_message(message.as_bytes());
         self.report_failed_resume(throw)
     }

@@ -15,6 +15,9 @@ pub trait CTypes {
     /// The same, with such a value wrapped to the integer that has its bits.
     fn to_wrapped_number(&self, cdata: Gc<CData>) -> Option<Number>;
 
+    /// The bits of an `int64_t` or a `uint64_t`.
+    fn to_long_integer(&self, cdata: Gc<CData>) -> Option<i64>;
+
     /// Whether C gives a meaning to every integer index, as it does for an array or a pointer.
     fn has_elements(&self, cdata: Gc<CData>) -> bool;
 }

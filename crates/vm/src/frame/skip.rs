@@ -78,6 +78,10 @@ impl Frames {
         else {
             return 0;
         };
+        // Links do not show which frames have to seem gone.
+        if self.hides_replaced() {
+            return 0;
+        }
         let spill = last.spill_of_caller();
         let (slot, spill, left) = self.vm.follow_links(last.slot, spill, most, may_pass);
         if left < most {

@@ -3,6 +3,8 @@
 //! Optimized frames, and the functions inlined in them, appear as the interpreter's frames would: what the stack does
 //! not hold comes from the frame state that the sequence points give for the return address.
 
+use gibbous_bytecode::operation::{Operation, Pc};
+
 use super::{Link, LinkKind};
 use crate::cache::SitePtr;
 use crate::call::builtin::is_hidden;
@@ -62,6 +64,12 @@ impl Frame {
 
     pub(crate) fn line(&self) -> Option<u32> {
         self.prototype()?.bytecode.line_at(self.pc()?)
+    }
+
+    #[inline(never)]
+    fn is_at_tail_call(&self) -> bool {
+        let operation = |prototype: Gc<Prototype>| prototype.bytecode.operation(Pc(prototype.pc_of(self.site)));
+        matches!(self.prototype().map(operation), Some(Operation::TailCall { .. }))
     }
 
     /// Whether the VM made this frame for its own ends. Programs do not see it.
@@ -140,6 +148,29 @@ impl Iterator for Frames {
     }
 }
 
+impl Frames {
+    /// The next frame, and whether programs see it.
+    ///
+    /// In `return error("x")`, the VM keeps the frame that calls `error`, as it does for any native function. Where tail
+    /// calls leave no trace, that frame has to seem gone. So has that of a builtin that has passed its call on.
+    #[inline(always)]
+    pub(crate) fn next_with_visibility(&mut self) -> Option<(Frame, bool)> {
+        let callee = self.last.as_ref().filter(|last| self.hides_replaced() && !last.is_hidden());
+        let link = callee.map(|callee| callee.link.kind());
+        let frame = self.next()?;
+        let is_replaced = match link {
+            Some(LinkKind::Interpreted) => frame.is_at_tail_call(),
+            link => link == Some(LinkKind::Forwarded),
+        };
+        Some((frame, !is_replaced && !frame.is_hidden()))
+    }
+
+    #[inline(always)]
+    pub(super) fn hides_replaced(&self) -> bool {
+        self.vm.options.dialect.runtime.tail_calls_leave_no_trace
+    }
+}
+
 impl Vm {
     /// Every frame of `thread`, hidden ones too.
     #[inline]
@@ -150,7 +181,8 @@ impl Vm {
 
     /// The frames that programs see. The first is level 0.
     pub(crate) fn frames(&self, thread: Gc<Thread>) -> impl Iterator<Item = Frame> + use<> {
-        self.all_frames(thread).filter(|frame| !frame.is_hidden())
+        let mut walk = self.all_frames(thread);
+        std::iter::from_fn(move || walk.next_with_visibility()).filter_map(|(frame, is_seen)| is_seen.then_some(frame))
     }
 
     #[inline(always)]

@@ -1,6 +1,7 @@
 //! The parts of the locale that Lua follows. Hosts and C modules set it without telling us, so each use asks the C
 //! library whether it is the C locale, as it nearly always is.
 
+use gibbous_bytecode::Dialect;
 use std::cmp::Ordering;
 use std::ffi::{CStr, CString, c_int};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -47,16 +48,16 @@ fn is_plain(category: c_int) -> bool {
     }
 }
 
-/// The order of two strings.
+/// The order of two strings. The dialect is by reference so that the usual case does not load it.
 #[inline(always)]
-pub fn compare(left: &[u8], right: &[u8]) -> Ordering {
-    if IS_KNOWN_PLAIN.load(Relaxed) { left.cmp(right) } else { compare_after_asking(left, right) }
+pub fn compare(left: &[u8], right: &[u8], dialect: &Dialect) -> Ordering {
+    if IS_KNOWN_PLAIN.load(Relaxed) { left.cmp(right) } else { compare_after_asking(left, right, dialect) }
 }
 
 /// A call in the middle of [`compare`] would make each of its callers save registers.
 #[inline(never)]
-fn compare_after_asking(left: &[u8], right: &[u8]) -> Ordering {
-    if is_plain(libc::LC_COLLATE) { left.cmp(right) } else { collate(left, right) }
+fn compare_after_asking(left: &[u8], right: &[u8], dialect: &Dialect) -> Ordering {
+    if !dialect.runtime.follows_locale || is_plain(libc::LC_COLLATE) { left.cmp(right) } else { collate(left, right) }
 }
 
 /// C collates only up to a zero byte, so strings compare as the lists of their pieces between those.

@@ -24,12 +24,12 @@ impl Value {
 impl Comparison {
     /// Compares two numbers or two strings.
     #[inline(always)]
-    pub fn of_primitives(self, left: Value, right: Value) -> Option<bool> {
+    pub fn of_primitives(self, vm: &Vm, left: Value, right: Value) -> Option<bool> {
         let is_strict = self == Comparison::Less;
         if let (Some(left), Some(right)) = (left.as_number(), right.as_number()) {
             return Some(if is_strict { number::less_than(left, right) } else { number::less_equal(left, right) });
         }
-        let order = locale::compare(left.as_string()?.bytes(), right.as_string()?.bytes());
+        let order = locale::compare(left.as_string()?.bytes(), right.as_string()?.bytes(), &vm.options.dialect);
         Some(if is_strict { order.is_lt() } else { order.is_le() })
     }
 }
@@ -108,7 +108,7 @@ impl Vm {
     /// Only the truth of the result counts.
     #[inline]
     pub fn compare(&mut self, comparison: Comparison, left: Value, right: Value) -> Result<Outcome> {
-        match comparison.of_primitives(left, right) {
+        match comparison.of_primitives(self, left, right) {
             Some(result) => Ok(Outcome::Value(Value::boolean(result))),
             None => self.compare_objects(comparison, left, right),
         }

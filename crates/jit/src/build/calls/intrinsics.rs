@@ -69,7 +69,7 @@ impl Builder<'_> {
         Ok(Some(match (intrinsic, arguments) {
             (Type, &[value, ..]) => vec![self.type_name(value)],
             (Ipairs, &[subject, ..]) => {
-                let is_raw = self.oracle.dialect().library.ipairs_is_raw;
+                let is_raw = self.oracle.dialect().library.tables_are_raw;
                 if is_raw && !is_table {
                     return Ok(None);
                 }
@@ -81,7 +81,9 @@ impl Builder<'_> {
             }
             (Pairs, &[subject, ..]) if is_table => {
                 let table = self.expect_tag(subject, Tag::Table)?;
-                self.guard_lacks(table, Event::Pairs)?;
+                if !self.oracle.dialect().library.tables_are_raw {
+                    self.guard_lacks(table, Event::Pairs)?;
+                }
                 let closing = self.oracle.dialect().library.pairs_has_closing_value.then_some(Lua::NIL);
                 [self.constant(Constant::builtin(&NEXT)), table, Lua::NIL].into_iter().chain(closing).collect()
             }
@@ -103,7 +105,7 @@ impl Builder<'_> {
                 vec![self.set_metatable(table, metatable)?]
             }
             (TableInsert, &[table, value]) if expects_list => self.append_element(table, value).map(|()| Vec::new())?,
-            (TableRemove, &[table]) if expects_list => vec![self.remove_last(table)?],
+            (TableRemove, &[table]) if expects_list => vec![self.remove_last(table, wanted)?],
             (TableNew, &[elements, fields]) if elements.is(Tag::Integer) && fields.is(Tag::Integer) && is_trusted => {
                 vec![self.new_sized_table(elements.payload, fields.payload)?]
             }
@@ -197,8 +199,8 @@ impl Builder<'_> {
             .filter(|&position| position >= 1 && position as usize <= list.end - first + 1)
         {
             self.deliver(first + position as usize - 1, list, call.slot, call.wanted)?;
-        } else if call.wanted == Some(1) && self.may_be(selector, Tag::Integer) {
-            let position = self.expect_tag(selector, Tag::Integer)?.payload;
+        } else if call.wanted == Some(1) && self.may_be_number(selector) {
+            let position = self.convert_to_integer(selector)?;
             let index = self.add(position, -1);
             self.guard(Condition::Below, index, count, Reason::Bounds)?;
             self.store_list(first, list);

@@ -1,12 +1,13 @@
 //! The intrinsics of `math` and `string`, and the conversions: those that take and give plain values.
 
+use gibbous_bytecode::number::doubles;
 use gibbous_vm::Intrinsic;
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::semantics::Event;
 use gibbous_vm::value::Tag;
 
 use crate::build::{Builder, Built};
-use crate::ir::{Address, Condition, Lua, Op, ValueId, Width};
+use crate::ir::{Address, Class, Condition, Lua, Op, ValueId, Width};
 use crate::layout;
 use crate::oracle::Bet;
 use crate::runtime::Helper;
@@ -84,7 +85,7 @@ impl Builder<'_> {
                 self.on_number(first, |_, _| Ok(integer), |_, _| Ok(float))?
             }
             (StringChar, []) => {
-                let (code, limit) = (self.convert_to_integer(first)?, self.count(256));
+                let (code, limit) = (self.integer_argument(first)?, self.count(256));
                 self.guard(Condition::Below, code, limit, Reason::Bounds)?;
                 self.character(code)
             }
@@ -154,6 +155,23 @@ impl Builder<'_> {
         self.choose(split, of_integers, of_any)
     }
 
+    /// A position or a code. Where every number is a double it loses its fraction, and may then be any word.
+    fn integer_argument(&mut self, value: Lua) -> Built<ValueId> {
+        if !self.has_only_doubles() {
+            return self.convert_to_integer(value);
+        }
+        let truncate = |builder: &mut Self, float| {
+            if let Some(known) = builder.graph.constant(float) {
+                return Ok(integer(builder.integer(doubles::to_int(f64::from_bits(known)).into())));
+            }
+            let magnitude = builder.emit(Op::FloatAbsolute, &[float]);
+            let limit = builder.bits(f64::from(i32::MAX).to_bits(), Class::Float);
+            builder.guard(Condition::FloatLess, magnitude, limit, Reason::Arithmetic)?;
+            Ok(integer(builder.emit(Op::Truncate, &[float])))
+        };
+        Ok(self.on_number(value, |_, value| Ok(integer(value)), truncate)?.payload)
+    }
+
     fn character(&mut self, code: ValueId) -> Lua {
         Lua::new(Tag::String, self.emit(Op::Character, &[code]))
     }
@@ -183,7 +201,7 @@ impl Builder<'_> {
     }
 
     fn byte(&mut self, string: Lua, position: Lua, wanted: Option<usize>) -> Built<Lua> {
-        let (string, mut position) = (self.expect_tag(string, Tag::String)?, self.convert_to_integer(position)?);
+        let (string, mut position) = (self.expect_tag(string, Tag::String)?, self.integer_argument(position)?);
         if let Some(from_end) = self.known_integer(position).filter(|&position| position < 0) {
             let length = self.string_length(string);
             position = self.add(length, from_end + 1);
@@ -202,8 +220,15 @@ impl Builder<'_> {
 
     fn substring(&mut self, string: Lua, start: Lua, end: Lua) -> Built<Lua> {
         let string = self.expect_tag(string, Tag::String)?;
-        let (start, end) = (self.convert_to_integer(start)?, self.convert_to_integer(end)?);
+        let (start, end) = (self.integer_argument(start)?, self.integer_argument(end)?);
         let general = |builder: &mut Self| {
+            // With only doubles, the function takes a position that is no `int` for the lowest one.
+            if builder.has_only_doubles() {
+                for position in [start, end] {
+                    let small = builder.emit(Op::SignExtend(32), &[position]);
+                    builder.guard(Condition::Equal, position, small, Reason::Arithmetic)?;
+                }
+            }
             Ok(Lua::new(Tag::String, builder.ask(Helper::Substring, &[string.payload, start, end])?))
         };
         if start != end || self.known_integer(start).is_some_and(|start| start < 1) {

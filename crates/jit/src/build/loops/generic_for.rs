@@ -180,7 +180,7 @@ impl Builder<'_> {
     fn end_ipairs(&mut self, absent: Join, table: Lua, key: Lua, steps: &mut Steps) -> Built {
         let (site, over) = (self.site(), survive(self.join(absent))?.map(|()| self.suspend()));
         self.arm(over, &mut steps.over, |builder| {
-            if builder.oracle.dialect().library.ipairs_is_raw {
+            if builder.oracle.dialect().library.tables_are_raw {
                 return Ok(());
             }
             if !site.has_met_metatable() {

@@ -206,13 +206,15 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// A table that has none of these metamethods and no holes, and its length.
+    /// A table that has no holes and none of these metamethods, if the library asks for those, and its length.
     pub fn plain_list(&mut self, table: Lua, events: &[Event]) -> Built<(Lua, ValueId)> {
         let table = self.expect_tag(table, Tag::Table)?;
-        if self.bets_on(Bet::NoMetatable) && self.virtual_table(table).is_none() {
-            self.expect_metatable(table, None)?;
+        if !self.oracle.dialect().library.tables_are_raw {
+            if self.bets_on(Bet::NoMetatable) && self.virtual_table(table).is_none() {
+                self.expect_metatable(table, None)?;
+            }
+            events.iter().try_for_each(|&event| self.guard_lacks(table, event))?;
         }
-        events.iter().try_for_each(|&event| self.guard_lacks(table, event))?;
         let length = self.length_of_list(table);
         Ok((self.resolve(table), length))
     }
@@ -231,7 +233,7 @@ impl Builder<'_> {
     }
 
     /// `table.remove` with one argument.
-    pub fn remove_last(&mut self, table: Lua) -> Built<Lua> {
+    pub fn remove_last(&mut self, table: Lua, wanted: Option<usize>) -> Built<Lua> {
         let (table, length) = self.plain_list(table, &[Event::Len, Event::Index, Event::NewIndex])?;
         let table = self.escape(table).payload;
         self.guard_dense(table);
@@ -241,8 +243,13 @@ impl Builder<'_> {
             let value = builder.load(cell);
             builder.drop_last(table, length).map(|()| value)
         };
-        // Removing from an empty table reads and clears key 0, which only a dictionary can have.
-        self.choose([filled, empty], remove, |builder| builder.guard_not_dictionary(table).map(|()| Lua::NIL))
+        self.choose([filled, empty], remove, |builder| match builder.oracle.dialect().library.tables_are_raw {
+            // There is no result at all, which is nil only if a fixed number are wanted.
+            true if wanted.is_none() => Err(builder.leave(Reason::Count)),
+            true => Ok(Lua::NIL),
+            // Removing from an empty table reads and clears key 0, which only a dictionary can have.
+            false => builder.guard_not_dictionary(table).map(|()| Lua::NIL),
+        })
     }
 
     /// Tells the VM of a field that is about to be added, if the table has had elements.

@@ -1,7 +1,9 @@
 //! Pattern text to items, in two passes: forward to parse, backward to learn what can follow each repetition.
 
 use super::set::{ByteSet, Shape};
-use super::{CaptureKind, Item, MAX_CAPTURES, Pattern, SetId};
+use super::{CaptureKind, Item, MAX_CAPTURES, MAX_DEPTH, Pattern, SetId};
+use crate::declare::by_edition;
+use gibbous_bytecode::until_zero;
 use gibbous_vm::api::Call;
 
 const ITEMS_BETWEEN_POLLS: usize = 1 << 12;
@@ -10,7 +12,7 @@ const ITEMS_BETWEEN_POLLS: usize = 1 << 12;
 type Parsed<'a, T> = Result<(T, &'a [u8]), Item>;
 
 fn is_literal(byte: u8) -> bool {
-    !matches!(byte, b'(' | b')' | b'%' | b'.' | b'[' | b'$' | b'?' | b'-' | b'*' | b'+')
+    !matches!(byte, 0 | b'(' | b')' | b'%' | b'.' | b'[' | b'$' | b'?' | b'-' | b'*' | b'+')
 }
 
 /// How many bytes at the start of `text` each stand for themselves, once.
@@ -34,6 +36,7 @@ impl Pattern {
     pub(super) fn with_room_for(call: &Call, source: &[u8]) -> gibbous_vm::Result<Pattern> {
         // Each special byte ends a run of literal ones and brings an item, which has its own set and that of what follows.
         let most = 2 * source.iter().filter(|&&byte| !is_literal(byte)).count() + 1;
+        let most = most + by_edition(call, 0, most / 2);
         let allowance = call.allowance(source.len() + most * (size_of::<Item>() + size_of::<ByteSet>()))?;
         let (source, items, sets) =
             (Vec::with_capacity(source.len()), Vec::with_capacity(most), Vec::with_capacity(most));
@@ -48,15 +51,23 @@ impl Pattern {
         self.items.clear();
         self.sets.clear();
         self.captures.clear();
+        let source = if self.is_luajit { until_zero(source) } else { source };
         let mut text = &source[anchored.into()..];
         while let [first, ..] = *text
-            && (!self.items.len().is_multiple_of(ITEMS_BETWEEN_POLLS) || may_go_on())
+            && (self.items.len() % ITEMS_BETWEEN_POLLS > 1 || may_go_on())
         {
             let (item, rest) = match literal_length(text) {
                 0 => self.parse_item(text).unwrap_or_else(|flaw| (flaw, &[])),
                 1 => (Item::Byte(first), &text[1..]),
                 length => (Item::Text { start: source.len() - text.len(), length: length as u32 }, &text[length..]),
             };
+            // A short pattern cannot get too deep.
+            if let Item::Greedy { set, at_least_one: false, .. } | Item::Lazy { set, .. } = item
+                && self.is_luajit
+                && source.len() >= MAX_DEPTH as usize
+            {
+                self.items.push(Item::DeeperWithout(set));
+            }
             self.items.push(item);
             text = rest;
         }
@@ -99,9 +110,10 @@ impl Pattern {
             }
             [b'$'] => (Item::End, &[]),
             [b'%', b'b', open, close, rest @ ..] => (Item::Balanced(*open, *close), rest),
+            [b'%', b'b', ..] if self.is_luajit => return Err(Item::Flaw(&"unbalanced pattern")),
             [b'%', b'b', ..] => return Err(Item::Flaw(&"malformed pattern (missing arguments to '%b')")),
             [b'%', b'f', b'[', rest @ ..] => {
-                let (set, rest) = parse_brackets(rest)?;
+                let (set, rest) = parse_brackets(rest, !self.is_luajit)?;
                 (Item::Frontier(self.add_set(set)), rest)
             }
             [b'%', b'f', ..] => return Err(Item::Flaw(&"missing '[' after '%f' in pattern")),
@@ -128,8 +140,8 @@ impl Pattern {
     fn parse_repetition<'a>(&mut self, text: &'a [u8]) -> Parsed<'a, Item> {
         let (set, rest) = match text {
             [b'.', rest @ ..] => (ByteSet::ALL, rest),
-            [b'[', rest @ ..] => parse_brackets(rest)?,
-            [b'%', letter, rest @ ..] => (ByteSet::escaped(*letter), rest),
+            [b'[', rest @ ..] => parse_brackets(rest, !self.is_luajit)?,
+            [b'%', letter, rest @ ..] => (ByteSet::escaped(*letter, !self.is_luajit), rest),
             [b'%'] | [] => return Err(Item::Flaw(&"malformed pattern (ends with '%')")),
             [byte, rest @ ..] => (ByteSet::only(*byte), rest),
         };
@@ -200,7 +212,7 @@ impl Pattern {
 }
 
 /// Parses what follows a `[`. The first member may be a `]`.
-fn parse_brackets(text: &[u8]) -> Parsed<'_, ByteSet> {
+fn parse_brackets(text: &[u8], follows_locale: bool) -> Parsed<'_, ByteSet> {
     let negated = text.first() == Some(&b'^');
     let text = &text[negated.into()..];
     let mut length = 0;
@@ -212,7 +224,7 @@ fn parse_brackets(text: &[u8]) -> Parsed<'_, ByteSet> {
     while index < length {
         // A range that ends in `%` can leave the closing bracket to be read as an escaped member.
         let (member, size) = match text[index..=length] {
-            [b'%', letter, ..] => (ByteSet::escaped(letter), 2),
+            [b'%', letter, ..] => (ByteSet::escaped(letter, follows_locale), 2),
             [first, b'-', last, _, ..] => (ByteSet::range(first, last), 3),
             _ => (ByteSet::only(text[index]), 1),
         };

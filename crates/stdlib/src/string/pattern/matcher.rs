@@ -4,12 +4,10 @@
 //! repetition that consumed something counts one level here, whether or not it really recurses.
 
 use super::set::{ByteSet, Shape};
-use super::{CaptureKind, Item, MAX_CAPTURES, Pattern, SetId};
+use super::{CaptureKind, Item, MAX_CAPTURES, MAX_DEPTH, Pattern, SetId};
 use gibbous_vm::api::{Call, Str, Val};
 use gibbous_vm::{Result, Throw};
 use std::ops::Range;
-
-const MAX_DEPTH: u32 = 200;
 
 /// How many bytes may be examined between looks at the time limit.
 const WORK_BETWEEN_POLLS: usize = 1 << 18;
@@ -70,7 +68,7 @@ impl<'a> Matcher<'a> {
             Some(CaptureKind::Position) => Ok(Capture::Position(self.bounds(index).0 as i64 + 1)),
             Some(CaptureKind::Unfinished) => Err(self.call.error("unfinished capture")),
             None if index == 0 => Ok(Capture::Text(&self.subject[whole.clone()])),
-            None => Err(self.call.error(format!("invalid capture index %{}", index + 1))),
+            None => Err(self.bad_index(index + 1)),
         }
     }
 
@@ -129,6 +127,12 @@ impl<'a> Matcher<'a> {
     #[cold]
     fn flaw(&self, message: &str) -> Throw {
         self.call.error(message)
+    }
+
+    #[cold]
+    fn bad_index(&self, index: usize) -> Throw {
+        let shown = if self.pattern.is_luajit { String::new() } else { format!(" %{index}") };
+        self.flaw(&format!("invalid capture index{shown}"))
     }
 
     /// Matches `items` at `at`, and tells where the match ends.
@@ -210,8 +214,10 @@ impl<'a> Matcher<'a> {
                         return Ok(None);
                     }
                 }
+                Item::DeeperWithout(set) if self.accepts(set, at) => {}
+                Item::DeeperWithout(_) => depth = self.deeper(depth)?,
                 Item::Flaw(message) => return Err(self.flaw(message)),
-                Item::BadIndex(index) => return Err(self.flaw(&format!("invalid capture index %{index}"))),
+                Item::BadIndex(index) => return Err(self.bad_index(index.into())),
             }
         }
         Ok(Some(at))

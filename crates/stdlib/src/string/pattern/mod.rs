@@ -17,12 +17,15 @@ use gibbous_vm::api::Allowance;
 use set::ByteSet;
 
 const MAX_CAPTURES: usize = 32;
+const MAX_DEPTH: u32 = 200;
 
 #[derive(Default)]
 pub struct Pattern {
     source: Vec<u8>,
     /// Whether a leading `^` was read as an anchor, rather than as itself.
     pub anchored: bool,
+    /// Whether it has LuaJIT's rules: it ends at a zero byte, its classes are ASCII's, and some messages differ.
+    is_luajit: bool,
     items: Vec<Item>,
     sets: Vec<ByteSet>,
     /// The bytes with which a match can begin, if it must begin with one.
@@ -73,6 +76,8 @@ enum Item {
     BackReference(u8),
     Balanced(u8, u8),
     Frontier(SetId),
+    /// Counts a level of depth for a `*` or `-` that finds nothing to take, as LuaJIT does.
+    DeeperWithout(SetId),
     End,
     Flaw(&'static &'static str),
     BadIndex(u8),

@@ -69,7 +69,7 @@ impl ByteSet {
     }
 
     /// What `%` followed by `letter` matches.
-    pub fn escaped(letter: u8) -> Self {
+    pub fn escaped(letter: u8, follows_locale: bool) -> Self {
         let mut class = Self::new(match letter.to_ascii_lowercase() {
             b'a' => const { ranges(&[(b'a', b'z'), (b'A', b'Z')]) },
             b'c' => const { ranges(&[(0, 31), (127, 127)]) },
@@ -84,7 +84,8 @@ impl ByteSet {
             b'z' => const { ranges(&[(0, 0)]) },
             _ => return Self::only(letter),
         });
-        if locale::has_classes()
+        if follows_locale
+            && locale::has_classes()
             && let Some(members) = locale::class(letter.to_ascii_lowercase())
         {
             class = members.map(Self::only).fold(Self::EMPTY, Self::union);
