@@ -2,7 +2,7 @@ std = "max"
 self = false
 max_line_length = 130
 -- It cannot parse Lua 5.5.
-exclude_files = { "tests/lua/lua55", "crates/compiler/tests/sampler/lua55.lua" }
+exclude_files = { "tests/lua/lua55", "tests/lua/lua55_own", "crates/compiler/tests/sampler/lua55.lua" }
 -- It measures access to globals.
 files["benchmarks/proxies.lua"] = { allow_defined_top = true, globals = { "changes" } }
 -- Generated code uses their locals.

@@ -157,7 +157,10 @@ pub struct Runtime {
     pub unknown_line: &'static str,
     /// Whether a traceback prefers what the caller calls a function to the name that a module has for it.
     pub prefers_callers_name: bool,
-    pub border_search: BorderSearch,
+    pub table_rules: TableRules,
+    /// Whether generational mode gives way to the incremental one for as long as full collections free little. Only
+    /// then can an explicit step say that it has ended a cycle.
+    pub has_major_mode: bool,
     /// If there is such a key, the registry also has the globals at 2.
     pub main_thread_in_registry: Option<i64>,
     /// Whether two objects are compared by a metamethod only if they have the same type and the same handler.
@@ -198,11 +201,12 @@ pub enum Wording {
     NameFirst,
 }
 
-/// Where `#` starts to look in a list with holes, unless an earlier answer tells it better.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum BorderSearch {
-    FromEnd,
-    FromMiddle,
+/// Whose way of sizing tables and of searching them decides what `#` gives for a list with holes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TableRules {
+    Lua54,
+    Lua55,
+    LuaJit,
 }
 
 /// Whose standard library a dialect has: which functions there are, how they take their arguments, and their messages.
@@ -236,6 +240,8 @@ pub struct Library {
     pub dump_checks_argument: bool,
     /// Whether `load` refuses the mode `B`, which only C may use.
     pub has_fixed_buffer_mode: bool,
+    /// Whether `loadfile` gives the system's reason when it has opened a file and cannot read it.
+    pub says_why_loading_failed: bool,
 }
 
 pub struct Command {
@@ -282,7 +288,8 @@ static LUA_54: Description = Description {
         nil_error: None,
         unknown_line: "-1",
         prefers_callers_name: false,
-        border_search: BorderSearch::FromEnd,
+        table_rules: TableRules::Lua54,
+        has_major_mode: false,
         main_thread_in_registry: Some(1),
         compares_only_alike: false,
         asks_tables_for_length: true,
@@ -312,6 +319,7 @@ static LUA_54: Description = Description {
         longest_string: i32::MAX as usize,
         dump_checks_argument: false,
         has_fixed_buffer_mode: false,
+        says_why_loading_failed: true,
     },
     command: Command { has_equals_shorthand: true, warns_of_locals: false },
 };
@@ -353,7 +361,8 @@ static LUA_55: Description = Description {
         nil_error: Some("<no error object>"),
         unknown_line: "?",
         prefers_callers_name: true,
-        border_search: BorderSearch::FromMiddle,
+        table_rules: TableRules::Lua55,
+        has_major_mode: true,
         main_thread_in_registry: Some(3),
         compares_only_alike: false,
         asks_tables_for_length: true,
@@ -383,6 +392,7 @@ static LUA_55: Description = Description {
         longest_string: i64::MAX as usize,
         dump_checks_argument: true,
         has_fixed_buffer_mode: true,
+        says_why_loading_failed: false,
     },
     command: Command { has_equals_shorthand: false, warns_of_locals: true },
 };
@@ -424,7 +434,8 @@ static LUA_51: Description = Description {
         nil_error: None,
         unknown_line: "0",
         prefers_callers_name: false,
-        border_search: BorderSearch::FromEnd,
+        table_rules: TableRules::LuaJit,
+        has_major_mode: false,
         main_thread_in_registry: None,
         compares_only_alike: true,
         asks_tables_for_length: false,
@@ -454,6 +465,7 @@ static LUA_51: Description = Description {
         longest_string: 0x7fff_ff00,
         dump_checks_argument: false,
         has_fixed_buffer_mode: false,
+        says_why_loading_failed: true,
     },
     command: Command { has_equals_shorthand: true, warns_of_locals: false },
 };

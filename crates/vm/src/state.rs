@@ -78,7 +78,7 @@ impl Vm {
             roots: Roots::UNSET,
             names: Names::UNSET,
             strings: StringTable::default(),
-            searcher: Searcher::new(options.dialect.runtime.border_search),
+            searcher: Searcher::new(options.dialect.runtime.table_rules),
             collector: Collector::default(),
             watchpoints: Watchpoints::default(),
             step: StepOperands::NONE,

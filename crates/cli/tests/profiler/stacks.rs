@@ -40,6 +40,21 @@ fn stacks_are_whole_in_every_mode() {
     }
 }
 
+/// In Lua 5.5, a call through `__call` leaves a hidden frame.
+#[test]
+fn stacks_of_lua55_have_only_its_functions() {
+    let script =
+        "global * global function leaf(...rest) local x = 0 for i = 1, 20000 do x = (x + i) % rest[1] end return x end
+        local inner = setmetatable({}, { __call = function() return (leaf(1021)) end })
+        local outer = setmetatable({}, { __call = inner })
+        busy(function() outer() end)";
+    let folder = Folder::with(&[BUSY, script].concat());
+    for mode in ["--jit=off", "--jit=on", "--jit=eager", "--jit-skip=inlining"] {
+        let stack = "main chunk (s.lua);busy (s.lua:1);anonymous (s.lua:5);__call (s.lua:3);leaf (s.lua:2);";
+        folder.profile(&["--lua=5.5", mode]).has(stack, 70.0);
+    }
+}
+
 #[test]
 fn builtins_the_collector_and_the_compiler_are_named() {
     let script = "local text = ('x'):rep(10000)

@@ -153,9 +153,12 @@ impl Generator {
     /// Adds a label, and aims the jumps that wait for it. Returns whether it starts with a `Close`.
     pub(super) fn define_label(&mut self, name: Symbol, line: u32, level: Level) -> Result<bool> {
         let (pc, block) = (self.add_label(name, line, level)?, self.function.block());
-        let (mut must_close, mut first_offender) = (false, None);
+        let (mut must_close, mut first_offender, mut kept) = (false, None, self.function.level);
         while let Some(goto) = self.labels.take_goto(name, &block) {
             must_close |= goto.must_close;
+            if goto.must_close && goto.level.registers < kept.registers {
+                kept = goto.level;
+            }
             self.resolve(goto.jumps, pc)?;
             if goto.level.variables < level.variables {
                 first_offender = Some(goto);
@@ -165,7 +168,11 @@ impl Generator {
             return Err(self.scope_error(&goto, "local "));
         }
         if must_close {
-            self.close_from(self.function.level);
+            // In `do do local a <close> = x goto out end local b ::out:: end`, the jump leaves `a` in the register that
+            // `b` has at the label. Lua 5.4.8 closes only from above `b`, which does no harm if the block's own end
+            // closes the rest. Otherwise the bytecode has to differ from that of its `luac`.
+            let closes_at_end = block.must_close || self.function.blocks.len() == 1;
+            self.close_from(if closes_at_end { self.function.level } else { kept });
         }
         Ok(must_close)
     }

@@ -158,7 +158,9 @@ pub fn compare(call: &mut Call, event: Event, name: &str) -> Result<usize> {
         return call.give(left.is_some() && left == right);
     }
     // As for tables, `a <= b` falls back on `not (b < a)`.
-    if let Some(handler) = binary_handler(context, "__lt") {
+    if call.dialect().runtime.derives_le_from_lt
+        && let Some(handler) = binary_handler(context, "__lt")
+    {
         let operands = [handler, call.arg(2).raw(), call.arg(1).raw()];
         let is_greater = call.vm().call_values(&operands)?.is_true();
         return call.give(!is_greater);

@@ -1,7 +1,7 @@
 //! `table.new` and `table.clear`. Requiring one gives the function, and adds it to `table`.
 
 use gibbous_stdlib::declare::{known, pure};
-use gibbous_vm::api::{Call, LOADED_TABLE, Val};
+use gibbous_vm::api::{Call, LOADED_TABLE};
 use gibbous_vm::{Builtin, Intrinsic, Result};
 
 pub static NEW: Builtin = known(Intrinsic::TableNew, pure("new", new));
@@ -23,8 +23,6 @@ fn new(call: &mut Call) -> Result<usize> {
     call.give(call.new_table(room(1)?, room(2)?)?)
 }
 
-/// The table keeps its room and its metatable.
 fn clear(call: &mut Call) -> Result<usize> {
-    let table = call.check_table(1)?;
-    call.entries(table).try_for_each(|(key, _)| call.raw_set(table, key, Val::NIL)).map(|()| 0)
+    call.clear_table(call.check_table(1)?).map(|()| 0)
 }

@@ -14,9 +14,13 @@ use gibbous::Lua;
 
 /// Runs `test` on a state in each execution mode.
 fn in_every_mode(test: impl Fn(&Lua)) {
+    in_every_mode_with("", test);
+}
+
+fn in_every_mode_with(common: &str, test: impl Fn(&Lua)) {
     for options in ["--jit=off", "--jit=on", "--jit=eager", "--jit=eager --stress=deopt"] {
         println!("with {options}");
-        test(&Lua::with_options(options).unwrap());
+        test(&Lua::with_options(&format!("{common} {options}")).unwrap());
     }
 }
 

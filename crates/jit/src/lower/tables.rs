@@ -180,7 +180,7 @@ impl<'a, M: MacroAssembler> Lowering<'a, M> {
         self.masm.bind(done);
     }
 
-    /// `if nominal_size / 2 < length then reach = length end`. The VM's `table/nominal.rs` explains both fields.
+    /// `if nominal_size / 2 < length then reach = length end`. The VM's `table/nominal/` explains both fields.
     pub(super) fn measure(&mut self, table: Register, array: Register, length: Operand) {
         let (masm, half) = (&mut self.masm, M::SCRATCH);
         let (length, done) = (masm.in_register(length, M::COUNT), masm.label());

@@ -146,6 +146,10 @@ helpers! {
         let is_plain = !table.peek_integer(key).is_nil() || vm.metamethod_of(table.metatable, Event::NewIndex).is_nil();
         status(is_plain && vm.raw_set(table, Value::integer(key), Value::NIL).is_ok())
     }
+    PrepareToShorten [changes(In::BORDERS | In::REACH)] fn(vm, table: Gc<Table>) -> u64 {
+        { table }.prepare_to_shorten(&vm.shapes);
+        0
+    }
     /// Makes a table that has had elements ready for a new field, whose value has this tag.
     AdmitField [changes(In::TABLES | In::REACH)] fn(vm, table: Gc<Table>, tag: Tag) -> u64 { status(tag == Tag::Nil || vm.tables().admit_field(table)) }
     GrowSlots [changes(In::SHAPES)] fn(vm, table: Gc<Table>) -> u64 { status(vm.tables().grow_slots(table).is_ok()) }

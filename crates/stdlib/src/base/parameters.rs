@@ -46,10 +46,9 @@ fn as_kept(value: u32) -> u32 {
 }
 
 impl Parameter {
-    /// A full collection is always followed by young ones, so nothing is left for `majorminor` to decide.
-    fn for_collector(self, value: u32) -> Option<(CollectorParameter, u32)> {
-        Some(match self {
-            Parameter::MajorMinor => return None,
+    fn for_collector(self, value: u32) -> (CollectorParameter, u32) {
+        match self {
+            Parameter::MajorMinor => (CollectorParameter::LeastFreed, value),
             Parameter::MinorMultiplier => (CollectorParameter::MinorMultiplier, value),
             Parameter::MinorMajor if value == 0 => (CollectorParameter::MajorMultiplier, HIGHEST),
             Parameter::MinorMajor => (CollectorParameter::MajorMultiplier, value * 100 / as_kept(70)),
@@ -57,7 +56,7 @@ impl Parameter {
             Parameter::StepMultiplier if value == 0 => (CollectorParameter::StepMultiplier, HIGHEST),
             Parameter::StepMultiplier => (CollectorParameter::StepMultiplier, value.div_ceil(2)),
             Parameter::StepSize => (CollectorParameter::StepSize, value.max(1).ilog2()),
-        })
+        }
     }
 }
 
@@ -71,10 +70,8 @@ pub fn get_and_set(call: &Call) -> Result<usize> {
     let previous = declared.get();
     if let Ok(value) = u32::try_from(value) {
         declared.set(as_kept(value));
-        parameter
-            .for_collector(declared.get())
-            .into_iter()
-            .for_each(|(own, value)| _ = call.tune_collector(own, value));
+        let (own, value) = parameter.for_collector(declared.get());
+        call.tune_collector(own, value);
     }
     call.give(i64::from(previous))
 }

@@ -11,6 +11,8 @@ pub enum CollectorParameter {
     StepSize,
     MinorMultiplier,
     MajorMultiplier,
+    /// Only in a dialect that has a major mode.
+    LeastFreed,
 }
 
 impl CollectorMode {
@@ -92,7 +94,7 @@ impl Call {
 
     /// Returns the previous mode.
     pub fn set_collector_mode(&self, mode: CollectorMode) -> CollectorMode {
-        std::mem::replace(&mut self.vm().collector.mode, mode)
+        self.vm().collector.set_mode(mode)
     }
 
     /// Returns the previous value. Lua 5.4 keeps each in one byte, and the large percentages in fours.
@@ -110,6 +112,7 @@ impl Call {
             CollectorParameter::StepSize => &mut parameters.step_size,
             CollectorParameter::MinorMultiplier => &mut parameters.minor_multiplier,
             CollectorParameter::MajorMultiplier => &mut parameters.major_multiplier,
+            CollectorParameter::LeastFreed => &mut parameters.least_freed,
         };
         let previous = std::mem::replace(place, value);
         self.vm().tighten_budget();

@@ -18,16 +18,16 @@ impl Call {
         let mut name = self.copy(if file.is_some() { b"@" } else { b"=stdin" })?;
         name.extend(self, file.unwrap_or_default())?;
         self.admit_copies(&name)?;
-        let fail = |call: &Call, verb: &str, error: io::Error| {
-            let message =
-                call.joined(&[b"cannot ", verb.as_bytes(), b" ", &name[1..], b": ", &stdio::describe(&error)]);
+        let fail = |call: &Call, verb: &str, error: Option<io::Error>| {
+            let reason = error.map_or(Vec::new(), |error| [b": ", &stdio::describe(&error)[..]].concat());
+            let message = call.joined(&[b"cannot ", verb.as_bytes(), b" ", &name[1..], &reason]);
             call.push(message?).map(|()| Loaded::FileError)
         };
         let opened = file.map(|file| self.opening(|| std::fs::File::open(OsStr::from_bytes(file)))).transpose()?;
         let stream: Box<dyn Read> = match opened {
             None => Box::new(StandardInput),
             Some(Ok(file)) => Box::new(file),
-            Some(Err(error)) => return fail(self, "open", error),
+            Some(Err(error)) => return fail(self, "open", Some(error)),
         };
         let (mut file, mut start) = (SourceFile { stream, has_ended: false, error: None }, Vec::new());
         while !file.has_ended && without_preamble(&start).len() < 2 {
@@ -51,7 +51,10 @@ impl Call {
         };
         let Some(error) = file.error else { return Ok(loaded) };
         self.pop(1);
-        if error.kind() == io::ErrorKind::OutOfMemory { Err(Throw::Memory) } else { fail(self, "read", error) }
+        if error.kind() == io::ErrorKind::OutOfMemory {
+            return Err(Throw::Memory);
+        }
+        fail(self, "read", self.dialect().library.says_why_loading_failed.then_some(error))
     }
 }
 

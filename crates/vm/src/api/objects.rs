@@ -66,13 +66,25 @@ impl Call {
     /// A table that behaves as `{}` does, and has room for this many fields.
     #[inline]
     pub fn new_table_for_fields(&self, fields: usize) -> Result<TableRef<'_>> {
-        self.vm().tables().new_table_with_room(0, fields, crate::table::Nominal::new(0, 0)).map(TableRef::new)
+        self.vm()
+            .tables()
+            .new_table_with_room(0, fields, crate::table::Nominal::new(self.vm().searcher.rules, 0, 0))
+            .map(TableRef::new)
     }
 
     /// Makes a table with room for `fields` keys that no other table is going to share, so that it needs no shapes.
     pub fn new_dictionary(&self, fields: usize) -> Result<TableRef<'_>> {
-        let table = self.vm().tables().new_table_with_room(0, 0, crate::table::Nominal::new(0, fields))?;
+        let table = self.vm().tables().new_table_with_room(
+            0,
+            0,
+            crate::table::Nominal::new(self.vm().searcher.rules, 0, fields),
+        )?;
         self.vm().tables().reserve_entries(table, fields).map(|()| TableRef::new(table))
+    }
+
+    /// Removes every key. The table keeps its room and its metatable.
+    pub fn clear_table(&self, table: TableRef) -> Result<()> {
+        self.vm().clear_table(table.0)
     }
 
     /// Stores all the arguments in a table, as the constructor `{...}` does.

@@ -114,9 +114,10 @@ impl Packer<'_> {
     }
 
     fn constructor(&mut self, elements: usize, field_bits: usize) {
-        let fields = if field_bits == 0 { 0 } else { 1usize << (field_bits - 1).min(16) };
+        let fields = if field_bits == 0 { 0 } else { 1usize << (field_bits - 1).min(31) };
+        let declared = Nominal::new(self.prototype.bytecode.dialect.runtime.table_rules, elements, fields);
         [self.site.c, self.site.b] = [elements, fields].map(|room| room.min(u16::MAX.into()) as u16);
-        (self.site.first.0, self.site.second.0) = (self.site.c, (field_bits as u8).min(Nominal::MOST_NODE_BITS).into());
+        (self.site.first.0, self.site.second.0) = (self.site.c, declared.rules_and_nodes.into());
     }
 
     /// Fills in all that `views.rs` lists, and gives operand A.

@@ -237,7 +237,12 @@ impl ConstructorSite {
     /// keeps these in their place.
     #[inline(always)]
     pub fn declared_sizes(self) -> Nominal {
-        Nominal { size: self.first.0.into(), node_bits: self.second.0 as u8, taken: 0, reach: Nominal::UNMEASURED }
+        Nominal {
+            size: self.first.0.into(),
+            rules_and_nodes: self.second.0 as u8,
+            taken: 0,
+            reach: Nominal::UNMEASURED,
+        }
     }
 
     /// The votes for its room for elements, and for fields. They are the halves of its flags.

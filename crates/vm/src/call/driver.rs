@@ -109,6 +109,10 @@ impl Vm {
             || native >= MOST_NESTING + room
     }
 
+    pub(crate) fn has_room_to_nest(&self, more: u32) -> bool {
+        self.nesting + more < MOST_NESTING || !self.is_nested_too_deeply(more)
+    }
+
     /// How many of the levels that syntax may nest have been used by calls.
     pub(crate) fn nesting_for_syntax(&self) -> u32 {
         if self.options.dialect.runtime.limits_all_nesting { self.nesting } else { 0 }

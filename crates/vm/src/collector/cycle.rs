@@ -53,6 +53,7 @@ impl Vm {
     }
 
     pub(super) fn start_full_cycle(&mut self) {
+        self.collector.in_use_before = self.heap.bytes_in_use();
         self.heap.retire_cursors();
         self.heap.blocks.set_all_aside();
         self.heap.gray.clear();
@@ -172,7 +173,7 @@ impl Vm {
         if self.collector.is_full {
             // Once the program has let go of much, another emergency collection may well help.
             self.collector.is_exhausted &= self.heap.marked > self.collector.baseline / 8 * 7;
-            self.collector.baseline = self.heap.marked;
+            self.collector.note_full_collection(self.heap.marked);
         }
         true
     }

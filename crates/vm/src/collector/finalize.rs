@@ -3,6 +3,7 @@
 use super::Phase;
 use crate::call::builtin::FINALIZER;
 use crate::error::{Result, Throw};
+use crate::frame::MOST_SLOTS;
 use crate::heap::{Header, Poll, Work};
 use crate::semantics::Event;
 use crate::state::Vm;
@@ -10,6 +11,9 @@ use crate::value::Value;
 
 /// The finalizers that run in one pause. That is several times as many objects as can be made between two.
 const BATCH: usize = 1024;
+/// The nested calls and the stack slots that a finalizer can count on.
+const SPARE_CALLS: u32 = 4;
+const SPARE_SLOTS: usize = 1024;
 
 impl Vm {
     pub(crate) fn register_finalizer(&mut self, value: Value) {
@@ -82,7 +86,12 @@ impl Vm {
             return Ok(());
         }
         let mut thread = self.current;
-        // Where there is no room for a frame, the finalizers wait.
+        // A finalizer that overflowed either stack as it started would be lost. So they wait, unless the state is closing.
+        let is_near_overflow =
+            !self.has_room_to_nest(SPARE_CALLS) || thread.position(thread.frame_end()) + SPARE_SLOTS > MOST_SLOTS;
+        if is_near_overflow && !self.collector.is_closing {
+            return Ok(());
+        }
         let has_room = self.try_ensure_stack(thread, thread.frame_end() - thread.top + 8).unwrap_or(false);
         if !has_room {
             return Ok(());

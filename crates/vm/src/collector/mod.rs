@@ -81,7 +81,11 @@ pub(crate) struct Collector {
     held_before: usize,
     /// The roots have been marked since the program last ran.
     has_fresh_roots: bool,
-    pub mode: CollectorMode,
+    /// What the program has asked for. See [`Collector::mode`].
+    asked_mode: CollectorMode,
+    /// In a dialect that has a major mode: the old generation has outgrown its allowance, and no full collection since
+    /// has freed much.
+    is_major: bool,
     pub is_stopped: bool,
     /// A finalizer is running. Then the collector does not, and `collectgarbage` refuses its options.
     pub is_finalizing: bool,
@@ -98,6 +102,10 @@ pub(crate) struct Collector {
     /// The bytes in use after the last full collection.
     baseline: usize,
     allocated_since_full: usize,
+    /// How much of that young collections have freed.
+    freed_since_full: usize,
+    /// The bytes in use when the present or the last full collection started.
+    in_use_before: usize,
     /// What explicit steps have paid toward a full collection, and how many in a row they have brought on.
     step_credit: usize,
     stepped_cycles: usize,
@@ -141,6 +149,17 @@ pub(crate) struct Collector {
 }
 
 impl Collector {
+    /// The mode whose parameters and promises hold.
+    fn mode(&self) -> CollectorMode {
+        if self.is_major { CollectorMode::Incremental } else { self.asked_mode }
+    }
+
+    /// Returns the mode that was asked for before.
+    pub fn set_mode(&mut self, mode: CollectorMode) -> CollectorMode {
+        self.is_major = false;
+        std::mem::replace(&mut self.asked_mode, mode)
+    }
+
     fn unfinished(&self) -> Unfinished {
         match (self.pieces.is_empty(), self.weak.has_positions()) {
             (true, false) => Unfinished::None,

@@ -62,13 +62,14 @@ impl Collector {
 
     /// How much the old generation may grow before the next full collection.
     pub(super) fn allowance(&self) -> usize {
-        percent(self.baseline, self.parameters.growth(self.mode))
+        percent(self.baseline, self.parameters.growth(self.mode()))
     }
 
     /// What is left of that while owners wait. All that is allocated counts in incremental mode, where only a full
     /// collection runs finalizers, and in the other once more owners have grown old than a young collection finds.
     fn left_for_owners(&self) -> usize {
-        let are_many = self.mode == CollectorMode::Incremental || self.waiting_owners > FEW_OWNERS + self.young_owners;
+        let are_many =
+            self.mode() == CollectorMode::Incremental || self.waiting_owners > FEW_OWNERS + self.young_owners;
         let allocated = if are_many { self.allocated_since_full } else { 0 };
         self.allowance().saturating_sub(allocated + self.waiting_owners * OWNER_BYTES)
     }
@@ -77,11 +78,20 @@ impl Collector {
         self.parameters.work(4 * self.parameters.step_bytes(), MARKING_SPEED)
     }
 
+    /// Ends the major mode, unless this full collection has found that most of what the program allocates stays alive.
+    pub(super) fn note_full_collection(&mut self, marked: usize) {
+        let freed = self.in_use_before.saturating_sub(marked) + self.freed_since_full;
+        let added = (marked + freed).saturating_sub(self.baseline);
+        self.is_major &= freed <= percent(added, self.parameters.least_freed);
+        (self.baseline, self.freed_since_full) = (marked, 0);
+    }
+
     /// Sizes the nursery by how many of the bytes that were allocated in it have survived.
     pub(super) fn note_young_collection(&mut self, in_use: usize, marked: usize) {
         let [allocated, survived] = [in_use, marked].map(|bytes| bytes.saturating_sub(self.marked_before));
         let nursery = &mut self.nursery;
         self.allocated_since_full += allocated;
+        self.freed_since_full += allocated.saturating_sub(survived);
         if nursery.earned < SMALLEST_NURSERY {
             nursery.allocated_ever += allocated;
             let by_allocating = nursery.allocated_ever.saturating_sub(LIGHT_USE) / 64;
@@ -113,7 +123,7 @@ impl Vm {
         // Before the first collection, the young owners are the standard files.
         let is_first = collector.finalizable.young().is_empty() || collector.collections == 0;
         if collector.phase == Phase::Idle && is_first {
-            let left = match collector.mode {
+            let left = match collector.mode() {
                 CollectorMode::Incremental => collector.left_for_owners(),
                 CollectorMode::Generational => percent(collector.baseline, collector.parameters.minor_multiplier),
             };
@@ -150,8 +160,10 @@ impl Vm {
             }
             vm.take_step(work, overrun);
             if vm.collector.is_full || vm.collector.phase != Phase::Idle || !vm.wants_full_cycle() {
-                // This step was enough.
-            } else if vm.heap.untouched() < vm.heap.marked / 4 {
+                return;
+            }
+            vm.enter_major_mode_if_due();
+            if vm.heap.untouched() < vm.heap.marked / 4 {
                 // While a full collection marks in steps, the program can have only cells of empty blocks.
                 vm.run_full_cycle();
             } else {
@@ -233,9 +245,9 @@ impl Vm {
         let budget = match collector.phase {
             _ if self.options.stress.gc => self.heap.marked / 256 + self.random.usize(..256),
             Phase::Idle if !collector.has_backlog => {
-                let mut nursery = percent(collector.nursery(), collector.parameters.nursery(collector.mode));
+                let mut nursery = percent(collector.nursery(), collector.parameters.nursery(collector.mode()));
                 nursery = nursery.max(2 * collector.widest_frame);
-                if collector.waiting_owners > 0 && collector.mode == CollectorMode::Incremental {
+                if collector.waiting_owners > 0 && collector.mode() == CollectorMode::Incremental {
                     nursery = nursery.min(collector.left_for_owners());
                 }
                 // Every young collection scans the top of the running stack.
@@ -252,18 +264,30 @@ impl Vm {
         budget.min((headroom / 4).max(SMALLEST_BUDGET))
     }
 
+    /// The size at which the old generation has outgrown its allowance.
+    fn old_limit(&self) -> usize {
+        let collector = &self.collector;
+        // The old generation of a small state, too, grows by no more than it has earned.
+        let room = match collector.nursery() {
+            small @ ..SMALLEST_NURSERY => small.min(collector.baseline.max(256 * KB)),
+            _ => collector.baseline.max(256 * KB),
+        };
+        collector.baseline + percent(room, collector.parameters.growth(collector.mode()).max(5))
+    }
+
+    pub(super) fn enter_major_mode_if_due(&mut self) {
+        let may_enter = self.options.dialect.runtime.has_major_mode && !self.collector.is_in_full_cycle();
+        if may_enter && self.collector.mode() == CollectorMode::Generational && self.heap.marked > self.old_limit() {
+            self.collector.is_major = true;
+        }
+    }
+
     pub(super) fn wants_full_cycle(&mut self) -> bool {
         let collector = &self.collector;
         // The objects that wait for their finalizers would all have to be marked.
         if collector.has_backlog {
             return false;
         }
-        // The old generation of a small state, too, grows by no more than it has earned.
-        let room = match collector.nursery() {
-            small @ ..SMALLEST_NURSERY => small.min(collector.baseline.max(256 * KB)),
-            _ => collector.baseline.max(256 * KB),
-        };
-        let threshold = collector.baseline + percent(room, collector.parameters.growth(collector.mode).max(5));
         // A collection in steps has to start while there is room for the program to go on. With little room it is done
         // all at once, and the later the better.
         let free = self.heap.usable().saturating_sub(collector.baseline);
@@ -272,7 +296,7 @@ impl Vm {
         // The limit is only an estimate. Past it, a collection for every few objects would take almost for ever to fail.
         let nearly_full = nearly_full.max(collector.baseline + collector.baseline / 32);
         // Old objects may die though nothing is promoted, and their finalizers should not wait for ever.
-        self.heap.marked + collector.metadata_growth > threshold.min(nearly_full)
+        self.heap.marked + collector.metadata_growth > self.old_limit().min(nearly_full)
             || collector.allocated_since_full > 64 * (collector.baseline + 512 * KB)
             || collector.waiting_owners > 0 && collector.left_for_owners() < SMALLEST_BUDGET
             || (self.options.stress.gc || self.options.stress.alloc) && self.random.u8(..16) == 0

@@ -10,11 +10,20 @@ pub(crate) struct Parameters {
     pub step_size: u32,
     pub minor_multiplier: u32,
     pub major_multiplier: u32,
+    /// How much of what was allocated since the last full collection the next must free, for the major mode to end.
+    pub least_freed: u32,
 }
 
 impl Default for Parameters {
     fn default() -> Parameters {
-        Parameters { pause: 200, step_multiplier: 100, step_size: 13, minor_multiplier: 20, major_multiplier: 100 }
+        Parameters {
+            pause: 200,
+            step_multiplier: 100,
+            step_size: 13,
+            minor_multiplier: 20,
+            major_multiplier: 100,
+            least_freed: 50,
+        }
     }
 }
 

@@ -67,28 +67,37 @@ impl Vm {
 
     /// `collectgarbage("step")`, from a native frame. Returns whether a cycle has ended.
     pub(crate) fn collect_step(&mut self, bytes: usize) -> Result<bool> {
-        if self.collector.mode == CollectorMode::Generational {
-            // Steps pay toward a full collection, so that a loop of them frees everything in the end.
-            let least = STEP_CREDIT * KB / (self.collector.stepped_cycles + 1).min(HIGHEST_PRICE);
-            self.collector.step_credit = self.collector.step_credit.saturating_add(bytes.max(least));
-            // A program that steps often leaves the pacing no turn, so the old generation's growth is looked at here.
-            let is_due = self.collector.step_credit >= self.heap.bytes_in_use() || self.wants_full_cycle();
-            if !self.collector.is_in_full_cycle() && !is_due {
-                self.timed(|vm| {
-                    vm.advance_cycle(usize::MAX);
-                    if vm.collector.phase == Phase::Idle {
-                        vm.start_young_cycle();
-                        vm.advance_cycle(usize::MAX);
-                    }
-                });
-                self.trim_stacks(self.current);
-                self.run_finalizers(usize::MAX)?;
-            } else {
-                self.collector.stepped_cycles += 1;
-                self.collect_fully()?;
-            }
-            return Ok(true);
+        self.enter_major_mode_if_due();
+        if self.collector.mode() == CollectorMode::Generational {
+            self.step_generations(bytes)?;
+            return Ok(!self.options.dialect.runtime.has_major_mode);
         }
+        self.step_full_cycle(bytes)
+    }
+
+    fn step_generations(&mut self, bytes: usize) -> Result<()> {
+        // Steps pay toward a full collection, so that a loop of them frees everything in the end.
+        let least = STEP_CREDIT * KB / (self.collector.stepped_cycles + 1).min(HIGHEST_PRICE);
+        self.collector.step_credit = self.collector.step_credit.saturating_add(bytes.max(least));
+        // A program that steps often leaves the pacing no turn, so the old generation's growth is looked at here.
+        let is_due = self.collector.step_credit >= self.heap.bytes_in_use() || self.wants_full_cycle();
+        if is_due || self.collector.is_in_full_cycle() {
+            self.collector.stepped_cycles += 1;
+            return self.collect_fully();
+        }
+        self.timed(|vm| {
+            vm.advance_cycle(usize::MAX);
+            if vm.collector.phase == Phase::Idle {
+                vm.start_young_cycle();
+                vm.advance_cycle(usize::MAX);
+            }
+        });
+        self.trim_stacks(self.current);
+        self.run_finalizers(usize::MAX)
+    }
+
+    /// Returns whether the cycle has ended.
+    fn step_full_cycle(&mut self, bytes: usize) -> Result<bool> {
         // A step of some size stands for that much allocation, which first has to use up the pause.
         let collector = &mut self.collector;
         if !collector.is_in_full_cycle() && bytes > 0 {

@@ -59,7 +59,7 @@ impl Vm {
         for values in [&[self.roots.error_value, self.roots.pinned, self.limits.message], &self.roots.handles[..]] {
             values.iter().for_each(|&value| self.heap.mark_value(value));
         }
-        if !self.collector.is_full && self.collector.mode == CollectorMode::Incremental {
+        if !self.collector.is_full && self.collector.mode() == CollectorMode::Incremental {
             self.collector.finalizable.young().iter().for_each(|&object| self.heap.mark(object));
         }
         self.collector.has_fresh_roots = true;

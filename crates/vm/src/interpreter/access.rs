@@ -228,7 +228,8 @@ fn store_keyed(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
                 at.site.flags |= Site::GREW;
                 vm.raw_set_integer(table, key, value)?;
             } else {
-                at.site.flags |= if value.is_nil() { 0 } else { Site::HASHED };
+                let takes_node = !value.is_nil() || key.as_integer().is_some_and(|key| table.takes_node_for_nil(key));
+                at.site.flags |= if takes_node { Site::HASHED } else { 0 };
                 vm.retrying(|vm| vm.insert(table, key, value))?;
             }
         }

@@ -45,6 +45,7 @@ impl Vm {
     /// Makes a table with room for the keys 1 to `elements` and for `fields` others.
     #[inline(always)]
     pub fn new_table(&mut self, elements: usize, fields: usize) -> Result<Gc<Table>> {
-        self.tables().new_table_with_room(elements, fields, Nominal::new(elements, fields))
+        let nominal = Nominal::new(self.searcher.rules, elements, fields);
+        self.tables().new_table_with_room(elements, fields, nominal)
     }
 }

@@ -186,8 +186,7 @@ impl Vm {
             return Err(self.runtime_error(if key.is_nil() { "table index is nil" } else { "table index is NaN" }));
         }
         if value.is_nil() {
-            key.as_integer().into_iter().for_each(|key| table.reach_to(key));
-            return Ok(());
+            return key.as_integer().map_or(Ok(()), |key| self.insert_nil(table, key));
         }
         if key.as_integer().is_some_and(|key| self.try_insert_integer(table, key, value)) {
             return Ok(());
@@ -214,6 +213,29 @@ impl Vm {
             self.tables().make_room_for_entry(table).inspect_err(|_| self.collector.note_refused(table))?;
         }
         self.fill_entry(table, table.append_entry(key), key, value);
+        Ok(())
+    }
+
+    /// Stores nil under an integer key that the table does not have, which only its nominal figures show.
+    #[inline]
+    fn insert_nil(&mut self, table: Gc<Table>, key: i64) -> Result<()> {
+        table.reach_to(key);
+        if table.takes_node_for_nil(key) {
+            self.insert(table, Value::integer(key), Value::boolean(false))?;
+            self.raw_set_integer(table, key, Value::NIL)?;
+        }
+        Ok(())
+    }
+
+    /// Removes every key. The table keeps its room and its metatable.
+    pub(crate) fn clear_table(&mut self, table: Gc<Table>) -> Result<()> {
+        self.check_writable(table)?;
+        // The figures of a table that has never had elements are worked out from its other keys, while it has them.
+        { table }.settle(&self.shapes);
+        for (key, slot) in table.fields(&self.shapes).filter(|field| !field.1.get().is_nil()) {
+            self.assign_slot(table, slot, key, Value::NIL);
+        }
+        self.tables().finish_clearing(table);
         Ok(())
     }
 

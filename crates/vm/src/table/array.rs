@@ -25,7 +25,7 @@ use crate::value::{Tag, Value};
 pub struct ArrayHeader {
     /// None is set in a dense array. It lies next to the first tag, so one load tells whether there was ever an element.
     pub flags: u8,
-    pub(super) node_bits: u8,
+    pub(super) rules_and_nodes: u8,
     pub(super) taken: u16,
     pub nominal_size: u32,
     pub capacity: u32,
@@ -41,8 +41,8 @@ impl ArrayHeader {
     pub const HIDING: u8 = 4;
 
     pub const fn new(flags: u8, nominal: Nominal, capacity: usize) -> ArrayHeader {
-        let Nominal { size: nominal_size, node_bits, taken, .. } = nominal;
-        ArrayHeader { flags, node_bits, taken, nominal_size, capacity: capacity as u32 }
+        let Nominal { size: nominal_size, rules_and_nodes, taken, .. } = nominal;
+        ArrayHeader { flags, rules_and_nodes, taken, nominal_size, capacity: capacity as u32 }
     }
 
     pub fn bytes(self) -> [u8; ArrayHeader::SIZE] {
@@ -58,13 +58,13 @@ struct EmptyArray {
     header: ArrayHeader,
 }
 
-/// The array parts of the tables that have none, by their nominal nodes and by whether they are sparse.
-static EMPTY_ARRAYS: [[EmptyArray; 2]; Nominal::MOST_NODE_BITS as usize + 1] = {
-    let header = ArrayHeader { flags: 0, node_bits: 0, taken: 0, nominal_size: 0, capacity: 0 };
+/// The array parts of the tables that have none, by their [`Nominal::rules_and_nodes`] and by whether they are sparse.
+static EMPTY_ARRAYS: [[EmptyArray; 2]; 256] = {
+    let header = ArrayHeader { flags: 0, rules_and_nodes: 0, taken: 0, nominal_size: 0, capacity: 0 };
     let mut arrays = [[EmptyArray { tags: [Tag::Nil; 4], header }; 2]; _];
     let mut bits = 0;
     while bits < arrays.len() {
-        (arrays[bits][0].header.node_bits, arrays[bits][1].header.node_bits) = (bits as u8, bits as u8);
+        (arrays[bits][0].header.rules_and_nodes, arrays[bits][1].header.rules_and_nodes) = (bits as u8, bits as u8);
         arrays[bits][1].header.flags = ArrayHeader::HOLES | ArrayHeader::SPARSE;
         bits += 1;
     }
@@ -73,8 +73,8 @@ static EMPTY_ARRAYS: [[EmptyArray; 2]; Nominal::MOST_NODE_BITS as usize + 1] = {
 
 /// What [`Table::array`] is for a table with no capacity. Nothing may be written through it.
 #[inline(always)]
-pub fn empty_array(node_bits: u8, is_sparse: bool) -> *mut u64 {
-    let array = &EMPTY_ARRAYS[usize::from(node_bits.min(Nominal::MOST_NODE_BITS))][usize::from(is_sparse)];
+pub fn empty_array(rules_and_nodes: u8, is_sparse: bool) -> *mut u64 {
+    let array = &EMPTY_ARRAYS[usize::from(rules_and_nodes)][usize::from(is_sparse)];
     std::ptr::from_ref(array).wrapping_add(1).cast_mut().cast()
 }
 
@@ -102,13 +102,13 @@ impl Table {
     }
 
     /// Changes anything in the header but the capacity. A table with no capacity keeps only whether it is sparse, and
-    /// its nodes.
+    /// its rules and nodes.
     #[inline]
     pub(super) fn update_array_header(&mut self, update: impl FnOnce(&mut ArrayHeader)) {
         let mut header = self.array_header();
         update(&mut header);
         if header.capacity == 0 {
-            self.array = empty_array(header.node_bits, header.flags & ArrayHeader::SPARSE != 0);
+            self.array = empty_array(header.rules_and_nodes, header.flags & ArrayHeader::SPARSE != 0);
         } else {
             // SAFETY: an array part with a capacity is the table's own.
             unsafe { self.header_pointer().write(header) };
@@ -211,6 +211,13 @@ impl Table {
         unsafe { self.tag_pointer(index).write(Tag::Nil) };
     }
 
+    /// Makes every element nil. The caller sees to the length and the flags.
+    pub(super) fn clear_tags(&mut self) {
+        let extent = self.array_extent();
+        // SAFETY: so many tags lie before the header.
+        unsafe { self.header_pointer().cast::<u8>().sub(extent).write_bytes(Tag::Nil as u8, extent) };
+    }
+
     /// The tags of a range of indices, last first.
     #[inline]
     pub(crate) fn reversed_tags(&self, range: std::ops::Range<usize>) -> &[u8] {
@@ -276,7 +283,7 @@ impl Tables<'_> {
         assert!(length <= capacity);
         let sides = Sides { below: array_prefix_bytes(capacity), above: 8 * capacity };
         if capacity == 0 {
-            table.array = empty_array(header.node_bits, table.is_sparse());
+            table.array = empty_array(header.rules_and_nodes, table.is_sparse());
         } else if let Some(buffer) = old_buffer
             && capacity > table.array_capacity()
             && self.heap.make_room_around(buffer, sides)

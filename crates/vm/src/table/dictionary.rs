@@ -290,6 +290,11 @@ impl Tables<'_> {
         table.header.flags |= Table::INLINE_SLOTS;
     }
 
+    /// Rebuilds a dictionary that has no values in its own buffer, which cannot fail.
+    pub(super) fn drop_cleared_entries(&mut self, table: Gc<Table>) {
+        self.rebuild_dictionary(table, table.slot_capacity as usize).ok();
+    }
+
     fn rebuild_dictionary(&mut self, table: Gc<Table>, room: usize) -> Result<()> {
         if !table.shape.is_dictionary() {
             return self.make_dictionary(table, room);

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use gibbous_bytecode::dialect::BorderSearch;
+use gibbous_bytecode::dialect::TableRules;
 
 use super::{ArrayHeader, FIRST_CAPACITY, Keys, Nominal, Shapes, Table};
 use crate::slot::SlotPtr;
@@ -22,14 +22,16 @@ const MOST_TRIMMED: usize = 256;
 
 /// What `#` needs for a list with holes. A state has one for all its lists.
 pub struct Searcher {
-    search: BorderSearch,
+    pub rules: TableRules,
+    /// [`Nominal::mark_of_answers`].
+    mark: u32,
     /// How many tags it may look at to see whether the holes have been filled.
     credit: usize,
 }
 
 impl Searcher {
-    pub fn new(search: BorderSearch) -> Searcher {
-        Searcher { search, credit: 0 }
+    pub fn new(rules: TableRules) -> Searcher {
+        Searcher { rules, mark: Nominal::mark_of_answers(rules), credit: 0 }
     }
 }
 
@@ -65,6 +67,10 @@ impl Keys for TableKeys<'_> {
         self.others
     }
 
+    fn has_zero(&self) -> bool {
+        !self.table.peek_integer(0).is_nil()
+    }
+
     fn hashed_integers(&self) -> impl Iterator<Item = (i64, bool)> {
         self.table.entries().filter_map(|entry| Some((entry.integer_key()?, entry.slot.tag != Tag::Nil)))
     }
@@ -92,7 +98,12 @@ impl Table {
     #[inline]
     pub(super) fn nominal(&self) -> Nominal {
         let header = self.array_header();
-        Nominal { size: header.nominal_size, node_bits: header.node_bits, taken: header.taken, reach: self.reach.get() }
+        Nominal {
+            size: header.nominal_size,
+            rules_and_nodes: header.rules_and_nodes,
+            taken: header.taken,
+            reach: self.reach.get(),
+        }
     }
 
     #[inline]
@@ -130,7 +141,7 @@ impl Table {
 
     /// Brings the nominal figures up to date, and gives them.
     #[inline(always)]
-    pub(super) fn settle(&mut self, shapes: &Shapes) -> Nominal {
+    pub(crate) fn settle(&mut self, shapes: &Shapes) -> Nominal {
         if self.is_dense() { self.settle_dense(shapes) } else { self.nominal() }
     }
 
@@ -141,7 +152,7 @@ impl Table {
             self.set_element(longest, Value::NIL);
             longest += 1;
         }
-        nominal.replay_appends(self.keys(shapes).others, longest);
+        nominal.replay_appends(&self.keys(shapes), longest);
         nominal.reach_to(if nominal.size.is_power_of_two() { length.min(nominal.size()) } else { nominal.size() });
         self.set_nominal(nominal);
         if longest > length && !nominal.follows(longest) {
@@ -210,12 +221,40 @@ impl Table {
     #[inline]
     pub fn clear_element(&mut self, shapes: &Shapes, index: usize) {
         if self.is_dense() && index + 1 == self.array_length() {
+            if index >= self.array_header().nominal_size as usize {
+                self.prepare_to_shorten(shapes);
+            }
             self.reach_to(index as i64 + 1);
             self.array_length -= 1;
         } else {
             self.make_hole(shapes, index);
             self.reach_to(index as i64 + 1);
         }
+    }
+
+    /// Called before a dense list that is longer than its nominal size loses its last element.
+    ///
+    /// Under Lua 5.5's rules, growing forgets the last answer of `#`. A list that has only grown tells by that answer
+    /// whether it came before or after, and one that has also shrunk would not. It matters only with more than two keys.
+    #[inline]
+    pub fn prepare_to_shorten(&mut self, shapes: &Shapes) {
+        if self.nominal().rules() == TableRules::Lua55 && self.array_length() > 2 {
+            self.catch_up(shapes, self.array_length());
+        }
+    }
+
+    /// Gives a dense list the figures that it has when it is `length` long.
+    #[inline(never)]
+    pub(super) fn catch_up(&mut self, shapes: &Shapes, length: usize) {
+        let mut nominal = self.nominal();
+        nominal.replay_appends(&self.keys(shapes), length);
+        self.set_nominal(nominal);
+    }
+
+    /// Whether storing nil under this key, which has no value, may change the figures as a value would.
+    #[inline(always)]
+    pub fn takes_node_for_nil(&self, key: i64) -> bool {
+        self.nominal().rules() == TableRules::LuaJit && key > self.array_header().nominal_size.into()
     }
 
     /// Like [`Table::clear_element`], but leaves the length as it is.
@@ -275,11 +314,10 @@ impl Table {
     }
 
     #[inline(never)]
-    fn search_for_border(&mut self, search: BorderSearch) -> usize {
+    fn search_for_border(&mut self) -> usize {
         let (mut nominal, extent) = (self.nominal(), self.array_extent());
         let (size, is_sparse) = (nominal.size(), self.is_sparse());
         let border = nominal.measure(
-            search,
             #[inline(always)]
             |key| {
                 key <= extent && self.element_tag(key - 1) != Tag::Nil
@@ -320,8 +358,9 @@ impl Table {
         if header.flags != 0 {
             return self.find_border(searcher);
         }
-        if self.array_length > header.nominal_size / 2 {
-            self.reach.set(self.array_length);
+        let reach = self.array_length | searcher.mark;
+        if reach > header.nominal_size / 2 {
+            self.reach.set(reach);
         }
         self.array_length()
     }
@@ -333,7 +372,7 @@ impl Table {
         let is_at_reach = (1..header.nominal_size.min(header.capacity) as usize).contains(&reach)
             && reach == self.array_length()
             && (self.element_tag(reach - 1) != Tag::Nil && self.element_tag(reach) == Tag::Nil);
-        let border = if is_at_reach { reach } else { self.search_for_border(searcher.search) };
+        let border = if is_at_reach { reach } else { self.search_for_border() };
         searcher.credit += TAGS_PER_MEASURE;
         let cost = self.array_extent() + REVIEW_TAGS;
         if cost <= searcher.credit {

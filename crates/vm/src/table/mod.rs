@@ -8,6 +8,7 @@
 
 mod array;
 mod barrier;
+mod clear;
 mod dictionary;
 mod event;
 mod gradual;
@@ -86,7 +87,7 @@ impl Table {
             shape: ShapeId::EMPTY,
             metatable: None,
             slots: SlotPtr::NULL,
-            array: empty_array(nominal.node_bits, false),
+            array: empty_array(nominal.rules_and_nodes, false),
             array_length: 0,
             reach: Cell::new(nominal.reach),
             slot_capacity: fields as u32,

@@ -1,7 +1,7 @@
 //! Read-only tables. One is a watched dictionary with no array part, whose every entry is marked as watched. So each
 //! cached or optimized store to it takes its slow path, which is where the flag is checked.
 
-use super::{ArrayHeader, Nominal, Table, Tables};
+use super::{ArrayHeader, Table, Tables};
 use crate::error::Result;
 use crate::heap::Gc;
 use crate::slot::Slot;
@@ -15,7 +15,7 @@ impl Tables<'_> {
         table.move_elements_to_entries(0);
         self.replace_array(table, 0)?;
         table.update_array_header(|header| header.flags = ArrayHeader::HOLES | ArrayHeader::SPARSE);
-        let nominal = Nominal::new(0, table.entry_count as usize);
+        let nominal = table.nominal().resized(0, table.entry_count as usize);
         table.set_nominal(nominal);
         self.heap.note_rearranged(table);
         table.entries().for_each(|mut entry| entry.slot.watch |= Slot::WATCHED);

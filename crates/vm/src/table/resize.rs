@@ -1,9 +1,11 @@
 //! Making room for a new key, and moving integer keys between the array part and the dictionary.
 //!
-//! Keys move when PUC Lua would move them: see [`Nominal`]. The array part holds every key up to the nominal size. To
+//! Keys move when the dialect's own implementation would move them: see [`Nominal`]. The array part holds every key up to the nominal size. To
 //! keep a list with a few fields shaped, it also takes the key just after its length, and the small keys.
 
-use super::nominal::{Berth, Census, LARGEST_SIZE, SMALL_KEYS};
+use gibbous_bytecode::dialect::TableRules;
+
+use super::nominal::{Berth, Census, LARGEST_SIZE, SMALL_KEYS, Sizing};
 use super::{ArrayHeader, Entry, Keys, Nominal, ShapeId, Table, Tables};
 use crate::error::Result;
 use crate::heap::Gc;
@@ -32,6 +34,9 @@ pub fn capacity_for(key: usize) -> usize {
 /// What is learned of a table's keys when its figures have to be chosen afresh.
 struct Survey {
     census: Census,
+    sizing: Sizing,
+    /// The dictionary has positive integer keys that are only in the census's total.
+    has_uncounted_indices: bool,
     cleared: usize,
     /// Of the dictionary's positive integer keys that have values.
     lowest: i64,
@@ -57,19 +62,32 @@ impl Survey {
         }
     }
 
-    /// The figures that PUC Lua would choose, with spare nodes for a table that keeps replacing its keys.
+    /// The size of array that the rules choose for a table with `old` figures, and how many keys that leaves out.
     #[inline(always)]
-    fn figures(&self) -> Nominal {
-        let (size, others) = self.census.best_size();
+    fn size(&self, old: Nominal, keys: &impl Keys) -> (usize, usize) {
+        if old.is_slow_to_shrink() && !self.has_uncounted_indices {
+            let in_array = keys.count(0..old.size().min(keys.length()));
+            if self.census.indices() == in_array {
+                return (old.size(), self.census.total - in_array);
+            }
+        }
+        self.census.best_size(self.sizing)
+    }
+
+    /// The figures that the rules choose, with spare nodes for a table that keeps replacing its keys.
+    #[inline(always)]
+    fn figures(&self, old: Nominal, keys: &impl Keys) -> Nominal {
+        let (size, others) = self.size(old, keys);
         let is_far = size == 0 && self.lowest_of_all > FAR_KEYS + 4 * others as i64;
-        let is_followed = || Nominal::new(size, others).has_few_nodes() && self.census.has_only_indices();
+        let is_followed = || old.resized(size, others).has_few_nodes() && self.census.indices() == self.census.total;
         let spare = match self.cleared {
-            0 => 0,
+            0 if old.spare_nodes(others) == 0 || !old.has_cleared_element(keys) => 0,
+            0 => old.spare_nodes(others),
             _ if is_far && !is_followed() => 3 * others + FAR_SPARE_NODES,
             _ if self.census.total > CHURNING_KEYS => others / 3 + size / 64,
-            _ => 0,
+            _ => old.spare_nodes(others),
         };
-        Nominal::new(size, others + spare)
+        old.resized(size, others + spare)
     }
 }
 
@@ -140,7 +158,7 @@ impl Table {
     #[inline]
     fn take_figures(&mut self, nominal: Nominal, highest: usize) {
         self.reveal();
-        let is_resized = (nominal.size, nominal.node_bits) != (self.nominal().size, self.nominal().node_bits);
+        let is_resized = (nominal.size, nominal.nodes()) != (self.nominal().size, self.nominal().nodes());
         if is_resized || nominal.last_key() < self.nominal().last_key() {
             self.trim_length(usize::MAX);
         }
@@ -160,7 +178,7 @@ impl Tables<'_> {
             return (old.place(key, &keys) == Berth::Free).then_some(old);
         }
         let new = old.admitting(key, &keys);
-        let is_resized = (new.size, new.node_bits) != (old.size, old.node_bits);
+        let is_resized = (new.size, new.nodes()) != (old.size, old.nodes());
         (!is_resized || !table.exceeds(new)).then_some(new)
     }
 
@@ -196,12 +214,11 @@ impl Tables<'_> {
 
     #[inline(never)]
     fn grow_dense_array(&mut self, mut table: Gc<Table>) -> Result<()> {
-        let (mut nominal, key) = (table.nominal(), table.array_length() + 1);
+        let key = table.array_length() + 1;
         if key > table.array_capacity() {
             self.replace_array(table, capacity_for(key))?;
         }
-        nominal.replay_appends(table.keys(self.shapes).others(), key);
-        table.set_nominal(nominal);
+        table.catch_up(self.shapes, key);
         Ok(())
     }
 
@@ -243,13 +260,18 @@ impl Tables<'_> {
     }
 
     /// Makes ready for a new key that is no positive integer, unless keys would have to move. Returns whether it has.
-    pub fn admit_field(&mut self, mut table: Gc<Table>) -> bool {
-        let (length, old) =
-            (table.array_length(), if table.is_settled() { table.nominal() } else { table.settle(self.shapes) });
-        let nominal = if table.is_dense() && old.taken == 0 {
-            old.admitting_field(length, table.keys(self.shapes).others())
+    #[inline]
+    pub fn admit_field(&mut self, table: Gc<Table>) -> bool {
+        self.admit_in_place(table, None)
+    }
+
+    /// The same, where the key is given if it is a 0 that could be in the nominal array.
+    fn admit_in_place(&mut self, mut table: Gc<Table>, key: Option<i64>) -> bool {
+        let old = if table.is_settled() { table.nominal() } else { table.settle(self.shapes) };
+        let nominal = if table.is_dense() && old.taken == 0 && key.is_none() {
+            old.admitting_field(&table.keys(self.shapes))
         } else {
-            let Some(nominal) = self.figures_in_place(table, None) else { return false };
+            let Some(nominal) = self.figures_in_place(table, key) else { return false };
             nominal
         };
         if nominal != table.nominal() {
@@ -279,18 +301,23 @@ impl Tables<'_> {
         if table.has_node_for(key.as_integer()) {
             return Ok(false);
         }
-        match key.as_integer().filter(|&key| key > 0) {
-            Some(key) => self.admit_index(table, key),
-            None if !table.has_been_a_list() || self.admit_field(table) => Ok(false),
-            None => self.find_node(table, None).map(|()| false),
+        let zero = match key.as_integer() {
+            Some(key @ 1..) => return self.admit_index(table, key),
+            Some(0) if table.nominal().rules() == TableRules::LuaJit => Some(0),
+            _ => None,
+        };
+        if table.has_been_a_list() && !self.admit_in_place(table, zero) {
+            self.find_node(table, zero)?;
         }
+        Ok(false)
     }
 
     #[inline]
     fn admit_index(&mut self, mut table: Gc<Table>, key: i64) -> Result<bool> {
         if key > SMALL_KEYS as i64 && table.is_blank() {
             let nodes = table.nominal().nodes().max(1);
-            table.set_nominal(Nominal::new(0, nodes));
+            let nominal = table.nominal().resized(0, nodes);
+            table.set_nominal(nominal);
             table.mark_sparse();
             return Ok(false);
         }
@@ -331,6 +358,8 @@ impl Tables<'_> {
         let keys = table.keys(self.shapes);
         let mut survey = Survey {
             census: Census::of_array(&keys),
+            sizing: table.nominal().sizing(key, &keys),
+            has_uncounted_indices: false,
             cleared: 0,
             lowest: i64::MAX,
             highest: 0,
@@ -340,10 +369,13 @@ impl Tables<'_> {
             survey.census.total += keys.others();
         }
         // A large dictionary has counted its keys as they came, which nearly always spares it a pass over them.
-        if !self.running_census(table).is_some_and(|hashed| survey.census.add_if_irrelevant(&hashed, key)) {
+        if !self
+            .running_census(table)
+            .is_some_and(|hashed| survey.census.add_if_irrelevant(survey.sizing, &hashed, key))
+        {
             table.entries().for_each(|entry| survey.add(entry));
         } else if table.is_sparse() {
-            survey.highest = i64::MAX;
+            (survey.highest, survey.has_uncounted_indices) = (i64::MAX, true);
         }
         survey.census.add(key);
         survey
@@ -353,7 +385,7 @@ impl Tables<'_> {
     #[inline(never)]
     fn redistribute(&mut self, mut table: Gc<Table>, key: Option<i64>) -> Result<()> {
         let survey = self.survey(table, key);
-        let nominal = survey.figures();
+        let nominal = survey.figures(table.nominal(), &table.keys(self.shapes));
         let size = nominal.size();
 
         // All that can fail comes before anything moves.
@@ -370,7 +402,7 @@ impl Tables<'_> {
             table.move_entries_to_array(size);
         }
         if has_moved_in || survey.cleared > 0 {
-            self.tidy_dictionary(table, key.is_none_or(|key| key > size as i64));
+            self.tidy_dictionary(table, key.is_none_or(|key| !(1..=size as i64).contains(&key)));
         }
         let is_sparse = evicted > 0 || survey.highest > size as i64;
         table.update_array_header(|header| {

@@ -1,19 +1,22 @@
 //! Random histories of one list: how it is made, and then what is stored, cleared, read and measured.
 //!
-//! A history is the body of a function, in what Lua 5.1 and 5.4 share. It has the value `v`, the nil `none`, and
-//! `note`, which records a length. Fields are never cleared, as what follows from that changes from run to run.
+//! A history is the body of a function, in what all dialects share. It has the value `v`, the nil `none`, and `note`,
+//! which records a length. Where the oracle has them, it also uses `create` and `clear`. Fields are never cleared one by
+//! one, as what follows from that changes from run to run.
 
 use fastrand::Rng;
+use gibbous_bytecode::dialect::TableRules;
 
 struct History {
+    rules: TableRules,
     random: Rng,
     /// About the highest key so far.
     top: usize,
     fields: usize,
 }
 
-pub fn generate(seed: u64) -> String {
-    let mut history = History { random: Rng::with_seed(seed), top: 0, fields: 0 };
+pub fn generate(rules: TableRules, seed: u64) -> String {
+    let mut history = History { rules, random: Rng::with_seed(seed), top: 0, fields: 0 };
     let mut lines = vec![history.construction()];
     if history.top == 0 || history.random.u8(..4) == 0 {
         lines.push(history.growth());
@@ -54,9 +57,20 @@ impl History {
         format!("f{}", self.fields)
     }
 
+    /// Once in so many times, under LuaJIT's rules alone.
+    fn is_for_luajit(&mut self, times: u8) -> bool {
+        self.rules == TableRules::LuaJit && self.random.u8(..times) == 0
+    }
+
     fn construction(&mut self) -> String {
+        if self.rules != TableRules::Lua54 && self.random.u8(..8) == 0 {
+            return format!("local t = create({}, {})", self.size() - 1, self.random.usize(..6));
+        }
         let fields = if self.random.u8(..3) == 0 { self.random.usize(1..7) } else { 0 };
         let mut items: Vec<_> = (0..fields).map(|_| format!("{} = v", self.field())).collect();
+        if self.is_for_luajit(10) {
+            items.insert(0, format!("[0] = {}", self.value(0)));
+        }
         let kind = self.random.u8(..10);
         self.top = if kind < 5 { 0 } else { self.size().min(60) };
         let values = self.values(self.top);
@@ -72,6 +86,9 @@ impl History {
         let (first, count) = (self.top + 1, self.size());
         self.top += count;
         let last = self.top;
+        if first == 1 && self.is_for_luajit(6) {
+            return format!("for i = 0, {last} do t[i] = v end");
+        }
         match self.random.u8(..10) {
             0 | 1 => format!("for i = {first}, {last} do t[i] = v end"),
             2 => format!("for _ = 1, {count} do t[#t + 1] = v end"),
@@ -99,6 +116,13 @@ impl History {
     }
 
     fn step(&mut self) -> String {
+        if self.is_for_luajit(30) {
+            return "t[0] = v".into();
+        }
+        if self.is_for_luajit(15) {
+            self.top = 0;
+            return format!("clear(t) {}", self.growth());
+        }
         let (key, top, few) = (self.key(), self.top, self.random.usize(1..4));
         match self.random.u8(..25) {
             0..5 => format!("t[{key}] = {}", self.value(100)),

@@ -1,6 +1,7 @@
-//! Compares `#` of lists with holes with PUC Lua's and LuaJIT's, on generated histories. Wherever those two agree,
-//! Gibbous must, and its own modes must agree everywhere. LuaJIT searches as only Lua 5.4 does, so in another dialect
-//! the agreement with PUC Lua is counted, and not required.
+//! Compares `#` of lists with holes with that of the dialect's own implementation, on generated histories. Wherever that
+//! gives one answer in every process, Gibbous must give it too, and its own modes must agree everywhere.
+//!
+//! LuaJIT searches much as Lua 5.4 does, so in that dialect an answer is required only if both give it.
 
 mod histories;
 
@@ -8,6 +9,7 @@ use crate::engines::{Engine, Locations, Mode, parse_dialect};
 use crate::process;
 use anyhow::{Context, Result, bail, ensure};
 use gibbous_bytecode::Dialect;
+use gibbous_bytecode::dialect::TableRules;
 
 const CPU_SECONDS: u64 = 60;
 const BATCH: u64 = 500;
@@ -18,6 +20,9 @@ const MOST_SHOWN: usize = 20;
 
 const PRELUDE: &str = "local lengths
 local function note(length) lengths[#lengths + 1] = length end
+local _, create = pcall(require, 'table.new')
+local _, clear = pcall(require, 'table.clear')
+create = table.create or create
 local function spread(...) return ... end
 local function run(history)
   for _ = 1, RUNS do
@@ -60,9 +65,9 @@ fn lengths(engine: &Engine, script: &str) -> Result<Vec<String>> {
 }
 
 /// Whether the peers give these lengths in every process. They hash strings differently in each.
-fn is_stable(peers: [&Engine; 2], history: &str, expected: &str) -> Result<bool> {
+fn is_stable(peers: &[Engine], history: &str, expected: &str) -> Result<bool> {
     let script = script(&[history.into()]);
-    for peer in peers.iter().cycle().take(2 * PROCESSES) {
+    for peer in peers.iter().cycle().take(peers.len() * PROCESSES) {
         if lengths(peer, &script)?.iter().any(|line| line != expected) {
             return Ok(false);
         }
@@ -70,42 +75,45 @@ fn is_stable(peers: [&Engine; 2], history: &str, expected: &str) -> Result<bool>
     Ok(true)
 }
 
+fn peers(options: &Options) -> Result<Vec<Engine>> {
+    let mut peers = vec![options.locations.peers.oracle(options.lua)?];
+    if options.lua.runtime.table_rules == TableRules::Lua54 {
+        peers.push(options.locations.peers.luajit()?.context("LuaJIT was not found")?.with("-joff"));
+    }
+    Ok(peers)
+}
+
 pub fn run(options: &Options) -> Result<()> {
-    let gibbous = options.locations.gibbous()?.speaking(options.lua);
-    let puc = options.locations.peers.oracle(options.lua)?;
-    let luajit = options.locations.peers.luajit()?.context("LuaJIT was not found")?.with("-joff");
-    let (end, mut agreed, mut like_puc, mut failures) = (options.seed + options.count, 0, 0, 0);
+    let (gibbous, peers) = (options.locations.gibbous()?.speaking(options.lua), peers(options)?);
+    let (end, mut settled, mut alike, mut failures) = (options.seed + options.count, 0, 0, 0);
     for first in (options.seed..end).step_by(BATCH as usize) {
-        let histories: Vec<_> = (first..end.min(first + BATCH)).map(histories::generate).collect();
+        let seeds = first..end.min(first + BATCH);
+        let histories: Vec<_> = seeds.map(|seed| histories::generate(options.lua.runtime.table_rules, seed)).collect();
         let script = script(&histories);
-        let (expected, other) = (lengths(&puc, &script)?, lengths(&luajit, &script)?);
+        let theirs: Vec<_> = peers.iter().map(|peer| lengths(peer, &script)).collect::<Result<_>>()?;
         let modes = Mode::chosen(&options.modes).iter();
         let found: Vec<_> =
             modes.map(|mode| lengths(&gibbous.with(&mode.options(first)), &script)).collect::<Result<_>>()?;
         for (index, history) in histories.iter().enumerate() {
             let runs = index * RUNS..(index + 1) * RUNS;
-            let (expected, other, own) = (&expected[runs.start], &other[runs.start], &found[0][runs.start]);
+            let (expected, own) = (&theirs[0][runs.start], &found[0][runs.start]);
             let variant = found.iter().flat_map(|lines| &lines[runs.clone()]).find(|&line| line != own);
-            agreed += u64::from(expected == other);
-            like_puc += u64::from(expected == own);
-            let is_wrong = options.lua == Dialect::Lua54
-                && expected == other
-                && own != expected
-                && is_stable([&puc, &luajit], history, expected)?;
-            if variant.is_some() || is_wrong {
+            let is_settled = theirs.iter().all(|lines| &lines[runs.start] == expected)
+                && (own == expected || is_stable(&peers, history, expected)?);
+            settled += u64::from(is_settled);
+            alike += u64::from(is_settled && own == expected);
+            if variant.is_some() || is_settled && own != expected {
                 failures += 1;
                 if failures <= MOST_SHOWN {
                     let variant = variant.map_or(String::new(), |variant| format!(" and also {variant}"));
-                    let seed = first + index as u64;
-                    println!("-- seed {seed}: PUC Lua {expected}; LuaJIT {other}; Gibbous {own}{variant}\n{history}\n");
+                    println!("-- seed {}: {expected}, but Gibbous {own}{variant}\n{history}\n", first + index as u64);
                 }
             }
         }
     }
-    let count = options.count;
-    println!("Of {count} histories, the peers agree on {agreed}. Gibbous gives PUC Lua's lengths in {like_puc}.");
+    println!("Of {} histories, {settled} have an answer to compare with. Gibbous gives it in {alike}.", options.count);
     if failures > 0 {
-        bail!("Gibbous differs from both peers, or from itself, in {failures}");
+        bail!("Gibbous differs from its peers, or from itself, in {failures}");
     }
     Ok(())
 }

@@ -175,8 +175,11 @@ impl Builder<'_> {
         if !member::fits_in_one_cell(count, 1) {
             return None;
         }
-        let (table, name, length) =
-            (self.new_virtual_table(count, 1, Nominal::new(count, 1)), self.oracle.count_name(), self.count(count));
+        let (table, name, length) = (
+            self.new_virtual_table(count, 1, Nominal::new(self.table_rules(), count, 1)),
+            self.oracle.count_name(),
+            self.count(count),
+        );
         if !self.set_virtual_field(table, name, Lua::new(Tag::Integer, length)) {
             return None;
         }

@@ -3,7 +3,6 @@
 
 use std::ops::Range;
 
-use gibbous_bytecode::dialect::BorderSearch;
 use gibbous_vm::deopt::{Form, TableForm};
 use gibbous_vm::semantics::Event;
 use gibbous_vm::table::{Keys, Nominal, capacity_for};
@@ -33,6 +32,10 @@ impl Keys for AssumedKeys {
     fn others(&self) -> usize {
         self.fields
     }
+
+    fn has_zero(&self) -> bool {
+        false
+    }
 }
 
 impl Builder<'_> {
@@ -55,28 +58,24 @@ impl Builder<'_> {
             let (mut nominal, keys) =
                 (table.table().nominal, self.assumed_keys(&table.contents, table.table(), if_unknown));
             if keys.length() == 0 {
-                nominal.replay_appends(keys.others(), 0);
+                nominal.replay_appends(&keys, 0);
             }
             operation(nominal, &keys)
         });
         (without == with).then_some(with)
     }
 
-    fn set_figures(&mut self, object: Lua, length: usize, mut nominal: Nominal) {
-        // Any reach from the size up means the same. Giving it one spelling lets two such tables be paired at a join.
-        // A search from the middle does tell a list that has been measured from one that has not.
-        if nominal.reach >= nominal.size && self.oracle.dialect().runtime.border_search == BorderSearch::FromEnd {
-            nominal.reach = Nominal::UNMEASURED;
-        }
+    fn set_figures(&mut self, object: Lua, length: usize, nominal: Nominal) {
+        // One spelling lets two such tables be paired at a join.
+        let nominal = nominal.canonical();
         let table = self.virtual_table_mut(object).expect("the table is virtual");
         table.form = Form::Table(TableForm { length, nominal, ..table.table() });
     }
 
     /// `#` of a virtual table, if it has no holes.
     pub fn virtual_length(&mut self, object: Lua) -> Option<usize> {
-        let search = self.oracle.dialect().runtime.border_search;
         let (length, nominal) = self.foresee(object, |mut nominal, keys| {
-            let length = nominal.measure(search, |key| keys.has(key));
+            let length = nominal.measure(|key| keys.has(key));
             (keys.count(0..keys.length()) == length && keys.count(0..length) == length).then_some((length, nominal))
         })??;
         self.set_figures(object, length, nominal);

@@ -94,7 +94,9 @@ impl Builder<'_> {
     pub fn new_sized_table(&mut self, elements: ValueId, fields: ValueId) -> Built<Lua> {
         let known = |size| usize::try_from(i32::try_from(self.known_integer(size)?).ok()?).ok();
         match known(elements).zip(known(fields)).filter(|sizes| member::fits_in_one_cell(sizes.0, sizes.1)) {
-            Some((elements, fields)) => Ok(self.new_virtual_table(elements, fields, Nominal::new(elements, fields))),
+            Some((elements, fields)) => {
+                Ok(self.new_virtual_table(elements, fields, Nominal::new(self.table_rules(), elements, fields)))
+            }
             None => Ok(Lua::new(Tag::Table, self.ask(Helper::NewSizedTable, &[elements, fields])?)),
         }
     }
@@ -114,7 +116,7 @@ impl Builder<'_> {
         let tags = TABLE + form.slot_capacity as i32 * SLOT;
         let payloads = tags + array_prefix_bytes(capacity) as i32;
         let array = if capacity == 0 {
-            self.object(Referent::Address(empty_array(form.nominal.node_bits, false) as u64))
+            self.object(Referent::Address(empty_array(form.nominal.rules_and_nodes, false) as u64))
         } else {
             self.add(address, payloads.into())
         };

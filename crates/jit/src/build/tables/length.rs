@@ -1,7 +1,9 @@
 //! The length operator.
 
+use gibbous_bytecode::dialect::TableRules;
 use gibbous_bytecode::operation::Register;
 use gibbous_vm::semantics::Event;
+use gibbous_vm::table::Nominal;
 use gibbous_vm::value::{Tag, TagSet};
 
 use crate::build::core::facts::Fact;
@@ -34,9 +36,11 @@ impl Builder<'_> {
     /// The length of a dense array.
     fn measure(&mut self, table: ValueId) -> ValueId {
         let length = self.recall(Fact::ArrayLength(table));
-        if self.known_word(Fact::Length(table)) != Some(length) {
-            let array = self.recall(Fact::Array(table));
-            self.emit(Op::Measure, &[table, array, length]);
+        // LuaJIT's search starts from the same place whatever it has found before.
+        if self.table_rules() != TableRules::LuaJit && self.known_word(Fact::Length(table)) != Some(length) {
+            let (array, mark) = (self.recall(Fact::Array(table)), Nominal::mark_of_answers(self.table_rules()));
+            let reach = if mark == 0 { length } else { self.add(length, mark.into()) };
+            self.emit(Op::Measure, &[table, array, reach]);
             self.learn_word(Fact::Length(table), length);
         }
 

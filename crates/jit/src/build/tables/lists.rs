@@ -3,6 +3,7 @@
 //! Appending to a dense array and removing its last element are done inline. So is clearing an element of an array that
 //! already has holes. Everything else calls the VM, which keeps the table's nominal sizes.
 
+use gibbous_bytecode::dialect::TableRules;
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::semantics::Event;
 use gibbous_vm::table::{ArrayHeader, FIRST_CAPACITY};
@@ -17,6 +18,10 @@ use crate::oracle::Bet;
 use crate::runtime::Helper;
 
 impl Builder<'_> {
+    pub fn table_rules(&self) -> TableRules {
+        self.oracle.dialect().runtime.table_rules
+    }
+
     /// The flags of a table's array part, which are zero if it is dense.
     pub fn array_flags(&mut self, table: ValueId) -> ValueId {
         if self.state.facts.get(Fact::Dense(table)).is_some() {
@@ -48,7 +53,7 @@ impl Builder<'_> {
 
     /// Notes that the program has cleared a key, or used one beyond the array part's length.
     pub fn reach_to(&mut self, table: ValueId, key: ValueId) {
-        if self.known_integer(key).is_none_or(|key| key > 0) {
+        if self.table_rules() == TableRules::Lua54 && self.known_integer(key).is_none_or(|key| key > 0) {
             let array = self.recall(Fact::Array(table));
             self.emit(Op::Reach, &[table, array, key]);
             self.clobber(AliasSet::REACH);
@@ -165,6 +170,11 @@ impl Builder<'_> {
             if builder.site().has_hashed() || !builder.bets_on(Bet::KeyInArray) {
                 return builder.store_hashed(table, key, Lua::NIL);
             }
+            if builder.table_rules() == TableRules::LuaJit {
+                // Any higher key would take a node.
+                let size = builder.nominal_size(address);
+                builder.guard(Condition::LessOrEqual, index, size, Reason::Bounds)?;
+            }
             // A read-only table is a dictionary.
             builder.guard_not_dictionary(address)?;
             builder.guard_flags_lack(address, ArrayHeader::HIDING)?;
@@ -195,8 +205,24 @@ impl Builder<'_> {
         self.either(split, within, beyond)
     }
 
+    fn nominal_size(&mut self, table: ValueId) -> ValueId {
+        let array = self.recall(Fact::Array(table));
+        self.load_member(array, member::ARRAY_NOMINAL_SIZE)
+    }
+
     /// Removes the last element of a dense array. Its tag stays.
     fn drop_last(&mut self, table: ValueId, length: ValueId) -> Built {
+        if self.table_rules() == TableRules::Lua55 {
+            // These are the lengths at which `Table::prepare_to_shorten` has anything to do.
+            let size = self.nominal_size(table);
+            self.rarely(Condition::Below, size, length, |builder| {
+                let two = builder.count(2);
+                builder.rarely(Condition::Below, two, length, |builder| {
+                    builder.emit(Op::Helper(Helper::PrepareToShorten), &[table]);
+                    Ok(())
+                })
+            })?;
+        }
         self.reach_to(table, length);
         let shorter = self.add(length, -1);
         self.store_member(table, member::ARRAY_LENGTH, shorter);

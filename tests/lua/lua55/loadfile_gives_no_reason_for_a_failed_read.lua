@@ -1,0 +1,3 @@
+print(loadfile("."))
+print(pcall(dofile, "."))
+print(loadfile("no such file"))
