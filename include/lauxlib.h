@@ -71,7 +71,11 @@ int luaL_typeerror(lua_State *, int argument, const char *expected);
 void luaL_where(lua_State *, int level);
 void luaL_traceback(lua_State *, lua_State *subject, const char *message, int level);
 
+#if defined GIBBOUS_LUA_5_5 && defined LUA_FAILISFALSE
+#define luaL_pushfail(L) lua_pushboolean((L), 0)
+#else
 #define luaL_pushfail(L) lua_pushnil(L)
+#endif
 
 /* Metatables, and the conversions that consult them */
 
@@ -142,6 +146,7 @@ int luaL_execresult(lua_State *, int status);
 
 /* What programs modelled on the lua command use. They may define their own first. */
 
+#ifndef GIBBOUS_LUA_5_5
 #ifndef lua_writestring
 #define lua_writestring(bytes, length) fwrite((bytes), 1, (length), stdout)
 #endif
@@ -153,6 +158,7 @@ int luaL_execresult(lua_State *, int status);
 #endif
 #ifndef lua_assert
 #define lua_assert(condition) ((void)0)
+#endif
 #endif
 
 #ifdef LUA_COMPAT_APIINTCASTS

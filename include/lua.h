@@ -1,4 +1,5 @@
-/* Lua 5.4's C API, as Gibbous provides it. Section 4 of the Lua 5.4 reference manual describes each name. */
+/* Lua 5.4's C API, as Gibbous provides it. Section 4 of the Lua 5.4 reference manual describes each name.
+   The header in lua5.5/ includes this one for what they have in common. */
 
 #ifndef lua_h
 #define lua_h
@@ -12,6 +13,7 @@
 extern "C" {
 #endif
 
+#ifndef GIBBOUS_LUA_5_5
 #define LUA_VERSION_NUM 504
 #define LUA_VERSION_RELEASE_NUM 50408
 #define LUA_VERSION_MAJOR "5"
@@ -19,6 +21,8 @@ extern "C" {
 #define LUA_VERSION_RELEASE "8"
 #define LUA_VERSION "Lua 5.4"
 #define LUA_RELEASE "Lua 5.4.8"
+#endif
+
 #define LUA_COPYRIGHT LUA_RELEASE "  Gibbous, an implementation of the language by Lua.org, PUC-Rio"
 #define LUA_AUTHORS "The Gibbous project"
 #define LUA_SIGNATURE "\033Lua"
@@ -42,7 +46,6 @@ typedef void (*lua_Hook)(lua_State *, lua_Debug *);
 
 /* States */
 
-lua_State *lua_newstate(lua_Alloc, void *data);
 void lua_close(lua_State *);
 lua_Number lua_version(lua_State *);
 lua_Alloc lua_getallocf(lua_State *, void **data);
@@ -50,17 +53,13 @@ void lua_setallocf(lua_State *, lua_Alloc, void *data);
 lua_CFunction lua_atpanic(lua_State *, lua_CFunction);
 void lua_setwarnf(lua_State *, lua_WarnFunction, void *data);
 void lua_warning(lua_State *, const char *piece, int continues);
-int lua_setcstacklimit(lua_State *, unsigned int limit);
 
 #define lua_getextraspace(L) ((void *)((void **)(L) - 1))
 
 /* The stack and its indices */
 
 #define LUA_MINSTACK 20
-#define LUA_REGISTRYINDEX (-1001000)
-#define LUA_RIDX_MAINTHREAD 1
 #define LUA_RIDX_GLOBALS 2
-#define LUA_RIDX_LAST 2
 #define lua_upvalueindex(nth) (LUA_REGISTRYINDEX - (nth))
 
 int lua_gettop(lua_State *);
@@ -92,7 +91,6 @@ void lua_closeslot(lua_State *, int index);
 #define LUA_TUSERDATA 7
 #define LUA_TTHREAD 8
 #define LUA_NUMTYPES 9
-#define LUA_NUMTAGS 9
 
 int lua_type(lua_State *, int index);
 const char *lua_typename(lua_State *, int type);
@@ -237,7 +235,6 @@ int lua_isyieldable(lua_State *);
 int lua_resume(lua_State *, lua_State *from, int arguments, int *results);
 int lua_yieldk(lua_State *, int results, lua_KContext, lua_KFunction);
 int lua_closethread(lua_State *, lua_State *from);
-int lua_resetthread(lua_State *);
 
 #define lua_yield(L, results) lua_yieldk((L), (results), 0, NULL)
 
@@ -249,11 +246,6 @@ int lua_resetthread(lua_State *);
 #define LUA_GCCOUNT 3
 #define LUA_GCCOUNTB 4
 #define LUA_GCSTEP 5
-#define LUA_GCSETPAUSE 6
-#define LUA_GCSETSTEPMUL 7
-#define LUA_GCISRUNNING 9
-#define LUA_GCGEN 10
-#define LUA_GCINC 11
 int lua_gc(lua_State *, int request, ...);
 
 /* Debugging */
@@ -267,8 +259,14 @@ struct lua_Debug {
     int linedefined, lastlinedefined;   /* option S */
     unsigned char nups, nparams;        /* option u */
     char isvararg;                      /* option u */
+#ifdef GIBBOUS_LUA_5_5
+    unsigned char extraargs;            /* option t */
+    char istailcall;                    /* option t */
+    int ftransfer, ntransfer;           /* option r */
+#else
     char istailcall;                    /* option t */
     unsigned short ftransfer, ntransfer; /* option r */
+#endif
     char short_src[LUA_IDSIZE];         /* option S */
     void *i_ci;                         /* identifies the frame; not a pointer that can be followed */
 };
@@ -297,10 +295,31 @@ lua_Hook lua_gethook(lua_State *);
 int lua_gethookmask(lua_State *);
 int lua_gethookcount(lua_State *);
 
+/* What Lua 5.5 has changed or dropped */
+
+#ifndef GIBBOUS_LUA_5_5
+
+lua_State *lua_newstate(lua_Alloc, void *data);
+int lua_resetthread(lua_State *);
+int lua_setcstacklimit(lua_State *, unsigned int limit);
+
+#define LUA_REGISTRYINDEX (-1001000)
+#define LUA_RIDX_MAINTHREAD 1
+#define LUA_RIDX_LAST 2
+#define LUA_NUMTAGS 9
+
+#define LUA_GCSETPAUSE 6
+#define LUA_GCSETSTEPMUL 7
+#define LUA_GCISRUNNING 9
+#define LUA_GCGEN 10
+#define LUA_GCINC 11
+
 #ifdef LUA_COMPAT_APIINTCASTS
 #define lua_pushunsigned(L, value) lua_pushinteger((L), (lua_Integer)(value))
 #define lua_tounsignedx(L, index, succeeded) ((lua_Unsigned)lua_tointegerx((L), (index), (succeeded)))
 #define lua_tounsigned(L, index) lua_tounsignedx((L), (index), NULL)
+#endif
+
 #endif
 
 #ifdef __cplusplus

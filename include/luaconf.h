@@ -1,4 +1,4 @@
-/* The build parameters of Gibbous's C API. They are those of Lua 5.4 on 64-bit Linux, and cannot be changed. */
+/* The build parameters of Gibbous's C API. They are those of PUC Lua on 64-bit Linux, and cannot be changed. */
 
 #ifndef luaconf_h
 #define luaconf_h
@@ -10,7 +10,11 @@
 
 #define LUA_API extern
 #define LUALIB_API extern
+#if defined GIBBOUS_LUA_5_5 && defined __cplusplus
+#define LUAMOD_API extern "C"
+#else
 #define LUAMOD_API extern
+#endif
 
 /* Numbers */
 
@@ -22,7 +26,6 @@
 #define LUA_FLOAT_DOUBLE 2
 #define LUA_FLOAT_LONGDOUBLE 3
 #define LUA_FLOAT_TYPE LUA_FLOAT_DOUBLE
-#define LUA_32BITS 0
 
 #define LUA_INTEGER long long
 #define LUA_UNSIGNED unsigned long long
@@ -36,7 +39,14 @@
 #define LUA_NUMBER double
 #define LUAI_UACNUMBER double
 #define LUA_NUMBER_FRMLEN ""
+
+#ifdef GIBBOUS_LUA_5_5
+#define LUA_NUMBER_FMT "%.15g"
+#define LUA_NUMBER_FMT_N "%.17g"
+#else
 #define LUA_NUMBER_FMT "%.14g"
+#define LUA_32BITS 0
+#endif
 
 #define LUA_KCONTEXT intptr_t
 
@@ -69,10 +79,13 @@
 #define LUA_EXEC_DIR "!"
 #define LUA_IGMARK "-"
 
-/* Older names, on request */
+/* Older names, which Lua 5.4 has only on request */
 
-#ifdef LUA_COMPAT_5_3
+#if defined LUA_COMPAT_5_3 && !defined GIBBOUS_LUA_5_5
 #define LUA_COMPAT_APIINTCASTS
+#endif
+
+#if defined LUA_COMPAT_5_3 || defined GIBBOUS_LUA_5_5
 #define lua_strlen lua_rawlen
 #define lua_objlen lua_rawlen
 #define lua_equal(L, left, right) lua_compare((L), (left), (right), LUA_OPEQ)

@@ -9,9 +9,10 @@
 extern "C" {
 #endif
 
+#ifndef GIBBOUS_LUA_5_5
 #define LUA_VERSUFFIX "_5_4"
-
 void luaL_openlibs(lua_State *);
+#endif
 
 #define LUA_COLIBNAME "coroutine"
 #define LUA_DBLIBNAME "debug"

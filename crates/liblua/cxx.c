@@ -1,4 +1,4 @@
-/* What makes liblua5.4-c++ of liblua5.4: the table that the C API's `boundary/exceptions.rs` looks for. It calls the C++
+/* What makes a library one for C++: the table that the C API's `boundary/exceptions.rs` looks for. It calls the C++
    runtime through the Itanium ABI, so building it takes no C++ compiler. */
 
 #include <stddef.h>

@@ -39,7 +39,7 @@ static int arguments_are_checked(lua_State *L) {
         {"f('string', 12)", "12"},
         {"f('string', nil)", "case:1: bad argument #2 to 'f' (string expected, got nil)"},
         {"f('thing', io.stdout)", "case:1: bad argument #2 to 'f' (thing expected, got FILE*)"},
-        {"f('last')", "case:1: bad argument #-1 to 'f' (number expected, got string)"},
+        {"f('last')", "case:1: bad " BY_VERSION("", "extra ") "argument #-1 to 'f' (number expected, got string)"},
         {"f('stack')", "case:1: stack overflow (why)"},
         {"f()", "1 2.0 abc 3"},
         {"f(nil, 5, 6, 7)", "5 6.0 7 1"},
@@ -131,7 +131,8 @@ static int give_upvalues(lua_State *L) {
 }
 
 static int open_library(lua_State *L) {
-    CHECK(!luaL_getsubtable(L, LUA_REGISTRYINDEX, "library") && luaL_getsubtable(L, LUA_REGISTRYINDEX, "library"));
+    CHECK(!luaL_getsubtable(L, LUA_REGISTRYINDEX, "library"));
+    CHECK(luaL_getsubtable(L, LUA_REGISTRYINDEX, "library"));
     lua_pushvalue(L, 1);
     lua_pushinteger(L, 2);
     luaL_setfuncs(L, (const luaL_Reg[]){{"get", give_upvalues}, {"later", NULL}, {0}}, 2);

@@ -109,7 +109,9 @@ static int chunks_are_dumped_and_loaded(lua_State *L) {
     CHECK(lua_dump(L, refuse_piece, NULL, 0) == 42 && lua_dump(L, write_piece, &buffer, 1) == 0);
     lua_pop(L, 1);
     luaL_pushresult(&buffer);
+#if LUA_VERSION_NUM == 504
     CHECK(lua_dump(L, refuse_piece, NULL, 0) == 1);
+#endif
     source.bytes = lua_tolstring(L, 1, &source.length);
     CHECK(luaL_loadbufferx(L, source.bytes, source.length, "=x", "t") == LUA_ERRSYNTAX);
     CHECK(lua_load(L, read_byte, &source, "=x", "b") == LUA_OK);

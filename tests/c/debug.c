@@ -30,10 +30,12 @@ static int frames_are_described(lua_State *L) {
 
 static int double_first_local(lua_State *L) {
     lua_Debug record;
+    /* In Lua 5.5 the vararg parameter comes first. */
+    const int sum = BY_VERSION(1, 2);
     CHECK(lua_getstack(L, 1, &record) && !lua_getlocal(L, &record, 200));
-    CHECK(!strcmp(lua_getlocal(L, &record, -1), "(vararg)") && !strcmp(lua_getlocal(L, &record, 1), "sum"));
+    CHECK(!strcmp(lua_getlocal(L, &record, -1), "(vararg)") && !strcmp(lua_getlocal(L, &record, sum), "sum"));
     lua_arith(L, LUA_OPMUL);
-    CHECK(!lua_setlocal(L, &record, 200) && !strcmp(lua_setlocal(L, &record, 1), "sum") && lua_gettop(L) == 0);
+    CHECK(!lua_setlocal(L, &record, 200) && !strcmp(lua_setlocal(L, &record, sum), "sum") && lua_gettop(L) == 0);
     return 0;
 }
 

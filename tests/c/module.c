@@ -26,7 +26,7 @@ void run_lua(lua_State *L, const char *source) {
 
 int luaopen_api(lua_State *L) {
     const luaL_Reg *groups[] = {value_tests,     table_tests, call_tests,  coroutine_tests, debug_tests,
-                                auxiliary_tests, state_tests, stack_tests, process_tests};
+                                auxiliary_tests, state_tests, stack_tests, process_tests, own_tests};
     luaL_checkversion(L);
     lua_newtable(L);
     for (size_t group = 0; group < sizeof groups / sizeof *groups; group++) luaL_setfuncs(L, groups[group], 0);

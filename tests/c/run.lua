@@ -19,7 +19,8 @@ local function refusal(...)
   return assert(not succeeded) and message
 end
 assert(require "api.nested" == "api.nested")
-assert(refusal(require, "api.older") == "version mismatch: app. needs 503.0, Lua core provides 504.0")
+assert(refusal(require, "api.older") == "version mismatch: app. needs 503.0, Lua core provides 50"
+  .. _VERSION:sub(-1) .. ".0")
 assert(refusal(require, "api.absent"):find("no module 'api.absent' in file '" .. file .. "'", 1, true))
 assert(package.loadlib(file, "*") == true)
 assert(select(3, package.loadlib(file, "absent")) == "init")

@@ -23,16 +23,18 @@ static void *allocate(void *data, void *block, size_t old_size, size_t size) {
 static int a_host_allocator_gets_every_byte_back(lua_State *L) {
     struct budget budget = {0, 4 << 20}, moved;
     void *data;
-    lua_State *other = lua_newstate(allocate, &budget);
+    lua_State *other = NEW_STATE(allocate, &budget);
     CHECK(lua_getallocf(other, &data) == allocate && data == &budget && budget.used > 0);
     luaL_openlibs(other);
     luaL_loadstring(other, "local t = {} while true do t[#t + 1] = ('x'):rep(5000) end");
     CHECK(lua_pcall(other, 0, 0, 0) == LUA_ERRMEM);
     moved = budget;
+    budget.used = 0;
     lua_setallocf(other, allocate, &moved);
     CHECK(!luaL_dostring(other, HOT_LOOP) && lua_tointeger(other, -1) == 3000);
     lua_close(other);
-    CHECK(moved.used == 0);
+    /* PUC Lua 5.5 gives some strings back to the allocator that made them. */
+    CHECK(moved.used + budget.used == 0);
     return 0;
 }
 
@@ -41,7 +43,7 @@ static int a_host_allocator_bounds_bytecode_and_buffers(lua_State *L) {
                              "local piece = ('y'):rep(1e5); ('x'):rep(100):gsub('.', function() pieces = pieces + 1 return piece end)"};
     for (int nth = 0; nth < 2; nth++) {
         struct budget budget = {0, 2 << 20};
-        lua_State *other = lua_newstate(allocate, &budget);
+        lua_State *other = NEW_STATE(allocate, &budget);
         luaL_openlibs(other);
         CHECK(!luaL_dostring(other, "pieces = 0") && luaL_dostring(other, scripts[nth]));
         CHECK(strstr(lua_tostring(other, -1), "not enough memory"));
@@ -57,7 +59,7 @@ static int a_state_starts_small(lua_State *L) {
     /* The stress modes lay the heap out in their own way. */
     const char *options = getenv("GIBBOUS_OPTIONS");
     if (options && strstr(options, "--stress")) return 0;
-    lua_State *other = lua_newstate(allocate, &budget);
+    lua_State *other = NEW_STATE(allocate, &budget);
     CHECK(other);
     luaL_openlibs(other);
     CHECK(budget.used < 48 << 10);
@@ -76,7 +78,7 @@ static int short_memory_is_an_error(lua_State *L) {
     int status = LUA_ERRMEM;
     for (size_t limit = 0; status != LUA_OK; limit += 4000) {
         struct budget budget = {0, limit};
-        lua_State *other = lua_newstate(allocate, &budget);
+        lua_State *other = NEW_STATE(allocate, &budget);
         if (other) {
             lua_pushcfunction(other, fill);
             status = lua_pcall(other, 0, 0, 0);
@@ -179,7 +181,7 @@ static int the_main_thread_can_be_resumed(lua_State *L) {
     int count;
     lua_State *other = luaL_newstate();
     *(int **)lua_getextraspace(other) = &count;
-    CHECK(*(int **)lua_getextraspace(lua_newthread(other)) == &count && lua_setcstacklimit(other, 100) == 200);
+    CHECK(*(int **)lua_getextraspace(lua_newthread(other)) == &count);
     lua_pop(other, 1);
     luaL_openlibs(other);
     luaL_loadstring(other, "coroutine.yield(1, 2) return 3");
@@ -196,8 +198,6 @@ static size_t bytes_in_use(lua_State *L) {
 
 static int the_collector_takes_requests(lua_State *L) {
     lua_State *other = luaL_newstate();
-    CHECK(lua_gc(other, LUA_GCGEN, 0, 0) == LUA_GCINC && lua_gc(other, LUA_GCINC, 160, 400, 0) == LUA_GCGEN);
-    CHECK(lua_gc(other, LUA_GCSETPAUSE, 200) == 160 && lua_gc(other, LUA_GCSETSTEPMUL, 100) == 400);
     CHECK(!lua_gc(other, LUA_GCSTOP) && !lua_gc(other, LUA_GCISRUNNING) && lua_gc(other, 99) == -1);
     size_t before = bytes_in_use(other);
     for (int nth = 0; nth < 100; nth++) lua_newuserdatauv(other, 50000, 0), lua_pop(other, 1);
@@ -223,7 +223,8 @@ static int options_are_set_for_each_state(lua_State *L) {
     if (!gibbous_newstate) return 0;
     CHECK(!gibbous_newstate(NULL, NULL, "--jit=off --jot", message, sizeof message));
     CHECK(!strcmp(message, "unrecognized option '--") && !gibbous_newstate(NULL, NULL, "x", NULL, 0));
-    lua_State *other = gibbous_newstate(allocate, &budget, " --jit=eager --stress=gc ", NULL, 0);
+    lua_State *other = gibbous_newstate(allocate, &budget, " --jit=eager --stress=gc --lua=5.5 --lua=5.4", NULL, 0);
+    CHECK(lua_version(other) == LUA_VERSION_NUM);
     /* Under that stress, garbage lasts only for a few allocations. */
     for (int nth = 0; nth < 5000; nth++) lua_newtable(other), lua_pop(other, 1);
     CHECK(budget.used > 0 && bytes_in_use(other) < 100000);

@@ -31,6 +31,14 @@ static int reserved_room_survives_collection(lua_State *L) {
     return 0;
 }
 
+static int deep_indices_are_not_pseudo_indices(lua_State *L) {
+    CHECK(lua_checkstack(L, 20000));
+    push_range(L, 20000);
+    lua_copy(L, -1, -10000);
+    CHECK(lua_tointeger(L, -10002) == 9999 && lua_absindex(L, -10000) == 10001 && lua_tointeger(L, 10001) == 20000);
+    return 0;
+}
+
 static int types_are_told_apart(lua_State *L) {
     int marker;
     lua_pushnil(L);
@@ -54,7 +62,7 @@ static int types_are_told_apart(lua_State *L) {
     CHECK(lua_tothread(L, 9) == L && !lua_tothread(L, 1));
     CHECK(lua_tocfunction(L, 7) == types_are_told_apart && !lua_tocfunction(L, 6));
     CHECK(lua_rawlen(L, 8) == 24 && lua_rawlen(L, 5) == 4 && lua_rawlen(L, 4) == 0);
-    CHECK(lua_version(L) == 504 && strstr(lua_ident, "Lua 5.4"));
+    CHECK(lua_version(L) == LUA_VERSION_NUM && lua_version(NULL) == LUA_VERSION_NUM && strstr(lua_ident, LUA_VERSION));
     return 0;
 }
 
@@ -109,7 +117,7 @@ static int formats_take_many_arguments(lua_State *L) {
     STACK("1.02.03.04.05.06.07.08.0 0 9.5 1e+100 123456 0.25 \xfd\xbf\xbf\xbf\xbf\xbf");
     lua_pushcfunction(L, push_bad_format);
     LUA("return pcall(...)");
-    STACK("false invalid option '%z' to 'lua_pushfstring'");
+    STACK(BY_VERSION("false invalid option '%z' to 'lua_pushfstring'", "true %z"));
     return 0;
 }
 
@@ -174,6 +182,7 @@ static int library_functions_are_c_functions(lua_State *L) {
 }
 
 const luaL_Reg value_tests[] = {
+    TEST(deep_indices_are_not_pseudo_indices),
     TEST(stack_is_rearranged), TEST(reserved_room_survives_collection), TEST(types_are_told_apart),
     TEST(numbers_and_strings_convert), TEST(appended_strings_stay_terminated), TEST(formats_take_many_arguments),
     TEST(operators_follow_lua), TEST(closures_keep_their_upvalues), TEST(library_functions_are_c_functions), {0}};

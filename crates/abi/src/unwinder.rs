@@ -32,6 +32,37 @@ unsafe extern "C" {
 unsafe extern "C-unwind" {
     /// Returns only if nothing would catch the exception.
     pub fn _Unwind_Resume_or_Rethrow(exception: usize) -> c_int;
+    fn _Unwind_RaiseException(exception: *mut Header) -> c_int;
+}
+
+/// How every exception starts.
+#[repr(C, align(16))]
+struct Header {
+    class: u64,
+    delete: extern "C" fn(c_int, *mut Header),
+    private: [usize; 6],
+}
+
+/// # Safety
+/// The address is that of an exception.
+pub unsafe fn class_of(exception: usize) -> u64 {
+    // SAFETY: see above.
+    unsafe { (*(exception as *const Header)).class }
+}
+
+/// Throws an exception that has nothing but its class. Returns if nothing would catch it.
+///
+/// # Safety
+/// The frames as far as its catcher may be unwound.
+pub unsafe fn throw_bare(class: u64) {
+    extern "C" fn delete(_: c_int, exception: *mut Header) {
+        // SAFETY: it is the box below, whose catcher has done with it.
+        drop(unsafe { Box::from_raw(exception) });
+    }
+    let exception = Box::into_raw(Box::new(Header { class, delete, private: [0; _] }));
+    // SAFETY: see above.
+    unsafe { _Unwind_RaiseException(exception) };
+    delete(0, exception);
 }
 
 /// Shows `visit` each frame of this native stack down to the innermost call into C, and gives the address of that call's

@@ -1,4 +1,5 @@
-//! Lua 5.4's C API and auxiliary library, binary compatible with PUC Lua's.
+//! The C API and auxiliary library of each dialect, binary compatible with its own implementation's. There is one
+//! implementation, and [`abis`] has what differs.
 //!
 //! [`boundary`] is how control and data cross between C and the VM. The exported functions, in [`api`] and
 //! [`auxiliary`], are written against its types, which hold C's side of the contract: only C code can make a `State`
@@ -9,6 +10,7 @@
 
 #![cfg(target_arch = "x86_64")]
 
+mod abis;
 mod api;
 mod auxiliary;
 mod boundary;
@@ -16,20 +18,20 @@ mod modules;
 
 use gibbous_vm::api::Call;
 
-/// The dialect whose ABI this is.
-const DIALECT: gibbous_bytecode::Dialect = gibbous_bytecode::Dialect::Lua54;
-
 /// Lets a state call C functions, load C modules and require the FFI. If `counts_calls`, its statistics list the calls
 /// of each.
 pub fn install(call: &Call, counts_calls: bool) {
     install_c_api(call, counts_calls);
+    // The FFI too can load code that makes states.
+    abis::Abi::of(call.dialect()).adopt();
     call.vm().foreign.ffi.counts_calls = counts_calls;
     gibbous_ffi::offer(call);
 }
 
 /// The same without the FFI.
 pub fn install_c_api(call: &Call, counts_calls: bool) {
-    let vm = call.vm();
+    let (vm, abi) = (call.vm(), abis::Abi::of(call.dialect()));
+    (vm.foreign.registry_index, vm.foreign.upvalue_origin) = (abi.registry_index, abi.upvalue_origin);
     vm.foreign.call_c_function =
         Some(if counts_calls { boundary::census::call_counted } else { boundary::call_function });
     vm.foreign.reenter = boundary::continuation::reenter;

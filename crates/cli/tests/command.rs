@@ -269,13 +269,6 @@ fn a_program_of_the_other_dialect_gets_a_hint() {
     run(&["for55.luac"]).fails("try --lua=5.5");
 }
 
-#[cfg(target_arch = "x86_64")]
-#[test]
-fn lua_55_refuses_c_modules() {
-    run(&["--lua=5.5", "-e", "print(package.loadlib('libm.so.6', 'cos'))"])
-        .prints("nil\tLua 5.5 cannot load C modules: Gibbous has the C API of Lua 5.4 only\topen\n");
-}
-
 #[test]
 fn the_repl_of_lua_55_warns_of_locals_and_has_no_shorthand() {
     let outcome = run_with(&[], &["--lua=5.5", "-i"], " local x = 1\nlocality = 2\n=1\n");

@@ -18,7 +18,7 @@ pub enum Dialect {
     /// Lua 5.4.
     #[default]
     Lua54,
-    /// Lua 5.5. Its states cannot load C modules.
+    /// Lua 5.5.
     Lua55,
     /// Lua 5.1, as LuaJIT 2.1 has it.
     Lua51,

@@ -1,3 +1,3 @@
-//! The C API as an archive. `cargo xtask dist` links the shared library from it, with the versions in `exports.map`.
+//! The C API as an archive. `cargo xtask dist` links each shared library from it.
 
 extern crate gibbous_capi;

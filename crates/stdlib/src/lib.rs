@@ -21,16 +21,18 @@ mod string;
 mod table;
 mod utf8;
 
+pub use base::{exchange_collector_parameter, exchange_exact_parameter};
 pub use debug::CALL_LUA_HOOK;
 pub use io::set_foreign_closer;
 pub use jit::set_jit_status;
 pub use os::set_exit_hook;
 pub use outcome::{give_exit_status, give_outcome};
 pub use package::{
-    LoadFailure, NativeLoader, ignore_environment, publish_builtin_modules, set_builtin_modules, set_native_loader,
+    LoadFailure, NativeLoader, builtin_module, ignore_environment, publish_builtin_modules, set_builtin_modules,
+    set_native_loader,
 };
 pub use sandbox::{apply_sandbox, remove_unsafe_functions};
-pub use string::format_from;
+pub use string::{format_from, format_integer};
 
 use declare::{by_edition, effectful};
 use gibbous_vm::api::{Call, LOADED_TABLE};

@@ -15,6 +15,8 @@ pub enum Binding {
     Now,
     /// As each is first called.
     Lazy,
+    /// As `Now`, but its own definitions and those of the libraries that it needs come before the program's.
+    OwnFirst,
 }
 
 impl Library {
@@ -29,6 +31,7 @@ impl Library {
         let binding = match binding {
             Binding::Now => libc::RTLD_NOW,
             Binding::Lazy => libc::RTLD_LAZY,
+            Binding::OwnFirst => libc::RTLD_NOW | libc::RTLD_DEEPBIND,
         };
         let scope = if is_global { libc::RTLD_GLOBAL } else { libc::RTLD_LOCAL };
         // SAFETY: see above.

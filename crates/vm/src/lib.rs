@@ -69,3 +69,4 @@ pub use collector::CollectorMode;
 pub use error::{Result, Throw};
 pub use options::{Dump, JitMode, Options, Stress};
 pub use state::Vm;
+pub use string::ExternalBuffer;

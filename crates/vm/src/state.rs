@@ -158,6 +158,7 @@ impl Drop for Vm {
         self.end_limits();
         self.observation = None;
         self.collector.destructible.iter().for_each(Gc::destroy);
+        self.collector.external_buffers.clear();
         while let Some(prototype) = self.collector.prototypes.pop() {
             self.destroy_prototype(prototype);
         }

@@ -121,6 +121,11 @@ impl ScalarResult {
     pub fn new(word: u64) -> ScalarResult {
         ScalarResult(word, f64::from_bits(word))
     }
+
+    /// For a function that some callers declare to give a word, and others a float.
+    pub fn either(word: u64, float: f64) -> ScalarResult {
+        ScalarResult(word, float)
+    }
 }
 
 /// Defines an entry that goes on to the [`ScalarEntry`] which the callback has at this offset.

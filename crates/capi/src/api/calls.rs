@@ -3,7 +3,7 @@
 use crate::boundary::continuation::{self, Continuation, Record};
 use crate::boundary::{State, must_pass, status};
 use gibbous_vm::value::{Tag, Value};
-use gibbous_vm::{Throw, Vm};
+use gibbous_vm::{Result, Throw, Vm};
 use std::ffi::c_int;
 use std::time::Duration;
 
@@ -56,7 +56,7 @@ fn give_nothing(state: State, wanted: Option<usize>) {
 
 /// Where it may yield, an error too goes to the continuation, as in PUC Lua.
 #[unsafe(no_mangle)]
-extern "C-unwind" fn lua_pcallk(
+pub extern "C-unwind" fn lua_pcallk(
     state: State,
     arguments: c_int,
     results: c_int,
@@ -64,7 +64,7 @@ extern "C-unwind" fn lua_pcallk(
     context: isize,
     function: usize,
 ) -> c_int {
-    let (mut thread, arguments, wanted) = (state.thread(), arguments as usize, usize::try_from(results).ok());
+    let (thread, arguments, wanted) = (state.thread(), arguments as usize, usize::try_from(results).ok());
     let handler = (handler != 0).then(|| thread.position(state.stack_slot(handler)));
     if may_yield(state, function) {
         let record = Record::Protected(Continuation { function, context, wanted }, handler.unwrap_or(0));
@@ -76,11 +76,21 @@ extern "C-unwind" fn lua_pcallk(
         });
         return status::OK;
     }
+    let callee = thread.top - arguments - 1;
+    call_protected(state, thread.position(callee), handler, |vm| vm.call(callee, wanted))
+}
+
+/// Gives the status of `action`. An error takes the place of the values from position `level` up.
+#[inline(always)]
+pub fn call_protected(
+    state: State,
+    level: usize,
+    handler: Option<usize>,
+    action: impl FnOnce(&mut Vm) -> Result<()>,
+) -> c_int {
+    let mut thread = state.thread();
     state.run(|vm| {
-        let callee = thread.top - arguments - 1;
-        let Err(throw) = vm.protect(thread.position(callee), handler, |vm| vm.call(callee, wanted)) else {
-            return Ok(status::OK);
-        };
+        let Err(throw) = vm.protect(level, handler, action) else { return Ok(status::OK) };
         if must_pass(vm, throw) {
             return Err(throw);
         }
@@ -90,7 +100,7 @@ extern "C-unwind" fn lua_pcallk(
         if throw == Throw::Memory {
             vm.collect_in_emergency();
         }
-        Ok(status::of(throw))
+        Ok(status::of(vm, throw))
     })
 }
 

@@ -3,15 +3,27 @@
 use super::push::push_bytes;
 use super::stack::lua_gettop;
 use super::{Out, give};
+use crate::abis::lua51;
 use crate::boundary::{State, must_pass, rethrow, status};
 use gibbous_vm::Throw;
+use gibbous_vm::api::Call;
 use gibbous_vm::call::builtin::HIDDEN;
 use gibbous_vm::call::{Resumed, Resumption};
 use gibbous_vm::object::Status;
 use std::ffi::c_int;
+use std::mem::MaybeUninit;
 
+/// In the first generation it has two parameters, and the second is the number of arguments.
 #[unsafe(no_mangle)]
-extern "C-unwind" fn lua_resume(state: State, from: Option<State>, arguments: c_int, results: Out<c_int>) -> c_int {
+extern "C-unwind" fn lua_resume(state: State, from: Option<State>, arguments: c_int, results: *mut c_int) -> c_int {
+    if state.abi().is_first_generation {
+        return lua51::threads::lua_resume(state, from.map_or(0, State::address) as c_int);
+    }
+    // SAFETY: C code gives a place for the number of results.
+    resume(state, from, arguments, unsafe { results.cast::<MaybeUninit<c_int>>().as_mut() })
+}
+
+pub fn resume(state: State, from: Option<State>, arguments: c_int, results: Out<c_int>) -> c_int {
     let (vm, mut thread, arguments) = (state.vm(), state.thread(), arguments as usize);
     // Even the main thread may be resumed, and can then yield.
     let barriers = std::mem::take(&mut thread.barriers);
@@ -34,7 +46,7 @@ extern "C-unwind" fn lua_resume(state: State, from: Option<State>, arguments: c_
             if let Some(exception) = vm.foreign.exception.take() {
                 rethrow(exception);
             }
-            (status::of(throw), lua_gettop(state))
+            (status::of(state.vm(), throw), lua_gettop(state))
         }
     };
     give(results, count);
@@ -80,26 +92,39 @@ extern "C-unwind" fn lua_status(state: State) -> c_int {
     match state.thread().status {
         Status::Normal => status::OK,
         Status::Yielded => status::YIELD,
-        Status::Failed(throw) => status::of(throw),
+        Status::Failed(throw) => status::of(state.vm(), throw),
     }
 }
 
 #[unsafe(no_mangle)]
 extern "C-unwind" fn lua_isyieldable(state: State) -> c_int {
-    (state.thread().barriers == 0).into()
+    // For LuaJIT, only a thread that is being run can yield.
+    let is_idle = state.abi().is_first_generation && state.thread().landing == 0;
+    (state.thread().barriers == 0 && !is_idle).into()
 }
 
 #[unsafe(no_mangle)]
-extern "C-unwind" fn lua_closethread(state: State, _from: Option<State>) -> c_int {
+extern "C-unwind" fn lua_closethread(state: State, from: Option<State>) -> c_int {
+    let is_own = from == Some(state) && state.call().dialect().library.coroutine_may_close_itself;
+    if is_own && state.thread() != state.vm().roots.main && state.claim() {
+        state.fail(Call::close_running_thread);
+    }
     let Err(throw) = state.close() else { return status::OK };
     if must_pass(state.vm(), throw) {
         state.raise(throw);
     }
     state.push(state.vm().take_error(throw));
-    status::of(throw)
+    status::of(state.vm(), throw)
 }
 
+/// Only OpenResty's has the second parameter.
 #[unsafe(no_mangle)]
-extern "C-unwind" fn lua_resetthread(state: State) -> c_int {
-    lua_closethread(state, None)
+extern "C-unwind" fn lua_resetthread(state: State, subject: Option<State>) -> c_int {
+    match subject {
+        Some(subject) if state.abi().is_first_generation => {
+            lua51::threads::lua_resetthread(state, subject);
+            status::OK
+        }
+        _ => lua_closethread(state, None),
+    }
 }

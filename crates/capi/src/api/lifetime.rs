@@ -2,7 +2,9 @@
 
 use super::read::lua_tolstring;
 use super::{Out, give};
+use crate::abis::{Abi, luaL_alloc};
 use crate::boundary::{self, State, Text};
+use gibbous_abi::ScalarResult;
 use gibbous_vm::api::stdio::{self, c_string};
 use gibbous_vm::api::{Call, Settings, standard_warnings};
 use gibbous_vm::call::builtin::CFunction;
@@ -13,7 +15,7 @@ use std::ffi::{c_int, c_void};
 
 #[unsafe(no_mangle)]
 #[allow(non_upper_case_globals)]
-static lua_ident: [u8; 52] = *b"$LuaVersion: Lua 5.4.8 $$LuaImplementation: Gibbous\0";
+static lua_ident: [u8; 51] = *b"$LuaVersion: Lua 5.1, Lua 5.4, Lua 5.5 (Gibbous) $\0";
 
 #[derive(Default)]
 struct Host {
@@ -31,12 +33,17 @@ fn environment_settings() -> Settings {
             stdio::write_error(format!("gibbous: {message} in {}\n", Settings::VARIABLE).as_bytes());
         }
     }
-    // The variable may be meant for a command. A host's dialect is the one that it was built for.
-    settings.options.dialect = crate::DIALECT;
     settings
 }
 
-fn new_state(settings: Settings, allocator: Allocator) -> Option<State> {
+/// The VM knows its own function, for which it does less than for a host's.
+fn own_if_standard(function: AllocFunction) -> AllocFunction {
+    if std::ptr::fn_addr_eq(function, luaL_alloc as AllocFunction) { Allocator::STANDARD } else { function }
+}
+
+fn new_state(mut settings: Settings, allocator: Allocator) -> Option<State> {
+    // The options may be meant for a command. A host's dialect is the one that it was built for.
+    settings.options.dialect = Abi::of_process().dialect;
     let mut vm = Vm::new(settings.options.clone(), allocator).ok()?;
     boundary::promise_slots(&mut vm).ok()?;
     #[cfg(feature = "jit")]
@@ -55,19 +62,22 @@ fn new_state(settings: Settings, allocator: Allocator) -> Option<State> {
 
 fn with_standard_handlers(state: State) -> State {
     extern "C-unwind" fn report(state: State) -> c_int {
-        let is_string = state.get(-1).as_string().is_some();
-        let message = if is_string { lua_tolstring(state, -1, None).bytes() } else { b"error object is not a string" };
+        let message = match state.get(-1).as_string() {
+            None if !state.abi().is_first_generation => b"error object is not a string",
+            _ => lua_tolstring(state, -1, None).get().unwrap_or(b"?"),
+        };
         stdio::write_error(&[b"PANIC: unprotected error in call to Lua API (", message, b")\n"].concat());
         0
     }
     state.set_panic_function(Some(boundary::as_c_function(report)));
-    state.vm().host.warning_handler = Some(standard_warnings(crate::DIALECT.runtime.starts_with_warnings_on));
+    state.vm().host.warning_handler = Some(standard_warnings(state.call().dialect().runtime.starts_with_warnings_on));
     state
 }
 
+/// Lua 5.5 also passes a seed for hashing. No order depends on that here, so the state picks its own.
 #[unsafe(no_mangle)]
 extern "C-unwind" fn lua_newstate(allocate: AllocFunction, data: *mut c_void) -> Option<State> {
-    new_state(environment_settings(), Allocator::new(allocate, data))
+    new_state(environment_settings(), Allocator::new(own_if_standard(allocate), data))
 }
 
 #[unsafe(no_mangle)]
@@ -86,7 +96,8 @@ extern "C-unwind" fn gibbous_newstate(
     let mut settings = environment_settings();
     let applied = String::from_utf8_lossy(options.bytes()).split_whitespace().try_for_each(|word| settings.apply(word));
     let applied = applied.and_then(|()| settings.check_debugger());
-    let allocator = allocate.map_or_else(Allocator::default, |allocate| Allocator::new(allocate, data));
+    let allocator =
+        allocate.map_or_else(Allocator::default, |allocate| Allocator::new(own_if_standard(allocate), data));
     let state = applied.and_then(|()| new_state(settings, allocator).ok_or_else(|| "not enough memory".into()));
     if let (Err(reason), false, Some(room)) = (&state, message.is_null(), message_size.checked_sub(1)) {
         let length = reason.len().min(room);
@@ -120,22 +131,24 @@ extern "C-unwind" fn lua_atpanic(state: State, function: Option<CFunction>) -> O
     state.set_panic_function(function)
 }
 
+/// The first generation gives the number's address, and the others the number.
 #[unsafe(no_mangle)]
-extern "C-unwind" fn lua_version(_: Option<State>) -> f64 {
-    504.0
+extern "C-unwind" fn lua_version(state: Option<State>) -> ScalarResult {
+    let version = &state.map_or_else(Abi::of_process, State::abi).version;
+    ScalarResult::either(std::ptr::from_ref(version) as u64, *version)
 }
 
 #[unsafe(no_mangle)]
 extern "C-unwind" fn lua_getallocf(state: State, data: Out<*mut c_void>) -> AllocFunction {
     let allocator = &state.vm().heap.allocator;
     give(data, allocator.data);
-    allocator.function
+    if allocator.is_ours() { luaL_alloc } else { allocator.function }
 }
 
 #[unsafe(no_mangle)]
 extern "C-unwind" fn lua_setallocf(state: State, function: AllocFunction, data: *mut c_void) {
     let allocator = &mut state.vm().heap.allocator;
-    (allocator.function, allocator.data) = (function, data);
+    (allocator.function, allocator.data) = (own_if_standard(function), data);
 }
 
 fn call_warner(vm: &mut Vm, piece: &[u8], continues: bool) -> Result<()> {
@@ -156,10 +169,4 @@ extern "C-unwind" fn lua_setwarnf(state: State, function: usize, data: usize) {
 #[unsafe(no_mangle)]
 extern "C-unwind" fn lua_warning(state: State, piece: Text, continues: c_int) {
     state.run(|vm| vm.warn(piece.bytes(), continues != 0));
-}
-
-/// Lua 5.4 keeps this only for old callers: the limit cannot be changed.
-#[unsafe(no_mangle)]
-extern "C-unwind" fn lua_setcstacklimit(_: State, _: u32) -> c_int {
-    gibbous_vm::call::most_nesting(gibbous_bytecode::Dialect::Lua54) as c_int
 }

@@ -2,8 +2,8 @@
 
 pub mod calls;
 pub mod chunks;
-mod collector;
-mod coroutines;
+pub mod collector;
+pub mod coroutines;
 mod debug;
 pub mod format;
 mod hooks;
@@ -13,6 +13,7 @@ mod names;
 pub mod operators;
 pub mod push;
 pub mod read;
+pub mod record;
 pub mod stack;
 pub mod tables;
 mod upvalues;

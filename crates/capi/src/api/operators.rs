@@ -31,7 +31,7 @@ extern "C-unwind" fn lua_rawequal(state: State, left: c_int, right: c_int) -> c_
 }
 
 #[unsafe(no_mangle)]
-extern "C-unwind" fn lua_compare(state: State, left: c_int, right: c_int, operator: c_int) -> c_int {
+pub extern "C-unwind" fn lua_compare(state: State, left: c_int, right: c_int, operator: c_int) -> c_int {
     let Some((left, right)) = state.find(left).zip(state.find(right)) else { return 0 };
     let result = evaluate(state, |vm| match operator {
         0 => Ok(vm.equals(left, right)),
@@ -47,7 +47,7 @@ pub extern "C-unwind" fn lua_len(state: State, index: c_int) {
 }
 
 #[unsafe(no_mangle)]
-extern "C-unwind" fn lua_concat(state: State, count: c_int) {
+pub extern "C-unwind" fn lua_concat(state: State, count: c_int) {
     if count == 0 {
         state.push(state.vm().names.empty.into());
     }

@@ -1,7 +1,12 @@
 //! Pushing values that C code has, and making new objects.
 
 use crate::boundary::{PROMISED_SLOTS, State, Text, thunks};
+use gibbous_bytecode::number::doubles;
+use gibbous_vm::Result;
+use gibbous_vm::api::Val;
 use gibbous_vm::call::builtin::CFunction;
+use gibbous_vm::heap::Gc;
+use gibbous_vm::object::NativeClosure;
 use gibbous_vm::value::Value;
 use std::ffi::{c_int, c_void};
 
@@ -17,7 +22,11 @@ extern "C-unwind" fn lua_pushnumber(state: State, number: f64) {
 
 #[unsafe(no_mangle)]
 extern "C-unwind" fn lua_pushinteger(state: State, integer: i64) {
-    state.push(Value::integer(integer));
+    #[inline(never)]
+    fn push_wide(state: State, integer: i64) {
+        state.push(state.vm().options.dialect.numbers.of_integer(integer).into());
+    }
+    if doubles::fits(integer) { _ = state.push(Value::integer(integer)) } else { push_wide(state, integer) }
 }
 
 #[unsafe(no_mangle)]
@@ -69,15 +78,26 @@ pub extern "C-unwind" fn lua_pushcclosure(state: State, function: CFunction, upv
 /// Replaces the last `count` values by a native function that has them as its upvalues.
 #[inline(always)]
 pub fn push_closure(state: State, function: Value, count: usize) {
-    if count == 0 {
+    if count == 0 && !state.vm().options.dialect.has_environments {
         state.push(function);
         return;
     }
+    state.reserve(1);
     state.run(|vm| {
-        let closure = vm.retrying(|vm| vm.new_native_closure(function, vm.current.top - count, count))?;
-        state.replace_last(count, closure.into());
+        state.replace_last(count, new_closure(state, function, count)?.into());
         crate::boundary::safepoint(vm)
     });
+}
+
+/// Makes a native function on the running thread, with its last `count` values as upvalues.
+#[inline(always)]
+pub fn new_closure(state: State, function: Value, count: usize) -> Result<Gc<NativeClosure>> {
+    let vm = state.vm();
+    let mut closure = vm.retrying(|vm| vm.new_native_closure(function, vm.current.top - count, count))?;
+    if vm.options.dialect.has_environments {
+        closure.environment = Val::from(state.environment()).raw().as_table();
+    }
+    Ok(closure)
 }
 
 #[unsafe(no_mangle)]
@@ -86,7 +106,7 @@ pub extern "C-unwind" fn lua_createtable(state: State, elements: c_int, fields: 
 }
 
 #[unsafe(no_mangle)]
-extern "C-unwind" fn lua_newuserdatauv(state: State, size: usize, user_values: c_int) -> *mut u8 {
+pub extern "C-unwind" fn lua_newuserdatauv(state: State, size: usize, user_values: c_int) -> *mut u8 {
     state.push_new(|vm| vm.new_userdata(size, user_values as u16)).data()
 }
 

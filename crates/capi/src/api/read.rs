@@ -2,19 +2,19 @@
 
 use super::{Out, give, types};
 use crate::boundary::{State, Text, thunks};
-use gibbous_bytecode::number::Number;
+use gibbous_bytecode::number::{Number, Numbers, doubles};
 use gibbous_vm::api::Val;
 use gibbous_vm::value::{Tag, Value};
 use std::ffi::{CStr, c_int, c_void};
 
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn lua_type(state: State, index: c_int) -> c_int {
-    state.find(index).map_or(types::NONE, |value| value.tag.basic_type() as c_int)
+    state.find(index).map_or(types::NONE, |value| value.tag.c_type())
 }
 
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn lua_typename(_: Option<State>, kind: c_int) -> Text {
-    const NAMES: [&CStr; 10] = [
+    const NAMES: [&CStr; 11] = [
         c"nil",
         c"boolean",
         c"userdata",
@@ -24,6 +24,7 @@ pub extern "C-unwind" fn lua_typename(_: Option<State>, kind: c_int) -> Text {
         c"function",
         c"userdata",
         c"thread",
+        c"proto",
         c"cdata",
     ];
     NAMES.get(kind as usize).copied().unwrap_or(c"no value").into()
@@ -31,7 +32,7 @@ pub extern "C-unwind" fn lua_typename(_: Option<State>, kind: c_int) -> Text {
 
 #[unsafe(no_mangle)]
 extern "C-unwind" fn lua_isnumber(state: State, index: c_int) -> c_int {
-    to_float(state.get(index)).is_some().into()
+    to_float(state, state.get(index)).is_some().into()
 }
 
 #[unsafe(no_mangle)]
@@ -55,35 +56,37 @@ extern "C-unwind" fn lua_isuserdata(state: State, index: c_int) -> c_int {
 }
 
 #[inline(always)]
-pub fn to_float(value: Value) -> Option<f64> {
+pub fn to_float(state: State, value: Value) -> Option<f64> {
     #[cold]
     #[inline(never)]
-    fn convert(value: Value) -> Option<f64> {
-        value.to_number(crate::DIALECT.numbers).map(Number::to_float)
+    fn convert(state: State, value: Value) -> Option<f64> {
+        value.to_number(state.vm().options.dialect.numbers).map(Number::to_float)
     }
-    value.as_number().map(Number::to_float).or_else(|| convert(value))
+    value.as_number().map(Number::to_float).or_else(|| convert(state, value))
 }
 
+/// Where every number is a double, a fraction is dropped.
 #[inline(always)]
-pub fn to_integer(value: Value) -> Option<i64> {
-    #[cold]
+pub fn to_integer(state: State, value: Value) -> Option<i64> {
     #[inline(never)]
-    fn convert(value: Value) -> Option<i64> {
-        value.to_number(crate::DIALECT.numbers)?.to_integer()
+    fn convert(state: State, value: Value) -> Option<i64> {
+        let numbers = state.vm().options.dialect.numbers;
+        let number = value.to_number(numbers)?;
+        if numbers == Numbers::Doubles { Some(doubles::to_long(number.to_float())) } else { number.to_integer() }
     }
-    value.as_integer().or_else(|| convert(value))
+    value.as_integer().or_else(|| convert(state, value))
 }
 
 #[unsafe(no_mangle)]
 extern "C-unwind" fn lua_tonumberx(state: State, index: c_int, succeeded: Out<c_int>) -> f64 {
-    let number = to_float(state.get(index));
+    let number = to_float(state, state.get(index));
     give(succeeded, number.is_some().into());
     number.unwrap_or(0.0)
 }
 
 #[unsafe(no_mangle)]
 extern "C-unwind" fn lua_tointegerx(state: State, index: c_int, succeeded: Out<c_int>) -> i64 {
-    let integer = to_integer(state.get(index));
+    let integer = to_integer(state, state.get(index));
     give(succeeded, integer.is_some().into());
     integer.unwrap_or(0)
 }
@@ -118,7 +121,7 @@ fn to_text_slowly(state: State, index: c_int, length: Out<usize>) -> Text {
 }
 
 #[unsafe(no_mangle)]
-extern "C-unwind" fn lua_rawlen(state: State, index: c_int) -> u64 {
+pub extern "C-unwind" fn lua_rawlen(state: State, index: c_int) -> u64 {
     let value = state.get(index);
     let length = match value.tag {
         Tag::String => value.string().length,

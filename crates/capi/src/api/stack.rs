@@ -1,15 +1,13 @@
 //! Rearranging a frame's values, and the slots that are to be closed.
 
-use crate::boundary::{REGISTRY, State};
+use crate::boundary::State;
 use gibbous_vm::Vm;
-use gibbous_vm::api::Event;
 use gibbous_vm::slot::SlotPtr;
-use gibbous_vm::value::Value;
 use std::ffi::c_int;
 
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn lua_absindex(state: State, index: c_int) -> c_int {
-    if index > 0 || index <= REGISTRY { index } else { lua_gettop(state) + 1 + index }
+    if index > 0 || state.is_pseudo_index(index) { index } else { lua_gettop(state) + 1 + index }
 }
 
 #[unsafe(no_mangle)]
@@ -44,7 +42,8 @@ fn set_top_slowly(state: State, position: usize) {
 fn close_from(state: State, position: usize) {
     let close = |vm: &mut Vm| {
         while let Some(object) = vm.next_to_close(vm.current.stack + position).map(SlotPtr::get) {
-            vm.call_values(&[vm.metamethod(object, Event::Close), object, Value::NIL])?;
+            let (values, count) = vm.call_to_close(object, None);
+            vm.call_values(&values[..count])?;
         }
         Ok(())
     };
@@ -109,6 +108,9 @@ extern "C-unwind" fn lua_copy(state: State, from: c_int, to: c_int) {
 
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn lua_checkstack(state: State, count: c_int) -> c_int {
+    if count.saturating_add(lua_gettop(state)) > state.abi().most_slots {
+        return 0;
+    }
     let (thread, count) = (state.thread(), count.max(0) as usize);
     let grow = || state.run(|vm| Ok(vm.retrying(|vm| vm.try_ensure_stack(thread, count)) == Ok(true)));
     (thread.top + count <= thread.stack_end || grow()).into()

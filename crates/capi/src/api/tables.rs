@@ -136,9 +136,21 @@ extern "C-unwind" fn lua_rawget(state: State, index: c_int) -> c_int {
     state.replace_last(1, state.vm().raw_get(table_at(state, index), state.get(-1)))
 }
 
+/// The key that the caller of `lua_rawgeti` or `lua_rawseti` has passed. If it is an `int`, the high half of its
+/// register may hold anything. Nearly always it holds just the sign, and the interface does not matter.
+#[inline(always)]
+fn raw_key(state: State, word: i64) -> i64 {
+    #[cold]
+    fn is_narrow(state: State) -> bool {
+        state.abi().is_first_generation
+    }
+    let narrow = i64::from(word as c_int);
+    if narrow != word && is_narrow(state) { narrow } else { word }
+}
+
 #[unsafe(no_mangle)]
 extern "C-unwind" fn lua_rawgeti(state: State, index: c_int, key: i64) -> c_int {
-    state.push(table_at(state, index).get_integer(key))
+    state.push(table_at(state, index).get_integer(raw_key(state, key)))
 }
 
 #[unsafe(no_mangle)]
@@ -167,7 +179,7 @@ fn store_in_place(state: State, table: Gc<Table>, key: Value) -> bool {
 }
 
 #[unsafe(no_mangle)]
-extern "C-unwind" fn lua_settable(state: State, index: c_int) {
+pub extern "C-unwind" fn lua_settable(state: State, index: c_int) {
     let (object, key) = (state.get(index), state.get(-2));
     match plain_table(object) {
         Some(table) if store_in_place(state, table, key) => {}
@@ -196,7 +208,7 @@ extern "C-unwind" fn lua_rawset(state: State, index: c_int) {
 pub extern "C-unwind" fn lua_rawseti(state: State, index: c_int, key: i64) {
     let table = table_at(state, index);
     if !store_element(state, table, key, 1) {
-        store_raw(state, table, Value::integer(key), 1);
+        store_raw(state, table, Value::integer(raw_key(state, key)), 1);
     }
 }
 

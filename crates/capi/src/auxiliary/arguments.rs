@@ -1,6 +1,6 @@
 //! Checking a C function's arguments.
 
-use super::errors::{luaL_argerror, luaL_typeerror};
+use super::errors::{luaL_argerror, luaL_typeerror, position};
 use crate::api::read::{lua_tolstring, lua_type, lua_typename, to_float, to_integer};
 use crate::api::stack::lua_checkstack;
 use crate::api::{Out, give, types};
@@ -31,7 +31,7 @@ extern "C-unwind" fn luaL_checknumber(state: State, index: c_int) -> f64 {
     #[cold]
     #[inline(never)]
     fn convert(state: State, index: c_int) -> f64 {
-        to_float(state.get(index)).unwrap_or_else(|| wrong_type(state, index, types::NUMBER))
+        to_float(state, state.get(index)).unwrap_or_else(|| wrong_type(state, index, types::NUMBER))
     }
     state.get(index).as_number().map_or_else(|| convert(state, index), |number| number.to_float())
 }
@@ -46,7 +46,7 @@ extern "C-unwind" fn luaL_checkinteger(state: State, index: c_int) -> i64 {
     #[cold]
     #[inline(never)]
     fn convert(state: State, index: c_int) -> i64 {
-        to_integer(state.get(index)).unwrap_or_else(|| {
+        to_integer(state, state.get(index)).unwrap_or_else(|| {
             luaL_checknumber(state, index);
             luaL_argerror(state, index, c"number has no integer representation".into())
         })
@@ -76,14 +76,14 @@ extern "C-unwind" fn luaL_optlstring(state: State, index: c_int, default: Text, 
 
 #[unsafe(no_mangle)]
 extern "C-unwind" fn luaL_checkoption(state: State, index: c_int, default: Text, options: *const Text) -> c_int {
-    let is_given = default.is_null() || !state.get(index).is_nil();
+    let value = state.get(index);
+    let is_given = default.is_null() || if state.abi().is_first_generation { value.is_text() } else { !value.is_nil() };
     let name = if is_given { luaL_checklstring(state, index, None) } else { default }.bytes();
     // SAFETY: the list ends with a null, after which nothing is read.
-    let mut options = (0..).map_while(|position| unsafe { options.add(position).read() }.get());
-    options
-        .position(|option| option == name)
-        .unwrap_or_else(|| state.fail(|call| call.argument_error_at(index.into(), &[b"invalid option '", name, b"'"])))
-        as c_int
+    let mut options = (0..).map_while(|nth| unsafe { options.add(nth).read() }.get());
+    options.position(|option| option == name).unwrap_or_else(|| {
+        state.fail(|call| call.argument_error_at(position(state, index, 1), &[b"invalid option '", name, b"'"]))
+    }) as c_int
 }
 
 #[unsafe(no_mangle)]

@@ -1,6 +1,7 @@
 //! `luaL_Buffer`. While in use, a buffer keeps one slot of the stack. When the bytes outgrow the buffer itself, that
 //! slot holds a userdata for them, so an error leaks nothing.
 
+use crate::abis::lua51;
 use crate::api::push::push_bytes;
 use crate::api::read::lua_tolstring;
 use crate::api::stack::remove_next_to_last;
@@ -25,6 +26,22 @@ struct Buffer {
 }
 
 impl Buffer {
+    /// Some functions take the buffers of every interface, and no state. The second word tells which kind this is: in
+    /// the first generation it is 0 or 1, and no capacity is so small.
+    #[inline(always)]
+    fn of_first_generation(&mut self) -> Option<&mut lua51::buffer::Buffer> {
+        // SAFETY: see above.
+        (self.capacity < INLINE_SIZE).then(|| unsafe { &mut *std::ptr::from_mut(self).cast() })
+    }
+
+    #[inline(always)]
+    fn append(&mut self, bytes: &[u8]) {
+        match self.of_first_generation() {
+            Some(buffer) => buffer.add(bytes),
+            None => self.add(bytes, -1),
+        }
+    }
+
     /// Where `count` more bytes may be written. The buffer's slot is at `index`.
     #[inline(always)]
     fn reserve(&mut self, count: usize, index: c_int) -> *mut u8 {
@@ -38,7 +55,9 @@ impl Buffer {
     #[cold]
     fn grow(&mut self, count: usize, index: c_int) {
         let state = self.state;
-        let Some(needed) = self.length.checked_add(count) else { state.fail(|call| call.error("buffer too large")) };
+        let (limit, excess) = state.abi().buffer_limit;
+        let needed = self.length.checked_add(count).filter(|&needed| needed <= limit);
+        let needed = needed.unwrap_or_else(|| state.fail(|call| call.error(excess)));
         let capacity = needed.max(self.capacity.saturating_mul(2));
         let storage = state.run(|vm| vm.retrying(|vm| vm.new_userdata(capacity, 0)));
         // SAFETY: the new storage is larger than the `length` bytes in use.
@@ -56,7 +75,15 @@ impl Buffer {
 }
 
 #[unsafe(no_mangle)]
-extern "C-unwind" fn luaL_buffinit(state: State, place: &mut MaybeUninit<Buffer>) -> &mut Buffer {
+extern "C-unwind" fn luaL_buffinit(state: State, place: &mut MaybeUninit<Buffer>) {
+    if state.abi().is_first_generation {
+        // SAFETY: C code gives room for a buffer of its own interface.
+        return lua51::buffer::Buffer::start(state, unsafe { &mut *std::ptr::from_mut(place).cast() });
+    }
+    start(state, place);
+}
+
+fn start(state: State, place: &mut MaybeUninit<Buffer>) -> &mut Buffer {
     let inline = MaybeUninit::uninit();
     let bytes = std::ptr::null_mut();
     let buffer = place.write(Buffer { bytes, capacity: INLINE_SIZE, length: 0, state, inline, aliased: PhantomPinned });
@@ -67,7 +94,7 @@ extern "C-unwind" fn luaL_buffinit(state: State, place: &mut MaybeUninit<Buffer>
 
 #[unsafe(no_mangle)]
 extern "C-unwind" fn luaL_buffinitsize(state: State, place: &mut MaybeUninit<Buffer>, size: usize) -> *mut u8 {
-    luaL_buffinit(state, place).reserve(size, -1)
+    start(state, place).reserve(size, -1)
 }
 
 #[unsafe(no_mangle)]
@@ -77,16 +104,19 @@ extern "C-unwind" fn luaL_prepbuffsize(buffer: &mut Buffer, size: usize) -> *mut
 
 #[unsafe(no_mangle)]
 extern "C-unwind" fn luaL_addlstring(buffer: &mut Buffer, text: Text, length: usize) {
-    buffer.add(text.first(length), -1);
+    buffer.append(text.first(length));
 }
 
 #[unsafe(no_mangle)]
 extern "C-unwind" fn luaL_addstring(buffer: &mut Buffer, text: Text) {
-    buffer.add(text.bytes(), -1);
+    buffer.append(text.bytes());
 }
 
 #[unsafe(no_mangle)]
 extern "C-unwind" fn luaL_addvalue(buffer: &mut Buffer) {
+    if let Some(buffer) = buffer.of_first_generation() {
+        return buffer.add_value();
+    }
     let state = buffer.state;
     if state.get(-1).as_string().is_none() {
         lua_tolstring(state, -1, None);
@@ -97,6 +127,9 @@ extern "C-unwind" fn luaL_addvalue(buffer: &mut Buffer) {
 
 #[unsafe(no_mangle)]
 extern "C-unwind" fn luaL_pushresult(buffer: &mut Buffer) {
+    if let Some(buffer) = buffer.of_first_generation() {
+        return buffer.finish();
+    }
     // SAFETY: that many bytes have been written.
     push_bytes(buffer.state, unsafe { std::slice::from_raw_parts(buffer.bytes, buffer.length) });
     remove_next_to_last(buffer.state);
@@ -122,7 +155,7 @@ extern "C-unwind" fn luaL_addgsub(buffer: &mut Buffer, text: Text, old: Text, ne
 #[unsafe(no_mangle)]
 extern "C-unwind" fn luaL_gsub(state: State, text: Text, old: Text, new: Text) -> Text {
     let mut place = MaybeUninit::uninit();
-    let buffer = luaL_buffinit(state, &mut place);
+    let buffer = start(state, &mut place);
     luaL_addgsub(buffer, text, old, new);
     luaL_pushresult(buffer);
     lua_tolstring(state, -1, None)

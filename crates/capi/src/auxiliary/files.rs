@@ -52,6 +52,9 @@ extern "C-unwind" fn luaL_fileresult(state: State, succeeded: c_int, name: Text)
 
 #[unsafe(no_mangle)]
 extern "C-unwind" fn luaL_execresult(state: State, status: c_int) -> c_int {
-    let error = Some(Error::last_os_error()).filter(|error| status != 0 && error.raw_os_error() != Some(0));
+    let error = Error::last_os_error();
+    let has_failed =
+        if state.abi().is_first_generation { status == -1 } else { status != 0 && error.raw_os_error() != Some(0) };
+    let error = has_failed.then_some(error);
     state.run(|vm| give_exit_status(Call::new(vm), error.map_or(Ok(status), Err))) as c_int
 }

@@ -2,8 +2,8 @@
 
 mod arguments;
 mod buffer;
-mod errors;
+pub mod errors;
 pub mod files;
-mod libraries;
-mod objects;
+pub mod libraries;
+pub mod objects;
 mod references;

@@ -8,7 +8,7 @@ use crate::api::read::{lua_tolstring, to_integer, to_userdata};
 use crate::api::stack::{lua_absindex, lua_pushvalue, remove_next_to_last};
 use crate::api::tables::{lua_getfield, lua_setfield, lua_setmetatable};
 use crate::api::{Out, types};
-use crate::boundary::{REGISTRY, State, Text};
+use crate::boundary::{State, Text};
 use gibbous_vm::Throw;
 use gibbous_vm::api::Call;
 use gibbous_vm::value::Value;
@@ -16,21 +16,23 @@ use std::ffi::{c_int, c_void};
 
 #[unsafe(no_mangle)]
 extern "C-unwind" fn luaL_newmetatable(state: State, name: Text) -> c_int {
-    if lua_getfield(state, REGISTRY, name) != types::NIL {
+    if lua_getfield(state, state.registry_index(), name) != types::NIL {
         return 0;
     }
     state.pop(1);
     lua_createtable(state, 0, 2);
-    lua_pushstring(state, name);
-    lua_setfield(state, -2, c"__name".into());
+    if !state.abi().is_first_generation {
+        lua_pushstring(state, name);
+        lua_setfield(state, -2, c"__name".into());
+    }
     lua_pushvalue(state, -1);
-    lua_setfield(state, REGISTRY, name);
+    lua_setfield(state, state.registry_index(), name);
     1
 }
 
 #[unsafe(no_mangle)]
 extern "C-unwind" fn luaL_setmetatable(state: State, name: Text) {
-    lua_getfield(state, REGISTRY, name);
+    lua_getfield(state, state.registry_index(), name);
     lua_setmetatable(state, -2);
 }
 
@@ -42,7 +44,7 @@ fn test_userdata(state: State, index: c_int, name: Text) -> Option<*mut c_void> 
     if name.cached(vm).is_some_and(|key| vm.raw_get_field(vm.roots.registry, key).is_identical(metatable)) {
         return Some(pointer);
     }
-    lua_getfield(state, REGISTRY, name);
+    lua_getfield(state, state.registry_index(), name);
     state.thread().pop().is_identical(metatable).then_some(pointer)
 }
 
@@ -61,7 +63,11 @@ extern "C-unwind" fn luaL_getmetafield(state: State, index: c_int, name: Text) -
     let Some(metatable) = state.vm().metatable_of(state.get(index)) else { return types::NIL };
     let key = state.run(|vm| vm.retrying(|vm| name.intern(vm)));
     let field = state.vm().raw_get(metatable, key.into());
-    if field.is_nil() { types::NIL } else { state.push(field) }
+    if field.is_nil() {
+        return types::NIL;
+    }
+    let kind = state.push(field);
+    if state.abi().is_first_generation { 1 } else { kind }
 }
 
 #[unsafe(no_mangle)]
@@ -78,7 +84,7 @@ extern "C-unwind" fn luaL_callmeta(state: State, index: c_int, name: Text) -> c_
 #[unsafe(no_mangle)]
 extern "C-unwind" fn luaL_len(state: State, index: c_int) -> i64 {
     lua_len(state, index);
-    match to_integer(state.thread().pop()) {
+    match to_integer(state, state.thread().pop()) {
         Some(length) => length,
         None if state.vm().is_stopping() => 0,
         None => state.fail(|call| call.error("object length is not an integer")),

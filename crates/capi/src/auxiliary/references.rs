@@ -7,8 +7,6 @@ use gibbous_vm::table::Table;
 use gibbous_vm::value::Value;
 use std::ffi::c_int;
 
-/// The key of the first free reference: the one after the registry's fixed entries.
-const FREE_LIST: i64 = 3;
 const NIL_REFERENCE: c_int = -1;
 
 fn store(state: State, table: Gc<Table>, key: i64, value: Value) {
@@ -22,12 +20,13 @@ extern "C-unwind" fn luaL_ref(state: State, index: c_int) -> c_int {
         state.pop(1);
         return NIL_REFERENCE;
     }
-    let table = table_at(state, index);
-    let free = table.get_integer(FREE_LIST).as_integer();
+    let (table, list) = (table_at(state, index), state.abi().free_list_key);
+    let free = table.get_integer(list).as_integer();
     match free {
-        None => store(state, table, FREE_LIST, Value::integer(0)),
-        Some(0) => {}
-        Some(free) => store(state, table, FREE_LIST, table.get_integer(free)),
+        // This keeps the key from being handed out.
+        None if list > 0 => store(state, table, list, Value::integer(0)),
+        None | Some(0) => {}
+        Some(free) => store(state, table, list, table.get_integer(free)),
     }
     let reference = free.filter(|&free| free != 0).unwrap_or_else(|| state.vm().raw_length(table) as i64 + 1);
     store_raw(state, table, Value::integer(reference), 1);
@@ -37,8 +36,8 @@ extern "C-unwind" fn luaL_ref(state: State, index: c_int) -> c_int {
 #[unsafe(no_mangle)]
 extern "C-unwind" fn luaL_unref(state: State, index: c_int, reference: c_int) {
     if reference >= 0 {
-        let table = table_at(state, index);
-        store(state, table, reference.into(), table.get_integer(FREE_LIST));
-        store(state, table, FREE_LIST, Value::integer(reference.into()));
+        let (table, list) = (table_at(state, index), state.abi().free_list_key);
+        store(state, table, reference.into(), table.get_integer(list));
+        store(state, table, list, Value::integer(reference.into()));
     }
 }

@@ -5,7 +5,6 @@
 //! frame, the link is changed, so that the VM comes back to [`reenter`].
 
 use super::{run_in_frame, status};
-use gibbous_vm::api::Event;
 use gibbous_vm::call::builtin::HIDDEN;
 use gibbous_vm::call::{Checkpoint, Reentry};
 use gibbous_vm::frame::{Link, LinkKind};
@@ -114,13 +113,13 @@ fn receive(vm: &mut Vm, callee: usize, record: Record) -> Result<()> {
 
 pub fn reenter(vm: &mut Vm, reason: Reentry) -> Result<usize> {
     match reason {
-        Reentry::Resumed { function, context } => run_in_frame(vm, function, status::YIELD, context),
+        Reentry::Resumed { function, context } => run_in_frame(vm, function, status::YIELD as usize, context),
         Reentry::Returned { callee } => {
             let record = Record::below(vm, callee);
             receive(vm, callee, record)?;
             match record {
                 Record::Call(next) | Record::Protected(next, _) => {
-                    run_in_frame(vm, next.function, status::YIELD, next.context)
+                    run_in_frame(vm, next.function, status::YIELD as usize, next.context)
                 }
                 Record::Recovering { failed, status } => recover(vm, failed, status),
                 Record::Returning { count } => close_before_return(vm, count),
@@ -141,7 +140,7 @@ fn catch(vm: &mut Vm, callee: usize, checkpoint: Checkpoint, mut throw: Throw) -
     }
     vm.drop_frames(checkpoint, failed);
     (thread.stack + failed).initialize(vm.take_error(throw));
-    recover(vm, failed, status::of(throw))
+    recover(vm, failed, status::of(vm, throw))
 }
 
 /// Closes the variables above a protected call that failed, and gives its continuation the error.
@@ -149,26 +148,27 @@ fn recover(vm: &mut Vm, failed: usize, status: c_int) -> Result<usize> {
     let mut thread = vm.current;
     while let Some(variable) = vm.next_to_close(thread.stack + failed) {
         thread.top = variable + 1;
-        close(vm, variable.get(), (thread.stack + failed).get(), Record::Recovering { failed, status })?;
+        close(vm, variable.get(), Some((thread.stack + failed).get()), Record::Recovering { failed, status })?;
     }
     let Record::Protected(next, _) = Record::below(vm, failed) else { unreachable!("only these catch") };
     let error = (thread.stack + failed).get();
     thread.top = thread.stack + (failed - RECORD_SLOTS);
     thread.push(error);
     vm.end_overflow(thread);
-    run_in_frame(vm, next.function, status, next.context)
+    run_in_frame(vm, next.function, status as usize, next.context)
 }
 
 /// Closes the slots that a C function has marked with `lua_toclose`, keeping its last `count` values.
 pub fn close_before_return(vm: &mut Vm, count: usize) -> Result<usize> {
     while let Some(variable) = vm.next_to_close(vm.current.base) {
-        close(vm, variable.get(), Value::NIL, Record::Returning { count })?;
+        close(vm, variable.get(), None, Record::Returning { count })?;
     }
     Ok(count)
 }
 
-fn close(vm: &mut Vm, object: Value, error: Value, record: Record) -> Result<()> {
+fn close(vm: &mut Vm, object: Value, error: Option<Value>, record: Record) -> Result<()> {
     vm.ensure_stack(3)?;
-    [vm.metamethod(object, Event::Close), object, error].into_iter().for_each(|value| vm.current.push(value));
-    call(vm, 2, record)
+    let (values, count) = vm.call_to_close(object, error);
+    values[..count].iter().for_each(|&value| vm.current.push(value));
+    call(vm, count - 1, record)
 }

@@ -5,10 +5,12 @@
 //! ever unwound, and optimized code needs no tables.
 //!
 //! The library for C++ has a [`Runtime`]. There `pcall` catches exceptions, and Lua's own errors and yields reach their
-//! landing as exceptions, which runs the destructors on the way.
+//! landing as exceptions, which runs the destructors on the way. LuaJIT's interface does the same with no runtime: its
+//! errors are exceptions of no C++ type, which only `catch (...)` takes.
 
 use super::landing::Landing;
 use super::{PROMISED_SLOTS, State};
+use crate::abis::Abi;
 use gibbous_abi::unwinder;
 use gibbous_sys::libraries::global_symbol;
 use gibbous_vm::call::Exception;
@@ -16,6 +18,11 @@ use gibbous_vm::call::builtin::HIDDEN;
 use gibbous_vm::value::Value;
 use gibbous_vm::{Result, Throw, Vm};
 use std::ffi::c_void;
+
+/// The class of an error that unwinds with no runtime.
+const OWN_CLASS: u64 = u64::from_be_bytes(*b"GIBBOUS\0");
+/// The class of the exception that ends a cancelled thread.
+const CANCELLATION_CLASS: u64 = 0;
 
 /// What `cxx.c` in the `liblua` crate provides.
 #[repr(C)]
@@ -32,11 +39,17 @@ fn runtime() -> Option<&'static Runtime> {
 }
 
 /// Turns an exception that has reached a landing into an error. `thrown` is what [`throw_in_cxx`] sent there, if
-/// anything. As on PUC Lua, the error's value is whatever is now on top of the stack.
+/// anything. As on PUC Lua, the error's value is whatever is now on top of the stack. LuaJIT has words for that.
 pub(super) fn catch(vm: &mut Vm, address: usize, thrown: Option<Throw>) -> Throw {
     let mut thread = vm.current;
     let discard = runtime().map_or(unwinder::_Unwind_DeleteException as _, |runtime| runtime.discard);
-    let exception = Exception { address, has_value: thread.top > thread.base, discard };
+    // SAFETY: the unwinder has brought this exception.
+    let class = unsafe { unwinder::class_of(address) };
+    let is_luajit = Abi::of(vm.options.dialect).errors_unwind();
+    // A handler may have caught the error that was sent here, and thrown something else.
+    let thrown = thrown.filter(|_| !is_luajit || class == OWN_CLASS);
+    let has_value = thread.top > thread.base && (thrown.is_some() || !is_luajit);
+    let exception = Exception { address, has_value, discard };
     if thrown == Some(Throw::Yield) {
         return Throw::Yield;
     }
@@ -48,22 +61,32 @@ pub(super) fn catch(vm: &mut Vm, address: usize, thrown: Option<Throw>) -> Throw
     if let Some(throw) = thrown {
         return throw;
     }
-    // SAFETY: an exception's header starts with its class, which is 0 for the one that ends a cancelled thread.
-    let is_cancellation = unsafe { (address as *const u64).read() } == 0;
     vm.foreign.exception = Some(exception);
-    if runtime().is_some() && !is_cancellation { Throw::Exception } else { Throw::Abort }
+    if (runtime().is_some() || is_luajit) && class != CANCELLATION_CLASS { Throw::Exception } else { Throw::Abort }
 }
 
-/// Sends an error or a yield to `landing` as an exception. Returns if this is not the library for C++, or if there is
-/// no memory for that.
+/// Sends an error or a yield to `landing` as an exception. Returns if this library's errors do not unwind, or if there
+/// is no memory for that, or if a frame on the way has no tables.
 pub(super) fn throw_in_cxx(state: State, landing: &mut Landing, throw: Throw) {
-    let Some(runtime) = runtime() else { return };
+    if runtime().is_none() && !state.abi().errors_unwind() {
+        return;
+    }
     let vm = state.vm();
     vm.take_over(landing.thread);
-    if throw == Throw::Yield || show_error(vm, landing, throw).is_ok() {
-        landing.thrown = Some(throw);
-        // SAFETY: above the landing are C++ frames, and API functions that may be unwound.
-        unsafe { (runtime.throw)() }
+    if throw != Throw::Yield && show_error(vm, landing, throw).is_err() {
+        return;
+    }
+    landing.thrown = Some(throw);
+    // SAFETY: above the landing are C and C++ frames, and API functions that may be unwound.
+    unsafe {
+        match runtime() {
+            Some(runtime) => (runtime.throw)(),
+            None => unwinder::throw_bare(OWN_CLASS),
+        }
+    }
+    if throw != Throw::Yield {
+        let error = vm.current.pop();
+        vm.raise(error);
     }
 }
 

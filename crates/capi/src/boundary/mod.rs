@@ -6,7 +6,9 @@
 
 pub mod census;
 pub mod continuation;
+mod environments;
 mod exceptions;
+mod indices;
 mod landing;
 mod leaving;
 mod panic;
@@ -16,7 +18,7 @@ pub mod thunks;
 
 pub use exceptions::rethrow;
 pub use landing::cross;
-pub use state::{REGISTRY, State};
+pub use state::State;
 pub use text::Text;
 
 use gibbous_vm::call::builtin::CFunction;
@@ -25,7 +27,8 @@ use std::ffi::c_int;
 
 /// The status codes of the API.
 pub mod status {
-    use super::{Throw, c_int};
+    use super::{Throw, Vm, c_int};
+    use crate::abis::Abi;
 
     /// What PUC Lua gives for an exception that is not its own.
     pub const EXCEPTION: c_int = -1;
@@ -37,16 +40,19 @@ pub mod status {
     pub const HANDLER: c_int = 5;
     pub const FILE: c_int = 6;
 
-    pub fn of(throw: Throw) -> c_int {
+    pub fn of(vm: &Vm, throw: Throw) -> c_int {
         match throw {
             Throw::Memory => MEMORY,
             Throw::Handler => HANDLER,
-            Throw::Exception => EXCEPTION,
+            Throw::Exception if !Abi::of(vm.options.dialect).errors_unwind() => EXCEPTION,
             Throw::Yield => YIELD,
-            Throw::Error | Throw::Abort | Throw::Transfer => RUNTIME,
+            Throw::Error | Throw::Exception | Throw::Abort | Throw::Transfer => RUNTIME,
         }
     }
 }
+
+/// What a C function of the first generation returns in order to yield all its values.
+pub const YIELDING: c_int = -1;
 
 /// The free slots that C code may count on: `LUA_MINSTACK`. Pushes check anyway, but within these they cannot fail.
 pub const PROMISED_SLOTS: usize = 20;
@@ -65,13 +71,12 @@ pub fn call_function(vm: &mut Vm, function: CFunction) -> Result<usize> {
     run_in_frame(vm, function as usize, 0, 0)
 }
 
-/// Runs a `lua_CFunction`, or a `lua_KFunction` with its two further arguments.
+/// Runs a `lua_CFunction`, or a function like it with two further arguments, such as a `lua_KFunction`.
 #[inline(always)]
-fn run_in_frame(vm: &mut Vm, function: usize, status: c_int, context: isize) -> Result<usize> {
+pub fn run_in_frame(vm: &mut Vm, function: usize, second: usize, third: isize) -> Result<usize> {
     let thread = vm.current;
     promise_slots(vm)?;
-    let count =
-        cross(vm, function, [State::of(thread).address(), status as usize, context as usize, 0])? as u32 as usize;
+    let count = cross(vm, function, [State::of(thread).address(), second, third as usize, 0])? as u32 as usize;
     if thread.base + count > thread.top || vm.has_to_close(thread.base) {
         return return_carefully(vm, count);
     }
@@ -81,6 +86,9 @@ fn run_in_frame(vm: &mut Vm, function: usize, status: c_int, context: isize) -> 
 #[cold]
 fn return_carefully(vm: &mut Vm, count: usize) -> Result<usize> {
     let mut thread = vm.current;
+    if count as c_int == YIELDING && State::of(thread).abi().is_first_generation {
+        return Err(vm.start_yield(thread.top - thread.base));
+    }
     let present = thread.top - thread.base.min(thread.top);
     if count > present + PROMISED_SLOTS {
         return Err(vm.runtime_error("a C function returned more results than it has values"));
@@ -109,10 +117,10 @@ pub fn safepoint(vm: &mut Vm) -> Result<()> {
 
 /// Whether a failure is that of a time limit or an interrupt.
 pub fn is_stop(vm: &Vm, throw: Throw) -> bool {
-    throw == Throw::Abort && vm.foreign.exception.is_none()
+    throw == Throw::Abort && !must_pass(vm, throw)
 }
 
-/// Whether a failure is an exception that no protected call may catch.
+/// Whether no protected call may catch a failure: it is an exception, or the end of a coroutine that closes itself.
 pub fn must_pass(vm: &Vm, throw: Throw) -> bool {
-    throw == Throw::Abort && vm.foreign.exception.is_some()
+    throw == Throw::Abort && (vm.foreign.exception.is_some() || vm.is_closing_itself())
 }

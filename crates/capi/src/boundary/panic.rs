@@ -86,6 +86,9 @@ impl State {
             let function = unsafe { std::mem::transmute::<CFunction, MayThrow>(function) };
             function(self.address() as *mut _);
         }
+        if self.abi().is_first_generation {
+            std::process::exit(1);
+        }
         std::process::abort()
     }
 }

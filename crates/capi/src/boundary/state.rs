@@ -1,4 +1,4 @@
-//! `lua_State`: a thread as C code holds it, and the indices into its top frame.
+//! `lua_State`: a thread as C code holds it, and pushing values on it.
 //!
 //! C code may use any thread at any time. Reading and pushing work on a thread as it is; anything that may collect or
 //! call makes it the running one for the while.
@@ -6,16 +6,12 @@
 use gibbous_vm::api::{Call, ThreadRef, Val};
 use gibbous_vm::call::builtin::HOOK;
 use gibbous_vm::heap::Gc;
-use gibbous_vm::object::{NativeClosure, Thread};
-use gibbous_vm::slot::SlotPtr;
+use gibbous_vm::object::Thread;
 use gibbous_vm::value::Value;
 use gibbous_vm::{Result, Vm};
 use std::ffi::c_int;
 use std::mem::offset_of;
 use std::num::NonZeroUsize;
-
-/// The pseudo-index of the registry. Those of upvalues lie below it.
-pub const REGISTRY: c_int = -1_001_000;
 
 /// `lua_getextraspace` is a macro that looks just before the `lua_State`.
 const _: () = assert!(offset_of!(Thread, extra_space) + size_of::<usize>() == offset_of!(Thread, vm));
@@ -67,66 +63,6 @@ impl State {
         self.thread().top_function().is_identical(Value::builtin(&HOOK))
     }
 
-    /// The slot of an index that is valid and not a pseudo-index.
-    #[inline(always)]
-    pub fn stack_slot(self, index: c_int) -> SlotPtr {
-        let thread = self.thread();
-        let origin = if index > 0 { thread.base - 1 } else { thread.top };
-        origin.offset(index as isize)
-    }
-
-    #[inline(always)]
-    fn upvalue_slot(self, index: c_int) -> Option<SlotPtr> {
-        self.closure()?.upvalue((REGISTRY - index - 1) as usize)
-    }
-
-    /// The function whose upvalues the pseudo-indices name. In a hook, it is the one that caused the event.
-    #[inline(always)]
-    fn closure(self) -> Option<Gc<NativeClosure>> {
-        #[cold]
-        fn hooked(state: State) -> Option<Gc<NativeClosure>> {
-            if !state.is_in_hook() {
-                return None;
-            }
-            state.call().frame(state.view(), 0)?.function().raw().as_native_closure()
-        }
-        self.thread().top_function().as_native_closure().or_else(|| hooked(self))
-    }
-
-    /// The value at an acceptable index, if there is one.
-    #[inline(always)]
-    pub fn find(self, index: c_int) -> Option<Value> {
-        let thread = self.thread();
-        if index > 0 {
-            let slot = thread.base + (index - 1) as usize;
-            if slot < thread.top { Some(slot.get()) } else { None }
-        } else if index > REGISTRY {
-            Some(self.stack_slot(index).get())
-        } else if index == REGISTRY {
-            Some(self.vm().roots.registry.into())
-        } else {
-            self.upvalue_slot(index).map(SlotPtr::get)
-        }
-    }
-
-    #[inline(always)]
-    pub fn get(self, index: c_int) -> Value {
-        self.find(index).unwrap_or(Value::NIL)
-    }
-
-    #[inline(always)]
-    pub fn set(self, index: c_int, value: Value) {
-        if index > REGISTRY {
-            self.stack_slot(index).set(value);
-            self.note_store();
-        } else if index == REGISTRY {
-            self.vm().roots.registry = value.as_table().unwrap_or(self.vm().roots.registry);
-        } else if let Some((closure, slot)) = self.closure().zip(self.upvalue_slot(index)) {
-            slot.set(value);
-            self.vm().heap.barrier(closure, value);
-        }
-    }
-
     /// The write barrier for this thread's stack. The running thread is never black.
     #[inline(always)]
     pub fn note_store(self) {
@@ -147,7 +83,7 @@ impl State {
             return self.push_slowly(value);
         }
         thread.push(value);
-        value.tag.basic_type() as c_int
+        value.tag.c_type()
     }
 
     /// Growing a stack does not collect, so `value` need not be rooted.
@@ -157,7 +93,7 @@ impl State {
         self.reserve(1);
         self.note_store();
         self.thread().push(value);
-        value.tag.basic_type() as c_int
+        value.tag.c_type()
     }
 
     /// Makes room for values that C code has a right to push, which the collector may have taken away.
@@ -178,7 +114,7 @@ impl State {
         self.pop(count);
         self.thread().push(value);
         self.note_store();
-        value.tag.basic_type() as c_int
+        value.tag.c_type()
     }
 
     /// Drops values of which none is to be closed.

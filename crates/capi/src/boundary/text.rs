@@ -35,6 +35,10 @@ impl Text {
         vm.retrying(|vm| vm.terminated(string)).map(Text)
     }
 
+    pub fn address(self) -> usize {
+        self.0 as usize
+    }
+
     #[inline(always)]
     pub fn is_null(self) -> bool {
         self.0.is_null()

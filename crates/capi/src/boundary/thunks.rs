@@ -2,7 +2,7 @@
 //!
 //! A builtin is a static, and keeps the thunk that it is first given, so the table serves every state in the process.
 
-use super::{REGISTRY, State};
+use super::State;
 use crate::api::calls::lua_callk;
 use crate::api::push::push_closure;
 use crate::api::stack::{lua_gettop, lua_pushvalue, lua_rotate};
@@ -58,7 +58,7 @@ fn call_builtin(state: State, builtin: &'static Builtin, kept: c_int) -> c_int {
     }
     let arguments = lua_gettop(state);
     let kept = kept.min(arguments);
-    let thread = state.find(REGISTRY - 1).filter(|_| std::ptr::eq(builtin, &control::WRAPPED));
+    let thread = state.find(state.upvalue_index(1)).filter(|_| std::ptr::eq(builtin, &control::WRAPPED));
     thread.into_iter().for_each(|thread| _ = state.push(thread));
     push_closure(state, Value::builtin(builtin), thread.is_some().into());
     (1..=kept).for_each(|index| lua_pushvalue(state, index));

@@ -7,6 +7,7 @@ mod luajit;
 mod parameters;
 
 pub use luajit::MOST_RESULTS;
+pub use parameters::{exchange as exchange_exact_parameter, exchange_collector_parameter};
 
 use crate::declare::{by_edition, effectful, install, known, pure};
 use gibbous_bytecode::number;

@@ -61,11 +61,7 @@ impl Parameter {
 }
 
 /// Gives the value that the parameter had. A negative one leaves it as it is.
-pub fn get_and_set(call: &Call) -> Result<usize> {
-    let (parameter, value) = (call.check_option(2, None, &NAMES)?, call.opt_integer(3, -1)? as i32);
-    if call.collector_is_busy() {
-        return call.give(-1);
-    }
+fn exchange_named(call: &Call, parameter: Parameter, value: i32) -> u32 {
     let declared = &call.extension::<Declared>().0[parameter as usize];
     let previous = declared.get();
     if let Ok(value) = u32::try_from(value) {
@@ -73,7 +69,17 @@ pub fn get_and_set(call: &Call) -> Result<usize> {
         let (own, value) = parameter.for_collector(declared.get());
         call.tune_collector(own, value);
     }
-    call.give(i64::from(previous))
+    previous
+}
+
+/// The same for a parameter that C code names by its number.
+pub fn exchange_collector_parameter(call: &Call, number: usize, value: i32) -> Option<u32> {
+    NAMES.get(number).map(|&(_, parameter)| exchange_named(call, parameter, value))
+}
+
+pub fn get_and_set(call: &Call) -> Result<usize> {
+    let (parameter, value) = (call.check_option(2, None, &NAMES)?, call.opt_integer(3, -1)? as i32);
+    call.give(if call.collector_is_busy() { -1 } else { i64::from(exchange_named(call, parameter, value)) })
 }
 
 /// What LuaJIT's `setpause` and `setstepmul` were last given.

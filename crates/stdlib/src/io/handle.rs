@@ -90,7 +90,7 @@ impl<'a> Handle<'a> {
         (close.get() != 0 && !file.get().is_null()).then(|| unsafe { Stream::from_raw(file.get()) })
     }
 
-    /// Closes a handle that is open.
+    /// Closes a handle that is open. It is left with no file, by which modules for Lua 5.1 know that it is closed.
     pub fn close(self) -> Closed {
         let Layout { file, close } = self.layout();
         if close.get() == Origin::Standard as usize {
@@ -101,8 +101,8 @@ impl<'a> Handle<'a> {
         unsafe {
             match close.replace(0) {
                 0 => Closed::File(Err(io::Error::from_raw_os_error(libc::EBADF))),
-                origin if origin == Origin::File as usize => Closed::File(status(libc::fclose(file.get())).map(drop)),
-                origin if origin == Origin::Process as usize => Closed::Process(status(libc::pclose(file.get()))),
+                origin if origin == Origin::File as usize => Closed::File(status(libc::fclose(file.take())).map(drop)),
+                origin if origin == Origin::Process as usize => Closed::Process(status(libc::pclose(file.take()))),
                 address => Closed::Foreign(std::mem::transmute::<usize, CloseFunction>(address)),
             }
         }

@@ -32,9 +32,14 @@ pub fn publish_builtin_modules(call: &mut Call) -> Result<()> {
     Ok(())
 }
 
+/// The loader of the module of this name.
+pub fn builtin_module(call: &Call, name: &[u8]) -> Option<&'static Builtin> {
+    call.extension::<Modules>().0.get().iter().find(|loader| loader.name.as_bytes() == name)
+}
+
 /// Pushes the module's loader and its data, if there is such a module.
 pub fn push_loader(call: &Call, name: &[u8]) -> Result<bool> {
-    let loader = call.extension::<Modules>().0.get().iter().find(|loader| loader.name.as_bytes() == name);
+    let loader = builtin_module(call, name);
     loader.map_or(Ok(false), |loader| call.push(loader).and_then(|()| call.push_bytes(":builtin:")).map(|()| true))
 }
 

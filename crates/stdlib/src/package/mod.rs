@@ -6,7 +6,7 @@ mod module;
 mod native;
 mod path;
 
-pub use builtin::{preload, publish_builtin_modules, set_builtin_modules};
+pub use builtin::{builtin_module, preload, publish_builtin_modules, set_builtin_modules};
 pub use native::{LoadFailure, NativeLoader, set_native_loader};
 pub use path::ignore_environment;
 

@@ -9,6 +9,8 @@ mod printf;
 mod search;
 mod substitute;
 
+pub use printf::format_integer;
+
 use crate::declare::{by_edition, effectful, install, known, library, pure};
 use gibbous_bytecode::{chunk, until_zero};
 

@@ -22,6 +22,13 @@ pub struct Conversion {
     precision: Option<usize>,
 }
 
+/// For C code's own formats. Modifiers that make no sense are left out.
+pub fn format_integer(call: &Call, modifiers: &[u8], letter: u8, value: i64) -> Result<Buffer> {
+    let conversion = Conversion::parse(modifiers, letter, b"-+ #0", true).unwrap_or_else(|| Conversion::plain(letter));
+    let mut output = call.buffer();
+    conversion.write_integer(call, &mut output, value).map(|()| output)
+}
+
 /// Takes a number of up to two digits off the front of `text`.
 fn take_number(text: &mut &[u8]) -> usize {
     let (digits, rest) = text.split_at(text.iter().take(2).take_while(|byte| byte.is_ascii_digit()).count());

@@ -53,7 +53,9 @@ impl Call {
         let name = called.map(|called| [called.name, b"", b""]).or_else(global_name);
         let added = i64::from(frame.added_arguments());
         let (before, after) = match position - added - i64::from(is_method) {
-            _ if (1..=added).contains(&position) => (format!("bad extra argument #{position} to '"), "' ("),
+            _ if position <= added && self.dialect().runtime.most_call_handlers.is_some() => {
+                (format!("bad extra argument #{position} to '"), "' (")
+            }
             0 if is_method => ("calling '".into(), "' on bad self ("),
             position => (format!("bad argument #{position} to '"), "' ("),
         };
@@ -72,12 +74,12 @@ impl Call {
         self.argument_error_at(position as i64, &[expected.as_bytes(), b" expected, got ", actual])
     }
 
-    pub(super) fn has_modern_wording(&self) -> bool {
+    pub fn has_modern_wording(&self) -> bool {
         self.dialect().runtime.wording == Wording::TypeFirst
     }
 
     /// What `__name` calls the value's type, in a dialect that asks.
-    pub(super) fn declared_type_name(&self, value: Val) -> Option<&[u8]> {
+    pub fn declared_type_name(&self, value: Val) -> Option<&[u8]> {
         self.has_modern_wording().then(|| self.metafield(value, Event::Name).as_bytes().map(until_zero))?
     }
 

@@ -143,7 +143,9 @@ impl Call {
         let mode = if self.vm().host.allows_binary_chunks { mode } else { text_only };
         let kind = if start.starts_with(&chunk::SIGNATURE[..1]) { "binary" } else { "text" };
         let refusal = || [format!("attempt to load a {kind} chunk (mode is '").as_bytes(), mode, b"')"].concat();
-        (!mode.contains(&kind.as_bytes()[0])).then(refusal)
+        // Chunks are always copied as they are verified, so one in a fixed buffer is like any other.
+        let is_fixed = kind == "binary" && mode.contains(&b'B') && self.dialect().library.has_fixed_buffer_mode;
+        (!is_fixed && !mode.contains(&kind.as_bytes()[0])).then(refusal)
     }
 
     /// The same for a chunk that `reader` appends piece by piece, until it appends nothing. It is not called again once

@@ -30,7 +30,7 @@ impl Vm {
 
     /// The method that closes `object` and its arguments, and how many of these values there are.
     #[inline]
-    pub(crate) fn call_to_close(&self, object: Value, error: Option<Value>) -> ([Value; 3], usize) {
+    pub fn call_to_close(&self, object: Value, error: Option<Value>) -> ([Value; 3], usize) {
         let has_second = error.is_some() || self.options.dialect.runtime.passes_nil_to_close;
         ([self.metamethod(object, Event::Close), object, error.unwrap_or(Value::NIL)], 2 + usize::from(has_second))
     }

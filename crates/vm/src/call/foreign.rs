@@ -62,6 +62,9 @@ type Warner = fn(&mut Vm, &[u8], bool) -> Result<()>;
 pub struct Foreign {
     /// Calls a C function whose frame is on top. The C API installs it.
     pub call_c_function: Option<fn(&mut Vm, CFunction) -> Result<usize>>,
+    /// The registry's pseudo-index, and the one just before those of upvalues, in the state's interface.
+    pub registry_index: i32,
+    pub upvalue_origin: i32,
     /// The exception for which the error in flight stands.
     pub exception: Option<Exception>,
     /// How many calls of [`Vm::protect`] are in progress.
@@ -79,6 +82,8 @@ impl Default for Foreign {
     fn default() -> Foreign {
         Foreign {
             call_c_function: None,
+            registry_index: 0,
+            upvalue_origin: 0,
             exception: None,
             protections: 0,
             reenter: |_, _| unreachable!("the C API is not installed"),

@@ -62,6 +62,7 @@ impl Vm {
         collector.finalizable.rejuvenate();
         collector.capturing_threads.rejuvenate();
         collector.destructible.rejuvenate();
+        collector.external_buffers.strings.rejuvenate();
         collector.numbered_threads.rejuvenate();
         collector.deep_stacks.clear();
         (collector.is_full, collector.step_credit, collector.waiting_owners) = (true, 0, 0);
@@ -144,6 +145,7 @@ impl Vm {
         collector.finalizable.start_sweep();
         collector.capturing_threads.start_sweep();
         collector.destructible.start_sweep();
+        collector.external_buffers.strings.start_sweep();
         collector.numbered_threads.start_sweep();
         collector.collections = collector.collections.wrapping_add(1);
         self.heap.settle(collector.is_full);
@@ -195,7 +197,7 @@ impl Vm {
                 Gc::destroy(userdata);
                 false
             }
-        })
+        }) && collector.external_buffers.sweep_some(work, heap)
             // Dead strings can be found, and so revived, until their table is swept. No memory is reused before that.
             && strings.sweep_some(work, heap)
             && heap.large.sweep_some(work, heap.epoch, &mut heap.allocator)

@@ -9,6 +9,7 @@
 mod check;
 mod cycle;
 mod ephemerons;
+mod external;
 mod finalize;
 mod generations;
 mod mark;
@@ -146,6 +147,7 @@ pub(crate) struct Collector {
     /// The coroutines of a state that has a debugger, in the order of their numbers.
     pub numbered_threads: Generations<(ThreadId, Gc<Thread>)>,
     pub destructible: Generations<Gc<Userdata>>,
+    pub external_buffers: external::ExternalBuffers,
 }
 
 impl Collector {
@@ -194,6 +196,7 @@ impl Collector {
         2 * self.finalizable.size_in_bytes()
             + self.capturing_threads.size_in_bytes()
             + self.destructible.size_in_bytes()
+            + self.external_buffers.size_in_bytes()
             + self.weak.size_in_bytes()
             + (batches + 2 * self.pieces.capacity() + self.running.capacity()) * size_of::<usize>()
     }

@@ -53,6 +53,7 @@ struct Slack {
 /// The slack that is allowed beyond an eighth of the limit. Less would have pages given back and faulted in more often.
 const SLACK: usize = 4 << 20;
 
+#[inline(never)]
 unsafe extern "C" fn system(_: *mut c_void, old: *mut c_void, _: usize, size: usize) -> *mut c_void {
     // SAFETY: `old` is null or came from this function.
     unsafe {
@@ -71,6 +72,9 @@ impl Default for Allocator {
 }
 
 impl Allocator {
+    /// The function of the default allocator.
+    pub const STANDARD: AllocFunction = system;
+
     /// One in this many requests fails under allocation stress, once the respite from the last failure is over.
     const FAILURE_ODDS: u32 = 256;
 
@@ -263,7 +267,7 @@ impl Allocator {
         }
     }
 
-    fn is_ours(&self) -> bool {
+    pub fn is_ours(&self) -> bool {
         std::ptr::fn_addr_eq(self.function, system as AllocFunction)
     }
 

@@ -66,6 +66,8 @@ pub struct Thread {
     pub(crate) resumer: Gc<Thread>,
     /// The address of the C API's record of this thread's innermost call into C, or 0.
     pub landing: usize,
+    /// OpenResty gives a thread a second word for its host.
+    pub second_extra_space: *mut c_void,
     /// Its environment, in a dialect that has those.
     pub(crate) globals: Option<Gc<Table>>,
     pub status: Status,
@@ -115,8 +117,13 @@ impl Thread {
         self.spill != self.spill_start + self.spill_size as usize
     }
 
+    /// Where a thread has its creator's environment it has these words from it too, and not from the main thread.
+    pub fn inherit_host_data(&mut self, creator: Gc<Thread>) {
+        (self.extra_space, self.second_extra_space) = (creator.extra_space, creator.second_extra_space);
+    }
+
     /// Whether any function has been called and has not returned.
-    pub(crate) fn has_frames(&self) -> bool {
+    pub fn has_frames(&self) -> bool {
         self.base != self.stack + 1
     }
 }
@@ -133,7 +140,7 @@ impl Vm {
         let extra_space = if is_first { std::ptr::null_mut() } else { self.roots.main.extra_space };
         let globals = if is_first { None } else { self.current.globals };
         let hooks = if is_first { Hooks::default() } else { self.current.hooks.inherited() };
-        let thread = self.heap.create(Kind::Thread, 0, |header| Thread {
+        let mut thread = self.heap.create(Kind::Thread, 0, |header| Thread {
             header,
             reviewed,
             extra_space,
@@ -157,11 +164,15 @@ impl Vm {
             is_closing_itself: false,
             resumer: Gc::DANGLING,
             landing: 0,
+            second_extra_space: std::ptr::null_mut(),
             globals,
             status: Status::Normal,
             resumption: Resumption::Return,
             hooks,
         })?;
+        if globals.is_some() {
+            thread.inherit_host_data(self.current);
+        }
         self.note_new_thread(thread);
         Ok(thread)
     }

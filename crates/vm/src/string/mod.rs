@@ -3,6 +3,7 @@
 
 mod bytes;
 mod characters;
+mod external;
 mod intern;
 mod join;
 mod shard;
@@ -14,6 +15,7 @@ use gibbous_bytecode::number::{self, Number};
 
 pub use bytes::same_bytes;
 pub use characters::character;
+pub use external::ExternalBuffer;
 pub(crate) use intern::StringTable;
 
 use crate::error::Result;

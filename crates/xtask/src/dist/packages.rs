@@ -6,6 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::libraries;
 use crate::workspace::build;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -61,7 +62,8 @@ pub fn deb(dist: &Path) -> Result<PathBuf> {
     let (architecture, staging) = (output_of("dpkg", "--print-architecture")?, tempfile::tempdir()?);
     let root = staging.path();
     DEBIAN_PLACES.iter().try_for_each(|(source, target)| copy_folder(&dist.join(source), &root.join(target)))?;
-    let binaries = ["../../../bin/gibbous", "liblua5.4.a", "liblua5.4.so.0", "liblua5.4-c++.so.0"];
+    let shared = libraries::all().into_iter().map(|library| library.soname);
+    let binaries = shared.chain(["../../../bin/gibbous", libraries::ARCHIVE].map(String::from));
     build(Command::new("strip").arg("--strip-debug").args(binaries).current_dir(root.join("usr/lib/gibbous/lib")))?;
     build(Command::new("gzip").arg("-9n").arg(root.join("usr/share/man/man1/gibbous.1")))?;
     fs::rename(root.join("usr/share/doc/gibbous/LICENSE"), root.join("usr/share/doc/gibbous/copyright"))?;
@@ -90,10 +92,10 @@ Depends: libc6 (>= {glibc}), libgcc-s1, libstdc++6
 Provides: lua
 Section: interpreters
 Priority: optional
-Description: Lua 5.4 runtime with an optimizing just-in-time compiler
+Description: Lua runtime with an optimizing just-in-time compiler
  The gibbous command takes the place of lua5.4, and is offered as an alternative
- for lua. Replacements for liblua5.4 and liblua5.4-c++ are in /usr/lib/gibbous,
- where programs use them only when told to.
+ for lua. Replacements for Lua's libraries are in /usr/lib/gibbous, where
+ programs use them only when told to.
 "
     ))
 }

@@ -1,0 +1,59 @@
+//! Strings whose bytes belong to the host, which is told when they are no longer needed.
+//!
+//! A long string points at the host's buffer, and the buffer is freed with it. A short one has to be interned, so it is
+//! a copy, and may well be a string that never dies. Its buffer is kept while it lives, but only until it gets another:
+//! a host that pushes `"ok"` a million times must not leave a million buffers waiting.
+
+use std::ffi::c_void;
+
+use super::{LONGEST_SHORT, Str};
+use crate::error::Result;
+use crate::heap::{AllocFunction, Gc, Kind};
+use crate::state::Vm;
+
+/// The host's bytes. Dropping this gives them back.
+pub struct ExternalBuffer {
+    bytes: *const u8,
+    length: usize,
+    /// None if the bytes last as long as the state.
+    free: Option<AllocFunction>,
+    data: *mut c_void,
+}
+
+impl ExternalBuffer {
+    /// # Safety
+    /// There are `length` bytes and a zero, which stay as they are until `free` is called with `data` to free them.
+    pub unsafe fn new(bytes: *const u8, length: usize, free: Option<AllocFunction>, data: *mut c_void) -> Self {
+        ExternalBuffer { bytes, length, free, data }
+    }
+}
+
+impl Drop for ExternalBuffer {
+    fn drop(&mut self) {
+        if let Some(free) = self.free {
+            // SAFETY: see `new`.
+            unsafe { free(self.data, self.bytes.cast_mut().cast(), self.length + 1, 0) };
+        }
+    }
+}
+
+impl Vm {
+    /// From a native frame. It may collect, as [`Vm::retrying`] does.
+    pub fn new_external_string(&mut self, buffer: ExternalBuffer) -> Result<Gc<Str>> {
+        let (data, length, hash) = (buffer.bytes, buffer.length, self.strings.seed);
+        let string = self.retrying(|vm| {
+            if length <= LONGEST_SHORT {
+                // SAFETY: see `ExternalBuffer::new`.
+                return vm.new_string(unsafe { std::slice::from_raw_parts(data, length) });
+            }
+            let mut string = vm.heap.create(Kind::String, 0, |header| Str { header, hash, length, data })?;
+            string.header.flags |= Str::LONG;
+            Ok(string)
+        })?;
+        if buffer.free.is_some() {
+            self.collector.external_buffers.add(string, buffer);
+            self.grow_metadata(length + 2 * size_of::<ExternalBuffer>());
+        }
+        Ok(string)
+    }
+}

@@ -1,0 +1,182 @@
+//! The C libraries, and their pkg-config files.
+//!
+//! Rust compiles one archive, which has every interface. A library is that archive, one or two tiny objects that say
+//! how it is to behave, and a list of the names to export. The C compiler links it, because Rust gives a shared
+//! library's symbols no versions.
+
+use crate::workspace::{self, build};
+use anyhow::Result;
+use gibbous_bytecode::Dialect;
+use std::collections::BTreeSet;
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::Path;
+use std::process::Command;
+
+/// With no other object it is Lua 5.4's.
+pub const ARCHIVE: &str = "liblua5.4.a";
+const SYSTEM_LIBRARIES: &str = "-lm -ldl -lpthread";
+/// By its full name, which a system without a C++ compiler has too.
+const CXX_RUNTIME: &str = "-l:libstdc++.so.6";
+
+/// How an error crosses C frames.
+#[derive(Clone, Copy, PartialEq)]
+enum Errors {
+    /// As in the dialect's own implementation.
+    Usual,
+    /// By a jump, though the dialect's own implementation unwinds.
+    Jump,
+    /// As an exception with a C++ type.
+    Cxx,
+}
+
+pub struct Library {
+    pub soname: String,
+    dialect: Dialect,
+    errors: Errors,
+    /// Whether its symbols have Debian's version, such as `LUA_5.4`.
+    is_versioned: bool,
+    /// What programs are built against. None for a library that is only there to be swapped for another.
+    package: Option<Package>,
+}
+
+struct Package {
+    /// As after `-l`.
+    library: String,
+    /// For pkg-config.
+    names: Vec<String>,
+    headers: &'static str,
+    release: &'static str,
+}
+
+const LUAJIT_HEADERS: &str = "include/luajit-2.1";
+
+pub fn all() -> Vec<Library> {
+    let mut libraries = Vec::new();
+    for (dialect, release, headers, errors) in [
+        (Dialect::Lua54, Dialect::Lua54.release, "include", Errors::Usual),
+        (Dialect::Lua55, Dialect::Lua55.release, "include/lua5.5", Errors::Usual),
+        (Dialect::Lua51, "5.1.5", LUAJIT_HEADERS, Errors::Jump),
+    ] {
+        let version = dialect.version;
+        // Debian's.
+        for (suffix, errors) in [("", errors), ("-c++", Errors::Cxx)] {
+            let library = format!("lua{version}{suffix}");
+            let mut names = vec![library.clone(), format!("lua-{version}{suffix}"), library.replace('.', "")];
+            names.extend((dialect == Dialect::default()).then(|| format!("gibbous{suffix}")));
+            let soname = format!("lib{library}.so.0");
+            let package = Some(Package { library, names, headers, release });
+            libraries.push(Library { soname, dialect, errors, is_versioned: true, package });
+        }
+        // conda-forge's.
+        if errors == Errors::Usual {
+            let soname = format!("liblua.so.{version}");
+            libraries.push(Library { soname, dialect, errors, is_versioned: false, package: None });
+        }
+    }
+    let (library, names) = ("luajit-5.1".into(), vec!["luajit".into()]);
+    libraries.push(Library {
+        soname: "libluajit-5.1.so.2".into(),
+        dialect: Dialect::Lua51,
+        errors: Errors::Usual,
+        is_versioned: false,
+        package: Some(Package { library, names, headers: LUAJIT_HEADERS, release: "2.1.1776221388" }),
+    });
+    libraries
+}
+
+fn exports(dialect: Dialect) -> Result<BTreeSet<String>> {
+    let list = workspace::root().join(format!("crates/capi/exports/{}.txt", dialect.version));
+    Ok(fs::read_to_string(list)?.split_whitespace().map(String::from).collect())
+}
+
+pub fn write(archive: &Path, lib: &Path) -> Result<()> {
+    // A host may have its own function by a name that only another dialect uses, such as `luaL_register`.
+    let lists = all().iter().map(|library| exports(library.dialect)).collect::<Result<Vec<_>>>()?;
+    let partial: BTreeSet<_> =
+        lists.iter().flatten().filter(|&name| lists.iter().any(|list| !list.contains(name))).collect();
+    let weak = partial.iter().map(|name| format!("--weaken-symbol={name}"));
+    build(Command::new("objcopy").args(weak).arg(archive).arg(lib.join(ARCHIVE)))?;
+    all().iter().try_for_each(|library| library.write(lib))
+}
+
+impl Library {
+    fn write(&self, lib: &Path) -> Result<()> {
+        let objects = self.compile_objects(lib)?;
+        let needed =
+            if self.errors == Errors::Cxx { &format!("{SYSTEM_LIBRARIES} {CXX_RUNTIME}") } else { SYSTEM_LIBRARIES };
+        self.link(lib, &objects, needed)?;
+        let Some(package) = &self.package else { return Ok(()) };
+        symlink(&self.soname, lib.join(format!("lib{}.so", package.library)))?;
+        if !objects.is_empty() {
+            // Linkers take a script in the place of an archive, which saves another copy.
+            let objects = String::from_iter(objects.iter().map(|object| format!("\"{object}\" ")));
+            fs::write(lib.join(format!("lib{}.a", package.library)), format!("INPUT({objects}{ARCHIVE})\n"))?;
+        }
+        let file = |name: &String| format!("{name}.pc");
+        let (folder, description) = (lib.join("pkgconfig"), file(&package.names[0]));
+        fs::write(folder.join(&description), package.describe(self.dialect, needed))?;
+        Ok(package.names[1..].iter().try_for_each(|alias| symlink(&description, folder.join(file(alias))))?)
+    }
+
+    /// Gives their names.
+    fn compile_objects(&self, lib: &Path) -> Result<Vec<String>> {
+        let compile = |source: &str, object: String| {
+            let mut compile = Command::new("cc");
+            compile.args(["-c", "-O2", "-fPIC", "-fexceptions", "-o", &object]);
+            compile.arg(format!("-DVERSION=\"{}\"", self.dialect.version));
+            compile.arg(format!("-DERRORS_ARE_USUAL={}", u8::from(self.errors == Errors::Usual)));
+            build(compile.arg(workspace::root().join("crates/liblua").join(source)).current_dir(lib)).map(|()| object)
+        };
+        let mut objects = Vec::new();
+        if self.dialect != Dialect::default() {
+            let style = if self.errors == Errors::Usual { "" } else { "-puc" };
+            objects.push(compile("abi.c", format!("abi{}{style}.o", self.dialect.version))?);
+        }
+        if self.errors == Errors::Cxx {
+            objects.push(compile("cxx.c", "liblua5.4-c++.o".into())?);
+        }
+        Ok(objects)
+    }
+
+    /// The library is never unloaded: the C library may still hold destructors of its thread-local values.
+    fn link(&self, lib: &Path, objects: &[String], needed: &str) -> Result<()> {
+        let names = String::from_iter(exports(self.dialect)?.iter().map(|name| format!("{name}; ")));
+        let script = tempfile::NamedTempFile::new()?;
+        let versions = match self.is_versioned {
+            true => {
+                format!("LUA_{} {{ global: {names}local: *; }}; GIBBOUS_0.1 {{ gibbous_*; }};", self.dialect.version)
+            }
+            false => format!("{{ global: {names}gibbous_*; local: *; }};"),
+        };
+        fs::write(&script, versions)?;
+        let mut link = Command::new("cc");
+        link.current_dir(lib).args(["-shared", "-o", &self.soname, &format!("-Wl,-soname,{}", self.soname)]);
+        link.args(objects).args(["-Wl,--whole-archive", ARCHIVE, "-Wl,--no-whole-archive"]).args(needed.split(' '));
+        link.arg("-Wl,--gc-sections,-Bsymbolic-functions,--no-undefined,--no-undefined-version,-z,nodelete");
+        build(link.args(["-Xlinker", "--version-script", "-Xlinker"]).arg(script.path()))
+    }
+}
+
+impl Package {
+    /// It names its folders relative to itself, so the tree can be moved.
+    fn describe(&self, dialect: Dialect, needed: &str) -> String {
+        let (Package { library, headers, release, .. }, version) = (self, dialect.version);
+        format!(
+            "prefix=${{pcfiledir}}/../..
+libdir=${{prefix}}/lib
+includedir=${{prefix}}/{headers}
+major_version={version}
+INSTALL_LMOD=${{prefix}}/share/lua/{version}
+INSTALL_CMOD=${{prefix}}/lib/lua/{version}
+
+Name: Gibbous
+Description: A {dialect} runtime with an optimizing JIT
+Version: {release}
+Libs: -L${{libdir}} -l{library}
+Libs.private: {needed}
+Cflags: -I${{includedir}}
+"
+        )
+    }
+}

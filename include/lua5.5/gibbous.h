@@ -1,0 +1,4 @@
+/* What Gibbous adds to Lua's C API is the same in every dialect. */
+
+#include "lua.h"
+#include "../gibbous.h"

@@ -1,0 +1,5 @@
+// The whole API for C++. Each header gives its own names C linkage.
+
+#include "lauxlib.h"
+#include "luajit.h"
+#include "lualib.h"
