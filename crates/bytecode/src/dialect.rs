@@ -73,6 +73,7 @@ pub struct Description {
     pub compilation: Compilation,
     pub runtime: Runtime,
     pub library: Library,
+    pub ffi: ForeignInterface,
     pub command: Command,
 }
 
@@ -244,12 +245,47 @@ pub struct Library {
     pub says_why_loading_failed: bool,
 }
 
+/// How the FFI behaves. Beside a Lua that has no FFI of its own it may be kinder than LuaJIT's is.
+#[derive(Clone, Copy)]
+pub struct ForeignInterface {
+    /// Whether a 64-bit integer from C stays C data, since a Lua number could not hold it. Every Lua number then goes
+    /// to `...` as a `double`, and a float wraps around only on its way to a `uint64_t`.
+    pub boxes_wide_integers: bool,
+    /// Whether declarations mean what they do to GCC. Otherwise constants and enums have 32 bits, a type alone cannot
+    /// declare a tag, and a text that fails declares nothing.
+    pub declares_as_gcc: bool,
+    /// Whether conversions refuse what C would take with a warning, or has no word for: `int **` to `void **`, or a
+    /// boolean to a complex number.
+    pub has_strict_conversions: bool,
+    /// Whether an array or a struct within a `const` struct is `const` too, once it has been read.
+    pub qualifies_nested_members: bool,
+    /// Whether a function that is stored in C data gets the same callback each time, as one that is passed does.
+    pub shares_stored_callbacks: bool,
+    /// Whether C data compares as tables do: `x == nil` calls no `__eq`, and `__lt` can stand in for `__le`.
+    pub compares_as_tables: bool,
+    /// Whether a ctype object is also the number of its type, which `ffi.typeinfo` takes.
+    pub numbers_types: bool,
+    /// Whether messages name the C function that was called, and the token and line of every fault in a declaration.
+    pub has_detailed_errors: bool,
+}
+
 pub struct Command {
     /// Whether `=x` in the REPL stands for `return x`.
     pub has_equals_shorthand: bool,
     /// Whether the REPL warns that a local does not outlive its line.
     pub warns_of_locals: bool,
 }
+
+const FFI_WITH_INTEGERS: ForeignInterface = ForeignInterface {
+    boxes_wide_integers: false,
+    declares_as_gcc: true,
+    has_strict_conversions: false,
+    qualifies_nested_members: true,
+    shares_stored_callbacks: true,
+    compares_as_tables: true,
+    numbers_types: false,
+    has_detailed_errors: true,
+};
 
 static LUA_54: Description = Description {
     version: "5.4",
@@ -321,6 +357,7 @@ static LUA_54: Description = Description {
         has_fixed_buffer_mode: false,
         says_why_loading_failed: true,
     },
+    ffi: FFI_WITH_INTEGERS,
     command: Command { has_equals_shorthand: true, warns_of_locals: false },
 };
 
@@ -394,6 +431,7 @@ static LUA_55: Description = Description {
         has_fixed_buffer_mode: true,
         says_why_loading_failed: false,
     },
+    ffi: FFI_WITH_INTEGERS,
     command: Command { has_equals_shorthand: false, warns_of_locals: true },
 };
 
@@ -466,6 +504,16 @@ static LUA_51: Description = Description {
         dump_checks_argument: false,
         has_fixed_buffer_mode: false,
         says_why_loading_failed: true,
+    },
+    ffi: ForeignInterface {
+        boxes_wide_integers: true,
+        declares_as_gcc: false,
+        has_strict_conversions: true,
+        qualifies_nested_members: false,
+        shares_stored_callbacks: false,
+        compares_as_tables: false,
+        numbers_types: true,
+        has_detailed_errors: false,
     },
     command: Command { has_equals_shorthand: true, warns_of_locals: false },
 };

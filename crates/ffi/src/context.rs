@@ -1,8 +1,9 @@
 //! What the FFI's builtins work through: types from arguments, ctype objects, anchors and the memory limit.
 
-use crate::parser::{Error, Parameter, Parser};
+use crate::parser::{Error, Parameter, Parser, join_split_words};
 use crate::state::Ffi;
-use crate::types::TypeId;
+use crate::types::{Kind, TypeId};
+use gibbous_bytecode::dialect::ForeignInterface;
 use gibbous_vm::api::{Call, TableRef, Val};
 use gibbous_vm::heap::Gc;
 use gibbous_vm::table::Table;
@@ -19,6 +20,11 @@ impl<'a> Context<'a> {
     #[inline(always)]
     pub fn new(call: &'a Call) -> Context<'a> {
         Context { call, ffi: Ffi::of(call.vm()).expect("the FFI's functions come after its state") }
+    }
+
+    #[inline(always)]
+    pub fn facts(self) -> ForeignInterface {
+        self.ffi.types.facts
     }
 
     /// Keeps `value` alive for as long as it is stored under `key`.
@@ -47,7 +53,9 @@ impl<'a> Context<'a> {
         self.account(0)?;
         let allocator = &self.call.vm().heap.allocator;
         let room = allocator.limit.saturating_sub(allocator.footprint);
-        let parsed = read(Parser::new(&mut self.ffi.types, text, parameters, room));
+        let parsed = read(Parser::new(&mut self.ffi.types, &join_split_words(text), parameters, room));
+        let keeps_names = parsed.is_ok() || self.facts().declares_as_gcc;
+        self.ffi.types.settle(keeps_names);
         self.account(0)?;
         parsed
             .map_err(|error| if let Error::Syntax(message) = error { self.call.error(message) } else { Throw::Memory })
@@ -58,7 +66,10 @@ impl<'a> Context<'a> {
         let parameter = |position| {
             let value = self.call.arg(position);
             let name = || value.as_bytes().map(Parameter::Name);
-            let number = || value.as_number()?.to_integer().map(Parameter::Number);
+            let number = || match value.as_number()? {
+                number if self.facts().declares_as_gcc => number.to_integer().map(Parameter::Number),
+                number => Some(Parameter::Number((number.to_float() as i32).into())),
+            };
             let parameter = self.type_of(value).map(Parameter::Type).or_else(name).or_else(number);
             parameter.ok_or_else(|| self.call.type_error(position, "type parameter"))
         };
@@ -96,7 +107,10 @@ impl<'a> Context<'a> {
     pub fn check_parameterized_type(self) -> Result<TypeId> {
         match self.call.arg(1).as_bytes().filter(|_| self.call.top() > 1) {
             Some(text) => Ok(self.parse(text, &self.parameters()?, |parser| parser.single_type())?.0),
-            None => self.check_type(),
+            None => {
+                let (id, is_alone) = (self.check_type()?, self.call.top() == 1 || self.facts().declares_as_gcc);
+                self.call.check(is_alone, 1, "wrong number of type parameters").map(|()| id)
+            }
         }
     }
 
@@ -119,11 +133,24 @@ impl<'a> Context<'a> {
     }
 
     /// The type of a value, for messages.
-    pub fn describe(self, value: Val) -> String {
+    pub fn describe(mut self, value: Val) -> String {
+        let is_detailed = self.facts().has_detailed_errors;
         match (self.data(value), value.raw().as_cdata()) {
-            (Some(data), _) => self.ffi.types.spell(data.id),
-            (_, Some(_)) => "ctype".into(),
+            (Some(data), _) if is_detailed => self.ffi.types.spell(data.id),
+            (Some(data), _) => {
+                let types = &mut self.ffi.types;
+                let id = if types[data.id].kind == Kind::Function { types.pointer_to(data.id) } else { data.id };
+                let id = types.underlying(id);
+                self.name(id)
+            }
+            (_, Some(_)) => if is_detailed { "ctype" } else { "int" }.into(),
             _ => value.type_name().into(),
         }
+    }
+
+    /// A type as messages name it.
+    pub fn name(self, id: TypeId) -> String {
+        let is_tagged = matches!(self.ffi.types[id].kind, Kind::Record | Kind::Enum { .. });
+        self.ffi.types.spell(if is_tagged && !self.facts().has_detailed_errors { id.unqualified() } else { id })
     }
 }

@@ -25,7 +25,13 @@ pub use {meta::compute, state::Ffi};
 
 use gibbous_vm::api::Call;
 
-/// Lets `require` find `ffi`, `bit`, `table.new` and `table.clear`. A sandbox gets all but `ffi`.
+/// Lets `require` find `ffi`, and the modules that go with it. A sandbox gets only those of [`offer_safe_part`].
 pub fn offer(call: &Call) {
-    gibbous_stdlib::set_builtin_modules(call, &modules::MODULES[usize::from(call.is_sandboxed())..]);
+    modules::offer(call, !call.is_sandboxed());
+}
+
+/// Gives a state what is safe for any script: `bit`, `table.new`, `table.clear` and, if the dialect has them,
+/// `string.buffer` without its methods for C memory, and numerals that are C data.
+pub fn offer_safe_part(call: &Call) {
+    modules::offer(call, false);
 }

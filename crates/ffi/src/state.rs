@@ -2,9 +2,9 @@
 
 use crate::data::Data;
 use crate::native::{Callbacks, Libraries};
-use crate::types::{Kind, TypeId, Types};
+use crate::types::{Catalog, Kind, TypeId, Types};
 use foldhash::HashMap;
-use gibbous_bytecode::number::Number;
+use gibbous_bytecode::number::{Number, doubles};
 use gibbous_vm::api::{Call, Val};
 use gibbous_vm::cache::Subject;
 use gibbous_vm::call::ffi::CTypes;
@@ -12,6 +12,7 @@ use gibbous_vm::heap::Gc;
 use gibbous_vm::object::CData;
 use gibbous_vm::table::Table;
 use gibbous_vm::{Result, Vm};
+use std::cell::RefCell;
 use std::marker::PhantomPinned;
 
 /// The registry's name for the table of anchors.
@@ -23,6 +24,7 @@ pub struct Ffi {
     pub(crate) spelled: HashMap<Box<[u8]>, TypeId>,
     pub(crate) ctypes: HashMap<TypeId, Gc<CData>>,
     pub(crate) metatypes: HashMap<TypeId, Gc<Table>>,
+    pub(crate) catalog: RefCell<Catalog>,
     pub(crate) anchors: Gc<Table>,
     /// Has weak keys. False stands for a finalizer that was taken away.
     pub(crate) finalizers: Gc<Table>,
@@ -43,14 +45,21 @@ impl Ffi {
         vm.foreign.ffi.state.as_deref().map(|state| unsafe { Gc::to(std::ptr::from_ref(state).cast::<Ffi>()) })
     }
 
-    pub(crate) fn create(call: &Call) -> Result<()> {
+    /// Makes the state's FFI, unless it has one. Scripts get no function by that, only a metatable for C data.
+    pub(crate) fn ensure(call: &Call) -> Result<()> {
+        if Ffi::of(call.vm()).is_some() {
+            return Ok(());
+        }
+        let mut types = Types::new(call.dialect().ffi);
+        let catalog = if types.facts.numbers_types { Catalog::new(&mut types) } else { Catalog::default() };
         let (anchors, finalizers, weak) = (call.registry_table(ANCHORS)?, call.new_table(0, 0)?, call.new_table(0, 1)?);
         call.raw_set_field(weak, "__mode", call.new_string("k")?)?;
         call.set_metatable(finalizers.into(), Some(weak));
         call.raw_set_field(anchors, "finalizers", finalizers)?;
         crate::meta::install(call)?;
         call.vm().foreign.ffi.state = Some(Box::new(Ffi {
-            types: Types::default(),
+            types,
+            catalog: catalog.into(),
             spelled: HashMap::default(),
             ctypes: HashMap::default(),
             metatypes: HashMap::default(),
@@ -105,9 +114,13 @@ impl Ffi {
 
 impl CTypes for Ffi {
     fn to_number(&self, cdata: Gc<CData>) -> Option<Number> {
-        let data = Data::of(&self.types, cdata)?;
+        let Some(data) = Data::of(&self.types, cdata) else {
+            let id = TypeId(cdata.type_id).denoted().filter(|_| self.types.facts.numbers_types)?;
+            return Some(Number::Integer(self.catalog.borrow_mut().number(id).into()));
+        };
         match data.number(&self.types)? {
             Number::Integer(bits @ ..0) if data.is_unsigned_64(&self.types) => Some(Number::Float(bits as u64 as f64)),
+            Number::Integer(value) if self.types.facts.boxes_wide_integers => Some(doubles::of_integer(value)),
             number => Some(number),
         }
     }

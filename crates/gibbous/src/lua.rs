@@ -2,6 +2,7 @@
 
 use crate::entry::Shared;
 use crate::{Error, Function, IntoLua, LuaString, Result, Table, Thread, Value};
+use gibbous_bytecode::dialect::Edition;
 use gibbous_vm::api::{Settings, State};
 use gibbous_vm::limits::{Stop, StopSwitch};
 use std::sync::Arc;
@@ -94,6 +95,9 @@ impl Lua {
         gibbous_jit::install(state.vm());
         let lua = Lua(Arc::new(Shared::new(state)));
         lua.run(|call, _| {
+            if call.dialect().library.edition == Edition::LuaJit {
+                gibbous_ffi::offer_safe_part(call);
+            }
             gibbous_stdlib::open_all(call)?;
             gibbous_stdlib::remove_unsafe_functions(call)?;
             call.start_allocation_stress();

@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use gibbous_vm::Vm;
 use gibbous_vm::heap::{Cursor, Header};
-use gibbous_vm::object::{CData, Closure, NativeClosure, Prototype, Thread, Upvalue};
+use gibbous_vm::object::{CData, Closure, NativeClosure, Prototype, Queue, Thread, Upvalue, Userdata};
 use gibbous_vm::slot::Slot;
 use gibbous_vm::string::Str;
 use gibbous_vm::table::{ArrayHeader, Entry, Layout, Shape, Table};
@@ -43,6 +43,7 @@ offsets! {
     NATIVE_CLOSURE_FUNCTION = NativeClosure, function.payload;
     UPVALUE_LOCATION = Upvalue, location;
     UPVALUE_OWN = Upvalue, own;
+    USERDATA_CLASS = Userdata, class;
     C_DATA_TYPE = CData, type_id;
     PROTOTYPE_ENTRY = Prototype, entry;
     THREAD_BASE = Thread, base;
@@ -83,6 +84,10 @@ pub const SLOT_LINK: i32 = 8;
 pub const ENTRY: i32 = size_of::<Entry>() as i32;
 pub const TABLE: i32 = size_of::<Table>() as i32;
 pub const C_DATA_PAYLOAD: i32 = CData::PAYLOAD as i32;
+pub const BUFFER_READ: i32 = (Queue::OFFSET + offset_of!(Queue, read)) as i32;
+pub const BUFFER_WRITE: i32 = (Queue::OFFSET + offset_of!(Queue, write)) as i32;
+pub const BUFFER_END: i32 = (Queue::OFFSET + offset_of!(Queue, end)) as i32;
+pub const LONGEST_BUFFER: usize = Queue::LONGEST;
 pub const CLOSURE_UPVALUES: i32 = size_of::<Closure>() as i32;
 
 /// What a search that finds nothing points to. It is only ever read.

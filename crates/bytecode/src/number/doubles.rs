@@ -4,13 +4,15 @@
 //! program can tell the forms apart, because integer arithmetic is used only where it gives just what floats would:
 //! `2^40 + 1` is done on integers, but `2^40 * 2^40` and `0 * -1` give floats.
 //!
-//! **The integer form holds only what [`fits`].** That is one bit less than a double could hold, so that the product in
-//! `a - floor(a / b) * b` is exact too. Whatever makes a number from a wider integer must go through [`of_integer`].
+//! **The integer form holds only what [`fits`].** That is two bits less than a double could hold. With one less, the
+//! product in `a - floor(a / b) * b` is exact too. With two, the `bit` module can take the low bits of an integer form,
+//! and get what it does from the equal float by adding 2^52 + 2^51. Whatever makes a number from a wider integer must go
+//! through [`of_integer`].
 
 use super::{ArithOp, Number, float_power, float_to_integer, integer_limit, integer_modulo};
 
 /// The width of the integer form, with its sign.
-pub const INTEGER_BITS: u32 = 53;
+pub const INTEGER_BITS: u32 = 52;
 pub const LARGEST_INTEGER: i64 = (1 << (INTEGER_BITS - 1)) - 1;
 
 #[inline(always)]

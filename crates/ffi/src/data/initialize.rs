@@ -32,7 +32,7 @@ impl<'a> Context<'a> {
     }
 
     fn too_many(self, id: TypeId) -> Problem {
-        Problem::Message(format!("too many initializers for '{}'", self.ffi.types.spell(id)))
+        Problem::Message(format!("too many initializers for '{}'", self.name(id)))
     }
 
     fn holds_bytes(self, id: TypeId) -> bool {
@@ -42,8 +42,10 @@ impl<'a> Context<'a> {
 
     /// Whether a lone initializer stands for the whole of an aggregate, and not for its first member.
     fn is_whole(self, id: TypeId, value: Val) -> bool {
+        let takes_string = self.holds_bytes(id)
+            || self.facts().has_strict_conversions && matches!(self.ffi.types[id].kind, Kind::Array(..));
         value.as_table().is_some()
-            || value.as_string().is_some() && self.holds_bytes(id)
+            || value.as_string().is_some() && takes_string
             || self.data(value).is_some_and(|data| self.ffi.types.are_alike(data.id, id))
     }
 
@@ -82,7 +84,7 @@ impl<'a> Context<'a> {
             place.offset(bytes.len()).fill(0, usize::from(bytes.len() < size));
             return Ok(());
         }
-        let source = self.data(value).filter(|data| self.ffi.types.are_alike(data.id, id));
+        let source = self.data(value).filter(|data| self.ffi.types.is_copied_to(data.id, id));
         let (source, own) = source.zip(self.size_of(value)).ok_or_else(|| self.mismatch(value, id))?;
         place.copy_from(source.place, size.min(own));
         Ok(())
@@ -92,8 +94,9 @@ impl<'a> Context<'a> {
     fn store_table(self, id: TypeId, place: Place, size: usize, table: TableRef<'a>) -> Converted {
         let mut list = self.listed(table).peekable();
         match (self.ffi.types[id].kind, self.ffi.types.record(id).cloned()) {
-            (Kind::Array(element, Length::Variable) | Kind::Complex(element), _) => {
-                self.store_elements(id, element, place, size, list, false)
+            (Kind::Array(element, Length::Variable), _) => self.store_elements(id, element, place, size, list, false),
+            (Kind::Complex(part), _) => {
+                self.store_elements(id, part, place, size, list, self.facts().has_strict_conversions)
             }
             (Kind::Array(element, _) | Kind::Vector(element), _) => {
                 self.store_elements(id, element, place, size, list, true)

@@ -1,4 +1,4 @@
-//! From C objects to Lua values. Numbers and booleans become Lua's; a struct or an array becomes a reference to where
+//! From C objects to Lua values. Booleans, and the numbers that Lua can hold, become Lua's; a struct or an array becomes a reference to where
 //! it lies; anything else is copied into new C data.
 
 use super::{Place, narrow};
@@ -13,12 +13,14 @@ impl<'a> Context<'a> {
     pub fn load_word(self, id: TypeId, word: u64) -> Option<Result<Val<'a>>> {
         let own = &self.ffi.types[id];
         Some(Ok(match (own.kind, own.size?) {
+            (Kind::Integer { .. }, 8) if self.facts().boxes_wide_integers => return Some(self.boxed(own.plain, word)),
             (Kind::Integer { signed }, size) => narrow(word as i64, size, signed).into(),
             (Kind::Float, 8) => f64::from_bits(word).into(),
             (Kind::Float, 4) => f64::from(f32::from_bits(word as u32)).into(),
             (Kind::Bool, _) => (word as u8 != 0).into(),
-            (Kind::Pointer(_), _) => return Some(self.boxed(own.plain, word)),
-            (Kind::Enum { .. }, size) => return Some(self.boxed(own.plain, narrow(word as i64, size, false) as u64)),
+            (Kind::Pointer(_) | Kind::Enum { .. }, size) => {
+                return Some(self.boxed(own.plain, narrow(word as i64, size, false) as u64));
+            }
             _ => return None,
         }))
     }

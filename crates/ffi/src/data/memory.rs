@@ -2,6 +2,8 @@
 
 use crate::types::Bits;
 use gibbous_abi::{from_long_double, to_long_double};
+use gibbous_bytecode::dialect::ForeignInterface;
+use gibbous_bytecode::number::Number;
 
 /// An address that the FFI has allocated, or that a script has given. The script vouches for the memory there, as a C
 /// program would, and that is the reason why each `unsafe` block below holds.
@@ -20,14 +22,43 @@ fn narrow_to_bits(value: i64, bits: u32, signed: bool) -> i64 {
     if signed { value << spare >> spare } else { ((value as u64) << spare >> spare) as i64 }
 }
 
-/// Truncates. Floats from 2^63 up to 2^64 wrap, as unsigned integers do; others out of range and NaN give -2^63.
-#[inline]
-pub fn float_to_integer(float: f64) -> i64 {
-    const HALF: f64 = (1u64 << 63) as f64;
-    match float {
-        _ if (-HALF..HALF).contains(&float) => float as i64,
-        _ if (HALF..2.0 * HALF).contains(&float) => float as u64 as i64,
-        _ => i64::MIN,
+/// How a float becomes an integer of 64 bits. It is truncated. NaN, and any float that neither fits nor wraps around,
+/// give -2^63.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Truncation {
+    /// No float wraps around.
+    Signed,
+    /// Floats from 2^63 up to 2^64 do.
+    Either,
+    /// Floats from 2^63 up to 2^64 + 2^63 do.
+    Unsigned,
+}
+
+impl Truncation {
+    /// The one that leads to a `uint64_t`, or to any other integer.
+    #[inline]
+    pub fn of(facts: ForeignInterface, is_unsigned_64: bool) -> Truncation {
+        match (facts.boxes_wide_integers, is_unsigned_64) {
+            (false, _) => Truncation::Either,
+            (true, false) => Truncation::Signed,
+            (true, true) => Truncation::Unsigned,
+        }
+    }
+
+    #[inline]
+    pub fn apply(self, number: Number) -> i64 {
+        const HALF: f64 = (1u64 << 63) as f64;
+        let end = match self {
+            Truncation::Signed => HALF,
+            Truncation::Either => 2.0 * HALF,
+            Truncation::Unsigned => 3.0 * HALF,
+        };
+        match number {
+            Number::Integer(integer) => integer,
+            Number::Float(float) if (-HALF..HALF).contains(&float) => float as i64,
+            Number::Float(float) if (HALF..end).contains(&float) => (float - 2.0 * HALF) as i64,
+            Number::Float(_) => i64::MIN,
+        }
     }
 }
 

@@ -9,17 +9,20 @@ mod load;
 mod memory;
 mod store;
 
-pub use memory::Place;
-pub(crate) use memory::{float_to_integer, narrow};
+pub(crate) use memory::narrow;
+pub use memory::{Place, Truncation};
 pub(crate) use store::Rules;
 
 use crate::context::Context;
+use crate::state::Ffi;
 use crate::types::{Kind, TypeId, Types};
+use gibbous_bytecode::Constant;
 use gibbous_bytecode::number::Number;
-use gibbous_vm::api::Val;
+use gibbous_vm::api::{Call, Val};
 use gibbous_vm::heap::Gc;
 use gibbous_vm::object::CData;
-use gibbous_vm::{Result, Throw};
+use gibbous_vm::value::Value;
+use gibbous_vm::{Result, Throw, Vm};
 
 /// A C object: what C data holds or refers to. For a function, the place is its code.
 #[derive(Clone, Copy)]
@@ -84,12 +87,31 @@ impl Data {
     }
 
     pub(crate) fn is_unsigned_64(self, types: &Types) -> bool {
-        let own = &types[self.id];
-        own.kind.is_integer() && !own.kind.is_signed() && own.size == Some(8)
+        types[self.id].is_unsigned_64()
     }
 }
 
+/// The C data for `1LL`, `1ULL` or `1i`.
+pub(crate) fn make_literal(vm: &mut Vm, constant: &Constant) -> Result<Value> {
+    let call = Call::new(vm);
+    Ffi::ensure(call)?;
+    let context = Context::new(call);
+    let made = match *constant {
+        Constant::Signed(value) => context.boxed(TypeId::INT64, value as u64),
+        Constant::Unsigned(value) => context.boxed(TypeId::UINT64, value),
+        Constant::Imaginary(part) => context.complex([0.0, part]),
+        _ => unreachable!("the VM makes the other constants itself"),
+    };
+    made.map(Val::raw)
+}
+
 impl<'a> Context<'a> {
+    /// A `complex double`.
+    pub fn complex(mut self, mut parts: [f64; 2]) -> Result<Val<'a>> {
+        let id = self.ffi.types.complex_of(TypeId::DOUBLE);
+        self.copy_of(id, Place::of(&mut parts))
+    }
+
     #[inline]
     pub fn data(self, value: Val) -> Option<Data> {
         Data::of(&self.ffi.types, value.raw().as_cdata()?)

@@ -1,7 +1,7 @@
 //! Arithmetic and comparison on pointers and on C data that holds numbers.
 //!
 //! Numbers are computed in 64 bits. If an operand is a `uint64_t`, so is the result, which keeps a chain of operations
-//! unsigned; any other result is a Lua integer.
+//! unsigned; any other result is an `int64_t`, which is a Lua integer if the dialect has those.
 
 use super::{binary_handler, delegate, hand_over};
 use crate::context::Context;
@@ -14,14 +14,15 @@ use std::cmp::Ordering;
 #[derive(Clone, Copy)]
 enum Operand {
     Integer {
-        value: i64,
+        /// A float is truncated once it is known whether the other operand is unsigned.
+        value: Number,
         is_unsigned: bool,
     },
     Pointer {
         address: u64,
         target: TypeId,
     },
-    /// A struct or a union, or a complex number or a vector.
+    /// A struct or a union, a complex number or a vector, or a string: it equals only what has its address.
     Object {
         address: u64,
     },
@@ -35,6 +36,7 @@ fn operand(context: Context, value: Val, other: Val) -> Operand {
         (Some((Kind::Record | Kind::Complex(_) | Kind::Vector(_), data)), _) => {
             Operand::Object { address: data.place.address() }
         }
+        (_, Type::Userdata | Type::LightUserdata) if types.facts.has_strict_conversions => Operand::Other,
         (Some((Kind::Pointer(_) | Kind::Array(..) | Kind::Function, _)), _)
         | (_, Type::Nil | Type::Userdata | Type::LightUserdata) => context
             .pointer(value)
@@ -42,13 +44,15 @@ fn operand(context: Context, value: Val, other: Val) -> Operand {
             .flatten()
             .map_or(Operand::Other, |(address, target)| Operand::Pointer { address, target }),
         (Some((_, data)), _) => context
-            .integer(value)
+            .number(value)
             .map_or(Operand::Other, |value| Operand::Integer { value, is_unsigned: data.is_unsigned_64(types) }),
-        (_, Type::Number) => context.integer(value).map_or(Operand::Other, signed),
+        (_, Type::Number) => value.as_number().map_or(Operand::Other, signed),
         _ => {
             let constant =
                 context.data(other).zip(value.as_bytes()).and_then(|(data, name)| types.enum_constant(data.id, name));
-            constant.map_or(Operand::Other, signed)
+            let text = value.as_bytes().filter(|_| !types.facts.compares_as_tables);
+            let text = text.map_or(Operand::Other, |text| Operand::Object { address: text.as_ptr() as u64 });
+            constant.map(Number::Integer).map_or(text, signed)
         }
     }
 }
@@ -93,27 +97,31 @@ pub fn compute(op: ArithOp, left: i64, right: i64, is_unsigned: bool) -> i64 {
 impl<'a> Context<'a> {
     /// The result of an operation in 64 bits.
     pub fn wide_result(self, value: i64, is_unsigned: bool) -> Result<Val<'a>> {
-        if is_unsigned { self.boxed(TypeId::UINT64, value as u64) } else { Ok(value.into()) }
+        let is_boxed = is_unsigned || self.facts().boxes_wide_integers;
+        if is_boxed { self.boxed(TypeId::integer(8, !is_unsigned), value as u64) } else { Ok(value.into()) }
     }
 }
 
 fn predefined(mut context: Context<'_>, op: ArithOp) -> Option<Result<Val<'_>>> {
     use Operand::{Integer, Pointer};
-    let (operands, types) = (operands(context), &mut context.ffi.types);
+    let (operands, reader, types) = (operands(context), context, &mut context.ffi.types);
     let (address, target, count) = match (op, operands) {
         (_, [Integer { value: left, is_unsigned: first }, Integer { value: right, is_unsigned: second }]) => {
             let is_unsigned = first || second && !matches!(op, ArithOp::Shl | ArithOp::Shr);
+            let [left, right] = [left, right].map(|number| reader.truncate(number, is_unsigned));
             return Some(context.wide_result(compute(op, left, right, is_unsigned), is_unsigned));
         }
         (ArithOp::Sub, [Pointer { address: left, target }, Pointer { address: right, target: other }]) => {
             let stride = types[target].size.filter(|&size| size != 0 && types.pointees_agree(target, other))?;
-            return Some(Ok((left.wrapping_sub(right) as i64 / stride as i64).into()));
+            return Some(Ok(context.call.wide_integer(left.wrapping_sub(right) as i64 / stride as i64).into()));
         }
         (
             ArithOp::Add,
             [Pointer { address, target }, Integer { value, .. }] | [Integer { value, .. }, Pointer { address, target }],
-        ) => (address, target, value),
-        (ArithOp::Sub, [Pointer { address, target }, Integer { value, .. }]) => (address, target, value.wrapping_neg()),
+        ) => (address, target, reader.truncate(value, false)),
+        (ArithOp::Sub, [Pointer { address, target }, Integer { value, .. }]) => {
+            (address, target, reader.truncate(value, false).wrapping_neg())
+        }
         _ => return None,
     };
     let (distance, id) = ((count as u64).wrapping_mul(types[target].size? as u64), types.pointer_to(target));
@@ -124,8 +132,21 @@ pub fn arithmetic(call: &mut Call, op: ArithOp, name: &str) -> Result<usize> {
     match predefined(Context::new(call), op) {
         Some(result) => call.give(result?),
         None => {
+            check_enum_name(Context::new(call))?;
             delegate(call, name, |[left, right]| format!("attempt to perform arithmetic on '{left}' and '{right}'"))
         }
+    }
+}
+
+/// Blames the string, if the operands of an operator that has failed are an enum and a string.
+fn check_enum_name(context: Context) -> Result<()> {
+    let (left, right) = (context.call.arg(1), context.call.arg(2));
+    let (name, other) = if left.as_string().is_some() { (left, right) } else { (right, left) };
+    match context.data(other).filter(|data| matches!(context.ffi.types[data.id].kind, Kind::Enum { .. })) {
+        Some(data) if name.as_string().is_some() && !context.facts().has_detailed_errors => {
+            Err(context.mismatch(name, data.id).raise(|message| context.call.error(message)))
+        }
+        _ => Ok(()),
     }
 }
 
@@ -134,10 +155,10 @@ pub fn compare(call: &mut Call, event: Event, name: &str) -> Result<usize> {
     let context = Context::new(call);
     let operands = operands(context);
     let order = match operands {
-        [Integer { value: left, is_unsigned: false }, Integer { value: right, is_unsigned: false }] => {
-            Some(left.cmp(&right))
+        [Integer { value: left, is_unsigned: first }, Integer { value: right, is_unsigned: second }] => {
+            let [left, right] = [left, right].map(|number| context.truncate(number, first || second));
+            Some(if first || second { (left as u64).cmp(&(right as u64)) } else { left.cmp(&right) })
         }
-        [Integer { value: left, .. }, Integer { value: right, .. }] => Some((left as u64).cmp(&(right as u64))),
         [Pointer { address: left, target }, Pointer { address: right, target: other }] => {
             (event == Event::Eq || context.ffi.types.pointees_agree(target, other)).then(|| left.cmp(&right))
         }
@@ -159,11 +180,13 @@ pub fn compare(call: &mut Call, event: Event, name: &str) -> Result<usize> {
     }
     // As for tables, `a <= b` falls back on `not (b < a)`.
     if call.dialect().runtime.derives_le_from_lt
+        && context.facts().compares_as_tables
         && let Some(handler) = binary_handler(context, "__lt")
     {
         let operands = [handler, call.arg(2).raw(), call.arg(1).raw()];
         let is_greater = call.vm().call_values(&operands)?.is_true();
         return call.give(!is_greater);
     }
+    check_enum_name(context)?;
     delegate(call, name, |[left, right]| format!("attempt to compare '{left}' with '{right}'"))
 }

@@ -10,7 +10,13 @@ use gibbous_vm::semantics::Outcome;
 use gibbous_vm::{Result, Throw};
 
 enum Found {
-    Member { id: TypeId, place: Place, bits: Option<Bits> },
+    /// `is_in_constant` if it is a field of a `const` struct.
+    Member {
+        id: TypeId,
+        place: Place,
+        bits: Option<Bits>,
+        is_in_constant: bool,
+    },
     Constant(i64),
     Nothing,
 }
@@ -32,6 +38,7 @@ fn element(mut context: Context, data: Data, index: i64) -> Result<Found> {
         id,
         place: context.check_place(address)?.offset((index as usize).wrapping_mul(stride)),
         bits: None,
+        is_in_constant: false,
     })
 }
 
@@ -42,7 +49,24 @@ fn named(mut context: Context, id: TypeId, address: Option<u64>, name: &[u8]) ->
         return Ok(record.constant(name).map_or(Found::Nothing, Found::Constant));
     };
     let (own, place, bits) = (field.id, context.check_place(address)?.offset(field.offset), field.bits);
-    Ok(Found::Member { id: context.ffi.types.qualified(own, id.qualifiers()), place, bits })
+    Ok(Found::Member { id: context.ffi.types.field_as_read(own, id), place, bits, is_in_constant: id.is_const() })
+}
+
+/// Whether a key is a number, or C data that holds an integer.
+fn is_index(context: Context, key: Val) -> bool {
+    context
+        .data(key)
+        .is_none_or(|data| matches!(context.ffi.types[data.id].kind, Kind::Integer { .. } | Kind::Enum { .. }))
+}
+
+/// The struct that the first argument is or points to, or else its own type.
+fn owner(context: Context) -> TypeId {
+    let types = &context.ffi.types;
+    let own = context.type_of(context.call.arg(1)).map_or(TypeId::VOID, |id| types.referent(id));
+    match types[own].kind {
+        Kind::Pointer(target) if types[target].kind == Kind::Record => target,
+        _ => own,
+    }
 }
 
 fn find(context: Context) -> Result<Found> {
@@ -56,7 +80,9 @@ fn find(context: Context) -> Result<Found> {
         (Kind::Record, Some(name)) => named(context, data.id, Some(data.place.address()), name),
         (Kind::Pointer(target), Some(name)) => named(context, target, Some(data.place.word()), name),
         (Kind::Complex(_), Some(name @ (b"re" | b"im"))) => element(context, data, (name == b"im").into()),
-        _ if key.as_boolean().is_some() => Ok(Found::Nothing),
+        _ if key.as_boolean().is_some() || types.facts.has_strict_conversions && !is_index(context, key) => {
+            Ok(Found::Nothing)
+        }
         _ => context.integer(key).map_or(Ok(Found::Nothing), |index| element(context, data, index)),
     }
 }
@@ -64,20 +90,11 @@ fn find(context: Context) -> Result<Found> {
 #[cold]
 fn no_member(call: &Call) -> Throw {
     let (context, key) = (Context::new(call), call.arg(2));
-    let types = &context.ffi.types;
-    let own = context.type_of(call.arg(1)).map(|id| types.referent(id)).unwrap_or(TypeId::VOID);
-    call.error(match (key.as_bytes(), types[own].kind) {
-        (Some(name), kind) => {
-            let owner = if let Kind::Pointer(target) = kind
-                && types[target].kind == Kind::Record
-            {
-                target
-            } else {
-                own
-            };
-            format!("'{}' has no member named '{}'", types.spell(owner), String::from_utf8_lossy(name))
-        }
-        (None, _) => format!("'{}' cannot be indexed with '{}'", types.spell(own), context.describe(key)),
+    let (object, owner) = (call.arg(1), context.name(owner(context)));
+    call.error(match key.as_bytes() {
+        Some(name) => format!("'{owner}' has no member named '{}'", String::from_utf8_lossy(name)),
+        None if context.data(object).is_none() => format!("'ctype' cannot be indexed with '{}'", context.describe(key)),
+        None => format!("'{owner}' cannot be indexed with '{}'", context.describe(key)),
     })
 }
 
@@ -96,9 +113,9 @@ fn conclude(call: &mut Call, outcome: Outcome) -> Result<usize> {
 pub fn index(call: &mut Call) -> Result<usize> {
     let (context, object, key) = (Context::new(call), call.arg(1), call.arg(2));
     match find(context)? {
-        Found::Member { id, place, bits: None } => return call.give(context.load(id, place)?),
-        Found::Member { id, place, bits: Some(bits) } => return call.give(context.load_bits(id, place, bits)),
-        Found::Constant(value) => return call.give(value),
+        Found::Member { id, place, bits: None, .. } => return call.give(context.load(id, place)?),
+        Found::Member { id, place, bits: Some(bits), .. } => return call.give(context.load_bits(id, place, bits)),
+        Found::Constant(value) => return call.give(call.wide_integer(value)),
         Found::Nothing => {}
     }
     let Some(handler) = context.metamethod(object, "__index").map(Val::raw) else {
@@ -119,9 +136,11 @@ pub fn index(call: &mut Call) -> Result<usize> {
 pub fn assign(call: &mut Call) -> Result<usize> {
     let (context, value) = (Context::new(call), call.arg(3));
     match find(context)? {
-        Found::Member { id, place, bits } => return write(context, id, place, bits, value).map(|()| 0),
-        Found::Constant(_) => return Err(call.error("attempt to write to constant location")),
-        Found::Nothing => {}
+        Found::Member { id, place, bits, is_in_constant: false } => {
+            return write(context, id, place, bits, value).map(|()| 0);
+        }
+        Found::Nothing if !(context.facts().has_strict_conversions && owner(context).is_const()) => {}
+        _ => return Err(call.error("attempt to write to constant location")),
     }
     let handler = context.metamethod(call.arg(1), "__newindex").ok_or_else(|| no_member(call))?.raw();
     if handler.tag.is_function() {
@@ -134,7 +153,7 @@ pub fn assign(call: &mut Call) -> Result<usize> {
 /// Assigns to a member or a variable, or to what it refers to.
 pub fn write(context: Context, id: TypeId, place: Place, bits: Option<Bits>, value: Val) -> Result<()> {
     let (call, target) = (context.call, context.ffi.types.referent(id));
-    if context.ffi.types.qualifiers_of(target) & TypeId::CONST != 0 {
+    if !context.ffi.types.is_writable(target) {
         return Err(call.error("attempt to write to constant location"));
     }
     let place = if target == id { place } else { context.check_place(place.word())? };

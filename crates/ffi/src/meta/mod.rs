@@ -9,7 +9,7 @@ pub use index::write;
 
 use crate::context::Context;
 use crate::modules::construct;
-use crate::types::TypeId;
+use crate::types::{Kind, TypeId};
 use arithmetic::{arithmetic, compare};
 use gibbous_bytecode::number::ArithOp;
 use gibbous_stdlib::declare::{effectful, known, library};
@@ -58,8 +58,9 @@ static METHODS: &[Builtin] = &[
     method(Event::Concat, "__concat", |call| {
         delegate(call, "__concat", |[left, right]| format!("attempt to concatenate '{left}' and '{right}'"))
     }),
-    effectful("__pairs", |call| delegate(call, "__pairs", |[own, _]| format!("'{own}' has no '__pairs' metamethod"))),
-    effectful("__close", |call| delegate(call, "__close", |[own, _]| format!("'{own}' has no '__close' metamethod"))),
+    effectful("__pairs", |call| delegate_alone(call, "__pairs")),
+    effectful("__ipairs", |call| delegate_alone(call, "__ipairs")),
+    effectful("__close", |call| delegate_alone(call, "__close")),
     effectful("__tostring", display::to_string),
     effectful("__gc", finalize),
 ];
@@ -92,7 +93,32 @@ fn out_of_memory(call: &Call) -> Throw {
 
 /// What the metatype of either operand has under this name.
 fn binary_handler(context: Context, name: &str) -> Option<Value> {
-    [1, 2].into_iter().find_map(|position| context.metamethod(context.call.arg(position), name)).map(Val::raw)
+    // A ctype object that is a number is no instance of its type.
+    let has_say = |&operand: &Val| context.data(operand).is_some() || !context.facts().numbers_types;
+    let operands = [1, 2].map(|position| context.call.arg(position));
+    operands.into_iter().filter(has_say).find_map(|operand| context.metamethod(operand, name)).map(Val::raw)
+}
+
+/// The name of the type whose metatype serves the first argument.
+fn served_type(context: Context) -> String {
+    let value = context.call.arg(1);
+    match context.data(value).map(|data| context.ffi.types[data.id].kind) {
+        Some(Kind::Pointer(target)) if !context.facts().has_detailed_errors => context.ffi.types.spell(target),
+        _ => context.describe(value),
+    }
+}
+
+/// Leaves an event that has one subject to its metatype.
+fn delegate_alone(call: &mut Call, name: &str) -> Result<usize> {
+    match binary_handler(Context::new(call), name) {
+        Some(handler) => hand_over(call, handler),
+        None => {
+            // The line is that of whoever called `pairs`, where that has not given up its frame.
+            let caller = call.frame(call.thread(), 1).and_then(|frame| frame.line());
+            let level = 1 + usize::from(caller.is_none() && !Context::new(call).facts().has_detailed_errors);
+            Err(call.error_at(level, format!("'{}' has no '{name}' metamethod", served_type(Context::new(call)))))
+        }
+    }
 }
 
 /// Leaves an operation to the operands' metatypes. `complain` is given the names of their types.
@@ -116,7 +142,7 @@ fn call_data(call: &mut Call) -> Result<usize> {
     match context.metamethod(callee, if is_ctype { "__new" } else { "__call" }).map(Val::raw) {
         Some(handler) => hand_over(call, handler),
         None if is_ctype => call.retrying(construct),
-        None => Err(call.error(format!("'{}' is not callable", context.describe(callee)))),
+        None => Err(call.error(format!("'{}' is not callable", served_type(context)))),
     }
 }
 

@@ -1,6 +1,8 @@
 //! The `bit` module. It works on 32 bits and gives signed results, unless an operand is C data: then it works on 64.
 
+use super::ffi::check_word;
 use crate::context::Context;
+use crate::types::TypeId;
 use gibbous_bytecode::number::Number;
 use gibbous_stdlib::declare::{known, library, pure};
 use gibbous_vm::api::{Call, Type};
@@ -51,7 +53,13 @@ fn operand(call: &Call, position: usize) -> Result<(i64, Width)> {
         None if value.kind() == Type::CData => {
             let context = Context::new(call);
             let is_unsigned = context.data(value).is_some_and(|data| data.is_unsigned_64(&context.ffi.types));
-            context.integer(value).map(|integer| (integer, if is_unsigned { Width::Unsigned } else { Width::Signed }))
+            let integer = match context.integer(value) {
+                None if !context.facts().has_detailed_errors => {
+                    Some(check_word(context, position, TypeId::INT64)? as i64)
+                }
+                integer => integer,
+            };
+            integer.map(|integer| (integer, if is_unsigned { Width::Unsigned } else { Width::Signed }))
         }
         None => None,
     };
@@ -74,16 +82,27 @@ fn unary(call: &Call, operation: BitOperation) -> Result<usize> {
     }
 }
 
+fn combine(operation: BitOperation, left: i64, right: i64) -> i64 {
+    match operation {
+        And => left & right,
+        Or => left | right,
+        _ => left ^ right,
+    }
+}
+
 fn fold(call: &Call, operation: BitOperation) -> Result<usize> {
     let (mut result, mut widest) = operand(call, 1)?;
     for position in 2..=call.top() {
         let (value, width) = operand(call, position)?;
-        widest = widest.max(width);
-        result = match operation {
-            And => result & value,
-            Or => result | value,
-            _ => result ^ value,
-        };
+        (result, widest) = (combine(operation, result, value), widest.max(width));
+    }
+    if widest != Width::Narrow && call.dialect().ffi.boxes_wide_integers {
+        // Beside C data, a number is truncated as it would be for C, and not rounded.
+        let context = Context::new(call);
+        let numbers = (1..=call.top()).map(|position| call.arg(position));
+        let numbers = numbers.filter_map(|value| call.to_number(value).or_else(|| context.number(value)));
+        let words = numbers.map(|number| context.truncate(number, widest == Width::Unsigned));
+        result = words.reduce(|left, right| combine(operation, left, right)).unwrap_or(result);
     }
     give(call, result, widest)
 }
@@ -108,7 +127,8 @@ fn shift(call: &Call, operation: BitOperation) -> Result<usize> {
 fn tohex(call: &mut Call) -> Result<usize> {
     let (value, width) = operand(call, 1)?;
     let (value, natural) = if width == Width::Narrow { (u64::from(value as u32), 8) } else { (value as u64, 16) };
-    let count = if call.arg(2).is_nil() { natural } else { operand(call, 2)?.0 as i32 };
+    let is_absent = if call.dialect().ffi.has_strict_conversions { call.top() < 2 } else { call.arg(2).is_nil() };
+    let count = if is_absent { natural } else { operand(call, 2)?.0 as i32 };
     let length = count.unsigned_abs().min(254) as usize;
     let digits = if count < 0 { format!("{value:0length$X}") } else { format!("{value:0length$x}") };
     call.give_bytes(&digits[digits.len() - length..])

@@ -4,7 +4,7 @@ use crate::context::Context;
 use crate::data::{Converted, Place, Rules};
 use crate::native;
 use crate::state::{ANCHORS, Ffi};
-use crate::types::{Kind, TypeId};
+use crate::types::{Kind, LARGEST_SIZE, TypeId};
 use gibbous_stdlib::declare::{effectful, known, library, pure};
 use gibbous_vm::api::{Call, Val};
 use gibbous_vm::call::ffi::FfiFunction::{self, *};
@@ -33,15 +33,18 @@ static FUNCTIONS: &[Builtin] = &[
     intrinsic(TypeOf, pure("typeof", type_of)),
 ];
 
+static TYPE_INFO: Builtin = pure("typeinfo", type_info);
+
 pub fn open(call: &mut Call) -> Result<usize> {
     gibbous_vm::api::locale::expect_changes();
     let architecture = gibbous_abi::ARCHITECTURE.ok_or_else(|| call.error("the FFI needs x86-64"))?;
-    if Ffi::of(call.vm()).is_none() {
-        Ffi::create(call)?;
-    }
+    Ffi::ensure(call)?;
     let anchors = call.registry_table(ANCHORS)?;
     if call.raw_get_field(anchors, "module").is_nil() {
-        let module = library(call, FUNCTIONS, 3)?;
+        let module = library(call, FUNCTIONS, 4)?;
+        if call.dialect().ffi.numbers_types {
+            call.raw_set_field(module, TYPE_INFO.name, &TYPE_INFO)?;
+        }
         call.raw_set_field(module, "os", call.new_string("Linux")?)?;
         call.raw_set_field(module, "arch", call.new_string(architecture)?)?;
         call.raw_set_field(module, "C", native::default_namespace(call)?)?;
@@ -58,29 +61,35 @@ fn blame<T>(call: &Call, position: usize, converted: Converted<T>) -> Result<T> 
     converted.map_err(|problem| problem.raise(|message| call.argument_error(position, message)))
 }
 
-fn check_word(context: Context, position: usize, id: TypeId) -> Result<u64> {
+pub fn check_word(context: Context, position: usize, id: TypeId) -> Result<u64> {
     let word = context.to_word(id, context.call.check_any(position)?, Rules::Implicit);
     blame(context.call, position, word.expect("the type is a scalar"))
 }
 
+/// A count of bytes or of elements. Where types cannot be larger than 2 GB, neither can this.
+fn check_count(context: Context, position: usize) -> Result<i64> {
+    let id = if context.facts().declares_as_gcc { TypeId::INT64 } else { TypeId::INT32 };
+    check_word(context, position, id).map(|count| count as i64)
+}
+
 fn check_length(context: Context, position: usize) -> Result<usize> {
-    let length = check_word(context, position, TypeId::INT64)?;
-    context.call.check(length as i64 >= 0, position, "negative length").map(|()| length as usize)
+    let length = check_count(context, position)?;
+    context.call.check(length >= 0, position, "negative length").map(|()| length as usize)
 }
 
 /// A pointer that is about to be followed, unless `length` is zero.
-fn check_place(context: Context, position: usize, id: TypeId, length: Option<usize>) -> Result<Place> {
-    let address = check_word(context, position, id)?;
-    context.call.check(address != 0 || length == Some(0), position, "NULL pointer").map(|()| Place::at(address))
+pub fn check_place(call: &Call, position: usize, address: u64, length: Option<usize>) -> Result<Place> {
+    call.check(address != 0 || length == Some(0), position, "NULL pointer").map(|()| Place::at(address))
 }
 
 /// The size of a variable-length type with as many elements as the second argument says.
 fn variable_size(context: Context, id: TypeId) -> Result<Option<usize>> {
-    let count = usize::try_from(check_word(context, 2, TypeId::INT64)? as i64).ok();
+    let count = usize::try_from(check_count(context, 2)?).ok();
+    let largest = if context.facts().declares_as_gcc { isize::MAX as usize } else { LARGEST_SIZE };
     let size = context.ffi.types.variable_layout(id).zip(count);
     Ok(size
         .and_then(|((fixed, stride), count)| stride.checked_mul(count)?.checked_add(fixed))
-        .filter(|&size| size as i64 >= 0))
+        .filter(|&size| size <= largest))
 }
 
 /// `ffi.new`, and the call of a ctype object.
@@ -103,15 +112,38 @@ pub fn construct(call: &Call) -> Result<usize> {
 fn cast(call: &mut Call) -> Result<usize> {
     let context = Context::new(call);
     let (id, value) = (context.check_type()?, call.check_any(2)?);
-    let size = context.ffi.types[id].size.filter(|_| !context.ffi.types[id].kind.is_aggregate());
-    let (result, place) = context.allocate(id, size.ok_or_else(|| call.argument_error(1, "invalid C type"))?)?;
-    blame(call, 2, context.store(id, place, value, Rules::Cast))?;
+    let (kind, facts) = (context.ffi.types[id].kind, context.facts());
+    let is_compound = facts.has_strict_conversions && matches!(kind, Kind::Complex(_) | Kind::Vector(_));
+    let size = context.ffi.types[id].size.filter(|_| !kind.is_aggregate() && !is_compound);
+    let size = size.ok_or_else(|| call.argument_error(1, "invalid C type"))?;
+    if facts.has_strict_conversions && value.raw().as_cdata().is_some_and(|cdata| cdata.type_id == id.0) {
+        return call.give(value);
+    }
+    let (result, place) = context.allocate(id, size)?;
+    match context.store(id, place, value, Rules::Cast) {
+        Err(problem) if !facts.has_detailed_errors => return Err(problem.raise(|message| call.error(message))),
+        stored => blame(call, 2, stored)?,
+    }
     call.give(result)
 }
 
 fn type_of(call: &mut Call) -> Result<usize> {
     let context = Context::new(call);
     call.give(context.ctype(context.check_parameterized_type()?)?)
+}
+
+fn type_info(call: &mut Call) -> Result<usize> {
+    let context = Context::new(call);
+    let number = check_word(context, 1, TypeId::INT32)? as usize;
+    let Some(entry) = context.ffi.catalog.borrow_mut().entry(&context.ffi.types, number) else { return Ok(0) };
+    let table = call.new_table(0, 4)?;
+    for (name, figure) in
+        [("info", Some(entry.word)), ("size", entry.size.filter(|&size| size != u32::MAX)), ("sib", entry.next)]
+    {
+        call.raw_set_field(table, name, figure.map(|figure| i64::from(figure as i32)))?;
+    }
+    call.raw_set_field(table, "name", entry.name.map(|name| call.new_string(name)).transpose()?)?;
+    call.give(table)
 }
 
 fn metatype(call: &mut Call) -> Result<usize> {
@@ -131,9 +163,10 @@ fn metatype(call: &mut Call) -> Result<usize> {
 }
 
 fn gc(call: &mut Call) -> Result<usize> {
-    let (context, object, finalizer) = (Context::new(call), call.arg(1), call.check_any(2)?);
-    let kind = context.ffi.types[context.data(object).ok_or_else(|| call.type_error(1, "cdata"))?.id].kind;
-    call.check(kind.is_aggregate() || matches!(kind, Kind::Pointer(_)), 1, "invalid C type")?;
+    let (context, object) = (Context::new(call), call.arg(1));
+    context.type_of(object).ok_or_else(|| call.type_error(1, "cdata"))?;
+    let (finalizer, kind) = (call.check_any(2)?, context.data(object).map(|data| context.ffi.types[data.id].kind));
+    call.check(matches!(kind, Some(Kind::Array(..) | Kind::Record | Kind::Pointer(_))), 1, "invalid C type")?;
     call.raw_set(
         context.table(context.ffi.finalizers),
         object,
@@ -149,8 +182,9 @@ fn sizeof(call: &mut Call) -> Result<usize> {
     let context = Context::new(call);
     let id = context.check_type()?;
     let id = context.ffi.types.referent(id);
+    let has_count = !call.arg(2).is_nil() || context.facts().has_strict_conversions;
     let size = match context.size_of(call.arg(1)) {
-        None if context.ffi.types[id].is_variable && !call.arg(2).is_nil() => variable_size(context, id)?,
+        None if context.ffi.types[id].is_variable && has_count => variable_size(context, id)?,
         size => size.or(context.ffi.types[id].size),
     };
     call.give(size.map(|size| size as i64))
@@ -187,28 +221,30 @@ fn errno(call: &mut Call) -> Result<usize> {
 }
 
 fn string(call: &mut Call) -> Result<usize> {
-    let context = Context::new(call);
+    let mut context = Context::new(call);
     let length = if call.arg(2).is_nil() { None } else { Some(check_length(context, 2)?) };
-    call.give_bytes(check_place(context, 1, TypeId::CONST_VOID_POINTER, length)?.bytes(length))
+    let id = context.ffi.types.text_pointer(length.is_some());
+    call.give_bytes(check_place(call, 1, check_word(context, 1, id)?, length)?.bytes(length))
 }
 
 /// Without a length, copies a string and its terminator.
 fn copy(call: &mut Call) -> Result<usize> {
     let context = Context::new(call);
+    let target = check_word(context, 1, TypeId::VOID_POINTER)?;
+    let source = check_word(context, 2, TypeId::CONST_VOID_POINTER)?;
     let length = match call.arg(2).as_bytes() {
         Some(bytes) if call.arg(3).is_nil() => bytes.len() + 1,
         _ => check_length(context, 3)?,
     };
-    let target = check_place(context, 1, TypeId::VOID_POINTER, Some(length))?;
-    target.copy_from(check_place(context, 2, TypeId::CONST_VOID_POINTER, Some(length))?, length);
+    check_place(call, 1, target, Some(length))?.copy_from(check_place(call, 2, source, Some(length))?, length);
     Ok(0)
 }
 
 fn fill(call: &mut Call) -> Result<usize> {
     let context = Context::new(call);
-    let length = check_length(context, 2)?;
-    let byte = if call.arg(3).is_nil() { 0 } else { check_word(context, 3, TypeId::UINT8)? };
-    check_place(context, 1, TypeId::VOID_POINTER, Some(length))?.fill(byte as u8, length);
+    let (target, length) = (check_word(context, 1, TypeId::VOID_POINTER)?, check_length(context, 2)?);
+    let byte = if call.arg(3).is_nil() { 0 } else { check_word(context, 3, TypeId::INT32)? };
+    check_place(call, 1, target, Some(length))?.fill(byte as u8, length);
     Ok(0)
 }
 

@@ -14,8 +14,8 @@ use gibbous_vm::{Result, Vm};
 pub fn variadic_type(types: &mut Types, tag: Tag, data: Option<TypeId>) -> TypeId {
     let Some(id) = data.filter(|id| id.denoted().is_none()).map(|id| types.referent(id)) else {
         return match tag {
-            Tag::Integer => TypeId::INT64,
-            Tag::Float => TypeId::DOUBLE,
+            Tag::Integer if !types.facts.boxes_wide_integers => TypeId::INT64,
+            Tag::Integer | Tag::Float => TypeId::DOUBLE,
             Tag::False | Tag::True => TypeId::INT32,
             _ => TypeId::CONST_VOID_POINTER,
         };
@@ -46,7 +46,7 @@ fn pass(
     let mut words = Words::default();
     let place =
         if let Passing::Stack(offset) = passing { Place::of(stack).offset(offset) } else { Place::of(&mut words) };
-    match context.to_word(id, value, Rules::Implicit) {
+    match context.to_word(id, value, Rules::Argument) {
         Some(word) => place.set_integer(8, word? as i64),
         None => context.store(id, place, value, Rules::Implicit)?,
     }
@@ -59,7 +59,7 @@ fn pass(
 /// Calls the function at `address` with the arguments from the second on.
 pub(crate) fn call_function(call: &mut Call, address: usize, signature: &Signature) -> Result<usize> {
     let (mut context, count, declared) = (Context::new(call), call.top() - 1, signature.parameters.len());
-    let ffi = context.ffi;
+    let (ffi, is_detailed) = (context.ffi, context.facts().has_detailed_errors);
     let fail = |call: &Call, problem: &str| call.error(format!("{problem} in call to '{}'", ffi.symbol_name(address)));
     if address == 0 {
         return Err(
@@ -67,7 +67,8 @@ pub(crate) fn call_function(call: &mut Call, address: usize, signature: &Signatu
         );
     }
     if count < declared || count > declared && !signature.is_variadic {
-        return Err(fail(call, "wrong number of arguments"));
+        let problem = "wrong number of arguments";
+        return Err(if is_detailed { fail(call, problem) } else { call.error(format!("{problem} for function call")) });
     }
     let (all, own_plan);
     let (parameters, plan) = if count == declared {
@@ -90,6 +91,9 @@ pub(crate) fn call_function(call: &mut Call, address: usize, signature: &Signatu
         for (index, (&id, &passing)) in parameters.iter().zip(&plan.arguments).enumerate() {
             pass(context, id, passing, call.arg(index + 2), &mut registers, &mut stack).map_err(|problem| {
                 problem.raise(|message| {
+                    if !is_detailed {
+                        return call.argument_error(index + 1, message);
+                    }
                     call.error(format!("bad argument #{} to '{}' ({message})", index + 1, ffi.symbol_name(address)))
                 })
             })?;

@@ -81,7 +81,8 @@ impl Context<'_> {
 
     fn callback_signature(self, id: TypeId, function: Val) -> Converted<Rc<Signature>> {
         let types = &self.ffi.types;
-        types.signature(types.referent(id)).cloned().ok_or_else(|| self.mismatch(function, id))
+        let is_possible = |signature: &&Rc<Signature>| !signature.is_variadic || types.facts.has_detailed_errors;
+        types.signature(types.referent(id)).filter(is_possible).cloned().ok_or_else(|| self.mismatch(function, id))
     }
 
     /// The address of a callback for a pointer to a function, which lasts until it is freed.

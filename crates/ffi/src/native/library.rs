@@ -113,7 +113,8 @@ enum Symbol {
 
 /// What the name in the second argument stands for in the running closure's library.
 fn resolve(context: Context) -> Result<Symbol> {
-    let (call, name) = (context.call, context.call.check_bytes(2)?);
+    let call = context.call;
+    let name = call.arg(2).as_bytes().ok_or_else(|| call.type_error(2, "string"))?;
     let (id, symbol) = match context.ffi.types.declared(name) {
         Some(&Declared::Constant(value, _)) => return Ok(Symbol::Constant(value)),
         Some(Declared::Symbol(id, symbol)) => (*id, symbol.as_deref().unwrap_or(name)),
@@ -122,6 +123,9 @@ fn resolve(context: Context) -> Result<Symbol> {
     // SAFETY: the handle is open or the global one.
     let address = unsafe { Library(call.upvalue(1).address().cast_mut()).symbol(&c_string(symbol)) };
     if address.is_null() {
+        if !context.facts().has_detailed_errors {
+            return Err(call.error(last_error()));
+        }
         return Err(call.error_from(&[b"cannot resolve symbol '", name, b"': ", last_error().as_bytes()]));
     }
     Ok(Symbol::Object(id, Place(address.cast())))
@@ -130,7 +134,7 @@ fn resolve(context: Context) -> Result<Symbol> {
 fn bind(call: &mut Call) -> Result<usize> {
     let mut context = Context::new(call);
     let value = match resolve(context)? {
-        Symbol::Constant(value) => value.into(),
+        Symbol::Constant(value) => call.wide_integer(value).into(),
         Symbol::Object(id, place) if context.ffi.types[id].kind == Kind::Function => {
             let name = String::from_utf8_lossy(call.check_bytes(2)?);
             context.ffi.libraries.names.entry(place.address() as usize).or_insert_with(|| name.into());

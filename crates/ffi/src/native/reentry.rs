@@ -6,6 +6,7 @@ use crate::context::Context;
 use crate::data::{Place, Rules};
 use crate::types::{Kind, Signature, TypeId, Types};
 use gibbous_abi::{Passing, Plan, RESULT_ADDRESS, Register, Registers, Words};
+use gibbous_bytecode::chunk_id;
 use gibbous_vm::api::{Call, Val};
 use gibbous_vm::heap::Gc;
 use gibbous_vm::slot::SlotPtr;
@@ -18,7 +19,8 @@ pub enum Form {
     Payload(Tag),
     Single,
     Bool,
-    Pointer(TypeId),
+    /// A pointer or an integer, which is C data of this type.
+    Boxed(TypeId),
     Void,
     /// It takes the general conversion.
     Other,
@@ -51,6 +53,7 @@ impl Lane {
         let is_vector = !matches!(register, Register::Integer(_));
         let lane = Lane { word: Registers::index(register), is_vector, ..other };
         match (types[id].kind, types[id].size) {
+            _ if types.is_boxed_integer(id) => Lane { form: Form::Boxed(types[id].plain), ..lane },
             (Kind::Integer { signed }, Some(size)) => {
                 let spare = 64 - 8 * size as u8;
                 Lane {
@@ -63,7 +66,7 @@ impl Lane {
             (Kind::Float, Some(8)) => Lane { form: Form::Payload(Tag::Float), ..lane },
             (Kind::Float, _) => Lane { form: Form::Single, ..lane },
             (Kind::Bool, _) => Lane { form: Form::Bool, ..lane },
-            (Kind::Pointer(_), _) => Lane { form: Form::Pointer(types[id].plain), ..lane },
+            (Kind::Pointer(_), Some(8)) => Lane { form: Form::Boxed(types[id].plain), ..lane },
             _ => lane,
         }
     }
@@ -77,7 +80,7 @@ impl Lane {
         match self.form {
             Form::Single => Some(Value::float(f32::from_bits(word as u32).into())),
             Form::Bool => Some(Value::boolean(word as u8 != 0)),
-            Form::Pointer(id) => vm.new_cdata_box(id.0, word).ok().map(Value::from),
+            Form::Boxed(id) => vm.new_cdata_box(id.0, word).ok().map(Value::from),
             _ => None,
         }
     }
@@ -132,9 +135,9 @@ pub unsafe extern "C" fn enter(callback: Gc<Callback>, registers: &mut Registers
     let (vm, signature) = unsafe { callback.parts() };
     let visit = Visit::begin(vm, callback);
     let outcome = if is_expected(vm) {
-        run(vm, callback.function, signature, registers, Place(stack))
+        run(vm, callback, signature, registers, Place(stack))
     } else {
-        run_unexpected(vm, callback.function, signature, registers, Place(stack));
+        run_unexpected(vm, callback, signature, registers, Place(stack));
         Ok(())
     };
     // SAFETY: only an expected call fails.
@@ -144,9 +147,9 @@ pub unsafe extern "C" fn enter(callback: Gc<Callback>, registers: &mut Registers
 /// Runs a callback that a C module or the host has called. There is nowhere for an error to go: it becomes a warning,
 /// as in a finalizer, and the result is zero.
 #[cold]
-fn run_unexpected(vm: &mut Vm, function: Value, signature: &Signature, registers: &mut Registers, stack: Place) {
+fn run_unexpected(vm: &mut Vm, callback: Gc<Callback>, signature: &Signature, registers: &mut Registers, stack: Place) {
     let (level, hidden) = (vm.current.position(vm.current.top), *registers.at(RESULT_ADDRESS));
-    let Err(throw) = vm.protect(level, None, |vm| run(vm, function, signature, registers, stack)) else { return };
+    let Err(throw) = vm.protect(level, None, |vm| run(vm, callback, signature, registers, stack)) else { return };
     let message =
         vm.take_error(throw).as_string().map_or(&b"error object is not a string"[..], |message| message.bytes());
     let warning = gibbous_vm::api::Call::new(vm).hold([b"error in callback (", message, b")"].concat());
@@ -159,14 +162,20 @@ fn run_unexpected(vm: &mut Vm, function: Value, signature: &Signature, registers
 }
 
 #[inline(always)]
-fn run(vm: &mut Vm, function: Value, signature: &Signature, registers: &mut Registers, stack: Place) -> Result<()> {
-    let Some(lanes) = signature.lanes.get().filter(|_| !function.is_nil()) else {
+fn run(
+    vm: &mut Vm,
+    callback: Gc<Callback>,
+    signature: &Signature,
+    registers: &mut Registers,
+    stack: Place,
+) -> Result<()> {
+    let Some(lanes) = signature.lanes.get().filter(|_| !callback.function.is_nil()) else {
         return Err(Call::new(vm).error("bad callback"));
     };
     vm.ensure_stack(1 + lanes.arguments.len())?;
     let mut thread = vm.current;
     let callee = thread.top;
-    thread.push(function);
+    thread.push(callback.function);
     for (index, lane) in lanes.arguments.iter().enumerate() {
         let scalar = lane.receive(vm, *registers.word(lane.word));
         thread.push(scalar.map_or_else(|| receive(vm, signature, index, registers, stack), Ok)?);
@@ -175,7 +184,7 @@ fn run(vm: &mut Vm, function: Value, signature: &Signature, registers: &mut Regi
     match lane.form {
         Form::Payload(tag) if tag == value.tag => *registers.word(lane.word) = lane.extend(value.payload),
         Form::Void => {}
-        _ => return give(vm, signature, value, registers),
+        _ => return give(vm, callback.function, signature, value, registers),
     }
     Ok(())
 }
@@ -206,9 +215,15 @@ fn receive(vm: &mut Vm, signature: &Signature, index: usize, registers: &mut Reg
     })
 }
 
-/// Any result.
+/// Any result of `function`.
 #[inline(never)]
-pub fn give(vm: &mut Vm, signature: &Signature, value: Value, registers: &mut Registers) -> Result<()> {
+pub fn give(
+    vm: &mut Vm,
+    function: Value,
+    signature: &Signature,
+    value: Value,
+    registers: &mut Registers,
+) -> Result<()> {
     let (call, value) = (&*Call::new(vm), Val::new(value));
     let (context, id, passing, mut words) =
         (Context::new(call), signature.result, plan(signature).result, Words::default());
@@ -222,5 +237,13 @@ pub fn give(vm: &mut Vm, signature: &Signature, value: Value, registers: &mut Re
             context.store(id, Place::of(&mut words), value, Rules::Implicit).map(|()| registers.scatter(passing, words))
         }
     };
-    stored.map_err(|problem| problem.raise(|message| call.error(format!("bad result of callback ({message})"))))
+    let complain = |message: String| match Val::new(function).prototype() {
+        _ if context.facts().has_detailed_errors => call.error(format!("bad result of callback ({message})")),
+        Some(prototype) => {
+            let rest = format!(":{}: {message}", prototype.last_line_defined);
+            call.error_at(0, [&chunk_id(prototype.chunk_name()), rest.as_bytes()].concat())
+        }
+        None => call.error_at(0, message),
+    };
+    stored.map_err(|problem| problem.raise(complain))
 }

@@ -63,7 +63,7 @@ unsafe extern "C" fn enter<const SHAPE: u32>(
     let outcome = reentry::call(vm, callee).and_then(|value| match lanes.result.form {
         Form::Payload(tag) if tag == value.tag => Ok(lanes.result.extend(value.payload)),
         Form::Void => Ok(0),
-        _ => convert(vm, signature, value),
+        _ => convert(vm, callback.function, signature, value),
     });
     // SAFETY: the call was expected.
     let word = unsafe { visit.end(vm, outcome) };
@@ -71,9 +71,9 @@ unsafe extern "C" fn enter<const SHAPE: u32>(
 }
 
 #[inline(never)]
-fn convert(vm: &mut Vm, signature: &Signature, value: Value) -> Result<u64> {
+fn convert(vm: &mut Vm, function: Value, signature: &Signature, value: Value) -> Result<u64> {
     let mut registers = Registers::default();
-    reentry::give(vm, signature, value, &mut registers)?;
+    reentry::give(vm, function, signature, value, &mut registers)?;
     // The one that does not hold the result is still zero.
     Ok(*registers.at(Register::Integer(0)) | *registers.at(Register::Vector(0)))
 }

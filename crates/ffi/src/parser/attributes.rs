@@ -81,6 +81,11 @@ impl Parser<'_> {
     }
 
     fn align(&self, attributes: &mut Attributes, alignment: i64) -> Parsed {
+        if !self.is_gcc() && (0..=LARGEST_ALIGNMENT).contains(&alignment) {
+            // The last one counts, as far as its highest bit.
+            attributes.packing.alignment = Some(1 << alignment.max(1).ilog2());
+            return Ok(());
+        }
         if !(1..=LARGEST_ALIGNMENT).contains(&alignment) || alignment.count_ones() != 1 {
             return Err(self.error("invalid alignment"));
         }
@@ -98,7 +103,11 @@ impl Parser<'_> {
             b"QI" | b"byte" => 1,
             b"HI" => 2,
             b"SI" | b"SF" => 4,
-            b"DI" | b"DF" | b"word" | b"pointer" => 8,
+            b"DI" | b"DF" => 8,
+            b"word" | b"pointer" if self.is_gcc() => 8,
+            b"TI" if !self.is_gcc() => 16,
+            b"OI" if !self.is_gcc() => 32,
+            _ if !self.is_gcc() => return self.advance().and_then(|()| self.expect(")")),
             _ => return Err(self.error("unsupported mode")),
         };
         attributes.number_size = Some(size);
@@ -110,11 +119,13 @@ impl Parser<'_> {
     /// The type that `mode` and `vector_size` make of the one that a declaration starts with.
     pub(super) fn resized(&mut self, id: TypeId, attributes: &Attributes) -> Parsed<TypeId> {
         let number = match (attributes.number_size, self.types[id].kind) {
+            (Some(16), Kind::Integer { .. }) => TypeId::INT128,
+            (Some(32), Kind::Integer { .. }) => self.types.vector_of(TypeId::INT64, 32).expect("the size suits"),
             (Some(size), Kind::Integer { signed }) => TypeId::integer(size, signed),
             (Some(4), Kind::Float) => TypeId::FLOAT,
             (Some(8), Kind::Float) => TypeId::DOUBLE,
-            (Some(_), _) => return Err(self.error("unsupported mode")),
-            (None, _) => id,
+            (Some(_), _) if self.is_gcc() => return Err(self.error("unsupported mode")),
+            _ => id,
         };
         let number = self.types.qualified(number, id.qualifiers());
         let vector = attributes.vector_size.map_or(Ok(number), |size| self.types.vector_of(number, size));

@@ -12,17 +12,19 @@ pub struct Declarator<'a> {
 }
 
 enum Step {
-    Pointer { qualifiers: u32 },
+    Pointer { qualifiers: u32, is_short: bool },
     Reference,
     Array(Length),
     Function { parameters: Vec<TypeId>, is_variadic: bool },
 }
 
 impl<'a> Parser<'a> {
-    /// A type as a cast spells it. A name in it is ignored.
+    /// A type as a cast spells it.
     pub(super) fn type_name(&mut self) -> Parsed<TypeId> {
-        let specifiers = self.specifiers(None)?;
-        let Declarator { id, attributes, .. } = self.declarator(&specifiers)?;
+        let specifiers = self.specifiers(None, &[])?;
+        self.needs_gcc(self.peek_name().is_some(), "'<eof>' expected")?;
+        let Declarator { id, attributes, name } = self.declarator(&specifiers)?;
+        self.needs_gcc(name.is_some(), "'<eof>' expected")?;
         Ok(attributes.packing.alignment.map_or(id, |alignment| self.types.aligned(id, alignment)))
     }
 
@@ -42,7 +44,10 @@ impl<'a> Parser<'a> {
             (Step::Pointer { .. } | Step::Reference, Kind::Reference(_))
             | (Step::Reference, Kind::Void)
             | (Step::Function { .. }, Kind::Array(..) | Kind::Function) => Err("invalid C type"),
-            (Step::Pointer { qualifiers }, _) => Ok(TypeId(self.types.pointer_to(id).0 | qualifiers)),
+            (Step::Pointer { qualifiers, is_short }, _) => {
+                let pointer = if is_short { self.types.short_pointer_to(id) } else { self.types.pointer_to(id) };
+                Ok(TypeId(pointer.0 | qualifiers))
+            }
             (Step::Reference, _) => Ok(self.types.reference_to(id)),
             (Step::Array(length), _) => self.types.array_of(id, length),
             (Step::Function { parameters, is_variadic }, _) => {
@@ -56,11 +61,13 @@ impl<'a> Parser<'a> {
     fn steps(&mut self, declarator: &mut Declarator<'a>, needs_name: bool) -> Parsed<Vec<Step>> {
         let (mut steps, mut suffixes, mut inner) = (Vec::new(), Vec::new(), Vec::new());
         self.qualifiers(&mut declarator.attributes)?;
-        while (self.is("*") || self.is("&")) && steps.len() <= MOST_NESTING {
+        while (self.is("*") || self.is("&") || self.is("&&")) && steps.len() <= MOST_NESTING {
             let is_pointer = self.is("*");
             self.advance()?;
             let qualifiers = self.qualifiers(&mut declarator.attributes)?;
-            steps.push(if is_pointer { Step::Pointer { qualifiers } } else { Step::Reference });
+            let is_short = self.accept("__ptr32")?;
+            let qualifiers = qualifiers | self.qualifiers(&mut declarator.attributes)?;
+            steps.push(if is_pointer { Step::Pointer { qualifiers, is_short } } else { Step::Reference });
         }
         if self.accept("(")? {
             // A calling convention may come before either a declarator or a parameter.
@@ -124,7 +131,7 @@ impl<'a> Parser<'a> {
             if is_variadic {
                 break;
             }
-            let specifiers = self.specifiers(None)?;
+            let specifiers = self.specifiers(None, &[Storage::Register])?;
             let id = self.declarator(&specifiers)?.id;
             parameters.push(match self.types[id].kind {
                 Kind::Void if parameters.is_empty() && self.is(")") => break,

@@ -62,7 +62,8 @@ impl Parser<'_> {
         if let Some(keyword @ (Keyword::Sizeof | Keyword::Alignof)) = self.keyword() {
             self.advance()?;
             let (size, alignment) = self.nested(Self::measure)?;
-            return Ok(Rank::UnsignedLong.wrap(if keyword == Keyword::Sizeof { size } else { alignment } as i64));
+            let rank = if self.is_gcc() { Rank::UnsignedLong } else { Rank::Unsigned };
+            return Ok(rank.wrap(if keyword == Keyword::Sizeof { size } else { alignment } as i64));
         }
         if self.is_measuring && self.accept("*")? {
             let pointer = self.nested(Self::unary)?;
@@ -74,19 +75,32 @@ impl Parser<'_> {
             return self.selections(constant);
         }
         if !self.starts_type() {
-            let constant = self.expression()?;
+            let mut constant = self.expression()?;
+            while self.accept(",")? {
+                constant = self.expression()?;
+            }
             self.expect(")")?;
             return self.selections(constant);
         }
         let id = self.nested(Self::type_name)?;
         self.expect(")")?;
-        self.nested(Self::unary).map(|operand| self.cast(operand, id))
+        let operand = self.nested(Self::unary)?;
+        if self.is_gcc() {
+            return Ok(self.cast(operand, id));
+        }
+        let rank = if self.types[id].plain == TypeId::UINT32 { Rank::Unsigned } else { Rank::Int };
+        Ok(Constant { declared: Some(id), ..rank.wrap(operand.value) })
     }
 
     fn primary(&self) -> Option<Constant> {
         match (self.token.class, self.parameter) {
             (_, Some(Parameter::Number(value))) => Some(Constant::of(value)),
-            (Class::Number, _) => numeral(self.token.text),
+            (Class::Number, _) if self.is_gcc() => numeral(self.token.text),
+            (Class::Number, _) => {
+                let has_suffix_of_long = self.token.text.iter().any(|letter| matches!(letter, b'l' | b'L'));
+                let constant = numeral(self.token.text).filter(|own| !has_suffix_of_long && own.exact() >> 32 == 0)?;
+                Some(constant.rank.min(Rank::Unsigned).wrap(constant.value))
+            }
             (Class::Character, _) => {
                 <[u8; 1]>::try_from(unquote(self.token.text)).ok().map(|[byte]| Constant::of((byte as i8).into()))
             }
@@ -110,19 +124,18 @@ impl Parser<'_> {
     /// The subscripts and members that may follow an operand which is being measured.
     fn selections(&mut self, mut operand: Constant) -> Parsed<Constant> {
         while self.is_measuring {
-            let id = if self.accept("[")? {
+            operand = if self.accept("[")? {
                 self.expression()?;
                 self.expect("]")?;
-                self.pointee(operand)?
+                self.any_value_of(self.pointee(operand)?)
             } else if self.is("->") {
                 let owner = self.pointee(operand)?;
-                self.selected_field(Some(owner))?
+                self.selected_member(Some(owner))?
             } else if self.is(".") {
-                self.selected_field(operand.declared)?
+                self.selected_member(operand.declared)?
             } else {
                 break;
             };
-            operand = self.any_value_of(id);
         }
         Ok(operand)
     }
@@ -134,12 +147,14 @@ impl Parser<'_> {
         }
     }
 
-    /// Reads a `.` or `->` and a name, and gives the type of that field.
-    fn selected_field(&mut self, owner: Option<TypeId>) -> Parsed<TypeId> {
+    /// Reads a `.` or `->` and the name of a field or of a constant.
+    fn selected_member(&mut self, owner: Option<TypeId>) -> Parsed<Constant> {
         self.advance()?;
-        let field = owner.zip(self.peek_name()).and_then(|(id, name)| Some(self.types.record(id)?.field(name)?.id));
-        let id = field.ok_or_else(|| self.error("name of a field expected"))?;
-        self.advance().map(|()| id)
+        let member = owner.and_then(|id| self.types.record(id)).zip(self.peek_name()).and_then(|(record, name)| {
+            record.field(name).map(|field| self.any_value_of(field.id)).or(record.constant(name).map(Constant::of))
+        });
+        let member = member.ok_or_else(|| self.error("name of a field expected"))?;
+        self.advance().map(|()| member)
     }
 
     fn measures_of(&self, id: TypeId) -> Parsed<(usize, usize)> {

@@ -1,5 +1,7 @@
 //! The tokens of C declarations. There is no preprocessor, but a directive is a token.
 
+use std::borrow::Cow;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
     End,
@@ -29,6 +31,18 @@ pub struct Lexer<'a> {
 
 fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
+}
+
+/// Mends each word that a backslash has continued on the next line. The lexer itself takes one between words for a space.
+pub fn join_split_words(text: &[u8]) -> Cow<'_, [u8]> {
+    let is_split =
+        |window: &[u8]| matches!(*window, [last, b'\\', b'\n', next] if is_word_byte(last) && is_word_byte(next));
+    let (mut joined, mut done) = (Vec::new(), 0);
+    for (start, _) in text.windows(4).enumerate().filter(|(_, window)| is_split(window)) {
+        joined.extend(&text[done..=start]);
+        done = start + 3;
+    }
+    if done == 0 { text.into() } else { [&joined, &text[done..]].concat().into() }
 }
 
 impl<'a> Lexer<'a> {

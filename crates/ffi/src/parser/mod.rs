@@ -1,16 +1,19 @@
 //! The parser of C declarations: C99, with GCC's attributes and `$` parameters. It enters what it reads into
-//! [`Types`] as it goes, in one pass with one token of lookahead, so what came before an error stays declared.
+//! [`Types`] as it goes, in one pass with one token of lookahead, so what came before an error stays declared
+//! unless the caller takes it back.
 
 mod attributes;
 mod constants;
 mod declarators;
 mod expressions;
 mod lexer;
+mod messages;
 mod specifiers;
 mod tagged;
 
 use crate::types::{Declared, Kind, MOST_NESTING, Refusal, TypeId, Types};
 use declarators::Declarator;
+pub use lexer::join_split_words;
 use lexer::{Class, Lexer, Token};
 use specifiers::Storage;
 
@@ -30,6 +33,9 @@ pub enum Error {
     Memory,
 }
 
+/// Where types have numbers, those have 16 bits.
+const MOST_NUMBERED_TYPES: usize = u16::MAX as usize;
+
 type Parsed<T = ()> = Result<T, Error>;
 
 pub struct Parser<'a> {
@@ -45,8 +51,10 @@ pub struct Parser<'a> {
     pushed_packs: Vec<Option<usize>>,
     most_bytes: usize,
     has_defined: bool,
-    /// Within the operand of `sizeof` or `_Alignof`, which need not be a constant.
+    /// Within the operand of `sizeof` or `_Alignof`, which need not be a constant. Only GCC insists elsewhere.
     is_measuring: bool,
+    /// Whether the text is one type, not a list of declarations.
+    is_single: bool,
 }
 
 impl<'a> Parser<'a> {
@@ -54,6 +62,7 @@ impl<'a> Parser<'a> {
     pub fn new(types: &'a mut Types, text: &'a [u8], parameters: &'a [Parameter<'a>], room: usize) -> Parser<'a> {
         Parser {
             most_bytes: types.bytes.saturating_add(room),
+            is_measuring: !types.facts.declares_as_gcc,
             types,
             lexer: Lexer::new(text),
             token: Token { class: Class::End, text: b"", line: 1 },
@@ -63,17 +72,19 @@ impl<'a> Parser<'a> {
             pack: None,
             pushed_packs: Vec::new(),
             has_defined: false,
-            is_measuring: false,
+            is_single: false,
         }
     }
 
     /// Reads the text as a list of declarations.
     pub fn declarations(mut self) -> Parsed {
         self.advance()?;
+        let mut is_first = true;
         while self.token.class != Class::End {
             if !self.accept(";")? {
-                self.declaration()?;
+                self.declaration(is_first)?;
             }
+            is_first = false;
         }
         self.finish()
     }
@@ -82,31 +93,50 @@ impl<'a> Parser<'a> {
     /// makes another each time.
     pub fn single_type(mut self) -> Parsed<(TypeId, bool)> {
         let has_parameters = !self.parameters.is_empty();
+        self.is_single = true;
         self.advance()?;
         let id = self.type_name()?;
-        self.accept(";")?;
+        if self.is_gcc() {
+            self.accept(";")?;
+        }
         self.finish().map(|()| (id, !self.has_defined && !has_parameters))
+    }
+
+    fn is_gcc(&self) -> bool {
+        self.types.facts.declares_as_gcc
+    }
+
+    /// Refuses something that only GCC's reading lets pass, if it `is_present`.
+    fn needs_gcc(&self, is_present: bool, problem: &str) -> Parsed {
+        if is_present && !self.is_gcc() { Err(self.error(problem)) } else { Ok(()) }
     }
 
     fn finish(&self) -> Parsed {
         match self.token.class {
+            _ if self.types.facts.numbers_types && self.types.count() > MOST_NUMBERED_TYPES => {
+                Err(self.error("table overflow"))
+            }
             Class::End if self.parameters.is_empty() => Ok(()),
             Class::End => Err(self.error("wrong number of type parameters")),
             _ => Err(self.error("'<eof>' expected")),
         }
     }
 
-    fn declaration(&mut self) -> Parsed {
+    fn declaration(&mut self, is_first: bool) -> Parsed {
         if self.static_assertion()? {
             return Ok(());
         }
-        let specifiers = self.specifiers(None)?;
+        let specifiers = self.specifiers(None, &[Storage::Typedef, Storage::Static, Storage::Extern])?;
+        let is_tagged = matches!(self.types[specifiers.id].kind, Kind::Record | Kind::Enum { .. });
+        self.needs_gcc(!is_tagged && (self.is(";") || self.token.class == Class::End), "identifier expected")?;
         while !self.is(";") && self.token.class != Class::End {
             let Declarator { name, id, attributes } = self.declarator(&specifiers)?;
             let name = name.ok_or_else(|| self.error("identifier expected"))?;
+            let is_static = specifiers.storage == Storage::Static && self.types[id].kind != Kind::Function;
+            let has_value = if self.is_gcc() { self.is("=") } else { is_static };
             let meaning = if specifiers.storage == Storage::Typedef {
                 Declared::Type(attributes.packing.alignment.map_or(id, |alignment| self.types.aligned(id, alignment)))
-            } else if self.is("=") {
+            } else if has_value {
                 Declared::Constant(self.initializer(id)?, id)
             } else {
                 Declared::Symbol(id, attributes.symbol)
@@ -119,7 +149,7 @@ impl<'a> Parser<'a> {
                 break;
             }
         }
-        if self.token.class == Class::End { Ok(()) } else { self.expect(";") }
+        if self.token.class == Class::End && (is_first || self.is_gcc()) { Ok(()) } else { self.expect(";") }
     }
 
     /// The `= value` of a constant.
@@ -127,6 +157,7 @@ impl<'a> Parser<'a> {
         if !id.is_const() || !self.types[id].kind.is_integer() {
             return Err(self.error("only a constant integer can have a value"));
         }
+        self.needs_gcc(self.types[id].size > Some(4) || self.types[id].kind == Kind::Bool, "invalid C type")?;
         self.expect("=")?;
         let value = self.expression()?;
         Ok(self.cast(value, id).value)
@@ -154,6 +185,9 @@ impl<'a> Parser<'a> {
         while self.token.class == Class::Directive {
             self.directive()?;
             self.token = self.lexer.next();
+        }
+        if self.token.class == Class::Unfinished && self.is("/*") && !self.is_gcc() {
+            (self.lexer, self.token) = (Lexer::new(b""), Token { class: Class::End, text: b"", ..self.token });
         }
         if self.token.class == Class::Unfinished {
             return Err(self.error("unfinished comment or string"));
@@ -229,13 +263,5 @@ impl<'a> Parser<'a> {
 
     fn check<T>(&self, outcome: Result<T, Refusal>) -> Parsed<T> {
         outcome.map_err(|refusal| self.error(refusal))
-    }
-
-    #[cold]
-    fn error(&self, problem: &str) -> Error {
-        let Token { class, text, line } = self.token;
-        let near =
-            if class == Class::End { "<eof>".into() } else { String::from_utf8_lossy(&text[..text.len().min(80)]) };
-        Error::Syntax(format!("{problem} near '{near}' at line {line}"))
     }
 }

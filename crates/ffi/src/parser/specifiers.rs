@@ -10,6 +10,8 @@ pub enum Storage {
     Other,
     Typedef,
     Static,
+    Extern,
+    Register,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,7 +40,7 @@ pub struct Specifiers {
 }
 
 /// The words that modify a basic type.
-#[derive(Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 struct Modifiers {
     shorts: usize,
     longs: usize,
@@ -51,7 +53,9 @@ impl Parser<'_> {
         Some(match self.token.text {
             b"typedef" => Keyword::Storage(Storage::Typedef),
             b"static" => Keyword::Storage(Storage::Static),
-            b"extern" | b"auto" | b"register" => Keyword::Storage(Storage::Other),
+            b"extern" => Keyword::Storage(Storage::Extern),
+            b"register" => Keyword::Storage(Storage::Register),
+            b"auto" => Keyword::Storage(Storage::Other),
             b"const" | b"__const" | b"__const__" => Keyword::Qualifier(TypeId::CONST),
             b"volatile" | b"__volatile" | b"__volatile__" => Keyword::Qualifier(TypeId::VOLATILE),
             b"restrict" | b"__restrict" | b"__restrict__" | b"inline" | b"__inline" | b"__inline__" | b"_Noreturn"
@@ -97,14 +101,20 @@ impl Parser<'_> {
         self.keyword().map_or(self.named_type().is_some(), |word| !matches!(word, Keyword::Sizeof | Keyword::Alignof))
     }
 
-    /// The constants of an enum that is defined here are also added to `scope`.
-    pub(super) fn specifiers(&mut self, mut scope: Option<&mut Constants>) -> Parsed<Specifiers> {
+    /// The constants of an enum that is defined here are also added to `scope`. `classes` are those that make sense here.
+    pub(super) fn specifiers(&mut self, mut scope: Option<&mut Constants>, classes: &[Storage]) -> Parsed<Specifiers> {
         let (mut base, mut modifiers, mut qualifiers) = (None, Modifiers::default(), 0);
         let (mut storage, mut attributes) = (Storage::Other, Attributes::default());
         loop {
             self.attributes(&mut attributes)?;
             match self.keyword() {
-                Some(Keyword::Storage(class)) => storage = class,
+                Some(Keyword::Storage(class)) => {
+                    self.needs_gcc(!classes.contains(&class), "bad storage class")?;
+                    storage = class;
+                }
+                Some(Keyword::Basic(TypeId::INT32)) if base == Some(TypeId::BOOL) && !self.is_gcc() => {
+                    base = Some(self.types.wide_bool());
+                }
                 Some(Keyword::Qualifier(flag)) => qualifiers |= flag,
                 Some(Keyword::Basic(id)) if base.is_none() => base = Some(id),
                 Some(Keyword::Short) => modifiers.shorts += 1,
@@ -126,8 +136,25 @@ impl Parser<'_> {
         if base.is_none() && modifiers == Modifiers::default() {
             return Err(self.error("declaration specifier expected"));
         }
-        let id = self.modified(base, modifiers).ok_or_else(|| self.error("invalid C type"))?;
+        let id = self
+            .modified(base, modifiers)
+            .or_else(|| self.loosely_modified(base, modifiers))
+            .ok_or_else(|| self.error("invalid C type"))?;
         Ok(Specifiers { id: self.types.qualified(id, qualifiers), storage, attributes })
+    }
+
+    /// What a parser that does not check makes of words that contradict each other, as in `long long long`.
+    fn loosely_modified(&mut self, base: Option<TypeId>, modifiers: Modifiers) -> Option<TypeId> {
+        let base = base.unwrap_or(TypeId::INT32);
+        Some(match base {
+            _ if self.is_gcc() => return None,
+            TypeId::INT32 | TypeId::FLOAT if modifiers.is_complex => self.types.complex_of(TypeId::FLOAT),
+            TypeId::FLOAT | TypeId::DOUBLE if modifiers.longs > 0 => TypeId::LONG_DOUBLE,
+            TypeId::INT32 | TypeId::INT64 => {
+                TypeId::integer(if modifiers.shorts > 0 { 2 } else { 8 }, modifiers.signed != Some(false))
+            }
+            _ => base,
+        })
     }
 
     fn modified(&mut self, base: Option<TypeId>, modifiers: Modifiers) -> Option<TypeId> {

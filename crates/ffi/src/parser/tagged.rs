@@ -27,8 +27,13 @@ impl Parser<'_> {
         if tag.is_none() && !self.is("{") {
             return Err(self.error("'{' expected"));
         }
-        let id = self.types.tagged(kind, tag);
-        let id = self.check(id)?;
+        if let Some(tag) = tag.filter(|tag| self.is_single && !self.types.has_tag(tag)) {
+            self.needs_gcc(true, &format!("undeclared or implicit tag '{}'", String::from_utf8_lossy(tag)))?;
+        }
+        let id = match self.types.tagged(kind, tag) {
+            Err(_) if !self.types.facts.has_detailed_errors => return Err(self.redefinition(tag.unwrap_or_default())),
+            id => self.check(id)?,
+        };
         if !self.is("{") {
             return Ok(id);
         }
@@ -41,17 +46,19 @@ impl Parser<'_> {
         self.has_defined = true;
         self.advance()?;
         if kind == TagKind::Enum {
+            self.needs_gcc(self.is("}"), "identifier expected")?;
             let (least, most) = self.enumerators(id, scope)?;
             self.expect("}")?;
             self.attributes(&mut attributes)?;
             let spare = |size: usize| 8 * size - usize::from(least < 0);
             let holds = |&size: &usize| least >> spare(size) >= -1 && most >> spare(size) <= 0;
             let size = [1, 2, 4].into_iter().filter(|&size| size == 4 || attributes.packing.is_packed).find(holds);
-            if attributes.number_size.is_some_and(|size| !holds(&size)) {
+            if self.is_gcc() && attributes.number_size.is_some_and(|size| !holds(&size)) {
                 return Err(self.error("mode is too small for the constants"));
             }
             check_is_new(self)?;
-            self.types.define_enum(id, attributes.number_size.or(size).unwrap_or(8), least < 0);
+            let size = if self.is_gcc() { attributes.number_size.or(size).unwrap_or(8) } else { 4 };
+            self.types.define_enum(id, size, least < 0);
         } else {
             let (members, constants) = self.members()?;
             let pack = self.pack;
@@ -96,11 +103,13 @@ impl Parser<'_> {
     fn members(&mut self) -> Parsed<(Vec<Member>, Constants)> {
         let (mut members, mut constants) = (Vec::new(), Constants::default());
         while !self.is("}") {
-            if self.accept(";")? || self.static_assertion()? {
+            if self.is_gcc() && self.accept(";")? || self.static_assertion()? {
                 continue;
             }
-            let specifiers = self.specifiers(Some(&mut constants))?;
+            let specifiers = self.specifiers(Some(&mut constants), &[Storage::Static])?;
             loop {
+                let is_open = |last: &Member| self.types[last.id].size.is_none();
+                self.needs_gcc(members.last().is_some_and(is_open), "'}' expected")?;
                 members.extend(self.member(&specifiers, &mut constants)?);
                 if !self.accept(",")? {
                     break;
@@ -128,6 +137,7 @@ impl Parser<'_> {
             if !kind.is_integer() || size.is_none() || !(i64::from(name.is_some())..=most).contains(&asked) {
                 return Err(self.error("invalid bit field"));
             }
+            self.needs_gcc(size > Some(4), "invalid bit field")?;
             width = Some(asked as usize);
             self.attributes(&mut attributes)?;
         }
@@ -135,6 +145,7 @@ impl Parser<'_> {
             return Err(self.error("size of field is unknown"));
         }
         let is_field = name.is_some() || width.is_some() || kind == Kind::Record;
+        self.needs_gcc(!is_field && !matches!(kind, Kind::Enum { .. }), "identifier expected")?;
         Ok(is_field.then(|| Member { name: name.map(Rc::from), id, width, packing: attributes.packing }))
     }
 }

@@ -32,6 +32,22 @@ impl Types {
         self.derive(Kind::Pointer(target), target, Some(8), 8)
     }
 
+    /// What `ffi.string` converts its first argument to.
+    pub fn text_pointer(&mut self, has_length: bool) -> TypeId {
+        let takes_any = has_length || !self.facts.has_strict_conversions;
+        if takes_any { TypeId::CONST_VOID_POINTER } else { self.pointer_to(TypeId(TypeId::INT8.0 | TypeId::CONST)) }
+    }
+
+    /// A pointer declared with `__ptr32`.
+    pub(crate) fn short_pointer_to(&mut self, target: TypeId) -> TypeId {
+        self.derive(Kind::Pointer(target), target, Some(4), 4)
+    }
+
+    /// `_Bool int`.
+    pub(crate) fn wide_bool(&mut self) -> TypeId {
+        self.derive(Kind::Bool, TypeId::BOOL, Some(4), 4)
+    }
+
     pub fn reference_to(&mut self, target: TypeId) -> TypeId {
         self.derive(Kind::Reference(target), target, Some(8), 8)
     }
@@ -45,7 +61,8 @@ impl Types {
         if !is_number || !size.is_power_of_two() || Some(size) < self[element].size || size > LARGEST_SIZE {
             return Err("invalid vector type");
         }
-        let vector = self.derive(Kind::Vector(self[element].plain), element, Some(size), size);
+        let alignment = if self.facts.declares_as_gcc { size } else { size.min(16) };
+        let vector = self.derive(Kind::Vector(self[element].plain), element, Some(size), alignment);
         Ok(self.qualified(vector, element.qualifiers()))
     }
 

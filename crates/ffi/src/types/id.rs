@@ -50,7 +50,7 @@ impl TypeId {
     /// Lua has no such number, so it is a struct of two words, which is laid out and passed in the same way.
     pub(crate) const INT128: TypeId = TypeId(15 << TypeId::FLAGS);
 
-    pub(crate) const fn integer(size: usize, signed: bool) -> TypeId {
+    pub const fn integer(size: usize, signed: bool) -> TypeId {
         TypeId(TypeId::INT8.0 + ((2 * size.trailing_zeros() + !signed as u32) << TypeId::FLAGS))
     }
 
@@ -58,7 +58,7 @@ impl TypeId {
         self.0 & TypeId::QUALIFIERS
     }
 
-    pub(crate) const fn is_const(self) -> bool {
+    pub const fn is_const(self) -> bool {
         self.0 & TypeId::CONST != 0
     }
 

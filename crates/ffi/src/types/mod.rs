@@ -3,12 +3,14 @@
 //! Types are interned, so equal types have equal ids, and an id is never reused. A type changes only once, when a
 //! struct, union or enum that was declared is defined. A name keeps its first meaning.
 
+mod catalog;
 mod compatibility;
 mod derived;
 mod id;
 mod record;
 mod spelling;
 
+pub(crate) use catalog::Catalog;
 pub use id::TypeId;
 pub use record::{Bits, Field, Record};
 pub(crate) use record::{Member, Packing};
@@ -17,6 +19,7 @@ use crate::native::Lanes;
 use derived::Key;
 use foldhash::HashMap;
 use gibbous_abi::Plan;
+use gibbous_bytecode::dialect::ForeignInterface;
 use gibbous_vm::object::CData;
 use id::PRIMITIVES;
 use std::cell::OnceCell;
@@ -104,11 +107,19 @@ pub enum Declared {
     Symbol(TypeId, Option<Rc<[u8]>>),
 }
 
+/// A name that the text being read has brought in.
+enum Addition {
+    Name(Box<[u8]>),
+    Tag(Box<[u8]>),
+}
+
 pub struct Types {
+    pub facts: ForeignInterface,
     all: Vec<Type>,
     interned: HashMap<Key, TypeId>,
     names: HashMap<Box<[u8]>, Declared>,
     tags: HashMap<Box<[u8]>, TypeId>,
+    additions: Vec<Addition>,
     /// Roughly the memory that all this takes.
     pub(crate) bytes: usize,
 }
@@ -132,6 +143,11 @@ impl Kind {
 }
 
 impl Type {
+    #[inline]
+    pub fn is_unsigned_64(&self) -> bool {
+        self.kind.is_integer() && !self.kind.is_signed() && self.size == Some(8)
+    }
+
     /// Whether C data of this type has its bytes at [`CData::PAYLOAD`]. If not, their address is there.
     pub fn is_inline(&self) -> bool {
         match self.kind {
@@ -150,10 +166,10 @@ impl std::ops::Index<TypeId> for Types {
     }
 }
 
-impl Default for Types {
-    fn default() -> Types {
+impl Types {
+    pub fn new(facts: ForeignInterface) -> Types {
         let (interned, names, tags) = Default::default();
-        let mut types = Types { all: Vec::new(), interned, names, tags, bytes: 0 };
+        let mut types = Types { facts, all: Vec::new(), interned, names, tags, additions: Vec::new(), bytes: 0 };
         for &(kind, size, _, aliases) in PRIMITIVES {
             let id = types.add(kind, (size > 0).then_some(size), size.max(1), 0, Detail::None);
             aliases.iter().for_each(|alias| types.declare(alias.as_bytes(), Declared::Type(id)));
@@ -173,11 +189,33 @@ impl Default for Types {
         for name in ["va_list", "__builtin_va_list", "__gnuc_va_list"] {
             types.declare(name.as_bytes(), Declared::Type(TypeId::VOID_POINTER));
         }
+        if !facts.declares_as_gcc {
+            [&b"int128_t"[..], b"uint128_t"]
+                .into_iter()
+                .for_each(|name| types.declare(name, Declared::Type(TypeId::INT128)));
+        }
+        types.settle(true);
         types
     }
-}
 
-impl Types {
+    /// Ends the reading of a text. Unless its names are to be kept, they have no meaning again.
+    pub(crate) fn settle(&mut self, keeps_names: bool) {
+        for addition in std::mem::take(&mut self.additions).into_iter().filter(|_| !keeps_names) {
+            match addition {
+                Addition::Name(name) => drop(self.names.remove(&name)),
+                Addition::Tag(tag) => drop(self.tags.remove(&tag)),
+            }
+        }
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.all.len()
+    }
+
+    pub(crate) fn has_tag(&self, tag: &[u8]) -> bool {
+        self.tags.contains_key(tag)
+    }
+
     fn add(&mut self, kind: Kind, size: Option<usize>, alignment: usize, depth: usize, detail: Detail) -> TypeId {
         let pointer = if matches!(kind, Kind::Pointer(_)) { CData::POINTER } else { 0 };
         let plain = TypeId((self.all.len() as u32) << TypeId::FLAGS | pointer);
@@ -202,6 +240,7 @@ impl Types {
             detail,
         );
         self.tags.extend(tag.map(|tag| (tag.into(), id)));
+        self.additions.extend(tag.map(|tag| Addition::Tag(tag.into())));
         self.bytes += tag.map_or(0, |tag| 2 * tag.len() + 64);
         Ok(id)
     }
@@ -220,6 +259,7 @@ impl Types {
         if !self.names.contains_key(name) {
             self.bytes += name.len() + 2 * size_of::<(Box<[u8]>, Declared)>();
             self.names.insert(name.into(), meaning);
+            self.additions.push(Addition::Name(name.into()));
         }
     }
 
@@ -250,6 +290,27 @@ impl Types {
         if let Kind::Reference(target) = self[id].kind { target } else { id }
     }
 
+    /// The integer type that holds an enum; any other type itself.
+    pub(crate) fn underlying(&self, id: TypeId) -> TypeId {
+        match (self[id].kind, self[id].size) {
+            (Kind::Enum { signed }, Some(size)) => TypeId::integer(size, signed),
+            _ => id,
+        }
+    }
+
+    /// Whether reading one gives C data that holds an integer, not a Lua number.
+    #[inline]
+    pub fn is_boxed_integer(&self, id: TypeId) -> bool {
+        self.facts.boxes_wide_integers && matches!(self[id].kind, Kind::Integer { .. }) && self[id].size == Some(8)
+    }
+
+    /// The type that a field has when it is read from a struct of type `owner`.
+    #[inline]
+    pub fn field_as_read(&mut self, field: TypeId, owner: TypeId) -> TypeId {
+        let inherits = self.facts.qualifies_nested_members || !self[field].kind.is_aggregate();
+        if inherits { self.qualified(field, owner.qualifiers()) } else { field }
+    }
+
     /// For a variable-length type, the size of its fixed part and that of each element.
     pub(crate) fn variable_layout(&self, id: TypeId) -> Option<(usize, usize)> {
         match (self[id].kind, self.record(id)) {
@@ -260,7 +321,7 @@ impl Types {
     }
 
     /// The value of the constant of an enum that has this name.
-    pub(crate) fn enum_constant(&self, id: TypeId, name: &[u8]) -> Option<i64> {
+    pub fn enum_constant(&self, id: TypeId, name: &[u8]) -> Option<i64> {
         match self.declared(name)? {
             &Declared::Constant(value, owner) if owner == self[id].plain => Some(value),
             _ => None,

@@ -28,10 +28,12 @@ pub struct Record {
     pub fields: Vec<Field>,
     /// The size, less any elements of a variable-length array.
     pub fixed_size: usize,
+    /// Whether a field is `const`, at any depth.
+    pub has_constant_field: bool,
     /// The offset and size of each bit field that GCC passes as it would an ordinary integer.
     pub(crate) whole_bit_fields: Vec<(usize, usize)>,
     named: HashMap<Rc<[u8]>, Field>,
-    constants: HashMap<Rc<[u8]>, i64>,
+    pub(super) constants: HashMap<Rc<[u8]>, i64>,
 }
 
 /// What attributes ask of a member or of a whole record.
@@ -94,10 +96,8 @@ impl Types {
         let straddles = next % (8 * natural) + width > 8 * self[member.id].size.unwrap_or(0);
         let moves = width == 0 || straddles && !is_packed && cap.is_none();
         let alignment = if is_packed && cap.is_none() { 1 } else { capped(natural) }.max(asked.unwrap_or(1));
-        (
-            if moves { next.next_multiple_of(8 * natural) } else { next },
-            if member.name.is_some() { alignment } else { 1 },
-        )
+        let aligns_record = member.name.is_some() || width > 0 && !self.facts.declares_as_gcc;
+        (if moves { next.next_multiple_of(8 * natural) } else { next }, if aligns_record { alignment } else { 1 })
     }
 
     /// Completes a struct or a union. `cap` is the alignment that `#pragma pack` allows.
@@ -133,6 +133,7 @@ impl Types {
         };
         let fields: Vec<_> = members.into_iter().zip(positions).map(lay).collect();
         let named = self.name_fields(&fields);
+        let has_constant_field = fields.iter().any(|field| self.is_partly_constant(field.id));
         let name_bytes =
             fields.iter().filter_map(|field| field.name.as_ref()).chain(constants.keys()).map(|name| name.len());
         self.bytes += size_of::<Record>()
@@ -142,9 +143,31 @@ impl Types {
         (entry.size, entry.alignment) = ((!is_variable).then_some(size), alignment);
         (entry.is_variable, entry.depth) = (is_variable, depth);
         if let Detail::Tagged { record, .. } = &mut entry.detail {
-            *record = Some(Rc::new(Record { is_union, fields, fixed_size: size, whole_bit_fields, named, constants }));
+            *record = Some(Rc::new(Record {
+                is_union,
+                fields,
+                fixed_size: size,
+                has_constant_field,
+                whole_bit_fields,
+                named,
+                constants,
+            }));
         }
         Ok(())
+    }
+
+    fn is_partly_constant(&self, id: TypeId) -> bool {
+        match self[id].kind {
+            Kind::Array(element, _) => self.is_partly_constant(element),
+            _ => id.is_const() || self.record(id).is_some_and(|record| record.has_constant_field),
+        }
+    }
+
+    /// Whether the whole of an object may be assigned to.
+    #[inline]
+    pub fn is_writable(&self, id: TypeId) -> bool {
+        let is_strict = self.facts.has_strict_conversions;
+        if is_strict { !self.is_partly_constant(id) } else { self.qualifiers_of(id) & TypeId::CONST == 0 }
     }
 
     fn lay_out(

@@ -18,7 +18,11 @@ impl Types {
         let bound = |inner: String| if inner.starts_with(['*', '&']) { format!("({inner})") } else { inner };
         let base = loop {
             (id, declarator) = match (self[id].kind, &self[id].detail) {
-                (Kind::Pointer(target), _) => (target, format!("*{}", join(qualifier_words(id).chain([&*declarator])))),
+                (Kind::Pointer(target), _) => {
+                    let width = (self[id].size == Some(4)).then_some("__ptr32");
+                    (target, format!("*{}", join(width.into_iter().chain(qualifier_words(id)).chain([&*declarator]))))
+                }
+                (Kind::Bool, _) => break "bool".into(),
                 (Kind::Reference(target), _) => (target, format!("&{declarator}")),
                 (Kind::Array(element, Length::Fixed(count)), _) => (element, format!("{}[{count}]", bound(declarator))),
                 (Kind::Array(element, Length::Variable), _) => (element, bound(declarator) + "[?]"),

@@ -4,6 +4,7 @@
 //! A row gives the class of the operands, the class of the result, and the effects. The comment above it starts with
 //! the operands: `a` and `b` are integers, `x` and `y` floats, and `address` is as many words as the [`Address`] takes.
 
+use gibbous_ffi::data::Truncation;
 use gibbous_vm::call::ffi::BitOperation;
 use gibbous_vm::semantics::Event;
 
@@ -84,6 +85,8 @@ operations! {
     SignExtend(bits: u8): WORD => WORD, PURE;
     /// `a, b`: one of the shifts or the byte swap of the `bit` module, whose result is signed.
     Narrow(operation: BitOperation): WORD => WORD, PURE;
+    /// `a, b`: the same on all 64 bits.
+    Wide(operation: BitOperation): WORD => WORD, PURE;
     /// `x, y`
     FloatAdd: FLOAT => FLOAT, PURE;
     /// `x, y`
@@ -110,10 +113,8 @@ operations! {
     IntegerToFloat: WORD => FLOAT, PURE;
     /// `x`: the integer equal to it. Exits if there is none.
     FloatToInteger: FLOAT => WORD, PURE.exiting();
-    /// `x`: its integer part, which wraps from 2^63 up to 2^64; otherwise the least integer if it does not fit.
-    Truncate: FLOAT => WORD, PURE;
-    /// `x`: a word whose low byte is that of `Truncate`. A float large enough to wrap has none of those bits set.
-    TruncateToByte: FLOAT => WORD, PURE;
+    /// `x`: its integer part.
+    Truncate(truncation: Truncation): FLOAT => WORD, PURE;
     /// `x`: the nearest C `float`, in the low half of the result. The other half means nothing.
     FloatToSingle: FLOAT => FLOAT, PURE;
     /// `x`: the value of the C `float` in its low half.

@@ -1,11 +1,12 @@
 //! Arithmetic. Most operations are the macro-assembler's own; those with a rule of Lua or C in them are spelled out.
 
 use gibbous_bytecode::number::doubles;
+use gibbous_ffi::data::Truncation;
 use gibbous_vm::call::ffi::BitOperation;
 
 use super::Lowering;
 use crate::ir::{Condition, Op};
-use crate::masm::ShiftWidth::{Bits32, Bits64};
+use crate::masm::ShiftWidth::{self, Bits32, Bits64};
 use crate::masm::{
     Division, Divisor, FloatOp, IntegerOp, Label, MacroAssembler, Operand, Register, RegisterSet, Shift, UnaryOp, near,
 };
@@ -47,13 +48,17 @@ impl<M: MacroAssembler> Lowering<'_, M> {
             Op::Floor => masm.unary(UnaryOp::Floor, result, left),
             Op::Ceiling => masm.unary(UnaryOp::Ceiling, result, left),
             Op::IntegerToFloat => masm.unary(UnaryOp::IntegerToFloat, result, left),
-            Op::TruncateToByte => masm.unary(UnaryOp::Truncate, result, left),
+            Op::Truncate(Truncation::Signed) => masm.unary(UnaryOp::Truncate, result, left),
             Op::FloatToSingle => masm.unary(UnaryOp::FloatToSingle, result, left),
             Op::SingleToFloat => masm.unary(UnaryOp::SingleToFloat, result, left),
             Op::FloatToBits | Op::BitsToFloat => masm.mov(result, left),
             Op::Compare(condition) => masm.set_if(condition, result, left, right),
-            Op::Truncate => self.truncate(result, left),
-            Op::Narrow(operation) => self.narrow(operation, result, left, right),
+            Op::Truncate(truncation) => self.truncate(truncation, result, left),
+            Op::Narrow(operation) => {
+                self.move_bits(operation, Bits32, M::SCRATCH, left, right);
+                self.masm.unary(UnaryOp::SignExtend(32), result, M::SCRATCH);
+            }
+            Op::Wide(operation) => self.move_bits(operation, Bits64, result, left, right),
             Op::ShiftLeft => self.shift_left(result, left, right),
             Op::FloorDivide => self.divide(Division::Quotient, result, left, right, live),
             Op::Modulo => self.divide(Division::Remainder, result, left, right, live),
@@ -106,14 +111,16 @@ impl<M: MacroAssembler> Lowering<'_, M> {
     }
 
     /// C's conversion to a 64-bit integer of either signedness.
-    fn truncate(&mut self, result: Register, float: Operand) {
+    fn truncate(&mut self, truncation: Truncation, result: Register, float: Operand) {
         let (source, done) = (self.masm.in_register(float, M::FLOAT_SCRATCH), self.masm.label());
         // A float from 2^63 up to 2^64 has the bits of that float less 2^64, which is negative and fits. For any other
         // float that comes here the difference is positive, or does not fit either, so the least integer stands.
         let wrap = self.defer(done, move |Self { masm, .. }| {
             masm.float(FloatOp::Subtract, M::FLOAT_SCRATCH, source.into(), 2f64.powi(64).to_bits().into());
             masm.unary(UnaryOp::Truncate, M::SCRATCH, M::FLOAT_SCRATCH);
-            masm.branch(Condition::GreaterOrEqual, M::SCRATCH, 0, done);
+            if truncation == Truncation::Either {
+                masm.branch(Condition::GreaterOrEqual, M::SCRATCH, 0, done);
+            }
             masm.mov(result, M::SCRATCH);
         });
         self.masm.unary(UnaryOp::Truncate, result, source);
@@ -121,18 +128,24 @@ impl<M: MacroAssembler> Lowering<'_, M> {
         self.masm.bind(done);
     }
 
-    /// The `bit` module works on 32 bits, and gives signed results.
-    fn narrow(&mut self, operation: BitOperation, result: Register, value: Operand, count: Operand) {
-        let mut shift = |shift| self.masm.shift(shift, Bits32, M::SCRATCH, value, count);
+    /// A shift, a rotation or the byte swap of the `bit` module.
+    fn move_bits(
+        &mut self,
+        operation: BitOperation,
+        width: ShiftWidth,
+        result: Register,
+        value: Operand,
+        count: Operand,
+    ) {
+        let mut shift = |shift| self.masm.shift(shift, width, result, value, count);
         match operation {
             BitOperation::ShiftLeft => shift(Shift::Left),
             BitOperation::ShiftRight => shift(Shift::Right),
             BitOperation::ShiftRightSigned => shift(Shift::RightSigned),
             BitOperation::RotateLeft => shift(Shift::RotateLeft),
             BitOperation::RotateRight => shift(Shift::RotateRight),
-            _ => self.masm.unary(UnaryOp::SwapBytes32, M::SCRATCH, value),
+            _ => self.masm.unary(UnaryOp::SwapBytes(width), result, value),
         }
-        self.masm.unary(UnaryOp::SignExtend(32), result, M::SCRATCH);
     }
 
     /// Lua's `//` or `%`. The divisor is not zero.

@@ -178,7 +178,8 @@ impl<'a, M: MacroAssembler> Lowering<'a, M> {
         // work, a needless exit would do that twice: a second `t[k] = nil` finds no key, and calls `__newindex`.
         let has_acted = |&operand: &ValueId| match self.graph[operand].op {
             Op::Helper(helper) => {
-                matches!(helper, Helper::Host(_)) || helper.effects().writes.overlaps(AliasSet::TABLES)
+                matches!(helper, Helper::Host(_) | Helper::TakeFromBuffer)
+                    || helper.effects().writes.overlaps(AliasSet::TABLES)
             }
             _ => false,
         };

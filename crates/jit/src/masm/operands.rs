@@ -109,7 +109,7 @@ pub enum UnaryOp {
     /// From 8, 16 or 32 bits.
     SignExtend(u8),
     /// Reverses the low four bytes, and clears the others.
-    SwapBytes32,
+    SwapBytes(ShiftWidth),
     /// These two change only the sign bit, of NaN too.
     FloatNegate,
     FloatAbsolute,

@@ -6,6 +6,7 @@ use gibbous_ffi::Ffi;
 use gibbous_ffi::types::{TypeId, Types};
 use gibbous_vm::cache::Subject;
 use gibbous_vm::heap::Gc;
+use gibbous_vm::object::QUEUE_CLASS;
 use gibbous_vm::semantics::Event;
 use gibbous_vm::string::Str;
 
@@ -70,6 +71,11 @@ impl Oracle<'_> {
     /// Where a C function that cannot call back may leave a result that does not fit in registers.
     pub fn c_result_buffer(&self) -> Referent {
         Referent::Address(std::ptr::from_ref(&self.vm.optimized.saved_registers).addr() as u64)
+    }
+
+    /// What a userdata has for its class if it is a `string.buffer`.
+    pub fn buffer_class(&self) -> Referent {
+        Referent::Address(std::ptr::from_ref(&QUEUE_CLASS).addr() as u64)
     }
 
     fn metatype_field(&mut self, id: TypeId, name: Gc<Str>) -> Option<Constant> {

@@ -5,12 +5,12 @@
 
 mod c_calls;
 
-use gibbous_bytecode::number::{self, ArithOp, Number};
+use gibbous_bytecode::number::{self, ArithOp, Number, NumberText};
 use gibbous_ffi::data::Place;
 use gibbous_vm::Vm;
 use gibbous_vm::cache::SitePtr;
 use gibbous_vm::heap::{Gc, Header, class_of};
-use gibbous_vm::object::{Closure, Prototype, Upvalue};
+use gibbous_vm::object::{Closure, Prototype, StringBuffer, Upvalue, copy_text};
 use gibbous_vm::semantics::{Comparison, Event};
 use gibbous_vm::slot::SlotPtr;
 use gibbous_vm::string::Str;
@@ -95,6 +95,14 @@ fn store(vm: &mut Vm, table: Gc<Table>, key: Value, new: Value, is_name: bool) -
 #[inline(never)]
 fn store_integer(vm: &mut Vm, table: Gc<Table>, key: i64, new: Value) -> bool {
     store(vm, table, Value::integer(key), new, false)
+}
+
+/// Writes into the room that optimized code has made in a buffer, and gives where the next byte goes.
+#[inline(always)]
+fn write_text(target: *mut u8, text: &[u8]) -> u64 {
+    // SAFETY: the code has made room for the longest that the text can be.
+    unsafe { copy_text(target, text) };
+    target as u64 + text.len() as u64
 }
 
 helpers! {
@@ -272,6 +280,32 @@ helpers! {
     }
     CountCall [changes(In::NONE)] fn(vm, address: usize) -> u64 {
         gibbous_ffi::native::count_call(vm, address);
+        0
+    }
+
+    /// Makes room for so many bytes in a `string.buffer`, and gives where the first goes.
+    GrowBuffer [changes(In::C_MEMORY)] fn(vm, buffer: StringBuffer, count: usize) -> u64 {
+        buffer.reserve(vm, count).map_or(DECLINED, |()| buffer.free_space().0 as u64)
+    }
+    WriteString [changes(In::C_MEMORY)] fn(_, target: *mut u8, string: Gc<Str>) -> u64 { write_text(target, string.bytes()) }
+    WriteDecimal [changes(In::C_MEMORY)] fn(_, target: *mut u8, value: i64) -> u64 { write_text(target, NumberText::integer(value).as_bytes()) }
+    /// A string or a number.
+    WriteText [changes(In::C_MEMORY)] fn(vm, target: *mut u8, tag: Tag, payload: u64) -> u64 {
+        let value = Value { tag, payload };
+        match value.as_number() {
+            Some(number) => write_text(target, NumberText::new(number, vm.options.dialect.float_digits).as_bytes()),
+            None => write_text(target, value.string().bytes()),
+        }
+    }
+    TakeFromBuffer [changes(In::C_MEMORY)] fn(vm, buffer: StringBuffer, most: usize) -> u64 {
+        object(vm.new_string(&buffer.unread()[..most.min(buffer.unread().len())]).inspect(|_| buffer.skip(most)))
+    }
+    SkipInBuffer [changes(In::C_MEMORY)] fn(_, buffer: StringBuffer, most: usize) -> u64 {
+        buffer.skip(most);
+        0
+    }
+    ResetBuffer [changes(In::C_MEMORY)] fn(vm, buffer: StringBuffer) -> u64 {
+        buffer.reset(vm);
         0
     }
 

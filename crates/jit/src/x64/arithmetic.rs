@@ -75,6 +75,7 @@ impl Arithmetic for Assembler {
         match condition {
             Condition::NotEqual => x64!(self; setne al),
             Condition::LessOrEqual => x64!(self; setle al),
+            Condition::AboveOrEqual => x64!(self; setae al),
             _ => {
                 let done = self.label();
                 x64!(self; mov eax, 1);
@@ -157,7 +158,8 @@ impl Assembler {
             UnaryOp::SignExtend(8) => x64!(self; movsx Rq(result), Rb(source)),
             UnaryOp::SignExtend(16) => x64!(self; movsx Rq(result), Rw(source)),
             UnaryOp::SignExtend(_) => x64!(self; movsxd Rq(result), Rd(source)),
-            UnaryOp::SwapBytes32 => x64!(self; bswap Rd(result)),
+            UnaryOp::SwapBytes(ShiftWidth::Bits32) => x64!(self; bswap Rd(result)),
+            UnaryOp::SwapBytes(ShiftWidth::Bits64) => x64!(self; bswap Rq(result)),
             UnaryOp::FloatNegate => {
                 self.mov(XMM15, SIGN);
                 x64!(self; xorps Rx(result), xmm15);

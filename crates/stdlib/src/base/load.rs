@@ -27,7 +27,7 @@ pub fn load_with_table(call: &mut Call) -> Result<usize> {
 }
 
 fn load_chunk(call: &mut Call, has_environment: bool) -> Result<usize> {
-    let from_reader = !call.arg(1).is_string_or_number();
+    let from_reader = !call.arg(1).is_string_or_number() && call.buffered_bytes(call.arg(1)).is_none();
     if from_reader {
         call.check_function(1)?;
     }
@@ -35,8 +35,9 @@ fn load_chunk(call: &mut Call, has_environment: bool) -> Result<usize> {
     let environment = has_environment.then_some(4);
     if !from_reader {
         let loaded = call.retrying(|call| {
-            let text = call.check_bytes(1)?;
-            call.load(text, call.opt_bytes(2)?.unwrap_or(text), call.opt_bytes(3)?.unwrap_or(ANY_MODE))
+            let text = call.check_bytes_or_buffer(1)?;
+            let name = call.arg(1).as_bytes().unwrap_or_default();
+            call.load(text, call.opt_bytes(2)?.unwrap_or(name), call.opt_bytes(3)?.unwrap_or(ANY_MODE))
         });
         return finish(call, loaded, environment);
     }

@@ -80,7 +80,8 @@ fn write(call: &Call, stream: Stream, first: usize) -> Result<usize> {
     let mut outcome = Ok(());
     for position in first..=call.top() {
         let numeral = call.arg(position).as_number().map(|number| call.number_text(number));
-        let text = numeral.as_ref().map_or_else(|| call.check_bytes(position), |numeral| Ok(numeral.as_bytes()))?;
+        let text =
+            numeral.as_ref().map_or_else(|| call.check_bytes_or_buffer(position), |numeral| Ok(numeral.as_bytes()))?;
         outcome = outcome.and_then(|()| stream.write(text));
     }
     give_outcome(call, outcome, None)

@@ -4,8 +4,9 @@ use gibbous_bytecode::number::Number;
 
 use super::{Call, Val};
 use crate::call::ffi::CTypes;
+use crate::error::Result;
 use crate::heap::Gc;
-use crate::object::CData;
+use crate::object::{CData, StringBuffer};
 
 impl Call {
     #[inline]
@@ -28,6 +29,18 @@ impl Call {
     /// The bits of an `int64_t` or a `uint64_t`.
     pub fn long_integer_in(&self, value: Val) -> Option<i64> {
         self.c_data(value).and_then(|(cdata, types)| types.to_long_integer(cdata))
+    }
+
+    /// What a `string.buffer` holds, for the functions that take one in the place of a string.
+    #[inline]
+    pub fn buffered_bytes<'a>(&'a self, value: Val<'a>) -> Option<&'a [u8]> {
+        StringBuffer::of(value.raw()).map(StringBuffer::unread)
+    }
+
+    /// A string, a number or a `string.buffer`.
+    #[inline]
+    pub fn check_bytes_or_buffer(&self, position: usize) -> Result<&[u8]> {
+        self.buffered_bytes(self.arg(position)).map_or_else(|| self.check_bytes(position), Ok)
     }
 
     /// Whether a value is a C array or pointer, for which every integer index has a meaning.

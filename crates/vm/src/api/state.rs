@@ -74,7 +74,7 @@ impl Call {
         self.to_number(value)?.to_integer()
     }
 
-    /// The number that stands for an integer of any size. One of more than 52 bits must be made by this.
+    /// The number that stands for an integer of any size. One of more than 51 bits must be made by this.
     #[inline]
     pub fn wide_integer(&self, value: i64) -> Number {
         self.dialect().numbers.of_integer(value)

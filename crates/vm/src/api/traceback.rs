@@ -2,6 +2,7 @@
 
 use super::stdio::until_zero;
 use super::{Call, Frame, LOADED_TABLE, Str, ThreadRef};
+use crate::call::builtin::Intrinsic;
 use crate::error::Result;
 use gibbous_bytecode::chunk_id;
 use gibbous_bytecode::number::NumberText;
@@ -76,6 +77,13 @@ impl Call {
     fn write_levels_as_luajit(&self, thread: ThreadRef, level: usize, write: &mut dyn FnMut(&[u8])) {
         const CUT_LEVEL: usize = 12;
         const KEPT_AFTER_CUT: usize = 10;
+        // An operator that fails on C data fails in the script's own frame.
+        let is_of_c_data = |frame: &Frame| {
+            matches!(frame.function().0.as_builtin().and_then(|own| own.intrinsic), Some(Intrinsic::CData(_)))
+        };
+        let outermost = self.frames(thread).skip(level).take_while(is_of_c_data).enumerate().last();
+        let operator = outermost.filter(|(_, frame)| frame.name().is_some_and(|called| called.kind == "metamethod"));
+        let level = level + operator.map_or(0, |(index, _)| index + 1);
         let (cut, count) = (level.max(CUT_LEVEL), self.frames(thread).count());
         let is_deep = count.saturating_sub(cut) > KEPT_AFTER_CUT + 1;
         let before = self.frames(thread).skip(level).take(if is_deep { cut - level } else { count });

@@ -76,6 +76,7 @@ pub enum Intrinsic {
     TableCreate,
     Ffi(super::ffi::FfiFunction),
     Bit(super::ffi::BitOperation),
+    Buffer(super::ffi::BufferMethod),
     /// A metamethod of all C data.
     CData(crate::semantics::Event),
     /// The builtin is only ever the function of a closure, which may also be entered this way.

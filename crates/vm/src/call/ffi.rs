@@ -1,18 +1,20 @@
 //! The part of a state that belongs to the FFI. The VM knows no C type.
 
+use gibbous_bytecode::Constant;
 use gibbous_bytecode::number::Number;
 
-use crate::error::Throw;
+use crate::error::{Result, Throw};
 use crate::heap::Gc;
 use crate::object::CData;
 use crate::state::Vm;
+use crate::value::Value;
 
 /// What libraries can ask about C data.
 pub trait CTypes {
-    /// What `tonumber` gives: a float, if the value is too large for an integer.
+    /// What `tonumber` gives: a float, if the value is too large for the dialect's integers.
     fn to_number(&self, cdata: Gc<CData>) -> Option<Number>;
 
-    /// The same, with such a value wrapped to the integer that has its bits.
+    /// The same, with such a value wrapped to the integer that has its bits. That may be no Lua value.
     fn to_wrapped_number(&self, cdata: Gc<CData>) -> Option<Number>;
 
     /// The bits of an `int64_t` or a `uint64_t`.
@@ -30,7 +32,9 @@ pub struct FfiLink {
     pub was_called_back: bool,
     /// Whether calls are counted in the statistics.
     pub counts_calls: bool,
-    /// Made by the first `require "ffi"`. There is no C data before then.
+    /// Makes the C data that a numeral such as `1LL` stands for.
+    pub make_literal: Option<fn(&mut Vm, &Constant) -> Result<Value>>,
+    /// Made by the first `require "ffi"`, or for the first such numeral. There is no C data before then.
     pub state: Option<Box<dyn CTypes>>,
 }
 
@@ -71,4 +75,16 @@ pub enum BitOperation {
     ShiftRightSigned,
     RotateLeft,
     RotateRight,
+}
+
+/// The same for the methods of a `string.buffer`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BufferMethod {
+    Put,
+    PutFormatted,
+    Get,
+    ToString,
+    Length,
+    Reset,
+    Skip,
 }

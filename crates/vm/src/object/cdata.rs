@@ -79,6 +79,12 @@ impl Vm {
 }
 
 impl Value {
+    /// Whether no metatype can have a say in whether this equals nil.
+    #[inline(always)]
+    pub(crate) fn is_pointer_or_no_c_data(self) -> bool {
+        self.as_cdata().is_none_or(|cdata| cdata.type_id & CData::POINTER != 0)
+    }
+
     /// The one definition of `== nil`, which holds for a null pointer too.
     #[inline(always)]
     pub(crate) fn equals_nil(self) -> bool {

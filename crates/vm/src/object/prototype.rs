@@ -218,7 +218,10 @@ impl Vm {
                 Constant::Integer(value) => Value::integer(value),
                 Constant::Float(value) => Value::float(value),
                 Constant::Signed(_) | Constant::Unsigned(_) | Constant::Imaginary(_) => {
-                    return Err(self.runtime_error("C data needs the FFI"));
+                    let Some(make) = self.foreign.ffi.make_literal else {
+                        return Err(self.runtime_error("C data needs the FFI"));
+                    };
+                    make(self, constant)?
                 }
                 Constant::String(ref bytes) => {
                     let string = self.new_string(bytes)?;

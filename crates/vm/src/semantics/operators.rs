@@ -98,7 +98,10 @@ impl Vm {
         if left.raw_equals(right) {
             return Outcome::Value(Value::boolean(true));
         }
-        if left.is_nil() || right.is_nil() {
+        let is_null_test = |own: Value, other: Value| {
+            own.is_nil() && (other.is_pointer_or_no_c_data() || self.options.dialect.ffi.compares_as_tables)
+        };
+        if is_null_test(left, right) || is_null_test(right, left) {
             return Outcome::Value(Value::boolean(left.equals_nil() && right.equals_nil()));
         }
         self.equality_handler(left, right)

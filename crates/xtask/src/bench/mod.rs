@@ -7,11 +7,12 @@ pub mod debugger;
 mod report;
 mod suite;
 
-use crate::engines::{Engine, Locations};
+use crate::engines::{Engine, Locations, parse_dialect};
 use crate::process::{self, Outcome};
 use crate::workspace;
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
+use gibbous_bytecode::Dialect;
 use report::{Measurement, Report, Row};
 use std::path::{Path, PathBuf};
 use suite::{Binding, Program};
@@ -28,6 +29,9 @@ pub struct Options {
     /// Run only these programs
     #[arg(long, num_args = 1.., value_delimiter = ',', value_name = "NAME")]
     only: Vec<String>,
+    /// The dialect that Gibbous runs them in. The peer of 5.1 is LuaJIT alone
+    #[arg(long, default_value = "5.4", value_parser = parse_dialect, value_name = "VERSION")]
+    lua: Dialect,
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
     /// Speeds are relative to the first [default: puc and luajit if found, interpreter, gibbous]
@@ -88,13 +92,14 @@ fn engines(options: &Options, binding: Option<Binding>) -> Result<Vec<(EngineNam
     for &name in if is_default { EngineName::value_variants() } else { &options.engines } {
         let engine = match name {
             EngineName::Puc if binding == Some(Binding::Ffi) && is_default => None,
-            EngineName::Puc => options.locations.peers.puc_lua()?,
+            EngineName::Puc if options.lua == Dialect::Lua51 => None,
+            EngineName::Puc => options.locations.peers.puc_lua_of(options.lua)?,
             EngineName::Luajit if binding == Some(Binding::CApi) && is_default => None,
             EngineName::Luajit => options.locations.peers.luajit()?,
             EngineName::Interpreter | EngineName::Gibbous => {
                 let built: &Engine = match &mut gibbous {
                     Some(built) => built,
-                    empty => empty.insert(options.locations.gibbous()?),
+                    empty => empty.insert(options.locations.gibbous()?.speaking(options.lua)),
                 };
                 Some(built.with(if name == EngineName::Interpreter { "--jit=off" } else { "" }))
             }

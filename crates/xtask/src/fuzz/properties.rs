@@ -52,7 +52,7 @@ fn accepted_chunks_can_be_inspected(dialect: Dialect, bytes: &[u8]) -> bool {
 }
 
 fn declared_types_are_sound(text: &[u8]) -> bool {
-    let mut types = Types::default();
+    let mut types = Types::new(Dialect::ALL[text.len() % Dialect::ALL.len()].ffi);
     let all = [Parameter::Type(TypeId::DOUBLE), Parameter::Name(b"given"), Parameter::Number(3)];
     let parameters = if text.contains(&b'$') { &all[..] } else { &[] };
     let is_accepted = Parser::new(&mut types, text, parameters, usize::MAX).declarations().is_ok()

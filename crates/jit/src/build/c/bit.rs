@@ -10,13 +10,23 @@ use crate::ir::{Class, Lua, Op, ValueId};
 /// Adding this rounds a float, and leaves the integer in its low bits.
 const ROUNDER: f64 = (3u64 << 51) as f64;
 
+/// None for a Lua number. For C data, whether it is a `uint64_t`.
+type Wideness = Option<bool>;
+
 impl Builder<'_> {
-    /// An operand's bits and, if it is C data, whether it is a `uint64_t`.
-    fn bit_operand(&mut self, operand: Operand) -> Built<Option<(ValueId, Option<bool>)>> {
-        if self.operand_tags(operand).contains(Tag::CData) {
-            let is_c_data = self.operand_tags(operand) == TagSet::of(Tag::CData);
-            let (number, is_unsigned) = or_decline!(if is_c_data { self.c_number(operand)? } else { None });
-            return Ok(Some((self.truncate(number)?, Some(is_unsigned))));
+    fn bit_operand(&mut self, operand: Operand) -> Built<Option<(Lua, Wideness)>> {
+        if !self.operand_tags(operand).contains(Tag::CData) {
+            return Ok(self.may_be_number(operand.value).then_some((operand.value, None)));
+        }
+        let is_c_data = self.operand_tags(operand) == TagSet::of(Tag::CData);
+        let (number, is_unsigned) = or_decline!(if is_c_data { self.c_number(operand)? } else { None });
+        Ok(Some((number, Some(is_unsigned))))
+    }
+
+    /// The bits of a number: truncated as for C if it is wide, and otherwise rounded.
+    fn bits_of(&mut self, (number, wideness): (Lua, Wideness)) -> Built<ValueId> {
+        if let Some(is_unsigned) = wideness {
+            return self.truncate(number, is_unsigned);
         }
         let round = |builder: &mut Self, float| {
             let rounder = builder.bits(ROUNDER.to_bits(), Class::Float);
@@ -24,55 +34,44 @@ impl Builder<'_> {
             let bits = builder.emit(Op::FloatToBits, &[sum]);
             Ok(Lua::new(Tag::Integer, builder.add(bits, (ROUNDER.to_bits() as i64).wrapping_neg())))
         };
-        let value = or_decline!(Some(operand.value).filter(|&value| self.may_be_number(value)));
-        Ok(Some((self.on_number(value, |_, integer| Ok(Lua::new(Tag::Integer, integer)), round)?.payload, None)))
+        Ok(self.on_number(number, |_, integer| Ok(Lua::new(Tag::Integer, integer)), round)?.payload)
     }
 
     pub(super) fn bit_operation(&mut self, operation: BitOperation, arguments: &[Operand]) -> Built<Option<Lua>> {
-        let mut operands = Vec::new();
-        for &argument in arguments {
-            operands.push(or_decline!(self.bit_operand(argument)?));
+        let (is_fold, is_unary) = (matches!(operation, And | Or | Xor), matches!(operation, ToBit | Not | Swap));
+        let count = if is_fold { arguments.len().max(1) } else { 2 - usize::from(is_unary) };
+        let mut numbers = Vec::new();
+        for &argument in or_decline!(arguments.get(..count)) {
+            numbers.push(or_decline!(self.bit_operand(argument)?));
         }
-        let all_ones = self.integer(-1);
-        let (result, wide) = match (operation, &operands[..]) {
-            (ToBit, &[(value, _), ..]) => (value, None),
-            (Not, &[(value, wide), ..]) => (self.emit(Op::Xor, &[value, all_ones]), wide),
-            (And | Or | Xor, &[first, ref others @ ..]) => {
-                others.iter().fold(first, |(result, widest), &(value, wide)| {
-                    let op = match operation {
-                        And => Op::And,
-                        Or => Op::Or,
-                        _ => Op::Xor,
-                    };
-                    (self.emit(op, &[result, value]), widest.max(wide))
-                })
-            }
-            (Swap, &[(value, None), ..]) => (self.emit(Op::Narrow(Swap), &[value, ValueId::ZERO]), None),
-            (
-                ShiftLeft | ShiftRight | ShiftRightSigned | RotateLeft | RotateRight,
-                &[(value, None), (count, _), ..],
-            ) => (self.emit(Op::Narrow(operation), &[value, count]), None),
-            (ShiftLeft | ShiftRight | RotateLeft | RotateRight, &[(value, wide), (count, _), ..]) => {
-                (self.wide_shift(operation, value, count), wide)
-            }
-            _ => return Ok(None),
+        let wideness = match operation {
+            ToBit => None,
+            _ if is_fold => numbers.iter().filter_map(|number| number.1).max(),
+            _ => numbers[0].1,
         };
-        Ok(Some(match wide {
+        if is_fold && self.c_facts().boxes_wide_integers {
+            numbers.iter_mut().for_each(|number| number.1 = wideness);
+        }
+        let words = numbers.into_iter().map(|number| self.bits_of(number)).collect::<Built<Vec<_>>>()?;
+        let mut fold =
+            |op, first, others: &[ValueId]| others.iter().fold(first, |sum, &word| self.emit(op, &[sum, word]));
+        let result = match operation {
+            ToBit => words[0],
+            And => fold(Op::And, words[0], &words[1..]),
+            Or => fold(Op::Or, words[0], &words[1..]),
+            Xor => fold(Op::Xor, words[0], &words[1..]),
+            Not => {
+                let all_ones = self.integer(-1);
+                self.emit(Op::Xor, &[words[0], all_ones])
+            }
+            _ => {
+                let op = if wideness.is_some() { Op::Wide(operation) } else { Op::Narrow(operation) };
+                self.emit(op, &[words[0], words.get(1).copied().unwrap_or(ValueId::ZERO)])
+            }
+        };
+        Ok(Some(match wideness {
             Some(is_unsigned) => self.wide_result(result, is_unsigned),
             None => Lua::new(Tag::Integer, self.emit(Op::SignExtend(32), &[result])),
         }))
-    }
-
-    fn wide_shift(&mut self, operation: BitOperation, value: ValueId, count: ValueId) -> ValueId {
-        let count = self.extract(count, 0, 6, false);
-        let is_left = matches!(operation, ShiftLeft | RotateLeft);
-        let leftward = if is_left { count } else { self.emit(Op::Subtract, &[ValueId::ZERO, count]) };
-        let shifted = self.emit(Op::ShiftLeft, &[value, leftward]);
-        if matches!(operation, ShiftLeft | ShiftRight) {
-            return shifted;
-        }
-        let back = self.add(leftward, if is_left { -64 } else { 64 });
-        let wrapped = self.emit(Op::ShiftLeft, &[value, back]);
-        self.emit(Op::Or, &[shifted, wrapped])
     }
 }

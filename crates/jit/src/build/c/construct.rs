@@ -51,6 +51,9 @@ impl Builder<'_> {
                 self.copy_bytes(CLocation::Within(object, 0), source, size);
                 return Ok(Some(object));
             }
+            if matches!(self.expected_kind(only), Some(Kind::Array(..))) {
+                return Ok(None);
+            }
             // A string may be the whole of an array, and so may C data whose type has not been checked.
             let tags = self.operand_tags(only);
             if tags.contains(Tag::String) || tags.contains(Tag::CData) && tags.single().is_none() {
@@ -67,6 +70,16 @@ impl Builder<'_> {
 
     pub(super) fn cast(&mut self, id: TypeId, operand: Operand) -> Built<Option<Lua>> {
         let size = or_decline!(self.scalar_size(id));
+        if self.c_facts().has_strict_conversions && self.operand_tags(operand).contains(Tag::CData) {
+            // C data that has the type already is itself the result.
+            let has_type = self.expected_c_types(operand) == [id];
+            if has_type && self.operand_tags(operand) == TagSet::of(Tag::CData) {
+                return Ok(self.typed(operand)?.map(|data| data.value));
+            }
+            if has_type {
+                return Ok(None);
+            }
+        }
         self.fill(id, size, &[(id, 0, None)], &[operand], Rules::Cast)
     }
 

@@ -1,5 +1,6 @@
 //! Conversions between Lua values and C objects, for the types that a site has seen.
 
+use gibbous_ffi::data::Truncation;
 use gibbous_ffi::types::{Bits, Kind, TypeId};
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::value::{Tag, TagSet};
@@ -21,17 +22,36 @@ pub(super) enum Rules {
 }
 
 impl Builder<'_> {
-    pub(super) fn truncate(&mut self, number: Lua) -> Built<ValueId> {
-        let of_float = |builder: &mut Self, float| Ok(Lua::new(Tag::Integer, builder.emit(Op::Truncate, &[float])));
+    /// A number on its way to a `uint64_t`, or to any other integer.
+    pub(super) fn truncate(&mut self, number: Lua, is_unsigned_64: bool) -> Built<ValueId> {
+        let op = Op::Truncate(Truncation::of(self.c_facts(), is_unsigned_64));
+        let of_float = |builder: &mut Self, float| Ok(Lua::new(Tag::Integer, builder.emit(op, &[float])));
         Ok(self.on_number(number, |_, integer| Ok(Lua::new(Tag::Integer, integer)), of_float)?.payload)
     }
 
     pub(super) fn is_unsigned_64(&self, id: TypeId) -> bool {
-        let own = self.c_type(id);
-        own.kind.is_integer() && !own.kind.is_signed() && own.size == Some(8)
+        self.oracle.c_types()[id].is_unsigned_64()
     }
 
-    /// The Lua number that C data holds.
+    /// The kind of object in an operand that is expected to be C data of one type.
+    pub(super) fn expected_kind(&self, operand: Operand) -> Option<Kind> {
+        let ([own], Some(Tag::CData)) = (&self.expected_c_types(operand)[..], self.operand_tags(operand).single())
+        else {
+            return None;
+        };
+        Some(self.c_type(self.oracle.c_types().referent(*own)).kind)
+    }
+
+    /// An index or an address, which C data gives only if it holds an integer.
+    pub(super) fn c_index(&mut self, operand: Operand) -> Built<Option<ValueId>> {
+        let is_boolean = self.operand_tags(operand).is_within(TagSet::BOOLEANS);
+        if is_boolean || matches!(self.expected_kind(operand), Some(Kind::Float | Kind::Bool)) {
+            return Ok(None);
+        }
+        self.c_integer(operand)
+    }
+
+    /// The number that C data holds. An integer may be too wide for a Lua value.
     pub(super) fn held_number(&mut self, data: Typed) -> Option<Lua> {
         let own = self.c_type(data.id);
         let size = own.size.filter(|&size| size <= 8 && data.own == data.id && data.own.denoted().is_none())?;
@@ -65,7 +85,7 @@ impl Builder<'_> {
 
     pub(super) fn c_integer(&mut self, operand: Operand) -> Built<Option<ValueId>> {
         let (number, _) = or_decline!(self.c_number(operand)?);
-        self.truncate(number).map(Some)
+        self.truncate(number, false).map(Some)
     }
 
     /// The address that C data passes for where a pointer is wanted, and the type of what is there.
@@ -113,9 +133,10 @@ impl Builder<'_> {
         }
         Ok(match self.c_pointer(operand)? {
             Some((address, source)) => {
-                (rules == Rules::Cast || self.oracle.c_types().pointee_converts(source, target)).then_some(address)
+                let own = (self.expected_kind(operand) == Some(Kind::Record)).then_some(source);
+                (rules == Rules::Cast || self.oracle.c_types().address_converts(own, source, target)).then_some(address)
             }
-            None if rules == Rules::Cast && !tags.is_within(TagSet::BOOLEANS) => self.c_integer(operand)?,
+            None if rules == Rules::Cast => self.c_index(operand)?,
             None => None,
         })
     }
@@ -145,7 +166,10 @@ impl Builder<'_> {
         Ok(match (own.kind, or_decline!(own.size)) {
             (Kind::Pointer(target), _) => self.convert_to_address(target, operand, rules)?,
             (Kind::Float, size @ ..=8) => match or_decline!(self.c_number(operand)?) {
-                (_, true) => None,
+                (number, true) => {
+                    self.guard(Condition::GreaterOrEqual, number.payload, ValueId::ZERO, Reason::Declined)?;
+                    Some(if size == 4 { self.exact_float(number)? } else { self.convert_to_float(number)? })
+                }
                 // An integer must be rounded once only.
                 (number, _) if size == 4 => Some(self.exact_float(number)?),
                 (number, _) => Some(self.convert_to_float(number)?),
@@ -155,17 +179,27 @@ impl Builder<'_> {
                 let operands = [self.convert_to_float(number)?, self.bits(0, Class::Float)];
                 Some(self.emit(Op::Compare(Condition::FloatNotEqual), &operands))
             }
+            // A float that is large enough to wrap around has nothing in its low byte.
             (Kind::Integer { .. }, 1) if operand.value.is(Tag::Float) => {
-                Some(self.emit(Op::TruncateToByte, &[operand.value.payload]))
+                Some(self.emit(Op::Truncate(Truncation::Signed), &[operand.value.payload]))
             }
-            (Kind::Integer { .. } | Kind::Enum { .. }, _) => match self.c_integer(operand)? {
-                None if rules == Rules::Cast && !self.operand_tags(operand).contains(Tag::String) => {
+            (Kind::Integer { .. } | Kind::Enum { .. }, _) => match self.c_number(operand)? {
+                Some((number, _)) => Some(self.truncate(number, own.is_unsigned_64())?),
+                None if self.operand_tags(operand).contains(Tag::String) => self.enum_constant(id, operand),
+                None if rules == Rules::Cast && self.expected_kind(operand) != Some(Kind::Record) => {
                     self.c_pointer(operand)?.map(|(address, _)| address)
                 }
-                integer => integer,
+                None => None,
             },
             _ => None,
         })
+    }
+
+    /// The value of the constant of an enum that an operand is known to name.
+    pub(super) fn enum_constant(&mut self, id: TypeId, operand: Operand) -> Option<ValueId> {
+        let name = self.known_value(operand.value)?.as_bytes()?;
+        let value = self.oracle.c_types().enum_constant(id, name)?;
+        matches!(self.c_type(id).kind, Kind::Enum { .. }).then(|| self.integer(value))
     }
 
     /// Where an operand has a small aggregate that can be copied into one of type `id`, and the size of both.
@@ -176,7 +210,7 @@ impl Builder<'_> {
             return Ok(None);
         }
         let data = or_decline!(self.typed(operand)?);
-        let is_alike = data.own.denoted().is_none() && self.oracle.c_types().are_alike(data.id, id);
+        let is_alike = data.own.denoted().is_none() && self.oracle.c_types().is_copied_to(data.id, id);
         Ok(is_alike.then(|| (self.place_of(data), size)))
     }
 
@@ -235,7 +269,7 @@ impl Builder<'_> {
         }
         let integer = self.extract(word, 0, 8 * size as u32, own.kind == Kind::Integer { signed: true });
         match own.kind {
-            Kind::Integer { .. } => Lua::new(Tag::Integer, integer),
+            Kind::Integer { .. } if !self.oracle.c_types().is_boxed_integer(id) => Lua::new(Tag::Integer, integer),
             Kind::Bool => self.boolean(Condition::NotEqual, integer, ValueId::ZERO),
             _ => self.new_c_data(own.plain, &[integer]),
         }
@@ -264,7 +298,7 @@ impl Builder<'_> {
         let size = self.scalar_size(id)?;
         Some(match own.kind {
             Kind::Float => Lua::new(Tag::Float, self.load_float(place, size)),
-            Kind::Integer { signed } => Lua::new(Tag::Integer, self.load_integer(place, size, signed)),
+            Kind::Integer { signed } if size < 8 => Lua::new(Tag::Integer, self.load_integer(place, size, signed)),
             _ => {
                 let word = self.load_integer(place, size, false);
                 self.scalar_value(id, word)

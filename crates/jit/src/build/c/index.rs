@@ -18,6 +18,8 @@ enum Found {
         id: TypeId,
         place: CLocation,
         bits: Option<Bits>,
+        /// Whether it is a field of a `const` struct.
+        is_in_constant: bool,
     },
     Constant(i64),
     /// It is for the metatype to say.
@@ -32,7 +34,7 @@ impl Builder<'_> {
         }
         let [receiver, index] = Operand::all(self.site(), [object, key]);
         let load = |builder: &mut Self, data| match or_decline!(builder.find_member(data, index)?) {
-            Found::Member { id, place, bits } => Ok(builder.load_c(id, place, bits)),
+            Found::Member { id, place, bits, .. } => Ok(builder.load_c(id, place, bits)),
             Found::Constant(value) => Ok(Some(Lua::new(Tag::Integer, builder.integer(value)))),
             Found::Nothing => builder.index_metatype(data, key),
         };
@@ -48,10 +50,10 @@ impl Builder<'_> {
         }
         let [receiver, index, value] = Operand::all(site, values);
         let store = |builder: &mut Self, data: Typed| match or_decline!(builder.find_member(data, index)?) {
-            Found::Member { id, place, bits } if builder.oracle.c_types().qualifiers_of(id) & TypeId::CONST == 0 => {
+            Found::Member { id, place, bits, is_in_constant: false } if builder.oracle.c_types().is_writable(id) => {
                 Ok(builder.store_c(id, place, bits, value, Rules::Implicit)?.map(|()| Lua::NIL))
             }
-            Found::Nothing => {
+            Found::Nothing if !builder.is_constant_owner(data.id) => {
                 let handler = or_decline!(builder.oracle.metatype_handler(data.own, Event::NewIndex));
                 Ok(builder.hand_over(site, handler, &values)?.map(|_| Lua::NIL))
             }
@@ -59,6 +61,10 @@ impl Builder<'_> {
         };
         self.on_c_types(receiver, store, |builder| builder.general_form(Event::NewIndex, operands).map(|_| Lua::NIL))?;
         Ok(true)
+    }
+
+    fn is_constant_owner(&self, id: TypeId) -> bool {
+        if let Kind::Pointer(target) = self.c_type(id).kind { target.is_const() } else { id.is_const() }
     }
 
     /// What a pointer points to, or any other object itself.
@@ -82,12 +88,20 @@ impl Builder<'_> {
                 let number = or_decline!(self.c_number(key)?).0;
                 return self.on_number(number, |_, _| Ok(Lua::NIL), |_, _| Ok(Lua::NIL)).map(|_| Some(Found::Nothing));
             }
-            (Kind::Pointer(id) | Kind::Array(id, _), None)
-                if !is_ctype && !self.operand_tags(key).is_within(TagSet::BOOLEANS) =>
-            {
-                let (stride, index) = (or_decline!(self.c_type(id).size), or_decline!(self.c_integer(key)?));
+            (Kind::Pointer(id) | Kind::Array(id, _), None) if !is_ctype => {
+                let (stride, index) = (or_decline!(self.c_type(id).size), or_decline!(self.c_index(key)?));
                 let first = self.pointee(data)?;
-                return Ok(Some(Found::Member { id, place: self.element_at(first, index, stride), bits: None }));
+                return Ok(Some(Found::Member {
+                    id,
+                    place: self.element_at(first, index, stride),
+                    bits: None,
+                    is_in_constant: false,
+                }));
+            }
+            (Kind::Complex(part), Some(name @ (b"re" | b"im"))) if !is_ctype => {
+                let offset = if name == b"im" { or_decline!(self.c_type(part).size) } else { 0 };
+                let place = self.place_of(data).offset(offset);
+                return Ok(Some(Found::Member { id: part, place, bits: None, is_in_constant: true }));
             }
             _ => return Ok(None),
         };
@@ -97,8 +111,13 @@ impl Builder<'_> {
         let Some(field) = (if is_ctype { None } else { record.field(name) }) else {
             return Ok(Some(record.constant(name).map_or(Found::Nothing, Found::Constant)));
         };
-        let (id, place) = (self.oracle.c_types().qualified(field.id, owner.qualifiers()), self.pointee(data)?);
-        Ok(Some(Found::Member { id, place: place.offset(field.offset), bits: field.bits }))
+        let (id, place) = (self.oracle.c_types().field_as_read(field.id, owner), self.pointee(data)?);
+        Ok(Some(Found::Member {
+            id,
+            place: place.offset(field.offset),
+            bits: field.bits,
+            is_in_constant: owner.is_const(),
+        }))
     }
 
     fn index_metatype(&mut self, data: Typed, key: Lua) -> Built<Option<Lua>> {

@@ -11,9 +11,9 @@ use super::convert::Rules;
 use super::{Operand, or_decline};
 use crate::build::calls::Call;
 use crate::build::{Builder, Built};
-use crate::ir::{Address, Condition, Lua, Op, Region, ValueId, Width};
+use crate::ir::{Address, Class, Condition, Lua, Op, Region, ValueId, Width};
 use crate::layout;
-use crate::oracle::Constant;
+use crate::oracle::{Bet, Constant};
 use crate::runtime::Helper;
 
 impl Builder<'_> {
@@ -43,13 +43,36 @@ impl Builder<'_> {
         results.map_or(Ok(false), |result| self.give(call, result.as_slice()).map(|()| true))
     }
 
-    /// `tonumber`. Exits for a `uint64_t` of 2^63 or more, which becomes a float.
+    /// `tonumber`. An integer that is too wide for Lua's becomes a float; until one has been, that is an exit.
     fn data_to_number(&mut self, operand: Operand) -> Built<Option<Lua>> {
         let (number, is_unsigned) = or_decline!(self.c_number(operand)?);
+        let has_only_doubles = self.has_only_doubles();
+        if !number.is(Tag::Integer) || !is_unsigned && !has_only_doubles {
+            return Ok(Some(number));
+        }
+        if has_only_doubles && !self.bets_on(Bet::WholeNumbersFit) {
+            return Ok(Some(Lua::new(Tag::Float, self.wide_to_float(number.payload, is_unsigned))));
+        }
         if is_unsigned {
             self.guard(Condition::GreaterOrEqual, number.payload, ValueId::ZERO, Reason::Declined)?;
         }
+        if has_only_doubles {
+            self.guard_fits(number.payload);
+        }
         Ok(Some(number))
+    }
+
+    /// The double that is nearest to an integer of 64 bits.
+    fn wide_to_float(&mut self, word: ValueId, is_unsigned: bool) -> ValueId {
+        if !is_unsigned {
+            return self.emit(Op::IntegerToFloat, &[word]);
+        }
+        // Each half converts exactly, so their sum is rounded just once.
+        let halves = [32, 0].map(|shift| self.extract(word, shift, 32, false));
+        let [high, low] = halves.map(|half| self.emit(Op::IntegerToFloat, &[half]));
+        let scale = self.bits(2f64.powi(32).to_bits(), Class::Float);
+        let high = self.emit(Op::FloatMultiply, &[high, scale]);
+        self.emit(Op::FloatAdd, &[high, low])
     }
 
     /// The type that a constant text spells, that a ctype object stands for, or that C data has.
@@ -64,6 +87,7 @@ impl Builder<'_> {
     /// A count of bytes. Exits if it is negative.
     fn byte_count(&mut self, operand: Operand) -> Built<Option<ValueId>> {
         let count = or_decline!(self.c_integer(operand)?);
+        let count = if self.c_facts().declares_as_gcc { count } else { self.emit(Op::SignExtend(32), &[count]) };
         self.guard(Condition::GreaterOrEqual, count, ValueId::ZERO, Reason::Bounds).map(|()| Some(count))
     }
 
@@ -82,12 +106,13 @@ impl Builder<'_> {
                 Lua::new(Tag::Integer, errno)
             }
             (String, &[pointer, ref length @ ..]) => {
+                let id = self.oracle.c_types().text_pointer(!length.is_empty());
                 let length = match *length {
                     [] => self.integer(-1),
                     [length] => or_decline!(self.byte_count(length)?),
                     _ => return Ok(None),
                 };
-                let address = or_decline!(self.followed(TypeId::CONST_VOID_POINTER, pointer)?);
+                let address = or_decline!(self.followed(id, pointer)?);
                 Lua::new(Tag::String, self.ask(Helper::CString, &[address, length])?)
             }
             (Copy, &[target, source, length]) => {

@@ -53,7 +53,7 @@ fn float_width(size: usize) -> Width {
 }
 
 /// The offsets and sizes of the fewest scalars that cover `size` bytes.
-fn pieces(size: usize) -> impl Iterator<Item = (usize, usize)> {
+pub(super) fn pieces(size: usize) -> impl Iterator<Item = (usize, usize)> {
     let piece = move |offset: usize| (offset < size).then(|| (offset, 1 << (size - offset).min(8).ilog2()));
     std::iter::successors(piece(0), move |&(offset, length)| piece(offset + length))
 }

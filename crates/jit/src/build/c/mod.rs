@@ -5,6 +5,7 @@
 //! effect; the caller then calls the FFI's own function.
 
 mod bit;
+mod buffer;
 mod calls;
 mod construct;
 mod convert;
@@ -13,6 +14,7 @@ mod library;
 mod memory;
 mod operators;
 
+use gibbous_bytecode::dialect::ForeignInterface;
 use gibbous_ffi::types::{Type, TypeId};
 use gibbous_vm::Intrinsic;
 use gibbous_vm::cache::{COperand, MOST_CASES};
@@ -67,6 +69,10 @@ impl Operand {
 }
 
 impl Builder<'_> {
+    fn c_facts(&self) -> ForeignInterface {
+        self.oracle.dialect().ffi
+    }
+
     fn c_type(&self, id: TypeId) -> Type {
         self.oracle.c_types()[id].clone()
     }

@@ -119,6 +119,7 @@ impl Builder<'_> {
                     )?,
                 ]
             }
+            (Buffer(method), _) => return Ok(self.buffer_method(method, arguments)?.map(|result| vec![result])),
             (TableUnpack, &[table]) if expects_list => return self.unpack(table, wanted),
             _ => return Ok(self.scalar_intrinsic(intrinsic, arguments, wanted)?.map(|result| vec![result])),
         }))

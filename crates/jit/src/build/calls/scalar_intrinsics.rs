@@ -1,6 +1,7 @@
 //! The intrinsics of `math` and `string`, and the conversions: those that take and give plain values.
 
 use gibbous_bytecode::number::doubles;
+use gibbous_ffi::data::Truncation;
 use gibbous_vm::Intrinsic;
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::semantics::Event;
@@ -167,7 +168,7 @@ impl Builder<'_> {
             let magnitude = builder.emit(Op::FloatAbsolute, &[float]);
             let limit = builder.bits(f64::from(i32::MAX).to_bits(), Class::Float);
             builder.guard(Condition::FloatLess, magnitude, limit, Reason::Arithmetic)?;
-            Ok(integer(builder.emit(Op::Truncate, &[float])))
+            Ok(integer(builder.emit(Op::Truncate(Truncation::Signed), &[float])))
         };
         Ok(self.on_number(value, |_, value| Ok(integer(value)), truncate)?.payload)
     }

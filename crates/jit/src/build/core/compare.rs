@@ -219,7 +219,9 @@ impl Builder<'_> {
     }
 
     fn equal_c_data(&mut self, operands: [Lua; 2], verdicts: &mut Verdicts) -> Built {
-        if let Some(position) = operands.iter().position(|operand| operand.is(Tag::Nil)) {
+        if let Some(position) = operands.iter().position(|operand| operand.is(Tag::Nil))
+            && self.is_null_test(Lua::new(Tag::CData, operands[1 - position].payload))?
+        {
             let nullness = self.nullness(Lua::new(Tag::CData, operands[1 - position].payload));
             verdicts.add(self.split(Condition::Equal, nullness, ValueId::ZERO));
             return Ok(());

@@ -1,0 +1,153 @@
+//! Serializing. It calls no metamethod, so no table changes while it is being written.
+
+use super::format::*;
+use super::{Dictionary, chain, this};
+use crate::context::Context;
+use crate::types::{Kind, TypeId};
+use gibbous_vm::api::{Call, TableRef, Val};
+use gibbous_vm::object::{Queue, StringBuffer};
+use gibbous_vm::value::Tag;
+use gibbous_vm::{Result, Throw};
+
+/// `append` takes the output, piece by piece.
+struct Encoder<'a, F> {
+    call: &'a Call,
+    append: F,
+    /// The indices of the dictionaries' entries.
+    strings: Option<TableRef<'a>>,
+    metatables: Option<TableRef<'a>>,
+}
+
+pub fn method(call: &mut Call) -> Result<usize> {
+    let (call, buffer): (&Call, StringBuffer) = (call, this(call)?);
+    let [strings, metatables] = [Dictionary::Strings, Dictionary::Metatables].map(|own| own.indices(call, buffer));
+    let length = buffer.unread().len();
+    let mut encoder = Encoder { call, append: |bytes: &[u8]| buffer.append(call.vm(), bytes), strings, metatables };
+    encoder.value(call.check_any(2)?, 0).inspect_err(|_| buffer.truncate(length))?;
+    chain(call)
+}
+
+pub fn to_string(call: &mut Call) -> Result<usize> {
+    let (call, mut output) = (&*call, call.buffer());
+    let append =
+        |bytes: &[u8]| if output.len() > Queue::LONGEST { Err(Throw::Memory) } else { output.extend(call, bytes) };
+    Encoder { call, append, strings: None, metatables: None }.value(call.check_any(1)?, 0)?;
+    call.give(call.finish(output)?)
+}
+
+impl<'a, F: FnMut(&[u8]) -> Result<()>> Encoder<'a, F> {
+    #[inline(always)]
+    fn count(&mut self, count: u32) -> Result<()> {
+        match count {
+            ..TWO_BYTES => (self.append)(&[count as u8]),
+            TWO_BYTES..FIVE_BYTES => (self.append)(&((count - TWO_BYTES + (TWO_BYTES << 8)) as u16).to_be_bytes()),
+            _ => (self.append)(&(u64::from(count) << 8 | 0xff).to_le_bytes()[..5]),
+        }
+    }
+
+    /// A tag, and the low `SIZE` bytes of a number.
+    #[inline(always)]
+    fn word<const SIZE: usize>(&mut self, tag: u32, word: u64) -> Result<()> {
+        (self.append)(&(u128::from(word) << 8 | u128::from(tag)).to_le_bytes()[..=SIZE])
+    }
+
+    /// Writes the index that a dictionary has for an entry, and tells whether it has one.
+    #[inline(always)]
+    fn known(&mut self, tag: u32, indices: Option<TableRef>, entry: Val) -> Result<bool> {
+        let Some(index) = indices.and_then(|indices| self.call.raw_get(indices, entry).as_integer()) else {
+            return Ok(false);
+        };
+        self.count(tag)?;
+        self.count(index as u32).map(|()| true)
+    }
+
+    #[inline(always)]
+    fn value(&mut self, value: Val<'a>, depth: usize) -> Result<()> {
+        if let Some(number) = value.as_number() {
+            return self.word::<8>(DOUBLE, number.to_float().to_bits());
+        }
+        let Some(bytes) = value.as_bytes() else { return self.other(value, depth) };
+        self.count(STRING + bytes.len().min(Queue::LONGEST) as u32)?;
+        (self.append)(bytes)
+    }
+
+    fn other(&mut self, value: Val<'a>, depth: usize) -> Result<()> {
+        match (value.raw().tag, value.raw().payload) {
+            (Tag::Nil, _) => self.count(NIL),
+            (Tag::False, _) => self.count(FALSE),
+            (Tag::True, _) => self.count(TRUE),
+            (Tag::LightUserdata, 0) => self.count(NULL),
+            (Tag::LightUserdata, address @ ..=0xffff_ffff) => self.word::<4>(SHORT_POINTER, address),
+            (Tag::LightUserdata, address) => self.word::<8>(POINTER, address),
+            (Tag::Table, _) => self.table(value.as_table().expect("it has the tag"), depth),
+            (Tag::CData, _) => self.c_data(value),
+            _ => Err(self.refuse(value)),
+        }
+    }
+
+    fn refuse(&self, value: Val) -> Throw {
+        self.call.error(format!("cannot serialize '{}'", value.type_name()))
+    }
+
+    fn c_data(&mut self, value: Val) -> Result<()> {
+        let (context, cdata) = (Context::new(self.call), value.raw().cdata());
+        let data = context.data(value).filter(|data| data.id.0 == cdata.type_id).ok_or_else(|| self.refuse(value))?;
+        match (context.ffi.types[data.id].kind, context.ffi.types[data.id].size) {
+            (Kind::Integer { signed }, Some(8)) => self.word::<8>(if signed { SIGNED } else { UNSIGNED }, cdata.word()),
+            (Kind::Complex(TypeId::DOUBLE), _) => {
+                self.count(COMPLEX)?;
+                (self.append)(data.place.bytes(Some(16)))
+            }
+            _ => Err(self.refuse(value)),
+        }
+    }
+
+    /// The last key of the list, and how many other keys than 0 to that one the table has. The list may have holes, but
+    /// is at least half full.
+    fn measure(&self, table: TableRef<'a>) -> (i64, usize) {
+        let census = |last: i64| {
+            let is_listed = |key: Val| key.as_integer().is_some_and(|key| (0..=last).contains(&key));
+            self.call.entries(table).fold([0, 0], |[listed, others], (key, _)| {
+                if is_listed(key) { [listed + 1, others] } else { [listed, others + 1] }
+            })
+        };
+        let border = self.call.raw_length(table);
+        match census(border) {
+            [listed, others] if border as usize <= 2 * listed => (border, others),
+            _ => (0, census(0)[1]),
+        }
+    }
+
+    fn table(&mut self, table: TableRef<'a>, depth: usize) -> Result<()> {
+        let call = self.call;
+        call.poll()?;
+        if depth == DEEPEST {
+            return Err(call.error(TOO_DEEP));
+        }
+        if let Some(metatable) = call.metatable(table.into()) {
+            self.known(METATABLE, self.metatables, metatable.into())?;
+        }
+        let (last, pairs) = self.measure(table);
+        let (first, list) = match last {
+            _ if !call.raw_get_integer(table, 0).is_nil() => (0, WITH_LIST_FROM_ZERO),
+            0 => (1, 0),
+            _ => (1, WITH_LIST_FROM_ONE),
+        };
+        self.count(TABLE + list + if pairs > 0 { WITH_PAIRS } else { 0 })?;
+        if list != 0 {
+            self.count(last as u32 + 1)?;
+        }
+        if pairs > 0 {
+            self.count(pairs as u32)?;
+        }
+        (first..=last).try_for_each(|key| self.value(call.raw_get_integer(table, key), depth + 1))?;
+        let is_pair = |(key, _): &(Val, Val)| !key.as_integer().is_some_and(|key| (0..=last).contains(&key));
+        for (key, value) in call.entries(table).filter(is_pair).take(pairs) {
+            if !self.known(KNOWN_STRING, self.strings, key)? {
+                self.value(key, depth + 1)?;
+            }
+            self.value(value, depth + 1)?;
+        }
+        Ok(())
+    }
+}
