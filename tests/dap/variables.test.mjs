@@ -44,6 +44,26 @@ for (const options of modes) {
     assert.equal(await session.finish(), "5\t7\t6\n");
   });
 
+  test(`in Lua 5.1, code is evaluated in its function's environment (${options})`, async (t) => {
+    const program = `
+      local up = 10
+      local function scaled(list)
+        for _, item in ipairs(list) do
+          local half = item / 2
+          print(half * scale + up) -- here
+        end
+      end
+      setfenv(scaled, setmetatable({ scale = 3 }, { __index = _G }))({ 4 })`;
+    const session = await launch(t, program, { breakpoints: ["here"], options: `--lua=5.1 ${options}` });
+    await session.stopped("breakpoint");
+    assert.deepEqual(await session.locals(), { list: "{4}", _: "1", item: "4", half: "2" });
+    assert.deepEqual(await session.values(await session.scope("Upvalues")), { up: "10" });
+    assert.equal((await session.values(await session.scope("Globals"))).scale, "3");
+    assert.equal(await session.evaluate("half * scale + up"), "16");
+    await session.set(await session.scope("Locals"), "half", "scale");
+    assert.equal(await session.finish(), "19\n");
+  });
+
   test(`locals, varargs, upvalues and globals are shown (${options})`, async (t) => {
     const session = await stopAtHere(t, scoped, options);
     const text = String.raw`"q\"\n\x00é\xff"`;

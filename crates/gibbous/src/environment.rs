@@ -56,7 +56,7 @@ impl Function {
         }
         let entered = self.0.lua().enter()?;
         let (inside, function) = (entered.inside(), self.0.raw());
-        if function.upvalue_count() != 1 || function.prototype().is_none_or(|prototype| prototype.line_defined != 0) {
+        if function.prototype().is_none_or(|prototype| prototype.line_defined != 0 || prototype.upvalues.len() != 1) {
             return Err(Error::Conversion("only a chunk's own function can be given an environment".into()));
         }
         let (prototype, globals) = (function.raw().closure().prototype, environment.0.raw().raw());

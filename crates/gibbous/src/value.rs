@@ -3,7 +3,9 @@
 use crate::entry::{Inside, RawValue, Thrown};
 use crate::handles::Handle;
 use crate::{AnyUserData, Error, Function, LuaString, Result, Table, Thread};
+use gibbous_bytecode::number::{Number, Numbers, doubles};
 use gibbous_vm::api::{Call, Val};
+use gibbous_vm::Vm;
 use gibbous_vm::value::Tag;
 
 /// Any Lua value. Equality is raw, except that an integer never equals a float.
@@ -15,7 +17,7 @@ pub enum Value {
     Nil,
     /// `true` or `false`.
     Boolean(bool),
-    /// A number that is an integer.
+    /// A number that is an integer. In Lua 5.1, that is any whole number of up to 52 bits but negative zero.
     Integer(i64),
     /// A number that is a float.
     Number(f64),
@@ -71,6 +73,15 @@ impl Value {
             _ => self.handle().map_or(Val::NIL, Handle::raw),
         }
     }
+
+    /// The same for a value that a script will see. Where every number is a double, a large integer is rounded to one.
+    #[inline(always)]
+    pub(crate) fn raw_for(&self, vm: &Vm) -> RawValue {
+        match *self {
+            Value::Integer(value) => vm.integer(value),
+            _ => self.raw().raw(),
+        }
+    }
 }
 
 impl Inside<'_> {
@@ -83,8 +94,17 @@ impl Inside<'_> {
         match raw.tag {
             Tag::Nil => Value::Nil,
             Tag::False | Tag::True => Value::Boolean(raw.is_true()),
-            Tag::Float => Value::Number(f64::from_bits(raw.payload)),
+            Tag::Float => self.lift_float(f64::from_bits(raw.payload)),
             _ => self.lift_object(raw),
+        }
+    }
+
+    /// Where every number is a double, which form the VM has it in must not show.
+    #[inline]
+    fn lift_float(self, float: f64) -> Value {
+        match (self.vm().options.dialect.numbers == Numbers::Doubles).then(|| doubles::narrowest(float)) {
+            Some(Number::Integer(whole)) => Value::Integer(whole),
+            _ => Value::Number(float),
         }
     }
 
@@ -112,6 +132,6 @@ impl Inside<'_> {
 #[inline(always)]
 pub(crate) fn push_all(call: &mut Call, values: &[Value]) -> Thrown<()> {
     call.vm().retrying(|vm| vm.ensure_stack(values.len()))?;
-    values.iter().for_each(|value| call.vm().current.push(value.raw().raw()));
+    values.iter().for_each(|value| call.vm().current.push(value.raw_for(call.vm())));
     Ok(())
 }

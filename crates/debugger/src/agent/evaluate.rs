@@ -133,6 +133,9 @@ fn variable_named<'a>(call: &'a Call, frame: Option<FrameRef>, name: &str) -> Ou
 
 /// Where a frame's global variables are.
 pub fn environment(call: &Call, frame: Option<FrameRef>) -> Outcome<Val<'_>> {
+    if let Some(frame) = frame.filter(|_| call.dialect().has_environments) {
+        return Ok(call.environment_of(frame.open(call)?.function()).into());
+    }
     Ok(variable_named(call, frame, ENVIRONMENT)?.unwrap_or(call.globals()))
 }
 
@@ -180,6 +183,9 @@ pub fn run(call: &mut Call, frame: Option<FrameRef>, code: &str, form: Form) -> 
     call_or_fail(call, names.len())?;
 
     let function = call.top();
+    if call.dialect().has_environments && let Some(globals) = environment(call, frame)?.as_table() {
+        call.set_environment(call.last(), globals)?;
+    }
     call.push(call.last())?;
     if let Some(frame) = frame.filter(|_| code.contains("...")) {
         push_varargs(call, &frame.open(call)?)?;

@@ -81,7 +81,7 @@ macro_rules! from_lua {
 into_lua! {
     [] Value => |value, _| Ok(value), plain |value, sink| match value.handle() {
         Some(handle) => sink.put_handle(handle),
-        None => sink.put(value.raw().raw()),
+        None => sink.put(value.raw_for(sink.inside.vm())),
     };
     [] &Value => |value, _| Ok(value.clone()), plain |value, sink| Value::write_plain(value, sink);
     [] bool => |value, _| Ok(Value::Boolean(value)), plain |value, sink| sink.put(RawValue::boolean(*value));
@@ -113,7 +113,7 @@ from_lua! {
     [] LuaString => |value, lua| match value {
         Value::String(string) => Ok(string),
         Value::Integer(_) | Value::Number(_) => lua.run(|call, inside| {
-            call.push(value.raw())?;
+            call.push(Val::new(value.raw_for(call.vm())))?;
             call.retrying(|call| Ok(LuaString(inside.hold(call.check_string(1)?.into()))))
         }),
         _ => Err(Error::expected("string", &value)),
@@ -153,7 +153,7 @@ macro_rules! integers {
     ($($type:ty)*) => {
         into_lua! {$(
             [] $type => |value, _| i64::try_from(value).map(Value::Integer).map_err(out_of_range),
-                plain |value, sink| sink.put(RawValue::integer(i64::try_from(*value).ok()?));
+                plain |value, sink| sink.put(sink.inside.vm().integer(i64::try_from(*value).ok()?));
         )*}
         from_lua! {$(
             [] $type => |value, _| <$type>::try_from(integer(value)?).map_err(out_of_range),

@@ -45,7 +45,7 @@ impl<'a> Source<'a> {
 
 /// The free slots above the top of the stack.
 pub struct Sink<'a> {
-    inside: Inside<'a>,
+    pub(crate) inside: Inside<'a>,
     next: SlotPtr,
     end: SlotPtr,
     count: usize,

@@ -52,7 +52,7 @@ impl Function {
         inside.run(|call| call.vm().retrying(|vm| vm.ensure_stack(1 + values.len())))?;
         let mut thread = inside.vm().current;
         thread.push(self.0.raw().raw());
-        values.iter().for_each(|value| thread.push(value.raw().raw()));
+        values.iter().for_each(|value| thread.push(value.raw_for(inside.vm())));
         Ok(1 + values.len())
     }
 }

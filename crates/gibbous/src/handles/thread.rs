@@ -31,7 +31,7 @@ fn pass(call: &Call, mut thread: Gc<RawThread>, arguments: &[Value]) -> Thrown<(
     if !call.vm().retrying(|vm| vm.try_ensure_stack(thread, arguments.len()))? {
         return Err(call.error("too many arguments to resume"));
     }
-    arguments.iter().for_each(|value| thread.push(value.raw().raw()));
+    arguments.iter().for_each(|value| thread.push(value.raw_for(call.vm())));
     Ok(())
 }
 

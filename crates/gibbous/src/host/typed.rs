@@ -215,7 +215,7 @@ impl<F: Fn(&S, A) -> Result<R>, S: Receiver, A: ScalarArguments, R: ScalarResult
             }
             match catching(|| (body.function)(receiver, A::from_words(&words)).map_err(Box::from)) {
                 Ok(_) if R::KIND.is_none() => Ok(0),
-                Ok(result) => call.give(Val::new(result.into_value())),
+                Ok(result) => call.give(Val::new(call.vm().visible(result.into_value()))),
                 Err(failure) => Err(inside.raise(call, failure)),
             }
         };

@@ -100,3 +100,28 @@ fn hosts_meet_the_values_of_lua55() {
         fails(lua, "error()", "<no error object>");
     });
 }
+
+#[test]
+fn lua_51_shows_neither_form_of_a_number() {
+    let lua = Lua::with_dialect(Dialect::Lua51);
+    assert_eq!(lua.load("6 / 2").eval::<Value>().unwrap(), Value::Integer(3));
+    assert_eq!(lua.load("2^60").eval::<i64>().unwrap(), 1 << 60);
+    const ODD: i64 = (1 << 60) + 1;
+    let is_rounded: Function = lua.load("return function(n) return n == 2^60 end").eval().unwrap();
+    assert!(is_rounded.call::<bool>(ODD).unwrap() && is_rounded.call::<bool>(Value::Integer(ODD)).unwrap());
+    lua.globals().set("shifted", lua.create_typed_function(|bits: i64| Ok((1i64 << bits) + 1)).unwrap()).unwrap();
+    let source = "local sum = 0 for i = 1, 9000 do sum = sum + (shifted(i < 8000 and 3 or 60) == 2^60 and 1 or 0) end return sum";
+    assert_eq!(lua.load(source).eval::<i64>().unwrap(), 1001);
+}
+
+#[test]
+fn lua_51_chunks_take_environments() {
+    let lua = Lua::with_dialect(Dialect::Lua51);
+    let [first, second, third] = [1, 2, 3].map(|value| lua.create_table_from([("x", value)]).unwrap());
+    let chunk = lua.load("return (function() return x end)()").set_environment(first).into_function().unwrap();
+    let copy = chunk.with_environment(&second).unwrap();
+    lua.globals().get::<Function>("setfenv").unwrap().call::<()>((&chunk, third)).unwrap();
+    for _ in 0..3000 {
+        assert_eq!((chunk.call::<i64>(()).unwrap(), copy.call::<i64>(()).unwrap()), (3, 2));
+    }
+}

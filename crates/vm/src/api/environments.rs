@@ -28,6 +28,15 @@ impl Call {
         own.or(vm.roots.first_globals).map(TableRef::new)
     }
 
+    /// Gives a chunk that has just been loaded other globals, in any dialect.
+    pub fn give_globals(&self, chunk: Val, globals: TableRef) -> Result<()> {
+        if self.dialect().has_environments {
+            return self.set_environment(chunk, globals).map(drop);
+        }
+        self.set_function_upvalue(chunk, 1, globals.into());
+        Ok(())
+    }
+
     /// Returns whether the value is of a type that has an environment.
     pub fn set_environment(&self, value: Val, environment: TableRef) -> Result<bool> {
         let (vm, value, table) = (self.vm(), value.0, environment.0);

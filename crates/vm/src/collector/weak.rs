@@ -299,7 +299,8 @@ impl Vm {
         } else {
             table.advance(&self.shapes, position)
         }?;
-        Some((self.visible_key(key), value, position))
+        // A table holds every whole key as an integer, even one that is too large for a double's integer form.
+        Some((self.visible(key), value, position))
     }
 
     #[cold]

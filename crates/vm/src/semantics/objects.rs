@@ -1,6 +1,6 @@
 //! Making strings and tables in a state.
 
-use gibbous_bytecode::number::{Number, NumberText};
+use gibbous_bytecode::number::{Number, NumberText, doubles};
 
 use crate::error::Result;
 use crate::heap::Gc;
@@ -23,6 +23,18 @@ impl Vm {
     #[inline(always)]
     pub fn new_string(&mut self, bytes: &[u8]) -> Result<Gc<Str>> {
         self.strings().new_string(bytes)
+    }
+
+    /// The number that stands for an integer of any size.
+    #[inline(always)]
+    pub fn integer(&self, value: i64) -> Value {
+        if doubles::fits(value) { Value::integer(value) } else { self.options.dialect.numbers.of_integer(value).into() }
+    }
+
+    /// A value as programs may have it, if it could be an integer of any size.
+    #[inline(always)]
+    pub fn visible(&self, value: Value) -> Value {
+        value.as_integer().map_or(value, |integer| self.integer(integer))
     }
 
     pub fn number_to_string(&mut self, number: Number) -> Result<Gc<Str>> {

@@ -1,6 +1,6 @@
 //! Access to tables without metamethods. Every store that does not go through a cache ends here, so this is where watchpoints fire.
 
-use gibbous_bytecode::number::{Numbers, doubles};
+use gibbous_bytecode::number::Numbers;
 
 use crate::cache::Subject;
 use crate::error::{Result, Throw};
@@ -37,15 +37,6 @@ impl Vm {
     pub fn position_after(&self, table: Gc<Table>, key: Value) -> Option<usize> {
         let is_either_form = key.tag == Tag::Float && self.options.dialect.numbers == Numbers::Doubles;
         table.position_after(&self.shapes, if is_either_form { normalize_key(key) } else { key })
-    }
-
-    /// A table holds every whole key as an integer, even one that is too large for a double's integer form.
-    #[inline(always)]
-    pub(crate) fn visible_key(&self, key: Value) -> Value {
-        match key.as_integer() {
-            Some(key) if !doubles::fits(key) => self.options.dialect.numbers.of_integer(key).into(),
-            _ => key,
-        }
     }
 
     /// `next`.

@@ -56,11 +56,11 @@ impl Builder<'_> {
             });
         }
         let value = self.ask_for_value(Helper::Host(direct.entry as usize), &operands)?;
-        let result = direct.result.map(|kind| match kind {
-            Unboxed::Integer => self.refine(value, Tag::Integer),
-            Unboxed::Float => self.refine(value, Tag::Float),
-            Unboxed::Boolean | Unboxed::Userdata => value,
-        });
+        let result = match direct.result {
+            Some(Unboxed::Integer) => Some(self.number_of_word(value.payload)?),
+            Some(Unboxed::Float) => Some(self.refine(value, Tag::Float)),
+            kind => kind.map(|_| value),
+        };
         self.give(call, result.as_slice()).map(|()| true)
     }
 }

@@ -98,6 +98,18 @@ impl Builder<'_> {
         }
     }
 
+    /// The number that stands for any signed word, in any dialect. This never exits.
+    pub fn number_of_word(&mut self, word: ValueId) -> Built<Lua> {
+        let integer = Lua::new(Tag::Integer, word);
+        if !self.has_only_doubles() {
+            return Ok(integer);
+        }
+        let (biased, range) = (self.add(word, LARGEST_INTEGER + 1), self.integer(1 << INTEGER_BITS));
+        let [fits, wide] = self.split(Condition::Below, biased, range);
+        let wide = self.cold(wide);
+        self.choose([fits, wide], |_| Ok(integer), |builder| Ok(Lua::new(Tag::Float, builder.emit(Op::IntegerToFloat, &[word]))))
+    }
+
     /// Whether the current instruction is to give a float for two integer forms.
     pub fn is_widened(&self) -> bool {
         self.site().is_widened() || self.is_hopeless()
