@@ -67,7 +67,8 @@ impl Chunk<'_> {
             if call.retrying(|call| call.load(source, self.name.as_bytes(), b"bt"))? != Loaded::Function {
                 return Ok(Err(Error::Syntax(String::from_utf8_lossy(call.check_bytes(1)?).into())));
             }
-            if let Some(environment) = self.environment.as_ref().and_then(|environment| environment.0.raw().as_table()) {
+            if let Some(environment) = self.environment.as_ref().and_then(|environment| environment.0.raw().as_table())
+            {
                 call.retrying(|call| call.give_globals(call.last(), environment))?;
             }
             Ok(Ok(Function(inside.hold(call.last()))))

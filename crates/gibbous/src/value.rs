@@ -4,8 +4,8 @@ use crate::entry::{Inside, RawValue, Thrown};
 use crate::handles::Handle;
 use crate::{AnyUserData, Error, Function, LuaString, Result, Table, Thread};
 use gibbous_bytecode::number::{Number, Numbers, doubles};
-use gibbous_vm::api::{Call, Val};
 use gibbous_vm::Vm;
+use gibbous_vm::api::{Call, Val};
 use gibbous_vm::value::Tag;
 
 /// Any Lua value. Equality is raw, except that an integer never equals a float.

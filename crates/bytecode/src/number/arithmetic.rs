@@ -128,7 +128,11 @@ pub fn float_modulo(dividend: f64, divisor: f64) -> f64 {
 
 #[inline]
 pub fn float_power(base: f64, exponent: f64) -> f64 {
-    if exponent == 2.0 { base * base } else { base.powf(exponent) }
+    match float_to_integer(exponent) {
+        Some(2) => base * base,
+        Some(power @ -1022..=1023) if base == 2.0 => f64::from_bits(((power + 1023) as u64) << 52),
+        _ => base.powf(exponent),
+    }
 }
 
 /// A logical shift; a negative count shifts the other way.

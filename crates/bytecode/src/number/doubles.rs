@@ -55,6 +55,7 @@ pub fn integer_arithmetic(op: ArithOp, left: i64, right: i64) -> Option<i64> {
         ArithOp::Sub => left.wrapping_sub(right),
         ArithOp::Mul => left.checked_mul(right).filter(|&product| product != 0 || left | right >= 0)?,
         ArithOp::Mod if right != 0 => return Some(integer_modulo(left, right)),
+        ArithOp::Div if right > 0 && left % right == 0 => return Some(left / right),
         ArithOp::Unm if left != 0 => left.wrapping_neg(),
         _ => return None,
     };

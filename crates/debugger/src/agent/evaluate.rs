@@ -183,7 +183,9 @@ pub fn run(call: &mut Call, frame: Option<FrameRef>, code: &str, form: Form) -> 
     call_or_fail(call, names.len())?;
 
     let function = call.top();
-    if call.dialect().has_environments && let Some(globals) = environment(call, frame)?.as_table() {
+    if call.dialect().has_environments
+        && let Some(globals) = environment(call, frame)?.as_table()
+    {
         call.set_environment(call.last(), globals)?;
     }
     call.push(call.last())?;

@@ -1,7 +1,7 @@
 //! States of different dialects in one program.
 
 use crate::fails;
-use gibbous::{Dialect, Error, Function, Lua};
+use gibbous::{Dialect, Error, Function, Lua, Value};
 use std::time::Duration;
 
 fn in_every_mode_of_lua55(test: impl Fn(&Lua)) {

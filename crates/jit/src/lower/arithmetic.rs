@@ -3,6 +3,7 @@
 use gibbous_bytecode::number::doubles;
 use gibbous_ffi::data::Truncation;
 use gibbous_vm::call::ffi::BitOperation;
+use gibbous_vm::value::Tag;
 
 use super::Lowering;
 use crate::ir::{Condition, Op};
@@ -84,6 +85,18 @@ impl<M: MacroAssembler> Lowering<'_, M> {
             self.masm.branch(Condition::Equal, M::SCRATCH, 0, zero);
             self.masm.bind(done);
         }
+    }
+
+    /// Floats are the common case: once a program mixes the forms, its results are floats.
+    pub(super) fn number_to_float(&mut self, result: Register, tag: Operand, payload: Operand, exit: Label) {
+        let done = self.masm.label();
+        let convert = self.defer(done, move |Self { masm, .. }| {
+            masm.branch(Condition::NotEqual, tag, Tag::Integer, exit);
+            masm.unary(UnaryOp::IntegerToFloat, result, payload);
+        });
+        self.masm.branch(Condition::NotEqual, tag, Tag::Float, convert);
+        self.masm.mov(result, payload);
+        self.masm.bind(done);
     }
 
     /// Lua's `<<`. A negative count shifts right, and one of 64 or more either way gives 0.

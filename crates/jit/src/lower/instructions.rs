@@ -84,6 +84,10 @@ impl<'a, M: MacroAssembler> Lowering<'a, M> {
                 let exit = self.exit_label(value, placement);
                 self.guard_product(operands[0], operands[1], checks_sign, exit);
             }
+            Op::NumberToFloat => {
+                let exit = self.exit_label(value, placement);
+                self.number_to_float(result(), operands[0], operands[1], exit);
+            }
             Op::FloatToInteger => {
                 let exit = self.exit_label(value, placement);
                 self.masm.convert_exactly(result(), operands[0], exit);

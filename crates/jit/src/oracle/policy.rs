@@ -54,7 +54,7 @@ bets! {
         NoHoles,
         /// `table.new` is given sizes that it can allocate.
         PlausibleSizes,
-        /// A double that has been rounded has an integer form.
+        /// A double that has been rounded has an integer form, and a power of two is a normal float.
         WholeNumbersFit,
         /// A position is inside its string.
         InsideString,

@@ -45,10 +45,10 @@ impl Cursor {
     /// the one that optimized code will give.
     #[inline(always)]
     fn on_doubles(mut site: SitePtr, op: ArithOp, left: Number, right: Number) -> Value {
-        if let (Number::Integer(left), Number::Integer(right)) = (left, right) {
+        if let (Number::Integer(left), Number::Integer(right), false) = (left, right, site.has(Site::WIDENED)) {
             match doubles::integer_arithmetic(op, left, right) {
-                Some(result) if !site.has(Site::WIDENED) => return Value::integer(result),
-                _ => site.flags |= Site::WIDENED,
+                Some(result) => return Value::integer(result),
+                None => site.flags |= Site::WIDENED,
             }
         }
         Value::float(doubles::float_arithmetic(op, left.to_float(), right.to_float()))

@@ -41,6 +41,9 @@ impl Builder<'_> {
     }
 
     pub fn convert_to_float(&mut self, value: Lua) -> Built<ValueId> {
+        if self.has_only_doubles() && value.known_tag().is_none() && self.may_be_number(value) {
+            return Ok(self.check(Op::NumberToFloat, &[value.tag, value.payload], Reason::Type));
+        }
         let convert =
             |builder: &mut Self, integer| Ok(Lua::new(Tag::Float, builder.emit(Op::IntegerToFloat, &[integer])));
         Ok(self.on_number(value, convert, |_, float| Ok(Lua::new(Tag::Float, float)))?.payload)
@@ -137,11 +140,10 @@ impl Builder<'_> {
             let operands = (builder.convert_to_float(left)?, builder.convert_to_float(right)?);
             Ok(Lua::new(Tag::Float, builder.float_arithmetic(op, operands.0, operands.1)))
         };
-        if matches!(op, ArithOp::Div | ArithOp::Pow)
-            || left.is(Tag::Float)
-            || right.is(Tag::Float)
-            || self.has_only_doubles() && self.is_widened()
-        {
+        if self.has_only_doubles() {
+            return self.integer_form_of(op, left, right)?.map_or_else(|| floats(self), Ok);
+        }
+        if matches!(op, ArithOp::Div | ArithOp::Pow) || left.is(Tag::Float) || right.is(Tag::Float) {
             return floats(self);
         }
         let split = self.split_on_integers(left, right);
@@ -159,9 +161,6 @@ impl Builder<'_> {
     }
 
     fn integer_arithmetic(&mut self, op: ArithOp, left: ValueId, right: ValueId) -> Built<Lua> {
-        if self.has_only_doubles() && !op.is_bitwise() {
-            return self.exact_arithmetic(op, left, right);
-        }
         if matches!(op, ArithOp::Mod | ArithOp::IDiv) {
             self.guard(Condition::NotEqual, right, ValueId::ZERO, Reason::Arithmetic)?;
         }

@@ -110,11 +110,12 @@ impl Builder<'_> {
 
     /// The float equal to a number. Exits for an integer that may have none.
     pub fn exact_float(&mut self, value: Lua) -> Built<ValueId> {
+        if self.has_only_doubles() {
+            return self.convert_to_float(value);
+        }
         let convert = |builder: &mut Self, integer| {
-            if !builder.has_only_doubles() {
-                let (biased, range) = (builder.add(integer, 1 << 53), builder.integer(1 << 54));
-                builder.guard(Condition::Below, biased, range, Reason::Arithmetic)?;
-            }
+            let (biased, range) = (builder.add(integer, 1 << 53), builder.integer(1 << 54));
+            builder.guard(Condition::Below, biased, range, Reason::Arithmetic)?;
             Ok(Lua::new(Tag::Float, builder.emit(Op::IntegerToFloat, &[integer])))
         };
         Ok(self.on_number(value, convert, |_, float| Ok(Lua::new(Tag::Float, float)))?.payload)

@@ -4,14 +4,20 @@
 //! An instruction that has only ever given that form is built on integers, with a guard that the result still fits. If the
 //! guard fails, the interpreter widens the site, and the next compilation uses floats. Most guards are needless in code that
 //! works on bits or bytes, and are left out: in `band(x, 255) * 65536 + s:byte(i)`, nothing can take more than 26 bits.
+//!
+//! Since no program can tell the forms apart, a value that may have either is simply made a float: as an operand, where
+//! paths join, and on its way round a loop. So a list that starts with zeros and fills with fractions costs what floats do.
 
 use gibbous_bytecode::number::doubles::{self, INTEGER_BITS, LARGEST_INTEGER};
 use gibbous_bytecode::number::{ArithOp, Number, Numbers};
+use gibbous_bytecode::operation::Operation;
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::value::Tag;
 
+use crate::analysis::Loop;
 use crate::build::{Builder, Built};
 use crate::ir::{Class, Condition, Lua, Op, ValueId, Width};
+use crate::oracle::Bet;
 
 /// How many operations are looked through to bound a value.
 const DEPTH: u32 = 8;
@@ -107,7 +113,11 @@ impl Builder<'_> {
         let (biased, range) = (self.add(word, LARGEST_INTEGER + 1), self.integer(1 << INTEGER_BITS));
         let [fits, wide] = self.split(Condition::Below, biased, range);
         let wide = self.cold(wide);
-        self.choose([fits, wide], |_| Ok(integer), |builder| Ok(Lua::new(Tag::Float, builder.emit(Op::IntegerToFloat, &[word]))))
+        self.choose(
+            [fits, wide],
+            |_| Ok(integer),
+            |builder| Ok(Lua::new(Tag::Float, builder.emit(Op::IntegerToFloat, &[word]))),
+        )
     }
 
     /// Whether the current instruction is to give a float for two integer forms.
@@ -115,8 +125,62 @@ impl Builder<'_> {
         self.site().is_widened() || self.is_hopeless()
     }
 
+    /// The result of an operator, if it is to be worked out on integers. Otherwise this builds nothing.
+    pub fn integer_form_of(&mut self, op: ArithOp, left: Lua, right: Lua) -> Built<Option<Lua>> {
+        let is_two = left.is(Tag::Integer) && self.known_integer(left.payload) == Some(2);
+        if op == ArithOp::Pow && is_two && right.is(Tag::Integer) && self.bets_on(Bet::WholeNumbersFit) {
+            return self.power_of_two(right.payload).map(Some);
+        }
+        if op == ArithOp::Pow || !left.is(Tag::Integer) || !right.is(Tag::Integer) || self.is_widened() {
+            return Ok(None);
+        }
+        self.exact_arithmetic(op, left.payload, right.payload).map(Some)
+    }
+
+    /// The float whose exponent field says just that.
+    fn power_of_two(&mut self, exponent: ValueId) -> Built<Lua> {
+        let (above_least, range) = (self.add(exponent, 1022), self.count(2046));
+        self.guard(Condition::Below, above_least, range, Reason::Arithmetic)?;
+        let operands = [self.add(exponent, 1023), self.count(52)];
+        let bits = self.emit(Op::ShiftLeft, &operands);
+        Ok(Lua::new(Tag::Float, self.emit(Op::BitsToFloat, &[bits])))
+    }
+
+    fn exact_quotient(&mut self, dividend: ValueId, divisor: ValueId) -> Built<ValueId> {
+        self.guard(Condition::Greater, divisor, ValueId::ZERO, Reason::Arithmetic)?;
+        if self.graph.constant(divisor).is_some_and(u64::is_power_of_two) {
+            let low_bits = self.add(divisor, -1);
+            self.guard(Condition::Disjoint, dividend, low_bits, Reason::Arithmetic)?;
+            return Ok(self.emit(Op::FloorDivide, &[dividend, divisor]));
+        }
+        let floats = [dividend, divisor].map(|operand| self.emit(Op::IntegerToFloat, &[operand]));
+        let quotient = self.emit(Op::FloatDivide, &floats);
+        Ok(self.exact_integer(quotient)?.payload)
+    }
+
+    /// The float form of a value that is known to have the integer form. Any other value stays as it is.
+    pub fn widen(&mut self, value: Lua) -> Lua {
+        if value.is(Tag::Integer) {
+            Lua::new(Tag::Float, self.emit(Op::IntegerToFloat, &[value.payload]))
+        } else {
+            value
+        }
+    }
+
+    /// Whether a slot's value may be made a float. A numeric loop's own registers must all keep one form.
+    pub fn may_widen(&self, slot: usize) -> bool {
+        let Some(function) = self.functions.last().filter(|_| self.has_only_doubles()) else { return false };
+        let owns_slot = |found: &Loop| match function.prototype.operation(found.head.pc()) {
+            Operation::PrepareNumericLoop { state, .. } => {
+                (0..3).any(|index| self.slot_of(state.first + index) == slot)
+            }
+            _ => false,
+        };
+        !function.analysis.loops.iter().any(owns_slot)
+    }
+
     /// An operator on two integer forms, which exits unless its result has that form too.
-    pub fn exact_arithmetic(&mut self, op: ArithOp, left: ValueId, right: ValueId) -> Built<Lua> {
+    fn exact_arithmetic(&mut self, op: ArithOp, left: ValueId, right: ValueId) -> Built<Lua> {
         let [of_left, of_right] = [left, right].map(|operand| self.bounds_of_number(operand));
         let fits = |op| Bounds::after(op, of_left, of_right).is_within(Bounds::INTEGER_FORM);
         let result = match op {
@@ -124,6 +188,7 @@ impl Builder<'_> {
                 self.guard(Condition::NotEqual, right, ValueId::ZERO, Reason::Arithmetic)?;
                 self.emit(Op::Modulo, &[left, right])
             }
+            ArithOp::Div => self.exact_quotient(left, right)?,
             ArithOp::Mul => {
                 let may_be_minus_zero =
                     left != right && (of_left.has(0) && of_right.0 < 0 || of_right.has(0) && of_left.0 < 0);
@@ -146,16 +211,12 @@ impl Builder<'_> {
     }
 
     pub fn negate_double(&mut self, operand: Lua) -> Built<Lua> {
-        let of_float = |builder: &mut Self, float| Ok(Lua::new(Tag::Float, builder.emit(Op::FloatNegate, &[float])));
-        if self.is_widened() {
-            let float = self.convert_to_float(operand)?;
-            return of_float(self, float);
+        if operand.is(Tag::Integer) && !self.is_widened() {
+            self.guard(Condition::NotEqual, operand.payload, ValueId::ZERO, Reason::Arithmetic)?;
+            return self.exact_arithmetic(ArithOp::Sub, ValueId::ZERO, operand.payload);
         }
-        let of_integer = |builder: &mut Self, integer| {
-            builder.guard(Condition::NotEqual, integer, ValueId::ZERO, Reason::Arithmetic)?;
-            builder.exact_arithmetic(ArithOp::Sub, ValueId::ZERO, integer)
-        };
-        self.on_number(operand, of_integer, of_float)
+        let float = self.convert_to_float(operand)?;
+        Ok(Lua::new(Tag::Float, self.emit(Op::FloatNegate, &[float])))
     }
 
     pub fn double_modulo(&mut self, dividend: ValueId, divisor: ValueId) -> ValueId {

@@ -201,6 +201,7 @@ impl Builder<'_> {
 
         let mut state = State { slots, ..self.copy_state(&edges[0].state) };
         for (index, slot) in state.slots.iter_mut().enumerate().filter(|(_, slot)| !slot.is_stored && !slot.is_dead()) {
+            self.unify_forms(&mut edges, Some(index), |state| &mut state.slots[index].value);
             slot.value = self.merge(block, &mut edges, |state| state.slots[index].value);
         }
         for object in &mut state.objects {
@@ -212,6 +213,7 @@ impl Builder<'_> {
             }
         }
         if state.carried.is_some() {
+            self.unify_forms(&mut edges, None, |state| state.carried.as_mut().expect("every arm gives a value"));
             state.carried =
                 Some(self.merge(block, &mut edges, |state| state.carried.expect("every arm gives a value")));
         }
@@ -309,6 +311,22 @@ impl Builder<'_> {
     pub fn pass(&mut self, from: BlockId, value: ValueId) {
         if let Terminator::Jump(_, arguments) = &mut self.graph[from].terminator {
             arguments.push(value);
+        }
+    }
+
+    /// With only doubles: where a value is a number on every path, but not in the same form, makes it a float on all.
+    fn unify_forms(&mut self, edges: &mut Join, slot: Option<usize>, own: impl Fn(&mut State) -> &mut Lua) {
+        if !self.has_only_doubles() {
+            return;
+        }
+        let tags = edges.iter_mut().fold(TagSet::EMPTY, |tags, edge| {
+            own(&mut edge.state).known_tag().map_or(TagSet::ANY, |tag| tags.with(tag))
+        });
+        if tags == TagSet::NUMBERS && slot.is_none_or(|slot| self.may_widen(slot)) {
+            for edge in edges {
+                let value = *own(&mut edge.state);
+                *own(&mut edge.state) = self.within(edge, |builder| builder.widen(value));
+            }
         }
     }
 

@@ -49,6 +49,8 @@ const FULLEST_PEELED: usize = 10_000;
 #[derive(Clone, Copy, Default)]
 pub struct LoopHints {
     changing_tags: Registers,
+    /// With only doubles: those that come in with the integer form, and come round as floats.
+    widened: Registers,
     writes: AliasSet,
     is_not_worth_peeling: bool,
     /// Keeping objects virtual across its back edge has failed too often.
@@ -164,7 +166,7 @@ impl Builder<'_> {
             .filter(|register| !self.state.slot(base + register.0).is_dead())
             .filter(|register| self.state.virtual_object(self.state.slot(base + register.0).value).is_none())
             .partition(|&register| open.contains(register));
-        let mut initial: Vec<_> = carried.iter().map(|&register| self.register(register)).collect();
+        let mut initial: Vec<_> = carried.iter().map(|&register| self.carried_value(register, hints.widened)).collect();
         let tags = carried
             .iter()
             .zip(&initial)
@@ -202,9 +204,14 @@ impl Builder<'_> {
         let mut last: Vec<_> = carried.iter().map(|&register| self.register(register)).collect();
         let mut holds = assumed.contains(writes);
         hints.writes = hints.writes | writes;
-        for ((&register, value), tag) in carried.iter().zip(&last).zip(&tags) {
-            if tag.is_some_and(|tag| !value.is(tag)) {
-                (holds, hints.changing_tags) = (false, hints.changing_tags | Registers::one(register));
+        for ((&register, value), &tag) in carried.iter().zip(&mut last).zip(&tags) {
+            let Some(tag) = tag.filter(|&tag| !value.is(tag)) else { continue };
+            match (tag, value.known_tag(), self.may_widen(base + register.0)) {
+                (Tag::Float, Some(Tag::Integer), true) => *value = self.widen(*value),
+                (Tag::Integer, Some(Tag::Float), true) => {
+                    (holds, hints.widened) = (false, hints.widened | Registers::one(register))
+                }
+                _ => (holds, hints.changing_tags) = (false, hints.changing_tags | Registers::one(register)),
             }
         }
         let (true, Some(last_parts)) = (holds, last_parts) else { return Ok(false) };
@@ -214,6 +221,11 @@ impl Builder<'_> {
         self.graph[header].predecessors.push(latch);
         self.graph[header].is_loop_header = true;
         Ok(true)
+    }
+
+    fn carried_value(&mut self, register: Register, widened: Registers) -> Lua {
+        let value = self.register(register);
+        if widened.contains(register) { self.widen(value) } else { value }
     }
 
     /// A value that comes round a loop, with a tag that stays or one that may change.
