@@ -62,6 +62,6 @@ pub(super) fn holds<T: 'static>(userdata: Gc<Userdata>) -> bool {
 /// The userdata must hold a `T`, and stay alive for `'a`.
 #[inline(always)]
 pub(super) unsafe fn contents<'a, T>(userdata: Gc<Userdata>) -> &'a T {
-    // SAFETY: the caller's promise. It has no user values, so its bytes come first.
-    unsafe { &*place(userdata.tail()) }
+    // SAFETY: the caller's promise.
+    unsafe { &*place(userdata.data()) }
 }

@@ -111,8 +111,8 @@ operations! {
     Ceiling: FLOAT => FLOAT, PURE;
     /// `a`
     IntegerToFloat: WORD => FLOAT, PURE;
-    /// `tag, payload`: the float that a number is or is nearest to. Exits for any other value.
-    NumberToFloat: WORD => FLOAT, PURE.exiting();
+    /// `tag, x`: the number whose payload has the bits of `x`, as a float. Exits if the tag is not a number's.
+    NumberToFloat: ANY => FLOAT, PURE.exiting();
     /// `x`: the integer equal to it. Exits if there is none.
     FloatToInteger: FLOAT => WORD, PURE.exiting();
     /// `x`: its integer part.

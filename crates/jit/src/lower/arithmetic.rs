@@ -92,7 +92,8 @@ impl<M: MacroAssembler> Lowering<'_, M> {
         let done = self.masm.label();
         let convert = self.defer(done, move |Self { masm, .. }| {
             masm.branch(Condition::NotEqual, tag, Tag::Integer, exit);
-            masm.unary(UnaryOp::IntegerToFloat, result, payload);
+            masm.mov(M::SCRATCH, payload);
+            masm.unary(UnaryOp::IntegerToFloat, result, M::SCRATCH);
         });
         self.masm.branch(Condition::NotEqual, tag, Tag::Float, convert);
         self.masm.mov(result, payload);

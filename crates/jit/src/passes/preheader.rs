@@ -3,7 +3,7 @@
 
 use gibbous_vm::deopt::Reason;
 
-use crate::ir::{BlockId, Class, Condition, Exit, Graph, Loop, Op, Operands, Origin, SnapshotId, ValueId};
+use crate::ir::{BlockId, Class, Exit, Graph, Loop, Op, Operands, Origin, SnapshotId, ValueId};
 
 pub struct Preheader<'a> {
     pub graph: &'a mut Graph,
@@ -58,8 +58,8 @@ impl<'a> Preheader<'a> {
         value
     }
 
-    pub fn guard(&mut self, condition: Condition, operands: [ValueId; 2], reason: Reason, site: Origin) {
-        let guard = self.append(Op::Guard(condition), &operands);
+    pub fn check(&mut self, op: Op, operands: [ValueId; 2], reason: Reason, site: Origin) {
+        let guard = self.append(op, &operands);
         self.graph[guard].exit = Some(Exit { snapshot: self.snapshot(), reason, site, may_move: false });
     }
 }

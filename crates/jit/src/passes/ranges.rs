@@ -19,6 +19,8 @@
 //!
 //! A loop that appends to some table has to load the lengths of all tables again in each iteration. But while it
 //! shortens none, a key that is within a length before the loop stays within it.
+//!
+//! Where every number is a double, the guard that such a sum still fits the integer form is also made only at both ends.
 
 use gibbous_vm::deopt::Reason;
 use smallvec::SmallVec;
@@ -105,26 +107,41 @@ impl CountedLoop<'_> {
     }
 
     fn as_check(&self, guard: ValueId, always_runs: bool) -> Option<Check> {
-        let (graph, index) = (&*self.preheader.graph, self.counter.index);
+        let graph = &*self.preheader.graph;
         let (Op::Guard(Condition::Below), &[checked, length]) = (graph[guard].op, &graph[guard].operands[..]) else {
             return None;
         };
         if graph[guard].exit?.reason != Reason::Bounds {
             return None;
         }
-        let mut offset = Sum::of(graph, checked, &|value| self.is_inside(value));
+        let [first, last] = self.induction_range(checked)?;
+        Some(Check { guard, always_runs, first, last, length })
+    }
+
+    /// What a value is in the first iteration and in the last, if it is the index plus something invariant.
+    fn induction_range(&self, value: ValueId) -> Option<[Sum; 2]> {
+        let (graph, index) = (&*self.preheader.graph, self.counter.index);
+        let mut offset = Sum::of(graph, value, &|value| self.is_inside(value));
         offset.terms.remove(offset.terms.iter().position(|&term| term == index)?);
         if offset.terms.iter().any(|&term| self.is_inside(term)) {
             return None;
         }
         let at = |index| Sum::of(graph, index, &|_| false).plus(&offset);
-        Some(Check {
-            guard,
-            always_runs,
-            first: at(self.preheader.initial(index))?,
-            last: at(self.counter.last)?,
-            length,
-        })
+        Some([at(self.preheader.initial(index))?, at(self.counter.last)?])
+    }
+
+    /// Makes a guard that a sum fits the integer form needless. Returns false if it is no such guard, or has to stay.
+    fn cover_overflow(&mut self, guard: ValueId) -> bool {
+        let instruction = &self.preheader.graph[guard];
+        let (op @ Op::GuardProduct(false), &[sum, ValueId::ONE]) = (instruction.op, &instruction.operands[..]) else {
+            return false;
+        };
+        let Some((ends, blamed)) = self.induction_range(sum).zip(self.counter.blamed) else { return false };
+        for end in ends.iter().filter(|end| !end.terms.is_empty()) {
+            let end = end.compute(&mut self.preheader);
+            self.preheader.check(op, [end, ValueId::ONE], Reason::Arithmetic, blamed);
+        }
+        true
     }
 
     /// The lower and the higher end of a check's range, if the direction is known.
@@ -153,7 +170,7 @@ impl CountedLoop<'_> {
     /// Exits before the loop unless the whole of a check's range is below `length`.
     fn guard_range(&mut self, check: &Check, length: ValueId, blamed: Origin) {
         let guard = |preheader: &mut Preheader, condition, operands| {
-            preheader.guard(condition, operands, Reason::Bounds, blamed)
+            preheader.check(Op::Guard(condition), operands, Reason::Bounds, blamed)
         };
         if let Some((low, high)) = self.ends(check) {
             let highest = high.compute(&mut self.preheader);
@@ -210,7 +227,9 @@ impl CountedLoop<'_> {
         // The checks are in the order of the loop's instructions.
         let mut needless = checks.iter().map(|check| check.guard).peekable();
         for &block in &self.found.blocks {
-            self.preheader.graph[block].instructions.retain(|value| needless.next_if_eq(value).is_none());
+            let mut instructions = std::mem::take(&mut self.preheader.graph[block].instructions);
+            instructions.retain(|value| needless.next_if_eq(value).is_none() && !self.cover_overflow(*value));
+            self.preheader.graph[block].instructions = instructions;
         }
     }
 }

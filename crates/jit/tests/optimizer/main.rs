@@ -3,8 +3,9 @@
 //! cannot lose the point of it.
 //!
 //! A case defines a global `f`. Its last line is run a number of times in the interpreter, to give `f` its feedback,
-//! and the IR is that of `f`.
+//! and the IR is that of `f`. A first line such as `-- Lua 5.1` chooses its dialect.
 
+use gibbous_bytecode::Dialect;
 use gibbous_vm::api::{Loaded, State};
 use gibbous_vm::{JitMode, Options};
 
@@ -23,6 +24,7 @@ macro_rules! cases {
 
 mod c_data;
 mod calls;
+mod doubles;
 mod escape;
 mod loops;
 mod tables;
@@ -51,7 +53,10 @@ fn optimize(lua: &str, skipped: &[&'static str]) -> String {
     let lua = unindent(lua);
     let (definitions, run) = lua.trim_end().rsplit_once('\n').expect("a case has a line to run");
     let chunk = format!("collectgarbage('stop') {definitions}\nfor _ = 1, {RUNS} do {run} end");
-    let mut state = State::new(Options { jit: JitMode::Off, jit_skip: skipped.into(), ..Options::default() }).unwrap();
+    let dialect =
+        lua.lines().next().and_then(|line| Dialect::of_version(line.strip_prefix("-- Lua ")?)).unwrap_or_default();
+    let mut state =
+        State::new(Options { dialect, jit: JitMode::Off, jit_skip: skipped.into(), ..Options::default() }).unwrap();
     let outcome = state.enter(|call| {
         gibbous_stdlib::open_all(call)?;
         gibbous_ffi::offer(call);
@@ -100,7 +105,7 @@ fn check(module: &str, name: &str, lua: &str, claims: &[Claim]) {
 }
 
 fn all_cases() -> impl Iterator<Item = &'static str> {
-    [values::CASES, tables::CASES, calls::CASES, escape::CASES, loops::CASES, c_data::CASES]
+    [values::CASES, tables::CASES, calls::CASES, escape::CASES, loops::CASES, c_data::CASES, doubles::CASES]
         .into_iter()
         .flatten()
         .copied()

@@ -91,3 +91,8 @@ end
 ---@return table
 local function world(scale) return setmetatable({ SCALE = scale }, { __index = _G }) end
 rawset(_G, "SCALE", 3)
+
+-- What a message handler is called depends on the bytecode that has failed.
+---@param problem any
+---@return any
+local function blame(problem) return problem end

@@ -42,7 +42,8 @@ impl Builder<'_> {
 
     pub fn convert_to_float(&mut self, value: Lua) -> Built<ValueId> {
         if self.has_only_doubles() && value.known_tag().is_none() && self.may_be_number(value) {
-            return Ok(self.check(Op::NumberToFloat, &[value.tag, value.payload], Reason::Type));
+            let bits = self.emit(Op::BitsToFloat, &[value.payload]);
+            return Ok(self.check(Op::NumberToFloat, &[value.tag, bits], Reason::Type));
         }
         let convert =
             |builder: &mut Self, integer| Ok(Lua::new(Tag::Float, builder.emit(Op::IntegerToFloat, &[integer])));

@@ -92,7 +92,13 @@ impl Builder<'_> {
             self.guard_cell(cell, Condition::Equal, tag, Reason::Type);
             return Ok(self.load_payload(cell, ValueId::of_tag(tag)));
         }
-        let value = self.load(cell);
+        let value = if self.has_only_doubles() && expected.without(Tag::Nil) == TagSet::NUMBERS {
+            // It is likely to be used as a float, which then need not pass through an integer register.
+            let (tag, float) = (self.load_tag(cell), self.load_payload(cell, ValueId::of_tag(Tag::Float)));
+            Lua { tag, payload: self.payload_bits(float) }
+        } else {
+            self.load(cell)
+        };
         if !expected.contains(Tag::Nil) {
             self.guard(Condition::NotEqual, value.tag, ValueId::ZERO, Reason::Missing)?;
         }

@@ -93,7 +93,13 @@ impl Builder<'_> {
         let cell = self.variable(upvalue);
         let value = self.load_expecting(
             cell,
-            if seen.single().is_some() && self.bets_on(Bet::Tags) { seen } else { TagSet::ANY },
+            if seen.single().is_some() && self.bets_on(Bet::Tags) {
+                seen
+            } else if seen == TagSet::NUMBERS {
+                seen.with(Tag::Nil)
+            } else {
+                TagSet::ANY
+            },
         )?;
         self.learn(Fact::Variable(upvalue), value);
         Ok(value)
