@@ -23,6 +23,7 @@ Available options are:
 
   --lua=5.4|5.5                     the dialect (default: 5.4, unless the command is named lua5.5)
   --compile [--strip] -o OUT FILE   write FILE as a binary chunk, without running it
+  --host PROGRAM [args]             run a program that links Lua on Gibbous, with the long options before this
   --timeout=SECONDS                 stop after this long, with exit code 124
   --max-memory=SIZE                 let scripts hold no more than this (such as 64M or 1G)
   --sandbox                         allow no files, processes, C modules, binary chunks or debug library

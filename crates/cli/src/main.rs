@@ -4,6 +4,7 @@
 
 mod arguments;
 mod hint;
+mod host;
 #[allow(unsafe_code)]
 mod keyboard;
 mod repl;
@@ -32,6 +33,10 @@ fn main() -> ExitCode {
     locale::assume_plain();
     let words: Vec<Vec<u8>> = std::env::args_os().map(OsStringExt::into_vec).collect();
     let program = words.first().filter(|name| !name.is_empty()).map_or(&b"gibbous"[..], |name| name);
+    if let Some(Err(message)) = words.get(1..).and_then(host::Request::among).map(|request| request.run()) {
+        run::report(Some(program), message.as_bytes());
+        return ExitCode::FAILURE;
+    }
     match arguments::parse(&words) {
         Ok(invocation) if invocation.request == Request::Help => {
             stdio::write_output(&arguments::usage(program));

@@ -289,3 +289,12 @@ fn lua_55_has_the_limits_the_sandbox_and_the_ffi() {
         run(&["--lua=5.5", "-e", script]).prints("12502500\n");
     }
 }
+
+#[test]
+fn a_host_needs_a_program_and_the_libraries() {
+    run(&["--host"]).fails("'--host' needs a program");
+    run(&["--jit=sometimes", "--host", "true"])
+        .fails("'--jit' needs on, off or eager, not 'sometimes' before '--host'");
+    run(&["--host", "/nonexistent"]).fails("cannot run /nonexistent on Gibbous: there is no such program");
+    run(&["--jit=off", "--host", "true", "-v"]).fails("cannot run true on Gibbous: the libraries are not installed");
+}

@@ -23,8 +23,9 @@ static void clean_up(const int *amount) {
 }
 
 static int call_with_cleanup(lua_State *L) {
+    /* cppcheck-suppress unreadVariable */
     __attribute__((cleanup(clean_up))) int amount = 1;
-    if (lua_gettop(L) == 0) return lua_yield(L, amount - 1);
+    if (lua_gettop(L) == 0) return lua_yield(L, 0);
     lua_call(L, lua_gettop(L) - 1, 0);
     return 0;
 }
@@ -62,6 +63,38 @@ static int protected_calls_catch_exceptions(lua_State *L) {
         "  coroutine.resume(coroutine.create(throw))");
     STACK("C++ exception C++ exception C++ exception false C++ exception");
     CHECK(cleanups == 401);
+    return 0;
+}
+
+static lua_State *hosted;
+
+/* Scripts call this through the FFI. */
+static int use_the_api(int count) {
+    if (count % 1000 == 0) return luaL_error(hosted, "refused");
+    if (count % 100 != 1) return 1;
+    lua_getglobal(hosted, "grow");
+    lua_call(hosted, 0, 0);
+    lua_gc(hosted, LUA_GCSTEP, 0);
+    return 1;
+}
+
+static int the_api_is_used_from_inside_the_ffi(lua_State *L) {
+    hosted = luaL_newstate();
+    luaL_openlibs(hosted);
+    lua_pushlightuserdata(hosted, (void *)use_the_api);
+    lua_setglobal(hosted, "address");
+    /* LuaJIT allows it only in its interpreter. This request does not stop Gibbous from compiling. */
+    int status = luaL_dostring(hosted, "jit.off()\n"
+                               "local use, list, sum = require('ffi').cast('int (*)(int)', address), {}, 0\n"
+                               "function grow() for _ = 1, 50 do list[#list + 1] = {} end end\n"
+                               "for i = 1, 6000 do\n"
+                               "  local succeeded, result = pcall(use, i)\n"
+                               "  sum = sum + (succeeded and result or #result) + #list\n"
+                               "end\n"
+                               "return sum");
+    lua_pushfstring(L, "%d %s", status, lua_tostring(hosted, -1));
+    lua_close(hosted);
+    STACK("0 9156036");
     return 0;
 }
 
@@ -161,4 +194,5 @@ static int hooks_see_events(lua_State *L) {
 
 const luaL_Reg call_tests[] = {TEST(errors_have_a_status), TEST(errors_and_yields_run_cleanups),
                                TEST(protected_calls_catch_exceptions), TEST(c_functions_are_wrapped),
+                               TEST(the_api_is_used_from_inside_the_ffi),
                                TEST(chunks_are_dumped_and_loaded), TEST(frames_are_described), TEST(hooks_see_events), {0}};

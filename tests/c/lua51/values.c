@@ -92,7 +92,7 @@ static void push_formatted(lua_State *L, const char *format, ...) {
 
 static int formats_have_flags(lua_State *L) {
     lua_pushfstring(L, "%s|%5d|%-3u|%04x|%c|%%|%f|%.2f|%s", "a", -1, 7, 255, 'z', 2.0, 0.125, (char *)NULL);
-    push_formatted(L, "%p %p %p %z lost", NULL, (void *)16, (void *)0x123456789);
+    push_formatted(L, "%p %p %p %z lost", (void *)0, (void *)16, (void *)0x123456789);
     STACK("a|   -1|7  |00ff|z|%|2|0.125|(null) NULL 0x00000010 0x0123456789 ?");
     return 0;
 }

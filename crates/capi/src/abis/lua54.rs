@@ -16,6 +16,7 @@ pub static ABI: Abi = Abi {
     is_first_generation: false,
     registry_index: -1_001_000,
     upvalue_origin: -1_001_000,
+    c_data_type: 9,
     free_list_key: 3,
     most_slots: c_int::MAX,
     collector_requests: &[

@@ -25,6 +25,7 @@ pub static ABI: Abi = Abi {
     is_first_generation: false,
     registry_index: -(c_int::MAX / 2 + 1000),
     upvalue_origin: -(c_int::MAX / 2 + 1000),
+    c_data_type: 9,
     free_list_key: 1,
     most_slots: c_int::MAX,
     collector_requests: &[

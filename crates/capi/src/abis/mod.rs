@@ -31,6 +31,8 @@ pub struct Abi {
     pub registry_index: c_int,
     /// `lua_upvalueindex(0)`.
     pub upvalue_origin: c_int,
+    /// What `lua_type` gives for C data.
+    pub c_data_type: c_int,
     /// The key under which `luaL_ref` keeps the first free reference.
     pub free_list_key: i64,
     /// The most values that `lua_checkstack` lets a frame have.

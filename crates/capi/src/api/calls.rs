@@ -1,7 +1,7 @@
 //! Calling functions, and raising and catching errors.
 
 use crate::boundary::continuation::{self, Continuation, Record};
-use crate::boundary::{State, must_pass, status};
+use crate::boundary::{State, as_callback, must_pass, status};
 use gibbous_vm::value::{Tag, Value};
 use gibbous_vm::{Result, Throw, Vm};
 use std::ffi::c_int;
@@ -23,7 +23,7 @@ pub extern "C-unwind" fn lua_callk(state: State, arguments: c_int, results: c_in
         return call_in_general(state, arguments, Continuation { function, context, wanted });
     }
     let checkpoint = vm.checkpoint();
-    if let Err(throw) = vm.call(state.thread().top - arguments - 1, wanted) {
+    if let Err(throw) = as_callback(vm, |vm| vm.call(state.thread().top - arguments - 1, wanted)) {
         state.tidy(checkpoint, throw, false);
         state.raise_unless_stopped(throw);
         give_nothing(state, wanted);
@@ -106,5 +106,9 @@ pub fn call_protected(
 
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn lua_error(state: State) -> ! {
-    state.raise(state.vm().raise(state.get(-1)))
+    let (vm, throw) = (state.vm(), state.vm().raise(state.get(-1)));
+    if state.is_running() {
+        state.tidy(vm.checkpoint(), throw, false);
+    }
+    state.raise(throw)
 }

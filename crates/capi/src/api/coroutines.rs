@@ -4,7 +4,7 @@ use super::push::push_bytes;
 use super::stack::lua_gettop;
 use super::{Out, give};
 use crate::abis::lua51;
-use crate::boundary::{State, must_pass, rethrow, status};
+use crate::boundary::{State, as_callback, must_pass, rethrow, status};
 use gibbous_vm::Throw;
 use gibbous_vm::api::Call;
 use gibbous_vm::call::builtin::HIDDEN;
@@ -27,7 +27,7 @@ pub fn resume(state: State, from: Option<State>, arguments: c_int, results: Out<
     let (vm, mut thread, arguments) = (state.vm(), state.thread(), arguments as usize);
     // Even the main thread may be resumed, and can then yield.
     let barriers = std::mem::take(&mut thread.barriers);
-    let outcome = vm.resume_from(from.map(State::thread), thread, arguments);
+    let outcome = as_callback(vm, |vm| vm.resume_from(from.map(State::thread), thread, arguments));
     thread.barriers = barriers;
     let outcome = match outcome {
         Ok(outcome) => outcome,

@@ -5,6 +5,7 @@ use super::{Out, give};
 use crate::abis::{Abi, luaL_alloc};
 use crate::boundary::{self, State, Text};
 use gibbous_abi::ScalarResult;
+use gibbous_sys::libraries::global_symbol;
 use gibbous_vm::api::stdio::{self, c_string};
 use gibbous_vm::api::{Call, Settings, standard_warnings};
 use gibbous_vm::call::builtin::CFunction;
@@ -24,12 +25,19 @@ struct Host {
     warner: Cell<(usize, usize)>,
 }
 
+/// The options that came before `--host`. They are not in the environment, which the host's own programs would get.
+fn launcher_options() -> Vec<String> {
+    // SAFETY: `host.c` in the `liblua` crate defines the function so.
+    let ask: Option<extern "C" fn() -> Text> = unsafe { std::mem::transmute(global_symbol(c"gibbous_host_options")) };
+    String::from_utf8_lossy(ask.map_or(Text::NULL, |ask| ask()).bytes()).split_whitespace().map(String::from).collect()
+}
+
 /// A host that knows nothing of Gibbous cannot be told of a bad option, so its user is, and the option is left out.
 fn environment_settings() -> Settings {
     let mut settings = Settings::default();
     let is_privileged = gibbous_sys::process::is_privileged();
-    for option in Settings::environment_options().iter().filter(|_| !is_privileged) {
-        if let Err(message) = settings.apply(option) {
+    for option in Settings::environment_options().into_iter().chain(launcher_options()).filter(|_| !is_privileged) {
+        if let Err(message) = settings.apply(&option) {
             stdio::write_error(format!("gibbous: {message} in {}\n", Settings::VARIABLE).as_bytes());
         }
     }
@@ -48,6 +56,7 @@ fn new_state(mut settings: Settings, allocator: Allocator) -> Option<State> {
     boundary::promise_slots(&mut vm).ok()?;
     #[cfg(feature = "jit")]
     gibbous_jit::install(&mut vm);
+    vm.foreign.ffi.may_use_c_api = true;
     let call = Call::new(&mut vm);
     crate::install(call, settings.stats);
     if settings.stats {

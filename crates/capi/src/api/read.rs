@@ -1,6 +1,7 @@
 //! Asking what a value is, and converting it for C.
 
 use super::{Out, give, types};
+use crate::abis::Abi;
 use crate::boundary::{State, Text, thunks};
 use gibbous_bytecode::number::{Number, Numbers, doubles};
 use gibbous_vm::api::Val;
@@ -9,25 +10,23 @@ use std::ffi::{CStr, c_int, c_void};
 
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn lua_type(state: State, index: c_int) -> c_int {
-    state.find(index).map_or(types::NONE, |value| value.tag.c_type())
+    #[cold]
+    fn type_of_c_data(state: State) -> c_int {
+        state.abi().c_data_type
+    }
+    match state.find(index) {
+        None => types::NONE,
+        Some(value) if value.tag == Tag::CData => type_of_c_data(state),
+        Some(value) => value.tag.basic_type() as c_int,
+    }
 }
 
 #[unsafe(no_mangle)]
-pub extern "C-unwind" fn lua_typename(_: Option<State>, kind: c_int) -> Text {
-    const NAMES: [&CStr; 11] = [
-        c"nil",
-        c"boolean",
-        c"userdata",
-        c"number",
-        c"string",
-        c"table",
-        c"function",
-        c"userdata",
-        c"thread",
-        c"proto",
-        c"cdata",
-    ];
-    NAMES.get(kind as usize).copied().unwrap_or(c"no value").into()
+pub extern "C-unwind" fn lua_typename(state: Option<State>, kind: c_int) -> Text {
+    const NAMES: [&CStr; 9] =
+        [c"nil", c"boolean", c"userdata", c"number", c"string", c"table", c"function", c"userdata", c"thread"];
+    let is_c_data = || kind == state.map_or_else(Abi::of_process, State::abi).c_data_type;
+    NAMES.get(kind as usize).copied().unwrap_or_else(|| if is_c_data() { c"cdata" } else { c"no value" }).into()
 }
 
 #[unsafe(no_mangle)]

@@ -9,7 +9,7 @@ use std::ffi::c_int;
 
 #[cold]
 fn wrong_type(state: State, index: c_int, expected: c_int) -> ! {
-    luaL_typeerror(state, index, lua_typename(None, expected))
+    luaL_typeerror(state, index, lua_typename(Some(state), expected))
 }
 
 #[unsafe(no_mangle)]

@@ -34,7 +34,7 @@ pub extern "C-unwind" fn luaL_typeerror(state: State, index: c_int, expected: Te
         let name = call.declared_type_name(Val::new(state.get(index)));
         let actual = name.unwrap_or(match lua_type(state, index) {
             types::LIGHT_USERDATA if call.has_modern_wording() => b"light userdata",
-            kind => lua_typename(None, kind).bytes(),
+            kind => lua_typename(Some(state), kind).bytes(),
         });
         call.argument_error_at(position(state, index, 1), &[expected.bytes(), b" expected, got ", actual])
     })

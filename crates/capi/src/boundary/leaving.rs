@@ -1,7 +1,7 @@
 //! Running an API function's work on its thread, and how a failure leaves that function.
 
 use super::landing::Landing;
-use super::{State, cross, exceptions, is_stop};
+use super::{State, as_callback, cross, exceptions, from_ffi, is_stop};
 use gibbous_vm::api::Call;
 use gibbous_vm::call::Checkpoint;
 use gibbous_vm::{Result, Throw, Vm};
@@ -25,7 +25,7 @@ impl State {
         let vm = self.vm();
         let visit = (!self.is_running()).then(|| vm.start_visit(self.thread()));
         let checkpoint = vm.checkpoint();
-        let outcome = action(vm);
+        let outcome = as_callback(vm, action);
         if let Err(throw) = outcome {
             self.tidy(checkpoint, throw, visit.is_some());
         }
@@ -36,13 +36,16 @@ impl State {
     }
 
     /// An error leaves its frames for its catcher to drop. They are dropped here if that is on another thread, or may
-    /// be the host.
+    /// be the host. It does not return if the caller was called through the FFI.
     #[cold]
     #[inline(never)]
     pub fn tidy(self, checkpoint: Checkpoint, throw: Throw, is_visiting: bool) {
         let vm = self.vm();
         if is_visiting || throw == Throw::Abort || vm.foreign.exception.is_some() {
             vm.restore(checkpoint, vm.level_above(checkpoint), Err(throw)).ok();
+        }
+        if !is_visiting {
+            from_ffi::fail_call(vm, checkpoint, throw);
         }
     }
 
@@ -112,7 +115,7 @@ impl State {
         }
         (thread.landing, thread.barriers) = (0, (thread == vm.roots.main).into());
         let visit = vm.start_visit(thread);
-        let outcome = vm.close_thread(thread);
+        let outcome = as_callback(vm, |vm| vm.close_thread(thread));
         vm.end_visit(visit);
         outcome
     }

@@ -8,6 +8,7 @@ pub mod census;
 pub mod continuation;
 mod environments;
 mod exceptions;
+mod from_ffi;
 mod indices;
 mod landing;
 mod leaving;
@@ -17,6 +18,7 @@ mod text;
 pub mod thunks;
 
 pub use exceptions::rethrow;
+pub use from_ffi::as_callback;
 pub use landing::cross;
 pub use state::State;
 pub use text::Text;

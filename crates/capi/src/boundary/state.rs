@@ -83,7 +83,7 @@ impl State {
             return self.push_slowly(value);
         }
         thread.push(value);
-        value.tag.c_type()
+        value.tag.basic_type() as c_int
     }
 
     /// Growing a stack does not collect, so `value` need not be rooted.
@@ -93,7 +93,7 @@ impl State {
         self.reserve(1);
         self.note_store();
         self.thread().push(value);
-        value.tag.c_type()
+        value.tag.basic_type() as c_int
     }
 
     /// Makes room for values that C code has a right to push, which the collector may have taken away.
@@ -114,7 +114,7 @@ impl State {
         self.pop(count);
         self.thread().push(value);
         self.note_store();
-        value.tag.c_type()
+        value.tag.basic_type() as c_int
     }
 
     /// Drops values of which none is to be closed.

@@ -3,8 +3,8 @@
 //! # What a caller of C must do
 //!
 //! Round every call, it copies the `errno` of `vm.foreign.ffi` to the thread's and back, so that
-//! nothing the VM does in between can disturb it. While [`Ffi::has_callbacks`](crate::Ffi::has_callbacks) is false,
-//! that is all. Otherwise C may call back, and before the call:
+//! nothing the VM does in between can disturb it. While [`Ffi::has_callbacks`](crate::Ffi::has_callbacks) is false
+//! and the state has no host in C, that is all. Otherwise C may call back, and before the call:
 //!
 //! 1. The running thread's top frame must be a native one whose function is the `__call` of C data, as if that builtin
 //!    were running: its slot and link are written, and the thread's `base`, `top` and `spill` are stored. Whatever C
@@ -40,7 +40,10 @@ pub fn call(vm: &mut Vm, function: usize, plan: &Plan, registers: &mut Registers
     Ok(())
 }
 
-/// Makes the innermost call into C fail. There may be only C frames above it, and Rust ones that own nothing.
+/// Makes the innermost call into C fail.
+///
+/// # Safety
+/// There may be only C frames above it, and Rust ones that own nothing.
 pub unsafe fn jump(vm: &mut Vm, throw: Throw) -> ! {
     const _: () = assert!(Departure::Pending as usize != 0);
     vm.leave_error_pending(throw);

@@ -10,7 +10,9 @@ mod reserve;
 mod scalar_entry;
 mod thunks;
 
+pub use boundary::jump;
 pub use call::{count_call, give_result, variadic_type};
+pub use reentry::is_call_of_c;
 
 pub(crate) use call::call_function;
 pub(crate) use callback::{CALLBACK_METHODS, Callbacks};

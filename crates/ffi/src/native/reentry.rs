@@ -126,7 +126,13 @@ impl Visit {
 /// Whether it was the FFI that called the C code which is running.
 #[inline(always)]
 pub fn is_expected(vm: &Vm) -> bool {
-    (vm.current.base - 1).payload == Value::builtin(&crate::meta::CALL).payload
+    is_call_of_c(vm.current.base - 1)
+}
+
+/// Whether a frame, given by its function's slot, is one in which the FFI calls C.
+#[inline(always)]
+pub fn is_call_of_c(function: SlotPtr) -> bool {
+    function.payload == Value::builtin(&crate::meta::CALL).payload
 }
 
 /// Runs any callback. `stack` is where the arguments in memory start.

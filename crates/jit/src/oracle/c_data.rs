@@ -57,6 +57,9 @@ impl Oracle<'_> {
 
     /// Whether C has any way to call Lua.
     pub fn has_callbacks(&mut self) -> bool {
+        if self.vm.foreign.ffi.may_use_c_api {
+            return true;
+        }
         let ffi = self.ffi();
         if !ffi.has_callbacks() {
             self.attempt.depend(ffi.callback_subject());

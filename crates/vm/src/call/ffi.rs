@@ -30,6 +30,8 @@ pub struct FfiLink {
     pub landing: usize,
     pub errno: i32,
     pub was_called_back: bool,
+    /// Whether C has the state itself, and so can call back with no callback.
+    pub may_use_c_api: bool,
     /// Whether calls are counted in the statistics.
     pub counts_calls: bool,
     /// Makes the C data that a numeral such as `1LL` stands for.

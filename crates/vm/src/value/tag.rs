@@ -10,14 +10,7 @@ macro_rules! tags {
         impl Tag {
             pub const ALL: [Tag; [$(Tag::$name),*].len()] = [$(Tag::$name),*];
 
-            /// The number that the C API gives this type. LuaJIT has one of its own between threads and C data.
-            #[inline]
-            pub fn c_type(self) -> i32 {
-                const TYPES: &[u8] = &[$($basic_type + ($basic_type > 8) as u8),*];
-                TYPES[self as usize].into()
-            }
-
-            /// The number of this type among all those that programs can tell apart.
+            /// The number that the C API gives this type.
             #[inline]
             pub fn basic_type(self) -> usize {
                 // An array that is not a constant is built on the stack at each call.

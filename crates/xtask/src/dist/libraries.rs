@@ -97,7 +97,10 @@ pub fn write(archive: &Path, lib: &Path) -> Result<()> {
         lists.iter().flatten().filter(|&name| lists.iter().any(|list| !list.contains(name))).collect();
     let weak = partial.iter().map(|name| format!("--weaken-symbol={name}"));
     build(Command::new("objcopy").args(weak).arg(archive).arg(lib.join(ARCHIVE)))?;
-    all().iter().try_for_each(|library| library.write(lib))
+    all().iter().try_for_each(|library| library.write(lib))?;
+    let mut shim = Command::new("cc");
+    shim.args(["-shared", "-O2", "-fPIC", "-o"]).arg(lib.join("libgibbous-host.so"));
+    build(shim.arg(workspace::root().join("crates/liblua/host.c")).arg("-ldl"))
 }
 
 impl Library {

@@ -26,6 +26,7 @@ pub static ABI: Abi = Abi {
     is_first_generation: true,
     registry_index: -10_000,
     upvalue_origin: GLOBALS_INDEX,
+    c_data_type: 10,
     free_list_key: 0,
     most_slots: 8000,
     collector_requests: &[
