@@ -10,7 +10,7 @@ local function literal(value)
 end
 
 local function render(ok, ...)
-  local values = table.pack(...)
+  local values = { n = select("#", ...), ... }
   for i = 1, values.n do values[i] = literal(values[i]) end
   return (ok and "" or "error ") .. table.concat(values, ", ")
 end

@@ -298,3 +298,37 @@ fn a_host_needs_a_program_and_the_libraries() {
     run(&["--host", "/nonexistent"]).fails("cannot run /nonexistent on Gibbous: there is no such program");
     run(&["--jit=off", "--host", "true", "-v"]).fails("cannot run true on Gibbous: the libraries are not installed");
 }
+
+#[test]
+fn the_libraries_of_lua_51_keep_to_the_limits() {
+    for endless in [
+        "table.insert({}, -2^31, 1)",
+        "table.move({}, 1, math.huge, 1)",
+        "table.foreachi({ 1 }, function() while true do end end)",
+        "require('jit.profile').start('i1', function() while true do end end) while true do end",
+        "getmetatable(newproxy(true)).__gc = function() while true do end end while true do newproxy(true) end",
+    ] {
+        assert_eq!(run(&["--lua=5.1", "--timeout=0.2", "-e", endless]).code, Some(124), "{endless}");
+    }
+    for greedy in [
+        "local big, kept = require 'table.new'(1e4, 0), {} for i = 1, 1e4 do big[i] = i end \
+            while true do kept[#kept + 1] = require 'table.clone'(big) end",
+        "os.date(('%c'):rep(1e6))",
+        "local text = ('x'):rep(1e6) string.format(('%q'):rep(9), text, text, text, text, text, text, text, text, text)",
+        "package.searchpath(('x'):rep(1e4), ('?'):rep(1e4))",
+    ] {
+        run(&["--lua=5.1", "--max-memory=8M", "-e", greedy]).fails("not enough memory");
+    }
+}
+
+#[test]
+fn the_sandbox_of_lua_51_cannot_look_into_functions() {
+    let absent = "print(getfenv or setfenv or module or package.seeall or string.dump or debug.getfenv or dofile or io, \
+        #package.loaders, (loadstring '\\27LJ'))";
+    run(&["--lua=5.1", "--sandbox", "-e", absent]).prints("nil\t1\tnil\n");
+    for module in ["ffi", "jit.util", "jit.profile", "jit.p", "jit.bc", "jit.v", "jit.dump", "thread.exdata"] {
+        run(&["--lua=5.1", "--sandbox", "-e", &format!("require '{module}'")]).fails("not found");
+    }
+    let kept = "print(load('return x', 'x', 't', { x = 1 })(), bit.bor(1, 2), require 'table.nkeys' { 1 }, jit.os)";
+    run(&["--lua=5.1", "--sandbox", "-e", kept]).prints("1\t3\t1\tLinux\n");
+}

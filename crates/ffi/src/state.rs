@@ -134,6 +134,19 @@ impl CTypes for Ffi {
         data.number(&self.types)?.to_integer()
     }
 
+    fn first_word(&self, cdata: Gc<CData>) -> Option<u64> {
+        let data = Data::of(&self.types, cdata)?;
+        if data.id != TypeId(cdata.type_id) {
+            // It is a reference.
+            return Some(data.place.address());
+        }
+        (self.types[data.id].size? >= 8).then(|| data.place.word())
+    }
+
+    fn void_pointer(&self) -> u32 {
+        TypeId::VOID_POINTER.0
+    }
+
     fn has_elements(&self, cdata: Gc<CData>) -> bool {
         let kind = Data::of(&self.types, cdata).map(|data| self.types[data.id].kind);
         matches!(kind, Some(Kind::Array(..) | Kind::Pointer(_) | Kind::Vector(_) | Kind::Complex(_)))

@@ -14,23 +14,21 @@ mod profile;
 mod source;
 #[allow(unsafe_code)]
 mod symbols;
-#[allow(unsafe_code)]
-mod timer;
 
 use std::any::Any;
 use std::cell::Cell;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use gibbous_vm::Vm;
 use gibbous_vm::api::{Call, stdio};
-use gibbous_vm::observation::{Event, Inbox, Observer, Place, Position};
+use gibbous_vm::observation::{Event, Inbox, Observer, Place, Position, Timer};
 
 use explain::Journal;
 use functions::Functions;
 use library_names::LibraryNames;
 use profile::{Output, Samples};
-use timer::Timer;
 
 /// What to report when the program ends.
 #[derive(Default)]
@@ -87,7 +85,8 @@ pub fn start(vm: &mut Vm, request: &Request) -> Result<(), String> {
     let samples = (!outputs.is_empty()).then(Samples::default);
     let journal = request.explanation.then(|| Journal::new(vm.has_optimizer()));
     let inbox = Arc::new(Inbox::new(&vm.heap.poll));
-    let timer = Timer::start(inbox.clone()).map_err(|error| format!("cannot start the profiler's timer: {error}"))?;
+    let timer = Timer::start(inbox.clone(), Duration::from_millis(1))
+        .map_err(|error| format!("cannot start the profiler's timer: {error}"))?;
     let quoter = source::Quoter::new(vm.options.sandbox.then(|| Vec::from_iter(request.script.clone())));
     let recorder = Recorder { functions: Functions::new(quoter), samples, outputs, journal, timer: Some(timer) };
     vm.observe(Box::new(recorder), inbox);

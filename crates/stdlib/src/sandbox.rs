@@ -42,6 +42,7 @@ pub fn apply_sandbox(call: &Call) -> Result<()> {
     if let Some(searchers) = library("package").and_then(|package| call.raw_get_field(package, list).as_table()) {
         keep_only(call, searchers, |key| key.as_integer() == Some(1))?;
     }
+    // The last three could read or replace the environment of a host's function, which in Lua 5.4 takes `debug`.
     let globals = ["dofile", "loadfile", "io", "getfenv", "setfenv", "module"].map(|name| ("_G", name));
     for (name, field) in globals.into_iter().chain([("string", "dump")]) {
         library(name).map_or(Ok(()), |library| call.raw_set_field(library, field, Val::NIL))?;

@@ -43,6 +43,9 @@ impl Vm {
         if self.heap.poll.take(Poll::FINALIZE) && !self.collector.is_stopped {
             self.run_some_finalizers()?;
         }
+        if self.heap.poll.take(Poll::TICK) {
+            self.report_ticks()?;
+        }
         if self.heap.poll.pending() & (Poll::DEBUGGER | Poll::TRACE) != 0 {
             self.serve_debugger()?;
         }

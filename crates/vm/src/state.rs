@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::heap::{Allocator, Gc, Heap};
 use crate::limits::Limits;
 use crate::object::Thread;
-use crate::observation::Observation;
+use crate::observation::{Observation, Ticker};
 use crate::optimized::Optimized;
 use crate::options::Options;
 use crate::semantics::Names;
@@ -57,6 +57,7 @@ pub struct Vm {
     pub options: Options,
     pub counters: Counters,
     pub(crate) observation: Option<Box<Observation>>,
+    pub(crate) ticker: Option<std::rc::Rc<Ticker>>,
     /// The source of the stress modes' choices.
     pub(crate) random: fastrand::Rng,
     /// Native code reaches the state through pointers of its own, so a `&mut Vm` must not be assumed unique.
@@ -90,6 +91,7 @@ impl Vm {
             options,
             counters: Counters::default(),
             observation: None,
+            ticker: None,
             aliased: PhantomPinned,
         });
         vm.populate()?;
@@ -156,7 +158,7 @@ impl Vm {
 impl Drop for Vm {
     fn drop(&mut self) {
         self.end_limits();
-        self.observation = None;
+        (self.observation, self.ticker) = (None, None);
         self.collector.destructible.iter().for_each(Gc::destroy);
         self.collector.external_buffers.clear();
         while let Some(prototype) = self.collector.prototypes.pop() {

@@ -4,6 +4,12 @@
 //! applies to this optimizer, so those requests are checked and remembered, and what is compiled stays the same.
 
 mod options;
+mod profile;
+mod tools;
+mod util;
+
+pub use profile::{dump_stack, sampling_interval};
+pub use tools::tool;
 
 use crate::declare::{compact_library, effectful, pure};
 use gibbous_vm::api::{Call, LOADED_TABLE, Val};
@@ -19,6 +25,9 @@ static FUNCTIONS: &[Builtin] = &[
     pure("security", security),
     pure("status", status),
 ];
+
+/// They look inside functions, or take a signal from the process, so a sandbox has neither.
+static PRELOADED: &[Builtin] = &[effectful("jit.profile", profile::open), effectful("jit.util", util::open)];
 
 /// The last part is the time of the commit whose behaviour this dialect has.
 const VERSION: &str = "LuaJIT 2.1.1776221388";
@@ -40,6 +49,10 @@ pub fn open(call: &mut Call) -> Result<usize> {
     call.raw_set_field(jit, "version_num", VERSION_NUMBER)?;
     call.raw_set_field(jit, "opt", options)?;
     call.raw_set_field(call.registry_table(LOADED_TABLE)?, "jit.opt", options)?;
+    if !call.is_sandboxed() {
+        crate::package::preload(call, PRELOADED)?;
+        crate::package::preload(call, crate::thread::LOADERS)?;
+    }
     call.give(jit)
 }
 

@@ -8,6 +8,9 @@ use std::ffi::c_int;
 
 pub static FUNCTIONS: &[Builtin] = &[pure("date", date), pure("difftime", difftime), effectful("time", time)];
 
+/// How many times as long as its format a date may be.
+const MOST_GROWTH: usize = 256;
+
 fn opt_time(call: &Call, position: usize, default: i64) -> Result<i64> {
     if call.arg(position).is_nil() { Ok(default) } else { call.check_wide_integer(position) }
 }
@@ -30,7 +33,7 @@ fn date(call: &mut Call) -> Result<usize> {
     let (mut marked, mut text) = (call.copy(b" ")?, call.buffer());
     marked.extend(call, format)?;
     marked.push(call, 0)?;
-    loop {
+    while text.len() < MOST_GROWTH * marked.len() {
         text.fill(call, 0, text.len() + marked.len() + 64)?;
         // SAFETY: the format is a C string, and the size is that of `text`.
         let size =
@@ -39,6 +42,8 @@ fn date(call: &mut Call) -> Result<usize> {
             return call.give_bytes(&text[1..size]);
         }
     }
+    // The widths in the format are absurd. LuaJIT then gives its last argument.
+    Ok(1)
 }
 
 /// A field of the date table at position 1. One that is not a number counts as missing.

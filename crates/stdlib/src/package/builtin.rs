@@ -6,6 +6,9 @@ use gibbous_vm::api::{Call, LOADED_TABLE, PRELOAD_TABLE, Val};
 use gibbous_vm::{Builtin, Result};
 use std::cell::Cell;
 
+/// The second result of `require` for such a module.
+pub const LOADER_DATA: &str = ":builtin:";
+
 #[derive(Default)]
 struct Modules(Cell<&'static [Builtin]>);
 
@@ -40,7 +43,7 @@ pub fn builtin_module(call: &Call, name: &[u8]) -> Option<&'static Builtin> {
 /// Pushes the module's loader and its data, if there is such a module.
 pub fn push_loader(call: &Call, name: &[u8]) -> Result<bool> {
     let loader = builtin_module(call, name);
-    loader.map_or(Ok(false), |loader| call.push(loader).and_then(|()| call.push_bytes(":builtin:")).map(|()| true))
+    loader.map_or(Ok(false), |loader| call.push(loader).and_then(|()| call.push_bytes(LOADER_DATA)).map(|()| true))
 }
 
 /// Whether the file that a searcher has found is the very one that is requiring it. A `bit.lua` that requires `bit`

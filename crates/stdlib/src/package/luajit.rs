@@ -1,6 +1,6 @@
 //! LuaJIT's `package` and `require`: loaders that give one result, and a mark on a module that is being loaded.
 
-use super::{FUNCTIONS, builtin, module, native, path, push_setting, search_lua};
+use super::{FUNCTIONS, builtin, identity, module, native, path, push_setting, search_lua};
 use crate::declare::{compact_library, effectful};
 use gibbous_vm::api::{Call, LOADED_TABLE, PRELOAD_TABLE, Val};
 use gibbous_vm::{Builtin, Result};
@@ -93,6 +93,9 @@ fn push_loader(call: &mut Call, name: &[u8]) -> Result<()> {
         }
         call.truncate(loaders);
     }
+    if name == identity::LOADER.name.as_bytes() {
+        return call.push(&identity::LOADER);
+    }
     Err(call.error_from(&[b"module '", name, b"' not found:", &message]))
 }
 
@@ -104,6 +107,9 @@ fn search_preload(call: &mut Call) -> Result<usize> {
     }
     call.push_field(call.top(), &*name)?;
     if call.last().is_nil() {
+        if let Some(loader) = crate::jit::tool(call, &name) {
+            return call.give(loader);
+        }
         return call.give(call.joined(&[b"\n\tno field package.preload['", &name[..], b"']"])?);
     }
     Ok(1)

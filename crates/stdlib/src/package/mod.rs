@@ -1,6 +1,7 @@
 //! The `package` library and `require`.
 
 mod builtin;
+mod identity;
 mod luajit;
 mod module;
 mod native;
@@ -110,6 +111,9 @@ fn push_loader(call: &mut Call, name: &[u8]) -> Result<()> {
             message.extend(call, call.check_text(searchers + 1)?)?;
         }
         call.truncate(searchers);
+    }
+    if name == identity::LOADER.name.as_bytes() {
+        return call.push(&identity::LOADER).and_then(|()| call.push_bytes(builtin::LOADER_DATA));
     }
     if builtin::push_loader(call, name)? { Ok(()) } else { Err(call.error(&*message)) }
 }

@@ -1,10 +1,10 @@
 //! OpenResty's additions to `table`. Requiring one gives the function, and adds it to `table`.
 
 use crate::declare::{effectful, pure};
-use gibbous_vm::api::{Call, LOADED_TABLE, TableRef, Val};
+use gibbous_vm::api::{Call, LOADED_TABLE, Val};
 use gibbous_vm::{Builtin, Result};
 
-static CLONE: Builtin = pure("clone", clone);
+static CLONE: Builtin = pure("clone", |call| call.give(call.clone_table(call.check_table(1)?)?));
 static ISARRAY: Builtin = pure("isarray", isarray);
 static ISEMPTY: Builtin = pure("isempty", |call| call.give(call.is_empty(call.check_table(1)?)));
 static NKEYS: Builtin = pure("nkeys", |call| call.give(call.entries(call.check_table(1)?).count() as i64));
@@ -22,16 +22,6 @@ fn add(call: &Call, function: &'static Builtin) -> Result<usize> {
         call.raw_set_field(library, function.name, function)?;
     }
     call.give(function)
-}
-
-/// The copy has no metatable.
-fn clone(call: &mut Call) -> Result<usize> {
-    call.give(copy_of(call, call.check_table(1)?)?)
-}
-
-fn copy_of<'a>(call: &'a Call, table: TableRef<'a>) -> Result<TableRef<'a>> {
-    let copy = call.new_table(0, 0)?;
-    call.entries(table).try_for_each(|(key, value)| call.raw_set(copy, key, value)).map(|()| copy)
 }
 
 /// Every key must be a whole number. There may be gaps.

@@ -43,6 +43,23 @@ impl Call {
         self.buffered_bytes(self.arg(position)).map_or_else(|| self.check_bytes(position), Ok)
     }
 
+    /// The first eight bytes of C data that has as many.
+    pub fn first_word_in(&self, value: Val) -> Option<u64> {
+        self.c_data(value).and_then(|(cdata, types)| types.first_word(cdata))
+    }
+
+    /// Whether the FFI has been started.
+    pub fn has_c_types(&self) -> bool {
+        self.vm().foreign.ffi.state.is_some()
+    }
+
+    /// A `void *`, if the FFI has been started.
+    #[inline]
+    pub fn new_c_pointer(&self, address: usize) -> Result<Option<Val<'_>>> {
+        let id = self.vm().foreign.ffi.state.as_deref().map(CTypes::void_pointer);
+        id.map(|id| Ok(Val::new(self.vm().new_cdata_box(id, address as u64)?.into()))).transpose()
+    }
+
     /// Whether a value is a C array or pointer, for which every integer index has a meaning.
     #[inline]
     pub fn has_c_elements(&self, value: Val) -> bool {

@@ -87,6 +87,24 @@ impl Call {
         self.vm().clear_table(table.0)
     }
 
+    /// A table with the same keys and values, laid out in the same way, and with no metatable.
+    pub fn clone_table<'a>(&'a self, table: TableRef<'a>) -> Result<TableRef<'a>> {
+        let (vm, mut source) = (self.vm(), table.0);
+        let (sizes, is_shaped) = (source.settle(&vm.shapes), !source.shape.is_dictionary());
+        let fields = source.fields(&vm.shapes).filter(|(_, slot)| !slot.get().is_nil()).count();
+        // With the same nominal sizes, a copy that has holes gets the same length.
+        let nominal = crate::table::Nominal::new(sizes.rules(), sizes.size(), sizes.nodes());
+        let copy = TableRef::new(vm.tables().new_table_with_room(source.array_extent(), fields, nominal)?);
+        for (key, value) in self.entries(table) {
+            match (key.as_integer(), key.as_string()) {
+                (Some(index), _) => vm.raw_set_integer(copy.0, index, value.0),
+                (_, Some(name)) if is_shaped => vm.raw_set_field(copy.0, name.0, value.0),
+                _ => vm.raw_set(copy.0, key.0, value.0),
+            }?;
+        }
+        Ok(copy)
+    }
+
     /// Stores all the arguments in a table, as the constructor `{...}` does.
     pub fn list_arguments(&self, table: TableRef) -> Result<()> {
         self.vm().tables().set_list(table.0, 0, self.vm().current.base, self.top())
@@ -132,6 +150,18 @@ impl Call {
     /// The running thread.
     pub fn thread(&self) -> ThreadRef<'_> {
         ThreadRef::new(self.vm().current)
+    }
+
+    /// The first or the second of the words that the running thread keeps for its host.
+    #[inline]
+    pub fn host_word(&self, which: usize) -> usize {
+        let thread = self.vm().current;
+        [thread.extra_space, thread.second_extra_space][which] as usize
+    }
+
+    pub fn set_host_word(&self, which: usize, word: usize) {
+        let thread = &mut *self.vm().current;
+        *[&mut thread.extra_space, &mut thread.second_extra_space][which] = word as *mut _;
     }
 
     pub fn is_main_thread(&self) -> bool {

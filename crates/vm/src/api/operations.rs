@@ -26,6 +26,17 @@ impl Call {
         Ok(thread.pop().is_true())
     }
 
+    /// The same for no results, on a coroutine of its own, so that this thread's stack looks as it did.
+    pub fn call_on_new_thread(&mut self, arguments: usize) -> Result<()> {
+        let values: Vec<_> = (self.top() - arguments..=self.top()).map(|position| self.arg(position).0).collect();
+        let mut thread = self.retrying(|call| call.vm().new_thread())?;
+        thread.hooks.allowed = false;
+        let position = thread.position(thread.top);
+        self.vm().on_thread(thread, |vm| vm.protect(position, None, |vm| vm.call_values(&values)))?;
+        self.pop(arguments + 1);
+        Ok(())
+    }
+
     /// Ends the running builtin with such a call, which may yield. Return what this returns.
     pub fn finish_with_call(&mut self, arguments: usize, results: Option<usize>) -> Result<usize> {
         self.vm().forward_call(self.slot(self.top() - arguments), results)

@@ -20,6 +20,12 @@ pub trait CTypes {
     /// The bits of an `int64_t` or a `uint64_t`.
     fn to_long_integer(&self, cdata: Gc<CData>) -> Option<i64>;
 
+    /// The first eight bytes of an object that has as many.
+    fn first_word(&self, cdata: Gc<CData>) -> Option<u64>;
+
+    /// The type that a box has for `void *`.
+    fn void_pointer(&self) -> u32;
+
     /// Whether C gives a meaning to every integer index, as it does for an array or a pointer.
     fn has_elements(&self, cdata: Gc<CData>) -> bool;
 }

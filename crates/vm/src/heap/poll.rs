@@ -26,6 +26,8 @@ impl Poll {
     pub(crate) const DEBUGGER: u64 = 1 << 54;
     /// The debugger wants to hear of every instruction. The bit stays set until it does not.
     pub(crate) const TRACE: u64 = 1 << 55;
+    /// Ticks are waiting for the program's own profiler, which may run Lua code.
+    pub(crate) const TICK: u64 = 1 << 56;
 
     #[inline(always)]
     pub fn pending(&self) -> u64 {

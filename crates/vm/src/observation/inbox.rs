@@ -34,6 +34,8 @@ struct Entry {
 pub struct Inbox {
     /// The address of the state's poll word.
     poll: usize,
+    /// The bit that a tick sets there.
+    request: u64,
     activity: AtomicU8,
     entries: Box<[Entry]>,
     posted: AtomicUsize,
@@ -44,9 +46,13 @@ pub struct Inbox {
 impl Inbox {
     /// An inbox for the state that has this poll word.
     pub fn new(poll: &Poll) -> Inbox {
+        Inbox::requesting(poll, Poll::SAMPLE)
+    }
+
+    pub(super) fn requesting(poll: &Poll, request: u64) -> Inbox {
         let (activity, posted, taken, merged) = Default::default();
         let entries = std::iter::repeat_with(Entry::default).take(CAPACITY).collect();
-        Inbox { poll: std::ptr::from_ref(poll) as usize, activity, entries, posted, taken, merged }
+        Inbox { poll: std::ptr::from_ref(poll) as usize, request, activity, entries, posted, taken, merged }
     }
 
     pub(super) fn set_activity(&self, activity: Activity) {
@@ -64,7 +70,7 @@ impl Inbox {
         entry.activity.store(self.activity.load(SeqCst), SeqCst);
         entry.milliseconds.fetch_add(milliseconds, SeqCst);
         // SAFETY: a state never moves.
-        unsafe { &*(self.poll as *const Poll) }.request(Poll::SAMPLE);
+        unsafe { &*(self.poll as *const Poll) }.request(self.request);
     }
 
     pub(super) fn take(&self) -> Option<Tick> {

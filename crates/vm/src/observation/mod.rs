@@ -6,6 +6,8 @@
 mod events;
 mod inbox;
 mod sampling;
+mod ticker;
+mod timer;
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
@@ -16,6 +18,8 @@ use foldhash::HashMap;
 pub(crate) use inbox::Activity;
 pub use inbox::Inbox;
 pub use sampling::{Place, Tier, sample_from_optimized};
+pub(crate) use ticker::Ticker;
+pub use timer::Timer;
 
 use crate::object::Prototype;
 use crate::state::Vm;
@@ -95,6 +99,9 @@ impl Vm {
     pub(crate) fn set_activity(&self, activity: Activity) {
         if let Some(observation) = &self.observation {
             observation.inbox.set_activity(activity);
+        }
+        if let Some(ticker) = &self.ticker {
+            ticker.inbox.set_activity(activity);
         }
     }
 }

@@ -1,15 +1,14 @@
 //! The timer whose ticks become samples. It runs on the CPU clock of the state's thread.
 
-use std::io::Result;
+use std::io::{ErrorKind, Result};
 use std::ptr::null_mut;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicPtr, Ordering};
 use std::time::Duration;
 
 use gibbous_sys::timer::{CpuTimer, Listener, cpu_time};
-use gibbous_vm::observation::Inbox;
 
-const INTERVAL: Duration = Duration::from_millis(1);
+use super::Inbox;
 
 /// A signal handler has no other way to find the state.
 static INBOX: AtomicPtr<Inbox> = AtomicPtr::new(null_mut());
@@ -45,10 +44,14 @@ pub struct Timer {
 }
 
 impl Timer {
-    pub fn start(inbox: Arc<Inbox>) -> Result<Timer> {
-        INBOX.store(Arc::as_ptr(&inbox).cast_mut(), Ordering::SeqCst);
+    /// Fails if the process has another. The inbox counts in intervals.
+    pub fn start(inbox: Arc<Inbox>, interval: Duration) -> Result<Timer> {
+        let own = Arc::as_ptr(&inbox).cast_mut();
+        INBOX
+            .compare_exchange(null_mut(), own, Ordering::SeqCst, Ordering::SeqCst)
+            .map_err(|_| ErrorKind::ResourceBusy)?;
         let (_subscription, started) = (Subscription { _inbox: inbox }, cpu_time());
-        Ok(Timer { _subscription, timer: CpuTimer::start::<Subscription>(INTERVAL)?, started })
+        Ok(Timer { _subscription, timer: CpuTimer::start::<Subscription>(interval)?, started })
     }
 
     /// The CPU time since the start, or None in a forked process, to which no timer is passed on.
