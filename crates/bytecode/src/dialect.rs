@@ -72,6 +72,7 @@ pub struct Description {
     pub encoding: Encoding,
     pub compilation: Compilation,
     pub runtime: Runtime,
+    pub collection: Collection,
     pub library: Library,
     pub ffi: ForeignInterface,
     pub command: Command,
@@ -201,6 +202,34 @@ pub enum Wording {
     /// As in "attempt to index local 'x' (a nil value)".
     NameFirst,
 }
+
+/// What programs can see of the collector.
+pub struct Collection {
+    /// Whether a table has no finalizer, and a userdata has whichever `__gc` it has when it dies, once. They are then
+    /// ordered by when they were made. Otherwise any object is marked for finalizing as it is given its metatable.
+    pub finalizes_only_userdata: bool,
+    /// Whether a weak key that only its own value refers to is collected.
+    pub has_ephemerons: bool,
+    /// Whether a weak value stays if an object that is being finalized refers to it, unless it is a userdata.
+    pub clears_values_late: bool,
+    pub has_generational_mode: bool,
+    /// Whether asking for a collection or a step also restarts the collector, and ends its pause.
+    pub requests_restart: bool,
+    /// Whether an error in a finalizer is a warning, not a line on standard error.
+    pub warns_of_errors: bool,
+    /// How often a state that is closing looks for userdata to finalize, since finalizers may make more.
+    pub closing_rounds: usize,
+}
+
+const AS_PUC_LUA_COLLECTS: Collection = Collection {
+    finalizes_only_userdata: false,
+    has_ephemerons: true,
+    clears_values_late: false,
+    has_generational_mode: true,
+    requests_restart: false,
+    warns_of_errors: true,
+    closing_rounds: 1,
+};
 
 /// Whose way of sizing tables and of searching them decides what `#` gives for a list with holes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -341,6 +370,7 @@ static LUA_54: Description = Description {
         reports_every_transfer: true,
         starts_with_warnings_on: false,
     },
+    collection: AS_PUC_LUA_COLLECTS,
     library: Library {
         edition: Edition::Puc,
         tables_are_raw: false,
@@ -415,6 +445,7 @@ static LUA_55: Description = Description {
         reports_every_transfer: true,
         starts_with_warnings_on: true,
     },
+    collection: AS_PUC_LUA_COLLECTS,
     library: Library {
         edition: Edition::Puc,
         tables_are_raw: false,
@@ -488,6 +519,15 @@ static LUA_51: Description = Description {
         has_one_hook: true,
         reports_every_transfer: false,
         starts_with_warnings_on: false,
+    },
+    collection: Collection {
+        finalizes_only_userdata: true,
+        has_ephemerons: false,
+        clears_values_late: true,
+        has_generational_mode: false,
+        requests_restart: true,
+        warns_of_errors: false,
+        closing_rounds: 10,
     },
     library: Library {
         edition: Edition::LuaJit,

@@ -1,17 +1,19 @@
 //! The bottom layers of the VM name nothing above them.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const MEMORY: [&str; 4] = ["error", "heap", "slot", "value"];
+
+fn files_in(folder: &Path) -> Option<Vec<PathBuf>> {
+    let entries = fs::read_dir(folder).ok()?.map(|entry| entry.unwrap().path());
+    Some(entries.flat_map(|path| files_in(&path).unwrap_or_else(|| vec![path])).collect())
+}
 
 /// The source of a module, which is a file or a folder of files.
 fn source_of(module: &str) -> Vec<(String, String)> {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(module);
-    let files = match fs::read_dir(&path) {
-        Ok(entries) => entries.map(|entry| entry.unwrap().path()).collect(),
-        Err(_) => vec![path.with_extension("rs")],
-    };
+    let files = files_in(&path).unwrap_or_else(|| vec![path.with_extension("rs")]);
     files.iter().map(|file| (file.display().to_string(), fs::read_to_string(file).unwrap())).collect()
 }
 
@@ -20,7 +22,7 @@ fn check(module: &str, below: &[&str]) {
     for (file, text) in source_of(module) {
         let code = text.lines().filter(|line| !line.trim_start().starts_with("//"));
         for line in code {
-            let mut named = line.split("crate::").skip(1).map(|path| path.split([':', ';']).next().unwrap());
+            let mut named = line.split("crate::").skip(1).map(|path| path.split([':', ';', ')']).next().unwrap());
             let is_allowed = named.all(|name| name == module || below.contains(&name));
             assert!(is_allowed && !line.contains("super::super"), "{file} may name only {below:?}:\n{line}");
         }

@@ -129,6 +129,8 @@ pub struct Builder<'a> {
     /// The constant for each of the oracle's objects, by its number.
     objects: Vec<Option<ValueId>>,
     loop_hints: HashMap<(Prototype, Position), loops::LoopHints>,
+    /// The indices of the numeric loops that count up, and whose first iteration has been built apart.
+    later_indices: Vec<ValueId>,
     /// The prototypes of the closures that this code makes.
     made_closures: HashMap<ValueId, Prototype>,
 
@@ -187,6 +189,7 @@ impl<'a> Builder<'a> {
             numbered: HashMap::default(),
             objects: Vec::new(),
             loop_hints: HashMap::default(),
+            later_indices: Vec::new(),
             made_closures: HashMap::default(),
             recursion: Recursion::new(assumption),
             writes: AliasSet::NONE,

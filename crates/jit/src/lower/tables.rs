@@ -18,7 +18,7 @@
 //! is absent gives the address of a slot that is always nil, so that the caller loads a value in either case.
 
 use gibbous_vm::semantics::Event;
-use gibbous_vm::table::{INTEGER_HASH_MULTIPLIER, INTEGER_HASH_RUN_BITS, Layout, Shape, ShapeId};
+use gibbous_vm::table::{INTEGER_HASH_MULTIPLIER, INTEGER_HASH_RUN_BITS, Layout, Shape, ShapeId, Table};
 use gibbous_vm::value::Tag;
 
 use super::Lowering;
@@ -123,15 +123,15 @@ impl<'a, M: MacroAssembler> Lowering<'a, M> {
         self.masm.mov(result, M::SCRATCH);
     }
 
-    /// For a string, the table is known to be a dictionary. Any other key is absent from a table that is not one.
+    /// For a string, the table is known to be a dictionary. Any other key but 0 is absent from a table that is not one.
     pub(super) fn find_entry(&mut self, result: Register, table: Register, key: Register, tag: u64) {
         let (masm, hash, link) = (&mut self.masm, M::COUNT, M::SCRATCH);
-        let [absent, next, test, done] = [(); 4].map(|()| masm.label());
+        let [shaped, absent, next, test, done] = [(); 5].map(|()| masm.label());
         if tag == Tag::String as u64 {
             masm.load(hash, Memory::at(key, layout::STRING_HASH), Width::Bits32);
         } else {
             let shape = Memory::at(table, layout::SHAPE);
-            masm.branch_on_memory(Overlapping, shape, Width::Bits32, !ShapeId::WATCHED, near(absent));
+            masm.branch_on_memory(Overlapping, shape, Width::Bits32, !ShapeId::WATCHED, near(shaped));
             // The dictionary's own hash: the key's high bits are mixed, and then the key is added, so that a run of
             // consecutive keys gets consecutive buckets.
             masm.shift(Shift::Right, Bits64, M::SCRATCH, key, INTEGER_HASH_RUN_BITS);
@@ -148,6 +148,18 @@ impl<'a, M: MacroAssembler> Lowering<'a, M> {
         masm.load(link, Memory::indexed(entries, link, 4, 0), Width::Bits32);
         masm.jump(near(test));
 
+        masm.bind(shaped);
+        if tag == Tag::Integer as u64 {
+            masm.branch(NotEqual, key, 0, near(absent));
+            masm.mov(result, Memory::at(table, layout::SLOTS));
+            masm.branch_on_memory(
+                Overlapping,
+                Memory::at(table, layout::FLAGS),
+                Width::Bits8,
+                Table::ZERO_SLOT,
+                near(done),
+            );
+        }
         masm.bind(absent);
         masm.mov(result, nil_slot());
         masm.jump(near(done));

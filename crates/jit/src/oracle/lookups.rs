@@ -33,6 +33,11 @@ impl Oracle<'_> {
         self.number_name(self.vm.names.count)
     }
 
+    /// What a shape has for key 0.
+    pub fn zero_name(&mut self) -> Name {
+        self.number_name(self.vm.names.zero)
+    }
+
     pub fn dialect(&self) -> gibbous_bytecode::Dialect {
         self.vm.options.dialect
     }

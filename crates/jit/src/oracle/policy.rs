@@ -46,6 +46,8 @@ bets! {
         NoNilIsStored,
         /// A key that is a float has an integer value.
         IntegerKeys,
+        /// A key that rises with a loop's index is 0 only in the first iteration.
+        ZeroComesFirst,
         /// A table has memory for the field that is being added.
         SlotsHaveRoom,
         /// A table that gets a new field has never had elements.

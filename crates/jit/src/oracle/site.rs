@@ -101,6 +101,11 @@ impl Site {
         self.pointer.has(cache::Site::HASHED)
     }
 
+    /// An integer key was 0, and the table had a slot for that or was given one.
+    pub fn has_met_zero_slot(self) -> bool {
+        self.pointer.has_met_zero_slot()
+    }
+
     /// A key was absent, or its value nil.
     pub fn has_missed(self) -> bool {
         self.pointer.has(cache::Site::MISSED)

@@ -9,6 +9,10 @@ cases! {
         function f(n, x) local sum = 0 for _ = 1, n do sum = sum + x end return sum end
         f(4, 0.5)"
 
+    a_list_that_counts_from_zero_needs_no_check: [NotInLoop("Guard Below"), NotInLoop("in Entry")] "
+        function f(t, n) local sum = 0 for i = 0, n - 1 do sum = sum + t[i] end return sum end
+        f({ [0] = 1, 2, 3, 4 }, 4)"
+
     a_field_is_loaded_before_a_small_loop: [NotInLoop("in Field"), NotInLoop("in Shape")] "
         function f(p, n) local sum = 0 for _ = 1, n do sum = sum + p.x end return sum end
         f({ x = 1 }, 4)"

@@ -94,7 +94,8 @@ impl Call {
 
     /// Returns the previous mode.
     pub fn set_collector_mode(&self, mode: CollectorMode) -> CollectorMode {
-        self.vm().collector.set_mode(mode)
+        let has_choice = self.dialect().collection.has_generational_mode;
+        self.vm().collector.set_mode(if has_choice { mode } else { CollectorMode::Incremental })
     }
 
     /// Returns the previous value. Lua 5.4 keeps each in one byte, and the large percentages in fours.

@@ -60,6 +60,16 @@ impl Site {
         self.first.insert(tag);
     }
 
+    /// For an access with a computed or an integer key: whether it has used the slot that a shaped table has for key 0.
+    pub fn has_met_zero_slot(&self) -> bool {
+        self.word != 0
+    }
+
+    #[inline(always)]
+    pub(crate) fn record_zero_slot(&mut self) {
+        self.word = 1;
+    }
+
     /// Notes the length of an open list: the results of a call, or `...`.
     #[inline(always)]
     pub(crate) fn record_count(&mut self, count: usize) {

@@ -136,8 +136,9 @@ impl Vm {
                 return false;
             }
         }
-        self.clear_dead_values();
+        self.clear_or_keep_dead_values();
         let collector = &mut self.collector;
+        collector.has_new_owners = false;
         if !collector.is_full {
             collector.young_owners = collector.finalizable.young().len();
             collector.note_young_collection(self.heap.bytes_in_use(), self.heap.marked);

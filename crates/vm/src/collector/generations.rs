@@ -48,10 +48,6 @@ impl<T: Copy> Generations<T> {
         &self.all[self.next..]
     }
 
-    pub(super) fn old_count(&self) -> usize {
-        self.old
-    }
-
     pub(super) fn size_in_bytes(&self) -> usize {
         self.all.capacity() * size_of::<T>()
     }

@@ -112,6 +112,8 @@ pub(crate) struct Collector {
     stepped_cycles: usize,
     /// The objects with finalizers that only a full collection can judge, less those that survived the last.
     waiting_owners: usize,
+    /// Whether any has been made since marking last ended.
+    has_new_owners: bool,
     /// How many the last young collection has judged.
     young_owners: usize,
     /// Memory outside the heap that has been taken since the last full collection, and that only one can free.
@@ -128,6 +130,8 @@ pub(crate) struct Collector {
     /// The bytes of the largest frame that this collection has scanned, or else the last. The next may meet it again.
     widest_frame: usize,
     weak: weak::WeakTables,
+    /// Marking has ended in this very step, and dead weak values are still in their tables.
+    keeps_dead_values: bool,
     /// Whether a weak entry has been cleared since this was last reset.
     pub cleared_weak_entries: bool,
     metadata: metadata::Progress,

@@ -121,7 +121,7 @@ impl Vm {
         let collector = &mut self.collector;
         let mut budget = self.heap.budget.max(0) as usize;
         // Before the first collection, the young owners are the standard files.
-        let is_first = collector.finalizable.young().is_empty() || collector.collections == 0;
+        let is_first = !std::mem::replace(&mut collector.has_new_owners, true) || collector.collections == 0;
         if collector.phase == Phase::Idle && is_first {
             let left = match collector.mode() {
                 CollectorMode::Incremental => collector.left_for_owners(),

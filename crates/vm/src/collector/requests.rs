@@ -60,6 +60,7 @@ impl Vm {
 
     /// `collectgarbage("collect")`, from a native frame.
     pub(crate) fn collect_fully(&mut self) -> Result<()> {
+        self.collector.is_stopped &= !self.options.dialect.collection.requests_restart;
         self.timed(Vm::run_full_cycle);
         self.trim_stacks(self.current);
         self.run_finalizers(usize::MAX)
@@ -99,8 +100,9 @@ impl Vm {
     /// Returns whether the cycle has ended.
     fn step_full_cycle(&mut self, bytes: usize) -> Result<bool> {
         // A step of some size stands for that much allocation, which first has to use up the pause.
-        let collector = &mut self.collector;
-        if !collector.is_in_full_cycle() && bytes > 0 {
+        let (collector, restarts) = (&mut self.collector, self.options.dialect.collection.requests_restart);
+        collector.is_stopped &= !restarts;
+        if !collector.is_in_full_cycle() && bytes > 0 && !restarts {
             collector.step_credit = collector.step_credit.saturating_add(bytes);
             let allocated = collector.allocated_since_full + self.heap.young_bytes();
             if collector.step_credit.saturating_add(allocated) < collector.allowance() {

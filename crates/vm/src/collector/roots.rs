@@ -60,7 +60,11 @@ impl Vm {
             values.iter().for_each(|&value| self.heap.mark_value(value));
         }
         if !self.collector.is_full && self.collector.mode() == CollectorMode::Incremental {
-            self.collector.finalizable.young().iter().for_each(|&object| self.heap.mark(object));
+            for &object in self.collector.finalizable.young() {
+                if self.is_owner(object) {
+                    self.heap.mark(object);
+                }
+            }
         }
         self.collector.has_fresh_roots = true;
     }

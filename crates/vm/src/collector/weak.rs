@@ -68,6 +68,10 @@ impl WeakTables {
         !(self.unvisited.is_empty() && self.values.is_empty() && self.keys.is_empty())
     }
 
+    pub fn has_doubted_values(&self) -> bool {
+        !self.values.is_empty()
+    }
+
     pub fn size_in_bytes(&self) -> usize {
         self.unvisited.capacity() * size_of::<Group>()
             + (self.values.capacity() + self.keys.capacity()) * size_of::<Doubt>()
@@ -182,7 +186,7 @@ impl Vm {
             return (false, true);
         }
         let is_key_in_doubt = self.is_in_doubt(key, group.has_weak_keys);
-        if !is_key_in_doubt || group.has_weak_values {
+        if !is_key_in_doubt || group.has_weak_values || !self.options.dialect.collection.has_ephemerons {
             return (is_key_in_doubt, self.is_in_doubt(value, group.has_weak_values));
         }
         if let (Some(key), Some(value)) = (key.as_object(), value.as_object())
@@ -213,37 +217,52 @@ impl Vm {
 
     /// Nothing may be gray or unvisited.
     pub(super) fn clear_dead_values(&mut self) {
+        self.clear_values_if_dead(|_| true);
+        self.collector.weak.values.clear();
+    }
+
+    /// The same for only some values. The others stay in doubt.
+    pub(super) fn clear_values_if_dead(&mut self, is_judged: impl Fn(Value) -> bool + Copy) {
         for number in 0..self.collector.weak.values.len() {
             let doubt @ (Group { table, is_in_array, .. }, _) = self.collector.weak.values[number];
             match is_in_array {
-                true => self.clear_dead_elements(doubt),
-                false if table.shape.is_dictionary() => self.clear_dead_entries(doubt),
-                false => self.clear_dead_fields(doubt),
+                true => self.clear_dead_elements(doubt, is_judged),
+                false if table.shape.is_dictionary() => self.clear_dead_entries(doubt, is_judged),
+                false => self.clear_dead_fields(doubt, is_judged),
             }
         }
-        self.collector.weak.values.clear();
     }
 
     /// Narrows a doubt to the slots whose values are dead. The table may have changed in any way since it was noted, and
     /// now has `count` slots. Nothing here branches on a mark, so many can be fetched at once.
     #[inline(always)]
-    fn dead_among(&mut self, doubt: Doubt, count: usize, value_at: impl Fn(usize) -> Value) -> Doubt {
-        let is_dead = |index: usize| u64::from(self.heap.is_unmarked(value_at(index)));
+    fn dead_among(
+        &mut self,
+        doubt: Doubt,
+        count: usize,
+        is_judged: impl Fn(Value) -> bool,
+        value_at: impl Fn(usize) -> Value,
+    ) -> Doubt {
+        let is_dead = |index: usize| u64::from(is_judged(value_at(index)) && self.heap.is_unmarked(value_at(index)));
         let present = indices(doubt).take_while(|&index| index < count);
         let dead = present.fold(0, |dead, index| dead | is_dead(index) << (index - doubt.0.start as usize));
         self.collector.cleared_weak_entries |= dead != 0;
         (doubt.0, dead)
     }
 
-    fn clear_dead_elements(&mut self, doubt @ (Group { mut table, .. }, _): Doubt) {
-        let mut dead = indices(self.dead_among(doubt, table.array_extent(), |index| table.element(index)));
+    fn clear_dead_elements(&mut self, doubt @ (Group { mut table, .. }, _): Doubt, is_judged: impl Fn(Value) -> bool) {
+        let mut dead = indices(self.dead_among(doubt, table.array_extent(), is_judged, |index| table.element(index)));
         dead.next().into_iter().for_each(|first| table.make_hole(&self.shapes, first));
         dead.for_each(|index| table.clear_tag(index));
     }
 
-    fn clear_dead_entries(&mut self, doubt @ (group @ Group { table, .. }, doubted): Doubt) {
+    fn clear_dead_entries(
+        &mut self,
+        doubt @ (group @ Group { table, .. }, doubted): Doubt,
+        is_judged: impl Fn(Value) -> bool,
+    ) {
         let count = table.entry_count as usize;
-        let (_, dead) = self.dead_among(doubt, count, |index| table.entry(index).slot.get());
+        let (_, dead) = self.dead_among(doubt, count, is_judged, |index| table.entry(index).slot.get());
         for mut entry in indices((group, dead)).map(|index| table.entry(index)) {
             self.clear_field(table, entry.key(), entry.slot_pointer());
             // A strong key has been marked, and the next full collection will forget it.
@@ -258,8 +277,9 @@ impl Vm {
         }
     }
 
-    fn clear_dead_fields(&mut self, doubt @ (Group { table, .. }, _): Doubt) {
-        let dead = self.dead_among(doubt, self.shapes[table.shape].count(), |index| (table.slots + index).get());
+    fn clear_dead_fields(&mut self, doubt @ (Group { table, .. }, _): Doubt, is_judged: impl Fn(Value) -> bool) {
+        let dead =
+            self.dead_among(doubt, self.shapes[table.shape].count(), is_judged, |index| (table.slots + index).get());
         for index in indices(dead) {
             self.clear_field(table, Some(self.shapes[table.shape].keys()[index].into()), table.slots + index);
         }

@@ -56,6 +56,7 @@ impl Vm {
                     let elements = 1 + form.field_count..sources.len();
                     let mut table = Table::in_cell(cell, elements.len(), form.slot_capacity, form.nominal);
                     (table.shape, table.metatable) = (form.shape, content(0).as_table());
+                    table.header.flags |= if form.has_zero_slot { Table::ZERO_SLOT } else { 0 };
                     (0..form.field_count).for_each(|index| (table.slots + index).initialize(content(1 + index)));
                     table.restore_elements(elements.take(form.length).map(content));
                 }

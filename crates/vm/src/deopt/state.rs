@@ -83,6 +83,8 @@ pub struct TableForm {
     pub slot_capacity: usize,
     /// The elements beyond this many are nil.
     pub length: usize,
+    /// Whether its first field is key 0.
+    pub has_zero_slot: bool,
     pub nominal: crate::table::Nominal,
 }
 

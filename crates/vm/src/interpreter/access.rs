@@ -6,6 +6,7 @@ use super::{Cursor, Flow};
 use crate::cache::{Site, SiteKind};
 use crate::call::Step;
 use crate::error::Result;
+use crate::heap::Gc;
 use crate::semantics::{Event, Outcome};
 use crate::slot::SLOT_SIZE;
 use crate::state::Vm;
@@ -146,12 +147,18 @@ impl Cursor {
     }
 }
 
+#[inline(always)]
+fn is_in_zero_slot(table: Gc<Table>, key: Value) -> bool {
+    key.as_integer().is_some_and(|key| table.has_slot_for(key))
+}
+
 /// Notes where a computed key was looked for, and normalizes it.
 #[inline(always)]
 fn record_key(mut at: Cursor, object: Value, key: Value) -> Value {
     at.site.record_subject(key.tag);
     let key = normalize_key(key);
     match object.as_table() {
+        Some(table) if is_in_zero_slot(table, key) => at.site.record_zero_slot(),
         Some(table) if key.as_integer().map_or(table.shape.is_dictionary(), |key| table.may_have_beyond(key)) => {
             at.site.flags |= Site::HASHED;
         }
@@ -206,7 +213,7 @@ fn store_keyed(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
         return assign(vm, at);
     };
     if value.is_nil() {
-        at.site.flags |= Site::CLEARED;
+        at.site.flags |= Site::CLEARED | if is_in_zero_slot(table, key) { Site::HASHED } else { 0 };
     }
     let index = key.as_integer().and_then(|key| table.element_index(key));
     let slot = if index.is_none() { table.find(&vm.shapes, key) } else { None };
@@ -229,8 +236,12 @@ fn store_keyed(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
                 vm.raw_set_integer(table, key, value)?;
             } else {
                 let takes_node = !value.is_nil() || key.as_integer().is_some_and(|key| table.takes_node_for_nil(key));
-                at.site.flags |= if takes_node { Site::HASHED } else { 0 };
                 vm.retrying(|vm| vm.insert(table, key, value))?;
+                if is_in_zero_slot(table, key) {
+                    at.site.record_zero_slot();
+                } else if takes_node {
+                    at.site.flags |= Site::HASHED;
+                }
             }
         }
         None => vm.raw_set(table, key, value)?,

@@ -65,6 +65,7 @@ impl Vm {
         let userdata =
             self.heap.create(Kind::Userdata, size.saturating_add(user_values as usize * SLOT_SIZE), build)?;
         (0..user_values as usize).for_each(|index| (userdata.first_user_value() + index).initialize(Value::NIL));
+        self.note_new_userdata(userdata.object());
         Ok(userdata)
     }
 

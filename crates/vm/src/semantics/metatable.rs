@@ -2,7 +2,7 @@
 
 use super::Event;
 use crate::cache::Subject;
-use crate::heap::{Gc, Header};
+use crate::heap::Gc;
 use crate::state::Vm;
 use crate::table::Table;
 use crate::value::{Tag, Value};
@@ -58,8 +58,8 @@ impl Vm {
             }
         };
         self.heap.barrier(object, metatable.map_or(Value::NIL, Value::from));
-        if !object.has(Header::FINALIZABLE) && !self.metamethod_of(metatable, Event::Gc).is_nil() {
-            self.register_finalizer(value);
+        if !self.metamethod_of(metatable, Event::Gc).is_nil() {
+            self.note_finalizer(object);
         }
     }
 }

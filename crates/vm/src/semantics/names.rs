@@ -20,6 +20,8 @@ pub struct Names {
     pub empty: Gc<Str>,
     /// `n`, the field of a vararg table that says how long it is.
     pub count: Gc<Str>,
+    /// What a shape has for key 0. It is a long string, so no search for a name finds it.
+    pub zero: Gc<Str>,
     /// What takes the place of an error that is nil. Empty if nothing does.
     pub(crate) nil_error: Gc<Str>,
     pub(crate) out_of_memory: Gc<Str>,
@@ -35,6 +37,7 @@ impl Names {
         constructor: Gc::DANGLING,
         empty: Gc::DANGLING,
         count: Gc::DANGLING,
+        zero: Gc::DANGLING,
         nil_error: Gc::DANGLING,
         out_of_memory: Gc::DANGLING,
         error_in_handler: Gc::DANGLING,
@@ -52,6 +55,8 @@ impl Names {
         names.subtypes = [vm.new_string(b"integer")?, vm.new_string(b"float")?];
         names.constructor = vm.new_string(b"__new")?;
         names.empty = vm.new_string(b"")?;
+        names.zero = vm.new_string(b"[0], the key that comes before a list's first")?;
+        debug_assert!(!names.zero.is_short());
         names.count = vm.new_string(b"n")?;
         names.nil_error = vm.new_string(vm.options.dialect.runtime.nil_error.unwrap_or_default().as_bytes())?;
         names.out_of_memory = vm.new_string(b"not enough memory")?;
@@ -70,6 +75,7 @@ impl Names {
             self.constructor,
             self.empty,
             self.count,
+            self.zero,
             self.nil_error,
             self.out_of_memory,
             self.error_in_handler,

@@ -8,7 +8,7 @@ use crate::heap::Gc;
 use crate::slot::{Slot, SlotPtr};
 use crate::state::Vm;
 use crate::string::Str;
-use crate::table::{Table, normalize_key};
+use crate::table::{ShapeId, Table, normalize_key};
 use crate::value::{Tag, Value};
 
 impl Vm {
@@ -189,6 +189,14 @@ impl Vm {
         if self.tables().admit(table, key)? {
             table.set_element(key.payload as usize - 1, value);
             self.heap.barrier(table, value);
+            return Ok(());
+        }
+        if key.as_integer() == Some(0)
+            && table.shape == ShapeId::EMPTY
+            && let Some(shape) = self.shapes.extended(ShapeId::EMPTY, self.names.zero, &mut self.heap)
+        {
+            let slot = self.tables().add_zero_slot(table, shape)?;
+            self.assign_slot(table, slot, key, value);
             return Ok(());
         }
         if table.is_due_for_tending()

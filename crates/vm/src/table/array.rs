@@ -146,11 +146,11 @@ impl Table {
         if self.is_hiding() { self.nominal().last_key().min(self.array_capacity()) } else { self.array_length() }
     }
 
-    /// Whether a key that is beyond the length may have a value, in the dictionary or hidden.
+    /// Whether a key that is beyond the length may have a value, outside the array part or hidden.
     #[inline(always)]
     pub fn may_have_beyond(&self, key: i64) -> bool {
         match key {
-            ..1 => self.shape.is_dictionary(),
+            ..1 => self.shape.is_dictionary() || self.has_slot_for(0),
             _ => self.array_header().flags > ArrayHeader::HOLES && self.array_index(key).is_none(),
         }
     }

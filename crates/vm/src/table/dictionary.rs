@@ -247,7 +247,7 @@ impl Gc<Table> {
         self.slots = unsafe { SlotPtr::new(memory.wrapping_add(bucket_bytes(capacity)).cast()) };
         (self.slot_capacity, self.entry_count) = (capacity as u32, 0);
         self.shape = ShapeId::DICTIONARY.watched_like(self.shape);
-        self.header.flags &= !Table::INLINE_SLOTS;
+        self.header.flags &= !(Table::INLINE_SLOTS | Table::ZERO_SLOT);
     }
 
     /// Fills a dictionary that has no entries. These may be its own old ones, in their order.
@@ -329,16 +329,15 @@ impl Tables<'_> {
 
     /// Moves a shaped table's fields to a new dictionary.
     fn make_dictionary(&mut self, table: Gc<Table>, room: usize) -> Result<()> {
-        let (shape, slots, old_buffer) = (table.shape, table.slots, table.slot_buffer());
+        let (shape, fields, old_buffer) = (table.shape, table.fields(self.shapes), table.slot_buffer());
         let capacity = capacity_with_room(0, room.saturating_add(self.shapes[shape].count()))?;
         table.adopt_dictionary(self.heap.allocate_growing_buffer(table.object(), sides_of(capacity))?, capacity);
-        for (index, &key) in self.shapes[shape].keys().iter().enumerate() {
-            let old = slots + index;
+        for (key, old) in fields {
             if old.tag != Tag::Nil {
-                let mut new = table.append_entry(key.into());
+                let mut new = table.append_entry(key);
                 new.set(old.get());
                 new.watch = old.watch;
-                self.heap.barrier(table, key.into());
+                self.heap.barrier(table, key);
             }
         }
         old_buffer.into_iter().for_each(|(buffer, size)| self.heap.discard_buffer(buffer, size));

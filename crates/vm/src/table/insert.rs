@@ -65,10 +65,25 @@ impl Tables<'_> {
         Ok(table.slots + index)
     }
 
+    /// Gives a table that has no fields the shape `shape`, whose one key stands for 0. Returns the slot, which is nil.
+    pub(crate) fn add_zero_slot(&mut self, mut table: Gc<Table>, shape: ShapeId) -> Result<SlotPtr> {
+        // Most such tables are lists, and get no other field.
+        if table.slot_capacity == 0 {
+            self.replace_slots(table, 1)?;
+        }
+        let slot = self.add_slot(table, shape)?;
+        table.header.flags |= Table::ZERO_SLOT;
+        Ok(slot)
+    }
+
     /// Gives a shaped table whose slots are all in use room for more.
-    pub fn grow_slots(&mut self, mut table: Gc<Table>) -> Result<()> {
+    pub fn grow_slots(&mut self, table: Gc<Table>) -> Result<()> {
+        let count = table.slot_capacity as usize;
+        self.replace_slots(table, (count + count.max(4)).min(MOST_FIELDS))
+    }
+
+    fn replace_slots(&mut self, mut table: Gc<Table>, capacity: usize) -> Result<()> {
         let (old, count) = (table.slot_buffer(), table.slot_capacity as usize);
-        let capacity = (count + count.max(4)).min(MOST_FIELDS);
         let slots = self.heap.allocate_buffer(table.object(), capacity * SLOT_SIZE)?.cast::<Slot>();
         // SAFETY: the old slots are `count` long, and the new ones longer.
         unsafe { slots.copy_from_nonoverlapping(table.slots.as_ptr(), count) };

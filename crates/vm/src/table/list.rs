@@ -72,7 +72,9 @@ impl Keys for TableKeys<'_> {
     }
 
     fn hashed_integers(&self) -> impl Iterator<Item = (i64, bool)> {
-        self.table.entries().filter_map(|entry| Some((entry.integer_key()?, entry.slot.tag != Tag::Nil)))
+        let zero = (self.table.has_slot_for(0) && self.has_zero()).then_some((0, true));
+        let entries = self.table.entries();
+        zero.into_iter().chain(entries.filter_map(|entry| Some((entry.integer_key()?, entry.slot.tag != Tag::Nil))))
     }
 }
 

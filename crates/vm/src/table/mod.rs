@@ -4,6 +4,9 @@
 //! many keys, and turns back only if all its keys move to the array part. Both keep keys in the order of insertion, and
 //! storing nil keeps the slot.
 //!
+//! Key 0 has a shaped slot too, if it is the table's first key outside the array part. It is then always the first slot, so
+//! a list that counts from 0 needs no dictionary, and finding its first element needs no search.
+//!
 //! This is storage alone. Metamethods, watchpoints and errors other than for memory belong to `semantics`.
 
 mod array;
@@ -34,7 +37,7 @@ pub use nominal::{Keys, Nominal};
 pub use resize::{FIRST_CAPACITY, capacity_for};
 pub(crate) use shape::MOST_FIELDS;
 pub use shape::{Layout, Shape, ShapeId, Shapes};
-pub use traverse::AMONG_FIELDS;
+pub use traverse::{AFTER_ZERO, AMONG_FIELDS};
 
 use crate::error::Result;
 use crate::heap::{Gc, Header, Heap, Kind, LARGEST_CELL};
@@ -69,6 +72,8 @@ impl Table {
     /// The array part lies in the table's own cell, after any slots.
     pub const INLINE_ARRAY: u8 = 8;
     pub const READ_ONLY: u8 = 16;
+    /// The table is shaped, and its first slot is for key 0. Its shape has `Names::zero` there.
+    pub const ZERO_SLOT: u8 = 32;
     /// More array elements than this are not put in the table's own cell, where they would stay after it grew.
     const MOST_INLINE_ELEMENTS: usize = 16;
 
@@ -124,8 +129,15 @@ impl Table {
         match self.element_index(key) {
             Some(index) => self.element(index),
             None if self.shape.is_dictionary() => self.find_bits(Value::integer(key)).map_or(Value::NIL, SlotPtr::get),
+            None if self.has_slot_for(key) => self.slots.get(),
             None => Value::NIL,
         }
+    }
+
+    /// Whether this integer key has a shaped slot.
+    #[inline(always)]
+    pub fn has_slot_for(&self, key: i64) -> bool {
+        key == 0 && self.header.has(Table::ZERO_SLOT)
     }
 
     /// The slot of a short string key.
@@ -143,7 +155,9 @@ impl Table {
     pub fn find(&self, shapes: &Shapes, key: Value) -> Option<SlotPtr> {
         match key.as_string() {
             Some(string) if string.is_short() => self.find_field(shapes, string),
-            _ if !self.shape.is_dictionary() => None,
+            _ if !self.shape.is_dictionary() => {
+                key.as_integer().is_some_and(|key| self.has_slot_for(key)).then_some(self.slots)
+            }
             Some(string) => self.find_long(string),
             None => self.find_bits(key),
         }

@@ -4,8 +4,12 @@
 //! comes before the one that the traversal has reached. Rebuilding a dictionary only moves entries toward its start, so
 //! none of the old keys is missed either.
 //!
+//! Under LuaJIT's rules key 0 comes before the array part, wherever it is kept.
+//!
 //! A position in the array part is the last key given, or 0. Among the other keys it is [`AMONG_FIELDS`] plus the index
 //! of the last slot or entry given.
+
+use gibbous_bytecode::dialect::TableRules;
 
 use super::{Entry, Shapes, Table, normalize_key};
 use crate::heap::Gc;
@@ -13,13 +17,34 @@ use crate::slot::{SLOT_SIZE, Slot, SlotPtr};
 use crate::value::{Tag, Value};
 
 pub const AMONG_FIELDS: usize = 1 << 32;
+/// The position of a key 0 that has come first.
+pub const AFTER_ZERO: usize = 1 << 33;
 /// Fewer removed entries than this are quicker to scan again than to keep track of.
 const LONG_RUN: usize = 32;
 
 impl Table {
     /// The first key and value after `position`, and their position.
     #[inline(always)]
-    pub fn advance(&self, shapes: &Shapes, mut position: usize) -> Option<(Value, Value, usize)> {
+    pub fn advance(&self, shapes: &Shapes, position: usize) -> Option<(Value, Value, usize)> {
+        if position & !AFTER_ZERO == 0 && self.leads_with_zero() {
+            return self.start_with_zero(shapes, position);
+        }
+        self.advance_in_order(shapes, position)
+    }
+
+    #[inline(always)]
+    fn leads_with_zero(&self) -> bool {
+        self.nominal().rules() == TableRules::LuaJit
+    }
+
+    #[inline(never)]
+    fn start_with_zero(&self, shapes: &Shapes, position: usize) -> Option<(Value, Value, usize)> {
+        let value = if position == AFTER_ZERO { Value::NIL } else { self.peek_integer(0) };
+        if value.is_nil() { self.advance_in_order(shapes, 0) } else { Some((Value::integer(0), value, AFTER_ZERO)) }
+    }
+
+    #[inline(always)]
+    fn advance_in_order(&self, shapes: &Shapes, mut position: usize) -> Option<(Value, Value, usize)> {
         while position < self.array_extent() {
             position += 1;
             if self.element_tag(position - 1) != Tag::Nil {
@@ -27,17 +52,23 @@ impl Table {
             }
         }
         // A position in the array part gives more than any table has.
-        let unvisited = position ^ AMONG_FIELDS;
-        if self.shape.is_dictionary() {
+        let mut unvisited = position ^ AMONG_FIELDS;
+        while self.shape.is_dictionary() {
             let mut index = unvisited.min(self.entry_count as usize).checked_sub(1)?;
             if self.entry(index).slot.tag == Tag::Nil {
                 index = self.skip_removed(index)?;
             }
             let entry = self.entry(index);
-            return Some((entry.key()?, entry.slot.get(), AMONG_FIELDS + index));
+            if entry.key_payload != 0 || entry.integer_key().is_none() || !self.leads_with_zero() {
+                return Some((entry.key()?, entry.slot.get(), AMONG_FIELDS + index));
+            }
+            unvisited = index;
         }
         let keys = shapes[self.shape].keys();
         let index = (0..unvisited.min(keys.len())).rfind(|&index| (self.slots + index).tag != Tag::Nil)?;
+        if self.has_slot_for(index as i64) {
+            return (!self.leads_with_zero()).then(|| (Value::integer(0), self.slots.get(), AMONG_FIELDS));
+        }
         Some((keys[index].into(), (self.slots + index).get(), AMONG_FIELDS + index))
     }
 
@@ -76,7 +107,9 @@ impl Table {
     /// The keys and slots outside the array part, oldest first, with those whose value is nil.
     pub(crate) fn fields(&self, shapes: &Shapes) -> impl DoubleEndedIterator<Item = (Value, SlotPtr)> + use<> {
         let (layout, count, slots) = (shapes[self.shape].layout, shapes[self.shape].count(), self.slots);
-        let shaped = (0..count).map(move |index| (layout.key(index).into(), slots + index));
+        let has_zero = self.has_slot_for(0);
+        let key = move |index| if index == 0 && has_zero { Value::integer(0) } else { layout.key(index).into() };
+        let shaped = (0..count).map(move |index| (key(index), slots + index));
         shaped.chain(self.entries().filter_map(|entry| Some((entry.key()?, entry.slot_pointer()))))
     }
 
@@ -93,6 +126,9 @@ impl Table {
         }
         if let Some(index) = key.as_integer().and_then(|key| self.element_index(key)) {
             return Some(index + 1);
+        }
+        if key.as_integer() == Some(0) && self.leads_with_zero() {
+            return Some(AFTER_ZERO);
         }
         let Some(slot) = self.find(shapes, key).or_else(|| self.shape.is_dictionary().then(|| self.find_dead(key))?)
         else {

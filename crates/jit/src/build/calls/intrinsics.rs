@@ -227,6 +227,7 @@ impl Builder<'_> {
     fn set_metatable(&mut self, table: Lua, metatable: Lua) -> Built<Lua> {
         let (table, metatable) = (self.expect_tag(table, Tag::Table)?, self.expect_tag(metatable, Tag::Table)?);
         self.guard_lacks(table, Event::Metatable)?;
+        let is_never_finalized = self.oracle.dialect().collection.finalizes_only_userdata;
         let is_harmless =
             [Event::Gc, Event::Mode].map(|event| self.virtual_handler(metatable, event)) == [Some(Lua::NIL); 2];
         if let Some(unallocated) = self.virtual_table_mut(table)
@@ -238,7 +239,7 @@ impl Builder<'_> {
         let metatable = self.escape(metatable);
         let known = self.known_metatable(metatable.payload);
         let mut lacks = |event| known.and_then(|known| self.oracle.handler(known, event)).is_some_and(Constant::is_nil);
-        let (has_no_finalizer, is_strong) = (lacks(Event::Gc), lacks(Event::Mode));
+        let (has_no_finalizer, is_strong) = (is_never_finalized || lacks(Event::Gc), lacks(Event::Mode));
         if has_no_finalizer
             && is_strong
             && let Some(unallocated) = self.virtual_table_mut(table)

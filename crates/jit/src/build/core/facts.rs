@@ -46,6 +46,8 @@ pub enum Fact {
     Element(ValueId, ValueId),
     /// The tag of such a value, which outlasts stores of others with the same tag.
     ElementTag(ValueId, ValueId),
+    /// The table's own value, for a key that is either in its array part or 0.
+    ElementOrZero(ValueId, ValueId),
     /// What `#` has given.
     Length(ValueId),
     /// An upvalue's value.
@@ -78,6 +80,7 @@ impl Fact {
 
             Fact::Element(..) => AliasSet::ELEMENT_VALUES,
             Fact::ElementTag(..) => AliasSet::ELEMENT_TAGS,
+            Fact::ElementOrZero(..) => AliasSet::ELEMENT_VALUES | AliasSet::ENTRIES,
             Fact::Length(_) => AliasSet::ARRAYS | AliasSet::BORDERS | AliasSet::REACH,
             Fact::Variable(_) => AliasSet::VARIABLES,
             Fact::Upvalue(..) | Fact::OutermostClosure => AliasSet::CALLS,

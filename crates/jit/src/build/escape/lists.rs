@@ -14,6 +14,7 @@ use crate::ir::{Condition, Lua, ValueId};
 struct AssumedKeys {
     elements: Vec<bool>,
     fields: usize,
+    has_zero: bool,
 }
 
 impl Keys for AssumedKeys {
@@ -34,7 +35,11 @@ impl Keys for AssumedKeys {
     }
 
     fn has_zero(&self) -> bool {
-        false
+        self.has_zero
+    }
+
+    fn hashed_integers(&self) -> impl Iterator<Item = (i64, bool)> {
+        self.has_zero.then_some((0, true)).into_iter()
     }
 }
 
@@ -46,8 +51,9 @@ impl Builder<'_> {
 
     fn assumed_keys(&self, contents: &[Lua], form: TableForm, if_unknown: bool) -> AssumedKeys {
         let mut presences = contents[1..].iter().map(|&value| self.presence(value.tag).unwrap_or(if_unknown));
+        let has_zero = form.has_zero_slot && presences.clone().next() == Some(true);
         let fields = presences.by_ref().take(form.field_count).filter(|&is_present| is_present).count();
-        AssumedKeys { elements: presences.take(form.length).collect(), fields }
+        AssumedKeys { elements: presences.take(form.length).collect(), fields, has_zero }
     }
 
     /// What `operation` makes of a virtual table's settled figures, if that is the same whether the values in doubt are
@@ -85,7 +91,10 @@ impl Builder<'_> {
     /// A virtual table's own value for a constant integer key.
     pub fn virtual_element(&mut self, object: Lua, key: Lua) -> Option<Lua> {
         let (key, table) = (self.known_value(key)?.as_integer()? as usize, self.virtual_table(object)?);
-        let TableForm { length, mut nominal, .. } = table.table();
+        let TableForm { length, mut nominal, has_zero_slot, .. } = table.table();
+        if key == 0 && has_zero_slot {
+            return Some(table.contents[1]);
+        }
         let value = table.elements()[..length].get(key.wrapping_sub(1)).copied().unwrap_or(Lua::NIL);
         nominal.reach_to(key);
         self.set_figures(object, length, nominal);
@@ -94,10 +103,13 @@ impl Builder<'_> {
 
     /// Stores into a virtual table, if it is one and can stay so.
     pub fn set_virtual_element(&mut self, object: Lua, key: Lua, value: Lua) -> bool {
-        let key = self.known_value(key).and_then(|key| key.as_integer()).filter(|&key| key > 0);
+        let key = self.known_value(key).and_then(|key| key.as_integer()).filter(|&key| key >= 0);
         let (Some(key), Some(form)) = (key, self.virtual_table(object).map(|table| table.table())) else {
             return false;
         };
+        if key == 0 {
+            return self.set_virtual_zero(object, form, value);
+        }
         let (position, presence) = (key as usize, self.presence(value.tag));
         let admit = |nominal: Nominal, keys: &AssumedKeys| match presence {
             _ if nominal.has_place(position) => Some(nominal),
@@ -115,6 +127,18 @@ impl Builder<'_> {
         table.set_element(position - 1, value);
         nominal.note_stored(position);
         self.set_figures(object, form.length.max(position), nominal);
+        true
+    }
+
+    /// Key 0 is a field. Only a table with no other key is given it here, since that changes none of its figures.
+    fn set_virtual_zero(&mut self, object: Lua, form: TableForm, value: Lua) -> bool {
+        let may_add = form.field_count == 0 && form.length == 0 && self.presence(value.tag) == Some(true);
+        let name = self.oracle.zero_name();
+        if !(form.has_zero_slot || may_add) || !self.set_virtual_field(object, name, value) {
+            return false;
+        }
+        let table = self.virtual_table_mut(object).expect("the table is virtual");
+        table.form = Form::Table(TableForm { has_zero_slot: true, ..table.table() });
         true
     }
 

@@ -85,7 +85,14 @@ impl Builder<'_> {
 
     pub fn new_virtual_table(&mut self, elements: usize, fields: usize, nominal: Nominal) -> Lua {
         self.make_room_for_virtual();
-        let form = TableForm { shape: ShapeId::EMPTY, field_count: 0, slot_capacity: fields, length: 0, nominal };
+        let form = TableForm {
+            shape: ShapeId::EMPTY,
+            field_count: 0,
+            slot_capacity: fields,
+            length: 0,
+            has_zero_slot: false,
+            nominal,
+        };
         let table = self.new_virtual(Form::Table(form), vec![Lua::NIL; 1 + elements]);
         self.charge(table)
     }
@@ -111,7 +118,8 @@ impl Builder<'_> {
 
     pub fn initialize_table(&mut self, allocated: Lua, table: &mut VirtualObject) {
         let (address, form, capacity) = (allocated.payload, table.table(), table.elements().len());
-        let header = Kind::Table as u64 | u64::from(member::TABLE_IN_ONE_CELL) << (8 * layout::FLAGS);
+        let flags = member::TABLE_IN_ONE_CELL | if form.has_zero_slot { member::ZERO_SLOT } else { 0 };
+        let header = Kind::Table as u64 | u64::from(flags) << (8 * layout::FLAGS);
         let (shape, slots) = (self.object(form.shape), self.add(address, TABLE.into()));
         let tags = TABLE + form.slot_capacity as i32 * SLOT;
         let payloads = tags + array_prefix_bytes(capacity) as i32;

@@ -1,11 +1,12 @@
 //! The instructions of generic `for` loops. Like the interpreter, they keep the position of a loop over `next` in the
 //! payload of its closing value.
 
+use gibbous_bytecode::dialect::TableRules;
 use gibbous_bytecode::operation::{LoopRegisters, Pc, Register};
 use gibbous_vm::Intrinsic;
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::frame::UNKNOWN_POSITION;
-use gibbous_vm::table::AMONG_FIELDS;
+use gibbous_vm::table::{AFTER_ZERO, AMONG_FIELDS, ShapeId};
 use gibbous_vm::value::{Tag, TagSet};
 
 use crate::analysis::Position;
@@ -217,6 +218,20 @@ impl Builder<'_> {
         strong
     }
 
+    /// Where key 0 comes first, sends the first step the slow way if the table may have that key.
+    fn leave_zero_to_helper(&mut self, table: ValueId, position: ValueId, missed: &mut Join) -> Built {
+        let is_first = self.split(Condition::Equal, position, ValueId::ZERO);
+        let first = |builder: &mut Self| {
+            let (flags, zero) =
+                (builder.load_member(table, member::SHAPE_FLAGS), builder.count(member::ZERO_SLOT.into()));
+            builder.go_on_if(Condition::Disjoint, flags, zero, missed)?;
+            let (shape, index_bits) =
+                (builder.load_member(table, member::SHAPE), builder.count(!ShapeId::WATCHED as usize));
+            builder.go_on_if(Condition::Overlapping, shape, index_bits, missed)
+        };
+        self.either(is_first, first, |_| Ok(()))
+    }
+
     fn step_pairs(
         &mut self,
         state: LoopRegisters,
@@ -239,7 +254,13 @@ impl Builder<'_> {
             let lost = if state.is_exposed() { lost } else { self.cold(lost) };
             position = self.choose([lost, known], find, |_| Ok(Lua::new(Tag::Integer, position)))?.payload;
         }
-        let (next, length, mut missed) = (self.add(position, 1), self.recall(Fact::ArrayLength(table)), Join::new());
+        let (given, mut missed, leads_with_zero) = (position, Join::new(), self.table_rules() == TableRules::LuaJit);
+        if leads_with_zero {
+            self.leave_zero_to_helper(table, position, &mut missed)?;
+            let others = self.integer(!AFTER_ZERO as i64);
+            position = self.emit(Op::And, &[position, others]);
+        }
+        let (next, length) = (self.add(position, 1), self.recall(Fact::ArrayLength(table)));
         let produce = |builder: &mut Self, key: Lua, value: Lua, position: ValueId| {
             builder.set_register(state.closing(), Lua::new(Tag::Nil, position));
             builder.give(call, &[key, value])
@@ -283,6 +304,11 @@ impl Builder<'_> {
                 let [absent, present] = self.split(Condition::Equal, tag, ValueId::ZERO);
                 missed.extend(absent);
                 self.arm(present, &mut found, |builder| {
+                    if leads_with_zero {
+                        // Key 0 has come already.
+                        let bits = builder.load_member(entry, member::ENTRY_KEY);
+                        builder.go_on_if(Condition::NotEqual, bits, ValueId::ZERO, &mut missed)?;
+                    }
                     let key = Lua {
                         tag: builder.load_member(entry, member::SLOT_KEY_TAG),
                         payload: builder.load_member(entry, member::ENTRY_KEY),
@@ -310,7 +336,7 @@ impl Builder<'_> {
         if survive(self.join(missed))?.is_some() {
             self.reserve_slots(call.slot + 2);
             let results = self.stack_address(call.slot);
-            let position = self.advance(table, position, results);
+            let position = self.advance(table, given, results);
             let [over, onward] = self.split(Condition::Equal, position, ValueId::ZERO);
             steps.over.extend(over);
             self.arm(onward, &mut found, |builder| {

@@ -132,13 +132,14 @@ impl Builder<'_> {
         }
         self.loops_built += 1;
         self.function_mut().pc = self.pc_at(found.head);
+        let is_peeled = carried.is_some();
         let mut carried = carried.unwrap_or_else(|| self.carry_closures());
         loop {
             hints.allocates_all |= carried.is_hopeless();
             self.escape_where(|object| hints.allocates_all || carried.must_allocate(object));
             self.loop_hints.insert(key, hints);
             let mark = self.mark();
-            if self.attempt_loop(found, writes | hints.writes, &mut hints, &mut carried)? {
+            if self.attempt_loop(found, is_peeled, writes | hints.writes, &mut hints, &mut carried)? {
                 return Ok(());
             }
             self.roll_back(mark);
@@ -149,8 +150,8 @@ impl Builder<'_> {
     fn attempt_loop(
         &mut self,
         found: Loop,
+        is_peeled: bool,
         assumed: AliasSet,
-
         hints: &mut LoopHints,
         objects: &mut CarriedObjects,
     ) -> Built<bool> {
@@ -190,6 +191,12 @@ impl Builder<'_> {
         shared.into_iter().for_each(|register| self.state.slots[base + register.0].value = Lua::UNLOADED);
         self.assume_captured(open & self.function().analysis.captured);
         self.graph[header].counter = self.counter(found, header);
+        if let Some(counter) = self.graph[header].counter
+            && is_peeled
+            && self.known_integer(counter.step).is_some_and(|step| step > 0)
+        {
+            self.later_indices.push(counter.index);
+        }
         self.forget(assumed);
         let exit = Exit { site: self.site_at(found.back_edge).origin, ..self.exit(Reason::Poll) };
         self.append(Op::Poll, &[], Some(exit));

@@ -47,6 +47,9 @@ impl Builder<'_> {
 
     /// Stores a value other than nil under an integer key.
     fn set_element(&mut self, table: Lua, key: Lua, value: Lua) -> Built {
+        if self.expects_zero(key.payload) && !self.site().has_hashed() && self.bets_on(Bet::KeyInArray) {
+            return self.set_element_or_zero(table, key, value);
+        }
         if !self.site().has_hashed() && !self.site().has_grown() && self.bets_on(Bet::KeyInArray) {
             self.guard_bounds(table.payload, key.payload)?;
             return self.store_checked_element(table, key.payload, value);
@@ -89,7 +92,7 @@ impl Builder<'_> {
         self.either(split, absent, |builder| builder.set_by_helper(object, key, value))
     }
 
-    fn set_by_helper(&mut self, table: Lua, key: Lua, value: Lua) -> Built {
+    pub fn set_by_helper(&mut self, table: Lua, key: Lua, value: Lua) -> Built {
         let table = self.escape(table).payload;
         let (helper, arguments) = match key.is(Tag::Integer) {
             true => (Helper::SetInteger, self.arguments(&[table, key.payload], &[value])),
@@ -148,7 +151,7 @@ impl Builder<'_> {
             })
             .collect();
         self.clobber_where(classes, |builder, fact| match fact {
-            Fact::Element(other, index) => may_alias(builder, other, index),
+            Fact::Element(other, index) | Fact::ElementOrZero(other, index) => may_alias(builder, other, index),
             Fact::ElementTag(other, index) => {
                 may_alias(builder, other, index) && builder.known_word(fact) != Some(value.tag)
             }
@@ -171,6 +174,8 @@ impl Builder<'_> {
         }
         if key.is(Tag::String) {
             self.clobber(AliasSet::FIELDS);
+        } else if key.is(Tag::Integer) {
+            self.forget_zero(table.payload);
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::semantics::Event;
-use gibbous_vm::table::{ArrayHeader, ShapeId};
+use gibbous_vm::table::ArrayHeader;
 use gibbous_vm::value::{Tag, TagSet};
 
 use crate::build::core::facts::Fact;
@@ -129,13 +129,7 @@ impl Builder<'_> {
     /// Exits if the table may have a value for an integer key that is beyond the array part's length.
     pub fn guard_not_hashed(&mut self, table: ValueId, key: ValueId) -> Built {
         self.guard_flags_lack(table, ArrayHeader::SPARSE | ArrayHeader::HIDING)?;
-        self.rarely(Condition::LessOrEqual, key, ValueId::ZERO, |builder| builder.guard_not_dictionary(table))
-    }
-
-    pub fn guard_not_dictionary(&mut self, table: ValueId) -> Built {
-        let index_bits = self.count(!ShapeId::WATCHED as usize);
-        self.guard_member(table, member::SHAPE, Condition::Overlapping, index_bits, Reason::Shape);
-        Ok(())
+        self.rarely(Condition::LessOrEqual, key, ValueId::ZERO, |builder| builder.guard_lacks_low_keys(table))
     }
 
     pub fn get_keyed(&mut self, object: Lua, key: Lua) -> Built<Lua> {
@@ -156,12 +150,14 @@ impl Builder<'_> {
         }
         let (own_key, is_wary) = (self.normalize(key)?, !self.bets_on(Bet::KeyIsFound));
         let may_miss = site.has_missed() || is_wary;
-        let own = self.own_value(
-            object,
-            own_key,
-            if may_miss { TagSet::ANY } else { site.result_tags() },
-            site.has_hashed() || is_wary,
-        )?;
+        let expected = if may_miss { TagSet::ANY } else { site.result_tags() };
+        let may_be_hashed = site.has_hashed() || is_wary;
+        let may_be_zero = own_key.is(Tag::Integer) && self.expects_zero(own_key.payload);
+        let own = if may_be_zero && !may_be_hashed && !expected.contains(Tag::Nil) {
+            self.element_or_zero(object, own_key, expected)?
+        } else {
+            self.own_value(object, own_key, expected, may_be_hashed || may_be_zero)?
+        };
         if !may_miss {
             self.guard(Condition::NotEqual, own.tag, ValueId::ZERO, Reason::Missing)?;
             return self.speculate(own, site.result_tags());

@@ -123,7 +123,7 @@ impl Builder<'_> {
     }
 
     /// Goes on where the condition holds, and adds the other path to `others`.
-    fn go_on_if(&mut self, condition: Condition, left: ValueId, right: ValueId, others: &mut Join) -> Built {
+    pub fn go_on_if(&mut self, condition: Condition, left: ValueId, right: ValueId, others: &mut Join) -> Built {
         let [holds, fails] = self.split(condition, left, right);
         others.extend(fails);
         self.join(holds.into_iter().collect())
@@ -176,7 +176,7 @@ impl Builder<'_> {
                 builder.guard(Condition::LessOrEqual, index, size, Reason::Bounds)?;
             }
             // A read-only table is a dictionary.
-            builder.guard_not_dictionary(address)?;
+            builder.guard_lacks_low_keys(address)?;
             builder.guard_flags_lack(address, ArrayHeader::HIDING)?;
             builder.guard_no_store_handler(table)
         };
@@ -273,8 +273,8 @@ impl Builder<'_> {
             // There is no result at all, which is nil only if a fixed number are wanted.
             true if wanted.is_none() => Err(builder.leave(Reason::Count)),
             true => Ok(Lua::NIL),
-            // Removing from an empty table reads and clears key 0, which only a dictionary can have.
-            false => builder.guard_not_dictionary(table).map(|()| Lua::NIL),
+            // Removing from an empty table reads and clears key 0.
+            false => builder.guard_lacks_low_keys(table).map(|()| Lua::NIL),
         })
     }
 

@@ -8,3 +8,4 @@ mod length;
 mod lists;
 mod metatables;
 mod steps;
+mod zero;
