@@ -83,12 +83,12 @@ fn remove(call: &mut Call) -> Result<usize> {
 }
 
 fn move_range(call: &mut Call) -> Result<usize> {
-    call.set_top(5)?;
+    call.set_top(call.top().max(4))?;
     call.check_table(1)?;
     let (first, last, target) = (call.check_float(2)?, call.check_float(3)?, call.check_float(4)?);
     let destination = if call.arg(5).is_nil() { 1 } else { 5 };
     call.check_table(destination)?;
-    let is_index = |number: f64| f64::from(doubles::to_int(number)) == number;
+    let is_index = |number: f64| f64::from(number as i32) == number;
     if [first, last, target, target + (last - first)].into_iter().all(is_index) {
         copy(call, (1, first as i64), (destination, target as i64), (last - first) as i64 + 1)?;
     } else {

@@ -3,7 +3,9 @@
 
 use super::{Call, LOADED_TABLE, Val};
 use crate::call::control::{IPAIRS_STEP, WRAPPED};
+use foldhash::HashMap;
 use std::ffi::c_void;
+use std::sync::LazyLock;
 
 /// The functions that have numbers, in order, by where they live.
 const NUMBERED: &[(&str, &str)] = &[
@@ -59,10 +61,17 @@ const NUMBERED: &[(&str, &str)] = &[
 ];
 
 /// The number, the place and the name of each. Numbers 0 and 1 stand for any other Lua or C function.
-pub fn numbered_builtins() -> impl Iterator<Item = (usize, &'static str, &'static str)> + Clone {
+pub fn numbered_builtins() -> impl Iterator<Item = (usize, &'static str, &'static str)> {
     let names = NUMBERED.iter().flat_map(|&(place, names)| names.split(' ').map(move |name| (place, name)));
     (2..).zip(names).map(|(number, (place, name))| (number, place, name))
 }
+
+/// The numbers and places of the functions that have each name.
+static BY_NAME: LazyLock<HashMap<&str, Vec<(usize, &str)>>> = LazyLock::new(|| {
+    let mut namesakes = HashMap::<_, Vec<_>>::default();
+    numbered_builtins().for_each(|(number, place, name)| namesakes.entry(name).or_default().push((number, place)));
+    namesakes
+});
 
 /// An address in whole bytes, and at least four of them.
 pub fn pointer_text(pointer: *const c_void) -> String {
@@ -79,14 +88,14 @@ impl Call {
             _ if std::ptr::eq(builtin, &WRAPPED) => "wrap_aux",
             _ => builtin.name,
         };
+        let namesakes = BY_NAME.get(own_name)?;
         let loaded = self.raw_get_field(self.registry(), LOADED_TABLE).as_table()?;
         let is_in = |place: &str| {
             let library = self.raw_get_field(loaded, if place.is_empty() { "_G" } else { place }).as_table();
             library.is_some_and(|library| self.raw_get_field(library, own_name).raw_equals(function))
         };
         // Several have the same name. One that no library holds is a method, or has been replaced there.
-        let namesakes = numbered_builtins().filter(|&(_, _, name)| name == own_name);
-        let held = namesakes.clone().find(|&(_, place, _)| is_in(place));
-        held.or_else(|| namesakes.clone().find(|_| !is_in("table"))).map(|(number, ..)| number)
+        let held = namesakes.iter().find(|(_, place)| is_in(place));
+        held.or_else(|| namesakes.first().filter(|_| !is_in("table"))).map(|&(number, _)| number)
     }
 }

@@ -99,12 +99,12 @@ impl Call {
         let mut write = |pieces: &[&[u8]]| pieces.iter().for_each(|piece| write(piece));
         let (function, name) = (frame.function(), frame.name());
         let source = chunk_id(function.source());
-        match self.builtin_number(function).filter(|_| name.is_none()) {
+        match name.is_none().then(|| self.builtin_number(function)).flatten() {
             Some(number) => write(&[format!("\n\t[builtin#{number}]:").as_bytes()]),
             None => write(&[b"\n\t", &source, b":"]),
         }
         if let Some(line @ 1..) = frame.line() {
-            write(&[format!("{line}:").as_bytes()]);
+            write(&[NumberText::integer(line.into()).as_bytes(), b":"]);
         }
         match (name, function.prototype()) {
             (Some(called), _) => write(&[b" in function '", called.name, b"'"]),
