@@ -21,6 +21,7 @@ show(table.remove)
 show(table.foreach, { key = 1 }, function() end)
 show(table.maxn, { 1, [7.5] = 1, x = 1 })
 show(table.sort, {}, 1)
+show(require "table.new", 0, -1)
 
 local mixed = { 3, 0.5 * 2, 2.5, 2 ^ 53, -1 }
 table.sort(mixed)

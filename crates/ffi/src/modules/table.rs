@@ -1,5 +1,6 @@
 //! `table.new` and `table.clear`. Requiring one gives the function, and adds it to `table`.
 
+use gibbous_bytecode::dialect::Edition;
 use gibbous_stdlib::declare::{known, pure};
 use gibbous_vm::api::{Call, LOADED_TABLE};
 use gibbous_vm::{Builtin, Intrinsic, Result};
@@ -20,7 +21,11 @@ fn new(call: &mut Call) -> Result<usize> {
         let count = call.check_float(position)?;
         call.check(count <= i32::MAX.into(), position, "table overflow").map(|()| count as usize)
     };
-    call.give(call.new_table(room(1)?, room(2)?)?)
+    let (elements, fields) = (room(1)?, room(2)?);
+    if call.dialect().library.edition == Edition::LuaJit && call.check_integer(2)? < 0 {
+        return Err(call.error_at(0, "table overflow"));
+    }
+    call.give(call.new_table(elements, fields)?)
 }
 
 fn clear(call: &mut Call) -> Result<usize> {
