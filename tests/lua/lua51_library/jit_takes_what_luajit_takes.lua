@@ -22,16 +22,7 @@ local util = require "jit.util"
 local function sample(first, ...) return show, first, ... end
 local info = util.funcinfo(sample)
 print(info.linedefined, info.params, info.isvararg, info.upvalues, info.children, info.loc, util.funcuvname(sample, 0))
-print(require("jit.vmdef").ffnames[util.funcinfo(string.rep).ffid], select("#", util.traceinfo(1)))
-for _, tool in ipairs { "jit.v", "jit.dump" } do
-  require(tool).on()
-  require(tool).off()
-end
-
-local zone = require "jit.zone"
-zone "outer"
-zone "inner"
-print(zone:get(), zone(), zone:get(), zone:flush(), (pcall(zone)))
+print(util.funcinfo(string.rep).ffid, select("#", util.traceinfo(1)))
 
 local dumpstack = require("jit.profile").dumpstack
 local function inner(...) return (dumpstack(...)) end

@@ -10,3 +10,13 @@ local listed
 require("jit.bc").dump(sample, { write = function(_, text) listed = text end })
 assert(listed:find '"text"')
 assert(require("gibbous").version:find "^%d+%.%d+%.%d+")
+assert(require("jit.vmdef").ffnames[util.funcinfo(string.rep).ffid] == "string.rep")
+
+local name = os.tmpname()
+for tool, arguments in pairs { ["jit.v"] = { name }, ["jit.dump"] = { "tbi", name } } do
+  os.remove(name)
+  require(tool).on(unpack(arguments))
+  require(tool).off()
+  assert(io.lines(name)() == nil)
+end
+os.remove(name)
