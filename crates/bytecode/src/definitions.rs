@@ -56,7 +56,7 @@ fn assigned_name(function: &Prototype, pc: usize) -> Option<Vec<u8>> {
             let key = function.string_constant(next.b())?;
             let child = &function.children[function.code[pc].bx()];
             let is_method = child.parameter_count > 0 && child.local_name(1, 0) == Some(b"self");
-            Some(match table.filter(|table| table != b"_ENV") {
+            Some(match table.filter(|table| *table != function.dialect.environment_name().as_bytes()) {
                 Some(table) => [table, if is_method { b":" } else { b"." }, key].concat(),
                 None => key.into(),
             })

@@ -103,6 +103,35 @@ pub struct Syntax {
     pub has_closing_value: bool,
     /// `1LL`, `1ULL` and `1i`, which are C data.
     pub has_c_numerals: bool,
+    /// `a // b`.
+    pub has_floor_division: bool,
+    /// `local x <const>` and `local x <close>`.
+    pub has_attributes: bool,
+    /// Whether `;` is a statement. If not, one may follow each statement, and `break` must end its block.
+    pub has_empty_statement: bool,
+    /// What LuaJIT 2.1 has from 3.0: bit operators on 32 bits, `!`, `&&`, `||`, `!=`, `?:`, `?.`, `??`, compound
+    /// assignment, `continue`, `const` and short functions.
+    pub has_extensions: bool,
+    /// If not, `goto` is a name wherever no name follows it.
+    pub reserves_goto: bool,
+    /// Whether the bytes from 128 up are letters.
+    pub has_high_bytes_in_names: bool,
+    /// Whether `\u{...}` refuses surrogates, and what lies beyond Unicode.
+    pub has_only_unicode_escapes: bool,
+    /// Whether any source, not only a file, may start with a byte order mark and a line that starts with `#`.
+    pub has_preamble: bool,
+    /// Whether it is an error for the `(` of a call to start a line.
+    pub refuses_arguments_on_new_line: bool,
+    /// Whether a label may have the name of one in an enclosing block.
+    pub lets_labels_shadow: bool,
+    pub phrasing: Phrasing,
+}
+
+/// Whose sentences the errors of loading have, and whose way of shortening a chunk's name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Phrasing {
+    Puc,
+    LuaJit,
 }
 
 /// How functions are stored.
@@ -143,6 +172,24 @@ pub struct Compilation {
     pub checks_function_name_first: bool,
     /// Whether a broken rule of scope has the line of the last token consumed, not of the next one.
     pub blames_last_token: bool,
+    /// Not counting a hidden environment. LuaJIT allows 60, and OpenResty's build of it 120.
+    pub most_upvalues: usize,
+    /// The limit on the locals that one function declares in all, and on labels and gotos.
+    pub most_declarations: usize,
+    /// The limit on a frame, if the dialect's own compiler lays frames out in another way than ours does.
+    pub most_slots: Option<usize>,
+    /// Whether the limit on nesting counts blocks, and not statements.
+    pub nests_by_blocks: bool,
+    /// Whether the constant entries of a constructor count as stored first, and each of the others as it is evaluated.
+    pub has_templates: bool,
+    /// Whether the table in `t[k] = v` is fetched before `k` and `v` are evaluated, even if it is an upvalue. The
+    /// environment of a global is fetched last.
+    pub loads_tables_early: bool,
+    /// Whether an operator and a tail call have the line on which they end, and a `while` or `repeat` loop has a step of its
+    /// own where its body starts. A function that ends with `return` then has no step on the line of its `end`.
+    pub has_lines_of_last_tokens: bool,
+    /// Whether each hidden variable of a `for` loop has a name of its own, such as `(for index)`.
+    pub names_loop_state: bool,
 }
 
 /// What the VM does that no instruction spells out. Only slow paths and the optimizer ask.
@@ -329,6 +376,17 @@ static LUA_54: Description = Description {
         has_read_only_loop_variable: false,
         has_closing_value: true,
         has_c_numerals: false,
+        has_floor_division: true,
+        has_attributes: true,
+        has_empty_statement: true,
+        has_extensions: false,
+        reserves_goto: true,
+        has_high_bytes_in_names: false,
+        has_only_unicode_escapes: false,
+        has_preamble: false,
+        refuses_arguments_on_new_line: false,
+        lets_labels_shadow: false,
+        phrasing: Phrasing::Puc,
     },
     encoding: Encoding {
         chunk_format: ChunkFormat::Lua54,
@@ -345,6 +403,14 @@ static LUA_54: Description = Description {
         shrinks_batches: false,
         checks_function_name_first: false,
         blames_last_token: false,
+        most_upvalues: 255,
+        most_declarations: 32767,
+        most_slots: None,
+        nests_by_blocks: false,
+        has_templates: false,
+        loads_tables_early: false,
+        has_lines_of_last_tokens: false,
+        names_loop_state: false,
     },
     runtime: Runtime {
         derives_le_from_lt: true,
@@ -404,6 +470,17 @@ static LUA_55: Description = Description {
         has_read_only_loop_variable: true,
         has_closing_value: true,
         has_c_numerals: false,
+        has_floor_division: true,
+        has_attributes: true,
+        has_empty_statement: true,
+        has_extensions: false,
+        reserves_goto: true,
+        has_high_bytes_in_names: false,
+        has_only_unicode_escapes: false,
+        has_preamble: false,
+        refuses_arguments_on_new_line: false,
+        lets_labels_shadow: false,
+        phrasing: Phrasing::Puc,
     },
     encoding: Encoding {
         chunk_format: ChunkFormat::Lua55,
@@ -420,6 +497,14 @@ static LUA_55: Description = Description {
         shrinks_batches: true,
         checks_function_name_first: true,
         blames_last_token: true,
+        most_upvalues: 255,
+        most_declarations: 32767,
+        most_slots: None,
+        nests_by_blocks: false,
+        has_templates: false,
+        loads_tables_early: false,
+        has_lines_of_last_tokens: false,
+        names_loop_state: false,
     },
     runtime: Runtime {
         derives_le_from_lt: false,
@@ -479,6 +564,17 @@ static LUA_51: Description = Description {
         has_read_only_loop_variable: false,
         has_closing_value: false,
         has_c_numerals: true,
+        has_floor_division: false,
+        has_attributes: false,
+        has_empty_statement: false,
+        has_extensions: true,
+        reserves_goto: false,
+        has_high_bytes_in_names: true,
+        has_only_unicode_escapes: true,
+        has_preamble: true,
+        refuses_arguments_on_new_line: true,
+        lets_labels_shadow: true,
+        phrasing: Phrasing::LuaJit,
     },
     encoding: Encoding {
         chunk_format: ChunkFormat::Lua51,
@@ -490,11 +586,19 @@ static LUA_51: Description = Description {
         uses_every_register: false,
         limits_only_registers: false,
         caches_constants_by_function: true,
-        settles_gotos_late: false,
-        fuses_conditional_break: true,
+        settles_gotos_late: true,
+        fuses_conditional_break: false,
         shrinks_batches: false,
-        checks_function_name_first: false,
+        checks_function_name_first: true,
         blames_last_token: false,
+        most_upvalues: 120,
+        most_declarations: 65476,
+        most_slots: Some(249),
+        nests_by_blocks: true,
+        has_templates: true,
+        loads_tables_early: true,
+        has_lines_of_last_tokens: true,
+        names_loop_state: true,
     },
     runtime: Runtime {
         derives_le_from_lt: true,

@@ -146,6 +146,33 @@ impl Instruction {
         [first.with_k(extra > 0), Self::from_ax(OpCode::ExtraArg, extra)]
     }
 
+    /// A jump over `distance` instructions, which must be in range.
+    #[inline]
+    pub const fn jump(distance: i32) -> Self {
+        Self::from_ax(OpCode::Jmp, (distance + Self::JUMP_BIAS) as usize)
+    }
+
+    /// What stands for `TForCall` and `TForLoop` in a loop that cannot spare a fourth register, and so calls its iterator
+    /// as any code would. It follows a body of `body_length` instructions.
+    ///
+    /// Only nil ends the loop, and a null pointer is equal to nil. So this goes round again for what is true or `false`.
+    pub fn plain_iteration(state: u8, variables: u8, body_length: i32) -> [Self; 10] {
+        let (control, first) = (state + 2, state + 3);
+        let copy = |target, source| Self::from_abc(OpCode::Move, target, source, 0);
+        [
+            copy(first, state),
+            copy(first + 1, state + 1),
+            copy(first + 2, control),
+            Self::from_abc(OpCode::Call, first, 3, variables + 1),
+            copy(control, first),
+            Self::from_abc(OpCode::Test, first, 0, 0).with_k(true),
+            Self::jump(-body_length - 7),
+            Self::from_abc(OpCode::LoadFalse, control, 0, 0),
+            Self::from_abc(OpCode::Eq, first, control, 0).with_k(true),
+            Self::jump(-body_length - 10),
+        ]
+    }
+
     /// Whether the instruction leaves a variable number of values, ending at the top of the stack.
     #[inline]
     pub(crate) fn produces_open_results(self) -> bool {

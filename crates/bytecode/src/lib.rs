@@ -30,5 +30,8 @@ pub use listing::listing;
 pub use messages::{chunk_id, until_zero};
 pub use opcode::OpCode;
 pub(crate) use opcode::Operand;
-pub use prototype::{Constant, LocalVariable, MAX_SHORT_STRING_LENGTH, Prototype, UpvalueDescriptor, trim};
+pub use prototype::{
+    Constant, GENERIC_LOOP_STATE, HIDDEN_LOCAL, LocalVariable, MAX_SHORT_STRING_LENGTH, NUMERIC_LOOP_STATE, Prototype,
+    UpvalueDescriptor, trim,
+};
 pub use text::Text;

@@ -68,13 +68,14 @@ impl LineTable {
 #[derive(Debug)]
 pub struct LineTableBuilder {
     table: LineTable,
+    line_defined: u32,
     line: u32,
     run: u32,
 }
 
 impl LineTableBuilder {
     pub fn new(line_defined: u32) -> Self {
-        Self { table: LineTable::default(), line: line_defined, run: 0 }
+        Self { table: LineTable::default(), line_defined, line: line_defined, run: 0 }
     }
 
     #[inline]
@@ -111,6 +112,21 @@ impl LineTableBuilder {
             }
             _ => {}
         }
+    }
+
+    /// The line of the last instruction.
+    #[inline]
+    pub fn last(&self) -> Option<u32> {
+        let pc = self.table.differences.len().checked_sub(1)?;
+        if self.run <= LONGEST_RUN { Some(self.line) } else { self.table.line_at(self.line_defined, pc) }
+    }
+
+    /// Forgets the lines from `pc` on, and gives them.
+    pub fn split_off(&mut self, pc: usize) -> Vec<u32> {
+        let later = pc..self.table.differences.len();
+        let lines: Vec<_> = later.filter_map(|pc| self.table.line_at(self.line_defined, pc)).collect();
+        lines.iter().for_each(|_| self.pop());
+        lines
     }
 
     pub fn finish(mut self) -> LineTable {

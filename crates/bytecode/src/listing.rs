@@ -1,7 +1,7 @@
 //! Bytecode as text: one line an instruction, with its program counter, its source line and its decoded operands.
 
 use crate::number::NumberText;
-use crate::{Constant, Dialect, OpCode, Operand, Prototype, chunk_id};
+use crate::{Constant, Dialect, OpCode, Operand, Prototype};
 
 /// Lists a verified function and then, depth first, those nested in it.
 pub fn listing(prototype: &Prototype) -> String {
@@ -27,7 +27,7 @@ pub fn listing(prototype: &Prototype) -> String {
 fn heading(prototype: &Prototype) -> String {
     format!(
         "function {}:{}-{} parameters={}{} registers={} upvalues={}\n",
-        String::from_utf8_lossy(&chunk_id(prototype.chunk_name())),
+        String::from_utf8_lossy(&prototype.short_name()),
         prototype.line_defined,
         prototype.last_line_defined,
         prototype.parameter_count,

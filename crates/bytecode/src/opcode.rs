@@ -253,6 +253,20 @@ opcodes! {
     GetVarg = 83 (Target, Register, Register),
     /// `fail if R[A] ~= nil: the global K[Bx - 1] is already defined`
     ErrNNil = 84 (Register, OptionalConstantBx, Unused),
+    /// `R[A] = ~R[B]`. This and the six after it are [the operators on 32 bits](crate::operation::BitOperator).
+    BitNot = 85 (Target, Register, Unused),
+    /// `R[A] = R[B] & RK[C]`
+    BitAnd = 86 (Target, Register, RegisterOrConstant),
+    /// `R[A] = R[B] | RK[C]`
+    BitOr = 87 (Target, Register, RegisterOrConstant),
+    /// `R[A] = R[B] ~ RK[C]`
+    BitXor = 88 (Target, Register, RegisterOrConstant),
+    /// `R[A] = R[B] << RK[C]`
+    BitShl = 89 (Target, Register, RegisterOrConstant),
+    /// `R[A] = R[B] >> RK[C]`
+    BitShr = 90 (Target, Register, RegisterOrConstant),
+    /// `R[A] = R[B] ~>> RK[C]`
+    BitSar = 91 (Target, Register, RegisterOrConstant),
 }
 
 impl OpCode {
@@ -261,8 +275,17 @@ impl OpCode {
         match self {
             OpCode::GetVarg => dialect.syntax.has_vararg_parameter,
             OpCode::ErrNNil => dialect.syntax.has_global_declarations,
-            _ => true,
+            OpCode::Tbc => dialect.syntax.has_attributes,
+            OpCode::IDiv | OpCode::IDivK => dialect.syntax.has_floor_division,
+            _ if self.is_bit_operator() => dialect.syntax.has_extensions,
+            _ => !(dialect.syntax.has_extensions && self.arith_op().is_some_and(ArithOp::is_bitwise)),
         }
+    }
+
+    /// Whether this is one of [the operators on 32 bits](crate::operation::BitOperator).
+    #[inline]
+    pub fn is_bit_operator(self) -> bool {
+        self >= OpCode::BitNot
     }
 
     /// Whether the instruction decides if the `Jmp` after it is taken.

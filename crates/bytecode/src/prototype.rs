@@ -1,11 +1,18 @@
 //! A compiled function: its code, constants, nested functions and debug information. It never changes once built.
 
 use crate::number::Number;
-use crate::{Dialect, Instruction, LineTable, OpCode, Text};
+use crate::{Dialect, Instruction, LineTable, OpCode, Text, chunk_id};
 use std::sync::Arc;
 
 /// Strings up to this length are "short": only they can be the field name of an instruction.
 pub const MAX_SHORT_STRING_LENGTH: usize = 40;
+
+/// The fourth register of a generic loop, in a dialect whose own loops have three. No program sees it.
+pub const HIDDEN_LOCAL: &str = "(for position)";
+
+/// The names of a loop's hidden variables, in a dialect that tells them apart.
+pub const NUMERIC_LOOP_STATE: [&str; 3] = ["(for index)", "(for limit)", "(for step)"];
+pub const GENERIC_LOOP_STATE: [&str; 4] = ["(for generator)", "(for state)", "(for control)", HIDDEN_LOCAL];
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Prototype {
@@ -105,6 +112,11 @@ impl Prototype {
         self.source.as_deref().unwrap_or(b"=?")
     }
 
+    /// The chunk's name as messages show it.
+    pub fn short_name(&self) -> Vec<u8> {
+        chunk_id(self.chunk_name(), self.dialect)
+    }
+
     /// How many upvalues come before those that a program can see.
     #[inline]
     pub fn hidden_upvalues(&self) -> usize {
@@ -189,6 +201,19 @@ impl Prototype {
         let register = n.checked_sub(1).filter(|&register| register < self.max_stack_size.into())?;
         let started = self.locals.iter().take_while(|local| local.start_pc as usize <= pc);
         started.filter(|local| pc < local.end_pc as usize).nth(register).map(|local| &*local.name)
+    }
+
+    /// What [`Prototype::local_name`] calls the variable that a program knows as its `n`th at `pc`.
+    #[inline]
+    pub fn skip_hidden_locals(&self, mut n: usize, pc: usize) -> usize {
+        if self.dialect.syntax.has_closing_value {
+            return n;
+        }
+        let started = self.locals.iter().take_while(|local| local.start_pc as usize <= pc);
+        for (index, local) in started.filter(|local| pc < local.end_pc as usize).enumerate() {
+            n += usize::from(index < n && *local.name == *HIDDEN_LOCAL.as_bytes());
+        }
+        n
     }
 
     /// The lines on which a line hook can fire, in increasing order.

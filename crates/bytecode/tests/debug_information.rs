@@ -1,11 +1,11 @@
 //! Line tables and the short names of chunks.
 
-use gibbous_bytecode::{LineTableBuilder, Prototype, chunk_id};
+use gibbous_bytecode::{Dialect, LineTableBuilder, Prototype, chunk_id};
 use proptest::prelude::*;
 
 #[test]
 fn chunk_ids_fit_in_sixty_bytes() {
-    let id = |source: &str| String::from_utf8(chunk_id(source.as_bytes())).unwrap();
+    let id = |source: &str| String::from_utf8(chunk_id(source.as_bytes(), Dialect::Lua54)).unwrap();
     let x = |count| "x".repeat(count);
     assert_eq!(id(&format!("={}", x(70))), x(59));
     assert_eq!(id(&format!("@{}", x(59))), x(59));

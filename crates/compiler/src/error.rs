@@ -1,17 +1,21 @@
 //! Compilation stops at the first error, so the lexer is still where it happened when the message is written. An error
 //! therefore carries only its text, and says how much of that position to show.
 
-use gibbous_bytecode::{chunk_id, until_zero};
+use crate::lexer::Token;
+use gibbous_bytecode::{Dialect, chunk_id, until_zero};
 
 pub type Result<T = ()> = std::result::Result<T, Error>;
 
 /// Boxed, to keep the frames of the recursive parser small.
-pub struct Error(Box<(String, Context)>);
+pub struct Error(Box<(Vec<u8>, Context)>);
 
 enum Context {
     None,
     Line,
     RuleLine,
+    EarlierLine(u32),
+    /// As `CurrentToken`, unless compiling again with fewer registers gets past it.
+    Registers,
     CurrentToken,
     Text(Vec<u8>),
 }
@@ -19,14 +23,39 @@ enum Context {
 impl Error {
     /// Shown with the line and the token that the parser is looking at.
     #[cold]
-    pub fn syntax(message: impl Into<String>) -> Self {
+    pub fn syntax(message: impl Into<Vec<u8>>) -> Self {
         Self(Box::new((message.into(), Context::CurrentToken)))
     }
 
     /// A broken rule, shown with a line alone.
     #[cold]
-    pub fn semantic(message: String) -> Self {
-        Self(Box::new((message, Context::RuleLine)))
+    pub fn semantic(message: impl Into<Vec<u8>>) -> Self {
+        Self(Box::new((message.into(), Context::RuleLine)))
+    }
+
+    /// The same for a sentence that ends with a name, which need not be UTF-8.
+    #[cold]
+    pub fn about(start: impl AsRef<[u8]>, name: &[u8]) -> Self {
+        Self::semantic([start.as_ref(), b" ", &quoted(name)].concat())
+    }
+
+    pub fn on_line(mut self, line: u32) -> Self {
+        self.0.1 = Context::EarlierLine(line);
+        self
+    }
+
+    #[cold]
+    pub fn too_complex() -> Self {
+        Self::syntax("function or expression too complex")
+    }
+
+    #[cold]
+    pub fn out_of_registers() -> Self {
+        Self(Box::new((Self::too_complex().0.0, Context::Registers)))
+    }
+
+    pub fn is_out_of_registers(&self) -> bool {
+        matches!(self.0.1, Context::Registers)
     }
 
     #[cold]
@@ -45,13 +74,14 @@ impl Error {
     }
 
     #[cold]
-    pub fn unfinished(what: &str) -> Self {
-        Self(Box::new((format!("unfinished {what}"), Context::Text(b"<eof>".into()))))
+    pub fn unfinished(what: &str, dialect: Dialect) -> Self {
+        let end = Token::EndOfFile.label(dialect);
+        Self(Box::new((format!("unfinished {what}").into(), Context::Text(end.into()))))
     }
 
     /// Shown with no position.
     #[cold]
-    pub fn bare(message: impl Into<String>) -> Self {
+    pub fn bare(message: impl Into<Vec<u8>>) -> Self {
         Self(Box::new((message.into(), Context::None)))
     }
 
@@ -68,22 +98,27 @@ impl Error {
 
     pub fn into_message(
         self,
+        dialect: Dialect,
         chunk_name: &[u8],
-        line: u32,
+        mut line: u32,
         current_token: impl FnOnce() -> Option<Vec<u8>>,
     ) -> Vec<u8> {
         let (text, context) = *self.0;
         let near = match context {
-            Context::None => return text.into_bytes(),
+            Context::None => return text,
             Context::Line | Context::RuleLine => None,
-            Context::CurrentToken => current_token(),
+            Context::EarlierLine(earlier) => {
+                line = earlier;
+                None
+            }
+            Context::CurrentToken | Context::Registers => current_token(),
             Context::Text(text) => Some(text),
         };
         // Either part may quote a token as long as the source, so the last is not copied again.
-        let position = [&chunk_id(chunk_name), format!(":{line}: ").as_bytes()].concat();
+        let position = [&chunk_id(chunk_name, dialect), format!(":{line}: ").as_bytes()].concat();
         let (before, mut message) = match near {
-            Some(near) => ([&position, text.as_bytes(), b" near "].concat(), near),
-            None => (position, text.into_bytes()),
+            Some(near) => ([&position, &text[..], b" near "].concat(), near),
+            None => (position, text),
         };
         message.reserve_exact(before.len());
         message.splice(..0, before);

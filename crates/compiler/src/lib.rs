@@ -3,7 +3,8 @@
 //! The `lexer` makes tokens, the `parser` knows the grammar, and the `generator` knows registers, scopes and
 //! instructions. The output is byte for byte what the dialect's `luac` writes, because programs can observe
 //! instruction boundaries through hooks, `debug.getlocal` and error messages. So when the parser consumes a token matters
-//! too: an instruction belongs to the line of the last token consumed.
+//! too: an instruction belongs to the line of the last token consumed. LuaJIT has other instructions, so for Lua 5.1 the
+//! output has its lines, its variables and its order of evaluation.
 //!
 //! This crate is a part of Gibbous, and makes no promise of stability. Hosts use the `gibbous` crate or the C API.
 
@@ -51,6 +52,6 @@ impl<'s> Compiler<'s> {
 
     /// Call this once.
     pub fn run(&mut self) -> Result<Prototype, Vec<u8>> {
-        self.parser.chunk().map_err(|error| self.parser.describe(error, self.chunk_name))
+        self.parser.chunk(self.chunk_name).map_err(|error| self.parser.describe(error, self.chunk_name))
     }
 }

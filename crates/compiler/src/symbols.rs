@@ -68,7 +68,7 @@ impl Symbols {
         &self.texts[symbol.0 as usize]
     }
 
-    /// The text of an identifier, which is ASCII.
+    /// The text of an identifier, in a dialect where that is ASCII.
     pub fn name(&self, symbol: Symbol) -> Cow<'_, str> {
         String::from_utf8_lossy(self.text(symbol))
     }

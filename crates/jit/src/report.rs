@@ -2,13 +2,12 @@
 
 use std::io::Write;
 
-use gibbous_bytecode::chunk_id;
 use gibbous_vm::object::Prototype;
 use gibbous_vm::optimized::Code;
 use gibbous_vm::sequence_points::Point;
 
 fn place(prototype: &Prototype, line: Option<u32>) -> String {
-    let source = chunk_id(prototype.bytecode.chunk_name());
+    let source = prototype.bytecode.short_name();
     format!(
         "{}:{}",
         String::from_utf8_lossy(&source).replace(char::is_control, " "),

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use gibbous_bytecode::{Prototype, chunk_id};
+use gibbous_bytecode::Prototype;
 
 /// A quoted line is cut after this many characters.
 const LONGEST_QUOTE: usize = 100;
@@ -28,7 +28,7 @@ pub fn printable(bytes: &[u8]) -> String {
 pub fn file_of(function: &Prototype) -> String {
     match function.chunk_name() {
         [b'@', path @ ..] => printable(path),
-        source => printable(&chunk_id(source)),
+        _ => printable(&function.short_name()),
     }
 }
 

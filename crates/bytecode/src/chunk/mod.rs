@@ -14,8 +14,10 @@
 //! | Anchors of lines | Two counts | Aligned, and four bytes each |
 //!
 //! Lua 5.1 has a format of Gibbous's own: Lua 5.4's, with another header and with constants that are C data. It starts
-//! as LuaJIT's does, but with one of the versions that LuaJIT sets aside for others, and then a revision.
+//! as LuaJIT's does, but with one of the versions that LuaJIT sets aside for others, and then a revision. LuaJIT's own
+//! chunks are [translated](luajit) as they are read.
 
+mod luajit;
 mod reader;
 mod verifier;
 mod writer;
@@ -32,7 +34,7 @@ pub const SIGNATURE: &[u8] = b"\x1bLua";
 
 /// LuaJIT's two complaints. Programs that keep chunks look for the first, to know that they must compile again.
 const INCOMPATIBLE: &str = "cannot load incompatible bytecode";
-const MALFORMED: &str = "cannot load malformed bytecode";
+pub const MALFORMED: &str = "cannot load malformed bytecode";
 
 impl ChunkFormat {
     fn signature(self) -> &'static [u8] {

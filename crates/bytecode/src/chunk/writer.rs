@@ -47,8 +47,9 @@ impl<'a> Writer<'a> {
             let is_inherited = source.zip(enclosing_source).is_some_and(|(own, outer)| is_same_source(own, outer));
             self.string(if is_inherited { None } else { source });
         }
-        self.count(prototype.line_defined);
-        self.count(prototype.last_line_defined);
+        for line in [prototype.line_defined, prototype.last_line_defined] {
+            self.count(if self.strip && self.format == Lua51 { 0 } else { line });
+        }
         let varargs = match (prototype.is_vararg, prototype.has_vararg_table) {
             (_, true) => flags::VARARG_TABLE,
             (true, false) => flags::HIDDEN_ARGUMENTS,

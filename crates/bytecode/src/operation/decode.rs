@@ -1,6 +1,8 @@
 //! Decodes any dialect's bytecode, once it has been verified.
 
-use super::{Literal, LoopLayout, LoopRegisters, Operand, Operation, Pc, Receiver, Register, Test as Tested};
+use super::{
+    BitOperator, Literal, LoopLayout, LoopRegisters, Operand, Operation, Pc, Receiver, Register, Test as Tested,
+};
 use crate::number::ArithOp;
 use crate::{OpCode, Prototype};
 
@@ -72,6 +74,10 @@ pub fn decode(function: &Prototype, pc: Pc) -> Operation {
         MmBinI => fallback(integer(instruction.sb()), k),
         MmBinK => fallback(pooled(b), k),
         Unm | BNot => Operation::Unary { op: op(), numbers: function.dialect.numbers, target: a, source: Register(b) },
+        BitNot => Operation::Bits { op: BitOperator::Not, target: a, left: Register(b), right: register(b) },
+        BitAnd | BitOr | BitXor | BitShl | BitShr | BitSar => {
+            Operation::Bits { op: BitOperator::of(opcode), target: a, left: Register(b), right: c_or_constant }
+        }
         Not => Operation::Not { target: a, source: Register(b) },
         Len => Operation::Length { target: a, source: Register(b) },
         Concat => Operation::Concatenate { first: a, count: b },

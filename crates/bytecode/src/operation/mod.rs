@@ -8,11 +8,13 @@
 //!
 //! There is one operation for each instruction, so a [`Pc`] means the same in both.
 
+mod bits;
 mod decode;
 mod loops;
 
 use std::ops::{Add, Sub};
 
+pub use bits::BitOperator;
 pub use loops::{LoopLayout, LoopRegisters};
 use smallvec::{SmallVec, smallvec};
 
@@ -178,6 +180,13 @@ pub enum Operation {
         numbers: Numbers,
         target: Register,
         source: Register,
+    },
+    /// An operator with one operand has it on both sides.
+    Bits {
+        op: BitOperator,
+        target: Register,
+        left: Register,
+        right: Operand,
     },
     Not {
         target: Register,

@@ -3,7 +3,6 @@
 use super::names;
 use super::record::{KIND, NAME, NAME_KIND, Record, SOURCE};
 use crate::boundary::{State, Text};
-use gibbous_bytecode::chunk_id;
 use gibbous_vm::api::{Call, Frame, Val};
 use gibbous_vm::value::Value;
 use gibbous_vm::{Result, Vm};
@@ -87,7 +86,7 @@ fn describe_source(state: State, function: Val, record: Record) {
     };
     record.set_text(SOURCE, source);
     record.set(layout.source_length, function.source().len() as i64);
-    record.set_short_source(layout, &chunk_id(function.source()));
+    record.set_short_source(layout, &function.short_source());
 }
 
 fn active_lines(vm: &mut Vm, function: Val) -> Result<Value> {

@@ -58,10 +58,17 @@ impl Generator {
     pub fn push_exactly(&mut self, wanted: usize, count: usize, last: Option<Expression>) -> Result {
         let missing = wanted.saturating_sub(count);
         let is_open = last.is_some_and(|last| last.has_many_values());
+        let has_exits = last.is_some_and(|last| last.has_exits());
         if self.dialect.compilation.uses_every_register {
             self.grow_frame(missing)?;
         }
         match last {
+            Some(Expression { kind: Kind::OptionalCall(pc), .. }) if missing > 0 && !has_exits => {
+                self.check_slots(missing)?;
+                self.reserve_registers(missing)?;
+                self.widen_optional_call(pc, missing as u8);
+                return Ok(());
+            }
             Some(last) if is_open => {
                 self.set_result_count(&last, ResultCount::Exactly((wanted + 1).saturating_sub(count)))?
             }
@@ -69,6 +76,7 @@ impl Generator {
             None => {}
         }
         let first_missing = self.free_register();
+        self.check_slots(missing)?;
         self.reserve_registers(missing)?;
         if missing > 0 && !is_open {
             self.load_nil(first_missing, self.free_register() - 1);
@@ -101,13 +109,18 @@ impl Generator {
         Ok(function)
     }
 
+    pub fn begin_arguments(&mut self) {
+        self.function.slots.open_calls += 1;
+    }
+
     /// Calls `function` with the values pushed after it, and then `last`. If that has many values, the caller has
     /// already asked for them all.
     pub fn call(&mut self, function: Register, last: Option<Expression>, line: u32) -> Result<Expression> {
         let is_open = last.is_some_and(|last| last.has_many_values());
         if let Some(mut last) = last.filter(|_| !is_open) {
-            self.push(&mut last)?;
+            self.push_listed(&mut last)?;
         }
+        self.function.slots.open_calls -= 1;
         let arguments = if is_open { 0 } else { self.free_register() - function };
         let pc = self.emit(OpCode::Call, function, arguments, ResultCount::Exactly(1).operand());
         self.set_last_line(line);
@@ -124,10 +137,13 @@ impl Generator {
                 self.set_result_count(&last, results)?;
                 if let (Kind::Call(pc), 1, false) = (last.kind, count, self.has_variable_to_close()) {
                     self.edit(pc, |call| call.with_opcode(OpCode::TailCall));
+                    if self.dialect.compilation.has_lines_of_last_tokens {
+                        self.set_last_line(self.line);
+                    }
                 }
             }
             Some(mut only) if count == 1 => first = self.place_anywhere(&mut only)?,
-            Some(mut last) => _ = self.push(&mut last)?,
+            Some(mut last) => _ = self.push_listed(&mut last)?,
             None => {}
         }
         self.emit_return(first, results)

@@ -39,7 +39,7 @@ impl Literal {
 }
 
 #[derive(PartialEq, Eq, Hash)]
-enum Key {
+pub enum Key {
     Nil,
     Boolean(bool),
     Integer(i64),

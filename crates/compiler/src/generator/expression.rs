@@ -35,6 +35,12 @@ pub enum Kind {
         /// Its name, if this is a global that was declared `<const>`.
         read_only: Option<Symbol>,
     },
+    /// A field, or with no table a global, whose name is a constant that cannot be an operand. Nothing is loaded for it until
+    /// it is read or written.
+    FarField {
+        table: Option<Register>,
+        name: u32,
+    },
     /// The value is in this register.
     Register(Register),
     /// The value is computed by this instruction, whose target is still to be chosen.
@@ -43,6 +49,8 @@ pub enum Kind {
     Comparison(Pc),
     /// A call whose number of results is still to be chosen.
     Call(Pc),
+    /// A call that `?.` may skip. It has one result, unless a list needs a fixed number of them.
+    OptionalCall(Pc),
     Vararg(Pc),
 }
 
@@ -132,9 +140,17 @@ impl Generator {
                 if matches!(read, OpCode::GetTable | OpCode::GetVarg) {
                     self.release_register(key);
                 }
-                Kind::Unplaced(self.emit(read, 0, table, key))
+                match self.take_back_upvalue(read, table) {
+                    Some(upvalue) => Kind::Unplaced(self.emit(OpCode::GetTabUp, 0, upvalue, key)),
+                    None => Kind::Unplaced(self.emit(read, 0, table, key)),
+                }
             }
-            Kind::Call(pc) => Kind::Register(self.instruction(pc).a() as Register),
+            Kind::FarField { table, name } => {
+                let (register, key) = self.load_far_field(table, name);
+                table.into_iter().for_each(|table| self.release_register(table));
+                Kind::Unplaced(self.emit(OpCode::GetTable, 0, register, key))
+            }
+            Kind::Call(pc) | Kind::OptionalCall(pc) => Kind::Register(self.instruction(pc).a() as Register),
             Kind::Vararg(pc) => {
                 self.edit(pc, |vararg| vararg.with_c(2));
                 Kind::Unplaced(pc)
@@ -234,7 +250,7 @@ impl Generator {
         Ok(())
     }
 
-    fn load_constant(&mut self, target: Register, index: u32) {
+    pub(super) fn load_constant(&mut self, target: Register, index: u32) {
         if index as usize <= Instruction::MAX_BX {
             self.append(Instruction::from_abx(OpCode::LoadK, target, index as usize));
         } else {

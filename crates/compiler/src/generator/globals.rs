@@ -25,7 +25,9 @@ impl Generator {
             return Err(Error::semantic(format!("_ENV is global when accessing variable '{name}'")));
         }
         let mut environment = self.variable(Symbol::ENV)?;
-        self.table_operand(&mut environment)?;
+        if !self.dialect.has_environments {
+            self.table_operand(&mut environment)?;
+        }
         self.field(&mut environment, name)?;
         Ok(environment)
     }

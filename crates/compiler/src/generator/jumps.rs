@@ -82,8 +82,34 @@ impl Generator {
         Ok(())
     }
 
+    /// A step that does nothing, so that a line hook sees the current line.
+    pub fn mark_line(&mut self) {
+        self.append(Instruction::jump(0));
+    }
+
+    /// The same, unless the code from `start` on ends on this line already.
+    pub fn mark_new_line(&mut self, start: Pc) {
+        if self.pc() == start || self.function.lines.last() != Some(self.line) {
+            self.mark_line();
+        }
+    }
+
+    /// Hooks see which jumps LuaJIT shortens: only those that go forward, and not past a mark.
+    fn shorten_forward_jumps(&mut self) -> Result {
+        for pc in (0..self.pc()).rev() {
+            let jumps = |pc| self.instruction(pc).opcode() == OpCode::Jmp && self.instruction(pc).sj() != 0;
+            if jumps(pc) && self.destination(pc) > pc && jumps(self.destination(pc)) {
+                self.aim(pc, self.destination(self.destination(pc)))?;
+            }
+        }
+        Ok(())
+    }
+
     /// Makes a jump to a jump go straight to the end of the chain.
     pub(super) fn shorten_jump_chains(&mut self) -> Result {
+        if self.dialect.compilation.has_lines_of_last_tokens {
+            return self.shorten_forward_jumps();
+        }
         for pc in 0..self.pc() {
             let is_jump = |pc| self.instruction(pc).opcode() == OpCode::Jmp;
             let chain = std::iter::successors(Some(pc), |&pc| is_jump(pc).then(|| self.destination(pc)));

@@ -11,10 +11,10 @@ use super::scopes::{Block, Level};
 use super::{Generator, JumpList, Pc};
 use crate::error::{Error, Result};
 use crate::symbols::{Symbol, SymbolMap};
+use gibbous_bytecode::dialect::Phrasing;
 use gibbous_bytecode::{Instruction, OpCode};
 
-/// The limit on visible labels, and on waiting gotos.
-const MAX_ENTRIES: usize = i16::MAX as usize;
+const CONTINUE: &[u8] = b"(continue)";
 
 struct Label {
     name: Symbol,
@@ -82,7 +82,9 @@ impl Labels {
 impl Generator {
     /// Otherwise a stray `break` is found at the end of its function, as a jump with no label.
     pub fn check_break(&self) -> Result {
-        if self.dialect.compilation.settles_gotos_late && !self.function.blocks.iter().rev().any(|block| block.is_loop)
+        if self.dialect.compilation.settles_gotos_late
+            && self.dialect.syntax.phrasing == Phrasing::Puc
+            && !self.function.blocks.iter().rev().any(|block| block.is_loop)
         {
             return Err(Error::syntax("break outside loop"));
         }
@@ -109,10 +111,8 @@ impl Generator {
 
     /// Makes `jumps` go to a label that is still to come.
     pub fn await_label(&mut self, name: Symbol, line: u32, jumps: JumpList) -> Result {
+        self.check_declarations(self.labels.waiting_count, "labels/gotos")?;
         let labels = &mut self.labels;
-        if labels.waiting_count >= MAX_ENTRIES {
-            return Err(Error::too_many("labels/gotos", MAX_ENTRIES));
-        }
         labels.waiting_count += 1;
         let earlier_namesake = labels.latest_goto.slot(name).replace(labels.gotos.len() as u32);
         labels.gotos.push(Some(Goto {
@@ -128,7 +128,14 @@ impl Generator {
 
     /// A label that ends its block is outside the scope of the block's locals, so a jump may pass over them.
     pub fn label(&mut self, name: Symbol, line: u32, ends_block: bool) -> Result {
-        if let Some(earlier) = self.visible_label(name) {
+        if self.dialect.syntax.lets_labels_shadow {
+            let first_label = self.function.block().first_label;
+            if let Some(other) = self.labels.latest_label.get(name).filter(|&other| other as usize >= first_label) {
+                // Of labels in a row, the last is added first.
+                let line = line.max(self.labels.visible[other as usize].line);
+                return Err(Error::about("duplicate label", self.symbols.text(name)).on_line(line));
+            }
+        } else if let Some(earlier) = self.visible_label(name) {
             let name = self.symbols.name(name);
             return Err(Error::semantic(format!("label '{name}' already defined on line {}", earlier.line)));
         }
@@ -140,10 +147,26 @@ impl Generator {
         }
     }
 
-    fn add_label(&mut self, name: Symbol, line: u32, level: Level) -> Result<Pc> {
-        if self.labels.visible.len() >= MAX_ENTRIES {
-            return Err(Error::too_many("labels/gotos", MAX_ENTRIES));
+    /// The label that `continue` goes to. No program can spell it.
+    pub fn continue_label(&mut self) -> Symbol {
+        self.symbols.intern(CONTINUE)
+    }
+
+    /// Makes any `continue` of the current block go to `target`, or else to here.
+    pub fn end_iteration(&mut self, target: Option<Pc>) -> Result {
+        if !self.dialect.syntax.has_extensions || self.labels.waiting_count == 0 {
+            return Ok(());
         }
+        let name = self.continue_label();
+        if self.labels.gotos[self.function.block().first_goto..].iter().flatten().any(|goto| goto.name == name) {
+            let here = self.add_label(name, 0, self.function.level)?;
+            self.labels.visible.last_mut().expect("it was just added").pc = target.unwrap_or(here);
+        }
+        Ok(())
+    }
+
+    fn add_label(&mut self, name: Symbol, line: u32, level: Level) -> Result<Pc> {
+        self.check_declarations(self.labels.visible.len(), "labels/gotos")?;
         let pc = self.jump_target();
         let hidden = self.labels.latest_label.slot(name).replace(self.labels.visible.len() as u32);
         self.labels.visible.push(Label { name, line, pc, level, hidden });
@@ -206,6 +229,12 @@ impl Generator {
     /// `kind` is what the message calls the first variable whose declaration the jump passes.
     fn scope_error(&self, goto: &Goto, kind: &str) -> Error {
         let variable = self.variables.name(self.function.first_variable + usize::from(goto.level.variables));
+        if self.dialect.syntax.phrasing == Phrasing::LuaJit {
+            let label = &**self.symbols.text(goto.name);
+            let jump = if label == CONTINUE { b"<continue".to_vec() } else { [b"<goto ", label].concat() };
+            let start = [&jump[..], b"> jumps into the scope of local"].concat();
+            return Error::about(start, self.symbols.text(variable)).on_line(goto.line);
+        }
         let (label, variable) = (self.symbols.name(goto.name), self.symbols.name(variable));
         Error::semantic(format!("<goto {label}> at line {} jumps into the scope of {kind}'{variable}'", goto.line))
     }
@@ -213,6 +242,14 @@ impl Generator {
     pub(super) fn check_gotos_resolved(&mut self, body: &Block) -> Result {
         match self.labels.gotos.drain(body.first_goto..).flatten().next() {
             None => Ok(()),
+            Some(Goto { name, line, .. }) if self.dialect.syntax.phrasing == Phrasing::LuaJit => {
+                let error = match &**self.symbols.text(name) {
+                    b"break" => Error::semantic("no loop to break"),
+                    CONTINUE => Error::semantic("no loop to continue"),
+                    label => Error::about("undefined label", label),
+                };
+                Err(error.on_line(line))
+            }
             Some(Goto { name: Symbol::BREAK, line, .. }) => {
                 Err(Error::semantic(format!("break outside loop at line {line}")))
             }

@@ -1,9 +1,9 @@
 //! Turns what the parser recognises into instructions. This file holds the state of the functions being compiled, and
-//! appends instructions and hands out registers; its siblings each add one concern to [`Generator`].
-//!
-//! Registers are a stack: locals at the bottom, then the temporaries of the current statement.
+//! appends instructions; its siblings each add one concern to [`Generator`].
 
+mod bits;
 mod calls;
+mod choices;
 mod conditions;
 mod constants;
 mod expression;
@@ -13,8 +13,10 @@ mod labels;
 mod loops;
 mod operators;
 mod places;
+mod registers;
 mod scopes;
 mod tables;
+mod templates;
 mod variables;
 
 pub use calls::ResultCount;
@@ -27,6 +29,7 @@ pub use variables::Attribute;
 
 use crate::error::{Error, Result};
 use crate::symbols::{Symbol, Symbols};
+use gibbous_bytecode::dialect::Phrasing;
 use gibbous_bytecode::{Dialect, Instruction, LineTableBuilder, OpCode, Prototype, trim};
 use std::sync::Arc;
 
@@ -49,6 +52,8 @@ pub struct Generator {
     labels: labels::Labels,
     /// The size of the functions that are complete.
     complete_bytes: usize,
+    /// Whether to give up speed for [fewer registers](registers).
+    is_frugal: bool,
 }
 
 struct Function {
@@ -67,6 +72,7 @@ struct Function {
     constants: constants::OwnConstants,
     /// Whether returning has upvalues or variables to close.
     must_close: bool,
+    slots: registers::Slots,
 }
 
 impl Function {
@@ -98,6 +104,7 @@ impl Function {
             upvalues: Vec::new(),
             constants: Default::default(),
             must_close: false,
+            slots: Default::default(),
         }
     }
 
@@ -106,7 +113,10 @@ impl Function {
             0 => "main function".to_owned(),
             line => format!("function at line {line}"),
         };
-        Error::syntax(format!("too many {what} (limit is {limit}) in {place}"))
+        match self.prototype.dialect.syntax.phrasing {
+            Phrasing::Puc => Error::syntax(format!("too many {what} (limit is {limit}) in {place}")),
+            Phrasing::LuaJit => Error::semantic(format!("{place} has more than {limit} {what}")),
+        }
     }
 
     fn bytes_held(&self) -> usize {
@@ -140,7 +150,16 @@ impl Generator {
             variables: Default::default(),
             labels: Default::default(),
             complete_bytes: 0,
+            is_frugal: false,
         }
+    }
+
+    pub fn frugal(self) -> Self {
+        Self { is_frugal: true, ..self }
+    }
+
+    pub fn limit_error(&self, what: &str, limit: usize) -> Error {
+        self.function.limit_error(what, limit)
     }
 
     /// Roughly how much memory the chunk takes so far.
@@ -191,7 +210,13 @@ impl Generator {
     }
 
     pub fn complete_function(&mut self) -> Result<Prototype> {
-        self.emit_return(self.function.level.registers, ResultCount::Exactly(0))?;
+        if self.function.slots.have_run_out {
+            return Err(Error::out_of_registers());
+        }
+        let has_returned = || [OpCode::Return, OpCode::Return0, OpCode::Return1].map(|last| self.mergeable(last));
+        if !self.dialect.compilation.has_lines_of_last_tokens || has_returned() == [None; 3] {
+            self.emit_return(self.function.level.registers, ResultCount::Exactly(0))?;
+        }
         self.leave_block()?;
         self.complete_returns();
         self.complete_varargs();
@@ -251,51 +276,17 @@ impl Generator {
         self.function.lines.push(line);
     }
 
+    /// Runs `emit` as if the parser were on another line.
+    fn on_line<T>(&mut self, line: u32, emit: impl FnOnce(&mut Self) -> T) -> T {
+        let current = std::mem::replace(&mut self.line, line);
+        let result = emit(self);
+        self.line = current;
+        result
+    }
+
     /// The last instruction, if it has this opcode and is the only way to reach the next one.
     fn mergeable(&self, opcode: OpCode) -> Option<Instruction> {
         let last = *self.function.prototype.code.last()?;
         (last.opcode() == opcode && self.pc() > self.function.last_target).then_some(last)
-    }
-
-    pub fn free_register(&self) -> Register {
-        self.function.free_register
-    }
-
-    /// Makes the frame large enough for `count` more registers without taking them.
-    fn grow_frame(&mut self, count: usize) -> Result {
-        let size = usize::from(self.function.free_register) + count;
-        if size >= MAX_REGISTERS {
-            if !self.dialect.compilation.uses_every_register {
-                return Err(Error::syntax("function or expression needs too many registers"));
-            } else if size > MAX_REGISTERS {
-                return Err(self.function.limit_error("registers", MAX_REGISTERS));
-            }
-        }
-        self.function.prototype.max_stack_size = self.function.prototype.max_stack_size.max(size as u8);
-        Ok(())
-    }
-
-    fn reserve_registers(&mut self, count: usize) -> Result {
-        self.grow_frame(count)?;
-        self.function.free_register += count as u8;
-        Ok(())
-    }
-
-    fn reserve_register(&mut self) -> Result<Register> {
-        self.reserve_registers(1)?;
-        Ok(self.function.free_register - 1)
-    }
-
-    fn is_temporary(&self, register: Register) -> bool {
-        register >= self.function.level.registers
-    }
-
-    /// Pops a register that has been read for the last time, unless a local owns it.
-    fn release_register(&mut self, register: Register) {
-        self.function.free_register -= u8::from(self.is_temporary(register));
-    }
-
-    pub fn release_temporaries(&mut self) {
-        self.function.free_register = self.function.level.registers;
     }
 }

@@ -4,6 +4,7 @@ use super::constants::Literal;
 use super::{Expression, Generator, Kind};
 use crate::error::Result;
 use gibbous_bytecode::number::{ArithOp, Number, Numbers, doubles, float_to_integer};
+use gibbous_bytecode::operation::BitOperator;
 use gibbous_bytecode::{Instruction, OpCode};
 use std::mem::swap;
 
@@ -18,6 +19,7 @@ pub enum UnaryOperator {
 #[derive(Clone, Copy)]
 pub enum BinaryOperator {
     Arithmetic(ArithOp),
+    Bits(BitOperator),
     Concat,
     Equality {
         is_equal: bool,
@@ -29,6 +31,8 @@ pub enum BinaryOperator {
     },
     And,
     Or,
+    /// `a ?? b`
+    Coalesce,
 }
 
 /// An arithmetic instruction with its `MmBin`, all but the register operand that they share.
@@ -78,13 +82,15 @@ fn in_family(add: OpCode, op: ArithOp) -> OpCode {
     OpCode::ALL[add as usize + op as usize]
 }
 
-/// Errors are left for run time, and so are NaN and the two zeros, which a table of constants cannot tell apart.
+/// Errors are left for run time, and so are NaN and the two zeros, which a table of constants cannot tell apart. Where
+/// there are only doubles, the positive zero and a division by zero are folded too.
 fn fold(numbers: Numbers, op: ArithOp, left: Number, right: Number) -> Option<Literal> {
-    if matches!(op, ArithOp::Div | ArithOp::IDiv | ArithOp::Mod) && right.to_float() == 0.0 {
+    let is_wary = numbers != Numbers::Doubles;
+    if is_wary && matches!(op, ArithOp::Div | ArithOp::IDiv | ArithOp::Mod) && right.to_float() == 0.0 {
         return None;
     }
     match numbers.arith(op, left, right).ok()? {
-        Number::Float(value) if value.is_nan() || value == 0.0 => None,
+        Number::Float(value) if value.is_nan() || value == 0.0 && (is_wary || value.is_sign_negative()) => None,
         // As in `x % 2^32`.
         Number::Float(value) if numbers == Numbers::Doubles && op == ArithOp::Pow => {
             Some(doubles::narrowest(value).into())
@@ -105,6 +111,7 @@ impl Generator {
                 }
                 _ => OpCode::Unm,
             },
+            UnaryOperator::BitwiseNot if self.dialect.syntax.has_extensions => return self.complement(operand),
             UnaryOperator::BitwiseNot => OpCode::BNot,
             UnaryOperator::Length => OpCode::Len,
         };
@@ -129,11 +136,15 @@ impl Generator {
         match operator {
             BinaryOperator::And => _ = self.exit_when(left, false)?,
             BinaryOperator::Or => _ = self.exit_when(left, true)?,
-            BinaryOperator::Concat => _ = self.push(left)?,
-            BinaryOperator::Arithmetic(_) | BinaryOperator::Equality { .. } if left.as_number().is_some() => {}
+            BinaryOperator::Coalesce => self.begin_coalescing(left)?,
+            BinaryOperator::Concat => _ = self.push_listed(left)?,
+            BinaryOperator::Arithmetic(_) | BinaryOperator::Bits(_) | BinaryOperator::Equality { .. }
+                if left.as_number().is_some() => {}
             BinaryOperator::Order { .. } if number_immediate(left).is_some() => {}
             BinaryOperator::Equality { .. } => _ = self.register_or_constant(left)?,
-            BinaryOperator::Arithmetic(_) | BinaryOperator::Order { .. } => _ = self.place_anywhere(left)?,
+            BinaryOperator::Arithmetic(_) | BinaryOperator::Bits(_) | BinaryOperator::Order { .. } => {
+                _ = self.place_anywhere(left)?
+            }
         }
         Ok(())
     }
@@ -155,6 +166,8 @@ impl Generator {
                 left.false_exits = self.join(left.false_exits, right.false_exits)?;
                 Ok(())
             }
+            BinaryOperator::Coalesce => self.end_choice(left.true_exits, right).map(|value| *left = value),
+            BinaryOperator::Bits(op) => self.bit_operation(op, left, right),
             BinaryOperator::Concat => self.concat(right, line),
             BinaryOperator::Arithmetic(op) => self.arithmetic(op, left, right, line),
             BinaryOperator::Equality { is_equal } => self.equality(left, right, is_equal),
@@ -169,7 +182,7 @@ impl Generator {
 
     /// The operator associates to the right, so a chain grows one instruction leftward.
     fn concat(&mut self, right: &mut Expression, line: u32) -> Result {
-        let last = self.push(right)?;
+        let last = self.push_listed(right)?;
         if let Some(chain) = self.mergeable(OpCode::Concat) {
             self.edit(self.pc() - 1, |_| chain.with_a(last - 1).with_b(chain.b() as u8 + 1));
         } else {

@@ -8,12 +8,52 @@ use gibbous_bytecode::OpCode;
 
 impl Generator {
     /// Evaluates a table before its key's code starts. An upvalue or a vararg parameter waits, as it may be
-    /// indexed where it is.
+    /// indexed where it is, unless the dialect loads tables early.
     pub fn table_operand(&mut self, table: &mut Expression) -> Result {
-        if !matches!(table.kind, Kind::Upvalue(_) | Kind::VarargParameter(_)) {
+        if !matches!(table.kind, Kind::Upvalue(_) | Kind::VarargParameter(_))
+            || self.dialect.compilation.loads_tables_early
+        {
             self.place_anywhere(table)?;
         }
         Ok(())
+    }
+
+    /// If an upvalue was loaded early and nothing has happened since, its field can be read in one step after all. Removes
+    /// the load, and gives the upvalue.
+    #[inline]
+    pub(super) fn take_back_upvalue(&mut self, read: OpCode, table: Register) -> Option<u8> {
+        if !self.dialect.compilation.loads_tables_early || read != OpCode::GetField || !self.is_temporary(table) {
+            return None;
+        }
+        let load = self.mergeable(OpCode::GetUpval)?;
+        if load.a() != table.into() || self.function.lines.last() != Some(self.line) {
+            return None;
+        }
+        self.remove_last_instruction();
+        Some(load.b() as u8)
+    }
+
+    /// Gives the registers of the table and the key, for the next instruction alone.
+    pub(super) fn load_far_field(&mut self, table: Option<Register>, name: u32) -> (Register, Register) {
+        let key = self.borrow_registers(2);
+        if table.is_none() {
+            self.emit(OpCode::GetUpval, key + 1, 0, 0);
+        }
+        self.load_constant(key, name);
+        (table.unwrap_or(key + 1), key)
+    }
+
+    /// The value of a place that will also be written, and so keeps its registers.
+    pub fn value_of_place(&mut self, place: &Expression) -> Expression {
+        let (read, table, key) = match place.kind {
+            Kind::Index { read, table, key, .. } => (read, table, key),
+            Kind::FarField { table, name } => {
+                let (table, key) = self.load_far_field(table, name);
+                (OpCode::GetTable, table, key)
+            }
+            _ => return *place,
+        };
+        Kind::Unplaced(self.emit(read, 0, table, key)).into()
     }
 
     /// Finishes any control flow in a key that was written in brackets.
@@ -36,6 +76,15 @@ impl Generator {
         };
         if let (Kind::Upvalue(upvalue), Some(key)) = (table.kind, field) {
             table.kind = Kind::Index { read: OpCode::GetTabUp, table: upvalue, key, read_only: None };
+            return Ok(());
+        }
+        if let (Kind::Constant(name), None) = (key.kind, field)
+            && self.dialect.compilation.loads_tables_early
+            && !key.has_exits()
+        {
+            // The only upvalue that can still be waiting is the environment.
+            let register = if let Kind::Upvalue(_) = table.kind { None } else { Some(self.place_anywhere(table)?) };
+            table.kind = Kind::FarField { table: register, name };
             return Ok(());
         }
         if let Kind::VarargParameter(_) = table.kind {
@@ -78,9 +127,22 @@ impl Generator {
                 let (operand, is_constant) = self.register_or_constant(value)?;
                 self.emit_with_k(write, table, key, operand, is_constant);
             }
+            Kind::FarField { table, name } => {
+                let (operand, is_constant) = self.register_or_constant(value)?;
+                let (table, key) = self.load_far_field(table, name);
+                self.emit_with_k(OpCode::SetTable, table, key, operand, is_constant);
+            }
             _ => unreachable!("the parser only assigns to places"),
         }
         self.release(value);
+        Ok(())
+    }
+
+    /// The store of `function f() end` belongs to the line on which that starts.
+    pub fn store_function(&mut self, place: &Expression, closure: &mut Expression, line: u32) -> Result {
+        let line_of_key = if let Kind::FarField { .. } = place.kind { line } else { self.line };
+        self.on_line(line_of_key, |code| code.store(place, closure))?;
+        self.set_last_line(line);
         Ok(())
     }
 
@@ -94,6 +156,11 @@ impl Generator {
         };
         let mut is_used = false;
         for place in earlier {
+            if let Kind::FarField { table: Some(table), .. } = &mut place.kind
+                && (*table, load) == (source, OpCode::Move)
+            {
+                (*table, is_used) = (copy, true);
+            }
             let Kind::Index { read, table, key, .. } = &mut place.kind else { continue };
             if *table == source && (*read == OpCode::GetTabUp) == (load == OpCode::GetUpval) {
                 (*table, is_used) = (copy, true);
@@ -116,7 +183,7 @@ impl Generator {
     pub fn assign(&mut self, mut places: &[Expression], count: usize, mut last: Expression) -> Result {
         match places.split_last() {
             Some((last_place, others)) if places.len() == count => {
-                if last.has_many_values() {
+                if last.has_many_values() || matches!(last.kind, Kind::OptionalCall(_)) {
                     self.read(&mut last);
                 }
                 self.store(last_place, &mut last)?;

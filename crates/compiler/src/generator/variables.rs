@@ -8,12 +8,10 @@ use super::scopes::Level;
 use super::{Expression, Function, Generator, Kind, Register};
 use crate::error::{Error, Result};
 use crate::symbols::{Symbol, SymbolMap};
-use gibbous_bytecode::{LocalVariable, OpCode, UpvalueDescriptor};
+use gibbous_bytecode::dialect::Phrasing;
+use gibbous_bytecode::{HIDDEN_LOCAL, LocalVariable, OpCode, UpvalueDescriptor};
 
 const MAX_LOCALS_IN_SCOPE: usize = 200;
-const MAX_LOCALS_IN_FUNCTION: usize = i16::MAX as usize;
-const MAX_DECLARATIONS: usize = i16::MAX as usize;
-const MAX_UPVALUES: usize = 255;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Attribute {
@@ -88,12 +86,43 @@ impl Variables {
 }
 
 impl Generator {
+    /// Checks that there may be one more of something, of which there are `count`.
+    #[inline]
+    pub(super) fn check_declarations(&self, count: usize, what: &str) -> Result {
+        let most = self.dialect.compilation.most_declarations;
+        match self.dialect.syntax.phrasing {
+            _ if count < most => Ok(()),
+            Phrasing::Puc => Err(Error::too_many(what, most)),
+            Phrasing::LuaJit => Err(Error::semantic(format!("chunk has more than {most} local variables"))),
+        }
+    }
+
+    /// How many of the function's variables no program sees, and no limit counts.
+    pub(super) fn hidden_locals(&self) -> usize {
+        let own = self.variables.stack[self.function.first_variable..].iter();
+        own.filter(|variable| **self.symbols.text(variable.name) == *HIDDEN_LOCAL.as_bytes()).count()
+    }
+
+    /// A variable that `const` has declared cannot be shadowed, even by a later name in the same statement.
+    fn check_not_constant(&self, name: Symbol) -> Result {
+        let declared =
+            &self.variables.stack[self.function.first_variable + usize::from(self.function.level.variables)..];
+        if self.variables.attribute_of(name) == Some(Attribute::Const)
+            || declared.iter().any(|variable| variable.name == name && variable.attribute == Attribute::Const)
+        {
+            return Err(Error::about("attempt to re-declare const variable", self.symbols.text(name)));
+        }
+        Ok(())
+    }
+
     pub fn declare(&mut self, name: Symbol) -> Result {
+        if self.dialect.syntax.has_extensions {
+            self.check_not_constant(name)?;
+        }
+        let count = self.variables.len() - self.function.first_variable;
         if self.dialect.compilation.limits_only_registers {
-            if self.variables.len() + 1 >= MAX_DECLARATIONS {
-                return Err(Error::too_many("variable declarations", MAX_DECLARATIONS));
-            }
-        } else if self.variables.len() - self.function.first_variable >= MAX_LOCALS_IN_SCOPE {
+            self.check_declarations(self.variables.len() + 1, "variable declarations")?;
+        } else if count >= MAX_LOCALS_IN_SCOPE && count - self.hidden_locals() >= MAX_LOCALS_IN_SCOPE {
             return Err(self.function.limit_error("local variables", MAX_LOCALS_IN_SCOPE));
         }
         let depth = self.enclosing.len();
@@ -118,10 +147,10 @@ impl Generator {
     pub fn activate_variables(&mut self, count: usize) -> Result {
         for _ in 0..count {
             let (record, start_pc) = (self.function.prototype.locals.len(), self.pc());
-            if record >= MAX_LOCALS_IN_FUNCTION {
-                return Err(Error::too_many("local variables", MAX_LOCALS_IN_FUNCTION));
-            }
-            if usize::from(self.function.level.registers) >= MAX_LOCALS_IN_SCOPE {
+            self.check_declarations(record - self.function.slots.hidden_records, "local variables")?;
+            if usize::from(self.function.level.registers) >= MAX_LOCALS_IN_SCOPE
+                && self.dialect.compilation.limits_only_registers
+            {
                 return Err(self.function.limit_error("local variables", MAX_LOCALS_IN_SCOPE));
             }
             let name = self.activate(Storage::Register { register: self.function.level.registers, record });
@@ -160,7 +189,9 @@ impl Generator {
         let attributes =
             || self.variables.stack[self.variables.len() - declared..].iter().map(|variable| variable.attribute);
         let to_close = attributes().position(|attribute| attribute == Attribute::Close);
-        let can_fold = declared == count && attributes().next_back() == Some(Attribute::Const);
+        let can_fold = declared == count
+            && attributes().next_back() == Some(Attribute::Const)
+            && self.dialect.syntax.has_attributes;
         let first = self.function.level.registers;
         let literal = last.filter(|last| can_fold && !last.has_exits()).and_then(|last| match last.kind {
             Kind::NamedLiteral(variable) => Some(self.variables.literal(variable)),
@@ -234,12 +265,12 @@ impl Generator {
             }
             Kind::Upvalue(upvalue) => self.function.upvalues[usize::from(upvalue)],
             Kind::Index { read_only: Some(name), .. } => (name, Attribute::Const),
-            Kind::Index { .. } => return Ok(()),
+            Kind::Index { .. } | Kind::FarField { .. } => return Ok(()),
             _ => return Err(Error::syntax("syntax error")),
         };
         match attribute {
             Attribute::None => Ok(()),
-            _ => Err(Error::semantic(format!("attempt to assign to const variable '{}'", self.symbols.name(name)))),
+            _ => Err(Error::about("attempt to assign to const variable", self.symbols.text(name))),
         }
     }
 
@@ -286,8 +317,9 @@ impl Generator {
             Attribute::Close => self.dialect.encoding.kind_to_close,
         };
         let function = self.function_at(depth);
-        if function.upvalues.len() >= MAX_UPVALUES {
-            return Err(function.limit_error("upvalues", MAX_UPVALUES));
+        let most = function.prototype.dialect.compilation.most_upvalues;
+        if function.upvalues.len() >= most + function.prototype.hidden_upvalues() {
+            return Err(function.limit_error("upvalues", most));
         }
         // Many functions have only `_ENV`, and then the list need not be trimmed.
         if function.upvalues.is_empty() {

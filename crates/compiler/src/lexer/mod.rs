@@ -59,10 +59,8 @@ impl<'s> Lexer<'s> {
                     self.skip_comment(host)?;
                     continue;
                 }
-                [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => {
-                    let word = self.take_while(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-                    return Ok(Token::keyword(word).unwrap_or_else(|| Token::Name(symbols.intern(word))));
-                }
+                [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => return Ok(self.word(symbols)),
+                [0x80..=0xff, ..] if self.dialect.syntax.has_high_bytes_in_names => return Ok(self.word(symbols)),
                 [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => return self.numeral(),
                 [quote @ (b'"' | b'\''), ..] => {
                     return Ok(Token::String(symbols.intern(self.quoted_string(*quote, host)?)));
@@ -70,7 +68,7 @@ impl<'s> Lexer<'s> {
                 [b'[', b'[' | b'=', ..] => return Ok(Token::String(symbols.intern(self.long_string(host)?))),
                 [b'.', b'.', b'.', ..] => (Token::Ellipsis, 3),
                 [b'.', b'.', ..] => (Token::Concat, 2),
-                [b'/', b'/', ..] => (Token::DoubleSlash, 2),
+                [b'/', b'/', ..] if self.dialect.syntax.has_floor_division => (Token::DoubleSlash, 2),
                 [b'<', b'<', ..] => (Token::ShiftLeft, 2),
                 [b'>', b'>', ..] => (Token::ShiftRight, 2),
                 [b'=', b'=', ..] => (Token::Equal, 2),
@@ -78,11 +76,47 @@ impl<'s> Lexer<'s> {
                 [b'<', b'=', ..] => (Token::LessEqual, 2),
                 [b'>', b'=', ..] => (Token::GreaterEqual, 2),
                 [b':', b':', ..] => (Token::DoubleColon, 2),
+                [b'~' | b'-', b'>', ..] | [b'!' | b'?' | b'&' | b'|', ..] if self.dialect.syntax.has_extensions => {
+                    self.extended_operator()?
+                }
                 [byte, ..] => (single_byte_token(*byte), 1),
             };
             self.position += length;
             return Ok(token);
         }
+    }
+
+    #[inline(always)]
+    fn word(&mut self, symbols: &mut Symbols) -> Token {
+        let mut word = self.take_while(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        if matches!(self.peek(), Some(0x80..)) && self.dialect.syntax.has_high_bytes_in_names {
+            self.take_while(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | 0x80..));
+            word = self.spelling();
+        }
+        match Token::keyword(word) {
+            Some(keyword) if !matches!(keyword, Token::Goto) || self.dialect.syntax.reserves_goto => keyword,
+            _ => Token::Name(symbols.intern(word)),
+        }
+    }
+
+    /// The token, and its length.
+    fn extended_operator(&mut self) -> Result<(Token, usize)> {
+        Ok(match self.rest() {
+            [b'~', b'>', b'>', ..] => (Token::ShiftRightSigned, 3),
+            [b'~', ..] => {
+                self.position += 2;
+                return Err(Error::lexical("unexpected symbol", b"~"));
+            }
+            [b'-', ..] => (Token::Arrow, 2),
+            [b'!', b'=', ..] => (Token::BangEqual, 2),
+            [b'!', ..] => (Token::Bang, 1),
+            [b'?', b'.', ..] => (Token::QuestionDot, 2),
+            [b'?', b'?', ..] => (Token::DoubleQuestion, 2),
+            [b'?', ..] => (Token::Question, 1),
+            [b'&', b'&', ..] => (Token::DoubleAmpersand, 2),
+            [b'|', b'|', ..] => (Token::DoubleBar, 2),
+            rest => (single_byte_token(rest[0]), 1),
+        })
     }
 
     /// How a message shows `token`, which is the latest one. A zero byte is not shown.
@@ -98,7 +132,7 @@ impl<'s> Lexer<'s> {
                 let delimiter = strings::long_bracket_level(spelling, b'[').map_or(1, |level| level + 2);
                 quoted(&[&spelling[..delimiter], symbols.text(value), &spelling[spelling.len() - delimiter..]].concat())
             }
-            _ => token.label().into_bytes(),
+            _ => token.label(self.dialect).into_bytes(),
         })
     }
 

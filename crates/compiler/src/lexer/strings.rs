@@ -3,6 +3,7 @@
 use super::{Lexer, is_newline};
 use crate::error::{Error, Result};
 use gibbous_bytecode::Host;
+use gibbous_bytecode::dialect::Phrasing;
 
 /// The number of `=` in a long bracket, such as `[==[`, at the start of `text`.
 pub fn long_bracket_level(text: &[u8], bracket: u8) -> Option<usize> {
@@ -33,7 +34,13 @@ impl Lexer<'_> {
             let plain = self.take_while(|byte| byte != b']' && !is_newline(byte));
             self.contents.extend_from_slice(plain);
             match self.peek() {
-                None => return Err(Error::unfinished(&format!("long {what} (starting at line {first_line})"))),
+                None => {
+                    let what = match self.dialect.syntax.phrasing {
+                        Phrasing::Puc => format!("long {what} (starting at line {first_line})"),
+                        Phrasing::LuaJit => format!("long {what}"),
+                    };
+                    return Err(Error::unfinished(&what, self.dialect));
+                }
                 Some(b']') if long_bracket_level(self.rest(), b']') == Some(level) => {
                     self.position += level + 2;
                     return Ok(());
@@ -60,7 +67,7 @@ impl Lexer<'_> {
             match self.rest() {
                 [] | [b'\\'] => {
                     self.position = self.source.len();
-                    return Err(Error::unfinished("string"));
+                    return Err(Error::unfinished("string", self.dialect));
                 }
                 [b'\n' | b'\r', ..] => return Err(self.string_error("unfinished string", b"")),
                 [b'\\', b'\n' | b'\r', ..] => {
@@ -75,6 +82,9 @@ impl Lexer<'_> {
                 [b'\\', ..] => {
                     let start = self.position;
                     if let Err(message) = self.escape() {
+                        if self.dialect.syntax.phrasing == Phrasing::LuaJit {
+                            return Err(self.string_error(BAD_ESCAPE, b""));
+                        }
                         // The message shows the escape up to and including the byte that spoils it.
                         let end = self.source.len().min(self.position + 1);
                         return Err(self.string_error(message, &self.source[start..end]));
@@ -112,7 +122,7 @@ impl Lexer<'_> {
         } else if let Some(value) = (0..3).map_while(|_| self.digit(10)).reduce(|value, digit| value * 10 + digit) {
             u8::try_from(value).map_err(|_| "decimal escape too large")?
         } else {
-            let byte = self.peek().and_then(named_escape).ok_or("invalid escape sequence")?;
+            let byte = self.peek().and_then(named_escape).ok_or(BAD_ESCAPE)?;
             self.position += 1;
             byte
         };
@@ -130,6 +140,9 @@ impl Lexer<'_> {
         {
             value = value * 16 + digit;
         }
+        if self.dialect.syntax.has_only_unicode_escapes && char::from_u32(value).is_none() {
+            return Err(BAD_ESCAPE);
+        }
         match self.peek() {
             Some(b'}') => self.position += 1,
             Some(byte) if byte.is_ascii_hexdigit() => return Err("UTF-8 value too large"),
@@ -145,6 +158,7 @@ impl Lexer<'_> {
     }
 }
 
+const BAD_ESCAPE: &str = "invalid escape sequence";
 const NOT_HEXADECIMAL: &str = "hexadecimal digit expected";
 
 fn named_escape(letter: u8) -> Option<u8> {

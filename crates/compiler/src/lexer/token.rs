@@ -1,6 +1,8 @@
 //! The tokens of Lua and their spellings.
 
 use crate::symbols::Symbol;
+use gibbous_bytecode::Dialect;
+use gibbous_bytecode::dialect::Phrasing;
 
 macro_rules! tokens {
     (keywords { $($keyword:ident $word:literal)* } punctuation { $($mark:ident $spelling:literal)* }) => {
@@ -29,7 +31,15 @@ macro_rules! tokens {
             }
 
             /// How a message names a token that has one spelling.
-            pub fn label(self) -> String {
+            pub fn label(self, dialect: Dialect) -> String {
+                match (self, dialect.syntax.phrasing) {
+                    (Token::Stray(byte), Phrasing::LuaJit) if byte.is_ascii_control() => format!("'char({byte})'"),
+                    (Token::Name(_) | Token::EndOfFile, Phrasing::LuaJit) => format!("'{}'", self.plain_label()),
+                    _ => self.plain_label(),
+                }
+            }
+
+            fn plain_label(self) -> String {
                 match self {
                     $(Token::$keyword => format!("'{}'", $word.escape_ascii()),)*
                     $(Token::$mark => format!("'{}'", $spelling),)*
@@ -46,6 +56,12 @@ macro_rules! tokens {
     };
 }
 
+impl Token {
+    pub fn ends_statements(self) -> bool {
+        matches!(self, Token::End | Token::Else | Token::ElseIf | Token::Until | Token::EndOfFile)
+    }
+}
+
 tokens! {
     keywords {
         And b"and" Break b"break" Do b"do" Else b"else" ElseIf b"elseif" End b"end" False b"false" For b"for"
@@ -58,5 +74,7 @@ tokens! {
         Equal "==" NotEqual "~=" Less "<" LessEqual "<=" Greater ">" GreaterEqual ">=" Assign "="
         OpenParenthesis "(" CloseParenthesis ")" OpenBrace "{" CloseBrace "}" OpenBracket "[" CloseBracket "]"
         Semicolon ";" Colon ":" DoubleColon "::" Comma "," Dot "." Concat ".." Ellipsis "..."
+        ShiftRightSigned "~>>" Bang "!" BangEqual "!=" DoubleAmpersand "&&" DoubleBar "||"
+        Question "?" QuestionDot "?." DoubleQuestion "??" Arrow "->"
     }
 }

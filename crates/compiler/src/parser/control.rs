@@ -69,7 +69,11 @@ impl Parser<'_> {
         let exits = self.condition()?;
         self.code.enter_loop();
         self.expect(Token::Do)?;
+        if self.code.dialect.compilation.has_lines_of_last_tokens {
+            self.code.mark_new_line(start);
+        }
         self.block()?;
+        self.code.end_iteration(Some(start))?;
         let again = self.code.jump();
         self.code.resolve(again, start)?;
         self.expect_closing(Token::End, Token::While, line)?;
@@ -82,7 +86,11 @@ impl Parser<'_> {
         self.code.enter_loop();
         self.code.enter_block();
         self.advance()?;
+        if self.code.dialect.compilation.has_lines_of_last_tokens {
+            self.code.mark_line();
+        }
         self.statements()?;
+        self.code.end_iteration(None)?;
         self.expect_closing(Token::Until, Token::Repeat, line)?;
         let again = self.condition()?;
         self.code.end_repeat_body(again, start)?;
@@ -95,13 +103,13 @@ impl Parser<'_> {
         let first_name = self.name()?;
         let kind = match self.token {
             Token::Assign => ForKind::Numeric,
-            Token::Comma | Token::In => ForKind::Generic,
+            Token::Comma | Token::In => self.code.generic_loop(),
             _ => return Err(Error::syntax("'=' or 'in' expected")),
         };
         self.code.declare_for_state(kind, first_name)?;
         let (variable_count, step_line) = match kind {
             ForKind::Numeric => self.numeric_range().map(|()| (1, line))?,
-            ForKind::Generic => self.iterator_list()?,
+            _ => self.iterator_list(kind)?,
         };
         self.code.activate_for_state(kind)?;
         self.expect(Token::Do)?;
@@ -124,7 +132,7 @@ impl Parser<'_> {
     }
 
     /// Returns the number of loop variables, and the line that the iterator's calls belong to.
-    fn iterator_list(&mut self) -> Result<(usize, u32)> {
+    fn iterator_list(&mut self, kind: ForKind) -> Result<(usize, u32)> {
         let mut variable_count = 1;
         while self.accept(Token::Comma)? {
             self.declare_name()?;
@@ -133,17 +141,13 @@ impl Parser<'_> {
         self.expect(Token::In)?;
         let line = self.line();
         let (count, last) = self.expression_list()?;
-        let missing = usize::from(!self.code.dialect.syntax.has_closing_value);
-        self.code.push_exactly(ForKind::Generic.value_count() - missing, count, Some(last))?;
-        if missing > 0 {
-            self.code.push_exactly(missing, 0, None)?;
-        }
+        self.code.push_iterator(kind, count, last)?;
         Ok((variable_count, line))
     }
 
     pub(super) fn goto_statement(&mut self, keyword_line: u32) -> Result {
         self.advance()?;
-        let line = if self.code.dialect.compilation.settles_gotos_late { keyword_line } else { self.line() };
+        let line = if self.code.dialect.compilation.blames_last_token { keyword_line } else { self.line() };
         let name = self.name()?;
         self.code.goto(name, line)
     }
@@ -159,9 +163,14 @@ impl Parser<'_> {
         let name = self.name()?;
         self.expect(Token::DoubleColon)?;
         // Empty statements and other labels do not stop a label from being the last thing in its block.
-        while matches!(self.token, Token::Semicolon | Token::DoubleColon) {
+        let nesting = self.nesting;
+        while self.at(Token::DoubleColon) || self.at(Token::Semicolon) && self.code.dialect.syntax.has_empty_statement {
+            if self.code.dialect.compilation.nests_by_blocks {
+                self.descend()?;
+            }
             self.statement()?;
         }
+        self.nesting = nesting;
         self.code.label(name, line, self.at_end_of_scope())
     }
 }

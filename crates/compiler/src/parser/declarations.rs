@@ -12,30 +12,32 @@ impl Parser<'_> {
         self.code.declare(name)
     }
 
-    pub(super) fn local_statement(&mut self) -> Result {
+    /// `local`, or `const` with the attribute that it gives each name.
+    pub(super) fn local_statement(&mut self, attribute: Attribute) -> Result {
         self.advance()?;
         if self.accept(Token::Function)? {
             self.declare_name()?;
+            self.code.set_attribute(attribute);
             self.code.activate_variables(1)?;
             self.function_body(false, self.line())?;
             self.code.end_local_function();
             return Ok(());
         }
-        let declared = self.local_names()?;
+        let declared = self.local_names(attribute)?;
         let (count, last) = if self.accept(Token::Assign)? { self.some_expressions()? } else { (0, None) };
         self.code.initialize_locals(declared, count, last)
     }
 
     #[inline(never)]
-    fn local_names(&mut self) -> Result<usize> {
+    fn local_names(&mut self, default: Attribute) -> Result<usize> {
         let may_lead = self.code.dialect.syntax.has_leading_attributes;
-        let leading = if may_lead { self.attribute_or(Attribute::None)? } else { Attribute::None };
+        let leading = if may_lead { self.attribute_or(default)? } else { default };
         let (mut count, mut has_variable_to_close) = (0, false);
         while count == 0 || self.accept(Token::Comma)? {
             self.declare_name()?;
             let attribute = self.attribute_or(leading)?;
             if attribute == Attribute::Close && std::mem::replace(&mut has_variable_to_close, true) {
-                return Err(Error::semantic("multiple to-be-closed variables in local list".into()));
+                return Err(Error::semantic("multiple to-be-closed variables in local list"));
             }
             self.code.set_attribute(attribute);
             count += 1;
@@ -44,7 +46,7 @@ impl Parser<'_> {
     }
 
     fn attribute_or(&mut self, default: Attribute) -> Result<Attribute> {
-        if !self.accept(Token::Less)? {
+        if !self.code.dialect.syntax.has_attributes || !self.accept(Token::Less)? {
             return Ok(default);
         }
         let name = self.name()?;
@@ -90,7 +92,7 @@ impl Parser<'_> {
 
     fn global_attribute_or(&mut self, default: Attribute) -> Result<Attribute> {
         match self.attribute_or(default)? {
-            Attribute::Close => Err(Error::semantic("global variables cannot be to-be-closed".into())),
+            Attribute::Close => Err(Error::semantic("global variables cannot be to-be-closed")),
             attribute => Ok(attribute),
         }
     }

@@ -1,16 +1,16 @@
 //! The grammar of expressions, with operators parsed by precedence climbing.
 
 use super::Parser;
-use crate::error::{Error, Result};
-use crate::generator::{Attribute, BinaryOperator, Constructor, Expression, Register, ResultCount, UnaryOperator};
+use crate::error::Result;
+use crate::generator::{BinaryOperator, Constructor, Expression, UnaryOperator};
 use crate::lexer::Token;
-use crate::symbols::Symbol;
-use gibbous_bytecode::Constant;
 use gibbous_bytecode::number::{ArithOp, Number};
+use gibbous_bytecode::operation::BitOperator;
+use gibbous_bytecode::{Constant, Dialect};
 
 /// From loosest to tightest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Precedence {
+pub enum Precedence {
     None,
     Or,
     And,
@@ -26,22 +26,25 @@ enum Precedence {
     Power,
 }
 
-fn binary_operator(token: Token) -> Option<(BinaryOperator, Precedence)> {
-    use BinaryOperator::{Arithmetic, Equality, Order};
+pub fn binary_operator(token: Token, dialect: Dialect) -> Option<(BinaryOperator, Precedence)> {
+    use BinaryOperator::{Arithmetic, Bits, Equality, Order};
+    let bitwise = |wide, narrow| if dialect.syntax.has_extensions { Bits(narrow) } else { Arithmetic(wide) };
     Some(match token {
-        Token::Or => (BinaryOperator::Or, Precedence::Or),
-        Token::And => (BinaryOperator::And, Precedence::And),
+        Token::DoubleQuestion => (BinaryOperator::Coalesce, Precedence::Or),
+        Token::Or | Token::DoubleBar => (BinaryOperator::Or, Precedence::Or),
+        Token::And | Token::DoubleAmpersand => (BinaryOperator::And, Precedence::And),
         Token::Equal => (Equality { is_equal: true }, Precedence::Comparison),
-        Token::NotEqual => (Equality { is_equal: false }, Precedence::Comparison),
+        Token::NotEqual | Token::BangEqual => (Equality { is_equal: false }, Precedence::Comparison),
         Token::Less => (Order { is_reversed: false, or_equal: false }, Precedence::Comparison),
         Token::LessEqual => (Order { is_reversed: false, or_equal: true }, Precedence::Comparison),
         Token::Greater => (Order { is_reversed: true, or_equal: false }, Precedence::Comparison),
         Token::GreaterEqual => (Order { is_reversed: true, or_equal: true }, Precedence::Comparison),
-        Token::Bar => (Arithmetic(ArithOp::BOr), Precedence::BitwiseOr),
-        Token::Tilde => (Arithmetic(ArithOp::BXor), Precedence::BitwiseXor),
-        Token::Ampersand => (Arithmetic(ArithOp::BAnd), Precedence::BitwiseAnd),
-        Token::ShiftLeft => (Arithmetic(ArithOp::Shl), Precedence::Shift),
-        Token::ShiftRight => (Arithmetic(ArithOp::Shr), Precedence::Shift),
+        Token::Bar => (bitwise(ArithOp::BOr, BitOperator::Or), Precedence::BitwiseOr),
+        Token::Tilde => (bitwise(ArithOp::BXor, BitOperator::Xor), Precedence::BitwiseXor),
+        Token::Ampersand => (bitwise(ArithOp::BAnd, BitOperator::And), Precedence::BitwiseAnd),
+        Token::ShiftLeft => (bitwise(ArithOp::Shl, BitOperator::ShiftLeft), Precedence::Shift),
+        Token::ShiftRight => (bitwise(ArithOp::Shr, BitOperator::ShiftRight), Precedence::Shift),
+        Token::ShiftRightSigned => (Bits(BitOperator::ShiftRightSigned), Precedence::Shift),
         Token::Concat => (BinaryOperator::Concat, Precedence::Concat),
         Token::Plus => (Arithmetic(ArithOp::Add), Precedence::Sum),
         Token::Minus => (Arithmetic(ArithOp::Sub), Precedence::Sum),
@@ -59,13 +62,24 @@ fn unary_operator(token: Token) -> Option<UnaryOperator> {
         Token::Minus => UnaryOperator::Minus,
         Token::Tilde => UnaryOperator::BitwiseNot,
         Token::Hash => UnaryOperator::Length,
-        Token::Not => UnaryOperator::Not,
+        Token::Not | Token::Bang => UnaryOperator::Not,
         _ => return None,
     })
 }
 
 impl Parser<'_> {
+    /// An expression that has its own delimiters, so that a `:` in it belongs to no `?` outside.
+    #[inline]
     pub(super) fn expression(&mut self) -> Result<Expression> {
+        let awaits_colon = std::mem::take(&mut self.awaits_colon);
+        let expression = self.rest_of_expression();
+        self.awaits_colon = awaits_colon;
+        expression
+    }
+
+    /// An expression that ends where the one around it does.
+    #[inline]
+    pub(super) fn rest_of_expression(&mut self) -> Result<Expression> {
         self.operators_tighter_than(Precedence::None)
     }
 
@@ -77,7 +91,7 @@ impl Parser<'_> {
             if !self.accept(Token::Comma)? {
                 return Ok((count, last));
             }
-            self.code.push(&mut last)?;
+            self.code.push_listed(&mut last)?;
             count += 1;
         }
     }
@@ -88,7 +102,9 @@ impl Parser<'_> {
             Some(operator) => self.unary_operation(operator)?,
             None => self.operand()?,
         };
-        while let Some((operator, precedence)) = binary_operator(self.token).filter(|found| found.1 > floor) {
+        while let Some((operator, precedence)) =
+            binary_operator(self.token, self.code.dialect).filter(|found| found.1 > floor)
+        {
             let line = self.line();
             self.advance()?;
             self.code.left_operand(operator, &mut left)?;
@@ -98,7 +114,10 @@ impl Parser<'_> {
                 Precedence::Power => Precedence::Unary,
                 _ => precedence,
             })?;
-            self.code.binary(operator, &mut left, &mut right, line)?;
+            self.code.binary(operator, &mut left, &mut right, self.line_of_operator(line))?;
+        }
+        if self.at(Token::Question) && floor == Precedence::None {
+            self.conditional(&mut left)?;
         }
         self.nesting -= 1;
         Ok(left)
@@ -108,7 +127,7 @@ impl Parser<'_> {
         let line = self.line();
         self.advance()?;
         let mut operand = self.operators_tighter_than(Precedence::Unary)?;
-        self.code.unary(operator, &mut operand, line)?;
+        self.code.unary(operator, &mut operand, self.line_of_operator(line))?;
         Ok(operand)
     }
 
@@ -129,93 +148,24 @@ impl Parser<'_> {
                 self.advance()?;
                 return self.function_body(false, self.line());
             }
-            _ => return self.suffixed_expression(),
+            Token::Bar | Token::DoubleBar if self.code.dialect.syntax.has_extensions => {
+                return self.short_function(None, self.line());
+            }
+            Token::Name(name) => {
+                self.advance()?;
+                if self.at(Token::Arrow) {
+                    return self.short_function(Some(name), self.code.line);
+                }
+                return self.code.variable(name).and_then(|variable| self.with_suffixes(variable));
+            }
+            _ => return self.prefix().and_then(|prefix| self.with_suffixes(prefix)),
         };
         self.advance()?;
         Ok(operand)
     }
 
-    /// A name or a parenthesised expression, followed by any indexing and calls.
-    pub(super) fn suffixed_expression(&mut self) -> Result<Expression> {
-        let mut expression = match self.token {
-            Token::Name(_) => self.variable()?,
-            Token::OpenParenthesis => self.parenthesised()?,
-            _ => return Err(Error::syntax("unexpected symbol")),
-        };
-        loop {
-            match self.token {
-                Token::Dot => self.field(&mut expression)?,
-                Token::OpenBracket => {
-                    self.code.table_operand(&mut expression)?;
-                    let mut key = self.bracketed_key()?;
-                    self.code.index(&mut expression, &mut key)?;
-                }
-                Token::Colon => {
-                    self.advance()?;
-                    let name = self.name()?;
-                    let function = self.code.method(&mut expression, name)?;
-                    expression = self.arguments(function)?;
-                }
-                Token::OpenParenthesis | Token::OpenBrace | Token::String(_) => {
-                    let function = self.code.push(&mut expression)?;
-                    expression = self.arguments(function)?;
-                }
-                _ => return Ok(expression),
-            }
-        }
-    }
-
-    pub(super) fn variable(&mut self) -> Result<Expression> {
-        let name = self.name()?;
-        self.code.variable(name)
-    }
-
-    /// `.name`, or `:name` in the name of a function.
-    pub(super) fn field(&mut self, table: &mut Expression) -> Result {
-        self.code.table_operand(table)?;
-        self.advance()?;
-        let name = self.name()?;
-        self.code.field(table, name)
-    }
-
-    fn parenthesised(&mut self) -> Result<Expression> {
-        let line = self.line();
-        self.advance()?;
-        let mut expression = self.expression()?;
-        self.expect_closing(Token::CloseParenthesis, Token::OpenParenthesis, line)?;
-        self.code.read(&mut expression);
-        Ok(expression)
-    }
-
-    fn bracketed_key(&mut self) -> Result<Expression> {
-        self.advance()?;
-        let mut key = self.expression()?;
-        self.code.key_operand(&mut key)?;
-        self.expect(Token::CloseBracket)?;
-        Ok(key)
-    }
-
-    fn arguments(&mut self, function: Register) -> Result<Expression> {
-        let line = self.line();
-        let last = match self.token {
-            Token::String(value) => self.advance().map(|()| Some(Expression::string(value)))?,
-            Token::OpenBrace => Some(self.constructor()?),
-            Token::OpenParenthesis => {
-                self.advance()?;
-                let last = if self.at(Token::CloseParenthesis) { None } else { Some(self.expression_list()?.1) };
-                if let Some(last) = &last {
-                    self.code.set_result_count(last, ResultCount::All)?;
-                }
-                self.expect_closing(Token::CloseParenthesis, Token::OpenParenthesis, line)?;
-                last
-            }
-            _ => return Err(Error::syntax("function arguments expected")),
-        };
-        self.code.call(function, last, line)
-    }
-
     #[inline(never)]
-    fn constructor(&mut self) -> Result<Expression> {
+    pub(super) fn constructor(&mut self) -> Result<Expression> {
         let line = self.line();
         let mut constructor = self.code.begin_constructor()?;
         self.advance()?;
@@ -233,59 +183,16 @@ impl Parser<'_> {
 
     fn constructor_entry(&mut self, constructor: &mut Constructor) -> Result {
         let mut key = if self.at(Token::OpenBracket) {
+            self.code.begin_bracketed_key(constructor);
             self.bracketed_key()?
         } else if matches!(self.token, Token::Name(_)) && self.peek()? == Token::Assign {
             Expression::string(self.name()?)
         } else {
-            return self.expression().map(|item| constructor.add_item(item));
+            return self.expression().and_then(|item| self.code.add_item(constructor, item));
         };
         self.expect(Token::Assign)?;
-        let mut field = constructor.table();
-        self.code.index(&mut field, &mut key)?;
+        self.code.begin_field(constructor, &mut key)?;
         let mut value = self.expression()?;
-        self.code.store_field(constructor, &field, &mut value)
-    }
-
-    /// Everything from the parameters to `end`, of a function defined on `line`.
-    #[inline(never)]
-    pub(super) fn function_body(&mut self, is_method: bool, line: u32) -> Result<Expression> {
-        self.code.begin_function(line)?;
-        self.parameters(is_method)?;
-        self.statements()?;
-        let last_line = self.line();
-        self.expect_closing(Token::End, Token::Function, line)?;
-        self.code.end_function(last_line)
-    }
-
-    fn parameters(&mut self, is_method: bool) -> Result {
-        self.expect(Token::OpenParenthesis)?;
-        if is_method {
-            self.code.declare(Symbol::SELF)?;
-        }
-        let (mut has_more, mut is_vararg) = (!self.at(Token::CloseParenthesis), false);
-        while has_more {
-            match self.token {
-                Token::Name(_) => self.declare_name()?,
-                Token::Ellipsis => is_vararg = self.vararg_parameter().map(|()| true)?,
-                _ => return Err(Error::syntax("<name> or '...' expected")),
-            }
-            has_more = !is_vararg && self.accept(Token::Comma)?;
-        }
-        self.code.end_parameters(is_vararg)?;
-        self.expect(Token::CloseParenthesis)
-    }
-
-    fn vararg_parameter(&mut self) -> Result {
-        self.advance()?;
-        if !self.code.dialect.syntax.has_vararg_parameter {
-            return Ok(());
-        }
-        if !matches!(self.token, Token::Name(_)) {
-            let placeholder = self.code.symbols.intern(b"(vararg table)");
-            return self.code.declare(placeholder);
-        }
-        self.declare_name()?;
-        self.code.set_attribute(Attribute::Varargs);
-        Ok(())
+        self.code.store_field(constructor, &key, &mut value)
     }
 }

@@ -4,7 +4,10 @@
 mod control;
 mod declarations;
 mod expressions;
+mod extensions;
+mod functions;
 mod statements;
+mod suffixes;
 
 use crate::error::{Error, Result};
 use crate::generator::{Expression, Generator};
@@ -33,6 +36,10 @@ pub struct Parser<'s> {
     /// The places of the multiple assignments that are open, outermost first.
     places: Vec<Expression>,
     nesting: u32,
+    /// What `nesting` was before the chunk began.
+    outer_nesting: u32,
+    /// Whether a `:` here would end the middle of `a ? b : c`, and so does not start a method's call.
+    awaits_colon: bool,
 }
 
 impl<'s> Parser<'s> {
@@ -52,23 +59,42 @@ impl<'s> Parser<'s> {
             code: Generator::new(dialect, chunk_name),
             places: Vec::new(),
             nesting,
+            outer_nesting: nesting,
+            awaits_colon: false,
         }
     }
 
-    pub fn chunk(&mut self) -> Result<Prototype> {
+    pub fn chunk(&mut self, chunk_name: &[u8]) -> Result<Prototype> {
+        match self.main_function() {
+            Err(error) if error.is_out_of_registers() => {
+                self.input.rewind();
+                self.code = Generator::new(self.code.dialect, chunk_name).frugal();
+                self.places.clear();
+                (self.lookahead, self.nesting, self.awaits_colon) = (None, self.outer_nesting, false);
+                self.main_function()
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn main_function(&mut self) -> Result<Prototype> {
+        if self.code.dialect.syntax.has_preamble {
+            self.input.skip_preamble(self.host, self.nesting)?;
+        }
         self.code.begin_main_function()?;
         self.advance()?;
         self.statements()?;
         if !self.at(Token::EndOfFile) {
-            return Err(expected(Token::EndOfFile));
+            return Err(self.expected(Token::EndOfFile));
         }
-        self.code.complete_function()
+        let last_line_defined = if self.code.dialect.compilation.has_lines_of_last_tokens { self.line() } else { 0 };
+        Ok(Prototype { last_line_defined, ..self.code.complete_function()? })
     }
 
     pub fn describe(&self, error: Error, chunk_name: &[u8]) -> Vec<u8> {
         let blames_last_token = error.is_semantic() && self.code.dialect.compilation.blames_last_token;
         let line = if blames_last_token { self.code.line } else { self.line() };
-        error.into_message(chunk_name, line, || self.input.describe(self.token, &self.code.symbols))
+        error.into_message(self.code.dialect, chunk_name, line, || self.input.describe(self.token, &self.code.symbols))
     }
 
     /// The line on which the latest token read ends.
@@ -117,38 +143,59 @@ impl<'s> Parser<'s> {
     }
 
     fn expect(&mut self, token: Token) -> Result {
-        if self.at(token) { self.advance() } else { Err(expected(token)) }
+        if self.at(token) { self.advance() } else { Err(self.expected(token)) }
     }
 
     /// Expects the token that ends what `opener` began on `line`.
     fn expect_closing(&mut self, closer: Token, opener: Token, line: u32) -> Result {
-        if self.at(closer) || line == self.line() { self.expect(closer) } else { Err(unclosed(closer, opener, line)) }
+        if self.at(closer) || line == self.line() {
+            self.expect(closer)
+        } else {
+            Err(self.unclosed(closer, opener, line))
+        }
     }
 
     fn name(&mut self) -> Result<Symbol> {
         match self.token {
             Token::Name(name) => self.advance().map(|()| name),
-            _ => Err(Error::syntax("<name> expected")),
+            _ => Err(self.expected(Token::Name(Symbol::SELF))),
         }
     }
 
     fn descend(&mut self) -> Result {
         self.nesting = self.nesting.saturating_add(1);
+        if self.code.dialect.compilation.nests_by_blocks {
+            return if self.own_nesting() < MAX_NESTING {
+                Ok(())
+            } else {
+                Err(Error::semantic("chunk has too many syntax levels"))
+            };
+        }
         match self.nesting {
             MAX_NESTING | MAX_NESTING_IN_HANDLER.. => Err(Error::bare("C stack overflow")),
             _ => Ok(()),
         }
     }
-}
 
-#[cold]
-#[inline(never)]
-fn expected(token: Token) -> Error {
-    Error::syntax(format!("{} expected", token.label()))
-}
+    fn own_nesting(&self) -> u32 {
+        self.nesting - self.outer_nesting
+    }
 
-#[cold]
-#[inline(never)]
-fn unclosed(closer: Token, opener: Token, line: u32) -> Error {
-    Error::syntax(format!("{} expected (to close {} at line {line})", closer.label(), opener.label()))
+    /// The line for an operator that is on `line`, once its operands have been read.
+    fn line_of_operator(&self, line: u32) -> u32 {
+        if self.code.dialect.compilation.has_lines_of_last_tokens { self.code.line } else { line }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn expected(&self, token: Token) -> Error {
+        Error::syntax(format!("{} expected", token.label(self.code.dialect)))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn unclosed(&self, closer: Token, opener: Token, line: u32) -> Error {
+        let [closer, opener] = [closer, opener].map(|token| token.label(self.code.dialect));
+        Error::syntax(format!("{closer} expected (to close {opener} at line {line})"))
+    }
 }

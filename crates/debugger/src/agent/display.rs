@@ -1,6 +1,5 @@
 //! Values as text. No metamethod is run, and no more of a value is read than is shown.
 
-use gibbous_bytecode::chunk_id;
 use gibbous_vm::api::{Call, Event, TableRef, Type, Val};
 
 /// How many bytes of a string are shown: inside a table's preview, as a variable or a key, and when it is asked for.
@@ -43,7 +42,7 @@ fn quoted(bytes: &[u8], limit: usize) -> String {
 pub fn function(function: Val) -> String {
     let native = function.raw().as_native_closure().map_or(function.raw(), |closure| closure.function);
     match (function.prototype(), native.as_builtin()) {
-        (Some(prototype), _) => format!("function <{}:{}>", text(&chunk_id(function.source())), prototype.line_defined),
+        (Some(prototype), _) => format!("function <{}:{}>", text(&function.short_source()), prototype.line_defined),
         (None, Some(builtin)) => format!("function <{}>", builtin.name),
         (None, None) => format!("function: {:p}", function.address()),
     }

@@ -4,7 +4,6 @@ use super::bindings::Bindings;
 use super::display;
 use crate::protocol::without_nulls;
 use crate::session::Session;
-use gibbous_bytecode::chunk_id;
 use gibbous_vm::api::{Call, CoroutineStatus, Val};
 use gibbous_vm::debugging::{Debuggee, Level, ThreadId};
 use serde_json::{Value as Json, json};
@@ -54,7 +53,7 @@ pub fn frame(id: usize, level: &Level, bindings: &Bindings, session: &mut Sessio
     };
     let (source, line) = level.location().map_or((Json::Null, 0), |location| bindings.describe(&location, session));
     if let Some(line) = level.location().and_then(|at| at.function.line_at(at.pc)).filter(|_| source.is_null()) {
-        name += &format!(" at {}:{line}", display::text(&chunk_id(level.function().source())));
+        name += &format!(" at {}:{line}", display::text(&level.function().short_source()));
     }
     if level.is_tail_call() {
         name += " (tail call)";

@@ -96,6 +96,7 @@ pub fn reads(operation: Operation) -> Registers {
         GetKeyed { object, key, .. } | GetMethod { object, key, .. } => one(object) | of(key),
         SetKeyed { object, key, value } => one(object) | of(key) | of(value),
         Arithmetic { left, right, .. } | Fallback { left, right, .. } => of(left) | of(right),
+        Bits { left, right, .. } => one(left) | of(right),
         Test { test, .. } => match test {
             self::Test::Truth(source) | self::Test::TruthAndSet { source, .. } => one(source),
             self::Test::Equal(left, right) => one(left) | of(right),
@@ -137,6 +138,7 @@ pub fn writes(operation: Operation) -> Registers {
         | GetField { target, .. }
         | GetKeyed { target, .. }
         | Arithmetic { target, .. }
+        | Bits { target, .. }
         | Unary { target, .. }
         | Not { target, .. }
         | Length { target, .. }

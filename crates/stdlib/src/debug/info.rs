@@ -1,7 +1,6 @@
 //! `debug.getinfo`.
 
 use super::{check_int, frame_at, subject_thread};
-use gibbous_bytecode::chunk_id;
 use gibbous_vm::Result;
 use gibbous_vm::api::{Call, Frame, TableRef, Val};
 
@@ -75,7 +74,7 @@ fn describe<'a>(
         b'S' => {
             let source = function.source();
             text("source", source)?;
-            text("short_src", &chunk_id(source))?;
+            text("short_src", &function.short_source())?;
             number("linedefined", prototype.map_or(-1, |prototype| prototype.line_defined.into()))?;
             number("lastlinedefined", prototype.map_or(-1, |prototype| prototype.last_line_defined.into()))?;
             match prototype {

@@ -3,7 +3,6 @@
 use super::stdio::until_zero;
 use super::{Call, Event, Str, TableRef, ThreadRef, Type, UserdataRef, Val};
 use crate::error::{Result, Throw};
-use gibbous_bytecode::chunk_id;
 use gibbous_bytecode::dialect::Wording;
 use gibbous_bytecode::number::{NumberText, Numbers, doubles};
 
@@ -33,7 +32,7 @@ impl Call {
         let Some(line) = frame.shown_line().map(|line| NumberText::integer(line.into())) else {
             return Vec::new();
         };
-        [&chunk_id(frame.function().source()), &b":"[..], line.as_bytes(), b": "].concat()
+        [&frame.function().short_source(), &b":"[..], line.as_bytes(), b": "].concat()
     }
 
     #[cold]

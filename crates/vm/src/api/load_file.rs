@@ -30,12 +30,15 @@ impl Call {
             Some(Err(error)) => return fail(self, "open", Some(error)),
         };
         let (mut file, mut start) = (SourceFile { stream, has_ended: false, error: None }, Vec::new());
-        while !file.has_ended && without_preamble(&start).len() < 2 {
+        // In some dialects the compiler skips those itself.
+        let contents: fn(&[u8]) -> &[u8] =
+            if self.dialect().syntax.has_preamble { |all| all } else { without_preamble };
+        while !file.has_ended && contents(&start).len() < 2 {
             self.admit(start.len())?;
             self.poll()?;
             file.read_piece(&mut start);
         }
-        let mut start = Some(without_preamble(&start));
+        let mut start = Some(contents(&start));
         let loaded = match start.filter(|_| file.has_ended) {
             Some(whole) => self.retrying(|call| call.load(whole, &name, mode))?,
             None => {

@@ -4,7 +4,6 @@ use super::stdio::until_zero;
 use super::{Call, Frame, LOADED_TABLE, Str, ThreadRef};
 use crate::call::builtin::Intrinsic;
 use crate::error::Result;
-use gibbous_bytecode::chunk_id;
 use gibbous_bytecode::number::NumberText;
 use std::cell::Cell;
 
@@ -98,7 +97,7 @@ impl Call {
     fn describe_level_as_luajit(&self, frame: &Frame, write: &mut dyn FnMut(&[u8])) {
         let mut write = |pieces: &[&[u8]]| pieces.iter().for_each(|piece| write(piece));
         let (function, name) = (frame.function(), frame.name());
-        let source = chunk_id(function.source());
+        let source = function.short_source();
         match name.is_none().then(|| self.builtin_number(function)).flatten() {
             Some(number) => write(&[format!("\n\t[builtin#{number}]:").as_bytes()]),
             None => write(&[b"\n\t", &source, b":"]),
@@ -142,7 +141,7 @@ impl Call {
 fn describe_level(frame: &Frame, global_name: Option<[&[u8]; 3]>, write: &mut dyn FnMut(&[u8])) {
     let mut write = |pieces: &[&[u8]]| pieces.iter().for_each(|piece| write(piece));
     let numeral = |number: u32| NumberText::integer(number.into());
-    let source = chunk_id(frame.function().source());
+    let source = frame.function().short_source();
     write(&[b"\n\t", &source, b":"]);
     if let Some(line) = frame.line() {
         write(&[numeral(line).as_bytes(), b":"]);

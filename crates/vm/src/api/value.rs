@@ -201,6 +201,11 @@ impl<'a> Val<'a> {
         self.prototype().map_or(b"=[C]", Prototype::chunk_name)
     }
 
+    /// The same as messages show it.
+    pub fn short_source(self) -> Vec<u8> {
+        self.prototype().map_or_else(|| b"[C]".to_vec(), Prototype::short_name)
+    }
+
     pub fn upvalue_count(self) -> usize {
         let native = || self.0.as_native_closure().map_or(0, |closure| closure.upvalue_count);
         self.0.as_closure().map_or_else(native, |closure| closure.upvalue_count) as usize

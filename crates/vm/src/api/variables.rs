@@ -103,6 +103,8 @@ impl<'a> Variables<'a> {
         let is_linked = callee.is_some_and(|callee| is_reserved(callee.link.kind()));
         // A vararg function leaves its arguments behind, among its caller's temporaries.
         let end = if is_linked { frame.end - 1 } else { callee.map_or(frame.end, |callee| callee.slot) };
+        let number =
+            frame.prototype().map_or(number, |own| own.bytecode.skip_hidden_locals(number, own.pc_of(frame.site)));
         let slot = frame.slot + number;
         if slot >= end {
             return None;

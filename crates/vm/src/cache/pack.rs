@@ -192,6 +192,11 @@ impl Packer<'_> {
                 (self.site.b, self.site.c) = (first, second.unwrap_or(self.site.c));
                 offset(target)
             }
+            Bits { op, target, left, right } => {
+                let (first, second) = self.pair(Operand::Register(left), right);
+                (self.site.b, self.site.c, self.site.word) = (first, second.unwrap_or(self.site.c), op as u32);
+                offset(target)
+            }
             Fallback { op, left, right } => {
                 self.compared(left, right);
                 self.variant(matches!(left, Operand::Literal(_)));

@@ -3,6 +3,8 @@
 //! What most of a site's fields hold depends on its kind. Outside this folder they are read through `views.rs` and
 //! `feedback.rs`, but for registers.
 
+use gibbous_bytecode::operation::BitOperator;
+
 use std::ops::{Deref, DerefMut};
 
 use super::{Cache, CacheState, SiteKind};
@@ -103,6 +105,11 @@ impl Site {
     #[inline(always)]
     pub(crate) fn makes_table(&self) -> bool {
         self.has(Site::VARIANT)
+    }
+
+    #[inline(always)]
+    pub(crate) fn bit_operator(&self) -> BitOperator {
+        BitOperator::ALL[self.word as usize]
     }
 
     /// The constant operand, where it can only be an integer.

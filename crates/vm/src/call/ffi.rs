@@ -2,6 +2,7 @@
 
 use gibbous_bytecode::Constant;
 use gibbous_bytecode::number::Number;
+use gibbous_bytecode::operation::BitOperator;
 
 use crate::error::{Result, Throw};
 use crate::heap::Gc;
@@ -30,6 +31,8 @@ pub trait CTypes {
     fn has_elements(&self, cdata: Gc<CData>) -> bool;
 }
 
+type WideBitOperation = fn(&mut Vm, BitOperator, [Value; 2]) -> Result<Value>;
+
 /// The FFI's `native/boundary.rs` says how calls into C use the first three fields.
 #[derive(Default)]
 pub struct FfiLink {
@@ -40,6 +43,8 @@ pub struct FfiLink {
     pub may_use_c_api: bool,
     /// Whether calls are counted in the statistics.
     pub counts_calls: bool,
+    /// A bit operator on numbers and C data, with at least one of those.
+    pub bit_operation: Option<WideBitOperation>,
     /// Makes the C data that a numeral such as `1LL` stands for.
     pub make_literal: Option<fn(&mut Vm, &Constant) -> Result<Value>>,
     /// Made by the first `require "ffi"`, or for the first such numeral. There is no C data before then.
@@ -83,6 +88,20 @@ pub enum BitOperation {
     ShiftRightSigned,
     RotateLeft,
     RotateRight,
+}
+
+impl From<BitOperator> for BitOperation {
+    fn from(op: BitOperator) -> Self {
+        match op {
+            BitOperator::Not => BitOperation::Not,
+            BitOperator::And => BitOperation::And,
+            BitOperator::Or => BitOperation::Or,
+            BitOperator::Xor => BitOperation::Xor,
+            BitOperator::ShiftLeft => BitOperation::ShiftLeft,
+            BitOperator::ShiftRight => BitOperation::ShiftRight,
+            BitOperator::ShiftRightSigned => BitOperation::ShiftRightSigned,
+        }
+    }
 }
 
 /// The same for the methods of a `string.buffer`.

@@ -218,6 +218,8 @@ fn dispatch<const HOOKED: bool, const SAMPLED: bool>(vm: &mut Vm) -> Result<Step
             SiteKind::ModDoubleConstant => at.double_arithmetic(ArithOp::Mod, at.b(), at.site.constant()),
             SiteKind::DivDoubles => at.double_arithmetic(ArithOp::Div, at.b(), at.c()),
             SiteKind::DivDoubleConstant => at.double_arithmetic(ArithOp::Div, at.b(), at.site.constant()),
+            SiteKind::Bits => at.bits(at.c()),
+            SiteKind::BitsConstant => at.bits(at.site.constant()),
             SiteKind::UnmDouble => at.negate_double(),
             SiteKind::Fallback | SiteKind::FallbackConstant => Flow::Slow(operators::binary_metamethod),
             SiteKind::Unm => at.unary(ArithOp::Unm),

@@ -77,6 +77,16 @@ impl Cursor {
     }
 
     #[inline(always)]
+    pub(super) fn bits(&mut self, right: Value) -> Flow {
+        let (op, left) = (self.site.bit_operator(), self.b());
+        self.site.record_operands(left.tag, right.tag);
+        match left.as_number().zip(right.as_number()) {
+            Some((left, right)) => self.produce(Value::integer(op.on_numbers(left, right).into()), 1),
+            None => Flow::Slow(bits_of_c_data),
+        }
+    }
+
+    #[inline(always)]
     pub(super) fn unary(&mut self, op: ArithOp) -> Flow {
         let operand = self.b();
         self.site.record_subject(operand.tag);
@@ -206,6 +216,14 @@ pub(super) fn binary_metamethod(vm: &mut Vm, mut at: Cursor) -> Result<Step> {
     }
     let outcome = vm.arithmetic(op, left, right)?;
     vm.conclude(at.site, outcome)
+}
+
+fn bits_of_c_data(vm: &mut Vm, at: Cursor) -> Result<Step> {
+    let (left, right) = (at.b(), if at.kind() == SiteKind::Bits { at.c() } else { at.site.constant() });
+    vm.record_c_operands(at.site, [left, right].into_iter());
+    vm.warm_by_c_operation(at.base);
+    at.a().set(vm.retrying(|vm| vm.bit_operation(at.site.bit_operator(), left, right))?);
+    vm.go_on_at(at.site.next())
 }
 
 fn unary_metamethod(vm: &mut Vm, mut at: Cursor) -> Result<Step> {

@@ -1,6 +1,8 @@
 //! Calls that optimized code makes to anything but a Lua function: natives, values with `__call`, and operations that
 //! may need a metamethod. They return straight to the code where they can, and leave a step for the driver otherwise.
 
+use gibbous_bytecode::operation::BitOperator;
+
 use crate::call::Step;
 use crate::call::builtin::{HIDDEN, Intrinsic};
 use crate::call::direct::Framed;
@@ -147,6 +149,10 @@ impl Vm {
             Event::Lt => vm.compare(Comparison::Less, first, second),
             Event::Le => vm.compare(Comparison::LessOrEqual, first, second),
             Event::Concat => vm.concatenate(first, second, third.payload as usize),
+            // A third operand makes this stand for any operator on 32 bits, as those have no events.
+            Event::BAnd if count > 2 => {
+                vm.bit_operation(BitOperator::ALL[third.payload as usize], first, second).map(Outcome::Value)
+            }
             Event::Close => Ok(match vm.next_to_close(vm.current.stack + 1).map(SlotPtr::get) {
                 Some(object) => {
                     let ([function, object, error], count) = vm.call_to_close(object, None);

@@ -84,7 +84,7 @@ impl Code {
         let points = self.points.iter().filter(|point| point.flags & Point::EXIT != 0);
         let describe = |(point, exit): (Point, &Exit)| {
             let bytecode = &self.functions[point.function as usize].prototype.bytecode;
-            let source = gibbous_bytecode::chunk_id(bytecode.chunk_name());
+            let source = bytecode.short_name();
             let line = bytecode.line_at(point.pc as usize).unwrap_or(0);
             format!(
                 "-- retired: {:?} at {}:{line} {:?} x{}\n",

@@ -1,7 +1,7 @@
 //! The VM's own error messages. They read the running frame through the frame walker, so they are the same whether
 //! it is interpreted, optimized or inlined.
 
-use gibbous_bytecode::chunk_id;
+use gibbous_bytecode::GENERIC_LOOP_STATE;
 use gibbous_bytecode::dialect::Wording;
 use gibbous_bytecode::names::{self, VariableName};
 use gibbous_bytecode::number::Number;
@@ -60,7 +60,7 @@ impl Vm {
     #[cold]
     pub(crate) fn runtime_error_from(&mut self, pieces: &[&[u8]]) -> Throw {
         let position = self.running_frame().and_then(|frame| {
-            let source = frame.prototype()?.bytecode.source.as_deref().map_or(b"?".to_vec(), chunk_id);
+            let source = frame.prototype()?.bytecode.short_name();
             let line =
                 frame.line().map_or_else(|| self.options.dialect.runtime.unknown_line.into(), |line| line.to_string());
             Some([&source, &b":"[..], line.as_bytes(), b": "].concat())
@@ -130,7 +130,10 @@ impl Vm {
 
     #[cold]
     pub(crate) fn call_error(&mut self, value: Value) -> Throw {
-        let is_variable = |name: &VariableName| !matches!(name.kind, "metamethod" | "for iterator" | "hook");
+        let is_variable = |name: &VariableName| {
+            !matches!(name.kind, "metamethod" | "for iterator" | "hook")
+                && name.name != GENERIC_LOOP_STATE[0].as_bytes()
+        };
         let name = self.running_frame().and_then(|frame| frame.name_of_callee());
         self.failed_attempt(
             "call",

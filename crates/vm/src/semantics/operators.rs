@@ -1,6 +1,7 @@
 //! Arithmetic, comparison, length and concatenation on any values.
 
 use gibbous_bytecode::number::{self, ArithError, ArithOp, Number};
+use gibbous_bytecode::operation::BitOperator;
 
 use super::{Event, Outcome, locale};
 use crate::error::Result;
@@ -80,6 +81,21 @@ impl Vm {
         let culprit = usize::from(operand(left).is_some());
         let action = if op.is_bitwise() { "perform bitwise operation on" } else { "perform arithmetic on" };
         Err(self.type_error(action, [left, right][culprit], Some(culprit)))
+    }
+
+    /// For `Not`, pass the operand twice.
+    pub(crate) fn bit_operation(&mut self, op: BitOperator, left: Value, right: Value) -> Result<Value> {
+        if let Some((left, right)) = left.as_number().zip(right.as_number()) {
+            return Ok(Value::integer(op.on_numbers(left, right).into()));
+        }
+        let has_bits = |value: Value| matches!(value.tag, Tag::Integer | Tag::Float | Tag::CData);
+        match self.foreign.ffi.bit_operation {
+            Some(on_c_data) if has_bits(left) && has_bits(right) => on_c_data(self, op, [left, right]),
+            _ => {
+                let culprit = usize::from(has_bits(left));
+                Err(self.type_error("perform arithmetic on", [left, right][culprit], Some(culprit)))
+            }
+        }
     }
 
     /// The `__eq` metamethod that decides between two values that are not raw-equal, if any does. C data is asked

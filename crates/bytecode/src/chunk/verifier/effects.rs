@@ -31,6 +31,11 @@ impl Registers {
         Registers::range(register..register + 1)
     }
 
+    /// The register after the highest.
+    pub fn end(self) -> usize {
+        self.0.iter().rposition(|&word| word != 0).map_or(0, |index| 64 * index + self.0[index].ilog2() as usize + 1)
+    }
+
     pub fn is_empty(self) -> bool {
         self.0.iter().fold(0, |all, word| all | word) == 0
     }
@@ -121,7 +126,9 @@ pub fn effects(prototype: &Prototype, pc: usize) -> Effects {
         }
         OpCode::TForPrep => {
             (effects.reads, effects.destroys, effects.writes) = (run(4), Registers::above(a), run(4));
-            effects.declares = Registers::one(a + hidden_variables(prototype).generic - 1);
+            if prototype.dialect.syntax.has_closing_value {
+                effects.declares = Registers::one(a + hidden_variables(prototype).generic - 1);
+            }
         }
         OpCode::TForCall => {
             let first = a + hidden_variables(prototype).generic;

@@ -7,7 +7,7 @@
 //! On that footing `loops` checks the shape of `for` loops, and `flow` the use of registers along every path. Types are
 //! not tracked: nothing promises that `SetList` finds a table, or that `SelfOp`'s register key is a string.
 
-mod effects;
+pub(super) mod effects;
 mod flow;
 mod loops;
 
@@ -97,7 +97,8 @@ fn require(condition: bool, reason: &'static str) -> Check {
 
 /// Whether a frame of this function can have open upvalues or variables to close.
 fn must_close(prototype: &Prototype) -> bool {
-    prototype.code.iter().any(|instruction| matches!(instruction.opcode(), OpCode::Tbc | OpCode::TForPrep))
+    let declares = |instruction: &Instruction| matches!(instruction.opcode(), OpCode::Tbc | OpCode::TForPrep);
+    prototype.dialect.syntax.has_closing_value && prototype.code.iter().any(declares)
         || prototype.children.iter().any(|child| child.upvalues.iter().any(|upvalue| upvalue.in_stack))
 }
 
@@ -206,8 +207,12 @@ impl Verifier<'_> {
 
     fn operand(&self, instruction: Instruction, operand: Operand, value: usize) -> Check {
         match operand {
-            Operand::RegisterOrConstant if instruction.k() => self
-                .constant(value, |constant| instruction.opcode() != OpCode::SelfOp || constant.as_string().is_some()),
+            Operand::RegisterOrConstant if instruction.k() => {
+                self.constant(value, |constant| match instruction.opcode() {
+                    OpCode::SelfOp => constant.as_string().is_some(),
+                    opcode => !opcode.is_bit_operator() || constant.as_number().is_some(),
+                })
+            }
             Operand::Target | Operand::Register | Operand::RegisterOrConstant => self.registers_up_to(value + 1),
             Operand::Level => self.registers_up_to(value),
             Operand::Upvalue => require(value < self.prototype.upvalues.len(), "upvalue out of range"),
@@ -312,6 +317,12 @@ impl Verifier<'_> {
     fn second_half(&self, pc: usize) -> Check {
         let instruction = self.code[pc];
         let opcode = instruction.opcode();
+        if self.needs_nil_before(pc) {
+            let clears = |load: Instruction| {
+                load.opcode() == OpCode::LoadNil && (load.a()..=load.a() + load.b()).contains(&(instruction.a() + 3))
+            };
+            return require(pc > 0 && clears(self.code[pc - 1]), "loop with a closing value");
+        }
         let is_dependent = opcode.is_metamethod_fallback()
             || matches!(opcode, OpCode::ExtraArg | OpCode::TForLoop)
             || instruction.consumes_open_results(self.prototype.dialect);
@@ -339,9 +350,14 @@ impl Verifier<'_> {
         let target = (pc + 1).checked_add_signed(offset).filter(|&target| target < self.code.len());
         let splits_pair = match target.ok_or("jump out of range")? {
             0 => self.prototype.is_vararg,
-            target => opens_pair(self.code[target - 1]),
+            target => opens_pair(self.code[target - 1]) || self.needs_nil_before(target),
         };
         require(!splits_pair, "jump into the middle of an operation")
+    }
+
+    /// Where a generic loop has no closing value, the instruction before the loop puts nil in its place.
+    fn needs_nil_before(&self, pc: usize) -> bool {
+        !self.prototype.dialect.syntax.has_closing_value && self.code[pc].opcode() == OpCode::TForPrep
     }
 
     /// The other end of a loop points back at this one. That makes the loop's own jumps valid too: each lands just

@@ -5,6 +5,7 @@
 //! effect; the caller then calls the FFI's own function.
 
 mod bit;
+mod bit_operators;
 mod buffer;
 mod calls;
 mod construct;

@@ -66,6 +66,7 @@ impl Builder<'_> {
             NewTable { target, .. } => (target, self.construct_table()?),
             Arithmetic { op, target, left, right, .. } => (target, self.binary(op, left, right)?),
             Unary { op, target, source, .. } => (target, self.unary(op, source)?),
+            Bits { op, target, left, right } => (target, self.bit_operator(op, left, right)?),
             Not { target, source } => (target, self.not(source)),
             Length { target, source } => (target, self.length_operator(source)?),
             Concatenate { first, count } => (first, self.concatenate(first, count)?),

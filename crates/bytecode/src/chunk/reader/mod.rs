@@ -1,7 +1,10 @@
 //! Reads a binary chunk. Nothing is allocated on the word of a count, so memory stays proportional to the input.
 
+mod either;
+
+use super::luajit::Translated;
 use super::verifier::{Pace, verify_at, working_bytes};
-use super::{INCOMPATIBLE, MALFORMED, SIGNATURE, flags, from_lua_55, tag};
+use super::{SIGNATURE, flags, from_lua_55, tag};
 use crate::dialect::ChunkFormat::{self, Lua51, Lua54, Lua55};
 use crate::lines::Anchor;
 use crate::{
@@ -17,7 +20,7 @@ const CHECK_INTERVAL: usize = 16 << 10;
 /// What `malloc` and an `Arc` add to an allocation.
 const OVERHEAD: usize = 40;
 
-/// Reads and verifies a chunk. Bytes after its end are ignored. The error is the whole message for `load` to return.
+/// Reads and verifies a chunk. Bytes after its end are ignored, unless the dialect refuses them. The error is the whole message for `load` to return.
 pub fn read(dialect: Dialect, bytes: &[u8], chunk_name: &[u8]) -> Result<Prototype, Vec<u8>> {
     Reader::new(dialect, &mut Unlimited, bytes.into(), 0).run(chunk_name)
 }
@@ -46,6 +49,8 @@ pub struct Reader<'a> {
     /// The function being read, and those that it is nested in, outermost first.
     function: Prototype,
     enclosing: Vec<Prototype>,
+    /// In a chunk of LuaJIT's, the functions that wait for their parents.
+    translated: Vec<Translated>,
     bytes_held: usize,
     /// How many bytes the host has agreed to.
     bytes_allowed: usize,
@@ -69,6 +74,7 @@ impl<'a> Reader<'a> {
             nesting,
             function,
             enclosing,
+            translated: Vec::new(),
             bytes_held: 0,
             bytes_allowed: CHECK_INTERVAL,
             bytes_to_verify: 0,
@@ -78,7 +84,7 @@ impl<'a> Reader<'a> {
     /// Call this once.
     pub fn run(&mut self, chunk_name: &[u8]) -> Result<Prototype, Vec<u8>> {
         if self.format == Lua51 {
-            return self.run_as_luajit(chunk_name);
+            return self.ours_or_luajits(chunk_name);
         }
         let name = match chunk_name {
             [b'@' | b'=', name @ ..] => name,
@@ -96,25 +102,6 @@ impl<'a> Reader<'a> {
         self.chunk().map_err(complain)?;
         verify_at(&mut Pace { host: self.host, steps: 0 }, &self.function)
             .map_err(|flaw| complain(&flaw.to_string()))?;
-        Ok(std::mem::take(&mut self.function))
-    }
-
-    /// LuaJIT tells only whether a chunk is of another kind or is damaged.
-    fn run_as_luajit(&mut self, chunk_name: &[u8]) -> Result<Prototype, Vec<u8>> {
-        let name = match chunk_name {
-            [b'@' | b'=', name @ ..] => name,
-            [first, ..] if *first == SIGNATURE[0] => b"(binary)",
-            name => name,
-        };
-        let complain = |reason: &str| {
-            [until_zero(name), b": ", if reason == INCOMPATIBLE { reason } else { MALFORMED }.as_bytes()].concat()
-        };
-        match self.version() {
-            Ok(version) if version == self.format.version() => self.chunk(),
-            _ => Err(INCOMPATIBLE),
-        }
-        .map_err(complain)?;
-        verify_at(&mut Pace { host: self.host, steps: 0 }, &self.function).map_err(|flaw| complain(flaw.reason))?;
         Ok(std::mem::take(&mut self.function))
     }
 

@@ -1,6 +1,10 @@
 //! Recovers from bytecode how the program spelled a value, for "attempt to call a nil value (field 'x')" and for
-//! `debug.getinfo`'s `name`. The answer is a best effort, but it is the same effort as PUC Lua's.
+//! `debug.getinfo`'s `name`. The answer is a best effort, but it is the same effort as the dialect's own implementation
+//! makes: PUC Lua's here, and LuaJIT's in `nearest`.
 
+mod nearest;
+
+use crate::dialect::Wording;
 use crate::number::ArithOp;
 use crate::{Instruction, OpCode, Operand, Prototype, until_zero};
 
@@ -28,8 +32,15 @@ enum Origin<'a> {
     Instruction(usize),
 }
 
+fn takes_nearest_write(prototype: &Prototype) -> bool {
+    prototype.dialect.runtime.wording == Wording::NameFirst
+}
+
 /// What the value in `register` is called just before the instruction at `pc` runs.
 pub fn register_name(prototype: &Prototype, pc: usize, register: usize) -> Option<VariableName<'_>> {
+    if takes_nearest_write(prototype) {
+        return nearest::register_name(prototype, pc, register);
+    }
     match origin(prototype, pc, register)? {
         Origin::Local(name) => Some(VariableName::new("local", name)),
         Origin::Upvalue(name) => Some(VariableName::new("upvalue", name)),
@@ -59,6 +70,7 @@ pub fn operand_name(prototype: &Prototype, mut pc: usize, operand: usize) -> Opt
         OpCode::MmBin => [instruction.a(), instruction.b()][operand],
         OpCode::MmBinI | OpCode::MmBinK if operand == usize::from(instruction.k()) => instruction.a(),
         OpCode::Concat => instruction.a() + operand,
+        opcode if opcode.is_bit_operator() => [instruction.b(), instruction.c()][operand],
         _ => return None,
     };
     register_name(prototype, pc, register)
@@ -69,6 +81,7 @@ pub fn called_function_name(prototype: &Prototype, pc: usize) -> Option<Variable
     let instruction = prototype.code.get(pc)?;
     let event = match instruction.opcode() {
         OpCode::Call | OpCode::TailCall => return register_name(prototype, pc, instruction.a()),
+        OpCode::TForCall if takes_nearest_write(prototype) => return register_name(prototype, pc, instruction.a()),
         OpCode::TForCall => return Some(VariableName::new("for iterator", b"for iterator")),
         OpCode::SelfOp | OpCode::GetTabUp | OpCode::GetTable | OpCode::GetI | OpCode::GetField => "index",
         OpCode::SetTabUp | OpCode::SetTable | OpCode::SetI | OpCode::SetField => "newindex",
@@ -83,6 +96,7 @@ pub fn called_function_name(prototype: &Prototype, pc: usize) -> Option<Variable
         OpCode::Close | OpCode::Return => "close",
         _ => return None,
     };
+    let event = if takes_nearest_write(prototype) { nearest::with_underscores(event)? } else { event };
     Some(VariableName::new("metamethod", event.as_bytes()))
 }
 
@@ -153,5 +167,5 @@ fn writes(instruction: Instruction, register: usize) -> bool {
 }
 
 fn upvalue_name(prototype: &Prototype, index: usize) -> &[u8] {
-    prototype.upvalue_name(index).unwrap_or(UNKNOWN)
+    prototype.upvalue_name(index).unwrap_or(if takes_nearest_write(prototype) { b"" } else { UNKNOWN })
 }
