@@ -51,7 +51,8 @@ fn the_samples_have_every_instruction() {
         prototype.code.iter().map(|instruction| instruction.opcode()).chain(nested).collect()
     }
     let used: BTreeSet<_> = SAMPLES.iter().flat_map(|sample| opcodes(&sample.compile())).collect();
-    assert_eq!(OpCode::ALL.iter().filter(|opcode| !used.contains(opcode)).collect::<Vec<_>>(), [&OpCode::LoadKX]);
+    let theirs = OpCode::ALL.iter().filter(|opcode| SAMPLES.iter().any(|sample| opcode.exists_in(sample.dialect)));
+    assert_eq!(theirs.filter(|opcode| !used.contains(opcode)).collect::<Vec<_>>(), [&OpCode::LoadKX]);
 }
 
 #[test]

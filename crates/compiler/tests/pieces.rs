@@ -31,8 +31,9 @@ fn pieces_of_any_size_give_the_same_chunk_or_error() {
     let tokens =
         b"x = 0x1p-2 .. .5e+1 --[==[ ]=] \r\n]==] --[=\n\r y = [=[\r\n]]=] ~= 'a\\z \n \\65\\u{48}\\x41\\\r\n' ::l::";
     let long = format!("return '{}', {} +", "s".repeat(3000), "n".repeat(700));
+    let extended = b"#!x\r\nx ~>>= a?.b ?? c ? |d| -> 1_0ULL : !e != f && g || h x ..= 1e_+1 continue += 1 const y";
     let prefixes = (0..=tokens.len()).map(|end| &tokens[..end]);
-    for source in prefixes.chain([long.as_bytes(), include_bytes!("sampler/sampler.lua")]) {
+    for source in prefixes.chain([long.as_bytes(), include_bytes!("sampler/sampler.lua"), extended]) {
         for dialect in Dialect::ALL {
             let whole = compile(dialect, source, b"=t", 0).map(|prototype| chunk::write(&prototype, false));
             for size in [1, 2, 3, 7, 500] {

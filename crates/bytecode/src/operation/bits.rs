@@ -17,6 +17,9 @@ pub enum BitOperator {
 }
 
 impl BitOperator {
+    /// A whole number of up to this many bits, with its sign, has its own low bits. A wider one is rounded.
+    pub const EXACT_BITS: u32 = 52;
+
     /// In the order of their opcodes.
     pub const ALL: [BitOperator; 7] = {
         use BitOperator::*;
@@ -39,7 +42,7 @@ impl BitOperator {
     /// `Not` ignores `right`.
     #[inline(always)]
     pub fn on_numbers(self, left: Number, right: Number) -> i32 {
-        let (left, right) = (low_bits(left), low_bits(right));
+        let (left, right) = (Self::low_bits(left), Self::low_bits(right));
         match self {
             BitOperator::Not => !left,
             BitOperator::And => left & right,
@@ -50,15 +53,14 @@ impl BitOperator {
             BitOperator::ShiftRightSigned => left.wrapping_shr(right as u32),
         }
     }
-}
 
-#[inline(always)]
-fn low_bits(number: Number) -> i32 {
-    /// Adding this rounds a float, and leaves the integer in its low bits.
-    const ROUNDER: f64 = (3u64 << 51) as f64;
-    match number {
-        // From 2^51 on the sum has lost a bit, and both forms of a number must lose it alike.
-        Number::Integer(value) if value.unsigned_abs() < 1 << 51 => value as i32,
-        _ => (number.to_float() + ROUNDER).to_bits() as i32,
+    #[inline(always)]
+    pub fn low_bits(number: Number) -> i32 {
+        /// Adding this rounds a float, and leaves the integer in its low bits.
+        const ROUNDER: f64 = (3u64 << 51) as f64;
+        match number {
+            Number::Integer(value) if value.unsigned_abs() < 1 << (Self::EXACT_BITS - 1) => value as i32,
+            _ => (number.to_float() + ROUNDER).to_bits() as i32,
+        }
     }
 }

@@ -2,12 +2,15 @@
 
 use super::ffi::check_word;
 use crate::context::Context;
+use crate::data::Rules;
 use crate::types::TypeId;
-use gibbous_bytecode::number::Number;
+use gibbous_bytecode::number::{Number, Numbers};
+use gibbous_bytecode::operation::BitOperator;
 use gibbous_stdlib::declare::{known, library, pure};
-use gibbous_vm::api::{Call, Type};
+use gibbous_vm::api::{Call, Type, Val};
 use gibbous_vm::call::ffi::BitOperation::{self, *};
-use gibbous_vm::{Builtin, Intrinsic, Result};
+use gibbous_vm::value::Value;
+use gibbous_vm::{Builtin, Intrinsic, Result, Vm};
 
 macro_rules! operation {
     ($name:literal, $operation:ident, $function:ident) => {
@@ -46,6 +49,9 @@ fn operand(call: &Call, position: usize) -> Result<(i64, Width)> {
     const ROUNDER: f64 = (3u64 << 51) as f64;
     let value = call.arg(position);
     let operand = match call.to_number(value) {
+        Some(number) if call.dialect().numbers == Numbers::Doubles => {
+            Some((BitOperator::low_bits(number).into(), Width::Narrow))
+        }
         Some(Number::Integer(integer)) => Some((integer, Width::Narrow)),
         Some(Number::Float(float)) => {
             Some(((float + ROUNDER).to_bits().wrapping_sub(ROUNDER.to_bits()) as i64, Width::Narrow))
@@ -109,6 +115,10 @@ fn fold(call: &Call, operation: BitOperation) -> Result<usize> {
 
 fn shift(call: &Call, operation: BitOperation) -> Result<usize> {
     let ((value, width), count) = (operand(call, 1)?, operand(call, 2)?.0 as u32);
+    give(call, shifted(operation, value, width, count), width)
+}
+
+fn shifted(operation: BitOperation, value: i64, width: Width, count: u32) -> i64 {
     macro_rules! shift_as {
         ($unsigned:ty, $signed:ty) => {
             match operation {
@@ -120,7 +130,36 @@ fn shift(call: &Call, operation: BitOperation) -> Result<usize> {
             }
         };
     }
-    give(call, if width == Width::Narrow { shift_as!(u32, i32) } else { shift_as!(u64, i64) }, width)
+    if width == Width::Narrow { shift_as!(u32, i32) } else { shift_as!(u64, i64) }
+}
+
+/// A bit operator on numbers and C data, of which at least one is C data. It gives what the function would.
+pub fn operator(vm: &mut Vm, op: BitOperator, operands: [Value; 2]) -> Result<Value> {
+    let (call, [left, right]) = (Call::new(vm), operands.map(Val::new));
+    let context = Context::new(call);
+    let width_of = |value: Val| match context.data(value) {
+        _ if value.kind() != Type::CData => Width::Narrow,
+        Some(data) if data.is_unsigned_64(&context.ffi.types) => Width::Unsigned,
+        _ => Width::Signed,
+    };
+    let word = |value: Val, width| match (value.as_number(), width) {
+        (Some(number), Width::Narrow) => Ok(BitOperator::low_bits(number).into()),
+        _ => {
+            let id = if width == Width::Unsigned { TypeId::UINT64 } else { TypeId::INT64 };
+            let word = context.to_word(id, value, Rules::Implicit).expect("the type is a scalar");
+            word.map(|word| word as i64).map_err(|problem| problem.raise(|message| call.vm().runtime_error(message)))
+        }
+    };
+    let width = if op.commutes() { width_of(left).max(width_of(right)) } else { width_of(left) };
+    let result = match op {
+        BitOperator::Not => !word(left, width)?,
+        _ if op.commutes() => combine(op.into(), word(left, width)?, word(right, width)?),
+        _ => shifted(op.into(), word(left, width)?, width, word(right, width_of(right))? as u32),
+    };
+    match width {
+        Width::Narrow => Ok(Value::integer((result as i32).into())),
+        _ => context.wide_result(result, width == Width::Unsigned).map(Val::raw),
+    }
 }
 
 /// A negative count of digits asks for capitals.

@@ -30,5 +30,6 @@ pub fn offer(call: &Call, is_trusted: bool) {
     let has_buffers = call.dialect().library.edition == Edition::LuaJit;
     call.extension::<Trust>().0.set(is_trusted);
     call.vm().foreign.ffi.make_literal = Some(crate::data::make_literal);
+    call.vm().foreign.ffi.bit_operation = Some(bit::operator);
     gibbous_stdlib::set_builtin_modules(call, &MODULES[usize::from(!is_trusted)..4 + usize::from(has_buffers)]);
 }
