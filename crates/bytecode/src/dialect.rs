@@ -345,11 +345,19 @@ pub struct ForeignInterface {
     pub has_detailed_errors: bool,
 }
 
+/// Whose command the dialect has: its options, its `arg`, its reports of errors and its REPL.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Manners {
+    Lua,
+    LuaJit,
+}
+
 pub struct Command {
     /// Whether `=x` in the REPL stands for `return x`.
     pub has_equals_shorthand: bool,
     /// Whether the REPL warns that a local does not outlive its line.
     pub warns_of_locals: bool,
+    pub manners: Manners,
 }
 
 const FFI_WITH_INTEGERS: ForeignInterface = ForeignInterface {
@@ -454,7 +462,7 @@ static LUA_54: Description = Description {
         says_why_loading_failed: true,
     },
     ffi: FFI_WITH_INTEGERS,
-    command: Command { has_equals_shorthand: true, warns_of_locals: false },
+    command: Command { has_equals_shorthand: true, warns_of_locals: false, manners: Manners::Lua },
 };
 
 static LUA_55: Description = Description {
@@ -548,7 +556,7 @@ static LUA_55: Description = Description {
         says_why_loading_failed: false,
     },
     ffi: FFI_WITH_INTEGERS,
-    command: Command { has_equals_shorthand: false, warns_of_locals: true },
+    command: Command { has_equals_shorthand: false, warns_of_locals: true, manners: Manners::Lua },
 };
 
 static LUA_51: Description = Description {
@@ -659,5 +667,5 @@ static LUA_51: Description = Description {
         numbers_types: true,
         has_detailed_errors: false,
     },
-    command: Command { has_equals_shorthand: true, warns_of_locals: false },
+    command: Command { has_equals_shorthand: true, warns_of_locals: false, manners: Manners::LuaJit },
 };

@@ -1,7 +1,9 @@
 //! The command line. Short options follow `lua`'s own rules: they are never grouped, they end at the script's name,
-//! and `-e`, `-l` and `-W` take effect in the order given.
+//! and `-e`, `-l` and `-W` take effect in the order given. In Lua 5.1 they are `luajit`'s.
 
+use crate::luajit;
 use gibbous_bytecode::Dialect;
+use gibbous_bytecode::dialect::Manners;
 use gibbous_vm::api::Settings;
 use gibbous_vm::debugging::Endpoint;
 use std::ffi::{OsStr, OsString};
@@ -9,7 +11,7 @@ use std::os::unix::ffi::OsStrExt;
 
 const PROFILE: &str = "--profile=";
 
-const OPTIONS: &str = " [options] [script [args]]
+const SHORT_OPTIONS: &str = " [options] [script [args]]
 Available options are:
   -e stat   execute string 'stat'
   -i        enter interactive mode after executing 'script'
@@ -20,8 +22,10 @@ Available options are:
   -W        turn warnings on
   --        stop handling options
   -         stop handling options and execute stdin
+";
 
-  --lua=5.4|5.5                     the dialect (default: 5.4, unless the command is named lua5.5)
+const LONG_OPTIONS: &str = "
+  --lua=5.4|5.5|5.1                 the dialect (default: 5.4, or that of a name such as lua5.5 or luajit)
   --compile [--strip] -o OUT FILE   write FILE as a binary chunk, without running it
   --host PROGRAM [args]             run a program that links Lua on Gibbous, with the long options before this
   --timeout=SECONDS                 stop after this long, with exit code 124
@@ -43,14 +47,23 @@ Available options are:
 Long options may also be given in GIBBOUS_OPTIONS.
 ";
 
-pub fn usage(program: &[u8]) -> Vec<u8> {
-    [b"usage: ", program, OPTIONS.as_bytes()].concat()
+pub fn usage(program: &[u8], dialect: Dialect) -> Vec<u8> {
+    match dialect.command.manners {
+        Manners::Lua => [b"usage: ", program, SHORT_OPTIONS.as_bytes(), LONG_OPTIONS.as_bytes()].concat(),
+        Manners::LuaJit => [&luajit::usage(program), LONG_OPTIONS.as_bytes()].concat(),
+    }
 }
 
 pub enum Action<'a> {
     Execute(&'a [u8]),
     Require(&'a [u8]),
     EnableWarnings,
+    /// `-j command=a,b`
+    Control(&'a [u8]),
+    /// `-Oa,b`
+    Tune(&'a [u8]),
+    /// `-b`, with all the words from that one on.
+    SaveBytecode(&'a [Vec<u8>]),
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -83,14 +96,42 @@ fn complaint(before: &str, word: &[u8], after: &str) -> Vec<u8> {
     [before.as_bytes(), b"'", word, b"'", after.as_bytes()].concat()
 }
 
-/// Whoever runs `lua5.5` or `lua54` means that dialect, whatever the environment says.
+/// Whoever runs `lua5.5`, `lua54` or `luajit-2.1` means that dialect, whatever the environment says.
 fn dialect_named_by(program: &[u8]) -> Option<Dialect> {
     let name = str::from_utf8(program.rsplit(|&byte| byte == b'/').next()?).ok()?;
     let version = name.strip_prefix("lua")?.trim_start_matches('-');
+    if version.strip_prefix("jit").is_some_and(|rest| !rest.starts_with(char::is_alphabetic)) {
+        return Dialect::ALL.into_iter().find(|dialect| dialect.command.manners == Manners::LuaJit);
+    }
     Dialect::ALL.into_iter().find(|dialect| version == dialect.version || version == dialect.version.replace('.', ""))
 }
 
-pub fn parse(words: &[Vec<u8>]) -> Result<Invocation<'_>, Vec<u8>> {
+/// The dialect decides what the short options mean, so it is found first. Any mistake is left for [`parse`] to report.
+pub fn dialect_of(words: &[Vec<u8>]) -> Dialect {
+    let (mut settings, mut options, mut ignores_environment) = (Settings::default(), Vec::new(), false);
+    let mut rest = words.iter().map(Vec::as_slice).skip(1);
+    while let Some(word) = rest.next() {
+        match word {
+            b"-E" => ignores_environment = true,
+            b"-e" | b"-l" | b"-j" | b"-o" => _ = rest.next(),
+            b"--" | [b'-', b'b', ..] => break,
+            [b'-', _, ..] => options.push(String::from_utf8_lossy(word).into_owned()),
+            _ => break,
+        }
+    }
+    let named = words.first().and_then(|program| dialect_named_by(program));
+    let inherited = Settings::environment_options().into_iter().filter(|_| !ignores_environment && named.is_none());
+    settings.options.dialect = named.unwrap_or_default();
+    inherited
+        .chain(options)
+        .filter(|option| option.starts_with("--lua="))
+        .for_each(|option| _ = settings.apply(&option));
+    settings.options.dialect
+}
+
+/// The error is empty where the usage is all that the dialect's own command shows.
+pub fn parse(words: &[Vec<u8>], dialect: Dialect) -> Result<Invocation<'_>, Vec<u8>> {
+    let is_luajit = dialect.command.manners == Manners::LuaJit;
     let mut invocation = Invocation { words, ..Invocation::default() };
     let mut long_options = Vec::new();
     let mut rest = words.iter().map(Vec::as_slice).enumerate().skip(1);
@@ -99,24 +140,31 @@ pub fn parse(words: &[Vec<u8>]) -> Result<Invocation<'_>, Vec<u8>> {
             b"" => rest
                 .next()
                 .map(|(_, next)| next)
-                .filter(|&next| !next.starts_with(b"-") || (word, next) == (b"-o", b"-")),
+                .filter(|&next| is_luajit || !next.starts_with(b"-") || (word, next) == (b"-o", b"-")),
             attached => Some(attached),
         };
-        let missing = || complaint("", word, " needs argument");
+        let missing = || if is_luajit { Vec::new() } else { complaint("", word, " needs argument") };
         match word {
             b"--" => {
                 invocation.script = rest.next().map(|(index, _)| index);
                 break;
             }
             b"-E" => invocation.ignore_environment = true,
-            b"-W" => invocation.actions.push(Action::EnableWarnings),
+            b"-W" if !is_luajit => invocation.actions.push(Action::EnableWarnings),
             b"-i" => (invocation.interactive, invocation.show_version) = (true, true),
             b"-v" => invocation.show_version = true,
             b"-o" => invocation.output = Some(operand().ok_or_else(missing)?),
             [b'-', b'e', ..] => invocation.actions.push(Action::Execute(operand().ok_or_else(missing)?)),
             [b'-', b'l', ..] => invocation.actions.push(Action::Require(operand().ok_or_else(missing)?)),
+            [b'-', b'j', ..] if is_luajit => invocation.actions.push(Action::Control(operand().ok_or_else(missing)?)),
+            [b'-', b'O', settings @ ..] if is_luajit => invocation.actions.push(Action::Tune(settings)),
+            [b'-', b'b', ..] if is_luajit && invocation.may_save_bytecode() => {
+                invocation.actions.push(Action::SaveBytecode(&words[index..]));
+                break;
+            }
             _ if word.starts_with(PROFILE.as_bytes()) => invocation.add_profile(word),
             [b'-', b'-', ..] => long_options.push(String::from_utf8_lossy(word)),
+            [b'-', _, ..] if is_luajit => return Err(Vec::new()),
             [b'-', _, ..] => return Err(complaint("unrecognized option ", word, "")),
             _ => {
                 invocation.script = Some(index);
@@ -129,9 +177,7 @@ pub fn parse(words: &[Vec<u8>]) -> Result<Invocation<'_>, Vec<u8>> {
             invocation.apply(&option).map_err(|message| format!("{message} in {}", Settings::VARIABLE))?;
         }
     }
-    if let Some(dialect) = words.first().and_then(|program| dialect_named_by(program)) {
-        invocation.settings.options.dialect = dialect;
-    }
+    invocation.settings.options.dialect = dialect;
     long_options.iter().try_for_each(|option| invocation.apply(option))?;
     invocation.check_compilation()?;
     let script = invocation.script.and_then(|index| invocation.script_file(index));
@@ -157,6 +203,13 @@ impl Invocation<'_> {
             _ => self.settings.apply(option)?,
         }
         Ok(())
+    }
+
+    /// No short option but `-O` may come before `-b`.
+    fn may_save_bytecode(&self) -> bool {
+        !self.show_version
+            && !self.ignore_environment
+            && self.actions.iter().all(|action| matches!(action, Action::Tune(_)))
     }
 
     /// A file's name need not be UTF-8.

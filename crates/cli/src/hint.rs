@@ -2,7 +2,7 @@
 
 use gibbous_bytecode::Dialect;
 use gibbous_vm::Options;
-use gibbous_vm::api::{Loaded, State};
+use gibbous_vm::api::{Loaded, State, Val};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -10,16 +10,24 @@ use std::path::Path;
 #[derive(Clone, Copy)]
 pub enum Program<'a> {
     Text(&'a [u8]),
-    /// None for standard input.
-    File(Option<&'a [u8]>),
+    File(&'a [u8]),
 }
 
-impl Program<'_> {
+impl<'a> Program<'a> {
+    /// The file of the module that `require` could not load, if that is what `message` says.
+    pub fn module_in(message: &'a [u8]) -> Option<&'a [u8]> {
+        let after = |text: &'a [u8], mark: &[u8]| {
+            Some(&text[text.windows(mark.len()).position(|window| window == mark)? + mark.len()..])
+        };
+        let first_line = message.split(|&byte| byte == b'\n').next()?;
+        after(after(first_line, b"error loading module '")?, b"' from file '")?.strip_suffix(b"':")
+    }
+
     /// A pipe cannot be read twice.
     fn can_be_read_again(self) -> bool {
         match self {
-            Program::Text(_) => true,
-            Program::File(file) => file.is_some_and(|file| Path::new(OsStr::from_bytes(file)).is_file()),
+            Program::Text(text) => !text.is_empty(),
+            Program::File(file) => Path::new(OsStr::from_bytes(file)).is_file(),
         }
     }
 
@@ -30,9 +38,13 @@ impl Program<'_> {
         else {
             return false;
         };
-        let loaded = state.enter(|call| match self {
-            Program::Text(text) => call.load(text, b"=", b"bt"),
-            Program::File(file) => call.load_file(file, b"bt"),
+        let loaded = state.enter(|call| {
+            // This state has no FFI, and nothing will read what `1LL` stands for.
+            call.vm().foreign.ffi.make_literal = Some(|_, _| Ok(Val::NIL.raw()));
+            match self {
+                Program::Text(text) => call.load(text, b"=", b"bt"),
+                Program::File(file) => call.load_file(Some(file), b"bt"),
+            }
         });
         loaded == Ok(Loaded::Function)
     }

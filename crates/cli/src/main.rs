@@ -1,4 +1,4 @@
-//! The `gibbous` command: a replacement for `lua`.
+//! The `gibbous` command: a replacement for `lua` and `luajit`.
 
 #![deny(unsafe_code)]
 
@@ -7,6 +7,7 @@ mod hint;
 mod host;
 #[allow(unsafe_code)]
 mod keyboard;
+mod luajit;
 mod repl;
 mod run;
 #[allow(unsafe_code)]
@@ -37,9 +38,10 @@ fn main() -> ExitCode {
         run::report(Some(program), message.as_bytes());
         return ExitCode::FAILURE;
     }
-    match arguments::parse(&words) {
+    let dialect = arguments::dialect_of(&words);
+    match arguments::parse(&words, dialect) {
         Ok(invocation) if invocation.request == Request::Help => {
-            stdio::write_output(&arguments::usage(program));
+            stdio::write_output(&arguments::usage(program, dialect));
             ExitCode::SUCCESS
         }
         Ok(invocation) if invocation.request == Request::Adapt => {
@@ -49,8 +51,13 @@ fn main() -> ExitCode {
         }
         Ok(invocation) => execute(program, &invocation),
         Err(message) => {
-            run::report(Some(program), &message);
-            stdio::write_error(&arguments::usage(program));
+            // LuaJIT does not say what is wrong with a short option, and has no others.
+            if message.is_empty() {
+                stdio::write_error(&luajit::usage(program));
+            } else {
+                run::report(Some(program), &message);
+                stdio::write_error(&arguments::usage(program, dialect));
+            }
             ExitCode::FAILURE
         }
     }

@@ -1,4 +1,5 @@
 //! The interactive loop: each entry is tried as an expression, then as statements that may run over several lines.
+//! `luajit`'s takes only statements, and echoes nothing.
 
 use crate::keyboard::byte_by_byte;
 use crate::run::{Runner, report};
@@ -14,8 +15,10 @@ const CHUNK_NAME: &[u8] = b"=stdin";
 
 enum Input {
     Terminal(Box<DefaultEditor>),
-    /// Lines come through C's `stdin`, which `io.read` shares, and are echoed as a terminal would show them.
-    Piped,
+    /// Lines come through C's `stdin`, which `io.read` shares, and may be echoed as a terminal would show them.
+    Piped {
+        echoes: bool,
+    },
 }
 
 enum Line {
@@ -25,9 +28,9 @@ enum Line {
 }
 
 impl Input {
-    fn new() -> Self {
+    fn new(echoes: bool) -> Self {
         let editor = std::io::stdin().is_terminal().then(DefaultEditor::new).and_then(|editor| editor.ok());
-        editor.map_or(Self::Piped, |editor| Self::Terminal(editor.into()))
+        editor.map_or(Self::Piped { echoes }, |editor| Self::Terminal(editor.into()))
     }
 
     fn read(&mut self, prompt: &[u8]) -> Line {
@@ -46,7 +49,7 @@ impl Input {
                     Line::End
                 }
             },
-            Self::Piped => read_piped(prompt),
+            Self::Piped { echoes } => read_piped(prompt, *echoes),
         }
     }
 
@@ -58,7 +61,7 @@ impl Input {
     }
 }
 
-fn read_piped(prompt: &[u8]) -> Line {
+fn read_piped(prompt: &[u8], echoes: bool) -> Line {
     stdio::write_output(prompt);
     stdio::flush_output();
     let mut line = Vec::new();
@@ -70,15 +73,20 @@ fn read_piped(prompt: &[u8]) -> Line {
         return Line::End;
     }
     line.pop_if(|byte| *byte == b'\n');
-    stdio::write_output(&[&line[..], b"\n"].concat());
-    stdio::flush_output();
+    if echoes {
+        stdio::write_output(&[&line[..], b"\n"].concat());
+        stdio::flush_output();
+    }
     Line::Text(line)
 }
 
 impl Runner<'_> {
     pub fn repl(&mut self) -> Result<()> {
+        if self.is_luajit() {
+            self.print_jit_status()?;
+        }
         let program = self.program.take();
-        let mut input = Input::new();
+        let mut input = Input::new(!self.is_luajit());
         loop {
             self.call.truncate(0);
             let mut entry = match self.read_line(&mut input, b"_PROMPT", b"> ")? {
@@ -106,7 +114,8 @@ impl Runner<'_> {
     fn read_line(&mut self, input: &mut Input, prompt_variable: &[u8], default_prompt: &[u8]) -> Result<Line> {
         let top = self.call.top();
         self.call.push_global(prompt_variable)?;
-        let prompt = if self.call.last().is_nil() { default_prompt } else { self.call.push_display(top + 1)?.bytes() };
+        let is_set = if self.is_luajit() { self.call.last().is_string_or_number() } else { !self.call.last().is_nil() };
+        let prompt = if is_set { self.call.push_display(top + 1)?.bytes() } else { default_prompt };
         let line = input.read(stdio::until_zero(prompt));
         self.call.truncate(top);
         Ok(line)
@@ -115,23 +124,26 @@ impl Runner<'_> {
     /// Pushes the entry's function or its syntax error, reading more lines while it is merely unfinished. Gives `None`
     /// if the user gave up on it.
     fn load_entry(&mut self, input: &mut Input, entry: &mut Vec<u8>) -> Result<Option<Loaded>> {
-        if self.call.load(&[b"return ", &entry[..], b";"].concat(), CHUNK_NAME, b"t")? == Loaded::Function {
+        if !self.is_luajit()
+            && self.call.load(&[b"return ", &entry[..], b";"].concat(), CHUNK_NAME, b"t")? == Loaded::Function
+        {
             return Ok(Some(Loaded::Function));
         }
         let first_word = entry.split(|byte| b" \t".contains(byte)).find(|word| !word.is_empty());
         if self.call.dialect().command.warns_of_locals && first_word == Some(b"local") {
             report(None, b"warning: locals do not survive across lines in interactive mode");
         }
+        let end: &[u8] = if self.is_luajit() { b"'<eof>'" } else { b"<eof>" };
         loop {
             self.call.truncate(0);
             let loaded = self.call.load(entry, CHUNK_NAME, b"t")?;
-            if !self.call.last().as_bytes().is_some_and(|message| message.ends_with(b"<eof>")) {
+            if !self.call.last().as_bytes().is_some_and(|message| message.ends_with(end)) {
                 return Ok(Some(loaded));
             }
             match self.read_line(input, b"_PROMPT2", b">> ")? {
                 Line::Text(line) => entry.extend([b"\n", &line[..]].concat()),
                 Line::Cancelled => return Ok(None),
-                Line::End => return Ok(Some(loaded)),
+                Line::End => return Ok((!self.is_luajit()).then_some(loaded)),
             }
         }
     }

@@ -2,8 +2,10 @@
 
 use crate::arguments::{Action, Invocation, Request};
 use crate::hint::Program;
-use crate::signals;
+use crate::{luajit, signals};
+use gibbous_bytecode::dialect::Manners;
 use gibbous_bytecode::{Dialect, chunk};
+use gibbous_stdlib::LUAJIT_VERSION;
 use gibbous_vm::api::stdio::Stream;
 use gibbous_vm::api::{Call, CollectorMode, Event, Loaded, stdio};
 use gibbous_vm::{Builtin, Result};
@@ -22,9 +24,15 @@ fn add_traceback(call: &mut Call) -> Result<usize> {
     } else {
         let fallback = format!("(error object is a {} value)", error.type_name());
         if call.call_metamethod(1, Event::ToString)? && call.last().as_string().is_some() {
-            return Ok(1);
+            if call.dialect().command.manners == Manners::Lua {
+                return Ok(1);
+            }
+            call.check_text(call.top())?.to_vec()
+        } else if call.dialect().command.manners == Manners::LuaJit {
+            return call.give(call.arg(1));
+        } else {
+            fallback.into()
         }
-        fallback.into()
     };
     call.give(call.traceback(call.thread(), Some(&message), 1)?)
 }
@@ -34,10 +42,17 @@ pub fn report(program: Option<&[u8]>, message: &[u8]) {
     stdio::write_error(&[&prefix, message, b"\n"].concat());
 }
 
-/// Scripts that look for Lua's version here expect it first, and its makers' name last.
+/// Scripts that look for the version here expect it first, and after Lua's they expect its makers' name last.
 fn print_version(dialect: Dialect) {
     let (release, own) = (dialect.release, env!("CARGO_PKG_VERSION"));
-    let line = format!("Lua {release}  Gibbous {own}, an implementation of the language by Lua.org, PUC-Rio\n");
+    let line = match dialect.command.manners {
+        Manners::Lua => {
+            format!("Lua {release}  Gibbous {own}, an implementation of the language by Lua.org, PUC-Rio\n")
+        }
+        Manners::LuaJit => {
+            format!("{LUAJIT_VERSION} -- Gibbous {own}, an implementation of the dialect of https://luajit.org/\n")
+        }
+    };
     stdio::write_output(line.as_bytes());
     stdio::flush_output();
 }
@@ -50,6 +65,10 @@ pub struct Runner<'a> {
 }
 
 impl Runner<'_> {
+    pub fn is_luajit(&self) -> bool {
+        self.call.dialect().command.manners == Manners::LuaJit
+    }
+
     pub fn run(&mut self, invocation: &Invocation) -> Result<bool> {
         if invocation.show_version {
             print_version(self.call.dialect());
@@ -76,7 +95,8 @@ impl Runner<'_> {
         {
             return Ok(false);
         }
-        let executed = invocation.actions.iter().any(|action| matches!(action, Action::Execute(_)));
+        let executed =
+            invocation.actions.iter().any(|action| matches!(action, Action::Execute(_) | Action::SaveBytecode(_)));
         if invocation.interactive {
             self.repl()?;
         } else if invocation.script.is_none() && !executed && !invocation.show_version {
@@ -85,8 +105,10 @@ impl Runner<'_> {
                 self.repl()?;
             } else {
                 // As with `lua`, an error in a program that is merely piped in does not change the exit code.
-                let loaded = self.call.load_file(None, b"bt")?;
-                self.run_loaded(loaded)?;
+                match self.call.load_file(None, b"bt")? {
+                    Loaded::Function => self.invoke(0, Some(0))?,
+                    _ => self.report_unloadable_file(None)?,
+                };
             }
         }
         Ok(true)
@@ -99,7 +121,9 @@ impl Runner<'_> {
             gibbous_stdlib::ignore_environment(call)?;
         }
         gibbous_stdlib::open_all(call)?;
-        let script = invocation.script.unwrap_or(0);
+        // With no script, `lua` counts from its own name, and `luajit` back from the end.
+        let without_script = if call.dialect().command.manners == Manners::LuaJit { invocation.words.len() } else { 0 };
+        let script = invocation.script.unwrap_or(without_script);
         let arguments = call.new_table(invocation.words.len().saturating_sub(script + 1), 0)?;
         for (index, word) in (-(script as i64)..).zip(invocation.words) {
             call.raw_set_integer(arguments, index, call.new_string(word)?)?;
@@ -115,6 +139,7 @@ impl Runner<'_> {
     fn run_initialization(&mut self) -> Result<bool> {
         let found = [self.call.dialect().variable("LUA_INIT"), "LUA_INIT".into()]
             .into_iter()
+            .skip(self.is_luajit().into())
             .find_map(|name| std::env::var_os(&name).map(|value| (name, value)));
         let Some((name, value)) = found else { return Ok(true) };
         let loaded = match value.as_bytes() {
@@ -130,7 +155,11 @@ impl Runner<'_> {
                 Loaded::Function => self.invoke(0, Some(0)),
                 _ => self.report_unloadable(Program::Text(source)),
             },
+            Action::Require(library) if self.is_luajit() => self.require_only(library),
             Action::Require(library) => self.require(library),
+            Action::Control(command) => self.control(command),
+            Action::Tune(settings) => self.tune(settings),
+            Action::SaveBytecode(words) => luajit::save_bytecode(self, words),
             Action::EnableWarnings => self.call.warn(b"@on", false).map(|()| true),
         }
     }
@@ -153,7 +182,11 @@ impl Runner<'_> {
 
     fn run_script(&mut self, file: Option<&[u8]>) -> Result<bool> {
         if self.call.load_file(file, b"bt")? != Loaded::Function {
-            return self.report_unloadable(Program::File(file));
+            return self.report_unloadable_file(file);
+        }
+        if self.is_luajit() {
+            let count = self.push_raw_arguments()?;
+            return self.invoke(count, Some(0));
         }
         let call = &mut *self.call;
         call.push_global(b"arg")?;
@@ -172,20 +205,25 @@ impl Runner<'_> {
 
     fn compile(&mut self, file: Option<&[u8]>, output: &[u8], strip: bool) -> Result<bool> {
         self.call.load_file(file, b"bt")?;
-        let Some(prototype) = self.call.last().prototype() else { return self.report_unloadable(Program::File(file)) };
-        let (bytes, path) = (chunk::write(prototype, strip), Path::new(OsStr::from_bytes(output)));
+        let Some(prototype) = self.call.last().prototype() else { return self.report_unloadable_file(file) };
+        Ok(self.write_output(&chunk::write(prototype, strip), Some(file.unwrap_or(b"/dev/stdin")), output))
+    }
+
+    /// Writes a file, or for `-` standard output, unless that would replace the text of `input`.
+    pub fn write_output(&self, bytes: &[u8], input: Option<&[u8]>, output: &[u8]) -> bool {
+        let path = Path::new(OsStr::from_bytes(output));
         let written = if output == b"-" {
-            Stream::output().write(&bytes).and_then(|()| Stream::output().flush())
-        } else if is_source_of(Path::new(OsStr::from_bytes(file.unwrap_or(b"/dev/stdin"))), path) {
+            Stream::output().write(bytes).and_then(|()| Stream::output().flush())
+        } else if input.is_some_and(|input| is_source_of(Path::new(OsStr::from_bytes(input)), path)) {
             report(self.program, &[b"cannot write ", output, b": it is the source"].concat());
-            return Ok(false);
+            return false;
         } else {
             std::fs::write(path, bytes)
         };
         if let Err(error) = &written {
             report(self.program, &[b"cannot write ", output, b": ", &stdio::describe(error)].concat());
         }
-        Ok(written.is_ok())
+        written.is_ok()
     }
 
     fn run_loaded(&mut self, loaded: Loaded) -> Result<bool> {
@@ -199,7 +237,21 @@ impl Runner<'_> {
         self.call.insert(handler);
         let succeeded = signals::interruptibly(self.call, |call| call.try_call(arguments, results, Some(handler)))?;
         self.call.remove(handler);
-        if succeeded { Ok(true) } else { self.report_top() }
+        if succeeded {
+            return Ok(true);
+        }
+        // In a sandbox there are no files, and a script could name any.
+        let message = self.call.last().as_bytes().filter(|_| !self.call.vm().options.sandbox);
+        match message.and_then(Program::module_in).map(Vec::from) {
+            Some(file) => self.report_unloadable(Program::File(&file)),
+            None => self.report_top(),
+        }
+    }
+
+    /// None stands for standard input.
+    pub fn report_unloadable_file(&mut self, file: Option<&[u8]>) -> Result<bool> {
+        let input = self.call.take_refused_input();
+        self.report_unloadable(file.map_or(Program::Text(&input), Program::File))
     }
 
     fn report_unloadable(&mut self, program: Program) -> Result<bool> {
@@ -210,11 +262,12 @@ impl Runner<'_> {
 
     /// Reports and pops the error on top of the stack.
     pub fn report_top(&mut self) -> Result<bool> {
-        let is_text = self.call.last().is_string_or_number();
-        report(
-            self.program,
-            if is_text { self.call.check_text(self.call.top())? } else { b"(error message not a string)" },
-        );
+        match self.call.last() {
+            error if error.is_string_or_number() => report(self.program, self.call.check_text(self.call.top())?),
+            _ if !self.is_luajit() => report(self.program, b"(error message not a string)"),
+            error if error.is_nil() => {}
+            _ => report(self.program, b"(error object is not a string)"),
+        }
         self.call.pop(1);
         Ok(false)
     }

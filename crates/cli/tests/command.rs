@@ -245,7 +245,7 @@ fn the_dialect_comes_from_an_option_the_commands_name_or_the_environment() {
     assert_eq!(version("lua5.4", "--lua=5.5", &[]), "Lua 5.4");
     assert_eq!(version("lua5.4", "", &["--lua=5.5"]), "Lua 5.5");
     assert!(run(&["--lua=5.5", "-v"]).output.starts_with("Lua 5.5.0  Gibbous "));
-    run(&["--lua=5.3"]).fails("'--lua' needs 5.4 or 5.5, not '5.3'");
+    run(&["--lua=5.3"]).fails("'--lua' needs 5.4 or 5.5 or 5.1, not '5.3'");
 }
 
 #[test]
@@ -296,7 +296,8 @@ fn a_host_needs_a_program_and_the_libraries() {
     run(&["--jit=sometimes", "--host", "true"])
         .fails("'--jit' needs on, off or eager, not 'sometimes' before '--host'");
     run(&["--host", "/nonexistent"]).fails("cannot run /nonexistent on Gibbous: there is no such program");
-    run(&["--jit=off", "--host", "true", "-v"]).fails("cannot run true on Gibbous: the libraries are not installed");
+    run(&["--jit=off", "--host", "/bin/true", "-v"])
+        .fails("cannot run /bin/true on Gibbous: the libraries are not installed");
 }
 
 #[test]
@@ -331,4 +332,78 @@ fn the_sandbox_of_lua_51_cannot_look_into_functions() {
     }
     let kept = "print(load('return x', 'x', 't', { x = 1 })(), bit.bor(1, 2), require 'table.nkeys' { 1 }, jit.os)";
     run(&["--lua=5.1", "--sandbox", "-e", kept]).prints("1\t3\t1\tLinux\n");
+}
+
+#[test]
+fn modules_and_standard_input_get_a_hint_too() {
+    run(&["-e", "return 1LL"]).fails("this is not Lua 5.4, but it is Lua 5.1: try --lua=5.1");
+    run(&["--lua=5.1", "-e", "return 7 // 2"]).fails("try --lua=5.4");
+    run_with(&[], &["-"], "#!/bin/lua\nlocal goto = 1").fails("try --lua=5.1");
+    std::fs::write(concat!(env!("CARGO_TARGET_TMPDIR"), "/hinted.lua"), "global x").unwrap();
+    run(&["-e", "require 'hinted'"]).fails("try --lua=5.5");
+}
+
+fn luajit(arguments: &[&str], input: &str) -> Outcome {
+    run_with(&[], &[&["--lua=5.1"], arguments].concat(), input)
+}
+
+#[test]
+fn luajits_names_choose_lua_51() {
+    for (name, version) in
+        [("luajit", "5.1"), ("/bin/luajit-2.1.0-beta3", "5.1"), ("lua5.1", "5.1"), ("luajitsu", "5.4")]
+    {
+        let output = command(&["-e", "io.write(_VERSION)"]).arg0(name).output().unwrap();
+        assert_eq!(output.stdout, format!("Lua {version}").as_bytes());
+    }
+}
+
+#[test]
+fn lua_51_has_luajits_options() {
+    assert!(luajit(&["-v"], "").output.starts_with("LuaJIT 2.1."));
+    luajit(&["-e", "--x\nprint(arg[0], arg[-2])"], "").prints("nil\t-e\n");
+    luajit(&["-e", "arg[2] = nil", "-", "a", "b", "c"], "print(...)").prints("a\n");
+    luajit(&["-joff", "-O2", "-Ohotloop=5,-fold", "-e", "print((jit.status()))"], "").prints("false\n");
+    let module = "package.preload['jit.mine'] = function() return { start = print } end";
+    luajit(&["-e", module, "-j", "mine=a,,b", "-ljit.mine", "-e", "print(_G['jit.mine'])"], "")
+        .prints("a\tnil\tb\nnil\n");
+    luajit(&["-jmissing"], "").fails("unknown luaJIT command or jit.* modules not installed");
+    for refused in [&["-W"][..], &["-e"], &["-v", "-b"]] {
+        let outcome = luajit(refused, "");
+        outcome.fails("Perform LuaJIT control command.");
+        assert!(outcome.errors.starts_with("usage: "));
+    }
+    let initialized = [("LUA_INIT", "print(1)"), ("LUA_INIT_5_1", "print(2)")];
+    run_with(&initialized, &["--lua=5.1", "-e", ""], "").prints("1\n");
+}
+
+#[test]
+fn lua_51_reports_errors_and_converses_as_luajit_does() {
+    luajit(&["-e", "error {}"], "").fails(": (error object is not a string)\n");
+    luajit(&["-e", "error(setmetatable({}, { __tostring = function() return 'own' end }))"], "").fails("own\nstack");
+    let silent = luajit(&["-e", "error()"], "");
+    assert_eq!((silent.code, &*silent.errors), (Some(1), ""));
+    let session = luajit(&["-joff", "-i"], "1 + 1\n=1 +\n2\nif x then\n");
+    assert!(
+        session.output.contains("\nJIT: OFF") && session.output.ends_with("\n> > >> 3\n> >> > \n"),
+        "{}",
+        session.output
+    );
+    assert_eq!(session.errors, "stdin:1: unexpected symbol near '1'\n");
+}
+
+#[test]
+fn luajits_option_saves_bytecode() {
+    luajit(&["-b", "-", "saved.out"], "print(..., debug.getinfo(1).currentline)").prints("");
+    luajit(&["saved.out", "a"], "").prints("a\t0\n");
+    luajit(&["-bg", "-F", "shown.lua", "saved.out", "saved.out"], "").prints("");
+    luajit(&["-bge", "\nerror 'late'", "saved.out"], "").prints("");
+    luajit(&["saved.out"], "").fails("[string \"...\"]:2: late");
+    run(&["saved.out"]).fails("try --lua=5.1");
+    assert!(luajit(&["-ble", "x = 1"], "").output.contains("SetTabUp"));
+    let header = luajit(&["-b", "-t", "h", "-n", "a.b-c", "saved.out", "-"], "").output;
+    assert!(header.starts_with("#define luaJIT_BC_a_b_c_SIZE ") && header.contains("luaJIT_BC_a_b_c[] = {\n27,76,74,"));
+    assert!(luajit(&["-bt", "c", "./saved.out", "-"], "").output.contains("const unsigned char luaJIT_BC_saved[] = {"));
+    luajit(&["-b", "saved.out", "saved.o"], "").fails("cannot write object files");
+    luajit(&["-b", "-t", "x", "saved.out", "-"], "").fails("unknown file type");
+    luajit(&["-b", "saved.out"], "").fails("Save LuaJIT bytecode");
 }

@@ -25,7 +25,7 @@ mod utf8;
 pub use base::{exchange_collector_parameter, exchange_exact_parameter};
 pub use debug::CALL_LUA_HOOK;
 pub use io::set_foreign_closer;
-pub use jit::{dump_stack, sampling_interval, set_jit_status};
+pub use jit::{VERSION as LUAJIT_VERSION, dump_stack, sampling_interval, set_jit_status};
 pub use os::set_exit_hook;
 pub use outcome::{give_exit_status, give_outcome};
 pub use package::{

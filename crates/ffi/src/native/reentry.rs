@@ -6,7 +6,6 @@ use crate::context::Context;
 use crate::data::{Place, Rules};
 use crate::types::{Kind, Signature, TypeId, Types};
 use gibbous_abi::{Passing, Plan, RESULT_ADDRESS, Register, Registers, Words};
-use gibbous_bytecode::chunk_id;
 use gibbous_vm::api::{Call, Val};
 use gibbous_vm::heap::Gc;
 use gibbous_vm::slot::SlotPtr;
@@ -247,7 +246,7 @@ pub fn give(
         _ if context.facts().has_detailed_errors => call.error(format!("bad result of callback ({message})")),
         Some(prototype) => {
             let rest = format!(":{}: {message}", prototype.last_line_defined);
-            call.error_at(0, [&chunk_id(prototype.chunk_name()), rest.as_bytes()].concat())
+            call.error_at(0, [&prototype.short_name(), rest.as_bytes()].concat())
         }
         None => call.error_at(0, message),
     };

@@ -30,7 +30,7 @@ static FUNCTIONS: &[Builtin] = &[
 static PRELOADED: &[Builtin] = &[effectful("jit.profile", profile::open), effectful("jit.util", util::open)];
 
 /// The last part is the time of the commit whose behaviour this dialect has.
-const VERSION: &str = "LuaJIT 2.1.1776221388";
+pub const VERSION: &str = "LuaJIT 2.1.1776221388";
 const VERSION_NUMBER: i64 = 20199;
 const ARCHITECTURE: &str = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
 

@@ -4,6 +4,7 @@ use super::stdio::{self, Stream, until_zero};
 use super::{Call, Loaded};
 use crate::error::{Result, Throw};
 use gibbous_bytecode::chunk;
+use std::cell::Cell;
 use std::ffi::OsStr;
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
@@ -11,10 +12,19 @@ use std::os::unix::ffi::OsStrExt;
 /// How much of a file is read at once.
 const PIECE: usize = 1 << 20;
 
+/// Standard input cannot be read again, so it is kept if it has a syntax error and fits in one piece.
+#[derive(Default)]
+struct RefusedInput(Cell<Vec<u8>>);
+
 impl Call {
+    /// What standard input held when it last failed to load, or nothing.
+    pub fn take_refused_input(&self) -> Vec<u8> {
+        self.extension::<RefusedInput>().0.take()
+    }
+
     /// Loads a file, or standard input, less any byte order mark and any first line that starts with `#`.
     pub fn load_file(&mut self, file: Option<&[u8]>, mode: &[u8]) -> Result<Loaded> {
-        let file = file.map(until_zero);
+        let (file, is_standard_input) = (file.map(until_zero), file.is_none());
         let mut name = self.copy(if file.is_some() { b"@" } else { b"=stdin" })?;
         name.extend(self, file.unwrap_or_default())?;
         self.admit_copies(&name)?;
@@ -40,7 +50,13 @@ impl Call {
         }
         let mut start = Some(contents(&start));
         let loaded = match start.filter(|_| file.has_ended) {
-            Some(whole) => self.retrying(|call| call.load(whole, &name, mode))?,
+            Some(whole) => {
+                let loaded = self.retrying(|call| call.load(whole, &name, mode))?;
+                if is_standard_input && loaded == Loaded::SyntaxError {
+                    self.extension::<RefusedInput>().0.set(without_preamble(whole).to_vec());
+                }
+                loaded
+            }
             None => {
                 let reader = |_: &mut Call, source: &mut Vec<u8>| {
                     match start.take() {

@@ -13,6 +13,15 @@ pub struct Corpus {
 const SAMPLER: &str = include_str!("../../../compiler/tests/sampler/sampler.lua");
 const SAMPLER_55: &str = include_str!("../../../compiler/tests/sampler/lua55.lua");
 
+const SAMPLER_51: &str = include_str!("../../../../tests/lua/lua51_syntax_own/chunks/sampler.source");
+
+/// What LuaJIT makes of that. It too needs no library.
+const LUAJIT_CHUNKS: [&[u8]; 3] = [
+    include_bytes!("../../../../tests/lua/lua51_syntax_own/chunks/sampler.full"),
+    include_bytes!("../../../../tests/lua/lua51_syntax_own/chunks/sampler.stripped"),
+    include_bytes!("../../../../tests/lua/lua51_syntax_own/chunks/sampler.narrow"),
+];
+
 /// Programs that run to their end with no library, so that a corrupt instruction is likely to be reached.
 const RUNNABLE: [&str; 6] = [
     "local s = 0 for i = 1, 9 do for x = 0.5, 3 do s = s + i * x // 2 % 5 end s = s - (i << 2 & 7) end return s",
@@ -32,7 +41,8 @@ const RUNNABLE_55: [&str; 3] = [
 ];
 
 const SOURCE_WORDS: &str = "and break do else elseif end for function global * goto if in local nil not or repeat return then until \
-    while <const> <close> :: ... .. == // << ( ) { } [ ] [[ ]] [=[ -- \" ' \\ \\u{ \\x \\z 0x 1e , ; = \n \r _ENV ::a::";
+    while <const> <close> :: ... .. == // << ( ) { } [ ] [[ ]] [=[ -- \" ' \\ \\u{ \\x \\z 0x 1e , ; = \n \r _ENV ::a:: \
+    ? : ?. ?? -> | || && ! != += ..= ~= ~>> const continue LL ULL i _ [1]= [k]= x= nil,";
 
 const C_WORDS: &str = "struct union enum typedef const static unsigned long char double void bool complex sizeof _Alignas \
     __attribute__((packed)) __attribute__((aligned(8))) __attribute__((vector_size(8))) node ( ) { } [ ] [?] [0] * & , ; : \
@@ -53,17 +63,26 @@ fn chunks<'a>(dialects: &[Dialect], sources: impl IntoIterator<Item = &'a str>) 
     Corpus { samples: samples.collect(), words: words.map(Vec::from).into(), longest: 1 << 16 }
 }
 
+fn with_luajits(mut corpus: Corpus) -> Corpus {
+    corpus.samples.extend(LUAJIT_CHUNKS.map(Vec::from));
+    corpus
+}
+
 /// The dialect matters only to the chunks that are run, as the front end is given inputs of all dialects.
 pub fn of(target: Target, dialect: Dialect) -> Corpus {
     let text = |samples, words, longest| Corpus { samples: split(samples), words: split(words), longest };
     match target {
         Target::Source => {
-            let written = RUNNABLE.into_iter().chain([SAMPLER, SAMPLER_55]).map(String::from);
+            let written = RUNNABLE.into_iter().chain([SAMPLER, SAMPLER_55, SAMPLER_51]).map(String::from);
             let samples = written.chain(crate::differential::samples(6)).map(Vec::from).collect();
             let words = split(SOURCE_WORDS).into_iter().flat_map(|word| [[b" ", &word[..], b" "].concat(), word]);
             Corpus { samples, words: words.collect(), longest: 1 << 16 }
         }
-        Target::Chunks => chunks(&Dialect::ALL, RUNNABLE.into_iter().chain([SAMPLER, SAMPLER_55])),
+        Target::Chunks => chunks(&Dialect::ALL, RUNNABLE.into_iter().chain([SAMPLER, SAMPLER_55, SAMPLER_51])),
+        Target::Luajit => with_luajits(chunks(&[], [])),
+        Target::Bytecode if dialect == Dialect::Lua51 => {
+            with_luajits(chunks(&[dialect], RUNNABLE.into_iter().chain([SAMPLER_51])))
+        }
         Target::Bytecode => chunks(&[dialect], RUNNABLE.into_iter().chain(RUNNABLE_55)),
         Target::Declarations => {
             let samples = include_str!("declarations.txt").lines().map(|line| line.replace("\\n", "\n").into());

@@ -63,17 +63,20 @@ function targets.bytecode(chunk)
   local main = assert(load(chunk, "=chunk", "b", {}))
   for _ = 1, 3 do
     local thread = coroutine.create(main)
-    debug.sethook(thread, function() error("too long") end, "", 500)
+    -- In Lua 5.1 one hook serves every coroutine.
+    debug.sethook(thread, function() assert(coroutine.running() ~= thread, "too long") end, "", 500)
     if not coroutine.resume(thread, closable, 2) then
       local _ = debug.traceback(thread)
-      coroutine.close(thread)
+      if coroutine.close then coroutine.close(thread) end
     end
+    debug.sethook()
   end
 end
 
 local target = targets[os.getenv("TARGET")]
-for length in io.lines(nil, 4) do
-  local input = io.read((string.unpack("<I4", length))) or ""
+for length in io.stdin:lines(4) do
+  local low, middle, high = length:byte(1, 3)
+  local input = io.read(low + 256 * (middle + 256 * high)) or ""
   line = {}
   if target ~= targets.bytecode then record(input) end
   target(input)

@@ -40,6 +40,8 @@ enum Target {
     Source,
     /// The reader and verifier of binary chunks
     Chunks,
+    /// The translator of LuaJIT's chunks
+    Luajit,
     /// The virtual machine, on corrupt chunks that the verifier accepts
     Bytecode,
     /// The FFI's parser of C declarations
@@ -163,7 +165,7 @@ mod tests {
 
     #[test]
     fn the_front_end_survives_a_batch_of_each_kind() {
-        for target in [Target::Source, Target::Chunks, Target::Declarations, Target::Numerals] {
+        for target in [Target::Source, Target::Chunks, Target::Luajit, Target::Declarations, Target::Numerals] {
             let mut mutator = Mutator::new(corpus::of(target, Dialect::default()), 1);
             assert_eq!(check_batch(properties::of(target).unwrap(), &mut mutator), None);
         }

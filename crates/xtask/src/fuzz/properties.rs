@@ -14,6 +14,7 @@ pub fn of(target: Target) -> Option<Property> {
     match target {
         Target::Source => Some(|source| in_any_dialect(compiled_code_verifies, source)),
         Target::Chunks => Some(|bytes| in_any_dialect(accepted_chunks_can_be_inspected, bytes)),
+        Target::Luajit => Some(|bytes| accepted_chunks_can_be_inspected(Dialect::Lua51, bytes)),
         Target::Declarations => Some(declared_types_are_sound),
         Target::Numerals => Some(numerals_survive_printing),
         Target::Bytecode | Target::Patterns | Target::Format | Target::Pack => None,

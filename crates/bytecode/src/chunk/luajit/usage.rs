@@ -104,8 +104,7 @@ impl Usage {
     /// Where a constant or an upvalue is loaded only for the next step, and we have a form that takes it as an operand,
     /// drops the load.
     pub fn fold_operands(&self, function: &mut Function) {
-        let targets = function.jump_targets();
-        for pc in 1..function.steps.len() {
+        for (pc, is_target) in function.jump_targets().into_iter().enumerate().skip(1) {
             let (Step { kind: Kind::Load, slot: Some(slot), inputs: [value, ..] }, user) =
                 (function.steps[pc - 1], function.steps[pc])
             else {
@@ -130,7 +129,7 @@ impl Usage {
             let uses = user.inputs.iter().filter(|&&input| input == Input::Slot(slot)).count();
             let kept = self.live_after(&user, pc) & !user.writes() | self.open[pc];
             let is_temporary = slot >= self.floors[pc] && (kept & Registers::one(slot.into())).is_empty();
-            let is_adjacent = !targets[pc] && function.lines.get(pc - 1) == function.lines.get(pc);
+            let is_adjacent = !is_target && function.lines.get(pc - 1) == function.lines.get(pc);
             if uses == 1 && user.inputs[position] == Input::Slot(slot) && is_temporary && is_adjacent {
                 function.steps[pc].inputs[position] = value;
                 function.steps[pc - 1] = Step::NOTHING;
