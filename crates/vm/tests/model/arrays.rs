@@ -1,11 +1,12 @@
 //! Tables that are used as lists, stacks and queues, with holes and with elements of mixed types.
 
+use gibbous_bytecode::Dialect;
 use gibbous_vm::Result;
 use gibbous_vm::api::Call;
 use proptest::prelude::*;
 
 use crate::table::{Datum, Modelled};
-use crate::{Collection, config, in_state};
+use crate::{Collection, config, in_state_of};
 
 #[derive(Clone, Debug)]
 enum Operation {
@@ -28,6 +29,8 @@ enum Operation {
     },
     /// Removes every so-manyth key in a traversal.
     Thin(usize),
+    /// `table.clear`.
+    Clear,
     Collect(Collection),
 }
 
@@ -42,6 +45,8 @@ fn operation() -> impl Strategy<Value = Operation> {
         1 => (1..200i64).prop_map(Operation::FillBackward),
         2 => (1..30i64, 1..30i64, 1..20i64).prop_map(|(from, to, count)| Operation::Move { from, to, count }),
         1 => (1..9usize).prop_map(Operation::Thin),
+        2 => Datum::any_or_nil().prop_map(|value| Operation::Set(0, value)),
+        1 => Just(Operation::Clear),
         3 => Collection::any().prop_map(Operation::Collect),
     ]
 }
@@ -68,6 +73,11 @@ fn apply(call: &mut Call, list: &mut Modelled, operation: Operation) -> Result<(
             (to..to + count).try_for_each(|key| list.check_key(call, &Datum::Integer(key)))
         }
         Operation::Thin(period) => list.traverse(call, |ordinal| ordinal % period == 0),
+        Operation::Clear => {
+            call.clear_table(list.table(call))?;
+            list.model.clear();
+            list.check(call)
+        }
         Operation::Collect(collection) => collection.run(call),
     }
 }
@@ -77,11 +87,12 @@ proptest! {
 
     #[test]
     fn a_list_is_a_map_whose_length_is_a_border(
+        dialect in prop::sample::select(&Dialect::ALL[..]),
         is_stressed: bool,
         room in 0..40usize,
         history in prop::collection::vec(operation(), 1..60),
     ) {
-        in_state(is_stressed, |call| {
+        in_state_of(dialect, is_stressed, |call| {
             let mut list = Modelled::new(call, room, 0)?;
             history.into_iter().try_for_each(|operation| apply(call, &mut list, operation))?;
             list.check(call)

@@ -7,6 +7,7 @@ mod heap;
 mod shapes;
 mod table;
 
+use gibbous_bytecode::Dialect;
 use gibbous_vm::api::{Call, CollectorMode, State};
 use gibbous_vm::{Options, Result, Stress};
 use proptest::prelude::*;
@@ -25,7 +26,11 @@ fn config() -> ProptestConfig {
 
 /// Runs `history` in a new state. Under stress, freed memory is overwritten and small tables are treated as large.
 fn in_state(is_stressed: bool, history: impl FnOnce(&mut Call) -> Result<()>) {
-    let options = Options { stress: Stress { gc: is_stressed, ..Stress::default() }, ..Options::default() };
+    in_state_of(Dialect::default(), is_stressed, history);
+}
+
+fn in_state_of(dialect: Dialect, is_stressed: bool, history: impl FnOnce(&mut Call) -> Result<()>) {
+    let options = Options { dialect, stress: Stress { gc: is_stressed, ..Stress::default() }, ..Options::default() };
     State::new(options).unwrap().enter(history).map_err(String::from_utf8).unwrap();
 }
 
