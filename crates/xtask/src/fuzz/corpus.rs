@@ -48,6 +48,15 @@ const C_WORDS: &str = "struct union enum typedef const static unsigned long char
     __attribute__((packed)) __attribute__((aligned(8))) __attribute__((vector_size(8))) node ( ) { } [ ] [?] [0] * & , ; : \
     ? = << - / % ... $ 0 1 64 2147483647 0xffffffffffffffff ' \" \\ /* # \n";
 
+/// A list of scalars, nested tables, tables from dictionaries, C data, and pointers.
+const SERIALIZED: [&[u8]; 5] = [
+    b"\x0c\x06\x01\x02\x22hi\x06\x07\0\0\0\x07\0\0\0\0\0\0\xf8\x3f",
+    b"\x0b\x02\x02\x08\x0c\x02\x0a\x01\x02\x21a\x09\x01\x02\x20\x08\x01",
+    b"\x0e\0\x09\x02\x0f\0\x23box\x0f\x01\x0e\0\x08",
+    b"\x0c\x04\x10\xfe\xff\xff\xff\xff\xff\xff\xff\x11abcdefgh\x12abcdefghijklmnop",
+    b"\x0a\x03\x03\x04abcd\x05abcdef\0\0",
+];
+
 fn split(list: &str) -> Vec<Vec<u8>> {
     list.split(' ').map(Vec::from).collect()
 }
@@ -109,5 +118,11 @@ pub fn of(target: Target, dialect: Dialect) -> Corpus {
             "< > = ! b B h H l L j J T i I f d n s z x X c 0 1 3 8 16 17 2147483647 \0",
             32,
         ),
+        Target::Serialized => {
+            let long = [&b"\xe0\x01"[..], b"\xff\xff\xff\xff\x7f", b"\xff\xff\xff\xff\xff", &[0x0c, 2].repeat(60)]
+                .map(Vec::from);
+            let words = (0..=0x22).map(|tag| vec![tag]).chain(long).collect();
+            Corpus { samples: SERIALIZED.map(Vec::from).into(), words, longest: 1 << 10 }
+        }
     }
 }

@@ -17,6 +17,7 @@ use std::time::{Duration, Instant};
 
 /// The operand of `-e` must not start with a dash, as the script's first comment does.
 const DRIVER: &str = concat!(" ", include_str!("driver.lua"));
+const SERIALIZED_DRIVER: &str = concat!(" ", include_str!("serialized.lua"));
 const BATCH_SIZE: usize = 2000;
 const CPU_SECONDS: u64 = 60;
 
@@ -52,6 +53,8 @@ enum Target {
     Format,
     /// string.pack, packsize and unpack
     Pack,
+    /// The decoder of string.buffer, which is always run in Lua 5.1
+    Serialized,
 }
 
 impl Target {
@@ -104,11 +107,14 @@ struct Scripted {
 
 impl Scripted {
     fn new(options: &Options) -> Result<Self> {
-        let (target, dialect) = (options.target, options.lua);
+        let target = options.target;
+        let dialect = if target == Target::Serialized { Dialect::Lua51 } else { options.lua };
         let gibbous = options.locations.gibbous()?.speaking(dialect);
         Ok(match target {
             // PUC Lua trusts bytecode, so it has no say on corrupt chunks.
             Target::Bytecode => Self { target, dialect, gibbous: gibbous.with("--jit=eager"), oracle: None },
+            // LuaJIT allocates whatever size a table claims to have.
+            Target::Serialized => Self { target, dialect, gibbous, oracle: None },
             _ => Self { target, dialect, gibbous, oracle: options.locations.peers.puc_lua_of(dialect)? },
         })
     }
@@ -149,7 +155,8 @@ impl Scripted {
 
     fn execute(&self, engine: &Engine, input: &[u8]) -> Result<Outcome> {
         let mut command = engine.command();
-        command.args(["-e", DRIVER]).env("TARGET", self.target.name());
+        let driver = if self.target == Target::Serialized { SERIALIZED_DRIVER } else { DRIVER };
+        command.args(["-e", driver]).env("TARGET", self.target.name());
         process::run(command, input, CPU_SECONDS)
     }
 }

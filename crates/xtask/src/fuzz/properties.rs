@@ -17,7 +17,7 @@ pub fn of(target: Target) -> Option<Property> {
         Target::Luajit => Some(|bytes| accepted_chunks_can_be_inspected(Dialect::Lua51, bytes)),
         Target::Declarations => Some(declared_types_are_sound),
         Target::Numerals => Some(numerals_survive_printing),
-        Target::Bytecode | Target::Patterns | Target::Format | Target::Pack => None,
+        Target::Bytecode | Target::Patterns | Target::Format | Target::Pack | Target::Serialized => None,
     }
 }
 
