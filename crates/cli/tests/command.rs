@@ -407,3 +407,21 @@ fn luajits_option_saves_bytecode() {
     luajit(&["-b", "-t", "x", "saved.out", "-"], "").fails("unknown file type");
     luajit(&["-b", "saved.out"], "").fails("Save LuaJIT bytecode");
 }
+
+#[test]
+fn string_buffers_keep_to_the_sandbox_and_the_limits() {
+    let run_with = |limit, script| {
+        let prelude = "buffer = require 'string.buffer' queue, tree = buffer.new(), {} for _ = 1, 60 do tree = { tree, tree } end";
+        run(&["--lua=5.1", "--sandbox", limit, "-e", prelude, "-e", script])
+    };
+    let unsafe_parts =
+        "print(queue.reserve or queue.commit or queue.ref or queue.putcdata, (pcall(buffer.decode, '\\5abcdefgh')))";
+    run_with("--max-memory=2M", unsafe_parts).prints("nil\tfalse\n");
+    for greedy in
+        ["while true do queue:put 'some text' end", "queue:encode(tree)", "buffer.encode(tree)", "buffer.new(1e9)"]
+    {
+        run_with("--max-memory=2M", greedy).fails("not enough memory");
+    }
+    run_with("--max-memory=2M", "buffer.decode '\\12\\255\\255\\255\\255\\127'").fails("unexpected end of buffer");
+    assert_eq!(run_with("--timeout=0.1", "queue:encode(tree)").code, Some(124));
+}

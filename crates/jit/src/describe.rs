@@ -140,6 +140,7 @@ impl<'a> Description<'a> {
         let payload = self.location(value.payload, snapshot, locations);
         match value.known_tag() {
             Some(tag) => Source::Known(tag, payload),
+            None if self.unit.graph.constant(value.tag) == Some(Lua::PARTIAL_INTEGER) => Source::Integer32(payload),
             None => Source::Dynamic(self.location(value.tag, snapshot, locations), payload),
         }
     }

@@ -13,6 +13,7 @@ pub struct Settings {
     pub peeling: bool,
     pub hoisting: bool,
     pub ranges: bool,
+    pub widths: bool,
     pub rarity: bool,
     pub recursion: bool,
     /// Code that is entered in a loop covers at most this many instructions, or else just that loop.
@@ -40,6 +41,7 @@ impl Settings {
             peeling: is_on("peeling") && !(options.stress.deopt && options.seed % 4 >= 2),
             hoisting: is_on("hoisting"),
             ranges: is_on("ranges"),
+            widths: is_on("widths"),
             rarity: is_on("rarity"),
             recursion: is_on("recursion"),
             longest_around_loop: if options.stress.deopt && options.seed % 2 == 1 { 0 } else { LONG_FUNCTION },

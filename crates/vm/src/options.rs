@@ -63,6 +63,7 @@ impl Options {
         "peeling",
         "hoisting",
         "ranges",
+        "widths",
         "rarity",
         "recursion",
     ];

@@ -119,18 +119,7 @@ fn shift(call: &Call, operation: BitOperation) -> Result<usize> {
 }
 
 fn shifted(operation: BitOperation, value: i64, width: Width, count: u32) -> i64 {
-    macro_rules! shift_as {
-        ($unsigned:ty, $signed:ty) => {
-            match operation {
-                ShiftLeft => (value as $unsigned).wrapping_shl(count) as i64,
-                ShiftRight => (value as $unsigned).wrapping_shr(count) as i64,
-                ShiftRightSigned => (value as $signed).wrapping_shr(count) as i64,
-                RotateLeft => (value as $unsigned).rotate_left(count) as i64,
-                _ => (value as $unsigned).rotate_right(count) as i64,
-            }
-        };
-    }
-    if width == Width::Narrow { shift_as!(u32, i32) } else { shift_as!(u64, i64) }
+    if width == Width::Narrow { operation.on_32_bits(value, count) } else { operation.on_64_bits(value, count) }
 }
 
 /// A bit operator on numbers and C data, of which at least one is C data. It gives what the function would.

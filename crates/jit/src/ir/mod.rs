@@ -196,6 +196,9 @@ impl Lua {
     /// Not in any register: in a snapshot, the stack has it.
     pub const UNLOADED: Lua = Lua { tag: ValueId::NONE, payload: ValueId::NONE };
 
+    /// In a snapshot, the bits of a tag which says that the payload's low half is a signed integer.
+    pub const PARTIAL_INTEGER: u64 = 1 << 32 | Tag::Integer as u64;
+
     pub const fn new(tag: Tag, payload: ValueId) -> Lua {
         Lua { tag: ValueId::of_tag(tag), payload }
     }

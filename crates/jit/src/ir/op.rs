@@ -85,6 +85,8 @@ operations! {
     SignExtend(bits: u8): WORD => WORD, PURE;
     /// `a, b`: one of the shifts or the byte swap of the `bit` module, whose result is signed.
     Narrow(operation: BitOperation): WORD => WORD, PURE;
+    /// `a, b`: the same, with anything in the high half of the result.
+    Partial(operation: BitOperation): WORD => WORD, PURE;
     /// `a, b`: the same on all 64 bits.
     Wide(operation: BitOperation): WORD => WORD, PURE;
     /// `x, y`
@@ -161,6 +163,8 @@ operations! {
     Allocate(size: u32): WORD => WORD, writes(In::SCRATCH);
     /// Spends this much of the collector's budget on allocations that were removed.
     Charge(bytes: u32): WORD => NOTHING, writes(In::RUNTIME);
+    /// `index`: the same for 256 iterations of a loop at once, if the index is a multiple of 256.
+    ChargeAt(bytes: u32): WORD => NOTHING, writes(In::RUNTIME);
     /// `object, tag, payload`: the write barrier.
     Barrier: WORD => NOTHING, reads(In::RUNTIME).writing(In::RUNTIME);
     /// `arguments`: a function of the runtime that neither calls Lua nor collects.

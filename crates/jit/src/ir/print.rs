@@ -166,6 +166,9 @@ impl<'a> Printer<'a> {
             None if value.known_tag().is_some_and(|tag| !tag.has_payload()) && value.payload == ValueId::ZERO => {
                 self.tag(value.tag)
             }
+            None if self.graph.constant(value.tag) == Some(Lua::PARTIAL_INTEGER) => {
+                format!("Integer32 {}", self.value(value.payload))
+            }
             None => format!("{} {}", self.tag(value.tag), self.value(value.payload)),
         };
         let slot = |&(slot, value): &(u16, Lua)| {

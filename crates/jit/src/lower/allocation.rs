@@ -35,6 +35,20 @@ impl<M: MacroAssembler> Lowering<'_, M> {
         self.masm.bind(done);
     }
 
+    pub(super) fn charge_at(&mut self, index: Operand, bytes: u32, live: RegisterSet) {
+        const PERIOD: u32 = 256;
+        let done = self.masm.label();
+        let due = self.defer(done, move |this| {
+            let overdrawn = this.masm.label();
+            this.masm.count_down(Self::vm(layout::VM_BUDGET), Width::Bits64, (bytes * PERIOD) as i32, overdrawn);
+            this.masm.jump(done);
+            this.masm.bind(overdrawn);
+            this.call_helper(Helper::RequestCollection, &[], live);
+        });
+        self.masm.branch(Condition::Disjoint, index, Operand::Immediate((PERIOD - 1).into()), due);
+        self.masm.bind(done);
+    }
+
     /// Tells the collector when a value that it has not marked is stored in an object that it has already scanned.
     pub(super) fn barrier(&mut self, object: Register, tag: Operand, payload: Operand, live: RegisterSet) {
         let done = self.masm.label();

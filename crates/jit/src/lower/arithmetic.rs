@@ -55,6 +55,11 @@ impl<M: MacroAssembler> Lowering<'_, M> {
             Op::FloatToBits | Op::BitsToFloat => masm.mov(result, left),
             Op::Compare(condition) => masm.set_if(condition, result, left, right),
             Op::Truncate(truncation) => self.truncate(truncation, result, left),
+            // The result has no sign to extend.
+            Op::Narrow(operation @ BitOperation::ShiftRight) if matches!(right, Operand::Immediate(1..32)) => {
+                self.move_bits(operation, Bits32, result, left, right)
+            }
+            Op::Partial(operation) => self.move_bits(operation, Bits32, result, left, right),
             Op::Narrow(operation) => {
                 self.move_bits(operation, Bits32, M::SCRATCH, left, right);
                 self.masm.unary(UnaryOp::SignExtend(32), result, M::SCRATCH);

@@ -112,6 +112,7 @@ impl<'a, M: MacroAssembler> Lowering<'a, M> {
             Op::Reach => self.reach(register(operands[0]), register(operands[1]), operands[2]),
             Op::Allocate(size) => self.allocate(result(), size, placement.live),
             Op::Charge(bytes) => self.charge(bytes, placement.live),
+            Op::ChargeAt(bytes) => self.charge_at(operands[0], bytes, placement.live),
             Op::Barrier => self.barrier(register(operands[0]), operands[1], operands[2], placement.live),
             op => self.arithmetic(op, result(), &operands, placement.live),
         }

@@ -179,7 +179,7 @@ impl<'a, M: MacroAssembler> Lowering<'a, M> {
         let has_acted = |&operand: &ValueId| match self.graph[operand].op {
             Op::Helper(helper) => {
                 matches!(helper, Helper::Host(_) | Helper::TakeFromBuffer)
-                    || helper.effects().writes.overlaps(AliasSet::TABLES)
+                    || helper.effects().writes.overlaps(AliasSet::TABLES | AliasSet::C_MEMORY)
             }
             _ => false,
         };

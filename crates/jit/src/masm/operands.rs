@@ -108,7 +108,7 @@ pub enum UnaryOp {
     Negate,
     /// From 8, 16 or 32 bits.
     SignExtend(u8),
-    /// Reverses the low four bytes, and clears the others.
+    /// Reverses the bytes. Four of them are zero-extended.
     SwapBytes(ShiftWidth),
     /// These two change only the sign bit, of NaN too.
     FloatNegate,

@@ -217,6 +217,13 @@ impl Prototype {
         self.0.tiering.is_inspected
     }
 
+    /// Whether it has called a function of the `bit` module.
+    pub fn works_on_bits(self) -> bool {
+        let is_of_bit = |target: &Target| matches!(*target, Target::Native(function) if matches!(Constant(function).intrinsic(), Some(Intrinsic::Bit(_))));
+        let calls = self.0.sites.iter().filter(|site| matches!(site.kind, SiteKind::Call | SiteKind::TailCall));
+        calls.filter_map(|site| site.cache.as_deref()).flat_map(|cache| &cache.targets).any(is_of_bit)
+    }
+
     pub fn has_called_itself(self) -> bool {
         let is_own = |target: &Target| match *target {
             Target::Closure(closure) => closure.prototype == self.0,

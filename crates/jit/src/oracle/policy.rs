@@ -36,8 +36,6 @@ macro_rules! bets {
 bets! {
     // Cheap to do without, and likely to fail for reasons that feedback does not record.
     lost after 1 {
-        /// A whole number whose bits are wanted is below 2^51, so that taking it for a double would round nothing.
-        ExactBits,
         /// A table has no metatable, where none has ever had a say.
         NoMetatable,
         /// A table that is a constant keeps the shape and the metatable that it has now.

@@ -12,7 +12,11 @@
 
 use gibbous_vm::deopt::Reason;
 
-use crate::ir::{Graph, Op, Terminator, ValueId};
+use super::preheader::Preheader;
+use crate::ir::{Graph, Loop, LoopTree, Op, Terminator, ValueId};
+
+/// A smaller charge is for C data alone, which loops of a few instructions make.
+const SLIGHT: u32 = 16;
 
 pub fn settle(graph: &mut Graph) {
     // Whether every path from the start of a block allocates before it returns or goes round a loop. Blocks are
@@ -37,5 +41,40 @@ pub fn settle(graph: &mut Graph) {
         if let Some(kept) = kept {
             graph[kept].op = Op::Charge(total);
         }
+    }
+    let mut instructions = graph.order.iter().flat_map(|&block| &graph[block].instructions);
+    if instructions.any(|&value| matches!(graph[value].op, Op::Charge(..SLIGHT))) {
+        LoopTree::new(graph).loops().iter().for_each(|found| batch(graph, found));
+    }
+}
+
+/// Has an innermost loop that counts by one pay its slight charges once before it starts, and then in batches. Otherwise
+/// each iteration would wait for the one before it to write the budget.
+fn batch(graph: &mut Graph, found: &Loop) {
+    let header = &graph[found.header];
+    let counter = header.counter.filter(|counter| matches!(graph.constant(counter.step), Some(1 | u64::MAX)));
+    let position = counter.and_then(|counter| header.parameters.iter().position(|&own| own == counter.index));
+    let is_innermost = found.blocks.iter().all(|&block| block == found.header || !graph[block].is_loop_header);
+    let Some(position) = position.filter(|_| is_innermost) else { return };
+    // The next index is no multiple at once, in a short loop from 0.
+    let next = graph[header.predecessors[1]].terminator.operands()[position];
+    let (stepping, origin) = (graph[next].block, graph[next].origin);
+    if !found.spine.contains(&stepping) {
+        return;
+    }
+    let mut total = 0;
+    for &block in &found.spine {
+        let mut instructions = std::mem::take(&mut graph[block].instructions);
+        instructions.retain(|&value| {
+            let Op::Charge(bytes @ ..SLIGHT) = graph[value].op else { return true };
+            total += bytes;
+            false
+        });
+        graph[block].instructions = instructions;
+    }
+    if total > 0 {
+        Preheader::of(graph, found).append(Op::Charge(total), &[]);
+        let charge = graph.add_value(Op::ChargeAt(total), [next][..].into(), None, stepping, origin);
+        graph[stepping].instructions.push(charge);
     }
 }

@@ -4,11 +4,14 @@
 
 mod charges;
 mod dead_code;
+mod entry_bounds;
 mod hoisting;
+mod intervals;
 mod invariance;
 mod phis;
 mod preheader;
 mod ranges;
+mod widths;
 
 use crate::ir::Graph;
 use crate::settings::Settings;
@@ -25,11 +28,13 @@ pub struct Pass {
 /// - Phis come first, because a value that only seems to go round a loop would keep all that uses it in the loop.
 /// - Ranges come after hoisting, which brings lengths and offsets out of loops. It must not run again afterwards: it
 ///   takes an access to be safe wherever the checks before it are, and ranges takes some of those checks away.
+/// - Widths come after all that reasons about values, since they leave some of those right only in their low halves.
 /// - Dead code comes last. It also lists the values of each snapshot, which the allocator needs.
 pub const PASSES: &[Pass] = &[
     Pass { name: "phis", is_on: |_| true, run: phis::simplify },
     Pass { name: "hoisting", is_on: |settings| settings.hoisting, run: hoisting::hoist },
     Pass { name: "ranges", is_on: |settings| settings.ranges, run: ranges::remove_bounds_checks },
+    Pass { name: "widths", is_on: |settings| settings.widths, run: widths::narrow },
     Pass { name: "charges", is_on: |_| true, run: charges::settle },
     Pass { name: "dead code", is_on: |_| true, run: dead_code::remove },
 ];

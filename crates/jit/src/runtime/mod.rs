@@ -4,6 +4,7 @@
 //! helper declines before it has done anything, and the code exits so that the interpreter does it.
 
 mod c_calls;
+pub mod digits;
 
 use gibbous_bytecode::number::{self, ArithOp, Number, NumberText};
 use gibbous_ffi::data::Place;
@@ -103,6 +104,12 @@ fn write_text(target: *mut u8, text: &[u8]) -> u64 {
     // SAFETY: the code has made room for the longest that the text can be.
     unsafe { copy_text(target, text) };
     target as u64 + text.len() as u64
+}
+
+#[inline(always)]
+fn write_integer(target: *mut u8, value: i64, style: digits::Style) -> usize {
+    // SAFETY: the code has made that much room.
+    style.write(unsafe { std::slice::from_raw_parts_mut(target, style.most_bytes()) }, value)
 }
 
 helpers! {
@@ -255,6 +262,8 @@ helpers! {
         let end = if last < 0 { length.saturating_add(last) + 1 } else { last.min(length) };
         object(vm.new_string(if start < end { &string.bytes()[start as usize..end as usize] } else { &[] }))
     }
+    /// The string of so many of a word's low bytes.
+    StringOfWord [QUERY] fn(vm, word: u64, count: usize) -> u64 { object(vm.new_string(&word.to_le_bytes()[..count])) }
     NumberToString [QUERY] fn(vm, tag: Tag, payload: u64) -> u64 {
         Value { tag, payload }.as_number().map_or(DECLINED, |number| object(vm.number_to_string(number)))
     }
@@ -288,14 +297,29 @@ helpers! {
         buffer.reserve(vm, count).map_or(DECLINED, |()| buffer.free_space().0 as u64)
     }
     WriteString [changes(In::C_MEMORY)] fn(_, target: *mut u8, string: Gc<Str>) -> u64 { write_text(target, string.bytes()) }
-    WriteDecimal [changes(In::C_MEMORY)] fn(_, target: *mut u8, value: i64) -> u64 { write_text(target, NumberText::integer(value).as_bytes()) }
+    WriteInteger [changes(In::C_MEMORY)] fn(_, target: *mut u8, value: i64, style: usize) -> u64 {
+        target as u64 + write_integer(target, value, digits::Style::from_word(style)) as u64
+    }
     /// A string or a number.
     WriteText [changes(In::C_MEMORY)] fn(vm, target: *mut u8, tag: Tag, payload: u64) -> u64 {
         let value = Value { tag, payload };
         match value.as_number() {
+            // Longer ones may have an exponent.
+            Some(Number::Integer(short)) if i32::try_from(short).is_ok() => {
+                target as u64 + write_integer(target, short, digits::Style::DECIMAL) as u64
+            }
             Some(number) => write_text(target, NumberText::new(number, vm.options.dialect.float_digits).as_bytes()),
             None => write_text(target, value.string().bytes()),
         }
+    }
+    /// Declines bytes of the buffer's own, which making room might move.
+    AppendToBuffer [changes(In::C_MEMORY)] fn(vm, buffer: StringBuffer, address: u64, count: usize) -> u64 {
+        let bytes = Place::at(address).bytes(Some(count));
+        if buffer.unread().as_ptr_range().contains(&bytes.as_ptr()) { DECLINED } else { buffer.append(vm, bytes).map_or(DECLINED, |()| 0) }
+    }
+    SetBuffer [changes(In::C_MEMORY)] fn(vm, buffer: StringBuffer, string: Gc<Str>) -> u64 {
+        buffer.borrow_string(vm, string);
+        0
     }
     TakeFromBuffer [changes(In::C_MEMORY)] fn(vm, buffer: StringBuffer, most: usize) -> u64 {
         object(vm.new_string(&buffer.unread()[..most.min(buffer.unread().len())]).inspect(|_| buffer.skip(most)))

@@ -109,6 +109,10 @@ impl Assembler {
         if right == result.into() && op != IntegerOp::Subtract {
             std::mem::swap(&mut left, &mut right);
         }
+        if op == IntegerOp::And && right == Operand::Immediate(u32::MAX.into()) {
+            let source = self.in_register(left, result);
+            return x64!(self; mov Rd(result), Rd(source));
+        }
         let right = self.narrow(right, RCX);
         // These have three operands.
         match (op, left, right) {

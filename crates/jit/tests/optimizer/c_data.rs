@@ -24,9 +24,19 @@ cases! {
         function f(a) return abs(a) + 1 end
         f(-1)"
 
-    bit_operations_are_instructions: [Has("Narrow(RotateLeft)"), Lacks("Call")] "
+    bit_operations_are_instructions: [Has("Partial(RotateLeft)"), Lacks("Call")] "
         require('ffi')
         local bit = require('bit')
         function f(a) return bit.bxor(bit.rol(a, 5), a) + 1 end
         f(77)"
+
+    a_sign_is_extended_only_where_it_is_read: [NotInLoop("SignExtend"), NotInLoop("Narrow"), InLoop("Integer32")] "
+        local bit = require('bit')
+        function f(n) local x = 1 for _ = 1, n do x = bit.bxor(bit.ror(x, 2), bit.lshift(x, 7), 9) end return bit.band(x, 255) end
+        f(4)"
+
+    several_bytes_are_loaded_at_once: [Exactly(3, "LoadImmutable Bits8"), Lacks("Call")] "
+        local byte = string.byte
+        function f(s, i) local a, b, c = byte(s, i, i + 2) return a + b + c end
+        f('words', 2)"
 }

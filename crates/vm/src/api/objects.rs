@@ -248,9 +248,16 @@ impl Call {
     }
 
     fn store_named(&self, table: TableRef, name: &str, value: Val) -> Result<()> {
-        match self.new_string(name)? {
-            key if key.0.is_short() => self.vm().raw_set_field(table.0, key.0, value.0),
-            key => self.raw_set(table, key.into(), value),
+        self.raw_set_name(table, self.new_string(name)?, value)
+    }
+
+    /// Stores under a key that many tables are going to have, which keeps the table shaped.
+    #[inline]
+    pub fn raw_set_name(&self, table: TableRef, key: Str, value: Val) -> Result<()> {
+        if key.0.is_short() {
+            self.vm().raw_set_field(table.0, key.0, value.0)
+        } else {
+            self.raw_set(table, key.into(), value)
         }
     }
 
@@ -263,6 +270,20 @@ impl Call {
     pub fn entries<'a>(&'a self, table: TableRef<'a>) -> impl Iterator<Item = (Val<'a>, Val<'a>)> {
         self.vm().drop_dead_keys(table.0);
         table.0.contents(&self.vm().shapes).map(|(key, value)| (Val::new(key), Val::new(value)))
+    }
+
+    /// How many keys from 1 up are known to have values, and the other keys and values in the order of `next`.
+    #[inline(always)]
+    pub fn entries_beyond_list<'a>(&'a self, table: TableRef<'a>) -> (usize, impl Iterator<Item = (Val<'a>, Val<'a>)>) {
+        self.vm().drop_dead_keys(table.0);
+        let length = if table.0.is_dense() { table.0.array_length() } else { 0 };
+        let mut position = length;
+        let entries = std::iter::from_fn(move || {
+            let (key, value, next) = table.0.advance(&self.vm().shapes, position)?;
+            position = next;
+            Some((Val::new(key), Val::new(value)))
+        });
+        (length, entries)
     }
 
     #[inline]

@@ -49,7 +49,15 @@ impl Vm {
         let takes_c_data = |callee: Value| {
             let intrinsic = callee.as_builtin().and_then(|builtin| builtin.intrinsic);
             callee.tag == Tag::CData
-                || matches!(intrinsic, Some(Intrinsic::Ffi(_) | Intrinsic::Bit(_) | Intrinsic::ToNumber))
+                || matches!(
+                    intrinsic,
+                    Some(
+                        Intrinsic::Ffi(_)
+                            | Intrinsic::Bit(_)
+                            | Intrinsic::ToNumber
+                            | Intrinsic::Buffer(crate::call::ffi::BufferMethod::PutCData)
+                    )
+                )
         };
         if self.foreign.ffi.state.is_some() && takes_c_data(function.get()) {
             self.record_c_operands(site, function.until(self.current.top).map(SlotPtr::get));

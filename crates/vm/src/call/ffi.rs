@@ -104,7 +104,34 @@ impl From<BitOperator> for BitOperation {
     }
 }
 
-/// The same for the methods of a `string.buffer`.
+macro_rules! moving_bits {
+    ($(#[doc = $doc:literal] $name:ident: $unsigned:ty, $signed:ty;)*) => {
+        impl BitOperation {$(
+            #[doc = $doc]
+            #[inline]
+            pub fn $name(self, value: i64, count: u32) -> i64 {
+                let bits = value as $unsigned;
+                (match self {
+                    BitOperation::ShiftLeft => bits.wrapping_shl(count),
+                    BitOperation::ShiftRight => bits.wrapping_shr(count),
+                    BitOperation::ShiftRightSigned => (value as $signed).wrapping_shr(count) as $unsigned,
+                    BitOperation::RotateLeft => bits.rotate_left(count),
+                    BitOperation::RotateRight => bits.rotate_right(count),
+                    _ => bits.swap_bytes(),
+                }) as $signed as i64
+            }
+        )*}
+    };
+}
+
+moving_bits! {
+    /// A shift, a rotation or the byte swap of the low half, with a signed result.
+    on_32_bits: u32, i32;
+    /// The same of the whole.
+    on_64_bits: u64, i64;
+}
+
+/// The methods of a `string.buffer` whose meaning the JIT may know.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BufferMethod {
     Put,
@@ -114,4 +141,9 @@ pub enum BufferMethod {
     Length,
     Reset,
     Skip,
+    Set,
+    PutCData,
+    Reserve,
+    Commit,
+    Lend,
 }

@@ -35,6 +35,8 @@ pub enum Location {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
     Known(Tag, Location),
+    /// The signed integer in the low half of a word.
+    Integer32(Location),
     /// The tag, then the payload.
     Dynamic(Location, Location),
     /// One of the state's virtual objects: those that were scalar-replaced.
@@ -228,6 +230,7 @@ impl Activation {
     pub fn read(&self, source: Source) -> Option<Value> {
         match source {
             Source::Known(tag, payload) => Some(Value { tag, payload: self.word(payload) }),
+            Source::Integer32(word) => Some(Value::integer((self.word(word) as i32).into())),
             Source::Dynamic(tag, payload) => {
                 Some(Value { tag: Tag::ALL[self.word(tag) as u8 as usize], payload: self.word(payload) })
             }

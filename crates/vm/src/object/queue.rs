@@ -17,6 +17,7 @@ use crate::error::{Result, Throw};
 use crate::heap::Gc;
 use crate::slot::SLOT_SIZE;
 use crate::state::Vm;
+use crate::string::Str;
 use crate::value::Value;
 
 #[repr(C)]
@@ -200,6 +201,11 @@ impl StringBuffer {
     pub fn free(self, vm: &mut Vm) {
         self.set_owner(vm, Value::NIL);
         *self.queue() = Queue::EMPTY;
+    }
+
+    pub fn borrow_string(self, vm: &mut Vm, string: Gc<Str>) {
+        // SAFETY: a string keeps its bytes.
+        unsafe { self.borrow(vm, string.into(), string.bytes()) }
     }
 
     /// Makes these bytes the buffer's contents.

@@ -1,17 +1,22 @@
 //! The methods by which a buffer takes or lends memory that is not its own. Those in [`METHODS`] are for scripts that have
 //! the FFI, and vouch for their pointers as a C program would.
 
-use super::{chain, check_count, this};
+use super::{chain, check_count, intrinsic, this};
 use crate::context::Context;
 use crate::modules::ffi::{check_place, check_word};
 use crate::state::Ffi;
 use crate::types::TypeId;
 use gibbous_stdlib::declare::pure;
 use gibbous_vm::api::{Call, Type};
+use gibbous_vm::call::ffi::BufferMethod::{Commit, Lend, PutCData, Reserve};
 use gibbous_vm::{Builtin, Result};
 
-pub static METHODS: &[Builtin] =
-    &[pure("putcdata", put_c_data), pure("reserve", reserve), pure("commit", commit), pure("ref", lend)];
+pub static METHODS: &[Builtin] = &[
+    intrinsic(PutCData, pure("putcdata", put_c_data)),
+    intrinsic(Reserve, pure("reserve", reserve)),
+    intrinsic(Commit, pure("commit", commit)),
+    intrinsic(Lend, pure("ref", lend)),
+];
 
 /// The memory that the second and third arguments give. A script without the FFI has no C data that is a pointer.
 fn c_memory<'a>(call: &Call) -> Result<&'a [u8]> {

@@ -7,14 +7,13 @@ use crate::state::Ffi;
 use crate::types::TypeId;
 use gibbous_bytecode::number::doubles;
 use gibbous_vm::api::{Call, TableRef, Val};
-use gibbous_vm::object::StringBuffer;
 use gibbous_vm::{Result, Throw};
 
 struct Decoder<'a> {
     call: &'a Call,
     rest: &'a [u8],
-    /// The one whose dictionaries count.
-    buffer: Option<StringBuffer>,
+    /// By [`Dictionary`], its entries.
+    lists: [Option<TableRef<'a>>; 2],
     /// How many more values tables may be given room for before they are read. Each value takes at least a byte, so only
     /// a lie can use this up.
     credit: usize,
@@ -23,7 +22,8 @@ struct Decoder<'a> {
 pub fn method(call: &mut Call) -> Result<usize> {
     let buffer = this(call)?;
     let input = buffer.unread();
-    let mut decoder = Decoder { call, rest: input, buffer: Some(buffer), credit: input.len() };
+    let lists = [Dictionary::Strings, Dictionary::Metatables].map(|own| own.list(call, buffer));
+    let mut decoder = Decoder { call, rest: input, lists, credit: input.len() };
     call.push(decoder.value(0)?)?;
     buffer.skip(input.len() - decoder.rest.len());
     Ok(1)
@@ -31,7 +31,7 @@ pub fn method(call: &mut Call) -> Result<usize> {
 
 pub fn from_string(call: &mut Call) -> Result<usize> {
     let input = call.arg(1).as_bytes().ok_or_else(|| call.type_error(1, "string"))?;
-    let mut decoder = Decoder { call, rest: input, buffer: None, credit: input.len() };
+    let mut decoder = Decoder { call, rest: input, lists: [None; 2], credit: input.len() };
     let value = decoder.value(0)?;
     if decoder.rest.is_empty() { call.give(value) } else { Err(call.error("left-over data in buffer")) }
 }
@@ -66,9 +66,10 @@ impl<'a> Decoder<'a> {
         self.call.error(format!("cannot deserialize tag 0x{tag:02x}"))
     }
 
+    #[inline(always)]
     fn known(&mut self, dictionary: Dictionary) -> Result<Val<'a>> {
         let (call, key) = (self.call, self.count()?.wrapping_add(1));
-        let list = self.buffer.and_then(|buffer| dictionary.list(call, buffer));
+        let list = self.lists[dictionary as usize];
         let entry = list.map(|list| call.raw_get_integer(list, key.into())).filter(|&entry| dictionary.suits(entry));
         entry.ok_or_else(|| call.error(format!("cannot deserialize dictionary index {}", key as i32)))
     }
@@ -78,6 +79,8 @@ impl<'a> Decoder<'a> {
         Ok(match self.count()? {
             tag @ STRING.. => self.call.new_string(self.bytes((tag - STRING) as usize)?)?.into(),
             DOUBLE => doubles::narrowest(double(self.array()?)).into(),
+            KNOWN_STRING => self.known(Dictionary::Strings)?,
+            tag @ (FALSE | TRUE) => (tag == TRUE).into(),
             tag => self.other(tag, depth)?,
         })
     }
@@ -86,14 +89,12 @@ impl<'a> Decoder<'a> {
         let pointer = |address: u64| Val::light_userdata(address as *mut _);
         Ok(match tag {
             NIL => Val::NIL,
-            FALSE | TRUE => (tag == TRUE).into(),
             INTEGER => i64::from(i32::from_le_bytes(self.array()?)).into(),
             NULL => pointer(0),
             // A host may trust the pointers that it has given out, so a script that has no FFI must not make one up.
             SHORT_POINTER | POINTER if !self.call.extension::<super::Trust>().0.get() => return Err(self.refuse(tag)),
             SHORT_POINTER => pointer(u32::from_le_bytes(self.array()?).into()),
             POINTER => pointer(u64::from_le_bytes(self.array()?)),
-            KNOWN_STRING => self.known(Dictionary::Strings)?,
             TABLE..=METATABLE if depth == DEEPEST => return Err(self.call.error(TOO_DEEP)),
             TABLE..METATABLE => self.table(tag, depth)?.into(),
             METATABLE => {
@@ -120,6 +121,10 @@ impl<'a> Decoder<'a> {
         Ffi::of(self.call.vm()).map(|_| Context::new(self.call)).ok_or_else(|| self.refuse(tag))
     }
 
+    fn is_at_known_string(&self) -> bool {
+        self.rest.first() == Some(&(KNOWN_STRING as u8))
+    }
+
     fn room_for(&mut self, count: u32) -> usize {
         let room = self.credit.min(count as usize);
         self.credit -= room;
@@ -130,21 +135,28 @@ impl<'a> Decoder<'a> {
         let (call, has) = (self.call, |part: u32| (tag - TABLE) & part != 0);
         let end = if has(WITH_LIST_FROM_ZERO | WITH_LIST_FROM_ONE) { self.count()? } else { 0 };
         let pairs = if has(WITH_PAIRS) { self.count()? } else { 0 };
-        let table = call.new_table(self.room_for(end.saturating_sub(1)), self.room_for(pairs))?;
+        let (elements, fields) = (self.room_for(end.saturating_sub(1)), self.room_for(pairs));
+        // Only the keys that the program has listed are worth shapes, of which the input could otherwise use up all.
+        let is_dictionary = end == 0 && fields > 0 && !self.is_at_known_string();
+        let table = if is_dictionary { call.new_dictionary(fields)? } else { call.new_table(elements, fields)? };
         for key in u32::from(has(WITH_LIST_FROM_ONE))..end {
             call.poll()?;
             call.raw_set_integer(table, key.into(), self.value(depth + 1)?)?;
         }
         for _ in 0..pairs {
             call.poll()?;
-            let key = self.value(depth + 1)?;
+            let (is_known, key) = (self.is_at_known_string(), self.value(depth + 1)?);
             if key.is_nil() || key.as_float().is_some_and(f64::is_nan) {
                 return Err(call.error_at(0, if key.is_nil() { "table index is nil" } else { "table index is NaN" }));
             }
             if !call.raw_get(table, key).is_nil() {
                 return Err(call.error("duplicate table key"));
             }
-            call.raw_set(table, key, self.value(depth + 1)?)?;
+            let value = self.value(depth + 1)?;
+            match key.as_string().filter(|_| is_known) {
+                Some(name) => call.raw_set_name(table, name, value)?,
+                None => call.raw_set(table, key, value)?,
+            }
         }
         Ok(table)
     }

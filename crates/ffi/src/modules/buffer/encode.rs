@@ -35,6 +35,11 @@ pub fn to_string(call: &mut Call) -> Result<usize> {
     call.give(call.finish(output)?)
 }
 
+#[inline(always)]
+fn is_listed(key: Val, last: i64) -> bool {
+    key.as_integer().is_some_and(|key| (0..=last).contains(&key))
+}
+
 impl<'a, F: FnMut(&[u8]) -> Result<()>> Encoder<'a, F> {
     #[inline(always)]
     fn count(&mut self, count: u32) -> Result<()> {
@@ -106,10 +111,11 @@ impl<'a, F: FnMut(&[u8]) -> Result<()>> Encoder<'a, F> {
     /// is at least half full.
     fn measure(&self, table: TableRef<'a>) -> (i64, usize) {
         let census = |last: i64| {
-            let is_listed = |key: Val| key.as_integer().is_some_and(|key| (0..=last).contains(&key));
-            self.call.entries(table).fold([0, 0], |[listed, others], (key, _)| {
-                if is_listed(key) { [listed + 1, others] } else { [listed, others + 1] }
-            })
+            let ((mut listed, entries), mut others) = (self.call.entries_beyond_list(table), 0);
+            for (key, _) in entries {
+                *(if is_listed(key, last) { &mut listed } else { &mut others }) += 1;
+            }
+            [listed, others]
         };
         let border = self.call.raw_length(table);
         match census(border) {
@@ -140,9 +146,10 @@ impl<'a, F: FnMut(&[u8]) -> Result<()>> Encoder<'a, F> {
         if pairs > 0 {
             self.count(pairs as u32)?;
         }
-        (first..=last).try_for_each(|key| self.value(call.raw_get_integer(table, key), depth + 1))?;
-        let is_pair = |(key, _): &(Val, Val)| !key.as_integer().is_some_and(|key| (0..=last).contains(&key));
-        for (key, value) in call.entries(table).filter(is_pair).take(pairs) {
+        for key in first..last + 1 {
+            self.value(call.raw_get_integer(table, key), depth + 1)?;
+        }
+        for (key, value) in call.entries_beyond_list(table).1.filter(|&(key, _)| !is_listed(key, last)).take(pairs) {
             if !self.known(KNOWN_STRING, self.strings, key)? {
                 self.value(key, depth + 1)?;
             }

@@ -35,7 +35,7 @@ static METHODS: &[Builtin] = &[
     intrinsic(Reset, pure("reset", |call| this(call).map(|buffer| buffer.reset(call.vm())).and(chain(call)))),
     intrinsic(Skip, pure("skip", skip)),
     pure("free", |call| this(call).map(|buffer| buffer.free(call.vm())).and(chain(call))),
-    pure("set", borrowing::set),
+    intrinsic(Set, pure("set", borrowing::set)),
     pure("encode", encode::method),
     pure("decode", decode::method),
     effectful("__concat", concatenate),

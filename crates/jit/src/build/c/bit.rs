@@ -1,19 +1,14 @@
 //! The `bit` module: 32 bits with signed results, or 64 where an operand is C data.
 
-use gibbous_bytecode::operation::BitOperator;
 use gibbous_vm::call::ffi::BitOperation::{self, *};
-use gibbous_vm::deopt::Reason;
 use gibbous_vm::value::{Tag, TagSet};
 
 use super::{Operand, or_decline};
 use crate::build::{Builder, Built};
-use crate::ir::{Class, Condition, Lua, Op, ValueId};
-use crate::oracle::Bet;
+use crate::ir::{Class, Lua, Op, ValueId};
 
 /// Adding this rounds a float, and leaves the integer in its low bits.
 const ROUNDER: f64 = (3u64 << 51) as f64;
-
-const EXACT_BITS: u32 = BitOperator::EXACT_BITS;
 
 /// None for a Lua number. For C data, whether it is a `uint64_t`.
 type Wideness = Option<bool>;
@@ -21,7 +16,8 @@ type Wideness = Option<bool>;
 impl Builder<'_> {
     fn bit_operand(&mut self, operand: Operand) -> Built<Option<(Lua, Wideness)>> {
         if !self.operand_tags(operand).contains(Tag::CData) {
-            return Ok(self.may_be_number(operand.value).then_some((operand.value, None)));
+            let value = or_decline!(Some(operand.value).filter(|&value| self.may_be_number(value)));
+            return Ok(Some((self.speculate(value, self.operand_tags(operand))?, None)));
         }
         let is_c_data = self.operand_tags(operand) == TagSet::of(Tag::CData);
         let (number, is_unsigned) = or_decline!(if is_c_data { self.c_number(operand)? } else { None });
@@ -39,19 +35,8 @@ impl Builder<'_> {
             let bits = builder.emit(Op::FloatToBits, &[sum]);
             Ok(Lua::new(Tag::Integer, builder.add(bits, (ROUNDER.to_bits() as i64).wrapping_neg())))
         };
-        // Rounding changes the bits of a double from 2^51 on, and must do the same to its integer form.
-        let keep = |builder: &mut Self, integer| {
-            if builder.has_only_doubles() && !builder.is_known_to_take(integer, EXACT_BITS) {
-                if !builder.bets_on(Bet::ExactBits) {
-                    let float = builder.emit(Op::IntegerToFloat, &[integer]);
-                    return round(builder, float);
-                }
-                let (biased, end) = (builder.add(integer, 1 << (EXACT_BITS - 1)), builder.integer(1 << EXACT_BITS));
-                builder.guard(Condition::Below, biased, end, Reason::Arithmetic)?;
-            }
-            Ok(Lua::new(Tag::Integer, integer))
-        };
-        Ok(self.on_number(number, keep, round)?.payload)
+        // The integer form is never so large that rounding would change its bits.
+        Ok(self.on_number(number, |_, integer| Ok(Lua::new(Tag::Integer, integer)), round)?.payload)
     }
 
     pub(super) fn bit_operation(&mut self, operation: BitOperation, arguments: &[Operand]) -> Built<Option<Lua>> {

@@ -3,18 +3,20 @@
 //! A write first makes room for the most that all of its pieces can take, which is its only way to exit, and then stores
 //! them one after the other. So `buffer:putf("<%s>", name)` is one test of the room, two stores and a copy.
 
+use gibbous_ffi::types::TypeId;
 use gibbous_vm::call::ffi::BufferMethod::{self, *};
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::semantics::Event;
 use gibbous_vm::value::{Tag, TagSet};
 
 use super::memory::CLocation;
-use super::or_decline;
+use super::{Operand, or_decline};
 use crate::build::{Builder, Built};
 use crate::ir::{Address, Condition, Lua, Op, ValueId, Width};
 use crate::layout;
 use crate::oracle::Constant;
 use crate::runtime::Helper;
+use crate::runtime::digits::Style;
 
 /// No number has a longer text.
 const LONGEST_NUMERAL: usize = 24;
@@ -25,32 +27,34 @@ enum Piece {
     Known(Vec<u8>),
     /// A string or a number.
     Text(Lua),
-    /// `%d` of an integer form.
-    Decimal(ValueId),
+    /// `%d` or `%x` of what has to be an integer form.
+    Integer(Lua, Style),
+    /// `%c` of the same.
+    Byte(Lua),
 }
 
 impl Builder<'_> {
-    /// The one result of a method, or None having had no effect.
-    pub fn buffer_method(&mut self, method: BufferMethod, arguments: &[Lua]) -> Built<Option<Lua>> {
+    /// The results of a method, or None having had no effect.
+    pub fn buffer_method(&mut self, method: BufferMethod, arguments: &[Lua]) -> Built<Option<Vec<Lua>>> {
         let (&buffer, others) =
             or_decline!(arguments.split_first().filter(|(first, _)| self.may_be(**first, Tag::Userdata)));
         let pieces = match method {
             Put => or_decline!(others.iter().map(|&value| self.piece(value)).collect()),
             PutFormatted => or_decline!(self.formatted_pieces(others)),
             Get if others.len() > 1 => return Ok(None),
+            Set if !others.first().is_some_and(|&source| self.may_be(source, Tag::String)) => return Ok(None),
+            Reserve | Lend if !self.oracle.has_c_data() => return Ok(None),
+            PutCData => return Ok(None),
             _ => Vec::new(),
         };
         let count = match (method, others.first()) {
             (Get, None) => self.count(layout::LONGEST_BUFFER),
-            (Get | Skip, Some(&count)) if self.may_be_number(count) => self.convert_to_integer(count)?,
-            (Get | Skip, _) => return Ok(None),
+            (Get | Skip | Reserve | Commit, count) => or_decline!(self.buffer_count(*or_decline!(count))?),
             _ => ValueId::ZERO,
         };
-        let limit = self.count(layout::LONGEST_BUFFER + 1);
-        self.guard(Condition::Below, count, limit, Reason::Bounds)?;
         let buffer = self.expect_buffer(buffer)?;
         let object = buffer.payload;
-        Ok(Some(match method {
+        Ok(Some(vec![match method {
             Put | PutFormatted => self.put_pieces(object, &pieces).map(|()| buffer)?,
             Get => Lua::new(Tag::String, self.ask(Helper::TakeFromBuffer, &[object, count])?),
             ToString => {
@@ -66,7 +70,50 @@ impl Builder<'_> {
                 self.emit(Op::Helper(Helper::SkipInBuffer), &[object, count]);
                 buffer
             }
-        }))
+            Set => {
+                let string = self.expect_tag(others[0], Tag::String)?;
+                self.emit(Op::Helper(Helper::SetBuffer), &[object, string.payload]);
+                buffer
+            }
+            Commit => {
+                let (write, room) = self.span(object, layout::BUFFER_WRITE, layout::BUFFER_END);
+                self.guard(Condition::AboveOrEqual, room, count, Reason::Bounds)?;
+                let write = self.emit(Op::Add, &[write, count]);
+                self.store_scalar(CLocation::At(object, layout::BUFFER_WRITE.into()), 8, write);
+                buffer
+            }
+            Reserve => {
+                self.make_room(object, count)?;
+                return self.lend(object, layout::BUFFER_WRITE, layout::BUFFER_END).map(Some);
+            }
+            Lend => return self.lend(object, layout::BUFFER_READ, layout::BUFFER_WRITE).map(Some),
+            PutCData => unreachable!("it has been declined"),
+        }]))
+    }
+
+    pub(super) fn put_c_data(&mut self, arguments: &[Operand]) -> Built<Option<Lua>> {
+        let &[buffer, source, count] = arguments else { return Ok(None) };
+        if !self.may_be(buffer.value, Tag::Userdata) || self.operand_tags(source) != TagSet::of(Tag::CData) {
+            return Ok(None);
+        }
+        let address = or_decline!(self.followed(TypeId::CONST_VOID_POINTER, source)?);
+        let count = or_decline!(self.buffer_count(count.value)?);
+        let buffer = self.expect_buffer(buffer.value)?;
+        self.ask(Helper::AppendToBuffer, &[buffer.payload, address, count]).map(|_| Some(buffer))
+    }
+
+    fn buffer_count(&mut self, count: Lua) -> Built<Option<ValueId>> {
+        let count = or_decline!(Some(count).filter(|&count| self.may_be_number(count)));
+        let (count, limit) = (self.convert_to_integer(count)?, self.count(layout::LONGEST_BUFFER + 1));
+        self.guard(Condition::Below, count, limit, Reason::Bounds).map(|()| Some(count))
+    }
+
+    /// The memory between two cursors, as a `uint8_t *` and a count. Exits if the buffer has none: its cursors are then 1.
+    fn lend(&mut self, buffer: ValueId, from: i32, to: i32) -> Built<Vec<Lua>> {
+        let (start, count) = self.span(buffer, from, to);
+        self.guard(Condition::NotEqual, start, ValueId::ONE, Reason::Missing)?;
+        let id = self.oracle.c_types().pointer_to(TypeId::UINT8);
+        Ok(vec![self.new_c_data(id, &[start]), Lua::new(Tag::Integer, count)])
     }
 
     fn expect_buffer(&mut self, value: Lua) -> Built<Lua> {
@@ -83,8 +130,12 @@ impl Builder<'_> {
 
     /// Where the unread bytes start, and their count.
     fn unread(&mut self, buffer: ValueId) -> (ValueId, ValueId) {
-        let [read, write] = [layout::BUFFER_READ, layout::BUFFER_WRITE].map(|offset| self.cursor(buffer, offset));
-        (read, self.emit(Op::Subtract, &[write, read]))
+        self.span(buffer, layout::BUFFER_READ, layout::BUFFER_WRITE)
+    }
+
+    fn span(&mut self, buffer: ValueId, from: i32, to: i32) -> (ValueId, ValueId) {
+        let [start, end] = [from, to].map(|offset| self.cursor(buffer, offset));
+        (start, self.emit(Op::Subtract, &[end, start]))
     }
 
     fn piece(&self, value: Lua) -> Option<Piece> {
@@ -94,7 +145,7 @@ impl Builder<'_> {
         }
     }
 
-    /// The pieces of a constant format that has only `%s`, `%d` and `%%`.
+    /// The pieces of a constant format that has only `%s`, `%c` and `%%`, and `%d`, `%x` and `%X` with any width.
     fn formatted_pieces(&mut self, arguments: &[Lua]) -> Option<Vec<Piece>> {
         let (format, mut values) = (self.known_value(*arguments.first()?)?.as_bytes()?, arguments[1..].iter());
         let (mut pieces, mut rest) = (Vec::new(), format);
@@ -104,9 +155,22 @@ impl Builder<'_> {
             if rest.is_empty() {
                 return (pieces.len() <= 2 * LONGEST_STORED).then_some(pieces);
             }
-            pieces.push(match rest.split_off(..2)?[1] {
+            let (modifiers, after) = rest[1..].split_at(rest[1..].iter().position(|byte| !byte.is_ascii_digit())?);
+            let (padding, width) = match *modifiers {
+                [] => (b' ', 0),
+                [b'0', digit] => (b'0', digit - b'0'),
+                [digit] => (b' ', digit - b'0'),
+                [tens, ones] => (b' ', 10 * (tens - b'0') + (ones - b'0')),
+                [b'0', tens, ones] => (b'0', 10 * (tens - b'0') + (ones - b'0')),
+                _ => return None,
+            };
+            rest = &after[1..];
+            let mut integer = || values.next().copied().filter(|&value| self.may_be(value, Tag::Integer));
+            pieces.push(match after[0] {
+                letter @ (b'd' | b'x' | b'X') => Piece::Integer(integer()?, Style { letter, padding, width }),
+                _ if !modifiers.is_empty() => return None,
                 b'%' => Piece::Known(b"%".into()),
-                b'd' => Piece::Decimal(values.next().filter(|value| value.is(Tag::Integer))?.payload),
+                b'c' => Piece::Byte(integer()?),
                 b's' => {
                     let samples = [Tag::String, Tag::Integer].map(|tag| Lua::new(tag, ValueId::ZERO));
                     let is_plain = samples.into_iter().all(|sample| self.is_known_to_lack(sample, Event::ToString));
@@ -127,7 +191,13 @@ impl Builder<'_> {
     fn most_bytes(&mut self, piece: &Piece) -> Built<ValueId> {
         let value = match *piece {
             Piece::Known(ref bytes) => return Ok(self.count(bytes.len())),
-            Piece::Decimal(_) => return Ok(self.count(LONGEST_NUMERAL)),
+            Piece::Integer(value, style) => {
+                return self.expect_tag(value, Tag::Integer).map(|_| self.count(style.most_bytes()));
+            }
+            Piece::Byte(value) => {
+                let (code, limit) = (self.expect_tag(value, Tag::Integer)?.payload, self.count(256));
+                return self.guard(Condition::Below, code, limit, Reason::Bounds).map(|()| ValueId::ONE);
+            }
             Piece::Text(value) if self.only_byte(value).is_some() => return Ok(ValueId::ONE),
             Piece::Text(value) => value,
         };
@@ -160,14 +230,14 @@ impl Builder<'_> {
             total = self.emit(Op::Add, &[total, count]);
         }
         let start = self.make_room(buffer, total)?;
-        let write = pieces.iter().fold(start, |write, piece| self.put_piece(write, piece));
+        let write = pieces.iter().try_fold(start, |write, piece| self.put_piece(write, piece))?;
         self.store_scalar(CLocation::At(buffer, layout::BUFFER_WRITE.into()), 8, write);
         Ok(())
     }
 
     /// Gives where the next piece goes.
-    fn put_piece(&mut self, write: ValueId, piece: &Piece) -> ValueId {
-        match *piece {
+    fn put_piece(&mut self, write: ValueId, piece: &Piece) -> Built<ValueId> {
+        Ok(match *piece {
             Piece::Known(ref bytes) => {
                 for (offset, size) in super::memory::pieces(bytes.len()) {
                     let word = bytes[offset..offset + size].iter().rfold(0, |word, &byte| word << 8 | i64::from(byte));
@@ -176,18 +246,44 @@ impl Builder<'_> {
                 }
                 self.add(write, bytes.len() as i64)
             }
-            Piece::Decimal(integer) => self.emit(Op::Helper(Helper::WriteDecimal), &[write, integer]),
+            Piece::Integer(value, style) => {
+                let style = self.count(style.to_word());
+                self.emit(Op::Helper(Helper::WriteInteger), &[write, value.payload, style])
+            }
+            Piece::Byte(value) => {
+                self.store_scalar(CLocation::At(write, 0), 1, value.payload);
+                self.add(write, 1)
+            }
             Piece::Text(value) => {
                 if let Some(byte) = self.only_byte(value) {
                     self.store_scalar(CLocation::At(write, 0), 1, byte);
-                    return self.add(write, 1);
+                    return Ok(self.add(write, 1));
                 }
                 if value.is(Tag::String) {
-                    return self.emit(Op::Helper(Helper::WriteString), &[write, value.payload]);
+                    return self.put_string(write, value);
                 }
                 let arguments = self.arguments(&[write], &[value]);
                 self.emit(Op::Helper(Helper::WriteText), &arguments)
             }
-        }
+        })
+    }
+
+    /// Strings of one byte are common, and are not worth a call.
+    fn put_string(&mut self, write: ValueId, string: Lua) -> Built<ValueId> {
+        let length = self.string_length(string);
+        let split = self.split(Condition::Equal, length, ValueId::ONE);
+        let store = |builder: &mut Self| {
+            let data =
+                builder.emit(Op::LoadImmutable(Address::Field(layout::STRING_DATA), Width::Bits64), &[string.payload]);
+            let byte = builder.emit(Op::LoadImmutable(Address::Byte(-1), Width::Bits8), &[data, length]);
+            builder.store_scalar(CLocation::At(write, 0), 1, byte);
+            Ok(Lua::NIL)
+        };
+        let copy = |builder: &mut Self| {
+            builder.emit(Op::Helper(Helper::WriteString), &[write, string.payload]);
+            Ok(Lua::NIL)
+        };
+        self.choose(split, store, copy)?;
+        Ok(self.emit(Op::Add, &[write, length]))
     }
 }

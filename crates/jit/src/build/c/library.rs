@@ -2,12 +2,14 @@
 
 use gibbous_ffi::types::TypeId;
 use gibbous_vm::Intrinsic;
+use gibbous_vm::call::ffi::BufferMethod::PutCData;
 use gibbous_vm::call::ffi::FfiFunction;
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::frame::LinkKind;
 use gibbous_vm::value::{Tag, TagSet};
 
 use super::convert::Rules;
+use super::memory::{CLocation, MOST_INLINE_BYTES};
 use super::{Operand, or_decline};
 use crate::build::calls::Call;
 use crate::build::{Builder, Built};
@@ -32,11 +34,15 @@ impl Builder<'_> {
 
     /// Builds a call to one of the FFI's functions, or returns false having had no effect.
     pub fn build_c_intrinsic(&mut self, intrinsic: Intrinsic, call: Call) -> Built<bool> {
-        let is_ours = matches!(intrinsic, Intrinsic::Ffi(_) | Intrinsic::Bit(_) | Intrinsic::ToNumber);
+        let is_ours = matches!(
+            intrinsic,
+            Intrinsic::Ffi(_) | Intrinsic::Bit(_) | Intrinsic::ToNumber | Intrinsic::Buffer(PutCData)
+        );
         let Some(arguments) = is_ours.then(|| self.c_arguments(call)).flatten() else { return Ok(false) };
         let results = match (intrinsic, &arguments[..]) {
             (Intrinsic::Ffi(function), _) => self.ffi_function(function, &arguments)?,
             (Intrinsic::Bit(operation), _) => self.bit_operation(operation, &arguments)?.map(Some),
+            (Intrinsic::Buffer(_), _) => self.put_c_data(&arguments)?.map(Some),
             (_, &[only]) if self.operand_tags(only) == TagSet::of(Tag::CData) => self.data_to_number(only)?.map(Some),
             _ => None,
         };
@@ -92,7 +98,7 @@ impl Builder<'_> {
     }
 
     /// A pointer that is about to be followed. Exits if it is null.
-    fn followed(&mut self, id: TypeId, operand: Operand) -> Built<Option<ValueId>> {
+    pub(super) fn followed(&mut self, id: TypeId, operand: Operand) -> Built<Option<ValueId>> {
         let address = or_decline!(self.convert_to_scalar(id, operand, Rules::Implicit)?);
         self.guard(Condition::NotEqual, address, ValueId::ZERO, Reason::Missing).map(|()| Some(address))
     }
@@ -119,7 +125,12 @@ impl Builder<'_> {
                 let length = or_decline!(self.byte_count(length)?);
                 let target = or_decline!(self.followed(TypeId::VOID_POINTER, target)?);
                 let source = or_decline!(self.followed(TypeId::CONST_VOID_POINTER, source)?);
-                self.emit(Op::Helper(Helper::CopyBytes), &[target, source, length]);
+                match self.known_integer(length).map(|length| length as usize) {
+                    Some(length @ ..=MOST_INLINE_BYTES) => {
+                        self.copy_bytes(CLocation::At(target, 0), CLocation::At(source, 0), length)
+                    }
+                    _ => drop(self.emit(Op::Helper(Helper::CopyBytes), &[target, source, length])),
+                }
                 return Ok(Some(None));
             }
             (Fill, &[target, length, ref byte @ ..]) => {

@@ -160,18 +160,28 @@ impl Builder<'_> {
         CLocation::At(self.emit(Op::Add, &[base, scaled]), offset.wrapping_add(distance))
     }
 
+    /// The factors of a product that an address can have in it.
+    fn as_scaled(&self, value: ValueId) -> Option<(ValueId, u8)> {
+        let (Op::Multiply, &[index, stride]) = (self.graph[value].op, &self.graph[value].operands[..]) else {
+            return None;
+        };
+        self.graph.constant(stride).filter(|stride| matches!(stride, 2 | 4 | 8)).map(|stride| (index, stride as u8))
+    }
+
     fn memory_operand(&mut self, place: CLocation) -> (Address, Operands) {
         let (base, offset) = self.locate(place);
         let Ok(offset) = i32::try_from(offset) else {
-            return (Address::Field(0), [self.displace(base, offset)][..].into());
+            let start = self.object(Referent::Address(offset as u64));
+            return match self.as_scaled(base) {
+                Some((index, stride)) => (Address::Scaled(stride, 0), [start, index][..].into()),
+                None => (Address::Byte(0), [start, base][..].into()),
+            };
         };
         if let (Op::Add, &[start, scaled]) = (self.graph[base].op, &self.graph[base].operands[..])
             && let Ok(offset) = i8::try_from(offset)
         {
-            if let (Op::Multiply, &[index, stride]) = (self.graph[scaled].op, &self.graph[scaled].operands[..])
-                && let Some(stride @ (2 | 4 | 8)) = self.graph.constant(stride)
-            {
-                return (Address::Scaled(stride as u8, offset), [start, index][..].into());
+            if let Some((index, stride)) = self.as_scaled(scaled) {
+                return (Address::Scaled(stride, offset), [start, index][..].into());
             }
             if self.graph[scaled].op != Op::Multiply {
                 return (Address::Byte(offset.into()), [start, scaled][..].into());
@@ -187,9 +197,13 @@ impl Builder<'_> {
 
     fn load_memory(&mut self, place: CLocation, width: Width) -> ValueId {
         self.clobber_where(AliasSet::C_MEMORY, |_, _| false);
-        let fact = self.memory_fact(place, width);
+        let is_narrow_integer = width.class() == Class::Word && width.bytes() < 8;
+        let unsigned = if is_narrow_integer { self::width(width.bytes(), false) } else { width };
+        let fact = self.memory_fact(place, unsigned);
         if let Some(known) = fact.and_then(|fact| self.known_word(fact)) {
-            return known;
+            // What has been stored, or loaded with the other sign, is right only in its low bytes.
+            let is_right = !is_narrow_integer || matches!(self.graph[known].op, Op::Load(_, own, _) if own == width);
+            return if is_right { known } else { self.extract(known, 0, 8 * width.bytes() as u32, width != unsigned) };
         }
         let (address, operands) = self.memory_operand(place);
         let value = self.emit(Op::Load(address, width, Region::CMemory), &operands);
@@ -210,10 +224,7 @@ impl Builder<'_> {
             }
             _ => true,
         });
-        // A narrow integer is loaded again as cheaply as it is extended.
-        if let Some(fact) = self.memory_fact(place, width)
-            && (is_float || size == 8)
-        {
+        if let Some(fact) = self.memory_fact(place, width) {
             self.learn_word(fact, value);
         }
     }

@@ -22,6 +22,9 @@ const LONGEST_INLINED: usize = 160;
 /// How many IR values may have been built before a call that is made once for each run of the outermost function is no
 /// longer inlined. More gains little and costs compile time.
 const BUDGET: usize = 900;
+/// The same for functions that work on bits. A hash calls such a round function dozens of times in a row, and each call
+/// costs several times what its body does.
+const BUDGET_FOR_BITS: usize = 12_000;
 pub const DEEPEST: usize = 8;
 const VALUES_PER_INSTRUCTION: usize = 6;
 /// No call is inlined whose arguments reach this slot. The callee adds at most 255 missing parameters and 255
@@ -56,7 +59,7 @@ impl Builder<'_> {
         let is_worthwhile = match size {
             ..=TINY => built < budget.max(BUDGET / 2) + BUDGET / 2,
             _ => built + VALUES_PER_INSTRUCTION * size <= budget,
-        };
+        } || frequency >= 0.5 && built < BUDGET_FOR_BITS && callee.works_on_bits();
         // A vararg function may spread its arguments again, above its own registers.
         let reach = call.arguments.end + if callee.is_vararg() { call.count().unwrap_or(0) } else { 0 };
         let objections = [

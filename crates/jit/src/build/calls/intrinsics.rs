@@ -119,7 +119,8 @@ impl Builder<'_> {
                     )?,
                 ]
             }
-            (Buffer(method), _) => return Ok(self.buffer_method(method, arguments)?.map(|result| vec![result])),
+            (StringByte, &[string, first, last]) if first != last => return self.bytes([string, first, last], wanted),
+            (Buffer(method), _) => return self.buffer_method(method, arguments),
             (TableUnpack, &[table]) if expects_list => return self.unpack(table, wanted),
             _ => return Ok(self.scalar_intrinsic(intrinsic, arguments, wanted)?.map(|result| vec![result])),
         }))

@@ -1,6 +1,7 @@
 //! Calls. For each target that a site has seen, the builder goes down a ladder and takes the first rung that fits:
 //! inlining, an intrinsic, a direct call to a host or C function, and last a real call, which may do anything.
 
+mod bytes;
 mod host;
 pub mod inlining;
 mod intrinsics;

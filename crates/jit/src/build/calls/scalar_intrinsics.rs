@@ -85,6 +85,7 @@ impl Builder<'_> {
                 let [integer, float] = self.oracle.subtype_names().map(|name| self.constant(name));
                 self.on_number(first, |_, _| Ok(integer), |_, _| Ok(float))?
             }
+            (StringChar, [_, ..]) if arguments.len() <= 8 => self.string_of_bytes(arguments)?,
             (StringChar, []) => {
                 let (code, limit) = (self.integer_argument(first)?, self.count(256));
                 self.guard(Condition::Below, code, limit, Reason::Bounds)?;
@@ -157,7 +158,7 @@ impl Builder<'_> {
     }
 
     /// A position or a code. Where every number is a double it loses its fraction, and may then be any word.
-    fn integer_argument(&mut self, value: Lua) -> Built<ValueId> {
+    pub fn integer_argument(&mut self, value: Lua) -> Built<ValueId> {
         if !self.has_only_doubles() {
             return self.convert_to_integer(value);
         }

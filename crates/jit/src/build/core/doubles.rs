@@ -97,11 +97,6 @@ impl Builder<'_> {
         Bounds(found.0.max(Bounds::INTEGER_FORM.0), found.1.min(Bounds::INTEGER_FORM.1))
     }
 
-    /// Whether a number in the integer form surely takes no more than this many bits, with its sign.
-    pub fn is_known_to_take(&self, value: ValueId, bits: u32) -> bool {
-        self.bounds_of_number(value).is_within(Bounds::signed(bits))
-    }
-
     /// Exits unless any word fits the integer form.
     pub fn guard_fits(&mut self, value: ValueId) {
         if !self.bounds_of_word(value, DEPTH).is_within(Bounds::INTEGER_FORM) {

@@ -31,6 +31,8 @@ fn fold(op: Op, left: u64, right: u64) -> Option<u64> {
         Op::IntegerToFloat => (a as f64).to_bits(),
         Op::FloatToBits | Op::BitsToFloat => left,
         Op::SignExtend(bits) => (a << (64 - bits) >> (64 - bits)) as u64,
+        Op::Narrow(operation) => operation.on_32_bits(a, b as u32) as u64,
+        Op::Wide(operation) => operation.on_64_bits(a, b as u32) as u64,
         Op::Compare(condition) => condition.holds(left, right).into(),
         _ => return None,
     })
@@ -63,7 +65,7 @@ impl Builder<'_> {
                 Some(first)
             }
             (Op::And | Op::Multiply, Some(0), _) => Some(ValueId::ZERO),
-            (Op::SignExtend(32), ..) if self.is_sign_extended(first, 2) => Some(first),
+            (Op::SignExtend(32), ..) if self.is_sign_extended(first) => Some(first),
             (Op::Subtract, Some(amount), _) => Some(self.add(first, (amount as i64).wrapping_neg())),
             (Op::Add, Some(amount), Op::Add) => {
                 let (base, earlier) = (inner.operands[0], inner.operands[1]);
@@ -92,16 +94,14 @@ impl Builder<'_> {
         if is_address { self.object(Referent::Address(bits)) } else { self.bits(bits, Class::Word) }
     }
 
-    /// Whether a value is known to fit in 32 bits with its sign, looking through `depth` bitwise operations.
-    fn is_sign_extended(&self, value: ValueId, depth: u32) -> bool {
+    /// Whether a value plainly fits in 32 bits with its sign. An exclusive or of two such values does too, but extending
+    /// it may spare extending both of them, so that is for `passes/widths.rs` to say.
+    fn is_sign_extended(&self, value: ValueId) -> bool {
         let instruction = &self.graph[value];
         match instruction.op {
-            Op::Constant(bits) => i32::try_from(bits as i64).is_ok(),
             Op::SignExtend(_) | Op::Narrow(_) => true,
             Op::Load(_, width, _) | Op::LoadImmutable(_, width) => !matches!(width, Width::Bits32 | Width::Bits64),
-            Op::And | Op::Or | Op::Xor if depth > 0 => {
-                instruction.operands.iter().all(|&operand| self.is_sign_extended(operand, depth - 1))
-            }
+            Op::And => self.graph.constant(instruction.operands[1]).is_some_and(|mask| mask >> 31 == 0),
             _ => false,
         }
     }

@@ -87,8 +87,7 @@ impl Builder<'_> {
             steps.over.extend(skips);
             builder.arm(runs, &mut steps.onward, |builder| {
                 let is_unit = matches!(builder.known_integer(step), Some(1 | -1));
-                let last =
-                    if is_unit { limit } else { builder.emit(Op::Helper(Helper::LastIndex), &[start, limit, step]) };
+                let last = if is_unit { limit } else { builder.last_index([start, limit, step]) };
                 let limit = match builder.known_integer(step) {
                     _ if !state.is_exposed() => last,
                     Some(1) => builder.emit(Op::Subtract, &[last, start]),
@@ -98,6 +97,16 @@ impl Builder<'_> {
                 Ok(())
             })
         })
+    }
+
+    /// The last value that a loop takes, which is known to run.
+    fn last_index(&mut self, operands: [ValueId; 3]) -> ValueId {
+        match operands.map(|operand| self.known_integer(operand)) {
+            [Some(start), Some(limit), Some(step)] if step != 0 => {
+                self.integer(gibbous_bytecode::number::last_index(start, limit, step).unwrap_or(start))
+            }
+            _ => self.emit(Op::Helper(Helper::LastIndex), &operands),
+        }
     }
 
     fn start_loop(&mut self, state: LoopRegisters, tag: Tag, [start, limit, step]: [ValueId; 3]) {

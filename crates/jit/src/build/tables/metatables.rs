@@ -217,9 +217,8 @@ impl Builder<'_> {
         if !is_object(operands[0]) || needs_both {
             operands[1] = self.speculate(operands[1], seen[1])?;
         }
-        if needs_both && operands[0].tag != operands[1].tag
-            || event == Event::Len && !dialect.runtime.asks_tables_for_length
-        {
+        let asks_only_userdata = event == Event::Len && !dialect.runtime.asks_tables_for_length;
+        if needs_both && operands[0].tag != operands[1].tag || asks_only_userdata && !operands[0].is(Tag::Userdata) {
             return self.general_form_at(site, 0, event, &operands);
         }
         let first_has_none =
@@ -231,6 +230,7 @@ impl Builder<'_> {
         self.on_metatables(owner, &cases, |builder, metatable| {
             match builder.oracle.handler(metatable, event).filter(|handler| handler.tag().is_function()) {
                 Some(handler) if needs_both => builder.compare_if_alike(event, metatable, handler, operands),
+                Some(handler) if asks_only_userdata => builder.call_handler(site, handler, &[operands[0], Lua::NIL]),
                 Some(handler) => builder.call_handler(site, handler, &operands),
                 None => builder.general_form_at(site, 0, event, &operands),
             }

@@ -1,0 +1,64 @@
+//! `string.byte` and `string.char` of several bytes at once, as code that packs and unpacks words has them.
+
+use gibbous_vm::deopt::Reason;
+use gibbous_vm::value::Tag;
+
+use crate::build::{Builder, Built};
+use crate::ir::{Address, Condition, Lua, Op, ValueId, Width};
+use crate::layout;
+use crate::oracle::Bet;
+use crate::runtime::Helper;
+
+/// A longer run of bytes is left to `string.byte` itself.
+const MOST_BYTES: usize = 64;
+
+impl Builder<'_> {
+    /// `string.byte(string, first, last)`, where so many results are wanted, or the site has always had as many.
+    pub fn bytes(&mut self, [string, first, last]: [Lua; 3], wanted: Option<usize>) -> Built<Option<Vec<Lua>>> {
+        let is_inside = self.bets_on(Bet::InsideString);
+        let count = wanted.or_else(|| self.site().only_count().filter(|_| is_inside));
+        let suits = self.may_be(string, Tag::String) && self.may_be_number(first) && self.may_be_number(last);
+        let Some(count @ 1..=MOST_BYTES) = count.filter(|_| suits) else { return Ok(None) };
+        let string = self.expect_tag(string, Tag::String)?;
+        let (first, last) = (self.integer_argument(first)?, self.integer_argument(last)?);
+        let (length, before) = (self.string_length(string), self.add(first, -1));
+        let data = self.emit(Op::LoadImmutable(Address::Field(layout::STRING_DATA), Width::Bits64), &[string.payload]);
+        let load = |builder: &mut Self, index: usize| {
+            let op = Op::LoadImmutable(Address::Byte(index as i32 - 1), Width::Bits8);
+            Lua::new(Tag::Integer, builder.emit(op, &[data, first]))
+        };
+        if is_inside {
+            let (end, last_index) = (self.add(first, count as i64 - 1), self.add(first, count as i64 - 2));
+            self.guard(Condition::Below, before, length, Reason::Bounds)?;
+            self.guard(Condition::Below, last_index, length, Reason::Bounds)?;
+            self.guard(Condition::Equal, last, end, Reason::Bounds)?;
+            return Ok(Some((0..count).map(|index| load(self, index)).collect()));
+        }
+        // Other positions count from the end, or are too large for the `int` that Lua 5.1 takes them as.
+        let limit = self.integer(i32::MAX.into());
+        self.guard(Condition::Below, before, limit, Reason::Bounds)?;
+        self.guard(Condition::Below, last, limit, Reason::Bounds)?;
+        let end = self.emit(Op::Minimum, &[last, length]);
+        let present = self.emit(Op::Subtract, &[end, before]);
+        let byte_or_nil = |index: usize| {
+            let position = self.count(index);
+            let [within, beyond] = self.split(Condition::Greater, present, position);
+            let beyond = self.cold(beyond);
+            self.choose([within, beyond], |builder| Ok(load(builder, index)), |_| Ok(Lua::NIL))
+        };
+        (0..count).map(byte_or_nil).collect::<Built<_>>().map(Some)
+    }
+
+    /// `string.char` of two to eight numbers.
+    pub fn string_of_bytes(&mut self, codes: &[Lua]) -> Built<Lua> {
+        let (mut word, limit) = (ValueId::ZERO, self.count(256));
+        for (index, &code) in codes.iter().enumerate() {
+            let (code, shift) = (self.integer_argument(code)?, self.count(8 * index));
+            self.guard(Condition::Below, code, limit, Reason::Bounds)?;
+            let shifted = self.emit(Op::ShiftLeft, &[code, shift]);
+            word = self.emit(Op::Or, &[word, shifted]);
+        }
+        let count = self.count(codes.len());
+        Ok(Lua::new(Tag::String, self.ask(Helper::StringOfWord, &[word, count])?))
+    }
+}
