@@ -41,6 +41,15 @@ enum {
 /* Tells whether it has succeeded. To wrap, `index` has a light userdata: an `int (*)(lua_State *, lua_CFunction)`. */
 int luaJIT_setmode(lua_State *, int index, int mode);
 
+/* The profiler of `jit.profile`, whose modes and formats these take. `activity` is one of the letters N, I, C, G and J.
+   A description of a stack lasts until the next is asked for. */
+
+typedef void (*luaJIT_profile_callback)(void *data, lua_State *, int samples, int activity);
+
+void luaJIT_profile_start(lua_State *, const char *mode, luaJIT_profile_callback, void *data);
+void luaJIT_profile_stop(lua_State *);
+const char *luaJIT_profile_dumpstack(lua_State *, const char *format, int depth, size_t *length);
+
 #ifdef __cplusplus
 }
 #endif

@@ -36,8 +36,10 @@ static int libraries_open_one_by_one(lua_State *L) {
     lua_setglobal(other, "opened");
     CHECK(!luaL_dostring(other, "return _VERSION .. bit.tohex(opened.sizeof 'int', 2) .. type(coroutine.wrap)"));
     lua_pushstring(L, lua_tostring(other, -1));
-    CHECK(!lua_cpcall(other, luaopen_string_buffer, NULL) == !luaL_dostring(L, "require 'string.buffer'"));
-    lua_settop(L, 1);
+    lua_pushcfunction(other, luaopen_string_buffer);
+    lua_call(other, 0, 1);
+    lua_getfield(other, -1, "encode");
+    CHECK(lua_isfunction(other, -1));
     lua_close(other);
     STACK("Lua 5.104function");
     return 0;
@@ -115,6 +117,33 @@ static int the_collector_takes_requests(lua_State *L) {
     return 0;
 }
 
-const luaL_Reg state_tests[] = {TEST(hosts_find_the_symbols_that_they_name), TEST(libraries_open_one_by_one),
+static char sampled[64];
+
+static void take_sample(void *data, lua_State *L, int samples, int activity) {
+    size_t length;
+    const char *stack = luaJIT_profile_dumpstack(L, "FZ;", 1, &length);
+    if (samples > 0 && strchr("NICGJ", activity) && length == 9) memcpy(data, stack, length);
+}
+
+static int has_sample(lua_State *L) {
+    lua_pushboolean(L, sampled[0]);
+    return 1;
+}
+
+static int the_profiler_finds_the_running_function(lua_State *L) {
+    sampled[0] = 0;
+    luaJIT_profile_start(L, "li1", take_sample, sampled);
+    lua_pushcfunction(L, has_sample);
+    LUA("local has_sample = ...\n"
+        "local function spin() repeat for _ = 1, 10000 do end until has_sample() end\n"
+        "spin()");
+    luaJIT_profile_stop(L);
+    lua_pushstring(L, sampled);
+    STACK("test:spin");
+    return 0;
+}
+
+const luaL_Reg state_tests[] = {TEST(the_profiler_finds_the_running_function),
+                                TEST(hosts_find_the_symbols_that_they_name), TEST(libraries_open_one_by_one),
                                 TEST(a_host_allocator_gets_every_byte_back), TEST(a_panic_function_may_jump_out),
                                 TEST(the_collector_takes_requests), {0}};

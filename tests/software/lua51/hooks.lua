@@ -1,9 +1,12 @@
--- ELinks calls this with each page, before it lays the page out.
-function pre_format_html_hook(_, html)
-  local function count(limit)
-    local sum = 0
-    for i = 1, tonumber(limit) do sum = sum + i % 7 end
-    return "sum " .. sum
-  end
-  return (html:gsub("{(%d+)}", setfenv(count, { tonumber = tonumber })))
+-- ELinks runs this as it starts, and gives it functions of its own.
+local function count(limit)
+  local sum = 0
+  for i = 1, tonumber(limit) do sum = sum + i % 7 end
+  return sum
+end
+
+set_option("document.dump.header", "sum " .. setfenv(count, { tonumber = tonumber })("100000") .. "\n")
+
+function quit_hook()
+  print("margin", get_option "document.browse.margin_width")
 end

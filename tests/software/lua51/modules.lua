@@ -13,7 +13,7 @@ print(lfs.lock(file, "w"), file:close(), pcall(lfs.unlock, file))
 print(lfs.attributes("/", "mode"))
 
 local server = assert(socket.bind("127.0.0.1", 0))
-local client = assert(socket.connect(server:getsockname()))
+local client = assert(socket.connect("127.0.0.1", (select(2, server:getsockname()))))
 local peer = assert(server:accept())
 client:send(("x"):rep(20000) .. "\n")
 print(#peer:receive(), socket.protect(function() socket.try(nil, "tried") end)())

@@ -5,6 +5,7 @@ mod core;
 pub mod format;
 mod jit;
 pub mod libraries;
+mod profile;
 pub mod threads;
 
 use super::Abi;
