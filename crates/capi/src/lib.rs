@@ -35,6 +35,6 @@ pub fn install_c_api(call: &Call, counts_calls: bool) {
     vm.foreign.call_c_function =
         Some(if counts_calls { boundary::census::call_counted } else { boundary::call_function });
     vm.foreign.reenter = boundary::continuation::reenter;
-    gibbous_stdlib::set_native_loader(call, modules::load);
+    gibbous_stdlib::set_native_loader(call, modules::load, modules::find_data);
     auxiliary::files::install(call);
 }

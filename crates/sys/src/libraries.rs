@@ -65,6 +65,23 @@ impl Library {
         // SAFETY: see above.
         unsafe { libc::dlsym(self.0, name.as_ptr()) }
     }
+
+    /// The bytes of a symbol, of the size that its table gives.
+    ///
+    /// # Safety
+    /// As for [`Library::symbol`]. The library stays open, and the bytes unchanged, for as long as they are used.
+    pub unsafe fn data<'a>(self, name: &CStr) -> Option<&'a [u8]> {
+        /// Asks `dladdr1` for the entry in the table of symbols.
+        const SYMBOL_ENTRY: libc::c_int = 1;
+        // SAFETY: see above. Zeros are a valid `Dl_info`, and the entry is null or in the library's own table.
+        unsafe {
+            let address = std::ptr::NonNull::new(self.symbol(name))?.as_ptr();
+            let mut entry = std::ptr::null_mut();
+            libc::dladdr1(address, &mut std::mem::zeroed(), &mut entry, SYMBOL_ENTRY);
+            let size = entry.cast::<libc::Elf64_Sym>().as_ref()?.st_size;
+            Some(std::slice::from_raw_parts(address.cast(), size as usize))
+        }
+    }
 }
 
 /// The address of a symbol of the program or of a global library, or null.

@@ -25,6 +25,10 @@ void run_lua(lua_State *L, const char *source) {
     lua_call(L, lua_gettop(L) - 1, LUA_MULTRET);
 }
 
+/* A library may have a chunk for a module in the place of a function. LuaJIT reads it as far as it needs to, so this is
+   bytecode, of `return 7`. */
+const unsigned char luaJIT_BC_api_embedded[] = {27, 'L', 'J', 2, 10, 15, 2, 0, 1, 0, 0, 0, 2, 41, 0, 7, 0, 76, 0, 2, 0, 0};
+
 int luaopen_api(lua_State *L) {
     const luaL_Reg *groups[] = {value_tests, environment_tests, call_tests, thread_tests, auxiliary_tests, state_tests};
     for (size_t group = 0; group < sizeof groups / sizeof *groups; group++) luaL_register(L, "api", groups[group]);

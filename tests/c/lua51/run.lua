@@ -14,5 +14,8 @@ for _, name in ipairs(names) do
     print(name .. ": " .. tostring(message))
   end
 end
+
+assert(require "api.embedded" == 7)
+
 print(("%d of %d passed"):format(#names - failures, #names))
 assert(failures == 0)

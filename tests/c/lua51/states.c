@@ -107,9 +107,11 @@ static int the_collector_takes_requests(lua_State *L) {
     kilobytes_in_finalizer = -1;
     lua_newuserdata(other, 1);
     lua_newtable(other);
+    /* The finalizer comes after the metatable has been set. */
+    lua_pushvalue(other, -1);
+    lua_setmetatable(other, 1);
     lua_pushcfunction(other, count_memory);
     lua_setfield(other, -2, "__gc");
-    lua_setmetatable(other, 1);
     lua_settop(other, 0);
     lua_gc(other, LUA_GCCOLLECT, 0);
     lua_close(other);

@@ -77,3 +77,13 @@ pub fn load(call: &mut Call, path: &[u8], symbol: &[u8]) -> Result<Option<LoadFa
         None => call.push_bytes(last_error()).map(|()| Some(LoadFailure::Symbol)),
     }
 }
+
+pub fn find_data<'a>(call: &'a Call, path: Option<&[u8]>, symbol: &[u8]) -> Option<&'a [u8]> {
+    let opened = call.extension::<Libraries>().0.borrow();
+    let library = match path {
+        Some(path) => opened.iter().find(|(known, _)| known == path)?.1,
+        None => Library::GLOBAL,
+    };
+    // SAFETY: the library is open for as long as the state is.
+    unsafe { library.data(&c_string(symbol)) }
+}

@@ -2,7 +2,7 @@
 
 use super::{FUNCTIONS, builtin, identity, module, native, path, push_setting, search_lua};
 use crate::declare::{compact_library, effectful};
-use gibbous_vm::api::{Call, LOADED_TABLE, PRELOAD_TABLE, Val};
+use gibbous_vm::api::{Call, LOADED_TABLE, Loaded, PRELOAD_TABLE, Val};
 use gibbous_vm::{Builtin, Result};
 
 /// These and `require` are closures over the `package` table.
@@ -107,6 +107,9 @@ fn search_preload(call: &mut Call) -> Result<usize> {
     }
     call.push_field(call.top(), &*name)?;
     if call.last().is_nil() {
+        if native::load_embedded(call, None, &name)? == Some(Loaded::Function) {
+            return Ok(1);
+        }
         if let Some(loader) = crate::jit::tool(call, &name) {
             return call.give(loader);
         }

@@ -1,14 +1,18 @@
 //! Finding C modules. Opening them takes the C API, which this crate does not know: the state is given a loader.
 
 use super::{find_file, loading_error};
+use crate::declare::by_edition;
 use crate::outcome::give_nil_and_message;
 use gibbous_vm::Result;
-use gibbous_vm::api::{Call, locale};
+use gibbous_vm::api::{Buffer, Call, Loaded, locale};
 use std::cell::Cell;
 
 /// Opens the library at `path` and pushes its function `symbol`; for the symbol `*`, only links the library globally
 /// and pushes true. When it fails it pushes a message instead.
 pub type NativeLoader = fn(call: &mut Call, path: &[u8], symbol: &[u8]) -> Result<Option<LoadFailure>>;
+
+/// Gives the bytes of `symbol`, in the library that has been opened as `path`, or else in the program.
+pub type DataFinder = for<'a> fn(call: &'a Call, path: Option<&[u8]>, symbol: &[u8]) -> Option<&'a [u8]>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LoadFailure {
@@ -19,14 +23,14 @@ pub enum LoadFailure {
 }
 
 #[derive(Default)]
-struct Loader(Cell<Option<NativeLoader>>);
+struct Loader(Cell<Option<(NativeLoader, DataFinder)>>);
 
-pub fn set_native_loader(call: &Call, loader: NativeLoader) {
-    call.extension::<Loader>().0.set(Some(loader));
+pub fn set_native_loader(call: &Call, loader: NativeLoader, finder: DataFinder) {
+    call.extension::<Loader>().0.set(Some((loader, finder)));
 }
 
 fn load(call: &mut Call, path: &[u8], symbol: &[u8]) -> Result<Option<LoadFailure>> {
-    if let Some(loader) = call.extension::<Loader>().0.get() {
+    if let Some((loader, _)) = call.extension::<Loader>().0.get() {
         call.keep_descriptors_free()?;
         locale::expect_changes();
         return loader(call, path, symbol);
@@ -47,20 +51,41 @@ pub fn loadlib(call: &mut Call) -> Result<usize> {
     Ok(3)
 }
 
-/// Pushes a module's opening function. A name with a hyphen is tried by what precedes it, then by what follows.
+fn symbol_of(call: &Call, prefix: &[u8], module: &[u8]) -> Result<Buffer> {
+    let mut symbol = call.copy(prefix)?;
+    symbol.extend(call, module)?;
+    symbol.bytes_mut().iter_mut().filter(|byte| **byte == b'.').for_each(|dot| *dot = b'_');
+    Ok(symbol)
+}
+
+/// A name such as `a-b` has the parts `a` and `b`.
+fn parts_of(module: &[u8]) -> impl Iterator<Item = &[u8]> {
+    module.splitn(2, |&byte| byte == b'-')
+}
+
+/// Loads the bytecode that `luajit -b` has made into a symbol of a library or the program, if there is one for the module.
+pub fn load_embedded(call: &Call, file: Option<&[u8]>, module: &[u8]) -> Result<Option<Loaded>> {
+    let symbol = symbol_of(call, b"luaJIT_BC_", parts_of(module).last().unwrap_or(module))?;
+    let chunk = call.extension::<Loader>().0.get().and_then(|(_, find)| find(call, file, &symbol));
+    chunk.map(|chunk| call.load(chunk, module, b"bt")).transpose()
+}
+
+/// Pushes a module's opening function. PUC Lua tries each part of its name, and LuaJIT only the last.
 fn load_opener(call: &mut Call, file: &[u8], module: &[u8]) -> Result<Option<LoadFailure>> {
-    let mut name = call.copy(module)?;
-    name.bytes_mut().iter_mut().filter(|byte| **byte == b'.').for_each(|dot| *dot = b'_');
+    let is_luajit = by_edition(call, false, true);
     let mut failure = None;
-    for part in name.splitn(2, |&byte| byte == b'-') {
-        let mut symbol = call.copy(b"luaopen_")?;
-        symbol.extend(call, part)?;
+    for part in parts_of(module).skip(if is_luajit { parts_of(module).count() - 1 } else { 0 }) {
+        let symbol = symbol_of(call, b"luaopen_", part)?;
         failure = load(call, file, &symbol)?;
         if failure != Some(LoadFailure::Symbol) {
-            break;
+            return Ok(failure);
         }
     }
-    Ok(failure)
+    Ok(match if is_luajit { load_embedded(call, Some(file), module)? } else { None } {
+        None => failure,
+        Some(Loaded::Function) => None,
+        Some(_) => Some(LoadFailure::Library),
+    })
 }
 
 pub fn search_library(call: &mut Call) -> Result<usize> {
