@@ -17,5 +17,5 @@ function response(status, headers)
 end
 
 function done()
-  print("good", threads[1]:get "good")
+  print("good", threads[1]:get "good" >= 2000)
 end
