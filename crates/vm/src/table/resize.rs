@@ -79,7 +79,12 @@ impl Survey {
     fn figures(&self, old: Nominal, keys: &impl Keys) -> Nominal {
         let (size, others) = self.size(old, keys);
         let is_far = size == 0 && self.lowest_of_all > FAR_KEYS + 4 * others as i64;
-        let is_followed = || old.resized(size, others).has_few_nodes() && self.census.indices() == self.census.total;
+        // LuaJIT scatters a run of keys, and after so many collisions it is not known which has which node.
+        let is_followed = || {
+            old.rules() != TableRules::LuaJit
+                && old.resized(size, others).has_few_nodes()
+                && self.census.indices() == self.census.total
+        };
         let spare = match self.cleared {
             0 if old.spare_nodes(others) == 0 || !old.has_cleared_element(keys) => 0,
             0 => old.spare_nodes(others),

@@ -282,10 +282,14 @@ impl Nominal {
             *self = Nominal { reach: self.reach, ..self.resized_for_fields(0, keys.others(), keys) };
         }
         loop {
-            let overflowing_key = self.size() + (self.nodes() - self.others_in_nodes(keys)) + 1;
+            let mut overflowing_key = self.size() + (self.nodes() - self.others_in_nodes(keys)) + 1;
             if overflowing_key > longest {
                 (self.size() + 1..=longest.min(self.size() + FOLLOWED)).for_each(|key| self.taken |= self.bit(key));
                 return;
+            }
+            if self.nodes() == 0 {
+                // The array just doubles, so only the last time matters.
+                overflowing_key = overflowing_key.max(longest.next_power_of_two() / 2 + 1);
             }
             let was_measured_since = (self.reach & !Nominal::HINT) as usize >= overflowing_key;
             let reach = if was_measured_since { self.reach } else { Nominal::UNMEASURED };
