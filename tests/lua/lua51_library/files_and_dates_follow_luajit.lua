@@ -2,7 +2,7 @@ local show = require("show").show
 local name = os.tmpname()
 
 local file = io.open(name, "wt")
-show(file.write, file, "12 0x1F nan rest\n", 0.5, "\0hidden\njoined\nlast")
+show(file.write, file, "12 0x1F nan rest\n", 0.5, "joined\nlast")
 show(io.close, file)
 show(file.read, file)
 file = io.open(name)

@@ -1,4 +1,4 @@
-//! Reading by format, for `read` and `lines`. `LUAJIT` stands for its rules, by which C reads numbers and lines.
+//! Reading by format, for `read` and `lines`. `LUAJIT` stands for its rules, by which C reads numbers.
 
 use super::handle::Handle;
 use crate::declare::effectful;
@@ -24,7 +24,7 @@ pub fn read<const LUAJIT: bool>(call: &Call, stream: Stream, formats: Range<usiz
     let top = call.top();
     stream.clear_error();
     if formats.is_empty() {
-        call.push(read_line::<LUAJIT>(call, stream, false)?)?;
+        call.push(read_line(call, stream, false)?)?;
     }
     call.check_stack(formats.len(), "too many arguments")?;
     for position in formats {
@@ -52,8 +52,8 @@ fn read_format<'a, const LUAJIT: bool>(call: &'a Call, stream: Stream, position:
     match format.strip_prefix(b"*").unwrap_or(format).first() {
         Some(b'n') if LUAJIT => Ok(stream.scan_number().map(doubles::narrowest).into()),
         Some(b'n') => Ok(read_number(stream, call.dialect().numbers).into()),
-        Some(b'l') => read_line::<LUAJIT>(call, stream, false),
-        Some(b'L') => read_line::<LUAJIT>(call, stream, true),
+        Some(b'l') => read_line(call, stream, false),
+        Some(b'L') => read_line(call, stream, true),
         Some(b'a') => read_bytes(call, stream, usize::MAX),
         _ => Err(call.argument_error(position, "invalid format")),
     }
@@ -83,15 +83,9 @@ fn finish(call: &Call, buffer: Buffer) -> Result<Val<'_>> {
     retrying(call, || call.new_string(buffer.bytes())).map(Val::from)
 }
 
-fn read_line<'a, const LUAJIT: bool>(call: &'a Call, stream: Stream, keep_newline: bool) -> Result<Val<'a>> {
+fn read_line<'a>(call: &'a Call, stream: Stream, keep_newline: bool) -> Result<Val<'a>> {
     let mut line = call.buffer();
-    loop {
-        let start = line.len();
-        stream.read_line(|piece| call.poll().and_then(|()| retrying(call, || line.extend(call, piece))))?;
-        // LuaJIT measures what it has read as a C string. So a zero hides the rest of its line, newline and all.
-        let Some(zero) = LUAJIT.then(|| memchr::memchr(0, &line[start..])).flatten() else { break };
-        line.truncate(start + zero);
-    }
+    stream.read_line(|piece| call.poll().and_then(|()| retrying(call, || line.extend(call, piece))))?;
     match line.bytes() {
         [] => return Ok(Val::NIL),
         [text @ .., b'\n'] if !keep_newline => line.truncate(text.len()),

@@ -1,0 +1,5 @@
+local file = assert(io.tmpfile())
+file:write("a\0b\nc\n")
+file:seek("set")
+assert(file:read() == "a\0b" and file:read() == "c")
+file:close()
