@@ -8,3 +8,5 @@ print(({ [one] = x, 3 })[1], ({ x + 1, [one] = x })[1], ({ [one] = x, x + 1 })[1
 print(unpack { [one] = x > 1 and "first" or "no", 1, 2, x, 4, [one + 4] = "fifth", 5, two() })
 print(pcall(function() return { [nil] = 1 } end))
 print(({ [0] = "zero", [true] = 1, [2.5] = x, [1 - 1] = "again" })[0])
+print(({ [3] = x, two() })[3], ({ [4] = x, x, two() })[4], ({ [8] = x, nil, nil, [9] = x, 1, 1, 1, 1, 1 })[8])
+print(({ [2] = 1, [one + 1] = nil, x, "s", [9] = nil, x, (nothing()), 1 })[5])

@@ -49,6 +49,8 @@ impl FrameRef {
         let in_scope =
             at.function.locals.iter().filter(|local| (local.start_pc..local.end_pc).contains(&(at.pc as u32)));
         let names = in_scope.map(|local| String::from_utf8_lossy(&local.name).into_owned());
+        // This one has no number.
+        let names = names.filter(|name| name != gibbous_bytecode::HIDDEN_LOCAL);
         Ok(names.zip((1..).map(Variable::Local)).filter(|(name, _)| !name.starts_with('(')).collect())
     }
 

@@ -430,8 +430,14 @@ impl Tables<'_> {
             self.replace_array(table, if is_huge { last.max(stored * 3 / 2) } else { last })?;
         }
         if table.is_sparse() && last > table.nominal().size() {
+            // The nominal array may grow to more than `last`, and no key inside it is looked for in the dictionary.
+            let mut grown = table.nominal();
+            grown.cover(last);
+            if grown.size() > table.array_capacity() {
+                self.replace_array(table, grown.size())?;
+            }
             table.reveal();
-            table.move_entries_to_array(last);
+            table.move_entries_to_array(grown.size());
             self.heap.note_rearranged(table);
         }
         table.fill(self.shapes, stored, first, count);
