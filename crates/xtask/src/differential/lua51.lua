@@ -74,7 +74,8 @@ do
     collectgarbage()
     local weak = setmetatable({}, { __mode = "v" })
     cell.is_finalized = false
-    plant(weak)
+    -- On a stack of its own, so that no register here keeps either object alive.
+    coroutine.wrap(plant)(weak)
     return weak
   end
 end
