@@ -1,6 +1,6 @@
--- Stops after 2,000 responses. wrk's own Lua is LuaJIT's bytecode.
+-- Checks each response. wrk's own Lua is LuaJIT's bytecode.
 local threads, sent = {}, 0
-good = 0
+good, bad = 0, 0
 
 function setup(thread)
   threads[#threads + 1] = thread
@@ -12,10 +12,9 @@ function request()
 end
 
 function response(status, headers)
-  if status == 200 and headers["X-Sum"] then good = good + 1 end
-  if good == 2000 then wrk.thread:stop() end
+  if status == 200 and headers["X-Sum"] then good = good + 1 else bad = bad + 1 end
 end
 
 function done()
-  print("good", threads[1]:get "good" >= 2000)
+  print("good", threads[1]:get "good" > 0, threads[1]:get "bad")
 end

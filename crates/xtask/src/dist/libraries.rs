@@ -90,13 +90,31 @@ fn exports(dialect: Dialect) -> Result<BTreeSet<String>> {
     Ok(fs::read_to_string(list)?.split_whitespace().map(String::from).collect())
 }
 
-pub fn write(archive: &Path, lib: &Path) -> Result<()> {
-    // A host may have its own function by a name that only another dialect uses, such as `luaL_register`.
+/// Copies Rust's archive, with all the objects that define the API made into one. A linker takes only the objects that
+/// a host needs, but the modules that the host loads may need any function.
+fn write_archive(source: &Path, archive: &Path) -> Result<()> {
     let lists = all().iter().map(|library| exports(library.dialect)).collect::<Result<Vec<_>>>()?;
-    let partial: BTreeSet<_> =
-        lists.iter().flatten().filter(|&name| lists.iter().any(|list| !list.contains(name))).collect();
-    let weak = partial.iter().map(|name| format!("--weaken-symbol={name}"));
-    build(Command::new("objcopy").args(weak).arg(archive).arg(lib.join(ARCHIVE)))?;
+    let names: BTreeSet<_> = lists.iter().flatten().map(String::as_str).collect();
+    // Rust's own library comes with bitcode, which `ar` would give to whatever plug-in for LLVM the system has.
+    build(
+        Command::new("objcopy").args(["--remove-section=.llvmbc", "--remove-section=.llvmcmd"]).args([source, archive]),
+    )?;
+    let index = String::from_utf8(Command::new("nm").arg("--print-armap").arg(archive).output()?.stdout)?;
+    let definitions = index.lines().filter_map(|line| line.split_once(" in "));
+    let members: BTreeSet<_> = definitions.filter(|(name, _)| names.contains(name)).map(|(_, member)| member).collect();
+    // A host may have its own function by a name that only another dialect uses, such as `luaL_register`.
+    let partial = names.iter().filter(|&&name| lists.iter().any(|list| !list.contains(name)));
+    let scratch = tempfile::tempdir()?;
+    let run = |command: &mut Command| build(command.current_dir(&scratch));
+    run(Command::new("ar").arg("x").arg(archive).args(&members))?;
+    run(Command::new("ld").args(["--relocatable", "-o", "api.o"]).args(&members))?;
+    run(Command::new("objcopy").args(partial.map(|name| format!("--weaken-symbol={name}"))).arg("api.o"))?;
+    run(Command::new("ar").arg("dS").arg(archive).args(&members))?;
+    run(Command::new("ar").arg("rs").arg(archive).arg("api.o"))
+}
+
+pub fn write(archive: &Path, lib: &Path) -> Result<()> {
+    write_archive(archive, &std::path::absolute(lib.join(ARCHIVE))?)?;
     all().iter().try_for_each(|library| library.write(lib))?;
     let mut shim = Command::new("cc");
     shim.args(["-shared", "-O2", "-fPIC", "-o"]).arg(lib.join("libgibbous-host.so"));
