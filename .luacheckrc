@@ -11,5 +11,5 @@ files["crates/xtask/src/differential/*.lua"] = { ignore = { "211", "241" } }
 -- Tests are odd on purpose, but one that reads a misspelt name may compare nil with nil and pass.
 files["**/tests/**"] = { only = { "0", "113" }, allow_defined = true }
 files["tests/software/hosts/magnet.lua"] = { read_globals = { "lighty" } }
-files["tests/software/lua51"] = { globals = { "vim", "ngx", "sysbench", "wrk" } }
+files["tests/software/lua51"] = { globals = { "vim", "ngx", "sysbench", "wrk", "get_option", "set_option" } }
 files["crates/compiler/tests/sampler/sampler.lua"] = { read_globals = { "y" } }
