@@ -75,8 +75,8 @@ fn one_file_chooses_the_target() {
 #[test]
 fn other_crates_ask_the_processor_only_whether_it_has_a_port() {
     let switches = ["jit/src/lib.rs", "capi/src/lib.rs", "cli/src/main.rs", "gibbous/src/lua.rs"];
-    // Debian's folders of C modules are named for the processor.
-    let others = ["abi/src/lib.rs", "sys/src/", "stdlib/src/package/path.rs"];
+    // Debian's folders of C modules are named for the processor, and `jit.arch` names it.
+    let others = ["abi/src/lib.rs", "sys/src/", "stdlib/src/package/path.rs", "stdlib/src/jit/mod.rs"];
     only_in(&[&switches[..], &others].concat(), &["target_arch"]);
 }
 
