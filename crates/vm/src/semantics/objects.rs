@@ -5,7 +5,7 @@ use gibbous_bytecode::number::{Number, NumberText, doubles};
 use crate::error::Result;
 use crate::heap::Gc;
 use crate::state::Vm;
-use crate::string::{Str, Strings};
+use crate::string::{ExternalBuffer, Str, Strings};
 use crate::table::{Nominal, Table, Tables};
 use crate::value::Value;
 
@@ -23,6 +23,16 @@ impl Vm {
     #[inline(always)]
     pub fn new_string(&mut self, bytes: &[u8]) -> Result<Gc<Str>> {
         self.strings().new_string(bytes)
+    }
+
+    /// From a native frame. It may collect, as [`Vm::retrying`] does.
+    pub fn new_external_string(&mut self, buffer: ExternalBuffer) -> Result<Gc<Str>> {
+        let string = self.retrying(|vm| vm.strings().new_external_string(&buffer))?;
+        if let Some(length) = buffer.owned_bytes() {
+            self.collector.external_buffers.add(string, buffer);
+            self.grow_metadata(length + 2 * size_of::<ExternalBuffer>());
+        }
+        Ok(string)
     }
 
     /// The number that stands for an integer of any size.

@@ -6,10 +6,9 @@
 
 use std::ffi::c_void;
 
-use super::{LONGEST_SHORT, Str};
+use super::{LONGEST_SHORT, Str, Strings};
 use crate::error::Result;
 use crate::heap::{AllocFunction, Gc, Kind};
-use crate::state::Vm;
 
 /// The host's bytes. Dropping this gives them back.
 pub struct ExternalBuffer {
@@ -26,6 +25,11 @@ impl ExternalBuffer {
     pub unsafe fn new(bytes: *const u8, length: usize, free: Option<AllocFunction>, data: *mut c_void) -> Self {
         ExternalBuffer { bytes, length, free, data }
     }
+
+    /// How many bytes dropping it frees, if it does anything.
+    pub(crate) fn owned_bytes(&self) -> Option<usize> {
+        self.free.map(|_| self.length)
+    }
 }
 
 impl Drop for ExternalBuffer {
@@ -37,23 +41,16 @@ impl Drop for ExternalBuffer {
     }
 }
 
-impl Vm {
-    /// From a native frame. It may collect, as [`Vm::retrying`] does.
-    pub fn new_external_string(&mut self, buffer: ExternalBuffer) -> Result<Gc<Str>> {
-        let (data, length, hash) = (buffer.bytes, buffer.length, self.strings.seed);
-        let string = self.retrying(|vm| {
-            if length <= LONGEST_SHORT {
-                // SAFETY: see `ExternalBuffer::new`.
-                return vm.new_string(unsafe { std::slice::from_raw_parts(data, length) });
-            }
-            let mut string = vm.heap.create(Kind::String, 0, |header| Str { header, hash, length, data })?;
-            string.header.flags |= Str::LONG;
-            Ok(string)
-        })?;
-        if buffer.free.is_some() {
-            self.collector.external_buffers.add(string, buffer);
-            self.grow_metadata(length + 2 * size_of::<ExternalBuffer>());
+impl Strings<'_> {
+    /// The caller must keep the buffer for as long as the string lives.
+    pub(crate) fn new_external_string(&mut self, buffer: &ExternalBuffer) -> Result<Gc<Str>> {
+        let (data, length, hash) = (buffer.bytes, buffer.length, self.table.seed);
+        if length <= LONGEST_SHORT {
+            // SAFETY: see `ExternalBuffer::new`.
+            return self.new_string(unsafe { std::slice::from_raw_parts(data, length) });
         }
+        let mut string = self.heap.create(Kind::String, 0, |header| Str { header, hash, length, data })?;
+        string.header.flags |= Str::LONG;
         Ok(string)
     }
 }
