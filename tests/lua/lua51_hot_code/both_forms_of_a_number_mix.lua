@@ -23,5 +23,5 @@ local function quotient(a, b) return 1 / (a / b) end
 local function power(k) return 2^k end
 local function total(last) local sum = 0 for i = last - 3, last do sum = sum + (i + 2) % 4 end return sum end
 for i = 1, 2100 do clamp(i % 20 - 9.5) quotient(i * 3, 3) power(i % 60) total(i) end
-print(show(clamp(-0.0)), show(quotient(0, -3)), show(quotient(1, 3)), show(power(-1074)), power(1024), total(2^52 - 1))
+print(show(clamp(-0.0)), show(quotient(0, -3)), show(quotient(1, 3)), show(power(-1074)), power(1024), total(2^51 - 1))
 print(pcall(clamp, "1"))

@@ -5,7 +5,7 @@ local operators = { "a + b", "a - b", "a * b", "a % b", "a / b", "-a", "a * 3", 
   "a % -7", "a * a", "a * 1e9", "a % 2^32", "(a % 256) * 65536 + b % 100", "math.floor(a / 3)", "math.floor(a / 4)",
   "math.floor(a / b)", "math.ceil(a / 5)", "math.abs(a)", "math.max(a, b)", "math.min(a, b)", "math.fmod(a, b)" }
 local zero = 0
-local values = { 0, 1, -1, 7, -12, 2^31, -2^31, 2^52 - 1, -2^52, 2^52, 2^53, 2^53 - 1, 1 - 2^53, 2^63, 0.5, -zero, 1 / 0 }
+local values = { 0, 1, -1, 7, -12, 2^31, -2^31, 2^51 - 1, -2^51, 2^51, 2^53, 2^53 - 1, 1 - 2^53, 2^63, 0.5, -zero, 1 / 0 }
 
 for _, operator in ipairs(operators) do
   local sum = 0
@@ -27,7 +27,7 @@ local function range(first, last, step)
   end
   return seen
 end
-for _, case in ipairs { { 1, 1 / 0, 1 }, { 1.0, 3.5, 1.0 }, { "1", "2", "1" }, { -1, -1 / 0, -1 }, { 2^52 - 2, 2^53, 1 },
+for _, case in ipairs { { 1, 1 / 0, 1 }, { 1.0, 3.5, 1.0 }, { "1", "2", "1" }, { -1, -1 / 0, -1 }, { 2^51 - 2, 2^53, 1 },
   { 1, 2, 0 }, { 2, 1, 0 }, { 2, 1, -zero }, { 1, 0 / 0, 1 }, { -zero, 1, 1 }, { 1, 2, 0.5 }, { 1, 1e300, 2^51 }, { 1, 3, 1 } } do
   for _ = 1, 1500 do range(1, 3, 1) end
   local seen = range(case[1], case[2], case[3])

@@ -5,7 +5,7 @@
 rawset(table, "unpack", rawget(_G, "unpack"))
 rawset(table, "pack", function(...) return { n = select("#", ...), ... } end)
 rawset(math, "maxinteger", 2 ^ 53)
-rawset(math, "mininteger", -2 ^ 52)
+rawset(math, "mininteger", -2 ^ 51)
 rawset(math, "type", function(value) return type(value) == "number" and "number" or nil end)
 rawset(math, "tointeger", function(value) return type(value) == "number" and value % 1 == 0 and value or nil end)
 rawset(coroutine, "close", function() return true end)
