@@ -71,6 +71,27 @@
 #define LUAL_BUFFERSIZE 1024
 #define LUAI_MAXALIGN double number; void *pointer; long long integer
 
+/* The decimal point of the locale, for code that includes <locale.h> */
+
+#define lua_getlocaledecpoint() (*localeconv()->decimal_point)
+
+/* Where modules are looked for by default */
+
+#ifdef GIBBOUS_LUA_5_5
+#define LUA_VDIR "5.5"
+#else
+#define LUA_VDIR "5.4"
+#endif
+#define LUA_ROOT "/usr/local/"
+#define LUA_LDIR LUA_ROOT "share/lua/" LUA_VDIR "/"
+#define LUA_CDIR LUA_ROOT "lib/lua/" LUA_VDIR "/"
+#define GIBBOUS_SCRIPTS_IN(folder) folder "?.lua;" folder "?/init.lua"
+#define LUA_PATH_DEFAULT \
+    GIBBOUS_SCRIPTS_IN(LUA_LDIR) ";" GIBBOUS_SCRIPTS_IN(LUA_CDIR) ";" \
+    GIBBOUS_SCRIPTS_IN("/usr/share/lua/" LUA_VDIR "/") ";" GIBBOUS_SCRIPTS_IN("./")
+#define LUA_CPATH_DEFAULT \
+    LUA_CDIR "?.so;/usr/lib/x86_64-linux-gnu/lua/" LUA_VDIR "/?.so;/usr/lib/lua/" LUA_VDIR "/?.so;" LUA_CDIR "loadall.so;./?.so"
+
 /* The characters of package.config */
 
 #define LUA_DIRSEP "/"

@@ -1,6 +1,8 @@
 /* What only Lua 5.5's interface has. */
 
 #include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "check.h"
 
@@ -223,11 +225,31 @@ static int a_coroutine_closes_itself(lua_State *L) {
     return 0;
 }
 
+static void *end_process(void *data, void *block, size_t old_size, size_t size) {
+    (void)data, (void)block, (void)old_size, (void)size;
+    /* Ending this way keeps Valgrind from counting the parent's memory as the child's leaks. */
+    execlp("true", "test", (char *)NULL);
+    return NULL;
+}
+
+static int an_exit_that_closes_frees_external_strings(lua_State *L) {
+    static const char text[] = "a text that is too long to be copied as a short string";
+    fflush(NULL);
+    pid_t child = fork();
+    if (child == 0) {
+        lua_pushexternalstring(L, text, sizeof text - 1, end_process, NULL);
+        LUA("os.exit(1, true)");
+    }
+    int status;
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+    return 0;
+}
+
 const luaL_Reg own_tests[] = {
     TEST(external_strings_are_freed_when_they_die), TEST(external_strings_are_like_any_other),
     TEST(few_large_buffers_wait_for_the_collector), TEST(a_buffer_is_freed_if_its_string_cannot_be_made),
     TEST(chunks_load_from_fixed_buffers), TEST(a_dump_says_when_it_ends), TEST(numbers_are_written_to_buffers),
     TEST(libraries_are_selected), TEST(parameters_have_numbers), TEST(frames_know_what_call_has_added),
-    TEST(a_coroutine_closes_itself), {0}};
+    TEST(a_coroutine_closes_itself), TEST(an_exit_that_closes_frees_external_strings), {0}};
 
 #endif

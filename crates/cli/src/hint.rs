@@ -53,6 +53,10 @@ impl<'a> Program<'a> {
     pub fn hint(self, options: &Options) -> Option<String> {
         let mut others = Dialect::ALL.into_iter().filter(|&other| other != options.dialect && self.can_be_read_again());
         let other = others.find(|&other| self.loads_in(other, options))?;
+        // It may have failed for where it was loaded, as at the end of a cycle of `require`.
+        if self.loads_in(options.dialect, options) {
+            return None;
+        }
         Some(format!("this is not {}, but it is {other}: try --lua={}", options.dialect, other.version))
     }
 }

@@ -341,6 +341,10 @@ fn modules_and_standard_input_get_a_hint_too() {
     run_with(&[], &["-"], "#!/bin/lua\nlocal goto = 1").fails("try --lua=5.1");
     std::fs::write(concat!(env!("CARGO_TARGET_TMPDIR"), "/hinted.lua"), "global x").unwrap();
     run(&["-e", "require 'hinted'"]).fails("try --lua=5.5");
+    std::fs::write(concat!(env!("CARGO_TARGET_TMPDIR"), "/cyclic.lua"), "require 'cyclic'").unwrap();
+    let cyclic = run(&["-e", "require 'cyclic'"]);
+    cyclic.fails("stack overflow");
+    assert!(!cyclic.errors.contains("--lua"));
 }
 
 fn luajit(arguments: &[&str], input: &str) -> Outcome {

@@ -115,6 +115,9 @@ impl Call {
         }
         last_words(self);
         crate::debugging::Debuggee(self).report_exit(code);
+        if close {
+            self.vm().collector.external_buffers.clear();
+        }
         std::process::exit(code)
     }
 

@@ -147,7 +147,29 @@ impl Vm {
 
     /// Goes back to a native frame after `outcome`, closing the variables from `level` up, and leaves the thread's top
     /// there. Returns the outcome as the `__close` methods left it.
-    pub fn restore(&mut self, checkpoint: Checkpoint, level: usize, mut outcome: Result<()>) -> Result<()> {
+    ///
+    /// A coroutine that is closing itself goes on doing so even if one of them fails, so no catcher on the way may see that
+    /// error. It waits in the roots for the next variable, or for the thread's resumer.
+    pub fn restore(&mut self, checkpoint: Checkpoint, level: usize, outcome: Result<()>) -> Result<()> {
+        if outcome != Err(Throw::Abort) || !self.is_closing_itself() || self.foreign.exception.is_some() {
+            return self.close_above(checkpoint, level, outcome);
+        }
+        let so_far = self.take_closing_failure().unwrap_or(Throw::Abort);
+        if let Err(throw) = self.close_above(checkpoint, level, Err(so_far))
+            && throw != Throw::Abort
+        {
+            self.roots.closing_failure = Some((throw, self.roots.error_value));
+        }
+        Err(Throw::Abort)
+    }
+
+    fn take_closing_failure(&mut self) -> Option<Throw> {
+        let (throw, value) = self.roots.closing_failure.take()?;
+        self.roots.error_value = value;
+        Some(throw)
+    }
+
+    fn close_above(&mut self, checkpoint: Checkpoint, level: usize, mut outcome: Result<()>) -> Result<()> {
         let mut thread = self.current;
         // An exception waits here while variables are closed, and goes on whatever their methods do.
         let exception = self.foreign.exception.take().zip(outcome.err());
@@ -164,10 +186,7 @@ impl Vm {
             thread.push(error.unwrap_or(Value::NIL));
             match self.call_values(&call[..count]) {
                 Ok(_) => self.roots.error_value = thread.pop(),
-                Err(throw) => {
-                    thread.is_closing_itself &= throw == Throw::Abort;
-                    outcome = Err(throw);
-                }
+                Err(throw) => outcome = Err(throw),
             }
         }
         thread.top = thread.stack + level;
@@ -232,6 +251,10 @@ impl Vm {
         let outcome = self.restore(Checkpoint { base: 1, nesting: self.nesting }, 1, outcome);
         thread.hooks.failed_at = failed_hook;
         thread.hooks.drop_frames(1);
-        if std::mem::take(&mut thread.is_closing_itself) && outcome == Err(Throw::Abort) { Ok(()) } else { outcome }
+        if std::mem::take(&mut thread.is_closing_itself) && outcome == Err(Throw::Abort) {
+            self.take_closing_failure().map_or(Ok(()), Err)
+        } else {
+            outcome
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! The roots: what a state itself keeps alive, apart from its running thread and its [names](crate::semantics::Names).
 
 use super::CollectorMode;
+use crate::error::Throw;
 use crate::heap::Gc;
 use crate::object::Thread;
 use crate::state::Vm;
@@ -20,6 +21,8 @@ pub struct Roots {
     pub type_metatables: [Option<Gc<Table>>; TYPE_NAMES.len()],
     /// The value of the error in flight.
     pub(crate) error_value: Value,
+    /// The error of a `__close` method, while the coroutine that was closing itself goes on unwinding.
+    pub(crate) closing_failure: Option<(Throw, Value)>,
     /// Keeps a value alive across an emergency collection.
     pub(crate) pinned: Value,
     /// The values that the host's handles keep alive.
@@ -36,6 +39,7 @@ impl Roots {
         environments: Vec::new(),
         type_metatables: [None; _],
         error_value: Value::NIL,
+        closing_failure: None,
         pinned: Value::NIL,
         handles: Vec::new(),
     };
@@ -56,6 +60,7 @@ impl Vm {
         for table in self.roots.type_metatables.into_iter().flatten().chain(environments) {
             self.heap.mark(table.object());
         }
+        self.roots.closing_failure.into_iter().for_each(|(_, value)| self.heap.mark_value(value));
         for values in [&[self.roots.error_value, self.roots.pinned, self.limits.message], &self.roots.handles[..]] {
             values.iter().for_each(|&value| self.heap.mark_value(value));
         }

@@ -1,5 +1,6 @@
 -- What programs in Lua 5.1 start with, besides `prelude.lua`. A paragraph that defines one of its names takes the place of
--- the paragraph there. The others come first.
+-- the paragraph there. The others come first. This one only stands in for what they use from there.
+local sum, cell, see_all = 0, {}, print
 
 -- Stand-ins for the later library functions that the shared grammar uses.
 rawset(table, "unpack", rawget(_G, "unpack"))
