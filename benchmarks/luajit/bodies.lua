@@ -5,22 +5,22 @@ typedef struct { double x, y, z; } vector;
 typedef struct { vector position, velocity; double mass; } body;
 ]]
 
----@class Vector
+---@class CVector
 ---@field x number
 ---@field y number
 ---@field z number
----@operator add(Vector): Vector
----@operator sub(Vector): Vector
----@operator mul(number): Vector
+---@operator add(CVector): CVector
+---@operator sub(CVector): CVector
+---@operator mul(number): CVector
 local methods = {}
 
----@param other Vector
+---@param other CVector
 ---@return number
 function methods:dot(other) return self.x * other.x + self.y * other.y + self.z * other.z end
 
----@type fun(x: number, y: number, z: number): Vector
+---@type fun(x: number, y: number, z: number): CVector
 local vector
----@type table<string, fun(a: Vector, b: any): Vector>
+---@type table<string, fun(a: CVector, b: any): CVector>
 local operators = {
   __add = function(a, b) return vector(a.x + b.x, a.y + b.y, a.z + b.z) end,
   __sub = function(a, b) return vector(a.x - b.x, a.y - b.y, a.z - b.z) end,

@@ -13,6 +13,7 @@ rawset(coroutine, "close", function() return true end)
 rawset(_G, "rawlen", function(value) return #value end)
 
 local bit, setfenv, getfenv = require "bit", rawget(_G, "setfenv"), rawget(_G, "getfenv")
+local frexp = rawget(math, "frexp")
 
 -- The result is small enough that sums of products of two are exact, and so the same in any order.
 ---@param value any
@@ -24,7 +25,7 @@ local function weigh(value)
   if value ~= value then return 7 end
   if value == 0 or value - value ~= 0 then return (value > 0 or 1 / value > 0) and 11 or 13 end
   if value % 1 == 0 and -1e5 < value and value < 1e5 then return value end
-  local fraction, exponent = math.frexp(value)
+  local fraction, exponent = frexp(value)
   return math.fmod(fraction * 2 ^ 53, 1000003) + exponent
 end
 
