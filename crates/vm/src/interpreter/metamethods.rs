@@ -65,6 +65,7 @@ impl Vm {
             GetUpvalueField | GetKeyed | GetElement | GetField | GetMethod | Unm | UnmDouble | BNot | Length => {
                 at.load(result)
             }
+            Bits | BitsConstant => at.produce(result, 1),
             Fallback | FallbackConstant => {
                 at.base.at_byte(site.offset(-1).a).set(result);
                 at.advance(1)
@@ -90,7 +91,13 @@ impl Vm {
                     self.current.hooks.mask() != 0 && !self.current.was_interrupted();
                 Flow::Continue
             }
-            _ => at.advance(1),
+            kind => {
+                debug_assert!(
+                    matches!(kind, SetUpvalueField | SetField | SetKeyed | SetElement),
+                    "{kind:?} drops its result"
+                );
+                at.advance(1)
+            }
         };
         self.go_on_at(at.site)
     }
