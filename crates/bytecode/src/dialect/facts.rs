@@ -206,6 +206,8 @@ pub struct Collection {
     pub has_generational_mode: bool,
     /// Whether asking for a collection or a step also restarts the collector, and ends its pause.
     pub requests_restart: bool,
+    /// Whether, after a collection that was asked for, the next comes once a small heap has grown by twice its size.
+    pub requests_shrink_nursery: bool,
     /// Whether an error in a finalizer is a warning, not a line on standard error.
     pub warns_of_errors: bool,
     /// How often a state that is closing looks for userdata to finalize, since finalizers may make more.

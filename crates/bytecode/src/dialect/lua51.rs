@@ -82,6 +82,7 @@ pub(super) static LUA_51: Description = Description {
         clears_values_late: true,
         has_generational_mode: false,
         requests_restart: true,
+        requests_shrink_nursery: true,
         warns_of_errors: false,
         closing_rounds: 10,
     },

@@ -9,6 +9,7 @@ pub(super) const AS_PUC_LUA_COLLECTS: Collection = Collection {
     clears_values_late: false,
     has_generational_mode: true,
     requests_restart: false,
+    requests_shrink_nursery: false,
     warns_of_errors: true,
     closing_rounds: 1,
 };

@@ -55,6 +55,11 @@ impl Collector {
         self.nursery.earned = SMALLEST_NURSERY;
     }
 
+    /// A program that asks for a collection is watching its size, so it has to earn the whole nursery again.
+    pub(super) fn fit_nursery_to_heap(&mut self) {
+        (self.nursery.earned, self.nursery.allocated_ever) = (FIRST_NURSERY.max(2 * self.baseline), 0);
+    }
+
     /// The bytes of empty blocks that the program is likely to want before the next full collection.
     pub(super) fn useful_spare(&self) -> usize {
         self.baseline + self.nursery() + 2 * self.nursery().min(SMALLEST_NURSERY)

@@ -62,6 +62,10 @@ impl Vm {
     pub(crate) fn collect_fully(&mut self) -> Result<()> {
         self.collector.is_stopped &= !self.options.dialect.collection.requests_restart;
         self.timed(Vm::run_full_cycle);
+        if self.options.dialect.collection.requests_shrink_nursery {
+            self.collector.fit_nursery_to_heap();
+            self.tighten_budget();
+        }
         self.trim_stacks(self.current);
         self.run_finalizers(usize::MAX)
     }
