@@ -50,7 +50,7 @@ for (const options of modes) {
       local function scaled(list)
         for _, item in ipairs(list) do
           local half = item / 2
-          print(half * scale + up) -- here
+          print(half * scale + up) --@here
         end
       end
       setfenv(scaled, setmetatable({ scale = 3 }, { __index = _G }))({ 4 })`;

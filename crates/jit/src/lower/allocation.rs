@@ -51,10 +51,13 @@ impl<M: MacroAssembler> Lowering<'_, M> {
 
     /// Tells the collector when a value that it has not marked is stored in an object that it has already scanned.
     pub(super) fn barrier(&mut self, object: Register, tag: Operand, payload: Operand, live: RegisterSet) {
+        // A tag that the builder did not know may have become a constant since, as when a phi turns out to be needless.
+        if matches!(tag, Operand::Immediate(tag) if tag < Tag::String as u64) {
+            return;
+        }
         let done = self.masm.label();
         let remember = self.defer(done, move |this| {
             let (masm, target, color) = (&mut this.masm, M::COUNT, M::SCRATCH);
-            // The builder emits no barrier for a constant tag unless it is that of an object.
             if !matches!(tag, Operand::Immediate(_)) {
                 masm.branch(Condition::Below, tag, Tag::String, done);
             }
