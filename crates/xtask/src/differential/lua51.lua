@@ -15,12 +15,39 @@ rawset(_G, "rawlen", function(value) return #value end)
 local bit, setfenv, getfenv = require "bit", rawget(_G, "setfenv"), rawget(_G, "getfenv")
 local frexp = rawget(math, "frexp")
 
+local ffi, buffers, band = require "ffi", require "string.buffer", bit.band
+
+ffi.cdef [[
+typedef struct mixed {
+  int8_t i8; uint16_t u16; int32_t i32; uint32_t u32; int64_t wide; double d; float f;
+  unsigned low : 5; int high : 11; bool flag; struct { int16_t x, y; } inner; uint8_t bytes[4]; struct mixed *next;
+} mixed;
+typedef union { uint64_t wide; int32_t halves[2]; uint8_t bytes[8]; } overlay;
+]]
+
+-- Memory that lasts as long as the program.
+local arena, pool, Mixed = ffi.new("uint8_t[256]"), ffi.new("mixed[16]"), ffi.typeof("mixed")
+debug.getregistry().anchors = { arena, pool }
+for index = 0, 255 do arena[index] = index * 37 end
+
+local Vector
+Vector = ffi.metatype("struct { double x, y; }", {
+  __add = function(a, b) return Vector(a.x + b.x, a.y + b.y) end,
+  __len = function(a) return a.x * a.y end,
+  __index = { scaled = function(a, by) return Vector(a.x * by, a.y * by) end },
+})
+
+---@param value any
+---@return boolean
+local function is_wide(value) return ffi.istype("int64_t", value) or ffi.istype("uint64_t", value) end
+
 -- The result is small enough that sums of products of two are exact, and so the same in any order.
 ---@param value any
 ---@return integer
 local function weigh(value)
   local kind = type(value)
   if kind == "string" then return #value * 599 + (value:byte(#value / 2) or 0) * 257 + (value:byte(-1) or 0) end
+  if kind == "cdata" and is_wide(value) then return tonumber(value % 1000003) --[[@as integer]] end
   if kind ~= "number" then return value and #kind or value == nil and -1 or -2 end
   if value ~= value then return 7 end
   if value == 0 or value - value ~= 0 then return (value > 0 or 1 / value > 0) and 11 or 13 end
@@ -46,7 +73,7 @@ local function show(value, is_nested)
     return "{" .. table.concat(entries, " ") .. "}"
   end
   if kind == "number" or kind == "string" then return string.format(kind == "number" and "%.17g" or "%q", value) end
-  return (kind == "nil" or kind == "boolean") and tostring(value) or kind
+  return (kind == "nil" or kind == "boolean" or kind == "cdata" and is_wide(value)) and tostring(value) or kind
 end
 
 ---@param ... any The arguments of debug.traceback
@@ -87,6 +114,15 @@ end
 ---@return boolean
 local function is_border(list, length)
   return list[length + 1] == nil and (list[math.max(length, 1)] ~= nil) == (length > 0)
+end
+
+-- Weighs every byte, where `see` would only sample them.
+---@param text string
+---@return integer
+local function digest(text)
+  local total = #text
+  for index = 1, #text do total = (total * 33 + text:byte(index)) % 65521 end
+  return total
 end
 
 -- New globals, in which the old ones show through.
