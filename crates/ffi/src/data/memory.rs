@@ -171,6 +171,7 @@ impl Place {
     }
 
     /// `count` bytes, or those before the first zero.
+    #[inline]
     pub fn bytes<'a>(self, count: Option<usize>) -> &'a [u8] {
         match count {
             Some(0) => &[],

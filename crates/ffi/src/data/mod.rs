@@ -126,16 +126,7 @@ impl<'a> Context<'a> {
     /// C data of `size` zero bytes, and where they are.
     #[inline]
     pub fn allocate(self, id: TypeId, size: usize) -> Result<(Val<'a>, Place)> {
-        let (vm, alignment) = (self.call.vm(), self.ffi.types[id].alignment);
-        if self.ffi.types[id].is_inline() {
-            let cdata = vm.new_cdata(id.0, size)?;
-            return Ok((Val::new(cdata.into()), Place(cdata.payload())));
-        }
-        let cdata = vm.new_cdata(id.0, size.saturating_add(16 + alignment.saturating_sub(CData::INLINE_ALIGNMENT)))?;
-        let head = Place(cdata.payload());
-        let place = Place::at((head.address() + 16).next_multiple_of(alignment as u64));
-        head.set_integer(8, place.address() as i64);
-        head.offset(8).set_integer(8, size as i64);
+        let (cdata, place) = self.ffi.allocate(self.call.vm(), id, size)?;
         Ok((Val::new(cdata.into()), place))
     }
 
@@ -144,5 +135,23 @@ impl<'a> Context<'a> {
         let (cdata, id) = (value.raw().as_cdata()?, self.data(value)?.id);
         let is_variable = self.ffi.types[TypeId(cdata.type_id)].is_variable;
         if is_variable { Some(Place(cdata.payload()).offset(8).word() as usize) } else { self.ffi.types[id].size }
+    }
+}
+
+impl Ffi {
+    /// C data of `size` zero bytes, and where they are.
+    #[inline]
+    pub fn allocate(&self, vm: &mut Vm, id: TypeId, size: usize) -> Result<(Gc<CData>, Place)> {
+        let alignment = self.types[id].alignment;
+        if self.types[id].is_inline() {
+            let cdata = vm.new_cdata(id.0, size)?;
+            return Ok((cdata, Place(cdata.payload())));
+        }
+        let cdata = vm.new_cdata(id.0, size.saturating_add(16 + alignment.saturating_sub(CData::INLINE_ALIGNMENT)))?;
+        let head = Place(cdata.payload());
+        let place = Place::at((head.address() + 16).next_multiple_of(alignment as u64));
+        head.set_integer(8, place.address() as i64);
+        head.offset(8).set_integer(8, size as i64);
+        Ok((cdata, place))
     }
 }

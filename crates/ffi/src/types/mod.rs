@@ -83,7 +83,7 @@ pub struct Type {
     pub size: Option<usize>,
     pub alignment: usize,
     /// Whether it is, or ends with, an array declared with `[?]`.
-    pub(crate) is_variable: bool,
+    pub is_variable: bool,
     /// The same type without qualifiers or an alignment attribute.
     pub plain: TypeId,
     depth: usize,
@@ -312,7 +312,7 @@ impl Types {
     }
 
     /// For a variable-length type, the size of its fixed part and that of each element.
-    pub(crate) fn variable_layout(&self, id: TypeId) -> Option<(usize, usize)> {
+    pub fn variable_layout(&self, id: TypeId) -> Option<(usize, usize)> {
         match (self[id].kind, self.record(id)) {
             (Kind::Array(element, Length::Variable), _) => Some((0, self[element].size?)),
             (_, Some(record)) => Some((record.fixed_size, self.variable_layout(record.fields.last()?.id)?.1)),

@@ -7,7 +7,9 @@ mod c_calls;
 pub mod digits;
 
 use gibbous_bytecode::number::{self, ArithOp, Number, NumberText};
+use gibbous_ffi::Ffi;
 use gibbous_ffi::data::Place;
+use gibbous_ffi::types::TypeId;
 use gibbous_vm::Vm;
 use gibbous_vm::cache::SitePtr;
 use gibbous_vm::heap::{Gc, Header, class_of};
@@ -276,6 +278,10 @@ helpers! {
     Terminated [QUERY] fn(vm, string: Gc<Str>) -> u64 { vm.terminated(string).map_or(DECLINED, |bytes| bytes as u64) }
     /// The string of so many bytes of C memory or, for a negative count, of those before a zero.
     CString [QUERY] fn(vm, address: u64, count: i64) -> u64 { object(vm.new_string(Place::at(address).bytes(usize::try_from(count).ok()))) }
+    NewCData [changes(In::NONE)] fn(vm, id: u32, size: usize) -> u64 {
+        let ffi = Ffi::of(vm).expect("the type is known");
+        object(ffi.allocate(vm, TypeId(id), size).map(|(cdata, _)| cdata))
+    }
     CopyBytes [changes(In::C_MEMORY)] fn(_, target: u64, source: u64, count: usize) -> u64 {
         Place::at(target).copy_from(Place::at(source), count);
         0
@@ -320,6 +326,16 @@ helpers! {
     SetBuffer [changes(In::C_MEMORY)] fn(vm, buffer: StringBuffer, string: Gc<Str>) -> u64 {
         buffer.borrow_string(vm, string);
         0
+    }
+    LendToBuffer [changes(In::C_MEMORY)] fn(vm, buffer: StringBuffer, address: u64, count: usize, tag: Tag, payload: u64) -> u64 {
+        // SAFETY: the script vouches for its C data.
+        unsafe { buffer.borrow(vm, Value { tag, payload }, Place::at(address).bytes(Some(count))) };
+        0
+    }
+    /// The string of up to `most` bytes, from so many after the first unread one.
+    PeekInBuffer [changes(In::C_MEMORY)] fn(vm, buffer: StringBuffer, offset: usize, most: usize) -> u64 {
+        let rest = buffer.unread().get(offset..).unwrap_or_default();
+        object(vm.new_string(&rest[..most.min(rest.len())]))
     }
     TakeFromBuffer [changes(In::C_MEMORY)] fn(vm, buffer: StringBuffer, most: usize) -> u64 {
         object(vm.new_string(&buffer.unread()[..most.min(buffer.unread().len())]).inspect(|_| buffer.skip(most)))

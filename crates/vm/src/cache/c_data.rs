@@ -2,6 +2,7 @@
 
 use super::{Cache, MOST_CASES, Site, SitePtr};
 use crate::call::builtin::Intrinsic;
+use crate::call::ffi::BufferMethod;
 use crate::error::Result;
 use crate::frame::LinkKind;
 use crate::slot::SlotPtr;
@@ -55,7 +56,7 @@ impl Vm {
                         Intrinsic::Ffi(_)
                             | Intrinsic::Bit(_)
                             | Intrinsic::ToNumber
-                            | Intrinsic::Buffer(crate::call::ffi::BufferMethod::PutCData)
+                            | Intrinsic::Buffer(BufferMethod::PutCData | BufferMethod::Set)
                     )
                 )
         };

@@ -41,7 +41,7 @@ impl Builder<'_> {
         let pieces = match method {
             Put => or_decline!(others.iter().map(|&value| self.piece(value)).collect()),
             PutFormatted => or_decline!(self.formatted_pieces(others)),
-            Get if others.len() > 1 => return Ok(None),
+            Get if others.len() > 1 => return self.get_several(buffer, others),
             Set if !others.first().is_some_and(|&source| self.may_be(source, Tag::String)) => return Ok(None),
             Reserve | Lend if !self.oracle.has_c_data() => return Ok(None),
             PutCData => return Ok(None),
@@ -91,7 +91,28 @@ impl Builder<'_> {
         }]))
     }
 
-    pub(super) fn put_c_data(&mut self, arguments: &[Operand]) -> Built<Option<Lua>> {
+    /// `get` with several counts. No byte is consumed until every string has been made, since making one may exit.
+    fn get_several(&mut self, buffer: Lua, counts: &[Lua]) -> Built<Option<Vec<Lua>>> {
+        let mut limits = Vec::new();
+        for &count in counts {
+            let is_rest = count.is(Tag::Nil);
+            limits.push(if is_rest {
+                self.count(layout::LONGEST_BUFFER)
+            } else {
+                or_decline!(self.buffer_count(count)?)
+            });
+        }
+        let (object, mut offset, mut strings) = (self.expect_buffer(buffer)?.payload, ValueId::ZERO, Vec::new());
+        for most in limits {
+            strings.push(Lua::new(Tag::String, self.ask(Helper::PeekInBuffer, &[object, offset, most])?));
+            offset = self.emit(Op::Add, &[offset, most]);
+        }
+        self.emit(Op::Helper(Helper::SkipInBuffer), &[object, offset]);
+        Ok(Some(strings))
+    }
+
+    /// `putcdata`, or `set` with C data.
+    pub(super) fn take_c_memory(&mut self, method: BufferMethod, arguments: &[Operand]) -> Built<Option<Lua>> {
         let &[buffer, source, count] = arguments else { return Ok(None) };
         if !self.may_be(buffer.value, Tag::Userdata) || self.operand_tags(source) != TagSet::of(Tag::CData) {
             return Ok(None);
@@ -99,6 +120,12 @@ impl Builder<'_> {
         let address = or_decline!(self.followed(TypeId::CONST_VOID_POINTER, source)?);
         let count = or_decline!(self.buffer_count(count.value)?);
         let buffer = self.expect_buffer(buffer.value)?;
+        if method == Set {
+            let owner = self.expect_tag(self.resolve(source.value), Tag::CData)?;
+            let arguments = self.arguments(&[buffer.payload, address, count], &[owner]);
+            self.emit(Op::Helper(Helper::LendToBuffer), &arguments);
+            return Ok(Some(buffer));
+        }
         self.ask(Helper::AppendToBuffer, &[buffer.payload, address, count]).map(|_| Some(buffer))
     }
 

@@ -1,14 +1,17 @@
 //! Making C data: `ffi.new`, the call of a ctype object, and `ffi.cast`.
 
 use gibbous_ffi::types::{Bits, Kind, TypeId};
+use gibbous_vm::deopt::Reason;
 use gibbous_vm::semantics::Event;
 use gibbous_vm::value::{Tag, TagSet};
 
 use super::convert::Rules;
 use super::memory::{CLocation, MOST_INLINE_BYTES};
 use super::{Operand, or_decline};
+use crate::build::core::facts::Fact;
 use crate::build::{Builder, Built};
-use crate::ir::Lua;
+use crate::ir::{Condition, Lua, Op};
+use crate::runtime::Helper;
 
 impl Builder<'_> {
     /// The type, offset and bits of the members that so many initializers go to, if all are scalars.
@@ -34,13 +37,38 @@ impl Builder<'_> {
         (members.len() >= count && members.iter().all(|member| self.is_scalar(member.0))).then_some(members)
     }
 
+    /// An aggregate that is too large to be virtual, or has a variable length, if it gets no initializer.
+    fn construct_zeroed(&mut self, id: TypeId, arguments: &[Operand]) -> Built<Option<Lua>> {
+        /// Anything larger is left to the FFI, which knows the true limit.
+        const MOST_BYTES: usize = 1 << 30;
+        let own = self.c_type(id);
+        let size = match (own.is_variable, arguments) {
+            (false, []) => self.count(or_decline!(own.size)),
+            (true, &[count]) if self.operand_tags(count).is_within(TagSet::NUMBERS) => {
+                let (fixed, stride) = or_decline!(self.oracle.c_types().variable_layout(id));
+                let limit = self.count(or_decline!(MOST_BYTES.saturating_sub(fixed).checked_div(stride)));
+                let (count, stride) = (or_decline!(self.c_integer(count)?), self.count(stride));
+                self.guard(Condition::Below, count, limit, Reason::Bounds)?;
+                let elements = self.emit(Op::Multiply, &[count, stride]);
+                self.add(elements, fixed as i64)
+            }
+            _ => return Ok(None),
+        };
+        let id = self.count(id.0 as usize);
+        let object = self.ask(Helper::NewCData, &[id, size])?;
+        self.learn_word(Fact::CType(object), id);
+        Ok(Some(Lua::new(Tag::CData, object)))
+    }
+
     pub(super) fn construct(&mut self, id: TypeId, initializers: &[Operand]) -> Built<Option<Lua>> {
         let own = self.c_type(id);
-        let is_plain = own.is_inline() && (own.kind.is_aggregate() || self.is_scalar(id));
-        let size = or_decline!(own.size.filter(|&size| is_plain && size <= MOST_INLINE_BYTES));
         if own.kind == Kind::Record && !or_decline!(self.oracle.metatype_handler(id, Event::Gc)).is_nil() {
             return Ok(None);
         }
+        let is_plain = own.is_inline() && (own.kind.is_aggregate() || self.is_scalar(id));
+        let Some(size) = own.size.filter(|&size| is_plain && size <= MOST_INLINE_BYTES) else {
+            return if own.kind.is_aggregate() { self.construct_zeroed(id, initializers) } else { Ok(None) };
+        };
         if let [only] = *initializers
             && own.kind.is_aggregate()
             && !self.operand_tags(only).is_within(TagSet::NUMBERS)

@@ -2,8 +2,8 @@
 
 use gibbous_ffi::types::TypeId;
 use gibbous_vm::Intrinsic;
-use gibbous_vm::call::ffi::BufferMethod::PutCData;
-use gibbous_vm::call::ffi::FfiFunction;
+use gibbous_vm::call::ffi::BufferMethod::{PutCData, Set};
+use gibbous_vm::call::ffi::{BitOperation, FfiFunction};
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::frame::LinkKind;
 use gibbous_vm::value::{Tag, TagSet};
@@ -36,13 +36,13 @@ impl Builder<'_> {
     pub fn build_c_intrinsic(&mut self, intrinsic: Intrinsic, call: Call) -> Built<bool> {
         let is_ours = matches!(
             intrinsic,
-            Intrinsic::Ffi(_) | Intrinsic::Bit(_) | Intrinsic::ToNumber | Intrinsic::Buffer(PutCData)
+            Intrinsic::Ffi(_) | Intrinsic::Bit(_) | Intrinsic::ToNumber | Intrinsic::Buffer(PutCData | Set)
         );
         let Some(arguments) = is_ours.then(|| self.c_arguments(call)).flatten() else { return Ok(false) };
         let results = match (intrinsic, &arguments[..]) {
             (Intrinsic::Ffi(function), _) => self.ffi_function(function, &arguments)?,
             (Intrinsic::Bit(operation), _) => self.bit_operation(operation, &arguments)?.map(Some),
-            (Intrinsic::Buffer(_), _) => self.put_c_data(&arguments)?.map(Some),
+            (Intrinsic::Buffer(method), _) => self.take_c_memory(method, &arguments)?.map(Some),
             (_, &[only]) if self.operand_tags(only) == TagSet::of(Tag::CData) => self.data_to_number(only)?.map(Some),
             _ => None,
         };
@@ -70,7 +70,7 @@ impl Builder<'_> {
 
     /// The double that is nearest to an integer of 64 bits.
     fn wide_to_float(&mut self, word: ValueId, is_unsigned: bool) -> ValueId {
-        if !is_unsigned {
+        if !is_unsigned || self.is_shifted_right(word) {
             return self.emit(Op::IntegerToFloat, &[word]);
         }
         // Each half converts exactly, so their sum is rounded just once.
@@ -79,6 +79,13 @@ impl Builder<'_> {
         let scale = self.bits(2f64.powi(32).to_bits(), Class::Float);
         let high = self.emit(Op::FloatMultiply, &[high, scale]);
         self.emit(Op::FloatAdd, &[high, low])
+    }
+
+    /// Whether a word has no top bit for that reason, as in `tonumber(bit.rshift(random, 11))`.
+    fn is_shifted_right(&self, word: ValueId) -> bool {
+        let instruction = &self.graph[word];
+        instruction.op == Op::Wide(BitOperation::ShiftRight)
+            && self.graph.constant(instruction.operands[1]).is_some_and(|count| count % 64 != 0)
     }
 
     /// The type that a constant text spells, that a ctype object stands for, or that C data has.
@@ -121,8 +128,17 @@ impl Builder<'_> {
                 let address = or_decline!(self.followed(id, pointer)?);
                 Lua::new(Tag::String, self.ask(Helper::CString, &[address, length])?)
             }
-            (Copy, &[target, source, length]) => {
-                let length = or_decline!(self.byte_count(length)?);
+            (Copy, &[target, source, ref length @ ..]) => {
+                let length = match *length {
+                    // A string is copied with the zero after it.
+                    [] if self.operand_tags(source) == TagSet::of(Tag::String) => {
+                        let string = self.expect_tag(source.value, Tag::String)?;
+                        let length = self.string_length(string);
+                        self.add(length, 1)
+                    }
+                    [length] => or_decline!(self.byte_count(length)?),
+                    _ => return Ok(None),
+                };
                 let target = or_decline!(self.followed(TypeId::VOID_POINTER, target)?);
                 let source = or_decline!(self.followed(TypeId::CONST_VOID_POINTER, source)?);
                 match self.known_integer(length).map(|length| length as usize) {
@@ -137,7 +153,10 @@ impl Builder<'_> {
                 let length = or_decline!(self.byte_count(length)?);
                 let byte = or_decline!(byte.first().map_or(Ok(Some(ValueId::ZERO)), |&byte| self.c_integer(byte))?);
                 let target = or_decline!(self.followed(TypeId::VOID_POINTER, target)?);
-                self.emit(Op::Helper(Helper::FillBytes), &[target, byte, length]);
+                match self.known_integer(length).map(|length| length as usize) {
+                    Some(length @ ..=MOST_INLINE_BYTES) => self.fill_bytes(CLocation::At(target, 0), byte, length),
+                    _ => drop(self.emit(Op::Helper(Helper::FillBytes), &[target, byte, length])),
+                }
                 return Ok(Some(None));
             }
             (New | Cast | TypeOf | SizeOf | AlignOf | OffsetOf | IsType, &[first, ref others @ ..]) => {

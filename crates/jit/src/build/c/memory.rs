@@ -325,6 +325,13 @@ impl Builder<'_> {
         self.in_class(word, class)
     }
 
+    /// Stores the low byte of a word so many times.
+    pub(super) fn fill_bytes(&mut self, target: CLocation, byte: ValueId, size: usize) {
+        let (byte, in_each_byte) = (self.extract(byte, 0, 8, false), self.integer(0x0101_0101_0101_0101));
+        let word = self.emit(Op::Multiply, &[byte, in_each_byte]);
+        pieces(size).for_each(|(offset, size)| self.store_scalar(target.offset(offset), size, word));
+    }
+
     /// The two may overlap.
     pub(super) fn copy_bytes(&mut self, target: CLocation, source: CLocation, size: usize) {
         let load = |(offset, size)| match self.virtual_word(source.offset(offset), size) {
