@@ -1,5 +1,5 @@
-//! One conversion of C's `printf`. Integers, text and `%f` of everyday numbers are written here; other floats are left
-//! to the C library.
+//! One conversion of C's `printf`. Integers, text, and `%f` and `%g` of everyday numbers are written here; other floats
+//! are left to the C library.
 
 use gibbous_bytecode::number::DecimalPoint;
 use gibbous_vm::Result;
@@ -142,7 +142,7 @@ impl Conversion {
     }
 
     pub fn write_float(&self, call: &Call, output: &mut Buffer, value: f64) -> Result<()> {
-        let may_be_quick = self.letter == b'f' && DecimalPoint::current() == DecimalPoint::DOT;
+        let may_be_quick = matches!(self.letter, b'f' | b'g') && DecimalPoint::current() == DecimalPoint::DOT;
         let written = if may_be_quick { self.write_fixed(call, output, value) } else { None };
         written.unwrap_or_else(|| output.extend(call, self.print_in_c(value, &mut [0; LONGEST_FLOAT])))
     }
@@ -156,7 +156,7 @@ impl Conversion {
             self.write(call, output, self.sign_of(value), 0, b"inf")?;
         } else if matches!(self.letter, b'a' | b'A') {
             self.write_hexadecimal(call, output, value)?;
-        } else if let b'f' | b'F' = self.letter
+        } else if let b'f' | b'F' | b'g' | b'G' = self.letter
             && let Some(outcome) = self.write_fixed(call, output, value)
         {
             outcome?;
@@ -180,14 +180,18 @@ impl Conversion {
         self.write(call, output, prefix, self.zero_padding(prefix.len() + body.len()), body)
     }
 
-    /// `%f`, unless the number or the precision is out of the ordinary.
+    /// `%f`, or `%g` where that has no exponent, unless the number or the precision is out of the ordinary.
     #[inline]
     fn write_fixed(&self, call: &Call, output: &mut Buffer, value: f64) -> Option<Result<()>> {
         let precision = self.precision.unwrap_or(6);
-        let (whole, fraction) = round_to_places(value.abs(), precision).filter(|_| !self.alternate)?;
+        let (whole, fraction, places) = match self.letter {
+            _ if self.alternate => return None,
+            b'g' | b'G' => round_to_digits(value.abs(), precision.max(1))?,
+            _ => round_to_places(value.abs(), precision).map(|(whole, fraction)| (whole, fraction, precision))?,
+        };
         let mut digits = Digits::new();
-        if precision > 0 {
-            digits.prepend::<10>(fraction, precision);
+        if places > 0 {
+            digits.prepend::<10>(fraction, places);
             digits.prepend_byte(b'.');
         }
         digits.prepend::<10>(whole, 1);
@@ -258,6 +262,23 @@ impl Digits {
     fn text(&mut self) -> &mut [u8] {
         &mut self.bytes[self.start..]
     }
+}
+
+/// The whole part, the decimals and their count, for a float that is rounded to so many significant digits and has lost
+/// its trailing zeros. None where `%g` would give it an exponent.
+fn round_to_digits(magnitude: f64, significant: usize) -> Option<(u64, u64, usize)> {
+    let mut places = match (magnitude as u64).checked_ilog10() {
+        Some(exponent) => significant.checked_sub(exponent as usize + 1)?,
+        None if magnitude == 0.0 => 0,
+        // Each of these floats is the least that is not below its decimal.
+        None => significant + [0.1, 0.01, 0.001, 0.0001].iter().position(|&least| magnitude >= least)?,
+    };
+    let (whole, mut fraction) = round_to_places(magnitude, places)?;
+    while places > 0 && fraction.is_multiple_of(10) {
+        (fraction, places) = (fraction / 10, places - 1);
+    }
+    // Rounding may have carried into one digit too many, as for 999999.5.
+    (whole.checked_ilog10().unwrap_or(0) < significant as u32).then_some((whole, fraction, places))
 }
 
 /// The whole part and the first `places` decimals of a float, rounded to nearest even in exact 128-bit arithmetic.
