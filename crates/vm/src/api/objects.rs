@@ -272,18 +272,24 @@ impl Call {
         table.0.contents(&self.vm().shapes).map(|(key, value)| (Val::new(key), Val::new(value)))
     }
 
-    /// How many keys from 1 up are known to have values, and the other keys and values in the order of `next`.
+    /// The size of the array part that the table would have in its dialect's own implementation, or else a lesser size
+    /// that has room for all the same elements.
     #[inline(always)]
-    pub fn entries_beyond_list<'a>(&'a self, table: TableRef<'a>) -> (usize, impl Iterator<Item = (Val<'a>, Val<'a>)>) {
+    pub fn nominal_size(&self, mut table: TableRef) -> usize {
+        table.0.size_around_elements(&self.vm().shapes)
+    }
+
+    /// The places to give to [`Call::entry_at`], which is quicker than [`Call::entries`] for many small tables. They start
+    /// after those of the keys 1 to `most` that are known to have values.
+    #[inline(always)]
+    pub fn places_beyond_list(&self, table: TableRef, most: usize) -> std::ops::Range<usize> {
         self.vm().drop_dead_keys(table.0);
-        let length = if table.0.is_dense() { table.0.array_length() } else { 0 };
-        let mut position = length;
-        let entries = std::iter::from_fn(move || {
-            let (key, value, next) = table.0.advance(&self.vm().shapes, position)?;
-            position = next;
-            Some((Val::new(key), Val::new(value)))
-        });
-        (length, entries)
+        (if table.0.is_dense() { table.0.array_length().min(most) } else { 0 })..table.0.place_count(&self.vm().shapes)
+    }
+
+    #[inline(always)]
+    pub fn entry_at<'a>(&'a self, table: TableRef<'a>, place: usize) -> Option<(Val<'a>, Val<'a>)> {
+        table.0.at_place(&self.vm().shapes, place).map(|(key, value)| (Val::new(key), Val::new(value)))
     }
 
     #[inline]

@@ -90,6 +90,7 @@ impl Layout {
         unsafe { Gc::to(Box::into_raw(layout)) }
     }
 
+    #[inline]
     pub(crate) fn key(&self, slot: usize) -> Gc<Str> {
         self.keys[slot]
     }

@@ -113,6 +113,33 @@ impl Table {
         shaped.chain(self.entries().filter_map(|entry| Some((entry.key()?, entry.slot_pointer()))))
     }
 
+    /// The nominal size, which is brought up to date only if some element lies beyond it.
+    #[inline(always)]
+    pub(crate) fn size_around_elements(&mut self, shapes: &Shapes) -> usize {
+        let size = self.nominal().size();
+        if self.array_extent() <= size { size } else { self.settle(shapes).size() }
+    }
+
+    /// How many places there are for values: in the array part, and then outside it.
+    #[inline(always)]
+    pub(crate) fn place_count(&self, shapes: &Shapes) -> usize {
+        let fields = if self.shape.is_dictionary() { self.entry_count as usize } else { shapes[self.shape].count() };
+        self.array_extent() + fields
+    }
+
+    /// The key and the value in one of those, if it has any.
+    #[inline(always)]
+    pub(crate) fn at_place(&self, shapes: &Shapes, place: usize) -> Option<(Value, Value)> {
+        let (key, value) = match place.checked_sub(self.array_extent()) {
+            None => (Value::integer(place as i64 + 1), self.element(place)),
+            _ if place >= self.place_count(shapes) => return None,
+            Some(index) if self.shape.is_dictionary() => (self.entry(index).key()?, self.entry(index).slot.get()),
+            Some(0) if self.has_slot_for(0) => (Value::integer(0), self.slots.get()),
+            Some(index) => (shapes[self.shape].layout.key(index).into(), (self.slots + index).get()),
+        };
+        (!value.is_nil()).then_some((key, value))
+    }
+
     /// The position of `key`, if the table has it or had it when the traversal passed.
     #[inline]
     pub fn position_after(&self, shapes: &Shapes, key: Value) -> Option<usize> {
@@ -128,7 +155,11 @@ impl Table {
             return Some(index + 1);
         }
         if key.as_integer() == Some(0) && self.leads_with_zero() {
-            return Some(AFTER_ZERO);
+            // LuaJIT has a place for key 0 in any array part.
+            let has_grown = self.array_capacity() > 0 && self.element_tag(0) != Tag::Nil;
+            let has_array = has_grown || self.nominal().size() > 0;
+            let was_stored = || self.shape.is_dictionary() && self.find_dead(key).is_some();
+            return (has_array || self.find(shapes, key).is_some() || was_stored()).then_some(AFTER_ZERO);
         }
         let Some(slot) = self.find(shapes, key).or_else(|| self.shape.is_dictionary().then(|| self.find_dead(key))?)
         else {

@@ -41,6 +41,14 @@ fn double(bytes: [u8; 8]) -> f64 {
     Some(f64::from_le_bytes(bytes)).filter(|float| !float.is_nan()).unwrap_or(-f64::NAN)
 }
 
+/// A double in its integer form, if it has one. Data mixes the two forms in no order, so this does not branch.
+#[inline(always)]
+fn number<'a>(float: f64) -> Val<'a> {
+    let whole = float as i64;
+    let is_whole = ((whole as f64).to_bits() == float.to_bits()) & doubles::fits(whole);
+    std::hint::select_unpredictable(is_whole, whole.into(), float.into())
+}
+
 impl<'a> Decoder<'a> {
     #[inline(always)]
     fn bytes(&mut self, count: usize) -> Result<&'a [u8]> {
@@ -76,19 +84,22 @@ impl<'a> Decoder<'a> {
 
     #[inline(always)]
     fn value(&mut self, depth: usize) -> Result<Val<'a>> {
-        Ok(match self.count()? {
-            tag @ STRING.. => self.call.new_string(self.bytes((tag - STRING) as usize)?)?.into(),
-            DOUBLE => doubles::narrowest(double(self.array()?)).into(),
-            KNOWN_STRING => self.known(Dictionary::Strings)?,
-            tag @ (FALSE | TRUE) => (tag == TRUE).into(),
-            tag => self.other(tag, depth)?,
-        })
+        // Tests in a row are predicted better than one jump through a table.
+        let tag = self.count()?;
+        if tag == DOUBLE {
+            return Ok(number(double(self.array()?)));
+        }
+        if tag >= STRING {
+            return Ok(self.call.new_string(self.bytes((tag - STRING) as usize)?)?.into());
+        }
+        if tag == KNOWN_STRING { self.known(Dictionary::Strings) } else { self.other(tag, depth) }
     }
 
     fn other(&mut self, tag: u32, depth: usize) -> Result<Val<'a>> {
         let pointer = |address: u64| Val::light_userdata(address as *mut _);
         Ok(match tag {
             NIL => Val::NIL,
+            FALSE | TRUE => (tag == TRUE).into(),
             INTEGER => i64::from(i32::from_le_bytes(self.array()?)).into(),
             NULL => pointer(0),
             // A host may trust the pointers that it has given out, so a script that has no FFI must not make one up.
@@ -143,15 +154,20 @@ impl<'a> Decoder<'a> {
             call.poll()?;
             call.raw_set_integer(table, key.into(), self.value(depth + 1)?)?;
         }
+        // A bit for each short string among the keys so far, by its address. Most keys are then seen to be new at a glance.
+        let mut seen = 0u64;
         for _ in 0..pairs {
             call.poll()?;
             let (is_known, key) = (self.is_at_known_string(), self.value(depth + 1)?);
             if key.is_nil() || key.as_float().is_some_and(f64::is_nan) {
                 return Err(call.error_at(0, if key.is_nil() { "table index is nil" } else { "table index is NaN" }));
             }
-            if !call.raw_get(table, key).is_nil() {
+            let is_interned = key.as_string().is_some() && key.raw().string().is_short();
+            let bit = if is_interned { 1 << (key.raw().payload / 16 % 64) } else { 0 };
+            if bit & !seen == 0 && !call.raw_get(table, key).is_nil() {
                 return Err(call.error("duplicate table key"));
             }
+            seen |= bit;
             let value = self.value(depth + 1)?;
             match key.as_string().filter(|_| is_known) {
                 Some(name) => call.raw_set_name(table, name, value)?,

@@ -4,34 +4,59 @@ use super::format::*;
 use super::{Dictionary, chain, this};
 use crate::context::Context;
 use crate::types::{Kind, TypeId};
-use gibbous_vm::api::{Call, TableRef, Val};
+use gibbous_vm::api::{Buffer, Call, TableRef, Val};
 use gibbous_vm::object::{Queue, StringBuffer};
 use gibbous_vm::value::Tag;
 use gibbous_vm::{Result, Throw};
 
-/// `append` takes the output, piece by piece.
-struct Encoder<'a, F> {
+trait Output {
+    fn add(&mut self, call: &Call, bytes: &[u8]) -> Result<()>;
+}
+
+impl Output for StringBuffer {
+    #[inline(always)]
+    fn add(&mut self, call: &Call, bytes: &[u8]) -> Result<()> {
+        self.append(call.vm(), bytes)
+    }
+}
+
+impl Output for &mut Buffer {
+    #[inline(always)]
+    fn add(&mut self, call: &Call, bytes: &[u8]) -> Result<()> {
+        if self.len() > Queue::LONGEST { Err(Throw::Memory) } else { self.extend(call, bytes) }
+    }
+}
+
+struct Encoder<'a, O> {
     call: &'a Call,
-    append: F,
+    output: O,
     /// The indices of the dictionaries' entries.
     strings: Option<TableRef<'a>>,
     metatables: Option<TableRef<'a>>,
+}
+
+/// Which of a table's keys are written as a list, and which as pairs.
+struct Division {
+    has_zero: bool,
+    /// The last key of the list, which may have holes.
+    last: i64,
+    pairs: usize,
+    /// Where the pairs are to be found.
+    places: std::ops::Range<usize>,
 }
 
 pub fn method(call: &mut Call) -> Result<usize> {
     let (call, buffer): (&Call, StringBuffer) = (call, this(call)?);
     let [strings, metatables] = [Dictionary::Strings, Dictionary::Metatables].map(|own| own.indices(call, buffer));
     let length = buffer.unread().len();
-    let mut encoder = Encoder { call, append: |bytes: &[u8]| buffer.append(call.vm(), bytes), strings, metatables };
+    let mut encoder = Encoder { call, output: buffer, strings, metatables };
     encoder.value(call.check_any(2)?, 0).inspect_err(|_| buffer.truncate(length))?;
     chain(call)
 }
 
 pub fn to_string(call: &mut Call) -> Result<usize> {
     let (call, mut output) = (&*call, call.buffer());
-    let append =
-        |bytes: &[u8]| if output.len() > Queue::LONGEST { Err(Throw::Memory) } else { output.extend(call, bytes) };
-    Encoder { call, append, strings: None, metatables: None }.value(call.check_any(1)?, 0)?;
+    Encoder { call, output: &mut output, strings: None, metatables: None }.value(call.check_any(1)?, 0)?;
     call.give(call.finish(output)?)
 }
 
@@ -40,20 +65,25 @@ fn is_listed(key: Val, last: i64) -> bool {
     key.as_integer().is_some_and(|key| (0..=last).contains(&key))
 }
 
-impl<'a, F: FnMut(&[u8]) -> Result<()>> Encoder<'a, F> {
+impl<'a, O: Output> Encoder<'a, O> {
+    #[inline(always)]
+    fn append(&mut self, bytes: &[u8]) -> Result<()> {
+        self.output.add(self.call, bytes)
+    }
+
     #[inline(always)]
     fn count(&mut self, count: u32) -> Result<()> {
         match count {
-            ..TWO_BYTES => (self.append)(&[count as u8]),
-            TWO_BYTES..FIVE_BYTES => (self.append)(&((count - TWO_BYTES + (TWO_BYTES << 8)) as u16).to_be_bytes()),
-            _ => (self.append)(&(u64::from(count) << 8 | 0xff).to_le_bytes()[..5]),
+            ..TWO_BYTES => self.append(&[count as u8]),
+            TWO_BYTES..FIVE_BYTES => self.append(&((count - TWO_BYTES + (TWO_BYTES << 8)) as u16).to_be_bytes()),
+            _ => self.append(&(u64::from(count) << 8 | 0xff).to_le_bytes()[..5]),
         }
     }
 
     /// A tag, and the low `SIZE` bytes of a number.
     #[inline(always)]
     fn word<const SIZE: usize>(&mut self, tag: u32, word: u64) -> Result<()> {
-        (self.append)(&(u128::from(word) << 8 | u128::from(tag)).to_le_bytes()[..=SIZE])
+        self.append(&(u128::from(word) << 8 | u128::from(tag)).to_le_bytes()[..=SIZE])
     }
 
     /// Writes the index that a dictionary has for an entry, and tells whether it has one.
@@ -71,16 +101,17 @@ impl<'a, F: FnMut(&[u8]) -> Result<()>> Encoder<'a, F> {
         if let Some(number) = value.as_number() {
             return self.word::<8>(DOUBLE, number.to_float().to_bits());
         }
+        if let Some(truth) = value.as_boolean() {
+            return self.count(if truth { TRUE } else { FALSE });
+        }
         let Some(bytes) = value.as_bytes() else { return self.other(value, depth) };
         self.count(STRING + bytes.len().min(Queue::LONGEST) as u32)?;
-        (self.append)(bytes)
+        self.append(bytes)
     }
 
     fn other(&mut self, value: Val<'a>, depth: usize) -> Result<()> {
         match (value.raw().tag, value.raw().payload) {
             (Tag::Nil, _) => self.count(NIL),
-            (Tag::False, _) => self.count(FALSE),
-            (Tag::True, _) => self.count(TRUE),
             (Tag::LightUserdata, 0) => self.count(NULL),
             (Tag::LightUserdata, address @ ..=0xffff_ffff) => self.word::<4>(SHORT_POINTER, address),
             (Tag::LightUserdata, address) => self.word::<8>(POINTER, address),
@@ -101,27 +132,27 @@ impl<'a, F: FnMut(&[u8]) -> Result<()>> Encoder<'a, F> {
             (Kind::Integer { signed }, Some(8)) => self.word::<8>(if signed { SIGNED } else { UNSIGNED }, cdata.word()),
             (Kind::Complex(TypeId::DOUBLE), _) => {
                 self.count(COMPLEX)?;
-                (self.append)(data.place.bytes(Some(16)))
+                self.append(data.place.bytes(Some(16)))
             }
             _ => Err(self.refuse(value)),
         }
     }
 
-    /// The last key of the list, and how many other keys than 0 to that one the table has. The list may have holes, but
-    /// is at least half full.
-    fn measure(&self, table: TableRef<'a>) -> (i64, usize) {
-        let census = |last: i64| {
-            let ((mut listed, entries), mut others) = (self.call.entries_beyond_list(table), 0);
-            for (key, _) in entries {
-                *(if is_listed(key, last) { &mut listed } else { &mut others }) += 1;
+    /// Divides the keys as LuaJIT does, whose list is its array part without the nils at the end.
+    #[inline(always)]
+    fn measure(&self, table: TableRef<'a>) -> Division {
+        let size = self.call.nominal_size(table);
+        let places = self.call.places_beyond_list(table, size);
+        let mut division = Division { has_zero: false, last: places.start as i64, pairs: 0, places: places.clone() };
+        for place in places {
+            match self.call.entry_at(table, place).map(|(key, _)| key.as_integer()) {
+                None => {}
+                Some(Some(0)) => division.has_zero = true,
+                Some(Some(key @ 1..)) if key as usize <= size => division.last = division.last.max(key),
+                Some(_) => division.pairs += 1,
             }
-            [listed, others]
-        };
-        let border = self.call.raw_length(table);
-        match census(border) {
-            [listed, others] if border as usize <= 2 * listed => (border, others),
-            _ => (0, census(0)[1]),
         }
+        division
     }
 
     fn table(&mut self, table: TableRef<'a>, depth: usize) -> Result<()> {
@@ -133,9 +164,9 @@ impl<'a, F: FnMut(&[u8]) -> Result<()>> Encoder<'a, F> {
         if let Some(metatable) = call.metatable(table.into()) {
             self.known(METATABLE, self.metatables, metatable.into())?;
         }
-        let (last, pairs) = self.measure(table);
+        let Division { has_zero, last, pairs, places } = self.measure(table);
         let (first, list) = match last {
-            _ if !call.raw_get_integer(table, 0).is_nil() => (0, WITH_LIST_FROM_ZERO),
+            _ if has_zero => (0, WITH_LIST_FROM_ZERO),
             0 => (1, 0),
             _ => (1, WITH_LIST_FROM_ONE),
         };
@@ -149,7 +180,10 @@ impl<'a, F: FnMut(&[u8]) -> Result<()>> Encoder<'a, F> {
         for key in first..last + 1 {
             self.value(call.raw_get_integer(table, key), depth + 1)?;
         }
-        for (key, value) in call.entries_beyond_list(table).1.filter(|&(key, _)| !is_listed(key, last)).take(pairs) {
+        for place in places {
+            let Some((key, value)) = call.entry_at(table, place).filter(|&(key, _)| !is_listed(key, last)) else {
+                continue;
+            };
             if !self.known(KNOWN_STRING, self.strings, key)? {
                 self.value(key, depth + 1)?;
             }
