@@ -169,10 +169,10 @@ impl Vm {
         let (table, ahead) = (group.table, (index + super::mark::LOOKAHEAD).min(count - 1));
         if group.is_in_array {
             self.heap.prefetch_header(table.element(ahead));
-            return (false, self.is_in_doubt(table.element(index), group.has_weak_values));
+            return (false, self.is_value_in_doubt(table.element(index), group.has_weak_values));
         }
         if !table.shape.is_dictionary() {
-            return (false, self.is_in_doubt((table.slots + index).get(), group.has_weak_values));
+            return (false, self.is_value_in_doubt((table.slots + index).get(), group.has_weak_values));
         }
         let (entry, ahead) = (table.entry(index), table.entry(ahead));
         ahead.key().into_iter().chain([ahead.slot.get()]).for_each(|value| self.heap.prefetch_header(value));
@@ -187,7 +187,7 @@ impl Vm {
         }
         let is_key_in_doubt = self.is_in_doubt(key, group.has_weak_keys);
         if !is_key_in_doubt || group.has_weak_values || !self.options.dialect.collection.has_ephemerons {
-            return (is_key_in_doubt, self.is_in_doubt(value, group.has_weak_values));
+            return (is_key_in_doubt, self.is_value_in_doubt(value, group.has_weak_values));
         }
         if let (Some(key), Some(value)) = (key.as_object(), value.as_object())
             && !self.heap.is_marked(value)
@@ -207,6 +207,19 @@ impl Vm {
             self.heap.mark(object);
         }
         may_die
+    }
+
+    #[inline(always)]
+    fn is_value_in_doubt(&mut self, value: Value, is_weak: bool) -> bool {
+        self.is_in_doubt(value, is_weak) || is_weak && self.is_spent(value) && self.collector.phase == Phase::Marking
+    }
+
+    /// Whether this is a userdata of Lua 5.1 that has been finalized. No weak value keeps one, even if it is still in use.
+    #[inline(always)]
+    fn is_spent(&self, value: Value) -> bool {
+        value.tag == Tag::Userdata
+            && self.options.dialect.collection.finalizes_only_userdata
+            && value.as_object().is_some_and(|object| !object.has(Header::FINALIZABLE))
     }
 
     /// What is allocated after marking has ended is not marked, but this collection does not judge it.
@@ -243,7 +256,8 @@ impl Vm {
         is_judged: impl Fn(Value) -> bool,
         value_at: impl Fn(usize) -> Value,
     ) -> Doubt {
-        let is_dead = |index: usize| u64::from(is_judged(value_at(index)) && self.heap.is_unmarked(value_at(index)));
+        let is_lost = |value: Value| self.heap.is_unmarked(value) | self.is_spent(value);
+        let is_dead = |index: usize| u64::from(is_judged(value_at(index)) && is_lost(value_at(index)));
         let present = indices(doubt).take_while(|&index| index < count);
         let dead = present.fold(0, |dead, index| dead | is_dead(index) << (index - doubt.0.start as usize));
         self.collector.cleared_weak_entries |= dead != 0;

@@ -96,7 +96,9 @@ do
   ---@param weak table
   local function plant(weak)
     weak[1] = {}
-    getmetatable(rawget(_G, "newproxy")(true)).__gc = mark
+    -- Held by a local, or it might be collected before it has its finalizer.
+    local proxy = rawget(_G, "newproxy")(true)
+    getmetatable(proxy).__gc = mark
   end
   ---@return table
   function doom()
