@@ -74,13 +74,13 @@ impl Vm {
     pub(crate) fn collect_step(&mut self, bytes: usize) -> Result<bool> {
         self.enter_major_mode_if_due();
         if self.collector.mode() == CollectorMode::Generational {
-            self.step_generations(bytes)?;
-            return Ok(!self.options.dialect.runtime.has_major_mode);
+            return Ok(self.step_generations(bytes)? && !self.options.dialect.runtime.has_major_mode);
         }
         self.step_full_cycle(bytes)
     }
 
-    fn step_generations(&mut self, bytes: usize) -> Result<()> {
+    /// Returns whether the collection was a full one.
+    fn step_generations(&mut self, bytes: usize) -> Result<bool> {
         // Steps pay toward a full collection, so that a loop of them frees everything in the end.
         let least = STEP_CREDIT * KB / (self.collector.stepped_cycles + 1).min(HIGHEST_PRICE);
         self.collector.step_credit = self.collector.step_credit.saturating_add(bytes.max(least));
@@ -88,7 +88,7 @@ impl Vm {
         let is_due = self.collector.step_credit >= self.heap.bytes_in_use() || self.wants_full_cycle();
         if is_due || self.collector.is_in_full_cycle() {
             self.collector.stepped_cycles += 1;
-            return self.collect_fully();
+            return self.collect_fully().map(|()| true);
         }
         self.timed(|vm| {
             vm.advance_cycle(usize::MAX);
@@ -98,7 +98,7 @@ impl Vm {
             }
         });
         self.trim_stacks(self.current);
-        self.run_finalizers(usize::MAX)
+        self.run_finalizers(usize::MAX).map(|()| false)
     }
 
     /// Returns whether the cycle has ended.
