@@ -113,7 +113,7 @@ fn predefined(mut context: Context<'_>, op: ArithOp) -> Option<Result<Val<'_>>> 
         }
         (ArithOp::Sub, [Pointer { address: left, target }, Pointer { address: right, target: other }]) => {
             let stride = types[target].size.filter(|&size| size != 0 && types.pointees_agree(target, other))?;
-            return Some(Ok(context.call.wide_integer(left.wrapping_sub(right) as i64 / stride as i64).into()));
+            return Some(Ok(context.call.wide_integer(left.wrapping_sub(right) as i64 / stride as i64)));
         }
         (
             ArithOp::Add,

@@ -134,7 +134,7 @@ fn resolve(context: Context) -> Result<Symbol> {
 fn bind(call: &mut Call) -> Result<usize> {
     let mut context = Context::new(call);
     let value = match resolve(context)? {
-        Symbol::Constant(value) => call.wide_integer(value).into(),
+        Symbol::Constant(value) => call.wide_integer(value),
         Symbol::Object(id, place) if context.ffi.types[id].kind == Kind::Function => {
             let name = String::from_utf8_lossy(call.check_bytes(2)?);
             context.ffi.libraries.names.entry(place.address() as usize).or_insert_with(|| name.into());

@@ -73,30 +73,12 @@ fn require(call: &mut Call) -> Result<usize> {
     Ok(1)
 }
 
-/// Asks each of `package.loaders` in turn, and pushes the first function offered.
 fn push_loader(call: &mut Call, name: &[u8]) -> Result<()> {
-    push_setting(call, "loaders")?;
-    let (loaders, mut message) = (call.top(), call.buffer());
-    for index in 1.. {
-        let list = call.arg(loaders).as_table().ok_or_else(|| call.error("'package.loaders' must be a table"))?;
-        call.push(call.raw_get_integer(list, index))?;
-        if call.last().is_nil() {
-            break;
-        }
-        call.push_bytes(name)?;
-        call.call(1, Some(1))?;
-        if call.last().is_function() {
-            return Ok(());
-        }
-        if call.last().is_string_or_number() {
-            message.extend(call, call.check_text(loaders + 1)?)?;
-        }
-        call.truncate(loaders);
+    match super::ask_searchers(call, name, "loaders", 1, b"")? {
+        None => Ok(()),
+        Some(_) if name == identity::LOADER.name.as_bytes() => call.push(&identity::LOADER),
+        Some(message) => Err(call.error(&*message)),
     }
-    if name == identity::LOADER.name.as_bytes() {
-        return call.push(&identity::LOADER);
-    }
-    Err(call.error_from(&[b"module '", name, b"' not found:", &message]))
 }
 
 fn search_preload(call: &mut Call) -> Result<usize> {

@@ -84,34 +84,49 @@ fn require(call: &mut Call) -> Result<usize> {
     Ok(2)
 }
 
-/// Asks each searcher in turn, and pushes the first loader offered and its data.
-fn push_loader(call: &mut Call, name: &[u8]) -> Result<()> {
-    push_setting(call, "searchers")?;
-    let searchers = call.top();
-    let mut message = call.buffer();
+/// Asks each function of the list in `package[setting]` in turn. Pushes the first `results` results of the first that
+/// offers a loader, or else gives what they all said, with `separator` before each.
+fn ask_searchers(
+    call: &mut Call,
+    name: &[u8],
+    setting: &str,
+    results: usize,
+    separator: &[u8],
+) -> Result<Option<Buffer>> {
+    push_setting(call, setting)?;
+    let (searchers, mut message) = (call.top(), call.buffer());
     [b"module '", name, b"' not found:"].iter().try_for_each(|piece| message.extend(call, piece))?;
     for index in 1.. {
-        let list = call.arg(searchers).as_table().ok_or_else(|| call.error("'package.searchers' must be a table"))?;
+        let list = call.arg(searchers).as_table();
+        let list = list.ok_or_else(|| call.error(format!("'package.{setting}' must be a table")))?;
         call.push(call.raw_get_integer(list, index))?;
         if call.last().is_nil() {
             break;
         }
         call.push_bytes(name)?;
-        call.call(1, Some(2))?;
+        call.call(1, Some(results))?;
         let answer = call.arg(searchers + 1);
         if answer.is_function() {
-            return if builtin::is_asked_by(call, call.last()) {
-                builtin::push_loader(call, name).map(drop)
-            } else {
-                Ok(())
-            };
+            return Ok(None);
         }
         if answer.is_string_or_number() {
-            message.extend(call, b"\n\t")?;
+            message.extend(call, separator)?;
             message.extend(call, call.check_text(searchers + 1)?)?;
         }
         call.truncate(searchers);
     }
+    Ok(Some(message))
+}
+
+/// Pushes a module's loader and its data.
+fn push_loader(call: &mut Call, name: &[u8]) -> Result<()> {
+    let Some(message) = ask_searchers(call, name, "searchers", 2, b"\n\t")? else {
+        return if builtin::is_asked_by(call, call.last()) {
+            builtin::push_loader(call, name).map(drop)
+        } else {
+            Ok(())
+        };
+    };
     if name == identity::LOADER.name.as_bytes() {
         return call.push(&identity::LOADER).and_then(|()| call.push_bytes(builtin::LOADER_DATA));
     }

@@ -76,8 +76,8 @@ impl Call {
 
     /// The number that stands for an integer of any size. One of more than 51 bits must be made by this.
     #[inline]
-    pub fn wide_integer(&self, value: i64) -> Number {
-        self.dialect().numbers.of_integer(value)
+    pub fn wide_integer(&self, value: i64) -> Val<'_> {
+        Val::new(self.vm().integer(value))
     }
 
     /// A number as `tostring` writes it.

@@ -1,7 +1,7 @@
 //! Switching between threads. Resuming from Lua starts no new run of the driver: it changes which thread is running.
 
 use super::control::WRAPPED;
-use super::driver::{Entry, MOST_NESTING};
+use super::driver::Entry;
 use super::{Resumption, Step};
 use crate::api::Call;
 use crate::error::{Result, Throw};
@@ -60,7 +60,7 @@ impl Vm {
             Status::Normal if thread.has_frames() => Some(NOT_SUSPENDED),
             Status::Normal if thread.top - thread.base == arguments => Some("cannot resume dead coroutine"),
             Status::Failed(_) => Some("cannot resume dead coroutine"),
-            _ if self.nesting + more >= MOST_NESTING && self.is_nested_too_deeply(more) => Some("C stack overflow"),
+            _ if !self.has_room_to_nest(more) => Some("C stack overflow"),
             _ => None,
         }
     }

@@ -100,15 +100,17 @@ impl Vm {
     /// Whether `more` nested calls, which bring the count to [`MOST_NESTING`] or beyond, are too many.
     #[cold]
     pub(super) fn is_nested_too_deeply(&self, more: u32) -> bool {
+        if self.options.dialect.runtime.limits_all_nesting {
+            return true;
+        }
         // A message handler has some room past either limit.
         let room = if self.is_handling_error { MOST_NESTING / 10 } else { 0 };
         let threads = self.roots.waiting.iter().chain([&self.current]);
         let native: u32 = threads.map(|thread| u32::from(thread.barriers) + u32::from(thread.is_entry)).sum();
-        self.options.dialect.runtime.limits_all_nesting
-            || self.nesting + more >= MOST_NESTING_IN_LUA + room
-            || native >= MOST_NESTING + room
+        self.nesting + more >= MOST_NESTING_IN_LUA + room || native >= MOST_NESTING + room
     }
 
+    #[inline(always)]
     pub(crate) fn has_room_to_nest(&self, more: u32) -> bool {
         self.nesting + more < MOST_NESTING || !self.is_nested_too_deeply(more)
     }
