@@ -3,6 +3,9 @@
 use crate::{BUSY, Folder};
 
 /// The functions have no loop, and so no poll: only the program counter can tell them apart.
+///
+/// A sample lands just after a slow division, which for a function's last one is in the next function. So each share may
+/// be off by one step in fifty, besides the scatter of the 500 samples that the slowest kernel clock gives.
 #[test]
 #[cfg(feature = "jit")]
 fn time_is_split_among_inlined_functions_as_it_is_spent() {
@@ -12,11 +15,12 @@ fn time_is_split_among_inlined_functions_as_it_is_spent() {
         local function run() local y = x for i = 1, 10000 do y = ten(twenty(seventy(y))) end x = y end
         while os.clock() < stop do run() end";
     let folder =
-        Folder::with(&[function("seventy", 14), function("twenty", 4), function("ten", 2), main.into()].concat());
+        Folder::with(&[function("seventy", 35), function("twenty", 10), function("ten", 5), main.into()].concat());
     let profile = folder.profile(&["--profile=p.txt"]);
     for (label, expected) in [("seventy (s.lua:1)", 70.0), ("twenty (s.lua:2)", 20.0), ("ten (s.lua:3)", 10.0)] {
         let share = profile.share(&format!("main chunk (s.lua);run (s.lua:5);{label};"));
-        assert!((share - expected).abs() <= 5.0, "{label} has {share:.1}% of\n{}", profile.0);
+        let deviation = f64::sqrt(expected * (100.0 - expected) / 500.0);
+        assert!((share - expected).abs() <= 2.0 + 4.0 * deviation, "{label} has {share:.1}% of\n{}", profile.0);
         let summary = folder.read("p.txt");
         assert!(summary.lines().any(|row| row.ends_with(label) && row.contains("% inlined ")), "{summary}");
     }
