@@ -53,7 +53,7 @@ pub fn emit(function: Function, usage: &Usage) -> Option<Prototype> {
         // A hook sees a mark only if it is the one step on its line.
         let is_alone = line != emitter.function.lines.get(pc + 1).copied() && (is_target || line != lines.last());
         if step.kind != Kind::Mark || is_alone {
-            emitter.step(&step, pc, usage.is_on_top(&step, pc))?;
+            emitter.step(&step, pc, usage.is_on_top(&step, pc, emitter.free))?;
         }
         if let Some(line) = line {
             (start..emitter.code.len()).for_each(|_| lines.push(line));

@@ -81,17 +81,21 @@ impl<'a> Pool<'a> {
         if let Input::Constant(index) = input { self.constants.get(index as usize) } else { None }
     }
 
+    fn reserve(&mut self, count: usize) {
+        self.constants.reserve(count);
+        self.known.reserve(count);
+    }
+
     fn add(&mut self, constant: Constant) -> Input {
         self.constants.push(constant);
         Input::Constant(self.constants.len() as u32 - 1)
     }
 
     fn share(&mut self, key: Key<'a>, make: impl FnOnce() -> Constant) -> Input {
-        if let Some(&known) = self.known.get(&key) {
-            return known;
-        }
-        let input = self.add(make());
-        *self.known.entry(key).or_insert(input)
+        *self.known.entry(key).or_insert_with(|| {
+            self.constants.push(make());
+            Input::Constant(self.constants.len() as u32 - 1)
+        })
     }
 
     /// Nil, false and true are 0, 1 and 2.
@@ -278,6 +282,8 @@ pub fn read<'a>(
         templates: Vec::new(),
         is_frugal: false,
     };
+    // The counts are not trusted yet, but each of these takes a byte at least.
+    function.pool.reserve(objects.saturating_add(numbers).min(cursor.rest.len()));
     function.objects = cursor.list(objects, |cursor| cursor.object(&mut function, waiting))?;
     function.objects.reverse();
     function.numbers = cursor.list(numbers, Cursor::number)?;

@@ -48,6 +48,7 @@ impl Surroundings {
 
     /// Forgets the calls whose functions this step is still computing. Gives the outermost of them.
     fn end_arguments(&mut self, step: &Step) -> Option<u16> {
+        self.calls.last()?;
         let (touched, gap) = (step.reads() | step.writes(), usize::from(self.gap));
         let is_touched =
             |&mut slot: &mut u16| !(touched & Registers::range(slot.into()..usize::from(slot) + 1 + gap)).is_empty();
@@ -65,6 +66,9 @@ impl Function<'_> {
     /// LuaJIT closes upvalues with a step of its own, which jumps to the return. That may come between an open list and its
     /// consumer, where nothing may here. Our returns close by themselves, so the return takes that step's place.
     fn join_returns(&mut self) {
+        if !self.steps.iter().any(|step| matches!(step.kind, Kind::Close(_))) {
+            return;
+        }
         let mut was_copied = vec![false; self.steps.len()];
         for pc in 0..self.steps.len() {
             if let Kind::Close(target) = self.steps[pc].kind
@@ -159,7 +163,8 @@ pub fn arrange(function: &mut Function, gap: usize) -> Option<Vec<u16>> {
             _ => {}
         }
         let renumber = |input| if let Input::Slot(slot) = input { Input::Slot(around.register(slot)) } else { input };
-        function.steps[pc] = Step { kind, slot: slot.map(|slot| around.register(slot)), inputs: inputs.map(renumber) };
+        let inputs = [renumber(inputs[0]), renumber(inputs[1]), renumber(inputs[2])];
+        function.steps[pc] = Step { kind, slot: slot.map(|slot| around.register(slot)), inputs };
         floors[pc] = around.floor();
         if let (Kind::Call(..) | Kind::TailCall(_), Some(slot)) = (kind, slot) {
             if around.calls.last().is_some_and(|&outer| outer + around.gap >= slot) {

@@ -77,6 +77,7 @@ impl Step {
     pub const NOTHING: Step = Step { kind: Kind::Nothing, slot: None, inputs: [Input::None; 3] };
 
     /// Whether control may go on to the next step, and where else it may go.
+    #[inline(always)]
     pub fn successors(&self, pc: usize) -> (bool, Option<usize>) {
         use Kind::*;
         match self.kind {
@@ -88,6 +89,7 @@ impl Step {
         }
     }
 
+    #[inline(always)]
     pub fn reads(&self) -> Registers {
         use Kind::*;
         let slot = self.slot.map_or(0, usize::from);
@@ -107,6 +109,7 @@ impl Step {
     }
 
     /// Those that have no value afterwards, or a new one.
+    #[inline(always)]
     pub fn writes(&self) -> Registers {
         use Kind::*;
         let Some(slot) = self.slot.map(usize::from) else { return Registers::default() };

@@ -47,17 +47,24 @@ impl Usage {
         // A step that has been joined with another may be the last, and goes on to one more.
         let none = vec![Registers::default(); floors.len() + 1];
         let mut usage = Usage { live: none.clone(), open: none, floors };
+        let jumps_back = |(pc, step): (usize, &Step)| step.successors(pc).1.is_some_and(|target| target <= pc);
+        let has_loops = function.steps.iter().enumerate().any(jumps_back);
+        let has_captures = function.children.iter().flat_map(|child| &child.upvalues).any(|upvalue| upvalue.in_stack);
         for _ in 0..MOST_ROUNDS {
             may_go_on()?;
-            if !(usage.spread_live(function) | usage.spread_open(function)) {
+            let has_changed = usage.spread_live(function) | (has_captures && usage.spread_open(function));
+            if !has_changed || !has_loops {
                 return Some(usage);
             }
         }
         None
     }
 
+    #[inline(always)]
     fn live_after(&self, step: &Step, pc: usize) -> Registers {
-        successors(step, pc).fold(Registers::default(), |all, next| all | self.live[next])
+        let (goes_on, other) = step.successors(pc);
+        let next = if goes_on { self.live[pc + 1] } else { Registers::default() };
+        other.map_or(next, |other| next | self.live[other])
     }
 
     /// Tells whether anything has changed.
@@ -95,10 +102,10 @@ impl Usage {
         used.end().max(self.floors[pc].into()).max(step.slot.map_or(0, |slot| usize::from(slot) + 1))
     }
 
-    /// Whether the step at `pc` may destroy its own register and all above it.
-    pub fn is_on_top(&self, step: &Step, pc: usize) -> bool {
+    /// Whether the step at `pc` may destroy its own register and all above it, given its [`Usage::first_free`].
+    pub fn is_on_top(&self, step: &Step, pc: usize, first_free: usize) -> bool {
         let slot = step.slot.map_or(0, usize::from);
-        self.first_free(step, pc) == slot + 1 && self.open[pc].end() <= slot
+        first_free == slot + 1 && self.open[pc].end() <= slot
     }
 
     /// Where a constant or an upvalue is loaded only for the next step, and we have a form that takes it as an operand,
