@@ -4,8 +4,9 @@
 //! crate does the rest.
 
 use gibbous_vm::api::Settings;
-use object::read::elf::{ElfFile64, ProgramHeader};
-use object::{NativeEndian, Object, ObjectSymbol};
+use object::elf::{DT_NEEDED, FileHeader64};
+use object::read::elf::{ElfFile64, FileHeader, ProgramHeader};
+use object::{NativeEndian, Object, ObjectSymbol, ReadCache};
 use std::convert::Infallible;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -74,17 +75,30 @@ fn library_folder() -> Result<PathBuf, &'static str> {
     }
 }
 
+/// The libraries that a program names itself. It reads only a few pages of the file.
+fn direct_needs(path: &Path) -> Option<Vec<String>> {
+    let file = ReadCache::new(std::fs::File::open(path).ok()?);
+    let sections = FileHeader64::<NativeEndian>::parse(&file).ok()?.sections(NativeEndian, &file).ok()?;
+    let table = sections.dynamic_table(NativeEndian, &file).ok()?;
+    let names = table.iter().filter(|entry| entry.tag == DT_NEEDED).filter_map(|entry| table.string(entry).ok());
+    Some(names.map(|name| String::from_utf8_lossy(name).into()).collect())
+}
+
 /// The error says why the program cannot use the libraries.
 fn check_program(path: &Path, libraries: &Path) -> Result<(), String> {
-    let (bytes, metadata) =
-        std::fs::read(path).and_then(|bytes| Ok((bytes, path.metadata()?))).map_err(|error| error.to_string())?;
+    if path.metadata().map_err(|error| error.to_string())?.permissions().mode() & CHANGES_IDENTITY != 0 {
+        return Err("it is set-user-ID or set-group-ID".into());
+    }
+    let is_replaced = |name: &str| name.starts_with("liblua") && libraries.join(name).exists();
+    // Most hosts are settled here. What follows would take as long as Neovim does to start.
+    if direct_needs(path).is_some_and(|names| names.iter().any(|name| is_replaced(name))) {
+        return Ok(());
+    }
+    let bytes = std::fs::read(path).map_err(|error| error.to_string())?;
     let not_dynamic = "it is not a dynamically linked program";
     let program = ElfFile64::<NativeEndian>::parse(&*bytes).map_err(|_| not_dynamic)?;
     let mut segments = program.elf_program_headers().iter();
     let linker = segments.find_map(|segment| segment.interpreter(NativeEndian, &*bytes).ok()?).ok_or(not_dynamic)?;
-    if metadata.permissions().mode() & CHANGES_IDENTITY != 0 {
-        return Err("it is set-user-ID or set-group-ID".into());
-    }
     let symbols = || program.dynamic_symbols().filter_map(|symbol| Some((symbol.name().ok()?, symbol.is_undefined())));
     if symbols().any(|symbol| symbol == ("lua_gettop", false)) {
         return Err("its Lua is built into it, and is not a library".into());
@@ -97,7 +111,6 @@ fn check_program(path: &Path, libraries: &Path) -> Result<(), String> {
         Command::new(OsStr::from_bytes(linker)).arg("--list").arg(path).env("LD_LIBRARY_PATH", search).output();
     let listing = String::from_utf8_lossy(&listing.map_err(|error| error.to_string())?.stdout).into_owned();
     let needed = listing.lines().filter_map(|line| line.split_whitespace().next()?.rsplit('/').next());
-    let is_replaced = |name: &str| libraries.join(name).exists();
     let luas = Vec::from_iter(needed.filter(|name| name.starts_with("liblua")));
     match luas.first() {
         _ if luas.iter().any(|name| is_replaced(name)) => Ok(()),
