@@ -20,6 +20,13 @@ fn file_named(name: &[u8]) -> Option<&Path> {
     path.map(|path| Path::new(OsStr::from_bytes(path)))
 }
 
+/// A host such as LÖVE names its chunks relative to a folder that it was given, so a file that is not in the current
+/// folder is looked for in those on the command line.
+fn locate(path: &Path) -> Origin {
+    let elsewhere = std::env::args_os().skip(1).map(|folder| Path::new(&folder).join(path));
+    Origin::file(&std::iter::once(path.into()).chain(elsewhere).find(|file| file.is_file()).unwrap_or(path.into()))
+}
+
 type Key = (*const Prototype, usize);
 
 fn key(location: &Location) -> Key {
@@ -49,7 +56,7 @@ impl Bindings {
     fn origin(&self, function: &Prototype) -> Option<Origin> {
         let name = function.source.as_ref()?;
         match file_named(name) {
-            Some(path) => Some(self.files.get(name).cloned().unwrap_or_else(|| Origin::file(path))),
+            Some(path) => Some(self.files.get(name).cloned().unwrap_or_else(|| locate(path))),
             None => (!name.starts_with(b"=")).then(|| Origin::Text(name.clone())),
         }
     }
@@ -71,7 +78,7 @@ impl Bindings {
         if let Some((name, path)) = chunk.source.as_ref().and_then(|name| Some((name, file_named(name)?))) {
             // The key must be the newest chunk's, which tells how long the entry is needed.
             self.files.remove(name);
-            self.files.insert(name.clone(), Origin::file(path));
+            self.files.insert(name.clone(), locate(path));
         }
     }
 
