@@ -7,7 +7,7 @@
 //! | File | What it supplies |
 //! |---|---|
 //! | `classify.rs` | The [`Plan`] of a signature |
-//! | `registers.rs`, `calls.rs` | Calling C by a plan, and leaving such a call with an error |
+//! | `registers.rs`, `calls.rs` | Calling C by a plan, and leaving such a call with an error or an exception |
 //! | `thunks.rs` | Addresses that C code can call, and the entries to which they lead |
 //! | `landing.rs` | Calling a C function so that a jump or an exception can come back over it |
 //! | `variadic.rs` | `va_list`, and functions that take `...` |

@@ -55,7 +55,15 @@ impl ScalarResult {
     }
 }
 
-pub unsafe fn call_c(_: usize, _: &Plan, _: &mut Registers, _: &[u64], _: *mut usize) -> Result<(), usize> {
+pub unsafe fn call_c(
+    _: usize,
+    _: &Plan,
+    _: &mut Registers,
+    _: &[u64],
+    _: *mut usize,
+    _: unsafe extern "C" fn(),
+    _: *mut (),
+) -> Result<(), usize> {
     unsupported()
 }
 
@@ -87,6 +95,16 @@ pub fn from_long_double(_: [u64; 2]) -> f64 {
 macro_rules! callback_thunks {
     ($count:expr, $slots:path) => {
         (|| -> usize { $crate::unsupported() })()
+    };
+}
+
+#[macro_export]
+macro_rules! catching_relay {
+    ($(#[$attribute:meta])* $visibility:vis $name:ident => $catch:path, $current:expr, $spill:expr) => {
+        $visibility unsafe extern "C" fn $name() {
+            let _ = ($catch, $current, $spill);
+            $crate::unsupported()
+        }
     };
 }
 

@@ -12,11 +12,11 @@ pub struct Context(*mut c_void);
 /// Answers to the unwinder.
 const GO_ON: c_int = 0;
 const STOP: c_int = 4;
-pub(crate) const HANDLER_FOUND: c_int = 6;
-pub(crate) const INSTALL_CONTEXT: c_int = 7;
+const HANDLER_FOUND: c_int = 6;
+const INSTALL_CONTEXT: c_int = 7;
 
 /// The action in which the unwinder only looks for a handler.
-pub(crate) const SEARCH_PHASE: c_int = 1;
+const SEARCH_PHASE: c_int = 1;
 
 unsafe extern "C" {
     fn _Unwind_Backtrace(step: extern "C" fn(Context, *mut c_void) -> c_int, data: *mut c_void) -> c_int;
@@ -25,8 +25,8 @@ unsafe extern "C" {
     pub(crate) fn _Unwind_GetIP(context: Context) -> usize;
     pub fn _Unwind_GetLanguageSpecificData(context: Context) -> usize;
     pub fn _Unwind_GetRegionStart(context: Context) -> usize;
-    pub(crate) fn _Unwind_SetGR(context: Context, register: c_int, value: usize);
-    pub(crate) fn _Unwind_SetIP(context: Context, address: usize);
+    fn _Unwind_SetGR(context: Context, register: c_int, value: usize);
+    fn _Unwind_SetIP(context: Context, address: usize);
 }
 
 unsafe extern "C-unwind" {
@@ -34,6 +34,9 @@ unsafe extern "C-unwind" {
     pub fn _Unwind_Resume_or_Rethrow(exception: usize) -> c_int;
     fn _Unwind_RaiseException(exception: *mut Header) -> c_int;
 }
+
+/// The class of the exception that ends a cancelled thread, which nothing may keep from going on.
+pub const CANCELLATION_CLASS: u64 = 0;
 
 /// How every exception starts.
 #[repr(C, align(16))]
@@ -50,19 +53,58 @@ pub unsafe fn class_of(exception: usize) -> u64 {
     unsafe { (*(exception as *const Header)).class }
 }
 
-/// Throws an exception that has nothing but its class. Returns if nothing would catch it.
+#[repr(C)]
+struct Parcel<T>(Header, T);
+
+/// Throws an exception of no C++ type, and gives the contents back if nothing would catch it. A handler that ends the
+/// exception drops them.
 ///
 /// # Safety
 /// The frames as far as its catcher may be unwound.
-pub unsafe fn throw_bare(class: u64) {
-    extern "C" fn delete(_: c_int, exception: *mut Header) {
-        // SAFETY: it is the box below, whose catcher has done with it.
-        drop(unsafe { Box::from_raw(exception) });
+pub unsafe fn throw<T>(class: u64, contents: T) -> T {
+    extern "C" fn delete<T>(_: c_int, exception: *mut Header) {
+        // SAFETY: it is the parcel below, whose catcher has done with it.
+        drop(unsafe { unpack::<T>(exception as usize) });
     }
-    let exception = Box::into_raw(Box::new(Header { class, delete, private: [0; _] }));
+    let parcel = Box::into_raw(Box::new(Parcel(Header { class, delete: delete::<T>, private: [0; _] }, contents)));
     // SAFETY: see above.
-    unsafe { _Unwind_RaiseException(exception) };
-    delete(0, exception);
+    unsafe {
+        _Unwind_RaiseException(parcel.cast());
+        unpack(parcel as usize)
+    }
+}
+
+/// # Safety
+/// [`throw`] made the exception with this type, and it lasts as long as the reference is used.
+pub unsafe fn contents<'a, T>(exception: usize) -> &'a T {
+    // SAFETY: see above.
+    unsafe { &(*(exception as *const Parcel<T>)).1 }
+}
+
+/// Ends an exception, and gives its contents.
+///
+/// # Safety
+/// [`throw`] made the exception with this type, and it is not used again.
+pub unsafe fn unpack<T>(exception: usize) -> T {
+    // SAFETY: see above.
+    unsafe { Box::from_raw(exception as *mut Parcel<T>).1 }
+}
+
+/// The answer of a frame that catches everything. It goes on at `address`, with `words` in the two registers in which
+/// a function returns such a pair.
+///
+/// # Safety
+/// The unwinder is asking about that frame, whose code expects this.
+pub unsafe fn catch_all(actions: c_int, frame: Context, address: usize, words: [usize; 2]) -> c_int {
+    if actions & SEARCH_PHASE != 0 {
+        return HANDLER_FOUND;
+    }
+    // SAFETY: see above.
+    unsafe {
+        (0..).zip(words).for_each(|(register, word)| _Unwind_SetGR(frame, register, word));
+        _Unwind_SetIP(frame, address);
+    }
+    INSTALL_CONTEXT
 }
 
 /// Shows `visit` each frame of this native stack down to the innermost call into C, and gives the address of that call's

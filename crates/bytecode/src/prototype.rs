@@ -137,7 +137,8 @@ impl Prototype {
     /// The register of the parameter that stands for the extra arguments, in a dialect that has one.
     #[inline]
     pub fn vararg_parameter(&self) -> Option<usize> {
-        (self.is_vararg && self.dialect.syntax.has_vararg_parameter).then_some(self.parameter_count.into())
+        let has_one = self.dialect.syntax.has_vararg_parameter || self.has_vararg_table;
+        (self.is_vararg && has_one).then_some(self.parameter_count.into())
     }
 
     /// Whether `...` is in the stack, below the frame.

@@ -32,8 +32,7 @@ pub fn install(call: &Call, counts_calls: bool) {
 pub fn install_c_api(call: &Call, counts_calls: bool) {
     let (vm, abi) = (call.vm(), abis::Abi::of(call.dialect()));
     (vm.foreign.registry_index, vm.foreign.upvalue_origin) = (abi.registry_index, abi.upvalue_origin);
-    vm.foreign.call_c_function =
-        Some(if counts_calls { boundary::census::call_counted } else { boundary::call_function });
+    boundary::set_caller(vm, counts_calls.then_some(boundary::census::call_counted));
     vm.foreign.reenter = boundary::continuation::reenter;
     gibbous_stdlib::set_native_loader(call, modules::load, modules::find_data);
     auxiliary::files::install(call);

@@ -25,7 +25,7 @@ Available options are:
 ";
 
 const LONG_OPTIONS: &str = "
-  --lua=5.4|5.5|5.1                 the dialect (default: 5.4, or that of a name such as lua5.5 or luajit)
+  --lua=5.4|5.5|5.1|5.1-puc         the dialect (default: 5.4, or that of a name such as lua5.5 or luajit)
   --compile [--strip] -o OUT FILE   write FILE as a binary chunk, without running it
   --host PROGRAM [args]             run a program that links Lua on Gibbous, with the long options before this
   --timeout=SECONDS                 stop after this long, with exit code 124

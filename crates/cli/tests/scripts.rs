@@ -1,7 +1,8 @@
 //! Runs every `tests/lua/<topic>/<property>.lua` in every execution mode, from its own folder. A script passes if it
 //! exits normally and prints what its `.out` file holds, if it has one. Those files are PUC Lua 5.4.8's output; set
 //! `GIBBOUS_PUC_LUA` to that interpreter to check them against it too. The topic `lua55` is run as Lua 5.5, and its
-//! reference is `GIBBOUS_PUC_LUA55`. Those that start with `lua51` are run as Lua 5.1, beside `GIBBOUS_LUAJIT`.
+//! reference is `GIBBOUS_PUC_LUA55`. Those that start with `lua51` are run as Lua 5.1, beside `GIBBOUS_LUAJIT`, and
+//! those that start with `puc51` beside `GIBBOUS_PUC_LUA51`.
 //!
 //! Each run is a test named `<topic>::<property>::<mode>`, so `cargo test --test scripts -- tables:: --skip alloc` or
 //! any other part of a name chooses among them.
@@ -79,6 +80,7 @@ impl Script {
         match self.topic.split('_').next() {
             Some("lua55") => ("--lua=5.5", "GIBBOUS_PUC_LUA55"),
             Some("lua51") => ("--lua=5.1", "GIBBOUS_LUAJIT"),
+            Some("puc51") => ("--lua=5.1-puc", "GIBBOUS_PUC_LUA51"),
             _ => ("--lua=5.4", "GIBBOUS_PUC_LUA"),
         }
     }

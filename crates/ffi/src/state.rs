@@ -30,6 +30,7 @@ pub struct Ffi {
     pub(crate) finalizers: Gc<Table>,
     pub(crate) libraries: Libraries,
     pub(crate) callbacks: Callbacks,
+    pub(crate) needs_frames: bool,
     /// How many of the types' bytes count against the state's limit so far.
     pub(crate) reserved: usize,
     /// A callback reaches this while a caller further down has it too.
@@ -67,6 +68,7 @@ impl Ffi {
             finalizers: Val::from(finalizers).raw().table(),
             libraries: Libraries::default(),
             callbacks: Callbacks::default(),
+            needs_frames: false,
             reserved: 0,
             _aliased: PhantomPinned,
         }));
@@ -91,13 +93,14 @@ impl Ffi {
         self.metatypes.get(&self.types[owner].plain).copied()
     }
 
-    /// Until this is true, no C function can call back into the state. See [`Ffi::callback_subject`].
-    pub fn has_callbacks(&self) -> bool {
-        self.callbacks.any_was_made()
+    /// Whether a callback has been made, or a function bound from a library that uses C++. Until then, no C function can
+    /// call back into the state or throw. See [`Ffi::frames_subject`].
+    pub fn needs_frames(&self) -> bool {
+        self.needs_frames
     }
 
-    /// Fires when the first callback is made.
-    pub fn callback_subject(&self) -> Subject {
+    /// Fires when that becomes true.
+    pub fn frames_subject(&self) -> Subject {
         Subject::Object(self.anchors.object())
     }
 

@@ -66,6 +66,15 @@ impl Library {
         unsafe { libc::dlsym(self.0, name.as_ptr()) }
     }
 
+    /// Whether it has a C++ runtime, or needs one, so that its functions may throw.
+    ///
+    /// # Safety
+    /// As for [`Library::symbol`].
+    pub unsafe fn uses_cxx(self) -> bool {
+        // SAFETY: see above.
+        !unsafe { self.symbol(c"__cxa_throw") }.is_null()
+    }
+
     /// The bytes of a symbol, of the size that its table gives.
     ///
     /// # Safety

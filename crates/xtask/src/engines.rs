@@ -106,7 +106,7 @@ impl Peers {
         match dialect {
             Dialect::Lua54 => (self.puc_lua.clone(), "GIBBOUS_PUC_LUA"),
             Dialect::Lua55 => (self.puc_lua55.clone(), "GIBBOUS_PUC_LUA55"),
-            Dialect::Lua51 => (self.luajit.clone(), "GIBBOUS_LUAJIT"),
+            Dialect::Lua51 | Dialect::Lua51Puc => (self.luajit.clone(), "GIBBOUS_LUAJIT"),
         }
     }
 

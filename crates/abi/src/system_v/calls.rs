@@ -9,8 +9,52 @@ use std::arch::asm;
 use super::Registers;
 use crate::{Passing, Plan};
 
+/// Defines the function through which C is called when it may throw. It takes the callee in `r11` and the VM in `r15`, and
+/// passes all arguments on. Every exception stops in its frame, so its callers need no unwind tables. It then calls
+/// `catch(vm, exception)`, which must not return.
+///
+/// Arguments in memory have to stay just above the callee's return address. So its own waits in `r14`, which optimized
+/// code gets back from the field at offset `spill` of the thread at offset `current` of the VM.
+#[macro_export]
+macro_rules! catching_relay {
+    ($(#[$attribute:meta])* $visibility:vis $name:ident => $catch:path, $current:expr, $spill:expr) => {
+        $(#[$attribute])*
+        #[unsafe(naked)]
+        $visibility unsafe extern "C" fn $name() {
+            use $crate::unwinder::{_Unwind_GetLanguageSpecificData, Context, catch_all};
+            extern "C" fn personality(_: i32, actions: i32, _: u64, exception: usize, frame: Context) -> i32 {
+                // SAFETY: the frame's data is the label below, which takes the exception in `rax`.
+                unsafe { catch_all(actions, frame, _Unwind_GetLanguageSpecificData(frame), [exception, 0]) }
+            }
+            std::arch::naked_asm!(
+                ".cfi_startproc",
+                ".cfi_personality 0x1b, {personality}",
+                ".cfi_lsda 0x1b, .Lcaught_in_relay",
+                ".cfi_undefined rip",
+                "pop r14",
+                "call r11",
+                "push r14",
+                "mov r14, [r15 + {current}]",
+                "mov r14, [r14 + {spill}]",
+                "ret",
+                ".Lcaught_in_relay:",
+                "mov rdi, r15",
+                "mov rsi, rax",
+                "call {catch}",
+                "ud2",
+                ".cfi_endproc",
+                personality = sym personality,
+                catch = sym $catch,
+                current = const $current,
+                spill = const $spill,
+            )
+        }
+    };
+}
+
 /// Calls `function` with `registers` and the words of `stack`, and leaves its result in `registers`. Before the call it
-/// stores the address of its landing through `landing`. The error is the data given to [`abandon_c_call`].
+/// stores the address of its landing through `landing`. It goes through a [`catching_relay`], which gets `vm`. The error is
+/// the data given to [`abandon_c_call`].
 ///
 /// # Safety
 /// The function has the signature that the plan was made for, and may be called with these arguments.
@@ -21,6 +65,8 @@ pub unsafe fn call_c(
     registers: &mut Registers,
     stack: &[u64],
     landing: *mut usize,
+    relay: unsafe extern "C" fn(),
+    vm: *mut (),
 ) -> Result<(), usize> {
     registers.is_x87 = (plan.result == Passing::Special).into();
     let (departure, data): (usize, usize);
@@ -54,7 +100,7 @@ pub unsafe fn call_c(
             "movq xmm\\n, qword ptr [r12 + {vectors} + 16 * \\n]",
             "movhps xmm\\n, qword ptr [r12 + {vectors} + 16 * \\n + 8]",
             ".endr",
-            "call r11",
+            "call r10",
             "mov [r12], rax",
             "mov [r12 + 8], rdx",
             "movups [r12 + {vectors}], xmm0",
@@ -76,11 +122,12 @@ pub unsafe fn call_c(
             in("rdi") landing,
             in("rsi") stack.as_ptr(),
             in("rcx") size_of_val(stack),
+            in("r10") relay,
             in("r11") function,
             inout("r12") std::ptr::from_mut(registers) => _,
             out("r13") _,
             out("r14") _,
-            out("r15") _,
+            inout("r15") vm => _,
             clobber_abi("C"),
         );
     }

@@ -36,8 +36,6 @@ pub struct Outcome {
     pub way: Way,
 }
 
-/// The unwinder's numbers for the registers in which an [`Outcome`] is returned.
-const OUTCOME_REGISTERS: [c_int; 2] = [0, 1];
 /// How far past its return address [`call_with_landing`] goes on after an exception: the length of the `xor`.
 const CATCH_OFFSET: usize = 2;
 
@@ -101,14 +99,9 @@ pub unsafe extern "C" fn jump(landing: *const Preserved, value: usize) -> ! {
 
 /// The unwinder asks this what to do in the frame of [`call_with_landing`].
 extern "C" fn personality(_: c_int, actions: c_int, _: u64, exception: usize, frame: Context) -> c_int {
-    if actions & unwinder::SEARCH_PHASE != 0 {
-        return unwinder::HANDLER_FOUND;
-    }
-    // SAFETY: that function goes on at this offset with an `Outcome` in these registers.
+    // SAFETY: that function goes on at this offset with an `Outcome` in its registers.
     unsafe {
-        unwinder::_Unwind_SetGR(frame, OUTCOME_REGISTERS[0], exception);
-        unwinder::_Unwind_SetGR(frame, OUTCOME_REGISTERS[1], Way::Unwound as usize);
-        unwinder::_Unwind_SetIP(frame, unwinder::_Unwind_GetIP(frame) + CATCH_OFFSET);
+        let address = unwinder::_Unwind_GetIP(frame) + CATCH_OFFSET;
+        unwinder::catch_all(actions, frame, address, [exception, Way::Unwound as usize])
     }
-    unwinder::INSTALL_CONTEXT
 }

@@ -110,7 +110,7 @@ macro_rules! callback_entry {
 
 /// A function that takes a callback's arguments straight from their registers: the first four integer ones, a word that
 /// means nothing, the callback, and the first four floating-point ones.
-pub type ScalarEntry<T> = unsafe extern "C" fn(u64, u64, u64, u64, u64, T, f64, f64, f64, f64) -> ScalarResult;
+pub type ScalarEntry<T> = unsafe extern "C-unwind" fn(u64, u64, u64, u64, u64, T, f64, f64, f64, f64) -> ScalarResult;
 
 /// A word that is returned both in `rax` and in `xmm0`. The caller looks at the one that it wants.
 #[repr(C)]

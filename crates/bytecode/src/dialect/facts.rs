@@ -3,6 +3,8 @@
 use crate::number::Numbers;
 
 pub struct Description {
+    /// What `--lua` takes.
+    pub name: &'static str,
     /// As in `5.4`.
     pub version: &'static str,
     /// The release of the dialect's own implementation that Gibbous follows.
@@ -40,6 +42,9 @@ pub struct Syntax {
     pub has_leading_attributes: bool,
     /// `function f(...t)`. The parameter has a register even where it has no name.
     pub has_vararg_parameter: bool,
+    /// Whether `function f(...)` has a variable `arg`. It is a table of the extra arguments, with their count in `n`,
+    /// unless the function uses `...`.
+    pub has_arg_variable: bool,
     /// The first variable of a `for` loop is read-only, since it is the loop's own index or control value, not a copy.
     /// The loop then takes one register fewer.
     pub has_read_only_loop_variable: bool,
@@ -62,6 +67,8 @@ pub struct Syntax {
     pub has_high_bytes_in_names: bool,
     /// Whether `\u{...}` refuses surrogates, and what lies beyond Unicode.
     pub has_only_unicode_escapes: bool,
+    /// Whether a backslash before a character that makes no escape is dropped. `\x`, `\u` and `\z` then make none.
+    pub ignores_unknown_escapes: bool,
     /// Whether any source, not only a file, may start with a byte order mark and a line that starts with `#`.
     pub has_preamble: bool,
     /// Whether it is an error for the `(` of a call to start a line.
@@ -182,6 +189,9 @@ pub struct Runtime {
     /// Whether hooks hear of tail calls as such, and of the returns of native functions. If not, a line also starts anew
     /// when a Lua function returns to it.
     pub reports_every_transfer: bool,
+    /// Whether errors cross C frames by unwinding them, and protected calls catch the exceptions of C functions, with no
+    /// C++ runtime.
+    pub errors_unwind: bool,
     pub starts_with_warnings_on: bool,
 }
 
@@ -235,6 +245,8 @@ pub struct Library {
     pub tables_are_raw: bool,
     /// `math.pow` and its like, and `debug.setcstacklimit`.
     pub has_deprecated_functions: bool,
+    /// `math.mod` and `string.gfind`, which are Lua 5.0's names for `fmod` and `gmatch`.
+    pub has_former_names: bool,
     pub has_table_create: bool,
     /// Whether `pairs` gives a fourth result, for the loop to close.
     pub pairs_has_closing_value: bool,

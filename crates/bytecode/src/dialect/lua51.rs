@@ -1,9 +1,21 @@
-//! Lua 5.1, as the default build of LuaJIT 2.1 has it.
+//! Lua 5.1, as the default build of LuaJIT 2.1 has it, and for programs that were written against PUC Lua 5.1.
 
 use super::facts::*;
 use crate::number::Numbers;
 
-pub(super) static LUA_51: Description = Description {
+pub(super) static LUA_51: Description = AS_LUAJIT;
+
+/// It takes back what LuaJIT has dropped, and keeps what LuaJIT has added.
+pub(super) static LUA_51_PUC: Description = Description {
+    name: "5.1-puc",
+    syntax: Syntax { has_arg_variable: true, ignores_unknown_escapes: true, ..AS_LUAJIT.syntax },
+    runtime: Runtime { errors_unwind: false, ..AS_LUAJIT.runtime },
+    library: Library { has_former_names: true, ..AS_LUAJIT.library },
+    ..AS_LUAJIT
+};
+
+const AS_LUAJIT: Description = Description {
+    name: "5.1",
     version: "5.1",
     release: "2.1",
     numbers: Numbers::Doubles,
@@ -13,6 +25,7 @@ pub(super) static LUA_51: Description = Description {
         has_global_declarations: false,
         has_leading_attributes: false,
         has_vararg_parameter: false,
+        has_arg_variable: false,
         has_read_only_loop_variable: false,
         has_closing_value: false,
         has_c_numerals: true,
@@ -23,6 +36,7 @@ pub(super) static LUA_51: Description = Description {
         reserves_goto: false,
         has_high_bytes_in_names: true,
         has_only_unicode_escapes: true,
+        ignores_unknown_escapes: false,
         has_preamble: true,
         refuses_arguments_on_new_line: true,
         lets_labels_shadow: true,
@@ -74,6 +88,7 @@ pub(super) static LUA_51: Description = Description {
         retries_message_handler: false,
         has_one_hook: true,
         reports_every_transfer: false,
+        errors_unwind: true,
         starts_with_warnings_on: false,
     },
     collection: Collection {
@@ -90,6 +105,7 @@ pub(super) static LUA_51: Description = Description {
         edition: Edition::LuaJit,
         tables_are_raw: true,
         has_deprecated_functions: true,
+        has_former_names: false,
         has_table_create: false,
         pairs_has_closing_value: false,
         has_named_collector_parameters: false,

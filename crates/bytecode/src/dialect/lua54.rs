@@ -26,6 +26,7 @@ pub(super) const FFI_WITH_INTEGERS: ForeignInterface = ForeignInterface {
 };
 
 pub(super) static LUA_54: Description = Description {
+    name: "5.4",
     version: "5.4",
     release: "5.4.8",
     numbers: Numbers::IntegersAndFloats,
@@ -35,6 +36,7 @@ pub(super) static LUA_54: Description = Description {
         has_global_declarations: false,
         has_leading_attributes: false,
         has_vararg_parameter: false,
+        has_arg_variable: false,
         has_read_only_loop_variable: false,
         has_closing_value: true,
         has_c_numerals: false,
@@ -45,6 +47,7 @@ pub(super) static LUA_54: Description = Description {
         reserves_goto: true,
         has_high_bytes_in_names: false,
         has_only_unicode_escapes: false,
+        ignores_unknown_escapes: false,
         has_preamble: false,
         refuses_arguments_on_new_line: false,
         lets_labels_shadow: false,
@@ -96,6 +99,7 @@ pub(super) static LUA_54: Description = Description {
         retries_message_handler: true,
         has_one_hook: false,
         reports_every_transfer: true,
+        errors_unwind: false,
         starts_with_warnings_on: false,
     },
     collection: AS_PUC_LUA_COLLECTS,
@@ -103,6 +107,7 @@ pub(super) static LUA_54: Description = Description {
         edition: Edition::Puc,
         tables_are_raw: false,
         has_deprecated_functions: true,
+        has_former_names: false,
         has_table_create: false,
         pairs_has_closing_value: false,
         has_named_collector_parameters: false,

@@ -5,6 +5,7 @@ use super::lua54::{AS_PUC_LUA_COLLECTS, FFI_WITH_INTEGERS};
 use crate::number::Numbers;
 
 pub(super) static LUA_55: Description = Description {
+    name: "5.5",
     version: "5.5",
     release: "5.5.0",
     numbers: Numbers::IntegersAndFloats,
@@ -14,6 +15,7 @@ pub(super) static LUA_55: Description = Description {
         has_global_declarations: true,
         has_leading_attributes: true,
         has_vararg_parameter: true,
+        has_arg_variable: false,
         has_read_only_loop_variable: true,
         has_closing_value: true,
         has_c_numerals: false,
@@ -24,6 +26,7 @@ pub(super) static LUA_55: Description = Description {
         reserves_goto: true,
         has_high_bytes_in_names: false,
         has_only_unicode_escapes: false,
+        ignores_unknown_escapes: false,
         has_preamble: false,
         refuses_arguments_on_new_line: false,
         lets_labels_shadow: false,
@@ -75,6 +78,7 @@ pub(super) static LUA_55: Description = Description {
         retries_message_handler: true,
         has_one_hook: false,
         reports_every_transfer: true,
+        errors_unwind: false,
         starts_with_warnings_on: true,
     },
     collection: AS_PUC_LUA_COLLECTS,
@@ -82,6 +86,7 @@ pub(super) static LUA_55: Description = Description {
         edition: Edition::Puc,
         tables_are_raw: false,
         has_deprecated_functions: false,
+        has_former_names: false,
         has_table_create: true,
         pairs_has_closing_value: true,
         has_named_collector_parameters: true,

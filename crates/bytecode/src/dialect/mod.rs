@@ -23,14 +23,22 @@ pub enum Dialect {
     Lua55,
     /// Lua 5.1, as the default build of LuaJIT 2.1 has it.
     Lua51,
+    /// The same with what only PUC Lua 5.1 accepts, such as `arg` for `...`.
+    Lua51Puc,
 }
 
 impl Dialect {
+    /// One for each version.
     pub const ALL: [Dialect; 3] = [Dialect::Lua54, Dialect::Lua55, Dialect::Lua51];
 
     /// `version` is as in `5.4`.
     pub fn of_version(version: &str) -> Option<Dialect> {
         Dialect::ALL.into_iter().find(|dialect| dialect.version == version)
+    }
+
+    /// `name` is as in `5.4` or `5.1-puc`.
+    pub fn named(name: &str) -> Option<Dialect> {
+        Dialect::ALL.into_iter().chain([Dialect::Lua51Puc]).find(|dialect| dialect.name == name)
     }
 
     /// The name of the variable that has the globals. Where it is hidden, no program can spell it.
@@ -53,6 +61,7 @@ impl Deref for Dialect {
             Dialect::Lua54 => &lua54::LUA_54,
             Dialect::Lua55 => &lua55::LUA_55,
             Dialect::Lua51 => &lua51::LUA_51,
+            Dialect::Lua51Puc => &lua51::LUA_51_PUC,
         }
     }
 }

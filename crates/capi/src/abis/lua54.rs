@@ -53,7 +53,6 @@ pub static ABI: Abi = Abi {
     formats_without_raising: false,
     signals_end_of_dump: false,
     buffer_limit: (usize::MAX, "buffer too large"),
-    errors_unwind: false,
 };
 
 /// Lua 5.4 keeps this only for old callers: the limit cannot be changed.

@@ -60,7 +60,6 @@ pub static ABI: Abi = Abi {
     formats_without_raising: true,
     signals_end_of_dump: true,
     buffer_limit: (i64::MAX as usize - 1, "resulting string too large"),
-    errors_unwind: false,
 };
 
 #[unsafe(no_mangle)]

@@ -50,8 +50,6 @@ pub struct Abi {
     pub signals_end_of_dump: bool,
     /// The most bytes that a `luaL_Buffer` tries to hold, and the error for more.
     pub buffer_limit: (usize, &'static str),
-    /// Whether errors cross C frames by unwinding them, and protected calls catch exceptions, with no C++ runtime.
-    errors_unwind: bool,
 }
 
 static ALL: [&Abi; 3] = [&lua54::ABI, &lua55::ABI, &lua51::ABI];
@@ -59,13 +57,23 @@ static ALL: [&Abi; 3] = [&lua54::ABI, &lua55::ABI, &lua51::ABI];
 /// Where [`Abi::of_process`] is in [`ALL`], unless the process has one of our libraries.
 static ADOPTED: AtomicUsize = AtomicUsize::new(0);
 
+/// The dialect for which C code was built that calls `luaL_newstate`. A library has its name from `abi.c` in the `liblua`
+/// crate. Elsewhere that code is a module, which some state has loaded.
+pub fn dialect_of_process() -> Dialect {
+    let linked = gibbous_abi::weak_symbol!("liblua_dialect") as *const c_char;
+    // SAFETY: the symbol is a constant C string.
+    let name = (!linked.is_null()).then(|| unsafe { CStr::from_ptr(linked) });
+    let dialect = name.and_then(|name| Dialect::named(name.to_str().ok()?));
+    dialect.unwrap_or_else(|| ALL[ADOPTED.load(Ordering::Relaxed)].dialect)
+}
+
 impl Abi {
     #[inline]
     pub fn of(dialect: Dialect) -> &'static Abi {
         match dialect {
             Dialect::Lua54 => &lua54::ABI,
             Dialect::Lua55 => &lua55::ABI,
-            Dialect::Lua51 => &lua51::ABI,
+            Dialect::Lua51 | Dialect::Lua51Puc => &lua51::ABI,
         }
     }
 
@@ -73,24 +81,13 @@ impl Abi {
         ALL.into_iter()
     }
 
-    /// The interface for which C code was built that calls `luaL_newstate`. A library has its version from `abi.c` in
-    /// the `liblua` crate. Elsewhere that code is a module, which some state has loaded.
     pub fn of_process() -> &'static Abi {
-        let linked = gibbous_abi::weak_symbol!("liblua_abi_version") as *const c_char;
-        // SAFETY: the symbol is a constant C string.
-        let version = (!linked.is_null()).then(|| unsafe { CStr::from_ptr(linked) });
-        let dialect = version.and_then(|version| Dialect::of_version(version.to_str().ok()?));
-        dialect.map_or_else(|| ALL[ADOPTED.load(Ordering::Relaxed)], Abi::of)
+        Abi::of(dialect_of_process())
     }
 
     /// Notes that C code for this interface is about to be loaded.
     pub fn adopt(&self) {
         ADOPTED.store(ALL.iter().take_while(|other| other.dialect != self.dialect).count(), Ordering::Relaxed);
-    }
-
-    /// Hosts of PUC Lua expect a jump, so the library that takes its place has a symbol from `abi.c` that says so.
-    pub fn errors_unwind(&self) -> bool {
-        self.errors_unwind && gibbous_abi::weak_symbol!("liblua_errors_as_puc") == 0
     }
 
     pub fn exports(&self) -> impl Iterator<Item = &'static str> {

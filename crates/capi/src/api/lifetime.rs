@@ -2,7 +2,7 @@
 
 use super::read::lua_tolstring;
 use super::{Out, give};
-use crate::abis::{Abi, luaL_alloc};
+use crate::abis::{Abi, dialect_of_process, luaL_alloc};
 use crate::boundary::{self, State, Text};
 use gibbous_abi::ScalarResult;
 use gibbous_sys::libraries::global_symbol;
@@ -51,7 +51,7 @@ fn own_if_standard(function: AllocFunction) -> AllocFunction {
 
 fn new_state(mut settings: Settings, allocator: Allocator) -> Option<State> {
     // The options may be meant for a command. A host's dialect is the one that it was built for.
-    settings.options.dialect = Abi::of_process().dialect;
+    settings.options.dialect = dialect_of_process();
     let mut vm = Vm::new(settings.options.clone(), allocator).ok()?;
     boundary::promise_slots(&mut vm).ok()?;
     #[cfg(feature = "jit")]

@@ -10,8 +10,7 @@
 
 use super::landing::Landing;
 use super::{PROMISED_SLOTS, State};
-use crate::abis::Abi;
-use gibbous_abi::unwinder;
+use gibbous_abi::unwinder::{self, CANCELLATION_CLASS};
 use gibbous_sys::libraries::global_symbol;
 use gibbous_vm::call::Exception;
 use gibbous_vm::call::builtin::HIDDEN;
@@ -21,8 +20,6 @@ use std::ffi::c_void;
 
 /// The class of an error that unwinds with no runtime.
 const OWN_CLASS: u64 = u64::from_be_bytes(*b"GIBBOUS\0");
-/// The class of the exception that ends a cancelled thread.
-const CANCELLATION_CLASS: u64 = 0;
 
 /// What `cxx.c` in the `liblua` crate provides.
 #[repr(C)]
@@ -45,7 +42,7 @@ pub(super) fn catch(vm: &mut Vm, address: usize, thrown: Option<Throw>) -> Throw
     let discard = runtime().map_or(unwinder::_Unwind_DeleteException as _, |runtime| runtime.discard);
     // SAFETY: the unwinder has brought this exception.
     let class = unsafe { unwinder::class_of(address) };
-    let is_luajit = Abi::of(vm.options.dialect).errors_unwind();
+    let is_luajit = vm.options.dialect.runtime.errors_unwind;
     // A handler may have caught the error that was sent here, and thrown something else.
     let thrown = thrown.filter(|_| !is_luajit || class == OWN_CLASS);
     let has_value = thread.top > thread.base && (thrown.is_some() || !is_luajit);
@@ -68,10 +65,10 @@ pub(super) fn catch(vm: &mut Vm, address: usize, thrown: Option<Throw>) -> Throw
 /// Sends an error or a yield to `landing` as an exception. Returns if this library's errors do not unwind, or if there
 /// is no memory for that, or if a frame on the way has no tables.
 pub(super) fn throw_in_cxx(state: State, landing: &mut Landing, throw: Throw) {
-    if runtime().is_none() && !state.abi().errors_unwind() {
+    let vm = state.vm();
+    if runtime().is_none() && !vm.options.dialect.runtime.errors_unwind {
         return;
     }
-    let vm = state.vm();
     vm.take_over(landing.thread);
     if throw != Throw::Yield && show_error(vm, landing, throw).is_err() {
         return;
@@ -81,7 +78,7 @@ pub(super) fn throw_in_cxx(state: State, landing: &mut Landing, throw: Throw) {
     unsafe {
         match runtime() {
             Some(runtime) => (runtime.throw)(),
-            None => unwinder::throw_bare(OWN_CLASS),
+            None => unwinder::throw(OWN_CLASS, ()),
         }
     }
     if throw != Throw::Yield {

@@ -20,6 +20,6 @@ pub fn as_callback<T>(vm: &mut Vm, action: impl FnOnce(&mut Vm) -> T) -> T {
 pub fn fail_call(vm: &mut Vm, checkpoint: Checkpoint, throw: Throw) {
     if gibbous_ffi::native::is_call_of_c(vm.current.stack + (checkpoint.base - 1)) {
         // SAFETY: above that call are C frames, and API functions that own nothing.
-        unsafe { gibbous_ffi::native::jump(vm, throw) }
+        unsafe { gibbous_ffi::native::fail(vm, checkpoint, throw) }
     }
 }

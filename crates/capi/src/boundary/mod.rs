@@ -24,13 +24,15 @@ pub use state::State;
 pub use text::Text;
 
 use gibbous_vm::call::builtin::CFunction;
+use gibbous_vm::call::direct::Framed;
+use gibbous_vm::slot::SlotPtr;
+use gibbous_vm::value::Tag;
 use gibbous_vm::{Result, Throw, Vm};
 use std::ffi::c_int;
 
 /// The status codes of the API.
 pub mod status {
     use super::{Throw, Vm, c_int};
-    use crate::abis::Abi;
 
     /// What PUC Lua gives for an exception that is not its own.
     pub const EXCEPTION: c_int = -1;
@@ -46,7 +48,7 @@ pub mod status {
         match throw {
             Throw::Memory => MEMORY,
             Throw::Handler => HANDLER,
-            Throw::Exception if !Abi::of(vm.options.dialect).errors_unwind() => EXCEPTION,
+            Throw::Exception if !vm.options.dialect.runtime.errors_unwind => EXCEPTION,
             Throw::Yield => YIELD,
             Throw::Error | Throw::Exception | Throw::Abort | Throw::Transfer => RUNTIME,
         }
@@ -66,6 +68,22 @@ pub fn promise_slots(vm: &mut Vm) -> Result<()> {
         vm.retrying(|vm| vm.ensure_stack(PROMISED_SLOTS))
     }
     if vm.current.top + PROMISED_SLOTS <= vm.current.stack_end { Ok(()) } else { grow(vm) }
+}
+
+type Caller = fn(&mut Vm, CFunction) -> Result<usize>;
+
+/// Has the state call its C functions through `caller`, or else directly.
+pub fn set_caller(vm: &mut Vm, caller: Option<Caller>) {
+    vm.foreign.call_c_function = Some(caller.unwrap_or(call_function));
+    vm.foreign.enter_c_function = caller.is_none().then_some(Framed(enter_function));
+}
+
+/// `tag` is that of a C function, or of a closure of one.
+extern "C" fn enter_function(vm: &mut Vm, base: SlotPtr, count: usize, tag: usize, spill: usize) -> isize {
+    let tag = if tag == Tag::CFunction as usize { Tag::CFunction } else { Tag::NativeClosure };
+    vm.call_in_frame(tag, base, count, spill, |vm, callee| {
+        run_in_frame(vm, callee.without_upvalues().payload as usize, 0, 0)
+    })
 }
 
 /// Runs a C function in the frame on top, and returns how many results it has left there.

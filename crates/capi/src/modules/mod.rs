@@ -67,6 +67,10 @@ pub fn load(call: &mut Call, path: &[u8], symbol: &[u8]) -> Result<Option<LoadFa
         Ok(handle) => handle,
         Err(message) => return call.push_bytes(message).map(|()| Some(LoadFailure::Library)),
     };
+    // SAFETY: the handle is open.
+    if unsafe { handle.uses_cxx() } {
+        gibbous_ffi::native::expect_exceptions(call.vm());
+    }
     if links_only {
         return call.push(true).map(|()| None);
     }

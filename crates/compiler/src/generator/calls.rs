@@ -3,7 +3,7 @@
 use super::{Expression, Generator, Kind, Register};
 use crate::error::{Error, Result};
 use crate::symbols::Symbol;
-use gibbous_bytecode::{MAX_SHORT_STRING_LENGTH, OpCode};
+use gibbous_bytecode::{Instruction, MAX_SHORT_STRING_LENGTH, OpCode};
 
 #[derive(Clone, Copy)]
 pub enum ResultCount {
@@ -173,6 +173,24 @@ impl Generator {
                 _ => continue,
             };
             *instruction = instruction.with_opcode(opcode).with_k(must_close).with_c(vararg_offset);
+        }
+    }
+
+    /// Declares `arg` just after the parameters, where `VarargPrep` can put a table.
+    pub fn declare_arg_variable(&mut self) -> Result {
+        let (name, register) = (self.symbols.intern(b"arg"), self.reserve_register()?);
+        self.declare(name)?;
+        self.function.arg_initializer = Some(self.emit(OpCode::Move, register, register, 0));
+        self.activate_variables(1)
+    }
+
+    /// Only the whole body shows what `arg` is: nil if `...` was used, and otherwise the table.
+    pub(super) fn complete_arg_variable(&mut self) {
+        let Some(pc) = self.function.arg_initializer else { return };
+        if self.function.prototype.code.iter().any(|instruction| instruction.opcode() == OpCode::Vararg) {
+            self.edit(pc, |initializer| Instruction::from_abc(OpCode::LoadNil, initializer.a() as Register, 0, 0));
+        } else {
+            self.function.prototype.has_vararg_table = true;
         }
     }
 

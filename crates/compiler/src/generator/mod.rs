@@ -72,6 +72,8 @@ struct Function {
     constants: constants::OwnConstants,
     /// Whether returning has upvalues or variables to close.
     must_close: bool,
+    /// The instruction that gives `arg` its value, if the function has that variable.
+    arg_initializer: Option<Pc>,
     slots: registers::Slots,
 }
 
@@ -104,6 +106,7 @@ impl Function {
             upvalues: Vec::new(),
             constants: Default::default(),
             must_close: false,
+            arg_initializer: None,
             slots: Default::default(),
         }
     }
@@ -218,6 +221,7 @@ impl Generator {
             self.emit_return(self.function.level.registers, ResultCount::Exactly(0))?;
         }
         self.leave_block()?;
+        self.complete_arg_variable();
         self.complete_returns();
         self.complete_varargs();
         self.shorten_jump_chains()?;

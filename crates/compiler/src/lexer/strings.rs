@@ -75,6 +75,10 @@ impl Lexer<'_> {
                     self.skip_newline()?;
                     self.contents.push(b'\n');
                 }
+                [b'\\', byte, ..] if self.dialect.syntax.ignores_unknown_escapes && !byte.is_ascii_digit() => {
+                    self.contents.push(named_escape(*byte).unwrap_or(*byte));
+                    self.position += 2;
+                }
                 [b'\\', b'z', ..] => {
                     self.position += 2;
                     self.skip_white_space(host)?;

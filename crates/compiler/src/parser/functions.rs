@@ -63,6 +63,9 @@ impl Parser<'_> {
             has_more = !is_vararg && self.accept(Token::Comma)?;
         }
         self.code.end_parameters(is_vararg)?;
+        if is_vararg && self.code.dialect.syntax.has_arg_variable {
+            self.code.declare_arg_variable()?;
+        }
         self.expect(closer)
     }
 

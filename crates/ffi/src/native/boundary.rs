@@ -3,22 +3,24 @@
 //! # What a caller of C must do
 //!
 //! Round every call, it copies the `errno` of `vm.foreign.ffi` to the thread's and back, so that
-//! nothing the VM does in between can disturb it. While [`Ffi::has_callbacks`](crate::Ffi::has_callbacks) is false
-//! and the state has no host in C, that is all. Otherwise C may call back, and before the call:
+//! nothing the VM does in between can disturb it. While [`Ffi::needs_frames`](crate::Ffi::needs_frames) is false
+//! and the state has no host in C, that is all. Otherwise C may call back or throw, and:
 //!
 //! 1. The running thread's top frame must be a native one whose function is the `__call` of C data, as if that builtin
 //!    were running: its slot and link are written, and the thread's `base`, `top` and `spill` are stored. Whatever C
 //!    data the arguments point into must be reachable from the frames.
 //! 2. `landing` must be the address of a word on the native stack, above anything pushed for the call, that holds the
 //!    address at which to go on after an error. Optimized code gives the word through which it departs.
+//! 3. The call must go through the [`relay`].
 //!
 //! Nothing need be undone afterwards. A callback sets `was_called_back`, which callers clear first: if it is still
 //! false, the stack has not moved, nothing was collected or invalidated, and no Lua object has changed.
 //!
-//! An error in a callback jumps over the C frames to the landing. It arrives as optimized code departs, with
+//! An error in a callback, or an exception, ends at the landing. It arrives as optimized code departs, with
 //! [`Departure::Pending`]. The `Throw` is the departure's data, and is also left pending for the driver.
 
 use super::callback::Callback;
+use super::relay;
 use gibbous_abi::{Plan, Registers};
 use gibbous_sys::errno;
 use gibbous_vm::heap::Gc;
@@ -31,8 +33,9 @@ pub fn call(vm: &mut Vm, function: usize, plan: &Plan, registers: &mut Registers
     errno::set(vm.foreign.ffi.errno);
     // C code that the FFI called may have come here through the C API, and may yet call back.
     let outer_landing = vm.foreign.ffi.landing;
+    let (landing, state) = (&raw mut vm.foreign.ffi.landing, std::ptr::from_mut(vm).cast());
     // SAFETY: the script vouches for the function and its signature.
-    let outcome = unsafe { gibbous_abi::call_c(function, plan, registers, stack, &raw mut vm.foreign.ffi.landing) };
+    let outcome = unsafe { gibbous_abi::call_c(function, plan, registers, stack, landing, relay, state) };
     vm.foreign.ffi.landing = outer_landing;
     // SAFETY: `jump` gave a `Throw` as the data.
     outcome.map_err(|throw| unsafe { std::mem::transmute::<usize, Throw>(throw) })?;
@@ -64,4 +67,4 @@ gibbous_abi::callback_entry! {
     pub callback_entry => super::reentry::enter
 }
 
-const _: unsafe extern "C" fn(Gc<Callback>, &mut Registers, *mut u8) = super::reentry::enter;
+const _: unsafe extern "C-unwind" fn(Gc<Callback>, &mut Registers, *mut u8) = super::reentry::enter;

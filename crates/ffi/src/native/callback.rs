@@ -43,13 +43,14 @@ pub struct Callbacks {
     shared: HashMap<(u64, *const Signature), u64>,
 }
 
-impl Callbacks {
-    pub fn any_was_made(&self) -> bool {
-        self.thunks.has_any()
-    }
-}
-
 impl Context<'_> {
+    /// From now on C may call back, or throw.
+    pub(super) fn require_frames(mut self) {
+        if !std::mem::replace(&mut self.ffi.needs_frames, true) {
+            self.call.vm().fire(self.ffi.frames_subject());
+        }
+    }
+
     fn make_callback(mut self, signature: &Rc<Signature>, function: Val, is_shared: bool) -> Converted<u64> {
         let refuse = |refusal: &str| Problem::Message(format!("cannot make a callback: {refusal}"));
         if signature.is_variadic {
@@ -60,9 +61,7 @@ impl Context<'_> {
             scalar_entry::of(signature.lanes.get_or_init(|| Lanes::new(&self.ffi.types, signature, plan)));
         if self.ffi.callbacks.thunks.is_exhausted() {
             self.account(Thunks::growth())?;
-            if !self.ffi.has_callbacks() {
-                self.call.vm().fire(self.ffi.callback_subject());
-            }
+            self.require_frames();
             self.ffi.callbacks.thunks.grow();
         }
         let address = self.ffi.callbacks.thunks.next_free().ok_or_else(|| refuse("there is no executable memory"))?;

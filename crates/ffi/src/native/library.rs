@@ -111,6 +111,10 @@ enum Symbol {
     Object(TypeId, Place),
 }
 
+fn own_library(call: &Call) -> Library {
+    Library(call.upvalue(1).address().cast_mut())
+}
+
 /// What the name in the second argument stands for in the running closure's library.
 fn resolve(context: Context) -> Result<Symbol> {
     let call = context.call;
@@ -121,7 +125,7 @@ fn resolve(context: Context) -> Result<Symbol> {
         _ => return Err(call.error_from(&[b"missing declaration for symbol '", name, b"'"])),
     };
     // SAFETY: the handle is open or the global one.
-    let address = unsafe { Library(call.upvalue(1).address().cast_mut()).symbol(&c_string(symbol)) };
+    let address = unsafe { own_library(call).symbol(&c_string(symbol)) };
     if address.is_null() {
         if !context.facts().has_detailed_errors {
             return Err(call.error(last_error()));
@@ -138,6 +142,10 @@ fn bind(call: &mut Call) -> Result<usize> {
         Symbol::Object(id, place) if context.ffi.types[id].kind == Kind::Function => {
             let name = String::from_utf8_lossy(call.check_bytes(2)?);
             context.ffi.libraries.names.entry(place.address() as usize).or_insert_with(|| name.into());
+            // SAFETY: the handle is open or the global one.
+            if !context.ffi.needs_frames && unsafe { own_library(call).uses_cxx() } {
+                context.require_frames();
+            }
             context.load(id, place)?
         }
         Symbol::Object(id, place) => return call.give(context.load(id, place)?),

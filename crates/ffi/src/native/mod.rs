@@ -3,6 +3,7 @@
 mod boundary;
 mod call;
 mod callback;
+mod exceptions;
 mod library;
 mod plan;
 mod reentry;
@@ -10,8 +11,8 @@ mod reserve;
 mod scalar_entry;
 mod thunks;
 
-pub use boundary::jump;
 pub use call::{count_call, give_result, variadic_type};
+pub use exceptions::{expect_exceptions, fail, relay};
 pub use reentry::is_call_of_c;
 
 pub(crate) use call::call_function;

@@ -1,12 +1,13 @@
 //! Running a callback. It runs on the thread that called C, above that call's frame, and cannot yield.
 
-use super::boundary;
 use super::callback::Callback;
+use super::exceptions;
 use crate::context::Context;
 use crate::data::{Place, Rules};
 use crate::types::{Kind, Signature, TypeId, Types};
 use gibbous_abi::{Passing, Plan, RESULT_ADDRESS, Register, Registers, Words};
 use gibbous_vm::api::{Call, Val};
+use gibbous_vm::call::Checkpoint;
 use gibbous_vm::heap::Gc;
 use gibbous_vm::slot::SlotPtr;
 use gibbous_vm::value::{Tag, Value};
@@ -102,6 +103,7 @@ impl Lanes {
 pub struct Visit {
     landing: usize,
     errno: Place,
+    checkpoint: Checkpoint,
 }
 
 impl Visit {
@@ -109,7 +111,7 @@ impl Visit {
     pub fn begin(vm: &mut Vm, callback: Gc<Callback>) -> Visit {
         let errno = Place::at(gibbous_abi::thread_pointer().wrapping_add_signed(callback.errno_offset) as u64);
         vm.foreign.ffi.errno = errno.integer(4, true) as i32;
-        Visit { landing: vm.foreign.ffi.landing, errno }
+        Visit { landing: vm.foreign.ffi.landing, errno, checkpoint: vm.checkpoint() }
     }
 
     /// An error leaves by the landing, so there may be one only if the call [`is_expected`].
@@ -118,7 +120,7 @@ impl Visit {
         (vm.foreign.ffi.landing, vm.foreign.ffi.was_called_back) = (self.landing, true);
         self.errno.set_integer(4, vm.foreign.ffi.errno.into());
         // SAFETY: the frame on top was that of a call from the FFI, whose landing this is.
-        outcome.unwrap_or_else(|throw| unsafe { boundary::jump(vm, throw) })
+        outcome.unwrap_or_else(|throw| unsafe { exceptions::fail(vm, self.checkpoint, throw) })
     }
 }
 
@@ -135,7 +137,7 @@ pub fn is_call_of_c(function: SlotPtr) -> bool {
 }
 
 /// Runs any callback. `stack` is where the arguments in memory start.
-pub unsafe extern "C" fn enter(callback: Gc<Callback>, registers: &mut Registers, stack: *mut u8) {
+pub unsafe extern "C-unwind" fn enter(callback: Gc<Callback>, registers: &mut Registers, stack: *mut u8) {
     // SAFETY: C code is calling the callback.
     let (vm, signature) = unsafe { callback.parts() };
     let visit = Visit::begin(vm, callback);

@@ -27,7 +27,7 @@ pub fn of(lanes: &Lanes) -> Option<ScalarEntry> {
 
 /// `SHAPE` has a bit for each argument, which is set if it comes in a vector register, and a set bit above those.
 #[allow(clippy::too_many_arguments)]
-unsafe extern "C" fn enter<const SHAPE: u32>(
+unsafe extern "C-unwind" fn enter<const SHAPE: u32>(
     a: u64,
     b: u64,
     c: u64,

@@ -30,10 +30,6 @@ impl Thunks {
         2 * pages::size() + pages::size() / THUNK_SIZE * (size_of::<Callback>() + 32)
     }
 
-    pub fn has_any(&self) -> bool {
-        !self.pages.is_empty() || !self.rows.is_empty()
-    }
-
     pub fn is_exhausted(&self) -> bool {
         self.free.is_empty()
     }

@@ -6,16 +6,17 @@
 //! ```text
 //! make the frame that the FFI's own `__call` would have; set the landing; clear `was_called_back`     (*)
 //! errno = the state's errno
-//! save live registers; move `n` and the function's address into place; call
+//! save live registers; move `n` and the function's address into place; call, through the relay    (*)
 //! returned:  the state's errno = errno
 //!            was_called_back? ──▶ drop the saved registers; let the VM finish the call; depart         (*)
 //! restore live registers
 //! ```
 //!
-//! In a state without callbacks the steps marked `(*)` are left out, and the call is no dearer than a helper's. A
-//! callback may run any Lua code, so after one nothing that this code knows is still true, and it does not go on.
+//! In a state without callbacks or C++ the frame, the relay and the test are left out, and the call is no dearer than a
+//! helper's. A callback may run any Lua code, so after one nothing that this code knows is still true, and it does not go on.
 
 use gibbous_abi::Register as CRegister;
+use gibbous_ffi::native::relay;
 use gibbous_vm::frame::{Link, LinkKind};
 use gibbous_vm::optimized::Departure;
 use gibbous_vm::value::Tag;
@@ -51,7 +52,7 @@ impl<'a, M: MacroAssembler> Lowering<'a, M> {
         self.preserving(placement.live, |this| {
             this.adjust_stack(IntegerOp::Subtract, call);
             this.pass_to_c(call, operands);
-            this.masm.call_c(call.vector_count);
+            this.masm.call_c(call.vector_count, call.frame.as_ref().map(|_| relay as *const () as usize));
             this.masm.bind(returned);
             this.note_return_address(value, placement);
             this.save_errno();

@@ -221,8 +221,9 @@ pub trait Calls {
     fn call_exit(&mut self, label: Label);
     /// Calls a constant address without using a scratch register.
     fn call_stub(&mut self, address: usize);
-    /// Calls the C function in [`CRegisters::function`], which may be variadic. It may use `SCRATCH`.
-    fn call_c(&mut self, float_arguments: u8);
+    /// Calls the C function in [`CRegisters::function`], which may be variadic, or a relay that does so. It may use
+    /// `SCRATCH`.
+    fn call_c(&mut self, float_arguments: u8, relay: Option<usize>);
     /// Jumps to the address that the operand is or holds, and keeps any return address.
     fn jump_to(&mut self, address: impl Into<Operand>);
 }

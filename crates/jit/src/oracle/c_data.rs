@@ -55,16 +55,16 @@ impl Oracle<'_> {
         self.ffi().existing_ctype(id).map(|ctype| Constant(ctype.into()))
     }
 
-    /// Whether C has any way to call Lua.
+    /// Whether C has any way to call Lua, or to throw.
     pub fn has_callbacks(&mut self) -> bool {
         if self.vm.foreign.ffi.may_use_c_api {
             return true;
         }
         let ffi = self.ffi();
-        if !ffi.has_callbacks() {
-            self.attempt.depend(ffi.callback_subject());
+        if !ffi.needs_frames() {
+            self.attempt.depend(ffi.frames_subject());
         }
-        ffi.has_callbacks()
+        ffi.needs_frames()
     }
 
     pub fn counts_c_calls(&self) -> bool {

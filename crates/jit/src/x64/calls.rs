@@ -51,8 +51,12 @@ impl Calls for Assembler {
         x64!(self; call QWORD [=>pooled]);
     }
 
-    fn call_c(&mut self, float_arguments: u8) {
-        x64!(self; mov eax, float_arguments.into(); call r11);
+    fn call_c(&mut self, float_arguments: u8, relay: Option<usize>) {
+        x64!(self; mov eax, float_arguments.into());
+        match relay {
+            Some(relay) => self.call_stub(relay),
+            None => x64!(self; call r11),
+        }
     }
 
     fn jump_to(&mut self, address: impl Into<Operand>) {

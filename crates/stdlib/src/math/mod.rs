@@ -67,6 +67,9 @@ pub fn open(call: &mut Call) -> Result<usize> {
             call.raw_set_field(math, "atan2", call.raw_get_field(math, "atan"))?;
         }
     }
+    if call.dialect().library.has_former_names {
+        call.raw_set_field(math, "mod", call.raw_get_field(math, "fmod"))?;
+    }
     call.raw_set_field(math, "pi", PI)?;
     call.raw_set_field(math, "huge", f64::INFINITY)?;
     if has_integers {

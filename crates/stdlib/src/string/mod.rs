@@ -58,6 +58,9 @@ pub fn open(call: &mut Call) -> Result<usize> {
     let own = by_edition(call, PUC_FUNCTIONS, LUAJIT_FUNCTIONS);
     let string = library(call, FUNCTIONS, own.len())?;
     install(call, string, own)?;
+    if call.dialect().library.has_former_names {
+        call.raw_set_field(string, "gfind", call.raw_get_field(string, "gmatch"))?;
+    }
     let metatable =
         library(call, if call.dialect().runtime.coerces_strings { &[] } else { arithmetic::METAMETHODS }, 1)?;
     call.raw_set_field(metatable, "__index", string)?;

@@ -44,7 +44,7 @@ impl Settings {
             "--max-memory" => *max_memory = Some(size(value).ok_or_else(|| expected("a size such as 64M or 1G"))?),
             "--lua" => {
                 let versions = || Dialect::ALL.map(|dialect| dialect.version).join(" or ");
-                *dialect = Dialect::of_version(value).ok_or_else(|| expected(&versions()))?;
+                *dialect = Dialect::named(value).ok_or_else(|| expected(&versions()))?;
             }
             "--jit" => {
                 *jit = match value {

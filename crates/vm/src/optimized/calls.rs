@@ -27,13 +27,18 @@ pub extern "C" fn call_from_optimized(vm: &mut Vm, base: SlotPtr, count: usize, 
     if what == Tag::NativeClosure as usize {
         // SAFETY: that is the function's tag.
         let function = unsafe { Gc::<NativeClosure>::from_address((base - 1).payload as usize) }.function;
+        if let (Tag::CFunction, Some(Framed(entry))) = (function.tag, &vm.foreign.enter_c_function) {
+            return entry(vm, base, count, what, spill);
+        }
         return match function.as_builtin().and_then(|builtin| builtin.intrinsic) {
             Some(Intrinsic::FramedHost(Framed(entry))) => entry(vm, base, count, what, spill),
-            _ => call_native::<{ Tag::NativeClosure as usize }>(vm, base, count, what, spill),
+            _ => call_native_closure(vm, base, count, what, spill),
         };
     }
     if what == Tag::CFunction as usize {
-        return call_native::<{ Tag::CFunction as usize }>(vm, base, count, what, spill);
+        return vm.foreign.enter_c_function.as_ref().map_or(call_anything as _, |framed| framed.0)(
+            vm, base, count, what, spill,
+        );
     }
     call_anything(vm, base, count, what, spill)
 }
@@ -50,8 +55,8 @@ pub extern "C" fn call_builtin_from_optimized(
 }
 
 #[inline(never)]
-extern "C" fn call_native<const TAG: usize>(vm: &mut Vm, base: SlotPtr, count: usize, _: usize, spill: usize) -> isize {
-    vm.call_in_frame(Tag::ALL[TAG], base, count, spill, Vm::invoke)
+extern "C" fn call_native_closure(vm: &mut Vm, base: SlotPtr, count: usize, _: usize, spill: usize) -> isize {
+    vm.call_in_frame(Tag::NativeClosure, base, count, spill, Vm::invoke)
 }
 
 #[inline(never)]
@@ -101,7 +106,9 @@ impl Vm {
         }
         self.optimized.helper_payload = link.data() as u64;
         results.set(if count == 0 { Value::NIL } else { (thread.top - count).get() });
-        if count > 1 {
+        if count == 2 {
+            (results + 1).set((thread.top - 1).get());
+        } else if count > 2 {
             (thread.top - (count - 1)).copy_down(results + 1, count - 1);
         }
         count as isize

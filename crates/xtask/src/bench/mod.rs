@@ -67,7 +67,7 @@ impl EngineName {
 pub fn run(options: &Options) -> Result<()> {
     let folder = options.folder.clone().unwrap_or_else(|| workspace::root().join("benchmarks"));
     let programs = suite::programs(&folder, &options.only)?;
-    let engines = engines(options, suite::build_modules(&folder)?)?;
+    let engines = engines(options, suite::build_modules(&folder, options.lua)?)?;
     let mut report = Report { engines: engines.iter().map(|(name, _)| name.label()).collect(), rows: Vec::new() };
     println!("{}", report.heading());
     for program in &programs {
@@ -94,7 +94,7 @@ fn engines(options: &Options, binding: Option<Binding>) -> Result<Vec<(EngineNam
             EngineName::Puc if binding == Some(Binding::Ffi) && is_default => None,
             EngineName::Puc if options.lua == Dialect::Lua51 => None,
             EngineName::Puc => options.locations.peers.puc_lua_of(options.lua)?,
-            EngineName::Luajit if binding == Some(Binding::CApi) && is_default => None,
+            EngineName::Luajit if binding == Some(Binding::CApi) && is_default && options.lua != Dialect::Lua51 => None,
             EngineName::Luajit => options.locations.peers.luajit()?,
             EngineName::Interpreter | EngineName::Gibbous => {
                 let built: &Engine = match &mut gibbous {
@@ -119,7 +119,7 @@ fn measure(program: &Program, folder: &Path, engines: &[(EngineName, Engine)], r
             let Some(best) = slot else { continue };
             let mut command = engine.command();
             command.args(&program.arguments).current_dir(folder);
-            command.env("LUA_CPATH_5_4", suite::module_folder().join("?.so;;"));
+            command.env("LUA_CPATH", suite::module_folder().join("?.so;;"));
             let outcome = process::run(command, b"", CPU_SECONDS)?;
             best.seconds = best.seconds.min(outcome.cpu_time.as_secs_f64());
             best.peak_bytes = best.peak_bytes.max(outcome.peak_bytes);

@@ -44,7 +44,7 @@ pub enum Binding {
 }
 
 /// Compiles each C file in `folder` to a library that every engine loads. One that opens no module is for the FFI.
-pub fn build_modules(folder: &Path) -> Result<Option<Binding>> {
+pub fn build_modules(folder: &Path, dialect: gibbous_bytecode::Dialect) -> Result<Option<Binding>> {
     let mut binding = None;
     for entry in folder.read_dir()? {
         let source = entry?.path();
@@ -52,7 +52,7 @@ pub fn build_modules(folder: &Path) -> Result<Option<Binding>> {
             std::fs::create_dir_all(module_folder())?;
             let module = module_folder().join(source.file_name().unwrap_or_default()).with_extension("so");
             let mut compile = Command::new("cc");
-            compile.args(["-O2", "-shared", "-fPIC", "-I"]).arg(workspace::root().join("include"));
+            compile.args(["-O2", "-shared", "-fPIC", "-I"]).arg(workspace::root().join(crate::dist::headers(dialect)));
             workspace::build(compile.arg(&source).arg("-o").arg(module))?;
             binding =
                 Some(if std::fs::read_to_string(source)?.contains("luaopen_") { Binding::CApi } else { Binding::Ffi });

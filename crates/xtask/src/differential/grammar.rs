@@ -17,7 +17,7 @@ const SOURCES: [&str; 6] = [
 fn own_source(dialect: Dialect) -> &'static str {
     match dialect {
         Dialect::Lua54 => "",
-        Dialect::Lua51 => concat!(include_str!("lua51.grammar"), include_str!("c_data.grammar")),
+        Dialect::Lua51 | Dialect::Lua51Puc => concat!(include_str!("lua51.grammar"), include_str!("c_data.grammar")),
         Dialect::Lua55 => include_str!("lua55.grammar"),
     }
 }

@@ -19,21 +19,11 @@ const SYSTEM_LIBRARIES: &str = "-lm -ldl -lpthread";
 /// By its full name, which a system without a C++ compiler has too.
 const CXX_RUNTIME: &str = "-l:libstdc++.so.6";
 
-/// How an error crosses C frames.
-#[derive(Clone, Copy, PartialEq)]
-enum Errors {
-    /// As in the dialect's own implementation.
-    Usual,
-    /// By a jump, though the dialect's own implementation unwinds.
-    Jump,
-    /// As an exception with a C++ type.
-    Cxx,
-}
-
 pub struct Library {
     pub soname: String,
     dialect: Dialect,
-    errors: Errors,
+    /// Whether an error crosses C frames as an exception with a C++ type.
+    is_cxx: bool,
     /// Whether its symbols have Debian's version, such as `LUA_5.4`.
     is_versioned: bool,
     /// What programs are built against. None for a library that is only there to be swapped for another.
@@ -45,42 +35,48 @@ struct Package {
     library: String,
     /// For pkg-config.
     names: Vec<String>,
-    headers: &'static str,
     release: &'static str,
 }
 
-const LUAJIT_HEADERS: &str = "include/luajit-2.1";
+/// The folder of a dialect's headers, in the source and in what is installed.
+pub fn headers(dialect: Dialect) -> &'static str {
+    match dialect {
+        Dialect::Lua54 => "include",
+        Dialect::Lua55 => "include/lua5.5",
+        Dialect::Lua51 | Dialect::Lua51Puc => "include/luajit-2.1",
+    }
+}
 
 pub fn all() -> Vec<Library> {
     let mut libraries = Vec::new();
-    for (dialect, release, headers, errors) in [
-        (Dialect::Lua54, Dialect::Lua54.release, "include", Errors::Usual),
-        (Dialect::Lua55, Dialect::Lua55.release, "include/lua5.5", Errors::Usual),
-        (Dialect::Lua51, "5.1.5", LUAJIT_HEADERS, Errors::Jump),
+    for (dialect, release) in [
+        (Dialect::Lua54, Dialect::Lua54.release),
+        (Dialect::Lua55, Dialect::Lua55.release),
+        (Dialect::Lua51Puc, "5.1.5"),
     ] {
         let version = dialect.version;
         // Debian's.
-        for (suffix, errors) in [("", errors), ("-c++", Errors::Cxx)] {
+        for (suffix, is_cxx) in [("", false), ("-c++", true)] {
             let library = format!("lua{version}{suffix}");
             let mut names = vec![library.clone(), format!("lua-{version}{suffix}"), library.replace('.', "")];
             names.extend((dialect == Dialect::default()).then(|| format!("gibbous{suffix}")));
             let soname = format!("lib{library}.so.0");
-            let package = Some(Package { library, names, headers, release });
-            libraries.push(Library { soname, dialect, errors, is_versioned: true, package });
+            let package = Some(Package { library, names, release });
+            libraries.push(Library { soname, dialect, is_cxx, is_versioned: true, package });
         }
         // conda-forge's.
-        if errors == Errors::Usual {
+        if dialect != Dialect::Lua51Puc {
             let soname = format!("liblua.so.{version}");
-            libraries.push(Library { soname, dialect, errors, is_versioned: false, package: None });
+            libraries.push(Library { soname, dialect, is_cxx: false, is_versioned: false, package: None });
         }
     }
     let (library, names) = ("luajit-5.1".into(), vec!["luajit".into()]);
     libraries.push(Library {
         soname: "libluajit-5.1.so.2".into(),
         dialect: Dialect::Lua51,
-        errors: Errors::Usual,
+        is_cxx: false,
         is_versioned: false,
-        package: Some(Package { library, names, headers: LUAJIT_HEADERS, release: "2.1.1776221388" }),
+        package: Some(Package { library, names, release: "2.1.1776221388" }),
     });
     libraries
 }
@@ -124,8 +120,7 @@ pub fn write(archive: &Path, lib: &Path) -> Result<()> {
 impl Library {
     fn write(&self, lib: &Path) -> Result<()> {
         let objects = self.compile_objects(lib)?;
-        let needed =
-            if self.errors == Errors::Cxx { &format!("{SYSTEM_LIBRARIES} {CXX_RUNTIME}") } else { SYSTEM_LIBRARIES };
+        let needed = if self.is_cxx { &format!("{SYSTEM_LIBRARIES} {CXX_RUNTIME}") } else { SYSTEM_LIBRARIES };
         self.link(lib, &objects, needed)?;
         let Some(package) = &self.package else { return Ok(()) };
         symlink(&self.soname, lib.join(format!("lib{}.so", package.library)))?;
@@ -145,16 +140,14 @@ impl Library {
         let compile = |source: &str, object: String| {
             let mut compile = Command::new("cc");
             compile.args(["-c", "-O2", "-fPIC", "-fexceptions", "-o", &object]);
-            compile.arg(format!("-DVERSION=\"{}\"", self.dialect.version));
-            compile.arg(format!("-DERRORS_ARE_USUAL={}", u8::from(self.errors == Errors::Usual)));
+            compile.arg(format!("-DDIALECT=\"{}\"", self.dialect.name));
             build(compile.arg(workspace::root().join("crates/liblua").join(source)).current_dir(lib)).map(|()| object)
         };
         let mut objects = Vec::new();
         if self.dialect != Dialect::default() {
-            let style = if self.errors == Errors::Usual { "" } else { "-puc" };
-            objects.push(compile("abi.c", format!("abi{}{style}.o", self.dialect.version))?);
+            objects.push(compile("abi.c", format!("abi{}.o", self.dialect.name))?);
         }
-        if self.errors == Errors::Cxx {
+        if self.is_cxx {
             objects.push(compile("cxx.c", "liblua5.4-c++.o".into())?);
         }
         Ok(objects)
@@ -182,7 +175,7 @@ impl Library {
 impl Package {
     /// It names its folders relative to itself, so the tree can be moved.
     fn describe(&self, dialect: Dialect, needed: &str) -> String {
-        let (Package { library, headers, release, .. }, version) = (self, dialect.version);
+        let (Package { library, release, .. }, version, headers) = (self, dialect.version, headers(dialect));
         format!(
             "prefix=${{pcfiledir}}/../..
 libdir=${{prefix}}/lib

@@ -4,6 +4,8 @@ mod libraries;
 mod manual;
 mod packages;
 
+pub use libraries::headers;
+
 use crate::workspace;
 use anyhow::Result;
 use std::fs;

@@ -167,6 +167,7 @@ impl<'a> Reader<'a> {
         match self.format {
             Lua54 | Lua51 => {
                 self.function.is_vararg = varargs != 0;
+                self.function.has_vararg_table = self.dialect.syntax.has_arg_variable && varargs == flags::VARARG_TABLE;
                 self.function.code = self.records(count, decode)?;
             }
             Lua55 => {

@@ -1,6 +1,6 @@
 //! The functions of `luajit.h`.
 
-use crate::boundary::{State, call_function, run_in_frame};
+use crate::boundary::{State, run_in_frame, set_caller};
 use gibbous_vm::api::{Call, Val};
 use gibbous_vm::call::builtin::CFunction;
 use gibbous_vm::value::Tag;
@@ -46,13 +46,13 @@ extern "C-unwind" fn luaJIT_setmode(state: State, index: c_int, mode: c_int) -> 
         }
         TRACE => mode & FLUSH != 0,
         WRAPPER if mode & ON == 0 => {
-            state.vm().foreign.call_c_function = Some(call_function);
+            set_caller(state.vm(), None);
             true
         }
         WRAPPER => match subject {
             Some(wrapper) if wrapper.tag == Tag::LightUserdata => {
                 call.extension::<Wrapper>().0.set(wrapper.payload as usize);
-                state.vm().foreign.call_c_function = Some(call_wrapped);
+                set_caller(state.vm(), Some(call_wrapped));
                 true
             }
             _ => false,

@@ -62,5 +62,4 @@ pub static ABI: Abi = Abi {
     formats_without_raising: false,
     signals_end_of_dump: false,
     buffer_limit: (usize::MAX, ""),
-    errors_unwind: true,
 };
