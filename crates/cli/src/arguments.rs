@@ -32,6 +32,7 @@ const LONG_OPTIONS: &str = "
   --max-memory=SIZE                 let scripts hold no more than this (such as 64M or 1G)
   --sandbox                         allow no files, processes, C modules, binary chunks or debug library
   --jit=on|off|eager                when to compile to machine code (default: on)
+  --threads=on|off                  whether to compile on another core, if there is one (default: on)
   --dap                             be a debug adapter on stdin and stdout, for an editor to launch programs
   --dap=PORT [--dap-wait]           let a debugger attach on this loopback port, perhaps before anything runs
   --profile[=FILE]                  print where the time goes, or write it as .svg, .folded, .json or .txt
@@ -39,7 +40,7 @@ const LONG_OPTIONS: &str = "
   --stats                           print counters as JSON on stderr at exit
   --dump=bytecode,ir,asm,points     print these forms of each function on stderr
   --perf-map                        name compiled code for perf
-  --stress=deopt,gc,alloc           make these rare events common
+  --stress=deopt,gc,alloc,threads   make these rare events common
   --seed=N                          seed the stress modes
   --jit-limit=N                     compile only the first N functions
   --jit-skip=PASS,...               leave out these optimizations
@@ -133,6 +134,7 @@ pub fn dialect_of(words: &[Vec<u8>]) -> Dialect {
 pub fn parse(words: &[Vec<u8>], dialect: Dialect) -> Result<Invocation<'_>, Vec<u8>> {
     let is_luajit = dialect.command.manners == Manners::LuaJit;
     let mut invocation = Invocation { words, ..Invocation::default() };
+    invocation.settings.options.threads = true;
     let mut long_options = Vec::new();
     let mut rest = words.iter().map(Vec::as_slice).enumerate().skip(1);
     while let Some((index, word)) = rest.next() {

@@ -26,6 +26,7 @@ const MODES: &[(&str, Check)] = &[
     ("hot", |script| script.passes_compiled(&["--jit=on"])),
     ("eager", |script| script.passes_compiled(&["--jit=eager"])),
     ("stress", |script| script.passes_compiled(&["--jit=eager", "--stress=deopt,gc"])),
+    ("threads", |script| script.passes_compiled(&["--jit=eager", "--stress=threads,gc"])),
     ("alloc", Script::survives_failed_allocations),
 ];
 

@@ -8,7 +8,7 @@ impl Figures {
     #[track_caller]
     fn of(mode: &str, script: &str) -> Figures {
         let mut command = Command::new(env!("CARGO_BIN_EXE_gibbous"));
-        let output = command.args(["-E", "--stats", mode, "-e", script]).output().unwrap();
+        let output = command.args(["-E", "--stats", "--threads=off", mode, "-e", script]).output().unwrap();
         let errors = String::from_utf8(output.stderr).unwrap();
         assert!(output.status.success(), "{}: {errors}", output.status);
         Figures(errors.parse().unwrap())
@@ -178,6 +178,20 @@ fn a_function_that_keeps_being_inspected_stops_paying_to_rebuild_its_tables() {
         Figures::of("--jit=on", &script).get("rebuilt_objects")
     };
     assert_eq!(rebuilt(5000), rebuilt(50000));
+}
+
+#[test]
+fn code_counts_while_a_count_hook_is_set_and_not_for_long_after() {
+    let script = |rest: u64| {
+        format!(
+            "local function spin(n) for _ = 1, n do end end
+             spin(1e5) debug.sethook(type, '', 1000) spin(1e6) debug.sethook() spin({rest})"
+        )
+    };
+    let [short, long] = [1000, 300_000_000].map(|rest| Figures::of("--jit=on", &script(rest)));
+    assert!((950..1000).contains(&short.get("exits_Hook")), "{}", short.0);
+    assert!((1..long.get("invalidations")).contains(&short.get("invalidations")));
+    assert_eq!(long.get("exits_Hook"), short.get("exits_Hook") + 1);
 }
 
 #[test]

@@ -5,12 +5,12 @@ use foldhash::HashMap;
 use gibbous_sys::code::CodeMemory;
 use gibbous_vm::Vm;
 use gibbous_vm::observation::Position;
-use gibbous_vm::optimized::{Code, Declined, Stubs};
+use gibbous_vm::optimized::{Code, Declined, Outline, Stubs};
 
 use crate::allocate::{Allocation, Machine};
 use crate::build::Unit;
 use crate::describe::Description;
-use crate::ir::{Callee, Op, Origin, Terminator};
+use crate::ir::{Callee, Graph, Op, Origin, Terminator};
 use crate::lower::{self, MachineCode, Request};
 use crate::masm::{MacroAssembler, Stub};
 use crate::report;
@@ -29,8 +29,13 @@ pub fn stubs() -> Stubs {
 }
 
 /// This needs nothing of the VM.
-pub fn generate<'a>(unit: &'a Unit, allocation: &'a Allocation, request: &'a Request) -> MachineCode<'a> {
-    lower::lower::<Native>(&unit.graph, allocation, Description::new(unit, allocation), request)
+pub fn generate<'a>(
+    graph: &'a Graph,
+    functions: &'a [Outline],
+    allocation: &'a Allocation,
+    request: &'a Request,
+) -> MachineCode<'a> {
+    lower::lower::<Native>(graph, allocation, Description::new(graph, functions, allocation), request)
 }
 
 /// Each instruction's offset and text.

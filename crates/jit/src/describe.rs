@@ -2,26 +2,31 @@
 
 #![forbid(unsafe_code)]
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
-use gibbous_vm::deopt::{self, FrameState, FrameStates, OpenValues, Reason, SlotState, Source, Span, VirtualFrame};
-use gibbous_vm::heap::Gc;
-use gibbous_vm::object::Prototype;
+use gibbous_vm::deopt::{
+    self, FrameState, FrameStates, HookCount, OpenValues, Reason, SlotState, Source, Span, VirtualFrame,
+};
+use gibbous_vm::optimized::Outline;
 use gibbous_vm::sequence_points::Point;
 
 use crate::allocate::{Allocation, Location};
 use crate::analysis::Statements;
-use crate::ir::{Exit, Lua, Origin, Snapshot, SnapshotId, ValueId};
-use crate::oracle::Unit;
+use crate::ir::{Exit, Graph, Lua, Origin, Snapshot, SnapshotId, ValueId};
 use gibbous_vm::cache::SitePtr;
 
 pub struct Description<'a> {
-    unit: &'a Unit,
+    graph: &'a Graph,
+    /// By their numbers in the graph.
+    functions: &'a [Outline],
     allocation: &'a Allocation,
     pub states: FrameStates,
     pub exits: Vec<deopt::Exit>,
     pub points: Vec<Point>,
     constants: HashMap<u64, u16>,
-    statements: HashMap<Gc<Prototype>, Statements>,
+    /// By the address of the bytecode.
+    statements: HashMap<usize, Statements>,
     /// The last state encoded, which the next exit often shares.
     last_state: Option<(SnapshotId, &'a [Location])>,
     last_origin: Option<Origin>,
@@ -40,9 +45,10 @@ fn append<T: PartialEq>(all: &mut Vec<T>, new: Vec<T>) -> Span {
 }
 
 impl<'a> Description<'a> {
-    pub fn new(unit: &'a Unit, allocation: &'a Allocation) -> Description<'a> {
+    pub fn new(graph: &'a Graph, functions: &'a [Outline], allocation: &'a Allocation) -> Description<'a> {
         Description {
-            unit,
+            graph,
+            functions,
             allocation,
             states: FrameStates::default(),
             exits: Vec::new(),
@@ -61,14 +67,15 @@ impl<'a> Description<'a> {
         if self.last_origin.replace(origin) == Some(origin) && !is_loop_head {
             return;
         }
-        let prototype = self.unit.functions[origin.function as usize].prototype;
-        let statements = self.statements.entry(prototype).or_insert_with(|| Statements::new(&prototype.bytecode));
+        let bytecode = &self.functions[origin.function as usize].bytecode;
+        let statements =
+            self.statements.entry(Arc::as_ptr(bytecode).addr()).or_insert_with(|| Statements::new(bytecode));
         let mut point =
             Point { offset: offset as u32, function: origin.function, pc: origin.pc, flags: 0, successors: Vec::new() };
         let line = statements.line(origin.pc).map(|line| (origin.function, line));
         if line.is_some() && std::mem::replace(&mut self.last_line, line) != line {
             let closes;
-            (point.successors, closes) = statements.after(&prototype.bytecode, origin.pc);
+            (point.successors, closes) = statements.after(bytecode, origin.pc);
             point.flags = Point::STATEMENT | if closes { Point::CLOSES } else { 0 };
         }
         point.flags |= if is_loop_head { Point::LOOP_HEAD } else { 0 };
@@ -89,7 +96,7 @@ impl<'a> Description<'a> {
     pub fn note_exit(&mut self, offset: usize, origin: Origin, exit: Exit, locations: std::ops::Range<u32>) {
         let locations = &self.allocation.exit_locations[locations.start as usize..locations.end as usize];
         if self.last_state.replace((exit.snapshot, locations)) != Some((exit.snapshot, locations)) {
-            let state = self.encode(&self.unit.graph[exit.snapshot], locations);
+            let state = self.encode(&self.graph[exit.snapshot], locations);
             self.states.states.push(state);
         }
         self.exits.push(deopt::Exit {
@@ -109,7 +116,7 @@ impl<'a> Description<'a> {
     }
 
     fn site(&self, Origin { function, pc }: Origin) -> SitePtr {
-        self.unit.functions[function as usize].prototype.site(pc as usize)
+        self.functions[function as usize].site(pc as usize)
     }
 
     fn location(&mut self, value: ValueId, snapshot: &Snapshot, locations: &[Location]) -> deopt::Location {
@@ -119,7 +126,7 @@ impl<'a> Description<'a> {
                 self.allocation.spill_slots[value.index()].expect("a value that is in no register is spilled"),
             ),
             Err(_) => {
-                let bits = self.unit.graph.constant(value).expect("a value that has no place is a constant");
+                let bits = self.graph.constant(value).expect("a value that has no place is a constant");
                 let constants = &mut self.states.constants;
                 self.has_overflowed |= constants.len() > u16::MAX as usize;
                 deopt::Location::Constant(*self.constants.entry(bits).or_insert_with(|| {
@@ -140,7 +147,7 @@ impl<'a> Description<'a> {
         let payload = self.location(value.payload, snapshot, locations);
         match value.known_tag() {
             Some(tag) => Source::Known(tag, payload),
-            None if self.unit.graph.constant(value.tag) == Some(Lua::PARTIAL_INTEGER) => Source::Integer32(payload),
+            None if self.graph.constant(value.tag) == Some(Lua::PARTIAL_INTEGER) => Source::Integer32(payload),
             None => Source::Dynamic(self.location(value.tag, snapshot, locations), payload),
         }
     }
@@ -170,6 +177,10 @@ impl<'a> Description<'a> {
             frames: append(&mut self.states.frames, frames),
             slots: append(&mut self.states.slots, slots),
             objects: append(&mut self.states.objects, objects),
+            hook_count: snapshot.hook_count.map(|(count, passed)| HookCount {
+                count: self.location(count, snapshot, locations),
+                passed: passed as u8,
+            }),
             open_values: snapshot.open.map(|(start, count)| OpenValues {
                 start: start as u16,
                 count: self.location(count, snapshot, locations),

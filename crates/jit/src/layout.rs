@@ -49,6 +49,9 @@ offsets! {
     THREAD_BASE = Thread, base;
     THREAD_TOP = Thread, top;
     THREAD_SPILL = Thread, spill;
+    THREAD_STACK = Thread, stack;
+    THREAD_HOOK_REMAINING = Thread, hooks.remaining;
+    THREAD_INTERRUPTED_BELOW = Thread, hooks.interrupted_below;
     CURSOR_NEXT = Cursor, next;
     CURSOR_END = Cursor, end;
     VM_STACK_LIMIT = Vm, stack_limit;

@@ -35,10 +35,11 @@ pub const OPERATIONS: &[&str] = ir::Op::NAMES;
 #[doc(hidden)]
 pub fn optimized_ir(vm: &mut Vm, function: gibbous_vm::value::Value) -> Option<String> {
     let (prototype, mut analyses) = (function.as_closure()?.prototype, oracle::Analyses::default());
-    let settings = settings::Settings { labels: true, checks: true, ..settings::Settings::new(&vm.options) };
+    let settings = settings::Settings { labels: true, checks: true, ..settings::Settings::new(vm) };
     let oracle = oracle::Oracle::new(vm, &mut analyses, prototype);
-    let unit = optimize::optimize(oracle, &settings, None, || report::name(&prototype, None));
-    unit.ok().map(|unit| unit.graph.to_string())
+    let mut graph = build::build(oracle, &settings, None).ok()?.graph;
+    optimize::optimize(&mut graph, &settings, &report::name(&prototype, None));
+    Some(graph.to_string())
 }
 
 /// Lets a state compile its hot code. Where the system forbids executable memory, it goes on interpreting.

@@ -1,30 +1,19 @@
-//! The middle end, from a function and its feedback to a graph that is ready for the allocator.
+//! The middle end, from a graph as the builder has left it to one that is ready for the allocator.
 
-use gibbous_bytecode::operation::Pc;
-use gibbous_vm::optimized::Declined;
-
-use crate::oracle::{Oracle, Unit};
+use crate::ir::Graph;
+use crate::passes;
 use crate::settings::Settings;
-use crate::{build, passes};
 
-/// With `back_edge`, the code is entered from the running frame as that jump is taken. `name` is for the report of a
-/// graph that is malformed.
-pub fn optimize(
-    oracle: Oracle,
-    settings: &Settings,
-    back_edge: Option<Pc>,
-    name: impl Fn() -> String,
-) -> Result<Unit, Declined> {
-    let verify = |unit: &mut Unit, phase: &str| {
-        if let Some(Err(problem)) = settings.checks.then(|| unit.graph.verify()) {
-            panic!("the IR of {} is malformed after {phase}: {problem}\n{:#}", name(), unit.graph);
+/// `name` is for the report of a graph that is malformed.
+pub fn optimize(graph: &mut Graph, settings: &Settings, name: &str) {
+    let verify = |graph: &mut Graph, phase: &str| {
+        if let Some(Err(problem)) = settings.checks.then(|| graph.verify()) {
+            panic!("the IR of {name} is malformed after {phase}: {problem}\n{graph:#}");
         }
     };
-    let mut unit = build::build(oracle, settings, back_edge)?;
-    verify(&mut unit, "building");
+    verify(graph, "building");
     for pass in passes::PASSES.iter().filter(|pass| (pass.is_on)(settings)) {
-        (pass.run)(&mut unit.graph);
-        verify(&mut unit, pass.name);
+        (pass.run)(graph);
+        verify(graph, pass.name);
     }
-    Ok(unit)
 }

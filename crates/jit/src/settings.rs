@@ -1,7 +1,7 @@
 //! Which optimizations are on. Leaving them out one at a time narrows a miscompilation down.
 
-use gibbous_vm::Options;
 use gibbous_vm::optimized::LONG_FUNCTION;
+use gibbous_vm::{Options, Vm};
 
 pub struct Settings {
     pub constants: bool,
@@ -18,6 +18,8 @@ pub struct Settings {
     pub recursion: bool,
     /// Code that is entered in a loop covers at most this many instructions, or else just that loop.
     pub longest_around_loop: usize,
+    /// Whether the code counts instructions for a hook.
+    pub counts: bool,
     /// Whether to verify the IR after each pass, and the register allocation.
     pub checks: bool,
     /// Whether to name the objects in the IR, which is going to be printed.
@@ -25,7 +27,8 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn new(options: &Options) -> Settings {
+    pub fn new(vm: &Vm) -> Settings {
+        let options = &vm.options;
         let is_on = |name| {
             debug_assert!(Options::OPTIMIZATIONS.contains(&name));
             !options.jit_skip.contains(&name)
@@ -45,6 +48,7 @@ impl Settings {
             rarity: is_on("rarity"),
             recursion: is_on("recursion"),
             longest_around_loop: if options.stress.deopt && options.seed % 2 == 1 { 0 } else { LONG_FUNCTION },
+            counts: vm.counts_instructions(),
             checks: cfg!(debug_assertions) || options.stress.deopt,
             labels: options.dump.ir,
         }

@@ -14,5 +14,6 @@ pub mod pages;
 pub mod process;
 pub mod processor;
 pub mod signals;
+pub mod tasks;
 pub mod threads;
 pub mod timer;

@@ -22,18 +22,27 @@ pub struct Dump {
     pub points: bool,
 }
 
+impl Dump {
+    pub(crate) fn shows_optimizer(self) -> bool {
+        self.ir || self.asm || self.points
+    }
+}
+
 /// Which rare events to make common.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Stress {
     pub deopt: bool,
     pub gc: bool,
     pub alloc: bool,
+    pub threads: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {
     pub dialect: Dialect,
     pub jit: JitMode,
+    /// Whether the state may hand work to threads of ours.
+    pub threads: bool,
     pub dump: Dump,
     pub stress: Stress,
     /// Seeds the stress modes.

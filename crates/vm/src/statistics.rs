@@ -9,7 +9,11 @@ use crate::state::Vm;
 #[derive(Default)]
 pub struct Counters {
     pub(crate) compiled_functions: u64,
+    /// How many of those another thread was asked to finish, and how many of these were no longer wanted by then.
+    pub(crate) background_compilations: u64,
+    pub(crate) cancelled_compilations: u64,
     pub(crate) loop_entries: u64,
+    /// On the thread that runs Lua.
     pub(crate) compile_time: Duration,
     pub(crate) code_bytes: u64,
     pub(crate) sequence_point_bytes: u64,
@@ -40,6 +44,8 @@ impl Vm {
         };
         let mut figures = vec![
             ("compiled_functions", counters.compiled_functions as f64),
+            ("background_compilations", counters.background_compilations as f64),
+            ("cancelled_compilations", counters.cancelled_compilations as f64),
             ("loop_entries", counters.loop_entries as f64),
             ("compile_ms", milliseconds(counters.compile_time)),
             ("code_bytes", counters.code_bytes as f64),

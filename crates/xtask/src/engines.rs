@@ -30,6 +30,12 @@ pub struct Peers {
     /// LuaJIT [default: luajit on the PATH]
     #[arg(long, env = "GIBBOUS_LUAJIT", value_name = "FILE")]
     luajit: Option<PathBuf>,
+    /// Node, for the benchmarks [default: node on the PATH]
+    #[arg(long, env = "GIBBOUS_NODE", value_name = "FILE")]
+    node: Option<PathBuf>,
+    /// Bun, for the benchmarks [default: bun on the PATH]
+    #[arg(long, env = "GIBBOUS_BUN", value_name = "FILE")]
+    bun: Option<PathBuf>,
 }
 
 /// An executable with the options that select one of its modes.
@@ -48,6 +54,7 @@ pub enum Mode {
     Eager,
     Deopt,
     Gc,
+    Threads,
 }
 
 impl Mode {
@@ -63,6 +70,8 @@ impl Mode {
             Mode::Eager => "--jit=eager".into(),
             Mode::Deopt => format!("--jit=eager --stress=deopt --seed={seed}"),
             Mode::Gc => format!("--jit=eager --stress=gc --seed={seed}"),
+            Mode::Threads if seed.is_multiple_of(2) => format!("--jit=eager --stress=threads --seed={seed}"),
+            Mode::Threads => format!("--jit=eager --stress=threads,gc --seed={seed}"),
         }
     }
 }
@@ -111,8 +120,20 @@ impl Peers {
     }
 
     pub fn luajit(&self) -> Result<Option<Engine>> {
-        self.luajit.clone().or_else(|| which::which("luajit").ok()).map(Engine::at).transpose()
+        find(&self.luajit, "luajit")
     }
+
+    pub fn node(&self) -> Result<Option<Engine>> {
+        find(&self.node, "node")
+    }
+
+    pub fn bun(&self) -> Result<Option<Engine>> {
+        find(&self.bun, "bun")
+    }
+}
+
+fn find(given: &Option<PathBuf>, name: &str) -> Result<Option<Engine>> {
+    given.clone().or_else(|| which::which(name).ok()).map(Engine::at).transpose()
 }
 
 impl Engine {

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// Enough for any of our programs, and little enough that a runaway one cannot take the machine down.
 const MEMORY_LIMIT: u64 = 4 << 30;
@@ -15,6 +15,8 @@ pub struct Outcome {
     pub status: ExitStatus,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
+    pub wall_time: Duration,
+    /// Of all its threads.
     pub cpu_time: Duration,
     pub peak_bytes: u64,
 }
@@ -73,13 +75,16 @@ pub fn run(mut command: Command, input: &[u8], cpu_seconds: u64) -> Result<Outco
             Ok(())
         })
     };
+    let start = Instant::now();
     let child = command.spawn().with_context(|| format!("cannot run {}", command.get_program().display()))?;
     let (status, usage) = wait(child.id())?;
+    let wall_time = start.elapsed();
     let duration = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
     Ok(Outcome {
         status,
         stdout: contents(stdout)?,
         stderr: contents(stderr)?,
+        wall_time,
         cpu_time: duration(usage.ru_utime) + duration(usage.ru_stime),
         peak_bytes: usage.ru_maxrss as u64 * 1024,
     })

@@ -39,7 +39,7 @@ fn stacks_are_whole_in_every_mode() {
     let stack = "main chunk (s.lua);busy (s.lua:1);coroutine.wrap [builtin];anonymous (s.lua:6);M:protected (s.lua:5);\
         anonymous (s.lua:5);__index (s.lua:4);M.leaf (s.lua:3);";
     let folder = Folder::with(&[BUSY, script].concat());
-    for mode in ["--jit=off", "--jit=on", "--jit=eager", "--jit-skip=inlining"] {
+    for mode in ["--jit=off", "--jit=on", "--jit=eager", "--jit-skip=inlining", "--stress=threads"] {
         folder.profile(&[mode]).has(stack, 70.0);
     }
 }

@@ -160,7 +160,10 @@ pub fn build<'a>(mut oracle: Oracle<'a>, settings: &'a Settings, back_edge: Opti
             Ok(()) | Err(Stop::PathEnded) => match builder.better_assumption() {
                 Some(better) => assumption = better,
                 None if builder.slots > LARGEST_FRAME => return Err(Declined::ForGood),
-                None => return Ok(builder.oracle.finish(builder.graph, builder.slots, settings.labels)),
+                None => {
+                    let unit = builder.oracle.finish(builder.graph, builder.slots, settings.labels);
+                    return Ok(Unit { working_bytes: builder.budget.granted, ..unit });
+                }
             },
             Err(Stop::StartAgain) => {}
             Err(Stop::GiveUp(declined)) => return Err(declined),

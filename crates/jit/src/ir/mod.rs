@@ -251,6 +251,8 @@ pub struct Snapshot {
     pub objects: Vec<VirtualObject>,
     /// The first slot of an open list, and its length.
     pub open: Option<(usize, ValueId)>,
+    /// In code that counts instructions: the count of the hook, and what is still to be taken off it.
+    pub hook_count: Option<(ValueId, u32)>,
     /// The values mentioned that need a place, once each. Filled in for the register allocator.
     pub values: Vec<ValueId>,
 }
@@ -268,6 +270,7 @@ impl Snapshot {
         self.frames.iter_mut().for_each(|frame| visit_both(&mut frame.function));
         visit_both(&mut self.tail_called);
         self.open.iter_mut().for_each(|(_, count)| visit(count));
+        self.hook_count.iter_mut().for_each(|(count, _)| visit(count));
     }
 }
 

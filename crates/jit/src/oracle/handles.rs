@@ -156,6 +156,11 @@ impl Prototype {
         self.0.bytecode.operation(pc)
     }
 
+    /// Whether hooks see an instruction, unless that depends on what has come before it.
+    pub fn is_shown_to_hooks(self, pc: Pc) -> bool {
+        gibbous_vm::hooks::is_traced(&self.0.bytecode, pc.0)
+    }
+
     pub fn literal(self, literal: Literal) -> Constant {
         Constant(self.0.literal(literal))
     }

@@ -52,6 +52,8 @@ pub struct Unit {
     pub shapes: Vec<ShapeId>,
     /// The slots that the frame needs, counted from the function's.
     pub slots: usize,
+    /// About how much memory all the phases need for it.
+    pub working_bytes: usize,
 }
 
 /// What one attempt at building the graph has been told.
@@ -110,7 +112,15 @@ impl<'a> Oracle<'a> {
             graph.labels = self.labels();
         }
         let Attempt { functions, dependencies, referents, .. } = self.attempt;
-        Unit { graph, functions, dependencies, objects: referents.objects(), shapes: referents.shapes(), slots }
+        Unit {
+            graph,
+            functions,
+            dependencies,
+            objects: referents.objects(),
+            shapes: referents.shapes(),
+            slots,
+            working_bytes: 0,
+        }
     }
 
     /// Makes a function part of the code, and gives its number there and its analysis. Unless it is the outermost one,

@@ -28,8 +28,20 @@ impl Settings {
 
     /// Applies one option, such as `--jit=off`. The error is a message for the user.
     pub fn apply(&mut self, option: &str) -> Result<(), String> {
-        let Options { dialect, jit, dump, stress, seed, jit_limit, jit_skip, perf_map, timeout, max_memory, sandbox } =
-            &mut self.options;
+        let Options {
+            dialect,
+            jit,
+            threads,
+            dump,
+            stress,
+            seed,
+            jit_limit,
+            jit_skip,
+            perf_map,
+            timeout,
+            max_memory,
+            sandbox,
+        } = &mut self.options;
         let (name, value) = option.split_once('=').unwrap_or((option, ""));
         let expected = |what: &str| format!("'{name}' needs {what}, not '{value}'");
         match name {
@@ -54,13 +66,20 @@ impl Settings {
                     _ => return Err(expected("on, off or eager")),
                 }
             }
+            "--threads" => {
+                *threads = match value {
+                    "on" => true,
+                    "off" => false,
+                    _ => return Err(expected("on or off")),
+                }
+            }
             "--dump" => {
                 let flags = [&mut dump.bytecode, &mut dump.ir, &mut dump.asm, &mut dump.points];
                 raise_flags(value, ["bytecode", "ir", "asm", "points"], flags).map_err(|names| expected(&names))?;
             }
             "--stress" => {
-                let flags = [&mut stress.deopt, &mut stress.gc, &mut stress.alloc];
-                raise_flags(value, ["deopt", "gc", "alloc"], flags).map_err(|names| expected(&names))?;
+                let flags = [&mut stress.deopt, &mut stress.gc, &mut stress.alloc, &mut stress.threads];
+                raise_flags(value, ["deopt", "gc", "alloc", "threads"], flags).map_err(|names| expected(&names))?;
             }
             "--seed" => *seed = u64::from_str(value).map_err(|_| expected("a whole number"))?,
             "--jit-limit" => *jit_limit = Some(u32::from_str(value).map_err(|_| expected("a whole number"))?),

@@ -112,9 +112,9 @@ impl Vm {
     }
 
     pub(crate) fn sweep_watchpoints(&mut self) {
-        let (watchpoints, heap, codes) = (&mut self.watchpoints, &self.heap, &self.optimized.codes);
+        let (watchpoints, heap, optimized) = (&mut self.watchpoints, &self.heap, &self.optimized);
         watchpoints.watches.retain(|subject, watch| {
-            watch.dependents.retain(|&code| codes.get(code).is_some());
+            watch.dependents.retain(|&code| optimized.codes.get(code).is_some() || optimized.jobs.contains(code));
             subject.objects().all(|object| heap.is_marked(object))
         });
     }

@@ -65,6 +65,7 @@ impl Vm {
                         Progress::Code(next)
                     }
                     None => {
+                        self.sweep_jobs();
                         self.sweep_watchpoints();
                         self.shapes.sweep(&mut self.heap);
                         Progress::Prototypes(self.collector.prototypes.len())

@@ -1,6 +1,6 @@
 //! Exits: what happens when optimized code fails a guard or finds the poll word set.
 
-use super::FrameState;
+use super::{FrameState, HookCount};
 use crate::cache::{SiteKind, SitePtr};
 use crate::call::builtin::HIDDEN;
 use crate::call::{Step, receive_results};
@@ -60,6 +60,10 @@ reasons! {
     Interrupted,
     /// The code was made for one loop of a long function, and that loop is over.
     LoopEnd,
+    /// A count hook is nearly due, or variables are closed under one.
+    Hook,
+    /// Under a count hook, a call has been interrupted, so that the hook sees one more instruction.
+    Resumed,
 }
 
 pub struct Exit {
@@ -100,6 +104,8 @@ impl Vm {
             // No speculation has failed, so this counts against neither the code nor its function.
             Reason::Unreached if state.site.kind == SiteKind::Trap => return Ok(Step::Interpret),
             Reason::LoopEnd => return Ok(Step::Interpret),
+            Reason::Hook => self.take_over_counting(),
+            Reason::Resumed => self.take_over_interrupted(),
             Reason::ParameterType => code.prototype.receive_arguments(thread.base, usize::MAX),
             Reason::Results | Reason::Interrupted => {
                 let results = thread.base.at_byte(site.a);
@@ -113,7 +119,7 @@ impl Vm {
             // The guard was made to fail, so the code is not to blame. Short and long waits for the next are both common.
             self.optimized.guards_until_failure = self.random.i32(0..1 << 12) >> self.random.u32(..12);
             self.invalidate_by_chance();
-        } else {
+        } else if !matches!(reason, Reason::Hook | Reason::Resumed) {
             self.note_failed_speculation(code, index);
         }
         Ok(Step::Interpret)
@@ -139,6 +145,9 @@ impl Vm {
     /// Turns the running activation into the interpreter's frames.
     fn write_out(&mut self, activation: Activation) -> Result<()> {
         let (mut thread, Activation { code, state, .. }) = (self.current, activation);
+        if let Some(HookCount { count, passed }) = state.hook_count {
+            thread.hooks.remaining = activation.word(count) as u32 - u32::from(passed);
+        }
         thread.spill += code.spill_bytes;
         let cells = self.allocate_virtual(&activation).inspect_err(|_| self.abandon(activation))?;
         let rebuilt = self.rebuild(thread, &activation, cells);

@@ -59,14 +59,15 @@ impl Vm {
     }
 
     /// Materializes the running thread's frames that may not go on in their code: those whose code is invalid, or all
-    /// of them if the thread has a hook. Under stress, it takes a few more.
+    /// of them if the thread has a hook that code does not serve. Under stress, it takes a few more.
     pub(crate) fn review_frames(&mut self) -> Result<()> {
         let mut thread = self.current;
+        thread.hooks.correct_count();
         if thread.has_optimized_frames() {
             let chosen = if self.options.stress.deopt { self.activation_by_chance() } else { None };
             let must_go = |activation: &Activation| {
                 activation.code.validity == Validity::Invalid
-                    || thread.hooks.mask() != 0
+                    || self.must_interpret(thread)
                     || chosen.is_some_and(|chosen| chosen.root == activation.root)
             };
             if let Some(lowest) = self.all_frames(thread).filter_map(|frame| frame.activation).filter(must_go).last() {

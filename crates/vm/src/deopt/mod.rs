@@ -40,6 +40,6 @@ mod state;
 
 pub use exit::{Exit, Reason};
 pub use state::{
-    Form, FrameState, FrameStates, Location, OpenValues, SAVED_REGISTERS, SlotState, Source, Span, TableForm,
-    VirtualFrame, VirtualObject,
+    Form, FrameState, FrameStates, HookCount, Location, OpenValues, SAVED_REGISTERS, SlotState, Source, Span,
+    TableForm, VirtualFrame, VirtualObject,
 };

@@ -128,6 +128,13 @@ pub struct OpenValues {
     pub count: Location,
 }
 
+/// The instructions that remain before a count hook is due: `count`, less `passed`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct HookCount {
+    pub count: Location,
+    pub passed: u8,
+}
+
 /// A part of one of the lists in [`FrameStates`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Span {
@@ -156,6 +163,8 @@ pub struct FrameState {
     pub slots: Span,
     pub objects: Span,
     pub open_values: Option<OpenValues>,
+    /// None if the thread has it.
+    pub hook_count: Option<HookCount>,
 }
 
 /// All the frame states of one piece of code.

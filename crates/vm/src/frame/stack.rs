@@ -47,7 +47,8 @@ impl Vm {
         self.current = thread;
         self.heap.touch_thread(thread);
         self.publish_limits();
-        if thread.spill_size != 0 && (thread.reviewed != self.optimized.invalidation_count || thread.hooks.mask() != 0)
+        if thread.spill_size != 0
+            && (thread.reviewed != self.optimized.invalidation_count || self.must_interpret(thread))
         {
             self.heap.poll.request(crate::heap::Poll::REVIEW_FRAMES);
         }

@@ -1,6 +1,7 @@
-//! Debug hooks. A thread with a hook runs in the interpreter; its optimized frames are materialized at the next poll,
-//! and the code itself stays, so speed comes back when the hook goes.
+//! Debug hooks. A thread with a hook runs in the interpreter, unless the hook [only counts](counting). Its optimized
+//! frames are materialized at the next poll, and the code itself stays, so speed comes back when the hook goes.
 
+mod counting;
 mod mirror;
 mod visibility;
 
@@ -20,7 +21,11 @@ use crate::slot::SlotPtr;
 use crate::state::Vm;
 use crate::value::Value;
 
-pub(crate) use visibility::{Line, is_traced};
+pub(crate) use counting::Counting;
+use counting::IDLE_COUNT;
+pub use counting::LONGEST_STRETCH;
+pub(crate) use visibility::Line;
+pub use visibility::is_traced;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HookEvent {
@@ -50,7 +55,7 @@ pub struct Hooks {
     /// A frame whose base is below this position has had its call interrupted: by a yield, or by an error that was
     /// caught where a yield is allowed. PUC Lua loses its C stack to both, and hooks see it finish the instruction in
     /// more steps. Only a thread with a hook keeps this up to date.
-    interrupted_below: u32,
+    pub interrupted_below: u32,
     /// A function has returned since the count hook was last called.
     has_returned: bool,
     /// A count or line hook has asked for the thread to yield before the instruction.
@@ -58,7 +63,10 @@ pub struct Hooks {
     /// For the call or return being reported: the index in its frame of the first value passed, and how many.
     pub(crate) transfer: (u16, u16),
     pub count: u32,
-    pub(crate) remaining: u32,
+    /// The instructions until the next count event.
+    pub remaining: u32,
+    /// Takes the place of that in a coroutine that a hook has resumed, where a state has one hook.
+    paused_count: u32,
     /// The last instruction traced in the top frame.
     pub(crate) last_pc: u32,
     pub function: Option<HookFunction>,
@@ -80,7 +88,8 @@ impl Default for Hooks {
             wants_yield: false,
             transfer: (0, 0),
             count: 0,
-            remaining: 0,
+            remaining: IDLE_COUNT,
+            paused_count: 0,
             last_pc: 0,
             function: None,
             value: Value::NIL,
@@ -105,7 +114,7 @@ impl Hooks {
         self.mask() & Hooks::TRACED != 0
     }
 
-    /// Zero unless the thread must run in the interpreter.
+    /// Zero unless the interpreter has to look at each instruction.
     #[inline(always)]
     pub(crate) fn mask(&self) -> u8 {
         self.mask.load(Ordering::Relaxed)
@@ -123,7 +132,8 @@ impl Hooks {
     pub(crate) fn inherited(&self) -> Hooks {
         let value = if self.value.tag.is_collectable() { Value::NIL } else { self.value };
         let (mask, events, count) = (self.events().into(), self.events().into(), self.count);
-        Hooks { mask, events, count, remaining: count, function: self.function, value, ..Hooks::default() }
+        let remaining = if self.events() & Hooks::COUNT != 0 { count } else { IDLE_COUNT };
+        Hooks { mask, events, count, remaining, function: self.function, value, ..Hooks::default() }
     }
 }
 
@@ -134,8 +144,8 @@ impl Gc<Thread> {
             self.hooks.interrupted_below = if self.status == Status::Yielded { u32::MAX } else { 0 };
         }
         self.hooks.function = function.filter(|_| mask != 0);
-        (self.hooks.count, self.hooks.remaining) = (count, count);
         let events = if function.is_some() { mask & !Hooks::TRACED } else { 0 };
+        (self.hooks.count, self.hooks.remaining) = (count, if events & Hooks::COUNT != 0 { count } else { IDLE_COUNT });
         self.hooks.events.store(events, Ordering::SeqCst);
         self.hooks.mask.store(events | self.hooks.mask() & Hooks::TRACED, Ordering::SeqCst);
         self.request_review();
@@ -145,12 +155,13 @@ impl Gc<Thread> {
     #[cold]
     pub(crate) fn take_hook_of(mut self, previous: Gc<Thread>) {
         let (own, other) = (&mut self.hooks, &previous.hooks);
-        (own.function, own.value, own.count, own.remaining) =
-            (other.function, other.value, other.count, other.remaining);
+        let left = other.count_left();
+        (own.function, own.value, own.count) = (other.function, other.value, other.count);
         // Nothing that a hook resumes is reported either.
         let events = if other.allowed || other.failed_at != 0 || !own.allowed { other.events() } else { 0 };
         own.events.store(other.events(), Ordering::SeqCst);
         own.mask.store(events | own.mask() & Hooks::TRACED, Ordering::SeqCst);
+        own.set_count_left(left);
     }
 
     /// Returns whether the thread was traced before.

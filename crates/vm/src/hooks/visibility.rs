@@ -133,11 +133,10 @@ impl Gc<Thread> {
 }
 
 /// PUC Lua usually runs some instructions as part of the one before, where hooks do not see them.
-pub(crate) fn is_traced(bytecode: &gibbous_bytecode::Prototype, pc: usize) -> bool {
+pub fn is_traced(bytecode: &gibbous_bytecode::Prototype, pc: usize) -> bool {
     match bytecode.operation(Pc(pc)) {
-        Operation::PrepareVarargs | Operation::PrepareVarargParameter { .. } | Operation::StepGenericLoop { .. } => {
-            false
-        }
+        Operation::PrepareVarargs | Operation::PrepareVarargParameter { .. } => false,
+        Operation::StepGenericLoop { .. } | Operation::Nothing => false,
         Operation::Jump { .. } => pc == 0 || !matches!(bytecode.operation(Pc(pc - 1)), Operation::Test { .. }),
         _ => true,
     }

@@ -28,10 +28,11 @@ impl Cursor {
         if let Some(closure) = callee.as_closure() {
             let (mut prototype, base) = (closure.prototype, function + 1);
             if prototype.heat > 0
-                && if HOOKED { vm.heap.poll.pending() == 0 } else { prototype.direct_entry == 0 }
+                && (prototype.direct_entry == 0 || HOOKED && !vm.can_count_in_code())
+                && (!HOOKED || vm.heap.poll.pending() == 0)
                 && base + prototype.frame_size as usize <= vm.current.stack_end
             {
-                prototype.heat -= i32::from(!HOOKED || prototype.direct_entry == 0);
+                prototype.heat -= 1;
                 prototype.receive_arguments(base, self.end_of_list(vm) - base);
                 if prototype.is_vararg || HOOKED {
                     vm.current.top = self.end_of_list(vm);

@@ -31,6 +31,7 @@ pub enum Event<'a> {
     /// A chunk's main function, before it runs.
     Loaded(&'a Prototype),
     Compiling,
+    /// Its code may still be on its way, from another thread.
     Compiled(&'a Prototype),
     NotInlined {
         call: Position,
@@ -74,7 +75,6 @@ impl Vm {
         let Some(observation) = &mut self.observation else { return };
         let functions = code.functions.iter().map(|function| function.prototype.bytecode.clone());
         observation.functions.insert(code.serial, functions.collect());
-        self.notice(|| Event::Compiled(&code.prototype));
     }
 
     pub(crate) fn notice_freed_code(&mut self, code: &Code) {

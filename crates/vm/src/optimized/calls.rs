@@ -9,6 +9,7 @@ use crate::call::direct::Framed;
 use crate::error::{Result, Throw};
 use crate::frame::{Link, LinkKind};
 use crate::heap::Gc;
+use crate::hooks::Hooks;
 use crate::object::{NativeClosure, Thread};
 use crate::semantics::{Comparison, Event, Outcome};
 use crate::slot::SlotPtr;
@@ -101,7 +102,9 @@ impl Vm {
             Err(throw) => return self.return_to_optimized(thread, Err(throw)),
         };
         let (results, link) = (thread.base - 1, (thread.base - 1).link());
-        if self.heap.poll.pending() | u64::from(thread.hooks.mask()) != 0 || link.kind() != LinkKind::Optimized {
+        if self.heap.poll.pending() | u64::from(thread.hooks.mask() & !Hooks::COUNT) != 0
+            || link.kind() != LinkKind::Optimized
+        {
             return self.finish_native_slowly(count);
         }
         self.optimized.helper_payload = link.data() as u64;

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::collections::BTreeMap;
 
+use super::{Declined, Draft, Optimizer, Translation};
 use crate::cache::{SitePtr, Subject};
 use crate::deopt::{Exit, FrameState, FrameStates, SAVED_REGISTERS};
 use crate::frame::{Hop, LinkKind};
@@ -15,7 +16,14 @@ use crate::table::ShapeId;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct CodeId {
     start: usize,
-    serial: u64,
+    pub(super) serial: u64,
+}
+
+impl CodeId {
+    /// Stands for code that has no address yet.
+    pub(super) fn of_job(serial: u64) -> CodeId {
+        CodeId { start: 0, serial }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -184,17 +192,30 @@ impl Codes {
 }
 
 impl Vm {
+    /// Makes a translation the code of its function or loop.
+    pub(super) fn install(
+        &mut self,
+        optimizer: &mut dyn Optimizer,
+        serial: u64,
+        draft: Draft,
+        translation: Translation,
+    ) -> Result<(), Declined> {
+        let code = Code { serial, epoch: self.heap.epoch, ..optimizer.install(self, draft, translation)? };
+        let code = self.adopt(code);
+        self.notice_new_code(&code);
+        super::tiering::publish(code);
+        Ok(())
+    }
+
     /// Takes charge of new code.
-    pub(super) fn adopt(&mut self, mut code: Code) -> Gc<Code> {
-        self.counters.compiled_functions += 1;
+    fn adopt(&mut self, mut code: Code) -> Gc<Code> {
+        self.optimized.counting.code_bytes += code.size;
         self.counters.code_bytes += code.size as u64;
         self.counters.sequence_point_bytes += code.points.size_in_bytes() as u64;
         self.grow_metadata(code.size_in_bytes());
         self.heap.allocator.footprint += code.size_in_bytes();
-        (code.serial, code.epoch) = (self.counters.compiled_functions, self.heap.epoch);
         let id = CodeId { start: code.start, serial: code.serial };
         std::mem::take(&mut code.dependencies).into_iter().for_each(|subject| self.add_dependent(subject, id));
-        code.objects.iter().for_each(|&object| self.heap.mark(object));
         pointer_to(self.optimized.codes.by_address.entry(code.start).or_insert(Box::new(code)))
     }
 
@@ -203,6 +224,7 @@ impl Vm {
             self.notice_invalidation(&code, Some(subject));
             self.invalidate_code(code);
         }
+        self.cancel_job(id);
     }
 
     pub(crate) fn invalidate_code(&mut self, mut code: Gc<Code>) {
@@ -217,6 +239,7 @@ impl Vm {
 
     /// Invalidates the code that has any of some functions in it. That does not count against compiling it again.
     pub(crate) fn invalidate_without_blame(&mut self, is_affected: impl Fn(Gc<Prototype>) -> bool) {
+        self.cancel_jobs_without_blame(&is_affected);
         let runnable = self.optimized.codes.by_address.values().filter(|code| code.validity != Validity::Invalid);
         let affected = runnable.filter(|code| code.functions.iter().any(|function| is_affected(function.prototype)));
         for code in affected.map(|code| pointer_to(code)).collect::<Vec<_>>() {

@@ -2,6 +2,8 @@
 
 mod calls;
 mod code;
+mod draft;
+mod jobs;
 mod tiering;
 mod transition;
 
@@ -9,33 +11,13 @@ pub use calls::{call_builtin_from_optimized, call_from_optimized};
 pub(crate) use code::CodeId;
 pub(crate) use code::Codes;
 pub use code::{Code, InlinedFunction, Validity};
+pub use draft::{Declined, Draft, Optimizer, Outline, Translated, Translation};
 pub use tiering::{LONG_FUNCTION, Tiering};
 pub use transition::{Departure, Stubs};
 
-use crate::cache::SitePtr;
 use crate::deopt::SAVED_REGISTERS;
-use crate::heap::Gc;
-use crate::object::Prototype;
+use crate::hooks::Counting;
 use crate::state::Vm;
-
-/// Why a function is left to the interpreter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Declined {
-    ForGood,
-    /// Memory is short, or the script is being stopped.
-    ForNow,
-}
-
-/// What the VM needs from a JIT.
-pub trait Optimizer {
-    fn stubs(&self) -> Stubs;
-
-    /// Compiles a function. With `back_edge`, the code is entered from the running frame as that jump is taken.
-    fn compile(&mut self, vm: &mut Vm, prototype: Gc<Prototype>, back_edge: Option<SitePtr>) -> Result<Code, Declined>;
-
-    /// Frees the machine code of something that `compile` returned.
-    fn release(&mut self, code: &Code);
-}
 
 /// The part of a state that belongs to optimized code.
 #[repr(C)]
@@ -52,6 +34,8 @@ pub struct Optimized {
     pub(crate) optimizer: Option<Box<dyn Optimizer>>,
     pub(crate) stubs: Stubs,
     pub(crate) codes: Codes,
+    pub(crate) counting: Counting,
+    pub(crate) jobs: jobs::Jobs,
 }
 
 impl Default for Optimized {
@@ -65,6 +49,8 @@ impl Default for Optimized {
             optimizer: None,
             stubs: Stubs::default(),
             codes: Codes::default(),
+            counting: Counting::default(),
+            jobs: jobs::Jobs::default(),
         }
     }
 }

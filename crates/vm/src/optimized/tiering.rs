@@ -1,7 +1,5 @@
 //! When to compile, and when to give up on code that keeps failing its guards.
 
-use std::time::Instant;
-
 use gibbous_bytecode::operation::{Operation, Pc};
 
 use super::{Code, Declined, Validity};
@@ -10,7 +8,6 @@ use crate::deopt::Reason;
 use crate::frame::{LoopState, MOST_SLOTS};
 use crate::heap::{Gc, Poll};
 use crate::object::Prototype;
-use crate::observation::{Activity, Event};
 use crate::options::JitMode;
 use crate::slot::SlotPtr;
 use crate::state::Vm;
@@ -18,10 +15,12 @@ use crate::state::Vm;
 /// Calls before a function is compiled. Compiling an instruction costs as much as interpreting it some thousand times,
 /// so a lower threshold makes short runs slower.
 const CALL_THRESHOLD: i32 = 2000;
-/// How soon a function asks again if the collector is not ready for it to be compiled.
+/// How soon a function asks again if its code is on its way, or the collector is not ready for it to be compiled.
 const CALLS_BEFORE_RETRY: i32 = 32;
 /// The iterations in a round of a loop. The interpreter polls after each, and two count as much as a call.
 const LOOP_THRESHOLD: u16 = 200;
+/// What the calls before a function is compiled come to, in such rounds.
+const ROUNDS_PER_WAIT: usize = 2 * CALL_THRESHOLD as usize / LOOP_THRESHOLD as usize;
 /// The rounds before a loop may be compiled for itself.
 const LOOP_ROUNDS: u64 = 16;
 /// A loop waits this many rounds more for each that has been compiled in its function, up to [`MOST_EXTRA_ROUNDS`].
@@ -93,6 +92,26 @@ impl Tiering {
     pub fn is_abandoned(&self) -> bool {
         self.is_declined || self.recompilations >= MOST_COMPILATIONS
     }
+
+    fn search_loops(&self, back_edge: SitePtr) -> Result<usize, usize> {
+        self.loops.binary_search_by_key(&Some(back_edge.as_ptr()), |code| Some(code.back_edge?.as_ptr()))
+    }
+
+    fn code_of_loop(&self, back_edge: SitePtr) -> Option<Gc<Code>> {
+        self.search_loops(back_edge).ok().map(|index| self.loops[index])
+    }
+}
+
+/// Lets new code be entered.
+pub(super) fn publish(code: Gc<Code>) {
+    let mut prototype = code.prototype;
+    if let Some(back_edge) = code.back_edge {
+        let (Ok(index) | Err(index)) = prototype.tiering.search_loops(back_edge);
+        return prototype.tiering.loops.insert(index, code);
+    }
+    let sites = (0..prototype.sites.len()).map(|pc| prototype.site(pc));
+    sites.filter(|site| site.is_back_edge()).for_each(|site| site.as_back_edge().set_rounds(0));
+    (prototype.tiering.code, prototype.entry, prototype.direct_entry) = (Some(code), code.start, code.direct_entry);
 }
 
 /// Counts a round of a loop's iterations. Returns whether the loop should now be compiled for itself, to be entered in
@@ -167,38 +186,34 @@ impl Vm {
 
     fn may_compile(&self, prototype: Gc<Prototype>) -> bool {
         let is_allowed = self.options.jit_limit.is_none_or(|limit| self.counters.compiled_functions < limit.into());
-        is_allowed && self.options.jit != JitMode::Off && !prototype.tiering.is_abandoned()
+        is_allowed && self.has_optimizer() && self.options.jit != JitMode::Off && !prototype.tiering.is_abandoned()
     }
 
-    fn compile(&mut self, mut prototype: Gc<Prototype>, back_edge: Option<SitePtr>) -> Option<Gc<Code>> {
-        if !self.may_compile(prototype) || self.optimized.optimizer.is_none() {
-            return None;
+    /// Has a function or a loop compiled, if it may be. Tells whether it should ask again soon.
+    fn request_code(&mut self, prototype: Gc<Prototype>, back_edge: Option<SitePtr>) -> bool {
+        if self.ask_for_job(prototype, back_edge) {
+            return true;
         }
-        if !self.prepare_caches_for_optimizer() {
-            prototype.heat = prototype.heat.min(CALLS_BEFORE_RETRY);
-            return None;
+        if !self.may_compile(prototype) {
+            return false;
         }
-        let mut optimizer = self.optimized.optimizer.take()?;
-        let start = Instant::now();
-        self.notice(|| Event::Compiling);
-        self.set_activity(Activity::Compiling);
-        let code = optimizer.compile(self, prototype, back_edge);
-        self.set_activity(Activity::Running);
-        self.optimized.optimizer = Some(optimizer);
-        self.counters.compile_time += start.elapsed();
-        match code {
-            Err(Declined::ForGood) => prototype.tiering.is_declined = true,
-            Err(Declined::ForNow) if !self.is_stopping() => self.postpone(prototype, back_edge),
-            _ => {}
+        if !self.optimized.jobs.ask_for_room() || !self.prepare_caches_for_optimizer() {
+            return true;
         }
-        self.sample();
-        let code = self.adopt(code.ok()?);
-        self.notice_new_code(&code);
-        Some(code)
+        self.compile(prototype, back_edge);
+        self.ask_for_job(prototype, back_edge)
     }
 
-    /// Has a function that there was no memory to compile wait, for longer each time, before it is tried again.
-    fn postpone(&mut self, mut prototype: Gc<Prototype>, back_edge: Option<SitePtr>) {
+    pub(super) fn note_declined(&mut self, mut prototype: Gc<Prototype>, back_edge: Option<SitePtr>, why: Declined) {
+        match why {
+            Declined::ForGood => prototype.tiering.is_declined = true,
+            Declined::ForNow if self.is_stopping() => {}
+            Declined::ForNow => self.postpone(prototype, back_edge),
+        }
+    }
+
+    /// Has a function whose compilation has come to nothing wait, for longer each time, before it is tried again.
+    pub(super) fn postpone(&mut self, mut prototype: Gc<Prototype>, back_edge: Option<SitePtr>) {
         prototype.tiering.recompilations += 1;
         let heat = self.call_threshold(prototype.tiering.recompilations);
         match back_edge {
@@ -214,6 +229,9 @@ impl Vm {
     /// overflows the stack before the interpreter would.
     fn prepare_for(&mut self, code: Gc<Code>) -> Option<usize> {
         let thread = self.current;
+        if thread.hooks.mask() != 0 && !self.can_count_in_code() {
+            return None;
+        }
         // A vararg function moves its frame above its arguments.
         let slots = code.frame_slots + 1 + usize::from(code.prototype.parameter_count);
         let fits = thread.position(thread.top) + slots < MOST_SLOTS && self.try_ensure_stack(thread, slots).ok()?;
@@ -227,16 +245,14 @@ impl Vm {
         if prototype.sites.is_partial() {
             return None;
         }
-        let is_hooked = self.current.hooks.mask() != 0;
+        let is_due = prototype.heat <= 0 && prototype.tiering.has_run;
+        let is_hooked = !self.admit_hook(if is_due { ROUNDS_PER_WAIT } else { 0 });
         if prototype.heat <= 0 {
             prototype.heat = self.call_threshold(prototype.tiering.recompilations);
-            if std::mem::replace(&mut prototype.tiering.has_run, true) && prototype.tiering.code.is_none() && !is_hooked
-            {
-                let code = self.compile(prototype, None)?;
-                let sites = (0..prototype.sites.len()).map(|pc| prototype.site(pc));
-                sites.filter(|site| site.is_back_edge()).for_each(|site| site.as_back_edge().set_rounds(0));
-                (prototype.tiering.code, prototype.entry, prototype.direct_entry) =
-                    (Some(code), code.start, code.direct_entry);
+            self.finish_jobs();
+            prototype.tiering.has_run = true;
+            if is_due && prototype.tiering.code.is_none() && !is_hooked && self.request_code(prototype, None) {
+                prototype.heat = prototype.heat.min(CALLS_BEFORE_RETRY);
             }
         }
         prototype.heat -= i32::from(prototype.tiering.code.is_none());
@@ -245,24 +261,20 @@ impl Vm {
 
     /// Where to enter optimized code as the top frame takes the jump at `back_edge`, if it is to.
     pub(crate) fn loop_entry(&mut self, back_edge: SitePtr) -> Option<usize> {
-        let mut prototype = self.current.top_function().closure().prototype;
-        if self.optimized.optimizer.is_none() || self.current.hooks.mask() != 0 {
+        let prototype = self.current.top_function().closure().prototype;
+        if !self.has_optimizer() || !self.admit_hook(1) {
             return None;
         }
-        let search = |loops: &[Gc<Code>]| {
-            loops.binary_search_by_key(&Some(back_edge.as_ptr()), |code| Some(code.back_edge?.as_ptr()))
-        };
-        let code = match search(&prototype.tiering.loops) {
-            Ok(index) => prototype.tiering.loops[index],
-            Err(_) if !self.is_eager() && !warm_loop(prototype, back_edge, self.current.base) => return None,
-            Err(_) => {
-                let code = self.compile(prototype, Some(back_edge))?;
-                // Compiling may have retired others.
-                let (Ok(index) | Err(index)) = search(&prototype.tiering.loops);
-                prototype.tiering.loops.insert(index, code);
-                code
-            }
-        };
+        self.finish_jobs();
+        // The function's own code may well make that of its loops needless, so they wait for it.
+        if prototype.tiering.code_of_loop(back_edge).is_none()
+            && !self.ask_for_job(prototype, Some(back_edge))
+            && !self.ask_for_job(prototype, None)
+            && (self.is_eager() || warm_loop(prototype, back_edge, self.current.base))
+        {
+            self.request_code(prototype, Some(back_edge));
+        }
+        let code = prototype.tiering.code_of_loop(back_edge)?;
         back_edge.as_back_edge().start_round(1);
         self.counters.loop_entries += 1;
         self.prepare_for(code)
@@ -309,6 +321,7 @@ impl Vm {
         tiering.is_declined |= tiering.inspections >= MOST_INSPECTIONS;
         if !std::mem::replace(&mut tiering.is_inspected, true) || tiering.is_declined {
             self.invalidate_code(code);
+            self.cancel_jobs_without_blame(|function| function == prototype);
         }
     }
 

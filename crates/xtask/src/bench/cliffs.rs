@@ -34,7 +34,7 @@ fn megabytes(measurement: Measurement) -> f64 {
 /// How `ours` loses to PUC Lua's, or nothing.
 fn loss(ours: Measurement, puc: Measurement) -> &'static str {
     let is_larger = megabytes(ours) > MEMORY_FACTOR * megabytes(puc) + SPARE_MEGABYTES;
-    match (ours.seconds > puc.seconds, is_larger) {
+    match (ours.cpu > puc.cpu, is_larger) {
         (false, false) => "",
         (true, false) => "slower",
         (false, true) => "larger",
@@ -56,8 +56,8 @@ pub fn run(options: &Options) -> Result<()> {
                 losses += 1;
                 continue;
             };
-            let cell = |it: Measurement| format!("{:.3} s {:>5.0} MB", it.seconds, megabytes(it));
-            let (time, memory, loss) = (ours.seconds / puc.seconds, megabytes(ours) / megabytes(puc), loss(ours, puc));
+            let cell = |it: Measurement| format!("{:.3} s {:>5.0} MB", it.cpu, megabytes(it));
+            let (time, memory, loss) = (ours.cpu / puc.cpu, megabytes(ours) / megabytes(puc), loss(ours, puc));
             println!(
                 "{:<30}{size:>5}{:>20}{:>20}{time:>7.2}{memory:>8.2}  {loss}",
                 program.name,
@@ -77,7 +77,7 @@ mod tests {
 
     #[test]
     fn memory_has_an_allowance_and_time_has_none() {
-        let run = |seconds, megabytes: u64| Measurement { seconds, peak_bytes: megabytes << 20 };
+        let run = |cpu, megabytes: u64| Measurement { wall: 0.0, cpu, peak_bytes: megabytes << 20 };
         let losses = [run(1.0, 133), run(1.01, 100), run(0.5, 134)].map(|ours| loss(ours, run(1.0, 100)));
         assert_eq!(losses, ["", "slower", "larger"]);
     }

@@ -1,4 +1,4 @@
-//! Times whole processes on each engine. The engines take turns on each program and the best round counts, so that
+//! Times whole processes, or their best iterations, on each engine. The engines take turns on each program and the best round counts, so that
 //! the ratios of one run mean something on a noisy machine.
 
 mod chart;
@@ -19,6 +19,9 @@ use suite::{Binding, Program};
 
 const CPU_SECONDS: u64 = 300;
 
+/// The exit code of a program that needs something which is not here, or which this engine lacks.
+const SKIPPED: i32 = 77;
+
 /// Start-up is so short that it takes many more rounds to see it undisturbed.
 const START_UP_ROUNDS: u32 = 100;
 
@@ -34,9 +37,15 @@ pub struct Options {
     lua: Dialect,
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
-    /// Speeds are relative to the first [default: puc and luajit if found, interpreter, gibbous]
+    /// Speeds are relative to the first [default: the peers that are found and can run them, interpreter, gibbous]
     #[arg(long, num_args = 1.., value_delimiter = ',', value_name = "ENGINE")]
     engines: Vec<EngineName>,
+    /// Time the best of ten iterations in one process, for Are We Fast Yet [default engines: luajit, node, bun, gibbous]
+    #[arg(long)]
+    warm: bool,
+    /// Run under a count hook, which must fire as often on every engine [default engines: puc, gibbous]
+    #[arg(long, value_name = "COUNT", conflicts_with = "warm")]
+    hook: Option<u32>,
     /// Draw the speeds as a bar chart
     #[arg(long, value_name = "FILE.svg")]
     chart: Option<PathBuf>,
@@ -48,6 +57,10 @@ pub struct Options {
 enum EngineName {
     Puc,
     Luajit,
+    /// On the JavaScript versions of Are We Fast Yet
+    Node,
+    /// Likewise
+    Bun,
     /// gibbous --jit=off
     Interpreter,
     Gibbous,
@@ -58,16 +71,35 @@ impl EngineName {
         match self {
             Self::Puc => "PUC Lua",
             Self::Luajit => "LuaJIT",
+            Self::Node => "Node",
+            Self::Bun => "Bun",
             Self::Interpreter => "Gibbous --jit=off",
             Self::Gibbous => "Gibbous",
         }
+    }
+
+    fn runs_javascript(self) -> bool {
+        matches!(self, Self::Node | Self::Bun)
     }
 }
 
 pub fn run(options: &Options) -> Result<()> {
     let folder = options.folder.clone().unwrap_or_else(|| workspace::root().join("benchmarks"));
-    let programs = suite::programs(&folder, &options.only)?;
-    let engines = engines(options, suite::build_modules(&folder, options.lua)?)?;
+    let mut programs = suite::programs(&folder, &options.only)?;
+    for program in &mut programs {
+        options.hook.into_iter().for_each(|count| program.hook(count));
+        if options.warm {
+            program.warm_up()?;
+        }
+    }
+    let mut engines = engines(options, &folder, suite::build_modules(&folder, options.lua)?)?;
+    if suite::is_harnessed(&folder) {
+        let modules = suite::build_clock()?.join("?.so");
+        for (_, engine) in &mut engines {
+            *engine =
+                engine.clone().with_variable("LUA_PATH", "./?.lua".into()).with_variable("LUA_CPATH", modules.clone());
+        }
+    }
     let mut report = Report { engines: engines.iter().map(|(name, _)| name.label()).collect(), rows: Vec::new() };
     println!("{}", report.heading());
     for program in &programs {
@@ -76,26 +108,41 @@ pub fn run(options: &Options) -> Result<()> {
         report.rows.push(row);
     }
     println!("{}", report.summary());
-    println!("{}", measure(&Program::start_up(), &folder, &engines, START_UP_ROUNDS)?.line());
+    if !options.warm && options.hook.is_none() {
+        println!("{}", measure(&Program::start_up(), &folder, &engines, START_UP_ROUNDS)?.line());
+    }
     if let Some(path) = &options.chart {
         svg::save(path, &chart::draw(&report)).with_context(|| format!("cannot write {}", path.display()))?;
     }
-    ensure!(report.rows.iter().all(|row| row.measurements.iter().all(Option::is_some)), "some programs failed");
+    ensure!(
+        report.rows.iter().all(|row| !(0..engines.len()).any(|engine| row.has_failed(engine))),
+        "some programs failed"
+    );
     Ok(())
 }
 
 /// LuaJIT has another C API, so by default it sits out if the programs use C modules, as PUC Lua does if they
 /// use the FFI.
-fn engines(options: &Options, binding: Option<Binding>) -> Result<Vec<(EngineName, Engine)>> {
+fn engines(options: &Options, folder: &Path, binding: Option<Binding>) -> Result<Vec<(EngineName, Engine)>> {
     let is_default = options.engines.is_empty();
     let (mut engines, mut gibbous) = (Vec::new(), None);
-    for &name in if is_default { EngineName::value_variants() } else { &options.engines } {
+    let names = match options {
+        _ if !is_default => &options.engines[..],
+        Options { warm: true, .. } => &[EngineName::Luajit, EngineName::Node, EngineName::Bun, EngineName::Gibbous],
+        Options { hook: Some(_), .. } => &[EngineName::Puc, EngineName::Gibbous],
+        _ => &[EngineName::Puc, EngineName::Luajit, EngineName::Interpreter, EngineName::Gibbous],
+    };
+    for &name in names {
+        let has_version = suite::is_harnessed(folder) && options.hook.is_none();
+        ensure!(has_version || !name.runs_javascript(), "{} runs only Are We Fast Yet, with no hook", name.label());
         let engine = match name {
             EngineName::Puc if binding == Some(Binding::Ffi) && is_default => None,
             EngineName::Puc if options.lua == Dialect::Lua51 => None,
             EngineName::Puc => options.locations.peers.puc_lua_of(options.lua)?,
             EngineName::Luajit if binding == Some(Binding::CApi) && is_default && options.lua != Dialect::Lua51 => None,
             EngineName::Luajit => options.locations.peers.luajit()?,
+            EngineName::Node => options.locations.peers.node()?,
+            EngineName::Bun => options.locations.peers.bun()?,
             EngineName::Interpreter | EngineName::Gibbous => {
                 let built: &Engine = match &mut gibbous {
                     Some(built) => built,
@@ -110,32 +157,65 @@ fn engines(options: &Options, binding: Option<Binding>) -> Result<Vec<(EngineNam
     Ok(engines)
 }
 
+fn execute(program: &Program, folder: &Path, name: EngineName, engine: &Engine) -> Result<Outcome> {
+    let mut command = engine.command();
+    if name.runs_javascript() {
+        let arguments = program.arguments.iter().map(|argument| argument.replace("harness.lua", "harness.js"));
+        command.args(arguments).current_dir(folder.join("../JavaScript"));
+    } else {
+        command.args(&program.arguments).current_dir(folder);
+    }
+    if !suite::is_harnessed(folder) {
+        command.env("LUA_CPATH", suite::module_folder().join("?.so;;"));
+    }
+    process::run(command, b"", CPU_SECONDS)
+}
+
+/// A warm run has the wall time of its best iteration, and the mean of its iterations for CPU time.
+fn measurement(program: &Program, outcome: &Outcome) -> Option<Measurement> {
+    let (cpu, peak_bytes) = (outcome.cpu_time.as_secs_f64(), outcome.peak_bytes);
+    Some(match program.is_warm {
+        true => Measurement {
+            wall: suite::best_iteration(&outcome.stdout)?,
+            cpu: cpu / f64::from(suite::WARM_ITERATIONS),
+            peak_bytes,
+        },
+        false => Measurement { wall: outcome.wall_time.as_secs_f64(), cpu, peak_bytes },
+    })
+}
+
+/// What is wrong with a run, beside the first that has succeeded.
+fn problem(program: &Program, outcome: &Outcome, expected: Option<&Outcome>) -> Option<String> {
+    let events = |outcome: &Outcome| String::from_utf8_lossy(&outcome.stderr).into_owned();
+    match expected {
+        _ if !outcome.status.success() => Some(outcome.ending()),
+        Some(expected) if !program.checks_itself && !outcome.agrees_with(expected) => {
+            Some(outcome.difference(expected))
+        }
+        Some(expected) if program.is_hooked && outcome.stderr != expected.stderr => {
+            Some(format!("{}, not {}", events(outcome), events(expected)))
+        }
+        _ => None,
+    }
+}
+
 /// An engine that fails, or prints something other than the first to succeed did, gets no measurement.
 fn measure(program: &Program, folder: &Path, engines: &[(EngineName, Engine)], rounds: u32) -> Result<Row> {
-    let mut measurements = vec![Some(Measurement { seconds: f64::INFINITY, peak_bytes: 0 }); engines.len()];
+    let mut row = Row::new(&program.name, vec![Some(Measurement::WORST); engines.len()]);
     let mut reference: Option<Outcome> = None;
     for _ in 0..rounds {
-        for ((name, engine), slot) in engines.iter().zip(&mut measurements) {
-            let Some(best) = slot else { continue };
-            let mut command = engine.command();
-            command.args(&program.arguments).current_dir(folder);
-            command.env("LUA_CPATH", suite::module_folder().join("?.so;;"));
-            let outcome = process::run(command, b"", CPU_SECONDS)?;
-            best.seconds = best.seconds.min(outcome.cpu_time.as_secs_f64());
-            best.peak_bytes = best.peak_bytes.max(outcome.peak_bytes);
-            let problem = match &reference {
-                _ if !outcome.status.success() => outcome.ending(),
-                Some(expected) if !program.checks_itself && !outcome.agrees_with(expected) => {
-                    outcome.difference(expected)
-                }
-                _ => {
-                    reference.get_or_insert(outcome);
-                    continue;
-                }
-            };
-            eprintln!("{} on {}: {problem}", program.name, name.label());
-            *slot = None;
+        for (index, (name, engine)) in engines.iter().enumerate() {
+            let Some(best) = row.measurements[index].take() else { continue };
+            let outcome = execute(program, folder, *name, engine)?;
+            if outcome.status.code() == Some(SKIPPED) {
+                row.skipped.push(index);
+            } else if let Some(problem) = problem(program, &outcome, reference.as_ref()) {
+                eprintln!("{} on {}: {problem}", program.name, name.label());
+            } else {
+                row.measurements[index] = measurement(program, &outcome).map(|own| own.best(best));
+                reference.get_or_insert(outcome);
+            }
         }
     }
-    Ok(Row { program: program.name.clone(), measurements })
+    Ok(row)
 }

@@ -177,6 +177,18 @@ local function failing_hook(patience)
   end
 end
 
+-- Runs `body` until it is hot, and notes the line at which each count event comes. No finalizer uses up the count.
+---@param count integer
+---@param body function
+local function count_through(count, body)
+  collectgarbage("stop")
+  drive(function()
+    debug.sethook(function() events = events * 3 % 1000003 + debug.getinfo(2, "l").currentline end, "", count)
+    for _ = 1, 12 do pcall(body) end
+  end)
+  collectgarbage("restart")
+end
+
 ---@param total number
 ---@return fun(step: number?): number
 local function counter(total)

@@ -90,6 +90,7 @@ impl Builder<'_> {
             }
         }
         if !may_be_numbers(self, operands) {
+            self.count_one();
             return self.operator_metamethod(fallback, event, operands, seen);
         }
         // Two numbers never go to the fallback, which may mean something else for them. `x - 0` is the instruction
@@ -103,7 +104,10 @@ impl Builder<'_> {
             builder.arithmetic(op, left, right)
         })?;
         let others = self.joined(others)?;
-        self.value_arm(others, &mut results, |builder| builder.operator_metamethod(fallback, event, operands, seen))?;
+        self.value_arm(others, &mut results, |builder| {
+            builder.count_one();
+            builder.operator_metamethod(fallback, event, operands, seen)
+        })?;
         self.join_values(results)
     }
 

@@ -18,7 +18,7 @@ const SLOT_BYTES: usize = 32;
 pub struct Budget {
     /// The slots and the fields of virtual objects in all snapshots.
     pub described: usize,
-    granted: usize,
+    pub granted: usize,
 }
 
 impl Builder<'_> {

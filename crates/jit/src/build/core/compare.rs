@@ -35,6 +35,7 @@ impl Builder<'_> {
         survive(self.evaluate_test(test, &mut verdicts))?;
         let (mut taken, skipped) = if jumps_if { (verdicts.yes, verdicts.no) } else { (verdicts.no, verdicts.yes) };
         self.mark_rare_outcome([&skipped, &taken]);
+        self.end_watched_test(&mut taken);
         if let Test::TruthAndSet { target, source } = test {
             for edge in &mut taken {
                 self.within(edge, |builder| {

@@ -46,6 +46,9 @@ impl Builder<'_> {
     }
 
     pub fn terminate(&mut self, terminator: Terminator) -> Stop {
+        if matches!(terminator, Terminator::Return(_) | Terminator::TailCall(_)) {
+            self.store_count();
+        }
         let (block, origin) = (self.block, self.origin());
         (self.graph[block].terminator, self.graph[block].origin) = (terminator, origin);
         Stop::PathEnded
@@ -119,6 +122,9 @@ impl Builder<'_> {
     }
 
     pub fn append(&mut self, op: Op, operands: &[ValueId], exit: Option<Exit>) -> ValueId {
+        if matches!(op, Op::Call(..) | Op::CallC(..)) {
+            self.store_count();
+        }
         let (value, block) = (self.new_value(op, operands.into(), op.result_class(), self.block), self.block);
         self.graph[value].exit = exit;
         if matches!(op, Op::Helper(_) | Op::CallC(..)) && op.effects().writes.overlaps(AliasSet::C_MEMORY) {

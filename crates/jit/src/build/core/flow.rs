@@ -44,6 +44,7 @@ impl Builder<'_> {
         self.keep_only(live | self.possible_variables());
         (self.state.snapshot, self.state.checked_nesting) = (None, 0);
         self.state.allocated.clear();
+        self.state.tally.advance();
     }
 
     /// Leaves a path waiting at a position.
@@ -51,6 +52,7 @@ impl Builder<'_> {
         let (from, to) = (self.pc(), self.pc_at(position));
         self.within(&mut edge, |builder| {
             builder.arrive_at(to);
+            builder.store_count_before_loop(position);
             builder.function().analysis.open(to).iter().for_each(|register| builder.share(register));
         });
         self.function_mut().pc = from;
@@ -114,12 +116,14 @@ impl Builder<'_> {
             && let Operation::CallIterator { state, results } = self.function().prototype.operation(pc)
         {
             self.arrive_at(pc);
+            self.count_instruction(true)?;
             return Err(self.iterate(state, results, position.next())?);
         }
         loop {
             self.check_budget()?;
             self.size += 1;
             self.arrive_at(pc);
+            self.count_instruction(false)?;
             let next = self.build_instruction()?;
             let function = self.function();
             let meets_another = function.pending.range(position.next()..=Position::of(next)).next().is_some()

@@ -223,6 +223,7 @@ impl Builder<'_> {
             };
             *more = self.merge(block, &mut edges, count).payload;
         }
+        state.tally = self.merge_tallies(block, &mut edges);
         for edge in &edges[1..] {
             state.facts.intersect(&edge.state.facts);
             edge.state.captured.iter().for_each(|&slot| state.note_captured(slot));

@@ -3,6 +3,7 @@
 mod arithmetic;
 pub mod budget;
 mod compare;
+pub mod counting;
 mod doubles;
 mod emit;
 pub mod facts;

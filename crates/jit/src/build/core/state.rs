@@ -20,6 +20,7 @@ use gibbous_bytecode::operation::{Count, Register};
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::value::TagSet;
 
+use super::counting::Tally;
 use super::facts::Facts;
 use super::tags::Cell;
 use crate::analysis::Registers;
@@ -92,6 +93,7 @@ pub struct State {
     pub snapshot: Option<SnapshotId>,
     /// How many nested calls the current instruction has made sure that there is room for.
     pub checked_nesting: usize,
+    pub tally: Tally,
 }
 
 impl State {
@@ -337,6 +339,7 @@ impl Builder<'_> {
             slots,
             objects,
             open,
+            hook_count: if callee.is_some() { None } else { self.state.tally.at_exit() },
             values: Vec::new(),
         };
         self.graph.snapshots.push(snapshot);

@@ -137,7 +137,9 @@ impl Builder<'_> {
         }
         let values = [state.iterator(), state.subject(), state.control()].map(|register| self.register(register));
         values.into_iter().zip(slot..).for_each(|(value, slot)| self.put(slot, Slot::holding(value)));
+        self.start_watched_call();
         self.call_profiled(call, Self::call_lua)?;
+        self.end_watched_call();
         let control = self.read(slot);
         let [over, onward] = self.split_on_tag(control, Tag::Nil);
         steps.over.extend(over);
