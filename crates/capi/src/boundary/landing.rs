@@ -35,13 +35,24 @@ pub struct Landing {
 
 /// Calls the C function at an address that C code has given, with the word-sized arguments that its type takes.
 #[inline(always)]
-pub fn cross(vm: &mut Vm, function: usize, [a, b, c, d]: [usize; 4]) -> Result<usize> {
-    let mut thread = vm.current;
+pub fn cross(vm: &mut Vm, function: usize, arguments: [usize; 4]) -> Result<usize> {
+    cross_from(vm, vm.current, vm.checkpoint(), function, arguments)
+}
+
+/// The same for a caller that has the running thread and its top frame's checkpoint at hand.
+#[inline(always)]
+pub fn cross_from(
+    vm: &mut Vm,
+    mut thread: Gc<Thread>,
+    checkpoint: Checkpoint,
+    function: usize,
+    [a, b, c, d]: [usize; 4],
+) -> Result<usize> {
     let mut landing = Landing {
         registers: MaybeUninit::uninit(),
         outer: thread.landing,
         thread,
-        checkpoint: vm.checkpoint(),
+        checkpoint,
         barriers: thread.barriers,
         held: vm.held_so_far(),
         thrown: None,

@@ -25,8 +25,10 @@ pub use text::Text;
 
 use gibbous_vm::call::builtin::CFunction;
 use gibbous_vm::call::direct::Framed;
+use gibbous_vm::heap::Gc;
+use gibbous_vm::object::Thread;
 use gibbous_vm::slot::SlotPtr;
-use gibbous_vm::value::Tag;
+use gibbous_vm::value::{Tag, Value};
 use gibbous_vm::{Result, Throw, Vm};
 use std::ffi::c_int;
 
@@ -63,11 +65,12 @@ pub const PROMISED_SLOTS: usize = 20;
 
 #[inline(always)]
 pub fn promise_slots(vm: &mut Vm) -> Result<()> {
-    #[cold]
-    fn grow(vm: &mut Vm) -> Result<()> {
-        vm.retrying(|vm| vm.ensure_stack(PROMISED_SLOTS))
-    }
-    if vm.current.top + PROMISED_SLOTS <= vm.current.stack_end { Ok(()) } else { grow(vm) }
+    if vm.current.top + PROMISED_SLOTS <= vm.current.stack_end { Ok(()) } else { grow_frame(vm) }
+}
+
+#[cold]
+fn grow_frame(vm: &mut Vm) -> Result<()> {
+    vm.retrying(|vm| vm.ensure_stack(PROMISED_SLOTS))
 }
 
 type Caller = fn(&mut Vm, CFunction) -> Result<usize>;
@@ -78,11 +81,20 @@ pub fn set_caller(vm: &mut Vm, caller: Option<Caller>) {
     vm.foreign.enter_c_function = caller.is_none().then_some(Framed(enter_function));
 }
 
-/// `tag` is that of a C function, or of a closure of one.
+/// `tag` is that of a C function, or of a closure of one. Whatever can be read before the frame is written is read then,
+/// as some processors make a load wait for the addresses of all earlier stores.
 extern "C" fn enter_function(vm: &mut Vm, base: SlotPtr, count: usize, tag: usize, spill: usize) -> isize {
     let tag = if tag == Tag::CFunction as usize { Tag::CFunction } else { Tag::NativeClosure };
-    vm.call_in_frame(tag, base, count, spill, |vm, callee| {
-        run_in_frame(vm, callee.without_upvalues().payload as usize, 0, 0)
+    let function = Value { payload: (base - 1).payload, tag }.without_upvalues().payload as usize;
+    let (thread, mut checkpoint) = (vm.current, vm.checkpoint());
+    checkpoint.base = thread.position(base);
+    let has_room = base + count + PROMISED_SLOTS <= thread.stack_end;
+    vm.call_in_frame(tag, base, count, spill, |vm, _| {
+        if !has_room {
+            grow_frame(vm)?;
+        }
+        let count = landing::cross_from(vm, thread, checkpoint, function, [State::of(thread).address(), 0, 0, 0])?;
+        check_results(vm, thread, count)
     })
 }
 
@@ -96,8 +108,15 @@ pub fn call_function(vm: &mut Vm, function: CFunction) -> Result<usize> {
 pub fn run_in_frame(vm: &mut Vm, function: usize, second: usize, third: isize) -> Result<usize> {
     let thread = vm.current;
     promise_slots(vm)?;
-    let count = cross(vm, function, [State::of(thread).address(), second, third as usize, 0])? as u32 as usize;
-    if thread.base + count > thread.top || vm.has_to_close(thread.base) {
+    let count = cross(vm, function, [State::of(thread).address(), second, third as usize, 0])?;
+    check_results(vm, thread, count)
+}
+
+/// Takes the word that a C function of the running thread has returned, and gives the number of its results.
+#[inline(always)]
+fn check_results(vm: &mut Vm, thread: Gc<Thread>, word: usize) -> Result<usize> {
+    let count = word as u32 as usize;
+    if thread.base + count > thread.top || thread.stack + thread.last_to_close as usize >= thread.base {
         return return_carefully(vm, count);
     }
     Ok(count)
