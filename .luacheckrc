@@ -11,5 +11,9 @@ files["crates/xtask/src/differential/*.lua"] = { ignore = { "211", "241" } }
 -- Tests are odd on purpose, but one that reads a misspelt name may compare nil with nil and pass.
 files["**/tests/**"] = { only = { "0", "113" }, allow_defined = true }
 files["tests/software/hosts/magnet.lua"] = { read_globals = { "lighty" } }
-files["tests/software/lua51"] = { globals = { "vim", "ngx", "sysbench", "wrk", "get_option", "set_option" } }
+files["tests/software/lua51"] = { globals = { "vim", "ngx", "love", "sysbench", "wrk", "get_option", "set_option" } }
+files["tests/software/lua51/premake4.lua"] = {
+  read_globals = { "solution", "configurations", "project", "kind", "language", "files", "defines" },
+}
+files["benchmarks/hosts"] = { read_globals = { "vim", "wrk" }, globals = { "ngx", "init", "request", "done" } }
 files["crates/compiler/tests/sampler/sampler.lua"] = { read_globals = { "y" } }

@@ -58,6 +58,14 @@ void run(lua_State *L, const char *source) {
     lua_settop(L, 0);
 }
 
+lua_State *host_state;
+
+// Scripts call it through the FFI.
+void check_through_ffi() {
+    Noisy noisy{"a function of the FFI"};
+    luaL_error(host_state, "refused");
+}
+
 }  // namespace
 
 int main() {
@@ -73,6 +81,10 @@ int main() {
     run(L, "table.sort({1, 2}, throw)");
     run(L, "print(pcall(intercept, false, function() error('passed on', 0) end))");
     run(L, "local n = 0 for i = 1, 5000 do if not pcall(i % 2500 == 0 and throw or math.abs, i) then n = n + 1 end end print(n)");
+    host_state = L;
+    lua_pushlightuserdata(L, reinterpret_cast<void *>(check_through_ffi));
+    lua_setglobal(L, "address");
+    run(L, "print((pcall(require('ffi').cast('void (*)(void)', address))))");
     lua_getglobal(L, "throw");
     try {
         lua_call(L, 0, 0);

@@ -1,4 +1,4 @@
--- Edits a buffer, and uses the event loop, a thread and the FFI. Neovim runs it with no configuration.
+-- Edits a buffer, and uses the event loop, a thread, tree-sitter where it has a parser, and the FFI. Neovim runs it with no configuration.
 local api, uv = vim.api, vim.uv or vim.loop
 local function say(...) io.stdout:write(table.concat(vim.tbl_map(tostring, { ... }), " "), "\n") end
 
@@ -25,6 +25,12 @@ uv.new_work(function(count)
 end, function(sum) results[#results + 1] = sum end):queue(100000)
 vim.defer_fn(coroutine.wrap(function() results.timer = true end), 5)
 say(vim.wait(20000, function() return results[1] and results.timer end), results[1])
+
+local has_parser, parser = pcall(vim.treesitter.get_string_parser, "int twice(int n) { return 2 * n; }", "c")
+if has_parser then
+  local query = (vim.treesitter.query.parse or vim.treesitter.parse_query)("c", "(identifier) @name")
+  for _, node in query:iter_captures(parser:parse()[1]:root(), "") do say("identifier", node:range()) end
+end
 
 local ffi = require "ffi"
 ffi.cdef "int vim_strsize(const char *text);"
