@@ -2,6 +2,14 @@
 
 #include "lauxlib.h"
 
+/* The nearest that LuaJIT has. */
+#if LUA_VERSION_NUM == 501
+#define lua_newuserdatauv(L, size, values) lua_newuserdata(L, size)
+#define luaL_len lua_objlen
+#define lua_geti lua_rawgeti
+#define lua_seti lua_rawseti
+#endif
+
 static int add(lua_State *L) {
     lua_pushinteger(L, luaL_checkinteger(L, 1) + luaL_checkinteger(L, 2));
     return 1;
