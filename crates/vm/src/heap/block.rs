@@ -109,6 +109,12 @@ impl Block {
         unsafe { Gc::from_address(address & !(BLOCK_SIZE - 1)) }
     }
 
+    /// Starts to load the front of a block that will be wanted soon.
+    #[inline(always)]
+    pub fn prefetch(address: usize) {
+        (0..size_of::<Block>()).step_by(64).for_each(|offset| gibbous_sys::processor::prefetch(address + offset));
+    }
+
     /// A block of free cells of one class.
     pub fn new(class: usize, epoch: u8, chunk: u32, limit: usize) -> Block {
         Block {

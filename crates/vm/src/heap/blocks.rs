@@ -46,6 +46,7 @@ impl List {
     fn pop(&mut self) -> Option<Gc<Block>> {
         let block = self.first?;
         self.first = block.next;
+        self.first.into_iter().for_each(|next| Block::prefetch(next.address()));
         Some(block)
     }
 

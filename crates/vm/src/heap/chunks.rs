@@ -69,6 +69,7 @@ impl Chunks {
                 let start = chunk.first_block() + chunk.empty.trailing_zeros() as usize * BLOCK_SIZE;
                 let limit = (chunk.memory.end - start).min(BLOCK_SIZE) / GRANULE;
                 chunk.empty &= chunk.empty - 1;
+                Block::prefetch(chunk.first_block() + chunk.empty.trailing_zeros() as usize * BLOCK_SIZE);
                 if start >= chunk.unfilled {
                     chunk.unfilled = chunk.memory.end.min(start + FILLED);
                     pages::fill(start..chunk.unfilled);
