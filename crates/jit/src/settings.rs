@@ -16,6 +16,9 @@ pub struct Settings {
     pub widths: bool,
     pub rarity: bool,
     pub recursion: bool,
+    pub threading: bool,
+    pub vectors: bool,
+    pub addresses: bool,
     /// Code that is entered in a loop covers at most this many instructions, or else just that loop.
     pub longest_around_loop: usize,
     /// Whether the code counts instructions for a hook.
@@ -47,6 +50,9 @@ impl Settings {
             widths: is_on("widths"),
             rarity: is_on("rarity"),
             recursion: is_on("recursion"),
+            threading: is_on("threading"),
+            vectors: is_on("vectors"),
+            addresses: is_on("addresses"),
             longest_around_loop: if options.stress.deopt && options.seed % 2 == 1 { 0 } else { LONG_FUNCTION },
             counts: vm.counts_instructions(),
             checks: cfg!(debug_assertions) || options.stress.deopt,

@@ -75,5 +75,8 @@ impl Options {
         "widths",
         "rarity",
         "recursion",
+        "threading",
+        "vectors",
+        "addresses",
     ];
 }

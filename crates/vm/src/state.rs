@@ -14,7 +14,7 @@ use crate::object::Thread;
 use crate::observation::{Observation, Ticker};
 use crate::optimized::Optimized;
 use crate::options::Options;
-use crate::semantics::Names;
+use crate::semantics::{Names, SharedMetatables};
 use crate::slot::SlotPtr;
 use crate::statistics::Counters;
 use crate::string::StringTable;
@@ -48,6 +48,7 @@ pub struct Vm {
     pub(crate) searcher: Searcher,
     pub(crate) collector: Collector,
     pub watchpoints: Watchpoints,
+    pub(crate) shared_metatables: SharedMetatables,
     pub(crate) step: StepOperands,
 
     pub foreign: Foreign,
@@ -82,6 +83,7 @@ impl Vm {
             searcher: Searcher::new(options.dialect.runtime.table_rules),
             collector: Collector::default(),
             watchpoints: Watchpoints::default(),
+            shared_metatables: SharedMetatables::default(),
             step: StepOperands::NONE,
             foreign: Foreign::default(),
             host: Host::new(!options.sandbox),

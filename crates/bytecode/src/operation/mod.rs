@@ -10,6 +10,7 @@
 
 mod bits;
 mod decode;
+mod fresh;
 mod loops;
 
 use std::ops::{Add, Sub};

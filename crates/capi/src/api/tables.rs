@@ -234,7 +234,7 @@ extern "C-unwind" fn lua_next(state: State, index: c_int) -> c_int {
 
 #[unsafe(no_mangle)]
 extern "C-unwind" fn lua_getmetatable(state: State, index: c_int) -> c_int {
-    state.vm().metatable_of(state.get(index)).map(|metatable| state.push(metatable.into())).is_some().into()
+    state.vm().own_metatable(state.get(index)).map(|metatable| state.push(metatable.into())).is_some().into()
 }
 
 #[unsafe(no_mangle)]

@@ -129,7 +129,7 @@ impl Inspection {
         if let Some(table) = value.as_table() {
             let &mut (indexed, named) = self.sizes.entry(number).or_insert_with(|| {
                 let indexed = children::sequence_length(call, table);
-                (indexed, call.entries(table).count() - indexed + usize::from(call.metatable(value).is_some()))
+                (indexed, call.entries(table).count() - indexed + usize::from(call.has_metatable(value)))
             });
             (object["indexedVariables"], object["namedVariables"]) = (indexed.into(), named.into());
         }

@@ -45,7 +45,7 @@ impl Table {
         let table = self.0.raw().as_table().filter(|_| call.vm().heap.poll.pending() == 0)?;
         inside.push_plain(|sink| key.write_plain(sink))?;
         let value = call.raw_get(table, Val::new(call.vm().current.pop()));
-        if value.is_nil() && call.metatable(table.into()).is_some() {
+        if value.is_nil() && call.has_metatable(table.into()) {
             return None;
         }
         V::read_plain(Plain { inside, value: value.raw() })

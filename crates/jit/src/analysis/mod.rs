@@ -137,6 +137,20 @@ impl Analysis {
     }
 }
 
+/// The registers whose last write before the end of a loop gives them a literal, and is outside that loop. Each is likely to
+/// be a constant of the program, as in `local SIZE = 100`.
+pub fn literals_around(function: &Prototype, around: Loop) -> Registers {
+    let (mut written, mut literals) = (Registers::NONE, Registers::NONE);
+    for pc in (0..=around.end.pc().0).rev().map(Pc) {
+        let operation = function.operation(pc);
+        if matches!(operation, Operation::Load { .. }) && pc < around.head.pc() {
+            literals = literals | (writes(operation) - written);
+        }
+        written = written | writes(operation);
+    }
+    literals
+}
+
 /// Whether a frame that is executing the instruction at `pc` can still write to `register` before closing it.
 pub fn can_write_before_closing(function: &Prototype, pc: Pc, register: Register) -> bool {
     // A fallback writes where the instruction before it would have.

@@ -59,7 +59,7 @@ use self::core::budget::Budget;
 use self::core::join::Join;
 use self::core::state::State;
 use crate::analysis::{Analysis, Position};
-use crate::ir::{AliasSet, BlockId, Class, Graph, InlineFrame, Lua, Op, Operands, Origin, ValueId};
+use crate::ir::{AliasSet, BlockId, Class, Condition, Graph, InlineFrame, Lua, Op, Operands, Origin, ValueId};
 pub use crate::oracle::Unit;
 use crate::oracle::{Bet, Oracle, Prototype, Site};
 use crate::settings::Settings;
@@ -83,6 +83,8 @@ struct Continuation {
     join: Join,
     /// How many inline frames its caller has.
     frames: usize,
+    /// Whether the caller's next instruction tests the result.
+    is_tested: bool,
 }
 
 /// A function being built, inlined or not.
@@ -126,6 +128,8 @@ pub struct Builder<'a> {
     constants: HashMap<(u64, Class), ValueId>,
     /// The latest instruction for each pure computation or check.
     numbered: HashMap<(Op, Operands), ValueId>,
+    /// For each condition, the latest block that is entered only where it holds.
+    branched: HashMap<(Condition, [ValueId; 2]), BlockId>,
     /// The constant for each of the oracle's objects, by its number.
     objects: Vec<Option<ValueId>>,
     loop_hints: HashMap<(Prototype, Position), loops::LoopHints>,
@@ -190,6 +194,7 @@ impl<'a> Builder<'a> {
             tail_called: Lua::UNLOADED,
             constants: HashMap::default(),
             numbered: HashMap::default(),
+            branched: HashMap::default(),
             objects: Vec::new(),
             loop_hints: HashMap::default(),
             later_indices: Vec::new(),

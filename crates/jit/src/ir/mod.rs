@@ -14,6 +14,7 @@ mod immediates;
 mod loops;
 mod op;
 mod print;
+pub mod vector_loop;
 mod verify;
 
 pub use c_call::{CArgument, CCall, CFrame};
@@ -290,6 +291,7 @@ pub struct Graph {
     pub blocks: Vec<Block>,
     pub snapshots: Vec<Snapshot>,
     pub c_calls: Vec<CCall>,
+    pub vector_loops: Vec<vector_loop::VectorLoop>,
     /// The blocks that are part of the function.
     pub order: Vec<BlockId>,
     /// Empty unless the graph is to be printed.

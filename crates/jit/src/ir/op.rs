@@ -175,6 +175,8 @@ operations! {
     /// `function, arguments`: one of the graph's calls to C. Gives the result's first word, and leaves any second
     /// one in the VM.
     CallC(index: u32, class: Class): ANY => Some(class), changes(In::C_MEMORY | In::STACK);
+    /// `inputs`: one of the graph's vector loops. Gives the index at which it has stopped, and leaves its reductions in the VM.
+    Vectors(index: u32): ANY => WORD, changes(In::ELEMENTS | In::C_MEMORY);
     /// Serves the poll word, which may collect garbage and may exit. Another thread may have written to C memory
     /// since the last one, so no load of that moves out of a loop.
     Poll: WORD => NOTHING, changes(In::C_MEMORY).exiting();

@@ -15,6 +15,7 @@ use std::fmt::{Display, Formatter, Result};
 use gibbous_vm::deopt::Form;
 use gibbous_vm::value::TagSet;
 
+use super::vector_loop::{Input, VectorLoop};
 use super::{Address, BlockId, Class, Condition, Exit, Graph, Lua, Op, Region, Terminator, ValueId, Width};
 use crate::layout;
 use crate::runtime::Helper;
@@ -121,7 +122,10 @@ impl<'a> Printer<'a> {
             Address::Stack(offset) => displaced("frame".into(), offset),
             Address::Vm(offset) => match VM_WORDS.iter().find(|word| word.0 == offset) {
                 Some((_, name)) => format!("[vm.{name}]"),
-                None => displaced("vm".into(), offset),
+                None => match (0..VectorLoop::MOST_INPUTS as u8).find(|&n| VectorLoop::place_of(Input(n)) == offset) {
+                    Some(number) => format!("[vm.input {number}]"),
+                    None => displaced("vm".into(), offset),
+                },
             },
         }
     }
@@ -202,6 +206,15 @@ impl<'a> Printer<'a> {
     }
 }
 
+impl Display for VectorLoop {
+    fn fmt(&self, out: &mut Formatter<'_>) -> Result {
+        for lanes in self.invariants.iter().chain(&self.step) {
+            writeln!(out, "        {}: {:?}", lanes.0, self.nodes[lanes.index()])?;
+        }
+        self.reductions.iter().try_for_each(|(input, reduction)| writeln!(out, "        {input:?}: {reduction:?}"))
+    }
+}
+
 impl Display for Graph {
     fn fmt(&self, out: &mut Formatter<'_>) -> Result {
         let printer = Printer::new(self, !out.alternate());
@@ -218,6 +231,9 @@ impl Display for Graph {
                 let result = instruction.class.map_or(String::new(), |_| format!("{} = ", printer.value(value)));
                 let exit = instruction.exit.map_or(String::new(), |exit| format!("  ; {}", printer.exit(exit)));
                 writeln!(out, "    {result}{}{exit}", printer.operation(instruction.op, &instruction.operands))?;
+                if let Op::Vectors(index) = instruction.op {
+                    write!(out, "{}", self.vector_loops[index as usize])?;
+                }
             }
             writeln!(out, "    {}", printer.terminator(&block.terminator))?;
         }

@@ -24,34 +24,60 @@ fn constant_divisor(value: u64) -> Divisor {
     Divisor::Constant { value, reciprocal, shift: shift as u8 }
 }
 
+/// These three give the macro-assembler's own form of an operation, if it has one.
+pub(super) fn integer_op(op: Op) -> Option<IntegerOp> {
+    Some(match op {
+        Op::Add => IntegerOp::Add,
+        Op::Subtract => IntegerOp::Subtract,
+        Op::Multiply => IntegerOp::Multiply,
+        Op::And => IntegerOp::And,
+        Op::Or => IntegerOp::Or,
+        Op::Xor => IntegerOp::Xor,
+        Op::Minimum => IntegerOp::Minimum,
+        Op::Maximum => IntegerOp::Maximum,
+        _ => return None,
+    })
+}
+
+pub(super) fn float_op(op: Op) -> Option<FloatOp> {
+    Some(match op {
+        Op::FloatAdd => FloatOp::Add,
+        Op::FloatSubtract => FloatOp::Subtract,
+        Op::FloatMultiply => FloatOp::Multiply,
+        Op::FloatDivide => FloatOp::Divide,
+        Op::FloatMinimum => FloatOp::Minimum,
+        Op::FloatMaximum => FloatOp::Maximum,
+        _ => return None,
+    })
+}
+
+pub(super) fn unary_op(op: Op) -> Option<UnaryOp> {
+    Some(match op {
+        Op::SignExtend(bits) => UnaryOp::SignExtend(bits),
+        Op::FloatNegate => UnaryOp::FloatNegate,
+        Op::FloatAbsolute => UnaryOp::FloatAbsolute,
+        Op::SquareRoot => UnaryOp::SquareRoot,
+        Op::Floor => UnaryOp::Floor,
+        Op::Ceiling => UnaryOp::Ceiling,
+        Op::IntegerToFloat => UnaryOp::IntegerToFloat,
+        Op::FloatToSingle => UnaryOp::FloatToSingle,
+        Op::SingleToFloat => UnaryOp::SingleToFloat,
+        Op::Truncate(Truncation::Signed) => UnaryOp::Truncate,
+        _ => return None,
+    })
+}
+
 impl<M: MacroAssembler> Lowering<'_, M> {
     pub(super) fn arithmetic(&mut self, op: Op, result: Register, operands: &[Operand], live: RegisterSet) {
         let (masm, left, right) = (&mut self.masm, operands[0], operands[operands.len() - 1]);
+        if let Some(op) = integer_op(op) {
+            return masm.integer(op, result, left, right);
+        } else if let Some(op) = float_op(op) {
+            return masm.float(op, result, left, right);
+        } else if let Some(op) = unary_op(op) {
+            return masm.unary(op, result, left);
+        }
         match op {
-            Op::Add => masm.integer(IntegerOp::Add, result, left, right),
-            Op::Subtract => masm.integer(IntegerOp::Subtract, result, left, right),
-            Op::Multiply => masm.integer(IntegerOp::Multiply, result, left, right),
-            Op::And => masm.integer(IntegerOp::And, result, left, right),
-            Op::Or => masm.integer(IntegerOp::Or, result, left, right),
-            Op::Xor => masm.integer(IntegerOp::Xor, result, left, right),
-            Op::Minimum => masm.integer(IntegerOp::Minimum, result, left, right),
-            Op::Maximum => masm.integer(IntegerOp::Maximum, result, left, right),
-            Op::FloatAdd => masm.float(FloatOp::Add, result, left, right),
-            Op::FloatSubtract => masm.float(FloatOp::Subtract, result, left, right),
-            Op::FloatMultiply => masm.float(FloatOp::Multiply, result, left, right),
-            Op::FloatDivide => masm.float(FloatOp::Divide, result, left, right),
-            Op::FloatMinimum => masm.float(FloatOp::Minimum, result, left, right),
-            Op::FloatMaximum => masm.float(FloatOp::Maximum, result, left, right),
-            Op::SignExtend(bits) => masm.unary(UnaryOp::SignExtend(bits), result, left),
-            Op::FloatNegate => masm.unary(UnaryOp::FloatNegate, result, left),
-            Op::FloatAbsolute => masm.unary(UnaryOp::FloatAbsolute, result, left),
-            Op::SquareRoot => masm.unary(UnaryOp::SquareRoot, result, left),
-            Op::Floor => masm.unary(UnaryOp::Floor, result, left),
-            Op::Ceiling => masm.unary(UnaryOp::Ceiling, result, left),
-            Op::IntegerToFloat => masm.unary(UnaryOp::IntegerToFloat, result, left),
-            Op::Truncate(Truncation::Signed) => masm.unary(UnaryOp::Truncate, result, left),
-            Op::FloatToSingle => masm.unary(UnaryOp::FloatToSingle, result, left),
-            Op::SingleToFloat => masm.unary(UnaryOp::SingleToFloat, result, left),
             Op::FloatToBits | Op::BitsToFloat => masm.mov(result, left),
             Op::Compare(condition) => masm.set_if(condition, result, left, right),
             Op::Truncate(truncation) => self.truncate(truncation, result, left),

@@ -100,6 +100,9 @@ impl<'a, M: MacroAssembler> Lowering<'a, M> {
             Op::Helper(helper) => self.helper(helper, value, result(), &operands, placement.live),
             Op::Call(callee, slot, nesting) => self.call(value, placement, &operands, callee, slot, nesting),
             Op::CallC(index, _) => self.call_c(value, placement, &operands, &self.graph.c_calls[index as usize]),
+            Op::Vectors(index) => {
+                self.vector_loop(&self.graph.vector_loops[index as usize], result(), &operands, placement.live)
+            }
             Op::LeaveVarargFrame => self.leave_vararg_frame(),
             Op::GuardLacks(event) => self.guard_lacks(value, placement, register(operands[0]), event),
             Op::FindField => self.find_field(result(), operands[0], operands[1]),

@@ -38,6 +38,7 @@ mod frames;
 mod instructions;
 mod probes;
 mod tables;
+mod vectors;
 
 use foldhash::HashMap;
 

@@ -27,6 +27,7 @@
 
 mod operands;
 mod stubs;
+mod vectors;
 
 use gibbous_vm::optimized::Departure;
 
@@ -34,12 +35,13 @@ pub use operands::{
     Division, Divisor, FloatOp, IntegerOp, Label, Memory, Operand, Shift, ShiftWidth, Target, UnaryOp, near,
 };
 pub use stubs::Stub;
+pub use vectors::{Vector, Vectors};
 
 pub use crate::allocate::{Register, RegisterSet};
 use crate::ir::{Condition, Width};
 
 /// A target. Each part is a trait of its own, so that each can be implemented in a file of its own.
-pub trait MacroAssembler: Roles + Buffer + Moves + Arithmetic + Branches + Calls + 'static {
+pub trait MacroAssembler: Roles + Buffer + Moves + Arithmetic + Branches + Calls + Vectors + 'static {
     /// Whether the processor that this runs on has every instruction that the target uses.
     fn is_supported() -> bool;
 
@@ -52,7 +54,7 @@ pub trait MacroAssembler: Roles + Buffer + Moves + Arithmetic + Branches + Calls
 
 /// What each register is for. The `abi` crate's `run_optimized` has to agree.
 pub trait Roles {
-    /// The registers that may hold values, best first. There are at least four of each class.
+    /// The registers that may hold values, best first. There are at least ten general ones, and four for floats.
     const WORDS: &[Register];
     const FLOATS: &[Register];
 

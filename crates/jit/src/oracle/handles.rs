@@ -12,7 +12,7 @@ use gibbous_vm::string::Str;
 use gibbous_vm::value::{Tag, TagSet, Value};
 use gibbous_vm::{Builtin, Intrinsic, table};
 
-use crate::analysis::{Registers, captures};
+use crate::analysis::{Loop, Registers, captures, literals_around};
 use crate::ir::FieldId;
 
 /// A Lua value that is known while compiling.
@@ -116,6 +116,13 @@ impl From<Name> for Constant {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Table(pub(super) Gc<table::Table>);
 
+impl Table {
+    /// Whether it is a metatable that no program may hold.
+    pub fn is_shared(self) -> bool {
+        self.0.header.has(table::Table::SHARED)
+    }
+}
+
 /// None stands for no metatable.
 pub type Metatable = Option<Table>;
 
@@ -200,6 +207,10 @@ impl Prototype {
         captures(&self.0.bytecode, child)
     }
 
+    pub fn literals_around(self, around: Loop) -> Registers {
+        literals_around(&self.0.bytecode, around)
+    }
+
     pub fn captures(self) -> impl ExactSizeIterator<Item = Capture> {
         (0..self.0.captures.len()).map(move |index| match self.0.captures[index] {
             (true, register) => Capture::Register(Register(register.into())),
@@ -215,6 +226,10 @@ impl Prototype {
     /// How many times the interpreter has started it.
     pub fn calls(self) -> u32 {
         self.0.calls
+    }
+
+    pub fn fresh_argument(self, call: Pc) -> Option<Register> {
+        self.0.bytecode.fresh_argument(call)
     }
 
     /// Whether the debug library has needed its frames' values.

@@ -80,6 +80,11 @@ impl Oracle<'_> {
         self.vm.metatable_of(object.0).map(Table)
     }
 
+    /// What can take the place of a new `{ __index = class }` that only one object will have.
+    pub fn shared_metatable(&self, class: Table) -> Option<Table> {
+        self.vm.shared_metatable(class.0).map(Table)
+    }
+
     /// The metatable of all values of a type whose values have none of their own.
     pub fn type_metatable(&mut self, tag: Tag) -> Metatable {
         self.attempt.depend(Subject::TypeMetatables);

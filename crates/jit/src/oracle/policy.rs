@@ -40,6 +40,10 @@ bets! {
         NoMetatable,
         /// A table that is a constant keeps the shape and the metatable that it has now.
         ConstantStaysAlike,
+        /// Objects of one shape all have the metatable that those which lacked a field have had.
+        OneMetatable,
+        /// `getmetatable` meets no object whose metatable is shared.
+        OwnMetatables,
         /// A store finds a value under its key, so `__newindex` has no say.
         StoreReplaces,
         /// No nil is stored under an integer key.

@@ -28,6 +28,13 @@ impl<'a> Preheader<'a> {
         index.map_or(value, |index| self.graph[self.block].terminator.operands()[index])
     }
 
+    /// Changes what a parameter of the header is in the first iteration.
+    pub fn start_with(&mut self, parameter: ValueId, value: ValueId) {
+        let index = self.graph[self.header].parameters.iter().position(|&own| own == parameter);
+        self.graph[self.block].terminator.operands_mut()[index.expect("it is a parameter")] = value;
+        self.snapshot = None;
+    }
+
     fn snapshot(&mut self) -> SnapshotId {
         if let Some(snapshot) = self.snapshot {
             return snapshot;

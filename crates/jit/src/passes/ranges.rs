@@ -23,62 +23,11 @@
 //! Where every number is a double, the guard that such a sum still fits the integer form is also made only at both ends.
 
 use gibbous_vm::deopt::Reason;
-use smallvec::SmallVec;
 
 use super::invariance::Invariance;
 use super::preheader::Preheader;
+use super::sums::Sum;
 use crate::ir::{AliasSet, Condition, Counter, Graph, Loop, LoopTree, Op, Origin, Region, ValueId};
-
-/// How many additions may lie between an index and a key.
-const DEEPEST_SUM: usize = 4;
-
-/// A value, as the wrapping sum of other values and a constant.
-#[derive(Clone, Default, PartialEq)]
-struct Sum {
-    terms: SmallVec<[ValueId; 4]>,
-    constant: i64,
-}
-
-impl Sum {
-    /// Takes apart the additions of constants, and any other additions of which `is_open` holds.
-    fn of(graph: &Graph, value: ValueId, is_open: &impl Fn(ValueId) -> bool) -> Sum {
-        let mut sum = Sum::default();
-        sum.add(graph, value, is_open, DEEPEST_SUM);
-        sum
-    }
-
-    fn add(&mut self, graph: &Graph, value: ValueId, is_open: &impl Fn(ValueId) -> bool, depth: usize) {
-        match (graph[value].op, &graph[value].operands[..]) {
-            (Op::Constant(bits), _) => self.constant = self.constant.wrapping_add(bits as i64),
-            (Op::Add, &[left, right]) if depth > 0 && (is_open(value) || graph.constant(right).is_some()) => {
-                self.add(graph, left, is_open, depth - 1);
-                self.add(graph, right, is_open, depth - 1);
-            }
-            _ => self.terms.push(value),
-        }
-    }
-
-    /// None if a constant is so large that sums of a few of them might wrap.
-    fn plus(&self, other: &Sum) -> Option<Sum> {
-        let constant = i64::from(i32::try_from(self.constant).ok()?) + i64::from(i32::try_from(other.constant).ok()?);
-        Some(Sum { terms: self.terms.iter().chain(&other.terms).copied().collect(), constant })
-    }
-
-    fn is_natural_number(&self) -> bool {
-        self.terms.is_empty() && self.constant >= 0
-    }
-
-    /// Whether it is `length` less something.
-    fn is_short_of(&self, length: ValueId) -> bool {
-        self.terms[..] == [length] && self.constant < 0
-    }
-
-    fn compute(&self, preheader: &mut Preheader) -> ValueId {
-        let constant = (self.constant != 0 || self.terms.is_empty()).then(|| preheader.integer(self.constant));
-        let terms = self.terms.iter().copied().chain(constant);
-        terms.reduce(|sum, term| preheader.append(Op::Add, &[sum, term])).expect("there is a term or a constant")
-    }
-}
 
 /// A bounds check, with the zero-based index that it checks in the first iteration and in the last.
 struct Check {
@@ -122,8 +71,7 @@ impl CountedLoop<'_> {
     fn induction_range(&self, value: ValueId) -> Option<[Sum; 2]> {
         let (graph, index) = (&*self.preheader.graph, self.counter.index);
         let mut offset = Sum::of(graph, value, &|value| self.is_inside(value));
-        offset.terms.remove(offset.terms.iter().position(|&term| term == index)?);
-        if offset.terms.iter().any(|&term| self.is_inside(term)) {
+        if offset.take_varying(|term| self.is_inside(term))? != index {
             return None;
         }
         let at = |index| Sum::of(graph, index, &|_| false).plus(&offset);

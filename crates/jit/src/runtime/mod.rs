@@ -127,6 +127,11 @@ helpers! {
         0
     }
     Border [changes(In::LENGTHS | In::ELEMENTS | In::REACH)] fn(vm, table: Gc<Table>) -> u64 { vm.raw_length(table) as u64 }
+    /// Gives a table a copy of its shared metatable.
+    Unshare [changes(In::METATABLES)] fn(vm, table: Gc<Table>) -> u64 {
+        let own = if table.shape.is_watched() { None } else { vm.own_metatable(table.into()) };
+        own.filter(|own| !own.header.has(Table::SHARED)).map_or(DECLINED, |own| own.address() as u64)
+    }
     HasHandler [QUERY] fn(vm, metatable: Gc<Table>, event: Event) -> u64 { u64::from(!vm.metamethod_of(Some(metatable), event).is_nil()) }
 
     /// A table's own value for any key.

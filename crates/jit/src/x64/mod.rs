@@ -9,6 +9,7 @@ mod disassemble;
 mod moves;
 mod padding;
 mod stubs;
+mod vectors;
 
 pub use assembler::Assembler;
 

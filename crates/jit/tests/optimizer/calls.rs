@@ -67,4 +67,10 @@ cases! {
           return f(n - 1) + before + p.a
         end
         f(2)"
+
+    a_result_that_is_known_to_be_false_is_not_tested_again: [Exactly(2, "branch")] "
+        local function both(list, i) return list[i] and list[i + 1] end
+        function f(list, i) if both(list, i) then return 1 end return 2 end
+        local list = { true, true, false, true }
+        f(list, 1) f(list, 2) f(list, 3)"
 }

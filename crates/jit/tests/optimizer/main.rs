@@ -29,6 +29,7 @@ mod escape;
 mod loops;
 mod tables;
 mod values;
+mod vectors;
 
 /// Enough for the outcome of a test to count as rare.
 const RUNS: usize = 64;
@@ -105,10 +106,19 @@ fn check(module: &str, name: &str, lua: &str, claims: &[Claim]) {
 }
 
 fn all_cases() -> impl Iterator<Item = &'static str> {
-    [values::CASES, tables::CASES, calls::CASES, escape::CASES, loops::CASES, c_data::CASES, doubles::CASES]
-        .into_iter()
-        .flatten()
-        .copied()
+    [
+        values::CASES,
+        tables::CASES,
+        calls::CASES,
+        escape::CASES,
+        loops::CASES,
+        c_data::CASES,
+        doubles::CASES,
+        vectors::CASES,
+    ]
+    .into_iter()
+    .flatten()
+    .copied()
 }
 
 #[test]

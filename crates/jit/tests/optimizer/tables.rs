@@ -82,4 +82,14 @@ cases! {
         local key = {}
         function f(t, k) return t[k] end
         f({ [key] = 1 }, key)"
+
+    objects_share_a_metatable_that_only_names_their_class: [Exactly(1, "Allocate")] "
+        Class = {}
+        function f(x) return setmetatable({ x = x }, { __index = Class }) end
+        f(1)"
+
+    a_nil_field_with_nothing_to_inherit_needs_no_branch: [Lacks("branch")] "
+        function f(node) return node.next end
+        local last = { next = nil }
+        f(last) f({ next = last })"
 }

@@ -13,7 +13,7 @@ const REPLACEMENT: usize = 3;
 
 pub fn gsub<const LUAJIT: bool>(call: &mut Call) -> Result<usize> {
     call.restarting(substitute::<LUAJIT>, |call| match call.arg(REPLACEMENT) {
-        table if table.kind() == Type::Table => call.metatable(table).is_none(),
+        table if table.kind() == Type::Table => !call.has_metatable(table),
         replacement => replacement.is_string_or_number(),
     })
 }

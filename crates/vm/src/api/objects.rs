@@ -196,7 +196,12 @@ impl Call {
 
     #[inline]
     pub fn metatable(&self, value: Val) -> Option<TableRef<'_>> {
-        self.vm().metatable_of(value.0).map(TableRef::new)
+        self.vm().own_metatable(value.0).map(TableRef::new)
+    }
+
+    #[inline]
+    pub fn has_metatable(&self, value: Val) -> bool {
+        self.vm().metatable_of(value.0).is_some()
     }
 
     #[inline]

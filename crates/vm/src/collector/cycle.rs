@@ -136,6 +136,13 @@ impl Vm {
                 return false;
             }
         }
+        if self.collector.is_full {
+            self.mark_shared_metatables();
+            if !self.propagate() {
+                return false;
+            }
+            self.forget_dead_classes();
+        }
         self.clear_or_keep_dead_values();
         let collector = &mut self.collector;
         collector.has_new_owners = false;

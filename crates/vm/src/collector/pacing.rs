@@ -15,6 +15,9 @@ const SMALLEST_NURSERY: usize = 512 * KB;
 const LARGEST_NURSERY: usize = 8192 * KB;
 /// It grows no further once this much survives, which is what a young collection takes time for.
 const MOST_SURVIVORS: usize = 3072 * KB;
+/// Beyond those two it may borrow this much of the room that the old generation is allowed, and has yet to use. The heap
+/// gets no larger, and what lives for a few megabytes of allocation dies young, without ever being marked.
+const MOST_BORROWED: usize = 24 * 1024 * KB;
 /// The least budget, however the parameters are set and however near the limit is.
 const SMALLEST_BUDGET: usize = 8 * KB;
 /// The bytes that a step marks for each one allocated: more shortens the collection, and so the heap's growth, but
@@ -33,6 +36,8 @@ const FEW_OWNERS: usize = 16;
 
 pub(super) struct Nursery {
     size: usize,
+    /// Too much survives, though it is as large as it may be.
+    is_outgrown: bool,
     /// A host may keep thousands of states that do little. So a state starts with a tiny nursery, and earns a larger one
     /// by keeping or by allocating much.
     earned: usize,
@@ -41,7 +46,7 @@ pub(super) struct Nursery {
 
 impl Default for Nursery {
     fn default() -> Nursery {
-        Nursery { size: SMALLEST_NURSERY, earned: FIRST_NURSERY, allocated_ever: 0 }
+        Nursery { size: SMALLEST_NURSERY, is_outgrown: false, earned: FIRST_NURSERY, allocated_ever: 0 }
     }
 }
 
@@ -97,13 +102,16 @@ impl Collector {
         let nursery = &mut self.nursery;
         self.allocated_since_full += allocated;
         self.freed_since_full += allocated.saturating_sub(survived);
+        nursery.is_outgrown &= survived > allocated / 64;
         if nursery.earned < SMALLEST_NURSERY {
             nursery.allocated_ever += allocated;
             let by_allocating = nursery.allocated_ever.saturating_sub(LIGHT_USE) / 64;
             nursery.earned = nursery.earned.max(marked / 4).max(by_allocating);
         } else if survived > allocated / 16 {
             let bounded_by_pause = MOST_SURVIVORS / 16 * (allocated * 16 / survived).max(16);
-            nursery.size = (nursery.size * 2).min(LARGEST_NURSERY).min(bounded_by_pause);
+            let largest = LARGEST_NURSERY.min(bounded_by_pause);
+            nursery.is_outgrown |= nursery.size >= largest;
+            nursery.size = (nursery.size * 2).min(largest);
         } else if survived < allocated / 256 {
             nursery.size = (nursery.size / 8 * 7).max(SMALLEST_NURSERY);
         }
@@ -232,7 +240,10 @@ impl Vm {
         let budget = self.next_budget();
         self.heap.set_budget(budget);
         self.heap.poll.take(Poll::COLLECT);
-        let list_bytes = self.collector.size_of_lists() + self.heap.gray.size_in_bytes() + self.strings.size_of_lists();
+        let list_bytes = self.collector.size_of_lists()
+            + self.heap.gray.size_in_bytes()
+            + self.strings.size_of_lists()
+            + self.shared_metatables.size_in_bytes();
         self.heap.allocator.footprint += list_bytes;
         self.heap.allocator.footprint -= std::mem::replace(&mut self.collector.list_bytes, list_bytes);
     }
@@ -251,13 +262,13 @@ impl Vm {
             _ if self.options.stress.gc => self.heap.marked / 256 + self.random.usize(..256),
             Phase::Idle if !collector.has_backlog => {
                 let mut nursery = percent(collector.nursery(), collector.parameters.nursery(collector.mode()));
-                nursery = nursery.max(2 * collector.widest_frame);
+                nursery = nursery.max(2 * collector.widest_frame).min(LARGEST_NURSERY) + self.borrowed_room();
                 if collector.waiting_owners > 0 && collector.mode() == CollectorMode::Incremental {
                     nursery = nursery.min(collector.left_for_owners());
                 }
                 // Every young collection scans the top of the running stack.
                 let stack = if self.current == Gc::DANGLING { 0 } else { self.current.stack_size as usize };
-                nursery.min(LARGEST_NURSERY).max(32 * stack.min(16 * KB)).max(SMALLEST_BUDGET.min(collector.nursery()))
+                nursery.max(32 * stack.min(16 * KB)).max(SMALLEST_BUDGET.min(collector.nursery()))
             }
             _ => collector.parameters.step_allocation().min(collector.nursery()),
         };
@@ -267,6 +278,12 @@ impl Vm {
         }
         let headroom = self.heap.usable().saturating_sub(self.heap.bytes_in_use());
         budget.min((headroom / 4).max(SMALLEST_BUDGET))
+    }
+
+    fn borrowed_room(&self) -> usize {
+        let Nursery { is_outgrown, earned, .. } = self.collector.nursery;
+        let unused = self.old_limit().saturating_sub(self.heap.marked);
+        if is_outgrown && earned >= SMALLEST_NURSERY { unused.min(MOST_BORROWED) } else { 0 }
     }
 
     /// The size at which the old generation has outgrown its allowance.
@@ -301,7 +318,9 @@ impl Vm {
         // The limit is only an estimate. Past it, a collection for every few objects would take almost for ever to fail.
         let nearly_full = nearly_full.max(collector.baseline + collector.baseline / 32);
         // Old objects may die though nothing is promoted, and their finalizers should not wait for ever.
-        self.heap.marked + collector.metadata_growth > self.old_limit().min(nearly_full)
+        // A nursery that borrows is of little use once most of the room has gone.
+        let lent = if collector.nursery.is_outgrown { collector.allowance().min(MOST_BORROWED) / 4 } else { 0 };
+        self.heap.marked + collector.metadata_growth > (self.old_limit() - lent).min(nearly_full)
             || collector.allocated_since_full > 64 * (collector.baseline + 512 * KB)
             || collector.waiting_owners > 0 && collector.left_for_owners() < SMALLEST_BUDGET
             || (self.options.stress.gc || self.options.stress.alloc) && self.random.u8(..16) == 0

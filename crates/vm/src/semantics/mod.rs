@@ -9,11 +9,13 @@ mod names;
 mod objects;
 mod operators;
 mod raw;
+mod shared_metatables;
 mod varargs;
 
 pub use crate::table::Event;
 pub use names::Names;
 pub use operators::Comparison;
+pub(crate) use shared_metatables::SharedMetatables;
 
 use crate::error::Result;
 use crate::state::Vm;

@@ -98,7 +98,7 @@ impl Table {
     }
 
     #[inline]
-    pub(super) fn nominal(&self) -> Nominal {
+    pub(crate) fn nominal(&self) -> Nominal {
         let header = self.array_header();
         Nominal {
             size: header.nominal_size,

@@ -74,6 +74,8 @@ impl Table {
     pub const READ_ONLY: u8 = 16;
     /// The table is shaped, and its first slot is for key 0. Its shape has `Names::zero` there.
     pub const ZERO_SLOT: u8 = 32;
+    /// The table is a metatable that stands for many equal ones, and that no program may hold.
+    pub const SHARED: u8 = 64;
     /// More array elements than this are not put in the table's own cell, where they would stay after it grew.
     const MOST_INLINE_ELEMENTS: usize = 16;
 

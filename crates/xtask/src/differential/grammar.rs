@@ -4,13 +4,14 @@ use gibbous_bytecode::Dialect;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-const SOURCES: [&str; 6] = [
+const SOURCES: [&str; 7] = [
     include_str!("expressions.grammar"),
     include_str!("statements.grammar"),
     include_str!("calls.grammar"),
     include_str!("metamethods.grammar"),
     include_str!("objects.grammar"),
     include_str!("holes.grammar"),
+    include_str!("vectors.grammar"),
 ];
 
 /// The rules that only one dialect has. They come last, so that they change no program of another.

@@ -11,7 +11,7 @@ use crate::analysis::Position;
 use crate::build::core::join::Join;
 use crate::build::core::state::{OpenList, Slot};
 use crate::build::core::tags::Cell;
-use crate::build::{Builder, Built, Continuation};
+use crate::build::{Builder, Built, Continuation, Stop};
 use crate::ir::{InlineFrame, Lua};
 use crate::oracle::Prototype;
 
@@ -111,13 +111,19 @@ impl Builder<'_> {
     }
 
     pub fn inline(&mut self, call: Call, closure: Lua, prototype: Prototype) -> Built {
-        let frames = self.frames.len();
-        self.continuations.push(Continuation { slot: call.slot, wanted: call.wanted, join: Join::new(), frames });
+        let (frames, is_tested) = (self.frames.len(), self.is_result_tested(call));
+        let Call { slot, wanted, .. } = call;
+        self.continuations.push(Continuation { slot, wanted, join: Join::new(), frames, is_tested });
         self.frames.push(call.frame(closure));
         let result = self.build_callee(call, closure, prototype, Some(self.continuations.len() - 1));
         self.frames.truncate(frames);
         let continuation = self.continuations.pop().expect("it was pushed above");
-        result.and_then(|()| self.join(continuation.join))
+        result?;
+        if is_tested && continuation.join.len() > 1 {
+            self.send_all(continuation.join, Position::of(self.pc() + 1));
+            return Err(Stop::PathEnded);
+        }
+        self.join(continuation.join)
     }
 
     /// Puts the values of `list`, which starts at slot `from`, where a call in `slot` wants its results.

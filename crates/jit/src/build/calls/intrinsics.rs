@@ -7,16 +7,13 @@ use gibbous_vm::control::{IPAIRS_STEP, NEXT, PCALL, XPCALL};
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::frame::{Link, LinkKind};
 use gibbous_vm::semantics::Event;
-use gibbous_vm::table::ShapeId;
 use gibbous_vm::value::{Tag, TagSet};
 
 use super::Call;
-use crate::build::core::facts::Fact;
-use crate::build::core::member;
 use crate::build::core::state::{OpenList, Slot};
 use crate::build::core::tags::Cell;
 use crate::build::{Builder, Built};
-use crate::ir::{AliasSet, Condition, Lua, Op, Region, ValueId};
+use crate::ir::{Condition, Lua, Op, Region, ValueId};
 use crate::layout::SLOT;
 use crate::oracle::{Bet, Constant};
 use crate::runtime::Helper;
@@ -215,55 +212,6 @@ impl Builder<'_> {
             return Ok(false);
         }
         Ok(true)
-    }
-
-    fn get_metatable(&mut self, object: Lua) -> Built<Lua> {
-        let table = self.expect_tag(object, Tag::Table)?;
-        self.guard_lacks(table, Event::Metatable)?;
-        let metatable = self.metatable(table);
-        let split = self.split(Condition::Equal, metatable, ValueId::ZERO);
-        self.choose(split, |_| Ok(Lua::NIL), |_| Ok(Lua::new(Tag::Table, metatable)))
-    }
-
-    fn set_metatable(&mut self, table: Lua, metatable: Lua) -> Built<Lua> {
-        let (table, metatable) = (self.expect_tag(table, Tag::Table)?, self.expect_tag(metatable, Tag::Table)?);
-        self.guard_lacks(table, Event::Metatable)?;
-        let is_never_finalized = self.oracle.dialect().collection.finalizes_only_userdata;
-        let is_harmless =
-            [Event::Gc, Event::Mode].map(|event| self.virtual_handler(metatable, event)) == [Some(Lua::NIL); 2];
-        if let Some(unallocated) = self.virtual_table_mut(table)
-            && is_harmless
-        {
-            unallocated.contents[0] = metatable;
-            return Ok(table);
-        }
-        let metatable = self.escape(metatable);
-        let known = self.known_metatable(metatable.payload);
-        let mut lacks = |event| known.and_then(|known| self.oracle.handler(known, event)).is_some_and(Constant::is_nil);
-        let (has_no_finalizer, is_strong) = (is_never_finalized || lacks(Event::Gc), lacks(Event::Mode));
-        if has_no_finalizer
-            && is_strong
-            && let Some(unallocated) = self.virtual_table_mut(table)
-        {
-            unallocated.contents[0] = metatable;
-            return Ok(table);
-        }
-        if !has_no_finalizer && !is_harmless {
-            self.check(Op::GuardLacks(Event::Gc), &[metatable.payload], Reason::Metatable);
-        }
-        let table = self.escape(table);
-        if self.known_shape(table.payload).is_none_or(ShapeId::is_watched) {
-            let watched = self.count(ShapeId::WATCHED as usize);
-            self.guard_member(table.payload, member::SHAPE, Condition::Disjoint, watched, Reason::Shape);
-        }
-        self.store_member(table.payload, member::METATABLE, metatable.payload);
-        self.barrier(table.payload, metatable);
-        self.clobber_where(
-            AliasSet::METATABLES,
-            |builder, fact| matches!(fact, Fact::Metatable(other) if builder.may_be_same(other, table.payload)),
-        );
-        self.learn_word(Fact::Metatable(table.payload), metatable.payload);
-        Ok(table)
     }
 
     /// `table.unpack`, where the site has always had as many results.

@@ -5,6 +5,7 @@ mod bytes;
 mod host;
 pub mod inlining;
 mod intrinsics;
+mod metatable_intrinsics;
 mod real;
 pub mod recursion;
 mod returns;

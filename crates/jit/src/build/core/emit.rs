@@ -141,7 +141,12 @@ impl Builder<'_> {
             return None;
         }
         let value = *self.numbered.get(key)?;
-        self.graph.dominates(self.graph[value].block, self.block, NUMBERING_REACH).then_some(value)
+        self.is_below(self.graph[value].block).then_some(value)
+    }
+
+    /// Whether the current path is known to have come through a block.
+    pub fn is_below(&self, block: BlockId) -> bool {
+        self.graph.dominates(block, self.block, NUMBERING_REACH)
     }
 
     pub fn emit(&mut self, op: Op, operands: &[ValueId]) -> ValueId {

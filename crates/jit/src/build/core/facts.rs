@@ -68,7 +68,7 @@ impl Fact {
         std::mem::discriminant(self) == std::mem::discriminant(other) && self == other
     }
 
-    fn class(self) -> AliasSet {
+    pub fn class(self) -> AliasSet {
         match self {
             Fact::Shape(_) | Fact::LoadedShape(_) | Fact::Slots(_) | Fact::SlotCapacity(_) | Fact::Entry(..) => {
                 AliasSet::SHAPES

@@ -89,6 +89,7 @@ impl Builder<'_> {
                     start = found.end.next();
                 }
                 None => {
+                    self.thread_paths(next)?;
                     survive(self.gather(next).and_then(|()| self.build_from(next, end)))?;
                     start = next.next();
                 }

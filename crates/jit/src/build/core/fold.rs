@@ -83,6 +83,9 @@ impl Builder<'_> {
                 let reciprocal = self.bits((1.0 / f64::from_bits(divisor)).to_bits(), Class::Float);
                 Some(self.emit(Op::FloatMultiply, &[first, reciprocal]))
             }
+            // Adding is the quicker way to double.
+            (Op::FloatMultiply, ..) if right == Some(2f64.to_bits()) => Some(self.emit(Op::FloatAdd, &[first, first])),
+            (Op::FloatMultiply, ..) if left == Some(2f64.to_bits()) => Some(self.emit(Op::FloatAdd, &[last, last])),
             (Op::FloatToBits, _, Op::BitsToFloat) | (Op::BitsToFloat, _, Op::FloatToBits) => Some(inner.operands[0]),
             _ => None,
         }

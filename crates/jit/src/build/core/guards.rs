@@ -42,8 +42,11 @@ impl Builder<'_> {
                 return Some(first);
             }
         }
-        let is_guarded = |condition| self.already_computed(&(Op::Guard(condition), [left, right][..].into())).is_some();
-        if is_guarded(condition) { Some(true) } else { is_guarded(condition.negated()).then_some(false) }
+        let holds = |condition| {
+            self.already_computed(&(Op::Guard(condition), [left, right][..].into())).is_some()
+                || self.branched.get(&(condition, [left, right])).is_some_and(|&block| self.is_below(block))
+        };
+        if holds(condition) { Some(true) } else { holds(condition.negated()).then_some(false) }
     }
 
     /// Puts a constant on the right, where it can be an immediate.

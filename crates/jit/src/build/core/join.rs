@@ -88,6 +88,10 @@ impl Builder<'_> {
             None => {
                 let blocks = [(); 2].map(|()| self.new_block(&[current.block], self.graph[current.block].is_cold));
                 self.terminate(Terminator::Branch(condition, [left, right], blocks));
+                if self.settings.threading && condition.class() == Class::Word {
+                    self.branched.insert((condition, [left, right]), blocks[0]);
+                    self.branched.insert((condition.negated(), [left, right]), blocks[1]);
+                }
                 let yes = Edge { block: blocks[0], state: self.copy_state(&current.state), is_placed: false };
                 [Some(yes), Some(Edge { block: blocks[1], state: current.state, is_placed: false })]
             }

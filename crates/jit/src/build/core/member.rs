@@ -26,7 +26,7 @@ pub const ARRAY_NOMINAL_SIZE: Member = Member(layout::ARRAY_NOMINAL_SIZE, Width:
 pub const ARRAY_CAPACITY: Member = Member(layout::ARRAY_CAPACITY, Width::Bits32, Region::Length);
 pub const ARRAY_FIRST_TAG: Member = Member(layout::ARRAY_FIRST_TAG, Width::Bits16, Region::ElementTag);
 pub const FLAGS: Member = Member(layout::FLAGS, Width::Bits8, Region::Runtime);
-/// The same byte, for the bit that changes only with the shape.
+/// The same byte, for the bits that change only with the shape, or before any code can see them.
 pub const SHAPE_FLAGS: Member = Member(layout::FLAGS, Width::Bits8, Region::Shape);
 pub const SLOT_KEY_TAG: Member = Member(layout::SLOT_KEY_TAG, Width::Bits8, Region::AnyEntry);
 pub const ENTRY_KEY: Member = Member(layout::ENTRY_KEY, Width::Bits64, Region::AnyEntry);
@@ -44,6 +44,7 @@ pub const LONG_STRING: u8 = Str::LONG;
 pub const APPENDED_STRING: u8 = Str::APPENDED;
 pub const WEAK_TABLE: u8 = Header::WEAK;
 pub const ZERO_SLOT: u8 = Table::ZERO_SLOT;
+pub const SHARED_METATABLE: u8 = Table::SHARED;
 pub const TABLE_IN_ONE_CELL: u8 = Table::INLINE_SLOTS | Table::INLINE_ARRAY;
 pub const WATCHED_UPVALUE: u8 = Upvalue::WATCHED;
 /// A bit of a slot's watch byte.

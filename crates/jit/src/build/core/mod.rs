@@ -17,4 +17,5 @@ pub mod member;
 mod rarity;
 pub mod state;
 pub mod tags;
+mod threading;
 mod upvalues;

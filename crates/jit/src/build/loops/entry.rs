@@ -1,7 +1,7 @@
 //! On-stack replacement: entering code in the middle, from an interpreted frame that is about to go round a loop.
 //!
 //! The frame's registers are all in the stack. Their values now are the best feedback that there is for them, so the
-//! entry guards the tags of those that hold numbers.
+//! entry guards the tags of those that hold numbers, and the values of those that the program uses as constants.
 
 use gibbous_bytecode::operation::{Operation, Pc, Register};
 use gibbous_vm::deopt::Reason;
@@ -28,12 +28,18 @@ impl Builder<'_> {
         (open & analysis.captured).iter().for_each(|register| self.state.note_captured(self.slot_of(register)));
         // A loop that is expected to have no closing value may have been started with one.
         let (expected_nil, is_trusted) = (self.closing_values_at(pc) - open, self.oracle.allows(Bet::EntryTags, site));
+        let outermost = analysis.loop_around(Position::of(back_edge), Position::of(pc), usize::MAX);
+        let literals = self.root.literals_around(outermost) - analysis.assigned_by_closures;
         for register in live.iter() {
-            let tag = self.oracle.running_value(register).tag();
+            let (running, tag) = (self.oracle.running_value(register), self.oracle.running_value(register).tag());
             if expected_nil.contains(register) {
                 self.guard_stored_tag(self.slot_of(register), Tag::Nil, Reason::Type);
             } else if is_trusted && TagSet::NUMBERS.contains(tag) {
                 self.guard_stored_tag(self.slot_of(register), tag, Reason::Type);
+                if tag == Tag::Integer && literals.contains(register) {
+                    let value = self.register(register);
+                    self.expect_value(value, running).expect("the value is not known to be another");
+                }
             }
         }
         let Operation::StepNumericLoop { state, .. } = jump else {

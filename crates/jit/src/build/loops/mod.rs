@@ -25,6 +25,7 @@
 //! A path that enters a loop in the middle, from the interpreter or by `goto`, gets a partial iteration of its own, so
 //! every loop in the graph has one way in.
 
+mod carried_facts;
 mod entry;
 mod generic_for;
 mod numeric_for;
@@ -55,6 +56,8 @@ pub struct LoopHints {
     is_not_worth_peeling: bool,
     /// Keeping objects virtual across its back edge has failed too often.
     allocates_all: bool,
+    /// A fact that was to go round it has been lost on the way.
+    carries_no_facts: bool,
 }
 
 /// What is needed to drop everything built after some point.
@@ -114,6 +117,7 @@ impl Builder<'_> {
         let mut hints = self.loop_hints.get(&key).copied().unwrap_or_default();
         let may_peel = self.settings.peeling && found.is_innermost && found.length() <= LONGEST_PEELED;
         let (mut writes, mut carried) = (self.recursion.widest_writes(), None);
+        let first_value = self.graph.values.len();
         let has_room = self.graph.values.len() - self.dropped_values <= FULLEST_PEELED;
         if may_peel && has_room && !hints.is_not_worth_peeling {
             let (mark, loops_built) = (self.mark(), self.loops_built);
@@ -132,25 +136,26 @@ impl Builder<'_> {
         }
         self.loops_built += 1;
         self.function_mut().pc = self.pc_at(found.head);
-        let is_peeled = carried.is_some();
+        let peeled_from = carried.is_some().then_some(first_value);
         let mut carried = carried.unwrap_or_else(|| self.carry_closures());
         loop {
             hints.allocates_all |= carried.is_hopeless();
             self.escape_where(|object| hints.allocates_all || carried.must_allocate(object));
             self.loop_hints.insert(key, hints);
             let mark = self.mark();
-            if self.attempt_loop(found, is_peeled, writes | hints.writes, &mut hints, &mut carried)? {
+            if self.attempt_loop(found, peeled_from, writes | hints.writes, &mut hints, &mut carried)? {
                 return Ok(());
             }
             self.roll_back(mark);
         }
     }
 
-    /// Builds the loop proper. Returns false, with better hints, if it has broken an assumption.
+    /// Builds the loop proper. Returns false, with better hints, if it has broken an assumption. `peeled_from`
+    /// is the number of the first value of its peeled iteration, if it has one.
     fn attempt_loop(
         &mut self,
         found: Loop,
-        is_peeled: bool,
+        peeled_from: Option<usize>,
         assumed: AliasSet,
         hints: &mut LoopHints,
         objects: &mut CarriedObjects,
@@ -176,6 +181,12 @@ impl Builder<'_> {
         let parts = objects.changing_parts(&self.state);
         initial.extend(parts.iter().map(|part| part.initial));
         tags.extend(parts.iter().map(|part| part.tag));
+        let facts = match peeled_from {
+            Some(first_value) if !hints.carries_no_facts => self.facts_to_carry(assumed, first_value),
+            _ => Vec::new(),
+        };
+        initial.extend(facts.iter().map(|fact| fact.1));
+        tags.extend(facts.iter().map(|fact| fact.1.known_tag()));
         let arguments = self.loop_arguments(&initial, &tags);
 
         // The header, with all that the body may change forgotten.
@@ -192,12 +203,16 @@ impl Builder<'_> {
         self.assume_captured(open & self.function().analysis.captured);
         self.graph[header].counter = self.counter(found, header);
         if let Some(counter) = self.graph[header].counter
-            && is_peeled
+            && peeled_from.is_some()
             && self.known_integer(counter.step).is_some_and(|step| step > 0)
         {
             self.later_indices.push(counter.index);
         }
         self.forget(assumed);
+        facts
+            .iter()
+            .zip(&parameters[carried.len() + parts.len()..])
+            .for_each(|(fact, &value)| self.learn(fact.0, value));
         let exit = Exit { site: self.site_at(found.back_edge).origin, ..self.exit(Reason::Poll) };
         self.append(Op::Poll, &[], Some(exit));
         let head = if self.state.objects.is_empty() { State::default() } else { self.state.clone() };
@@ -221,8 +236,10 @@ impl Builder<'_> {
                 _ => (holds, hints.changing_tags) = (false, hints.changing_tags | Registers::one(register)),
             }
         }
-        let (true, Some(last_parts)) = (holds, last_parts) else { return Ok(false) };
-        last.extend(last_parts);
+        let last_facts = self.facts_at_back_edge(&facts);
+        hints.carries_no_facts |= last_facts.is_none();
+        let (true, Some(last_parts), Some(last_facts)) = (holds, last_parts, last_facts) else { return Ok(false) };
+        last.extend(last_parts.into_iter().chain(last_facts));
         let (arguments, latch) = (self.loop_arguments(&last, &tags), self.block);
         self.terminate(Terminator::Jump(header, arguments));
         self.graph[header].predecessors.push(latch);

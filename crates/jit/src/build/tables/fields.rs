@@ -1,6 +1,6 @@
 //! Loads by name: translating a site's cases on shapes and on metatables into guards.
 
-use gibbous_vm::cache::FieldPlace;
+use gibbous_vm::cache::{FieldPlace, Inheritance};
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::semantics::Event;
 use gibbous_vm::table::ShapeId;
@@ -118,12 +118,37 @@ impl Builder<'_> {
         let may_miss = site.has_missed() || !self.bets_on(Bet::KeyIsFound);
         let own = self.own_field(object, key, if may_miss { TagSet::ANY } else { site.result_tags() })?;
         if !may_miss && !own.is(Tag::Nil) {
-            self.guard(Condition::NotEqual, own.tag, ValueId::ZERO, Reason::Missing)?;
-            return self.speculate(own, site.result_tags());
+            let own = self.speculate(own, site.result_tags())?;
+            return self.guard(Condition::NotEqual, own.tag, ValueId::ZERO, Reason::Missing).map(|()| own);
         }
-        let split = self.split_on_tag(own, Tag::Nil);
-        let value = self.choose(split, |builder| builder.inherited_field(object, key), |_| Ok(own))?;
+        let value = if own.known_tag().is_none() && self.expect_to_inherit_nothing(object, key)? {
+            own
+        } else {
+            let split = self.split_on_tag(own, Tag::Nil);
+            self.choose(split, |builder| builder.inherited_field(object, key), |_| Ok(own))?
+        };
         if site.has_called_metamethod() { Ok(value) } else { self.speculate(value, site.result_tags()) }
+    }
+
+    /// Whether a table's own value is the result even if it is nil, as that of `node.next` usually is. This may guard the
+    /// metatable, which is cheaper than a branch on the value.
+    fn expect_to_inherit_nothing(&mut self, object: Lua, key: Name) -> Built<bool> {
+        let site = self.site();
+        if self.virtual_table(object).is_some() || site.has_called_metamethod() {
+            return Ok(false);
+        }
+        let table = self.resolve(object).payload;
+        let known = self.known_word(Fact::Metatable(table)).and_then(|address| self.known_metatable(address));
+        let is_one_class = self.known_shape(table).is_some() && self.bets_on(Bet::OneMetatable);
+        let metatable = match (known, site.metatables().as_deref()) {
+            (Some(known), _) => known,
+            (None, Some(&[only])) if is_one_class => only,
+            _ => return Ok(false),
+        };
+        if !matches!(self.oracle.inheritance(metatable, key), Inheritance::Missing) {
+            return Ok(false);
+        }
+        self.expect_metatable(object, metatable).map(|()| true)
     }
 
     /// A site that has seen receivers of several types.

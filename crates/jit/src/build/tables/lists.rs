@@ -96,6 +96,8 @@ impl Builder<'_> {
             let flags = builder.array_flags(table);
             builder.go_on_if(Condition::Equal, flags, ValueId::ZERO, others)?;
             let array = builder.recall(Fact::Array(table));
+            let capacity = builder.load_member(array, member::ARRAY_CAPACITY);
+            builder.go_on_if(Condition::Below, index, capacity, others)?;
             let limit = builder.append_limit(array);
             builder.go_on_if(Condition::Below, index, limit, others)?;
             builder.store_member(table, member::GREATER_ARRAY_LENGTH, key);
@@ -115,11 +117,10 @@ impl Builder<'_> {
         self.join(ended)
     }
 
-    /// How long a dense array may get without the VM's help.
+    /// How long a dense array may get before the VM has to change its nominal size.
     fn append_limit(&mut self, array: ValueId) -> ValueId {
-        let (size, least) = (self.load_member(array, member::ARRAY_NOMINAL_SIZE), self.count(FIRST_CAPACITY));
-        let operands = [self.emit(Op::Maximum, &[size, least]), self.load_member(array, member::ARRAY_CAPACITY)];
-        self.emit(Op::Minimum, &operands)
+        let operands = [self.load_member(array, member::ARRAY_NOMINAL_SIZE), self.count(FIRST_CAPACITY)];
+        self.emit(Op::Maximum, &operands)
     }
 
     /// Goes on where the condition holds, and adds the other path to `others`.

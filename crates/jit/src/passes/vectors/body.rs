@@ -1,0 +1,182 @@
+//! Following the body of a loop, block by block.
+//!
+//! Each block has a mask of the lanes that would run it. A branch is dealt with in one of four ways:
+//!
+//! | Its condition | What becomes of it |
+//! |---|---|
+//! | Follows from the tags that are expected | Only one side is followed |
+//! | Is a check of bounds | The loop stops before it would fail, so only the side within bounds is followed |
+//! | Leads out of the loop on one side | The loop stops if any lane would leave |
+//! | Is anything else | Both sides are computed, each under its mask |
+
+use foldhash::HashMap;
+use gibbous_bytecode::number::doubles::INTEGER_BITS;
+
+use super::{Known, Mask, Planner, Source};
+use crate::ir::vector_loop::{Lanes, Node};
+use crate::ir::{Address, BlockId, Condition, Op, Terminator, ValueId, Width};
+
+/// For each block, the blocks from which it can be reached, and in which lanes.
+type Arrivals = HashMap<BlockId, Vec<(BlockId, Mask)>>;
+
+impl Planner<'_> {
+    pub(super) fn follow_body(&mut self) -> Option<()> {
+        let (graph, found) = (self.graph, self.found);
+        let mut arrivals = Arrivals::default();
+        for &block in &found.blocks {
+            let mask = match arrivals.remove(&block) {
+                Some(paths) => self.enter(block, &paths),
+                None if block == found.header => None,
+                None => continue,
+            };
+            graph[block].instructions.iter().try_for_each(|&value| self.follow(value, mask))?;
+            for (successor, mask) in self.leave(block, mask)? {
+                arrivals.entry(successor).or_default().push((block, mask));
+            }
+        }
+        let stores = self.plan.nodes.iter().any(|node| matches!(node, Node::Store(..)));
+        // C memory has no bounds, so only iterations that are sure to run may read it. And a loop that changes what it
+        // searches through seldom runs for long.
+        let is_rash =
+            self.touches_c_memory && self.plan.nodes.iter().any(|node| node.is_stop()) || self.breaks && stores;
+        (arrivals.contains_key(&found.header) && !is_rash).then_some(())
+    }
+
+    /// Notes what a block's parameters are, and gives its mask.
+    fn enter(&mut self, block: BlockId, paths: &[(BlockId, Mask)]) -> Mask {
+        let graph = self.graph;
+        for (index, &parameter) in graph[block].parameters.iter().enumerate() {
+            let arguments = paths.iter().map(|&(from, mask)| (mask, graph[from].terminator.operands()[index]));
+            self.known.insert(parameter, Known::OneOf(arguments.collect()));
+        }
+        if self.found.spine.contains(&block) {
+            return None;
+        }
+        let masks: Vec<_> = paths.iter().map(|path| path.1).collect::<Option<_>>()?;
+        masks.into_iter().reduce(|left, right| self.add(Node::Binary(Op::Or, left, right)))
+    }
+
+    /// An instruction that only computes is left until something uses it.
+    fn follow(&mut self, value: ValueId, mask: Mask) -> Option<()> {
+        let instruction = &self.graph[value];
+        match (instruction.op, &instruction.operands[..]) {
+            (Op::Poll, _) => Some(()),
+            (Op::Load(Address::ElementTag, ..), &[array, key]) => self.load_tag(value, array, key),
+            (Op::GuardMemory(Address::ElementTag, _, condition, _), &[array, key, tag]) => {
+                self.guard_tag(array, key, condition, tag)
+            }
+            (Op::Store(Address::ElementTag, ..), &[array, key, tag]) => self.store_tag(array, key, tag, mask),
+            (Op::Load(address, Width::Bits64 | Width::Float64, region), &[base, key]) => {
+                let access = self.access(address, region, [base, key], mask)?;
+                let lanes = self.add(Node::Load(access));
+                self.known.insert(value, Known::Lanes(lanes));
+                Some(())
+            }
+            (Op::Store(address, Width::Bits64 | Width::Float64, region), &[base, key, stored]) => {
+                let (access, mut stored) = (self.access(address, region, [base, key], mask)?, self.lanes(stored)?);
+                if let Some(mask) = mask {
+                    let old = self.add(Node::Load(access));
+                    stored = self.add(Node::Select(mask, stored, old));
+                }
+                self.add(Node::Store(access, stored));
+                Some(())
+            }
+            (Op::Guard(condition), &[left, right]) => self.require(condition, [left, right], mask),
+            (Op::GuardProduct(_), &[value, factor]) => self.require_to_fit(value, factor),
+            (Op::FloatToInteger, &[float]) => {
+                let lanes = self.exact_integer(float)?;
+                self.known.insert(value, Known::Lanes(lanes));
+                Some(())
+            }
+            (Op::NumberToFloat, &[tag, _]) => self.is_float(tag).then_some(()),
+            (op, _) => op.effects().is_removable().then_some(()),
+        }
+    }
+
+    /// Makes the loop stop before a condition fails in any of the mask's lanes.
+    fn require(&mut self, condition: Condition, operands: [ValueId; 2], mask: Mask) -> Option<()> {
+        if let Some(holds) = self.decide(condition, operands) {
+            return holds.then_some(());
+        }
+        if self.bound(condition, operands).is_some() {
+            return Some(());
+        }
+        let fails = self.narrowed(mask, condition.negated(), operands)?;
+        self.stop(Node::Stop(fails))
+    }
+
+    /// Makes the loop stop before the product of a value and a small constant can leave the integer form of a double.
+    fn require_to_fit(&mut self, value: ValueId, factor: ValueId) -> Option<()> {
+        let factor = self.graph.constant(factor).filter(|factor| (1..1 << 24).contains(factor))?;
+        let spare_bits = factor.next_power_of_two().ilog2();
+        self.bound_to_bits(value, INTEGER_BITS - spare_bits).or_else(|| {
+            let lanes = self.lanes(value)?;
+            self.stop(Node::StopUnlessNarrow(lanes, (Node::NARROW_BITS - spare_bits) as u8))
+        })
+    }
+
+    /// Adding 2^52 + 2^51 to a small float rounds it, and leaves it in the low bits of the sum. The loop stops at a float
+    /// that is not small, or that the rounding changes.
+    fn exact_integer(&mut self, float: ValueId) -> Option<Lanes> {
+        let (float, extra) = (self.lanes(float)?, self.splat(Source::Bits(((3u64 << 51) as f64).to_bits()))?);
+        let sum = self.add(Node::Binary(Op::FloatAdd, float, extra));
+        let [integer, rounded] = [Op::Subtract, Op::FloatSubtract].map(|op| self.add(Node::Binary(op, sum, extra)));
+        let differs = self.add(Node::Compare(Condition::FloatNotEqual, rounded, float));
+        self.stop(Node::Stop(differs))?;
+        self.stop(Node::StopUnlessNarrow(integer, Node::NARROW_BITS as u8)).map(|()| integer)
+    }
+
+    fn stop(&mut self, node: Node) -> Option<()> {
+        let has_stored = self.plan.nodes.iter().any(|node| matches!(node, Node::Store(..)));
+        self.add(node);
+        (!has_stored).then_some(())
+    }
+
+    /// The lanes of a mask in which a condition holds.
+    fn narrowed(&mut self, mask: Mask, condition: Condition, [left, right]: [ValueId; 2]) -> Option<Lanes> {
+        // A test that is the same in every iteration may be what makes a later access safe.
+        if !self.is_inside(left) && !self.is_inside(right) {
+            return None;
+        }
+        let compare = Node::Compare(condition, self.lanes(left)?, self.lanes(right)?);
+        let holds = self.add(compare);
+        Some(mask.map_or(holds, |mask| self.add(Node::Binary(Op::And, mask, holds))))
+    }
+
+    /// The blocks that a block leads to, with their masks.
+    fn leave(&mut self, block: BlockId, mask: Mask) -> Option<Vec<(BlockId, Mask)>> {
+        let (condition, operands, [yes, no]) = match self.graph[block].terminator {
+            Terminator::Jump(target, _) => return Some(vec![(target, mask)]),
+            Terminator::Branch(condition, operands, targets) => (condition, operands, targets),
+            _ => return None,
+        };
+        let [stays_if_yes, stays_if_no] = [yes, no].map(|target| self.found.blocks.contains(&target));
+        let is_last_test = condition == Condition::NotEqual && operands[0] == self.next_value(self.counter.index);
+        let only = match self.decide(condition, operands) {
+            _ if is_last_test => yes,
+            Some(true) if stays_if_yes => yes,
+            Some(false) if stays_if_no => no,
+            Some(_) => return None,
+            None if stays_if_yes && self.bound(condition, operands).is_some() => yes,
+            None if stays_if_yes && stays_if_no => {
+                let [holds, fails] = [condition, condition.negated()].map(|own| self.narrowed(mask, own, operands));
+                return Some(vec![(yes, Some(holds?)), (no, Some(fails?))]);
+            }
+            None => {
+                let (stays, inside, outside) =
+                    if stays_if_yes { (condition, yes, no) } else { (condition.negated(), no, yes) };
+                self.breaks |= self.graph[outside].terminator.exit().is_none();
+                self.require(stays, operands, mask)?;
+                inside
+            }
+        };
+        Some(vec![(only, mask)])
+    }
+
+    /// What a parameter of the header is in the next iteration.
+    pub(super) fn next_value(&self, parameter: ValueId) -> ValueId {
+        let header = &self.graph[self.found.header];
+        let index = header.parameters.iter().position(|&own| own == parameter).expect("it is a parameter");
+        self.graph[header.predecessors[1]].terminator.operands()[index]
+    }
+}

@@ -1,0 +1,24 @@
+//! Loops that run as vectors, loops that must not, and the addresses of elements.
+
+cases! {
+    a_stencil_runs_as_vectors: [Has("Vectors"), Exactly(2, ": Load(Access"), Exactly(1, "Subtract 0, v"), Has("+ 8 * v")] "
+        function f(from, to, n) for i = 2, n do to[i] = from[i - 1] + from[i + 1] end end
+        local from, to = { 0.5, 1.5, 2.5, 3.5, 4.5 }, { 0.5, 0.5, 0.5, 0.5 }
+        f(from, to, 4)"
+
+    integers_are_summed_by_lanes: [Has("ByLanes { op: Add"), Has("Select")] "
+        function f(list, n) local sum = 0 for i = 1, n do if list[i] > 2 then sum = sum + list[i] end end return sum end
+        f({ 1, 2, 3, 4, 1, 5 }, 6)"
+
+    floats_are_summed_in_order: [Has("InOrder { op: FloatAdd")] "
+        function f(list, n) local sum = 0.0 for i = 1, n do sum = sum + list[i] * 2 end return sum end
+        f({ 0.5, 1.5, 2.5 }, 3)"
+
+    an_iteration_that_needs_the_last_runs_alone: [Lacks("Vectors")] "
+        function f(list, n) for i = 2, n do list[i] = list[i] + list[i - 1] end end
+        f({ 1, 2, 3, 4 }, 4)"
+
+    a_running_total_is_not_split: [Lacks("Vectors")] "
+        function f(list, n) local sum = 0 for i = 1, n do sum = sum + i list[i] = sum end end
+        f({ 1, 2, 3, 4 }, 4)"
+}
