@@ -84,7 +84,8 @@ impl Builder<'_> {
             }
             // A string may be the whole of an array, and so may C data whose type has not been checked.
             let tags = self.operand_tags(only);
-            if tags.contains(Tag::String) || tags.contains(Tag::CData) && tags.single().is_none() {
+            if tags.contains(Tag::String) || tags.contains(Tag::CData) && tags.single().is_none() || self.is_mixed(only)
+            {
                 return Ok(None);
             }
         }
@@ -98,6 +99,10 @@ impl Builder<'_> {
 
     pub(super) fn cast(&mut self, id: TypeId, operand: Operand) -> Built<Option<Lua>> {
         let size = or_decline!(self.scalar_size(id));
+        self.for_each_kind(&[operand], &mut |builder, operands| builder.cast_one_kind(id, size, operands[0]))
+    }
+
+    fn cast_one_kind(&mut self, id: TypeId, size: usize, operand: Operand) -> Built<Option<Lua>> {
         if self.c_facts().has_strict_conversions && self.operand_tags(operand).contains(Tag::CData) {
             // C data that has the type already is itself the result.
             let has_type = self.expected_c_types(operand) == [id];

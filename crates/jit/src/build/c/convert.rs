@@ -44,11 +44,13 @@ impl Builder<'_> {
 
     /// An index or an address, which C data gives only if it holds an integer.
     pub(super) fn c_index(&mut self, operand: Operand) -> Built<Option<ValueId>> {
-        let is_boolean = self.operand_tags(operand).is_within(TagSet::BOOLEANS);
-        if is_boolean || matches!(self.expected_kind(operand), Some(Kind::Float | Kind::Bool)) {
-            return Ok(None);
-        }
-        self.c_integer(operand)
+        self.convert_each_kind(operand, |builder, operand| {
+            let is_boolean = builder.operand_tags(operand).is_within(TagSet::BOOLEANS);
+            if is_boolean || matches!(builder.expected_kind(operand), Some(Kind::Float | Kind::Bool)) {
+                return Ok(None);
+            }
+            builder.c_integer(operand)
+        })
     }
 
     /// The number that C data holds. An integer may be too wide for a Lua value.
@@ -84,8 +86,10 @@ impl Builder<'_> {
     }
 
     pub(super) fn c_integer(&mut self, operand: Operand) -> Built<Option<ValueId>> {
-        let (number, _) = or_decline!(self.c_number(operand)?);
-        self.truncate(number, false).map(Some)
+        self.convert_each_kind(operand, |builder, operand| {
+            let (number, _) = or_decline!(builder.c_number(operand)?);
+            builder.truncate(number, false).map(Some)
+        })
     }
 
     /// The address that C data passes for where a pointer is wanted, and the type of what is there.
@@ -127,10 +131,6 @@ impl Builder<'_> {
     }
 
     fn convert_to_address(&mut self, target: TypeId, operand: Operand, rules: Rules) -> Built<Option<ValueId>> {
-        let tags = self.operand_tags(operand);
-        if tags.contains(Tag::Nil) && tags.without(Tag::Nil).single().is_some() {
-            return self.convert_to_address_or_null(target, operand, tags.without(Tag::Nil), rules);
-        }
         Ok(match self.c_pointer(operand)? {
             Some((address, source)) => {
                 let own = (self.expected_kind(operand) == Some(Kind::Record)).then_some(source);
@@ -141,27 +141,13 @@ impl Builder<'_> {
         })
     }
 
-    /// For an operand that has been nil, and one other thing.
-    fn convert_to_address_or_null(
-        &mut self,
-        target: TypeId,
-        operand: Operand,
-        other: TagSet,
-        rules: Rules,
-    ) -> Built<Option<ValueId>> {
-        let (split, mut is_declined) = (self.split_on_tag(operand.value, Tag::Nil), false);
-        let present = |builder: &mut Self| {
-            let value = builder.expect_tag(operand.value, other.single().expect("there is one other tag"))?;
-            let address = builder.convert_to_address(target, Operand { value, ..operand }, rules)?;
-            is_declined = address.is_none();
-            Ok(Lua::new(Tag::Integer, address.unwrap_or(ValueId::ZERO)))
-        };
-        let address = self.choose(split, |_| Ok(Lua::new(Tag::Integer, ValueId::ZERO)), present)?;
-        Ok((!is_declined).then_some(address.payload))
-    }
-
     /// A scalar of up to 8 bytes: a float for either kind of float, or else a word whose low bytes are right.
     pub(super) fn convert_to_scalar(&mut self, id: TypeId, operand: Operand, rules: Rules) -> Built<Option<ValueId>> {
+        or_decline!(self.scalar_size(id));
+        self.convert_each_kind(operand, |builder, operand| builder.convert_one_kind(id, operand, rules))
+    }
+
+    fn convert_one_kind(&mut self, id: TypeId, operand: Operand, rules: Rules) -> Built<Option<ValueId>> {
         let own = self.c_type(id);
         Ok(match (own.kind, or_decline!(own.size)) {
             (Kind::Pointer(target), _) => self.convert_to_address(target, operand, rules)?,

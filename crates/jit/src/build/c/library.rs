@@ -41,9 +41,17 @@ impl Builder<'_> {
         let Some(arguments) = is_ours.then(|| self.c_arguments(call)).flatten() else { return Ok(false) };
         let results = match (intrinsic, &arguments[..]) {
             (Intrinsic::Ffi(function), _) => self.ffi_function(function, &arguments)?,
+            (Intrinsic::Bit(operation), _)
+                if arguments.iter().any(|&own| self.operand_tags(own).contains(Tag::CData)) =>
+            {
+                self.for_each_kind(&arguments, &mut |builder, operands| builder.bit_operation(operation, operands))?
+                    .map(Some)
+            }
             (Intrinsic::Bit(operation), _) => self.bit_operation(operation, &arguments)?.map(Some),
             (Intrinsic::Buffer(method), _) => self.take_c_memory(method, &arguments)?.map(Some),
-            (_, &[only]) if self.operand_tags(only) == TagSet::of(Tag::CData) => self.data_to_number(only)?.map(Some),
+            (_, &[only]) if self.operand_tags(only).contains(Tag::CData) => {
+                self.for_each_kind(&[only], &mut |builder, operands| builder.data_to_number(operands[0]))?.map(Some)
+            }
             _ => None,
         };
         results.map_or(Ok(false), |result| self.give(call, result.as_slice()).map(|()| true))
@@ -51,6 +59,9 @@ impl Builder<'_> {
 
     /// `tonumber`. An integer that is too wide for Lua's becomes a float; until one has been, that is an exit.
     fn data_to_number(&mut self, operand: Operand) -> Built<Option<Lua>> {
+        if self.operand_tags(operand) != TagSet::of(Tag::CData) {
+            return Ok((operand.value.is(Tag::Integer) || operand.value.is(Tag::Float)).then_some(operand.value));
+        }
         let (number, is_unsigned) = or_decline!(self.c_number(operand)?);
         let has_only_doubles = self.has_only_doubles();
         if !number.is(Tag::Integer) || !is_unsigned && !has_only_doubles {

@@ -72,7 +72,7 @@ impl Builder<'_> {
         self.new_c_data(id, &vec![ValueId::ZERO; size.div_ceil(8).max(1)])
     }
 
-    fn as_content(&self, word: ValueId) -> Lua {
+    pub(super) fn as_content(&self, word: ValueId) -> Lua {
         Lua::new(if self.graph.class(word) == Class::Float { Tag::Float } else { Tag::Integer }, word)
     }
 

@@ -13,6 +13,7 @@ mod convert;
 mod index;
 mod library;
 mod memory;
+mod mixed;
 mod operators;
 
 use gibbous_bytecode::dialect::ForeignInterface;

@@ -32,13 +32,19 @@ impl Builder<'_> {
             return Ok(None);
         }
         let operands = Operand::all(site, values);
-        let first = or_decline!(operands.into_iter().find(|&operand| self.operand_tags(operand).contains(Tag::CData)));
+        let find = |test: fn(TagSet) -> bool| operands.into_iter().find(|&operand| test(self.operand_tags(operand)));
+        let always_c_data = find(|tags| tags == TagSet::of(Tag::CData));
+        let first = or_decline!(always_c_data.or_else(|| find(|tags| tags.contains(Tag::CData))));
+        let in_general = |builder: &mut Self| builder.general_form_at(site, 0, event, &values);
         let operate = |builder: &mut Self, data: Typed| {
             let operands =
                 operands.map(|own| if own.value == first.value { Operand { value: data.value, ..own } } else { own });
-            builder.operate_on_terms(event, operands)
+            builder.for_each_kind(&operands, &mut |builder, operands| {
+                let result = builder.operate_on_terms(event, [operands[0], operands[1]])?;
+                result.map_or_else(|| in_general(builder), Ok).map(Some)
+            })
         };
-        self.on_c_types(first, operate, |builder| builder.general_form_at(site, 0, event, &values)).map(Some)
+        self.on_c_types(first, operate, in_general).map(Some)
     }
 
     /// An operand's part in an operation, and its type if it is C data.
