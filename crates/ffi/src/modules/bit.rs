@@ -153,11 +153,16 @@ pub fn operator(vm: &mut Vm, op: BitOperator, operands: [Value; 2]) -> Result<Va
 
 /// A negative count of digits asks for capitals.
 fn tohex(call: &mut Call) -> Result<usize> {
+    const MOST_DIGITS: usize = 254;
     let (value, width) = operand(call, 1)?;
     let (value, natural) = if width == Width::Narrow { (u64::from(value as u32), 8) } else { (value as u64, 16) };
     let is_absent = if call.dialect().ffi.has_strict_conversions { call.top() < 2 } else { call.arg(2).is_nil() };
     let count = if is_absent { natural } else { operand(call, 2)?.0 as i32 };
-    let length = count.unsigned_abs().min(254) as usize;
-    let digits = if count < 0 { format!("{value:0length$X}") } else { format!("{value:0length$x}") };
-    call.give_bytes(&digits[digits.len() - length..])
+    let length = MOST_DIGITS.min(count.unsigned_abs() as usize);
+    let (symbols, mut digits) =
+        (if count < 0 { b"0123456789ABCDEF" } else { b"0123456789abcdef" }, [b'0'; MOST_DIGITS]);
+    for (digit, shift) in digits.iter_mut().rev().zip((0..u64::BITS).step_by(4)) {
+        *digit = symbols[(value >> shift) as usize % 16];
+    }
+    call.give_bytes(&digits[MOST_DIGITS - length..])
 }

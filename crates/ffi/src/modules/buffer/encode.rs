@@ -9,6 +9,9 @@ use gibbous_vm::object::{Queue, StringBuffer};
 use gibbous_vm::value::Tag;
 use gibbous_vm::{Result, Throw};
 
+/// How many numbers of a list share one test for room.
+const RUN: usize = 8;
+
 trait Output {
     fn add(&mut self, call: &Call, bytes: &[u8]) -> Result<()>;
 }
@@ -155,6 +158,17 @@ impl<'a, O: Output> Encoder<'a, O> {
         division
     }
 
+    /// Writes [`RUN`] elements at once, if all are numbers. Returns whether they were.
+    #[inline(always)]
+    fn run_of_numbers(&mut self, table: TableRef<'a>, first: i64) -> Result<bool> {
+        let mut encoded = [[DOUBLE as u8; 9]; RUN];
+        for (bytes, key) in encoded.iter_mut().zip(first..) {
+            let Some(number) = self.call.raw_get_integer(table, key).as_number() else { return Ok(false) };
+            bytes[1..].copy_from_slice(&number.to_float().to_le_bytes());
+        }
+        self.append(encoded.as_flattened()).map(|()| true)
+    }
+
     fn table(&mut self, table: TableRef<'a>, depth: usize) -> Result<()> {
         let call = self.call;
         call.poll()?;
@@ -177,8 +191,14 @@ impl<'a, O: Output> Encoder<'a, O> {
         if pairs > 0 {
             self.count(pairs as u32)?;
         }
-        for key in first..last + 1 {
-            self.value(call.raw_get_integer(table, key), depth + 1)?;
+        let mut key = first;
+        while key <= last {
+            if last - key >= RUN as i64 && self.run_of_numbers(table, key)? {
+                key += RUN as i64;
+            } else {
+                self.value(call.raw_get_integer(table, key), depth + 1)?;
+                key += 1;
+            }
         }
         for place in places {
             let Some((key, value)) = call.entry_at(table, place).filter(|&(key, _)| !is_listed(key, last)) else {
