@@ -3,7 +3,7 @@
 use crate::arguments::{Action, Invocation, Request};
 use crate::hint::Program;
 use crate::{luajit, signals};
-use gibbous_bytecode::dialect::Manners;
+use gibbous_bytecode::dialect::Edition;
 use gibbous_bytecode::{Dialect, chunk};
 use gibbous_stdlib::LUAJIT_VERSION;
 use gibbous_vm::api::stdio::Stream;
@@ -24,11 +24,11 @@ fn add_traceback(call: &mut Call) -> Result<usize> {
     } else {
         let fallback = format!("(error object is a {} value)", error.type_name());
         if call.call_metamethod(1, Event::ToString)? && call.last().as_string().is_some() {
-            if call.dialect().command.manners == Manners::Lua {
+            if call.dialect().edition == Edition::Puc {
                 return Ok(1);
             }
             call.check_text(call.top())?.to_vec()
-        } else if call.dialect().command.manners == Manners::LuaJit {
+        } else if call.dialect().edition == Edition::LuaJit {
             return call.give(call.arg(1));
         } else {
             fallback.into()
@@ -45,11 +45,11 @@ pub fn report(program: Option<&[u8]>, message: &[u8]) {
 /// Scripts that look for the version here expect it first, and after Lua's they expect its makers' name last.
 fn print_version(dialect: Dialect) {
     let (release, own) = (dialect.release, env!("CARGO_PKG_VERSION"));
-    let line = match dialect.command.manners {
-        Manners::Lua => {
+    let line = match dialect.edition {
+        Edition::Puc => {
             format!("Lua {release}  Gibbous {own}, an implementation of the language by Lua.org, PUC-Rio\n")
         }
-        Manners::LuaJit => {
+        Edition::LuaJit => {
             format!("{LUAJIT_VERSION} -- Gibbous {own}, an implementation of the dialect of https://luajit.org/\n")
         }
     };
@@ -66,7 +66,7 @@ pub struct Runner<'a> {
 
 impl Runner<'_> {
     pub fn is_luajit(&self) -> bool {
-        self.call.dialect().command.manners == Manners::LuaJit
+        self.call.dialect().edition == Edition::LuaJit
     }
 
     pub fn run(&mut self, invocation: &Invocation) -> Result<bool> {
@@ -122,7 +122,7 @@ impl Runner<'_> {
         }
         gibbous_stdlib::open_all(call)?;
         // With no script, `lua` counts from its own name, and `luajit` back from the end.
-        let without_script = if call.dialect().command.manners == Manners::LuaJit { invocation.words.len() } else { 0 };
+        let without_script = if call.dialect().edition == Edition::LuaJit { invocation.words.len() } else { 0 };
         let script = invocation.script.unwrap_or(without_script);
         let arguments = call.new_table(invocation.words.len().saturating_sub(script + 1), 0)?;
         for (index, word) in (-(script as i64)..).zip(invocation.words) {

@@ -95,7 +95,7 @@ impl Lua {
         gibbous_jit::install(state.vm());
         let lua = Lua(Arc::new(Shared::new(state)));
         lua.run(|call, _| {
-            if call.dialect().library.edition == Edition::LuaJit {
+            if call.dialect().edition == Edition::LuaJit {
                 gibbous_ffi::offer_safe_part(call);
             }
             gibbous_stdlib::open_all(call)?;

@@ -47,7 +47,7 @@ pub(crate) fn compact_library<'a>(
 
 /// One of two things, by whose library the dialect has.
 pub(crate) fn by_edition<T>(call: &Call, puc: T, luajit: T) -> T {
-    match call.dialect().library.edition {
+    match call.dialect().edition {
         Edition::Puc => puc,
         Edition::LuaJit => luajit,
     }

@@ -7,6 +7,7 @@ pub struct Description {
     pub name: &'static str,
     /// As in `5.4`.
     pub version: &'static str,
+    pub edition: Edition,
     /// The release of the dialect's own implementation that Gibbous follows.
     pub release: &'static str,
     pub numbers: Numbers,
@@ -75,14 +76,6 @@ pub struct Syntax {
     pub refuses_arguments_on_new_line: bool,
     /// Whether a label may have the name of one in an enclosing block.
     pub lets_labels_shadow: bool,
-    pub phrasing: Phrasing,
-}
-
-/// Whose sentences the errors of loading have, and whose way of shortening a chunk's name.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Phrasing {
-    Puc,
-    LuaJit,
 }
 
 /// How functions are stored.
@@ -178,7 +171,6 @@ pub struct Runtime {
     pub tail_calls_leave_no_trace: bool,
     /// Whether the locale orders strings, and says what is a letter.
     pub follows_locale: bool,
-    pub wording: Wording,
     /// Whether `pcall`, metamethods and coroutines count toward the limit of 200 nested calls. If not, only calls from native
     /// code do.
     pub limits_all_nesting: bool,
@@ -193,15 +185,6 @@ pub struct Runtime {
     /// C++ runtime.
     pub errors_unwind: bool,
     pub starts_with_warnings_on: bool,
-}
-
-/// Whose sentences the errors of operators and loops have.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Wording {
-    /// As in "attempt to index a nil value (local 'x')", with a type's `__name`.
-    TypeFirst,
-    /// As in "attempt to index local 'x' (a nil value)".
-    NameFirst,
 }
 
 /// What programs can see of the collector.
@@ -232,15 +215,16 @@ pub enum TableRules {
     LuaJit,
 }
 
-/// Whose standard library a dialect has: which functions there are, how they take their arguments, and their messages.
+/// Whose implementation a dialect follows in the sentences of its errors, in its standard library and in its command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Edition {
+    /// As in "attempt to index a nil value (local 'x')".
     Puc,
+    /// As in "attempt to index local 'x' (a nil value)".
     LuaJit,
 }
 
 pub struct Library {
-    pub edition: Edition,
     /// Whether `pairs`, `ipairs`, `unpack` and `table` take only tables, and ignore their metamethods.
     pub tables_are_raw: bool,
     /// `math.pow` and its like, and `debug.setcstacklimit`.
@@ -293,17 +277,9 @@ pub struct ForeignInterface {
     pub has_detailed_errors: bool,
 }
 
-/// Whose command the dialect has: its options, its `arg`, its reports of errors and its REPL.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Manners {
-    Lua,
-    LuaJit,
-}
-
 pub struct Command {
     /// Whether `=x` in the REPL stands for `return x`.
     pub has_equals_shorthand: bool,
     /// Whether the REPL warns that a local does not outlive its line.
     pub warns_of_locals: bool,
-    pub manners: Manners,
 }

@@ -17,6 +17,7 @@ pub(super) static LUA_51_PUC: Description = Description {
 const AS_LUAJIT: Description = Description {
     name: "5.1",
     version: "5.1",
+    edition: Edition::LuaJit,
     release: "2.1",
     numbers: Numbers::Doubles,
     float_digits: FloatDigits::Plain,
@@ -40,7 +41,6 @@ const AS_LUAJIT: Description = Description {
         has_preamble: true,
         refuses_arguments_on_new_line: true,
         lets_labels_shadow: true,
-        phrasing: Phrasing::LuaJit,
     },
     encoding: Encoding {
         chunk_format: ChunkFormat::Lua51,
@@ -83,7 +83,6 @@ const AS_LUAJIT: Description = Description {
         longest_chain: 100,
         tail_calls_leave_no_trace: true,
         follows_locale: false,
-        wording: Wording::NameFirst,
         limits_all_nesting: false,
         retries_message_handler: false,
         has_one_hook: true,
@@ -102,7 +101,6 @@ const AS_LUAJIT: Description = Description {
         closing_rounds: 10,
     },
     library: Library {
-        edition: Edition::LuaJit,
         tables_are_raw: true,
         has_deprecated_functions: true,
         has_former_names: false,
@@ -128,5 +126,5 @@ const AS_LUAJIT: Description = Description {
         numbers_types: true,
         has_detailed_errors: false,
     },
-    command: Command { has_equals_shorthand: true, warns_of_locals: false, manners: Manners::LuaJit },
+    command: Command { has_equals_shorthand: true, warns_of_locals: false },
 };

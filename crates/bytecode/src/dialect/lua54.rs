@@ -28,6 +28,7 @@ pub(super) const FFI_WITH_INTEGERS: ForeignInterface = ForeignInterface {
 pub(super) static LUA_54: Description = Description {
     name: "5.4",
     version: "5.4",
+    edition: Edition::Puc,
     release: "5.4.8",
     numbers: Numbers::IntegersAndFloats,
     float_digits: FloatDigits::Fourteen,
@@ -51,7 +52,6 @@ pub(super) static LUA_54: Description = Description {
         has_preamble: false,
         refuses_arguments_on_new_line: false,
         lets_labels_shadow: false,
-        phrasing: Phrasing::Puc,
     },
     encoding: Encoding {
         chunk_format: ChunkFormat::Lua54,
@@ -94,7 +94,6 @@ pub(super) static LUA_54: Description = Description {
         longest_chain: 2000,
         tail_calls_leave_no_trace: false,
         follows_locale: true,
-        wording: Wording::TypeFirst,
         limits_all_nesting: true,
         retries_message_handler: true,
         has_one_hook: false,
@@ -104,7 +103,6 @@ pub(super) static LUA_54: Description = Description {
     },
     collection: AS_PUC_LUA_COLLECTS,
     library: Library {
-        edition: Edition::Puc,
         tables_are_raw: false,
         has_deprecated_functions: true,
         has_former_names: false,
@@ -121,5 +119,5 @@ pub(super) static LUA_54: Description = Description {
         says_why_loading_failed: true,
     },
     ffi: FFI_WITH_INTEGERS,
-    command: Command { has_equals_shorthand: true, warns_of_locals: false, manners: Manners::Lua },
+    command: Command { has_equals_shorthand: true, warns_of_locals: false },
 };

@@ -7,6 +7,7 @@ use crate::number::Numbers;
 pub(super) static LUA_55: Description = Description {
     name: "5.5",
     version: "5.5",
+    edition: Edition::Puc,
     release: "5.5.0",
     numbers: Numbers::IntegersAndFloats,
     float_digits: FloatDigits::Enough,
@@ -30,7 +31,6 @@ pub(super) static LUA_55: Description = Description {
         has_preamble: false,
         refuses_arguments_on_new_line: false,
         lets_labels_shadow: false,
-        phrasing: Phrasing::Puc,
     },
     encoding: Encoding {
         chunk_format: ChunkFormat::Lua55,
@@ -73,7 +73,6 @@ pub(super) static LUA_55: Description = Description {
         longest_chain: 2000,
         tail_calls_leave_no_trace: false,
         follows_locale: true,
-        wording: Wording::TypeFirst,
         limits_all_nesting: true,
         retries_message_handler: true,
         has_one_hook: false,
@@ -83,7 +82,6 @@ pub(super) static LUA_55: Description = Description {
     },
     collection: AS_PUC_LUA_COLLECTS,
     library: Library {
-        edition: Edition::Puc,
         tables_are_raw: false,
         has_deprecated_functions: false,
         has_former_names: false,
@@ -100,5 +98,5 @@ pub(super) static LUA_55: Description = Description {
         says_why_loading_failed: false,
     },
     ffi: FFI_WITH_INTEGERS,
-    command: Command { has_equals_shorthand: false, warns_of_locals: true, manners: Manners::Lua },
+    command: Command { has_equals_shorthand: false, warns_of_locals: true },
 };

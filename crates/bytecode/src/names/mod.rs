@@ -4,7 +4,7 @@
 
 mod nearest;
 
-use crate::dialect::Wording;
+use crate::dialect::Edition;
 use crate::number::ArithOp;
 use crate::{Instruction, OpCode, Operand, Prototype, until_zero};
 
@@ -33,7 +33,7 @@ enum Origin<'a> {
 }
 
 fn takes_nearest_write(prototype: &Prototype) -> bool {
-    prototype.dialect.runtime.wording == Wording::NameFirst
+    prototype.dialect.edition == Edition::LuaJit
 }
 
 /// What the value in `register` is called just before the instruction at `pc` runs.

@@ -29,7 +29,7 @@ pub use variables::Attribute;
 
 use crate::error::{Error, Result};
 use crate::symbols::{Symbol, Symbols};
-use gibbous_bytecode::dialect::Phrasing;
+use gibbous_bytecode::dialect::Edition;
 use gibbous_bytecode::{Dialect, Instruction, LineTableBuilder, OpCode, Prototype, trim};
 use std::sync::Arc;
 
@@ -116,9 +116,9 @@ impl Function {
             0 => "main function".to_owned(),
             line => format!("function at line {line}"),
         };
-        match self.prototype.dialect.syntax.phrasing {
-            Phrasing::Puc => Error::syntax(format!("too many {what} (limit is {limit}) in {place}")),
-            Phrasing::LuaJit => Error::semantic(format!("{place} has more than {limit} {what}")),
+        match self.prototype.dialect.edition {
+            Edition::Puc => Error::syntax(format!("too many {what} (limit is {limit}) in {place}")),
+            Edition::LuaJit => Error::semantic(format!("{place} has more than {limit} {what}")),
         }
     }
 

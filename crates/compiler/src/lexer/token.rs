@@ -2,7 +2,7 @@
 
 use crate::symbols::Symbol;
 use gibbous_bytecode::Dialect;
-use gibbous_bytecode::dialect::Phrasing;
+use gibbous_bytecode::dialect::Edition;
 
 macro_rules! tokens {
     (keywords { $($keyword:ident $word:literal)* } punctuation { $($mark:ident $spelling:literal)* }) => {
@@ -32,9 +32,9 @@ macro_rules! tokens {
 
             /// How a message names a token that has one spelling.
             pub fn label(self, dialect: Dialect) -> String {
-                match (self, dialect.syntax.phrasing) {
-                    (Token::Stray(byte), Phrasing::LuaJit) if byte.is_ascii_control() => format!("'char({byte})'"),
-                    (Token::Name(_) | Token::EndOfFile, Phrasing::LuaJit) => format!("'{}'", self.plain_label()),
+                match (self, dialect.edition) {
+                    (Token::Stray(byte), Edition::LuaJit) if byte.is_ascii_control() => format!("'char({byte})'"),
+                    (Token::Name(_) | Token::EndOfFile, Edition::LuaJit) => format!("'{}'", self.plain_label()),
                     _ => self.plain_label(),
                 }
             }

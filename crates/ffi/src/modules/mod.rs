@@ -27,7 +27,7 @@ static MODULES: [Builtin; 5] = [
 struct Trust(Cell<bool>);
 
 pub fn offer(call: &Call, is_trusted: bool) {
-    let has_buffers = call.dialect().library.edition == Edition::LuaJit;
+    let has_buffers = call.dialect().edition == Edition::LuaJit;
     call.extension::<Trust>().0.set(is_trusted);
     call.vm().foreign.ffi.make_literal = Some(crate::data::make_literal);
     call.vm().foreign.ffi.bit_operation = Some(bit::operator);

@@ -22,7 +22,7 @@ fn new(call: &mut Call) -> Result<usize> {
         call.check(count <= i32::MAX.into(), position, "table overflow").map(|()| count as usize)
     };
     let (elements, fields) = (room(1)?, room(2)?);
-    if call.dialect().library.edition == Edition::LuaJit && call.check_integer(2)? < 0 {
+    if call.dialect().edition == Edition::LuaJit && call.check_integer(2)? < 0 {
         return Err(call.error_at(0, "table overflow"));
     }
     call.give(call.new_table(elements, fields)?)

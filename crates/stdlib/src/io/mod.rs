@@ -123,7 +123,7 @@ fn open_or_raise(call: &mut Call, mode: &[u8]) -> Result<()> {
     let name = call.copy(call.check_text(1)?)?;
     if let Err(error) = push_opened(call, Origin::File, || Stream::open(&name, mode))? {
         let reason = stdio::describe(&error);
-        return Err(match call.dialect().library.edition {
+        return Err(match call.dialect().edition {
             Edition::Puc => call.error_from(&[b"cannot open file '", &name[..], b"' (", &reason, b")"]),
             Edition::LuaJit => call.argument_error_at(1, &[&name, b": ", &reason]),
         });

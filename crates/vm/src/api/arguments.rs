@@ -3,7 +3,7 @@
 use super::stdio::until_zero;
 use super::{Call, Event, Str, TableRef, ThreadRef, Type, UserdataRef, Val};
 use crate::error::{Result, Throw};
-use gibbous_bytecode::dialect::Wording;
+use gibbous_bytecode::dialect::Edition;
 use gibbous_bytecode::number::{NumberText, Numbers, doubles};
 
 impl Call {
@@ -74,7 +74,7 @@ impl Call {
     }
 
     pub fn has_modern_wording(&self) -> bool {
-        self.dialect().runtime.wording == Wording::TypeFirst
+        self.dialect().edition == Edition::Puc
     }
 
     /// What `__name` calls the value's type, in a dialect that asks.

@@ -89,7 +89,7 @@ fn xpcall(vm: &mut Vm) -> Result<usize> {
     let (function, handler) = (vm.argument(0), vm.argument(1));
     if !handler.tag.is_function() {
         let call = Call::new(vm);
-        if call.dialect().library.edition == Edition::LuaJit {
+        if call.dialect().edition == Edition::LuaJit {
             call.check_any(1)?;
         }
         return Err(call.type_error(2, "function"));

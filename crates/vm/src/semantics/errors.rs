@@ -2,7 +2,7 @@
 //! it is interpreted, optimized or inlined.
 
 use gibbous_bytecode::GENERIC_LOOP_STATE;
-use gibbous_bytecode::dialect::Wording;
+use gibbous_bytecode::dialect::Edition;
 use gibbous_bytecode::names::{self, VariableName};
 use gibbous_bytecode::number::Number;
 
@@ -105,13 +105,13 @@ impl Vm {
 
     /// The name of a value's type, for messages: its metatable's `__name`, if it has one.
     pub(crate) fn type_name<'a>(&self, value: Value) -> &'a [u8] {
-        let has_own_metatable = matches!(value.tag, Tag::Table | Tag::Userdata) && self.wording() == Wording::TypeFirst;
+        let has_own_metatable = matches!(value.tag, Tag::Table | Tag::Userdata) && self.edition() == Edition::Puc;
         let name = self.metamethod(value, Event::Name).as_string().filter(|_| has_own_metatable);
         name.map_or(value.tag.type_name().as_bytes(), |name| name.bytes())
     }
 
-    pub(crate) fn wording(&self) -> Wording {
-        self.options.dialect.runtime.wording
+    pub(crate) fn edition(&self) -> Edition {
+        self.options.dialect.edition
     }
 
     fn operand_name<'a>(&self, operand: usize) -> Option<VariableName<'a>> {
@@ -135,16 +135,12 @@ impl Vm {
                 && name.name != GENERIC_LOOP_STATE[0].as_bytes()
         };
         let name = self.running_frame().and_then(|frame| frame.name_of_callee());
-        self.failed_attempt(
-            "call",
-            value,
-            name.filter(|name| self.wording() == Wording::TypeFirst || is_variable(name)),
-        )
+        self.failed_attempt("call", value, name.filter(|name| self.edition() == Edition::Puc || is_variable(name)))
     }
 
     fn failed_attempt(&mut self, action: &str, value: Value, name: Option<VariableName>) -> Throw {
         let (action, found) = (action.as_bytes(), self.type_name(value));
-        if let (Some(VariableName { kind, name }), Wording::NameFirst) = (name, self.wording()) {
+        if let (Some(VariableName { kind, name }), Edition::LuaJit) = (name, self.edition()) {
             let pieces = [b"attempt to ", action, b" ", kind.as_bytes(), b" '", name, b"' (a ", found, b" value)"];
             return self.runtime_error_from(&pieces);
         }
@@ -153,9 +149,9 @@ impl Vm {
 
     /// The number that a numeric loop has been given for its limit, its step or its initial value.
     pub(crate) fn loop_operand(&mut self, value: Value, role: &str) -> Result<Number> {
-        self.to_number(value).ok_or_else(|| match (self.wording(), self.type_name(value)) {
-            (Wording::NameFirst, _) => self.runtime_error(format!("'for' {role} must be a number")),
-            (Wording::TypeFirst, found) => {
+        self.to_number(value).ok_or_else(|| match (self.edition(), self.type_name(value)) {
+            (Edition::LuaJit, _) => self.runtime_error(format!("'for' {role} must be a number")),
+            (Edition::Puc, found) => {
                 self.runtime_error_from(&[b"bad 'for' ", role.as_bytes(), b" (number expected, got ", found, b")"])
             }
         })
