@@ -284,17 +284,16 @@ impl Call {
         table.0.size_around_elements(&self.vm().shapes)
     }
 
-    /// The places to give to [`Call::entry_at`], which is quicker than [`Call::entries`] for many small tables. They start
-    /// after those of the keys 1 to `most` that are known to have values.
+    /// How many of the keys 1 to `most` are known to have values, and the other keys and values, as [`Call::entries`] has them.
     #[inline(always)]
-    pub fn places_beyond_list(&self, table: TableRef, most: usize) -> std::ops::Range<usize> {
+    pub fn entries_beyond_list<'a>(
+        &'a self,
+        table: TableRef<'a>,
+        most: usize,
+    ) -> (usize, impl Iterator<Item = (Val<'a>, Val<'a>)> + Clone) {
         self.vm().drop_dead_keys(table.0);
-        (if table.0.is_dense() { table.0.array_length().min(most) } else { 0 })..table.0.place_count(&self.vm().shapes)
-    }
-
-    #[inline(always)]
-    pub fn entry_at<'a>(&'a self, table: TableRef<'a>, place: usize) -> Option<(Val<'a>, Val<'a>)> {
-        table.0.at_place(&self.vm().shapes, place).map(|(key, value)| (Val::new(key), Val::new(value)))
+        let listed = if table.0.is_dense() { table.0.array_length().min(most) } else { 0 };
+        (listed, table.0.places(&self.vm().shapes, listed).map(|(key, value)| (Val::new(key), Val::new(value))))
     }
 
     #[inline]

@@ -90,7 +90,6 @@ impl Layout {
         unsafe { Gc::to(Box::into_raw(layout)) }
     }
 
-    #[inline]
     pub(crate) fn key(&self, slot: usize) -> Gc<Str> {
         self.keys[slot]
     }

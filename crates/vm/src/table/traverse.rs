@@ -14,6 +14,7 @@ use gibbous_bytecode::dialect::TableRules;
 use super::{Entry, Shapes, Table, normalize_key};
 use crate::heap::Gc;
 use crate::slot::{SLOT_SIZE, Slot, SlotPtr};
+use crate::string::Str;
 use crate::value::{Tag, Value};
 
 pub const AMONG_FIELDS: usize = 1 << 32;
@@ -120,26 +121,6 @@ impl Table {
         if self.array_extent() <= size { size } else { self.settle(shapes).size() }
     }
 
-    /// How many places there are for values: in the array part, and then outside it.
-    #[inline(always)]
-    pub(crate) fn place_count(&self, shapes: &Shapes) -> usize {
-        let fields = if self.shape.is_dictionary() { self.entry_count as usize } else { shapes[self.shape].count() };
-        self.array_extent() + fields
-    }
-
-    /// The key and the value in one of those, if it has any.
-    #[inline(always)]
-    pub(crate) fn at_place(&self, shapes: &Shapes, place: usize) -> Option<(Value, Value)> {
-        let (key, value) = match place.checked_sub(self.array_extent()) {
-            None => (Value::integer(place as i64 + 1), self.element(place)),
-            _ if place >= self.place_count(shapes) => return None,
-            Some(index) if self.shape.is_dictionary() => (self.entry(index).key()?, self.entry(index).slot.get()),
-            Some(0) if self.has_slot_for(0) => (Value::integer(0), self.slots.get()),
-            Some(index) => (shapes[self.shape].layout.key(index).into(), (self.slots + index).get()),
-        };
-        (!value.is_nil()).then_some((key, value))
-    }
-
     /// The position of `key`, if the table has it or had it when the traversal passed.
     #[inline]
     pub fn position_after(&self, shapes: &Shapes, key: Value) -> Option<usize> {
@@ -171,7 +152,46 @@ impl Table {
     }
 }
 
+/// What [`Gc::contents`] gives, in one plain loop that is quicker for many small tables.
+#[derive(Clone)]
+pub(crate) struct Places<'a> {
+    table: Gc<Table>,
+    /// None for a dictionary.
+    keys: Option<&'a [Gc<Str>]>,
+    extent: usize,
+    unvisited: std::ops::Range<usize>,
+}
+
+impl Iterator for Places<'_> {
+    type Item = (Value, Value);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<(Value, Value)> {
+        loop {
+            let (table, place) = (self.table, self.unvisited.next()?);
+            let (key, value) = match (place.checked_sub(self.extent), self.keys) {
+                (None, _) => (Some(Value::integer(place as i64 + 1)), table.element(place)),
+                (Some(index), None) => (table.entry(index).key(), table.entry(index).slot.get()),
+                (Some(0), _) if table.has_slot_for(0) => (Some(Value::integer(0)), table.slots.get()),
+                (Some(index), Some(keys)) => (Some(keys[index].into()), (table.slots + index).get()),
+            };
+            if let Some(key) = key.filter(|_| !value.is_nil()) {
+                return Some((key, value));
+            }
+        }
+    }
+}
+
 impl Gc<Table> {
+    /// The places for values, in the array part and then outside it, from the one for key `start + 1`.
+    #[inline(always)]
+    pub(crate) fn places(self, shapes: &Shapes, start: usize) -> Places<'_> {
+        let keys = if self.shape.is_dictionary() { None } else { Some(shapes[self.shape].keys()) };
+        let extent = self.array_extent();
+        let end = extent + keys.map_or(self.entry_count as usize, <[_]>::len);
+        Places { table: self, keys, extent, unvisited: start..end }
+    }
+
     /// The keys and values: the array part's, and then the others, oldest first. No key may be added meanwhile.
     pub(crate) fn contents(self, shapes: &Shapes) -> impl Iterator<Item = (Value, Value)> + use<> {
         let indices = (0..).take_while(move |&index| index < self.array_extent());

@@ -44,8 +44,23 @@ struct Division {
     /// The last key of the list, which may have holes.
     last: i64,
     pairs: usize,
-    /// Where the pairs are to be found.
-    places: std::ops::Range<usize>,
+}
+
+impl Division {
+    /// As on LuaJIT, the list is the array part, of this `size`, without the nils at its end. `others` are the entries but
+    /// for the first `listed`.
+    #[inline(always)]
+    fn of<'a>(size: usize, listed: usize, others: impl Iterator<Item = (Val<'a>, Val<'a>)>) -> Division {
+        let mut division = Division { has_zero: false, last: listed as i64, pairs: 0 };
+        for (key, _) in others {
+            match key.as_integer() {
+                Some(0) => division.has_zero = true,
+                Some(key @ 1..) if key as usize <= size => division.last = division.last.max(key),
+                _ => division.pairs += 1,
+            }
+        }
+        division
+    }
 }
 
 pub fn method(call: &mut Call) -> Result<usize> {
@@ -141,23 +156,6 @@ impl<'a, O: Output> Encoder<'a, O> {
         }
     }
 
-    /// Divides the keys as LuaJIT does, whose list is its array part without the nils at the end.
-    #[inline(always)]
-    fn measure(&self, table: TableRef<'a>) -> Division {
-        let size = self.call.nominal_size(table);
-        let places = self.call.places_beyond_list(table, size);
-        let mut division = Division { has_zero: false, last: places.start as i64, pairs: 0, places: places.clone() };
-        for place in places {
-            match self.call.entry_at(table, place).map(|(key, _)| key.as_integer()) {
-                None => {}
-                Some(Some(0)) => division.has_zero = true,
-                Some(Some(key @ 1..)) if key as usize <= size => division.last = division.last.max(key),
-                Some(_) => division.pairs += 1,
-            }
-        }
-        division
-    }
-
     /// Writes [`RUN`] elements at once, if all are numbers. Returns whether they were.
     #[inline(always)]
     fn run_of_numbers(&mut self, table: TableRef<'a>, first: i64) -> Result<bool> {
@@ -178,7 +176,9 @@ impl<'a, O: Output> Encoder<'a, O> {
         if let Some(metatable) = call.metatable(table.into()) {
             self.known(METATABLE, self.metatables, metatable.into())?;
         }
-        let Division { has_zero, last, pairs, places } = self.measure(table);
+        let size = call.nominal_size(table);
+        let (listed, others) = call.entries_beyond_list(table, size);
+        let Division { has_zero, last, pairs } = Division::of(size, listed, others.clone());
         let (first, list) = match last {
             _ if has_zero => (0, WITH_LIST_FROM_ZERO),
             0 => (1, 0),
@@ -200,10 +200,10 @@ impl<'a, O: Output> Encoder<'a, O> {
                 key += 1;
             }
         }
-        for place in places {
-            let Some((key, value)) = call.entry_at(table, place).filter(|&(key, _)| !is_listed(key, last)) else {
+        for (key, value) in others {
+            if is_listed(key, last) {
                 continue;
-            };
+            }
             if !self.known(KNOWN_STRING, self.strings, key)? {
                 self.value(key, depth + 1)?;
             }
