@@ -1,12 +1,14 @@
 -- Walking memory with pointers: counting lines, reading the fields of records, and scaling samples.
 local ffi = require "ffi"
 
+---@alias Pointer any
+
 local rows = {}
 for i = 1, 4000 do rows[i] = ("sensor%d,%d,%s\n"):format(i % 97, i * 37 % 2001 - 1000, ("note "):rep(i % 5)) end
 local text = table.concat(rows)
 
----@param p ffi.cdata*
----@param stop ffi.cdata*
+---@param p Pointer
+---@param stop Pointer
 ---@return integer
 local function count_lines(p, stop)
   local count = 0
@@ -17,16 +19,16 @@ local function count_lines(p, stop)
   return count
 end
 
----@param p ffi.cdata*
----@return ffi.cdata*
+---@param p Pointer
+---@return Pointer
 local function end_of_field(p)
   while p[0] ~= 44 and p[0] ~= 10 do p = p + 1 end
   return p
 end
 
----@param p ffi.cdata*
+---@param p Pointer
 ---@return integer
----@return ffi.cdata*
+---@return Pointer
 local function read_integer(p)
   local value, sign = 0, 1
   if p[0] == 45 then sign, p = -1, p + 1 end
@@ -34,9 +36,9 @@ local function read_integer(p)
   return value * sign, p
 end
 
----@param source ffi.cdata*
----@param stop ffi.cdata*
----@param target ffi.cdata*
+---@param source Pointer
+---@param stop Pointer
+---@param target Pointer
 ---@param gain integer
 local function amplify(source, stop, target, gain)
   while source ~= stop do
