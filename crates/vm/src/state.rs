@@ -50,6 +50,8 @@ pub struct Vm {
     pub watchpoints: Watchpoints,
     pub(crate) shared_metatables: SharedMetatables,
     pub(crate) step: StepOperands,
+    /// The thread whose message handler is running and has yet to catch an error, in a dialect that then runs no other.
+    pub(crate) in_unguarded_handler: Option<Gc<Thread>>,
 
     pub foreign: Foreign,
     pub host: Host,
@@ -73,6 +75,7 @@ impl Vm {
             current: Gc::DANGLING,
             nesting: 0,
             is_handling_error: false,
+            in_unguarded_handler: None,
             passes_hook_on: false,
             heap: Heap::new(allocator),
             shapes: Shapes::new(),

@@ -174,7 +174,7 @@ pub struct Runtime {
     /// Whether `pcall`, metamethods and coroutines count toward the limit of 200 nested calls. If not, only calls from native
     /// code do.
     pub limits_all_nesting: bool,
-    /// Whether an error in a message handler goes to that handler too.
+    /// Whether an error in a message handler always goes to a handler too.
     pub retries_message_handler: bool,
     /// Whether a state has one hook for all its threads.
     pub has_one_hook: bool,

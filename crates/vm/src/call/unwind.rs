@@ -98,12 +98,20 @@ impl Vm {
         self.finish_native(2)
     }
 
-    /// Replaces the error in flight by what `handler` makes of it. An error in the handler may go to the handler too.
+    /// Replaces the error in flight by what `handler` makes of it. An error in the handler goes to the handler too.
+    ///
+    /// On LuaJIT it does not, and no handler of that thread runs, until the handler has returned or caught an error.
     pub fn run_message_handler(&mut self, handler: Value, mut throw: Throw) -> Throw {
         let nesting = self.nesting;
         let mut level = nesting + u32::from(nesting + 1 == MOST_NESTING);
-        let was_handling = std::mem::replace(&mut self.is_handling_error, true);
+        let thread = self.current;
+        let (was_handling, earlier) = (std::mem::replace(&mut self.is_handling_error, true), self.in_unguarded_handler);
         while throw == Throw::Error {
+            if self.in_unguarded_handler == Some(thread) {
+                throw = self.error_in_handler();
+                break;
+            }
+            self.in_unguarded_handler = (!self.options.dialect.runtime.retries_message_handler).then_some(thread);
             let error = self.take_error_as_raised(throw);
             self.nesting = level;
             match self.enter_aside(&HIDDEN).and_then(|_| self.call_values(&[handler, error])) {
@@ -111,14 +119,12 @@ impl Vm {
                     self.roots.error_value = value;
                     break;
                 }
-                Err(Throw::Error) if !self.options.dialect.runtime.retries_message_handler => {
-                    throw = self.error_in_handler()
-                }
                 Err(new) => throw = new,
             }
             level += 1;
         }
         (self.nesting, self.is_handling_error) = (nesting, was_handling);
+        self.in_unguarded_handler = earlier.filter(|&other| other != thread);
         throw
     }
 
@@ -132,6 +138,7 @@ impl Vm {
     /// Makes the checkpoint's frame the top one, and closes the upvalues from `level` up.
     pub fn drop_frames(&mut self, checkpoint: Checkpoint, level: usize) {
         let mut thread = self.current;
+        self.in_unguarded_handler.take_if(|handling| *handling == thread);
         thread.hooks.drop_frames(checkpoint.base);
         self.close_upvalues(thread, thread.stack + level);
         let base = thread.stack + checkpoint.base;
