@@ -1,8 +1,8 @@
-//! What a vector loop does: the iterations of a numeric loop, [`LANES`] at a time, for as long as nothing unusual happens.
+//! What a vector loop does: the iterations of a loop that counts, [`LANES`] at a time, for as long as nothing unusual happens.
 //!
 //! It runs just before the loop proper, and gives the index at which that is to start. It has no exits. Where a tag is not
 //! the one expected, a guard would fail or the poll word is set, it stops before it has changed anything of those
-//! iterations, and leaves them to the loop proper. It always leaves the last iteration too, so all that the code after the
+//! iterations, and leaves them to the loop proper. It never does the iteration in which the loop ends, so all that the code after the
 //! loop uses is computed there.
 
 use gibbous_vm::value::Tag;
@@ -56,7 +56,7 @@ pub struct TagAccess {
     pub key: i32,
 }
 
-/// The loop stops before `start + constant`, which moves with the index, is no longer below the limit.
+/// The loop stops before `start + constant`, which moves with the index, is negative or no longer below the limit.
 #[derive(Debug, PartialEq)]
 pub struct Bound {
     pub start: Start,

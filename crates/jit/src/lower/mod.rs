@@ -47,7 +47,7 @@ pub use tables::find_field_stub;
 
 use crate::allocate::{Allocation, Location, Placement, Step, sequence};
 use crate::describe::Description;
-use crate::ir::{AliasSet, BlockId, Exit, Graph, Op, Origin, Terminator, ValueId, Width};
+use crate::ir::{AliasSet, BlockId, Exit, Graph, LoopTree, Op, Origin, Terminator, ValueId, Width};
 use crate::layout;
 use crate::masm::{Label, MacroAssembler, Memory, Operand, Register, Stub};
 use crate::runtime::Helper;
@@ -135,6 +135,21 @@ pub fn lower<'a, M: MacroAssembler>(
     MachineCode { bytes, length, direct_entry, spill_bytes: spill_bytes as usize, description }
 }
 
+/// Moves the ways out of each loop, such as the code before a `break`, to after it. Its iterations then need not jump over them.
+fn close_up_loops(graph: &Graph, blocks: &mut [BlockId]) {
+    let mut positions = vec![None; graph.blocks.len()];
+    blocks.iter().enumerate().for_each(|(position, block)| positions[block.index()] = Some(position));
+    let mut is_member = vec![false; graph.blocks.len()];
+    for found in LoopTree::new(graph).loops() {
+        let own = || found.blocks.iter().filter_map(|block| positions[block.index()]);
+        let Some((first, last)) = own().min().zip(own().max()) else { continue };
+        found.blocks.iter().for_each(|block| is_member[block.index()] = true);
+        blocks[first..=last].sort_by_key(|block| !is_member[block.index()]);
+        found.blocks.iter().for_each(|block| is_member[block.index()] = false);
+        (first..=last).for_each(|position| positions[blocks[position].index()] = Some(position));
+    }
+}
+
 impl<'a, M: MacroAssembler> Lowering<'a, M> {
     /// A field of the VM.
     fn vm(offset: i32) -> Memory {
@@ -201,6 +216,7 @@ impl<'a, M: MacroAssembler> Lowering<'a, M> {
         let needed = |&block: &BlockId| block == graph.order[0] || self.destination(block) == block;
         let (cold, mut blocks): (Vec<_>, Vec<_>) =
             graph.order.iter().copied().filter(needed).partition(|&block| graph[block].is_cold);
+        close_up_loops(graph, &mut blocks);
         blocks.extend(cold);
         for (index, &block) in blocks.iter().enumerate() {
             if graph.is_own_entry(block) {

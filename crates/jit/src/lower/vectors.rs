@@ -108,6 +108,7 @@ impl<M: MacroAssembler> Emitter<'_, M> {
         for bound in &self.plan.bounds {
             let (value, limit) = (Self::SPARE, place::<M>(bound.limit.0));
             self.compute(value, &bound.start, bound.constant);
+            self.masm.branch(Condition::Less, limit, 0, refused);
             self.masm.branch(Condition::AboveOrEqual, value, limit, refused);
             match self.plan.is_downward {
                 true => self.masm.integer(Add, value, value, 1),

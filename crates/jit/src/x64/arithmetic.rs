@@ -213,10 +213,14 @@ impl Assembler {
 
     /// Leaves the result in `rax`. `idiv` rounds toward zero, so where the remainder and the divisor differ in sign,
     /// the quotient is one too large. Dividing the least integer by -1 would trap, so -1 is a case of its own.
+    /// Natural numbers of 32 bits need none of that, and many processors divide them several times as fast.
     fn divide_by_any(&mut self, part: Division, dividend: Operand, divisor: Operand) {
         self.mov(RCX, divisor);
         self.mov(RAX, dividend);
         x64!(self
+            ; mov rdx, rax; or rdx, rcx; shr rdx, 32; jnz BYTE >wide
+            ; div ecx; jmp BYTE >done
+            ; wide:
             ; cmp rcx, -1; jne BYTE >divide
             ; neg rax; xor edx, edx; jmp BYTE >done
             ; divide:

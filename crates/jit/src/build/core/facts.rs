@@ -180,10 +180,12 @@ impl Builder<'_> {
         }
     }
 
-    /// Whether two pointers can be the same object.
+    /// Whether two pointers that the current path has can be the same object.
     pub fn may_be_same(&self, left: ValueId, right: ValueId) -> bool {
-        let (first, second) = (&self.graph[left].op, &self.graph[right].op);
-        let is_distinct = |op: &Op| matches!(op, Op::Constant(_) | Op::Object(..) | Op::Allocate(_));
-        left == right || !(is_distinct(first) && is_distinct(second))
+        let is_distinct =
+            |value: ValueId| matches!(self.graph[value].op, Op::Constant(_) | Op::Object(..) | Op::Allocate(_));
+        // Values are numbered as they are made, and a new object is none that was there before it.
+        let is_newer_made = matches!(self.graph[left.max(right)].op, Op::Allocate(_));
+        left == right || !(is_newer_made || is_distinct(left) && is_distinct(right))
     }
 }

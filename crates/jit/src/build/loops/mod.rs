@@ -34,6 +34,7 @@ use gibbous_bytecode::operation::Register;
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::value::Tag;
 
+use self::carried_facts::CarriedFacts;
 use crate::analysis::{Loop, Registers};
 use crate::build::core::join::Edge;
 use crate::build::core::state::{Slot, State};
@@ -56,8 +57,6 @@ pub struct LoopHints {
     is_not_worth_peeling: bool,
     /// Keeping objects virtual across its back edge has failed too often.
     allocates_all: bool,
-    /// A fact that was to go round it has been lost on the way.
-    carries_no_facts: bool,
 }
 
 /// What is needed to drop everything built after some point.
@@ -136,26 +135,26 @@ impl Builder<'_> {
         }
         self.loops_built += 1;
         self.function_mut().pc = self.pc_at(found.head);
-        let peeled_from = carried.is_some().then_some(first_value);
+        let mut facts = carried.is_some().then(|| CarriedFacts::new(first_value));
         let mut carried = carried.unwrap_or_else(|| self.carry_closures());
         loop {
             hints.allocates_all |= carried.is_hopeless();
             self.escape_where(|object| hints.allocates_all || carried.must_allocate(object));
             self.loop_hints.insert(key, hints);
             let mark = self.mark();
-            if self.attempt_loop(found, peeled_from, writes | hints.writes, &mut hints, &mut carried)? {
+            if self.attempt_loop(found, facts.as_mut(), writes | hints.writes, &mut hints, &mut carried)? {
                 return Ok(());
             }
             self.roll_back(mark);
         }
     }
 
-    /// Builds the loop proper. Returns false, with better hints, if it has broken an assumption. `peeled_from`
-    /// is the number of the first value of its peeled iteration, if it has one.
+    /// Builds the loop proper. Returns false, with better hints, if it has broken an assumption. Only a loop
+    /// with a peeled iteration has `facts`.
     fn attempt_loop(
         &mut self,
         found: Loop,
-        peeled_from: Option<usize>,
+        mut facts: Option<&mut CarriedFacts>,
         assumed: AliasSet,
         hints: &mut LoopHints,
         objects: &mut CarriedObjects,
@@ -181,12 +180,11 @@ impl Builder<'_> {
         let parts = objects.changing_parts(&self.state);
         initial.extend(parts.iter().map(|part| part.initial));
         tags.extend(parts.iter().map(|part| part.tag));
-        let facts = match peeled_from {
-            Some(first_value) if !hints.carries_no_facts => self.facts_to_carry(assumed, first_value),
-            _ => Vec::new(),
-        };
-        initial.extend(facts.iter().map(|fact| fact.1));
-        tags.extend(facts.iter().map(|fact| fact.1.known_tag()));
+        if let Some(facts) = &mut facts {
+            self.choose_carried_facts(facts, assumed);
+            initial.extend(facts.numbers.iter().map(|known| known.1));
+            tags.extend(facts.numbers.iter().map(|known| known.1.known_tag()));
+        }
         let arguments = self.loop_arguments(&initial, &tags);
 
         // The header, with all that the body may change forgotten.
@@ -203,16 +201,17 @@ impl Builder<'_> {
         self.assume_captured(open & self.function().analysis.captured);
         self.graph[header].counter = self.counter(found, header);
         if let Some(counter) = self.graph[header].counter
-            && peeled_from.is_some()
+            && facts.is_some()
             && self.known_integer(counter.step).is_some_and(|step| step > 0)
         {
             self.later_indices.push(counter.index);
         }
         self.forget(assumed);
-        facts
-            .iter()
-            .zip(&parameters[carried.len() + parts.len()..])
-            .for_each(|(fact, &value)| self.learn(fact.0, value));
+        if let Some(facts) = &facts {
+            let numbers = facts.numbers.iter().zip(&parameters[carried.len() + parts.len()..]);
+            numbers.for_each(|(known, &parameter)| self.learn(known.0, parameter));
+            facts.unchanged.iter().for_each(|&(fact, value)| self.learn(fact, value));
+        }
         let exit = Exit { site: self.site_at(found.back_edge).origin, ..self.exit(Reason::Poll) };
         self.append(Op::Poll, &[], Some(exit));
         let head = if self.state.objects.is_empty() { State::default() } else { self.state.clone() };
@@ -236,8 +235,7 @@ impl Builder<'_> {
                 _ => (holds, hints.changing_tags) = (false, hints.changing_tags | Registers::one(register)),
             }
         }
-        let last_facts = self.facts_at_back_edge(&facts);
-        hints.carries_no_facts |= last_facts.is_none();
+        let last_facts = facts.map_or(Some(Vec::new()), |facts| self.carry_facts_back(facts, writes));
         let (true, Some(last_parts), Some(last_facts)) = (holds, last_parts, last_facts) else { return Ok(false) };
         last.extend(last_parts.into_iter().chain(last_facts));
         let (arguments, latch) = (self.loop_arguments(&last, &tags), self.block);

@@ -12,7 +12,7 @@
 use foldhash::HashMap;
 use gibbous_bytecode::number::doubles::INTEGER_BITS;
 
-use super::{Known, Mask, Planner, Source};
+use super::{Known, Mask, Planner, Source, next_value};
 use crate::ir::vector_loop::{Lanes, Node};
 use crate::ir::{Address, BlockId, Condition, Op, Terminator, ValueId, Width};
 
@@ -151,13 +151,14 @@ impl Planner<'_> {
             _ => return None,
         };
         let [stays_if_yes, stays_if_no] = [yes, no].map(|target| self.found.blocks.contains(&target));
-        let is_last_test = condition == Condition::NotEqual && operands[0] == self.next_value(self.counter.index);
+        let is_last_test =
+            self.is_numeric && condition == Condition::NotEqual && operands[0] == next_value(self.graph, self.index);
         let only = match self.decide(condition, operands) {
             _ if is_last_test => yes,
             Some(true) if stays_if_yes => yes,
             Some(false) if stays_if_no => no,
             Some(_) => return None,
-            None if stays_if_yes && self.bound(condition, operands).is_some() => yes,
+            None if stays_if_yes && condition == Condition::Below && self.bound(condition, operands).is_some() => yes,
             None if stays_if_yes && stays_if_no => {
                 let [holds, fails] = [condition, condition.negated()].map(|own| self.narrowed(mask, own, operands));
                 return Some(vec![(yes, Some(holds?)), (no, Some(fails?))]);
@@ -165,18 +166,13 @@ impl Planner<'_> {
             None => {
                 let (stays, inside, outside) =
                     if stays_if_yes { (condition, yes, no) } else { (condition.negated(), no, yes) };
-                self.breaks |= self.graph[outside].terminator.exit().is_none();
-                self.require(stays, operands, mask)?;
+                if self.bound(stays, operands).is_none() {
+                    self.breaks |= self.graph[outside].terminator.exit().is_none();
+                    self.require(stays, operands, mask)?;
+                }
                 inside
             }
         };
         Some(vec![(only, mask)])
-    }
-
-    /// What a parameter of the header is in the next iteration.
-    pub(super) fn next_value(&self, parameter: ValueId) -> ValueId {
-        let header = &self.graph[self.found.header];
-        let index = header.parameters.iter().position(|&own| own == parameter).expect("it is a parameter");
-        self.graph[header.predecessors[1]].terminator.operands()[index]
     }
 }

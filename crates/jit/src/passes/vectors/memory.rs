@@ -14,7 +14,7 @@ use gibbous_vm::value::Tag;
 
 use super::{Known, Mask, Planner, Source};
 use crate::ir::vector_loop::{Access, Bound, Node, Start, Stream, TagAccess, VectorLoop};
-use crate::ir::{Address, Condition, Region, ValueId};
+use crate::ir::{Address, Condition, Op, Region, ValueId};
 use crate::passes::sums::Sum;
 
 /// More pairs of accesses than this take too long to compare.
@@ -62,9 +62,11 @@ impl Planner<'_> {
         self.stream(base, key).map(|(stream, key)| Access { stream, offset: offset + 8 * key })
     }
 
-    /// Keeps the loop within a check of bounds, if that is what a condition is.
+    /// Keeps the loop to where a condition holds, if that is a check of bounds, or the test of `while i <= n`. What is below a
+    /// limit that is not negative is also less than it.
     pub(super) fn bound(&mut self, condition: Condition, [value, limit]: [ValueId; 2]) -> Option<()> {
-        let is_bound = condition == Condition::Below && !self.is_inside(limit);
+        let is_bound =
+            matches!(condition, Condition::Below | Condition::Less | Condition::LessOrEqual) && !self.is_inside(limit);
         is_bound.then(|| self.add_bound(value, 0, Source::Value(limit)))?
     }
 
@@ -88,11 +90,17 @@ impl Planner<'_> {
         Tag::ALL.get(self.bits(tag)? as usize).copied()
     }
 
-    /// Elements that have had several tags are most likely floats by now, in a list that started with zeros.
+    /// The tag to expect is the one that the loop goes on to ask for. Elements that have had several are most likely floats by
+    /// now, in a list that started with zeros.
     pub(super) fn load_tag(&mut self, load: ValueId, array: ValueId, key: ValueId) -> Option<()> {
-        let access = self.tag_access(array, key, Tag::Float)?;
+        let graph = self.graph;
+        let mut instructions = self.found.blocks.iter().flat_map(|&block| &graph[block].instructions);
+        let guard =
+            instructions.find(|&&own| graph[own].op == Op::Guard(Condition::Equal) && graph[own].operands[0] == load);
+        let tag = guard.and_then(|&guard| self.constant_tag(graph[guard].operands[1])).unwrap_or(Tag::Float);
+        let access = self.tag_access(array, key, tag)?;
         self.plan.expected_tags.push(access);
-        self.known.insert(load, Known::Bits(Tag::Float as u64));
+        self.known.insert(load, Known::Bits(tag as u64));
         Some(())
     }
 

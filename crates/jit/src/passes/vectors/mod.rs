@@ -1,4 +1,5 @@
-//! Vectorization: puts a [`VectorLoop`] before each innermost numeric loop whose iterations can run side by side.
+//! Vectorization: puts a [`VectorLoop`] before each innermost loop whose iterations can run side by side. That is a
+//! numeric loop, or any other that counts up until a bound ends it, as one over `ipairs` does.
 //!
 //! ```lua
 //! for i = 1, n do y[i] = y[i] + a * x[i] end
@@ -28,7 +29,7 @@ use foldhash::HashMap;
 
 use super::preheader::Preheader;
 use crate::ir::vector_loop::{Input, Lanes, Node, TagAccess, VectorLoop};
-use crate::ir::{Address, Class, Counter, Graph, Loop, LoopTree, Op, Region, ValueId, Width};
+use crate::ir::{Address, Block, Class, Counter, Graph, Loop, LoopTree, Op, Region, ValueId, Width};
 
 /// A loop with more instructions would need too many registers in any case.
 const LONGEST: usize = 250;
@@ -44,6 +45,8 @@ enum Source {
     /// What a parameter of the header is in the first iteration.
     Initial(ValueId),
     Bits(u64),
+    /// The last index, until a bound has been found.
+    Unknown,
 }
 
 /// What is known of a value of the loop.
@@ -60,7 +63,9 @@ struct Planner<'a> {
     graph: &'a Graph,
     tree: &'a LoopTree,
     found: &'a Loop,
-    counter: Counter,
+    /// The parameter that counts, and whether the loop is a numeric one.
+    index: ValueId,
+    is_numeric: bool,
     plan: VectorLoop,
     inputs: Vec<Source>,
     known: HashMap<ValueId, Known>,
@@ -100,33 +105,61 @@ impl Planner<'_> {
     }
 }
 
+/// What a parameter of a loop's header is in the next iteration.
+fn next_value(graph: &Graph, parameter: ValueId) -> ValueId {
+    let header = &graph[graph[parameter].block];
+    let index = header.parameters.iter().position(|&own| own == parameter).expect("it is a parameter");
+    graph[header.predecessors[1]].terminator.operands()[index]
+}
+
+/// The constant that each iteration adds to a parameter, if it does.
+fn step_of(graph: &Graph, parameter: ValueId) -> Option<i64> {
+    let next = &graph[next_value(graph, parameter)];
+    (next.op == Op::Add && next.operands[0] == parameter)
+        .then(|| graph.constant(next.operands[1]))?
+        .map(|bits| bits as i64)
+}
+
+/// Whether a numeric loop is known to have too few iterations.
+fn is_short(graph: &Graph, found: &Loop, counter: Counter) -> bool {
+    let position = graph[found.header].parameters.iter().position(|&parameter| parameter == counter.index);
+    let first = position.and_then(|position| graph.constant(graph[found.preheader].terminator.operands()[position]));
+    let ends = first.zip(graph.constant(counter.last));
+    ends.is_some_and(|(first, last)| (first as i64).abs_diff(last as i64) < VectorLoop::FEWEST_ITERATIONS as u64)
+}
+
 fn plan(graph: &Graph, tree: &LoopTree, found: &Loop) -> Option<(VectorLoop, Vec<Source>)> {
-    let counter = graph[found.header].counter.filter(|_| !graph[found.header].is_cold && !found.has_warm_call)?;
-    let step = graph.constant(counter.step)? as i64;
+    let Block { counter, ref parameters, is_cold, .. } = graph[found.header];
     let length: usize = found.blocks.iter().map(|&block| graph[block].instructions.len()).sum();
     let is_innermost = found.blocks[1..].iter().all(|&block| !graph[block].is_loop_header);
-    let index = graph[found.header].parameters.iter().position(|&parameter| parameter == counter.index)?;
-    let ends = graph.constant(graph[found.preheader].terminator.operands()[index]).zip(graph.constant(counter.last));
-    let is_short =
-        ends.is_some_and(|(first, last)| (first as i64).abs_diff(last as i64) < VectorLoop::FEWEST_ITERATIONS as u64);
-    if !matches!(step, 1 | -1) || length > LONGEST || !is_innermost || is_short {
+    if is_cold || found.has_warm_call || length > LONGEST || !is_innermost {
         return None;
     }
+    let (index, step) = match counter {
+        Some(counter) if is_short(graph, found, counter) || !parameters.contains(&counter.index) => return None,
+        Some(counter) => (counter.index, step_of(graph, counter.index).filter(|step| matches!(step, 1 | -1))?),
+        None => (parameters.iter().copied().find(|&parameter| step_of(graph, parameter) == Some(1))?, 1),
+    };
     let mut planner = Planner {
         graph,
         tree,
         found,
-        counter,
+        index,
+        is_numeric: counter.is_some(),
         plan: VectorLoop { is_downward: step < 0, ..VectorLoop::default() },
-        inputs: vec![Source::Initial(counter.index), Source::Value(counter.last)],
+        inputs: vec![Source::Initial(index), counter.map_or(Source::Unknown, |counter| Source::Value(counter.last))],
         known: HashMap::default(),
-        counters: vec![counter.index],
+        counters: vec![index],
         present: Vec::new(),
         touches_c_memory: false,
         breaks: false,
     };
     let carried = planner.start_reductions()?;
     planner.follow_body()?;
+    if !planner.is_numeric {
+        // This only tells whether the loop is worth starting. The bound itself is applied like any other.
+        planner.inputs[1] = planner.inputs[usize::from(planner.plan.bounds.first()?.limit.0)];
+    }
     planner.finish_reductions(&carried)?;
     planner.settle_tags()?;
     planner.keep_order()?;
@@ -144,6 +177,7 @@ fn insert(graph: &mut Graph, found: &Loop, plan: VectorLoop, inputs: &[Source]) 
         Source::Value(value) => value,
         Source::Initial(parameter) => preheader.initial(parameter),
         Source::Bits(bits) => preheader.integer(bits as i64),
+        Source::Unknown => unreachable!("a plan has a last index"),
     };
     let operands: Vec<_> = inputs.iter().map(operand).collect();
     let index = preheader.append(op, &operands);
@@ -157,7 +191,7 @@ fn insert(graph: &mut Graph, found: &Loop, plan: VectorLoop, inputs: &[Source]) 
 }
 
 pub fn vectorize(graph: &mut Graph) {
-    if graph.order.iter().all(|&block| graph[block].counter.is_none()) {
+    if graph.order.iter().all(|&block| !graph[block].is_loop_header) {
         return;
     }
     let tree = LoopTree::new(graph);

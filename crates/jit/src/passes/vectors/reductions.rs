@@ -9,20 +9,19 @@
 //! A lane's total is not what the program would have in that iteration. So nothing may depend on it, except the next total
 //! by way of one associative operation.
 
-use super::{Known, Planner, Source, registers};
+use super::{Known, Planner, Source, next_value, registers, step_of};
 use crate::ir::vector_loop::{Lanes, Node, Reduction};
 use crate::ir::{Class, Op, ValueId};
 
 impl Planner<'_> {
     /// Gives the parameters, in the order of their reductions. All count as counters until they are finished.
     pub(super) fn start_reductions(&mut self) -> Option<Vec<ValueId>> {
-        let (graph, index) = (self.graph, self.counter.index);
+        let (graph, index) = (self.graph, self.index);
         let carried: Vec<_> = graph[self.found.header].parameters.iter().copied().filter(|&own| own != index).collect();
         for (number, &parameter) in carried.iter().enumerate() {
-            let (input, next) = (self.input(Source::Initial(parameter))?, &graph[self.next_value(parameter)]);
+            let input = self.input(Source::Initial(parameter))?;
             self.plan.reductions.push((input, Reduction::Counter));
-            let step = next.operands.get(1).and_then(|&step| graph.constant(step));
-            if next.op == Op::Add && next.operands[0] == parameter && step == graph.constant(self.counter.step) {
+            if step_of(graph, parameter) == step_of(graph, index) {
                 self.counters.push(parameter);
             } else {
                 let partial = self.add(Node::Partial(number as u8));
@@ -36,7 +35,7 @@ impl Planner<'_> {
     pub(super) fn finish_reductions(&mut self, carried: &[ValueId]) -> Option<()> {
         for (number, &parameter) in carried.iter().enumerate() {
             if !self.counters.contains(&parameter) {
-                let (partial, next) = (self.lanes(parameter)?, self.lanes(self.next_value(parameter))?);
+                let (partial, next) = (self.lanes(parameter)?, self.lanes(next_value(self.graph, parameter))?);
                 self.plan.reductions[number].1 = match self.graph.class(parameter) {
                     Class::Float => self.in_order(partial, next)?,
                     Class::Word => Reduction::ByLanes { op: Op::Phi, next },
