@@ -18,7 +18,6 @@
 
 mod plan;
 mod types;
-#[cfg(target_arch = "x86_64")]
 pub mod unwinder;
 
 #[cfg(target_arch = "x86_64")]

@@ -2,16 +2,14 @@
 
 use std::ffi::{c_int, c_void};
 
-use crate::landing::call_with_landing;
-
 /// A frame that the unwinder is visiting.
 #[repr(transparent)]
 #[derive(Clone, Copy)]
 pub struct Context(*mut c_void);
 
 /// Answers to the unwinder.
-const GO_ON: c_int = 0;
-const STOP: c_int = 4;
+pub const GO_ON: c_int = 0;
+pub const STOP: c_int = 4;
 const HANDLER_FOUND: c_int = 6;
 const INSTALL_CONTEXT: c_int = 7;
 
@@ -19,10 +17,10 @@ const INSTALL_CONTEXT: c_int = 7;
 const SEARCH_PHASE: c_int = 1;
 
 unsafe extern "C" {
-    fn _Unwind_Backtrace(step: extern "C" fn(Context, *mut c_void) -> c_int, data: *mut c_void) -> c_int;
+    pub fn _Unwind_Backtrace(step: extern "C" fn(Context, *mut c_void) -> c_int, data: *mut c_void) -> c_int;
     pub fn _Unwind_DeleteException(exception: usize);
-    fn _Unwind_GetCFA(context: Context) -> usize;
-    pub(crate) fn _Unwind_GetIP(context: Context) -> usize;
+    pub fn _Unwind_GetCFA(context: Context) -> usize;
+    pub fn _Unwind_GetIP(context: Context) -> usize;
     pub fn _Unwind_GetLanguageSpecificData(context: Context) -> usize;
     pub fn _Unwind_GetRegionStart(context: Context) -> usize;
     fn _Unwind_SetGR(context: Context, register: c_int, value: usize);
@@ -105,26 +103,4 @@ pub unsafe fn catch_all(actions: c_int, frame: Context, address: usize, words: [
         _Unwind_SetIP(frame, address);
     }
     INSTALL_CONTEXT
-}
-
-/// Shows `visit` each frame of this native stack down to the innermost call into C, and gives the address of that call's
-/// landing. Gives 0 if there is none, or if a frame on the way has no tables.
-pub fn walk_to_landing<F: FnMut(Context)>(visit: F) -> usize {
-    extern "C" fn step<F: FnMut(Context)>(frame: Context, walk: *mut c_void) -> c_int {
-        // SAFETY: `walk` is the pair below, the frame is the unwinder's own, and `call_with_landing` has pushed just the
-        // address of its landing.
-        unsafe {
-            let (visit, found) = &mut *walk.cast::<(F, usize)>();
-            if _Unwind_GetRegionStart(frame) != call_with_landing as *const () as usize {
-                visit(frame);
-                return GO_ON;
-            }
-            *found = *(_Unwind_GetCFA(frame) as *const usize);
-        }
-        STOP
-    }
-    let mut walk = (visit, 0);
-    // SAFETY: `step` takes just such a pair.
-    unsafe { _Unwind_Backtrace(step::<F>, (&raw mut walk).cast()) };
-    walk.1
 }

@@ -2,9 +2,9 @@
 //! exception.
 
 use std::arch::naked_asm;
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
 
-use crate::unwinder::{self, Context};
+use crate::unwinder::{self, _Unwind_Backtrace, _Unwind_GetCFA, _Unwind_GetRegionStart, Context, GO_ON, STOP};
 
 /// The registers that a call preserves: `rbx`, `rbp`, `r12` to `r15`, and last `rsp`.
 #[repr(C)]
@@ -104,4 +104,26 @@ extern "C" fn personality(_: c_int, actions: c_int, _: u64, exception: usize, fr
         let address = unwinder::_Unwind_GetIP(frame) + CATCH_OFFSET;
         unwinder::catch_all(actions, frame, address, [exception, Way::Unwound as usize])
     }
+}
+
+/// Shows `visit` each frame of this native stack down to the innermost call into C, and gives the address of that call's
+/// landing. Gives 0 if there is none, or if a frame on the way has no tables.
+pub fn walk_to_landing<F: FnMut(Context)>(visit: F) -> usize {
+    extern "C" fn step<F: FnMut(Context)>(frame: Context, walk: *mut c_void) -> c_int {
+        // SAFETY: `walk` is the pair below, the frame is the unwinder's own, and `call_with_landing` has pushed just the
+        // address of its landing.
+        unsafe {
+            let (visit, found) = &mut *walk.cast::<(F, usize)>();
+            if _Unwind_GetRegionStart(frame) != call_with_landing as *const () as usize {
+                visit(frame);
+                return GO_ON;
+            }
+            *found = *(_Unwind_GetCFA(frame) as *const usize);
+        }
+        STOP
+    }
+    let mut walk = (visit, 0);
+    // SAFETY: `step` takes just such a pair.
+    unsafe { _Unwind_Backtrace(step::<F>, (&raw mut walk).cast()) };
+    walk.1
 }

@@ -6,8 +6,7 @@
 //! system's unwinder says which call is really in progress. That takes a microsecond or two.
 
 use super::{State, exceptions};
-use gibbous_abi::landing::{Outcome, Preserved, Way, call_with_landing};
-use gibbous_abi::unwinder;
+use gibbous_abi::landing::{Outcome, Preserved, Way, call_with_landing, walk_to_landing};
 use gibbous_vm::call::Checkpoint;
 use gibbous_vm::heap::Gc;
 use gibbous_vm::object::Thread;
@@ -112,7 +111,7 @@ impl Landing {
     #[cold]
     fn search<'a>() -> Option<&'a mut Landing> {
         // SAFETY: what the walk finds is the landing of a call in progress.
-        unsafe { (unwinder::walk_to_landing(|_| {}) as *mut Landing).as_mut() }
+        unsafe { (walk_to_landing(|_| {}) as *mut Landing).as_mut() }
     }
 
     /// The landing of the C code that is calling the API on `state`. None if that code is the host's own.

@@ -2,7 +2,8 @@
 //! using the state.
 
 use super::{State, is_stop};
-use gibbous_abi::unwinder::{self, _Unwind_GetLanguageSpecificData, _Unwind_GetRegionStart};
+use gibbous_abi::landing::walk_to_landing;
+use gibbous_abi::unwinder::{_Unwind_GetLanguageSpecificData, _Unwind_GetRegionStart};
 use gibbous_sys::libraries::{global_symbol, module_base};
 use gibbous_vm::Throw;
 use gibbous_vm::call::builtin::{CFunction, HIDDEN};
@@ -21,7 +22,7 @@ struct Panic {
 fn has_cleanups() -> bool {
     let own = module_base(has_cleanups as *const () as usize);
     let (mut in_ours, mut in_others, mut is_linked_in) = (false, false, false);
-    unwinder::walk_to_landing(|frame| {
+    walk_to_landing(|frame| {
         // SAFETY: the frame is the unwinder's own.
         let (address, table) = unsafe { (_Unwind_GetRegionStart(frame), _Unwind_GetLanguageSpecificData(frame)) };
         is_linked_in = module_base(address) == own;
