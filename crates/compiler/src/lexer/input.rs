@@ -87,9 +87,13 @@ impl<'s> Input<'s> {
         Ok(())
     }
 
-    #[inline]
-    pub fn next(&mut self, symbols: &mut Symbols, host: &mut dyn Host, nesting: u32) -> Result<Token> {
-        if self.pieces.is_none() { self.lexer.next(symbols, host) } else { self.next_in_pieces(symbols, host, nesting) }
+    /// After an error, `token` is as it was.
+    #[inline(always)]
+    pub fn next(&mut self, token: &mut Token, symbols: &mut Symbols, host: &mut dyn Host, nesting: u32) -> Result {
+        if self.pieces.is_none() {
+            return self.lexer.next(token, symbols, host);
+        }
+        self.next_in_pieces(symbols, host, nesting).map(|next| *token = next)
     }
 
     #[inline(never)]
@@ -97,7 +101,8 @@ impl<'s> Input<'s> {
         loop {
             let pieces = self.pieces.get_or_insert_default();
             let mut lexer = Lexer { source: pieces, contents: std::mem::take(&mut self.lexer.contents), ..self.lexer };
-            let token = lexer.next(symbols, host);
+            let mut token = Token::EndOfFile;
+            let token = lexer.next(&mut token, symbols, host).map(|()| token);
             if self.has_ended || lexer.position < pieces.len() {
                 self.lexer = Lexer { source: b"", ..lexer };
                 return token;

@@ -4,6 +4,7 @@ mod input;
 mod numerals;
 mod strings;
 mod token;
+mod words;
 
 pub use input::Input;
 pub use strings::push_utf8;
@@ -40,10 +41,13 @@ impl<'s> Lexer<'s> {
         Self { dialect, source, position: 0, token_start: 0, line: 1, contents: Vec::new(), steps: 0 }
     }
 
+    /// Puts the next token in `next`, which is quicker than returning it with the chance of an error.
     #[inline(always)]
-    fn next(&mut self, symbols: &mut Symbols, host: &mut dyn Host) -> Result<Token> {
+    fn next(&mut self, next: &mut Token, symbols: &mut Symbols, host: &mut dyn Host) -> Result {
         loop {
+            self.position += words::spaces(self.rest());
             self.token_start = self.position;
+            // The length is of what is still to be passed.
             let (token, length) = match self.rest() {
                 [] => (Token::EndOfFile, 0),
                 [b' ' | b'\t' | 0x0b | 0x0c, ..] => {
@@ -59,13 +63,11 @@ impl<'s> Lexer<'s> {
                     self.skip_comment(host)?;
                     continue;
                 }
-                [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => return Ok(self.word(symbols)),
-                [0x80..=0xff, ..] if self.dialect.syntax.has_high_bytes_in_names => return Ok(self.word(symbols)),
-                [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => return self.numeral(),
-                [quote @ (b'"' | b'\''), ..] => {
-                    return Ok(Token::String(symbols.intern(self.quoted_string(*quote, host)?)));
-                }
-                [b'[', b'[' | b'=', ..] => return Ok(Token::String(symbols.intern(self.long_string(host)?))),
+                [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => (self.word(symbols), 0),
+                [0x80..=0xff, ..] if self.dialect.syntax.has_high_bytes_in_names => (self.word(symbols), 0),
+                [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (self.numeral()?, 0),
+                [quote @ (b'"' | b'\''), ..] => (Token::String(symbols.intern(self.quoted_string(*quote, host)?)), 0),
+                [b'[', b'[' | b'=', ..] => (Token::String(symbols.intern(self.long_string(host)?)), 0),
                 [b'.', b'.', b'.', ..] => (Token::Ellipsis, 3),
                 [b'.', b'.', ..] => (Token::Concat, 2),
                 [b'/', b'/', ..] if self.dialect.syntax.has_floor_division => (Token::DoubleSlash, 2),
@@ -79,23 +81,24 @@ impl<'s> Lexer<'s> {
                 [b'~' | b'-', b'>', ..] | [b'!' | b'?' | b'&' | b'|', ..] if self.dialect.syntax.has_extensions => {
                     self.extended_operator()?
                 }
-                [byte, ..] => (single_byte_token(*byte), 1),
+                [byte, ..] => (SINGLE_BYTE_TOKENS[usize::from(*byte)], 1),
             };
-            self.position += length;
-            return Ok(token);
+            (self.position, *next) = (self.position + length, token);
+            return Ok(());
         }
     }
 
     #[inline(always)]
     fn word(&mut self, symbols: &mut Symbols) -> Token {
-        let mut word = self.take_while(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        if matches!(self.peek(), Some(0x80..)) && self.dialect.syntax.has_high_bytes_in_names {
+        let (length, mut keyword) = words::scan(self.rest());
+        self.position += length;
+        if self.dialect.syntax.has_high_bytes_in_names && matches!(self.peek(), Some(0x80..)) {
             self.take_while(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | 0x80..));
-            word = self.spelling();
+            keyword = None;
         }
-        match Token::keyword(word) {
-            Some(keyword) if !matches!(keyword, Token::Goto) || self.dialect.syntax.reserves_goto => keyword,
-            _ => Token::Name(symbols.intern(word)),
+        match keyword {
+            Some(&keyword) if !matches!(keyword, Token::Goto) || self.dialect.syntax.reserves_goto => keyword,
+            _ => Token::Name(symbols.intern(self.spelling())),
         }
     }
 
@@ -179,14 +182,23 @@ impl<'s> Lexer<'s> {
         match strings::long_bracket_level(self.rest(), b'[') {
             Some(level) => self.long_bracket(level, "comment", host),
             None => {
-                self.take_while(|byte| !is_newline(byte));
+                self.position += memchr::memchr2(b'\n', b'\r', self.rest()).unwrap_or(self.rest().len());
                 Ok(())
             }
         }
     }
 }
 
-fn single_byte_token(byte: u8) -> Token {
+static SINGLE_BYTE_TOKENS: [Token; 256] = {
+    let (mut tokens, mut byte) = ([Token::EndOfFile; 256], 0);
+    while byte < tokens.len() {
+        tokens[byte] = single_byte_token(byte as u8);
+        byte += 1;
+    }
+    tokens
+};
+
+const fn single_byte_token(byte: u8) -> Token {
     match byte {
         b'+' => Token::Plus,
         b'-' => Token::Minus,

@@ -6,7 +6,9 @@ use gibbous_bytecode::dialect::Edition;
 
 macro_rules! tokens {
     (keywords { $($keyword:ident $word:literal)* } punctuation { $($mark:ident $spelling:literal)* }) => {
+        /// With a whole word for its kind, it is copied as two.
         #[derive(Clone, Copy, Debug, PartialEq)]
+        #[repr(u64)]
         pub enum Token {
             $($keyword,)*
             $($mark,)*
@@ -22,14 +24,9 @@ macro_rules! tokens {
             EndOfFile,
         }
 
-        impl Token {
-            pub fn keyword(word: &[u8]) -> Option<Token> {
-                match word {
-                    $($word => Some(Token::$keyword),)*
-                    _ => None,
-                }
-            }
+        pub const KEYWORDS: &[(&[u8], Token)] = &[$(($word, Token::$keyword),)*];
 
+        impl Token {
             /// How a message names a token that has one spelling.
             pub fn label(self, dialect: Dialect) -> String {
                 match (self, dialect.edition) {

@@ -105,27 +105,29 @@ impl<'s> Parser<'s> {
     #[inline(never)]
     fn advance(&mut self) -> Result {
         self.code.line = self.line();
+        if let Some(token) = self.lookahead.take() {
+            self.token = token;
+            return Ok(());
+        }
         // The token is cleared first, so that after a lexical error it is not mistaken for the text being read.
         self.token = Token::EndOfFile;
-        self.token = match self.lookahead.take() {
-            Some(token) => token,
-            None => self.read()?,
-        };
-        Ok(())
+        self.read()
     }
 
     fn peek(&mut self) -> Result<Token> {
-        let token = self.read()?;
-        Ok(*self.lookahead.insert(token))
+        let current = self.token;
+        self.read()?;
+        Ok(*self.lookahead.insert(std::mem::replace(&mut self.token, current)))
     }
 
-    #[inline]
-    fn read(&mut self) -> Result<Token> {
+    /// Replaces the token by the next of the input.
+    #[inline(never)]
+    fn read(&mut self) -> Result {
         self.tokens_until_check -= 1;
         if self.tokens_until_check == 0 {
             self.check_with_host()?;
         }
-        self.input.next(&mut self.code.symbols, self.host, self.nesting)
+        self.input.next(&mut self.token, &mut self.code.symbols, self.host, self.nesting)
     }
 
     #[cold]
