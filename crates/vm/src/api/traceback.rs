@@ -1,11 +1,10 @@
 //! Tracebacks, and the names that they give functions.
 
 use super::stdio::until_zero;
-use super::{Call, Frame, LOADED_TABLE, Str, ThreadRef};
+use super::{Call, Frame, LOADED_TABLE, Str, ThreadRef, Val};
 use crate::call::builtin::Intrinsic;
 use crate::error::Result;
 use gibbous_bytecode::number::NumberText;
-use std::cell::Cell;
 
 /// How many of a deep stack's innermost and outermost levels are shown.
 const INNERMOST: usize = 10;
@@ -48,27 +47,29 @@ impl Call {
         }
         let count = self.frames(thread).count().saturating_sub(level);
         let hidden = if count > INNERMOST + OUTERMOST + 1 { count - INNERMOST - OUTERMOST } else { 0 };
-        let (mut frames, mut global_names) = (self.frames(thread), Vec::new());
-        for index in 0..count - hidden {
-            let mut skipped = if index == 0 { level } else { 0 };
+        let mut frames = self.frames(thread);
+        let skipped = |index| {
+            if index == 0 {
+                level
+            } else if index == INNERMOST {
+                hidden
+            } else {
+                0
+            }
+        };
+        let shown: Vec<_> = (0..count - hidden).map_while(|index| frames.nth(skipped(index))).collect();
+        let needs_global_name = |frame: &Frame| {
+            let is_main = || frame.function().prototype().is_some_and(|prototype| prototype.line_defined == 0);
+            !self.dialect().runtime.prefers_callers_name || frame.name().is_none() && !is_main()
+        };
+        let functions = shown.iter().map(|frame| if needs_global_name(frame) { frame.function() } else { Val::NIL });
+        let names = self.global_names(&Vec::from_iter(functions));
+        for (index, (frame, name)) in shown.iter().zip(names).enumerate() {
             if index == INNERMOST && hidden > 0 {
                 // Lua's count leaves out the level that this line stands for.
                 write(format!("\n\t...\t(skipping {} levels)", hidden - 1).as_bytes());
-                skipped = hidden;
             }
-            let Some(frame) = frames.nth(skipped) else { break };
-            let is_main = || frame.function().prototype().is_some_and(|prototype| prototype.line_defined == 0);
-            if self.dialect().runtime.prefers_callers_name && (frame.name().is_some() || is_main()) {
-                describe_level(&frame, None, write);
-                continue;
-            }
-            // The search is long, and a recursion would repeat it.
-            let known = global_names.iter().position(|(function, _)| frame.function().raw_equals(*function));
-            let known = known.unwrap_or_else(|| {
-                global_names.push((frame.function(), self.global_name(&frame)));
-                global_names.len() - 1
-            });
-            describe_level(&frame, global_names[known].1, write);
+            describe_level(frame, name, write);
         }
     }
 
@@ -115,26 +116,55 @@ impl Call {
 
     /// The name under which a loaded module holds the frame's function, or is it: in pieces, such as `io`, `.` and `read`.
     pub(super) fn global_name(&self, frame: &Frame) -> Option<[&[u8]; 3]> {
-        let function = frame.function();
+        self.global_names(&[frame.function()])[0]
+    }
+
+    /// The same for each of some functions, in one search of all the modules. Nil stands for none.
+    fn global_names(&self, functions: &[Val]) -> Vec<Option<[&[u8]; 3]>> {
+        let mut names = vec![None; functions.len()];
+        let mut missing = functions.iter().filter(|function| !function.is_nil()).count();
+        let Some(loaded) = self.raw_get_field(self.registry(), LOADED_TABLE).as_table() else { return names };
+        // Most values are ruled out by one bit.
+        let bit = |value: Val| 1u64 << (value.0.payload.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58);
+        let (filter, mut searched) = (functions.iter().fold(0, |bits, &function| bits | bit(function)), 0);
         // A script can make the search as long as it likes, so one that has to stop gets only a short one.
-        let searched = Cell::new(0);
-        let may_go_on = |_: &_| searched.replace(searched.get() + 1) < SHORT_SEARCH || !self.vm().is_stopping();
-        let named_entries =
-            |table| self.entries(table).take_while(may_go_on).filter_map(|(key, value)| Some((key.as_bytes()?, value)));
-        let loaded = self.raw_get_field(self.registry(), LOADED_TABLE).as_table()?;
-        let (module, field) = named_entries(loaded).find_map(|(module_name, module)| {
-            if module.raw_equals(function) {
-                return Some((module_name, None));
+        let may_go_on = |searched| searched < SHORT_SEARCH || !self.vm().is_stopping();
+        for (module_name, module) in self.entries(loaded) {
+            if missing == 0 || !may_go_on(searched) {
+                break;
             }
-            let (field, _) = named_entries(module.as_table()?).find(|(_, value)| value.raw_equals(function))?;
-            Some((module_name, Some(field)))
-        })?;
-        let start = until_zero(module.strip_prefix(b"_G.").unwrap_or(module));
-        Some(match field {
-            Some(field) if module == b"_G" => [until_zero(field), b"", b""],
-            Some(field) if !module.contains(&0) => [start, b".", until_zero(field)],
-            _ => [start, b"", b""],
-        })
+            searched += 1;
+            let Some(module_name) = module_name.as_bytes() else { continue };
+            let mut offer = |value: Val, field| {
+                for (name, _) in names.iter_mut().zip(functions).filter(|(_, function)| value.raw_equals(**function)) {
+                    missing -= usize::from(name.is_none());
+                    name.get_or_insert(qualified_name(module_name, field));
+                }
+            };
+            let Some(table) = module.as_table() else {
+                offer(module, None);
+                continue;
+            };
+            _ = self.entries(table).try_for_each(|(key, value)| {
+                searched += 1;
+                if filter & bit(value) != 0
+                    && let Some(field) = key.as_bytes()
+                {
+                    offer(value, Some(field));
+                }
+                may_go_on(searched).then_some(())
+            });
+        }
+        names
+    }
+}
+
+fn qualified_name<'a>(module: &'a [u8], field: Option<&'a [u8]>) -> [&'a [u8]; 3] {
+    let start = until_zero(module.strip_prefix(b"_G.").unwrap_or(module));
+    match field {
+        Some(field) if module == b"_G" => [until_zero(field), b"", b""],
+        Some(field) if !module.contains(&0) => [start, b".", until_zero(field)],
+        _ => [start, b"", b""],
     }
 }
 
