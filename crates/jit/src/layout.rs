@@ -69,6 +69,7 @@ offsets! {
     VM_SHAPES = Vm, shapes.first;
     VM_SAVED_REGISTERS = Vm, optimized.saved_registers;
     VM_HELPER_PAYLOAD = Vm, optimized.helper_payload;
+    VM_TYPE_METATABLES = Vm, roots.type_metatables;
     VM_TYPE_NAMES = Vm, names.types;
     VM_GUARDS_UNTIL_FAILURE = Vm, optimized.guards_until_failure;
 }

@@ -9,6 +9,7 @@ use gibbous_vm::heap::Gc;
 use gibbous_vm::object::QUEUE_CLASS;
 use gibbous_vm::semantics::Event;
 use gibbous_vm::string::Str;
+use gibbous_vm::value::Tag;
 
 use super::{Constant, Oracle, Referent, Table};
 
@@ -38,7 +39,7 @@ impl Oracle<'_> {
     /// Whether there can be any C data.
     pub fn has_c_data(&mut self) -> bool {
         // Making the FFI gives C data its metatable.
-        self.attempt.depend(Subject::TypeMetatables);
+        self.attempt.depend(Subject::TypeMetatable(Tag::CData.basic_type()));
         Ffi::of(self.vm).is_some()
     }
 

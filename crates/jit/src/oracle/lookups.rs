@@ -86,9 +86,14 @@ impl Oracle<'_> {
     }
 
     /// The metatable of all values of a type whose values have none of their own.
-    pub fn type_metatable(&mut self, tag: Tag) -> Metatable {
-        self.attempt.depend(Subject::TypeMetatables);
-        self.vm.roots.type_metatables[tag.basic_type()].map(Table)
+    /// None if it has been replaced too often to be watched.
+    pub fn type_metatable(&mut self, tag: Tag) -> Option<Metatable> {
+        let subject = Subject::TypeMetatable(tag.basic_type());
+        if !self.vm.watch(subject) {
+            return None;
+        }
+        self.attempt.depend(subject);
+        Some(self.vm.roots.type_metatables[tag.basic_type()].map(Table))
     }
 
     /// None if the field has changed too often to be watched.

@@ -5,10 +5,10 @@
 //! was at fault. Often that does not matter, because the interpreter has meanwhile recorded the new type or shape, and
 //! the next compilation bets on that too. But some bets have no feedback behind them, and would be lost for ever.
 //!
-//! So an instruction gives up its bets in a fixed order, one tier for each failure. Take `t[k]`, where `k` has always
-//! been a whole float and is now 1.5. The first compilation converts the key to an integer, and its guard fails. The
-//! interpreter records that the key is a float, which it knew. But the instruction now has one failure, so the second
-//! compilation no longer bets on [`Bet::IntegerKeys`]. It still bets that the result has the tag that was seen.
+//! So an instruction gives up its bets in a fixed order, one tier for each failure. Take `#t`, where `t` has never had
+//! holes and now has one. The first compilation reads the length of its array part, and its guard fails. The interpreter
+//! records that the operand is a table, which it knew. But the instruction now has one failure, so the second
+//! compilation no longer bets on [`Bet::NoHoles`]. It still bets that the operand has the tag that was seen.
 //!
 //! Failures are counted for each function that is compiled, so a function that is inlined in two others can be trusted
 //! in one and not in the other.
@@ -145,6 +145,7 @@ impl Oracle<'_> {
         let tiering = &self.root.0.tiering;
         let has_recompiled_too_often =
             bet == Bet::NeverRuns && tiering.recompilations >= MOST_RECOMPILATIONS_FOR_NEW_CODE;
-        tiering.failures_at(site.pointer) < bet.patience() && !has_recompiled_too_often
+        let is_refuted = bet == Bet::IntegerKeys && site.has_met_fraction();
+        tiering.failures_at(site.pointer) < bet.patience() && !has_recompiled_too_often && !is_refuted
     }
 }

@@ -106,6 +106,11 @@ impl Site {
         self.pointer.has_met_zero_slot()
     }
 
+    /// A computed key was a float that equals no integer.
+    pub fn has_met_fraction(self) -> bool {
+        matches!(self.pointer.kind, SiteKind::GetKeyed | SiteKind::SetKeyed) && self.pointer.has_met_fraction()
+    }
+
     /// A key was absent, or its value nil.
     pub fn has_missed(self) -> bool {
         self.pointer.has(cache::Site::MISSED)

@@ -38,6 +38,9 @@ pub fn find<const LUAJIT: bool>(call: &mut Call) -> Result<usize> {
         return call.give(Val::NIL);
     }
     let pattern = pattern::compiled(call, source, true)?;
+    if pattern.rules_out(rest) {
+        return call.give(Val::NIL);
+    }
     let mut matcher = Matcher::new(call, &pattern, subject);
     let Some(whole) = matcher.search(start, None)? else { return call.give(Val::NIL) };
     call.push(whole.start as i64 + 1)?;
@@ -67,6 +70,9 @@ pub fn first_match<const LUAJIT: bool>(call: &mut Call) -> Result<usize> {
         return call.give(Val::NIL);
     }
     let pattern = pattern::compiled(call, source, true)?;
+    if pattern.rules_out(&subject.bytes()[start..]) {
+        return call.give(Val::NIL);
+    }
     let mut matcher = Matcher::new(call, &pattern, subject);
     match matcher.search(start, None)? {
         Some(whole) => matcher.push_captures(matcher.value_count(), &whole),

@@ -7,6 +7,9 @@ use crate::value::{Tag, TagSet};
 
 /// Open lists this long and longer share a bit.
 const MANY_VALUES: usize = 14;
+/// What an access with a computed key has no flag for.
+const MET_ZERO_SLOT: u32 = 1;
+const MET_FRACTION: u32 = 2;
 
 impl Site {
     /// What a load has given, or a call as its first result. For an iterator, these are the keys.
@@ -62,12 +65,22 @@ impl Site {
 
     /// For an access with a computed or an integer key: whether it has used the slot that a shaped table has for key 0.
     pub fn has_met_zero_slot(&self) -> bool {
-        self.word != 0
+        self.word & MET_ZERO_SLOT != 0
     }
 
     #[inline(always)]
     pub(crate) fn record_zero_slot(&mut self) {
-        self.word = 1;
+        self.word |= MET_ZERO_SLOT;
+    }
+
+    /// For the same: whether a key has been a float that equals no integer.
+    pub fn has_met_fraction(&self) -> bool {
+        self.word & MET_FRACTION != 0
+    }
+
+    #[inline(always)]
+    pub(crate) fn record_fraction(&mut self) {
+        self.word |= MET_FRACTION;
     }
 
     /// Notes the length of an open list: the results of a call, or `...`.

@@ -24,8 +24,8 @@ pub enum Subject {
     Object(Gc<Header>),
     /// That all closures of a prototype have the same upvalue in this position.
     SharedUpvalue(Gc<Prototype>, u8),
-    /// The metatables of the types whose values have none of their own.
-    TypeMetatables,
+    /// The metatable of a type whose values have none of their own, by `Tag::basic_type`.
+    TypeMetatable(usize),
     /// That captured variables change only where bytecode assigns to them.
     CapturedVariables,
 }
@@ -36,7 +36,7 @@ impl Subject {
             Subject::Field(table, key) => [Some(table.object()), Some(key.object())],
             Subject::Object(object) => [Some(object), None],
             Subject::SharedUpvalue(prototype, _) => [Some(prototype.object()), None],
-            Subject::TypeMetatables | Subject::CapturedVariables => [None, None],
+            Subject::TypeMetatable(_) | Subject::CapturedVariables => [None, None],
         }
         .into_iter()
         .flatten()
@@ -61,7 +61,7 @@ pub struct Watchpoints {
 
 impl Vm {
     /// Starts watching `subject`, unless it has changed too often.
-    pub(crate) fn watch(&mut self, subject: Subject) -> bool {
+    pub fn watch(&mut self, subject: Subject) -> bool {
         subject.objects().for_each(|object| self.heap.mark(object));
         let watch = self.watchpoints.watches.entry(subject).or_default();
         watch.is_armed |= watch.firings < MOST_FIRINGS;

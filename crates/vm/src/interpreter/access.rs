@@ -157,6 +157,9 @@ fn is_in_zero_slot(table: Gc<Table>, key: Value) -> bool {
 fn record_key(mut at: Cursor, object: Value, key: Value) -> Value {
     at.site.record_subject(key.tag);
     let key = normalize_key(key);
+    if key.tag == Tag::Float {
+        at.site.record_fraction();
+    }
     match object.as_table() {
         Some(table) if is_in_zero_slot(table, key) => at.site.record_zero_slot(),
         Some(table) if key.as_integer().map_or(table.shape.is_dictionary(), |key| table.may_have_beyond(key)) => {

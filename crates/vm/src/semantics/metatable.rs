@@ -54,7 +54,7 @@ impl Vm {
             }
             tag => {
                 self.roots.type_metatables[tag.basic_type()] = metatable;
-                return self.fire(Subject::TypeMetatables);
+                return self.fire(Subject::TypeMetatable(tag.basic_type()));
             }
         };
         self.heap.barrier(object, metatable.map_or(Value::NIL, Value::from));

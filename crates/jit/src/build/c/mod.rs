@@ -81,7 +81,7 @@ impl Builder<'_> {
 
     /// The handler that all C data has for an event.
     fn c_method(&mut self, event: Event) -> Option<Constant> {
-        let metatable = self.oracle.type_metatable(Tag::CData);
+        let metatable = self.oracle.type_metatable(Tag::CData)?;
         self.oracle.handler(metatable, event)
     }
 

@@ -10,7 +10,8 @@ use crate::build::core::facts::Fact;
 use crate::build::core::join::Join;
 use crate::build::core::state::{OpenList, Slot};
 use crate::build::{Builder, Built};
-use crate::ir::{Callee, Condition, Lua, Op, ValueId};
+use crate::ir::{Address, Callee, Condition, Lua, Op, Region, ValueId, Width};
+use crate::layout;
 use crate::oracle::{Bet, Constant, Metatable, Site};
 
 impl Builder<'_> {
@@ -24,8 +25,11 @@ impl Builder<'_> {
         if matches!(tag, Tag::Table | Tag::Userdata) {
             return self.recall(Fact::Metatable(value.payload));
         }
-        let metatable = self.oracle.type_metatable(tag);
-        self.metatable_constant(metatable)
+        let address = Address::Vm(layout::VM_TYPE_METATABLES + 8 * tag.basic_type() as i32);
+        match self.oracle.type_metatable(tag) {
+            Some(metatable) => self.metatable_constant(metatable),
+            None => self.emit(Op::Load(address, Width::Bits64, Region::Metatable), &[]),
+        }
     }
 
     fn metatable_constant(&mut self, metatable: Metatable) -> ValueId {

@@ -11,6 +11,7 @@ const ITEMS_BETWEEN_POLLS: usize = 1 << 12;
 /// A parsed piece and the text after it, or the item that reports why there is none.
 type Parsed<'a, T> = Result<(T, &'a [u8]), Item>;
 
+#[inline(always)]
 fn is_literal(byte: u8) -> bool {
     !matches!(byte, 0 | b'(' | b')' | b'%' | b'.' | b'[' | b'$' | b'?' | b'-' | b'*' | b'+')
 }

@@ -35,6 +35,14 @@ pub struct Pattern {
     _allowance: Option<Allowance>,
 }
 
+impl Pattern {
+    /// Whether it is anchored, and no match can begin as `subject` does. A lexer tries many such for each token.
+    #[inline(always)]
+    pub fn rules_out(&self, subject: &[u8]) -> bool {
+        self.anchored && self.first.as_ref().zip(subject.first()).is_some_and(|(first, &byte)| !first.contains(byte))
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum CaptureKind {
     Text,
