@@ -14,7 +14,7 @@ extern "C" {
  *
  * `allocate` and `data` are as for lua_newstate; a null `allocate` stands for malloc.
  * `options` holds long options of the gibbous command, separated by spaces, such as "--jit=off --stats", or is null.
- * They are applied after those in GIBBOUS_OPTIONS.
+ * They are applied after those in GIBBOUS_OPTIONS. With "--threads=on", the state may compile on other threads.
  *
  * Returns null if an option is wrong or memory is short. It then writes the reason to `message`, unless that is null,
  * as a string of at most `message_size` bytes with its terminator.
