@@ -166,8 +166,9 @@ fn the_scripts_reach_every_operation_and_take_every_kind_of_exit() -> Result<(),
     use std::collections::BTreeSet;
 
     let mut unreached: BTreeSet<&str> = gibbous_jit::OPERATIONS.iter().chain(Reason::COUNTERS).copied().collect();
-    // The IR shows the first four only as operands, and code never leaves by the exit that describes a call.
-    unreached.retain(|name| !["Constant", "Object", "Phi", "Virtual", "exits_Call"].contains(name));
+    // The IR shows the first four only as operands, and code never leaves by the exit that describes a call. Eager
+    // code is never lean.
+    unreached.retain(|name| !["Constant", "Object", "Phi", "Virtual", "exits_Call", "exits_Outgrown"].contains(name));
     for script in scripts() {
         let output = script.run(GIBBOUS, &["--jit=eager", "--dump=ir", "--stats"]);
         for line in String::from_utf8_lossy(&output.stderr).lines() {

@@ -93,6 +93,20 @@ fn code_on_its_way_keeps_nothing_alive() {
 }
 
 #[test]
+fn in_a_large_program_costly_inlining_waits_until_a_function_stays_hot() {
+    let outgrown = |functions: u32, calls: u32| {
+        let script = format!(
+            "warm({functions})
+             local inner = load('local x = ... ' .. ('x = x + 1 '):rep(30) .. 'return x')
+             local outer = load('local f = ... return function(x) return f(x) + f(x) end')(inner)
+             for i = 1, {calls} do assert(select(2, coroutine.resume(coroutine.create(outer), i)) == 2 * i + 60) end"
+        );
+        Figures::of(&[], "--threads=off", &script).get("exits_Outgrown")
+    };
+    assert_eq!([outgrown(0, 120_000), outgrown(150, 20_000), outgrown(150, 120_000)], [0, 0, 1]);
+}
+
+#[test]
 fn the_stress_mode_repeats() {
     let counts = || {
         let figures = Figures::of(&[], "--jit=eager --stress=threads --seed=5", "warm(4)");

@@ -65,7 +65,8 @@ impl Optimizer for Compiler {
         if !vm.heap.allocator.has_room(length * ANALYSIS_BYTES) || !vm.heap.keep_reserve() {
             return Err(Declined::ForNow);
         }
-        let (settings, loop_pc) = (Settings::new(vm), back_edge.map(|site| prototype.pc_of(site)));
+        let settings = Settings { is_lean: back_edge.is_none() && vm.start_lean_code(prototype), ..Settings::new(vm) };
+        let loop_pc = back_edge.map(|site| prototype.pc_of(site));
         let oracle = Oracle::new(vm, &mut self.analyses, prototype);
         let unit = on_own_stack(|| build::build(oracle, &settings, loop_pc.map(Pc)));
         self.analyses.finish(prototype);

@@ -23,6 +23,8 @@ pub struct Settings {
     pub longest_around_loop: usize,
     /// Whether the code counts instructions for a hook.
     pub counts: bool,
+    /// Whether costly inlining is put off.
+    pub is_lean: bool,
     /// Whether to verify the IR after each pass, and the register allocation.
     pub checks: bool,
     /// Whether to name the objects in the IR, which is going to be printed.
@@ -55,6 +57,7 @@ impl Settings {
             addresses: is_on("addresses"),
             longest_around_loop: if options.stress.deopt && options.seed % 2 == 1 { 0 } else { LONG_FUNCTION },
             counts: vm.counts_instructions(),
+            is_lean: false,
             checks: cfg!(debug_assertions) || options.stress.deopt,
             labels: options.dump.ir,
         }

@@ -152,6 +152,8 @@ pub struct Builder<'a> {
     may_allocate: bool,
     /// The instruction whose speculation the guards being built check, if it is not the current one.
     blamed: Option<Origin>,
+    /// The latest call, if its inlining is put off.
+    deferred_call: Option<Origin>,
 }
 
 /// Builds the graph of a function, entered at its start or as the running frame takes the jump `back_edge`.
@@ -208,6 +210,7 @@ impl<'a> Builder<'a> {
             calls_lua: false,
             may_allocate: false,
             blamed: None,
+            deferred_call: None,
         }
     }
 

@@ -143,6 +143,11 @@ impl<'a> Oracle<'a> {
         Constant((self.vm.current.base + register.0).get())
     }
 
+    /// Where the function being compiled has the count of deferred calls that it may still make.
+    pub fn deferred_calls(&self) -> Referent {
+        Referent::Address(self.root.0.tiering.deferred_calls.as_ptr() as u64)
+    }
+
     /// Whether the state's memory limit has room for so many bytes.
     pub fn has_room(&mut self, bytes: usize) -> bool {
         self.vm.heap.allocator.has_room(bytes)

@@ -64,6 +64,8 @@ reasons! {
     Hook,
     /// Under a count hook, a call has been interrupted, so that the hook sees one more instruction.
     Resumed,
+    /// The code was lean, and has run long enough to be compiled in full.
+    Outgrown,
 }
 
 pub struct Exit {
@@ -104,6 +106,7 @@ impl Vm {
             // No speculation has failed, so this counts against neither the code nor its function.
             Reason::Unreached if state.site.kind == SiteKind::Trap => return Ok(Step::Interpret),
             Reason::LoopEnd => return Ok(Step::Interpret),
+            Reason::Outgrown => self.note_outgrown(code),
             Reason::Hook => self.take_over_counting(),
             Reason::Resumed => self.take_over_interrupted(),
             Reason::ParameterType => code.prototype.receive_arguments(thread.base, usize::MAX),
@@ -119,7 +122,7 @@ impl Vm {
             // The guard was made to fail, so the code is not to blame. Short and long waits for the next are both common.
             self.optimized.guards_until_failure = self.random.i32(0..1 << 12) >> self.random.u32(..12);
             self.invalidate_by_chance();
-        } else if !matches!(reason, Reason::Hook | Reason::Resumed) {
+        } else if !matches!(reason, Reason::Hook | Reason::Resumed | Reason::Outgrown) {
             self.note_failed_speculation(code, index);
         }
         Ok(Step::Interpret)

@@ -47,7 +47,7 @@ struct Job {
 pub(crate) struct Jobs {
     pending: Vec<Job>,
     /// The working bytes of all the drafts that there have been.
-    drafted_bytes: usize,
+    pub(super) drafted_bytes: usize,
 }
 
 impl Jobs {

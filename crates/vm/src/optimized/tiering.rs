@@ -1,5 +1,7 @@
 //! When to compile, and when to give up on code that keeps failing its guards.
 
+use std::cell::Cell;
+
 use gibbous_bytecode::operation::{Operation, Pc};
 
 use super::{Code, Declined, Validity};
@@ -15,6 +17,12 @@ use crate::state::Vm;
 /// Calls before a function is compiled. Compiling an instruction costs as much as interpreting it some thousand times,
 /// so a lower threshold makes short runs slower.
 const CALL_THRESHOLD: i32 = 2000;
+/// A program counts as large once its compilations have taken this much working memory in all, which is a few
+/// milliseconds' worth. A function's first code is then lean (`build/calls/deferral.rs` in the JIT). That costs less than half
+/// as much, so the function waits half as long.
+const LARGE_PROGRAM: usize = 4 << 20;
+/// Lean code makes so many calls that it could have inlined, which cost about what compiling it in full does.
+const DEFERRED_CALLS: u32 = 100_000;
 /// How soon a function asks again if its code is on its way, or the collector is not ready for it to be compiled.
 const CALLS_BEFORE_RETRY: i32 = 32;
 /// The iterations in a round of a loop. The interpreter polls after each, and two count as much as a call.
@@ -76,6 +84,9 @@ pub struct Tiering {
     failures: Vec<SitePtr>,
     /// Its operations on C data since one of its loops last finished a round.
     c_operations: u32,
+    /// How many more such calls its lean code may make. That code lowers it.
+    pub deferred_calls: Cell<u32>,
+    has_outgrown_lean_code: bool,
     /// The debug library has needed its frames' values.
     pub is_inspected: bool,
     /// How many times it has had them written out.
@@ -175,7 +186,34 @@ impl Vm {
             return 1 << doublings(recompilations, MOST_EAGER_DOUBLINGS);
         }
         let first_wait = if recompilations == 0 { CALL_THRESHOLD } else { CALL_THRESHOLD / 2 };
+        let first_wait = if self.is_large_program() { first_wait / 2 } else { first_wait };
         first_wait << doublings(recompilations, MOST_WAIT_DOUBLINGS)
+    }
+
+    fn is_large_program(&self) -> bool {
+        self.optimized.jobs.drafted_bytes > LARGE_PROGRAM && !self.is_eager()
+    }
+
+    /// Tells whether the code that is about to be built for a function is to be lean. Under the stress of threads, it
+    /// soon outgrows that.
+    pub fn start_lean_code(&mut self, prototype: Gc<Prototype>) -> bool {
+        let is_stressed = self.options.stress.threads;
+        let is_lean = (is_stressed || self.is_large_program()) && !prototype.tiering.has_outgrown_lean_code;
+        if is_lean {
+            prototype.tiering.deferred_calls.set(if is_stressed { self.random.u32(..64) } else { DEFERRED_CALLS });
+        }
+        is_lean
+    }
+
+    /// Has the function of some lean code compiled in full at its next call. That counts against nothing.
+    pub(crate) fn note_outgrown(&mut self, code: Gc<Code>) {
+        let mut prototype = code.prototype;
+        if code.validity == Validity::Valid && prototype.tiering.deferred_calls.get() == 0 {
+            let recompilations = prototype.tiering.recompilations;
+            self.retire(code);
+            (prototype.tiering.recompilations, prototype.tiering.has_outgrown_lean_code) = (recompilations, true);
+            prototype.heat = 0;
+        }
     }
 
     /// How many exits some code may take before it is retired.

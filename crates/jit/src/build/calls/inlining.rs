@@ -47,19 +47,24 @@ impl Builder<'_> {
         false
     }
 
-    fn refusal_to_inline(&self, callee: Prototype, call: &Call, alternatives: usize) -> Option<Refusal> {
+    pub(super) fn fits_budget(&self, callee: Prototype, alternatives: usize, usual: usize) -> bool {
+        // The more often a call is made, the more code it is worth.
+        let (frequency, built) =
+            (self.call_frequency() / alternatives as f32, self.graph.values.len() - self.dropped_values);
+        let budget = (usual as f32 * frequency.sqrt().min(3.0)) as usize;
+        let fits = match callee.length() {
+            ..=TINY => built < budget.max(usual / 2) + usual / 2,
+            size => built + VALUES_PER_INSTRUCTION * size <= budget,
+        };
+        fits || frequency >= 0.5 && built < BUDGET_FOR_BITS && callee.works_on_bits()
+    }
+
+    pub(super) fn refusal_to_inline(&self, callee: Prototype, call: &Call, alternatives: usize) -> Option<Refusal> {
         let size = callee.length();
         let recursions = self.functions.iter().filter(|function| function.prototype == callee).count();
         // Only a small function that calls itself directly gains enough from having copies of itself.
         let may_recur = size <= 3 * TINY && recursions == self.functions.len();
-        // The more often a call is made, the more code it is worth.
-        let (frequency, built) =
-            (self.call_frequency() / alternatives as f32, self.graph.values.len() - self.dropped_values);
-        let budget = (BUDGET as f32 * frequency.sqrt().min(3.0)) as usize;
-        let is_worthwhile = match size {
-            ..=TINY => built < budget.max(BUDGET / 2) + BUDGET / 2,
-            _ => built + VALUES_PER_INSTRUCTION * size <= budget,
-        } || frequency >= 0.5 && built < BUDGET_FOR_BITS && callee.works_on_bits();
+        let is_worthwhile = self.fits_budget(callee, alternatives, BUDGET) && self.deferred_call != Some(self.origin());
         // A vararg function may spread its arguments again, above its own registers.
         let reach = call.arguments.end + if callee.is_vararg() { call.count().unwrap_or(0) } else { 0 };
         let objections = [

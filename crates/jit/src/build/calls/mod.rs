@@ -2,6 +2,7 @@
 //! inlining, an intrinsic, a direct call to a host or C function, and last a real call, which may do anything.
 
 mod bytes;
+mod deferral;
 mod host;
 pub mod inlining;
 mod intrinsics;
@@ -97,6 +98,7 @@ impl<'b> Builder<'b> {
             self.leave_if_unreached()?;
         }
         let targets = if self.bets_on(Bet::Targets) { site.targets().unwrap_or_default() } else { Vec::new() };
+        self.consider_deferring(&call, &targets);
         let seen = if site.has_called_metamethod() {
             TagSet::ANY
         } else {
