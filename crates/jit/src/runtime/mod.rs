@@ -16,7 +16,7 @@ use gibbous_vm::heap::{Gc, Header, class_of};
 use gibbous_vm::object::{Closure, Prototype, StringBuffer, Upvalue, copy_text};
 use gibbous_vm::semantics::{Comparison, Event};
 use gibbous_vm::slot::SlotPtr;
-use gibbous_vm::string::Str;
+use gibbous_vm::string::{Str, same_bytes};
 use gibbous_vm::table::{Table, normalize_key};
 use gibbous_vm::value::{Tag, Value};
 
@@ -98,6 +98,14 @@ fn store(vm: &mut Vm, table: Gc<Table>, key: Value, new: Value, is_name: bool) -
 #[inline(never)]
 fn store_integer(vm: &mut Vm, table: Gc<Table>, key: i64, new: Value) -> bool {
     store(vm, table, Value::integer(key), new, false)
+}
+
+#[inline(always)]
+fn substring<'a>(string: Gc<Str>, first: i64, last: i64) -> &'a [u8] {
+    let length = string.length as i64;
+    let start = if first < 0 { length.saturating_add(first).max(0) } else { (first - 1).max(0) };
+    let end = if last < 0 { length.saturating_add(last) + 1 } else { last.min(length) };
+    if start < end { &string.bytes()[start as usize..end as usize] } else { &[] }
 }
 
 /// Writes into the room that optimized code has made in a buffer, and gives where the next byte goes.
@@ -264,10 +272,11 @@ helpers! {
     }
     /// `string.sub`.
     Substring [QUERY] fn(vm, string: Gc<Str>, first: i64, last: i64) -> u64 {
-        let length = string.length as i64;
-        let start = if first < 0 { length.saturating_add(first).max(0) } else { (first - 1).max(0) };
-        let end = if last < 0 { length.saturating_add(last) + 1 } else { last.min(length) };
-        object(vm.new_string(if start < end { &string.bytes()[start as usize..end as usize] } else { &[] }))
+        object(vm.new_string(substring(string, first, last)))
+    }
+    /// Whether that would give `expected`.
+    IsSubstring [PARTIAL] fn(_, string: Gc<Str>, first: i64, last: i64, expected: Gc<Str>) -> u64 {
+        same_bytes(substring(string, first, last), expected.bytes()).into()
     }
     /// The string of so many of a word's low bytes.
     StringOfWord [QUERY] fn(vm, word: u64, count: usize) -> u64 { object(vm.new_string(&word.to_le_bytes()[..count])) }

@@ -168,7 +168,7 @@ impl Strings<'_> {
     }
 
     /// It takes `self` by value, which is then in registers.
-    fn find_or_add_short(mut self, bytes: &[u8]) -> Result<Gc<Str>> {
+    fn find_or_add_short(self, bytes: &[u8]) -> Result<Gc<Str>> {
         let hash = hash_bytes(bytes, self.table.seed);
         if let Some(string) = self.table.find(bytes, hash) {
             if self.table.is_being_swept() {
@@ -176,6 +176,12 @@ impl Strings<'_> {
             }
             return Ok(string);
         }
+        self.add_short(bytes, hash)
+    }
+
+    /// Apart from the search, which then has all the registers to itself.
+    #[inline(never)]
+    fn add_short(mut self, bytes: &[u8], hash: u32) -> Result<Gc<Str>> {
         self.table.reserve(hash, self.heap)?;
         let string = self.new_flat_string(bytes.len(), 0, hash, |filler| filler.push(bytes))?;
         self.table.insert(string, self.heap);

@@ -222,7 +222,19 @@ impl Shapes {
     }
 
     /// The shape that a table of shape `from` has after `key` is added, unless it has to become a dictionary.
+    #[inline]
     pub(crate) fn extended(&mut self, from: ShapeId, key: Gc<Str>, heap: &mut Heap) -> Option<ShapeId> {
+        // The shapes of one kind of record are usually made in a row.
+        let (parent, next) = (from.unwatched(), ShapeId(from.index() as u32 + 1));
+        let is_child = |shape: &Shape| shape.epoch != 0 && shape.parent == parent && shape.keys().last() == Some(&key);
+        if self.shapes.get(next.index()).is_some_and(is_child) {
+            self.mark(next, heap);
+            return Some(next.watched_like(from));
+        }
+        self.find_or_add_child(from, key, heap)
+    }
+
+    fn find_or_add_child(&mut self, from: ShapeId, key: Gc<Str>, heap: &mut Heap) -> Option<ShapeId> {
         let parent = from.unwatched();
         if let Some(&id) = self.transitions.get(&(parent, key)) {
             self.mark(id, heap);

@@ -1,12 +1,14 @@
-//! `string.byte` and `string.char` of several bytes at once, as code that packs and unpacks words has them.
+//! `string.byte` and `string.char` of several bytes at once, as code that packs and unpacks words has them; and
+//! `string.sub` where its bytes need never become a string.
 
+use gibbous_bytecode::operation::{Operand, Operation, Test};
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::value::Tag;
 
 use crate::build::{Builder, Built};
 use crate::ir::{Address, Condition, Lua, Op, ValueId, Width};
 use crate::layout;
-use crate::oracle::Bet;
+use crate::oracle::{Bet, Constant};
 use crate::runtime::Helper;
 
 /// A longer run of bytes is left to `string.byte` itself.
@@ -47,6 +49,30 @@ impl Builder<'_> {
             self.choose([within, beyond], |builder| Ok(load(builder, index)), |_| Ok(Lua::NIL))
         };
         (0..count).map(byte_or_nil).collect::<Built<_>>().map(Some)
+    }
+
+    /// The literal string that the current call's result is compared with, if nothing else uses that result.
+    pub fn only_compared_with(&self) -> Option<Constant> {
+        let (function, pc) = (self.function(), self.pc());
+        let Operation::Call { function: result, results: Some(1), .. } = self.operation() else { return None };
+        let Operation::Test { test: Test::Equal(left, Operand::Literal(right)), .. } =
+            function.prototype.operation(pc + 1)
+        else {
+            return None;
+        };
+        let is_used_later = (function.analysis.live(pc + 2) | function.analysis.live(pc + 3)).contains(result);
+        let literal = function.prototype.literal(right);
+        (left == result && !is_used_later && literal.tag() == Tag::String).then_some(literal)
+    }
+
+    /// For `text:sub(i, j) == "--"`: gives that literal if the bytes are the same, and otherwise any other string.
+    pub fn compared_substring(&mut self, [string, start, end]: [ValueId; 3], expected: Constant) -> Built<Lua> {
+        let names = [Tag::Nil, Tag::Table].map(|tag| self.oracle.type_name(tag));
+        let other = if expected.is_identical(names[0]) { names[1] } else { names[0] };
+        let [expected, other] = [expected, other].map(|string| self.constant(string));
+        let is_same = self.emit(Op::Helper(Helper::IsSubstring), &[string, start, end, expected.payload]);
+        let split = self.split(Condition::NotEqual, is_same, ValueId::ZERO);
+        self.choose(split, |_| Ok(expected), |_| Ok(other))
     }
 
     /// `string.char` of two to eight numbers.

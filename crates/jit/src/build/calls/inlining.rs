@@ -62,8 +62,10 @@ impl Builder<'_> {
     pub(super) fn refusal_to_inline(&self, callee: Prototype, call: &Call, alternatives: usize) -> Option<Refusal> {
         let size = callee.length();
         let recursions = self.functions.iter().filter(|function| function.prototype == callee).count();
-        // Only a small function that calls itself directly gains enough from having copies of itself.
-        let may_recur = size <= 3 * TINY && recursions == self.functions.len();
+        // Only a small function that calls itself directly gains enough from having copies of itself. They must leave room
+        // for what each of them calls.
+        let has_room = self.graph.values.len() - self.dropped_values < BUDGET / 4;
+        let may_recur = size <= 3 * TINY && recursions == self.functions.len() && has_room;
         let is_worthwhile = self.fits_budget(callee, alternatives, BUDGET) && self.deferred_call != Some(self.origin());
         // A vararg function may spread its arguments again, above its own registers.
         let reach = call.arguments.end + if callee.is_vararg() { call.count().unwrap_or(0) } else { 0 };

@@ -231,6 +231,9 @@ impl Builder<'_> {
                     builder.guard(Condition::Equal, position, small, Reason::Arithmetic)?;
                 }
             }
+            if let Some(expected) = builder.only_compared_with() {
+                return builder.compared_substring([string.payload, start, end], expected);
+            }
             Ok(Lua::new(Tag::String, builder.ask(Helper::Substring, &[string.payload, start, end])?))
         };
         if start != end || self.known_integer(start).is_some_and(|start| start < 1) {

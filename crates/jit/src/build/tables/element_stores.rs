@@ -54,11 +54,12 @@ impl Builder<'_> {
             self.guard_bounds(table.payload, key.payload)?;
             return self.store_checked_element(table, key.payload, value);
         }
-        let split = self.split_on_bounds(table.payload, key.payload);
+        // A site that has appended is likely to go on doing so, and that arm comes first.
+        let [within, beyond] = self.split_on_bounds(table.payload, key.payload);
         self.either(
-            split,
-            |builder| builder.store_checked_element(table, key.payload, value),
+            [beyond, within],
             |builder| builder.store_beyond_array(table, key, value),
+            |builder| builder.store_checked_element(table, key.payload, value),
         )
     }
 
