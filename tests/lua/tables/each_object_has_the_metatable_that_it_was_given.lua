@@ -68,3 +68,13 @@ do
   collectgarbage()
   assert(next(classes) == nil)
 end
+
+-- The debug library finds only the table that was passed.
+do
+  local Class = new_class()
+  local first = Class.new()
+  local failing = coroutine.create(function() setmetatable(nil, { __index = Class }) end)
+  assert(not coroutine.resume(failing))
+  select(2, debug.getlocal(failing, 0, 2)).__index = { name = "changed" }
+  assert(first.name == "class" and Class.new().name == "class")
+end

@@ -93,7 +93,7 @@ fn setmetatable(call: &mut Call) -> Result<usize> {
     if call.is_read_only(table) {
         return Err(call.error("attempt to modify a read-only table"));
     }
-    call.set_metatable(table.into(), metatable);
+    call.set_metatable(table.into(), metatable.map(|given| call.shared_in_place_of(given)));
     call.give(table)
 }
 

@@ -199,6 +199,12 @@ impl Call {
         self.vm().own_metatable(value.0).map(TableRef::new)
     }
 
+    /// For `setmetatable` alone: its second argument, or an equal table that serves for it and may only be stored.
+    #[inline]
+    pub fn shared_in_place_of<'a>(&'a self, given: TableRef<'a>) -> TableRef<'a> {
+        TableRef::new(self.vm().shared_in_place_of(given.0))
+    }
+
     #[inline]
     pub fn has_metatable(&self, value: Val) -> bool {
         self.vm().metatable_of(value.0).is_some()

@@ -1,7 +1,9 @@
 //! Errors. An error leaves every frame in place until it reaches its catcher, which runs the message handler on top
 //! of them, closes their variables, and only then drops them.
 
-use super::builtin::HIDDEN;
+use gibbous_bytecode::dialect::Edition;
+
+use super::builtin::{HIDDEN, Intrinsic};
 use super::driver::{Entry, MOST_NESTING};
 use super::{Reentry, Step};
 use crate::cache::Site;
@@ -105,6 +107,7 @@ impl Vm {
         let nesting = self.nesting;
         let mut level = nesting + u32::from(nesting + 1 == MOST_NESTING);
         let thread = self.current;
+        self.hide_failed_c_operator();
         let (was_handling, earlier) = (std::mem::replace(&mut self.is_handling_error, true), self.in_unguarded_handler);
         while throw == Throw::Error {
             if self.in_unguarded_handler == Some(thread) {
@@ -126,6 +129,16 @@ impl Vm {
         (self.nesting, self.is_handling_error) = (nesting, was_handling);
         self.in_unguarded_handler = earlier.filter(|&other| other != thread);
         throw
+    }
+
+    /// On LuaJIT, an operator that fails on C data leaves no frame, and so the error is the instruction's own.
+    fn hide_failed_c_operator(&mut self) {
+        let mut slot = self.current.base - 1;
+        let intrinsic = slot.function().as_builtin().and_then(|builtin| builtin.intrinsic);
+        let is_operator = matches!(intrinsic, Some(Intrinsic::CData(_))) && slot.link().kind() == LinkKind::Metamethod;
+        if is_operator && self.edition() == Edition::LuaJit {
+            slot.payload = Value::builtin(&HIDDEN).payload;
+        }
     }
 
     /// Notes the state of the native frame on top.

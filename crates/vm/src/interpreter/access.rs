@@ -203,9 +203,6 @@ fn store_field(vm: &mut Vm, at: Cursor) -> Result<Step> {
     let object = if at.kind() == SiteKind::SetField { at.a().get() } else { at.upvalue(at.site.a) };
     let value = at.c_or_constant();
     if vm.retrying(|vm| vm.cached_store(at.site, object, value))? {
-        if at.site.as_field().name() == vm.names.event(Event::Index) && at.kind() == SiteKind::SetField {
-            vm.share_if_metatable(at.site, at.a());
-        }
         vm.go_on_at(at.site.next())
     } else {
         assign(vm, at)

@@ -6,20 +6,20 @@
 //!
 //! Taken literally, that makes two tables for each point, and a call of a method has to look into the second. But the
 //! constructor's table goes straight to `setmetatable`, so the program has no way to it except by asking the point for its
-//! metatable. Until it does, any equal table serves. So the first such table for each class becomes *shared*, and takes the
-//! place of the later ones. Caches and optimized code then see an ordinary class.
+//! metatable. Until it does, any equal table serves. So each class has one that is *shared*, which `setmetatable`
+//! stores in the place of its argument. Caches and optimized code then see an ordinary class.
 //!
-//! The invariant: no program or host ever holds a shared metatable. Whatever hands a metatable out calls
+//! The invariant: no program or host ever holds a shared metatable, and no stack has one. Whatever hands a metatable out calls
 //! [`Vm::own_metatable`], which first gives the object a copy of its own.
 
+use std::ptr::NonNull;
+
 use foldhash::HashMap;
-use gibbous_bytecode::operation::{Pc, Register};
+use gibbous_bytecode::operation::Pc;
 
 use super::Event;
-use crate::Intrinsic;
-use crate::cache::SitePtr;
+use crate::frame::LinkKind;
 use crate::heap::{Gc, class_of};
-use crate::slot::SlotPtr;
 use crate::state::Vm;
 use crate::table::Table;
 use crate::value::Value;
@@ -38,44 +38,60 @@ impl SharedMetatables {
     }
 }
 
+fn size_of_copy() -> usize {
+    Table::inline_size(0, 1).expect("one field fits in a cell")
+}
+
+/// Copies a table that has just one field, into a new cell.
+fn copy(original: Gc<Table>, cell: NonNull<u8>) -> Gc<Table> {
+    let mut table = Table::in_cell(cell, 0, 1, original.nominal());
+    table.shape = original.shape.unwatched();
+    table.slots.initialize(original.slots.get());
+    table
+}
+
 impl Vm {
     /// The metatable that objects of a class share, if they do.
     pub fn shared_metatable(&self, class: Gc<Table>) -> Option<Gc<Table>> {
         self.shared_metatables.0.get(&class).copied().flatten()
     }
 
-    /// Call when the interpreter has stored `__index` in the table in `register`. If that has ended a constructor which is
-    /// the last argument of `setmetatable`, the shared metatable takes the table's place.
-    #[cold]
-    pub(crate) fn share_if_metatable(&mut self, site: SitePtr, register: SlotPtr) {
-        let (prototype, number) = (self.current.top_function().closure().prototype, register - self.current.base);
-        // A hook or the debug library could see the argument.
-        let is_observed = self.current.hooks.events() != 0 || prototype.tiering.is_inspected;
-        if is_observed || prototype.bytecode.fresh_argument(Pc(prototype.pc_of(site) + 1)) != Some(Register(number)) {
-            return;
-        }
-        let function = (register - 2).get().as_builtin().and_then(|builtin| builtin.intrinsic);
-        if function == Some(Intrinsic::SetMetatable)
-            && let Some(shared) = register.get().as_table().and_then(|fresh| self.share(fresh))
-        {
-            register.set(shared.into());
-        }
+    /// What the running `setmetatable` is to store, given its second argument.
+    #[inline]
+    pub(crate) fn shared_in_place_of(&mut self, given: Gc<Table>) -> Gc<Table> {
+        let may_share = self.shapes[given.shape].count() == 1 && self.is_last_argument_fresh();
+        if may_share { self.share(given).unwrap_or(given) } else { given }
     }
 
-    fn share(&mut self, mut fresh: Gc<Table>) -> Option<Gc<Table>> {
+    fn is_last_argument_fresh(&self) -> bool {
+        let (thread, function) = (self.current, self.current.base - 1);
+        // A hook could see the argument, and so could the debug library while the constructor runs.
+        if function.link().kind() != LinkKind::Interpreted
+            || thread.top != thread.base + 2
+            || thread.hooks.events() != 0
+        {
+            return false;
+        }
+        let caller = function.link().caller(function).function().closure().prototype;
+        !caller.tiering.is_inspected
+            && caller.bytecode.fresh_argument(Pc(caller.pc_of(function.link().site()))).is_some()
+    }
+
+    fn share(&mut self, fresh: Gc<Table>) -> Option<Gc<Table>> {
         let class = self.raw_get_field(fresh, self.names.event(Event::Index)).as_table()?;
         let classes = &mut self.shared_metatables.0;
         if let Some(&known) = classes.get(&class) {
             return known;
         }
-        if classes.len() == MOST_CLASSES || fresh.shape.is_dictionary() || classes.try_reserve(1).is_err() {
+        if classes.len() == MOST_CLASSES || classes.try_reserve(1).is_err() {
             return None;
         }
-        classes.insert(class, Some(fresh));
-        fresh.header.flags |= Table::SHARED;
+        let mut shared = copy(fresh, self.heap.allocate(size_of_copy()).ok()?);
+        classes.insert(class, Some(shared));
+        shared.header.flags |= Table::SHARED;
         // Only a full collection looks at the list.
-        self.heap.mark(fresh.object());
-        Some(fresh)
+        self.heap.mark(shared.object());
+        Some(shared)
     }
 
     /// A value's metatable, for a program to hold.
@@ -90,17 +106,14 @@ impl Vm {
     /// `lua_getmetatable` may not fail, so this overdraws if it must, and the next poll then raises the error.
     #[cold]
     fn unshare(&mut self, object: Value, shared: Gc<Table>) -> Gc<Table> {
-        let size = Table::inline_size(0, 1).expect("one field fits in a cell");
         let overdraw = |vm: &mut Vm| {
             vm.heap.keep_reserve();
-            vm.heap.overdraw(class_of(size))
+            vm.heap.overdraw(class_of(size_of_copy()))
         };
-        let Ok(cell) = self.heap.allocate(size).or_else(|_| overdraw(self)) else { return shared };
-        let (mut own, class) = (Table::in_cell(cell, 0, 1, shared.nominal()), shared.slots.get());
-        own.shape = shared.shape.unwatched();
-        own.slots.initialize(class);
+        let Ok(cell) = self.heap.allocate(size_of_copy()).or_else(|_| overdraw(self)) else { return shared };
+        let own = copy(shared, cell);
         self.set_metatable(object, Some(own));
-        self.shared_metatables.0.entry(class.table()).and_modify(|entry| *entry = None);
+        self.shared_metatables.0.entry(shared.slots.get().table()).and_modify(|entry| *entry = None);
         own
     }
 

@@ -151,6 +151,7 @@ impl Planner<'_> {
             _ => return None,
         };
         let [stays_if_yes, stays_if_no] = [yes, no].map(|target| self.found.blocks.contains(&target));
+        // The builder shares the loop's own addition with no other, so no test of the program's looks like this.
         let is_last_test =
             self.is_numeric && condition == Condition::NotEqual && operands[0] == next_value(self.graph, self.index);
         let only = match self.decide(condition, operands) {
