@@ -11,6 +11,7 @@
 mod c_call;
 mod effects;
 mod immediates;
+mod interval;
 mod loops;
 mod op;
 mod print;
@@ -24,6 +25,7 @@ use gibbous_vm::deopt::{Form, Reason};
 use gibbous_vm::frame::Link;
 use gibbous_vm::value::{Tag, TagSet};
 pub use immediates::{Address, Callee, Class, Condition, ObjectId, ObjectKind, Width};
+pub use interval::Interval;
 pub use loops::{Loop, LoopTree};
 pub use op::Op;
 pub use print::Labels;

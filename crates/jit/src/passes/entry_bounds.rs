@@ -12,9 +12,9 @@ use gibbous_bytecode::number::doubles::INTEGER_BITS;
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::value::Tag;
 
-use super::intervals::{Interval, Intervals};
+use super::intervals::{AT_ENTRY, Intervals};
 use super::preheader::Preheader;
-use crate::ir::{Graph, LoopTree, Lua, Op, ValueId};
+use crate::ir::{Graph, Interval, LoopTree, Lua, Op, ValueId};
 
 /// How many other variables a word may pass through before it comes round, as `a` takes that of `b`.
 const LONGEST_RELAY: u32 = 8;
@@ -30,7 +30,7 @@ fn settles(graph: &Graph, intervals: &Intervals, parameter: ValueId, relays: u32
     })
 }
 
-/// Adds the guards, and gives the parameters that now start within [`Interval::AT_ENTRY`].
+/// Adds the guards, and gives the parameters that now start within [`AT_ENTRY`].
 pub fn guard(graph: &mut Graph, intervals: &Intervals) -> Vec<ValueId> {
     let mut bounded = Vec::new();
     for found in LoopTree::new(graph).loops() {
@@ -41,14 +41,13 @@ pub fn guard(graph: &mut Graph, intervals: &Intervals) -> Vec<ValueId> {
         let state = &graph[graph[graph[found.header].instructions[0]].exit.expect("a poll can exit").snapshot];
         let is_wanted = |&parameter: &ValueId| {
             state.slots.iter().any(|slot| slot.1 == Lua::new(Tag::Integer, parameter))
-                && !intervals.of(graph, parameter).is_within(Interval::AT_ENTRY)
+                && !intervals.of(graph, parameter).is_within(AT_ENTRY)
                 && settles(graph, intervals, parameter, LONGEST_RELAY)
         };
         let parameters: Vec<_> = graph[found.header].parameters.iter().copied().filter(is_wanted).collect();
         let mut preheader = Preheader::of(graph, found);
         for &parameter in &parameters {
-            let operands =
-                [preheader.initial(parameter), preheader.integer(1 << (INTEGER_BITS - Interval::AT_ENTRY.bits()))];
+            let operands = [preheader.initial(parameter), preheader.integer(1 << (INTEGER_BITS - AT_ENTRY.bits()))];
             preheader.check(Op::GuardProduct(false), operands, Reason::Arithmetic, blamed.site);
         }
         bounded.extend(parameters);

@@ -1,4 +1,4 @@
-//! The least and the greatest value that each word can have, and the guards that this makes needless.
+//! The [`Interval`] of each word of a graph, and the guards that this makes needless.
 //!
 //! The builder bounds a sum by looking at its terms, but cannot look round a loop. Here, in
 //!
@@ -9,9 +9,8 @@
 //! `a` and `b` are found to have 32 bits if they start so, and `i` to have 7. So neither sum can leave the integer form.
 
 use gibbous_bytecode::number::doubles::LARGEST_INTEGER;
-use gibbous_vm::call::ffi::BitOperation;
 
-use crate::ir::{BlockId, Class, Condition, Graph, Op, Operands, ValueId, Width};
+use crate::ir::{BlockId, Class, Condition, Graph, Interval, Op, Operands, ValueId};
 
 /// After so many sweeps over the graph without settling, nothing is taken to be known.
 const MOST_SWEEPS: usize = 12;
@@ -20,83 +19,13 @@ const HEADROOM: i64 = 16;
 /// How many additions are looked through for a sum that has been guarded.
 const DEEPEST_SUM: u32 = 4;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Interval(i64, i64);
+/// What `entry_bounds.rs` asks for. Thousands of such values can be added up.
+pub const AT_ENTRY: Interval = Interval::signed(40);
 
-impl Interval {
-    const WORD: Interval = Interval(i64::MIN, i64::MAX);
-    /// Of a value that no path has been found to give yet.
-    const EMPTY: Interval = Interval(i64::MAX, i64::MIN);
-    pub const SIGNED_32: Interval = Interval::signed(32);
-    /// What `entry_bounds.rs` asks for. Thousands of such values can be added up.
-    pub const AT_ENTRY: Interval = Interval::signed(40);
-    const INTEGER_FORM: Interval = Interval(!LARGEST_INTEGER, LARGEST_INTEGER);
-
-    pub const fn signed(bits: u32) -> Interval {
-        Interval(i64::MIN >> (64 - bits), i64::MAX >> (64 - bits))
-    }
-
-    const fn unsigned(bits: u32) -> Interval {
-        Interval(0, i64::MAX >> (63 - bits))
-    }
-
-    pub fn is_within(self, other: Interval) -> bool {
-        other.0 <= self.0 && self.1 <= other.1
-    }
-
-    fn hull(self, other: Interval) -> Interval {
-        Interval(self.0.min(other.0), self.1.max(other.1))
-    }
-
-    /// The bits that its widest value takes, with the sign.
-    pub fn bits(self) -> u32 {
-        65 - (!self.0).max(self.1).max(0).leading_zeros()
-    }
-
-    /// One of a few that hold it, so that a value which grows round a loop soon stops.
-    fn widened(self) -> Interval {
-        let usual = [Interval::unsigned(16), Interval::unsigned(31), Interval::SIGNED_32, Interval::unsigned(32)];
-        usual.into_iter().chain([Interval::AT_ENTRY]).find(|&own| self.is_within(own)).unwrap_or(Interval::WORD)
-    }
-
-    /// The results at the four corners. Any word, if one of those wraps around.
-    fn combine(self, other: Interval, operation: fn(i64, i64) -> Option<i64>) -> Interval {
-        let corners = [(self.0, other.0), (self.0, other.1), (self.1, other.0), (self.1, other.1)];
-        let hull = |all: Interval, (left, right)| operation(left, right).map(|own| all.hull(Interval(own, own)));
-        corners.into_iter().try_fold(Interval::EMPTY, hull).unwrap_or(Interval::WORD)
-    }
-
-    fn of_width(width: Width) -> Interval {
-        match width {
-            Width::Bits8 | Width::Bits16 | Width::Bits32 => Interval::unsigned(8 * width.bytes() as u32),
-            _ => Interval::signed(8 * width.bytes() as u32),
-        }
-    }
-
-    fn after(op: Op, left: Interval, right: Interval) -> Interval {
-        let count = (right.0 == right.1).then_some(right.0);
-        match (op, count) {
-            _ if left == Interval::EMPTY || right == Interval::EMPTY => Interval::EMPTY,
-            (Op::Add, _) => left.combine(right, i64::checked_add),
-            (Op::Subtract, _) => left.combine(right, i64::checked_sub),
-            (Op::Multiply, _) => left.combine(right, i64::checked_mul),
-            (Op::And, _) if left.0 >= 0 || right.0 >= 0 => {
-                Interval(0, [left, right].iter().filter(|own| own.0 >= 0).fold(i64::MAX, |most, own| most.min(own.1)))
-            }
-            (Op::Or | Op::Xor, _) if left.0 >= 0 && right.0 >= 0 => Interval::unsigned(left.hull(right).bits() - 1),
-            (Op::And | Op::Or | Op::Xor, _) => Interval::signed(left.hull(right).bits()),
-            (Op::Modulo, _) if right.0 >= 0 => Interval(0, right.1),
-            (Op::FloorDivide, Some(divisor @ 1..)) => Interval(left.0.div_euclid(divisor), left.1.div_euclid(divisor)),
-            (Op::Minimum, _) => Interval(left.0.min(right.0), left.1.min(right.1)),
-            (Op::Maximum, _) => Interval(left.0.max(right.0), left.1.max(right.1)),
-            (Op::SignExtend(bits), _) if left.is_within(Interval::signed(bits.into())) => left,
-            (Op::SignExtend(bits), _) => Interval::signed(bits.into()),
-            (Op::Narrow(BitOperation::ShiftRight), Some(count @ 1..32)) => Interval::unsigned(32 - count as u32),
-            (Op::Narrow(_), _) => Interval::SIGNED_32,
-            (Op::Wide(BitOperation::ShiftRight), Some(count @ 1..64)) => Interval::unsigned(64 - count as u32),
-            _ => Interval::WORD,
-        }
-    }
+/// One of a few intervals that hold this one, so that a value which grows round a loop soon stops.
+fn widened(interval: Interval) -> Interval {
+    let usual = [Interval::unsigned(16), Interval::unsigned(31), Interval::SIGNED_32, Interval::unsigned(32), AT_ENTRY];
+    usual.into_iter().find(|&own| interval.is_within(own)).unwrap_or(Interval::WORD)
 }
 
 pub struct Intervals(Vec<Interval>);
@@ -111,7 +40,7 @@ impl Intervals {
     }
 
     /// Starts from knowing that no parameter has any value, and lets them grow until they hold all their arguments.
-    /// Those that are `bounded` start within [`Interval::AT_ENTRY`].
+    /// Those that are `bounded` start within [`AT_ENTRY`].
     pub fn new(graph: &Graph, bounded: &[ValueId]) -> Intervals {
         let mut intervals = Intervals(vec![Interval::WORD; graph.values.len()]);
         let blocks = || graph.order.iter().copied();
@@ -139,7 +68,7 @@ impl Intervals {
                     argument(&block.predecessors[0]).hull(self.of(graph, counter.last))
                 }
                 _ if block.is_loop_header && bounded.contains(&parameter) => {
-                    block.predecessors[1..].iter().map(argument).fold(Interval::AT_ENTRY, Interval::hull)
+                    block.predecessors[1..].iter().map(argument).fold(AT_ENTRY, Interval::hull)
                 }
                 _ => block.predecessors.iter().map(argument).fold(Interval::EMPTY, Interval::hull),
             };
@@ -147,7 +76,7 @@ impl Intervals {
             if !found.is_within(*known) {
                 let grows_again = block.is_loop_header && *known != Interval::EMPTY;
                 (*known, has_grown) =
-                    (if grows_again { found.hull(*known).widened() } else { found.hull(*known) }, true);
+                    (if grows_again { widened(found.hull(*known)) } else { found.hull(*known) }, true);
             }
         }
         for &value in &block.instructions {
@@ -175,7 +104,7 @@ impl GuardRemover<'_> {
     /// What is known of a value in a block, by the guards that have been passed on the way there too.
     fn interval_in(&self, graph: &Graph, block: BlockId, value: ValueId, depth: u32) -> Interval {
         let mut found = self.intervals.of(graph, value);
-        let mut narrow_to = |other: Interval| found = Interval(found.0.max(other.0), found.1.min(other.1));
+        let mut narrow_to = |other: Interval| found = found.intersection(other);
         match (self.guarded.get(value.index()).copied().flatten(), graph[value].op) {
             (Some((place, bounds)), _) if graph.dominates(place, block, 16) => narrow_to(bounds),
             (_, op @ (Op::Add | Op::Subtract)) if depth > 0 => {

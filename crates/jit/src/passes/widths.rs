@@ -14,8 +14,8 @@
 use gibbous_vm::value::Tag;
 
 use super::entry_bounds;
-use super::intervals::{self, Interval, Intervals};
-use crate::ir::{BlockId, Class, Graph, Lua, Op, Operands, SnapshotId, Terminator, ValueId};
+use super::intervals::{self, Intervals};
+use crate::ir::{BlockId, Class, Graph, Interval, Lua, Op, Operands, SnapshotId, Terminator, ValueId};
 
 /// What an instruction needs of one of its operands.
 #[derive(PartialEq)]

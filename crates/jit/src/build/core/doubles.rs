@@ -16,90 +16,43 @@ use gibbous_vm::value::Tag;
 
 use crate::analysis::Loop;
 use crate::build::{Builder, Built};
-use crate::ir::{Class, Condition, Lua, Op, ValueId, Width};
+use crate::ir::{Class, Condition, Interval, Lua, Op, ValueId};
 use crate::oracle::Bet;
 
 /// How many operations are looked through to bound a value.
 const DEPTH: u32 = 8;
-
-/// What is known of an integer: the least and the greatest that it can be.
-#[derive(Clone, Copy)]
-struct Bounds(i128, i128);
-
-impl Bounds {
-    const INTEGER_FORM: Bounds = Bounds::signed(INTEGER_BITS);
-
-    const fn signed(bits: u32) -> Bounds {
-        Bounds(-(1 << (bits - 1)), (1 << (bits - 1)) - 1)
-    }
-
-    const fn unsigned(bits: u32) -> Bounds {
-        Bounds(0, (1 << bits) - 1)
-    }
-
-    fn is_within(self, other: Bounds) -> bool {
-        other.0 <= self.0 && self.1 <= other.1
-    }
-
-    fn has(self, value: i128) -> bool {
-        (self.0..=self.1).contains(&value)
-    }
-
-    /// The bits that its widest value takes, with the sign.
-    fn bits(self) -> u32 {
-        129 - (!self.0).max(self.1).max(0).leading_zeros()
-    }
-
-    fn after(op: Op, left: Bounds, right: Bounds) -> Bounds {
-        match op {
-            Op::Add => Bounds(left.0 + right.0, left.1 + right.1),
-            Op::Subtract => Bounds(left.0 - right.1, left.1 - right.0),
-            _ => {
-                let corners = [left.0 * right.0, left.0 * right.1, left.1 * right.0, left.1 * right.1];
-                Bounds(corners.into_iter().fold(i128::MAX, i128::min), corners.into_iter().fold(i128::MIN, i128::max))
-            }
-        }
-    }
-}
 
 impl Builder<'_> {
     pub fn has_only_doubles(&self) -> bool {
         self.oracle.dialect().numbers == Numbers::Doubles
     }
 
-    fn bounds_of_word(&self, value: ValueId, depth: u32) -> Bounds {
-        let (instruction, word) = (&self.graph[value], Bounds::signed(64));
-        let of =
-            |index: usize| if depth == 0 { word } else { self.bounds_of_word(instruction.operands[index], depth - 1) };
-        let found = match instruction.op {
-            Op::Constant(bits) => Bounds((bits as i64).into(), (bits as i64).into()),
-            Op::SignExtend(bits) => Bounds::signed(bits.into()),
-            Op::Narrow(_) => Bounds::signed(32),
-            Op::Load(_, Width::Bits8, _) | Op::LoadImmutable(_, Width::Bits8) => Bounds::unsigned(8),
-            Op::Load(_, Width::Bits32, _) | Op::LoadImmutable(_, Width::Bits32) => Bounds::unsigned(32),
-            Op::Load(_, width, _) | Op::LoadImmutable(_, width) if width.bytes() < 8 => {
-                Bounds::signed(8 * width.bytes() as u32 + 1)
-            }
+    fn bounds_of_word(&self, value: ValueId, depth: u32) -> Interval {
+        use Op::*;
+        let of = |operand| depth.checked_sub(1).map_or(Interval::WORD, |depth| self.bounds_of_word(operand, depth));
+        match (self.graph[value].op, &self.graph[value].operands[..]) {
+            (Constant(bits), _) => Interval(bits as i64, bits as i64),
+            (Load(_, width, _) | LoadImmutable(_, width), _) => Interval::of_width(width),
+            (op @ (SignExtend(_) | Narrow(_)), _) => Interval::after(op, Interval::WORD, Interval::WORD),
             // A constant is on the right, and looking no further keeps the search short.
-            Op::And | Op::Modulo if self.known_integer(instruction.operands[1]).is_some_and(|mask| mask >= 0) => {
-                Bounds(0, self.bounds_of_word(instruction.operands[1], 0).1)
+            (op @ (And | Modulo), &[_, mask]) if self.known_integer(mask).is_some_and(|mask| mask >= 0) => {
+                Interval::after(op, Interval::WORD, self.bounds_of_word(mask, 0))
             }
-            Op::And | Op::Or | Op::Xor => Bounds::signed(of(0).bits().max(of(1).bits())),
-            op @ (Op::Add | Op::Subtract | Op::Multiply) => Bounds::after(op, of(0), of(1)),
-            _ => word,
-        };
-        if found.is_within(word) { found } else { word }
+            (op @ (And | Or | Xor | Add | Subtract | Multiply), &[left, right]) => {
+                Interval::after(op, of(left), of(right))
+            }
+            _ => Interval::WORD,
+        }
     }
 
     /// The bounds of a number that is in the integer form.
-    fn bounds_of_number(&self, value: ValueId) -> Bounds {
-        let found = self.bounds_of_word(value, DEPTH);
-        Bounds(found.0.max(Bounds::INTEGER_FORM.0), found.1.min(Bounds::INTEGER_FORM.1))
+    fn bounds_of_number(&self, value: ValueId) -> Interval {
+        self.bounds_of_word(value, DEPTH).intersection(Interval::INTEGER_FORM)
     }
 
     /// Exits unless any word fits the integer form.
     pub fn guard_fits(&mut self, value: ValueId) {
-        if !self.bounds_of_word(value, DEPTH).is_within(Bounds::INTEGER_FORM) {
+        if !self.bounds_of_word(value, DEPTH).is_within(Interval::INTEGER_FORM) {
             self.check(Op::GuardProduct(false), &[value, ValueId::ONE], Reason::Arithmetic);
         }
     }
@@ -182,7 +135,7 @@ impl Builder<'_> {
     /// An operator on two integer forms, which exits unless its result has that form too.
     fn exact_arithmetic(&mut self, op: ArithOp, left: ValueId, right: ValueId) -> Built<Lua> {
         let [of_left, of_right] = [left, right].map(|operand| self.bounds_of_number(operand));
-        let fits = |op| Bounds::after(op, of_left, of_right).is_within(Bounds::INTEGER_FORM);
+        let fits = |op| Interval::after(op, of_left, of_right).is_within(Interval::INTEGER_FORM);
         let result = match op {
             ArithOp::Mod => {
                 self.guard(Condition::NotEqual, right, ValueId::ZERO, Reason::Arithmetic)?;

@@ -23,12 +23,10 @@ impl Builder<'_> {
             self.expect_register(state.first + 2, of_start_and_step)?,
         ];
         let mut steps = Steps::default();
-        let [start, step] = self.narrow_if_always_whole([start, step])?;
-        let [integers, floats] = if self.has_only_doubles() && self.is_widened() {
-            [None, Some(self.suspend())]
-        } else {
-            self.split_on_integers(start, step)
-        };
+        let is_widened = self.has_only_doubles() && self.is_widened();
+        let [start, step] = if is_widened { [start, step] } else { self.narrow_if_only_doubles([start, step])? };
+        let [integers, floats] =
+            if is_widened { [None, Some(self.suspend())] } else { self.split_on_integers(start, step) };
         if let Some(edge) = integers {
             self.resume(edge);
             survive(self.prepare_integer_loop(state, start.payload, limit, step.payload, &mut steps))?;
@@ -43,8 +41,8 @@ impl Builder<'_> {
     }
 
     /// With only doubles, a loop that has always had a whole start and step runs on integers, whatever their form.
-    fn narrow_if_always_whole(&mut self, values: [Lua; 2]) -> Built<[Lua; 2]> {
-        if !self.has_only_doubles() || self.is_widened() {
+    fn narrow_if_only_doubles(&mut self, values: [Lua; 2]) -> Built<[Lua; 2]> {
+        if !self.has_only_doubles() {
             return Ok(values);
         }
         let same = |_: &mut Self, integer| Ok(Lua::new(Tag::Integer, integer));
