@@ -228,3 +228,23 @@ fn a_recursion_is_collected_on_its_way_back() {
         assert!(Figures::of("--jit=on", &script).get("gc_young_collections") > 5);
     }
 }
+
+#[test]
+fn callers_do_not_each_learn_that_a_field_is_read_from_two_classes() {
+    let exits = |callers: u32| {
+        let script = format!(
+            "local A, B = {{}}, {{}}
+             A.__index, B.__index = A, B
+             local lacks, has = setmetatable({{ x = 1 }}, A), setmetatable({{ x = 1 }}, B)
+             lacks.x = nil
+             local function read(object) return object.x end
+             for _ = 1, 20000 do read(lacks) read(has) end
+             for n = 1, {callers} do
+               local caller = load('local read = ... return function(o) return read(o) or ' .. n .. ' end')(read)
+               for _ = 1, 5000 do pcall(caller, lacks) pcall(caller, has) end
+             end"
+        );
+        Figures::of("--jit=on", &script).get("exits_Metatable")
+    };
+    assert_eq!(exits(2), exits(10));
+}

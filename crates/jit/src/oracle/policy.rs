@@ -145,7 +145,15 @@ impl Oracle<'_> {
         let tiering = &self.root.0.tiering;
         let has_recompiled_too_often =
             bet == Bet::NeverRuns && tiering.recompilations >= MOST_RECOMPILATIONS_FOR_NEW_CODE;
-        let is_refuted = bet == Bet::IntegerKeys && site.has_met_fraction();
+        let is_refuted = match bet {
+            Bet::IntegerKeys => site.has_met_fraction(),
+            // The interpreter never records the metatable of an object that has the field. So each function that inlines
+            // this one would learn the same thing again, by a failure of its own.
+            Bet::OneMetatable => {
+                self.attempt.functions[site.origin.function as usize].prototype.tiering.failures_at(site.pointer) > 0
+            }
+            _ => false,
+        };
         tiering.failures_at(site.pointer) < bet.patience() && !has_recompiled_too_often && !is_refuted
     }
 }
