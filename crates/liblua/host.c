@@ -10,6 +10,7 @@
 #include <limits.h>
 #include <link.h>
 #include <spawn.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
@@ -154,6 +155,32 @@ int execv(const char *path, char *const words[]) {
 int execvp(const char *path, char *const words[]) {
     return execvpe(path, words, environ);
 }
+
+/* Runs `path` with `first` and the words of `rest`, up to a null one. If `has_environment`, that is what follows them. */
+static int execute_list(Execute execute, const char *path, const char *first, va_list rest, bool has_environment) {
+    va_list counted;
+    size_t count = 0;
+    va_copy(counted, rest);
+    for (const char *word = first; word; word = va_arg(counted, const char *)) count++;
+    va_end(counted);
+    char *words[count + 1];
+    words[0] = (char *)first;
+    for (size_t index = 1; index <= count; index++) words[index] = va_arg(rest, char *);
+    return execute(path, words, has_environment ? va_arg(rest, char **) : environ);
+}
+
+#define LIST_FORM(name, execute, has_environment)                                \
+    int name(const char *path, const char *first, ...) {                         \
+        va_list rest;                                                            \
+        va_start(rest, first);                                                   \
+        int result = execute_list(execute, path, first, rest, has_environment);  \
+        va_end(rest);                                                            \
+        return result;                                                           \
+    }
+
+LIST_FORM(execl, execve, false)
+LIST_FORM(execle, execve, true)
+LIST_FORM(execlp, execvpe, false)
 
 int posix_spawn(pid_t *child, const char *path, const posix_spawn_file_actions_t *actions,
                 const posix_spawnattr_t *attributes, char *const words[], char *const given[]) {

@@ -54,6 +54,13 @@ impl<'a> Request<'a> {
             }
             host.env(variable, value);
         }
+        // Rust would otherwise give the host the default handler, whatever we have inherited.
+        let restore = || {
+            crate::signals::restore_broken_pipe();
+            Ok(())
+        };
+        // SAFETY: `exec` does not fork, so this is an ordinary call.
+        unsafe { host.pre_exec(restore) };
         Err(failure(&host.exec()))
     }
 

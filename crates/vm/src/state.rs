@@ -82,7 +82,7 @@ impl Vm {
             optimized: Optimized::default(),
             roots: Roots::UNSET,
             names: Names::UNSET,
-            strings: StringTable::default(),
+            strings: StringTable::new(options.dialect.runtime.interns_long_strings),
             searcher: Searcher::new(options.dialect.runtime.table_rules),
             collector: Collector::default(),
             watchpoints: Watchpoints::default(),

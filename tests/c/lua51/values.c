@@ -83,6 +83,28 @@ static int types_are_told_apart(lua_State *L) {
     return 0;
 }
 
+static int c_data_is_found_wherever_it_lies(lua_State *L) {
+    LUA("local ffi, list, record = require 'ffi'\n"
+        "for _ = 1, 3000 do\n"
+        "  list, record = ffi.new('int[?]', 3, 42), ffi.new('int __attribute__((aligned(64)))[1]', 43)\n"
+        "end\n"
+        "return list, record");
+    CHECK(((const int *)lua_topointer(L, 1))[2] == 42 && *(const int *)lua_topointer(L, 2) == 43);
+    return 0;
+}
+
+static int equal_long_strings_have_one_address(lua_State *L) {
+    LUA("local kept = { [('ab'):rep(40)] = true }\n"
+        "kept[('abab'):rep(20)] = true\n"
+        "return kept, ('abab'):rep(20)");
+    const char *text = lua_tostring(L, 2);
+    lua_settop(L, 1);
+    lua_gc(L, LUA_GCCOLLECT, 0);
+    lua_pushnil(L);
+    CHECK(lua_next(L, 1) && lua_tostring(L, 2) == text && strlen(text) == 80);
+    return 0;
+}
+
 static void push_formatted(lua_State *L, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
@@ -99,4 +121,5 @@ static int formats_have_flags(lua_State *L) {
 
 const luaL_Reg value_tests[] = {TEST(the_stack_is_rearranged), TEST(every_number_is_a_double), TEST(raw_keys_are_ints),
                                 TEST(tables_and_operators_respect_metamethods), TEST(types_are_told_apart),
+                                TEST(c_data_is_found_wherever_it_lies), TEST(equal_long_strings_have_one_address),
                                 TEST(formats_have_flags), {0}};

@@ -151,6 +151,8 @@ pub struct Runtime {
     /// Whether a traceback prefers what the caller calls a function to the name that a module has for it.
     pub prefers_callers_name: bool,
     pub table_rules: TableRules,
+    /// Whether C gets one address for equal strings of any length.
+    pub interns_long_strings: bool,
     /// Whether generational mode gives way to the incremental one for as long as full collections free little. Only
     /// then can an explicit step say that it has ended a cycle.
     pub has_major_mode: bool,

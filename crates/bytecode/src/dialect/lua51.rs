@@ -9,7 +9,7 @@ pub(super) static LUA_51: Description = AS_LUAJIT;
 pub(super) static LUA_51_PUC: Description = Description {
     name: "5.1-puc",
     syntax: Syntax { has_arg_variable: true, ignores_unknown_escapes: true, ..AS_LUAJIT.syntax },
-    runtime: Runtime { errors_unwind: false, ..AS_LUAJIT.runtime },
+    runtime: Runtime { errors_unwind: false, table_rules: TableRules::Lua54, ..AS_LUAJIT.runtime },
     library: Library { has_former_names: true, ..AS_LUAJIT.library },
     ..AS_LUAJIT
 };
@@ -74,6 +74,7 @@ const AS_LUAJIT: Description = Description {
         unknown_line: "0",
         prefers_callers_name: false,
         table_rules: TableRules::LuaJit,
+        interns_long_strings: true,
         has_major_mode: false,
         main_thread_in_registry: None,
         compares_only_alike: true,

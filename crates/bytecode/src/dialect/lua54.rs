@@ -85,6 +85,7 @@ pub(super) static LUA_54: Description = Description {
         unknown_line: "-1",
         prefers_callers_name: false,
         table_rules: TableRules::Lua54,
+        interns_long_strings: false,
         has_major_mode: false,
         main_thread_in_registry: Some(1),
         compares_only_alike: false,

@@ -64,6 +64,7 @@ pub(super) static LUA_55: Description = Description {
         unknown_line: "?",
         prefers_callers_name: true,
         table_rules: TableRules::Lua55,
+        interns_long_strings: false,
         has_major_mode: true,
         main_thread_in_registry: Some(3),
         compares_only_alike: false,

@@ -46,7 +46,7 @@ extern "C-unwind" fn lua_pushthread(state: State) -> c_int {
 }
 
 pub fn push_bytes(state: State, bytes: &[u8]) -> Text {
-    Text::of_flat(state.push_new(|vm| vm.new_string(bytes))).unwrap_or(Text::NULL)
+    Text::of_new(state.push_new(|vm| vm.new_string(bytes)))
 }
 
 #[unsafe(no_mangle)]
@@ -60,7 +60,7 @@ pub extern "C-unwind" fn lua_pushstring(state: State, text: Text) -> Text {
         state.push(Value::NIL);
         return text;
     }
-    Text::of_flat(state.push_new(|vm| text.intern(vm))).unwrap_or(Text::NULL)
+    Text::of_new(state.push_new(|vm| text.intern(vm)))
 }
 
 #[unsafe(no_mangle)]

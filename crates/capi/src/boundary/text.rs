@@ -28,7 +28,13 @@ impl Text {
     /// A Lua string's bytes, good for as long as the string is.
     #[inline(always)]
     pub fn of_flat(string: Gc<Str>) -> Option<Text> {
-        (!string.header.has(Str::APPENDED)).then_some(Text(string.data))
+        (!string.header.has(Str::INDIRECT)).then_some(Text(string.data))
+    }
+
+    /// The same for a string that was made in one piece.
+    #[inline(always)]
+    pub fn of_new(string: Gc<Str>) -> Text {
+        Text(string.data)
     }
 
     pub fn of(vm: &mut Vm, string: Gc<Str>) -> Result<Text> {

@@ -152,6 +152,7 @@ impl Ffi {
         let place = Place::at((head.address() + 16).next_multiple_of(alignment as u64));
         head.set_integer(8, place.address() as i64);
         head.offset(8).set_integer(8, size as i64);
+        cdata.mark_as_displaced();
         Ok((cdata, place))
     }
 }

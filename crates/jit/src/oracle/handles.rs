@@ -64,9 +64,9 @@ impl Constant {
         self.0.as_string().is_some_and(|string| string.is_short())
     }
 
-    /// Whether it is a string that has a zero after its bytes.
+    /// Whether it is a string whose own bytes, with a zero after them, are what C gets.
     pub fn is_terminated_string(self) -> bool {
-        self.0.as_string().is_some_and(|string| !string.header.has(Str::APPENDED))
+        self.0.as_string().is_some_and(|string| !string.header.has(Str::INDIRECT))
     }
 
     /// That of a Lua function.

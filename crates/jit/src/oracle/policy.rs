@@ -80,7 +80,7 @@ bets! {
         NoCData,
         /// C data has only the types that were seen.
         SeenCTypes,
-        /// A string that is passed to C has a zero after it.
+        /// A string that is passed to C can be passed as it lies.
         TerminatedStrings,
         /// The frame of a loop that is entered in the middle has the tags, and the step, that it had the first time.
         EntryTags,

@@ -175,7 +175,7 @@ impl<'a> Val<'a> {
     pub fn address(self) -> *const c_void {
         match self.as_userdata() {
             Some(userdata) => userdata.pointer().cast(),
-            None if self.0.tag == Tag::CData => self.0.cdata().payload().cast(),
+            None if self.0.tag == Tag::CData => self.0.cdata().contents().cast(),
             // The `lua_State`.
             None if self.0.tag == Tag::Thread => (&raw const self.0.thread().vm).cast(),
             None if self.0.tag >= Tag::LightUserdata => self.0.payload as *const c_void,

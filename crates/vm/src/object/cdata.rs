@@ -22,6 +22,8 @@ impl CData {
     pub const INLINE_ALIGNMENT: usize = 8;
     /// The bit of a type id which says that the object equals nil if its first word is zero.
     pub const POINTER: u32 = 1;
+    /// The flag of an object whose first word is the address of its contents, which lie further on in it.
+    const DISPLACED: u8 = 4;
 
     pub(crate) fn in_cell(cell: NonNull<u8>, type_id: u32, words: impl Iterator<Item = u64>) {
         // SAFETY: the caller has allocated the cell for it.
@@ -35,6 +37,15 @@ impl Gc<CData> {
     #[inline(always)]
     pub fn payload(self) -> *mut u8 {
         self.tail()
+    }
+
+    /// Where a C program finds the object's value.
+    pub(crate) fn contents(self) -> *mut u8 {
+        if self.header.has(CData::DISPLACED) { self.word() as *mut u8 } else { self.payload() }
+    }
+
+    pub fn mark_as_displaced(mut self) {
+        self.header.flags |= CData::DISPLACED;
     }
 
     /// The first 8 bytes.

@@ -156,6 +156,9 @@ impl Vm {
     /// Adds a normalized key that the table does not have.
     #[inline(always)]
     pub fn insert(&mut self, table: Gc<Table>, key: Value, value: Value) -> Result<()> {
+        if let Some(key) = key.as_string() {
+            self.strings().settle_key(key)?;
+        }
         if !value.is_nil()
             && let Some(slot) = table.try_add_string(key)
         {

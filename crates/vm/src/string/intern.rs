@@ -1,4 +1,4 @@
-//! The weak set of short strings.
+//! The weak set of short strings, and in Lua 5.1 of some long ones (`address.rs`).
 //!
 //! It starts as one [`Shard`]. When that gets large it is split into many, among which the high bits of a hash choose.
 //! Each then grows and shrinks by itself, so the program never waits for all its strings to be moved.
@@ -13,6 +13,7 @@ use crate::heap::{Gc, Heap, Work};
 pub struct StringTable {
     /// Differs from state to state, so that no input collides in all of them.
     pub seed: u32,
+    pub(super) has_long_strings: bool,
     /// One, or [`SHARDS`].
     shards: Vec<Shard>,
     count: usize,
@@ -37,12 +38,13 @@ const LARGEST_ALONE: usize = 64 * 1024;
 const YOUNG_WORK: usize = 48;
 const POSITION_WORK: usize = 16;
 
-impl Default for StringTable {
-    fn default() -> StringTable {
+impl StringTable {
+    pub fn new(has_long_strings: bool) -> StringTable {
         let (young, unjudged) = Default::default();
         let seed = foldhash::fast::RandomState::default().hash_one(0) as u32;
         StringTable {
             seed,
+            has_long_strings,
             shards: vec![Shard::default()],
             count: 0,
             peak: 0,
@@ -52,9 +54,7 @@ impl Default for StringTable {
             sweep: None,
         }
     }
-}
 
-impl StringTable {
     #[inline(always)]
     fn shard_of(&self, hash: u32) -> usize {
         (hash >> SHARD_SHIFT) as usize & (self.shards.len() - 1)

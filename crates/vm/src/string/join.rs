@@ -38,7 +38,7 @@ unsafe impl StartsWithHeader for AppendBuffer {}
 impl Gc<Str> {
     fn appended(self) -> Option<Gc<Appended>> {
         // SAFETY: that is what follows such a string.
-        self.header.has(Str::APPENDED).then(|| unsafe { Gc::to(self.tail::<Appended>()) })
+        (self.header.flags & Str::INDIRECT == Str::APPENDED).then(|| unsafe { Gc::to(self.tail::<Appended>()) })
     }
 
     pub(crate) fn trace(self, heap: &mut Heap) {
@@ -46,6 +46,7 @@ impl Gc<Str> {
             heap.mark(appended.buffer.object());
             appended.terminated.into_iter().for_each(|copy| heap.mark(copy.object()));
         }
+        self.original().into_iter().for_each(|original| heap.mark(original.object()));
     }
 }
 
@@ -123,16 +124,16 @@ impl Strings<'_> {
         Ok(string)
     }
 
-    /// The string's bytes with a zero after them, good for as long as the string is.
-    pub fn terminated(&mut self, string: Gc<Str>) -> Result<*const u8> {
+    /// [`Strings::terminated`] for a string that is not unsettled.
+    pub(super) fn terminate_appended(&mut self, string: Gc<Str>) -> Result<*const u8> {
         let Some(mut appended) = string.appended() else { return Ok(string.data) };
-        if appended.buffer.used == string.length {
+        if appended.buffer.used == string.length && !self.table.has_long_strings {
             appended.buffer.capacity = 0;
             return Ok(string.data);
         }
         let copy = match appended.terminated {
             Some(copy) => copy,
-            None => self.new_string(string.bytes())?,
+            None => self.new_string(string.bytes()).and_then(|copy| self.settle(copy))?,
         };
         appended.terminated = Some(copy);
         self.heap.barrier(string, copy.into());

@@ -1,6 +1,7 @@
 //! Strings. Short ones are interned; long ones are hashed only when they are used as keys. A string's bytes never move
 //! or change, but need not be followed by a zero.
 
+mod address;
 mod bytes;
 mod characters;
 mod external;
@@ -36,8 +37,12 @@ impl Str {
     pub const LONG: u8 = 4;
     /// A long string whose `hash` is its hash, no longer the seed.
     const HASHED: u8 = 8;
-    /// The bytes are in an append buffer.
-    pub const APPENDED: u8 = Header::REFERS;
+    /// Unless the string is unsettled: the bytes are in an append buffer.
+    const APPENDED: u8 = Header::REFERS;
+    /// C is to get the bytes of an equal string, if there is one (`address.rs`).
+    const UNSETTLED: u8 = 128;
+    /// With either of these, `data` may not be what C gets.
+    pub const INDIRECT: u8 = Str::APPENDED | Str::UNSETTLED;
     /// The string was made by concatenation, so it is likely to be appended to again.
     const CONCATENATED: u8 = 32;
     /// Some table is watched for this key.
@@ -197,7 +202,10 @@ impl Strings<'_> {
         fill: impl FnOnce(&mut Filler),
     ) -> Result<Gc<Str>> {
         let build = |header| Str { header, hash, length, data: std::ptr::null() };
-        let mut string = self.heap.create(Kind::String, length.saturating_add(1), build)?;
+        let is_unsettled = flags & Str::LONG != 0 && self.table.has_long_strings;
+        let (room, flags) =
+            if is_unsettled { (1 + address::ROOM_FOR_ORIGINAL, flags | Str::UNSETTLED) } else { (1, flags) };
+        let mut string = self.heap.create(Kind::String, length.saturating_add(room), build)?;
         string.header.flags |= flags;
         string.data = string.tail();
         let mut filler = Filler(string.tail());

@@ -124,8 +124,8 @@ impl Builder<'_> {
             return self.ask(Helper::Terminated, &[string.payload]);
         }
         if !self.known_value(string).is_some_and(Constant::is_terminated_string) {
-            let appended = self.count(member::APPENDED_STRING.into());
-            self.guard_member(string.payload, member::FLAGS, Condition::Disjoint, appended, Reason::Type);
+            let indirect = self.count(member::INDIRECT_STRING.into());
+            self.guard_member(string.payload, member::FLAGS, Condition::Disjoint, indirect, Reason::Type);
         }
         Ok(self.emit(Op::LoadImmutable(Address::Field(layout::STRING_DATA), Width::Bits64), &[string.payload]))
     }

@@ -41,7 +41,7 @@ pub fn upvalue(index: u8) -> Member {
 
 /// Bits of [`FLAGS`].
 pub const LONG_STRING: u8 = Str::LONG;
-pub const APPENDED_STRING: u8 = Str::APPENDED;
+pub const INDIRECT_STRING: u8 = Str::INDIRECT;
 pub const WEAK_TABLE: u8 = Header::WEAK;
 pub const ZERO_SLOT: u8 = Table::ZERO_SLOT;
 pub const SHARED_METATABLE: u8 = Table::SHARED;
