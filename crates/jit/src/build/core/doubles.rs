@@ -66,11 +66,14 @@ impl Builder<'_> {
         let (biased, range) = (self.add(word, LARGEST_INTEGER + 1), self.integer(1 << INTEGER_BITS));
         let [fits, wide] = self.split(Condition::Below, biased, range);
         let wide = self.cold(wide);
-        self.choose(
-            [fits, wide],
-            |_| Ok(integer),
-            |builder| Ok(Lua::new(Tag::Float, builder.emit(Op::IntegerToFloat, &[word]))),
-        )
+        self.choose([fits, wide], |_| Ok(integer), |builder| Ok(Lua::new(Tag::Float, builder.round_word(word))))
+    }
+
+    /// The float that is nearest to a signed word, which need not fit the integer form.
+    pub fn round_word(&mut self, word: ValueId) -> ValueId {
+        let float = self.emit(Op::IntegerToFloat, &[word]);
+        self.rounded_words.push(float);
+        float
     }
 
     /// Whether the current instruction is to give a float for two integer forms.
@@ -207,6 +210,9 @@ impl Builder<'_> {
         else {
             return None;
         };
+        if self.rounded_words.contains(&dividend) {
+            return None;
+        }
         let operands = [self.graph[dividend].operands[0], self.integer(divisor)];
         Some(Lua::new(Tag::Integer, self.emit(Op::FloorDivide, &operands)))
     }
