@@ -54,13 +54,7 @@ impl<'a> Request<'a> {
             }
             host.env(variable, value);
         }
-        // Rust would otherwise give the host the default handler, whatever we have inherited.
-        let restore = || {
-            crate::signals::restore_broken_pipe();
-            Ok(())
-        };
-        // SAFETY: `exec` does not fork, so this is an ordinary call.
-        unsafe { host.pre_exec(restore) };
+        crate::signals::pass_on_broken_pipe(&mut host);
         Err(failure(&host.exec()))
     }
 

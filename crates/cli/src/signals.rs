@@ -4,6 +4,8 @@
 use gibbous_sys::signals::{Handler, Signal};
 use gibbous_vm::api::{Call, Interrupter};
 use std::ffi::c_int;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
@@ -26,6 +28,16 @@ static NOTE_BROKEN_PIPE: extern "C" fn() = {
 /// A filter should die of a closed pipe unless its parent says otherwise, and so should the commands that it starts.
 pub fn restore_broken_pipe() {
     Signal::BrokenPipe.set_handler(*INHERITED_BROKEN_PIPE.get().unwrap_or(&Handler::DEFAULT));
+}
+
+/// Rust would otherwise give the default handler to a program that takes this process's place.
+pub fn pass_on_broken_pipe(program: &mut Command) {
+    let restore = || {
+        restore_broken_pipe();
+        Ok(())
+    };
+    // SAFETY: it makes one system call, and takes no lock.
+    unsafe { program.pre_exec(restore) };
 }
 
 extern "C" fn on_interrupt(_: c_int) {
