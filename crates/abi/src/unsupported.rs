@@ -10,7 +10,7 @@ pub const RESULT_ADDRESS: Register = Register::Integer(0);
 pub(crate) const MOST_PIECES: usize = 2;
 
 pub type Words = [u64; 2];
-pub type ScalarEntry<T> = unsafe extern "C" fn(u64, u64, u64, u64, u64, T, f64, f64, f64, f64) -> ScalarResult;
+pub type ScalarEntry<T> = unsafe extern "C-unwind" fn(u64, u64, u64, u64, u64, T, f64, f64, f64, f64) -> ScalarResult;
 
 #[doc(hidden)]
 pub fn unsupported() -> ! {
