@@ -29,7 +29,7 @@ impl Program {
     }
 
     pub fn start_up() -> Self {
-        Self::new("start-up", vec!["-e".into(), ";".into()])
+        Self::new("start-up", vec!["-e".into(), "do end".into()])
     }
 
     /// For a program of Are We Fast Yet.
