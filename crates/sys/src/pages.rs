@@ -54,6 +54,7 @@ pub fn reserve(size: usize, access: Access) -> Option<usize> {
 /// The range starts on a page, and the caller has mapped it and no longer uses it.
 pub unsafe fn unmap(memory: Range<usize>) {
     if !memory.is_empty() {
+        debug_assert!(memory.start.is_multiple_of(size()));
         // SAFETY: see above.
         unsafe { libc::munmap(memory.start as *mut _, memory.len()) };
     }
@@ -82,8 +83,16 @@ pub unsafe fn discard(memory: Range<usize>) {
 
 /// Has the system supply the pages of memory that is about to be written, which is cheaper than a fault for each.
 pub fn fill(memory: Range<usize>) {
-    // SAFETY: this changes no byte. It fails harmlessly if the kernel is too old, or the start is not that of a page.
-    unsafe { libc::madvise(memory.start as *mut _, memory.len(), libc::MADV_POPULATE_WRITE) };
+    let start = memory.start & !(size() - 1);
+    // SAFETY: this changes no byte. It fails harmlessly if the kernel is too old.
+    unsafe { libc::madvise(start as *mut _, memory.end - start, libc::MADV_POPULATE_WRITE) };
+}
+
+/// How much address space the process has: 2^47 bytes on x86-64, and from 2^39 to 2^48 on Arm. Linux starts a process
+/// with its stack at the top, and gives out no higher address unless it is asked for one.
+pub fn address_space() -> usize {
+    // SAFETY: `getauxval` has no preconditions. This entry is an address on that stack.
+    unsafe { libc::getauxval(libc::AT_RANDOM) as usize }.next_power_of_two()
 }
 
 /// Whether address space counts against a limit, as under `ulimit -v`.
@@ -101,6 +110,14 @@ mod tests {
     #[test]
     fn the_size_of_a_page_is_between_the_two_constants() {
         assert!(size().is_multiple_of(SMALLEST_SIZE) && LARGEST_SIZE.is_multiple_of(size()));
+    }
+
+    #[test]
+    fn mappings_lie_in_the_address_space() {
+        let start = reserve(size(), Access::None).unwrap();
+        assert!(start < address_space() && address_space() <= 1 << 48);
+        // SAFETY: the page is this test's.
+        unsafe { unmap(start..start + size()) };
     }
 
     #[test]

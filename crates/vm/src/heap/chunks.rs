@@ -18,10 +18,13 @@ pub(super) const SMALLEST_CHUNK: usize = 2 * BLOCK_SIZE;
 const LARGEST_CHUNK: usize = u128::BITS as usize * BLOCK_SIZE;
 /// The end of a chunk is a block if it has room for any cell.
 const SMALLEST_BLOCK: usize = FIRST_GRANULE * GRANULE + LARGEST_CELL;
-/// A block for every size class.
-const RESERVE: usize = CLASSES * BLOCK_SIZE;
 /// A chunk of at least this size gets its pages this many bytes at a time.
 const FILLED: usize = 16 * BLOCK_SIZE;
+
+/// The size of a chunk that is drawn from the reserve. Each is unmapped by itself, so it must share no page.
+fn drawn_size() -> usize {
+    BLOCK_SIZE.max(pages::size())
+}
 
 struct Chunk {
     memory: Range<usize>,
@@ -29,7 +32,7 @@ struct Chunk {
     empty: u128,
     /// The memory from here on has never been written.
     unfilled: usize,
-    /// It is a block of the reserve.
+    /// It was drawn from the reserve.
     is_mapped: bool,
 }
 
@@ -120,26 +123,28 @@ impl Chunks {
         self.first_with_room = self.first_with_room.min(index);
     }
 
-    /// Makes the reserve whole.
+    /// Makes the reserve whole: it then has a block for every size class.
     pub fn keep_reserve(&mut self) -> Result<()> {
-        if self.reserve.len() < RESERVE {
-            let start = map(RESERVE + BLOCK_SIZE).ok_or(Throw::Memory)?;
+        if self.reserve.len() < CLASSES * BLOCK_SIZE {
+            let size = (CLASSES * BLOCK_SIZE).next_multiple_of(drawn_size()) + drawn_size();
+            let start = map(size).ok_or(Throw::Memory)?;
             let aligned = start.next_multiple_of(BLOCK_SIZE);
-            unmap(std::mem::replace(&mut self.reserve, aligned..start + RESERVE + BLOCK_SIZE));
+            unmap(std::mem::replace(&mut self.reserve, aligned..start + size));
             unmap(start..aligned);
         }
         Ok(())
     }
 
-    /// Makes a chunk of one block of the reserve.
+    /// Makes the smallest chunk that it can from the reserve.
     pub fn draw_on_reserve(&mut self, allocator: &mut Allocator) -> Result<()> {
-        if self.reserve.len() < BLOCK_SIZE {
+        let size = drawn_size();
+        if self.reserve.len() < size {
             return Err(Throw::Memory);
         }
-        self.add(self.reserve.start..self.reserve.start + BLOCK_SIZE, true);
-        self.reserve.start += BLOCK_SIZE;
-        self.drawn_bytes += BLOCK_SIZE;
-        allocator.count_mapped(BLOCK_SIZE as isize);
+        self.add(self.reserve.start..self.reserve.start + size, true);
+        self.reserve.start += size;
+        self.drawn_bytes += size;
+        allocator.count_mapped(size as isize);
         Ok(())
     }
 
@@ -167,8 +172,8 @@ impl Chunks {
 
     fn give_back(&mut self, chunk: Chunk, allocator: &mut Allocator) {
         if chunk.is_mapped {
-            self.drawn_bytes -= BLOCK_SIZE;
-            allocator.count_mapped(-(BLOCK_SIZE as isize));
+            self.drawn_bytes -= chunk.memory.len();
+            allocator.count_mapped(-(chunk.memory.len() as isize));
             unmap(chunk.memory);
         } else {
             allocator.release(chunk.memory.start as *mut u8, chunk.memory.len());

@@ -12,8 +12,13 @@ use gibbous_sys::pages::{self, Access, LARGEST_SIZE};
 /// The address space on each side of the anchor: what the largest dictionary has of buckets and of entries.
 const BELOW: usize = (1 << 30) + LARGEST_SIZE;
 const ABOVE: usize = 3 << 30;
-/// So many take a thirtieth of the address space, and a twentieth of the mappings that Linux allows by default.
+/// So many take a twentieth of the mappings that Linux allows by default.
 const MOST_WINDOWS: usize = 1024;
+
+/// Windows leave three quarters of the address space alone. That matters where it has 39 bits, as on many small boards.
+fn most_windows() -> usize {
+    MOST_WINDOWS.min(pages::address_space() / 4 / (BELOW + ABOVE))
+}
 
 static WINDOWS: AtomicUsize = AtomicUsize::new(0);
 
@@ -28,7 +33,7 @@ pub(super) struct Window {
 impl Window {
     /// A window of which nothing is in use.
     pub fn open() -> Option<Window> {
-        if pages::is_address_space_limited() || WINDOWS.load(Ordering::Relaxed) >= MOST_WINDOWS {
+        if pages::is_address_space_limited() || WINDOWS.load(Ordering::Relaxed) >= most_windows() {
             return None;
         }
         let start = pages::reserve(BELOW + ABOVE, Access::None)?;
