@@ -89,8 +89,13 @@
 #define LUA_PATH_DEFAULT \
     GIBBOUS_SCRIPTS_IN(LUA_LDIR) ";" GIBBOUS_SCRIPTS_IN(LUA_CDIR) ";" \
     GIBBOUS_SCRIPTS_IN("/usr/share/lua/" LUA_VDIR "/") ";" GIBBOUS_SCRIPTS_IN("./")
+#ifdef __aarch64__
+#define GIBBOUS_DEBIAN_CDIR "/usr/lib/aarch64-linux-gnu/lua/" LUA_VDIR "/"
+#else
+#define GIBBOUS_DEBIAN_CDIR "/usr/lib/x86_64-linux-gnu/lua/" LUA_VDIR "/"
+#endif
 #define LUA_CPATH_DEFAULT \
-    LUA_CDIR "?.so;/usr/lib/x86_64-linux-gnu/lua/" LUA_VDIR "/?.so;/usr/lib/lua/" LUA_VDIR "/?.so;" LUA_CDIR "loadall.so;./?.so"
+    LUA_CDIR "?.so;" GIBBOUS_DEBIAN_CDIR "?.so;/usr/lib/lua/" LUA_VDIR "/?.so;" LUA_CDIR "loadall.so;./?.so"
 
 /* The characters of package.config */
 

@@ -2,6 +2,11 @@
 local api, file = require "api"
 local names = { ... }
 if #names == 0 then
+  -- QEMU cannot start a thread in the child of a process that has several.
+  if os.getenv "GIBBOUS_TEST_IS_EMULATED" then
+    api.no_call_panics_after_a_time_limit, api.the_timer_takes_no_signal = nil, nil
+    api.time_limits_hold_in_children_and_theirs = nil
+  end
   for name in pairs(api) do names[#names + 1] = name end
   table.sort(names)
 end

@@ -56,11 +56,21 @@ impl Pieces {
     }
 }
 
+/// Where up to 8 bytes of the arguments go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Word {
+    Register(Register),
+    /// At this offset from the stack pointer, as it is before the call.
+    Stack(usize),
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Passing {
     Registers(Pieces),
     /// An argument at this offset from the stack pointer, as it is before the call.
     Stack(usize),
+    /// An argument of which the caller makes a copy, for the callee to change as it likes. Its address goes here.
+    Copy(Word),
     /// A result that is written where [`RESULT_ADDRESS`](crate::RESULT_ADDRESS) points.
     Memory,
     /// A result in a register that only the convention's own [`Registers`](crate::Registers) can reach.

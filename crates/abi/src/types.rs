@@ -2,6 +2,16 @@
 
 use std::hash::Hash;
 
+/// What conventions disagree on in the types themselves.
+pub struct DataModel {
+    /// Whether a plain `char` and a `wchar_t` have a sign.
+    pub has_signed_characters: bool,
+    /// Whether a bit field with no name gives its struct the alignment of its type, as one with a name does.
+    pub aligns_to_unnamed_bit_fields: bool,
+    /// A vector is aligned to its size, up to this.
+    pub most_vector_alignment: usize,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind<Id> {
     Void,
@@ -14,7 +24,9 @@ pub enum Kind<Id> {
     Vector(Id),
     Array(Id),
     /// A struct or a union.
-    Record,
+    Record {
+        is_union: bool,
+    },
 }
 
 /// A part of a struct or a union. Offsets are from the start of that.
@@ -43,5 +55,7 @@ pub trait Types {
     /// None for a type that is incomplete.
     fn size(&self, id: Self::Id) -> Option<usize>;
     fn alignment(&self, id: Self::Id) -> usize;
+    /// The same without what an attribute of the type itself asks for. For a struct or a union, the most that a member has.
+    fn natural_alignment(&self, id: Self::Id) -> usize;
     fn members(&self, id: Self::Id) -> impl Iterator<Item = Member<Self::Id>>;
 }

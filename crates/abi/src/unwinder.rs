@@ -93,7 +93,7 @@ pub unsafe fn unpack<T>(exception: usize) -> T {
 ///
 /// # Safety
 /// The unwinder is asking about that frame, whose code expects this.
-pub unsafe fn catch_all(actions: c_int, frame: Context, address: usize, words: [usize; 2]) -> c_int {
+pub(crate) unsafe fn catch_all(actions: c_int, frame: Context, address: usize, words: [usize; 2]) -> c_int {
     if actions & SEARCH_PHASE != 0 {
         return HANDLER_FOUND;
     }
@@ -103,4 +103,15 @@ pub unsafe fn catch_all(actions: c_int, frame: Context, address: usize, words: [
         _Unwind_SetIP(frame, address);
     }
     INSTALL_CONTEXT
+}
+
+/// The personality of a frame that catches everything, and whose data is the address at which it then goes on. It
+/// finds the exception there as a function's result.
+///
+/// # Safety
+/// Only the unwinder may call it.
+#[doc(hidden)]
+pub unsafe extern "C" fn catch_at_label(_: c_int, actions: c_int, _: u64, exception: usize, frame: Context) -> c_int {
+    // SAFETY: see above.
+    unsafe { catch_all(actions, frame, _Unwind_GetLanguageSpecificData(frame), [exception, 0]) }
 }

@@ -8,8 +8,6 @@
 //!
 //! Only the C functions are stable. Hosts in Rust use the `gibbous` crate.
 
-#![cfg(target_arch = "x86_64")]
-
 mod abis;
 mod api;
 mod auxiliary;

@@ -76,7 +76,6 @@ fn execute(program: &[u8], invocation: &Invocation) -> ExitCode {
         return ExitCode::FAILURE;
     }
     let outcome = state.enter(|call| {
-        #[cfg(target_arch = "x86_64")]
         gibbous_capi::install(call, invocation.settings.stats);
         gibbous_stdlib::set_exit_hook(
             call,

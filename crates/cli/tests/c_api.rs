@@ -1,15 +1,14 @@
 //! Compiles `tests/c` against each dialect's headers into a module, and runs its tests in every execution mode. They
 //! expect what the dialect's own implementation does; set that one's variable to run the same binary on it too.
 
-#![cfg(target_arch = "x86_64")]
+mod common;
 
+use common::{C_COMPILER, EXECUTABLE, GIBBOUS};
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::OnceLock;
-
-const GIBBOUS: &str = env!("CARGO_BIN_EXE_gibbous");
 
 struct Interface {
     version: &'static str,
@@ -45,7 +44,7 @@ impl Interface {
     fn compile(&self, name: &str, files: impl IntoIterator<Item = PathBuf>) -> PathBuf {
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(self.version);
         std::fs::create_dir_all(&folder).unwrap();
-        let mut compile = Command::new("cc");
+        let mut compile = Command::new(C_COMPILER);
         compile.args(["-shared", "-fPIC", "-fexceptions", "-g", "-O1", "-Wall", "-Wextra", "-Werror", "-I"]);
         succeed(compile.arg(root().join(self.headers)).args(files).arg("-o").arg(folder.join(name)));
         folder.join(name)
@@ -154,5 +153,5 @@ fn the_modules_use_everything_that_is_exported() {
         assert!(differing.is_empty(), "Lua {}: {differing:?}", interface.version);
         all.extend(used);
     }
-    assert_eq!(api_symbols(GIBBOUS, "--defined-only"), all);
+    assert_eq!(api_symbols(EXECUTABLE, "--defined-only"), all);
 }

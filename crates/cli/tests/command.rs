@@ -1,5 +1,8 @@
 //! The command line, the REPL and the process's exit, as a user meets them.
 
+mod common;
+
+use common::GIBBOUS;
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
@@ -11,7 +14,7 @@ struct Outcome {
 }
 
 fn command(arguments: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_gibbous"));
+    let mut command = Command::new(GIBBOUS);
     command.args(arguments).env_clear().current_dir(env!("CARGO_TARGET_TMPDIR"));
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
@@ -117,7 +120,7 @@ fn compiling_spares_the_source() {
 fn a_closed_pipe_ends_the_process_unless_its_parent_ignores_the_signal() {
     let status = |setting: &str| {
         let script = format!("{setting} (\"$0\" -e 'while io.write(1) do end'; echo $? >&2) | true");
-        Command::new("sh").args(["-c", &script, env!("CARGO_BIN_EXE_gibbous")]).output().unwrap().stderr
+        Command::new("sh").args(["-c", &script, GIBBOUS]).output().unwrap().stderr
     };
     assert_eq!((status(""), status("trap '' PIPE;")), (b"141\n".into(), b"0\n".into()));
 }
@@ -283,11 +286,9 @@ fn lua_55_has_the_limits_the_sandbox_and_the_ffi() {
     assert_eq!(run(&["--lua=5.5", "--timeout=0.2", "-e", swallowing]).code, Some(124));
     run(&["--lua=5.5", "--max-memory=8M", "-e", "table.create(1 << 24)"]).fails("not enough memory");
     run(&["--lua=5.5", "--sandbox", "-e", "print(io, string.dump, #table.create(4))"]).prints("nil\tnil\t0\n");
-    if cfg!(target_arch = "x86_64") {
-        let script = "local ffi = require 'ffi' ffi.cdef 'int abs(int)' \
+    let script = "local ffi = require 'ffi' ffi.cdef 'int abs(int)' \
             local sum = 0 for i = 1, 5000 do sum = sum + ffi.C.abs(-i) end print(sum)";
-        run(&["--lua=5.5", "-e", script]).prints("12502500\n");
-    }
+    run(&["--lua=5.5", "-e", script]).prints("12502500\n");
 }
 
 #[test]

@@ -1,5 +1,8 @@
 //! A script that takes all the address space that the process may have gets an error that it can catch.
 
+mod common;
+
+use common::GIBBOUS;
 use std::process::Command;
 
 /// Each is the body of an endless loop over `i`, and keeps what it makes in `t`.
@@ -29,7 +32,7 @@ fn running_out_of_address_space_is_an_error() {
         );
         let mut command = Command::new("sh");
         command.args(["-c", &format!("ulimit -v {kilobytes} && exec \"$0\" -E -e \"$1\"")]);
-        let output = command.args([env!("CARGO_BIN_EXE_gibbous"), &script]).output().unwrap();
+        let output = command.args([GIBBOUS, &script]).output().unwrap();
         let [printed, complaint] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
         assert!(output.status.success() && printed == "not enough memory", "{body}: {printed} {complaint}");
     }

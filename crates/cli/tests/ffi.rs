@@ -1,9 +1,12 @@
 //! What the command shows and withholds of the FFI. Its behaviour is tested by the scripts in `tests/lua/ffi`.
 
+mod common;
+
+use common::GIBBOUS;
 use std::process::{Command, Output};
 
 fn run(arguments: &[&str]) -> Output {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_gibbous"));
+    let mut command = Command::new(GIBBOUS);
     command.args(arguments).current_dir(env!("CARGO_TARGET_TMPDIR")).env("LUA_PATH_5_4", "./?.lua");
     command.env("LUA_CPATH_5_4", "").env_remove("GIBBOUS_OPTIONS").output().unwrap()
 }

@@ -1,5 +1,8 @@
 //! A program that runs for ever stays level in memory, and stops being compiled again.
 
+mod common;
+
+use common::GIBBOUS;
 use std::process::Command;
 
 /// Runs `body` with `round` counting up. Returns the peak memory in kilobytes, and the number of compilations.
@@ -8,10 +11,7 @@ fn run(setup: &str, body: &str, rounds: u32) -> (u64, u64) {
         "{setup} for round = 1, {rounds} do {body} end
          io.write(io.open('/proc/self/status'):read('a'):match('VmHWM:%s*(%d+)'))"
     );
-    let output = Command::new(env!("CARGO_BIN_EXE_gibbous"))
-        .args(["-E", "--stats", "--threads=off", "-e", &script])
-        .output()
-        .unwrap();
+    let output = Command::new(GIBBOUS).args(["-E", "--stats", "--threads=off", "-e", &script]).output().unwrap();
     let (peak, errors) = (String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap());
     assert!(output.status.success(), "{}: {errors}", output.status);
     (peak.parse().unwrap(), errors.parse::<serde_json::Value>().unwrap()["compiled_functions"].as_u64().unwrap())

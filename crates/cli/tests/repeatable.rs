@@ -2,6 +2,9 @@
 
 #![cfg(feature = "jit")]
 
+mod common;
+
+use common::GIBBOUS;
 use std::process::Command;
 
 /// It has more names of fields than there are alias classes, and every kind of object constant.
@@ -28,7 +31,7 @@ const PROGRAM: &str = r#"
 "#;
 
 fn dump(mode: &str) -> String {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_gibbous"));
+    let mut command = Command::new(GIBBOUS);
     let output = command.args([mode, "--dump=ir", "-E", "-e", PROGRAM]).env_remove("GIBBOUS_OPTIONS").output().unwrap();
     let text = String::from_utf8(output.stderr).unwrap();
     assert!(output.status.success(), "{text}");

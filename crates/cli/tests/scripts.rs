@@ -7,14 +7,15 @@
 //! Each run is a test named `<topic>::<property>::<mode>`, so `cargo test --test scripts -- tables:: --skip alloc` or
 //! any other part of a name chooses among them.
 
+mod common;
+
+use common::GIBBOUS;
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Output, Stdio};
 
 use libtest_mimic::{Arguments, Failed, Trial};
-
-const GIBBOUS: &str = env!("CARGO_BIN_EXE_gibbous");
 
 /// An emergency collection keeps what is in stale registers, and so makes old what this script expects to die young.
 const UPSET_BY_EMERGENCIES: &[&str] = &["hot_code::stripped_loops_hold_no_stale_objects"];

@@ -1,5 +1,8 @@
 //! Each transition of a cache and each kind of deoptimization really happens, as `--stats` shows.
 
+mod common;
+
+use common::GIBBOUS;
 use std::process::Command;
 
 struct Figures(serde_json::Value);
@@ -7,7 +10,7 @@ struct Figures(serde_json::Value);
 impl Figures {
     #[track_caller]
     fn of(mode: &str, script: &str) -> Figures {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_gibbous"));
+        let mut command = Command::new(GIBBOUS);
         let output = command.args(["-E", "--stats", "--threads=off", mode, "-e", script]).output().unwrap();
         let errors = String::from_utf8(output.stderr).unwrap();
         assert!(output.status.success(), "{}: {errors}", output.status);

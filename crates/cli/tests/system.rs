@@ -1,12 +1,13 @@
 //! The command among the operating system's resources: descriptors, standard streams, files in `/tmp` and terminals.
 
+mod common;
+
+use common::GIBBOUS;
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::process::{Command, Stdio};
 use std::ptr::{null, null_mut};
-
-const GIBBOUS: &str = env!("CARGO_BIN_EXE_gibbous");
 
 /// Runs a shell command in which `$0` is Gibbous and `$1` is `script`. Gives both of its output streams.
 fn shell(command: &str, script: &str) -> String {

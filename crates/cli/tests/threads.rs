@@ -2,6 +2,9 @@
 
 #![cfg(feature = "jit")]
 
+mod common;
+
+use common::GIBBOUS;
 use std::process::Command;
 
 /// Makes `count` functions hot, which is more than a state compiles by itself before it starts a thread.
@@ -20,7 +23,7 @@ impl Figures {
     #[track_caller]
     fn of(launcher: &[&str], options: &str, script: &str) -> Figures {
         let mut command = Command::new("env");
-        command.args(launcher).args([env!("CARGO_BIN_EXE_gibbous"), "-E", "--stats"]).args(options.split_whitespace());
+        command.args(launcher).args([GIBBOUS, "-E", "--stats"]).args(options.split_whitespace());
         let output = command.args(["-e", WARM, "-e", script]).output().unwrap();
         let errors = String::from_utf8(output.stderr).unwrap();
         assert!(output.status.success(), "{}: {errors}", output.status);

@@ -2,6 +2,9 @@
 
 #![cfg(target_os = "linux")]
 
+mod common;
+
+use common::GIBBOUS;
 use std::process::Command;
 
 const LIMIT_KILOBYTES: usize = 16 << 10;
@@ -37,7 +40,7 @@ fn check(script: &str) {
          pcall(function() {script} end)
          io.write(peak() - before)"
     );
-    let mut command = Command::new(env!("CARGO_BIN_EXE_gibbous"));
+    let mut command = Command::new(GIBBOUS);
     let output = command.args(["-E", &format!("--max-memory={LIMIT_KILOBYTES}K"), "-e", &program]).output().unwrap();
     assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
     let growth: usize = String::from_utf8_lossy(&output.stdout).parse().unwrap();
@@ -62,7 +65,7 @@ fn caches_and_the_optimizer_do_without_what_does_not_fit() {
 fn a_heap_of_functions_fills_without_collecting_all_the_time() {
     let script =
         "print(pcall(function() local t = {} for i = 1, math.huge do t[i] = assert(load('return ' .. i)) end end))";
-    let mut command = Command::new(env!("CARGO_BIN_EXE_gibbous"));
+    let mut command = Command::new(GIBBOUS);
     let output = command.args(["-E", "--max-memory=8M", "--stats", "-e", script]).output().unwrap();
     assert!(String::from_utf8_lossy(&output.stdout).contains("not enough memory"));
     let figures: serde_json::Value = serde_json::from_slice(&output.stderr).unwrap();

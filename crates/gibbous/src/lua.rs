@@ -130,7 +130,7 @@ impl Lua {
     ///
     /// # Safety
     /// Every module that scripts can reach must be sound, on whichever thread the state is used.
-    #[cfg(all(feature = "c-modules", target_arch = "x86_64"))]
+    #[cfg(feature = "c-modules")]
     pub unsafe fn allow_c_modules(&self) -> Result<()> {
         self.enter().map(|entered| gibbous_capi::install_c_api(gibbous_vm::Call::new(entered.inside().vm()), false))
     }

@@ -12,10 +12,13 @@ use crate::build::Unit;
 use crate::describe::Description;
 use crate::ir::{Callee, Graph, Op, Origin, Terminator};
 use crate::lower::{self, MachineCode, Request};
-use crate::masm::{MacroAssembler, Stub};
+use crate::masm::{MacroAssembler, Stub, TooLong};
 use crate::report;
 
-type Native = crate::x64::Assembler;
+#[cfg(target_arch = "aarch64")]
+pub type Native = crate::arm64::Assembler;
+#[cfg(target_arch = "x86_64")]
+pub type Native = crate::x64::Assembler;
 
 pub const MACHINE: Machine = lower::machine::<Native>();
 
@@ -28,14 +31,22 @@ pub fn stubs() -> Stubs {
     Stubs { interpret, resume_call, resume_exit }
 }
 
-/// This needs nothing of the VM.
+/// This needs nothing of the VM. Code that turns out too long for its branches is lowered again, with longer ones.
 pub fn generate<'a>(
     graph: &'a Graph,
     functions: &'a [Outline],
     allocation: &'a Allocation,
     request: &'a Request,
 ) -> MachineCode<'a> {
-    lower::lower::<Native>(graph, allocation, Description::new(graph, functions, allocation), request)
+    let mut reach = request.least_reach;
+    loop {
+        let description = Description::new(graph, functions, allocation);
+        match lower::lower::<Native>(graph, allocation, description, request, reach) {
+            Ok(code) => return code,
+            // The longer forms make it longer still.
+            Err(TooLong(size)) => reach = size + size / 4,
+        }
+    }
 }
 
 /// Each instruction's offset and text.
@@ -91,6 +102,7 @@ impl Backend {
             is_vararg: prototype.is_vararg,
             frame_slots: unit.slots,
             is_stressed: vm.options.stress.deopt,
+            least_reach: if vm.options.stress.deopt && vm.options.seed % 8 >= 4 { usize::MAX } else { 0 },
             call_counters: vm.is_observed().then(|| call_counters(vm, unit)),
             find_field: self.find_field,
             errno_offset: gibbous_abi::errno_offset() as i32,

@@ -1,15 +1,11 @@
 //! The optimizing compiler: feedback and bytecode to SSA, passes, register allocation, and machine code.
-//!
-//! On a processor that has no back end, [`install`] does nothing and programs run in the interpreter.
-
-#![cfg_attr(not(target_arch = "x86_64"), allow(unused))]
 
 mod allocate;
 mod analysis;
-#[cfg(target_arch = "x86_64")]
+#[cfg(target_arch = "aarch64")]
+mod arm64;
 mod backend;
 mod build;
-#[cfg(target_arch = "x86_64")]
 mod compile;
 mod describe;
 mod ir;
@@ -44,7 +40,6 @@ pub fn optimized_ir(vm: &mut Vm, function: gibbous_vm::value::Value) -> Option<S
 
 /// Lets a state compile its hot code. Where the system forbids executable memory, it goes on interpreting.
 pub fn install(vm: &mut Vm) {
-    #[cfg(target_arch = "x86_64")]
     if vm.options.jit != gibbous_vm::JitMode::Off && backend::is_supported() {
         vm.install_optimizer(Box::new(compile::Compiler::default()));
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 /// The ways into the live VM. Without one of these names, nothing can get hold of an object or a site.
 const LIVE_VM: &[&str] = &["Vm", "Gc", "SitePtr", "SlotPtr", "Ffi"];
 /// The modules that come after the passes.
-const BACK_END: &[&str] = &["allocate", "backend", "lower", "masm", "x64"];
+const BACK_END: &[&str] = &["allocate", "arm64", "backend", "lower", "masm", "x64"];
 
 fn crates() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")

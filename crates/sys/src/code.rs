@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::pages::{self, Access};
+use crate::processor;
 
 /// Code starts on a cache line.
 const ALIGNMENT: usize = 64;
@@ -18,13 +19,16 @@ pub struct CodeMemory {
 }
 
 /// Turns pages into which code has been written from writable to executable. Tells whether the system has allowed that.
-/// All code that is made at run time passes through here.
+/// All code that is made at run time passes through here, after which any thread may run it.
 ///
 /// # Safety
 /// The caller has mapped the pages, and has finished writing to them.
 pub unsafe fn seal(code: Range<usize>) -> bool {
     // SAFETY: see above.
-    unsafe { pages::protect(code, Access::ReadExecute) }
+    unsafe {
+        processor::publish_code(code.clone());
+        pages::protect(code, Access::ReadExecute)
+    }
 }
 
 /// Tries it on a page that holds nothing. A daemon may give up that right at any time, and a page that was made
@@ -34,7 +38,7 @@ fn can_make_executable() -> bool {
     let page = start..start + pages::size();
     // SAFETY: nothing else knows of the page.
     unsafe {
-        let is_allowed = seal(page.clone());
+        let is_allowed = pages::protect(page.clone(), Access::ReadExecute);
         pages::unmap(page);
         is_allowed
     }

@@ -61,33 +61,38 @@ fn never_in(places: &[&str], phrases: &[&str]) {
 
 #[test]
 fn assembly_and_registers_belong_to_a_convention_or_a_target() {
-    let homes = ["abi/src/system_v/", "jit/src/x64/"];
-    only_in(&homes, &["asm!", "naked_asm!", "global_asm!", "dynasm!"]);
-    only_in(&homes, &["rax", "rbx", "rcx", "rdx", "rsp", "r14", "r15", "xmm0", "fs:0", "eightbyte", "eightbytes"]);
+    let (intel, arm) = (["abi/src/system_v/", "jit/src/x64/"], ["abi/src/aapcs64/", "jit/src/arm64/"]);
+    only_in(&[&intel[..], &arm, &["sys/src/processor.rs"]].concat(), &["asm!", "naked_asm!", "global_asm!", "dynasm!"]);
+    only_in(&intel, &["rax", "rbx", "rcx", "rdx", "rsp", "r14", "r15", "xmm0", "fs:0", "eightbyte", "eightbytes"]);
+    only_in(&arm, &["x8", "x16", "x26", "x28", "x30", "xzr", "tpidr_el0", "NEON"]);
 }
 
 #[test]
 fn one_file_chooses_the_target() {
     only_in(&["jit/src/backend.rs", "jit/src/x64/"], &["x64::", "yaxpeax_x86"]);
-    only_in(&["jit/src/masm/operands.rs", "jit/src/x64/"], &["dynasmrt"]);
+    only_in(&["jit/src/backend.rs", "jit/src/arm64/"], &["arm64::", "yaxpeax_arm"]);
+    only_in(&["jit/src/masm/operands.rs", "jit/src/x64/", "jit/src/arm64/"], &["dynasmrt"]);
 }
 
 #[test]
-fn other_crates_ask_the_processor_only_whether_it_has_a_port() {
-    let switches = ["jit/src/lib.rs", "capi/src/lib.rs", "cli/src/main.rs", "gibbous/src/lua.rs"];
+fn few_files_ask_which_processor_this_is() {
+    let switches = ["abi/src/lib.rs", "jit/src/backend.rs", "jit/src/lib.rs", "sys/src/"];
     // Debian's folders of C modules are named for the processor, and `jit.arch` names it.
-    let others = ["abi/src/lib.rs", "sys/src/", "stdlib/src/package/path.rs", "stdlib/src/jit/mod.rs"];
-    only_in(&[&switches[..], &others].concat(), &["target_arch"]);
+    let names = ["stdlib/src/package/path.rs", "stdlib/src/jit/mod.rs"];
+    only_in(&[&switches[..], &names].concat(), &["target_arch"]);
 }
 
 #[test]
 fn a_target_knows_no_graph() {
-    never_in(&["jit/src/x64/", "jit/src/masm/"], &["Op::", "Graph", "ValueId", "lower::", "runtime::"]);
+    never_in(
+        &["jit/src/x64/", "jit/src/arm64/", "jit/src/masm/"],
+        &["Op::", "Graph", "ValueId", "lower::", "runtime::"],
+    );
 }
 
 #[test]
 fn the_back_end_does_not_see_the_live_vm() {
-    let back_end = ["jit/src/allocate/", "jit/src/lower/", "jit/src/masm/", "jit/src/x64/"];
+    let back_end = ["jit/src/allocate/", "jit/src/lower/", "jit/src/masm/", "jit/src/x64/", "jit/src/arm64/"];
     never_in(&back_end, &["gibbous_vm::Vm", "&Vm", "&mut Vm", "Gc", "SlotPtr", "Unit", "build::", "oracle::"]);
 }
 

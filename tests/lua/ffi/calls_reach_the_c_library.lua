@@ -52,5 +52,7 @@ fails("missing declaration for symbol 'undeclared'", function() return C.undecla
 fails("attempt to write to constant location", function() C.abs = 1 end)
 fails("libno_such_library.so", ffi.load, "no_such_library")
 fails("size of a parameter or result is unknown", ffi.cast("struct opaque (*)(void)", C.abs))
-fails("arguments are too large", ffi.cast("void (*)(struct { char c[20000]; })", C.abs), {})
-assert(ffi.os == "Linux" and ffi.arch == "x64" and ffi.abi "64bit" and ffi.abi "le" and not ffi.abi "win")
+local takes_much = ffi.cast("int (*)(int, struct { char c[20000]; })", C.abs)
+-- On Arm a large struct is not on the stack.
+if ffi.arch == "arm64" then assert(takes_much(-3, {}) == 3) else fails("arguments are too large", takes_much, -3, {}) end
+assert(ffi.os == "Linux" and ffi.abi "64bit" and ffi.abi "le" and not ffi.abi "win")

@@ -2,7 +2,7 @@ local fails = require "fails"
 
 assert(next(package.preload) == nil and package.loaded.ffi == nil and table.new == nil)
 local bit, ffi, new, clear = require "bit", require "ffi", require "table.new", require "table.clear"
-assert(_G.bit == nil and _G.ffi == nil and ffi.os == "Linux" and ffi.arch == "x64")
+assert(_G.bit == nil and _G.ffi == nil and ffi.os == "Linux" and (ffi.arch == "x64" or ffi.arch == "arm64"))
 -- Programs take either of these to mean LuaJIT.
 assert(_G.jit == nil and not pcall(require, "jit"))
 assert(table.new == new and table.clear == clear)

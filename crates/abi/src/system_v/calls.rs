@@ -6,8 +6,7 @@
 
 use std::arch::asm;
 
-use super::Registers;
-use crate::{Passing, Plan};
+use crate::{Passing, Plan, Registers};
 
 /// Defines the function through which C is called when it may throw. It takes the callee in `r11` and the VM in `r15`, and
 /// passes all arguments on. Every exception stops in its frame, so its callers need no unwind tables. It then calls
@@ -21,11 +20,6 @@ macro_rules! catching_relay {
         $(#[$attribute])*
         #[unsafe(naked)]
         $visibility unsafe extern "C" fn $name() {
-            use $crate::unwinder::{_Unwind_GetLanguageSpecificData, Context, catch_all};
-            extern "C" fn personality(_: i32, actions: i32, _: u64, exception: usize, frame: Context) -> i32 {
-                // SAFETY: the frame's data is the label below, which takes the exception in `rax`.
-                unsafe { catch_all(actions, frame, _Unwind_GetLanguageSpecificData(frame), [exception, 0]) }
-            }
             std::arch::naked_asm!(
                 ".cfi_startproc",
                 ".cfi_personality 0x1b, {personality}",
@@ -43,7 +37,7 @@ macro_rules! catching_relay {
                 "call {catch}",
                 "ud2",
                 ".cfi_endproc",
-                personality = sym personality,
+                personality = sym $crate::unwinder::catch_at_label,
                 catch = sym $catch,
                 current = const $current,
                 spill = const $spill,
@@ -68,7 +62,7 @@ pub unsafe fn call_c(
     relay: unsafe extern "C" fn(),
     vm: *mut (),
 ) -> Result<(), usize> {
-    registers.is_x87 = (plan.result == Passing::Special).into();
+    registers.is_special = (plan.result == Passing::Special).into();
     let (departure, data): (usize, usize);
     // SAFETY: see above. Both ways out restore the stack pointer and the two registers that cannot be declared as
     // clobbered.
@@ -116,7 +110,7 @@ pub unsafe fn call_c(
             "pop rbx",
             "pop rbp",
             vectors = const Registers::VECTORS_OFFSET,
-            is_x87 = const Registers::IS_X87_OFFSET,
+            is_x87 = const Registers::IS_SPECIAL_OFFSET,
             inout("rax") usize::from(plan.vector_count) => departure,
             inout("rdx") plan.stack_alignment.wrapping_neg() => data,
             in("rdi") landing,

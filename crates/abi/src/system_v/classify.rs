@@ -10,7 +10,7 @@ use foldhash::HashMap;
 
 use crate::{Kind, Member, Passing, Piece, Pieces, Plan, Refusal, Register, Types};
 
-/// A piece is an eightbyte, and keeps its position even if the other is padding.
+/// A piece is an eightbyte.
 pub const MOST_PIECES: usize = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -88,7 +88,7 @@ impl<T: Types> Classifier<'_, T> {
         let Some(size) = types.size(id).filter(|&size| size > 0) else { return };
         match types.kind(id) {
             Kind::Array(element) | Kind::Complex(element) => self.visit_array(element, offset, size),
-            Kind::Record => types.members(id).for_each(|member| self.visit_member(member, offset)),
+            Kind::Record { .. } => types.members(id).for_each(|member| self.visit_member(member, offset)),
             _ if !offset.is_multiple_of(size) => self.mark(offset, Class::Memory),
             Kind::Float if size == 16 => {
                 self.classes = [self.classes[0].merge(Class::X87), self.classes[1].merge(Class::X87Up)]

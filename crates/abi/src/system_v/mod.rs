@@ -2,9 +2,8 @@
 
 mod calls;
 mod classify;
-pub mod landing;
+pub(crate) mod landing;
 mod optimized;
-mod registers;
 mod storage;
 mod thunks;
 mod variadic;
@@ -12,13 +11,20 @@ mod variadic;
 pub use calls::{abandon_c_call, call_c};
 pub(crate) use classify::{MOST_PIECES, plan};
 pub use optimized::run_optimized;
-pub use registers::{Registers, Words};
 pub use storage::{from_long_double, thread_pointer, to_long_double};
-pub use thunks::{ScalarEntry, ScalarResult, thunk};
+pub use thunks::thunk;
 pub use variadic::Arguments;
 
+use crate::{DataModel, Register};
+
 /// What `ffi.arch` says.
-pub const ARCHITECTURE: Option<&str> = Some("x64");
+pub const ARCHITECTURE: &str = "x64";
+
+pub const DATA_MODEL: DataModel =
+    DataModel { has_signed_characters: true, aligns_to_unnamed_bit_fields: false, most_vector_alignment: usize::MAX };
+
+/// `rdi`, `rsi`, `rdx`, `rcx`, `r8` and `r9`. For a result, the first two are `rax` and `rdx`.
+pub(crate) const INTEGER_REGISTERS: usize = 6;
 
 /// The argument register that says where a result in memory goes. The callee returns that address in `rax`.
-pub const RESULT_ADDRESS: crate::Register = crate::Register::Integer(0);
+pub const RESULT_ADDRESS: Register = Register::Integer(0);

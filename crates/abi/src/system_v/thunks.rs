@@ -100,7 +100,7 @@ macro_rules! callback_entry {
                 ".cfi_endproc",
                 frame = const size_of::<$crate::Registers>() | 8,
                 vectors = const $crate::Registers::VECTORS_OFFSET,
-                is_x87 = const $crate::Registers::IS_X87_OFFSET,
+                is_x87 = const $crate::Registers::IS_SPECIAL_OFFSET,
                 callback = const std::mem::offset_of!($crate::ThunkSlot<()>, callback),
                 enter = sym $enter,
             )
@@ -108,27 +108,7 @@ macro_rules! callback_entry {
     };
 }
 
-/// A function that takes a callback's arguments straight from their registers: the first four integer ones, a word that
-/// means nothing, the callback, and the first four floating-point ones.
-pub type ScalarEntry<T> = unsafe extern "C-unwind" fn(u64, u64, u64, u64, u64, T, f64, f64, f64, f64) -> ScalarResult;
-
-/// A word that is returned both in `rax` and in `xmm0`. The caller looks at the one that it wants.
-#[repr(C)]
-pub struct ScalarResult(u64, f64);
-
-impl ScalarResult {
-    #[inline(always)]
-    pub fn new(word: u64) -> ScalarResult {
-        ScalarResult(word, f64::from_bits(word))
-    }
-
-    /// For a function that some callers declare to give a word, and others a float.
-    pub fn either(word: u64, float: f64) -> ScalarResult {
-        ScalarResult(word, float)
-    }
-}
-
-/// Defines an entry that goes on to the [`ScalarEntry`] which the callback has at this offset.
+/// Defines an entry that goes on to the [`ScalarEntry`](crate::ScalarEntry) which the callback has at this offset.
 #[macro_export]
 macro_rules! scalar_callback_entry {
     ($(#[$attribute:meta])* $visibility:vis $name:ident => $offset:expr) => {
@@ -141,6 +121,18 @@ macro_rules! scalar_callback_entry {
                 callback = const std::mem::offset_of!($crate::ThunkSlot<()>, callback),
                 entry = const $offset,
             )
+        }
+    };
+}
+
+/// Exports `name`, which goes on to `target`. Its [`ScalarResult`](crate::ScalarResult) comes back in `rax` and `xmm0`.
+#[macro_export]
+macro_rules! either_result {
+    ($name:ident => $target:path) => {
+        #[unsafe(naked)]
+        #[unsafe(no_mangle)]
+        unsafe extern "C-unwind" fn $name() {
+            std::arch::naked_asm!("jmp {target}", target = sym $target)
         }
     };
 }

@@ -141,11 +141,12 @@ extern "C-unwind" fn lua_atpanic(state: State, function: Option<CFunction>) -> O
 }
 
 /// The first generation gives the number's address, and the others the number.
-#[unsafe(no_mangle)]
-extern "C-unwind" fn lua_version(state: Option<State>) -> ScalarResult {
+extern "C-unwind" fn version(state: Option<State>) -> ScalarResult {
     let version = &state.map_or_else(Abi::of_process, State::abi).version;
     ScalarResult::either(std::ptr::from_ref(version) as u64, *version)
 }
+
+gibbous_abi::either_result!(lua_version => version);
 
 #[unsafe(no_mangle)]
 extern "C-unwind" fn lua_getallocf(state: State, data: Out<*mut c_void>) -> AllocFunction {

@@ -1,14 +1,22 @@
 //! `--profile` and `--explain`, as a user meets them.
 
+#[path = "../common/mod.rs"]
+mod common;
 mod explain;
 mod formats;
 mod stacks;
 
+use common::{GIBBOUS, IS_EMULATED};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
-/// Defines `busy(f)`, which calls `f` for long enough to be sampled dozens of times. It takes one line.
-const BUSY: &str = "local function busy(f) local stop = os.clock() + 0.25 while os.clock() < stop do f() end end\n";
+/// Defines `busy(f)`, which calls `f` for long enough to be sampled dozens of times, and to dwarf the start of the
+/// process. It takes one line.
+const BUSY: &str = if IS_EMULATED {
+    "local function busy(f) local stop = os.clock() + 1.5 while os.clock() < stop do f() end end\n"
+} else {
+    "local function busy(f) local stop = os.clock() + 0.25 while os.clock() < stop do f() end end\n"
+};
 
 /// A test's own folder, with its script in `s.lua`.
 struct Folder(PathBuf);
@@ -24,7 +32,7 @@ impl Folder {
     }
 
     fn command(&self, options: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_gibbous"));
+        let mut command = Command::new(GIBBOUS);
         command.args(options).arg("s.lua").env_clear().current_dir(&self.0);
         command
     }

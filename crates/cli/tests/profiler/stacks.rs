@@ -124,17 +124,15 @@ fn samples_may_come_amid_deoptimizations_and_collections() {
     }
 }
 
-#[cfg(target_arch = "x86_64")]
 fn with_module(script: &str) -> Folder {
     let (folder, root) = (Folder::with(&[BUSY, script].concat()), env!("CARGO_MANIFEST_DIR"));
-    let mut compile = std::process::Command::new("cc");
+    let mut compile = std::process::Command::new(crate::common::C_COMPILER);
     compile.args(["-O1", "-shared", "-fPIC", "-o", "module.so", &format!("-I{root}/../../include")]);
     assert!(compile.arg(format!("{root}/tests/profiler/module.c")).current_dir(&folder.0).status().unwrap().success());
     folder
 }
 
 #[test]
-#[cfg(target_arch = "x86_64")]
 fn c_code_shows_by_symbol_under_the_line_that_called_it() {
     let script = "local module, text = require 'module', ('x'):rep(1 << 20)
         busy(function()
@@ -147,7 +145,6 @@ fn c_code_shows_by_symbol_under_the_line_that_called_it() {
 }
 
 #[test]
-#[cfg(target_arch = "x86_64")]
 fn a_function_called_through_the_ffi_shows_by_symbol() {
     let script = "local ffi = require 'ffi' ffi.cdef 'size_t strlen(const char *)'
         local text, total = ('x'):rep(1 << 16), 0
@@ -164,7 +161,6 @@ fn a_function_called_through_the_ffi_shows_by_symbol() {
 }
 
 #[test]
-#[cfg(target_arch = "x86_64")]
 fn system_calls_that_cannot_restart_are_not_interrupted() {
     let script = "local module = require 'module'
         busy(function() module.hash(2000) assert(module.nap()) end)";

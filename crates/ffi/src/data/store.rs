@@ -75,9 +75,7 @@ impl Context<'_> {
         Ok(match raw.tag {
             Tag::CData => self.data(value).and_then(|data| data.pointer(&self.ffi.types)),
             Tag::Nil => Some((0, TypeId::VOID)),
-            Tag::String => {
-                Some((self.call.vm().terminated(raw.string())? as u64, TypeId(TypeId::INT8.0 | TypeId::CONST)))
-            }
+            Tag::String => Some((self.call.vm().terminated(raw.string())? as u64, TypeId::CONST_CHAR)),
             Tag::LightUserdata => Some((raw.payload, TypeId::VOID)),
             Tag::Userdata => {
                 if let Some(bytes) = self.call.buffered_bytes(value) {

@@ -37,7 +37,6 @@ static TYPE_INFO: Builtin = pure("typeinfo", type_info);
 
 pub fn open(call: &mut Call) -> Result<usize> {
     gibbous_vm::api::locale::expect_changes();
-    let architecture = gibbous_abi::ARCHITECTURE.ok_or_else(|| call.error("the FFI needs x86-64"))?;
     Ffi::ensure(call)?;
     let anchors = call.registry_table(ANCHORS)?;
     if call.raw_get_field(anchors, "module").is_nil() {
@@ -46,7 +45,7 @@ pub fn open(call: &mut Call) -> Result<usize> {
             call.raw_set_field(module, TYPE_INFO.name, &TYPE_INFO)?;
         }
         call.raw_set_field(module, "os", call.new_string("Linux")?)?;
-        call.raw_set_field(module, "arch", call.new_string(architecture)?)?;
+        call.raw_set_field(module, "arch", call.new_string(gibbous_abi::ARCHITECTURE)?)?;
         call.raw_set_field(module, "C", native::default_namespace(call)?)?;
         call.raw_set_field(anchors, "module", module)?;
     }

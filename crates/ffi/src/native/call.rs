@@ -5,7 +5,7 @@ use crate::Ffi;
 use crate::context::Context;
 use crate::data::{Converted, Place, Rules};
 use crate::types::{Kind, Signature, TypeId, Types};
-use gibbous_abi::{Passing, Plan, RESULT_ADDRESS, Registers, Words};
+use gibbous_abi::{Passing, Plan, RESULT_ADDRESS, Registers, Word, Words};
 use gibbous_vm::api::{Call, Val};
 use gibbous_vm::value::Tag;
 use gibbous_vm::{Result, Vm};
@@ -35,6 +35,13 @@ pub fn count_call(vm: &mut Vm, address: usize) {
     vm.counters.native_calls.entry(address).or_insert_with(|| (name(), 0)).1 += 1;
 }
 
+/// Makes new C data of an argument. The frame keeps it alive until the call is over.
+fn copy(context: Context, id: TypeId, value: Val) -> Converted<Place> {
+    let (copy, place) = context.allocate(id, context.ffi.types[id].size.unwrap_or(0))?;
+    context.call.push(copy)?;
+    context.store(id, place, value, Rules::Implicit).map(|()| place)
+}
+
 fn pass(
     context: Context,
     id: TypeId,
@@ -43,6 +50,14 @@ fn pass(
     registers: &mut Registers,
     stack: &mut [u64],
 ) -> Converted {
+    if let Passing::Copy(word) = passing {
+        let address = copy(context, id, value)?.address();
+        match word {
+            Word::Register(register) => *registers.at(register) = address,
+            Word::Stack(offset) => stack[offset / 8] = address,
+        }
+        return Ok(());
+    }
     let mut words = Words::default();
     let place =
         if let Passing::Stack(offset) = passing { Place::of(stack).offset(offset) } else { Place::of(&mut words) };

@@ -24,7 +24,7 @@ impl abi::Types for Types {
             Kind::Complex(element) => abi::Kind::Complex(element),
             Kind::Vector(element) => abi::Kind::Vector(element),
             Kind::Array(element, _) => abi::Kind::Array(element),
-            Kind::Record => abi::Kind::Record,
+            Kind::Record => abi::Kind::Record { is_union: self.record(id).is_some_and(|record| record.is_union) },
             _ => abi::Kind::Integer,
         }
     }
@@ -35,6 +35,10 @@ impl abi::Types for Types {
 
     fn alignment(&self, id: TypeId) -> usize {
         self[id].alignment
+    }
+
+    fn natural_alignment(&self, id: TypeId) -> usize {
+        self.record(id).map_or(self[self[id].plain].alignment, |record| record.member_alignment)
     }
 
     fn members(&self, id: TypeId) -> impl Iterator<Item = Member<TypeId>> {

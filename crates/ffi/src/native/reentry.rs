@@ -5,7 +5,7 @@ use super::exceptions;
 use crate::context::Context;
 use crate::data::{Place, Rules};
 use crate::types::{Kind, Signature, TypeId, Types};
-use gibbous_abi::{Passing, Plan, RESULT_ADDRESS, Register, Registers, Words};
+use gibbous_abi::{Passing, Plan, RESULT_ADDRESS, Register, Registers, Word, Words};
 use gibbous_vm::api::{Call, Val};
 use gibbous_vm::call::Checkpoint;
 use gibbous_vm::heap::Gc;
@@ -214,7 +214,12 @@ fn plan(signature: &Signature) -> &Plan {
 fn receive(vm: &mut Vm, signature: &Signature, index: usize, registers: &mut Registers, stack: Place) -> Result<Value> {
     let (id, passing) = (signature.parameters[index], plan(signature).arguments[index]);
     let mut words = registers.gather(passing);
-    let place = if let Passing::Stack(offset) = passing { stack.offset(offset) } else { Place::of(&mut words) };
+    let place = match passing {
+        Passing::Stack(offset) => stack.offset(offset),
+        Passing::Copy(Word::Register(register)) => Place::at(*registers.at(register)),
+        Passing::Copy(Word::Stack(offset)) => Place::at(stack.offset(offset).word()),
+        _ => Place::of(&mut words),
+    };
     vm.retrying(|vm| {
         let context = Context::new(Call::new(vm));
         let is_record = context.ffi.types[id].kind == Kind::Record;

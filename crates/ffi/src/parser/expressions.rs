@@ -101,9 +101,9 @@ impl Parser<'_> {
                 let constant = numeral(self.token.text).filter(|own| !has_suffix_of_long && own.exact() >> 32 == 0)?;
                 Some(constant.rank.min(Rank::Unsigned).wrap(constant.value))
             }
-            (Class::Character, _) => {
-                <[u8; 1]>::try_from(unquote(self.token.text)).ok().map(|[byte]| Constant::of((byte as i8).into()))
-            }
+            (Class::Character, _) => <[u8; 1]>::try_from(unquote(self.token.text))
+                .ok()
+                .map(|[byte]| Constant::of((byte as std::ffi::c_char).into())),
             _ => match *self.types.declared(self.peek_name()?)? {
                 Declared::Constant(value, id) if matches!(self.types[id].kind, Kind::Enum { .. }) => {
                     let has_wrapped = value < 0 && !self.types[id].kind.is_signed();

@@ -64,7 +64,8 @@ impl Parser<'_> {
             }
             b"void" => Keyword::Basic(TypeId::VOID),
             b"_Bool" => Keyword::Basic(TypeId::BOOL),
-            b"char" | b"__int8" => Keyword::Basic(TypeId::INT8),
+            b"char" => Keyword::Basic(TypeId::CHAR),
+            b"__int8" => Keyword::Basic(TypeId::INT8),
             b"__int16" => Keyword::Basic(TypeId::INT16),
             b"int" | b"__int32" => Keyword::Basic(TypeId::INT32),
             b"__int64" => Keyword::Basic(TypeId::INT64),

@@ -82,7 +82,7 @@ impl Catalog {
     /// Gives the basic types the numbers that programs know them by.
     pub fn new(types: &mut Types) -> Catalog {
         use TypeId as T;
-        let [void, text] = [T::VOID, T::INT8].map(|id| types.qualified(id, T::CONST));
+        let [void, text] = [T::VOID, T::CHAR].map(|id| types.qualified(id, T::CONST));
         let integers = [T::INT8, T::UINT8, T::INT16, T::UINT16, T::INT32, T::UINT32, T::INT64, T::UINT64];
         let floats = [T::FLOAT, T::DOUBLE, types.complex_of(T::FLOAT), types.complex_of(T::DOUBLE)];
         let pointers = [T::VOID, void, text, T::UINT8].map(|target| types.pointer_to(target));

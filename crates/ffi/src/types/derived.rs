@@ -1,6 +1,7 @@
 //! Types that are made of other types, each of them once.
 
 use super::{Detail, Kind, LARGEST_SIZE, Length, MOST_NESTING, Refusal, Signature, Type, TypeId, Types};
+use gibbous_abi::DATA_MODEL;
 use std::cell::OnceCell;
 use std::rc::Rc;
 
@@ -35,7 +36,7 @@ impl Types {
     /// What `ffi.string` converts its first argument to.
     pub fn text_pointer(&mut self, has_length: bool) -> TypeId {
         let takes_any = has_length || !self.facts.has_strict_conversions;
-        if takes_any { TypeId::CONST_VOID_POINTER } else { self.pointer_to(TypeId(TypeId::INT8.0 | TypeId::CONST)) }
+        if takes_any { TypeId::CONST_VOID_POINTER } else { self.pointer_to(TypeId::CONST_CHAR) }
     }
 
     /// A pointer declared with `__ptr32`.
@@ -61,7 +62,7 @@ impl Types {
         if !is_number || !size.is_power_of_two() || Some(size) < self[element].size || size > LARGEST_SIZE {
             return Err("invalid vector type");
         }
-        let alignment = if self.facts.declares_as_gcc { size } else { size.min(16) };
+        let alignment = size.min(if self.facts.declares_as_gcc { DATA_MODEL.most_vector_alignment } else { 16 });
         let vector = self.derive(Kind::Vector(self[element].plain), element, Some(size), alignment);
         Ok(self.qualified(vector, element.qualifiers()))
     }

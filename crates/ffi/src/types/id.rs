@@ -1,6 +1,7 @@
 //! The id of a type, with its qualifiers, and the ids that every state has from the start.
 
 use super::Kind;
+use gibbous_abi::DATA_MODEL;
 use gibbous_vm::object::CData;
 
 /// A type and its qualifiers: an index into [`Types`], above four flags.
@@ -24,11 +25,11 @@ const UNSIGNED: Kind = Kind::Integer { signed: false };
 primitives! {
     0 VOID Kind::Void, 0, "void";
     1 BOOL Kind::Bool, 1, "bool" "bool";
-    2 INT8 SIGNED, 1, "char" "int8_t";
+    2 INT8 SIGNED, 1, "signed char" "int8_t";
     3 UINT8 UNSIGNED, 1, "unsigned char" "uint8_t";
     4 INT16 SIGNED, 2, "short" "int16_t";
     5 UINT16 UNSIGNED, 2, "unsigned short" "uint16_t";
-    6 INT32 SIGNED, 4, "int" "int32_t" "wchar_t";
+    6 INT32 SIGNED, 4, "int" "int32_t";
     7 UINT32 UNSIGNED, 4, "unsigned int" "uint32_t";
     8 INT64 SIGNED, 8, "int64_t" "int64_t" "intptr_t" "ptrdiff_t" "ssize_t";
     9 UINT64 UNSIGNED, 8, "uint64_t" "uint64_t" "uintptr_t" "size_t";
@@ -45,6 +46,9 @@ impl TypeId {
     /// Only in C data: it is the ctype object of the type, and not a value of it.
     const CTYPE: u32 = 8;
 
+    /// A plain `char` is not a type of its own.
+    pub const CHAR: TypeId = TypeId::integer(1, DATA_MODEL.has_signed_characters);
+    pub const CONST_CHAR: TypeId = TypeId(TypeId::CHAR.0 | TypeId::CONST);
     pub const VOID_POINTER: TypeId = TypeId(13 << TypeId::FLAGS | CData::POINTER);
     pub const CONST_VOID_POINTER: TypeId = TypeId(14 << TypeId::FLAGS | CData::POINTER);
     /// Lua has no such number, so it is a struct of two words, which is laid out and passed in the same way.

@@ -18,7 +18,7 @@ pub(crate) use record::{Member, Packing};
 use crate::native::Lanes;
 use derived::Key;
 use foldhash::HashMap;
-use gibbous_abi::Plan;
+use gibbous_abi::{DATA_MODEL, Plan};
 use gibbous_bytecode::dialect::ForeignInterface;
 use gibbous_vm::object::CData;
 use id::PRIMITIVES;
@@ -176,13 +176,14 @@ impl Types {
         }
         let pointers = [0, TypeId::CONST].map(|qualifiers| types.pointer_to(TypeId(TypeId::VOID.0 | qualifiers)));
         debug_assert_eq!(pointers, [TypeId::VOID_POINTER, TypeId::CONST_VOID_POINTER]);
-        let half = |name: &str| Member {
+        types.declare(b"wchar_t", Declared::Type(TypeId::integer(4, DATA_MODEL.has_signed_characters)));
+        let half = |name: &str, alignment| Member {
             name: Some(name.as_bytes().into()),
             id: TypeId::UINT64,
             width: None,
-            packing: Packing::default(),
+            packing: Packing { is_packed: false, alignment },
         };
-        let (halves, packing) = (vec![half("low"), half("high")], Packing { is_packed: false, alignment: Some(16) });
+        let (halves, packing) = (vec![half("low", Some(16)), half("high", None)], Packing::default());
         let wide = types.tagged(TagKind::Struct, Some(b"__int128"));
         let wide = wide.and_then(|id| types.define_record(id, halves, HashMap::default(), packing, None).map(|()| id));
         debug_assert_eq!(wide, Ok(TypeId::INT128));

@@ -1,7 +1,8 @@
-//! The layout of structs and unions, as GCC makes it for the System V ABI.
+//! The layout of structs and unions, as GCC makes it.
 
 use super::{Detail, Kind, LARGEST_SIZE, Length, Refusal, TagKind, TypeId, Types};
 use foldhash::HashMap;
+use gibbous_abi::DATA_MODEL;
 use std::rc::Rc;
 
 /// Where a bit field lies in the little-endian number that starts at its field's offset.
@@ -30,6 +31,8 @@ pub struct Record {
     pub fixed_size: usize,
     /// Whether a field is `const`, at any depth.
     pub has_constant_field: bool,
+    /// The most that a member is aligned to. An attribute of the whole may ask for more.
+    pub(crate) member_alignment: usize,
     /// The offset and size of each bit field that GCC passes as it would an ordinary integer.
     pub(crate) whole_bit_fields: Vec<(usize, usize)>,
     named: HashMap<Rc<[u8]>, Field>,
@@ -54,6 +57,7 @@ pub struct Member {
 struct Layout {
     size: usize,
     alignment: usize,
+    member_alignment: usize,
     /// Where each member starts, in bits.
     positions: Vec<usize>,
 }
@@ -95,8 +99,15 @@ impl Types {
         let next = asked.map_or(next, |asked| next.next_multiple_of(8 * asked));
         let straddles = next % (8 * natural) + width > 8 * self[member.id].size.unwrap_or(0);
         let moves = width == 0 || straddles && !is_packed && cap.is_none();
-        let alignment = if is_packed && cap.is_none() { 1 } else { capped(natural) }.max(asked.unwrap_or(1));
-        let aligns_record = member.name.is_some() || width > 0 && !self.facts.declares_as_gcc;
+        let alignment = match width {
+            0 => natural,
+            _ if is_packed && cap.is_none() => 1,
+            _ => capped(natural),
+        };
+        let alignment = alignment.max(asked.unwrap_or(1));
+        let unnamed_aligns =
+            if self.facts.declares_as_gcc { DATA_MODEL.aligns_to_unnamed_bit_fields } else { width > 0 };
+        let aligns_record = member.name.is_some() || unnamed_aligns;
         (if moves { next.next_multiple_of(8 * natural) } else { next }, if aligns_record { alignment } else { 1 })
     }
 
@@ -110,7 +121,7 @@ impl Types {
         cap: Option<usize>,
     ) -> Result<(), Refusal> {
         let is_union = matches!(self[id].detail, Detail::Tagged { kind: TagKind::Union, .. });
-        let Layout { size, alignment, positions } = self.lay_out(&members, is_union, packing, cap)?;
+        let Layout { size, alignment, member_alignment, positions } = self.lay_out(&members, is_union, packing, cap)?;
         let depth = 1 + members.iter().map(|member| self[member.id].depth).max().unwrap_or(0);
         if depth > super::MOST_NESTING {
             return Err("declaration is nested too deeply");
@@ -148,6 +159,7 @@ impl Types {
                 fields,
                 fixed_size: size,
                 has_constant_field,
+                member_alignment,
                 whole_bit_fields,
                 named,
                 constants,
@@ -177,7 +189,7 @@ impl Types {
         packing: Packing,
         cap: Option<usize>,
     ) -> Result<Layout, Refusal> {
-        let (mut end, mut alignment, mut positions) = (0, packing.alignment.unwrap_or(1), Vec::new());
+        let (mut end, mut member_alignment, mut positions) = (0, 1, Vec::new());
         for (index, member) in members.iter().enumerate() {
             let size = match self[member.id].kind {
                 Kind::Array(_, Length::Unknown) => 0,
@@ -185,14 +197,16 @@ impl Types {
                 _ => self[member.id].size.ok_or("size of field is unknown")?,
             };
             let (position, needed) = self.place(member, if is_union { 0 } else { end }, packing.is_packed, cap);
-            (end, alignment) = (end.max(position + member.width.unwrap_or(8 * size)), alignment.max(needed));
+            end = end.max(position + member.width.unwrap_or(8 * size));
+            member_alignment = member_alignment.max(needed);
             positions.push(position);
         }
+        let alignment = member_alignment.max(packing.alignment.unwrap_or(1));
         let size = end.div_ceil(8).next_multiple_of(alignment);
         if size > LARGEST_SIZE {
             return Err("C type is too large");
         }
-        Ok(Layout { size, alignment, positions })
+        Ok(Layout { size, alignment, member_alignment, positions })
     }
 
     /// Of two fields with one name, the first is found.

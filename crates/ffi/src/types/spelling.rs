@@ -46,6 +46,7 @@ impl Types {
                         tag.as_ref().map_or_else(number, |tag| String::from_utf8_lossy(tag).into())
                     );
                 }
+                _ if self[id].plain == TypeId::CHAR => break "char".into(),
                 _ => break PRIMITIVES[self[id].plain.index()].2.into(),
             };
         };

@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 #[test]
 fn c_modules_load_once_they_are_allowed() {
     let (folder, root) = (env!("CARGO_TARGET_TMPDIR"), env!("CARGO_MANIFEST_DIR"));
-    let mut compile = std::process::Command::new("cc");
+    let mut compile = std::process::Command::new(option_env!("GIBBOUS_TEST_CC").unwrap_or("cc"));
     compile.args(["-shared", "-fPIC", "-Wall", "-Werror", "-I../../include", "tests/api/module.c", "-o"]);
     assert!(compile.arg(format!("{folder}/apply.so")).current_dir(root).status().unwrap().success());
     in_every_mode(|lua| {

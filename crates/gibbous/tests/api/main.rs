@@ -1,7 +1,7 @@
 //! The Rust API, as a host uses it.
 
 mod asynchronous;
-#[cfg(all(feature = "c-modules", target_arch = "x86_64"))]
+#[cfg(feature = "c-modules")]
 mod c_modules;
 mod dialects;
 mod ffi;

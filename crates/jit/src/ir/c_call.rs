@@ -1,21 +1,26 @@
 //! How a call to a C function passes its operands, and the frame that it has if it may call back.
 
-use gibbous_abi::Register;
+use gibbous_abi::{Piece, Register, Word};
 
-/// Where an operand goes. It is an argument, or up to 8 bytes of one.
-#[derive(Clone, Copy)]
-pub enum CArgument {
-    Register(Register),
-    /// At this offset from the native stack pointer.
-    Stack(usize),
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum CResult {
+    /// Its first and second words are in these registers, if it has so many.
+    Words([Option<Register>; 2]),
+    /// It is in more registers, or in parts of them. The call puts it together in the VM's buffer.
+    Gathered,
+    /// The callee writes it to memory, whose address is one of the arguments.
+    Memory,
 }
 
 pub struct CCall {
-    pub arguments: Vec<CArgument>,
-    /// The registers of the result's first and second words.
-    pub results: [Option<Register>; 2],
-    /// The result is written to memory, whose address is one of the arguments.
-    pub returns_in_memory: bool,
+    /// Where each operand goes. It is an argument, or up to 8 bytes of one.
+    pub arguments: Vec<Word>,
+    /// Where the address of each argument that is copied goes, and the copy's offset from the native stack pointer.
+    pub copies: Vec<(Word, usize)>,
+    pub result: CResult,
+    /// What of the result is in registers.
+    pub result_pieces: Vec<Piece>,
+    /// Those of the copies too.
     pub stack_bytes: usize,
     pub vector_count: u8,
     pub frame: Option<CFrame>,

@@ -18,7 +18,7 @@ mod print;
 pub mod vector_loop;
 mod verify;
 
-pub use c_call::{CArgument, CCall, CFrame};
+pub use c_call::{CCall, CFrame, CResult};
 pub use effects::{AliasSet, Effects, FieldId, Region, vocabulary};
 
 use gibbous_vm::deopt::{Form, Reason};

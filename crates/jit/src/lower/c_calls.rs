@@ -15,7 +15,7 @@
 //! In a state without callbacks or C++ the frame, the relay and the test are left out, and the call is no dearer than a
 //! helper's. A callback may run any Lua code, so after one nothing that this code knows is still true, and it does not go on.
 
-use gibbous_abi::Register as CRegister;
+use gibbous_abi::{Register as CRegister, Word};
 use gibbous_ffi::native::relay;
 use gibbous_vm::frame::{Link, LinkKind};
 use gibbous_vm::optimized::Departure;
@@ -23,7 +23,7 @@ use gibbous_vm::value::Tag;
 
 use super::Lowering;
 use crate::allocate::Placement;
-use crate::ir::{CArgument, CCall, CFrame, Condition, ValueId, Width};
+use crate::ir::{CCall, CFrame, CResult, Condition, ValueId, Width};
 use crate::layout::{self, SLOT, SLOT_LINK};
 use crate::masm::{IntegerOp, Label, MacroAssembler, Memory, Operand, Register};
 use crate::runtime::finish_called_back;
@@ -37,8 +37,12 @@ fn choose(register: CRegister, integers: &[Register], floats: &[Register]) -> Re
 }
 
 impl<'a, M: MacroAssembler> Lowering<'a, M> {
-    fn result_registers(call: &CCall) -> [Option<Register>; 2] {
-        call.results.map(|result| Some(choose(result?, M::C.integer_results, M::C.float_results)))
+    fn result_register(register: CRegister) -> Register {
+        choose(register, M::C.integer_results, M::C.float_results)
+    }
+
+    fn argument_register(register: CRegister) -> Register {
+        choose(register, M::C.integer_arguments, M::C.float_arguments)
     }
 
     /// The first operand is the function's address.
@@ -59,12 +63,10 @@ impl<'a, M: MacroAssembler> Lowering<'a, M> {
             if let Some(frame) = &call.frame {
                 this.end_c_frame(call, frame, returned);
             }
-            let [first, second] = Self::result_registers(call);
-            if let Some(second) = second {
-                this.masm.store(Self::vm(layout::VM_HELPER_PAYLOAD), Width::Bits64, second);
-            }
-            if let Some(first) = first {
-                this.masm.mov(Self::scratch_for(first.class()), first);
+            match call.result {
+                CResult::Words(registers) => this.take_words(registers),
+                CResult::Gathered => this.gather_result(call),
+                CResult::Memory => {}
             }
             this.adjust_stack(IntegerOp::Add, call);
         });
@@ -80,18 +82,44 @@ impl<'a, M: MacroAssembler> Lowering<'a, M> {
     }
 
     fn pass_to_c(&mut self, call: &CCall, operands: &[Operand]) {
+        let on_stack = |offset: usize| Memory::at(M::STACK, offset as i32);
         let mut moves = vec![(M::C.function.into(), operands[0])];
         for (&argument, &operand) in call.arguments.iter().zip(&operands[1..]) {
             match argument {
-                CArgument::Stack(offset) => {
-                    self.masm.store(Memory::at(M::STACK, offset as i32), Width::Bits64, operand)
-                }
-                CArgument::Register(register) => {
-                    moves.push((choose(register, M::C.integer_arguments, M::C.float_arguments).into(), operand))
-                }
+                Word::Stack(offset) => self.masm.store(on_stack(offset), Width::Bits64, operand),
+                Word::Register(register) => moves.push((Self::argument_register(register).into(), operand)),
             }
         }
         self.move_all(moves, M::SCRATCH);
+        for &(argument, copy) in &call.copies {
+            match argument {
+                Word::Register(register) => self.masm.load_address(Self::argument_register(register), on_stack(copy)),
+                Word::Stack(offset) => {
+                    self.masm.load_address(M::SCRATCH, on_stack(copy));
+                    self.masm.store(on_stack(offset), Width::Bits64, M::SCRATCH);
+                }
+            }
+        }
+    }
+
+    /// Leaves the first in a scratch register, and the second in the VM.
+    fn take_words(&mut self, registers: [Option<CRegister>; 2]) {
+        let [first, second] = registers.map(|register| register.map(Self::result_register));
+        if let Some(second) = second {
+            self.masm.store(Self::vm(layout::VM_HELPER_PAYLOAD), Width::Bits64, second);
+        }
+        if let Some(first) = first {
+            self.masm.mov(Self::scratch_for(first.class()), first);
+        }
+    }
+
+    /// Stores what is in registers in the VM's buffer for results. Only a `float` takes less than a word.
+    fn gather_result(&mut self, call: &CCall) {
+        for piece in &call.result_pieces {
+            let place = Self::vm(layout::VM_SAVED_REGISTERS + i32::from(piece.offset));
+            let width = if piece.size == 8 { Width::Bits64 } else { Width::Float32 };
+            self.masm.store(place, width, Self::result_register(piece.register));
+        }
     }
 
     /// Storing it only when it has changed keeps each call of a loop from waiting for the one before.
@@ -126,17 +154,16 @@ impl<'a, M: MacroAssembler> Lowering<'a, M> {
     fn end_c_frame(&mut self, call: &'a CCall, frame: &'a CFrame, returned: Label) {
         let resume = self.masm.label();
         let called_back = self.defer(resume, move |this| {
-            let &[vm, address, first, second, result_type, is_in_memory, ..] = M::C.integer_arguments else {
+            let &[vm, address, result_type, is_in_memory, ..] = M::C.integer_arguments else {
                 unreachable!("C takes six arguments in registers")
             };
-            let results = [first, second].into_iter().zip(Self::result_registers(call));
-            this.move_all(results.filter_map(|(target, source)| Some((target.into(), source?.into()))), M::C.function);
+            this.gather_result(call);
             let masm = &mut this.masm;
             masm.mov(M::STACK, Self::vm(layout::VM_C_LANDING));
             masm.mov(vm, M::VM);
             masm.load_label(address, returned);
             masm.mov(result_type, frame.result);
-            masm.mov(is_in_memory, u8::from(call.returns_in_memory));
+            masm.mov(is_in_memory, u8::from(call.result == CResult::Memory));
             masm.call(finish_called_back as *const () as usize);
             masm.depart(Departure::Pending);
         });

@@ -49,7 +49,7 @@ use crate::allocate::{Allocation, Location, Placement, Step, sequence};
 use crate::describe::Description;
 use crate::ir::{AliasSet, BlockId, Exit, Graph, LoopTree, Op, Origin, Terminator, ValueId, Width};
 use crate::layout;
-use crate::masm::{Label, MacroAssembler, Memory, Operand, Register, Stub};
+use crate::masm::{Assembled, Label, MacroAssembler, Memory, Operand, Register, Stub, TooLong};
 use crate::runtime::Helper;
 
 /// What the lowering has to know besides the graph.
@@ -62,6 +62,8 @@ pub struct Request {
     pub frame_slots: usize,
     /// Whether any guard may be made to fail.
     pub is_stressed: bool,
+    /// How far branches must be able to go, however short the code is. Stress uses it to try the forms for long code.
+    pub least_reach: usize,
     /// None unless the state is observed. Then, the address of the counter of each call, by its function and `pc`.
     pub call_counters: Option<HashMap<(u32, u32), usize>>,
     /// Where [`find_field_stub`] is installed, if the graph needs it.
@@ -110,8 +112,9 @@ pub fn lower<'a, M: MacroAssembler>(
     allocation: &'a Allocation,
     description: Description<'a>,
     request: &'a Request,
-) -> MachineCode<'a> {
-    let mut masm = M::default();
+    reach: usize,
+) -> Result<MachineCode<'a>, TooLong> {
+    let mut masm = M::with_reach(reach);
     let mut lowering = Lowering {
         graph,
         allocation,
@@ -131,8 +134,8 @@ pub fn lower<'a, M: MacroAssembler>(
     lowering.blocks();
     lowering.slow_paths_and_exits();
     let Lowering { masm, description, spill_bytes, .. } = lowering;
-    let (bytes, length) = masm.finish();
-    MachineCode { bytes, length, direct_entry, spill_bytes: spill_bytes as usize, description }
+    let Assembled { bytes, length } = masm.finish()?;
+    Ok(MachineCode { bytes, length, direct_entry, spill_bytes: spill_bytes as usize, description })
 }
 
 /// Moves the ways out of each loop, such as the code before a `break`, to after it. Its iterations then need not jump over them.

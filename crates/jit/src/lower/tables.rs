@@ -55,7 +55,7 @@ fn compare_key<M: MacroAssembler>(masm: &mut M, entry: Register, key: Register, 
 /// The code that all of a state's `FindField`s share. It gives in `SCRATCH` the slot that the table in `SCRATCH` has for
 /// the short string in `COUNT`, or a nil slot, and changes no other register.
 pub fn find_field_stub<M: MacroAssembler>() -> Vec<u8> {
-    let mut masm = M::default();
+    let mut masm = M::with_reach(0);
     let (table, key, result) = (M::SCRATCH, M::COUNT, M::SCRATCH);
     // The allocator uses these last, so saving and restoring them is least likely to delay a loop's own values.
     let &[.., layout, number, hash, shape] = M::WORDS else { unreachable!("a target has four registers") };
@@ -111,7 +111,7 @@ pub fn find_field_stub<M: MacroAssembler>() -> Vec<u8> {
     masm.bind(absent);
     masm.mov(result, nil_slot());
     leave(&mut masm);
-    masm.finish().0
+    masm.finish().expect("the stub is short").bytes
 }
 
 impl<'a, M: MacroAssembler> Lowering<'a, M> {

@@ -9,13 +9,13 @@
 //! - **The return address has no fixed place.** It may be on the native stack or in a link register.
 //!
 //! So `branch_on_memory([table + 4], 32 bits, NotEqual, 70_000, exit)` is `cmp dword [table + 4], 70000; jne exit` on
-//! x86-64. A load-store machine would load the field, build the constant, compare the two and branch.
+//! x86-64. On Arm it loads the field, builds the constant, compares the two and branches.
 //!
 //! # Scratch registers
 //!
 //! [`Roles::SCRATCH`], [`Roles::COUNT`] and [`Roles::FLOAT_SCRATCH`] hold nothing between two instructions of the IR, and
-//! the lowering uses them for its own intermediate values. A target with registers to spare should keep others for its
-//! expansions, and then never touches these. One that has none, as x86-64, may use:
+//! the lowering uses them for its own intermediate values. A target with registers to spare, as Arm, keeps others for its
+//! expansions. One that has none, as x86-64, may use:
 //!
 //! | Register | For |
 //! |---|---|
@@ -27,6 +27,8 @@
 
 mod operands;
 mod stubs;
+#[cfg(test)]
+mod tests;
 mod vectors;
 
 use gibbous_vm::optimized::Departure;
@@ -92,7 +94,11 @@ pub struct CRegisters {
 }
 
 /// The code so far, and positions in it.
-pub trait Buffer: Default {
+pub trait Buffer {
+    /// An empty one, for code of up to `reach` bytes. It takes the shortest forms that are sure to do for that, which
+    /// may well do for more.
+    fn with_reach(reach: usize) -> Self;
+
     fn offset(&self) -> usize;
     fn label(&mut self) -> Label;
     fn bind(&mut self, label: Label);
@@ -100,9 +106,19 @@ pub trait Buffer: Default {
     /// Pads, as far as that pays, for the head of a loop whose first block has so many instructions.
     fn align_loop(&mut self, instructions: usize);
 
-    /// The bytes, which run at any address, and how many of them are instructions and not data.
-    fn finish(self) -> (Vec<u8>, usize);
+    fn finish(self) -> Result<Assembled, TooLong>;
 }
+
+pub struct Assembled {
+    /// They run at any address.
+    pub bytes: Vec<u8>,
+    /// How many of them are instructions, and not data.
+    pub length: usize,
+}
+
+/// Some branch does not reach its label, in code of this size.
+#[derive(Debug)]
+pub struct TooLong(pub usize);
 
 pub trait Moves {
     /// Puts 64 bits in a register of either class, from one of either class if need be.
@@ -110,6 +126,7 @@ pub trait Moves {
     fn load(&mut self, target: Register, source: Memory, width: Width);
     fn store(&mut self, target: Memory, width: Width, source: impl Into<Operand>);
     fn load_address(&mut self, target: Register, memory: Memory);
+    /// The label is bound already, or will be within the same instruction of the IR.
     fn load_label(&mut self, target: Register, label: Label);
 
     /// These two move 32 bits, at an offset from the thread pointer.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use dynasmrt::x64::X64Relocation;
 use dynasmrt::{DynasmApi, DynasmLabelApi, VecAssembler};
 
-use crate::masm::{Buffer, Label, Moves, Operand, Register};
+use crate::masm::{Assembled, Buffer, Label, Moves, Operand, Register, TooLong};
 
 macro_rules! x64 {
     ($assembler:expr; $($code:tt)*) => { dynasmrt::dynasm!($assembler.code; .arch x64; $($code)*) };
@@ -75,13 +75,12 @@ pub struct Assembler {
     zero_flag: Option<(usize, Register)>,
 }
 
-impl Default for Assembler {
-    fn default() -> Assembler {
+impl Buffer for Assembler {
+    /// Every branch that is not near has 32 bits.
+    fn with_reach(_: usize) -> Assembler {
         Assembler { code: VecAssembler::new(0), pool: BTreeMap::new(), zero_flag: None }
     }
-}
 
-impl Buffer for Assembler {
     fn offset(&self) -> usize {
         self.code.offset().0
     }
@@ -99,14 +98,14 @@ impl Buffer for Assembler {
         self.align(if instructions <= SHORT_LOOP { 32 } else { 16 });
     }
 
-    fn finish(mut self) -> (Vec<u8>, usize) {
+    fn finish(mut self) -> Result<Assembled, TooLong> {
         let length = self.offset();
         self.code.align(8, 0xcc);
         for (bits, label) in std::mem::take(&mut self.pool) {
             self.bind(label);
             self.code.push_u64(bits);
         }
-        (self.code.finalize().expect("every label is bound, and within reach"), length)
+        Ok(Assembled { bytes: self.code.finalize().expect("every label is bound, and within reach"), length })
     }
 }
 

@@ -60,7 +60,7 @@ mod tests {
     #[test]
     fn padding_ends_at_the_next_boundary() {
         for start in 0..=2 * WINDOW {
-            let mut assembler = Assembler::default();
+            let mut assembler = Assembler::with_reach(0);
             (0..start).for_each(|_| x64!(assembler; ret));
             assembler.align(WINDOW);
             assert_eq!(assembler.offset(), start.next_multiple_of(WINDOW));

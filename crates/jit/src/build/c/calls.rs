@@ -4,7 +4,9 @@
 //! has callbacks the call is given a frame too, in case it calls back; if it does, the code is dropped, and that site
 //! goes through the FFI's own method from then on.
 
-use gibbous_abi::{Passing, Piece, Plan, RESULT_ADDRESS, Register};
+use std::ops::Range;
+
+use gibbous_abi::{Passing, Piece, Pieces, Plan, RESULT_ADDRESS, Register, Word};
 use gibbous_ffi::native::variadic_type;
 use gibbous_ffi::types::{Kind, Signature, TypeId};
 use gibbous_vm::deopt::Reason;
@@ -17,32 +19,50 @@ use super::{Operand, Typed, or_decline};
 use crate::build::calls::Call;
 use crate::build::core::state::Slot;
 use crate::build::{Builder, Built};
-use crate::ir::{Address, CArgument, CCall, CFrame, Class, Condition, Exit, Lua, Op, Region, ValueId, Width};
+use crate::ir::{Address, CCall, CFrame, CResult, Class, Condition, Exit, Lua, Op, Region, ValueId, Width};
 use crate::layout;
 use crate::oracle::Bet;
 use crate::runtime::Helper;
+
+/// What the native stack pointer is a multiple of in optimized code.
+const STACK_ALIGNMENT: usize = 16;
 
 fn class_of(register: Register) -> Class {
     if let Register::Integer(_) = register { Class::Word } else { Class::Float }
 }
 
-/// Whether optimized code can pass a value this way. In registers, it takes one or two consecutive words.
+/// Whether optimized code can pass a value this way. It uses no upper half of a register, and leaves no gaps.
 fn is_supported(passing: &Passing) -> bool {
-    let is_word = |(index, piece): (usize, Piece)| {
-        let is_whole_register = !matches!(piece.register, Register::VectorHigh(_));
-        index < 2 && usize::from(piece.offset) == 8 * index && is_whole_register
+    let follows = |end: u8, piece: Piece| {
+        (piece.offset == end && !matches!(piece.register, Register::VectorHigh(_))).then_some(end + piece.size)
     };
-    match passing {
-        Passing::Registers(pieces) => pieces.iter().enumerate().all(is_word),
-        Passing::Stack(_) | Passing::Memory => true,
-        Passing::Special => false,
+    *passing != Passing::Special && pieces_of(*passing).try_fold(0, follows).is_some()
+}
+
+fn pieces_of(passing: Passing) -> impl Iterator<Item = Piece> {
+    let pieces = if let Passing::Registers(pieces) = passing { Some(pieces) } else { None };
+    pieces.into_iter().flat_map(Pieces::iter)
+}
+
+/// How a result that [`is_supported`] comes back.
+fn result_of(passing: Passing) -> CResult {
+    if passing == Passing::Memory {
+        CResult::Memory
+    } else if pieces_of(passing).all(|piece| matches!(piece.offset, 0 | 8)) {
+        CResult::Words([0, 1].map(|index| pieces_of(passing).nth(index).map(|piece| piece.register)))
+    } else {
+        CResult::Gathered
     }
 }
 
-/// The register of each word of a value that [`is_supported`].
-fn word_registers(passing: Passing) -> [Option<Register>; 2] {
-    let Passing::Registers(pieces) = passing else { return [None; 2] };
-    [0, 1].map(|index| pieces.iter().nth(index).map(|piece| piece.register))
+/// Where each part of a value of `size` bytes goes, and which bytes it has.
+fn parts_of(passing: Passing, size: usize) -> Vec<(Word, Range<usize>)> {
+    let bytes = |offset: usize, most: usize| offset..size.min(offset + most);
+    if let Passing::Stack(start) = passing {
+        return (0..size).step_by(8).map(|offset| (Word::Stack(start + offset), bytes(offset, 8))).collect();
+    }
+    let part = |piece: Piece| (Word::Register(piece.register), bytes(piece.offset.into(), piece.size.into()));
+    pieces_of(passing).map(part).collect()
 }
 
 impl Builder<'_> {
@@ -102,24 +122,14 @@ impl Builder<'_> {
         Ok(Some(types))
     }
 
-    /// Where each word of an argument goes, and its value.
-    fn pass_to_c(
-        &mut self,
-        id: TypeId,
-        passing: Passing,
-        argument: Operand,
-    ) -> Built<Option<Vec<(CArgument, ValueId)>>> {
-        let targets = |count: usize| match passing {
-            Passing::Registers(_) => word_registers(passing).into_iter().flatten().map(CArgument::Register).collect(),
-            Passing::Stack(offset) => (0..count).map(|index| CArgument::Stack(offset + 8 * index)).collect(),
-            _ => Vec::new(),
-        };
+    /// Where each part of an argument goes, and its value.
+    fn pass_to_c(&mut self, id: TypeId, passing: Passing, argument: Operand) -> Built<Option<Vec<(Word, ValueId)>>> {
         if let Some((place, size)) = self.whole_aggregate(id, argument)? {
-            let load = |(target, offset): (CArgument, usize)| {
-                let class = if let CArgument::Register(register) = target { class_of(register) } else { Class::Word };
-                (target, self.load_word(place.offset(offset), (size - offset).min(8), class))
+            let load = |(target, bytes): (Word, Range<usize>)| {
+                let class = if let Word::Register(register) = target { class_of(register) } else { Class::Word };
+                (target, self.load_word(place.offset(bytes.start), bytes.len(), class))
             };
-            return Ok(Some(targets(size.div_ceil(8)).into_iter().zip((0..).step_by(8)).map(load).collect()));
+            return Ok(Some(parts_of(passing, size).into_iter().map(load).collect()));
         }
         let (own, scalar) = (self.c_type(id), or_decline!(self.convert_to_scalar(id, argument, Rules::Implicit)?));
         let word = match (own.kind, or_decline!(own.size)) {
@@ -127,7 +137,7 @@ impl Builder<'_> {
             (Kind::Float, _) => scalar,
             (kind, size) => self.extract(scalar, 0, 8 * size as u32, kind.is_signed()),
         };
-        Ok(Some(targets(1).into_iter().map(|target| (target, word)).collect()))
+        Ok(Some(parts_of(passing, 1).into_iter().map(|(target, _)| (target, word)).collect()))
     }
 
     fn call_c_function(
@@ -147,13 +157,21 @@ impl Builder<'_> {
         }
         let parameters = or_decline!(self.parameter_types(signature, arguments)?);
         let plan = or_decline!(Plan::new(&*self.oracle.c_types(), signature.result, &parameters).ok());
-        if plan.stack_alignment > 16 || !plan.arguments.iter().chain([&plan.result]).all(is_supported) {
+        if plan.stack_alignment > STACK_ALIGNMENT || !plan.arguments.iter().chain([&plan.result]).all(is_supported) {
             return Ok(None);
         }
         let (address, _) = or_decline!(self.held_pointer(callee));
         self.guard(Condition::NotEqual, address, ValueId::ZERO, Reason::Missing)?;
-        let mut passed = Vec::new();
-        for ((&id, &passing), &argument) in parameters.iter().zip(&plan.arguments).zip(arguments) {
+        let (mut passed, mut copies, mut stack_bytes) = (Vec::new(), Vec::new(), plan.stack_bytes);
+        for ((&id, mut passing), &argument) in parameters.iter().zip(plan.arguments).zip(arguments) {
+            // Copies lie on the native stack, above the arguments.
+            if let Passing::Copy(address) = passing {
+                let own = self.c_type(id);
+                let size = or_decline!(own.size.filter(|_| own.alignment <= STACK_ALIGNMENT));
+                copies.push((address, stack_bytes));
+                passing = Passing::Stack(stack_bytes);
+                stack_bytes += size.next_multiple_of(STACK_ALIGNMENT);
+            }
             passed.extend(or_decline!(self.pass_to_c(id, passing, argument)?));
         }
         let mut kept: Vec<_> = arguments.iter().map(|argument| self.resolve(argument.value)).collect();
@@ -164,7 +182,7 @@ impl Builder<'_> {
                 self.oracle.has_callbacks().then(|| self.zeroed_c_data(signature.result, result.size.unwrap_or(0)));
             let buffer = self.object(self.oracle.c_result_buffer());
             let place = object.map_or(CLocation::At(buffer, 0), |object| CLocation::Within(object, 0));
-            passed.push((CArgument::Register(RESULT_ADDRESS), self.address_of(place)));
+            passed.push((Word::Register(RESULT_ADDRESS), self.address_of(place)));
             kept.extend(object.map(|object| self.resolve(object)));
             in_memory = Some(place);
         }
@@ -173,15 +191,20 @@ impl Builder<'_> {
             self.emit(Op::Helper(Helper::CountCall), &[address]);
         }
         let (targets, words): (Vec<_>, Vec<_>) = passed.into_iter().unzip();
-        let (registers, stack_bytes, vector_count) = (word_registers(plan.result), plan.stack_bytes, plan.vector_count);
+        let way = result_of(plan.result);
         self.graph.c_calls.push(CCall {
             arguments: targets,
-            results: registers,
-            returns_in_memory: plan.result == Passing::Memory,
+            copies,
+            result: way,
+            result_pieces: pieces_of(plan.result).collect(),
             stack_bytes,
-            vector_count,
+            vector_count: plan.vector_count,
             frame,
         });
+        if way == CResult::Gathered {
+            in_memory = Some(CLocation::At(self.object(self.oracle.c_result_buffer()), 0));
+        }
+        let registers = if let CResult::Words(registers) = way { registers } else { [None; 2] };
         let op = Op::CallC(self.graph.c_calls.len() as u32 - 1, registers[0].map_or(Class::Word, class_of));
         let mut words = vec![self.append(op, &[&[address], &words[..]].concat(), exit)];
         words.extend(registers[1].map(|register| {

@@ -112,7 +112,7 @@ impl Builder<'_> {
             Some(tag @ Tag::LightUserdata) => Some((self.expect_tag(operand.value, tag)?.payload, TypeId::VOID)),
             Some(Tag::String) => {
                 let string = self.expect_tag(operand.value, Tag::String)?;
-                Some((self.terminated(string)?, TypeId(TypeId::INT8.0 | TypeId::CONST)))
+                Some((self.terminated(string)?, TypeId::CONST_CHAR))
             }
             _ => None,
         })
