@@ -1,11 +1,13 @@
 //! Finds the Lua implementations that the tasks run, builds ours, and names its modes.
 
-use crate::workspace;
+use crate::target::Target;
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 use gibbous_bytecode::Dialect;
 use std::path::PathBuf;
 use std::process::Command;
+
+const EMULATION_SLOWDOWN: u64 = 20;
 
 #[derive(clap::Args)]
 pub struct Locations {
@@ -15,6 +17,11 @@ pub struct Locations {
     /// Use this executable instead of building one
     #[arg(long, value_name = "FILE")]
     gibbous: Option<PathBuf>,
+    #[command(flatten)]
+    pub target: Target,
+    /// With --target, compare with this executable for this machine instead of building one
+    #[arg(long, requires = "triple", value_name = "FILE")]
+    native: Option<PathBuf>,
     #[command(flatten)]
     pub peers: Peers,
 }
@@ -44,6 +51,7 @@ pub struct Engine {
     program: PathBuf,
     options: Vec<String>,
     variables: Vec<(&'static str, PathBuf)>,
+    is_emulated: bool,
 }
 
 /// The ways of running a program that must all agree.
@@ -82,11 +90,21 @@ pub fn parse_dialect(version: &str) -> Result<Dialect> {
 }
 
 impl Locations {
+    /// Gibbous for the target.
     pub fn gibbous(&self) -> Result<Engine> {
-        if self.gibbous.is_none() && !self.no_build {
-            workspace::build_release(&["--bin", "gibbous"])?;
+        self.given_or_built(&self.gibbous, &self.target)
+    }
+
+    /// Gibbous for this machine, with which that for another is compared.
+    pub fn native_gibbous(&self) -> Result<Engine> {
+        self.given_or_built(&self.native, &Target::default())
+    }
+
+    fn given_or_built(&self, given: &Option<PathBuf>, target: &Target) -> Result<Engine> {
+        if given.is_none() && !self.no_build {
+            target.build_release(&["--bin", "gibbous"])?;
         }
-        Engine::at(self.gibbous.clone().unwrap_or_else(|| workspace::target_folder().join("release/gibbous")))
+        target.engine(given.clone().unwrap_or_else(|| target.folder().join("release/gibbous")))
     }
 }
 
@@ -139,7 +157,24 @@ fn find(given: &Option<PathBuf>, name: &str) -> Result<Option<Engine>> {
 impl Engine {
     pub fn at(program: PathBuf) -> Result<Self> {
         let found = which::which(&program).with_context(|| format!("cannot run {}", program.display()))?;
-        Ok(Self { program: std::path::absolute(found)?, options: Vec::new(), variables: Vec::new() })
+        Ok(Self {
+            program: std::path::absolute(found)?,
+            options: Vec::new(),
+            variables: Vec::new(),
+            is_emulated: false,
+        })
+    }
+
+    /// The same program, run by an emulator with these words, if there are any.
+    pub fn under(self, emulator: &[String]) -> Result<Self> {
+        let Some((program, words)) = emulator.split_first() else { return Ok(self) };
+        let options = [words, &[self.program.to_string_lossy().into()], &self.options].concat();
+        Ok(Self { program: Self::at(program.into())?.program, options, is_emulated: true, ..self })
+    }
+
+    /// The processor time that it may take for what would be allowed `seconds` without an emulator.
+    pub fn allowance(&self, seconds: u64) -> u64 {
+        if self.is_emulated { EMULATION_SLOWDOWN * seconds } else { seconds }
     }
 
     /// `options` are separated by spaces.

@@ -7,12 +7,14 @@ mod bench;
 mod bisect;
 mod differential;
 mod dist;
+mod emulate;
 mod engines;
 mod exhaust;
 mod fuzz;
 mod lengths;
 #[allow(unsafe_code)]
 mod process;
+mod target;
 mod workspace;
 
 use clap::Parser;
@@ -37,10 +39,14 @@ enum Task {
     Differential(differential::Options),
     /// Lay out the command, the C libraries and their headers in target/dist
     Dist(dist::Options),
+    /// Run the tests for another processor, under QEMU
+    Emulate(emulate::Options),
     /// Check that generated programs survive running out of memory
     Exhaust(exhaust::Options),
     /// Feed mutated input to one of the parsers
     Fuzz(fuzz::Options),
+    /// Compare the number of instructions in compiled loops with another processor's
+    Instructions(bench::instructions::Options),
     /// Compare the lengths of lists with holes with PUC Lua's and LuaJIT's
     Lengths(lengths::Options),
 }
@@ -56,8 +62,10 @@ fn main() -> std::process::ExitCode {
         Task::Coverage(options) => differential::coverage::run(&options),
         Task::Differential(options) => differential::run(&options),
         Task::Dist(options) => dist::run(&options),
+        Task::Emulate(options) => emulate::run(&options),
         Task::Exhaust(options) => exhaust::run(&options),
         Task::Fuzz(options) => fuzz::run(&options),
+        Task::Instructions(options) => bench::instructions::run(&options),
         Task::Lengths(options) => lengths::run(&options),
     };
     result.map_or_else(

@@ -1,4 +1,4 @@
-//! Where things are in the checkout and its target folder, and building into that.
+//! Where things are in the checkout and its target folder, and running the tools that build there.
 
 use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
@@ -18,12 +18,6 @@ pub fn build(command: &mut Command) -> Result<()> {
     let status = command.status().with_context(|| format!("cannot run {name}"))?;
     ensure!(status.success(), "{name} failed");
     Ok(())
-}
-
-/// Builds the targets that `selection` picks from the whole workspace. Naming packages instead would give their
-/// dependencies other features than `cargo build` does, and so compile everything a second time.
-pub fn build_release(selection: &[&str]) -> Result<()> {
-    build(Command::new(env!("CARGO")).args(["build", "--release"]).args(selection).current_dir(root()))
 }
 
 /// Keeps an input that showed a fault, and returns where.

@@ -57,7 +57,7 @@ pub fn run(options: &Options) -> Result<()> {
         let script = workspace::save_finding("abi", &format!("{seed}.lua"), script.as_bytes())?;
         let library = folder.join(format!("{seed}.so"));
         let flags = ["-O1", "-shared", "-fPIC", "-w", "-Wno-psabi", "-Wno-packed-bitfield-compat", "-o"];
-        workspace::build(Command::new("cc").args(flags).arg(&library).arg(&source))?;
+        workspace::build(Command::new(options.locations.target.c_compiler()).args(flags).arg(&library).arg(&source))?;
         for &mode in Mode::chosen(&options.modes) {
             // Only `on` waits for code to get hot, and `gc` here has both kinds of stress.
             let (options, rounds) = match mode {
@@ -68,7 +68,7 @@ pub fn run(options: &Options) -> Result<()> {
             let engine = gibbous.with(&options);
             let mut command = engine.command();
             command.arg(&script).arg(&library).arg(rounds);
-            let outcome = process::run(command, b"", CPU_SECONDS)?;
+            let outcome = process::run(command, b"", engine.allowance(CPU_SECONDS))?;
             if !outcome.status.success() {
                 bail!("{}\nTo repeat: {engine} {} {} {rounds}", outcome.ending(), script.display(), library.display());
             }

@@ -170,9 +170,20 @@ pub fn any_scalar(random: &mut Rng) -> Type {
     Type::scalar(name, scalar)
 }
 
+/// For a third of the types: a scalar that is no integer, or a small type that was made earlier.
+fn any_theme(random: &mut Rng, earlier: &[Type]) -> Option<Type> {
+    let is_floating = |scalar| matches!(scalar, Scalar::Float | Scalar::Complex | Scalar::Vector(_));
+    let scalars = SCALARS.into_iter().map(|(name, scalar)| Type::scalar(name, scalar));
+    let suits = |own: &Type| own.leaves.len() <= 2 && own.leaves.iter().all(|leaf| is_floating(leaf.scalar));
+    let themes = Vec::from_iter(scalars.chain(earlier.iter().cloned()).filter(suits));
+    if random.u8(..3) == 0 { random.choice(themes) } else { None }
+}
+
 struct Generator<'a> {
     random: &'a mut Rng,
     earlier: &'a [Type],
+    /// The type that most members have. Arm passes a few floats or vectors of one kind in registers, however they nest.
+    theme: Option<Type>,
     /// The fields of the type being made, and whether each is a bit field.
     fields: Vec<(String, bool)>,
 }
@@ -202,13 +213,17 @@ impl Generator<'_> {
             let (text, leaves) = self.record(depth + 1);
             return (text + ";", leaves);
         }
-        self.fields.push((name.clone(), (1..5).contains(&choice)));
-        if (1..5).contains(&choice) {
+        let is_bit_field = (1..5).contains(&choice) && self.theme.is_none();
+        self.fields.push((name.clone(), is_bit_field));
+        if is_bit_field {
             return self.bit_field(&name);
         }
         let nested =
             self.random.choice(self.earlier).filter(|nested| choice < 9 && nested.leaves.len() <= MOST_LEAVES / 2);
-        let Type { name: type_name, mut leaves, .. } = nested.cloned().unwrap_or_else(|| any_scalar(self.random));
+        let Type { name: type_name, mut leaves, .. } = match self.theme.clone() {
+            Some(theme) if self.random.u8(..12) > 0 => theme,
+            _ => nested.cloned().unwrap_or_else(|| any_scalar(self.random)),
+        };
         let mut suffix = String::new();
         while self.random.u8(..6) == 0 && leaves.len() <= MOST_LEAVES / 3 {
             let length = self.random.usize(1..=3);
@@ -271,7 +286,8 @@ pub fn generate(random: &mut Rng, program: &mut Program, count: usize) -> Vec<Ty
     let mut types = Vec::new();
     program.declarations += PRELUDE;
     for index in 0..count {
-        let mut generator = Generator { random, earlier: &types, fields: Vec::new() };
+        let theme = any_theme(random, &types);
+        let mut generator = Generator { random, earlier: &types, theme, fields: Vec::new() };
         let ((body, leaves), fields, name) = (generator.record(0), generator.fields, format!("t{index}"));
         let definition = format!("typedef {body} {name};\n");
         program.declarations += &match random.u8(..8) {

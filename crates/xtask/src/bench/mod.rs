@@ -4,6 +4,7 @@
 mod chart;
 pub mod cliffs;
 pub mod debugger;
+pub mod instructions;
 mod report;
 mod suite;
 

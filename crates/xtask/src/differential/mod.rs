@@ -1,4 +1,5 @@
 //! Runs generated programs on a dialect's own implementation and in each of our execution modes, and shrinks any on which they disagree.
+//! A build for another processor is compared with the interpreter of this one's instead.
 //!
 //! Each run is a fresh process that reads the program on its standard input, so a saved program and the command that
 //! is printed for it repeat the failure exactly.
@@ -81,7 +82,10 @@ pub fn run(options: &Options) -> Result<()> {
         print!("{}", generator::program(&Grammar::load(options.lua), options.batch.seed.into()));
         return Ok(());
     }
-    let oracle = options.locations.peers.oracle(options.lua)?;
+    let oracle = match options.locations.target.is_foreign() {
+        true => options.locations.native_gibbous()?.speaking(options.lua).with("--jit=off"),
+        false => options.locations.peers.oracle(options.lua)?,
+    };
     compare(options.lua, &options.batch, oracle, options.locations.gibbous()?)
 }
 
@@ -103,7 +107,7 @@ fn compare(dialect: Dialect, options: &Batch, oracle: Engine, gibbous: Engine) -
 fn execute(engine: &Engine, source: &str, cpu_seconds: u64) -> Result<Outcome> {
     let mut command = engine.command();
     command.arg("-");
-    process::run(command, source.as_bytes(), cpu_seconds)
+    process::run(command, source.as_bytes(), engine.allowance(cpu_seconds))
 }
 
 impl Campaign<'_> {

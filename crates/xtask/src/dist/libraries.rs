@@ -4,6 +4,7 @@
 //! how it is to behave, and a list of the names to export. The C compiler links it, because Rust gives a shared
 //! library's symbols no versions.
 
+use crate::target::Target;
 use crate::workspace::{self, build};
 use anyhow::Result;
 use gibbous_bytecode::Dialect;
@@ -88,40 +89,40 @@ fn exports(dialect: Dialect) -> Result<BTreeSet<String>> {
 
 /// Copies Rust's archive, with all the objects that define the API made into one. A linker takes only the objects that
 /// a host needs, but the modules that the host loads may need any function.
-fn write_archive(source: &Path, archive: &Path) -> Result<()> {
+fn write_archive(target: &Target, source: &Path, archive: &Path) -> Result<()> {
     let lists = all().iter().map(|library| exports(library.dialect)).collect::<Result<Vec<_>>>()?;
     let names: BTreeSet<_> = lists.iter().flatten().map(String::as_str).collect();
     // Rust's own library comes with bitcode, which `ar` would give to whatever plug-in for LLVM the system has.
     build(
-        Command::new("objcopy").args(["--remove-section=.llvmbc", "--remove-section=.llvmcmd"]).args([source, archive]),
+        target.tool("objcopy").args(["--remove-section=.llvmbc", "--remove-section=.llvmcmd"]).args([source, archive]),
     )?;
-    let index = String::from_utf8(Command::new("nm").arg("--print-armap").arg(archive).output()?.stdout)?;
+    let index = String::from_utf8(target.tool("nm").arg("--print-armap").arg(archive).output()?.stdout)?;
     let definitions = index.lines().filter_map(|line| line.split_once(" in "));
     let members: BTreeSet<_> = definitions.filter(|(name, _)| names.contains(name)).map(|(_, member)| member).collect();
     // A host may have its own function by a name that only another dialect uses, such as `luaL_register`.
     let partial = names.iter().filter(|&&name| lists.iter().any(|list| !list.contains(name)));
     let scratch = tempfile::tempdir()?;
     let run = |command: &mut Command| build(command.current_dir(&scratch));
-    run(Command::new("ar").arg("x").arg(archive).args(&members))?;
-    run(Command::new("ld").args(["--relocatable", "-o", "api.o"]).args(&members))?;
-    run(Command::new("objcopy").args(partial.map(|name| format!("--weaken-symbol={name}"))).arg("api.o"))?;
-    run(Command::new("ar").arg("dS").arg(archive).args(&members))?;
-    run(Command::new("ar").arg("rs").arg(archive).arg("api.o"))
+    run(target.tool("ar").arg("x").arg(archive).args(&members))?;
+    run(target.tool("ld").args(["--relocatable", "-o", "api.o"]).args(&members))?;
+    run(target.tool("objcopy").args(partial.map(|name| format!("--weaken-symbol={name}"))).arg("api.o"))?;
+    run(target.tool("ar").arg("dS").arg(archive).args(&members))?;
+    run(target.tool("ar").arg("rs").arg(archive).arg("api.o"))
 }
 
-pub fn write(archive: &Path, lib: &Path) -> Result<()> {
-    write_archive(archive, &std::path::absolute(lib.join(ARCHIVE))?)?;
-    all().iter().try_for_each(|library| library.write(lib))?;
-    let mut shim = Command::new("cc");
+pub fn write(target: &Target, archive: &Path, lib: &Path) -> Result<()> {
+    write_archive(target, archive, &std::path::absolute(lib.join(ARCHIVE))?)?;
+    all().iter().try_for_each(|library| library.write(target, lib))?;
+    let mut shim = Command::new(target.c_compiler());
     shim.args(["-shared", "-O2", "-fPIC", "-o"]).arg(lib.join("libgibbous-host.so"));
     build(shim.arg(workspace::root().join("crates/liblua/host.c")).arg("-ldl"))
 }
 
 impl Library {
-    fn write(&self, lib: &Path) -> Result<()> {
-        let objects = self.compile_objects(lib)?;
+    fn write(&self, target: &Target, lib: &Path) -> Result<()> {
+        let objects = self.compile_objects(target, lib)?;
         let needed = if self.is_cxx { &format!("{SYSTEM_LIBRARIES} {CXX_RUNTIME}") } else { SYSTEM_LIBRARIES };
-        self.link(lib, &objects, needed)?;
+        self.link(target, lib, &objects, needed)?;
         let Some(package) = &self.package else { return Ok(()) };
         symlink(&self.soname, lib.join(format!("lib{}.so", package.library)))?;
         if !objects.is_empty() {
@@ -136,9 +137,9 @@ impl Library {
     }
 
     /// Gives their names.
-    fn compile_objects(&self, lib: &Path) -> Result<Vec<String>> {
+    fn compile_objects(&self, target: &Target, lib: &Path) -> Result<Vec<String>> {
         let compile = |source: &str, object: String| {
-            let mut compile = Command::new("cc");
+            let mut compile = Command::new(target.c_compiler());
             compile.args(["-c", "-O2", "-fPIC", "-fexceptions", "-o", &object]);
             compile.arg(format!("-DDIALECT=\"{}\"", self.dialect.name));
             build(compile.arg(workspace::root().join("crates/liblua").join(source)).current_dir(lib)).map(|()| object)
@@ -154,7 +155,7 @@ impl Library {
     }
 
     /// The library is never unloaded: the C library may still hold destructors of its thread-local values.
-    fn link(&self, lib: &Path, objects: &[String], needed: &str) -> Result<()> {
+    fn link(&self, target: &Target, lib: &Path, objects: &[String], needed: &str) -> Result<()> {
         let names = String::from_iter(exports(self.dialect)?.iter().map(|name| format!("{name}; ")));
         let script = tempfile::NamedTempFile::new()?;
         let versions = match self.is_versioned {
@@ -164,7 +165,7 @@ impl Library {
             false => format!("{{ global: {names}gibbous_*; local: *; }};"),
         };
         fs::write(&script, versions)?;
-        let mut link = Command::new("cc");
+        let mut link = Command::new(target.c_compiler());
         link.current_dir(lib).args(["-shared", "-o", &self.soname, &format!("-Wl,-soname,{}", self.soname)]);
         link.args(objects).args(["-Wl,--whole-archive", ARCHIVE, "-Wl,--no-whole-archive"]).args(needed.split(' '));
         link.arg("-Wl,--gc-sections,-Bsymbolic-functions,--no-undefined,--no-undefined-version,-z,nodelete");

@@ -1,6 +1,7 @@
 //! The man page and the shell completions. Both are made from the command's own list of its options, as `--help`
 //! prints it, so neither can fall behind.
 
+use crate::engines::Engine;
 use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
 use clap::{Arg, ArgAction, ValueHint};
@@ -9,7 +10,6 @@ use roff::{Roff, bold, italic, roman};
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
-use std::process::Command;
 
 const SUMMARY: &str = "Lua 5.4 runtime with an optimizing just-in-time compiler";
 const ENVIRONMENT: [(&str, &str); 4] = [
@@ -113,10 +113,10 @@ fn bash_completion(spellings: &BTreeMap<&str, Spelling>) -> String {
 }
 
 /// Writes them under `share`.
-pub fn write(gibbous: &Path, share: &Path) -> Result<()> {
-    let help = String::from_utf8(Command::new(gibbous).args(["-E", "--help"]).output()?.stdout)?.leak();
+pub fn write(gibbous: &Engine, share: &Path) -> Result<()> {
+    let help = String::from_utf8(gibbous.command().args(["-E", "--help"]).output()?.stdout)?.leak();
     let rows = rows(help);
-    ensure!(!rows.is_empty(), "{} lists no options", gibbous.display());
+    ensure!(!rows.is_empty(), "{gibbous} lists no options");
     let spellings = spellings(&rows);
     let completion = |shell: Shell| {
         let mut script = Vec::new();

@@ -6,6 +6,7 @@ mod packages;
 
 pub use libraries::headers;
 
+use crate::target::Target;
 use crate::workspace;
 use anyhow::Result;
 use std::fs;
@@ -21,33 +22,37 @@ pub struct Options {
     /// Also make target/gibbous_VERSION_ARCH.deb
     #[arg(long)]
     deb: bool,
+    #[command(flatten)]
+    target: Target,
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let (root, release) = (workspace::root(), workspace::target_folder().join("release"));
+    let (root, target) = (workspace::root(), &options.target);
+    let (release, dist) = (target.folder().join("release"), target.folder().join("dist"));
     if !options.no_build {
-        workspace::build_release(&["--lib", "--bin", "gibbous"])?;
+        target.build_release(&["--lib", "--bin", "gibbous"])?;
     }
-    let dist = workspace::target_folder().join("dist");
     if dist.exists() {
         fs::remove_dir_all(&dist)?;
     }
     ["bin", "include", "lib/pkgconfig"].into_iter().try_for_each(|folder| fs::create_dir_all(dist.join(folder)))?;
     fs::copy(release.join("gibbous"), dist.join("bin/gibbous"))?;
     packages::copy_folder(&root.join("include"), &dist.join("include"))?;
-    libraries::write(&release.join("liblua.a"), &dist.join("lib"))?;
-    manual::write(&dist.join("bin/gibbous"), &dist.join("share"))?;
+    libraries::write(target, &release.join("liblua.a"), &dist.join("lib"))?;
+    manual::write(&target.engine(dist.join("bin/gibbous"))?, &dist.join("share"))?;
     let documents = dist.join("share/doc/gibbous");
     packages::copy_folder(&root.join("docs"), &documents.join("docs"))?;
     for name in ["README.md", "CHANGELOG.md", "LICENSE"] {
         fs::copy(root.join(name), documents.join(name))?;
     }
     println!("{}", dist.display());
-    if options.tarball {
-        println!("{}", packages::tarball(&dist)?.display());
+    // A tree for another processor is of use only once it is packed.
+    let packs_both = target.is_foreign() && !options.tarball && !options.deb;
+    if options.tarball || packs_both {
+        println!("{}", packages::tarball(target, &dist)?.display());
     }
-    if options.deb {
-        println!("{}", packages::deb(&dist)?.display());
+    if options.deb || packs_both {
+        println!("{}", packages::deb(target, &dist)?.display());
     }
     Ok(())
 }

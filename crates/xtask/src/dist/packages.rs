@@ -1,13 +1,14 @@
 //! Packing the tree that `dist` lays out: as it is in a tarball, and in Debian's places in a `.deb`.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::libraries;
-use crate::workspace::build;
+use crate::target::Target;
+use crate::workspace::{self, build};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -36,12 +37,13 @@ const DEBIAN_PLACES: [(&str, &str); 8] = [
     ("share/zsh/site-functions", "usr/share/zsh/vendor-completions"),
 ];
 
-fn output_of(program: &str, argument: &str) -> Result<String> {
-    let output = Command::new(program)
-        .arg(argument)
-        .output()
-        .map_err(|error| anyhow::anyhow!("cannot run {program}: {error}"))?;
-    Ok(String::from_utf8(output.stdout)?.trim().into())
+/// The version of the C library that the target's compiler links with, such as `2.36`.
+fn c_library_version(target: &Target) -> Result<String> {
+    let mut preprocess = Command::new(target.c_compiler());
+    preprocess.args(["-E", "-P", "-"]);
+    let output = crate::process::run(preprocess, b"#include <features.h>\n__GLIBC__ __GLIBC_MINOR__", 60)?;
+    ensure!(output.status.success(), "the C compiler failed: {}", output.ending());
+    Ok(Vec::from_iter(String::from_utf8(output.stdout)?.split_whitespace()).join("."))
 }
 
 pub fn copy_folder(source: &Path, target: &Path) -> Result<()> {
@@ -49,40 +51,40 @@ pub fn copy_folder(source: &Path, target: &Path) -> Result<()> {
     build(Command::new("cp").arg("-RP").arg(source.join(".")).arg(target))
 }
 
-pub fn tarball(dist: &Path) -> Result<PathBuf> {
-    let name = format!("gibbous-{VERSION}-{}-linux", std::env::consts::ARCH);
-    let path = dist.with_file_name(format!("{name}.tar.gz"));
+pub fn tarball(target: &Target, dist: &Path) -> Result<PathBuf> {
+    let name = format!("gibbous-{VERSION}-{}-linux", target.architecture());
+    let path = workspace::target_folder().join(format!("{name}.tar.gz"));
     let mut tar = Command::new("tar");
     tar.args(["--create", "--gzip", "--sort=name", "--owner=0", "--group=0", "--numeric-owner", "--file"]).arg(&path);
     build(tar.arg(format!("--transform=s,^\\.,{name},S")).arg("--directory").arg(dist).arg("."))?;
     Ok(path)
 }
 
-pub fn deb(dist: &Path) -> Result<PathBuf> {
-    let (architecture, staging) = (output_of("dpkg", "--print-architecture")?, tempfile::tempdir()?);
+pub fn deb(target: &Target, dist: &Path) -> Result<PathBuf> {
+    let (architecture, staging) = (target.debian_architecture(), tempfile::tempdir()?);
     let root = staging.path();
-    DEBIAN_PLACES.iter().try_for_each(|(source, target)| copy_folder(&dist.join(source), &root.join(target)))?;
+    DEBIAN_PLACES.iter().try_for_each(|(source, place)| copy_folder(&dist.join(source), &root.join(place)))?;
     let shared = libraries::all().into_iter().map(|library| library.soname);
     let binaries = shared.chain(["../../../bin/gibbous", libraries::ARCHIVE].map(String::from));
-    build(Command::new("strip").arg("--strip-debug").args(binaries).current_dir(root.join("usr/lib/gibbous/lib")))?;
+    build(target.tool("strip").arg("--strip-debug").args(binaries).current_dir(root.join("usr/lib/gibbous/lib")))?;
     build(Command::new("gzip").arg("-9n").arg(root.join("usr/share/man/man1/gibbous.1")))?;
     fs::rename(root.join("usr/share/doc/gibbous/LICENSE"), root.join("usr/share/doc/gibbous/copyright"))?;
 
     fs::create_dir(root.join("DEBIAN"))?;
-    fs::write(root.join("DEBIAN/control"), control(&architecture)?)?;
+    fs::write(root.join("DEBIAN/control"), control(target)?)?;
     for (name, script) in [("DEBIAN/postinst", AFTER_INSTALLING), ("DEBIAN/prerm", BEFORE_REMOVING)] {
         fs::write(root.join(name), script)?;
         fs::set_permissions(root.join(name), fs::Permissions::from_mode(0o755))?;
     }
     build(Command::new("chmod").args(["-R", "u=rwX,go=rX"]).arg(root))?;
-    let path = dist.with_file_name(format!("gibbous_{VERSION}_{architecture}.deb"));
+    let path = workspace::target_folder().join(format!("gibbous_{VERSION}_{architecture}.deb"));
     build(Command::new("dpkg-deb").args(["--root-owner-group", "-Zgzip", "--build"]).arg(root).arg(&path))?;
     Ok(path)
 }
 
-/// What was linked here may need any symbol of this machine's C library.
-fn control(architecture: &str) -> Result<String> {
-    let glibc = output_of("getconf", "GNU_LIBC_VERSION")?.replace("glibc ", "");
+/// What was linked here may need any symbol of the C library that it was linked with.
+fn control(target: &Target) -> Result<String> {
+    let (architecture, glibc) = (target.debian_architecture(), c_library_version(target)?);
     Ok(format!(
         "Package: gibbous
 Version: {VERSION}

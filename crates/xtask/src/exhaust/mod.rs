@@ -2,6 +2,7 @@
 //! process not much larger than its cap.
 
 use crate::engines::{Engine, Mode};
+use crate::target::Target;
 use crate::{process, workspace};
 use anyhow::{Result, ensure};
 use std::path::{Path, PathBuf};
@@ -46,7 +47,7 @@ fn build_host(sources: &Path) -> Result<PathBuf> {
 
 pub fn run(options: &Options) -> Result<()> {
     if !options.no_build {
-        workspace::build_release(&["--lib", "--bin", "gibbous"])?;
+        Target::default().build_release(&["--lib", "--bin", "gibbous"])?;
     }
     let sources = workspace::root().join("crates/xtask/src/exhaust");
     let gibbous = Engine::at(workspace::target_folder().join("release/gibbous"))?;
