@@ -103,6 +103,7 @@ impl<'a> Description<'a> {
             state: self.states.states.len() as u32 - 1,
             reason: exit.reason,
             site: self.site(exit.site),
+            seen: exit.seen,
             taken: 0,
         });
         let flags = Point::EXIT | if exit.reason == Reason::Call { Point::CALL_RETURN } else { 0 };

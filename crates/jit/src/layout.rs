@@ -68,6 +68,10 @@ offsets! {
     VM_CURSORS = Vm, heap.cursors;
     VM_SHAPES = Vm, shapes.first;
     VM_SAVED_REGISTERS = Vm, optimized.saved_registers;
+    VM_AHEAD_FIRST = Vm, optimized.look_ahead.first;
+    VM_AHEAD_NEXT = Vm, optimized.look_ahead.next;
+    VM_AHEAD_TARGETS = Vm, optimized.look_ahead.targets;
+    VM_AHEAD_RESULTS = Vm, optimized.look_ahead.results;
     VM_HELPER_PAYLOAD = Vm, optimized.helper_payload;
     VM_TYPE_METATABLES = Vm, roots.type_metatables;
     VM_TYPE_NAMES = Vm, names.types;

@@ -302,7 +302,8 @@ impl Allocator<'_> {
 
     fn place_instruction(&mut self, value: ValueId, steps: &mut Vec<Step>) -> Placement {
         let instruction = &self.graph[value];
-        let takes_any = matches!(instruction.op, Op::Call(..) | Op::CallC(..) | Op::Helper(_) | Op::Vectors(_));
+        let takes_any =
+            matches!(instruction.op, Op::Call(..) | Op::CallC(..) | Op::Helper(_) | Op::Vectors(_) | Op::LookAhead(_));
         let operands = self.place_operands((!takes_any).then_some(instruction.op), &instruction.operands, steps);
         let mut locked = RegisterSet::EMPTY;
         if matches!(instruction.op, Op::Call(..)) {

@@ -145,8 +145,6 @@ pub struct Builder<'a> {
     size: usize,
     /// How many of the graph's values belong to attempts that were dropped.
     dropped_values: usize,
-    /// The floats that were made from words of any size, and so may not equal them.
-    rounded_words: Vec<ValueId>,
     loops_built: usize,
     budget: Budget,
     /// Whether any of the code built so far makes a real call that may be to Lua, and whether any may allocate.
@@ -207,7 +205,6 @@ impl<'a> Builder<'a> {
             writes: AliasSet::NONE,
             size: 0,
             dropped_values: 0,
-            rounded_words: Vec::new(),
             loops_built: 0,
             budget: Budget::default(),
             calls_lua: false,

@@ -12,6 +12,7 @@ mod c_call;
 mod effects;
 mod immediates;
 mod interval;
+pub mod look_ahead;
 mod loops;
 mod op;
 mod print;
@@ -97,6 +98,8 @@ pub struct Exit {
     pub site: Origin,
     /// Whether the guard may be made earlier than the program would reach it.
     pub may_move: bool,
+    /// How much that instruction had seen, if the guard rests on it.
+    pub seen: Option<u8>,
 }
 
 pub struct Instruction {
@@ -294,6 +297,7 @@ pub struct Graph {
     pub snapshots: Vec<Snapshot>,
     pub c_calls: Vec<CCall>,
     pub vector_loops: Vec<vector_loop::VectorLoop>,
+    pub look_aheads: Vec<look_ahead::LookAhead>,
     /// The blocks that are part of the function.
     pub order: Vec<BlockId>,
     /// Empty unless the graph is to be printed.

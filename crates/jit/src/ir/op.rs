@@ -176,7 +176,9 @@ operations! {
     /// one in the VM.
     CallC(index: u32, class: Class): ANY => Some(class), changes(In::C_MEMORY | In::STACK);
     /// `inputs`: one of the graph's vector loops. Gives the index at which it has stopped, and leaves its reductions in the VM.
-    Vectors(index: u32): ANY => WORD, changes(In::ELEMENTS | In::C_MEMORY);
+    Vectors(index: u32): ANY => WORD, changes(In::ELEMENTS | In::ARRAYS | In::REACH | In::C_MEMORY);
+    /// `inputs`: one of the graph's look-aheads. Gives the address of what the inner loop is to start with.
+    LookAhead(index: u32): ANY => WORD, changes(In::NONE);
     /// Serves the poll word, which may collect garbage and may exit. Another thread may have written to C memory
     /// since the last one, so no load of that moves out of a loop.
     Poll: WORD => NOTHING, changes(In::C_MEMORY).exiting();

@@ -15,7 +15,8 @@ use std::fmt::{Display, Formatter, Result};
 use gibbous_vm::deopt::Form;
 use gibbous_vm::value::TagSet;
 
-use super::vector_loop::{Input, VectorLoop};
+use super::look_ahead::LookAhead;
+use super::vector_loop::{Body, Input, VectorLoop};
 use super::{Address, BlockId, Class, Condition, Exit, Graph, Lua, Op, Region, Terminator, ValueId, Width};
 use crate::layout;
 use crate::runtime::Helper;
@@ -206,12 +207,29 @@ impl<'a> Printer<'a> {
     }
 }
 
+impl Display for Body {
+    fn fmt(&self, out: &mut Formatter<'_>) -> Result {
+        let mut all = self.invariants.iter().chain(&self.step);
+        all.try_for_each(|&lanes| writeln!(out, "        {}: {:?}", lanes.0, self.node(lanes)))
+    }
+}
+
 impl Display for VectorLoop {
     fn fmt(&self, out: &mut Formatter<'_>) -> Result {
-        for lanes in self.invariants.iter().chain(&self.step) {
-            writeln!(out, "        {}: {:?}", lanes.0, self.nodes[lanes.index()])?;
-        }
+        write!(out, "{}", self.body)?;
+        self.appends.iter().try_for_each(|append| writeln!(out, "        appends to {:?}", append.limit))?;
         self.reductions.iter().try_for_each(|(input, reduction)| writeln!(out, "        {input:?}: {reduction:?}"))
+    }
+}
+
+impl Display for LookAhead {
+    fn fmt(&self, out: &mut Formatter<'_>) -> Result {
+        for (name, stage) in [("start", &self.start), ("round", &self.round)] {
+            writeln!(out, "      {name}, giving {:?}:", stage.results)?;
+            stage.scalars.iter().try_for_each(|scalar| writeln!(out, "        {scalar:?}"))?;
+            write!(out, "{}", stage.body)?;
+        }
+        Ok(())
     }
 }
 
@@ -231,8 +249,10 @@ impl Display for Graph {
                 let result = instruction.class.map_or(String::new(), |_| format!("{} = ", printer.value(value)));
                 let exit = instruction.exit.map_or(String::new(), |exit| format!("  ; {}", printer.exit(exit)));
                 writeln!(out, "    {result}{}{exit}", printer.operation(instruction.op, &instruction.operands))?;
-                if let Op::Vectors(index) = instruction.op {
-                    write!(out, "{}", self.vector_loops[index as usize])?;
+                match instruction.op {
+                    Op::Vectors(index) => write!(out, "{}", self.vector_loops[index as usize])?,
+                    Op::LookAhead(index) => write!(out, "{}", self.look_aheads[index as usize])?,
+                    _ => {}
                 }
             }
             writeln!(out, "    {}", printer.terminator(&block.terminator))?;

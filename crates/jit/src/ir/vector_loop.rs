@@ -137,10 +137,43 @@ impl Reduction {
 }
 
 #[derive(Default)]
+pub struct Body {
+    pub nodes: Vec<Node>,
+    /// The nodes that a step runs, in order, and those that are computed once before the steps.
+    pub step: Vec<Lanes>,
+    pub invariants: Vec<Lanes>,
+    /// The vector register of each node, by number. Each total has the register of its own number.
+    pub registers: Vec<u8>,
+}
+
+impl Body {
+    pub fn node(&self, lanes: Lanes) -> Node {
+        self.nodes[lanes.index()]
+    }
+
+    /// A node that only computes is shared with any that is equal.
+    pub fn add(&mut self, node: Node) -> Lanes {
+        let earlier = self.nodes.iter().position(|&own| own == node && !node.acts() && !matches!(node, Node::Load(_)));
+        if earlier.is_none() {
+            self.nodes.push(node);
+        }
+        Lanes(earlier.unwrap_or(self.nodes.len() - 1) as u16)
+    }
+
+    pub fn has(&self, test: impl Fn(Node) -> bool) -> bool {
+        self.nodes.iter().copied().any(test)
+    }
+}
+
+#[derive(Default)]
 pub struct VectorLoop {
     pub is_downward: bool,
     pub streams: Vec<Stream>,
     pub bounds: Vec<Bound>,
+    /// The zero-based indices of the stores that may append. In the place of a limit, each has its table.
+    pub appends: Vec<Bound>,
+    /// The inputs that come as tables, and stand for the array parts that those have once there is room.
+    pub arrays: Vec<Input>,
     /// Accesses in the order of the body, which must not be so near that an iteration depends on an earlier one of its step.
     pub distances: Vec<[Access; 2]>,
     /// Arrays that must not be the same one.
@@ -149,17 +182,17 @@ pub struct VectorLoop {
     pub expected_tags: Vec<TagAccess>,
     /// They are written as a step ends.
     pub stored_tags: Vec<TagAccess>,
-    pub nodes: Vec<Node>,
-    /// The nodes that a step runs, in order, and those that are computed once before the loop.
-    pub step: Vec<Lanes>,
-    pub invariants: Vec<Lanes>,
+    pub body: Body,
     /// Each starts as its input, and its result is left where [`VectorLoop::place_of`] that input says.
     pub reductions: Vec<(Input, Reduction)>,
-    /// The vector register of each node, by number. Each reduction has the register of its own number.
-    pub registers: Vec<u8>,
 }
 
 impl VectorLoop {
+    /// What the reductions read when a step ends.
+    pub fn results(&self) -> Vec<Lanes> {
+        self.reductions.iter().filter_map(|own| own.1.operand()).collect()
+    }
+
     /// What every target has room for.
     pub const MOST_REGISTERS: usize = 14;
     pub const MOST_STREAMS: usize = 7;

@@ -103,6 +103,9 @@ impl<'a, M: MacroAssembler> Lowering<'a, M> {
             Op::Vectors(index) => {
                 self.vector_loop(&self.graph.vector_loops[index as usize], result(), &operands, placement.live)
             }
+            Op::LookAhead(index) => {
+                self.look_ahead(&self.graph.look_aheads[index as usize], result(), &operands, placement.live)
+            }
             Op::LeaveVarargFrame => self.leave_vararg_frame(),
             Op::GuardLacks(event) => self.guard_lacks(value, placement, register(operands[0]), event),
             Op::FindField => self.find_field(result(), operands[0], operands[1]),

@@ -36,8 +36,10 @@ mod c_calls;
 mod calls;
 mod frames;
 mod instructions;
+mod look_ahead;
 mod probes;
 mod tables;
+mod vector_nodes;
 mod vectors;
 
 use foldhash::HashMap;

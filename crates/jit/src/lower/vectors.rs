@@ -2,24 +2,29 @@
 //!
 //! ```text
 //! copy the inputs into the VM; save the live registers
-//! work out how many iterations are within all bounds; point a register at each stream
+//! work out how many iterations are within all bounds, and make room for those that append
+//! point a register at each stream
 //! too near, or the same array? ──────────────────────────────────┐
 //! while a group of steps is left:                                │
 //!     a tag differs, or the poll word is set? ───────────────────┤
 //!     each step of the group ────────────────────────────────────┤
 //! the same, with groups of one step                              │
-//! leave the reductions in the VM; restore the registers  ◀───────┘
+//! leave the reductions in the VM, and set the new lengths  ◀─────┘
+//! restore the registers
 //! ```
 
 use gibbous_vm::deopt::SAVED_REGISTERS;
+use gibbous_vm::heap::Poll;
 
 use super::Lowering;
-use super::arithmetic::{float_op, integer_op, unary_op};
-use crate::ir::vector_loop::{Access, Input, LANES, Lanes, Node, Reduction, Start, TagAccess, VectorLoop};
+use super::arithmetic::{float_op, integer_op};
+use super::vector_nodes::{Pass, VectorRoles, place};
+use crate::ir::vector_loop::{Input, LANES, Reduction, Start, TagAccess, VectorLoop};
 use crate::ir::{Condition, Op, Width};
 use crate::layout::{self, ARRAY_HEADER};
 use crate::masm::IntegerOp::{self, Add, Subtract};
-use crate::masm::{Label, MacroAssembler, Memory, Operand, Register, RegisterSet, Shift, Vector};
+use crate::masm::{Label, MacroAssembler, Memory, Operand, Register, RegisterSet, Vector};
+use crate::runtime::Helper;
 
 /// A group has as many steps as fit in about so many nodes, and at most four. Its tags are checked together.
 const NODES_IN_GROUP: usize = 40;
@@ -28,11 +33,6 @@ const NODES_IN_GROUP: usize = 40;
 const FIRST_TAGS: usize = VectorLoop::MOST_INPUTS;
 const SPARE_VECTOR: usize = FIRST_TAGS + VectorLoop::MOST_STREAMS;
 const _: () = assert!(SPARE_VECTOR + LANES <= SAVED_REGISTERS);
-
-/// The word of the VM that has an input, or anything else by its number.
-fn place<M: MacroAssembler>(number: impl Into<usize>) -> Memory {
-    Memory::at(M::VM, VectorLoop::place_of(Input(number.into() as u8)))
-}
 
 impl<'a, M: MacroAssembler> Lowering<'a, M> {
     pub(super) fn vector_loop(
@@ -47,12 +47,14 @@ impl<'a, M: MacroAssembler> Lowering<'a, M> {
         results.into_iter().for_each(|(number, input)| self.masm.store(place::<M>(number), Width::Bits64, input));
         let (first, last, done) = (inputs[0], inputs[1], self.masm.label());
         if M::has_vectors() {
-            let long = self.defer(done, move |Self { masm, .. }| {
-                others.into_iter().for_each(|(number, input)| masm.store(place::<M>(number), Width::Bits64, input));
-                masm.push(live);
-                Emitter { masm, plan }.run();
-                masm.pop(live);
-                masm.mov(result, M::SCRATCH);
+            let long = self.defer(done, move |this| {
+                others
+                    .into_iter()
+                    .for_each(|(number, input)| this.masm.store(place::<M>(number), Width::Bits64, input));
+                this.masm.push(live);
+                this.run_vector_loop(plan);
+                this.masm.pop(live);
+                this.masm.mov(result, M::SCRATCH);
             });
             let (high, low) = if plan.is_downward { (first, last) } else { (last, first) };
             self.masm.integer(Subtract, M::SCRATCH, high, low);
@@ -60,6 +62,29 @@ impl<'a, M: MacroAssembler> Lowering<'a, M> {
         }
         self.masm.mov(result, first);
         self.masm.bind(done);
+    }
+
+    /// Takes in `SCRATCH` how many iterations there are before the last, and gives there the index to go on with.
+    fn run_vector_loop(&mut self, plan: &VectorLoop) {
+        let (refused, counts) = (self.masm.label(), RegisterSet::of(&[M::MOVED, M::LEFT]));
+        self.masm.mov(M::LEFT, M::SCRATCH);
+        self.masm.mov(M::MOVED, 0);
+        Emitter { masm: &mut self.masm, plan }.apply_bounds(refused);
+        for append in &plan.appends {
+            Emitter { masm: &mut self.masm, plan }.compute(M::SPARE, &append.start, append.constant);
+            let arguments = [place::<M>(append.limit.0).into(), M::SPARE.into(), M::LEFT.into()];
+            self.call_helper(Helper::StartAppends, &arguments, counts);
+            self.masm.mov(M::LEFT, M::SCRATCH);
+        }
+        Emitter { masm: &mut self.masm, plan }.run(refused);
+        self.masm.branch(Condition::Equal, M::MOVED, 0, refused);
+        for append in &plan.appends {
+            Emitter { masm: &mut self.masm, plan }.compute(M::SPARE, &append.start, append.constant);
+            self.masm.integer(Add, M::SPARE, M::SPARE, M::MOVED);
+            self.call_helper(Helper::FinishAppends, &[place::<M>(append.limit.0).into(), M::SPARE.into()], counts);
+        }
+        self.masm.bind(refused);
+        self.masm.integer(Add, M::SCRATCH, M::MOVED, place::<M>(Input::FIRST.0));
     }
 }
 
@@ -69,22 +94,15 @@ struct Emitter<'a, M> {
 }
 
 impl<M: MacroAssembler> Emitter<'_, M> {
-    /// How far the index has moved, which is negative in a downward loop.
-    const MOVED: Register = M::WORDS[0];
-    /// How many more iterations may be done.
-    const LEFT: Register = M::WORDS[1];
-    const SPARE: Register = M::WORDS[2];
-    const STREAMS: &'static [Register] = M::WORDS.split_at(3).1.split_at(VectorLoop::MOST_STREAMS).0;
-
-    /// Takes in `SCRATCH` how many iterations there are before the last, and gives there the index to go on with.
-    fn run(&mut self) {
-        let [refused, stopped, single] = [(); 3].map(|()| self.masm.label());
-        self.masm.mov(Self::LEFT, M::SCRATCH);
-        self.masm.mov(Self::MOVED, 0);
-        self.apply_bounds(refused);
+    fn run(&mut self, refused: Label) {
+        let [stopped, single] = [(); 2].map(|()| self.masm.label());
+        for input in &self.plan.arrays {
+            self.masm.mov(M::SPARE, place::<M>(input.0));
+            self.masm.copy(place::<M>(input.0).into(), Memory::at(M::SPARE, layout::ARRAY).into());
+        }
         self.place_streams(refused);
-        self.start_vectors();
-        let steps = (NODES_IN_GROUP / self.plan.step.len().max(1)).clamp(1, 4);
+        self.start_vectors(stopped);
+        let steps = (NODES_IN_GROUP / self.plan.body.step.len().max(1)).clamp(1, 4);
         if steps > 1 {
             self.groups(1 << steps.ilog2(), single);
         }
@@ -93,8 +111,6 @@ impl<M: MacroAssembler> Emitter<'_, M> {
         self.masm.bind(stopped);
         self.finish_reductions();
         self.masm.leave_vectors();
-        self.masm.bind(refused);
-        self.masm.integer(Add, M::SCRATCH, Self::MOVED, place::<M>(Input::FIRST.0));
     }
 
     fn compute(&mut self, result: Register, start: &Start, constant: i64) {
@@ -106,7 +122,7 @@ impl<M: MacroAssembler> Emitter<'_, M> {
 
     fn apply_bounds(&mut self, refused: Label) {
         for bound in &self.plan.bounds {
-            let (value, limit) = (Self::SPARE, place::<M>(bound.limit.0));
+            let (value, limit) = (M::SPARE, place::<M>(bound.limit.0));
             self.compute(value, &bound.start, bound.constant);
             self.masm.branch(Condition::Less, limit, 0, refused);
             self.masm.branch(Condition::AboveOrEqual, value, limit, refused);
@@ -114,31 +130,31 @@ impl<M: MacroAssembler> Emitter<'_, M> {
                 true => self.masm.integer(Add, value, value, 1),
                 false => self.masm.integer(Subtract, value, limit, value),
             }
-            self.masm.integer(IntegerOp::Minimum, Self::LEFT, Self::LEFT, value);
+            self.masm.integer(IntegerOp::Minimum, M::LEFT, M::LEFT, value);
         }
     }
 
     fn place_streams(&mut self, refused: Label) {
-        for ((number, stream), &pointer) in self.plan.streams.iter().enumerate().zip(Self::STREAMS) {
-            self.compute(Self::SPARE, &stream.start, 0);
+        for ((number, stream), &pointer) in self.plan.streams.iter().enumerate().zip(M::STREAMS) {
+            self.compute(M::SPARE, &stream.start, 0);
             self.masm.mov(pointer, place::<M>(stream.base.0));
-            self.masm.integer(Subtract, M::SCRATCH, pointer, Self::SPARE);
+            self.masm.integer(Subtract, M::SCRATCH, pointer, M::SPARE);
             self.masm.store(place::<M>(FIRST_TAGS + number), Width::Bits64, M::SCRATCH);
-            self.masm.load_address(pointer, Memory::indexed(pointer, Self::SPARE, 8, 0));
+            self.masm.load_address(pointer, Memory::indexed(pointer, M::SPARE, 8, 0));
         }
         for &[earlier, later] in &self.plan.distances {
             let (ahead, behind) = if self.plan.is_downward { (earlier, later) } else { (later, earlier) };
-            let [to, from] = [ahead, behind].map(|access| Self::STREAMS[usize::from(access.stream)]);
-            self.masm.integer(Subtract, Self::SPARE, to, from);
-            self.masm.integer(Add, Self::SPARE, Self::SPARE, ahead.offset - behind.offset - 1);
-            self.masm.branch(Condition::Below, Self::SPARE, 8 * LANES - 1, refused);
+            let [to, from] = [ahead, behind].map(|access| M::STREAMS[usize::from(access.stream)]);
+            self.masm.integer(Subtract, M::SPARE, to, from);
+            self.masm.integer(Add, M::SPARE, M::SPARE, ahead.offset - behind.offset - 1);
+            self.masm.branch(Condition::Below, M::SPARE, 8 * LANES - 1, refused);
         }
         for &[left, right] in &self.plan.distinct {
             self.masm.branch(Condition::Equal, place::<M>(left.0), place::<M>(right.0), refused);
         }
     }
 
-    fn start_vectors(&mut self) {
+    fn start_vectors(&mut self, stop: Label) {
         for (total, &(input, reduction)) in (0..).map(Vector).zip(&self.plan.reductions) {
             match reduction {
                 Reduction::Counter => {}
@@ -149,7 +165,7 @@ impl<M: MacroAssembler> Emitter<'_, M> {
                 _ => self.masm.splat(total, place::<M>(input.0)),
             }
         }
-        self.plan.invariants.iter().for_each(|&lanes| self.node(lanes, 0, None));
+        Pass { body: &self.plan.body, lowest: 0, first_total: 0, stop }.emit(self.masm, &self.plan.body.invariants);
     }
 
     /// The signed distance that so many iterations move the index.
@@ -163,18 +179,25 @@ impl<M: MacroAssembler> Emitter<'_, M> {
     }
 
     fn advance(&mut self, iterations: usize) {
-        self.masm.integer(Add, Self::MOVED, Self::MOVED, self.along(iterations));
-        self.masm.integer(Subtract, Self::LEFT, Self::LEFT, iterations);
+        self.masm.integer(Add, M::MOVED, M::MOVED, self.along(iterations));
+        self.masm.integer(Subtract, M::LEFT, M::LEFT, iterations);
     }
 
     /// A loop that does so many steps at a time, and ends by going to `stop` or running into it.
     fn groups(&mut self, steps: usize, stop: Label) {
         let (again, count) = (self.masm.label(), steps * LANES);
-        let may_stop = self.plan.step.iter().any(|lanes| self.plan.nodes[lanes.index()].is_stop());
-        self.masm.branch(Condition::Less, Self::LEFT, count, stop);
+        let may_stop = self.plan.body.step.iter().any(|lanes| self.plan.body.node(*lanes).is_stop());
+        self.masm.branch(Condition::Less, M::LEFT, count, stop);
         self.masm.align_loop(usize::MAX);
         self.masm.bind(again);
-        self.masm.branch_if_polled(Memory::at(M::VM, layout::VM_POLL), stop);
+        let poll = Memory::at(M::VM, layout::VM_POLL);
+        if self.plan.appends.is_empty() {
+            self.masm.branch_if_polled(poll, stop);
+        } else {
+            // Making room may well have asked for a collection. That can wait, as the steps allocate nothing.
+            self.masm.mov(M::SPARE, !Poll::COLLECT);
+            self.masm.branch_on_memory(Condition::Overlapping, poll, Width::Bits64, M::SPARE, stop);
+        }
         self.check_tags(count, stop);
         for step in 0..steps {
             // If any step may stop, the index has to be right before each.
@@ -186,12 +209,12 @@ impl<M: MacroAssembler> Emitter<'_, M> {
         if !may_stop {
             self.advance(count);
         }
-        self.masm.branch(Condition::GreaterOrEqual, Self::LEFT, count, again);
+        self.masm.branch(Condition::GreaterOrEqual, M::LEFT, count, again);
     }
 
     /// Makes `SCRATCH` the stream's array less its present key.
     fn point_at_tags(&mut self, stream: u8) {
-        self.masm.integer(Subtract, M::SCRATCH, place::<M>(FIRST_TAGS + usize::from(stream)), Self::MOVED);
+        self.masm.integer(Subtract, M::SCRATCH, place::<M>(FIRST_TAGS + usize::from(stream)), M::MOVED);
     }
 
     /// Where so many tags start, from that of a key upward. They run backward in memory.
@@ -208,9 +231,9 @@ impl<M: MacroAssembler> Emitter<'_, M> {
             let (first, pattern) = (run[0].key + self.lowest(0, count), u64::from_le_bytes([run[0].tag as u8; 8]));
             let length = count + (run[run.len() - 1].key - run[0].key) as usize;
             let (width, expected): (_, Operand) =
-                if length < 8 { (Width::Bits32, (pattern as u32).into()) } else { (Width::Bits64, Self::SPARE.into()) };
+                if length < 8 { (Width::Bits32, (pattern as u32).into()) } else { (Width::Bits64, M::SPARE.into()) };
             if width == Width::Bits64 && in_spare.replace(pattern) != Some(pattern) {
-                self.masm.mov(Self::SPARE, pattern);
+                self.masm.mov(M::SPARE, pattern);
             }
             self.point_at_tags(run[0].stream);
             for start in (0..length).step_by(width.bytes()).map(|start| start.min(length - width.bytes())) {
@@ -222,7 +245,8 @@ impl<M: MacroAssembler> Emitter<'_, M> {
 
     /// `lowest` is how far its first lane is from the present index.
     fn step(&mut self, lowest: i32, stop: Label) {
-        self.plan.step.iter().for_each(|&lanes| self.node(lanes, lowest, Some(stop)));
+        let pass = Pass { body: &self.plan.body, lowest, first_total: 0, stop };
+        pass.emit(self.masm, &self.plan.body.step);
         for stored in &self.plan.stored_tags {
             self.point_at_tags(stored.stream);
             let pattern = u32::from_le_bytes([stored.tag as u8; LANES]);
@@ -231,66 +255,27 @@ impl<M: MacroAssembler> Emitter<'_, M> {
         for (total, &(_, reduction)) in (0..).map(Vector).zip(&self.plan.reductions) {
             match reduction {
                 Reduction::Counter => {}
-                Reduction::ByLanes { next, .. } => self.masm.move_vector(total, self.vector(next)),
+                Reduction::ByLanes { next, .. } => self.masm.move_vector(total, pass.vector(next)),
                 Reduction::InOrder { op, term, is_left } => {
-                    self.masm.fold(float_op(op).expect("it is on floats"), total, self.vector(term), is_left)
+                    self.masm.fold(float_op(op).expect("it is on floats"), total, pass.vector(term), is_left)
                 }
             }
-        }
-    }
-
-    fn vector(&self, lanes: Lanes) -> Vector {
-        Vector(self.plan.registers[lanes.index()])
-    }
-
-    fn node(&mut self, lanes: Lanes, lowest: i32, stop: Option<Label>) {
-        let (plan, result, masm) = (self.plan, self.vector(lanes), &mut *self.masm);
-        let of = |lanes: Lanes| Vector(plan.registers[lanes.index()]);
-        let words = |Access { stream, offset }| {
-            Memory::indexed(Self::STREAMS[usize::from(stream)], Self::MOVED, 8, offset + 8 * lowest)
-        };
-        let stop = || stop.expect("only a step stops");
-        match plan.nodes[lanes.index()] {
-            Node::Splat(input) => masm.splat(result, place::<M>(input.0)),
-            Node::Counter(start) => {
-                masm.integer(Add, M::SCRATCH, Self::MOVED, lowest);
-                masm.integer(Add, M::SCRATCH, M::SCRATCH, place::<M>(start.0));
-                masm.count_from(result, M::SCRATCH);
-            }
-            Node::Partial(_) => {}
-            Node::Load(access) => masm.load_vector(result, words(access)),
-            Node::Store(access, value) => masm.store_vector(words(access), of(value)),
-            Node::Unary(op, value) => masm.vector_unary(unary_op(op).expect("it has one operand"), result, of(value)),
-            Node::Binary(op, left, right) => match integer_op(op) {
-                Some(op) => masm.vector_integer(op, result, of(left), of(right)),
-                None => masm.vector_float(float_op(op).expect("it has two operands"), result, of(left), of(right)),
-            },
-            Node::Shift(op, value, count) => {
-                let logical = if count < 0 { Shift::Right } else { Shift::Left };
-                let shift = if op == Op::FloorDivide { Shift::RightSigned } else { logical };
-                masm.vector_shift(shift, result, of(value), count.unsigned_abs());
-            }
-            Node::Compare(condition, left, right) => masm.vector_compare(condition, result, of(left), of(right)),
-            Node::Select(mask, yes, no) => masm.select(result, of(mask), of(yes), of(no)),
-            Node::Stop(mask) => masm.branch_if_any(of(mask), stop()),
-            Node::StopUnlessNarrow(value, bits) => masm.branch_unless_narrow(of(value), bits.into(), stop()),
         }
     }
 
     fn finish_reductions(&mut self) {
         for (total, &(input, reduction)) in (0..).map(Vector).zip(&self.plan.reductions) {
             if let Reduction::Counter = reduction {
-                self.masm.integer(Add, Self::SPARE, Self::MOVED, place::<M>(input.0));
+                self.masm.integer(Add, M::SPARE, M::MOVED, place::<M>(input.0));
             } else {
                 self.masm.store_vector(place::<M>(SPARE_VECTOR), total);
-                self.masm.mov(Self::SPARE, place::<M>(SPARE_VECTOR));
+                self.masm.mov(M::SPARE, place::<M>(SPARE_VECTOR));
             }
             if let Reduction::ByLanes { op, .. } = reduction {
                 let op = integer_op(op).expect("it is on integers");
-                (1..LANES)
-                    .for_each(|lane| self.masm.integer(op, Self::SPARE, Self::SPARE, place::<M>(SPARE_VECTOR + lane)));
+                (1..LANES).for_each(|lane| self.masm.integer(op, M::SPARE, M::SPARE, place::<M>(SPARE_VECTOR + lane)));
             }
-            self.masm.store(place::<M>(input.0), Width::Bits64, Self::SPARE);
+            self.masm.store(place::<M>(input.0), Width::Bits64, M::SPARE);
         }
     }
 }

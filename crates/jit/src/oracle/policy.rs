@@ -11,7 +11,8 @@
 //! compilation no longer bets on [`Bet::NoHoles`]. It still bets that the operand has the tag that was seen.
 //!
 //! Failures are counted for each function that is compiled, so a function that is inlined in two others can be trusted
-//! in one and not in the other.
+//! in one and not in the other. But a failure from which the interpreter has learned nothing, like the one above, would
+//! come again in every function that inlines the instruction. So it counts in all of those, short of the last resort.
 
 use super::{Oracle, Site};
 
@@ -60,7 +61,8 @@ bets! {
         NoHoles,
         /// `table.new` is given sizes that it can allocate.
         PlausibleSizes,
-        /// A double that has been rounded has an integer form, and a power of two is a normal float.
+        /// A double that has been rounded has an integer form, as has an integer that is divided as a float. A power of two is a
+        /// normal float.
         WholeNumbersFit,
         /// A position is inside its string.
         InsideString,
@@ -76,6 +78,8 @@ bets! {
         SameCallHandler,
         /// A function's call to itself has arguments of the tags of its parameters, and nothing else runs during it.
         PlainRecursion,
+        /// A value that is tested has the one tag that was seen, unless it is false.
+        TrueValuesAreAlike,
         /// Equality meets no C data.
         NoCData,
         /// C data has only the types that were seen.
@@ -145,15 +149,9 @@ impl Oracle<'_> {
         let tiering = &self.root.0.tiering;
         let has_recompiled_too_often =
             bet == Bet::NeverRuns && tiering.recompilations >= MOST_RECOMPILATIONS_FOR_NEW_CODE;
-        let is_refuted = match bet {
-            Bet::IntegerKeys => site.has_met_fraction(),
-            // The interpreter never records the metatable of an object that has the field. So each function that inlines
-            // this one would learn the same thing again, by a failure of its own.
-            Bet::OneMetatable => {
-                self.attempt.functions[site.origin.function as usize].prototype.tiering.failures_at(site.pointer) > 0
-            }
-            _ => false,
-        };
-        tiering.failures_at(site.pointer) < bet.patience() && !has_recompiled_too_often && !is_refuted
+        let is_refuted = bet == Bet::IntegerKeys && site.has_met_fraction();
+        let owner = &self.attempt.functions[site.origin.function as usize].prototype.tiering;
+        let shared = owner.unexplained_failures_at(site.pointer).min(Bet::Anything.patience() - 1);
+        tiering.failures_at(site.pointer).max(shared) < bet.patience() && !has_recompiled_too_often && !is_refuted
     }
 }

@@ -51,6 +51,10 @@ impl Site {
         Link::interpreted(self.pointer)
     }
 
+    pub fn amount_seen(self) -> u8 {
+        self.pointer.amount_seen()
+    }
+
     pub fn result_tags(self) -> TagSet {
         self.pointer.result_tags()
     }

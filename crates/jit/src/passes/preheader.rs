@@ -47,7 +47,7 @@ impl<'a> Preheader<'a> {
 
     /// Appends an instruction, which the caller takes out of any other block.
     pub fn adopt(&mut self, value: ValueId) {
-        let exit = self.graph[value].exit.map(|exit| Exit { snapshot: self.snapshot(), ..exit });
+        let exit = self.graph[value].exit.map(|exit| Exit { snapshot: self.snapshot(), seen: None, ..exit });
         let origin = self.graph[self.poll].origin;
         let instruction = &mut self.graph[value];
         (instruction.block, instruction.origin, instruction.exit) = (self.block, origin, exit);
@@ -67,6 +67,6 @@ impl<'a> Preheader<'a> {
 
     pub fn check(&mut self, op: Op, operands: [ValueId; 2], reason: Reason, site: Origin) {
         let guard = self.append(op, &operands);
-        self.graph[guard].exit = Some(Exit { snapshot: self.snapshot(), reason, site, may_move: false });
+        self.graph[guard].exit = Some(Exit { snapshot: self.snapshot(), reason, site, may_move: false, seen: None });
     }
 }

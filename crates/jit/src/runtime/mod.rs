@@ -39,8 +39,10 @@ macro_rules! helpers {
             pub fn address(self) -> usize {
                 match self {
                     $(Helper::$name => {
-                        extern "C" fn call($vm: &mut Vm $(, $parameter: $type)*) -> $result $body
-                        call as *const () as usize
+                        // The name is what a profile shows.
+                        #[allow(non_snake_case)]
+                        extern "C" fn $name($vm: &mut Vm $(, $parameter: $type)*) -> $result $body
+                        $name as *const () as usize
                     })*
                     Helper::Host(address) => address,
                 }
@@ -175,6 +177,13 @@ helpers! {
     ClearElement [changes(In::LENGTHS | In::ELEMENTS | In::REACH)] fn(vm, table: Gc<Table>, key: i64) -> u64 {
         let is_plain = !table.peek_integer(key).is_nil() || vm.metamethod_of(table.metatable, Event::NewIndex).is_nil();
         status(is_plain && vm.raw_set(table, Value::integer(key), Value::NIL).is_ok())
+    }
+    StartAppends [changes(In::ARRAYS)] fn(vm, table: Gc<Table>, index: usize, count: usize) -> u64 {
+        vm.tables().start_appends(table, index, count) as u64
+    }
+    FinishAppends [changes(In::ARRAYS | In::REACH)] fn(vm, table: Gc<Table>, last: usize) -> u64 {
+        vm.tables().finish_appends(table, last);
+        0
     }
     PrepareToShorten [changes(In::BORDERS | In::REACH)] fn(vm, table: Gc<Table>) -> u64 {
         { table }.prepare_to_shorten(&vm.shapes);

@@ -2,7 +2,7 @@
 //!
 //! The interpreter records, and the optimizer reads. A set that is empty says that the instruction has never run.
 
-use super::Site;
+use super::{MOST_CASES, Site};
 use crate::value::{Tag, TagSet};
 
 /// Open lists this long and longer share a bit.
@@ -81,6 +81,16 @@ impl Site {
     #[inline(always)]
     pub(crate) fn record_fraction(&mut self) {
         self.word |= MET_FRACTION;
+    }
+
+    /// A number that changes whenever the interpreter records something new here.
+    pub fn amount_seen(&self) -> u8 {
+        let cases = self.cache.as_deref().map_or(0, |cache| {
+            let lists = cache.shapes.len() + cache.metatables.len() + cache.parents.len() + cache.targets.len();
+            let overflows = [cache.many_shapes, cache.many_metatables, cache.many_parents, cache.many_targets];
+            lists + (MOST_CASES + 1) * overflows.into_iter().filter(|&has_overflowed| has_overflowed).count()
+        });
+        (self.first.0.count_ones() + self.second.0.count_ones() + self.flags.count_ones()) as u8 + cases as u8
     }
 
     /// Notes the length of an open list: the results of a call, or `...`.

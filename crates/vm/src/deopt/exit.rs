@@ -73,6 +73,8 @@ pub struct Exit {
     pub reason: Reason,
     /// The instruction whose speculation fails here.
     pub site: SitePtr,
+    /// [`Site::amount_seen`](crate::cache::Site::amount_seen) when the code was built, if the guard rests on that site alone.
+    pub seen: Option<u8>,
     pub taken: u32,
 }
 

@@ -11,7 +11,7 @@ pub struct Poll(AtomicU64);
 
 impl Poll {
     /// The collector has work to do.
-    pub(crate) const COLLECT: u64 = 1 << 48;
+    pub const COLLECT: u64 = 1 << 48;
     /// Finalizers are waiting to run.
     pub(crate) const FINALIZE: u64 = 1 << 49;
     /// Optimized frames of the running thread may have to go: code was invalidated, or a hook was set.

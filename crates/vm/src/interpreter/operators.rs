@@ -124,12 +124,15 @@ impl Cursor {
 
     #[inline(always)]
     pub(super) fn test(&mut self) -> Flow {
-        self.branch(self.a().get().is_true())
+        let value = self.a().get();
+        self.site.record_left_operand(value.tag);
+        self.branch(value.is_true())
     }
 
     #[inline(always)]
     pub(super) fn test_and_set(&mut self) -> Flow {
         let value = self.b();
+        self.site.record_left_operand(value.tag);
         if value.is_true() == self.site.jumps_if() {
             self.a().set(value);
         }

@@ -4,6 +4,7 @@ mod calls;
 mod code;
 mod draft;
 mod jobs;
+mod look_ahead;
 mod tiering;
 mod transition;
 
@@ -12,6 +13,7 @@ pub(crate) use code::CodeId;
 pub(crate) use code::Codes;
 pub use code::{Code, InlinedFunction, Validity};
 pub use draft::{Declined, Draft, Optimizer, Outline, Translated, Translation};
+pub use look_ahead::LookAheadRoom;
 pub use tiering::{LONG_FUNCTION, Tiering};
 pub use transition::{Departure, Stubs};
 
@@ -36,6 +38,7 @@ pub struct Optimized {
     pub(crate) codes: Codes,
     pub(crate) counting: Counting,
     pub(crate) jobs: jobs::Jobs,
+    pub look_ahead: LookAheadRoom,
 }
 
 impl Default for Optimized {
@@ -51,6 +54,7 @@ impl Default for Optimized {
             codes: Codes::default(),
             counting: Counting::default(),
             jobs: jobs::Jobs::default(),
+            look_ahead: LookAheadRoom::default(),
         }
     }
 }

@@ -6,7 +6,7 @@ use gibbous_bytecode::operation::{Operation, Pc};
 
 use super::{Code, Declined, Validity};
 use crate::cache::SitePtr;
-use crate::deopt::Reason;
+use crate::deopt::{Exit, Reason};
 use crate::frame::{LoopState, MOST_SLOTS};
 use crate::heap::{Gc, Poll};
 use crate::object::Prototype;
@@ -82,6 +82,9 @@ pub struct Tiering {
     loops: Vec<Gc<Code>>,
     /// The instructions, inlined ones too, at which its earlier code failed, once for each time.
     failures: Vec<SitePtr>,
+    /// Its own instructions at which any function's code has failed though they had seen nothing new, each with the most
+    /// failures that one function has had there.
+    unexplained_failures: Vec<(SitePtr, usize)>,
     /// Its operations on C data since one of its loops last finished a round.
     c_operations: u32,
     /// How many more such calls its lean code may make. That code lowers it.
@@ -97,6 +100,10 @@ impl Tiering {
     /// How many of the function's compilations have been let down by their speculation at `site`.
     pub fn failures_at(&self, site: SitePtr) -> usize {
         self.failures.iter().filter(|&&failed| failed == site).count()
+    }
+
+    pub fn unexplained_failures_at(&self, site: SitePtr) -> usize {
+        self.unexplained_failures.iter().find(|own| own.0 == site).map_or(0, |own| own.1)
     }
 
     /// Whether the function stays in the interpreter for good.
@@ -123,6 +130,15 @@ pub(super) fn publish(code: Gc<Code>) {
     let sites = (0..prototype.sites.len()).map(|pc| prototype.site(pc));
     sites.filter(|site| site.is_back_edge()).for_each(|site| site.as_back_edge().set_rounds(0));
     (prototype.tiering.code, prototype.entry, prototype.direct_entry) = (Some(code), code.start, code.direct_entry);
+}
+
+/// Tells the function that has an exit's instruction of a failure there.
+fn share_failure(code: &Code, exit: &Exit) {
+    let has_site = |function: &Gc<Prototype>| function.sites.as_ptr_range().contains(&exit.site.as_ptr().cast_const());
+    let Some(mut owner) = code.functions.iter().map(|function| function.prototype).find(has_site) else { return };
+    let count = code.prototype.tiering.failures_at(exit.site).max(owner.tiering.unexplained_failures_at(exit.site));
+    owner.tiering.unexplained_failures.retain(|own| own.0 != exit.site);
+    owner.tiering.unexplained_failures.push((exit.site, count));
 }
 
 /// Counts a round of a loop's iterations. Returns whether the loop should now be compiled for itself, to be entered in
@@ -335,10 +351,15 @@ impl Vm {
             // Any other exit interrupts the calls beneath it, which are not to blame for that.
             let has_other_cause = taken.clone().any(|exit| exit.reason != Reason::Interrupted);
             let failed = taken.filter(|exit| exit.reason != Reason::Interrupted || !has_other_cause);
-            let mut sites: Vec<_> = failed.map(|exit| exit.site).collect();
+            let mut sites: Vec<_> = failed.clone().map(|exit| exit.site).collect();
             sites.sort_by_key(|site| site.as_ptr());
             sites.dedup();
             prototype.tiering.failures.extend(sites);
+            // These depend on what else is running, and not on the instruction.
+            let is_local =
+                |exit: &&Exit| !matches!(exit.reason, Reason::Interrupted | Reason::Unreached | Reason::Poll);
+            let unexplained = failed.filter(is_local).filter(|exit| exit.seen == Some(exit.site.amount_seen()));
+            unexplained.for_each(|exit| share_failure(&code, exit));
             if self.options.dump.points {
                 // A closed stream is no reason to stop the program.
                 std::io::Write::write_all(&mut std::io::stderr(), code.describe_exits_taken().as_bytes()).ok();

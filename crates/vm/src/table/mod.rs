@@ -9,6 +9,7 @@
 //!
 //! This is storage alone. Metamethods, watchpoints and errors other than for memory belong to `semantics`.
 
+mod appends;
 mod array;
 mod barrier;
 mod clear;

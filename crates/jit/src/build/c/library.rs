@@ -82,7 +82,7 @@ impl Builder<'_> {
     /// The double that is nearest to an integer of 64 bits.
     fn wide_to_float(&mut self, word: ValueId, is_unsigned: bool) -> ValueId {
         if !is_unsigned || self.is_shifted_right(word) {
-            return self.round_word(word);
+            return self.emit(Op::IntegerToFloat, &[word]);
         }
         // Each half converts exactly, so their sum is rounded just once.
         let halves = [32, 0].map(|shift| self.extract(word, shift, 32, false));

@@ -101,8 +101,8 @@ impl Builder<'_> {
     }
 
     fn round(&mut self, is_floor: bool, float: ValueId) -> Built<Lua> {
-        if self.has_only_doubles()
-            && is_floor
+        if is_floor
+            && self.bets_on(Bet::WholeNumbersFit)
             && let Some(quotient) = self.floor_of_integers(float)
         {
             return Ok(quotient);

@@ -56,7 +56,11 @@ impl Builder<'_> {
         let (left, right) = match test {
             Test::Truth(source) | Test::TruthAndSet { source, .. } => {
                 let value = self.register(source);
-                verdicts.add(self.split_on_truth(value));
+                let outcomes = match self.tag_if_true(value) {
+                    Some(tag) => self.split_on_tag_or_false(value, tag)?,
+                    None => self.split_on_truth(value),
+                };
+                verdicts.add(outcomes);
                 return Ok(());
             }
             Test::Equal(left, right) => (Operand::Register(left), right),
@@ -87,6 +91,35 @@ impl Builder<'_> {
             }
             _ => self.split(Condition::Greater, value.tag, ValueId::of_tag(Tag::False)),
         }
+    }
+
+    /// The one tag that a tested value has had whenever it was true, if it mostly was.
+    fn tag_if_true(&self, value: Lua) -> Option<Tag> {
+        let Operation::Test { jumps_if, .. } = self.operation() else { return None };
+        let (site, is_open) =
+            (self.site(), self.tags_of(value).without(Tag::Nil).without(Tag::False).single().is_none());
+        let [falses, trues] = [!jumps_if, jumps_if].map(|is_taken| site.outcomes()[usize::from(is_taken)]);
+        let tag = site.left_tags().without(Tag::Nil).without(Tag::False).single()?;
+        let is_worthwhile = is_open && tag.is_collectable() && self.may_be(value, tag) && trues >= falses;
+        (is_worthwhile && self.bets_on(Bet::TrueValuesAreAlike)).then_some(tag)
+    }
+
+    /// In `if node then node = node.next end`, one branch then both tests the value and shows it to be a table.
+    fn split_on_tag_or_false(&mut self, value: Lua, tag: Tag) -> Built<[Option<Edge>; 2]> {
+        let [mut has_tag, mut other] = self.split_on_tag(value, tag);
+        if let Some(edge) = &mut has_tag {
+            self.within(edge, |builder| builder.refine(value, tag));
+        }
+        let guard = |builder: &mut Self| {
+            builder.guard(Condition::LessOrEqual, value.tag, ValueId::of_tag(Tag::False), Reason::Type)
+        };
+        if let Some(edge) = &mut other
+            && survive(self.within(edge, guard))?.is_none()
+        {
+            self.graph.order.extend((!edge.is_placed).then_some(edge.block));
+            other = None;
+        }
+        Ok([has_tag, other])
     }
 
     /// Goes on with the first path, and gives the second to `others`.

@@ -66,14 +66,11 @@ impl Builder<'_> {
         let (biased, range) = (self.add(word, LARGEST_INTEGER + 1), self.integer(1 << INTEGER_BITS));
         let [fits, wide] = self.split(Condition::Below, biased, range);
         let wide = self.cold(wide);
-        self.choose([fits, wide], |_| Ok(integer), |builder| Ok(Lua::new(Tag::Float, builder.round_word(word))))
-    }
-
-    /// The float that is nearest to a signed word, which need not fit the integer form.
-    pub fn round_word(&mut self, word: ValueId) -> ValueId {
-        let float = self.emit(Op::IntegerToFloat, &[word]);
-        self.rounded_words.push(float);
-        float
+        self.choose(
+            [fits, wide],
+            |_| Ok(integer),
+            |builder| Ok(Lua::new(Tag::Float, builder.emit(Op::IntegerToFloat, &[word]))),
+        )
     }
 
     /// Whether the current instruction is to give a float for two integer forms.
@@ -194,7 +191,7 @@ impl Builder<'_> {
         Ok(integer)
     }
 
-    /// `math.floor(a / b)` is how this dialect divides integers. Gives that quotient, if `b` is a positive constant.
+    /// `math.floor(a / b)` is how this dialect divides integers, and so do programs that are written for any. Gives that quotient, if `b` is a positive constant.
     pub fn floor_of_integers(&mut self, quotient: ValueId) -> Option<Lua> {
         let instruction = &self.graph[quotient];
         let (&[dividend, constant], op) = (&instruction.operands[..], instruction.op) else { return None };
@@ -210,10 +207,9 @@ impl Builder<'_> {
         else {
             return None;
         };
-        if self.rounded_words.contains(&dividend) {
-            return None;
-        }
         let operands = [self.graph[dividend].operands[0], self.integer(divisor)];
+        // A larger dividend would have been rounded on its way to a float.
+        self.guard_fits(operands[0]);
         Some(Lua::new(Tag::Integer, self.emit(Op::FloorDivide, &operands)))
     }
 

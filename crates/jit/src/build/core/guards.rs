@@ -14,7 +14,8 @@ impl Builder<'_> {
     pub fn exit(&mut self, reason: Reason) -> Exit {
         // An exit that blames another instruction belongs just where it is: after a call, or at the code's entry.
         let may_move = self.blamed.is_none() && self.bets_on(Bet::GuardCanMove);
-        Exit { snapshot: self.snapshot(), reason, site: self.blamed.unwrap_or(self.origin()), may_move }
+        let site = self.blamed.unwrap_or(self.origin());
+        Exit { snapshot: self.snapshot(), reason, site, may_move, seen: Some(self.oracle.site(site).amount_seen()) }
     }
 
     /// Ends the path by leaving to the interpreter.

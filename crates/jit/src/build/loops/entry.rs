@@ -3,7 +3,7 @@
 //! The frame's registers are all in the stack. Their values now are the best feedback that there is for them, so the
 //! entry guards the tags of those that hold numbers, and the values of those that the program uses as constants.
 
-use gibbous_bytecode::operation::{Operation, Pc, Register};
+use gibbous_bytecode::operation::{LoopRegisters, Operation, Pc, Register};
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::value::{Tag, TagSet};
 
@@ -42,19 +42,28 @@ impl Builder<'_> {
                 }
             }
         }
-        let Operation::StepNumericLoop { state, .. } = jump else {
-            self.blamed = None;
-            return Position::of(pc);
-        };
-        let step = self.oracle.running_value(state.step());
-        if is_trusted && matches!(step.as_integer(), Some(1 | -1)) {
-            let value = self.register(state.step());
-            self.expect_value(value, step).expect("the step is not known to be another");
+        for state in self.numeric_loops_at(pc).into_iter().filter(|state| is_trusted && live.contains(state.step())) {
+            let step = self.oracle.running_value(state.step());
+            if matches!(step.as_integer(), Some(1 | -1)) {
+                let value = self.register(state.step());
+                self.expect_value(value, step).expect("the step is not known to be another");
+            }
         }
         self.blamed = None;
+        let Operation::StepNumericLoop { state, .. } = jump else { return Position::of(pc) };
         let index = self.register(state.index());
         self.set_register(state.variable(), index);
         Position::head(pc - 1)
+    }
+
+    /// The registers of the numeric loops that an instruction is in.
+    fn numeric_loops_at(&self, pc: Pc) -> Vec<LoopRegisters> {
+        let around = self.function().analysis.loops.iter().filter(|found| found.head.is_head_of_for());
+        let registers = |start: Pc| match self.root.operation(start) {
+            Operation::PrepareNumericLoop { state, exit } if start < pc && pc < exit => Some(state),
+            _ => None,
+        };
+        around.filter_map(|found| registers(found.head.pc())).collect()
     }
 
     /// The registers of the closing values of the generic loops that an instruction is in.

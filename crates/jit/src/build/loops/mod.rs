@@ -181,9 +181,9 @@ impl Builder<'_> {
         initial.extend(parts.iter().map(|part| part.initial));
         tags.extend(parts.iter().map(|part| part.tag));
         if let Some(facts) = &mut facts {
-            self.choose_carried_facts(facts, assumed);
-            initial.extend(facts.numbers.iter().map(|known| known.1));
-            tags.extend(facts.numbers.iter().map(|known| known.1.known_tag()));
+            self.choose_carried_facts(found, facts, assumed);
+            initial.extend(facts.initial());
+            tags.extend(facts.initial().map(Lua::known_tag));
         }
         let arguments = self.loop_arguments(&initial, &tags);
 
@@ -207,13 +207,11 @@ impl Builder<'_> {
             self.later_indices.push(counter.index);
         }
         self.forget(assumed);
-        if let Some(facts) = &facts {
-            let numbers = facts.numbers.iter().zip(&parameters[carried.len() + parts.len()..]);
-            numbers.for_each(|(known, &parameter)| self.learn(known.0, parameter));
-            facts.unchanged.iter().for_each(|&(fact, value)| self.learn(fact, value));
-        }
         let exit = Exit { site: self.site_at(found.back_edge).origin, ..self.exit(Reason::Poll) };
         self.append(Op::Poll, &[], Some(exit));
+        if let Some(facts) = &mut facts {
+            self.learn_carried_facts(found, facts, &parameters[carried.len() + parts.len()..]);
+        }
         let head = if self.state.objects.is_empty() { State::default() } else { self.state.clone() };
 
         // The body, and then the assumptions are checked against what has come round.

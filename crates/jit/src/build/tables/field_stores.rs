@@ -93,7 +93,9 @@ impl Builder<'_> {
     /// Exits if a store of a new key would be handled by the table's metatable.
     pub fn guard_plain_store(&mut self, table: Lua) -> Built {
         let cases: Option<Vec<Metatable>> = self.expected_metatables(table, self.site());
-        if let Some(&[only]) = cases.as_deref() {
+        if let Some(&[only]) = cases.as_deref()
+            && self.bets_on(Bet::OneMetatable)
+        {
             self.expect_metatable(table, only)?;
         }
         self.guard_lacks(table, Event::NewIndex)

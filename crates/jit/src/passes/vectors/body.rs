@@ -6,12 +6,14 @@
 //! |---|---|
 //! | Follows from the tags that are expected | Only one side is followed |
 //! | Is a check of bounds | The loop stops before it would fail, so only the side within bounds is followed |
+//! | Chooses between storing and appending | Only the side that stores is followed (`appends.rs`) |
 //! | Leads out of the loop on one side | The loop stops if any lane would leave |
 //! | Is anything else | Both sides are computed, each under its mask |
 
 use foldhash::HashMap;
 use gibbous_bytecode::number::doubles::INTEGER_BITS;
 
+use super::values::Computing;
 use super::{Known, Mask, Planner, Source, next_value};
 use crate::ir::vector_loop::{Lanes, Node};
 use crate::ir::{Address, BlockId, Condition, Op, Terminator, ValueId, Width};
@@ -34,12 +36,15 @@ impl Planner<'_> {
                 arrivals.entry(successor).or_default().push((block, mask));
             }
         }
-        let stores = self.plan.nodes.iter().any(|node| matches!(node, Node::Store(..)));
         // C memory has no bounds, so only iterations that are sure to run may read it. And a loop that changes what it
         // searches through seldom runs for long.
-        let is_rash =
-            self.touches_c_memory && self.plan.nodes.iter().any(|node| node.is_stop()) || self.breaks && stores;
+        let is_rash = self.touches_c_memory && self.plan.body.has(Node::is_stop)
+            || self.breaks && (self.has_stored_word() || !self.plan.stored_tags.is_empty());
         (arrivals.contains_key(&found.header) && !is_rash).then_some(())
+    }
+
+    fn has_stored_word(&self) -> bool {
+        self.plan.body.has(|node| matches!(node, Node::Store(..)))
     }
 
     /// Notes what a block's parameters are, and gives its mask.
@@ -88,6 +93,11 @@ impl Planner<'_> {
                 self.known.insert(value, Known::Lanes(lanes));
                 Some(())
             }
+            (op @ (Op::FloorDivide | Op::Modulo), &[dividend, divisor]) => {
+                let lanes = self.divide(op, dividend, divisor);
+                self.known.extend(lanes.map(|lanes| (value, Known::Lanes(lanes))));
+                Some(())
+            }
             (Op::NumberToFloat, &[tag, _]) => self.is_float(tag).then_some(()),
             (op, _) => op.effects().is_removable().then_some(()),
         }
@@ -98,7 +108,7 @@ impl Planner<'_> {
         if let Some(holds) = self.decide(condition, operands) {
             return holds.then_some(());
         }
-        if self.bound(condition, operands).is_some() {
+        if self.checks_plain_list(condition, operands) || self.bound(condition, operands).is_some() {
             return Some(());
         }
         let fails = self.narrowed(mask, condition.negated(), operands)?;
@@ -115,10 +125,38 @@ impl Planner<'_> {
         })
     }
 
-    /// Adding 2^52 + 2^51 to a small float rounds it, and leaves it in the low bits of the sum. The loop stops at a float
-    /// that is not small, or that the rounding changes.
+    /// Adding 2^52 + 2^51 to a small float rounds it, and leaves it in the low bits of the sum. Subtracting goes the other way.
+    fn conversion_offset(&mut self) -> Option<Lanes> {
+        self.splat(Source::Bits(((3u64 << 51) as f64).to_bits()))
+    }
+
+    /// Vectors divide only floats. That is exact enough for small integers, and the loop stops at any other.
+    fn divide(&mut self, op: Op, dividend: ValueId, divisor: ValueId) -> Option<Lanes> {
+        let divisor = self
+            .graph
+            .constant(divisor)
+            .filter(|divisor| (2..1 << 32).contains(divisor) && !divisor.is_power_of_two())?;
+        if !self.is_inside(dividend) || self.has_stored_word() {
+            return None;
+        }
+        let (integer, extra) = (self.lanes(dividend)?, self.conversion_offset()?);
+        let divisor = self.splat(Source::Bits((divisor as f64).to_bits()))?;
+        self.stop(Node::StopUnlessNarrow(integer, Node::NARROW_BITS as u8))?;
+        let offset = self.add(Node::Binary(Op::Add, integer, extra));
+        let float = self.add(Node::Binary(Op::FloatSubtract, offset, extra));
+        let ratio = self.add(Node::Binary(Op::FloatDivide, float, divisor));
+        let mut result = self.add(Node::Unary(Op::Floor, ratio));
+        if op == Op::Modulo {
+            let multiple = self.add(Node::Binary(Op::FloatMultiply, result, divisor));
+            result = self.add(Node::Binary(Op::FloatSubtract, float, multiple));
+        }
+        let sum = self.add(Node::Binary(Op::FloatAdd, result, extra));
+        Some(self.add(Node::Binary(Op::Subtract, sum, extra)))
+    }
+
+    /// The loop stops at a float that is not small, or that rounding changes.
     fn exact_integer(&mut self, float: ValueId) -> Option<Lanes> {
-        let (float, extra) = (self.lanes(float)?, self.splat(Source::Bits(((3u64 << 51) as f64).to_bits()))?);
+        let (float, extra) = (self.lanes(float)?, self.conversion_offset()?);
         let sum = self.add(Node::Binary(Op::FloatAdd, float, extra));
         let [integer, rounded] = [Op::Subtract, Op::FloatSubtract].map(|op| self.add(Node::Binary(op, sum, extra)));
         let differs = self.add(Node::Compare(Condition::FloatNotEqual, rounded, float));
@@ -127,7 +165,7 @@ impl Planner<'_> {
     }
 
     fn stop(&mut self, node: Node) -> Option<()> {
-        let has_stored = self.plan.nodes.iter().any(|node| matches!(node, Node::Store(..)));
+        let has_stored = self.has_stored_word();
         self.add(node);
         (!has_stored).then_some(())
     }
@@ -159,6 +197,7 @@ impl Planner<'_> {
             Some(true) if stays_if_yes => yes,
             Some(false) if stays_if_no => no,
             Some(_) => return None,
+            None if condition == Condition::Below && self.append(operands, [yes, no], mask).is_some() => yes,
             None if stays_if_yes && condition == Condition::Below && self.bound(condition, operands).is_some() => yes,
             None if stays_if_yes && stays_if_no => {
                 let [holds, fails] = [condition, condition.negated()].map(|own| self.narrowed(mask, own, operands));

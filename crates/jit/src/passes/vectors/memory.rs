@@ -12,9 +12,11 @@
 
 use gibbous_vm::value::Tag;
 
-use super::{Known, Mask, Planner, Source};
-use crate::ir::vector_loop::{Access, Bound, Node, Start, Stream, TagAccess, VectorLoop};
-use crate::ir::{Address, Condition, Op, Region, ValueId};
+use super::values::{constant_tag, expected_tag};
+use super::{Known, Mask, Planner, Source, position_in};
+use crate::ir::vector_loop::{Access, Body, Bound, Input, Node, Start, Stream, TagAccess, VectorLoop};
+use crate::ir::{Address, Condition, Region, ValueId};
+use crate::layout;
 use crate::passes::sums::Sum;
 
 /// More pairs of accesses than this take too long to compare.
@@ -22,26 +24,30 @@ const MOST_DISTANCES: usize = 24;
 
 impl Planner<'_> {
     /// A value that moves with the index, as it is in the first iteration.
-    fn moving(&mut self, value: ValueId) -> Option<(Start, i64)> {
+    pub(super) fn moving(&mut self, value: ValueId) -> Option<(Start, i64)> {
         let mut sum = Sum::of(self.graph, value, &|value| self.is_inside(value));
         let counter = sum.take_varying(|value| self.is_inside(value)).filter(|own| self.counters.contains(own))?;
         sum.terms.sort_unstable();
         let terms = sum.terms.iter().map(|&(term, is_subtracted)| (Source::Value(term), is_subtracted));
         let terms = [(Source::Initial(counter), false)].into_iter().chain(terms);
-        Some((terms.map(|(source, sign)| Some((self.input(source)?, sign))).collect::<Option<_>>()?, sum.constant))
+        Some((terms.map(|(source, sign)| Some((self.inputs.of(source)?, sign))).collect::<Option<_>>()?, sum.constant))
+    }
+
+    /// A loop that may append loads the arrays and the lengths of its tables in each iteration. But they stay the same for as
+    /// long as the vector loop runs.
+    fn array(&mut self, value: ValueId) -> Option<Input> {
+        if !self.is_inside(value) {
+            return self.inputs.of(Source::Value(value));
+        }
+        let input = self.inputs.of(Source::Array(self.owner(value, layout::ARRAY, Region::Array)?))?;
+        position_in(&mut self.plan.arrays, input);
+        Some(input)
     }
 
     /// The stream that a key is in, and how many keys along.
     fn stream(&mut self, base: ValueId, key: ValueId) -> Option<(u8, i32)> {
-        if self.is_inside(base) {
-            return None;
-        }
-        let (start, constant) = self.moving(key)?;
-        let (stream, streams) = (Stream { base: self.input(Source::Value(base))?, start }, &mut self.plan.streams);
-        let index = streams.iter().position(|own| *own == stream).unwrap_or_else(|| {
-            streams.push(stream);
-            streams.len() - 1
-        });
+        let (base, (start, constant)) = (self.array(base)?, self.moving(key)?);
+        let index = position_in(&mut self.plan.streams, Stream { base, start });
         (index < VectorLoop::MOST_STREAMS && constant.unsigned_abs() < 1 << 24)
             .then_some((index as u8, constant as i32))
     }
@@ -65,9 +71,12 @@ impl Planner<'_> {
     /// Keeps the loop to where a condition holds, if that is a check of bounds, or the test of `while i <= n`. What is below a
     /// limit that is not negative is also less than it.
     pub(super) fn bound(&mut self, condition: Condition, [value, limit]: [ValueId; 2]) -> Option<()> {
-        let is_bound =
-            matches!(condition, Condition::Below | Condition::Less | Condition::LessOrEqual) && !self.is_inside(limit);
-        is_bound.then(|| self.add_bound(value, 0, Source::Value(limit)))?
+        let limit = match self.is_inside(limit) {
+            true => Source::Length(self.owner(limit, layout::ARRAY_LENGTH, Region::Length)?),
+            false => Source::Value(limit),
+        };
+        matches!(condition, Condition::Below | Condition::Less | Condition::LessOrEqual)
+            .then(|| self.add_bound(value, 0, limit))?
     }
 
     /// The same for a value that may have only so many bits with its sign.
@@ -77,7 +86,7 @@ impl Planner<'_> {
 
     fn add_bound(&mut self, value: ValueId, bias: i64, limit: Source) -> Option<()> {
         let (start, constant) = self.moving(value)?;
-        let bound = Bound { start, constant: constant.wrapping_add(bias), limit: self.input(limit)? };
+        let bound = Bound { start, constant: constant.wrapping_add(bias), limit: self.inputs.of(limit)? };
         self.plan.bounds.push(bound);
         Some(())
     }
@@ -86,18 +95,8 @@ impl Planner<'_> {
         self.stream(array, key).map(|(stream, key)| TagAccess { stream, tag, key })
     }
 
-    fn constant_tag(&self, tag: ValueId) -> Option<Tag> {
-        Tag::ALL.get(self.bits(tag)? as usize).copied()
-    }
-
-    /// The tag to expect is the one that the loop goes on to ask for. Elements that have had several are most likely floats by
-    /// now, in a list that started with zeros.
     pub(super) fn load_tag(&mut self, load: ValueId, array: ValueId, key: ValueId) -> Option<()> {
-        let graph = self.graph;
-        let mut instructions = self.found.blocks.iter().flat_map(|&block| &graph[block].instructions);
-        let guard =
-            instructions.find(|&&own| graph[own].op == Op::Guard(Condition::Equal) && graph[own].operands[0] == load);
-        let tag = guard.and_then(|&guard| self.constant_tag(graph[guard].operands[1])).unwrap_or(Tag::Float);
+        let tag = expected_tag(self.graph, self.found, load);
         let access = self.tag_access(array, key, tag)?;
         self.plan.expected_tags.push(access);
         self.known.insert(load, Known::Bits(tag as u64));
@@ -105,7 +104,7 @@ impl Planner<'_> {
     }
 
     pub(super) fn guard_tag(&mut self, array: ValueId, key: ValueId, condition: Condition, tag: ValueId) -> Option<()> {
-        let access = self.tag_access(array, key, self.constant_tag(tag)?)?;
+        let access = self.tag_access(array, key, constant_tag(self.graph, &self.known, tag)?)?;
         match (condition, access.tag) {
             (Condition::Equal, _) => self.plan.expected_tags.push(access),
             (Condition::NotEqual, Tag::Nil) => self.present.push(access),
@@ -116,7 +115,7 @@ impl Planner<'_> {
 
     /// A store that only some lanes make needs the tag to be there already.
     pub(super) fn store_tag(&mut self, array: ValueId, key: ValueId, tag: ValueId, mask: Mask) -> Option<()> {
-        let access = self.tag_access(array, key, self.constant_tag(tag)?)?;
+        let access = self.tag_access(array, key, constant_tag(self.graph, &self.known, tag)?)?;
         match (mask, access.tag) {
             (None, _) => self.plan.stored_tags.push(access),
             (Some(_), Tag::Integer | Tag::Float) => self.plan.expected_tags.push(access),
@@ -149,7 +148,7 @@ impl Planner<'_> {
 
     /// Finds the pairs of accesses that a step might reorder.
     pub(super) fn keep_order(&mut self) -> Option<()> {
-        let VectorLoop { nodes, step, distances, is_downward, .. } = &mut self.plan;
+        let VectorLoop { body: Body { nodes, step, .. }, distances, is_downward, .. } = &mut self.plan;
         let accesses = step.iter().filter_map(|lanes| match nodes[lanes.index()] {
             Node::Load(access) => Some((access, false)),
             Node::Store(access, _) => Some((access, true)),

@@ -14,11 +14,15 @@
 //! | `body.rs` | Follows the loop's blocks, and turns branches into masks |
 //! | `values.rs` | Gives the node for each value |
 //! | `memory.rs` | Streams, bounds, tags, and whether iterations depend on each other |
+//! | `appends.rs` | Stores that lengthen a list |
 //! | `reductions.rs` | Variables that go round the loop |
 //! | `registers.rs` | Drops the nodes that nothing needs, and gives the others registers |
+//! | `ahead/` | Another use of vectors, in which the lanes are iterations of the loop around an inner one |
 //!
 //! Throughout, None means that the loop stays as it is.
 
+mod ahead;
+mod appends;
 mod body;
 mod memory;
 mod reductions;
@@ -28,8 +32,9 @@ mod values;
 use foldhash::HashMap;
 
 use super::preheader::Preheader;
-use crate::ir::vector_loop::{Input, Lanes, Node, TagAccess, VectorLoop};
+use crate::ir::vector_loop::{Input, Lanes, TagAccess, VectorLoop};
 use crate::ir::{Address, Block, Class, Counter, Graph, Loop, LoopTree, Op, Region, ValueId, Width};
+use crate::layout;
 
 /// A loop with more instructions would need too many registers in any case.
 const LONGEST: usize = 250;
@@ -45,8 +50,57 @@ enum Source {
     /// What a parameter of the header is in the first iteration.
     Initial(ValueId),
     Bits(u64),
+    /// The array part of a table from before the loop, and its length.
+    Array(ValueId),
+    Length(ValueId),
     /// The last index, until a bound has been found.
     Unknown,
+}
+
+impl Source {
+    fn value_in(self, preheader: &mut Preheader) -> ValueId {
+        match self {
+            Source::Value(value) | Source::Array(value) => value,
+            Source::Initial(parameter) => preheader.initial(parameter),
+            Source::Bits(bits) => preheader.integer(bits as i64),
+            Source::Length(table) => preheader
+                .append(Op::Load(Address::Field(layout::ARRAY_LENGTH), Width::Bits32, Region::Length), &[table]),
+            Source::Unknown => unreachable!("a plan has a last index"),
+        }
+    }
+}
+
+/// Where an item is in a list, to which it is added if it is not there.
+fn position_in<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
+    list.iter().position(|own| *own == item).unwrap_or_else(|| {
+        list.push(item);
+        list.len() - 1
+    })
+}
+
+struct Inputs {
+    all: Vec<Source>,
+}
+
+impl Inputs {
+    fn of(&mut self, source: Source) -> Option<Input> {
+        let index = position_in(&mut self.all, source);
+        (index < VectorLoop::MOST_INPUTS).then_some(Input(index as u8))
+    }
+
+    /// The parameter that an input is the first value of.
+    fn parameter(&self, input: Input) -> ValueId {
+        let Source::Initial(parameter) = self.all[usize::from(input.0)] else { unreachable!("it goes round the loop") };
+        parameter
+    }
+
+    /// Has that parameter start with a word of the VM instead.
+    fn start_from(&self, input: Input, address: Address, operands: &[ValueId], preheader: &mut Preheader) {
+        let parameter = self.parameter(input);
+        let width = if preheader.graph.class(parameter) == Class::Float { Width::Float64 } else { Width::Bits64 };
+        let value = preheader.append(Op::Load(address, width, Region::Runtime), operands);
+        preheader.start_with(parameter, value);
+    }
 }
 
 /// What is known of a value of the loop.
@@ -67,12 +121,14 @@ struct Planner<'a> {
     index: ValueId,
     is_numeric: bool,
     plan: VectorLoop,
-    inputs: Vec<Source>,
+    inputs: Inputs,
     known: HashMap<ValueId, Known>,
     /// The parameters that move with the index, and the index itself.
     counters: Vec<ValueId>,
     /// The elements that must not be nil.
     present: Vec<TagAccess>,
+    /// The tables that it may append to.
+    lists: Vec<ValueId>,
     touches_c_memory: bool,
     /// Whether the program itself may leave the loop early.
     breaks: bool,
@@ -81,27 +137,6 @@ struct Planner<'a> {
 impl Planner<'_> {
     fn is_inside(&self, value: ValueId) -> bool {
         self.tree.defines(self.graph, self.found, value)
-    }
-
-    fn input(&mut self, source: Source) -> Option<Input> {
-        let index = self.inputs.iter().position(|&own| own == source).unwrap_or_else(|| {
-            self.inputs.push(source);
-            self.inputs.len() - 1
-        });
-        (index < VectorLoop::MOST_INPUTS).then_some(Input(index as u8))
-    }
-
-    fn add(&mut self, node: Node) -> Lanes {
-        let nodes = &mut self.plan.nodes;
-        let earlier = nodes.iter().position(|&own| own == node && !node.acts() && !matches!(node, Node::Load(_)));
-        Lanes(earlier.unwrap_or_else(|| {
-            nodes.push(node);
-            nodes.len() - 1
-        }) as u16)
-    }
-
-    fn node(&self, lanes: Lanes) -> Node {
-        self.plan.nodes[lanes.index()]
     }
 }
 
@@ -120,15 +155,15 @@ fn step_of(graph: &Graph, parameter: ValueId) -> Option<i64> {
         .map(|bits| bits as i64)
 }
 
-/// Whether a numeric loop is known to have too few iterations.
-fn is_short(graph: &Graph, found: &Loop, counter: Counter) -> bool {
+/// Whether a numeric loop is known to have fewer than so many iterations before its last.
+fn is_short(graph: &Graph, found: &Loop, counter: Counter, fewest: usize) -> bool {
     let position = graph[found.header].parameters.iter().position(|&parameter| parameter == counter.index);
     let first = position.and_then(|position| graph.constant(graph[found.preheader].terminator.operands()[position]));
     let ends = first.zip(graph.constant(counter.last));
-    ends.is_some_and(|(first, last)| (first as i64).abs_diff(last as i64) < VectorLoop::FEWEST_ITERATIONS as u64)
+    ends.is_some_and(|(first, last)| (first as i64).abs_diff(last as i64) < fewest as u64)
 }
 
-fn plan(graph: &Graph, tree: &LoopTree, found: &Loop) -> Option<(VectorLoop, Vec<Source>)> {
+fn plan(graph: &Graph, tree: &LoopTree, found: &Loop) -> Option<(VectorLoop, Inputs)> {
     let Block { counter, ref parameters, is_cold, .. } = graph[found.header];
     let length: usize = found.blocks.iter().map(|&block| graph[block].instructions.len()).sum();
     let is_innermost = found.blocks[1..].iter().all(|&block| !graph[block].is_loop_header);
@@ -136,7 +171,12 @@ fn plan(graph: &Graph, tree: &LoopTree, found: &Loop) -> Option<(VectorLoop, Vec
         return None;
     }
     let (index, step) = match counter {
-        Some(counter) if is_short(graph, found, counter) || !parameters.contains(&counter.index) => return None,
+        Some(counter)
+            if is_short(graph, found, counter, VectorLoop::FEWEST_ITERATIONS)
+                || !parameters.contains(&counter.index) =>
+        {
+            return None;
+        }
         Some(counter) => (counter.index, step_of(graph, counter.index).filter(|step| matches!(step, 1 | -1))?),
         None => (parameters.iter().copied().find(|&parameter| step_of(graph, parameter) == Some(1))?, 1),
     };
@@ -147,10 +187,13 @@ fn plan(graph: &Graph, tree: &LoopTree, found: &Loop) -> Option<(VectorLoop, Vec
         index,
         is_numeric: counter.is_some(),
         plan: VectorLoop { is_downward: step < 0, ..VectorLoop::default() },
-        inputs: vec![Source::Initial(index), counter.map_or(Source::Unknown, |counter| Source::Value(counter.last))],
+        inputs: Inputs {
+            all: vec![Source::Initial(index), counter.map_or(Source::Unknown, |counter| Source::Value(counter.last))],
+        },
         known: HashMap::default(),
         counters: vec![index],
         present: Vec::new(),
+        lists: Vec::new(),
         touches_c_memory: false,
         breaks: false,
     };
@@ -158,36 +201,28 @@ fn plan(graph: &Graph, tree: &LoopTree, found: &Loop) -> Option<(VectorLoop, Vec
     planner.follow_body()?;
     if !planner.is_numeric {
         // This only tells whether the loop is worth starting. The bound itself is applied like any other.
-        planner.inputs[1] = planner.inputs[usize::from(planner.plan.bounds.first()?.limit.0)];
+        planner.inputs.all[1] = planner.inputs.all[usize::from(planner.plan.bounds.first()?.limit.0)];
     }
     planner.finish_reductions(&carried)?;
     planner.settle_tags()?;
     planner.keep_order()?;
-    registers::assign(&mut planner.plan)?;
+    let results = planner.plan.results();
+    registers::assign(&mut planner.plan.body, &results, planner.plan.reductions.len())?;
     Some((planner.plan, planner.inputs))
 }
 
 /// Appends the vector loop to the preheader, and has the loop proper start with what it gives.
-fn insert(graph: &mut Graph, found: &Loop, plan: VectorLoop, inputs: &[Source]) {
+fn insert(graph: &mut Graph, found: &Loop, plan: VectorLoop, inputs: &Inputs) {
     let results: Vec<_> = plan.reductions.iter().map(|reduction| reduction.0).collect();
     graph.vector_loops.push(plan);
     let op = Op::Vectors(graph.vector_loops.len() as u32 - 1);
     let mut preheader = Preheader::of(graph, found);
-    let operand = |&source: &Source| match source {
-        Source::Value(value) => value,
-        Source::Initial(parameter) => preheader.initial(parameter),
-        Source::Bits(bits) => preheader.integer(bits as i64),
-        Source::Unknown => unreachable!("a plan has a last index"),
-    };
-    let operands: Vec<_> = inputs.iter().map(operand).collect();
+    let operands: Vec<_> = inputs.all.iter().map(|source| source.value_in(&mut preheader)).collect();
     let index = preheader.append(op, &operands);
-    for input in results.into_iter().chain([Input::FIRST]) {
-        let Source::Initial(parameter) = inputs[usize::from(input.0)] else { unreachable!("it goes round the loop") };
-        let width = if preheader.graph.class(parameter) == Class::Float { Width::Float64 } else { Width::Bits64 };
-        let load = Op::Load(Address::Vm(VectorLoop::place_of(input)), width, Region::Runtime);
-        let value = if input == Input::FIRST { index } else { preheader.append(load, &[]) };
-        preheader.start_with(parameter, value);
+    for input in results {
+        inputs.start_from(input, Address::Vm(VectorLoop::place_of(input)), &[], &mut preheader);
     }
+    preheader.start_with(inputs.parameter(Input::FIRST), index);
 }
 
 pub fn vectorize(graph: &mut Graph) {
@@ -195,6 +230,7 @@ pub fn vectorize(graph: &mut Graph) {
         return;
     }
     let tree = LoopTree::new(graph);
+    ahead::look_ahead(graph, &tree);
     for found in tree.loops() {
         if let Some((plan, inputs)) = plan(graph, &tree, found) {
             insert(graph, found, plan, &inputs);

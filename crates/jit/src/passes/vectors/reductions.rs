@@ -9,6 +9,7 @@
 //! A lane's total is not what the program would have in that iteration. So nothing may depend on it, except the next total
 //! by way of one associative operation.
 
+use super::values::Computing;
 use super::{Known, Planner, Source, next_value, registers, step_of};
 use crate::ir::vector_loop::{Lanes, Node, Reduction};
 use crate::ir::{Class, Op, ValueId};
@@ -19,7 +20,7 @@ impl Planner<'_> {
         let (graph, index) = (self.graph, self.index);
         let carried: Vec<_> = graph[self.found.header].parameters.iter().copied().filter(|&own| own != index).collect();
         for (number, &parameter) in carried.iter().enumerate() {
-            let input = self.input(Source::Initial(parameter))?;
+            let input = self.inputs.of(Source::Initial(parameter))?;
             self.plan.reductions.push((input, Reduction::Counter));
             if step_of(graph, parameter) == step_of(graph, index) {
                 self.counters.push(parameter);
@@ -42,12 +43,13 @@ impl Planner<'_> {
                 };
             }
         }
-        self.plan.step = registers::needed_nodes(&self.plan);
+        let results = self.plan.results();
+        registers::choose_step(&mut self.plan.body, &results);
         self.check_totals()
     }
 
     fn in_order(&self, partial: Lanes, next: Lanes) -> Option<Reduction> {
-        let Node::Binary(op, left, right) = self.node(next) else { return None };
+        let Node::Binary(op, left, right) = self.plan.body.node(next) else { return None };
         let (term, is_left) = if left == partial { (right, true) } else { (left, false) };
         let is_simple = (left == partial) != (right == partial) && op.operand_class() == Some(Class::Float);
         (is_simple && !self.plan.is_downward).then_some(Reduction::InOrder { op, term, is_left })
@@ -56,10 +58,10 @@ impl Planner<'_> {
     /// Follows each total through the step, and finds its operation. Until then that is `Op::Phi`.
     fn check_totals(&mut self) -> Option<()> {
         // By node, the reduction whose total it is.
-        let mut totals: Vec<Option<u8>> = vec![None; self.plan.nodes.len()];
+        let mut totals: Vec<Option<u8>> = vec![None; self.plan.body.nodes.len()];
         let mut bounded = Vec::new();
-        for lanes in self.plan.step.clone() {
-            let (node, of) = (self.node(lanes), |lanes: Lanes| totals[lanes.index()]);
+        for lanes in self.plan.body.step.clone() {
+            let (node, of) = (self.plan.body.node(lanes), |lanes: Lanes| totals[lanes.index()]);
             totals[lanes.index()] = match node {
                 Node::Partial(number) => self.operation_of(number).map(|_| Some(number))?,
                 _ if node.operands().all(|operand| of(operand).is_none()) => None,
