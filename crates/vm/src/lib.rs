@@ -45,6 +45,7 @@ mod interpreter;
 #[doc(hidden)]
 pub mod optimized;
 mod options;
+pub mod random;
 mod safepoint;
 #[doc(hidden)]
 pub mod semantics;

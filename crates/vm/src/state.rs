@@ -3,7 +3,7 @@
 use std::marker::PhantomPinned;
 
 use crate::api::Host;
-use crate::cache::Watchpoints;
+use crate::cache::{InheritedNames, Watchpoints};
 use crate::call::{Foreign, StepOperands};
 use crate::collector::{Collector, Roots};
 use crate::debugging::Debugging;
@@ -14,6 +14,7 @@ use crate::object::Thread;
 use crate::observation::{Observation, Ticker};
 use crate::optimized::Optimized;
 use crate::options::Options;
+use crate::random::Generators;
 use crate::semantics::{Names, SharedMetatables};
 use crate::slot::SlotPtr;
 use crate::statistics::Counters;
@@ -49,6 +50,8 @@ pub struct Vm {
     pub(crate) collector: Collector,
     pub watchpoints: Watchpoints,
     pub(crate) shared_metatables: SharedMetatables,
+    pub(crate) inherited_names: InheritedNames,
+    pub(crate) generators: Generators,
     pub(crate) step: StepOperands,
     /// The thread whose message handler is running and has yet to catch an error, in a dialect that then runs no other.
     pub(crate) in_unguarded_handler: Option<Gc<Thread>>,
@@ -87,6 +90,8 @@ impl Vm {
             collector: Collector::default(),
             watchpoints: Watchpoints::default(),
             shared_metatables: SharedMetatables::default(),
+            inherited_names: InheritedNames::default(),
+            generators: Generators::default(),
             step: StepOperands::NONE,
             foreign: Foreign::default(),
             host: Host::new(!options.sandbox),

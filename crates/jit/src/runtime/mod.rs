@@ -150,6 +150,10 @@ helpers! {
     Inherit [QUERY.writing(In::REACH)] fn(vm, tag: Tag, payload: u64, key_tag: Tag, key: u64) -> u64 {
         value(vm, vm.inherit_without_calls(Value { tag, payload }, Value { tag: key_tag, payload: key }))
     }
+    InheritName [QUERY] fn(vm, name: Gc<Str>, tag: Tag, payload: u64) -> u64 {
+        let inherited = vm.inherit_name(Value { tag, payload }, name);
+        value(vm, inherited)
+    }
     /// A value's `__call` handler, if that is a Lua function.
     CallHandler [QUERY] fn(vm, tag: Tag, payload: u64) -> u64 {
         vm.metamethod(Value { tag, payload }, Event::Call).as_closure().filter(|_| !tag.is_function()).map_or(DECLINED, |handler| handler.address() as u64)
@@ -183,6 +187,10 @@ helpers! {
     }
     FinishAppends [changes(In::ARRAYS | In::REACH)] fn(vm, table: Gc<Table>, last: usize) -> u64 {
         vm.tables().finish_appends(table, last);
+        0
+    }
+    Reposition [changes(In::ELEMENTS)] fn(vm, table: Gc<Table>, from: usize, to: usize) -> u64 {
+        vm.tables().reposition(table, from, to);
         0
     }
     PrepareToShorten [changes(In::BORDERS | In::REACH)] fn(vm, table: Gc<Table>) -> u64 {
@@ -281,7 +289,7 @@ helpers! {
     }
     /// `string.sub`.
     Substring [QUERY] fn(vm, string: Gc<Str>, first: i64, last: i64) -> u64 {
-        object(vm.new_string(substring(string, first, last)))
+        object(vm.new_substring(string, substring(string, first, last)))
     }
     /// Whether that would give `expected`.
     IsSubstring [PARTIAL] fn(_, string: Gc<Str>, first: i64, last: i64, expected: Gc<Str>) -> u64 {
@@ -381,6 +389,15 @@ helpers! {
     Sine [PURE] fn(_, angle: f64) -> f64 { angle.sin() }
     Cosine [PURE] fn(_, angle: f64) -> f64 { angle.cos() }
     Tangent [PURE] fn(_, angle: f64) -> f64 { angle.tan() }
+    ArcSine [PURE] fn(_, sine: f64) -> f64 { sine.asin() }
+    ArcCosine [PURE] fn(_, cosine: f64) -> f64 { cosine.acos() }
+    ArcTangent [PURE] fn(_, tangent: f64) -> f64 { tangent.atan() }
+    Angle [PURE] fn(_, y: f64, x: f64) -> f64 { y.atan2(x) }
+    DecimalLogarithm [PURE] fn(_, number: f64) -> f64 { number.log10() }
+    /// `math.pow`, which unlike `^` has no case of its own for squares.
+    LibraryPower [PURE] fn(_, base: f64, exponent: f64) -> f64 { base.powf(exponent) }
+    RandomFraction [changes(In::NONE)] fn(vm) -> f64 { vm.random_fraction() }
+    RandomInteger [changes(In::NONE)] fn(vm, low: i64, high: i64) -> u64 { vm.random_integer(low, high) as u64 }
     Exponential [PURE] fn(_, power: f64) -> f64 { power.exp() }
     Logarithm [PURE] fn(_, number: f64) -> f64 { number.ln() }
 }

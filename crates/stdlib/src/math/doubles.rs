@@ -9,8 +9,8 @@ use gibbous_vm::{Builtin, Intrinsic, Result};
 
 pub static FUNCTIONS: &[Builtin] = &[
     known(Intrinsic::MathAbs, pure("abs", abs)),
-    pure("atan", |call| map(call, f64::atan)),
-    pure("atan2", |call| call.give(call.check_float(1)?.atan2(call.check_float(2)?))),
+    known(Intrinsic::MathAtan, pure("atan", |call| map(call, f64::atan))),
+    known(Intrinsic::MathAtan2, pure("atan2", |call| call.give(call.check_float(1)?.atan2(call.check_float(2)?)))),
     known(Intrinsic::MathCeil, pure("ceil", |call| round(call, f64::ceil))),
     known(Intrinsic::MathFloor, pure("floor", |call| round(call, f64::floor))),
     known(Intrinsic::MathFmod, pure("fmod", |call| call.give(call.check_float(1)? % call.check_float(2)?))),

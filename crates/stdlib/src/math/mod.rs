@@ -1,8 +1,7 @@
 //! The `math` library.
 
 mod doubles;
-mod tausworthe;
-mod xoshiro;
+mod random;
 
 use crate::declare::{install, known, library, pure};
 use gibbous_bytecode::number::{self, Number, Numbers};
@@ -11,13 +10,13 @@ use gibbous_vm::{Builtin, Intrinsic, Result};
 use std::f64::consts::PI;
 
 static FUNCTIONS: &[Builtin] = &[
-    pure("acos", |call| map(call, f64::acos)),
-    pure("asin", |call| map(call, f64::asin)),
+    known(Intrinsic::MathAcos, pure("acos", |call| map(call, f64::acos))),
+    known(Intrinsic::MathAsin, pure("asin", |call| map(call, f64::asin))),
     known(Intrinsic::MathCos, pure("cos", |call| map(call, f64::cos))),
-    pure("deg", |call| map(call, |radians| radians * (180.0 / PI))),
+    known(Intrinsic::MathDeg, pure("deg", |call| map(call, |radians| radians * (180.0 / PI)))),
     known(Intrinsic::MathExp, pure("exp", |call| map(call, f64::exp))),
     pure("frexp", frexp),
-    pure("rad", |call| map(call, |degrees| degrees * (PI / 180.0))),
+    known(Intrinsic::MathRad, pure("rad", |call| map(call, |degrees| degrees * (PI / 180.0)))),
     known(Intrinsic::MathSin, pure("sin", |call| map(call, f64::sin))),
     known(Intrinsic::MathSqrt, pure("sqrt", |call| map(call, f64::sqrt))),
     known(Intrinsic::MathTan, pure("tan", |call| map(call, f64::tan))),
@@ -26,7 +25,7 @@ static FUNCTIONS: &[Builtin] = &[
 /// These have the place of [`doubles::FUNCTIONS`] in a dialect that has integers.
 static WITH_INTEGERS: &[Builtin] = &[
     known(Intrinsic::MathAbs, pure("abs", abs)),
-    pure("atan", atan),
+    known(Intrinsic::MathAtan2, pure("atan", atan)),
     known(Intrinsic::MathCeil, pure("ceil", |call| round(call, number::ceil_to_integer))),
     known(Intrinsic::MathFloor, pure("floor", |call| round(call, number::floor_to_integer))),
     known(Intrinsic::MathFmod, pure("fmod", fmod)),
@@ -42,8 +41,8 @@ static WITH_INTEGERS: &[Builtin] = &[
 
 static DEPRECATED: &[Builtin] = &[
     pure("cosh", |call| map(call, f64::cosh)),
-    pure("log10", |call| map(call, f64::log10)),
-    pure("pow", |call| call.give(call.check_float(1)?.powf(call.check_float(2)?))),
+    known(Intrinsic::MathLog10, pure("log10", |call| map(call, f64::log10))),
+    known(Intrinsic::MathPow, pure("pow", |call| call.give(call.check_float(1)?.powf(call.check_float(2)?)))),
     pure("sinh", |call| map(call, f64::sinh)),
     pure("tanh", |call| map(call, f64::tanh)),
 ];
@@ -60,7 +59,8 @@ pub fn open(call: &mut Call) -> Result<usize> {
     let has_integers = call.dialect().numbers == Numbers::IntegersAndFloats;
     let math = library(call, FUNCTIONS, WITH_INTEGERS.len() + DEPRECATED.len() + 7)?;
     install(call, math, if has_integers { WITH_INTEGERS } else { doubles::FUNCTIONS })?;
-    install(call, math, if has_integers { xoshiro::FUNCTIONS } else { tausworthe::FUNCTIONS })?;
+    install(call, math, if has_integers { random::WITH_INTEGERS } else { random::WITH_DOUBLES })?;
+    random::open(call);
     if call.dialect().library.has_deprecated_functions {
         install(call, math, DEPRECATED)?;
         if has_integers {

@@ -38,6 +38,11 @@ impl Call {
         }
     }
 
+    #[inline(always)]
+    pub fn generators(&self) -> &crate::random::Generators {
+        &self.vm().generators
+    }
+
     /// Puts the extension last in the list, as it is likely to be the next one wanted too.
     #[inline(never)]
     fn find_extension<T: Any + Default>(&self) -> &T {

@@ -50,7 +50,7 @@ impl Call {
     /// The string for `part`, which is a slice of `whole`.
     #[inline]
     pub fn substring<'a>(&'a self, whole: Str<'a>, part: &[u8]) -> Result<Str<'a>> {
-        if part.len() == whole.bytes().len() { Ok(whole) } else { self.new_string(part) }
+        if part.len() == whole.bytes().len() { Ok(whole) } else { self.vm().new_substring(whole.0, part).map(Str::new) }
     }
 
     #[inline]
@@ -280,7 +280,7 @@ impl Call {
     /// The table's keys and values. Those outside the array part come oldest first. No key may be added meanwhile.
     pub fn entries<'a>(&'a self, table: TableRef<'a>) -> impl Iterator<Item = (Val<'a>, Val<'a>)> {
         self.vm().drop_dead_keys(table.0);
-        table.0.contents(&self.vm().shapes).map(|(key, value)| (Val::new(key), Val::new(value)))
+        table.0.places(&self.vm().shapes, 0).map(|(key, value)| (Val::new(key), Val::new(value)))
     }
 
     /// The size of the array part that the table would have in its dialect's own implementation, or else a lesser size

@@ -127,7 +127,12 @@ impl Call {
 
     #[inline]
     pub fn set_upvalue(&self, index: usize, value: Val) {
-        self.set_function_upvalue(self.own_function(), index, value);
+        if let Some(closure) = self.own_function().0.as_native_closure()
+            && let Some(slot) = closure.upvalue(index.wrapping_sub(1))
+        {
+            slot.set(value.0);
+            self.vm().heap.barrier(closure, value.0);
+        }
     }
 
     /// Raises any value as an error.

@@ -11,6 +11,7 @@ mod decode;
 mod feedback;
 mod field;
 mod growth;
+mod inherited;
 mod kind;
 mod pack;
 mod resolve;
@@ -24,6 +25,7 @@ mod watch;
 
 pub use c_data::COperand;
 pub use cases::{Cache, CacheState, MOST_CASES, MetatableCase, ShapeCase, Target};
+pub(crate) use inherited::InheritedNames;
 pub use kind::SiteKind;
 pub use site::{Site, SitePtr};
 pub use sites::Sites;

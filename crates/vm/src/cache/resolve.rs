@@ -10,7 +10,7 @@ use crate::table::{ShapeId, Table};
 use crate::value::Tag;
 
 /// Longer chains of `__index` tables are walked each time.
-const LONGEST_CHAIN: usize = 12;
+pub(super) const LONGEST_CHAIN: usize = 12;
 
 impl Vm {
     /// What loading `key` does for a receiver that has `metatable` and no such key. The answer holds until one of the

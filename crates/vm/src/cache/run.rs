@@ -61,7 +61,7 @@ impl AddField for Adding<'_> {
 }
 
 pub(super) struct Inheriting<'a> {
-    pub vm: &'a Vm,
+    pub vm: &'a mut Vm,
     pub object: Value,
     pub key: Gc<Str>,
 }
@@ -87,6 +87,6 @@ impl Inherit<Value, Gc<Table>> for Inheriting<'_> {
 
     #[inline(always)]
     fn walk(self) -> Option<Value> {
-        self.vm.inherit_without_calls(self.object, self.key.into())
+        self.vm.inherit_name_and_watch(self.object, self.key)
     }
 }

@@ -67,6 +67,7 @@ impl Vm {
                     None => {
                         self.sweep_jobs();
                         self.sweep_watchpoints();
+                        self.inherited_names.clear();
                         self.shapes.sweep(&mut self.heap);
                         Progress::Prototypes(self.collector.prototypes.len())
                     }

@@ -51,13 +51,21 @@ fn is_plain(category: c_int) -> bool {
 /// The order of two strings. The dialect is by reference so that the usual case does not load it.
 #[inline(always)]
 pub fn compare(left: &[u8], right: &[u8], dialect: &Dialect) -> Ordering {
-    if IS_KNOWN_PLAIN.load(Relaxed) { left.cmp(right) } else { compare_after_asking(left, right, dialect) }
+    if IS_KNOWN_PLAIN.load(Relaxed) {
+        crate::string::order_of_bytes(left, right)
+    } else {
+        compare_after_asking(left, right, dialect)
+    }
 }
 
 /// A call in the middle of [`compare`] would make each of its callers save registers.
 #[inline(never)]
 fn compare_after_asking(left: &[u8], right: &[u8], dialect: &Dialect) -> Ordering {
-    if !dialect.runtime.follows_locale || is_plain(libc::LC_COLLATE) { left.cmp(right) } else { collate(left, right) }
+    if !dialect.runtime.follows_locale || is_plain(libc::LC_COLLATE) {
+        crate::string::order_of_bytes(left, right)
+    } else {
+        collate(left, right)
+    }
 }
 
 /// C collates only up to a zero byte, so strings compare as the lists of their pieces between those.

@@ -25,6 +25,12 @@ impl Vm {
         self.strings().new_string(bytes)
     }
 
+    /// The string of `part`, which is some of the bytes of `whole`.
+    #[inline(always)]
+    pub fn new_substring(&mut self, whole: Gc<Str>, part: &[u8]) -> Result<Gc<Str>> {
+        self.strings().new_substring(whole, part)
+    }
+
     /// From a native frame. It may collect, as [`Vm::retrying`] does.
     pub fn new_external_string(&mut self, buffer: ExternalBuffer) -> Result<Gc<Str>> {
         let string = self.retrying(|vm| vm.strings().new_external_string(&buffer))?;
@@ -48,6 +54,11 @@ impl Vm {
     }
 
     pub fn number_to_string(&mut self, number: Number) -> Result<Gc<Str>> {
+        if let Number::Integer(integer) = number
+            && let Some(string) = self.strings().string_of_few_digits(integer)
+        {
+            return string;
+        }
         self.new_string(NumberText::new(number, self.options.dialect.float_digits).as_bytes())
     }
 

@@ -156,7 +156,7 @@ impl Vm {
     /// Adds a normalized key that the table does not have.
     #[inline(always)]
     pub fn insert(&mut self, table: Gc<Table>, key: Value, value: Value) -> Result<()> {
-        if let Some(key) = key.as_string() {
+        if let Some(key) = key.as_string().filter(|key| !key.is_short() && !value.is_nil()) {
             self.strings().settle_key(key)?;
         }
         if !value.is_nil()

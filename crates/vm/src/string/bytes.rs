@@ -19,6 +19,16 @@ pub fn same_bytes(left: &[u8], right: &[u8]) -> bool {
         }
 }
 
+/// `left.cmp(right)`, sooner if they differ early.
+#[inline(always)]
+pub fn order_of_bytes(left: &[u8], right: &[u8]) -> std::cmp::Ordering {
+    match left.first_chunk().zip(right.first_chunk()) {
+        Some((ours, theirs)) if ours != theirs => u64::from_be_bytes(*ours).cmp(&u64::from_be_bytes(*theirs)),
+        Some(_) => left.cmp(right),
+        None => left.iter().cmp(right),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -32,6 +42,8 @@ mod tests {
                 let mut other = bytes.clone();
                 other[index] ^= 1;
                 assert!(!same_bytes(&bytes, &other) && !same_bytes(&bytes, &bytes[..index]));
+                assert_eq!(order_of_bytes(&bytes, &other), bytes.cmp(&other));
+                assert!(order_of_bytes(&bytes[..index], &bytes).is_lt());
             }
         }
     }

@@ -9,8 +9,9 @@ struct Characters([Str; 256]);
 // SAFETY: nothing writes to them, or to the bytes that they point at.
 unsafe impl Sync for Characters {}
 
-static BYTES: [[u8; 2]; 256] = {
-    let (mut bytes, mut byte) = ([[0; 2]; 256], 0);
+/// Each is followed by zeros, as `tiny.rs` needs.
+static BYTES: [[u8; 8]; 256] = {
+    let (mut bytes, mut byte) = ([[0; 8]; 256], 0);
     while byte < 256 {
         bytes[byte][0] = byte as u8;
         byte += 1;

@@ -61,8 +61,8 @@ impl StringTable {
     }
 
     #[inline(always)]
-    pub fn find(&self, bytes: &[u8], hash: u32) -> Option<Gc<Str>> {
-        self.shards[self.shard_of(hash)].find(bytes, hash)
+    pub(super) fn search(&self, hash: u32, is_wanted: impl Fn(Gc<Str>) -> bool) -> Option<Gc<Str>> {
+        self.shards[self.shard_of(hash)].search(hash, is_wanted)
     }
 
     /// Makes room for one more string with this hash.

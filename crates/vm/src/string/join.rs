@@ -9,7 +9,7 @@ use std::mem::MaybeUninit;
 use gibbous_bytecode::dialect::FloatDigits;
 use gibbous_bytecode::number::NumberText;
 
-use super::{Filler, Str, Strings};
+use super::{Filler, Str, Strings, Tiny};
 use crate::error::{Result, Throw};
 use crate::heap::{Gc, Header, Heap, Kind, StartsWithHeader};
 use crate::value::Value;
@@ -65,6 +65,14 @@ impl Strings<'_> {
     /// Concatenates strings and numbers.
     #[inline]
     pub fn join(&mut self, values: impl Iterator<Item = Value> + Clone, digits: FloatDigits) -> Result<Gc<Str>> {
+        if let Some(tiny) = values.clone().try_fold(Tiny::EMPTY, |sum, value| sum.followed_by(Tiny::of_value(value)?)) {
+            return self.intern_tiny(tiny);
+        }
+        self.join_bytes(values, digits)
+    }
+
+    #[inline(never)]
+    fn join_bytes(&mut self, values: impl Iterator<Item = Value> + Clone, digits: FloatDigits) -> Result<Gc<Str>> {
         // Most results are small: build those in one pass, so that numbers are formatted once.
         let mut scratch = MaybeUninit::<[u8; SHORTEST_APPENDED]>::uninit();
         let mut filler = Filler(scratch.as_mut_ptr().cast());

@@ -8,16 +8,18 @@ mod external;
 mod intern;
 mod join;
 mod shard;
+mod tiny;
 
 use std::hash::{BuildHasher, Hasher};
 
 use gibbous_bytecode::MAX_SHORT_STRING_LENGTH as LONGEST_SHORT;
 use gibbous_bytecode::number::{self, Number};
 
-pub use bytes::same_bytes;
+pub use bytes::{order_of_bytes, same_bytes};
 pub use characters::character;
 pub use external::ExternalBuffer;
 pub(crate) use intern::StringTable;
+use tiny::Tiny;
 
 use crate::error::Result;
 use crate::heap::{Gc, Header, Heap, Kind};
@@ -55,11 +57,17 @@ impl Str {
 }
 
 #[inline(always)]
-fn hash_bytes(bytes: &[u8], seed: u32) -> u32 {
+fn hash_by(seed: u32, write: impl FnOnce(&mut foldhash::fast::FoldHasher)) -> u32 {
     let mut hasher = foldhash::fast::FixedState::with_seed(u64::from(seed)).build_hasher();
-    hasher.write(bytes);
+    write(&mut hasher);
     let hash = hasher.finish();
     (hash ^ hash >> 32) as u32
+}
+
+/// For a string that is not tiny.
+#[inline(always)]
+fn hash_bytes(bytes: &[u8], seed: u32) -> u32 {
+    hash_by(seed, |hasher| hasher.write(bytes))
 }
 
 impl Gc<Str> {
@@ -164,6 +172,23 @@ impl Strings<'_> {
         self.intern(&bytes[..length])
     }
 
+    /// The string of `part`, which is some of the bytes of `whole`.
+    #[inline(always)]
+    pub fn new_substring(&mut self, whole: Gc<Str>, part: &[u8]) -> Result<Gc<Str>> {
+        let rest =
+            whole.bytes().get(part.as_ptr().addr().wrapping_sub(whole.data.addr())..).and_then(<[u8]>::first_chunk);
+        match rest.and_then(|&bytes| Tiny::first_of(u128::from_le_bytes(bytes), part.len())) {
+            Some(tiny) => self.intern_tiny(tiny),
+            None => self.new_string(part),
+        }
+    }
+
+    /// An integer's string, if it has only a few digits.
+    #[inline(always)]
+    pub fn string_of_few_digits(&mut self, integer: i64) -> Option<Result<Gc<Str>>> {
+        Tiny::of_integer(integer).map(|tiny| self.intern_tiny(tiny))
+    }
+
     #[inline]
     fn intern(&mut self, bytes: &[u8]) -> Result<Gc<Str>> {
         match bytes {
@@ -172,16 +197,42 @@ impl Strings<'_> {
         }
     }
 
+    #[inline(always)]
+    fn intern_tiny(&mut self, tiny: Tiny) -> Result<Gc<Str>> {
+        match tiny.length {
+            1 => Ok(character(tiny.bytes as u8)),
+            _ => Strings { heap: self.heap, table: self.table }.find_or_add_tiny(tiny.bytes, tiny.length),
+        }
+    }
+
     /// It takes `self` by value, which is then in registers.
     fn find_or_add_short(self, bytes: &[u8]) -> Result<Gc<Str>> {
-        let hash = hash_bytes(bytes, self.table.seed);
-        if let Some(string) = self.table.find(bytes, hash) {
-            if self.table.is_being_swept() {
-                self.heap.mark(string.object());
-            }
-            return Ok(string);
+        if let Some(tiny) = Tiny::of(bytes) {
+            return self.find_or_add_tiny(tiny.bytes, tiny.length);
         }
-        self.add_short(bytes, hash)
+        let hash = hash_bytes(bytes, self.table.seed);
+        match self.table.find(bytes, hash) {
+            Some(string) => self.revive(string),
+            None => self.add_short(bytes, hash),
+        }
+    }
+
+    /// It takes the parts of a [`Tiny`] for the same reason.
+    #[inline(never)]
+    fn find_or_add_tiny(self, bytes: u128, length: usize) -> Result<Gc<Str>> {
+        match self.table.find_tiny(Tiny { bytes, length }) {
+            Ok(string) => self.revive(string),
+            Err(hash) => self.add_tiny(bytes, length, hash),
+        }
+    }
+
+    /// A string that has been found may have been condemned.
+    #[inline(always)]
+    fn revive(self, string: Gc<Str>) -> Result<Gc<Str>> {
+        if self.table.is_being_swept() {
+            self.heap.mark(string.object());
+        }
+        Ok(string)
     }
 
     /// Apart from the search, which then has all the registers to itself.
@@ -189,6 +240,18 @@ impl Strings<'_> {
     fn add_short(mut self, bytes: &[u8], hash: u32) -> Result<Gc<Str>> {
         self.table.reserve(hash, self.heap)?;
         let string = self.new_flat_string(bytes.len(), 0, hash, |filler| filler.push(bytes))?;
+        self.table.insert(string, self.heap);
+        Ok(string)
+    }
+
+    #[inline(never)]
+    fn add_tiny(self, bytes: u128, length: usize, hash: u32) -> Result<Gc<Str>> {
+        self.table.reserve(hash, self.heap)?;
+        let (tiny, build) = (Tiny { bytes, length }, |header| Str { header, hash, length, data: std::ptr::null() });
+        let mut string = self.heap.create(Kind::String, tiny.stored_size(), build)?;
+        string.data = string.tail();
+        // SAFETY: that is the size of its tail.
+        unsafe { tiny.store(string.tail()) };
         self.table.insert(string, self.heap);
         Ok(string)
     }
@@ -222,7 +285,22 @@ impl StringTable {
     pub(crate) fn existing(&self, bytes: &[u8]) -> Option<Gc<Str>> {
         match bytes {
             &[byte] => Some(character(byte)),
-            _ => self.find(bytes, hash_bytes(bytes, self.seed)),
+            _ => match Tiny::of(bytes) {
+                Some(tiny) => self.find_tiny(tiny).ok(),
+                None => self.find(bytes, hash_bytes(bytes, self.seed)),
+            },
         }
+    }
+
+    /// The string, or else the hash that it would have.
+    #[inline(always)]
+    fn find_tiny(&self, tiny: Tiny) -> std::result::Result<Gc<Str>, u32> {
+        let hash = hash_by(self.seed, |hasher| hasher.write_u128(tiny.with_length()));
+        self.search(hash, |string| string.tiny() == Some(tiny)).ok_or(hash)
+    }
+
+    #[inline(always)]
+    fn find(&self, bytes: &[u8], hash: u32) -> Option<Gc<Str>> {
+        self.search(hash, |string| string.bytes() == bytes)
     }
 }

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::{Str, character, same_bytes};
+use super::{Str, character};
 use crate::error::{Result, Throw};
 use crate::heap::{Gc, Heap};
 
@@ -56,12 +56,12 @@ impl Shard {
     }
 
     #[inline(always)]
-    pub fn find(&self, bytes: &[u8], hash: u32) -> Option<Gc<Str>> {
+    pub fn search(&self, hash: u32, is_wanted: impl Fn(Gc<Str>) -> bool) -> Option<Gc<Str>> {
         let mask = self.size().wrapping_sub(1);
         let mut position = hash as usize & mask;
         loop {
             let stored = *self.hashes.get(position)?;
-            if stored == hash | OCCUPIED && same_bytes(self.strings[position].bytes(), bytes) {
+            if stored == hash | OCCUPIED && is_wanted(self.strings[position]) {
                 return Some(self.strings[position]);
             }
             if stored == 0 {

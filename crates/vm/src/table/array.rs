@@ -267,6 +267,18 @@ impl Tables<'_> {
         self.heap.note_rearranged(table);
     }
 
+    /// Takes an element of a dense list to another index. Those between close up.
+    #[inline]
+    pub fn reposition(&mut self, mut table: Gc<Table>, from: usize, to: usize) {
+        let value = table.element(from);
+        if from < to {
+            self.move_elements(table, from + 1, from, to - from);
+        } else {
+            self.move_elements(table, to, to + 1, from - to);
+        }
+        table.set_element(to, value);
+    }
+
     /// Gives the array part a capacity of at least `capacity`.
     #[inline]
     pub(super) fn reserve_elements(&mut self, table: Gc<Table>, capacity: usize) -> Result<()> {

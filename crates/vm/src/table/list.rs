@@ -286,7 +286,9 @@ impl Table {
         let has_nil = first.until(first + count).any(|slot| slot.tag == Tag::Nil);
         let has_holes = has_nil || stored > self.array_length() || !self.is_dense();
         if has_holes {
-            self.settle(shapes);
+            if !self.is_blank() {
+                self.settle(shapes);
+            }
             self.reveal();
         }
         (0..count).for_each(|index| self.set_element(stored + index, (first + index).get()));

@@ -138,7 +138,7 @@ impl Table {
 
     /// Whether this table has no key at all, and never had.
     #[inline(always)]
-    fn is_blank(&self) -> bool {
+    pub(super) fn is_blank(&self) -> bool {
         self.shape == ShapeId::EMPTY && !self.has_been_a_list() && self.nominal().size == 0
     }
 

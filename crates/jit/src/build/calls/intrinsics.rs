@@ -103,6 +103,13 @@ impl Builder<'_> {
             }
             (TableInsert, &[table, value]) if expects_list => self.append_element(table, value).map(|()| Vec::new())?,
             (TableRemove, &[table]) if expects_list => vec![self.remove_last(table, wanted)?],
+            (TableInsert, &[table, position, value]) if expects_list && self.may_be_number(position) => {
+                self.insert_at(table, position, value).map(|()| Vec::new())?
+            }
+            (TableRemove, &[table, position]) if expects_list && self.may_be_number(position) => {
+                vec![self.remove_at(table, position)?]
+            }
+            (MathRandom, _) => return Ok(self.random(arguments)?.map(|result| vec![result])),
             (TableNew, &[elements, fields]) if elements.is(Tag::Integer) && fields.is(Tag::Integer) && is_trusted => {
                 vec![self.new_sized_table(elements.payload, fields.payload)?]
             }

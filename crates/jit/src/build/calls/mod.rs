@@ -6,6 +6,7 @@ mod deferral;
 mod host;
 pub mod inlining;
 mod intrinsics;
+mod math_intrinsics;
 mod metatable_intrinsics;
 mod real;
 pub mod recursion;

@@ -69,12 +69,6 @@ impl Builder<'_> {
             }
             (MathToInteger, []) => integer(self.convert_to_integer(first)?),
             (MathAbs, []) => self.absolute(first)?,
-            (MathSqrt, []) => self.float_function(Op::SquareRoot, arguments)?,
-            (MathSin, []) => self.float_function(Op::Helper(Helper::Sine), arguments)?,
-            (MathCos, []) => self.float_function(Op::Helper(Helper::Cosine), arguments)?,
-            (MathTan, []) => self.float_function(Op::Helper(Helper::Tangent), arguments)?,
-            (MathExp, []) => self.float_function(Op::Helper(Helper::Exponential), arguments)?,
-            (MathLog, []) => self.float_function(Op::Helper(Helper::Logarithm), arguments)?,
             (MathFmod, &[divisor]) if first.is(Tag::Float) || divisor.is(Tag::Float) || self.has_only_doubles() => {
                 self.float_function(Op::Helper(Helper::FloatRemainder), arguments)?
             }
@@ -91,13 +85,8 @@ impl Builder<'_> {
                 self.guard(Condition::Below, code, limit, Reason::Bounds)?;
                 self.character(code)
             }
-            _ => return Ok(None),
+            _ => return self.function_of_floats(intrinsic, arguments),
         }))
-    }
-
-    fn float_function(&mut self, op: Op, arguments: &[Lua]) -> Built<Lua> {
-        let operands = arguments.iter().map(|&argument| self.convert_to_float(argument)).collect::<Built<Vec<_>>>()?;
-        Ok(Lua::new(Tag::Float, self.emit(op, &operands)))
     }
 
     fn round(&mut self, is_floor: bool, float: ValueId) -> Built<Lua> {

@@ -13,7 +13,7 @@ use crate::build::core::member;
 use crate::build::core::tags::Cell;
 use crate::build::{Builder, Built};
 use crate::ir::{Condition, Lua, Op, Region, ValueId};
-use crate::oracle::{Bet, Metatable, Name, Referent};
+use crate::oracle::{Bet, Constant, Metatable, Name, Referent};
 use crate::runtime::Helper;
 
 /// Shapes that have a key in the same place.
@@ -200,6 +200,10 @@ impl Builder<'_> {
     pub fn inherit(&mut self, object: Lua, key: Lua) -> Built<Lua> {
         if self.site().has_called_metamethod() {
             return self.general_form(Event::Index, &[object, key]);
+        }
+        if self.known_value(key).is_some_and(Constant::is_short_string) {
+            let arguments = self.arguments(&[key.payload], &[object]);
+            return self.ask_for_value(Helper::InheritName, &arguments);
         }
         let arguments = self.arguments(&[], &[object, key]);
         self.ask_for_value(Helper::Inherit, &arguments)

@@ -1,4 +1,4 @@
-//! Stores that change an array part's length or make holes in it, and `table.insert` and `table.remove` at its end.
+//! Stores that change an array part's length or make holes in it, and `table.insert` and `table.remove`.
 //!
 //! Appending to a dense array and removing its last element are done inline. So is clearing an element of an array that
 //! already has holes. Everything else calls the VM, which keeps the table's nominal sizes.
@@ -277,6 +277,39 @@ impl Builder<'_> {
             // Removing from an empty table reads and clears key 0.
             false => builder.guard_lacks_low_keys(table).map(|()| Lua::NIL),
         })
+    }
+
+    /// `table.insert` with a position. The value is appended, and then goes to its place.
+    pub fn insert_at(&mut self, table: Lua, position: Lua, value: Lua) -> Built {
+        self.guard(Condition::NotEqual, value.tag, ValueId::ZERO, Reason::Type)?;
+        let position = self.convert_to_integer(position)?;
+        let (table, length) = self.plain_list(table, &[Event::Len, Event::Index, Event::NewIndex])?;
+        let (index, key) = (self.add(position, -1), self.add(length, 1));
+        self.guard(Condition::Below, index, key, Reason::Declined)?;
+        let (table, value) = (self.escape(table).payload, self.escape(value));
+        self.guard_dense(table);
+        self.extend_array(table, key, value)?;
+        self.reposition(table, length, index);
+        Ok(())
+    }
+
+    /// `table.remove` with a position. The element goes to the end, and is dropped there.
+    pub fn remove_at(&mut self, table: Lua, position: Lua) -> Built<Lua> {
+        let position = self.convert_to_integer(position)?;
+        let (table, length) = self.plain_list(table, &[Event::Len, Event::Index, Event::NewIndex])?;
+        let (index, last) = (self.add(position, -1), self.add(length, -1));
+        self.guard(Condition::Below, index, length, Reason::Declined)?;
+        let table = self.escape(table).payload;
+        self.guard_dense(table);
+        let cell = self.element(table, position);
+        let value = self.load(cell);
+        self.reposition(table, index, last);
+        self.drop_last(table, length).map(|()| value)
+    }
+
+    fn reposition(&mut self, table: ValueId, from: ValueId, to: ValueId) {
+        self.emit(Op::Helper(Helper::Reposition), &[table, from, to]);
+        self.clobber(AliasSet::ELEMENTS);
     }
 
     /// Tells the VM of a field that is about to be added, if the table has had elements.

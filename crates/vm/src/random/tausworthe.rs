@@ -1,16 +1,7 @@
-//! `math.random` and `math.randomseed` with L'Ecuyer's combined Tausworthe generator of period 2^223, seeded so that a
-//! seed gives the same sequence as on LuaJIT. A program that sets no seed gets the same sequence in each run, as it does
-//! there.
+//! L'Ecuyer's combined Tausworthe generator of period 2^223, seeded as on LuaJIT.
 
-use crate::declare::effectful;
-use gibbous_bytecode::number::doubles;
-use gibbous_vm::api::Call;
-use gibbous_vm::{Builtin, Result};
 use std::cell::Cell;
 use std::f64::consts::{E, PI};
-use std::hash::{BuildHasher, RandomState};
-
-pub static FUNCTIONS: &[Builtin] = &[effectful("random", random), effectful("randomseed", randomseed)];
 
 /// One of the four shift registers, whose polynomial is `x^degree + x^tap + 1`.
 struct Component {
@@ -40,25 +31,18 @@ impl Component {
     }
 }
 
-struct Generator(Cell<[u64; 4]>);
+#[derive(Default)]
+pub struct Tausworthe(Cell<[u64; 4]>);
 
-impl Default for Generator {
-    fn default() -> Self {
-        let generator = Self(Cell::default());
-        generator.seed(0.0);
-        generator
-    }
-}
-
-impl Generator {
-    fn seed(&self, mut seed: f64) {
+impl Tausworthe {
+    pub fn seed(&self, mut seed: f64) {
         self.start_from(std::array::from_fn(|_| {
             seed = seed * PI + E;
             seed.to_bits()
         }));
     }
 
-    fn start_from(&self, mut words: [u64; 4]) {
+    pub fn start_from(&self, mut words: [u64; 4]) {
         // A register whose state is zero would stay so.
         for (word, component) in words.iter_mut().zip(&COMPONENTS) {
             *word += if *word < component.unit() { component.unit() } else { 0 };
@@ -68,34 +52,11 @@ impl Generator {
     }
 
     /// A float in `0..1`, of 52 random bits.
-    #[inline]
-    fn fraction(&self) -> f64 {
+    #[inline(always)]
+    pub fn fraction(&self) -> f64 {
         let words: [u64; 4] = std::array::from_fn(|index| COMPONENTS[index].advance(self.0.get()[index]));
         self.0.set(words);
         let bits = words.into_iter().fold(0, |all, word| all ^ word);
         f64::from_bits(1f64.to_bits() | bits << 12 >> 12) - 1.0
     }
-}
-
-fn random(call: &mut Call) -> Result<usize> {
-    let fraction = call.extension::<Generator>().fraction();
-    let (low, count) = match call.top() {
-        0 => return call.give(fraction),
-        1 => (1.0, call.check_float(1)?),
-        _ => {
-            let low = call.check_float(1)?;
-            (low, call.check_float(2)? - low + 1.0)
-        }
-    };
-    call.give(doubles::narrowest((fraction * count).floor() + low))
-}
-
-fn randomseed(call: &mut Call) -> Result<usize> {
-    let generator = call.extension::<Generator>();
-    if call.top() == 0 {
-        generator.start_from(std::array::from_fn(|index| RandomState::new().hash_one(index)));
-    } else {
-        generator.seed(call.check_float(1)?);
-    }
-    Ok(0)
 }
