@@ -78,13 +78,15 @@ impl<'a, M: MacroAssembler> Lowering<'a, M> {
         }
         Emitter { masm: &mut self.masm, plan }.run(refused);
         self.masm.branch(Condition::Equal, M::MOVED, 0, refused);
+        // The other counters have moved on already. Once the index has too, each start is where its appends have ended.
+        self.masm.integer(Add, M::SPARE, M::MOVED, place::<M>(Input::FIRST.0));
+        self.masm.store(place::<M>(Input::FIRST.0), Width::Bits64, M::SPARE);
         for append in &plan.appends {
             Emitter { masm: &mut self.masm, plan }.compute(M::SPARE, &append.start, append.constant);
-            self.masm.integer(Add, M::SPARE, M::SPARE, M::MOVED);
             self.call_helper(Helper::FinishAppends, &[place::<M>(append.limit.0).into(), M::SPARE.into()], counts);
         }
         self.masm.bind(refused);
-        self.masm.integer(Add, M::SCRATCH, M::MOVED, place::<M>(Input::FIRST.0));
+        self.masm.mov(M::SCRATCH, place::<M>(Input::FIRST.0));
     }
 }
 

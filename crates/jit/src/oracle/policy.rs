@@ -49,6 +49,10 @@ bets! {
         StoreReplaces,
         /// No nil is stored under an integer key.
         NoNilIsStored,
+        /// A table in which a number is stored is none of those whose elements are being used as rows.
+        RowsAreNoMatrices,
+        /// The `assert` that a message is joined for does not fail.
+        AssertionHolds,
         /// A key that is a float has an integer value.
         IntegerKeys,
         /// A key that rises with a loop's index is 0 only in the first iteration.

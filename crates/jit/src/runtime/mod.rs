@@ -77,20 +77,29 @@ fn value(vm: &mut Vm, value: Option<Value>) -> u64 {
     value.tag as u64
 }
 
+/// How the program has written a store.
+#[derive(PartialEq)]
+enum Spelling {
+    Keyed,
+    Named,
+    Raw,
+}
+
 #[inline(always)]
-fn store(vm: &mut Vm, table: Gc<Table>, key: Value, new: Value, is_name: bool) -> bool {
+fn store(vm: &mut Vm, table: Gc<Table>, key: Value, new: Value, spelling: Spelling) -> bool {
     let key = normalize_key(key);
     let element = key.as_integer().and_then(|key| table.element_index(key));
     let slot = if element.is_none() { table.find(&vm.shapes, key) } else { None };
     let old = element.map(|index| table.element(index)).or(slot.map(SlotPtr::get)).unwrap_or(Value::NIL);
-    let is_handled = old.is_nil() && !vm.metamethod_of(table.metatable, Event::NewIndex).is_nil();
+    let is_handled =
+        spelling != Spelling::Raw && old.is_nil() && !vm.metamethod_of(table.metatable, Event::NewIndex).is_nil();
     let is_invalid = key.is_nil() || key.as_float().is_some_and(f64::is_nan) || table.header.has(Table::READ_ONLY);
     if is_handled || is_invalid || table.shape.is_watched() && vm.store_would_fire(table, key, old, new) {
         return false;
     }
     match slot {
         Some(slot) => vm.assign_slot(table, slot, key, new),
-        None if is_name => return vm.raw_set_field(table, key.string(), new).is_ok(),
+        None if spelling == Spelling::Named => return vm.raw_set_field(table, key.string(), new).is_ok(),
         None if element.is_some() => return vm.raw_set(table, key, new).is_ok(),
         None => return vm.insert(table, key, new).is_ok(),
     }
@@ -99,7 +108,7 @@ fn store(vm: &mut Vm, table: Gc<Table>, key: Value, new: Value, is_name: bool) -
 
 #[inline(never)]
 fn store_integer(vm: &mut Vm, table: Gc<Table>, key: i64, new: Value) -> bool {
-    store(vm, table, Value::integer(key), new, false)
+    store(vm, table, Value::integer(key), new, Spelling::Keyed)
 }
 
 #[inline(always)]
@@ -159,7 +168,10 @@ helpers! {
         vm.metamethod(Value { tag, payload }, Event::Call).as_closure().filter(|_| !tag.is_function()).map_or(DECLINED, |handler| handler.address() as u64)
     }
     Set [changes(In::TABLES | In::REACH)] fn(vm, table: Gc<Table>, key_tag: Tag, key: u64, tag: Tag, payload: u64) -> u64 {
-        status(store(vm, table, Value { tag: key_tag, payload: key }, Value { tag, payload }, false))
+        status(store(vm, table, Value { tag: key_tag, payload: key }, Value { tag, payload }, Spelling::Keyed))
+    }
+    RawSet [changes(In::TABLES | In::REACH)] fn(vm, table: Gc<Table>, key_tag: Tag, key: u64, tag: Tag, payload: u64) -> u64 {
+        status(store(vm, table, Value { tag: key_tag, payload: key }, Value { tag, payload }, Spelling::Raw))
     }
     /// The same for an integer key that is likely to be new.
     SetInteger [changes(In::TABLES | In::REACH)] fn(vm, table: Gc<Table>, key: i64, tag: Tag, payload: u64) -> u64 {
@@ -168,7 +180,7 @@ helpers! {
         status(is_plain && vm.try_add_integer(table, key, new) || store_integer(vm, table, key, new))
     }
     SetField [changes(In::TABLES | In::REACH)] fn(vm, table: Gc<Table>, key: Gc<Str>, tag: Tag, payload: u64) -> u64 {
-        status(store(vm, table, key.into(), Value { tag, payload }, true))
+        status(store(vm, table, key.into(), Value { tag, payload }, Spelling::Named))
     }
     /// Gives the array part room for a key beyond its length, and gives the length to set.
     ExtendArray [changes(In::ARRAYS | In::ELEMENTS | In::ENTRIES | In::REACH)] fn(vm, table: Gc<Table>, key: i64) -> u64 {

@@ -18,6 +18,20 @@ cases! {
         function f(list, n) for i = 2, n do list[i] = list[i] + list[i - 1] end end
         f({ 1, 2, 3, 4 }, 4)"
 
+    a_new_list_is_filled_as_vectors: [Has("appends to")] "
+        function f(from, n) local to = {} for i = 1, n do to[i] = from[i] * 2 end return to end
+        f({ 0.5, 1.5, 2.5, 3.5, 4.5, 5.5 }, 6)"
+
+    rows_stay_while_numbers_are_stored: [Has("Vectors")] "
+        function f(a, b, i, n) for j = 1, n do b[i][j] = a[i][j] + b[i][j] end end
+        f({ { 0.5, 1.5, 2.5 } }, { { 0.5, 1.5, 2.5 } }, 1, 3)"
+
+    the_sums_of_a_filter_are_found_ahead: [Has("LookAhead")] "
+        function f(from, taps, to, n, m)
+          for i = 1, n do local sum = 0.0 for k = 1, m do sum = sum + from[i + k] * taps[k] end to[i] = sum end
+        end
+        f({ 0.5, 1.5, 2.5, 3.5, 4.5, 5.5 }, { 0.25, 0.5, 0.25 }, { 0.5, 0.5, 0.5 }, 3, 3)"
+
     a_running_total_is_not_split: [Lacks("Vectors")] "
         function f(list, n) local sum = 0 for i = 1, n do sum = sum + i list[i] = sum end end
         f({ 1, 2, 3, 4 }, 4)"

@@ -17,7 +17,7 @@ use gibbous_vm::{Builtin, Intrinsic, Result, Throw, control};
 static FUNCTIONS: &[Builtin] = &[
     known(Intrinsic::GetMetatable, pure("getmetatable", getmetatable)),
     known(Intrinsic::RawEqual, pure("rawequal", rawequal)),
-    pure("rawset", rawset),
+    known(Intrinsic::RawSet, pure("rawset", rawset)),
     known(Intrinsic::Select, pure("select", select)),
     known(Intrinsic::SetMetatable, pure("setmetatable", setmetatable)),
     known(Intrinsic::Type, pure("type", type_of)),

@@ -18,7 +18,7 @@ pub static FUNCTIONS: &[Builtin] = &[
     known(Intrinsic::MathLog, pure("log", log)),
     known(Intrinsic::MathMax, pure("max", |call| extreme(call, true))),
     known(Intrinsic::MathMin, pure("min", |call| extreme(call, false))),
-    pure("modf", modf),
+    known(Intrinsic::MathModf, pure("modf", modf)),
 ];
 
 #[inline]

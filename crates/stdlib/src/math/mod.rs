@@ -33,7 +33,7 @@ static WITH_INTEGERS: &[Builtin] = &[
     known(Intrinsic::MathLog, pure("log", log)),
     known(Intrinsic::MathMax, pure("max", |call| extreme(call, true))),
     known(Intrinsic::MathMin, pure("min", |call| extreme(call, false))),
-    pure("modf", modf),
+    known(Intrinsic::MathModf, pure("modf", modf)),
     known(Intrinsic::MathToInteger, pure("tointeger", |call| call.give(call.to_integer(call.check_any(1)?)))),
     known(Intrinsic::MathType, pure("type", number_type)),
     pure("ult", |call| call.give((call.check_wide_integer(1)? as u64) < call.check_wide_integer(2)? as u64)),

@@ -4,7 +4,7 @@ use gibbous_bytecode::Dialect;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-const SOURCES: [&str; 7] = [
+const SOURCES: [&str; 8] = [
     include_str!("expressions.grammar"),
     include_str!("statements.grammar"),
     include_str!("calls.grammar"),
@@ -12,6 +12,7 @@ const SOURCES: [&str; 7] = [
     include_str!("objects.grammar"),
     include_str!("holes.grammar"),
     include_str!("vectors.grammar"),
+    include_str!("nests.grammar"),
 ];
 
 /// The rules that only one dialect has. They come last, so that they change no program of another.

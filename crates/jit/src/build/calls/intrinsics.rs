@@ -88,6 +88,12 @@ impl Builder<'_> {
                 let table = self.expect_tag(table, Tag::Table)?;
                 vec![self.own_value(table, key, TagSet::ANY, true)?]
             }
+            (RawSet, &[table, key, value, ..]) if is_table => {
+                let table = self.expect_tag(table, Tag::Table)?;
+                let table = self.escape(table);
+                self.raw_set(table.payload, key, value)?;
+                vec![table]
+            }
             (RawEqual, &[left, right, ..]) => {
                 let arguments = self.arguments(&[], &[left, right]);
                 let result = self.emit(Op::Helper(Helper::RawEqual), &arguments);

@@ -64,6 +64,11 @@ impl Builder<'_> {
             }
             // The arms from here on are for functions that take only numbers. Each converts or guards its arguments.
             _ if !is_numeric => return Ok(None),
+            (MathModf, []) if wanted == Some(1) => self.on_number(first, same, |builder, float| {
+                let zero = builder.bits(0, Class::Float);
+                let split = builder.split(Condition::FloatLess, float, zero);
+                builder.choose(split, |builder| builder.round(false, float), |builder| builder.round(true, float))
+            })?,
             (MathFloor | MathCeil, []) => {
                 self.on_number(first, same, |builder, float| builder.round(intrinsic == MathFloor, float))?
             }

@@ -143,7 +143,7 @@ impl Builder<'_> {
         }
         let floats = |builder: &mut Self| {
             let operands = (builder.convert_to_float(left)?, builder.convert_to_float(right)?);
-            Ok(Lua::new(Tag::Float, builder.float_arithmetic(op, operands.0, operands.1)))
+            Ok(Lua::new(Tag::Float, builder.float_arithmetic(op, operands.0, operands.1)?))
         };
         if self.has_only_doubles() {
             return self.integer_form_of(op, left, right)?.map_or_else(|| floats(self), Ok);
@@ -191,14 +191,32 @@ impl Builder<'_> {
         self.emit(op, &[left, right])
     }
 
-    fn float_arithmetic(&mut self, op: ArithOp, left: ValueId, right: ValueId) -> ValueId {
-        match op {
+    /// `dividend - floor(dividend / divisor) * divisor` is exact for a power of two, as in `hash % 2^32`. It would give the wrong
+    /// sign to the zero that a negative dividend can leave.
+    fn float_modulo(&mut self, dividend: ValueId, divisor: ValueId) -> Built<ValueId> {
+        let by_helper = |builder: &mut Self| {
+            Ok(Lua::new(Tag::Float, builder.emit(Op::Helper(Helper::FloatModulo), &[dividend, divisor])))
+        };
+        let is_power_of_two = |bits: u64| bits << 12 == 0 && (1.0..f64::INFINITY).contains(&f64::from_bits(bits));
+        if !self.graph.constant(divisor).is_some_and(is_power_of_two) {
+            return Ok(by_helper(self)?.payload);
+        }
+        let (bits, infinity) =
+            (self.emit(Op::FloatToBits, &[dividend]), self.bits(f64::INFINITY.to_bits(), Class::Word));
+        let [usual, other] = self.split(Condition::Below, bits, infinity);
+        let other = self.cold(other);
+        let inline = |builder: &mut Self| Ok(Lua::new(Tag::Float, builder.double_modulo(dividend, divisor)));
+        Ok(self.choose([usual, other], inline, by_helper)?.payload)
+    }
+
+    fn float_arithmetic(&mut self, op: ArithOp, left: ValueId, right: ValueId) -> Built<ValueId> {
+        Ok(match op {
             ArithOp::Add => self.emit(Op::FloatAdd, &[left, right]),
             ArithOp::Sub => self.emit(Op::FloatSubtract, &[left, right]),
             ArithOp::Mul => self.emit(Op::FloatMultiply, &[left, right]),
             ArithOp::Div => self.emit(Op::FloatDivide, &[left, right]),
             ArithOp::Mod if self.has_only_doubles() => self.double_modulo(left, right),
-            ArithOp::Mod => self.emit(Op::Helper(Helper::FloatModulo), &[left, right]),
+            ArithOp::Mod => self.float_modulo(left, right)?,
             ArithOp::Pow if right == self.bits(2f64.to_bits(), Class::Float) => {
                 self.emit(Op::FloatMultiply, &[left, left])
             }
@@ -207,7 +225,7 @@ impl Builder<'_> {
                 let quotient = self.emit(Op::FloatDivide, &[left, right]);
                 self.emit(Op::Floor, &[quotient])
             }
-        }
+        })
     }
 
     pub fn unary(&mut self, op: ArithOp, register: Register) -> Built<Lua> {

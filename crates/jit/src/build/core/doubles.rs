@@ -14,6 +14,7 @@ use gibbous_bytecode::operation::Operation;
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::value::Tag;
 
+use super::facts::Fact;
 use crate::analysis::Loop;
 use crate::build::{Builder, Built};
 use crate::ir::{Class, Condition, Interval, Lua, Op, ValueId};
@@ -52,7 +53,8 @@ impl Builder<'_> {
 
     /// Exits unless any word fits the integer form.
     pub fn guard_fits(&mut self, value: ValueId) {
-        if !self.bounds_of_word(value, DEPTH).is_within(Interval::INTEGER_FORM) {
+        let is_small = self.bounds_of_word(value, DEPTH).is_within(Interval::INTEGER_FORM);
+        if !is_small && self.known_word(Fact::Fits(value)).is_none() {
             self.check(Op::GuardProduct(false), &[value, ValueId::ONE], Reason::Arithmetic);
         }
     }
@@ -83,6 +85,10 @@ impl Builder<'_> {
         let is_two = left.is(Tag::Integer) && self.known_integer(left.payload) == Some(2);
         if op == ArithOp::Pow && is_two && right.is(Tag::Integer) && self.bets_on(Bet::WholeNumbersFit) {
             return self.power_of_two(right.payload).map(Some);
+        }
+        if op == ArithOp::Div && left.is(Tag::Integer) {
+            // The quotient may be floored next.
+            self.learn_word(Fact::Fits(left.payload), left.payload);
         }
         if op == ArithOp::Pow || !left.is(Tag::Integer) || !right.is(Tag::Integer) || self.is_widened() {
             return Ok(None);
@@ -191,7 +197,8 @@ impl Builder<'_> {
         Ok(integer)
     }
 
-    /// `math.floor(a / b)` is how this dialect divides integers, and so do programs that are written for any. Gives that quotient, if `b` is a positive constant.
+    /// `math.floor(a / b)` is how this dialect divides integers, and so do programs that are written for any. Gives that
+    /// quotient, if `b` is a positive constant.
     pub fn floor_of_integers(&mut self, quotient: ValueId) -> Option<Lua> {
         let instruction = &self.graph[quotient];
         let (&[dividend, constant], op) = (&instruction.operands[..], instruction.op) else { return None };

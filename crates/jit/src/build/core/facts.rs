@@ -57,6 +57,8 @@ pub enum Fact {
     OutermostClosure,
     /// The type id of C data, known only as a constant.
     CType(ValueId),
+    /// A word is known to fit the integer form of a dialect that has only doubles.
+    Fits(ValueId),
     /// The scalar at an offset from an address.
     CMemory(ValueId, i32, Width),
 }
@@ -77,14 +79,13 @@ impl Fact {
             Fact::Field(_, key) => AliasSet::field(key.id),
             Fact::Array(_) => AliasSet::ARRAYS,
             Fact::ArrayLength(_) | Fact::Dense(_) => AliasSet::ARRAYS | AliasSet::BORDERS,
-
             Fact::Element(..) => AliasSet::ELEMENT_VALUES,
             Fact::ElementTag(..) => AliasSet::ELEMENT_TAGS,
             Fact::ElementOrZero(..) => AliasSet::ELEMENT_VALUES | AliasSet::ENTRIES,
             Fact::Length(_) => AliasSet::ARRAYS | AliasSet::BORDERS | AliasSet::REACH,
             Fact::Variable(_) => AliasSet::VARIABLES,
             Fact::Upvalue(..) | Fact::OutermostClosure => AliasSet::CALLS,
-            Fact::CType(_) => AliasSet::NONE,
+            Fact::CType(_) | Fact::Fits(_) => AliasSet::NONE,
             Fact::CMemory(..) => AliasSet::C_MEMORY,
         }
     }

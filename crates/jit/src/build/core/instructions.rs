@@ -8,8 +8,7 @@ use gibbous_vm::value::{Tag, TagSet};
 use crate::analysis::{Position, Registers};
 use crate::build::{Builder, Built};
 use crate::ir::{Condition, Lua, Op, ValueId};
-use crate::oracle::{Bet, Name};
-use crate::runtime::Helper;
+use crate::oracle::Name;
 
 impl Builder<'_> {
     pub fn expect_register(&mut self, register: Register, seen: TagSet) -> Built<Lua> {
@@ -168,24 +167,5 @@ impl Builder<'_> {
     fn not(&mut self, register: Register) -> Lua {
         let value = self.register(register);
         self.boolean(Condition::LessOrEqual, value.tag, ValueId::of_tag(Tag::False))
-    }
-
-    fn concatenate(&mut self, first: Register, count: usize) -> Built<Lua> {
-        let (site, start) = (self.site(), self.slot_of(first));
-        if site.subject_tags().is_empty() {
-            self.leave_if_unreached()?;
-        }
-        if !site.has_called_metamethod() && self.bets_on(Bet::PlainConcatenation) {
-            (start..start + count).for_each(|slot| self.store_slot(slot));
-            let arguments = [self.stack_address(start), self.count(count)];
-            return Ok(Lua::new(Tag::String, self.ask(Helper::Concatenate, &arguments)?));
-        }
-        for remaining in (2..=count).rev() {
-            let position = Lua::new(Tag::Integer, self.count(remaining - 2));
-            let operands = [self.read(start + remaining - 2), self.read(start + remaining - 1), position];
-            let result = self.general_form_at(site, remaining, Event::Concat, &operands)?;
-            self.set_register(first + (remaining - 2), result);
-        }
-        Ok(self.register(first))
     }
 }

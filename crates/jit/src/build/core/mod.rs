@@ -3,6 +3,7 @@
 mod arithmetic;
 pub mod budget;
 mod compare;
+mod concatenation;
 pub mod counting;
 mod doubles;
 mod emit;

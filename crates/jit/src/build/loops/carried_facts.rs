@@ -80,6 +80,10 @@ impl Builder<'_> {
         let is_in_fixed_place = |(fact, known): (Fact, Lua)| {
             let has_fixed_place = match fact {
                 Fact::Field(owner, _) | Fact::Variable(owner) => is_older(owner),
+                // A row. See `tables/rows.rs`.
+                Fact::Element(matrix, key) if known.payload == value && value.index() > matrix.max(key).index() => {
+                    return self.is_row(known) && [matrix, key].iter().all(|&own| self.stays(own, writes, first_value));
+                }
                 _ => matches!(fact, Fact::Upvalue(..)),
             };
             known.payload == value && has_fixed_place && !fact.class().overlaps(writes)
@@ -109,6 +113,9 @@ impl Builder<'_> {
                     guess.numbers.push((fact, value))
                 }
                 Fact::Array(table) | Fact::ArrayLength(table) | Fact::Dense(table) if stays(table) => {
+                    guess.unchanged.push((fact, value))
+                }
+                Fact::Element(table, key) if self.is_row(value) && stays(table) && stays(key) => {
                     guess.unchanged.push((fact, value))
                 }
                 Fact::Element(table, key) if has_room && stays(table) && !guess.loses_previous => {
@@ -165,7 +172,8 @@ impl Builder<'_> {
         let previous: Option<Vec<_>> = guess.previous.iter().map(stored).collect();
         guess.loses_previous |= previous.is_none();
         let now = |&(fact, first): &(Fact, Lua)| {
-            let may_change = matches!(fact, Fact::Variable(_) | Fact::Field(..) | Fact::Element(..));
+            let is_row = matches!(fact, Fact::Element(..)) && first.is(Tag::Table);
+            let may_change = matches!(fact, Fact::Variable(_) | Fact::Field(..) | Fact::Element(..)) && !is_row;
             self.state.facts.get(fact).filter(|&last| last == first || may_change && last.tag == first.tag)
         };
         let is_lost = |known: &&(Fact, Lua)| known.0.class().overlaps(writes) && now(known).is_none();

@@ -41,7 +41,7 @@ impl Builder<'_> {
         self.either(
             split,
             |builder| builder.clear_element(table, key),
-            |builder| builder.set_element(table, key, value),
+            |builder| builder.keeping_rows(table.payload, value, |builder| builder.set_element(table, key, value)),
         )
     }
 
@@ -102,6 +102,26 @@ impl Builder<'_> {
         self.ask(helper, &arguments)?;
         self.clobber(AliasSet::TABLES);
         Ok(())
+    }
+
+    /// `rawset`
+    pub fn raw_set(&mut self, table: ValueId, key: Lua, value: Lua) -> Built {
+        let (key, value) = (self.escape(key), self.escape(value));
+        let by_helper = |builder: &mut Self| {
+            let arguments = builder.arguments(&[table], &[key, value]);
+            builder.ask(Helper::RawSet, &arguments)?;
+            builder.clobber(AliasSet::TABLES);
+            Ok(())
+        };
+        if !key.is(Tag::Integer) || self.may_be(value, Tag::Nil) {
+            return by_helper(self);
+        }
+        let [within, beyond] = self.split_on_bounds(table, key.payload);
+        let replace = |builder: &mut Self| {
+            builder.store_element(table, key.payload, value);
+            Ok(())
+        };
+        self.either([beyond, within], |builder| builder.append_or(table, key.payload, value, by_helper), replace)
     }
 
     /// Stores at a key in the array part, unless `__newindex` would be consulted.

@@ -82,7 +82,7 @@ impl Builder<'_> {
 
     /// Stores a value other than nil just after a dense array that has room, and otherwise does `otherwise`. The key is
     /// not in the array part, and the table has no `__newindex`.
-    fn append_or(
+    pub(super) fn append_or(
         &mut self,
         table: ValueId,
         key: ValueId,

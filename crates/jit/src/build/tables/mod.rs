@@ -7,5 +7,6 @@ mod fields;
 mod length;
 mod lists;
 mod metatables;
+mod rows;
 mod steps;
 mod zero;

@@ -6,7 +6,8 @@
 use super::super::{Known, step_of};
 use super::Planner;
 use super::targets::table_behind;
-use crate::ir::{Address, Op, ValueId};
+use crate::ir::{Address, Op, Region, ValueId, Width};
+use crate::layout;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -61,7 +62,11 @@ impl Planner<'_> {
         let operands = instruction.operands.iter().map(|&operand| self.kind_within(operand, depth));
         let (operands, effects): (Vec<_>, _) = (operands.collect::<Option<_>>()?, instruction.op.effects());
         let is_checked = table_behind(graph, value).is_some();
-        if !effects.writes.is_empty() || effects.reads.overlaps(self.outer.writes) && !is_checked {
+        // Wherever an upvalue has moved to, it has the same value.
+        let is_location = instruction.op
+            == Op::Load(Address::Field(layout::UPVALUE_LOCATION), Width::Bits64, Region::Runtime)
+            && matches!(graph[instruction.operands[0]].op, Op::Load(_, _, Region::Closure) | Op::Object(..));
+        if !effects.writes.is_empty() || effects.reads.overlaps(self.outer.writes) && !is_checked && !is_location {
             return None;
         }
         match (instruction.op, &operands[..]) {
