@@ -66,7 +66,7 @@ impl<'a, M: MacroAssembler> Lowering<'a, M> {
 
     /// Takes in `SCRATCH` how many iterations there are before the last, and gives there the index to go on with.
     fn run_vector_loop(&mut self, plan: &VectorLoop) {
-        let (refused, counts) = (self.masm.label(), RegisterSet::of(&[M::MOVED, M::LEFT]));
+        let (refused, stopped, counts) = (self.masm.label(), self.masm.label(), RegisterSet::of(&[M::MOVED, M::LEFT]));
         self.masm.mov(M::LEFT, M::SCRATCH);
         self.masm.mov(M::MOVED, 0);
         Emitter { masm: &mut self.masm, plan }.apply_bounds(refused);
@@ -76,14 +76,15 @@ impl<'a, M: MacroAssembler> Lowering<'a, M> {
             self.call_helper(Helper::StartAppends, &arguments, counts);
             self.masm.mov(M::LEFT, M::SCRATCH);
         }
-        Emitter { masm: &mut self.masm, plan }.run(refused);
-        self.masm.branch(Condition::Equal, M::MOVED, 0, refused);
+        Emitter { masm: &mut self.masm, plan }.run(stopped);
+        self.masm.bind(stopped);
         // The other counters have moved on already. Once the index has too, each start is where its appends have ended.
         self.masm.integer(Add, M::SPARE, M::MOVED, place::<M>(Input::FIRST.0));
         self.masm.store(place::<M>(Input::FIRST.0), Width::Bits64, M::SPARE);
         for append in &plan.appends {
             Emitter { masm: &mut self.masm, plan }.compute(M::SPARE, &append.start, append.constant);
-            self.call_helper(Helper::FinishAppends, &[place::<M>(append.limit.0).into(), M::SPARE.into()], counts);
+            let arguments = [place::<M>(append.limit.0).into(), M::SPARE.into(), M::MOVED.into()];
+            self.call_helper(Helper::FinishAppends, &arguments, counts);
         }
         self.masm.bind(refused);
         self.masm.mov(M::SCRATCH, place::<M>(Input::FIRST.0));

@@ -197,8 +197,8 @@ helpers! {
     StartAppends [changes(In::ARRAYS)] fn(vm, table: Gc<Table>, index: usize, count: usize) -> u64 {
         vm.tables().start_appends(table, index, count) as u64
     }
-    FinishAppends [changes(In::ARRAYS | In::REACH)] fn(vm, table: Gc<Table>, last: usize) -> u64 {
-        vm.tables().finish_appends(table, last);
+    FinishAppends [changes(In::ARRAYS | In::REACH)] fn(vm, table: Gc<Table>, last: usize, count: usize) -> u64 {
+        vm.tables().finish_appends(table, last, count);
         0
     }
     Reposition [changes(In::ELEMENTS)] fn(vm, table: Gc<Table>, from: usize, to: usize) -> u64 {

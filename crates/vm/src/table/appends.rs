@@ -2,10 +2,20 @@
 
 use super::{Table, Tables, capacity_for};
 use crate::heap::Gc;
-use crate::value::Tag;
+use crate::value::{Tag, Value};
 
 /// Room is made for no more elements than this at a time.
-const MOST_AT_ONCE: usize = 1 << 26;
+const MOST_AT_ONCE: usize = (1 << 26) - 1;
+/// Less unused room than this is not worth giving back.
+const LEAST_TRIMMED: usize = 64;
+
+impl Table {
+    /// Tags beyond the length show how long the list has been, and would not move with it.
+    fn was_longer(&self) -> bool {
+        let length = self.array_length();
+        length < self.array_capacity() && self.element_tag(length) != Tag::Nil
+    }
+}
 
 impl Tables<'_> {
     /// Makes room to store `count` values other than nil, in order from the zero-based `index` on. Returns how many of them
@@ -20,20 +30,26 @@ impl Tables<'_> {
         if end <= length || !table.is_dense() {
             return count.min(length - index);
         }
-        // Tags beyond the length show how long the list has been, and would not move with it.
-        let was_longer = length < table.array_capacity() && table.element_tag(length) != Tag::Nil;
-        let has_room = !was_longer && self.reserve_elements(table, capacity_for(end)).is_ok();
+        // The loop may stop early, and giving the room back takes memory too.
+        let may_grow = !table.was_longer() && self.heap.allocator.has_room(2 * size_of::<Value>() * capacity_for(end));
+        let has_room = may_grow && self.reserve_elements(table, capacity_for(end)).is_ok();
         count.min(if has_room { table.array_capacity() } else { table.append_limit().max(length) } - index)
     }
 
-    /// Notes that the elements up to the key `last` have been stored.
-    pub fn finish_appends(&mut self, mut table: Gc<Table>, last: usize) {
-        if last > table.array_length() {
+    /// Notes that `count` elements have been stored, up to the key `last`. If the loop has stopped early, the list is left with
+    /// no more room than single appends would have given it.
+    pub fn finish_appends(&mut self, mut table: Gc<Table>, last: usize, count: usize) {
+        if count > 0 && last > table.array_length() {
             let is_beyond_figures = last > table.append_limit();
             table.array_length = last as u32;
             if is_beyond_figures {
                 table.catch_up(self.shapes, last);
             }
+        }
+        let enough = capacity_for(table.array_length() + 1).max(table.append_limit());
+        if table.array_capacity() > 2 * enough + LEAST_TRIMMED && table.is_dense() && !table.was_longer() {
+            // If this fails, the list keeps its room.
+            self.replace_array(table, enough).ok();
         }
     }
 }
