@@ -17,6 +17,8 @@ const NEED_A_REAL_PROCESS: &[&str] = &[
     // They start a thread in the child of a process that has several, which QEMU cannot do.
     "a_child_loses_what_was_running_and_starts_threads_of_its_own",
     "children_of_fork_wait_for_no_thread_of_their_parent",
+    // QEMU delivers a signal only at a branch, and this needs samples from within straight code.
+    "time_is_split_among_inlined_functions_as_it_is_spent",
     // They limit or measure the memory of the process.
     "running_out_of_address_space_is_an_error",
     "code_that_is_loaded_heated_and_dropped_is_freed",

@@ -58,6 +58,9 @@ impl Target {
         let mut words = vec![format!("qemu-{}", self.architecture()), "-L".into(), format!("/usr/{}", self.prefix())];
         // The oldest version of the architecture, so that a later instruction fails.
         words.extend(["-cpu", "cortex-a72"].map(String::from).into_iter().filter(|_| self.architecture() == "aarch64"));
+        // QEMU keeps a record of every page that was ever reserved, so the heap's windows would fill the machine's memory.
+        // In so small an address space there are none.
+        words.extend(["-R", "16G"].map(String::from));
         words.extend(self.page_size.into_iter().flat_map(|size| ["-p".into(), size.to_string()]));
         words
     }

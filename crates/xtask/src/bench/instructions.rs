@@ -1,13 +1,15 @@
 //! Counts the instructions in the compiled loops of each program, for this processor and for another.
 //!
-//! Both builds compile the same graphs, so the counts compare their back ends. A loop is the code from its head to the
-//! first jump back there, which leaves out its slow paths, exits and cold blocks. Each instruction counts once, however
-//! often it runs, and padding does not count.
+//! The counts are to compare back ends, so only the graphs that both builds compile count. Those are nearly all, but
+//! the size of code has a say in when it is retired. A loop is the code from its head to the first jump back there,
+//! which leaves out its slow paths, exits and cold blocks. Each instruction counts once, however often it runs, and
+//! padding does not count.
 
 use super::suite::{self, Program};
 use crate::engines::{Engine, Locations};
 use crate::process;
 use anyhow::{Result, ensure};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -67,12 +69,15 @@ fn count_in_loops(listing: &str) -> usize {
     all.iter().zip(is_in_loop).filter(|(instruction, counts)| *counts && !instruction.text.starts_with("nop")).count()
 }
 
-fn count(engine: &Engine, folder: &Path, program: &Program) -> Result<usize> {
-    let mut command = engine.with("--threads=off --dump=asm").command();
+/// The count for each graph that is compiled, by its text.
+fn count(engine: &Engine, folder: &Path, program: &Program) -> Result<HashMap<String, usize>> {
+    let mut command = engine.with("--threads=off --dump=ir,asm").command();
     command.args(&program.arguments).current_dir(folder);
     let outcome = process::run(command, b"", super::CPU_SECONDS)?;
     ensure!(outcome.status.success(), "{} failed: {}", program.name, outcome.status);
-    Ok(String::from_utf8_lossy(&outcome.stderr).split("-- machine code").map(count_in_loops).sum())
+    let dump = String::from_utf8_lossy(&outcome.stderr);
+    let pieces = dump.split("-- IR").filter_map(|piece| piece.split_once("-- machine code"));
+    Ok(pieces.map(|(graph, listing)| (graph.into(), count_in_loops(listing))).collect())
 }
 
 pub fn run(Options { folder, only, at_most, locations }: &Options) -> Result<()> {
@@ -81,10 +86,12 @@ pub fn run(Options { folder, only, at_most, locations }: &Options) -> Result<()>
     println!("{:16} {:>8} {:>8}  Ratio", "Program", std::env::consts::ARCH, locations.target.architecture());
     let mut ratios = Vec::new();
     for program in suite::programs(folder, only)? {
-        let (here, there) = (count(&own, folder, &program)?, count(&other, folder, &program)?);
+        let (own, other) = (count(&own, folder, &program)?, count(&other, folder, &program)?);
+        let shared = Vec::from_iter(own.iter().filter_map(|(graph, &here)| Some((here, *other.get(graph)?))));
+        let (here, there): (usize, usize) = shared.iter().fold((0, 0), |sums, pair| (sums.0 + pair.0, sums.1 + pair.1));
         let ratio = (here > 0).then(|| there as f64 / here as f64);
         let shown = ratio.map_or("no loop".into(), |ratio| format!("{ratio:.3}"));
-        println!("{:16} {here:8} {there:8}  {shown}", program.name);
+        println!("{:16} {here:8} {there:8}  {shown}, in {} of {} graphs", program.name, shared.len(), own.len());
         ratios.extend(ratio);
     }
     ensure!(!ratios.is_empty(), "no loop was compiled");
