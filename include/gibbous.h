@@ -42,6 +42,26 @@ void gibbous_interrupt(lua_State *L);
 /* Why the state is stopped, or 0 if it is not. */
 int gibbous_stopped(lua_State *L);
 
+/*
+ * Profiles and snapshots. Each function returns null, or else a message that is good until the next failure. None raises an error
+ * or runs Lua code. A file's extension chooses its form.
+ */
+
+#define GIBBOUS_TIME 0
+#define GIBBOUS_MEMORY 1
+
+/* Starts to sample the CPU time of the calling thread, with SIGPROF, or else the state's allocations. */
+const char *gibbous_startprofile(lua_State *L, int what);
+
+/* Stops sampling. The samples are kept until the next profile starts. */
+const char *gibbous_stopprofile(lua_State *L);
+
+/* Writes the samples so far, as .txt, .folded or .json. */
+const char *gibbous_writeprofile(lua_State *L, const char *file);
+
+/* Collects garbage, and writes what is left as .heapsnapshot, or its largest retainers as .txt. */
+const char *gibbous_writeheapsnapshot(lua_State *L, const char *file);
+
 #ifdef __cplusplus
 }
 #endif

@@ -4,6 +4,6 @@ fn main() {
     for pattern in ["lua_*", "luaL_*", "luaopen_*", "luaJIT_*", "gibbous_*"] {
         println!("cargo::rustc-link-arg-bins=-Wl,--export-dynamic-symbol={pattern}");
     }
-    // See `src/keyboard.rs`.
+    // See `src/repl/keyboard.rs`.
     println!("cargo::rustc-link-arg-bins=-Wl,--wrap=read");
 }

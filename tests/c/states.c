@@ -216,6 +216,10 @@ static int the_collector_takes_requests(lua_State *L) {
 #pragma weak gibbous_setmemorylimit
 #pragma weak gibbous_interrupt
 #pragma weak gibbous_stopped
+#pragma weak gibbous_startprofile
+#pragma weak gibbous_stopprofile
+#pragma weak gibbous_writeprofile
+#pragma weak gibbous_writeheapsnapshot
 
 static int options_are_set_for_each_state(lua_State *L) {
     char message[24];
@@ -270,6 +274,24 @@ static int limits_stop_a_state_that_can_then_go_on(lua_State *L) {
     return 0;
 }
 
+static int a_host_takes_profiles_and_snapshots(lua_State *L) {
+    if (!gibbous_startprofile) return 0;
+    lua_State *other = luaL_newstate();
+    luaL_openlibs(other);
+    CHECK(!luaL_dostring(other, "Name = os.tmpname() os.remove(Name) Name = Name .. '.txt' return Name"));
+    const char *file = lua_tostring(other, 1);
+    const char *reread = "local file = io.open(Name) local text = file:read 'a' file:close() os.remove(Name) return text";
+    CHECK(!strcmp(gibbous_writeprofile(other, file), "no profile has been started") && gibbous_startprofile(other, 7));
+    CHECK(!gibbous_startprofile(other, GIBBOUS_MEMORY));
+    CHECK(!luaL_dostring(other, "local list = {} for i = 1, 2e4 do list[i] = {} end return list"));
+    CHECK(luaL_ref(other, LUA_REGISTRYINDEX) > 0 && !gibbous_stopprofile(other) && !gibbous_writeprofile(other, file));
+    CHECK(!luaL_dostring(other, reread) && strstr(lua_tostring(other, -1), "Still live, by line"));
+    CHECK(!gibbous_writeheapsnapshot(other, file) && !luaL_dostring(other, reread));
+    CHECK(strstr(lua_tostring(other, -1), "%  registry[") && strstr(lua_tostring(other, -1), "20000 x table"));
+    lua_close(other);
+    return 0;
+}
+
 static int popping_too_much_empties_the_frame(lua_State *L) {
     if (!gibbous_stopped) return 0;
     lua_State *other = luaL_newstate();
@@ -288,4 +310,4 @@ const luaL_Reg state_tests[] = {TEST(popping_too_much_empties_the_frame),
                                 TEST(a_panic_function_may_jump_out), TEST(warnings_reach_the_host),
                                 TEST(the_main_thread_can_be_resumed), TEST(the_collector_takes_requests),
                                 TEST(options_are_set_for_each_state), TEST(limits_stop_a_state_that_can_then_go_on),
-                                {0}};
+                                TEST(a_host_takes_profiles_and_snapshots), {0}};

@@ -16,6 +16,12 @@ pub struct Definitions {
 impl Definitions {
     /// Learns the names of all functions within one.
     pub fn learn(&mut self, function: &Prototype) {
+        self.learn_children(function);
+        function.children.iter().for_each(|child| self.learn(child));
+    }
+
+    /// The same for only those that it makes itself.
+    pub fn learn_children(&mut self, function: &Prototype) {
         if self.names.len() > 2 * self.live {
             self.names.retain(|_, (function, _)| function.strong_count() > 0);
             self.live = self.names.len();
@@ -28,7 +34,6 @@ impl Definitions {
                 self.names.insert(Arc::as_ptr(child), (Arc::downgrade(child), name));
             }
         }
-        function.children.iter().for_each(|child| self.learn(child));
     }
 
     pub fn name(&self, function: &Prototype) -> Option<&[u8]> {
@@ -38,9 +43,10 @@ impl Definitions {
 
 /// What the closure made at `pc` is stored in.
 fn assigned_name(function: &Prototype, pc: usize) -> Option<Vec<u8>> {
+    let later = || function.code[pc + 1..].iter().filter(|instruction| instruction.opcode() != OpCode::Probe);
     // `global function` first loads the global, and checks that it is nil.
-    let is_declared = function.code.get(pc + 2).is_some_and(|check| check.opcode() == OpCode::ErrNNil);
-    let (register, next) = (function.code[pc].a(), *function.code.get(pc + if is_declared { 3 } else { 1 })?);
+    let is_declared = later().nth(1).is_some_and(|check| check.opcode() == OpCode::ErrNNil);
+    let (register, next) = (function.code[pc].a(), *later().nth(if is_declared { 2 } else { 0 })?);
     if let Some(local) = function.local_name(register + 1, pc + 1) {
         return Some(local.into());
     }

@@ -18,6 +18,7 @@ pub mod names;
 pub mod number;
 mod opcode;
 pub mod operation;
+pub mod probes;
 mod prototype;
 mod text;
 

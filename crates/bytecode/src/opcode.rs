@@ -267,12 +267,15 @@ opcodes! {
     BitShr = 90 (Target, Register, RegisterOrConstant),
     /// `R[A] = R[B] ~>> RK[C]`
     BitSar = 91 (Target, Register, RegisterOrConstant),
+    /// `count`. No chunk has it: it is [put in](crate::probes) after loading.
+    Probe = 92 (Extra, Unused, Unused),
 }
 
 impl OpCode {
     #[inline]
     pub fn exists_in(self, dialect: Dialect) -> bool {
         match self {
+            OpCode::Probe => false,
             OpCode::GetVarg => dialect.syntax.has_vararg_parameter,
             OpCode::ErrNNil => dialect.syntax.has_global_declarations,
             OpCode::Tbc => dialect.syntax.has_attributes,
@@ -285,7 +288,7 @@ impl OpCode {
     /// Whether this is one of [the operators on 32 bits](crate::operation::BitOperator).
     #[inline]
     pub fn is_bit_operator(self) -> bool {
-        self >= OpCode::BitNot
+        (OpCode::BitNot..=OpCode::BitSar).contains(&self)
     }
 
     /// Whether the instruction decides if the `Jmp` after it is taken.

@@ -35,6 +35,8 @@ pub struct Prototype {
     /// In order of `start_pc`.
     pub locals: Vec<LocalVariable>,
     pub lines: LineTable,
+    /// If it has been given [probes](crate::probes), the function as it was loaded.
+    pub without_probes: Option<Arc<Prototype>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

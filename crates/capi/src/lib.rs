@@ -16,7 +16,7 @@ mod modules;
 
 use gibbous_vm::api::Call;
 
-/// Lets a state call C functions, load C modules and require the FFI. If `counts_calls`, its statistics list the calls
+/// Lets a state call C functions, load C modules, require the FFI and use the tools. If `counts_calls`, its statistics list the calls
 /// of each.
 pub fn install(call: &Call, counts_calls: bool) {
     install_c_api(call, counts_calls);
@@ -24,9 +24,10 @@ pub fn install(call: &Call, counts_calls: bool) {
     abis::Abi::of(call.dialect()).adopt();
     call.vm().foreign.ffi.counts_calls = counts_calls;
     gibbous_ffi::offer(call);
+    gibbous_stdlib::set_tools(call, gibbous_profiler::FUNCTIONS);
 }
 
-/// The same without the FFI.
+/// The same for only the first two.
 pub fn install_c_api(call: &Call, counts_calls: bool) {
     let (vm, abi) = (call.vm(), abis::Abi::of(call.dialect()));
     (vm.foreign.registry_index, vm.foreign.upvalue_origin) = (abi.registry_index, abi.upvalue_origin);

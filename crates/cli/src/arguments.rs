@@ -1,15 +1,14 @@
 //! The command line. Short options follow `lua`'s own rules: they are never grouped, they end at the script's name,
 //! and `-e`, `-l` and `-W` take effect in the order given. In Lua 5.1 they are `luajit`'s.
 
-use crate::luajit;
+use crate::{bundle, luajit};
 use gibbous_bytecode::Dialect;
 use gibbous_bytecode::dialect::Edition;
 use gibbous_vm::api::Settings;
 use gibbous_vm::debugging::Endpoint;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-
-const PROFILE: &str = "--profile=";
+use std::path::PathBuf;
 
 const SHORT_OPTIONS: &str = " [options] [script [args]]
 Available options are:
@@ -27,6 +26,11 @@ Available options are:
 const LONG_OPTIONS: &str = "
   --lua=5.4|5.5|5.1|5.1-puc         the dialect (default: 5.4, or that of a name such as lua5.5 or luajit)
   --compile [--strip] -o OUT FILE   write FILE as a binary chunk, without running it
+  --bundle [--strip] -o APP FILE    write one executable that has FILE and the modules that it requires
+  --bundle-module=NAME              also this module, all those in NAME.*, or the one in NAME=FILE
+  --bundle-file=PATH                also this data file, or all those in this folder
+  --symbols=FILE                    with --bundle --strip: write the names and lines there
+  --symbolize=FILE                  copy stdin to stdout, putting those names and lines back in tracebacks
   --host PROGRAM [args]             run a program that links Lua on Gibbous, with the long options before this
   --timeout=SECONDS                 stop after this long, with exit code 124
   --max-memory=SIZE                 let scripts hold no more than this (such as 64M or 1G)
@@ -36,7 +40,12 @@ const LONG_OPTIONS: &str = "
   --dap                             be a debug adapter on stdin and stdout, for an editor to launch programs
   --dap=PORT [--dap-wait]           let a debugger attach on this loopback port, perhaps before anything runs
   --profile[=FILE]                  print where the time goes, or write it as .svg, .folded, .json or .txt
-  --explain                         print what kept the code from running faster, and what to change
+  --profile-memory[=FILE]           the same for the memory that each line allocates, and what is still live
+  --heap-snapshot[=FILE]            print what keeps memory alive, or write it as .heapsnapshot or .txt
+  --explain                         print where the time went, and what to change
+  --coverage[=FILE]                 print how much of each file has run, or add that to a .info or .html file
+  --coverage-include=PATTERN        cover only such files
+  --coverage-exclude=PATTERN        leave out such files
   --stats                           print counters as JSON on stderr at exit
   --dump=bytecode,ir,asm,points     print these forms of each function on stderr
   --perf-map                        name compiled code for perf
@@ -44,7 +53,9 @@ const LONG_OPTIONS: &str = "
   --seed=N                          seed the stress modes
   --jit-limit=N                     compile only the first N functions
   --jit-skip=PASS,...               leave out these optimizations
+  --version                         show the version
   --help                            show this text
+  -h                                the same
 Long options may also be given in GIBBOUS_OPTIONS.
 ";
 
@@ -72,7 +83,10 @@ pub enum Request {
     #[default]
     Run,
     Compile,
+    Bundle,
+    Symbolize,
     Help,
+    Version,
     /// Serve the Debug Adapter Protocol.
     Adapt,
 }
@@ -90,7 +104,11 @@ pub struct Invocation<'a> {
     pub strip: bool,
     pub output: Option<&'a [u8]>,
     pub settings: Settings,
-    pub reports: gibbous_profiler::Request,
+    pub bundle: bundle::Wishes,
+    /// Those on the command line that a bundle is to run with.
+    pub lasting_options: Vec<String>,
+    /// If this executable is a bundle, what it has. Its script is then the first word.
+    pub archive: Option<&'static bundle::Archive>,
 }
 
 fn complaint(before: &str, word: &[u8], after: &str) -> Vec<u8> {
@@ -164,8 +182,8 @@ pub fn parse(words: &[Vec<u8>], dialect: Dialect) -> Result<Invocation<'_>, Vec<
                 invocation.actions.push(Action::SaveBytecode(&words[index..]));
                 break;
             }
-            _ if word.starts_with(PROFILE.as_bytes()) => invocation.add_profile(word),
-            [b'-', b'-', ..] => long_options.push(String::from_utf8_lossy(word)),
+            b"-h" => long_options.push(&b"--help"[..]),
+            [b'-', b'-', ..] => long_options.push(word),
             [b'-', _, ..] if is_luajit => return Err(Vec::new()),
             [b'-', _, ..] => return Err(complaint("unrecognized option ", word, "")),
             _ => {
@@ -175,15 +193,11 @@ pub fn parse(words: &[Vec<u8>], dialect: Dialect) -> Result<Invocation<'_>, Vec<
         }
     }
     if !invocation.ignore_environment {
-        for option in Settings::environment_options() {
-            invocation.apply(&option).map_err(|message| format!("{message} in {}", Settings::VARIABLE))?;
-        }
+        invocation.apply_environment()?;
     }
-    invocation.settings.options.dialect = dialect;
+    (invocation.settings.options.dialect, invocation.lasting_options) = (dialect, Vec::new());
     long_options.iter().try_for_each(|option| invocation.apply(option))?;
     invocation.check_compilation()?;
-    let script = invocation.script.and_then(|index| invocation.script_file(index));
-    invocation.reports.script = script.map(|file| OsStr::from_bytes(file).into());
     if invocation.request == Request::Run && invocation.settings.debugger == Some(Endpoint::StandardStreams) {
         invocation.request = Request::Adapt;
         if invocation.script.is_some() || invocation.interactive {
@@ -194,15 +208,44 @@ pub fn parse(words: &[Vec<u8>], dialect: Dialect) -> Result<Invocation<'_>, Vec<
 }
 
 impl Invocation<'_> {
-    fn apply(&mut self, option: &str) -> Result<(), String> {
-        match option {
-            "--help" => self.request = Request::Help,
-            "--compile" => self.request = Request::Compile,
-            "--strip" => self.strip = true,
-            "--profile" => self.reports.summary = true,
-            "--explain" => self.reports.explanation = true,
-            _ if option.starts_with(PROFILE) => self.add_profile(option.as_bytes()),
-            _ => self.settings.apply(option)?,
+    /// Every word after the program's name is the script's.
+    pub fn of_bundle<'a>(words: &'a [Vec<u8>], archive: &'static bundle::Archive) -> Result<Invocation<'a>, String> {
+        let mut invocation = Invocation { words, script: Some(0), archive: Some(archive), ..Invocation::default() };
+        invocation.settings.options.threads = true;
+        invocation.apply_environment()?;
+        archive.options.iter().try_for_each(|option| invocation.settings.apply(option))?;
+        invocation.settings.check_debugger()?;
+        Ok(Invocation { request: Request::Run, ..invocation })
+    }
+
+    fn apply_environment(&mut self) -> Result<(), String> {
+        let apply = |option: String| {
+            self.apply(option.as_bytes()).map_err(|message| format!("{message} in {}", Settings::VARIABLE))
+        };
+        Settings::environment_options().into_iter().try_for_each(apply)
+    }
+
+    /// A file's name need not be UTF-8.
+    fn apply(&mut self, option: &[u8]) -> Result<(), String> {
+        let (text, mut parts) = (String::from_utf8_lossy(option), option.splitn(2, |&byte| byte == b'='));
+        let (name, value) = (String::from_utf8_lossy(parts.next().unwrap_or_default()), parts.next());
+        let path = || value.filter(|value| !value.is_empty()).map(|value| PathBuf::from(OsStr::from_bytes(value)));
+        let path = || path().ok_or_else(|| format!("'{name}' needs a value after '='"));
+        match (&*name, value) {
+            ("--help", None) => self.request = Request::Help,
+            ("--version", None) => self.request = Request::Version,
+            ("--compile", None) => self.request = Request::Compile,
+            ("--bundle", None) => self.request = Request::Bundle,
+            ("--strip", None) => self.strip = true,
+            ("--bundle-module", _) => self.bundle.modules.push(path()?.to_string_lossy().into()),
+            ("--bundle-file", _) => self.bundle.files.push(path()?),
+            ("--symbols", _) => self.bundle.symbols = Some(path()?),
+            ("--symbolize", _) => (self.request, self.bundle.symbols) = (Request::Symbolize, Some(path()?)),
+            _ if self.settings.reports.apply(option)? => {}
+            _ => {
+                self.settings.apply(&text)?;
+                self.lasting_options.push(text.into());
+            }
         }
         Ok(())
     }
@@ -214,24 +257,32 @@ impl Invocation<'_> {
             && self.actions.iter().all(|action| matches!(action, Action::Tune(_)))
     }
 
-    /// A file's name need not be UTF-8.
-    fn add_profile(&mut self, option: &[u8]) {
-        let file = OsStr::from_bytes(&option[PROFILE.len()..]).into();
-        self.reports.files.extend(Some(file).filter(|file| !self.reports.files.contains(file)));
-    }
-
-    fn check_compilation(&self) -> Result<(), &'static str> {
-        match self.request {
-            Request::Compile if self.output.is_none() || self.script != Some(self.words.len() - 1) => {
-                Err("'--compile' needs '-o OUT' and one file")
+    fn check_compilation(&self) -> Result<(), String> {
+        let name = if self.request == Request::Bundle { "'--bundle'" } else { "'--compile'" };
+        let has_wishes = self.bundle != bundle::Wishes::default();
+        Err(match self.request {
+            Request::Compile | Request::Bundle
+                if self.output.is_none() || self.script != Some(self.words.len() - 1) =>
+            {
+                format!("{name} needs '-o OUT' and one file")
             }
-            Request::Compile if self.interactive || !self.actions.is_empty() => {
-                Err("'--compile' runs nothing, so it takes no '-e', '-l', '-i' or '-W'")
+            Request::Compile | Request::Bundle if self.interactive || !self.actions.is_empty() => {
+                format!("{name} runs nothing, so it takes no '-e', '-l', '-i' or '-W'")
             }
-            Request::Run if self.output.is_some() => Err("unrecognized option '-o'"),
-            Request::Run if self.strip => Err("'--strip' needs '--compile'"),
-            _ => Ok(()),
-        }
+            Request::Bundle if self.output == Some(b"-") || self.words[self.words.len() - 1] == b"-" => {
+                "'--bundle' needs files, not '-'".into()
+            }
+            Request::Bundle if self.bundle.symbols.is_some() && !self.strip => "'--symbols' needs '--strip'".into(),
+            Request::Symbolize if self.script.is_some() || self.output.is_some() || !self.actions.is_empty() => {
+                "'--symbolize' reads standard input, and runs nothing".into()
+            }
+            Request::Run | Request::Compile if has_wishes => {
+                "'--bundle-module', '--bundle-file' and '--symbols' need '--bundle'".into()
+            }
+            Request::Run if self.output.is_some() => "unrecognized option '-o'".into(),
+            Request::Run if self.strip => "'--strip' needs '--compile' or '--bundle'".into(),
+            _ => return Ok(()),
+        })
     }
 
     /// The options that a debug adapter passes on to the program that it launches.
@@ -245,6 +296,6 @@ impl Invocation<'_> {
 
     /// The file that the script at `index` is read from, or `None` for standard input.
     pub fn script_file(&self, index: usize) -> Option<&[u8]> {
-        (self.words[index] != b"-" || self.words[index - 1] == b"--").then_some(&self.words[index])
+        (index == 0 || self.words[index] != b"-" || self.words[index - 1] == b"--").then_some(&self.words[index])
     }
 }

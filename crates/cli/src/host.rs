@@ -77,7 +77,7 @@ fn library_folder() -> Result<PathBuf, &'static str> {
 }
 
 /// The libraries that a program names itself. It reads only a few pages of the file.
-fn direct_needs(path: &Path) -> Option<Vec<String>> {
+pub fn direct_needs(path: &Path) -> Option<Vec<String>> {
     let file = ReadCache::new(std::fs::File::open(path).ok()?);
     let sections = FileHeader64::<NativeEndian>::parse(&file).ok()?.sections(NativeEndian, &file).ok()?;
     let table = sections.dynamic_table(NativeEndian, &file).ok()?;

@@ -3,10 +3,12 @@
 #![deny(unsafe_code)]
 
 mod arguments;
+mod bundle;
+#[allow(unsafe_code)]
+mod children;
+mod flames;
 mod hint;
 mod host;
-#[allow(unsafe_code)]
-mod keyboard;
 mod luajit;
 mod repl;
 mod run;
@@ -20,7 +22,8 @@ use gibbous_vm::api::{Call, State, locale, stdio};
 use gibbous_vm::debugging::Debuggee;
 use gibbous_vm::limits::{Stop, TIME_LIMIT_MESSAGE};
 use run::Runner;
-use std::os::unix::ffi::OsStringExt;
+use std::ffi::OsStr;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::process::ExitCode;
 
 /// The exit code that the `timeout` command uses.
@@ -34,15 +37,26 @@ fn main() -> ExitCode {
     locale::assume_plain();
     let words: Vec<Vec<u8>> = std::env::args_os().map(OsStringExt::into_vec).collect();
     let program = words.first().filter(|name| !name.is_empty()).map_or(&b"gibbous"[..], |name| name);
+    gibbous_profiler::set_flame_drawer(flames::draw);
+    if let Some(archive) = bundle::own_archive() {
+        let invocation = archive.and_then(|archive| Invocation::of_bundle(&words, Box::leak(Box::new(archive))));
+        return invocation.map_or_else(|message| fail(program, &message), |invocation| execute(program, &invocation));
+    }
     if let Some(Err(message)) = words.get(1..).and_then(host::Request::among).map(|request| request.run()) {
-        run::report(Some(program), message.as_bytes());
-        return ExitCode::FAILURE;
+        return fail(program, &message);
     }
     let dialect = arguments::dialect_of(&words);
     match arguments::parse(&words, dialect) {
         Ok(invocation) if invocation.request == Request::Help => {
             stdio::write_output(&arguments::usage(program, dialect));
             ExitCode::SUCCESS
+        }
+        Ok(invocation) if invocation.request == Request::Version => {
+            run::print_version(dialect);
+            ExitCode::SUCCESS
+        }
+        Ok(Invocation { request: Request::Symbolize, bundle: bundle::Wishes { symbols: Some(file), .. }, .. }) => {
+            bundle::symbols::symbolize(&file).map_or_else(|message| fail(program, &message), |()| ExitCode::SUCCESS)
         }
         Ok(invocation) if invocation.request == Request::Adapt => {
             let options = invocation.options_for_launch();
@@ -63,6 +77,19 @@ fn main() -> ExitCode {
     }
 }
 
+fn fail(program: &[u8], message: &str) -> ExitCode {
+    run::report(Some(program), message.as_bytes());
+    ExitCode::FAILURE
+}
+
+fn start_reports(call: &Call, invocation: &Invocation) -> Result<(), String> {
+    let script =
+        invocation.script.and_then(|index| invocation.script_file(index)).map(|file| OsStr::from_bytes(file).as_ref());
+    gibbous_profiler::start(call, &invocation.settings.reports, script)?;
+    gibbous_profiler::options_for_children(call).into_iter().for_each(|options| children::pass_on(&options));
+    Ok(())
+}
+
 fn execute(program: &[u8], invocation: &Invocation) -> ExitCode {
     let Some(mut state) = State::new(invocation.settings.options.clone()) else {
         run::report(Some(program), b"cannot create state: not enough memory");
@@ -70,10 +97,11 @@ fn execute(program: &[u8], invocation: &Invocation) -> ExitCode {
     };
     #[cfg(feature = "jit")]
     gibbous_jit::install(state.vm());
-    let started = gibbous_debugger::install(Call::new(state.vm()), &invocation.settings);
-    if let Err(message) = started.and_then(|()| gibbous_profiler::start(state.vm(), &invocation.reports)) {
-        run::report(Some(program), message.as_bytes());
-        return ExitCode::FAILURE;
+    let call = Call::new(state.vm());
+    if let Err(message) =
+        start_reports(call, invocation).and_then(|()| gibbous_debugger::install(call, &invocation.settings))
+    {
+        return fail(program, &message);
     }
     let outcome = state.enter(|call| {
         gibbous_capi::install(call, invocation.settings.stats);
@@ -117,7 +145,7 @@ fn close(state: State, program: &[u8], mut code: u8, prints_statistics: bool) ->
     code.into()
 }
 
-/// Tells whether the profile and the explanation, if any were asked for, could be written.
+/// Tells whether the reports, if any were asked for, could be written.
 fn write_reports(call: &Call) -> bool {
     gibbous_profiler::finish(call).inspect_err(|message| run::report(Some(b"gibbous"), message.as_bytes())).is_ok()
 }

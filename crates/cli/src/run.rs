@@ -2,7 +2,7 @@
 
 use crate::arguments::{Action, Invocation, Request};
 use crate::hint::Program;
-use crate::{luajit, signals};
+use crate::{bundle, luajit, signals};
 use gibbous_bytecode::dialect::Edition;
 use gibbous_bytecode::{Dialect, chunk};
 use gibbous_stdlib::LUAJIT_VERSION;
@@ -18,6 +18,7 @@ use std::path::Path;
 static ADD_TRACEBACK: Builtin = Builtin::new("message handler", add_traceback);
 
 fn add_traceback(call: &mut Call) -> Result<usize> {
+    call.note_failure_of_script();
     let error = call.arg(1);
     let message = if error.is_string_or_number() {
         call.check_text(1)?.to_vec()
@@ -43,7 +44,7 @@ pub fn report(program: Option<&[u8]>, message: &[u8]) {
 }
 
 /// Scripts that look for the version here expect it first, and after Lua's they expect its makers' name last.
-fn print_version(dialect: Dialect) {
+pub fn print_version(dialect: Dialect) {
     let (release, own) = (dialect.release, env!("CARGO_PKG_VERSION"));
     let line = match dialect.edition {
         Edition::Puc => {
@@ -79,7 +80,17 @@ impl Runner<'_> {
             return self.compile(invocation.script_file(script), output, invocation.strip);
         }
         self.prepare(invocation)?;
-        if !invocation.ignore_environment && !self.run_initialization()? {
+        if let (Request::Bundle, Some(script), Some(output)) =
+            (invocation.request, invocation.script, invocation.output)
+        {
+            let (program, files) = (self.program, [&invocation.words[script][..], output]);
+            let warn = |message: &str| report(program, format!("warning: {message}").as_bytes());
+            let made = bundle::make(self.call, invocation, files, &warn);
+            return Ok(made.inspect_err(|message| report(program, message.as_bytes())).is_ok());
+        }
+        if let Some(archive) = invocation.archive {
+            bundle::serve(self.call, archive, self.program.unwrap_or_default())?;
+        } else if !invocation.ignore_environment && !self.run_initialization()? {
             return Ok(false);
         }
         if self.call.dialect().runtime.starts_with_warnings_on {
@@ -91,7 +102,7 @@ impl Runner<'_> {
             }
         }
         if let Some(script) = invocation.script
-            && !self.run_script(invocation.script_file(script))?
+            && !self.run_script(invocation, script)?
         {
             return Ok(false);
         }
@@ -180,9 +191,16 @@ impl Runner<'_> {
         Ok(succeeded)
     }
 
-    fn run_script(&mut self, file: Option<&[u8]>) -> Result<bool> {
-        if self.call.load_file(file, b"bt")? != Loaded::Function {
-            return self.report_unloadable_file(file);
+    fn run_script(&mut self, invocation: &Invocation, script: usize) -> Result<bool> {
+        if let Some(archive) = invocation.archive {
+            if bundle::load_script(self.call, archive)? != Loaded::Function {
+                return self.report_top();
+            }
+        } else if self.call.load_file(invocation.script_file(script), b"bt")? != Loaded::Function {
+            return self.report_unloadable_file(invocation.script_file(script));
+        }
+        if !invocation.interactive {
+            self.call.set_script(self.call.last())?;
         }
         if self.is_luajit() {
             let count = self.push_raw_arguments()?;

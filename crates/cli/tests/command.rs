@@ -72,7 +72,10 @@ fn bad_options_are_explained() {
     run(&["--seed=-1"]).fails("'--seed' needs a whole number");
     run(&["--compile", "file"]).fails("'--compile' needs '-o OUT' and one file");
     run(&["--compile", "-e", "x = 1", "-o", "out", "file"]).fails("'--compile' runs nothing");
-    assert!(run(&["--help"]).output.contains("--jit=on|off|eager"));
+    for dialect in ["--lua=5.4", "--lua=5.1"] {
+        assert!(["--help", "-h"].iter().all(|help| run(&[dialect, help]).output.contains("--jit=on|off|eager")));
+        assert_eq!(run(&[dialect, "--version", "absent.lua"]).output, run(&[dialect, "-v"]).output);
+    }
 }
 
 #[test]

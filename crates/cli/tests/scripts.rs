@@ -60,6 +60,9 @@ fn figure(output: &Output, name: &str) -> Result<u64, Failed> {
     found.ok_or_else(|| format!("no count of {name}, and {}\n{errors}", output.status).into())
 }
 
+/// The ends of the names of the topics that also run under `--coverage`.
+const COVERED_TOPICS: [&str; 4] = ["language", "debug", "lua51_syntax", "lua55"];
+
 fn compare_lines(expected: &[u8], actual: &[u8]) -> Result<(), Failed> {
     if expected == actual {
         return Ok(());
@@ -123,6 +126,13 @@ impl Script {
         if figure(&output, "compiled_functions")? == 0 { Err("nothing was compiled".into()) } else { Ok(()) }
     }
 
+    /// Probes change nothing that a script can see.
+    fn passes_with_probes(&self) -> Result<(), Failed> {
+        let file = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{}.info", self.name));
+        fs::write(&file, "")?;
+        self.passes(&self.run(GIBBOUS, &["--jit=eager", &format!("--coverage={}", file.display())]))
+    }
+
     /// Most failed allocations are tried again, and then nothing may show. One that becomes an error ends the script,
     /// whose output must be right so far, or else is caught, after which the script may do anything but crash.
     fn survives_failed_allocations(&self) -> Result<(), Failed> {
@@ -149,6 +159,9 @@ impl Script {
             Trial::test(format!("{}::{mode}", self.name), move || check(&script))
         };
         let mut trials: Vec<_> = MODES.iter().map(trial).collect();
+        if cfg!(feature = "jit") && COVERED_TOPICS.iter().any(|topic| self.topic.ends_with(topic)) {
+            trials.push(trial(&("covered", Script::passes_with_probes)));
+        }
         // PUC Lua has no FFI, and what only Gibbous has is in topics that end with `own`.
         if let Some(reference) = std::env::var_os(self.dialect().1)
             && self.topic != "ffi"

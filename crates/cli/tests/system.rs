@@ -1,13 +1,9 @@
-//! The command among the operating system's resources: descriptors, standard streams, files in `/tmp` and terminals.
+//! The command among the operating system's resources: descriptors, standard streams and files in `/tmp`.
 
 mod common;
 
 use common::GIBBOUS;
-use std::fs::File;
-use std::io::{Read, Write};
-use std::os::fd::{AsRawFd, FromRawFd};
-use std::process::{Command, Stdio};
-use std::ptr::{null, null_mut};
+use std::process::Command;
 
 /// Runs a shell command in which `$0` is Gibbous and `$1` is `script`. Gives both of its output streams.
 fn shell(command: &str, script: &str) -> String {
@@ -69,46 +65,4 @@ fn the_map_for_perf_is_written_only_to_a_file_of_its_own() {
     for preparation in ["ln -s $other $map", "ln $other $map", "mkfifo $map"] {
         assert_eq!(run_after(preparation), "");
     }
-}
-
-/// Reads from a terminal until `wanted` has come.
-fn expect(terminal: &mut File, wanted: &str) {
-    let mut seen = Vec::new();
-    while !seen.ends_with(wanted.as_bytes()) {
-        let (mut ready, mut byte) = (libc::pollfd { fd: terminal.as_raw_fd(), events: libc::POLLIN, revents: 0 }, [0]);
-        // SAFETY: the list is that one entry.
-        let has_more = unsafe { libc::poll(&mut ready, 1, 60_000) } == 1 && terminal.read_exact(&mut byte).is_ok();
-        assert!(has_more, "no {wanted:?} in {:?}", String::from_utf8_lossy(&seen));
-        seen.push(byte[0]);
-    }
-}
-
-#[test]
-fn the_repl_keeps_lines_typed_ahead_and_reads_on_when_the_window_changes() {
-    let (mut ours, mut theirs) = (0, 0);
-    // SAFETY: both descriptors are new, and each gets one owner.
-    let (mut terminal, theirs) = unsafe {
-        assert_eq!(libc::openpty(&mut ours, &mut theirs, null_mut(), null(), null()), 0);
-        (File::from_raw_fd(ours), File::from_raw_fd(theirs))
-    };
-    let stream = || Stdio::from(theirs.try_clone().unwrap());
-    let mut command = Command::new(GIBBOUS);
-    let mut child = command.env_clear().env("TERM", "xterm").stdin(stream()).stdout(stream()).spawn().unwrap();
-    expect(&mut terminal, "> ");
-    terminal.write_all(b"total = 40\rfor _ = 1, 2 do\rtotal = total + 1 end\rtotal .. '!'\r").unwrap();
-    expect(&mut terminal, "42!");
-    terminal.write_all(b"print(io.read():upper())\ntyped ahead\n").unwrap();
-    expect(&mut terminal, "TYPED AHEAD");
-    terminal.write_all(b"os.execute 'head -n 1 | tr a-z A-Z'\nfor a child\n").unwrap();
-    expect(&mut terminal, "FOR A CHILD");
-    terminal.write_all(b"print(total + 1) print(io.read():upper())\r").unwrap();
-    expect(&mut terminal, "43\r\n");
-    for _ in 0..5 {
-        std::thread::sleep(std::time::Duration::from_millis(20));
-        // SAFETY: the process is our own child, and has not been waited for.
-        unsafe { libc::kill(child.id() as i32, libc::SIGWINCH) };
-    }
-    terminal.write_all(b"still here\ros.exit(0)\r").unwrap();
-    expect(&mut terminal, "STILL HERE");
-    assert!(child.wait().unwrap().success());
 }

@@ -34,6 +34,7 @@ mod handles;
 mod host;
 #[allow(unsafe_code)]
 mod lua;
+mod tools;
 mod value;
 
 pub use chunk::Chunk;
@@ -42,4 +43,5 @@ pub use error::{Error, Result, RuntimeError};
 pub use handles::{AnyUserData, Function, LuaString, Table, Thread, ThreadStatus};
 pub use host::{Registry, Scalar, ScalarArguments, ScalarResult, Scope, UserData};
 pub use lua::{Dialect, InterruptHandle, Lua};
+pub use tools::Profile;
 pub use value::{Opaque, Value};

@@ -80,8 +80,8 @@ impl Lua {
     }
 
     /// A state with long options of the `gibbous` command, such as `"--sandbox --timeout=0.1 --max-memory=64M"`. Here
-    /// `--timeout` is [`Lua::set_time_limit`]. `GIBBOUS_OPTIONS` is not read. The options of the
-    /// debugger and the profiler, and `--stats`, are refused.
+    /// `--timeout` is [`Lua::set_time_limit`]. `GIBBOUS_OPTIONS` is not read. Reports such as `--coverage=FILE`
+    /// are written when the state is dropped. The options of the debugger, and `--stats`, are refused.
     pub fn with_options(options: &str) -> Result<Lua> {
         let mut settings = Settings::default();
         options.split_whitespace().try_for_each(|option| settings.apply(option)).map_err(Error::external)?;
@@ -93,6 +93,10 @@ impl Lua {
         state.vm().host.allows_binary_chunks = false;
         #[cfg(feature = "jit")]
         gibbous_jit::install(state.vm());
+        let call = gibbous_vm::Call::new(state.vm());
+        gibbous_profiler::start(call, &settings.reports, None).map_err(Error::external)?;
+        gibbous_stdlib::set_tools(call, gibbous_profiler::FUNCTIONS);
+        gibbous_stdlib::set_exit_hook(call, crate::tools::write_reports);
         let lua = Lua(Arc::new(Shared::new(state)));
         lua.run(|call, _| {
             if call.dialect().edition == Edition::LuaJit {

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use gibbous_bytecode::{Definitions, Prototype};
 use gibbous_vm::observation::{Function, Position};
 
-use crate::source::{Quoter, file_of, printable};
+use crate::source::{Quoter, file_of, name_defined_in, printable};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FunctionId(u32);
@@ -43,6 +43,11 @@ impl Functions {
         self.names.learn(function);
     }
 
+    /// The same for only those that it makes itself.
+    pub fn name_those_in(&mut self, function: &Function) {
+        self.names.learn_children(function);
+    }
+
     pub fn id(&mut self, function: &Function) -> FunctionId {
         *self.ids.entry(Arc::as_ptr(function)).or_insert_with(|| {
             self.kept.push(function.clone());
@@ -62,7 +67,11 @@ impl Functions {
         match self.names.name(&self[id]) {
             Some(name) => printable(name),
             None if self[id].line_defined == 0 => "main chunk".into(),
-            None => "anonymous".into(),
+            // The function that made it may have been collected before a tool started.
+            None => {
+                let line = self.quote(id, self[id].line_defined);
+                line.as_deref().and_then(name_defined_in).unwrap_or("anonymous").into()
+            }
         }
     }
 

@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use gibbous_bytecode::Prototype;
+use gibbous_vm::api::Call;
 
 /// A quoted line is cut after this many characters.
 const LONGEST_QUOTE: usize = 100;
@@ -33,6 +34,7 @@ pub fn file_of(function: &Prototype) -> String {
 }
 
 /// Reads the lines of chunks, from the folder in which the program started.
+#[derive(Clone)]
 pub struct Quoter {
     folder: PathBuf,
     /// The files that may be read, if not all. A script can give a chunk the name of any file.
@@ -40,24 +42,27 @@ pub struct Quoter {
 }
 
 impl Quoter {
-    pub fn new(allowed: Option<Vec<PathBuf>>) -> Quoter {
+    /// In a sandbox it reads no file but `script`.
+    pub fn new(call: &Call, script: Option<&Path>) -> Quoter {
+        let allowed = call.is_sandboxed().then(|| Vec::from_iter(script.map(PathBuf::from)));
         Quoter { folder: std::env::current_dir().unwrap_or_default(), allowed }
     }
 
-    fn read(&self, path: &Path) -> Option<Vec<u8>> {
-        let is_allowed = self.allowed.as_ref().is_none_or(|files| files.iter().any(|file| file == path));
-        is_allowed.then(|| read_if_regular(&self.folder.join(path)))?
+    pub fn may_read(&self, path: &Path) -> bool {
+        self.allowed.as_ref().is_none_or(|files| files.iter().any(|file| file == path))
     }
 
     /// A line of a function's source, if that is still to be had.
     pub fn quote(&self, function: &Prototype, line: u32) -> Option<String> {
         let text = match function.source.as_deref()? {
             [b'=', ..] => return None,
-            [b'@', path @ ..] => self.read(Path::new(OsStr::from_bytes(path)))?,
+            [b'@', path @ ..] => {
+                let path = Path::new(OsStr::from_bytes(path));
+                self.may_read(path).then(|| read_if_regular(&self.folder.join(path)))??
+            }
             text => text.to_vec(),
         };
-        let ending = if text.contains(&b'\n') { b'\n' } else { b'\r' };
-        let line = text.split(|&byte| byte == ending).nth((line as usize).checked_sub(1)?)?;
+        let line = lines_of(&text).nth((line as usize).checked_sub(1)?)?;
         let line = printable(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii());
         Some(match line.char_indices().nth(LONGEST_QUOTE) {
             Some((end, _)) => format!("{}...", &line[..end]),
@@ -66,7 +71,32 @@ impl Quoter {
     }
 }
 
+/// Lua ends a line at a carriage return, at a line feed, or at one of each in either order.
+pub fn lines_of(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        if text.is_empty() {
+            return None;
+        }
+        let (line, rest) = text.split_at(text.iter().position(|byte| b"\r\n".contains(byte)).unwrap_or(text.len()));
+        text = match rest {
+            [b'\r', b'\n', rest @ ..] | [b'\n', b'\r', rest @ ..] | [_, rest @ ..] | rest @ [] => rest,
+        };
+        Some(line)
+    })
+}
+
+/// The name that a line gives to the one function that it starts, as in `function name(` or `name = function(`.
+pub fn name_defined_in(line: &str) -> Option<&str> {
+    let is_in_name = |character: char| character.is_ascii_alphanumeric() || "_.:".contains(character);
+    let (before, after) = line.split_once("function").filter(|parts| !parts.1.contains("function"))?;
+    let name = match after.split_once('(')?.0.trim() {
+        "" => before.trim_end().strip_suffix('=')?.trim_end().rsplit(|character| !is_in_name(character)).next()?,
+        name => name,
+    };
+    (!name.is_empty() && name.chars().all(is_in_name)).then_some(name)
+}
+
 /// Reading a pipe or a device might never end, and a binary chunk has no lines.
-fn read_if_regular(path: &Path) -> Option<Vec<u8>> {
+pub fn read_if_regular(path: &Path) -> Option<Vec<u8>> {
     path.is_file().then(|| std::fs::read(path).ok())?.filter(|text| !text.starts_with(b"\x1b"))
 }

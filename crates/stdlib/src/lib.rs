@@ -29,8 +29,8 @@ pub use jit::{VERSION as LUAJIT_VERSION, dump_stack, sampling_interval, set_jit_
 pub use os::set_exit_hook;
 pub use outcome::{give_exit_status, give_outcome};
 pub use package::{
-    LoadFailure, NativeLoader, builtin_module, ignore_environment, publish_builtin_modules, set_builtin_modules,
-    set_native_loader,
+    LoadFailure, NativeLoader, builtin_module, ignore_environment, is_asked_by_itself, is_built_in, load_opener,
+    publish_builtin_modules, set_builtin_modules, set_native_loader, set_tools,
 };
 pub use sandbox::{apply_sandbox, remove_unsafe_functions};
 pub use string::{format_from, format_integer};

@@ -2,8 +2,8 @@
 
 use std::ffi::c_int;
 use std::fs::File;
-use std::io;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::io::{self, Write};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 
 pub const STANDARD_INPUT: c_int = libc::STDIN_FILENO;
 
@@ -30,6 +30,17 @@ pub fn take_standard_input() -> io::Result<OwnedFd> {
     let (taken, empty) = (io::stdin().as_fd().try_clone_to_owned()?, File::open("/dev/null")?);
     // SAFETY: both descriptors are open, and standard input stays so.
     crate::errno::checked(unsafe { libc::dup2(empty.as_raw_fd(), STANDARD_INPUT) }).map(|()| taken)
+}
+
+/// A file with no name, which lies only in memory and which no child keeps across `exec`.
+pub fn file_in_memory(contents: &[u8]) -> io::Result<File> {
+    // SAFETY: the name is a C string, and the new descriptor is no one else's.
+    let mut file = unsafe {
+        let descriptor = libc::memfd_create(c"gibbous".as_ptr(), libc::MFD_CLOEXEC);
+        crate::errno::checked(descriptor)?;
+        File::from_raw_fd(descriptor)
+    };
+    file.write_all(contents).map(|()| file)
 }
 
 /// Shuts a listening socket, which wakes a thread that is accepting.

@@ -81,6 +81,15 @@ pub unsafe fn discard(memory: Range<usize>) {
     }
 }
 
+/// Has the pages read as zeros in each child of `fork`.
+///
+/// # Safety
+/// The range consists of whole pages that belong to the caller, who can do without their contents there.
+pub unsafe fn clear_in_children(memory: Range<usize>) {
+    // SAFETY: see above.
+    unsafe { libc::madvise(memory.start as *mut _, memory.len(), libc::MADV_WIPEONFORK) };
+}
+
 /// Has the system supply the pages of memory that is about to be written, which is cheaper than a fault for each.
 pub fn fill(memory: Range<usize>) {
     let start = memory.start & !(size() - 1);

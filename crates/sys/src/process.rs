@@ -1,4 +1,4 @@
-//! On whose behalf the process runs.
+//! On whose behalf the process runs, and when it ends.
 
 use std::fs::File;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
@@ -7,6 +7,12 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 pub fn is_privileged() -> bool {
     // SAFETY: `getauxval` has no preconditions.
     unsafe { libc::getauxval(libc::AT_SECURE) != 0 }
+}
+
+/// Has `action` called when the process ends by `exit`, or this library is unloaded.
+pub fn at_exit(action: extern "C" fn()) {
+    // SAFETY: the function takes nothing, and lasts as long as its registration does.
+    unsafe { libc::atexit(action) };
 }
 
 /// Opens or creates a file for appending, in a folder where anyone can guess the name and put something there first.

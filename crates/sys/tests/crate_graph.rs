@@ -29,6 +29,14 @@ fn the_front_end_knows_no_heap() {
 }
 
 #[test]
+fn only_the_command_links_what_is_under_the_cddl() {
+    let crates = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
+    let links = |folder: &Path| fs::read_to_string(folder.join("Cargo.toml")).unwrap().contains("inferno");
+    let folders = fs::read_dir(crates).unwrap().map(|entry| entry.unwrap().path());
+    assert_eq!(Vec::from_iter(folders.filter(|folder| links(folder))), [crates.join("cli")]);
+}
+
+#[test]
 fn only_the_entry_points_know_the_jit() {
     for name in ["vm", "stdlib", "ffi", "profiler", "debugger"] {
         assert!(!reaches(name, "jit"), "{name}");

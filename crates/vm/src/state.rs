@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::heap::{Allocator, Gc, Heap};
 use crate::limits::Limits;
 use crate::object::Thread;
-use crate::observation::{Observation, Ticker};
+use crate::observation::{Endings, Observation, Probing, Ticker};
 use crate::optimized::Optimized;
 use crate::options::Options;
 use crate::random::Generators;
@@ -63,6 +63,8 @@ pub struct Vm {
     pub options: Options,
     pub counters: Counters,
     pub(crate) observation: Option<Box<Observation>>,
+    pub(crate) probing: Option<Probing>,
+    pub(crate) endings: Endings,
     pub(crate) ticker: Option<std::rc::Rc<Ticker>>,
     /// The source of the stress modes' choices.
     pub(crate) random: fastrand::Rng,
@@ -101,6 +103,8 @@ impl Vm {
             options,
             counters: Counters::default(),
             observation: None,
+            probing: None,
+            endings: Endings::default(),
             ticker: None,
             aliased: PhantomPinned,
         });
@@ -157,6 +161,7 @@ impl Vm {
 
     /// Closes the main thread's variables and runs every finalizer, as `lua_close` does before it frees memory.
     pub fn shut_down(&mut self) {
+        self.report_ending(crate::observation::Ending::Script);
         self.roots.waiting.clear();
         self.switch_to(self.roots.main);
         self.nesting = 0;

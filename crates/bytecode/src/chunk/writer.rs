@@ -14,6 +14,7 @@ pub fn room_to_write(prototype: &Prototype) -> usize {
 
 /// In the format of the function's dialect. With `strip`, the chunk has no source name, lines or variable names.
 pub fn write(prototype: &Prototype, strip: bool) -> Vec<u8> {
+    let prototype = prototype.without_probes.as_deref().unwrap_or(prototype);
     let format = prototype.dialect.encoding.chunk_format;
     let bytes = Vec::with_capacity(prototype.size_with_children() + prototype.chunk_name().len());
     let mut writer = Writer { bytes, format, strip, strings: HashMap::default(), last_source: None };

@@ -116,6 +116,7 @@ pub fn decode(function: &Prototype, pc: Pc) -> Operation {
         }
         VarargPrep => Operation::PrepareVarargs,
         ErrNNil => Operation::CheckUndefined { value: a, name: instruction.bx().checked_sub(1) },
+        Probe => Operation::Probe { counter: instruction.ax() / 2, is_outcome: instruction.ax() % 2 == 1 },
         ExtraArg => Operation::Nothing,
     }
 }

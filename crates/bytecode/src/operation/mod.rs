@@ -286,6 +286,11 @@ pub enum Operation {
         value: Register,
         name: Option<usize>,
     },
+    /// Adds one to a [counter](crate::probes). If that is for an outcome of a test, the jump after it is a part of that test.
+    Probe {
+        counter: usize,
+        is_outcome: bool,
+    },
     /// Stands where the bytecode has only more operands of the instruction before.
     Nothing,
 }

@@ -66,6 +66,7 @@ fn new_state(mut settings: Settings, allocator: Allocator) -> Option<State> {
     if let Err(message) = gibbous_debugger::install(call, &settings) {
         stdio::write_error(format!("gibbous: {message}\n").as_bytes());
     }
+    super::tools::start_reports(call, &settings.reports);
     Some(State::of(Box::leak(vm).roots.main))
 }
 
@@ -123,6 +124,7 @@ extern "C-unwind" fn gibbous_newstate(
 extern "C-unwind" fn lua_close(state: State) {
     let vm = state.vm();
     vm.shut_down();
+    super::tools::finish_reports(Call::new(vm));
     if Call::new(vm).extension::<Host>().prints_statistics.get() {
         Call::new(vm).print_statistics();
     }

@@ -16,6 +16,7 @@ pub mod read;
 pub mod record;
 pub mod stack;
 pub mod tables;
+mod tools;
 mod upvalues;
 
 /// The numbers of the types.

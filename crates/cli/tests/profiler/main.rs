@@ -1,9 +1,12 @@
-//! `--profile` and `--explain`, as a user meets them.
+//! Profiles, explanations, snapshots and coverage, as a user meets them.
 
 #[path = "../common/mod.rs"]
 mod common;
+mod coverage;
 mod explain;
 mod formats;
+mod memory;
+mod on_demand;
 mod stacks;
 
 use common::{GIBBOUS, IS_EMULATED};
@@ -50,6 +53,12 @@ impl Folder {
         errors
     }
 
+    fn add(&self, file: &str, text: impl AsRef<[u8]>) {
+        let path = self.0.join(file);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
+    }
+
     fn read(&self, file: &str) -> String {
         std::fs::read_to_string(self.0.join(file)).unwrap()
     }
@@ -59,6 +68,13 @@ impl Folder {
         self.run(&[options, &["--profile=p.folded"]].concat());
         Folded(self.read("p.folded"))
     }
+}
+
+const DIALECTS: [&str; 3] = ["--lua=5.4", "--lua=5.5", "--lua=5.1"];
+
+#[track_caller]
+fn has_all(text: &str, parts: &[&str]) {
+    parts.iter().for_each(|part| assert!(text.contains(part), "no {part:?} in:\n{text}"));
 }
 
 struct Folded(String);

@@ -106,6 +106,7 @@ impl Core {
         state.vm().clear_stop(|_| false);
         state.vm().set_deadline(self.next_deadline());
         state.vm().shut_down();
+        crate::tools::write_reports(gibbous_vm::Call::new(state.vm()));
         self.vm.set(std::ptr::null_mut());
         drop(state);
         self.depth.set(0);

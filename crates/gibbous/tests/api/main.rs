@@ -8,6 +8,7 @@ mod ffi;
 mod functions;
 mod limits;
 mod sandbox;
+mod tools;
 mod values;
 
 use gibbous::Lua;

@@ -94,7 +94,7 @@ fn serde_reads_tables_as_lua_programmers_write_them() -> Result<()> {
 
 #[test]
 fn options_that_a_rust_host_cannot_honour_are_refused() {
-    for option in ["--stats", "--dap=4711", "--dap-wait", "--profile"] {
+    for option in ["--stats", "--dap=4711", "--dap-wait", "--profile=p.svg"] {
         assert!(Lua::with_options(option).is_err(), "{option}");
     }
 }

@@ -122,6 +122,7 @@ pub fn reads(operation: Operation) -> Registers {
         | Jump { .. }
         | Varargs { .. }
         | PrepareVarargs
+        | Probe { .. }
         | Nothing => none,
     }
 }
@@ -178,6 +179,7 @@ pub fn writes(operation: Operation) -> Registers {
         | Test { .. }
         | Return { .. }
         | PrepareVarargs
+        | Probe { .. }
         | Nothing => Registers::NONE,
     }
 }

@@ -58,6 +58,8 @@ alias_classes! {
     C_MEMORY,
     /// The VM's own words, the flags of objects, and where the stack lies.
     RUNTIME,
+    /// What probes have counted.
+    COUNTERS,
     /// Objects that have been allocated and are still being filled in. Nothing else points to them yet.
     NEW_OBJECTS,
     /// What matters only to whoever uses the operation's result: the memory that it has allocated, or a second result.
@@ -138,6 +140,7 @@ pub enum Region {
     Closure,
     CMemory,
     Runtime,
+    Counter,
     /// A part of an object that has just been allocated.
     New,
 }
@@ -161,6 +164,7 @@ impl Region {
             Region::Closure => AliasSet::CALLS,
             Region::CMemory => AliasSet::C_MEMORY,
             Region::Runtime => AliasSet::RUNTIME,
+            Region::Counter => AliasSet::COUNTERS,
             Region::New => AliasSet::NEW_OBJECTS,
         }
     }

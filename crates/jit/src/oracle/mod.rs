@@ -148,6 +148,11 @@ impl<'a> Oracle<'a> {
         Referent::Address(self.root.0.tiering.deferred_calls.as_ptr() as u64)
     }
 
+    /// Where a probe's counter is.
+    pub fn counter(&self, counter: usize) -> Referent {
+        Referent::Address(self.vm.address_of_counter(counter) as u64)
+    }
+
     /// Whether the state's memory limit has room for so many bytes.
     pub fn has_room(&mut self, bytes: usize) -> bool {
         self.vm.heap.allocator.has_room(bytes)

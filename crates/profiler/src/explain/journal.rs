@@ -6,9 +6,10 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::hash::BuildHasher;
 use std::time::Duration;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use gibbous_sys::timer::cpu_time;
 use gibbous_vm::cache::Subject;
 use gibbous_vm::deopt::Reason;
@@ -70,6 +71,11 @@ pub struct Journal {
     pub(super) has_jit: bool,
     compilation_start: Duration,
     pub(super) categories: BTreeMap<Category, u64>,
+    /// A hash of each chunk, and the size of those that were new when they were loaded, and of those that were not.
+    chunks: HashSet<u64>,
+    pub(super) loaded_bytes: [usize; 2],
+    /// The time under a hook that optimized code cannot serve.
+    pub(super) hooked: Duration,
     /// The time sampled in each instruction itself.
     pub(super) times: HashMap<Spot, Duration>,
     pub(super) histories: HashMap<FunctionId, History>,
@@ -124,7 +130,14 @@ impl Journal {
 
     pub fn noticed(&mut self, functions: &mut Functions, event: Event) {
         match event {
-            Event::Loaded(_) => {}
+            Event::Loaded(chunk) => {
+                let size = chunk.bytecode.size_with_children();
+                let strings = Vec::from_iter(chunk.bytecode.constants.iter().map(|constant| constant.as_string()));
+                let is_new = self.chunks.insert(self.chunks.hasher().hash_one((size, &chunk.bytecode.code, strings)));
+                self.loaded_bytes[usize::from(!is_new)] += size;
+            }
+            Event::Present(_) => {}
+            Event::Hooked(milliseconds) => self.hooked += Duration::from_millis(milliseconds.into()),
             Event::Compiling => self.compilation_start = cpu_time(),
             Event::Compiled(prototype) => {
                 let history = self.histories.entry(functions.id(&prototype.bytecode)).or_default();

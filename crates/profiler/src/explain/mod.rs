@@ -2,8 +2,10 @@
 
 mod feedback;
 mod journal;
+mod libraries;
 mod notes;
 mod report;
 mod setbacks;
 
 pub use journal::Journal;
+pub use libraries::stand_ins;

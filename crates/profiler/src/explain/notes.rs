@@ -10,6 +10,7 @@ use gibbous_vm::observation::Refusal;
 
 use super::feedback::Variety;
 use super::journal::Journal;
+use super::libraries::MOVING;
 use crate::functions::{FunctionId, Functions, Spot};
 use crate::source::printable;
 
@@ -104,7 +105,15 @@ impl Writer<'_> {
                 detail: "The function is too large to compile, or has been compiled too often.".into(),
                 advice: "Move its hot loops into small functions of their own.",
             });
-        setbacks.chain(sites).chain(calls).chain(abandoned).collect()
+        let moves = journal.times.keys().filter_map(|&spot| self.moving(spot));
+        setbacks.chain(sites).chain(calls).chain(abandoned).chain(moves).collect()
+    }
+
+    /// Optimized code does `table.insert` and `table.remove` with a position itself, so their time is that of the call.
+    fn moving(&self, spot: Spot) -> Option<Note> {
+        let Operation::Call { arguments: Some(count @ (2 | 3)), .. } = self.operation(spot) else { return None };
+        let is_of_table = self.calls(spot) == 0 && self.subject(spot, "") == ["'remove'", "'insert'"][count - 2];
+        is_of_table.then(|| self.note(spot, self.sampled(spot), format!("this {}", MOVING.0), String::new(), MOVING.1))
     }
 
     pub(super) fn note(

@@ -1,5 +1,6 @@
 //! The words for why optimized code was left or thrown away.
 
+use gibbous_bytecode::number::{ArithOp, Numbers};
 use gibbous_bytecode::operation::Operation;
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::value::{Tag, TagSet};
@@ -8,6 +9,9 @@ use super::journal::{Cause, Setback};
 use super::notes::{Note, Writer, times};
 use crate::functions::{FunctionId, Spot};
 use crate::source::printable;
+
+/// Compiling a function again once or twice is how the optimizer learns. No change to the program would save much of that.
+const FEWEST_RECOMPILATIONS: u32 = 3;
 
 /// The types in a set, unless it has only one.
 fn mixture(tags: TagSet) -> Option<String> {
@@ -37,6 +41,9 @@ fn advice_on_types(tags: TagSet) -> &'static str {
 
 impl Writer<'_> {
     pub(super) fn setback(&self, setback: &Setback) -> Option<Note> {
+        if setback.recompilations < FEWEST_RECOMPILATIONS {
+            return None;
+        }
         let (spot, count) = (setback.spot, times(setback.count));
         let (what, advice): (String, _) = match &setback.cause {
             Cause::Exit(reason) => self.exit(spot, *reason),
@@ -55,7 +62,6 @@ impl Writer<'_> {
             Cause::DebugLibrary => {
                 ("an upvalue or a type's metatable was replaced".into(), "Do this before the hot code runs.")
             }
-            Cause::ObjectDied(_) if setback.recompilations == 0 => return None,
             Cause::ObjectDied(Some(closure)) => (
                 format!("it was compiled for a closure of {} that was then collected", self.functions.label(*closure)),
                 "Define that function once, and pass it what it needs as arguments.",
@@ -69,10 +75,7 @@ impl Writer<'_> {
             Cause::Exit(_) => format!("Optimized code fell back to the interpreter here {count}"),
             _ => format!("Optimized code was thrown away {count}"),
         };
-        let detail = match setback.recompilations {
-            0 => format!("{effect}."),
-            recompilations => format!("{effect}, and was compiled again {}.", times(recompilations.into())),
-        };
+        let detail = format!("{effect}, and was compiled again {}.", times(setback.recompilations.into()));
         let mut note = self.note(spot, setback.time, format!("deoptimized: {what}"), detail, advice);
         let function = &self.functions[spot.function];
         match (&setback.cause, self.operation(spot)) {
@@ -110,9 +113,18 @@ impl Writer<'_> {
                 format!("{} was nil, or new, for the first time", subject("a field or an element")),
                 "Fill in fields and elements beforehand, with false or 0 for what is absent.",
             ),
-            Reason::Arithmetic => {
-                ("a divisor was zero, or a float had no integer value".into(), "Test for that case first.")
-            }
+            Reason::Arithmetic => match self.operation(spot) {
+                Operation::GetKeyed { .. } | Operation::SetKeyed { .. } => (
+                    format!("the key of {} was a float with a fraction", subject("an access")),
+                    "Round the key with math.floor, or scale it so that it is whole.",
+                ),
+                Operation::Arithmetic { op: ArithOp::IDiv | ArithOp::Mod, numbers, .. }
+                    if numbers != Numbers::Doubles =>
+                {
+                    ("a divisor was zero".into(), "Test for that case first.")
+                }
+                _ => ("a number was no longer a small whole one".into(), ""),
+            },
             Reason::Count => {
                 ("a list of values had another length".into(), "Pass and return a fixed number of values.")
             }

@@ -1,34 +1,64 @@
 //! Folded stacks, and the flame graph that is drawn from them.
 
 use std::collections::BTreeMap;
-use std::io::{Error, Result};
+use std::io::{Result, Write};
+use std::sync::OnceLock;
 
-use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
-use inferno::flamegraph::{Options, TextTruncateDirection, from_lines};
-
-use super::{Kind, Profile};
+use super::{Kind, Measure, Profile};
 
 /// Folded stacks cannot escape their separator, so a name's semicolons become full-width ones.
 const FOLDED_SEMICOLON: &str = "\u{ff1b}";
 /// What stands for a semicolon until the graph is drawn. No label has it, since it is a control character.
 const HIDDEN_SEMICOLON: &str = "\u{91}";
+/// The two outermost frames of a profile of memory.
+const LIVE: &str = "[still live]";
+const FREED: &str = "[freed]";
+const GRAY: [u8; 3] = [215; 3];
+
+/// What a flame graph is drawn from.
+pub struct Flames {
+    pub title: &'static str,
+    pub unit: &'static str,
+    pub folded_stacks: String,
+    /// Red, green and blue for each frame's label.
+    pub colors: Vec<(String, [u8; 3])>,
+}
+
+/// The library that draws has a licence that a host may not want, so only the command brings it.
+static DRAWER: OnceLock<fn(&Flames) -> Result<String>> = OnceLock::new();
+
+/// Lets profiles be written as SVG.
+pub fn set_flame_drawer(drawer: fn(&Flames) -> Result<String>) {
+    DRAWER.get_or_init(|| drawer);
+}
+
+pub fn can_draw() -> bool {
+    DRAWER.get().is_some()
+}
 
 fn fold(profile: &Profile, semicolon: &str) -> String {
     let labels: Vec<_> = profile.frames.iter().map(|frame| frame.label.replace(';', semicolon)).collect();
     let mut totals = BTreeMap::<_, u64>::new();
     for stack in &profile.stacks {
-        let names: Vec<_> = stack.frames.iter().map(|&frame| labels[frame].as_str()).collect();
-        *totals.entry(names.join(";")).or_default() += stack.milliseconds;
+        let parts = match profile.measure {
+            Measure::Time => [(None, stack.amount), (None, 0)],
+            Measure::Memory => [(Some(LIVE), stack.live), (Some(FREED), stack.amount - stack.live)],
+        };
+        for (root, amount) in parts.into_iter().filter(|part| part.1 > 0) {
+            let names =
+                Vec::from_iter(root.into_iter().chain(stack.frames.iter().map(|&frame| labels[frame].as_str())));
+            *totals.entry(names.join(";")).or_default() += amount;
+        }
     }
-    totals.iter().map(|(stack, milliseconds)| format!("{stack} {milliseconds}\n")).collect()
+    totals.iter().map(|(stack, amount)| format!("{stack} {amount}\n")).collect()
 }
 
-pub fn folded(profile: &Profile) -> String {
-    fold(profile, FOLDED_SEMICOLON)
+pub fn text(profile: &Profile, file: &mut dyn Write) -> Result<()> {
+    file.write_all(fold(profile, FOLDED_SEMICOLON).as_bytes())
 }
 
 /// The hue says what kind of frame it is, and the shade tells neighbours apart.
-fn color(kind: Kind, number: usize) -> Color {
+fn color(kind: Kind, number: usize) -> [u8; 3] {
     let (r, g, b) = match kind {
         Kind::Lua => (245, 165, 85),
         Kind::Line => (240, 210, 170),
@@ -37,22 +67,24 @@ fn color(kind: Kind, number: usize) -> Color {
         Kind::Runtime => (185, 165, 205),
     };
     let shade = (number * 17 % 40) as u8;
-    Color { r, g: g + shade, b: b + shade / 2 }
+    [r, g + shade, b + shade / 2]
 }
 
-pub fn svg(profile: &Profile) -> Result<String> {
-    let mut colors = PaletteMap::default();
-    for (number, frame) in profile.frames.iter().enumerate() {
-        colors.insert(frame.label.replace(';', HIDDEN_SEMICOLON), color(frame.kind, number));
-    }
-    colors.insert("", Color { r: 215, g: 215, b: 215 });
-    let mut options = Options::default();
-    (options.title, options.count_name) = ("CPU time".into(), "ms".into());
-    (options.palette_map, options.text_truncate_direction) = (Some(&mut colors), TextTruncateDirection::Right);
-    options.bgcolors = Some(BackgroundColor::Flat(Color { r: 255, g: 255, b: 255 }));
-    let stacks =
-        if profile.stacks.is_empty() { "[too short to sample] 1".into() } else { fold(profile, HIDDEN_SEMICOLON) };
-    let mut drawing = Vec::new();
-    from_lines(&mut options, stacks.lines(), &mut drawing).map_err(Error::other)?;
-    Ok(String::from_utf8_lossy(&drawing).replace(HIDDEN_SEMICOLON, ";"))
+pub fn svg(profile: &Profile, file: &mut dyn Write) -> Result<()> {
+    let frames = profile.frames.iter().enumerate();
+    let colors = frames.map(|(number, frame)| (frame.label.replace(';', HIDDEN_SEMICOLON), color(frame.kind, number)));
+    let (title, unit) =
+        if profile.measure == Measure::Time { ("CPU time", "ms") } else { ("Allocated memory", "bytes") };
+    let flames = Flames {
+        title,
+        unit,
+        folded_stacks: if profile.stacks.is_empty() {
+            "[too short to sample] 1".into()
+        } else {
+            fold(profile, HIDDEN_SEMICOLON)
+        },
+        colors: colors.chain(["", LIVE, FREED].map(|label| (label.into(), GRAY))).collect(),
+    };
+    let drawing = DRAWER.get().expect("it is a format only where there is one")(&flames)?;
+    file.write_all(drawing.replace(HIDDEN_SEMICOLON, ";").as_bytes())
 }

@@ -1,19 +1,46 @@
 //! Profiles: samples as they are recorded, the same with names, and the forms in which that is written.
 
-mod flame_graph;
-mod output;
+mod allocations;
+mod folded;
 mod samples;
 mod speedscope;
 mod summary;
 
+use std::io::{Result, Write};
+
+pub use folded::{Flames, set_flame_drawer};
 use gibbous_vm::observation::Tier;
-pub use output::Output;
 pub use samples::Samples;
 
+use crate::functions::{FunctionId, Functions};
+use crate::output::Formats;
+
+pub type Format = fn(&Profile, &mut dyn Write) -> Result<()>;
+
+pub fn formats() -> &'static Formats<Format> {
+    const ALL: [(&str, Format); 4] =
+        [("svg", folded::svg), ("folded", folded::text), ("json", speedscope::write), ("txt", text)];
+    &ALL[usize::from(!folded::can_draw())..]
+}
+
+fn text(profile: &Profile, file: &mut dyn Write) -> Result<()> {
+    let text = if profile.measure == Measure::Time { summary::text(profile) } else { allocations::text(profile) };
+    file.write_all(text.as_bytes())
+}
+
+/// What a profile's amounts are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Measure {
+    /// Milliseconds of CPU time.
+    Time,
+    /// Bytes that have been allocated.
+    Memory,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Kind {
+pub enum Kind {
     Lua,
-    /// The line of a Lua function from which C code was called.
+    /// The line of a Lua function from which C code was called, or which has allocated.
     Line,
     Builtin,
     C,
@@ -22,35 +49,40 @@ enum Kind {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Frame {
-    label: String,
-    kind: Kind,
+pub struct Frame {
+    pub label: String,
+    pub kind: Kind,
     /// The file and the line of a Lua function's definition.
-    definition: Option<(String, u32)>,
+    pub definition: Option<(String, u32)>,
+    /// That of a C function which Lua has called.
+    pub address: Option<usize>,
 }
 
 /// A line of Lua.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Line {
-    place: String,
-    function: crate::functions::FunctionId,
-    number: u32,
+pub struct Line {
+    pub place: String,
+    pub function: FunctionId,
+    pub number: u32,
 }
 
-struct Stack {
+pub struct Stack {
     /// Indices of the profile's frames, outermost first. There is at least one.
-    frames: Vec<usize>,
+    pub frames: Vec<usize>,
     /// The innermost line of Lua.
-    line: Option<Line>,
+    pub line: Option<Line>,
     /// How the innermost frame ran, if it is a Lua function.
     tier: Option<Tier>,
-    milliseconds: u64,
+    pub amount: u64,
+    /// How many of its bytes are still in use.
+    live: u64,
 }
 
 pub struct Profile<'a> {
-    functions: &'a crate::functions::Functions,
-    frames: Vec<Frame>,
-    stacks: Vec<Stack>,
-    /// The index of each sample's stack, and its milliseconds.
-    timeline: Vec<(u32, u32)>,
+    pub measure: Measure,
+    pub functions: &'a Functions,
+    pub frames: Vec<Frame>,
+    pub stacks: Vec<Stack>,
+    /// For time: the index of each sample's stack, and its milliseconds.
+    timeline: &'a [(u32, u32)],
 }

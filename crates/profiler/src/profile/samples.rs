@@ -2,9 +2,9 @@
 
 use foldhash::HashMap;
 use gibbous_vm::control::{PCALL, WRAPPED, XPCALL};
-use gibbous_vm::observation::{Place, Tier};
+use gibbous_vm::observation::{Place, Sample, Tier};
 
-use super::{Frame, Kind, Line, Profile, Stack};
+use super::{Frame, Kind, Line, Measure, Profile, Stack};
 use crate::functions::{FunctionId, Functions};
 use crate::library_names::LibraryNames;
 use crate::source::file_of;
@@ -31,16 +31,24 @@ struct Recorded {
     tier: Option<Tier>,
 }
 
-#[derive(Default)]
 pub struct Samples {
+    measure: Measure,
     /// Each stack that has been seen, and its number.
     stacks: HashMap<Recorded, u32>,
+    /// For each, its amount and how much of that is live.
+    amounts: Vec<(u64, u64)>,
     timeline: Vec<(u32, u32)>,
     libraries: Libraries,
 }
 
 impl Samples {
-    pub fn add(&mut self, functions: &mut Functions, stack: &[Place], milliseconds: u32) {
+    pub fn new(measure: Measure) -> Samples {
+        let (stacks, amounts, timeline, libraries) = Default::default();
+        Samples { measure, stacks, amounts, timeline, libraries }
+    }
+
+    /// Gives the number of the stack.
+    pub fn add(&mut self, functions: &mut Functions, stack: &[Place], amount: u64) -> u32 {
         let mut recorded = Recorded { levels: Vec::with_capacity(stack.len()), line: None, tier: None };
         for place in stack {
             let levels = &mut recorded.levels;
@@ -48,9 +56,11 @@ impl Samples {
                 Place::Lua(ref position, tier) => {
                     let spot = functions.locate(position);
                     let line = || functions.line(spot);
-                    recorded.tier = recorded.tier.or(levels.is_empty().then_some(tier));
+                    let is_of_memory = self.measure == Measure::Memory;
+                    recorded.tier = recorded.tier.or((levels.is_empty() && !is_of_memory).then_some(tier));
+                    let has_allocated = is_of_memory && recorded.line.is_none();
                     recorded.line = recorded.line.or_else(|| Some((spot.function, line())));
-                    if matches!(levels.last(), Some(Level::CFunction(_) | Level::Foreign(_))) {
+                    if has_allocated || matches!(levels.last(), Some(Level::CFunction(_) | Level::Foreign(_))) {
                         levels.push(Level::Line(spot.function, line()));
                     }
                     Level::Lua(spot.function)
@@ -82,16 +92,26 @@ impl Samples {
         }
         recorded.levels.reverse();
         let count = self.stacks.len() as u32;
-        self.timeline.push((*self.stacks.entry(recorded).or_insert(count), milliseconds));
+        let number = *self.stacks.entry(recorded).or_insert(count);
+        self.amounts.resize(self.stacks.len(), (0, 0));
+        self.amounts[number as usize].0 += amount;
+        self.timeline.extend((self.measure == Measure::Time).then_some((number, amount as u32)));
+        number
     }
 
-    pub fn resolve<'a>(self, functions: &'a Functions, library_names: &LibraryNames) -> Profile<'a> {
-        let mut namer = Namer { functions, library_names, libraries: self.libraries };
+    pub fn set_live(&mut self, live: &[Sample]) {
+        self.amounts.iter_mut().for_each(|amounts| amounts.1 = 0);
+        live.iter().for_each(|sample| self.amounts[sample.origin as usize].1 += sample.bytes);
+    }
+
+    pub fn resolve<'a>(&'a mut self, functions: &'a Functions, library_names: &LibraryNames) -> Profile<'a> {
+        let mut namer = Namer { functions, library_names, libraries: &mut self.libraries };
         let (mut frames, mut by_frame, mut by_level) = (Vec::<Frame>::new(), HashMap::default(), HashMap::default());
-        let mut recorded: Vec<_> = self.stacks.into_iter().collect();
+        let mut recorded: Vec<_> = self.stacks.iter().collect();
         recorded.sort_by_key(|&(_, number)| number);
         let mut stacks = Vec::new();
-        for (Recorded { mut levels, line, tier }, _) in recorded {
+        for ((recorded, _), &(amount, live)) in recorded.into_iter().zip(&self.amounts) {
+            let Recorded { mut levels, line, tier } = recorded.clone();
             if let [.., Level::CFunction(function), Level::Foreign(address)] = levels[..]
                 && namer.is_part_of(address, function)
             {
@@ -107,17 +127,16 @@ impl Samples {
             };
             let line =
                 line.map(|(function, number)| Line { place: functions.place(function, number), function, number });
-            stacks.push(Stack { frames: levels.into_iter().map(index_of).collect(), line, tier, milliseconds: 0 });
+            stacks.push(Stack { frames: levels.into_iter().map(index_of).collect(), line, tier, amount, live });
         }
-        self.timeline.iter().for_each(|&(stack, time)| stacks[stack as usize].milliseconds += u64::from(time));
-        Profile { functions, frames, stacks, timeline: self.timeline }
+        Profile { measure: self.measure, functions, frames, stacks, timeline: &self.timeline }
     }
 }
 
 struct Namer<'a> {
     functions: &'a Functions,
     library_names: &'a LibraryNames,
-    libraries: Libraries,
+    libraries: &'a mut Libraries,
 }
 
 impl Namer<'_> {
@@ -152,6 +171,7 @@ impl Namer<'_> {
             }
             Level::Runtime(name) => (Kind::Runtime, format!("[{name}]")),
         };
-        Frame { label, kind, definition }
+        let address = if let Level::CFunction(address) = level { Some(address) } else { None };
+        Frame { label, kind, definition, address }
     }
 }

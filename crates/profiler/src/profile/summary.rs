@@ -31,8 +31,7 @@ impl Times {
 }
 
 pub fn text(profile: &Profile) -> String {
-    let (total, samples): (u64, _) =
-        (profile.stacks.iter().map(|stack| stack.milliseconds).sum(), profile.timeline.len());
+    let (total, samples): (u64, _) = (profile.stacks.iter().map(|stack| stack.amount).sum(), profile.timeline.len());
     if samples == 0 {
         return "Profile: the program ended before the first sample\n".into();
     }
@@ -47,13 +46,13 @@ fn top_functions(profile: &Profile, percent: impl Fn(u64) -> String) -> String {
     for (number, stack) in profile.stacks.iter().enumerate() {
         for &frame in &stack.frames {
             if times[frame].last_stack.replace(number) != Some(number) {
-                times[frame].with_callees += stack.milliseconds;
+                times[frame].with_callees += stack.amount;
             }
         }
         let innermost = &mut times[stack.frames[stack.frames.len() - 1]];
-        innermost.own += stack.milliseconds;
+        innermost.own += stack.amount;
         if let Some(tier) = TIERS.iter().position(|&(tier, _)| Some(tier) == stack.tier) {
-            innermost.by_tier[tier] += stack.milliseconds;
+            innermost.by_tier[tier] += stack.amount;
         }
     }
     let mut rows: Vec<_> = profile.frames.iter().zip(times).filter(|(frame, _)| frame.kind != Kind::Line).collect();
@@ -70,7 +69,7 @@ fn top_lines(profile: &Profile, percent: impl Fn(u64) -> String) -> String {
     for stack in &profile.stacks {
         let is_own = profile.frames[stack.frames[stack.frames.len() - 1]].kind != Kind::Runtime;
         if let Some(line) = stack.line.as_ref().filter(|_| is_own) {
-            times.entry(&line.place).or_insert((0, line)).0 += stack.milliseconds;
+            times.entry(&line.place).or_insert((0, line)).0 += stack.amount;
         }
     }
     let mut rows: Vec<_> = times.into_values().collect();

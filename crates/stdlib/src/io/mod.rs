@@ -118,10 +118,15 @@ fn give_opened(
     push_opened(call, origin, open)?.map_or_else(|error| give_failure(call, &error, name), |()| Ok(1))
 }
 
+fn path_to_open<'a>(call: &Call, name: &'a [u8], mode: &[u8]) -> std::borrow::Cow<'a, [u8]> {
+    if mode.starts_with(b"r") && !mode.contains(&b'+') { call.path_to_read(name) } else { name.into() }
+}
+
 /// Replaces the name at position 1 by its file.
 fn open_or_raise(call: &mut Call, mode: &[u8]) -> Result<()> {
     let name = call.copy(call.check_text(1)?)?;
-    if let Err(error) = push_opened(call, Origin::File, || Stream::open(&name, mode))? {
+    let path = path_to_open(call, &name, mode);
+    if let Err(error) = push_opened(call, Origin::File, || Stream::open(&path, mode))? {
         let reason = stdio::describe(&error);
         return Err(match call.dialect().edition {
             Edition::Puc => call.error_from(&[b"cannot open file '", &name[..], b"' (", &reason, b")"]),
@@ -139,7 +144,8 @@ fn open_file(call: &mut Call) -> Result<usize> {
         if rest.iter().all(|&byte| byte == b'b'));
     // LuaJIT leaves the mode to the C library.
     call.check(by_edition(call, valid, true), 2, "invalid mode")?;
-    give_opened(call, Origin::File, Some(&name), || Stream::open(&name, &mode))
+    let path = path_to_open(call, &name, &mode);
+    give_opened(call, Origin::File, Some(&name), || Stream::open(&path, &mode))
 }
 
 fn popen(call: &mut Call) -> Result<usize> {

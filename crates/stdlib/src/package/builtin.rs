@@ -40,6 +40,18 @@ pub fn builtin_module(call: &Call, name: &[u8]) -> Option<&'static Builtin> {
     call.extension::<Modules>().0.get().iter().find(|loader| loader.name.as_bytes() == name)
 }
 
+/// Whether `require` has a module of this name without any file, besides those in `package.loaded` and `package.preload`.
+pub fn is_built_in(call: &Call, name: &[u8]) -> bool {
+    let is_tool = by_edition(call, false, true) && crate::jit::tool(call, name).is_some();
+    is_tool || name == super::identity::LOADER.name.as_bytes() || builtin_module(call, name).is_some()
+}
+
+/// Whether a module that has the name of a built-in one is being required by its own file, which then means the built-in one.
+pub fn is_asked_by_itself(call: &Call, name: &str) -> bool {
+    let file = call.new_string(name.replace('.', "/") + ".lua");
+    builtin_module(call, name.as_bytes()).is_some() && file.is_ok_and(|file| is_asked_by(call, file.into()))
+}
+
 /// Pushes the module's loader and its data, if there is such a module.
 pub fn push_loader(call: &Call, name: &[u8]) -> Result<bool> {
     let loader = builtin_module(call, name);

@@ -7,8 +7,11 @@ mod module;
 mod native;
 mod path;
 
-pub use builtin::{builtin_module, preload, publish_builtin_modules, set_builtin_modules};
-pub use native::{LoadFailure, NativeLoader, set_native_loader};
+pub use builtin::{
+    builtin_module, is_asked_by_itself, is_built_in, preload, publish_builtin_modules, set_builtin_modules,
+};
+pub use identity::set_tools;
+pub use native::{LoadFailure, NativeLoader, load_opener, set_native_loader};
 pub use path::ignore_environment;
 
 use crate::declare::{by_edition, compact_library, effectful, pure};

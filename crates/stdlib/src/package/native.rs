@@ -71,7 +71,7 @@ pub fn load_embedded(call: &Call, file: Option<&[u8]>, module: &[u8]) -> Result<
 }
 
 /// Pushes a module's opening function. PUC Lua tries each part of its name, and LuaJIT only the last.
-fn load_opener(call: &mut Call, file: &[u8], module: &[u8]) -> Result<Option<LoadFailure>> {
+pub fn load_opener(call: &mut Call, file: &[u8], module: &[u8]) -> Result<Option<LoadFailure>> {
     let is_luajit = by_edition(call, false, true);
     let mut failure = None;
     for part in parts_of(module).skip(if is_luajit { parts_of(module).count() - 1 } else { 0 }) {

@@ -102,7 +102,8 @@ impl Search {
         for file in self.files.split(|&byte| byte == b';').filter(|file| !(skips_empty && file.is_empty())) {
             call.poll()?;
             call.admit_copies(file)?;
-            if call.opening(|| std::fs::File::open(OsStr::from_bytes(file)))?.is_ok() {
+            let path = call.path_to_read(file);
+            if call.opening(|| std::fs::File::open(OsStr::from_bytes(&path)))?.is_ok() {
                 return call.copy(file).map(Some);
             }
             let start: &[u8] = if tried.is_empty() && !skips_empty { b"no file '" } else { b"\n\tno file '" };

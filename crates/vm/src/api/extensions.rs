@@ -4,11 +4,14 @@ use super::Call;
 use super::held::Ledger;
 use crate::state::WarningHandler;
 use std::any::{Any, TypeId};
+use std::borrow::Cow;
 use std::cell::UnsafeCell;
 
 pub struct Host {
     pub warning_handler: Option<WarningHandler>,
     pub allows_binary_chunks: bool,
+    /// Gives the file to read in the place of the one that a script names, if there is one.
+    pub substitute_file: Option<fn(&[u8]) -> Option<Vec<u8>>>,
     pub(super) ledger: Ledger,
     /// Only ever added to, so a reference to one lasts as long as the state.
     extensions: UnsafeCell<Vec<(TypeId, Box<dyn Any>)>>,
@@ -17,7 +20,7 @@ pub struct Host {
 impl Host {
     pub(crate) fn new(allows_binary_chunks: bool) -> Host {
         let (ledger, extensions) = Default::default();
-        Host { warning_handler: None, allows_binary_chunks, ledger, extensions }
+        Host { warning_handler: None, allows_binary_chunks, substitute_file: None, ledger, extensions }
     }
 }
 
@@ -36,6 +39,11 @@ impl Call {
             Some((id, value)) if *id == TypeId::of::<T>() => unsafe { &*std::ptr::from_ref(&**value).cast() },
             _ => self.find_extension(),
         }
+    }
+
+    /// The path at which to open a file that is only to be read.
+    pub fn path_to_read<'a>(&self, name: &'a [u8]) -> Cow<'a, [u8]> {
+        self.host().substitute_file.and_then(|find| find(name)).map_or(Cow::Borrowed(name), Cow::Owned)
     }
 
     #[inline(always)]

@@ -33,7 +33,8 @@ impl Call {
             let message = call.joined(&[b"cannot ", verb.as_bytes(), b" ", &name[1..], &reason]);
             call.push(message?).map(|()| Loaded::FileError)
         };
-        let opened = file.map(|file| self.opening(|| std::fs::File::open(OsStr::from_bytes(file)))).transpose()?;
+        let path = file.map(|file| self.path_to_read(file));
+        let opened = path.map(|path| self.opening(|| std::fs::File::open(OsStr::from_bytes(&path)))).transpose()?;
         let stream: Box<dyn Read> = match opened {
             None => Box::new(StandardInput),
             Some(Ok(file)) => Box::new(file),

@@ -21,6 +21,7 @@ mod load_file;
 mod objects;
 mod operations;
 mod recent_chunks;
+mod reports;
 mod settings;
 mod stack;
 mod state;
@@ -46,6 +47,7 @@ pub use hooks::{Hook, Interrupter};
 pub use load::Loaded;
 #[doc(hidden)]
 pub use load_file::without_preamble;
+pub use reports::{Destinations, Reports};
 pub use settings::Settings;
 pub use state::State;
 pub use value::{Str, TableRef, ThreadRef, Type, UserdataRef, Val};

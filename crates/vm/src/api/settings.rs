@@ -1,5 +1,6 @@
 //! The long options, which the command takes from its arguments and every host from the environment.
 
+use super::Reports;
 use crate::debugging::Endpoint;
 use crate::options::{JitMode, Options};
 use gibbous_bytecode::Dialect;
@@ -11,6 +12,7 @@ pub struct Settings {
     pub options: Options,
     /// Whether to print the statistics at exit.
     pub stats: bool,
+    pub reports: Reports,
     #[doc(hidden)]
     pub debugger: Option<Endpoint>,
     #[doc(hidden)]
@@ -20,14 +22,24 @@ pub struct Settings {
 impl Settings {
     pub const VARIABLE: &str = "GIBBOUS_OPTIONS";
 
+    /// By this a process tells its children where to add their coverage. It has an option on each line.
+    pub const COVERAGE_VARIABLE: &str = "GIBBOUS_COVERAGE";
+
     /// The options that the environment gives, in order.
     pub fn environment_options() -> Vec<String> {
-        let value = std::env::var_os(Self::VARIABLE).unwrap_or_default();
-        value.to_string_lossy().split_whitespace().map(String::from).collect()
+        let [own, inherited] =
+            [Self::VARIABLE, Self::COVERAGE_VARIABLE].map(|name| std::env::var_os(name).unwrap_or_default());
+        let (own, inherited) = (own.to_string_lossy(), inherited.to_string_lossy());
+        // The parent has had the same options, and has made them fit for any folder.
+        let own = own.split_whitespace().filter(|option| inherited.is_empty() || !option.starts_with("--coverage"));
+        own.chain(inherited.lines()).map(String::from).collect()
     }
 
     /// Applies one option, such as `--jit=off`. The error is a message for the user.
     pub fn apply(&mut self, option: &str) -> Result<(), String> {
+        if self.reports.apply(option.as_bytes())? {
+            return Ok(());
+        }
         let Options {
             dialect,
             jit,

@@ -110,6 +110,7 @@ impl Call {
 
     /// Ends the process, as `os.exit` does. If `close`, it first closes pending variables and runs every finalizer.
     pub fn exit(&mut self, code: i32, close: bool, last_words: impl FnOnce(&Call)) -> ! {
+        self.vm().report_ending(crate::observation::Ending::Script);
         if close {
             self.vm().shut_down();
         }

@@ -109,6 +109,7 @@ pub enum SiteKind {
     PrepareVarargs,
     PrepareVarargParameter,
     CheckUndefined,
+    Probe,
     Nothing,
     /// Has taken the place of another kind, so that a debugger is called first.
     Trap,
@@ -175,6 +176,7 @@ impl SiteKind {
             Operation::PrepareVarargParameter { .. } => PrepareVarargParameter,
             Operation::CheckUndefined { .. } => CheckUndefined,
             Operation::PrepareVarargs => PrepareVarargs,
+            Operation::Probe { .. } => Probe,
             Operation::Nothing => Nothing,
         }
     }

@@ -248,6 +248,10 @@ impl Packer<'_> {
                 self.variant(makes_table);
                 offset(parameter)
             }
+            Probe { counter, .. } => {
+                self.site.word = counter as u32;
+                0
+            }
             PrepareVarargs | Nothing => 0,
         }
     }

@@ -71,6 +71,12 @@ impl Site {
         is_untried
     }
 
+    /// For a probe: the number of its counter.
+    #[inline(always)]
+    pub(crate) fn counter(&self) -> usize {
+        self.word as usize
+    }
+
     /// For a store or a method: whether operand C names a constant, not a register.
     #[inline(always)]
     pub(crate) fn has_constant_value(&self) -> bool {

@@ -29,6 +29,9 @@ impl Vm {
         if self.debugging.errors != Default::default() {
             throw = self.report_error(throw);
         }
+        if throw == Throw::Memory {
+            self.report_ending(crate::observation::Ending::Memory);
+        }
         let mut thread = self.current;
         if thread.barriers == 0 {
             thread.hooks.interrupt_calls();

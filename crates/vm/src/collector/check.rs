@@ -60,8 +60,7 @@ impl Checker<'_> {
         vm.roots.waiting.iter().chain([&vm.current, &vm.roots.main]).for_each(|thread| self.object(thread.object()));
         self.values(vm.roots.type_metatables.iter().flatten().chain([&vm.roots.registry]).map(|&table| table.into()));
         self.values([vm.roots.error_value, vm.roots.pinned]);
-        let due = vm.collector.to_finalize.iter().flatten().copied();
-        due.chain(vm.collector.finalizable.iter()).for_each(|object| self.object(object));
+        vm.collector.due_for_finalizers().chain(vm.collector.finalizable.iter()).for_each(|object| self.object(object));
     }
 
     fn visit(&mut self, object: Gc<Header>) {

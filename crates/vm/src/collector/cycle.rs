@@ -175,6 +175,7 @@ impl Vm {
             return false;
         }
         self.heap.is_tracing = false;
+        self.heap.forget_dead_samples(self.collector.is_full);
         self.collector.running.drain(..).for_each(|thread| self.heap.push_gray(thread.object()));
         self.collector.weak.reset();
         if !self.collector.deep_stacks.is_empty() {

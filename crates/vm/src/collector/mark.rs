@@ -109,7 +109,7 @@ impl Vm {
                 (0..closure.upvalue_count as usize).for_each(|index| self.heap.mark(closure.upvalue(index).object()));
             }
             Object::Upvalue(upvalue) => self.heap.mark_value(upvalue.get()),
-            Object::String(string) => string.trace(&mut self.heap),
+            Object::String(string) => string.parts().for_each(|part| self.heap.mark(part)),
             Object::NativeClosure(closure) => {
                 closure.environment.into_iter().for_each(|environment| self.heap.mark(environment.object()));
                 (0..).map_while(|index| closure.upvalue(index)).for_each(|slot| self.heap.mark_value(slot.get()));

@@ -190,6 +190,11 @@ impl Collector {
         self.refused = self.is_exhausted.then_some(table);
     }
 
+    /// The dead objects whose finalizers have yet to run.
+    pub fn due_for_finalizers(&self) -> impl Iterator<Item = Gc<Header>> {
+        self.to_finalize.iter().flatten().copied()
+    }
+
     fn is_in_full_cycle(&self) -> bool {
         self.is_full && self.phase != Phase::Idle
     }

@@ -49,6 +49,25 @@ impl Vm {
         }
     }
 
+    /// The same for a tool that is about to look at what is alive, wherever an emergency collection could come.
+    pub(crate) fn collect_for_tool(&mut self) {
+        let mut thread = self.current;
+        let top = thread.top;
+        thread.top = thread.frame_end();
+        self.timed(|vm| {
+            // A script that has to stop gets its collections in slices.
+            for has_started in [false, true] {
+                if has_started {
+                    vm.start_full_cycle();
+                }
+                while vm.collector.phase != Phase::Idle {
+                    vm.advance_cycle(usize::MAX);
+                }
+            }
+        });
+        thread.top = top;
+    }
+
     /// `collectgarbage("stop")` and `"restart"`. Emergencies still collect while the collector is stopped, but the
     /// finalizers that they make due wait for a restart or an explicit collection.
     pub(crate) fn set_collector_running(&mut self, running: bool) {

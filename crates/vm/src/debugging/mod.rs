@@ -169,8 +169,12 @@ impl Vm {
         if repeats || self.debugging.is_busy || !can_trap(&prototype.bytecode, pc) {
             return Ok(());
         }
-        if !prototype.bytecode.operation(gibbous_bytecode::operation::Pc(pc)).takes_open_list() {
+        let operation = prototype.bytecode.operation(gibbous_bytecode::operation::Pc(pc));
+        if !operation.takes_open_list() {
             thread.top = thread.base;
+        }
+        if self.take_end_of_script(prototype.address(), operation) {
+            self.report_ending(crate::observation::Ending::Script);
         }
         self.notify_debugger(DebugEvent::Instruction)
     }

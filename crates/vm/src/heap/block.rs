@@ -284,6 +284,10 @@ pub(super) fn address_of_mark(address: usize) -> usize {
     Block::of(address).address() + granule_of(address) / 64 * size_of::<Bits>()
 }
 
+pub(super) fn size_of_cell(address: usize) -> usize {
+    Block::of(address).cell_granules(granule_of(address)) * GRANULE
+}
+
 #[inline(always)]
 pub(super) fn is_marked(address: usize, epoch: u8) -> bool {
     let block = Block::of(address);

@@ -44,6 +44,7 @@ impl Heap {
     fn allocate_in_window(&mut self, owner: Gc<Header>, sides: Sides) -> Option<*mut u8> {
         let (buffer, size) = self.large.allocate_in_window(sides, self.period, &mut self.allocator)?;
         self.spend(size);
+        self.sample_large(buffer as usize, size);
         if self.is_marked(owner) {
             self.mark_buffer(buffer, size);
         }
@@ -67,6 +68,7 @@ impl Heap {
     fn widen_window(&mut self, buffer: usize, sides: Sides) -> bool {
         let Some(added) = large::widen(buffer, sides, &mut self.allocator) else { return false };
         self.spend(added);
+        self.sample_large(buffer, added);
         if large::is_marked(buffer, self.epoch) {
             self.marked += added;
         }
@@ -75,7 +77,9 @@ impl Heap {
 
     /// Makes a buffer start further below its anchor, where room has been made. Returns the new start.
     pub(crate) fn move_front(&mut self, buffer: *mut u8, below: usize) -> *mut u8 {
-        large::move_front(buffer as usize, below) as *mut u8
+        let start = large::move_front(buffer as usize, below);
+        self.sampler.iter_mut().for_each(|sampler| sampler.move_large(buffer as usize, Some(start)));
+        start as *mut u8
     }
 
     /// What the heap keeps just before a buffer in a window.
@@ -89,6 +93,7 @@ impl Heap {
             let freed = self.large.free(buffer as usize, &mut self.allocator);
             self.marked -= if was_marked { freed } else { 0 };
             self.ceiling -= freed as isize;
+            self.sampler.iter_mut().for_each(|sampler| sampler.move_large(buffer as usize, None));
         }
     }
 }

@@ -130,6 +130,10 @@ pub fn is_marked(address: usize, epoch: u8) -> bool {
     Node::of(address).epoch == epoch
 }
 
+pub fn size_of_allocation(address: usize) -> usize {
+    Node::of(address).size
+}
+
 pub fn period_of(address: usize) -> u32 {
     Node::of(address).period
 }

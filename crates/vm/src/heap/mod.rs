@@ -15,6 +15,7 @@ mod marks;
 mod outside;
 mod pointer;
 mod poll;
+mod sampler;
 mod window;
 mod work;
 
@@ -35,6 +36,8 @@ pub(crate) use marks::Unfinished;
 pub(crate) use outside::has_in_one_piece;
 pub use pointer::{Gc, Header, Kind, StartsWithHeader};
 pub use poll::Poll;
+pub use sampler::Sample;
+pub(crate) use sampler::Sampler;
 pub(crate) use work::Work;
 
 use crate::error::{Result, Throw};
@@ -76,6 +79,7 @@ pub struct Heap {
     pub(crate) blocks: Blocks,
     pub(crate) large: LargeSpace,
     pub allocator: Allocator,
+    pub(crate) sampler: Option<Box<Sampler>>,
 }
 
 impl Heap {
@@ -100,6 +104,7 @@ impl Heap {
             blocks: Blocks::default(),
             large: LargeSpace::default(),
             allocator,
+            sampler: None,
         }
     }
 
@@ -133,10 +138,15 @@ impl Heap {
     #[inline(never)]
     pub(crate) fn refill(&mut self, class: usize) -> Result<NonNull<u8>> {
         self.allocator.inject_failure()?;
-        let request = Request { class, most_cells: self.longest_run, epoch: self.epoch, period: self.period };
-        let run = self.blocks.next_run(request, &mut self.allocator)?;
+        let until_sample = self.sampler.as_mut().map(|sampler| sampler.cells_until_sample(class));
+        let most_cells = self.longest_run.min(until_sample.unwrap_or(usize::MAX));
+        let request = Request { class, most_cells, epoch: self.epoch, period: self.period };
+        let (run, old_end) = (self.blocks.next_run(request, &mut self.allocator)?, self.cursors[class].end);
         self.cursors[class] = Cursor { next: run.next + CELL_SIZES[class] as usize, end: run.end };
         self.spend(run.end - run.next);
+        if let Some(cells) = until_sample {
+            self.sample_run(class, old_end, run.next, cells);
+        }
         NonNull::new(run.next as *mut u8).ok_or(Throw::Memory)
     }
 
@@ -188,6 +198,7 @@ impl Heap {
         self.allocator.inject_failure()?;
         let memory = self.large.allocate(size, self.period, &mut self.allocator)?;
         self.spend(size + LargeSpace::OVERHEAD);
+        self.sample_large(memory.addr().get(), size + LargeSpace::OVERHEAD);
         Ok(memory)
     }
 
@@ -222,6 +233,24 @@ impl Heap {
     pub(crate) fn bytes_in_use(&self) -> usize {
         let unused: usize = self.cursors.iter().map(|cursor| cursor.end - cursor.next).sum();
         ((self.ceiling - self.budget).max(0) as usize).saturating_sub(unused)
+    }
+
+    /// The bytes that an object takes up. A constant of the process takes none here.
+    pub(crate) fn size_of_object(&self, object: Gc<Header>) -> usize {
+        match object.has(Header::LARGE) {
+            _ if object.is_permanent() => 0,
+            true => large::size_of_allocation(object.address()),
+            false => block::size_of_cell(object.address()),
+        }
+    }
+
+    /// The same for a buffer for which `size` bytes were asked.
+    pub(crate) fn size_of_buffer(&self, buffer: *mut u8, size: usize) -> usize {
+        if size > LARGEST_CELL {
+            large::size_of_allocation(buffer as usize)
+        } else {
+            block::size_of_cell(buffer as usize)
+        }
     }
 
     /// The bytes allocated since the last collection.

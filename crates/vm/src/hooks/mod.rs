@@ -303,6 +303,10 @@ impl Vm {
             thread.start_hooked_call();
         }
         *line = Line::UNKNOWN;
+        // Where a line is to start anew at a probe, it does so at the instruction that hooks see next.
+        if thread.hooks.last_pc as usize == pc && matches!(bytecode.operation(Pc(pc)), Operation::Probe { .. }) {
+            thread.hooks.last_pc += 1;
+        }
         if std::mem::take(&mut thread.hooks.resumes_instruction) || !thread.shows_instruction(bytecode, pc) {
             return Ok(());
         }

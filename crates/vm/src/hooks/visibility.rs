@@ -32,6 +32,7 @@ static IS_ORDINARY: [bool; 256] = {
     use SiteKind::*;
     let special = [
         Nothing,
+        Probe,
         PrepareVarargs,
         PrepareVarargParameter,
         CallIterator,
@@ -136,8 +137,14 @@ impl Gc<Thread> {
 pub fn is_traced(bytecode: &gibbous_bytecode::Prototype, pc: usize) -> bool {
     match bytecode.operation(Pc(pc)) {
         Operation::PrepareVarargs | Operation::PrepareVarargParameter { .. } => false,
-        Operation::StepGenericLoop { .. } | Operation::Nothing => false,
-        Operation::Jump { .. } => pc == 0 || !matches!(bytecode.operation(Pc(pc - 1)), Operation::Test { .. }),
+        Operation::StepGenericLoop { .. } | Operation::Nothing | Operation::Probe { .. } => false,
+        Operation::Jump { .. } => {
+            pc == 0
+                || !matches!(
+                    bytecode.operation(Pc(pc - 1)),
+                    Operation::Test { .. } | Operation::Probe { is_outcome: true, .. }
+                )
+        }
         _ => true,
     }
 }

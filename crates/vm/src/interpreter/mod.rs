@@ -272,6 +272,10 @@ fn dispatch<const HOOKED: bool, const SAMPLED: bool>(vm: &mut Vm) -> Result<Step
             SiteKind::PrepareVarargs => Flow::Slow(varargs::prepare),
             SiteKind::PrepareVarargParameter => Flow::Slow(varargs::prepare_parameter),
             SiteKind::CheckUndefined => Flow::Slow(access::check_undefined),
+            SiteKind::Probe => {
+                vm.count(at.site.counter());
+                at.advance(1)
+            }
             SiteKind::Nothing => at.advance(1),
             SiteKind::Trap => Flow::Slow(|vm, _| dispatch::<true, true>(vm)),
             SiteKind::Undecoded => Flow::Slow(|vm, at| {

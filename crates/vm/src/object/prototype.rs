@@ -130,6 +130,8 @@ impl Vm {
         bytecode: &Arc<bytecode::Prototype>,
         environment: Value,
     ) -> Result<Gc<Closure>> {
+        let probed = self.with_probes(bytecode);
+        let bytecode = probed.as_ref().unwrap_or(bytecode);
         let mut name_bytes = bytecode.source.as_ref().map_or(0, |name| name.len());
         let mut chunk = Chunk::default();
         if !bytecode.children.is_empty() {

@@ -30,6 +30,8 @@ pub enum Refusal {
 pub enum Event<'a> {
     /// A chunk's main function, before it runs.
     Loaded(&'a Prototype),
+    /// A function that was loaded before the observer came.
+    Present(&'a Prototype),
     Compiling,
     /// Its code may still be on its way, from another thread.
     Compiled(&'a Prototype),
@@ -54,6 +56,8 @@ pub enum Event<'a> {
         root: &'a Prototype,
         closure: Option<&'a Prototype>,
     },
+    /// So many milliseconds have been spent in a thread that its hook keeps in the interpreter, the hook included.
+    Hooked(u32),
     /// The stack of whatever has changed the subjects of the latest invalidations.
     Located(&'a [Place]),
     /// The last look at a function's feedback. Its caches may name dead objects unless there are `shapes`.

@@ -14,6 +14,7 @@ use crate::cache::SitePtr;
 use crate::call::builtin::{Builtin, is_hidden};
 use crate::frame::LinkKind;
 use crate::heap::{Gc, Poll};
+use crate::hooks::Hooks;
 use crate::object::Prototype;
 use crate::optimized::Code;
 use crate::sequence_points::Point;
@@ -125,9 +126,15 @@ impl Vm {
             observation.describe(&frames, &mut stack);
             observer.noticed(Event::Located(&stack));
         }
+        let fresh = usize::from(may_be_fresh && top.is_fresh());
+        if let Some(sampler) = self.heap.sampler.as_ref().filter(|sampler| sampler.has_unplaced()) {
+            stack.clear();
+            observation.describe(&frames[fresh..], &mut stack);
+            stack.extend((frames.len() > DEEPEST).then_some(Place::Elided));
+            sampler.place(|bytes| observer.allocated(&stack, bytes));
+        }
         while let Some(tick) = observation.inbox.take() {
             stack.clear();
-            let fresh = usize::from(may_be_fresh && top.is_fresh());
             let skipped = match (tick.activity, self.optimized.codes.containing(tick.address)) {
                 (Activity::Running, Some(code)) => {
                     let point = code.points.interrupted_at((tick.address - code.start) as u32);
@@ -147,6 +154,9 @@ impl Vm {
             observation.describe(&frames[skipped..], &mut stack);
             stack.extend((frames.len() > DEEPEST).then_some(Place::Elided));
             observer.sampled(&stack, tick.milliseconds);
+            if self.current.hooks.events() & !Hooks::COUNT != 0 {
+                observer.noticed(Event::Hooked(tick.milliseconds));
+            }
         }
     }
 
@@ -183,7 +193,8 @@ impl Observation {
     }
 
     fn describe_code(&self, code: Gc<Code>, point: Option<Point>, stack: &mut Vec<Place>) {
-        let (point, functions) = (point.unwrap_or_default(), &self.functions[&code.serial]);
+        // Code from before the observer came has been dropped, but may have frames left.
+        let (point, Some(functions)) = (point.unwrap_or_default(), self.functions.get(&code.serial)) else { return };
         stack.extend(code.inline_chain(&point).map(|(number, pc)| {
             let position = Position { function: functions[number as usize].clone(), pc: pc as usize };
             Place::Lua(position, if number == 0 { Tier::Optimized } else { Tier::Inlined })

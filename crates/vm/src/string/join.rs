@@ -11,7 +11,7 @@ use gibbous_bytecode::number::NumberText;
 
 use super::{Filler, Str, Strings, Tiny};
 use crate::error::{Result, Throw};
-use crate::heap::{Gc, Header, Heap, Kind, StartsWithHeader};
+use crate::heap::{Gc, Header, Kind, StartsWithHeader};
 use crate::value::Value;
 
 /// Shorter strings are cheaper to copy than to share.
@@ -41,12 +41,10 @@ impl Gc<Str> {
         (self.header.flags & Str::INDIRECT == Str::APPENDED).then(|| unsafe { Gc::to(self.tail::<Appended>()) })
     }
 
-    pub(crate) fn trace(self, heap: &mut Heap) {
-        if let Some(appended) = self.appended() {
-            heap.mark(appended.buffer.object());
-            appended.terminated.into_iter().for_each(|copy| heap.mark(copy.object()));
-        }
-        self.original().into_iter().for_each(|original| heap.mark(original.object()));
+    /// The objects that it refers to.
+    pub(crate) fn parts(self) -> impl Iterator<Item = Gc<Header>> {
+        let (buffer, copy) = self.appended().map(|own| (own.buffer.object(), own.terminated)).unzip();
+        buffer.into_iter().chain(copy.flatten().into_iter().chain(self.original()).map(Gc::object))
     }
 }
 

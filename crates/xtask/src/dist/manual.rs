@@ -90,9 +90,11 @@ fn definition(spellings: &BTreeMap<&'static str, Spelling<'static>>) -> clap::Co
         let option = option.action(ArgAction::Append).num_args(usize::from(!spelling.stands_alone)..=1);
         match spelling.choices() {
             choices if !choices.is_empty() => option.value_parser(PossibleValuesParser::new(choices)),
-            _ => {
-                option.value_hint(if matches!(value, "FILE" | "OUT") { ValueHint::FilePath } else { ValueHint::Other })
-            }
+            _ => option.value_hint(if matches!(value, "FILE" | "OUT" | "PATH") {
+                ValueHint::FilePath
+            } else {
+                ValueHint::Other
+            }),
         }
     });
     let script = Arg::new("script").num_args(0..).value_hint(ValueHint::FilePath);

@@ -5,9 +5,10 @@ use gibbous_vm::deopt::Reason;
 use gibbous_vm::semantics::Event;
 use gibbous_vm::value::{Tag, TagSet};
 
+use super::member::Member;
 use crate::analysis::{Position, Registers};
 use crate::build::{Builder, Built};
-use crate::ir::{Condition, Lua, Op, ValueId};
+use crate::ir::{Condition, Lua, Op, Region, ValueId, Width};
 use crate::oracle::Name;
 
 impl Builder<'_> {
@@ -125,6 +126,13 @@ impl Builder<'_> {
             CheckUndefined { value, .. } => {
                 let value = self.register(value);
                 self.guard(Condition::Equal, value.tag, ValueId::of_tag(Tag::Nil), Reason::Type)?;
+            }
+            Probe { counter, .. } => {
+                let (place, count) =
+                    (self.object(self.oracle.counter(counter)), Member(0, Width::Bits64, Region::Counter));
+                let before = self.load_member(place, count);
+                let after = self.add(before, 1);
+                self.store_member(place, count, after);
             }
             Nothing => {}
             _ => unreachable!("{operation:?} is built with the instruction before it, or before the code is entered"),

@@ -82,6 +82,10 @@ impl Builder<'_> {
             Form::OpenUpvalue(slot) => self.capture(slot),
             form => self.allocate(form.size(object.contents.len())),
         };
+        if matches!(self.graph[address].op, Op::Allocate(_)) {
+            // A profile is to blame the line that made the object, not the one at which it escaped.
+            self.graph[address].origin = self.graph[object.identity].origin;
+        }
         self.state.allocated.push((object.identity, address));
         let allocated = self.replace(value, Lua { payload: address, ..value });
         object.contents.iter_mut().for_each(|value| *value = self.escape(*value));

@@ -1,20 +1,32 @@
 //! The interactive loop: each entry is tried as an expression, then as statements that may run over several lines.
-//! `luajit`'s takes only statements, and echoes nothing.
+//! Piped into `luajit`, it takes only statements, and echoes nothing.
 
-use crate::keyboard::byte_by_byte;
+mod completion;
+mod display;
+#[allow(unsafe_code)]
+mod keyboard;
+mod terminal;
+
 use crate::run::{Runner, report};
-use gibbous_vm::Result;
-use gibbous_vm::api::Loaded;
 use gibbous_vm::api::stdio::{self, Stream};
-use rustyline::DefaultEditor;
-use rustyline::error::ReadlineError;
+use gibbous_vm::api::{Call, Loaded};
+use gibbous_vm::{Builtin, Result};
 use std::convert::Infallible;
-use std::io::{ErrorKind, IsTerminal};
+use std::io::IsTerminal;
+use terminal::Terminal;
 
 const CHUNK_NAME: &[u8] = b"=stdin";
+/// The global that has the last result, and the field of the registry that has it too.
+const LAST_RESULT: [&str; 2] = ["_", "gibbous.last result"];
+
+static SHOW: Builtin = Builtin::new("print", |call| {
+    let has_colours = !anstyle_query::no_color() && anstyle_query::term_supports_color();
+    stdio::write_output(&display::results(call, has_colours)?);
+    Ok(0)
+});
 
 enum Input {
-    Terminal(Box<DefaultEditor>),
+    Terminal(Box<Terminal>),
     /// Lines come through C's `stdin`, which `io.read` shares, and may be echoed as a terminal would show them.
     Piped {
         echoes: bool,
@@ -29,34 +41,24 @@ enum Line {
 
 impl Input {
     fn new(echoes: bool) -> Self {
-        let editor = std::io::stdin().is_terminal().then(DefaultEditor::new).and_then(|editor| editor.ok());
-        editor.map_or(Self::Piped { echoes }, |editor| Self::Terminal(editor.into()))
+        if std::io::stdin().is_terminal() { Self::Terminal(Terminal::new().into()) } else { Self::Piped { echoes } }
     }
 
-    fn read(&mut self, prompt: &[u8]) -> Line {
+    fn read(&mut self, call: &Call, prompt: &[u8]) -> Line {
         stdio::flush_output();
         match self {
-            Self::Terminal(editor) => match byte_by_byte(|| editor.readline(&*String::from_utf8_lossy(prompt))) {
-                Ok(line) => Line::Text(line.into()),
-                Err(ReadlineError::Interrupted) => Line::Cancelled,
-                Err(ReadlineError::Eof) => Line::End,
-                Err(ReadlineError::Io(error)) if error.kind() == ErrorKind::InvalidData => {
-                    report(None, br"the line is not UTF-8: write other bytes as \xNN");
-                    Line::Cancelled
-                }
-                Err(error) => {
-                    report(None, format!("cannot read the terminal: {error}").as_bytes());
-                    Line::End
-                }
-            },
+            Self::Terminal(terminal) => terminal.read(call, prompt),
             Self::Piped { echoes } => read_piped(prompt, *echoes),
         }
     }
 
+    fn is_terminal(&self) -> bool {
+        matches!(self, Self::Terminal(_))
+    }
+
     fn remember(&mut self, entry: &[u8]) {
-        if let Self::Terminal(editor) = self {
-            // History is kept in memory, where adding to it cannot fail.
-            editor.add_history_entry(String::from_utf8_lossy(entry)).ok();
+        if let Self::Terminal(terminal) = self {
+            terminal.remember(entry);
         }
     }
 }
@@ -100,7 +102,7 @@ impl Runner<'_> {
             let loaded = self.load_entry(&mut input, &mut entry)?;
             input.remember(&entry);
             match loaded {
-                Some(Loaded::Function) if self.invoke(0, None)? => self.print_results()?,
+                Some(Loaded::Function) if self.invoke(0, None)? => self.print_results(&input)?,
                 Some(Loaded::Function) | None => {}
                 Some(_) => self.report_top().map(drop)?,
             }
@@ -115,8 +117,8 @@ impl Runner<'_> {
         let top = self.call.top();
         self.call.push_global(prompt_variable)?;
         let is_set = if self.is_luajit() { self.call.last().is_string_or_number() } else { !self.call.last().is_nil() };
-        let prompt = if is_set { self.call.push_display(top + 1)?.bytes() } else { default_prompt };
-        let line = input.read(stdio::until_zero(prompt));
+        let prompt = if is_set { self.call.push_display(top + 1)?.bytes() } else { default_prompt }.to_vec();
+        let line = input.read(self.call, stdio::until_zero(&prompt));
         self.call.truncate(top);
         Ok(line)
     }
@@ -124,7 +126,7 @@ impl Runner<'_> {
     /// Pushes the entry's function or its syntax error, reading more lines while it is merely unfinished. Gives `None`
     /// if the user gave up on it.
     fn load_entry(&mut self, input: &mut Input, entry: &mut Vec<u8>) -> Result<Option<Loaded>> {
-        if !self.is_luajit()
+        if (!self.is_luajit() || input.is_terminal())
             && self.call.load(&[b"return ", &entry[..], b";"].concat(), CHUNK_NAME, b"t")? == Loaded::Function
         {
             return Ok(Some(Loaded::Function));
@@ -148,12 +150,37 @@ impl Runner<'_> {
         }
     }
 
-    fn print_results(&mut self) -> Result<()> {
+    /// A value that the program has given to that global stays there.
+    fn keep_last_result(&self) -> Result<()> {
+        let (call, [global, field]) = (&*self.call, LAST_RESULT);
+        let Some(globals) = call.globals().as_table().filter(|&globals| !call.is_read_only(globals)) else {
+            return Ok(());
+        };
+        let (now, kept) = (call.raw_get_field(globals, global), call.raw_get_field(call.registry(), field));
+        let is_nan = |value: gibbous_vm::api::Val| value.as_float().is_some_and(f64::is_nan);
+        if now.is_nil() || now.raw_equals(kept) || is_nan(now) && is_nan(kept) {
+            call.raw_set_field(globals, global, call.arg(1))?;
+            call.raw_set_field(call.registry(), field, call.arg(1))?;
+        }
+        Ok(())
+    }
+
+    fn print_results(&mut self, input: &Input) -> Result<()> {
         let count = self.call.top();
         if count == 0 {
             return Ok(());
         }
+        if input.is_terminal() {
+            self.keep_last_result()?;
+        }
         self.call.push_global(b"print")?;
+        // A program that has a `print` of its own gets its results.
+        let is_standard = self.call.last().raw().as_builtin().is_some_and(|builtin| builtin.name == "print");
+        if is_standard && input.is_terminal() && std::io::stdout().is_terminal() {
+            self.call.set(count + 1, (&SHOW).into());
+            self.call.insert(1);
+            return self.invoke(count, Some(0)).map(drop);
+        }
         self.call.insert(1);
         if !self.call.try_call(count, Some(0), None)? {
             let reason = self.call.push_display(1)?.bytes();

@@ -1,0 +1,80 @@
+//! An output file, to which runs add their counts. A process holds its lock while it does so.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use lcov::report::section;
+use lcov::{Reader, Report};
+
+use super::page;
+use super::source::Source;
+use crate::Outcome;
+use crate::output::{cannot_write, format_of};
+
+#[derive(Clone, Copy)]
+enum Format {
+    Lcov,
+    Page,
+}
+
+pub struct Store {
+    pub path: PathBuf,
+    format: Format,
+}
+
+/// Whether counts from an earlier run are for the file as it is now. Another tool's have no checksums, and are believed.
+fn is_current(file: &Path, section: &section::Value) -> bool {
+    let Some(checksums) = Source::read(file).map(|source| source.checksums()) else { return false };
+    let now = |line: u32| checksums.get((line as usize).wrapping_sub(1));
+    section.lines.iter().all(|(key, line)| line.checksum.is_none() || line.checksum.as_ref() == now(key.line))
+}
+
+pub fn lcov_text(report: &Report) -> String {
+    report.clone().into_records().map(|record| format!("{record}\n")).collect()
+}
+
+impl Store {
+    /// Makes the file if there is none, and checks what it has, so that no long run is wasted.
+    pub fn open(path: &Path) -> Outcome<Store> {
+        let format = format_of("'--coverage'", path, &[("info", Format::Lcov), ("html", Format::Page)])?;
+        let mut store = Store { path: path.into(), format };
+        store.path =
+            store.lock_and_read().and_then(|_| path.canonicalize()).map_err(|error| cannot_write(path, &error))?;
+        Ok(store)
+    }
+
+    fn lock_and_read(&self) -> io::Result<(File, Report)> {
+        let mut file = File::options().read(true).write(true).create(true).truncate(false).open(&self.path)?;
+        let foreign = || io::Error::other("it has something other than coverage, which would be lost");
+        if !file.metadata()?.is_file() {
+            return Err(foreign());
+        }
+        file.lock()?;
+        let mut text = Vec::new();
+        file.read_to_end(&mut text)?;
+        let text = String::from_utf8_lossy(&text);
+        let records = match self.format {
+            Format::Page if !text.is_empty() => page::records_in(&text).ok_or_else(foreign)?,
+            _ => text[..].into(),
+        };
+        Ok((file, Report::from_reader(Reader::new(records.as_bytes())).map_err(|_| foreign())?))
+    }
+
+    /// Gives what the file then has.
+    pub fn add(&self, report: &Report, folder: &Path) -> Outcome<Report> {
+        let merge = || {
+            let (mut file, mut merged) = self.lock_and_read()?;
+            merged.sections.retain(|key, section| is_current(&key.source_file, section));
+            merged.merge_lossy(report.clone());
+            let text = match self.format {
+                Format::Lcov => lcov_text(&merged),
+                Format::Page => page::html(&merged, folder),
+            };
+            file.rewind()?;
+            file.write_all(text.as_bytes())?;
+            file.set_len(text.len() as u64).map(|()| merged)
+        };
+        merge().map_err(|error| cannot_write(&self.path, &error))
+    }
+}

@@ -1,0 +1,152 @@
+//! Giving probes to each chunk that comes from a wanted file, and reading their counters into a report.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use foldhash::HashMap;
+use gibbous_bytecode::probes::{Counted, with_probes};
+use gibbous_bytecode::{Definitions, Prototype};
+use gibbous_vm::api::stdio;
+use gibbous_vm::observation::{Counts, Function};
+use lcov::Report;
+use lcov::report::section::{self, branch, function, line};
+
+use super::filter::Filter;
+use super::source::Source;
+use crate::source::{Quoter, printable};
+
+/// A file as it was loaded. A test suite may load one again for each test, and those loads share their counters.
+struct Chunk {
+    probed: Function,
+    digest: [u8; 16],
+    first_counter: usize,
+    counted: Vec<Counted>,
+    /// The name of each function whose calls are counted, in order.
+    names: Vec<String>,
+}
+
+pub struct Tracker {
+    pub filter: Filter,
+    quoter: Quoter,
+    files: BTreeMap<PathBuf, Vec<Chunk>>,
+    counters: usize,
+}
+
+fn warn(path: &Path, reason: &str) {
+    stdio::write_error(
+        format!("gibbous: no coverage for {}: {reason}\n", printable(path.as_os_str().as_bytes())).as_bytes(),
+    );
+}
+
+impl Tracker {
+    pub fn new(filter: Filter, quoter: Quoter) -> Tracker {
+        Tracker { filter, quoter, files: BTreeMap::new(), counters: 0 }
+    }
+
+    fn wanted_file(&self, chunk: &Prototype) -> Option<(PathBuf, Source)> {
+        let name = Path::new(OsStr::from_bytes(chunk.source.as_deref()?.strip_prefix(b"@")?));
+        let path = name.canonicalize().ok().filter(|path| self.quoter.may_read(name) && self.filter.wants(path))?;
+        // A part of a file, as from `string.dump` of an inner function, would merge with the whole under the wrong names.
+        let source = Source::read(&path).filter(|_| chunk.line_defined == 0)?;
+        if path.to_str().is_none_or(|name| name.contains(['\n', '\r'])) {
+            warn(&path, "LCOV cannot hold its name");
+            return None;
+        }
+        Some((path, source))
+    }
+
+    /// What to run in the place of a chunk.
+    pub fn track(&mut self, chunk: &Function) -> Function {
+        let Some((path, source)) = self.wanted_file(chunk) else { return chunk.clone() };
+        let (digest, loads) = (source.digest(), self.files.entry(path.clone()).or_default());
+        if let Some(same) =
+            loads.iter().find(|load| load.digest == digest && load.probed.without_probes.as_ref() == Some(chunk))
+        {
+            return same.probed.clone();
+        }
+        let (mut definitions, first_counter, mut counted, mut names) =
+            (Definitions::default(), self.counters, Vec::new(), Vec::new());
+        definitions.learn(chunk);
+        let probed = with_probes(chunk, &mut |function, what| {
+            if matches!(what, Counted::Calls(1..)) {
+                // A comma would end the name in LCOV.
+                names.push(definitions.name(function).map_or("anonymous".into(), printable).replace(',', "\u{ff0c}"));
+            }
+            counted.push(what);
+            first_counter + counted.len() - 1
+        });
+        let Ok(probed) = probed else {
+            warn(&path, "it is too large");
+            return chunk.clone();
+        };
+        self.counters += counted.len();
+        loads.push(Chunk { probed: probed.clone(), digest, first_counter, counted, names });
+        probed
+    }
+
+    /// Counts for a file that has since been changed or removed are left out.
+    pub fn report(&self, counts: &Counts) -> Report {
+        let mut report = Report::new();
+        for (path, loads) in &self.files {
+            let Some(source) = Source::read(path) else { continue };
+            let (digest, checksums) = (source.digest(), source.checksums());
+            for load in loads.iter().filter(|load| load.digest == digest) {
+                let key = section::Key { test_name: String::new(), source_file: path.clone() };
+                report.merge_lossy(Report { sections: [(key, load.section(counts, &checksums))].into() });
+            }
+        }
+        report.sections.retain(|_, section| !section.lines.is_empty());
+        report
+    }
+}
+
+impl Chunk {
+    /// Code that was generated from a file may claim lines that the file does not have. Those are left out.
+    fn section(&self, counts: &Counts, checksums: &[String]) -> section::Value {
+        let (mut section, mut tests) = (section::Value::default(), HashMap::<u32, u32>::default());
+        let checksum = |line: u32| checksums.get((line as usize).wrapping_sub(1));
+        let (mut names, mut uses) = (self.names.iter(), HashMap::<&str, usize>::default());
+        self.names.iter().for_each(|name| *uses.entry(name).or_default() += 1);
+        for (counter, &counted) in (self.first_counter..).zip(&self.counted) {
+            let count = counts.get(counter);
+            let mut cover = |line: u32, count: u64| {
+                let value = line::Value { count, checksum: Some(checksum(line)?.clone()) };
+                let known = section.lines.entry(line::Key { line }).or_insert(value);
+                known.count = known.count.max(count);
+                Some(())
+            };
+            match counted {
+                Counted::Calls(0) | Counted::Outcome { jumps: true, .. } => {}
+                Counted::Line(line) => _ = cover(line, count),
+                Counted::Calls(line) => {
+                    let name = names.next().expect("each function has one");
+                    // LCOV knows a function by its name alone.
+                    let mut name = if uses[&name[..]] == 1 && name != "anonymous" {
+                        name.clone()
+                    } else {
+                        format!("{name}@{line}")
+                    };
+                    if section.functions.contains_key(&function::Key { name: name.clone() }) {
+                        name += &format!("#{}", section.functions.len());
+                    }
+                    let value = function::Value { start_line: Some(line), count };
+                    section.functions.extend(checksum(line).map(|_| (function::Key { name }, value)));
+                }
+                // The counter of the other outcome is the next.
+                Counted::Outcome { line, jumps: false } => {
+                    let outcomes = [count, counts.get(counter + 1)];
+                    if cover(line, outcomes[0] + outcomes[1]).is_some() {
+                        let block = *tests.entry(line).and_modify(|block| *block += 1).or_default();
+                        for (branch, taken) in (0..).zip(outcomes) {
+                            let taken = (outcomes != [0, 0]).then_some(taken);
+                            section.branches.insert(branch::Key { line, block, branch }, branch::Value { taken });
+                        }
+                    }
+                }
+            }
+        }
+        section
+    }
+}
