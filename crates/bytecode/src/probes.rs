@@ -49,7 +49,7 @@ fn is_silent(function: &Prototype, pc: usize) -> bool {
         || matches!(previous, Some(Test { .. } | LoadFalseAndSkip { .. }))
         || operation.takes_open_list();
     let ends_loop = matches!(operation, StepNumericLoop { .. } | CallIterator { .. } | StepGenericLoop { .. });
-    let ends_construct = matches!(operation, Close { .. } | NewClosure { .. } | SetList { .. });
+    let ends_construct = matches!(operation, Close { .. } | SetList { .. });
     is_part || ends_loop || ends_construct || is_final_return
 }
 
@@ -149,7 +149,9 @@ pub fn with_probes(function: &Arc<Prototype>, counters: Counters) -> Result<Arc<
         }
         starts.push(new.code.len());
         if enters[pc.0] == Some(true) && !is_silent(function, pc.0) {
-            new.probe(Counted::Line(line), line)?;
+            // The instruction that makes a function is on the line of its `end`, and counts for its first.
+            let made = if let Operation::NewClosure { child, .. } = operation { Some(child) } else { None };
+            new.probe(Counted::Line(made.map_or(line, |child| function.children[child].line_defined)), line)?;
         }
         if operation.successors(pc)[..] != [pc + 1] || matches!(operation, Operation::Jump { .. }) {
             new.jumps.push((new.code.len(), pc));

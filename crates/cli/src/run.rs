@@ -18,7 +18,7 @@ use std::path::Path;
 static ADD_TRACEBACK: Builtin = Builtin::new("message handler", add_traceback);
 
 fn add_traceback(call: &mut Call) -> Result<usize> {
-    call.note_failure_of_script();
+    call.note_end_of_script();
     let error = call.arg(1);
     let message = if error.is_string_or_number() {
         call.check_text(1)?.to_vec()
@@ -96,8 +96,9 @@ impl Runner<'_> {
         if self.call.dialect().runtime.starts_with_warnings_on {
             self.call.warn(b"@off", false)?;
         }
-        for action in &invocation.actions {
-            if !self.perform(action)? {
+        for (number, action) in (1..).zip(&invocation.actions) {
+            let is_last = number == invocation.actions.len() && invocation.script.is_none() && !invocation.interactive;
+            if !self.perform(action, is_last)? {
                 return Ok(false);
             }
         }
@@ -160,10 +161,16 @@ impl Runner<'_> {
         self.run_loaded(loaded)
     }
 
-    fn perform(&mut self, action: &Action) -> Result<bool> {
+    /// `is_last` says whether the program ends with it.
+    fn perform(&mut self, action: &Action, is_last: bool) -> Result<bool> {
         match *action {
             Action::Execute(source) => match self.call.load(source, b"=(command line)", b"bt")? {
-                Loaded::Function => self.invoke(0, Some(0)),
+                Loaded::Function => {
+                    if is_last {
+                        self.call.set_script(self.call.last())?;
+                    }
+                    self.invoke(0, Some(0))
+                }
                 _ => self.report_unloadable(Program::Text(source)),
             },
             Action::Require(library) if self.is_luajit() => self.require_only(library),

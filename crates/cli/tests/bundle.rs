@@ -115,6 +115,31 @@ fn what_cannot_be_found_is_reported_with_the_option_that_adds_it() {
 }
 
 #[test]
+fn no_way_of_requiring_is_missed_in_silence() {
+    let main = "local require, pcall = require, pcall
+        print(require('a', true), select(2, xpcall(require, print, 'b')), (pcall(require, 'newer')))
+        if ... then dofile 'a.lua' require(... and 'a' or 'b') end";
+    let files = [
+        ("main.lua", main),
+        ("a.lua", "return 1"),
+        ("b.lua", "local load = require\nreturn 2"),
+        ("newer.lua", "return 1 +"),
+    ];
+    let Some(project) = Project::with(&files) else { return };
+    let warnings = project.bundle(&[]);
+    has_all(
+        &warnings,
+        &[
+            "main.lua:2: module 'newer' is left out",
+            "--bundle-file=a.lua",
+            "main.lua:3: this module's name is computed",
+        ],
+    );
+    has_all(&warnings, &["b.lua:1: 'require' is renamed or passed on"]);
+    assert_eq!((warnings.lines().count(), project.printed(&[])), (4, "1\t2\tfalse\n".into()), "{warnings}");
+}
+
+#[test]
 fn c_modules_and_data_files_are_inside() {
     let main = "local folder = arg[0]:match '.*/'
         for line in io.lines './data/words.txt' do io.write(line, ',') end
@@ -182,6 +207,8 @@ fn mistakes_and_damage_get_a_message() {
     };
     for (options, message) in [
         (&["--bundle", "-o", "m.lua", "main.lua"][..], "cannot write m.lua: it is a part of the program"),
+        (&["--bundle", "-o", "bad.lua", "main.lua"], "cannot write bad.lua: it is another kind of file"),
+        (&["--bundle", "-o", "absent/app", "main.lua"], "cannot write absent/app: No such file or directory\n"),
         (&["--bundle", "-o", "app", "bad.lua"], "bad.lua:1: unexpected symbol"),
         (&["--bundle", "-o", "app", "--bundle-module=absent", "main.lua"], "no module 'absent' is on the paths"),
         (&["--bundle", "-o", "app", "--bundle-file=absent", "main.lua"], "cannot read absent: No such file"),

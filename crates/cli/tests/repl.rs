@@ -171,4 +171,8 @@ fn history_is_kept_between_runs_for_its_owner_alone() {
     std::fs::set_permissions(&file, PermissionsExt::from_mode(0o644)).unwrap();
     assert_eq!(Terminal::start(&[], &variables).enter("\x1b[A"), "recalled");
     assert_eq!(mode(&file), 0o600);
+
+    std::fs::write(&file, "my notes\n\n").unwrap();
+    Terminal::start(&[], &variables).enter("1");
+    assert_eq!(std::fs::read(&file).unwrap(), b"my notes\n\n");
 }

@@ -38,6 +38,7 @@ pub fn start(call: &Call, reports: &Reports, script: Option<&Path>) -> Outcome {
     if *reports == Reports::default() {
         return Ok(());
     }
+    check_files_differ(reports, script)?;
     let quoter = Quoter::new(call, script);
     let coverage = Coverage::start(call, reports, &quoter)?;
     let (time, memory, heap) = Default::default();
@@ -52,6 +53,19 @@ pub fn start(call: &Call, reports: &Reports, script: Option<&Path>) -> Outcome {
     }
     call.extension::<Pending>().0.replace(Some(run));
     outcome
+}
+
+fn check_files_differ(reports: &Reports, script: Option<&Path>) -> Outcome {
+    let real = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+    let mut taken = Vec::from_iter(script.and_then(real));
+    for destinations in [&reports.time, &reports.memory, &reports.heap] {
+        if let Some(file) = destinations.files.iter().find(|file| real(file).is_some_and(|file| taken.contains(&file)))
+        {
+            return Err(format!("cannot write {}: it is the script, or is for another report", file.display()));
+        }
+        taken.extend(destinations.files.iter().filter_map(|file| real(file)));
+    }
+    Ok(())
 }
 
 /// The options with which a child process adds to this state's coverage.

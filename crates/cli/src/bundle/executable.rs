@@ -1,13 +1,14 @@
 //! Copying the command's own file, and finding the archive at the end of such a copy.
 
-use std::fs::{File, Permissions};
+use std::fs::File;
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use object::NativeEndian;
 use object::elf::FileHeader64;
 use object::read::elf::{FileHeader, ProgramHeader};
+use tempfile::NamedTempFile;
 
 use super::{Archive, Outcome, failure};
 
@@ -47,18 +48,14 @@ fn loaded_part(file: &[u8]) -> Option<Vec<u8>> {
     Some(copy)
 }
 
-/// The file appears whole or not at all, and may take the place of one that is running.
-pub fn write(path: &Path, archive: &[u8]) -> Outcome {
+/// Writes the bundle under another name beside `path`. Renaming it then takes the place even of one that is running.
+pub fn stage(path: &Path, archive: &[u8]) -> Outcome<NamedTempFile> {
     let command = loaded_part(map_own_file()?).ok_or("cannot copy the command: its file has been packed or changed")?;
-    if path.exists() && !path.is_file() {
-        return Err(format!("cannot write {}: it is not a regular file", path.display()));
-    }
     let create = || {
-        let (path, mut builder) = (std::path::absolute(path)?, tempfile::Builder::new());
-        let mut file =
-            builder.permissions(Permissions::from_mode(0o777)).tempfile_in(path.parent().unwrap_or(&path))?;
-        [&command, archive].into_iter().try_for_each(|part| file.write_all(part))?;
-        file.persist(&path).map(drop).map_err(|failure| failure.error)
+        let (path, mut options) = (std::path::absolute(path)?, File::options());
+        let open = |path: &Path| options.write(true).create_new(true).mode(0o777).open(path);
+        let mut file = tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), open)?;
+        [&command, archive].into_iter().try_for_each(|part| file.as_file_mut().write_all(part)).map(|()| file)
     };
     create().map_err(|error| failure("write", path, &error))
 }

@@ -134,7 +134,8 @@ impl Gatherer<'_> {
             }
         }
         names.retain(|name| name.starts_with(start));
-        names.iter().try_for_each(|name| self.add_module(name).map(drop)).map(|()| !names.is_empty())
+        let outcomes = Vec::from_iter(names.iter().map(|name| self.add_module(name)));
+        outcomes.into_iter().try_for_each(|outcome| outcome.map(drop)).map(|()| !names.is_empty())
     }
 
     fn add_wished_module(&mut self, wish: &str) -> Outcome {
@@ -166,15 +167,33 @@ impl Gatherer<'_> {
         let file = printable(&function.short_name());
         for requirement in requirements(function) {
             let problem = match &requirement.name {
-                Name::Whole(name) if self.add_module(name)? || requirement.is_optional => continue,
-                Name::Starting(start) if self.add_modules_starting(start)? => continue,
-                Name::Whole(name) => {
-                    let name = printable(name.as_bytes());
-                    format!("module '{name}' is not on the paths: add it with --bundle-module={name}=FILE")
+                Name::Whole(name) => match (self.add_module(name), printable(name.as_bytes())) {
+                    (Ok(is_found), _) if is_found || requirement.is_optional => continue,
+                    (Ok(_), name) => {
+                        format!("module '{name}' is not on the paths: add it with --bundle-module={name}=FILE")
+                    }
+                    // It may be meant for another dialect.
+                    (Err(problem), name) => format!("module '{name}' is left out: {problem}"),
+                },
+                Name::Starting(start) => match self.add_modules_starting(start) {
+                    Ok(true) => continue,
+                    Ok(false) => {
+                        "this module's name is computed: add those that it may be with --bundle-module=NAME".into()
+                    }
+                    Err(problem) => format!("a module is left out: {problem}"),
+                },
+                Name::Hidden => {
+                    "'require' is renamed or passed on here: add what it loads with --bundle-module=NAME".into()
                 }
-                Name::Starting(_) => {
-                    "this module's name is computed: add those that it may be with --bundle-module=NAME".into()
+                Name::File(path)
+                    if self.gathered.files.iter().any(|own| Some(&own.1) == name_of_file(path.as_ref()).as_ref()) =>
+                {
+                    continue;
                 }
+                Name::File(path) => format!(
+                    "this file will be read from disk: add it with --bundle-file={}",
+                    printable(path.as_bytes())
+                ),
             };
             (self.warn)(&format!("{file}:{}: {problem}", requirement.line));
         }
@@ -213,12 +232,12 @@ impl Gathered {
         // A file that is named for a module comes before any that a pattern would find.
         let (named, others): (Vec<_>, Vec<_>) = wishes.modules.iter().partition(|wish| wish.contains('='));
         named.into_iter().chain(others).try_for_each(|wish| gatherer.add_wished_module(wish))?;
+        wishes.files.iter().try_for_each(|wish| gatherer.add_data(wish))?;
         let mut next = 0;
         while next < gatherer.gathered.chunks.len() {
             gatherer.add_requirements_of(next)?;
             next += 1;
         }
-        wishes.files.iter().try_for_each(|wish| gatherer.add_data(wish))?;
         Ok(gatherer.gathered)
     }
 }

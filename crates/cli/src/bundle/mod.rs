@@ -21,6 +21,8 @@ mod running;
 pub mod symbols;
 
 use std::ffi::OsStr;
+use std::fs::File;
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -53,10 +55,21 @@ fn failure(verb: &str, path: &Path, error: &std::io::Error) -> String {
     format!("cannot {verb} {}: {}", path.display(), String::from_utf8_lossy(&stdio::describe(error)))
 }
 
-fn check_is_no_input(output: &Path, gathered: &Gathered) -> Outcome {
+/// An output may replace only a file of its own kind, which `is_alike` tells by how it starts.
+fn check_output(output: &Path, gathered: &Gathered, is_alike: fn(&[u8]) -> bool) -> Outcome {
     let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
-    let is_input = identity(output).is_some_and(|own| gathered.inputs.iter().any(|input| identity(input) == Some(own)));
-    if is_input { Err(format!("cannot write {}: it is a part of the program", output.display())) } else { Ok(()) }
+    let mut start = Vec::new();
+    let mut read_start = || File::open(output).and_then(|file| file.take(64).read_to_end(&mut start));
+    let problem = match identity(output) {
+        None => return Ok(()),
+        Some(own) if gathered.inputs.iter().any(|input| identity(input) == Some(own)) => "it is a part of the program",
+        Some(_) if !output.is_file() => "it is not a regular file",
+        Some(_) if read_start().is_ok_and(|count| count > 0) && !is_alike(&start) => {
+            "it is another kind of file, which would be lost"
+        }
+        Some(_) => return Ok(()),
+    };
+    Err(format!("cannot write {}: {problem}", output.display()))
 }
 
 /// `warn` is told of what the bundle may lack.
@@ -64,7 +77,8 @@ pub fn make(call: &mut Call, invocation: &Invocation, [script, output]: [&[u8]; 
     let ([script, output], wishes) =
         ([script, output].map(|name| Path::new(OsStr::from_bytes(name))), &invocation.bundle);
     let gathered = Gathered::starting_at(call, script, wishes, warn)?;
-    [output].into_iter().chain(wishes.symbols.as_deref()).try_for_each(|path| check_is_no_input(path, &gathered))?;
+    check_output(output, &gathered, |start| start.starts_with(b"\x7fELF"))?;
+    wishes.symbols.iter().try_for_each(|path| check_output(path, &gathered, Symbols::is_start_of_file))?;
     if wishes.symbols.as_deref().map(std::path::absolute).and_then(Result::ok) == std::path::absolute(output).ok() {
         return Err("'--symbols' and '-o' need different files".into());
     }
@@ -81,11 +95,14 @@ pub fn make(call: &mut Call, invocation: &Invocation, [script, output]: [&[u8]; 
     for (kind, name, path) in &gathered.files {
         builder.add(*kind, name, &std::fs::read(path).map_err(|error| failure("read", path, &error))?);
     }
+    let dialect = format!("--lua={}", call.dialect().version);
+    let written =
+        executable::stage(output, &builder.finish(&[vec![dialect], invocation.lasting_options.clone()].concat()))?;
+    // The old bundle and its symbols both stay, unless both new ones can be written.
     if let Some((symbols, path)) = symbols.zip(wishes.symbols.as_ref()) {
         std::fs::write(path, symbols.to_json()).map_err(|error| failure("write", path, &error))?;
     }
-    let dialect = format!("--lua={}", call.dialect().version);
-    executable::write(output, &builder.finish(&[vec![dialect], invocation.lasting_options.clone()].concat()))
+    written.persist(output).map(drop).map_err(|refusal| failure("write", output, &refusal.error))
 }
 
 /// The name under which an archive has its script.

@@ -82,6 +82,10 @@ impl Symbols {
         new
     }
 
+    pub fn is_start_of_file(start: &[u8]) -> bool {
+        start.starts_with(format!("{{\"format\":\"{FORMAT}\"").as_bytes())
+    }
+
     pub fn to_json(&self) -> String {
         format!(
             "{}\n",

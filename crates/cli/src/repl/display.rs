@@ -19,6 +19,8 @@ const MOST_INNER: usize = 20;
 const MOST_IN_ALL: usize = 500;
 /// A string within a table is cut after so many bytes.
 const LONGEST_STRING: usize = 200;
+/// So is what a result's own `__tostring` gives.
+const LONGEST_RESULT: usize = 10_000;
 
 const NUMBER: Style = AnsiColor::Yellow.on_default();
 const STRING: Style = AnsiColor::Green.on_default();
@@ -41,6 +43,10 @@ impl Shown {
 fn plain(text: impl Into<String>) -> Shown {
     let text = text.into();
     Shown { width: Some(text.chars().count()), text }
+}
+
+fn cut(bytes: &[u8], most: usize) -> Vec<u8> {
+    if bytes.len() > most { [&bytes[..most], b"..."].concat() } else { bytes.into() }
 }
 
 /// As Lua would read it.
@@ -114,7 +120,12 @@ impl Printer<'_> {
         let succeeded =
             self.call.protect(|call| call.push_display(top + 1).map(|shown| text = shown.bytes().into()))?;
         if !succeeded {
-            text = [b"<error in __tostring: ", self.call.last().as_bytes().unwrap_or(b"?"), b">"].concat();
+            let message = self.call.last().as_bytes().unwrap_or(b"?");
+            // Ctrl-C ends all the showing, since the next entry might take as long.
+            if message.ends_with(b"interrupted!") {
+                return Err(self.call.throw(self.call.last()));
+            }
+            text = [b"<error in __tostring: ", message, b">"].concat();
         }
         self.call.truncate(top);
         Ok(text)
@@ -140,6 +151,7 @@ impl Printer<'_> {
             _ => OBJECT,
         };
         let text = self.by_tostring(position)?;
+        let text = cut(&text, if self.enclosing.is_empty() { LONGEST_RESULT } else { LONGEST_STRING });
         let lines = Vec::from_iter(text.split(|&byte| byte == b'\n').map(printable));
         Ok(self.styled(style, lines.join(if self.enclosing.is_empty() { "\n" } else { "\\n" })))
     }
@@ -169,7 +181,11 @@ impl Printer<'_> {
     fn table(&mut self, position: usize) -> Result<Shown> {
         let (value, depth, top) = (self.call.arg(position), self.enclosing.len(), self.call.top());
         let (table, address) = (value.as_table().expect("it is a table"), value.address() as usize);
-        let class = self.call.metafield(value, Event::Name).as_bytes().map(|name| self.styled(OBJECT, printable(name)));
+        let class = self
+            .call
+            .metafield(value, Event::Name)
+            .as_bytes()
+            .map(|name| self.styled(OBJECT, printable(&cut(name, LONGEST_STRING))));
         if self.enclosing.contains(&address) {
             return Ok(self.styled(REMARK, "<cycle>".into()));
         }

@@ -9,15 +9,16 @@ mod terminal;
 
 use crate::run::{Runner, report};
 use gibbous_vm::api::stdio::{self, Stream};
-use gibbous_vm::api::{Call, Loaded};
+use gibbous_vm::api::{Call, Loaded, Val};
+use gibbous_vm::value::Tag;
 use gibbous_vm::{Builtin, Result};
 use std::convert::Infallible;
 use std::io::IsTerminal;
 use terminal::Terminal;
 
 const CHUNK_NAME: &[u8] = b"=stdin";
-/// The global that has the last result, and the field of the registry that has it too.
-const LAST_RESULT: [&str; 2] = ["_", "gibbous.last result"];
+/// The global that has the last result.
+const LAST_RESULT: &str = "_";
 
 static SHOW: Builtin = Builtin::new("print", |call| {
     let has_colours = !anstyle_query::no_color() && anstyle_query::term_supports_color();
@@ -88,7 +89,7 @@ impl Runner<'_> {
             self.print_jit_status()?;
         }
         let program = self.program.take();
-        let mut input = Input::new(!self.is_luajit());
+        let (mut input, mut last_result) = (Input::new(!self.is_luajit()), None);
         loop {
             self.call.truncate(0);
             let mut entry = match self.read_line(&mut input, b"_PROMPT", b"> ")? {
@@ -102,7 +103,7 @@ impl Runner<'_> {
             let loaded = self.load_entry(&mut input, &mut entry)?;
             input.remember(&entry);
             match loaded {
-                Some(Loaded::Function) if self.invoke(0, None)? => self.print_results(&input)?,
+                Some(Loaded::Function) if self.invoke(0, None)? => self.print_results(&input, &mut last_result)?,
                 Some(Loaded::Function) | None => {}
                 Some(_) => self.report_top().map(drop)?,
             }
@@ -150,28 +151,28 @@ impl Runner<'_> {
         }
     }
 
-    /// A value that the program has given to that global stays there.
-    fn keep_last_result(&self) -> Result<()> {
-        let (call, [global, field]) = (&*self.call, LAST_RESULT);
+    /// A value that the program has given to that global stays there. `kept` is the last result, which may since have been collected.
+    fn keep_last_result(&self, kept: &mut Option<(Tag, u64)>) -> Result<()> {
+        let call = &*self.call;
         let Some(globals) = call.globals().as_table().filter(|&globals| !call.is_read_only(globals)) else {
             return Ok(());
         };
-        let (now, kept) = (call.raw_get_field(globals, global), call.raw_get_field(call.registry(), field));
-        let is_nan = |value: gibbous_vm::api::Val| value.as_float().is_some_and(f64::is_nan);
-        if now.is_nil() || now.raw_equals(kept) || is_nan(now) && is_nan(kept) {
-            call.raw_set_field(globals, global, call.arg(1))?;
-            call.raw_set_field(call.registry(), field, call.arg(1))?;
+        let identity = |value: Val| Some((value.raw().tag, value.as_boolean().map_or(value.raw().payload, u64::from)));
+        let now = call.raw_get_field(globals, LAST_RESULT);
+        if now.is_nil() || identity(now) == *kept {
+            call.raw_set_field(globals, LAST_RESULT, call.arg(1))?;
+            *kept = identity(call.raw_get_field(globals, LAST_RESULT));
         }
         Ok(())
     }
 
-    fn print_results(&mut self, input: &Input) -> Result<()> {
+    fn print_results(&mut self, input: &Input, last_result: &mut Option<(Tag, u64)>) -> Result<()> {
         let count = self.call.top();
         if count == 0 {
             return Ok(());
         }
         if input.is_terminal() {
-            self.keep_last_result()?;
+            self.keep_last_result(last_result)?;
         }
         self.call.push_global(b"print")?;
         // A program that has a `print` of its own gets its results.

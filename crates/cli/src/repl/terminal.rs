@@ -1,7 +1,7 @@
 //! Reading entries from a terminal, with editing, completion, and a history that is kept between runs.
 
 use std::fs::{DirBuilder, File, Permissions};
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Read};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
@@ -17,6 +17,8 @@ use crate::run::report;
 
 const MOST_ENTRIES: usize = 1000;
 const HISTORY_VARIABLE: &str = "GIBBOUS_HISTORY";
+/// The editor writes this first.
+const HISTORY_START: &[u8] = b"#V2\n";
 
 struct Helper<'a>(&'a Call);
 
@@ -53,7 +55,10 @@ fn history_file() -> Option<PathBuf> {
 /// What is typed may be secret, so only its owner may read the file, even if it was there before.
 fn make_private(path: &Path) -> std::io::Result<()> {
     path.parent().map_or(Ok(()), |folder| DirBuilder::new().recursive(true).mode(0o700).create(folder))?;
-    if path.exists() && !path.is_file() {
+    let (mut start, is_there) = (Vec::new(), path.exists());
+    // Any other file would be rewritten as a history.
+    if is_there && (!path.is_file() || File::open(path)?.take(4).read_to_end(&mut start)? > 0 && start != HISTORY_START)
+    {
         return Err(ErrorKind::InvalidInput.into());
     }
     File::options().create(true).append(true).mode(0o600).open(path)?.set_permissions(Permissions::from_mode(0o600))

@@ -55,7 +55,7 @@ fn counts_are_exact_in_every_dialect_and_mode() {
     for options in DIALECTS.into_iter().flat_map(|dialect| MODES.map(|mode| [&[dialect], mode].concat())) {
         let report = folder.coverage(&options);
         // Only Lua 5.1 has an instruction for `repeat`.
-        let lines = "2,6000 3,1000 4,5000 5,0 7,5000 10,0 12,1 13,1 14,6000 17,6 18,6 19,1 20,1 21,0 23,1";
+        let lines = "1,1 2,6000 3,1000 4,5000 5,0 7,5000 9,1 10,0 12,1 13,1 14,6000 17,6 18,6 19,1 20,1 21,0 23,1";
         assert_eq!(records(&report, "DA:").replace("16,6 ", ""), lines, "{options:?}");
         assert_eq!(records(&report, "FNDA:"), "6000,classify 0,unused 1,anonymous@19", "{options:?}");
         let branches = records(&report, "BRDA:");
@@ -95,6 +95,8 @@ fn patterns_choose_files_and_folders() {
         folder.covered_files(&["--coverage-exclude=**/*_spec.lua", "--coverage-exclude=src/deep"]),
         "s.lua src/a.lua"
     );
+    std::os::unix::fs::symlink("src/deep", folder.0.join("[link]")).unwrap();
+    assert_eq!(folder.covered_files(&["--coverage-include=[link]"]), "src/deep/b.lua");
     has_all(
         &String::from_utf8_lossy(&folder.output(&["--coverage", "--coverage-include=[a"]).stderr),
         &["bad pattern '[a'"],
@@ -113,6 +115,28 @@ fn runs_add_up_until_their_source_changes() {
     folder.run(&["--coverage=c.info", "--coverage=c.html"]);
     assert_eq!(records(&folder.read("c.info"), "DA:"), "1,4 1,1 2,1");
     has_all(&folder.read("c.html"), &["<td>1<td>4<td><td>return 1", "<td>2<td>1<td><td>return 3"]);
+}
+
+#[test]
+fn merging_keeps_what_is_not_here_and_drops_a_renamed_function() {
+    let folder = Folder::with("local function old()\nend\nlocal one = function() return 1 end");
+    folder.add("c.info", "SF:/another/machine.lua\nDA:7,5,checksum\nend_of_record\n");
+    folder.run(&["--coverage=c.info"]);
+    folder.add("s.lua", "local function new()\nend\nlocal one = function() return 1 end");
+    folder.run(&["--coverage=c.info"]);
+    let report = folder.read("c.info");
+    assert_eq!([records(&report, "DA:"), records(&report, "FNDA:")], ["7,5 1,1 3,1", "0,new 0,one"]);
+}
+
+#[test]
+fn a_child_with_options_of_its_own_or_no_parent_left_is_not_disturbed() {
+    let own = format!("assert(os.execute '{GIBBOUS} --coverage=own.info m.lua')");
+    let folder = Folder::with(&format!(
+        "{own} os.remove 'c.info' assert(os.execute '{GIBBOUS} m.lua') assert(not io.open 'c.info')"
+    ));
+    folder.add("m.lua", "return 1");
+    assert_eq!(folder.covered_files(&["--coverage-include=s.lua"]), "s.lua");
+    assert_eq!(records(&folder.read("own.info"), "DA:"), "1,1");
 }
 
 #[test]

@@ -64,10 +64,15 @@ fn costly_library_calls_are_blamed_on_their_lines() {
         &["s.lua:3", "this forces collections", "Remove the call"],
     );
     let queue = "busy(function() for _ = 1, 100 do table.insert(heap, table.remove(heap, 1)) end end)";
+    says("busy(function() for _ = 1, 1e3 do collectgarbage 'count' end end)", &[NOTHING]);
+    says(
+        "local s = ('x'):rep(1e5) busy(function() local t = s for _ = 1, 100 do t = 'abc' .. t end end)",
+        &["this copies long strings"],
+    );
     let loads = |text| format!("local n = 0 busy(function() n = n + 1 load(('x = 1 '):rep(2000) .. {text}) end)");
     says(&loads("''"), &["this compiles text that has been compiled before"]);
     says(&loads("('return \"%d\"'):format(n)"), &[NOTHING]);
-    says(&[heap, queue].concat(), &["s.lua:3", "this moves the elements of a list"]);
+    says(&[heap, queue].concat(), &["s.lua:3", "this inserts or removes at a position"]);
 }
 
 #[cfg(feature = "jit")]

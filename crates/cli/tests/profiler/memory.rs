@@ -33,13 +33,25 @@ const PATHS: [&str; 4] = [
 #[test]
 fn each_leak_is_named_with_its_path_however_the_script_ends() {
     for dialect in DIALECTS {
-        for ending in ["", "return print()", "error 'late'", "os.exit(0, true)"] {
+        for ending in ["", "error 'late'", "os.exit(0, true)"] {
             let folder = Folder::with(&[LEAKS, ending].concat());
             folder.output(&[dialect, "--heap-snapshot=h.txt"]);
-            // A tail call has given up the script's variables.
-            has_all(&folder.read("h.txt"), &PATHS[usize::from(ending.starts_with("return"))..3]);
+            has_all(&folder.read("h.txt"), &PATHS);
         }
     }
+    let report_of = |script: &str, option| {
+        String::from_utf8(Folder::with(script).output(&["--heap-snapshot", option]).stderr).unwrap()
+    };
+    has_all(
+        &report_of("local hoard = ('x'):rep(1e6) while true do end", "--timeout=1"),
+        &["main thread > local 'hoard'"],
+    );
+    let tail_call = "local function main() return #listeners end return main()";
+    has_all(
+        &report_of(&[LEAKS, tail_call].concat(), "--"),
+        &["the script's last call > upvalue 'listeners' of function main"],
+    );
+    has_all(&report_of("", "--profile=s.lua"), &["cannot write s.lua: it is the script"]);
     let report = Folder::with(LEAKS).run(&["--heap-snapshot"]);
     has_all(&report, &[&PATHS[..], &["5000 x function anonymous (s.lua:10)", "5000 x {key}", "5000 x {id}"]].concat());
     assert_eq!(report.matches("x function anonymous (s.lua:10)").count(), 1, "a weak table retains nothing: {report}");

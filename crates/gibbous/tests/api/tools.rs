@@ -42,7 +42,7 @@ fn coverage_is_written_when_a_state_is_dropped() {
     std::fs::write(&script, "for i = 1, 3 do\n  total = i\nend").unwrap();
     for _ in 0..2 {
         let lua = Lua::with_options(&format!("--coverage={}", report.display())).unwrap();
-        lua.load(format!("dofile [[{}]]", script.display())).exec().unwrap();
+        lua.load(&format!("dofile [[{}]]", script.display())).exec().unwrap();
     }
     has(&report, "\nDA:2,6,");
 }

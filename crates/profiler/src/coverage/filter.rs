@@ -13,6 +13,10 @@ pub struct Filter {
 }
 
 fn absolute(mut folder: &Path, written: &str) -> Outcome<Pattern> {
+    // Files are known by their real paths, and the name of one may have a character that is special in a pattern.
+    if let Some(real) = folder.join(written).canonicalize().ok().as_deref().and_then(Path::to_str) {
+        return Pattern::new(&Pattern::escape(real)).map_err(|error| error.to_string());
+    }
     let mut parts = written.split('/').filter(|part| !["", "."].contains(part)).peekable();
     while parts.next_if_eq(&"..").is_some() {
         folder = folder.parent().unwrap_or(folder);

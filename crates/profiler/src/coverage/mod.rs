@@ -15,7 +15,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use gibbous_vm::api::{Call, Reports, stdio};
+use gibbous_vm::api::{Call, Reports, Settings, stdio};
 use gibbous_vm::observation::Counts;
 use tempfile::TempPath;
 
@@ -38,6 +38,14 @@ pub struct Coverage {
 impl Coverage {
     /// None if no coverage is asked for.
     pub fn start(call: &Call, reports: &Reports, quoter: &Quoter) -> Outcome<Option<Coverage>> {
+        let (is_inherited, mut inherited) =
+            (reports.inherits_coverage && reports.coverage.is_empty(), Reports::default());
+        for option in
+            std::env::var(Settings::COVERAGE_VARIABLE).ok().filter(|_| is_inherited).unwrap_or_default().lines()
+        {
+            inherited.apply(option.as_bytes())?;
+        }
+        let reports = if is_inherited { &inherited } else { reports };
         if reports.coverage.is_empty() {
             let has_patterns = !reports.included.is_empty() || !reports.excluded.is_empty();
             return if has_patterns {
@@ -49,15 +57,19 @@ impl Coverage {
         let failure = |error| format!("cannot measure coverage: {error}");
         let folder = std::env::current_dir().map_err(failure)?;
         let filter = Filter::new(&folder, &reports.included, &reports.excluded)?;
-        let mut stores =
-            reports.coverage.files.iter().map(|file| Store::open(&folder.join(file))).collect::<Outcome<Vec<_>>>()?;
-        // A child process may be given a file twice: by its parent, and by its own options.
+        let mut stores = reports
+            .coverage
+            .files
+            .iter()
+            .map(|file| Store::open(&folder.join(file), is_inherited))
+            .collect::<Outcome<Vec<_>>>()?;
+        // One file may have been named in two ways.
         stores.sort_by(|first, second| first.path.cmp(&second.path));
         stores.dedup_by(|first, second| first.path == second.path);
         let gathered = reports.coverage.terminal.then(|| {
             let file =
                 tempfile::Builder::new().prefix("gibbous-coverage-").suffix(".info").tempfile().map_err(failure)?;
-            Outcome::Ok((Store::open(file.path())?, file.into_temp_path()))
+            Outcome::Ok((Store::open(file.path(), false)?, file.into_temp_path()))
         });
         let (counts, tracker) =
             (Arc::new(Counts::new().map_err(failure)?), Rc::new(RefCell::new(Tracker::new(filter, quoter.clone()))));

@@ -21,8 +21,10 @@ impl Source {
         Md5::digest(&self.text).into()
     }
 
-    /// One for each line, as `genhtml` computes them.
-    pub fn checksums(&self) -> Vec<String> {
-        lines_of(&self.text).map(|line| BASE64_STANDARD_NO_PAD.encode(Md5::digest(line))).collect()
+    /// One for each line, as `genhtml` computes them. That ends a line only at a line feed, so a file with a carriage return by
+    /// itself has none.
+    pub fn checksums(&self) -> Vec<Option<String>> {
+        let ends_alike = self.text.split(|&byte| byte == b'\r').skip(1).all(|after| after.starts_with(b"\n"));
+        lines_of(&self.text).map(|line| ends_alike.then(|| BASE64_STANDARD_NO_PAD.encode(Md5::digest(line)))).collect()
     }
 }

@@ -21,13 +21,16 @@ enum Format {
 pub struct Store {
     pub path: PathBuf,
     format: Format,
+    /// It is a parent process's, and is neither made nor missed if that has removed it.
+    is_inherited: bool,
 }
 
-/// Whether counts from an earlier run are for the file as it is now. Another tool's have no checksums, and are believed.
-fn is_current(file: &Path, section: &section::Value) -> bool {
+/// Whether counts from an earlier run are for the file as it was before a change. Those with no checksums, as from another tool, and
+/// those for a file that is not here, as from another machine, are taken to be good.
+fn is_stale(file: &Path, section: &section::Value) -> bool {
     let Some(checksums) = Source::read(file).map(|source| source.checksums()) else { return false };
-    let now = |line: u32| checksums.get((line as usize).wrapping_sub(1));
-    section.lines.iter().all(|(key, line)| line.checksum.is_none() || line.checksum.as_ref() == now(key.line))
+    let now = |line: u32| checksums.get((line as usize).wrapping_sub(1)).and_then(Option::as_ref);
+    section.lines.iter().any(|(key, line)| line.checksum.is_some() && line.checksum.as_ref() != now(key.line))
 }
 
 pub fn lcov_text(report: &Report) -> String {
@@ -36,16 +39,20 @@ pub fn lcov_text(report: &Report) -> String {
 
 impl Store {
     /// Makes the file if there is none, and checks what it has, so that no long run is wasted.
-    pub fn open(path: &Path) -> Outcome<Store> {
+    pub fn open(path: &Path, is_inherited: bool) -> Outcome<Store> {
         let format = format_of("'--coverage'", path, &[("info", Format::Lcov), ("html", Format::Page)])?;
-        let mut store = Store { path: path.into(), format };
+        let mut store = Store { path: path.into(), format, is_inherited };
+        if is_inherited {
+            return Ok(store);
+        }
         store.path =
             store.lock_and_read().and_then(|_| path.canonicalize()).map_err(|error| cannot_write(path, &error))?;
         Ok(store)
     }
 
     fn lock_and_read(&self) -> io::Result<(File, Report)> {
-        let mut file = File::options().read(true).write(true).create(true).truncate(false).open(&self.path)?;
+        let mut file =
+            File::options().read(true).write(true).create(!self.is_inherited).truncate(false).open(&self.path)?;
         let foreign = || io::Error::other("it has something other than coverage, which would be lost");
         if !file.metadata()?.is_file() {
             return Err(foreign());
@@ -65,7 +72,7 @@ impl Store {
     pub fn add(&self, report: &Report, folder: &Path) -> Outcome<Report> {
         let merge = || {
             let (mut file, mut merged) = self.lock_and_read()?;
-            merged.sections.retain(|key, section| is_current(&key.source_file, section));
+            merged.sections.retain(|key, section| !is_stale(&folder.join(&key.source_file), section));
             merged.merge_lossy(report.clone());
             let text = match self.format {
                 Format::Lcov => lcov_text(&merged),
@@ -75,6 +82,9 @@ impl Store {
             file.write_all(text.as_bytes())?;
             file.set_len(text.len() as u64).map(|()| merged)
         };
-        merge().map_err(|error| cannot_write(&self.path, &error))
+        match merge() {
+            Err(error) if self.is_inherited && error.kind() == io::ErrorKind::NotFound => Ok(Report::new()),
+            merged => merged.map_err(|error| cannot_write(&self.path, &error)),
+        }
     }
 }

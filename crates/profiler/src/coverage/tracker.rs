@@ -17,6 +17,9 @@ use super::filter::Filter;
 use super::source::Source;
 use crate::source::{Quoter, printable};
 
+/// A chunk is compared with only so many of the latest that had its name.
+const LOADS_COMPARED: usize = 4;
+
 /// A file as it was loaded. A test suite may load one again for each test, and those loads share their counters.
 struct Chunk {
     probed: Function,
@@ -61,8 +64,11 @@ impl Tracker {
     pub fn track(&mut self, chunk: &Function) -> Function {
         let Some((path, source)) = self.wanted_file(chunk) else { return chunk.clone() };
         let (digest, loads) = (source.digest(), self.files.entry(path.clone()).or_default());
-        if let Some(same) =
-            loads.iter().find(|load| load.digest == digest && load.probed.without_probes.as_ref() == Some(chunk))
+        if let Some(same) = loads
+            .iter()
+            .rev()
+            .take(LOADS_COMPARED)
+            .find(|load| load.digest == digest && load.probed.without_probes.as_ref() == Some(chunk))
         {
             return same.probed.clone();
         }
@@ -104,7 +110,7 @@ impl Tracker {
 
 impl Chunk {
     /// Code that was generated from a file may claim lines that the file does not have. Those are left out.
-    fn section(&self, counts: &Counts, checksums: &[String]) -> section::Value {
+    fn section(&self, counts: &Counts, checksums: &[Option<String>]) -> section::Value {
         let (mut section, mut tests) = (section::Value::default(), HashMap::<u32, u32>::default());
         let checksum = |line: u32| checksums.get((line as usize).wrapping_sub(1));
         let (mut names, mut uses) = (self.names.iter(), HashMap::<&str, usize>::default());
@@ -112,7 +118,7 @@ impl Chunk {
         for (counter, &counted) in (self.first_counter..).zip(&self.counted) {
             let count = counts.get(counter);
             let mut cover = |line: u32, count: u64| {
-                let value = line::Value { count, checksum: Some(checksum(line)?.clone()) };
+                let value = line::Value { count, checksum: checksum(line)?.clone() };
                 let known = section.lines.entry(line::Key { line }).or_insert(value);
                 known.count = known.count.max(count);
                 Some(())

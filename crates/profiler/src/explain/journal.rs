@@ -78,6 +78,8 @@ pub struct Journal {
     pub(super) hooked: Duration,
     /// The time sampled in each instruction itself.
     pub(super) times: HashMap<Spot, Duration>,
+    /// That of the builtins that it has called. Each of these instructions is among those too.
+    pub(super) builtin_times: HashMap<Spot, Duration>,
     pub(super) histories: HashMap<FunctionId, History>,
     pub(super) setbacks: Vec<Setback>,
     setback_numbers: HashMap<(Spot, Cause), usize>,
@@ -111,7 +113,13 @@ impl Journal {
 
     pub fn sampled(&mut self, functions: &mut Functions, stack: &[Place], milliseconds: u32) {
         let time = Duration::from_millis(milliseconds.into());
-        let category = match stack.iter().find(|place| !matches!(place, Place::Machine(_))) {
+        let places = &stack[stack.iter().take_while(|place| matches!(place, Place::Machine(_))).count()..];
+        if let [Place::Builtin(_), Place::Lua(position, _), ..] = places {
+            let spot = functions.locate(position);
+            *self.builtin_times.entry(spot).or_default() += time;
+            self.times.entry(spot).or_default();
+        }
+        let category = match places.first() {
             Some(Place::Lua(position, tier)) => {
                 let spot = functions.locate(position);
                 *self.times.entry(spot).or_default() += time;

@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use gibbous_bytecode::operation::{Operation, Pc};
 use gibbous_vm::api::{Call, LOADED_TABLE};
 
 use super::notes::Note;
@@ -14,26 +15,12 @@ use crate::source::file_of;
 const BUILT_IN: &str = "bit";
 
 /// Library functions, what it means if one takes much of a run, and what to do.
-const COSTLY: [(&[&str], &str, &str); 5] = [
-    (
-        &["collectgarbage"],
-        "forces collections",
-        "Remove the call. The collector paces itself, and mostly looks only at new objects.",
-    ),
+const COSTLY: [(&[&str], &str, &str); 3] = [
     (&["debug.traceback"], "makes tracebacks", "Make a traceback only when it is going to be shown."),
-    (
-        &["debug.getinfo"],
-        "inspects the stack",
-        "Ask only for the fields that you use, as with \"Sl\", and only when you need them.",
-    ),
-    (&["table.insert", "table.remove"], MOVING.0, MOVING.1),
+    (&["debug.getinfo"], "inspects the stack", "Call it less often, and ask only for the fields that you use."),
     (&["flush", "io.flush"], "flushes a file", "Flush once, after the last write."),
 ];
 
-pub const MOVING: (&str, &str) = (
-    "moves the elements of a list",
-    "Add and remove at the end of the list. For a queue, keep the index of its first element.",
-);
 /// This is worth a note only if most of what is loaded has been loaded before.
 const LOADING: (&[&str], &str, &str) = (
     &["load", "loadstring", "loadfile", "dofile"],
@@ -87,6 +74,7 @@ fn note(line: &Line, cost: Duration, headline: String, detail: &str, advice: &'s
 
 pub fn notes(profile: &Profile, stand_in: &StandIn, loads_again: bool) -> Vec<Note> {
     let frames = |stack: &Stack| Vec::from_iter(stack.frames.iter().map(|&frame| &profile.frames[frame]));
+    let total = Duration::from_millis(profile.stacks.iter().map(|stack| stack.amount).sum());
     let lines = by_line(profile.stacks.iter().filter(|stack| frames(stack).iter().any(|frame| stand_in.has(frame))));
     let mut notes = Vec::from_iter(lines.iter().max_by_key(|line| line.1).map(|hottest| {
         note(
@@ -97,6 +85,29 @@ pub fn notes(profile: &Profile, stand_in: &StandIn, loads_again: bool) -> Vec<No
             "Uninstall that module, or take its folder off package.path and package.cpath.",
         )
     }));
+    let ends_in = |stack: &Stack, is_wanted: &dyn Fn(&Frame, &Frame) -> bool| matches!(frames(stack)[..], [.., below, top] if is_wanted(below, top));
+    let is_forced = |below: &Frame, top: &Frame| below.label == "collectgarbage [builtin]" && top.kind == Kind::Runtime;
+    for (line, cost) in by_line(profile.stacks.iter().filter(|stack| ends_in(stack, &is_forced))) {
+        let advice = "Remove the call. The collector paces itself, and mostly looks only at new objects.";
+        notes.push(note(line, cost, "this forces collections".into(), "", advice));
+    }
+    let is_copying =
+        |below: &Frame, top: &Frame| below.kind == Kind::Line && top.address.is_none() && top.label.contains("mem");
+    for (line, cost) in by_line(profile.stacks.iter().filter(|stack| ends_in(stack, &is_copying))) {
+        let function = &profile.functions[line.function];
+        let joins = |(pc, operation): (Pc, _)| {
+            matches!(operation, Operation::Concatenate { .. }) && function.line_at(pc.0) == Some(line.number)
+        };
+        if cost >= total / 4 && function.operations().any(joins) {
+            notes.push(note(
+                line,
+                cost,
+                "this copies long strings".into(),
+                "",
+                "Put the pieces in a list, and join them once with table.concat.",
+            ));
+        }
+    }
     for (names, what, advice) in COSTLY.into_iter().chain(loads_again.then_some(LOADING)) {
         // Its time is its own, and that of the collector and the C library above it.
         let is_in_it = |stack: &&Stack| {

@@ -10,7 +10,6 @@ use gibbous_vm::observation::Refusal;
 
 use super::feedback::Variety;
 use super::journal::Journal;
-use super::libraries::MOVING;
 use crate::functions::{FunctionId, Functions, Spot};
 use crate::source::printable;
 
@@ -93,8 +92,7 @@ impl Writer<'_> {
     pub fn notes(&self) -> Vec<Note> {
         let journal = self.journal;
         let setbacks = journal.setbacks.iter().filter_map(|setback| self.setback(setback));
-        let sites =
-            journal.feedback.iter().filter_map(|(&spot, site)| Some(self.megamorphic(spot, site.variety.as_ref()?)));
+        let sites = journal.feedback.iter().filter_map(|(&spot, site)| self.megamorphic(spot, site.variety.as_ref()?));
         let calls = journal.refusals.iter().filter_map(|(&spot, &(callee, refusal))| self.call(spot, callee, refusal));
         let abandoned =
             journal.histories.iter().filter(|(_, history)| history.is_abandoned).map(|(&function, history)| Note {
@@ -109,11 +107,21 @@ impl Writer<'_> {
         setbacks.chain(sites).chain(calls).chain(abandoned).chain(moves).collect()
     }
 
-    /// Optimized code does `table.insert` and `table.remove` with a position itself, so their time is that of the call.
+    /// For `table.insert` and `table.remove` with a position. Optimized code does those itself, in the time of the call.
     fn moving(&self, spot: Spot) -> Option<Note> {
         let Operation::Call { arguments: Some(count @ (2 | 3)), .. } = self.operation(spot) else { return None };
-        let is_of_table = self.calls(spot) == 0 && self.subject(spot, "") == ["'remove'", "'insert'"][count - 2];
-        is_of_table.then(|| self.note(spot, self.sampled(spot), format!("this {}", MOVING.0), String::new(), MOVING.1))
+        if self.calls(spot) > 0 || self.subject(spot, "") != ["'remove'", "'insert'"][count - 2] {
+            return None;
+        }
+        let cost = self.sampled(spot) + self.journal.builtin_times.get(&spot).copied().unwrap_or_default();
+        let advice = "At the end of a list, give no position. For a queue, keep the index of its first element.";
+        Some(self.note(
+            spot,
+            cost,
+            "this inserts or removes at a position, which moves what follows".into(),
+            String::new(),
+            advice,
+        ))
     }
 
     pub(super) fn note(
@@ -147,9 +155,12 @@ impl Writer<'_> {
         Duration::from_nanos(self.calls(spot) * CALL_NANOSECONDS)
     }
 
-    fn megamorphic(&self, spot: Spot, variety: &Variety) -> Note {
-        let subject =
-            self.subject(spot, if matches!(variety, Variety::Callees) { "this call" } else { "this operation" });
+    fn megamorphic(&self, spot: Spot, variety: &Variety) -> Option<Note> {
+        // As in `load(text)()`, where each function is new, and no test for the commonest would help.
+        if matches!(variety, Variety::Callees) && self.subject(spot, "").is_empty() {
+            return None;
+        }
+        let subject = self.subject(spot, "this operation");
         let (detail, advice) = match variety {
             Variety::Layouts(layouts) => (
                 format!(
@@ -167,13 +178,13 @@ impl Writer<'_> {
                 "Test for the commonest cases first and call those directly, or move the loop into the functions called.",
             ),
         };
-        self.note(
+        Some(self.note(
             spot,
             self.sampled(spot).max(self.call_cost(spot)),
             format!("{subject} is megamorphic"),
             detail,
             advice,
-        )
+        ))
     }
 
     fn call(&self, spot: Spot, callee: FunctionId, refusal: Refusal) -> Option<Note> {

@@ -24,8 +24,8 @@ pub fn text(profile: &Profile) -> String {
     let (live, allocated) = by_place.values().fold((0, 0), |sums, row| (sums.0 + row.live, sums.1 + row.allocated));
     let mut text =
         format!("Memory profile: about {} allocated, of which {} is still live\n", bytes(allocated), bytes(live));
-    let measures: [(_, fn(&Row) -> u64); 2] = [("Still live", |row| row.live), ("Allocated", |row| row.allocated)];
-    for (title, measure) in measures {
+    for (title, is_of_live) in [("Still live", true), ("Allocated", false)] {
+        let measure = |row: &Row| if is_of_live { row.live } else { row.allocated };
         let mut rows = Vec::from_iter(by_place.iter().filter(|row| measure(row.1) > 0));
         rows.sort_by_key(|row| Reverse(measure(row.1)));
         rows.truncate(ROWS);

@@ -7,11 +7,13 @@ use std::any::{Any, TypeId};
 use std::borrow::Cow;
 use std::cell::UnsafeCell;
 
+/// Gives the file to read in the place of the one that a script names, if there is one.
+type Substitute = fn(&[u8]) -> Option<Vec<u8>>;
+
 pub struct Host {
     pub warning_handler: Option<WarningHandler>,
     pub allows_binary_chunks: bool,
-    /// Gives the file to read in the place of the one that a script names, if there is one.
-    pub substitute_file: Option<fn(&[u8]) -> Option<Vec<u8>>>,
+    pub substitute_file: Option<Substitute>,
     pub(super) ledger: Ledger,
     /// Only ever added to, so a reference to one lasts as long as the state.
     extensions: UnsafeCell<Vec<(TypeId, Box<dyn Any>)>>,

@@ -29,9 +29,14 @@ pub struct Reports {
     /// Patterns for the files whose coverage is wanted, and for those of them whose is not.
     pub included: Vec<String>,
     pub excluded: Vec<String>,
+    /// Whether to add to a parent process's coverage, unless some is asked for here.
+    pub inherits_coverage: bool,
 }
 
 impl Reports {
+    /// The environment implies it. No user writes it.
+    pub(super) const INHERITING_OPTION: &str = "--coverage-of-parent";
+
     /// Tells whether the option is one of these. A file's name need not be UTF-8. The error is a message for the user.
     pub fn apply(&mut self, option: &[u8]) -> Result<bool, String> {
         let mut parts = option.splitn(2, |&byte| byte == b'=');
@@ -47,6 +52,10 @@ impl Reports {
             "--coverage-exclude" => return add_pattern(false),
             "--explain" if value.is_none() => {
                 self.explanation = true;
+                return Ok(true);
+            }
+            Reports::INHERITING_OPTION => {
+                self.inherits_coverage = true;
                 return Ok(true);
             }
             "--profile" => &mut self.time,

@@ -32,7 +32,7 @@ impl Settings {
         let (own, inherited) = (own.to_string_lossy(), inherited.to_string_lossy());
         // The parent has had the same options, and has made them fit for any folder.
         let own = own.split_whitespace().filter(|option| inherited.is_empty() || !option.starts_with("--coverage"));
-        own.chain(inherited.lines()).map(String::from).collect()
+        own.chain((!inherited.is_empty()).then_some(Reports::INHERITING_OPTION)).map(String::from).collect()
     }
 
     /// Applies one option, such as `--jit=off`. The error is a message for the user.

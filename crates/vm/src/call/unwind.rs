@@ -29,9 +29,7 @@ impl Vm {
         if self.debugging.errors != Default::default() {
             throw = self.report_error(throw);
         }
-        if throw == Throw::Memory {
-            self.report_ending(crate::observation::Ending::Memory);
-        }
+        self.report_ending_by(throw);
         let mut thread = self.current;
         if thread.barriers == 0 {
             thread.hooks.interrupt_calls();

@@ -25,6 +25,8 @@ pub struct Roots {
     pub(crate) closing_failure: Option<(Throw, Value)>,
     /// Keeps a value alive across an emergency collection.
     pub(crate) pinned: Value,
+    /// For a tool that looks at the heap when the script ends: the function that the script has ended by calling.
+    pub(crate) last_callee: Value,
     /// The values that the host's handles keep alive.
     pub handles: Vec<Value>,
 }
@@ -41,6 +43,7 @@ impl Roots {
         error_value: Value::NIL,
         closing_failure: None,
         pinned: Value::NIL,
+        last_callee: Value::NIL,
         handles: Vec::new(),
     };
 }
@@ -61,7 +64,10 @@ impl Vm {
             self.heap.mark(table.object());
         }
         self.roots.closing_failure.into_iter().for_each(|(_, value)| self.heap.mark_value(value));
-        for values in [&[self.roots.error_value, self.roots.pinned, self.limits.message], &self.roots.handles[..]] {
+        for values in [
+            &[self.roots.error_value, self.roots.pinned, self.roots.last_callee, self.limits.message],
+            &self.roots.handles[..],
+        ] {
             values.iter().for_each(|&value| self.heap.mark_value(value));
         }
         if !self.collector.is_full && self.collector.mode() == CollectorMode::Incremental {

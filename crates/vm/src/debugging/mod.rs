@@ -173,9 +173,7 @@ impl Vm {
         if !operation.takes_open_list() {
             thread.top = thread.base;
         }
-        if self.take_end_of_script(prototype.address(), operation) {
-            self.report_ending(crate::observation::Ending::Script);
-        }
+        self.pass_trap(prototype.address(), operation);
         self.notify_debugger(DebugEvent::Instruction)
     }
 

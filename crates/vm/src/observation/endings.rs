@@ -5,7 +5,7 @@ use gibbous_bytecode::operation::Operation;
 
 use crate::api::{Call, Val};
 use crate::cache::SiteKind;
-use crate::error::Result;
+use crate::error::{Result, Throw};
 use crate::state::Vm;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,15 +35,15 @@ impl Call {
         vm.prepare_sites(prototype)?;
         vm.endings.script = prototype.address();
         for (pc, operation) in prototype.bytecode().operations() {
-            if matches!(operation, Operation::Return { .. }) {
+            if matches!(operation, Operation::Return { .. } | Operation::TailCall { .. }) {
                 prototype.sites[pc.0].kind = SiteKind::Trap;
             }
         }
         Ok(())
     }
 
-    /// Call it from the message handler of an error that nothing catches, while the script's frames are still there.
-    pub fn note_failure_of_script(&self) {
+    /// Call it while the script's frames are still there, as from the message handler of an error that nothing catches.
+    pub fn note_end_of_script(&self) {
         if std::mem::take(&mut self.vm().endings.script) != 0 {
             self.vm().report_ending(Ending::Script);
         }
@@ -58,12 +58,24 @@ impl Vm {
         }
     }
 
-    /// Call it at a trap. Tells whether that is the script's end, which comes only once.
-    pub(crate) fn take_end_of_script(&mut self, prototype: usize, operation: Operation) -> bool {
-        let is_end = prototype == self.endings.script && matches!(operation, Operation::Return { .. });
-        if is_end {
-            self.endings.script = 0;
+    /// Call it at a trap, in a frame of `prototype`.
+    pub(crate) fn pass_trap(&mut self, prototype: usize, operation: Operation) {
+        match operation {
+            _ if prototype != self.endings.script => {}
+            Operation::Return { .. } => Call::new(self).note_end_of_script(),
+            // After `return main()` the script has no frame, but what `main` has captured is still the program's.
+            Operation::TailCall { function, .. } => self.roots.last_callee = (self.current.base + function.0).get(),
+            _ => {}
         }
-        is_end
+    }
+
+    /// Call it as an error starts to unwind the stack.
+    #[inline]
+    pub(crate) fn report_ending_by(&mut self, throw: Throw) {
+        match throw {
+            Throw::Memory => self.report_ending(Ending::Memory),
+            Throw::Abort if self.stop_reason().is_some() => Call::new(self).note_end_of_script(),
+            _ => {}
+        }
     }
 }

@@ -128,6 +128,7 @@ impl<'a> Graph<'a> {
         let roots = &vm.roots;
         visitor.others("_G", [vm.globals()]);
         visitor.others("main thread", [roots.main]);
+        visitor.others("the script's last call", [roots.last_callee]);
         visitor.others("registry", [roots.registry]);
         let running = roots.waiting.iter().chain([&vm.current]).filter(|&&thread| thread != roots.main);
         visitor.others("running coroutine", running.copied());
