@@ -71,7 +71,8 @@ fn an_empty_program_has_a_profile_too() {
 fn a_bad_file_is_refused_before_the_program_runs() {
     let folder = Folder::with("print 'ran'");
     for (option, message) in [
-        ("--profile=s.lua", "needs a file ending in .svg, .folded, .json or .txt, not 's.lua'"),
+        ("--profile=t.lua", "needs a file ending in .svg, .folded, .json or .txt, not 't.lua'"),
+        ("--profile=s.lua", "cannot write s.lua: it is the script"),
         ("--profile=", "needs a file ending in"),
         ("--profile=missing/p.svg", "cannot write missing/p.svg: No such file or directory"),
     ] {

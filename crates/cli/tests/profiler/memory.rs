@@ -51,7 +51,6 @@ fn each_leak_is_named_with_its_path_however_the_script_ends() {
         &report_of(&[LEAKS, tail_call].concat(), "--"),
         &["the script's last call > upvalue 'listeners' of function main"],
     );
-    has_all(&report_of("", "--profile=s.lua"), &["cannot write s.lua: it is the script"]);
     let report = Folder::with(LEAKS).run(&["--heap-snapshot"]);
     has_all(&report, &[&PATHS[..], &["5000 x function anonymous (s.lua:10)", "5000 x {key}", "5000 x {id}"]].concat());
     assert_eq!(report.matches("x function anonymous (s.lua:10)").count(), 1, "a weak table retains nothing: {report}");

@@ -91,8 +91,7 @@ pub fn notes(profile: &Profile, stand_in: &StandIn, loads_again: bool) -> Vec<No
         let advice = "Remove the call. The collector paces itself, and mostly looks only at new objects.";
         notes.push(note(line, cost, "this forces collections".into(), "", advice));
     }
-    let is_copying =
-        |below: &Frame, top: &Frame| below.kind == Kind::Line && top.address.is_none() && top.label.contains("mem");
+    let is_copying = |below: &Frame, top: &Frame| below.kind == Kind::Line && top.address.is_none();
     for (line, cost) in by_line(profile.stacks.iter().filter(|stack| ends_in(stack, &is_copying))) {
         let function = &profile.functions[line.function];
         let joins = |(pc, operation): (Pc, _)| {
