@@ -29,6 +29,10 @@ function handlers.threads()
   ngx.say(ngx.location.capture("/sum").body)
 end
 
+function handlers.profile()
+  ngx.say((require "profiled"))
+end
+
 function handlers.count()
   ngx.say("sums ", ngx.shared.counts:get "sums")
   return ngx.exit(200)

@@ -105,8 +105,7 @@ impl Types {
             _ => capped(natural),
         };
         let alignment = alignment.max(asked.unwrap_or(1));
-        let unnamed_aligns =
-            if self.facts.declares_as_gcc { DATA_MODEL.aligns_to_unnamed_bit_fields } else { width > 0 };
+        let unnamed_aligns = DATA_MODEL.aligns_to_unnamed_bit_fields || !self.facts.declares_as_gcc && width > 0;
         let aligns_record = member.name.is_some() || unnamed_aligns;
         (if moves { next.next_multiple_of(8 * natural) } else { next }, if aligns_record { alignment } else { 1 })
     }

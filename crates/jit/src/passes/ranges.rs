@@ -20,14 +20,14 @@
 //! A loop that appends to some table has to load the lengths of all tables again in each iteration. But while it
 //! shortens none, a key that is within a length before the loop stays within it.
 //!
-//! Where every number is a double, the guard that such a sum still fits the integer form is also made only at both ends.
+//! The guard that such a sum fits the integer form of a double is also made only at both ends.
 
 use gibbous_vm::deopt::Reason;
 
 use super::invariance::Invariance;
 use super::preheader::Preheader;
 use super::sums::Sum;
-use crate::ir::{AliasSet, Condition, Counter, Graph, Loop, LoopTree, Op, Origin, Region, ValueId};
+use crate::ir::{AliasSet, Condition, Counter, Graph, Interval, Loop, LoopTree, Op, Origin, Region, ValueId};
 
 /// A bounds check, with the zero-based index that it checks in the first iteration and in the last.
 struct Check {
@@ -85,11 +85,26 @@ impl CountedLoop<'_> {
             return false;
         };
         let Some((ends, blamed)) = self.induction_range(sum).zip(self.counter.blamed) else { return false };
+        if ends.iter().any(|end| end.terms.is_empty() && !Interval::INTEGER_FORM.has(end.constant)) {
+            return false;
+        }
+        self.guard_start(Reason::Arithmetic, blamed);
         for end in ends.iter().filter(|end| !end.terms.is_empty()) {
             let end = end.compute(&mut self.preheader);
             self.preheader.check(op, [end, ValueId::ONE], Reason::Arithmetic, blamed);
         }
         true
+    }
+
+    /// Exits unless the index starts within 2^62 of zero. From there it cannot go nearly all the way round, in either direction.
+    fn guard_start(&mut self, reason: Reason, blamed: Origin) {
+        let first = self.preheader.initial(self.counter.index);
+        let is_near = self.preheader.graph.constant(first).is_some_and(|bits| (bits as i64).unsigned_abs() < 1 << 62);
+        if !is_near && !std::mem::replace(&mut self.has_guarded_start, true) {
+            let start = [first, self.preheader.integer(1 << 62)];
+            let operands = [self.preheader.append(Op::Add, &start), self.preheader.integer(i64::MIN)];
+            self.preheader.check(Op::Guard(Condition::Below), operands, reason, blamed);
+        }
     }
 
     /// The lower and the higher end of a check's range, if the direction is known.
@@ -129,12 +144,7 @@ impl CountedLoop<'_> {
             }
             return;
         }
-        // An index that starts within 2^62 of zero cannot go nearly all the way round, in either direction.
-        if !std::mem::replace(&mut self.has_guarded_start, true) {
-            let start = [self.preheader.initial(self.counter.index), self.preheader.integer(1 << 62)];
-            let operands = [self.preheader.append(Op::Add, &start), self.preheader.integer(i64::MIN)];
-            guard(&mut self.preheader, Condition::Below, operands);
-        }
+        self.guard_start(Reason::Bounds, blamed);
         for end in [&check.first, &check.last] {
             let end = end.compute(&mut self.preheader);
             guard(&mut self.preheader, Condition::Below, [end, length]);

@@ -5,7 +5,7 @@ mod counting;
 mod mirror;
 mod visibility;
 
-use std::sync::atomic::{AtomicU8, Ordering, compiler_fence};
+use std::sync::atomic::{AtomicU8, Ordering, compiler_fence, fence};
 
 use gibbous_bytecode::operation::{Operation, Pc};
 
@@ -191,6 +191,8 @@ impl Vm {
 
     fn run_hook(&mut self, event: HookEvent) -> Result<()> {
         let mut thread = self.current;
+        // Another thread may have set the hook. It stores the mask last.
+        fence(Ordering::Acquire);
         let Some(function) = thread.hooks.function.filter(|_| thread.hooks.allowed) else { return Ok(()) };
         let last_pc = thread.hooks.last_pc;
         let aside = self.enter_aside(&HOOK)?;

@@ -146,6 +146,10 @@ impl Vm {
 
 #[inline(never)]
 fn dispatch<const HOOKED: bool, const SAMPLED: bool>(vm: &mut Vm) -> Result<Step> {
+    if HOOKED {
+        // Another thread may have set the hook. It stores the mask last.
+        std::sync::atomic::fence(std::sync::atomic::Ordering::Acquire);
+    }
     let mut at = Cursor::of(vm);
     let (mut previous, mut line) = (SitePtr::NULL, Line::UNKNOWN);
     loop {

@@ -127,8 +127,11 @@ impl Builder<'_> {
         }
         let (value, block) = (self.new_value(op, operands.into(), op.result_class(), self.block), self.block);
         self.graph[value].exit = exit;
-        if matches!(op, Op::Helper(_) | Op::CallC(..)) && op.effects().writes.overlaps(AliasSet::C_MEMORY) {
-            self.clobber(AliasSet::C_MEMORY);
+        // Whoever asks for a helper forgets what it has changed of tables, but would not think of these.
+        let unseen =
+            [AliasSet::C_MEMORY, AliasSet::REACH].into_iter().filter(|&class| op.effects().writes.overlaps(class));
+        if matches!(op, Op::Helper(_) | Op::CallC(..)) {
+            unseen.for_each(|class| self.clobber(class));
         }
         self.calls_lua |= matches!(op, Op::Call(Callee::Lua | Callee::Own | Callee::Any, ..));
         self.may_allocate |= matches!(op, Op::Allocate(_) | Op::Helper(_));
