@@ -42,8 +42,12 @@ impl Vm {
 
     /// The handler that compares two values.
     fn comparison_handler(&self, left: Value, right: Value, event: Event) -> Option<Value> {
-        if !self.options.dialect.runtime.compares_only_alike || left.tag == Tag::CData || right.tag == Tag::CData {
+        if !self.options.dialect.runtime.compares_only_alike {
             return self.binary_metamethod(left, right, event);
+        }
+        // C data has the only say, on whichever side it is.
+        if let Some(data) = [left, right].into_iter().find(|operand| operand.tag == Tag::CData) {
+            return self.binary_metamethod(data, data, event);
         }
         let handler = self.metamethod(left, event);
         let is_alike = left.tag.basic_type() == right.tag.basic_type();
