@@ -29,8 +29,11 @@ function handlers.threads()
   ngx.say(ngx.location.capture("/sum").body)
 end
 
+-- A worker may not read this folder.
+local profile = assert(loadfile(package.searchpath("profiled", package.path)))
+
 function handlers.profile()
-  ngx.say((require "profiled"))
+  ngx.say(profile())
 end
 
 function handlers.count()

@@ -13,9 +13,13 @@ use super::archive::Kind;
 use super::requires::{Name, requirements};
 use super::{Outcome, SCRIPT, Wishes, failure};
 
-/// Every system that can run the command has the libraries whose names start so.
-const EVERYWHERE: [&str; 9] =
-    ["libc.", "libm.", "libdl.", "libpthread.", "librt.", "libutil.", "libgcc_s.", "ld-linux", "libresolv."];
+/// Every system that can run the command has the dynamic linker, and the libraries with these names after `lib`.
+const EVERYWHERE: [&str; 8] = ["c", "m", "dl", "pthread", "rt", "util", "gcc_s", "resolv"];
+
+fn is_everywhere(library: &str) -> bool {
+    let name = library.strip_prefix("lib").and_then(|name| name.split('.').next());
+    library.starts_with("ld-linux") || name.is_some_and(|name| EVERYWHERE.contains(&name))
+}
 
 #[derive(Default)]
 pub struct Gathered {
@@ -82,7 +86,7 @@ impl Gatherer<'_> {
     fn add_library(&mut self, name: &str, path: PathBuf) {
         let needs = crate::host::direct_needs(&path).unwrap_or_default();
         if self.gathered.files.insert((Kind::Library, name.into(), path.clone())) {
-            for other in needs.iter().filter(|other| !EVERYWHERE.iter().any(|start| other.starts_with(start))) {
+            for other in needs.iter().filter(|other| !is_everywhere(other)) {
                 (self.warn)(&format!("module '{name}' needs {other}, which must be installed where the bundle runs"));
             }
             self.gathered.inputs.push(path);
