@@ -15,7 +15,8 @@ const CPU_SECONDS: u64 = 60;
 const BATCH: u64 = 500;
 /// Each history runs this often, so that its last run is in optimized code under `--jit=eager`.
 const RUNS: usize = 5;
-const PROCESSES: usize = 30;
+/// The peers are asked this often about a history that Gibbous answers differently. Some answers come in one process of twenty.
+const PROCESSES: usize = 300;
 const MOST_SHOWN: usize = 20;
 
 const PRELUDE: &str = "local lengths
