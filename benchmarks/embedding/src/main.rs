@@ -5,6 +5,7 @@ use cpu_time::ThreadTime;
 use std::hint::black_box;
 use std::time::Duration;
 
+const PAIRS: usize = 31;
 const CALLS: i64 = 1_000_000;
 const FUNCTION_LOOP: &str = "local add, n = ... local sum = 0 for i = 1, n do sum = add(sum, i) end return sum";
 const METHOD_LOOP: &str = "local counter, n = ... for i = 1, n do counter:add(i) end";
@@ -44,20 +45,23 @@ fn is_selected(name: &str) -> bool {
     std::env::args().nth(1).is_none_or(|selected| name == selected)
 }
 
-/// Prints the best CPU time of several interleaved runs of each side, which does `count` operations.
+/// Runs the two sides, which each do `count` operations, in turn. Prints the pair of runs whose ratio of CPU times is the
+/// median, and the range of the middle half of the ratios.
 fn compare(name: &str, count: i64, mut sides: [&mut dyn FnMut(); 2]) {
     if !is_selected(name) {
         return;
     }
-    let mut best = [f64::MAX; 2];
-    for _ in 0..15 {
-        for (best, side) in best.iter_mut().zip(&mut sides) {
-            let start = ThreadTime::now();
-            side();
-            *best = best.min(start.elapsed().as_secs_f64() * 1e9 / count as f64);
-        }
-    }
-    println!("{name:34} gibbous {:9.1} ns   mlua {:9.1} ns   {:5.2}x", best[0], best[1], best[1] / best[0]);
+    let nanoseconds = |side: &mut &mut dyn FnMut()| {
+        let start = ThreadTime::now();
+        side();
+        start.elapsed().as_secs_f64() * 1e9 / count as f64
+    };
+    let speed = |[ours, theirs]: [f64; 2]| theirs / ours;
+    let mut pairs: Vec<[f64; 2]> = (0..PAIRS).map(|_| sides.each_mut().map(nanoseconds)).collect();
+    pairs.sort_by(|a, b| speed(*a).total_cmp(&speed(*b)));
+    let [low, median, high] = [1, 2, 3].map(|quarter| speed(pairs[PAIRS * quarter / 4]));
+    let [ours, theirs] = pairs[PAIRS / 2];
+    println!("{name:34} gibbous {ours:9.1} ns   mlua {theirs:9.1} ns   {median:5.2}x ({low:.2}–{high:.2})");
 }
 
 fn main() {

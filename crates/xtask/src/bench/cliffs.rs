@@ -1,6 +1,6 @@
 //! Looks for cliffs: programs on which Gibbous is slower or much larger than PUC Lua, at their own size or a multiple.
 
-use super::report::Measurement;
+use super::report::{CPU, Measurement};
 use super::{EngineName, measure, suite};
 use crate::engines::Locations;
 use crate::workspace;
@@ -31,10 +31,10 @@ fn megabytes(measurement: Measurement) -> f64 {
     measurement.peak_bytes as f64 / MEGABYTE
 }
 
-/// How `ours` loses to PUC Lua's, or nothing.
-fn loss(ours: Measurement, puc: Measurement) -> &'static str {
+/// How `ours`, which takes this multiple of PUC Lua's time, loses to it, or nothing.
+fn loss(time: f64, ours: Measurement, puc: Measurement) -> &'static str {
     let is_larger = megabytes(ours) > MEMORY_FACTOR * megabytes(puc) + SPARE_MEGABYTES;
-    match (ours.cpu > puc.cpu, is_larger) {
+    match (time > 1.0, is_larger) {
         (false, false) => "",
         (true, false) => "slower",
         (false, true) => "larger",
@@ -46,24 +46,23 @@ pub fn run(options: &Options) -> Result<()> {
     let folder = options.folder.clone().unwrap_or_else(|| workspace::root().join("benchmarks/cliffs"));
     let puc = options.locations.peers.puc_lua()?.context("PUC Lua 5.4 was not found")?;
     let engines = [(EngineName::Puc, puc), (EngineName::Gibbous, options.locations.gibbous()?)];
-    println!("{:<30}{:>5}{:>20}{:>20}{:>7}{:>8}", "program", "size", "PUC Lua", "Gibbous", "time", "memory");
+    println!("{:<30}{:>5}{:>20}{:>20}{:>20}{:>8}", "program", "size", "PUC Lua", "Gibbous", "time", "memory");
     let (mut runs, mut losses) = (0, 0);
     for mut program in suite::programs(&folder, &options.only)? {
         for size in &options.sizes {
             program.arguments.splice(1.., [size.to_string()]);
             runs += 1;
-            let [Some(puc), Some(ours)] = measure(&program, &folder, &engines, options.rounds)?.measurements[..] else {
+            let row = measure(&program, &folder, &engines, options.rounds)?;
+            let (Some(puc), Some(ours), Some(time)) =
+                (row.runs[0].typical(), row.runs[1].typical(), row.speed(CPU, 0, 1))
+            else {
                 losses += 1;
                 continue;
             };
             let cell = |it: Measurement| format!("{:.3} s {:>5.0} MB", it.cpu, megabytes(it));
-            let (time, memory, loss) = (ours.cpu / puc.cpu, megabytes(ours) / megabytes(puc), loss(ours, puc));
-            println!(
-                "{:<30}{size:>5}{:>20}{:>20}{time:>7.2}{memory:>8.2}  {loss}",
-                program.name,
-                cell(puc),
-                cell(ours)
-            );
+            let memory = megabytes(ours) / megabytes(puc);
+            let loss = loss(time.median, ours, puc);
+            println!("{:<30}{size:>5}{:>20}{:>20}{time:>20}{memory:>8.2}  {loss}", program.name, cell(puc), cell(ours));
             losses += usize::from(!loss.is_empty());
         }
     }
@@ -78,7 +77,7 @@ mod tests {
     #[test]
     fn memory_has_an_allowance_and_time_has_none() {
         let run = |cpu, megabytes: u64| Measurement { wall: 0.0, cpu, peak_bytes: megabytes << 20 };
-        let losses = [run(1.0, 133), run(1.01, 100), run(0.5, 134)].map(|ours| loss(ours, run(1.0, 100)));
+        let losses = [run(1.0, 133), run(1.01, 100), run(0.5, 134)].map(|ours| loss(ours.cpu, ours, run(1.0, 100)));
         assert_eq!(losses, ["", "slower", "larger"]);
     }
 }

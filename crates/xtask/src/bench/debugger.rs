@@ -3,7 +3,7 @@
 //! Few of those functions have a line that is never taken, so each is given one, behind a test that optimized code has
 //! to make. The free run and the debugged run are of the same altered copy.
 
-use super::report::geometric_mean;
+use super::ratio::{Ratio, geometric_mean};
 use super::suite::{self, Program};
 use crate::engines::{Engine, Locations};
 use crate::process::{self, Outcome};
@@ -97,23 +97,24 @@ fn measure(engine: &Engine, options: &Options, program: &Program) -> Result<f64>
     let (file, line) = add_never_taken_line(engine, copy.path(), program)?;
     let time =
         |engine: &Engine| execute(engine, copy.path(), "NEVER = {}", program).map(|run| run.cpu_time.as_secs_f64());
-    let (mut free, mut debugged) = (f64::INFINITY, f64::INFINITY);
+    let mut pairs = Vec::new();
     for _ in 0..options.rounds {
-        free = free.min(time(engine)?);
+        let free = time(engine)?;
         let (port, file) = (TcpListener::bind("127.0.0.1:0")?.local_addr()?.port(), file.clone());
         let client = std::thread::spawn(move || attach(port, &file, line));
-        debugged = debugged.min(time(&engine.with(&format!("--dap={port} --dap-wait")))?);
+        pairs.push(time(&engine.with(&format!("--dap={port} --dap-wait")))? / free);
         client.join().expect("the client does not panic")?;
     }
     let place = format!("{}:{}", file.file_name().unwrap_or_default().display(), line - 1);
-    println!("{:<12}{place:<22}{free:>8.3}{debugged:>12.3}{:>8.3}", program.name, debugged / free);
-    Ok(debugged / free)
+    let ratio = Ratio::of(&pairs);
+    println!("{:<12}{place:<22}{ratio}", program.name);
+    Ok(ratio.median)
 }
 
 pub fn run(options: &Options) -> Result<()> {
     let (programs, engine) = (suite::programs(&options.folder, &options.only)?, options.locations.gibbous()?);
-    println!("{:<12}{:<22}{:>8}{:>12}{:>8}", "program", "breakpoint before", "free s", "debugged s", "ratio");
+    println!("{:<12}{:<22}CPU time, as a multiple of that without", "program", "breakpoint before");
     let ratios = programs.iter().map(|program| measure(&engine, options, program)).collect::<Result<Vec<_>>>()?;
-    println!("{:<54}{:>8.3}", "geometric mean", geometric_mean(&ratios));
+    println!("{:<34}{:.2}", "geometric mean", geometric_mean(&ratios));
     Ok(())
 }

@@ -1,10 +1,11 @@
-//! Times whole processes, or their best iterations, on each engine. The engines take turns on each program and the best round counts, so that
-//! the ratios of one run mean something on a noisy machine.
+//! Times whole processes, or their best iterations, on each engine. The engines take turns on each program, and a ratio is
+//! the median of those of the rounds, so that it means something on a noisy machine.
 
 mod chart;
 pub mod cliffs;
 pub mod debugger;
 pub mod instructions;
+mod ratio;
 mod report;
 mod suite;
 
@@ -14,8 +15,9 @@ use crate::workspace;
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use gibbous_bytecode::Dialect;
-use report::{Measurement, Report, Row};
+use report::{Measurement, Report, Row, Runs};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use suite::{Binding, Program};
 
 const CPU_SECONDS: u64 = 300;
@@ -28,17 +30,17 @@ const START_UP_ROUNDS: u32 = 100;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// A folder of Lua programs, or the Lua folder of Are We Fast Yet [default: benchmarks]
-    folder: Option<PathBuf>,
+    /// Folders of Lua programs, or the Lua folder of Are We Fast Yet [default: benchmarks]
+    folders: Vec<PathBuf>,
     /// Run only these programs
     #[arg(long, num_args = 1.., value_delimiter = ',', value_name = "NAME")]
     only: Vec<String>,
     /// The dialect that Gibbous runs them in. The peer of 5.1 is LuaJIT alone
     #[arg(long, default_value = "5.4", value_parser = parse_dialect, value_name = "VERSION")]
     lua: Dialect,
-    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
-    /// Speeds are relative to the first [default: the peers that are found and can run them, interpreter, gibbous]
+    /// The last is compared with each of the others [default: the peers that are found and can run them, interpreter, gibbous]
     #[arg(long, num_args = 1.., value_delimiter = ',', value_name = "ENGINE")]
     engines: Vec<EngineName>,
     /// Time the best of ten iterations in one process, for Are We Fast Yet [default engines: luajit, node, bun, gibbous]
@@ -47,9 +49,12 @@ pub struct Options {
     /// Run under a count hook, which must fire as often on every engine [default engines: puc, gibbous]
     #[arg(long, value_name = "COUNT", conflicts_with = "warm")]
     hook: Option<u32>,
-    /// Draw the speeds as a bar chart
+    /// Draw each folder's mean and worst cases as a bar chart
     #[arg(long, value_name = "FILE.svg")]
     chart: Option<PathBuf>,
+    /// Programs to show in the chart besides
+    #[arg(long, requires = "chart", num_args = 1.., value_delimiter = ',', value_name = "NAME")]
+    show: Vec<String>,
     #[command(flatten)]
     locations: Locations,
 }
@@ -62,6 +67,8 @@ enum EngineName {
     Node,
     /// Likewise
     Bun,
+    /// The versions in the folder's own folder `c`, built with `cc -O3 -mavx2`
+    C,
     /// gibbous --jit=off
     Interpreter,
     Gibbous,
@@ -74,56 +81,63 @@ impl EngineName {
             Self::Luajit => "LuaJIT",
             Self::Node => "Node",
             Self::Bun => "Bun",
+            Self::C => "C",
             Self::Interpreter => "Gibbous --jit=off",
             Self::Gibbous => "Gibbous",
         }
     }
 
-    fn runs_javascript(self) -> bool {
-        matches!(self, Self::Node | Self::Bun)
+    /// Whether it runs the programs as they were written in another language.
+    fn has_own_version(self) -> bool {
+        matches!(self, Self::Node | Self::Bun | Self::C)
     }
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let folder = options.folder.clone().unwrap_or_else(|| workspace::root().join("benchmarks"));
-    let mut programs = suite::programs(&folder, &options.only)?;
+    let default = [workspace::root().join("benchmarks")];
+    let folders = if options.folders.is_empty() { &default } else { &options.folders[..] };
+    let reports = folders.iter().map(|folder| run_suite(options, folder)).collect::<Result<Vec<_>>>()?;
+    if let Some(path) = &options.chart {
+        let chart = chart::draw(&reports, &options.show);
+        svg::save(path, &chart).with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    ensure!(!reports.iter().flat_map(|report| &report.rows).any(Row::has_failed), "some programs failed");
+    Ok(())
+}
+
+fn run_suite(options: &Options, folder: &Path) -> Result<Report> {
+    let mut programs = suite::programs(folder, &options.only)?;
     for program in &mut programs {
         options.hook.into_iter().for_each(|count| program.hook(count));
         if options.warm {
             program.warm_up()?;
         }
     }
-    let mut engines = engines(options, &folder, suite::build_modules(&folder, options.lua)?)?;
-    if suite::is_harnessed(&folder) {
+    let mut engines = engines(options, folder, suite::build_modules(folder, options.lua)?)?;
+    if suite::is_harnessed(folder) {
         let modules = suite::build_clock()?.join("?.so");
         for (_, engine) in &mut engines {
             *engine =
                 engine.clone().with_variable("LUA_PATH", "./?.lua".into()).with_variable("LUA_CPATH", modules.clone());
         }
     }
-    let mut report = Report { engines: engines.iter().map(|(name, _)| name.label()).collect(), rows: Vec::new() };
+    let labels = engines.iter().map(|(name, _)| name.label()).collect();
+    let mut report = Report { suite: suite::title(folder), engines: labels, rows: Vec::new() };
     println!("{}", report.heading());
     for program in &programs {
-        let row = measure(program, &folder, &engines, options.rounds)?;
+        let row = measure(program, folder, &engines, options.rounds)?;
         println!("{}", row.line());
         report.rows.push(row);
     }
+    if !options.warm && options.hook.is_none() && !engines.iter().any(|(name, _)| name.has_own_version()) {
+        println!("{}", measure(&Program::start_up(), folder, &engines, START_UP_ROUNDS)?.line());
+    }
     println!("{}", report.summary());
-    if !options.warm && options.hook.is_none() {
-        println!("{}", measure(&Program::start_up(), &folder, &engines, START_UP_ROUNDS)?.line());
-    }
-    if let Some(path) = &options.chart {
-        svg::save(path, &chart::draw(&report)).with_context(|| format!("cannot write {}", path.display()))?;
-    }
-    ensure!(
-        report.rows.iter().all(|row| !(0..engines.len()).any(|engine| row.has_failed(engine))),
-        "some programs failed"
-    );
-    Ok(())
+    Ok(report)
 }
 
 /// LuaJIT has another C API, so by default it sits out if the programs use C modules, as PUC Lua does if they
-/// use the FFI.
+/// use the FFI. Another language always sits out where the programs have no version in it.
 fn engines(options: &Options, folder: &Path, binding: Option<Binding>) -> Result<Vec<(EngineName, Engine)>> {
     let is_default = options.engines.is_empty();
     let (mut engines, mut gibbous) = (Vec::new(), None);
@@ -134,14 +148,16 @@ fn engines(options: &Options, folder: &Path, binding: Option<Binding>) -> Result
         _ => &[EngineName::Puc, EngineName::Luajit, EngineName::Interpreter, EngineName::Gibbous],
     };
     for &name in names {
-        let has_version = suite::is_harnessed(folder) && options.hook.is_none();
-        ensure!(has_version || !name.runs_javascript(), "{} runs only Are We Fast Yet, with no hook", name.label());
+        ensure!(options.hook.is_none() || !name.has_own_version(), "{} has no hooks", name.label());
         let engine = match name {
             EngineName::Puc if binding == Some(Binding::Ffi) && is_default => None,
             EngineName::Puc if options.lua == Dialect::Lua51 => None,
             EngineName::Puc => options.locations.peers.puc_lua_of(options.lua)?,
             EngineName::Luajit if binding == Some(Binding::CApi) && is_default && options.lua != Dialect::Lua51 => None,
             EngineName::Luajit => options.locations.peers.luajit()?,
+            EngineName::Node | EngineName::Bun if !suite::is_harnessed(folder) => continue,
+            EngineName::C if !folder.join("c").exists() => continue,
+            EngineName::C => Some(Engine::at("cc".into())?),
             EngineName::Node => options.locations.peers.node()?,
             EngineName::Bun => options.locations.peers.bun()?,
             EngineName::Interpreter | EngineName::Gibbous => {
@@ -155,16 +171,19 @@ fn engines(options: &Options, folder: &Path, binding: Option<Binding>) -> Result
         ensure!(engine.is_some() || is_default, "{} was not found; see --help", name.label());
         engines.extend(engine.map(|engine| (name, engine)));
     }
+    ensure!(!engines.is_empty(), "none of these engines can run {}", folder.display());
     Ok(engines)
 }
 
 fn execute(program: &Program, folder: &Path, name: EngineName, engine: &Engine) -> Result<Outcome> {
     let mut command = engine.command();
-    if name.runs_javascript() {
-        let arguments = program.arguments.iter().map(|argument| argument.replace("harness.lua", "harness.js"));
-        command.args(arguments).current_dir(folder.join("../JavaScript"));
-    } else {
-        command.args(&program.arguments).current_dir(folder);
+    match name {
+        EngineName::Node | EngineName::Bun => {
+            let arguments = program.arguments.iter().map(|argument| argument.replace("harness.lua", "harness.js"));
+            command.args(arguments).current_dir(folder.join("../JavaScript"));
+        }
+        EngineName::C => command = Command::new(suite::build_c_version(command, folder, program)?),
+        _ => _ = command.args(&program.arguments).current_dir(folder),
     }
     if !suite::is_harnessed(folder) {
         command.env("LUA_CPATH", suite::module_folder().join("?.so;;"));
@@ -202,18 +221,19 @@ fn problem(program: &Program, outcome: &Outcome, expected: Option<&Outcome>) -> 
 
 /// An engine that fails, or prints something other than the first to succeed did, gets no measurement.
 fn measure(program: &Program, folder: &Path, engines: &[(EngineName, Engine)], rounds: u32) -> Result<Row> {
-    let mut row = Row::new(&program.name, vec![Some(Measurement::WORST); engines.len()]);
+    let mut row = Row { program: program.name.clone(), runs: vec![Runs::Measured(Vec::new()); engines.len()] };
     let mut reference: Option<Outcome> = None;
     for _ in 0..rounds {
-        for (index, (name, engine)) in engines.iter().enumerate() {
-            let Some(best) = row.measurements[index].take() else { continue };
+        for ((name, engine), runs) in engines.iter().zip(&mut row.runs) {
+            let Runs::Measured(earlier) = runs else { continue };
             let outcome = execute(program, folder, *name, engine)?;
             if outcome.status.code() == Some(SKIPPED) {
-                row.skipped.push(index);
+                *runs = Runs::Skipped;
             } else if let Some(problem) = problem(program, &outcome, reference.as_ref()) {
                 eprintln!("{} on {}: {problem}", program.name, name.label());
+                *runs = Runs::Failed;
             } else {
-                row.measurements[index] = measurement(program, &outcome).map(|own| own.best(best));
+                earlier.push(measurement(program, &outcome).context("the harness has reported no time")?);
                 reference.get_or_insert(outcome);
             }
         }

@@ -57,6 +57,14 @@ pub fn is_harnessed(folder: &Path) -> bool {
     folder.join("harness.lua").exists()
 }
 
+pub fn title(folder: &Path) -> String {
+    if is_harnessed(folder) {
+        return "Are We Fast Yet".into();
+    }
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    name.chars().take(1).flat_map(char::to_uppercase).chain(name.chars().skip(1)).collect()
+}
+
 /// The seconds of the quickest iteration that a harness has reported.
 pub fn best_iteration(output: &[u8]) -> Option<f64> {
     let microseconds = |line: &str| line.split_once("runtime: ")?.1.strip_suffix("us")?.parse::<f64>().ok();
@@ -104,6 +112,14 @@ fn build_module(source: &Path, folder: &Path, dialect: Dialect) -> Result<()> {
     let mut compile = Command::new("cc");
     compile.args(["-O2", "-shared", "-fPIC", "-I"]).arg(workspace::root().join(crate::dist::headers(dialect)));
     workspace::build(compile.arg(source).arg("-o").arg(module))
+}
+
+/// Builds a program as it is written in C, and gives the executable.
+pub fn build_c_version(mut compiler: Command, folder: &Path, program: &Program) -> Result<PathBuf> {
+    std::fs::create_dir_all(module_folder())?;
+    let (source, executable) = (folder.join(format!("c/{}.c", program.name)), module_folder().join(&program.name));
+    workspace::build(compiler.args(["-O3", "-mavx2"]).arg(source).arg("-lm").arg("-o").arg(&executable))?;
+    Ok(executable)
 }
 
 /// Builds the module from which the harness of Are We Fast Yet gets the time, and gives its folder.
