@@ -4,7 +4,8 @@
 use crate::engines::Engine;
 use crate::workspace;
 use anyhow::Result;
-use std::path::PathBuf;
+use gibbous_bytecode::Dialect;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 #[derive(Clone, Default, clap::Args)]
@@ -38,6 +39,13 @@ impl Target {
 
     pub fn c_compiler(&self) -> String {
         if self.is_foreign() { format!("{}-gcc", self.prefix()) } else { "cc".into() }
+    }
+
+    /// Compiles a C module for a dialect.
+    pub fn build_module(&self, source: &Path, dialect: Dialect, module: &Path) -> Result<()> {
+        let mut compile = Command::new(self.c_compiler());
+        compile.args(["-O2", "-shared", "-fPIC", "-I"]).arg(workspace::root().join(crate::dist::headers(dialect)));
+        workspace::build(compile.arg(source).arg("-o").arg(module))
     }
 
     /// One of the GNU binary utilities.

@@ -1,5 +1,6 @@
 //! Which programs a folder holds, and how to run each.
 
+use crate::target::Target;
 use crate::workspace;
 use anyhow::{Context, Result, ensure};
 use gibbous_bytecode::Dialect;
@@ -109,9 +110,7 @@ pub fn build_modules(folder: &Path, dialect: Dialect) -> Result<Option<Binding>>
 fn build_module(source: &Path, folder: &Path, dialect: Dialect) -> Result<()> {
     std::fs::create_dir_all(folder)?;
     let module = folder.join(source.file_name().unwrap_or_default()).with_extension("so");
-    let mut compile = Command::new("cc");
-    compile.args(["-O2", "-shared", "-fPIC", "-I"]).arg(workspace::root().join(crate::dist::headers(dialect)));
-    workspace::build(compile.arg(source).arg("-o").arg(module))
+    Target::default().build_module(source, dialect, &module)
 }
 
 /// Builds a program as it is written in C, and gives the executable.

@@ -2,23 +2,27 @@
 //! A build for another processor is compared with the interpreter of this one's instead.
 //!
 //! Each run is a fresh process that reads the program on its standard input, so a saved program and the command that
-//! is printed for it repeat the failure exactly.
+//! is printed for it repeat the failure exactly. With `--together`, only the programs of a group that has failed run so.
 
 pub mod coverage;
 mod generator;
 mod grammar;
 mod prelude;
 mod shrinker;
+mod together;
 mod tree;
 
 use crate::engines::{Engine, Locations, Mode, parse_dialect};
 use crate::process::{self, Outcome};
+use crate::target::Target;
 use crate::workspace;
 use anyhow::{Result, ensure};
 use gibbous_bytecode::Dialect;
 use grammar::Grammar;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
+use together::Runner;
 
 /// Most programs take milliseconds, but a rare one traverses a table that it keeps growing.
 const ORACLE_SECONDS: u64 = 120;
@@ -40,6 +44,9 @@ pub struct Options {
     /// Print the program for --seed and run nothing
     #[arg(long)]
     print: bool,
+    /// With --target, run this many programs in each process, which saves the emulator's time
+    #[arg(long, requires = "triple", value_parser = clap::value_parser!(u64).range(1..), value_name = "COUNT")]
+    together: Option<u64>,
     #[command(flatten)]
     locations: Locations,
 }
@@ -66,11 +73,19 @@ struct Batch {
     jobs: Option<std::num::NonZeroUsize>,
 }
 
+/// How programs are run several to a process.
+struct Groups {
+    size: u64,
+    oracle: Runner,
+    gibbous: Runner,
+}
+
 struct Campaign<'a> {
     options: &'a Batch,
     grammar: Grammar,
     oracle: Engine,
     gibbous: Engine,
+    groups: Option<Groups>,
     start: Instant,
     started: AtomicU64,
     agreed: AtomicU64,
@@ -86,13 +101,19 @@ pub fn run(options: &Options) -> Result<()> {
         true => options.locations.native_gibbous()?.speaking(options.lua).with("--jit=off"),
         false => options.locations.peers.oracle(options.lua)?,
     };
-    compare(options.lua, &options.batch, oracle, options.locations.gibbous()?)
+    let gibbous = options.locations.gibbous()?;
+    let groups = options.together.map(|size| -> Result<Groups> {
+        let oracle = Runner::build(&oracle, &Target::default(), options.lua)?;
+        let gibbous = Runner::build(&gibbous.speaking(options.lua), &options.locations.target, options.lua)?;
+        Ok(Groups { size, oracle, gibbous })
+    });
+    compare(options.lua, &options.batch, oracle.clone(), gibbous, groups.transpose()?)
 }
 
-fn compare(dialect: Dialect, options: &Batch, oracle: Engine, gibbous: Engine) -> Result<()> {
-    let (grammar, gibbous) = (Grammar::load(dialect), gibbous.speaking(dialect));
+fn compare(dialect: Dialect, options: &Batch, oracle: Engine, gibbous: Engine, groups: Option<Groups>) -> Result<()> {
+    let (grammar, gibbous, start) = (Grammar::load(dialect), gibbous.speaking(dialect), Instant::now());
     let [started, agreed, failed] = Default::default();
-    let campaign = Campaign { options, grammar, oracle, gibbous, start: Instant::now(), started, agreed, failed };
+    let campaign = Campaign { options, grammar, oracle, gibbous, groups, start, started, agreed, failed };
     let jobs = options.jobs.map_or_else(std::thread::available_parallelism, Ok)?;
     std::thread::scope(|scope| {
         let workers: Vec<_> = (0..jobs.get()).map(|_| scope.spawn(|| campaign.work())).collect();
@@ -112,18 +133,42 @@ fn execute(engine: &Engine, source: &str, cpu_seconds: u64) -> Result<Outcome> {
 
 impl Campaign<'_> {
     fn work(&self) -> Result<()> {
+        let size = self.groups.as_ref().map_or(1, |groups| groups.size);
+        let count = if self.options.minutes.is_some() { u64::MAX } else { self.options.count };
         loop {
-            let index = self.started.fetch_add(1, Relaxed);
-            let is_over =
-                self.options.minutes.map_or(index >= self.options.count, |limit| self.start.elapsed() >= limit);
+            let index = self.started.fetch_add(size, Relaxed);
+            let is_over = index >= count || self.options.minutes.is_some_and(|limit| self.start.elapsed() >= limit);
             if is_over || self.failed.load(Relaxed) >= self.options.failures {
                 return Ok(());
             }
-            self.check(u64::from(self.options.seed) + index)?;
-            if (index + 1).is_multiple_of(5000) {
-                println!("{} programs in {:.0?}", index + 1, self.start.elapsed());
+            let (first, end) = (u64::from(self.options.seed), count.min(index + size));
+            match &self.groups {
+                Some(groups) => self.check_group(groups, first + index..first + end)?,
+                None => self.check(first + index)?,
+            }
+            if end.is_multiple_of(5000) {
+                println!("{end} programs in {:.0?}", self.start.elapsed());
             }
         }
+    }
+
+    fn check_group(&self, groups: &Groups, seeds: Range<u64>) -> Result<()> {
+        let script = together::script(seeds.clone().map(|seed| generator::program(&self.grammar, seed).to_string()));
+        let expected = groups.oracle.run(&script, "--jit=off", ORACLE_SECONDS)?;
+        for mode in Mode::chosen(&self.options.modes) {
+            let options = mode.options(seeds.start);
+            let found = groups.gibbous.run(&script, &options, time_allowed(&expected))?;
+            if !expected.status.success() || !found.agrees_with(&expected) {
+                let path =
+                    workspace::save_finding("differential", &format!("{}.group.lua", seeds.start), script.as_bytes())?;
+                println!("seeds {seeds:?} with {options}, in {}: {}", path.display(), found.difference(&expected));
+                // The group has failed even if each of its programs passes alone.
+                self.failed.fetch_add(1, Relaxed);
+                return seeds.into_iter().try_for_each(|seed| self.check(seed));
+            }
+        }
+        self.agreed.fetch_add(seeds.end - seeds.start, Relaxed);
+        Ok(())
     }
 
     fn check(&self, seed: u64) -> Result<()> {
