@@ -98,6 +98,8 @@ pub struct Exit {
     pub site: Origin,
     /// Whether the guard may be made earlier than the program would reach it.
     pub may_move: bool,
+    /// Whether the guard is expected to pass even on the paths that do not reach it, so that it may leave a branch.
+    pub holds_on_every_path: bool,
     /// How much that instruction had seen, if the guard rests on it.
     pub seen: Option<u8>,
 }

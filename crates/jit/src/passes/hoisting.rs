@@ -17,8 +17,9 @@
 //! its instruction like any failure, and the next compilation leaves it in the loop
 //! ([`Exit::may_move`](crate::ir::Exit)).
 //!
-//! Only what runs in every iteration moves. A loop that makes calls is left alone: a call may write anything, and no
-//! register survives one, so reloading a value would cost as much as computing it again.
+//! Only what runs in every iteration moves, and guards that are expected to hold on every path. A loop that makes calls is
+//! left alone: a call may write anything, and no register survives one, so reloading a value would cost as much as computing
+//! it again.
 
 use super::invariance::Invariance;
 use super::preheader::Preheader;
@@ -33,7 +34,7 @@ pub fn hoist(graph: &mut Graph) {
         }
         let mut preheader = Preheader::of(graph, found);
         invariance.movable.iter().for_each(|&value| preheader.adopt(value));
-        for &block in &found.spine {
+        for &block in &found.blocks {
             let mut instructions = std::mem::take(&mut graph[block].instructions);
             instructions.retain(|&value| graph[value].block == block);
             graph[block].instructions = instructions;

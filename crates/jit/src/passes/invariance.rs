@@ -77,7 +77,8 @@ impl Invariance {
                     continue;
                 }
                 let effects = instruction.op.effects();
-                let is_safe = always_runs && operands == Verdict::Outside && !(effects.needs_checks && is_held_back);
+                let is_expected = always_runs || instruction.exit.is_some_and(|exit| exit.holds_on_every_path);
+                let is_safe = is_expected && operands == Verdict::Outside && !(effects.needs_checks && is_held_back);
                 let verdict = if !effects.writes.is_empty() || effects.reads.overlaps(found.writes) {
                     Verdict::Varies
                 } else if may_move && is_safe && instruction.exit.is_none_or(|exit| exit.may_move && !is_held_back) {

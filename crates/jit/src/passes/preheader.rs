@@ -67,6 +67,13 @@ impl<'a> Preheader<'a> {
 
     pub fn check(&mut self, op: Op, operands: [ValueId; 2], reason: Reason, site: Origin) {
         let guard = self.append(op, &operands);
-        self.graph[guard].exit = Some(Exit { snapshot: self.snapshot(), reason, site, may_move: false, seen: None });
+        self.graph[guard].exit = Some(Exit {
+            snapshot: self.snapshot(),
+            reason,
+            site,
+            may_move: false,
+            holds_on_every_path: false,
+            seen: None,
+        });
     }
 }

@@ -26,6 +26,13 @@ cases! {
         function f(a, b, i, n) for j = 1, n do b[i][j] = a[i][j] + b[i][j] end end
         f({ { 0.5, 1.5, 2.5 } }, { { 0.5, 1.5, 2.5 } }, 1, 3)"
 
+    a_store_to_a_row_under_a_condition_runs_as_vectors: [Has("Vectors")] "
+        function f(rows, limits, i, n)
+          local row = rows[i]
+          for j = 1, n do if limits[j] < row[j] then row[j] = limits[j] end end
+        end
+        f({ { 9, 1, 9, 1 } }, { 5, 5, 5, 5 }, 1, 4) f({ { 9, 1, 9, 1 } }, { 5, 5, 5, 5 }, 1, 4)"
+
     the_sums_of_a_filter_are_found_ahead: [Has("LookAhead")] "
         function f(from, taps, to, n, m)
           for i = 1, n do local sum = 0.0 for k = 1, m do sum = sum + from[i + k] * taps[k] end to[i] = sum end

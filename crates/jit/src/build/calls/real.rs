@@ -45,7 +45,14 @@ impl Builder<'_> {
     /// The state while a callee runs, which has the callee's frame on top.
     pub fn exit_during(&mut self, call: Call) -> Exit {
         let snapshot = self.take_snapshot(Some(call.frame(Lua::UNLOADED)));
-        Exit { snapshot, reason: Reason::Call, site: self.site().origin, may_move: false, seen: None }
+        Exit {
+            snapshot,
+            reason: Reason::Call,
+            site: self.site().origin,
+            may_move: false,
+            holds_on_every_path: false,
+            seen: None,
+        }
     }
 
     /// Makes a real call.

@@ -15,7 +15,14 @@ impl Builder<'_> {
         // An exit that blames another instruction belongs just where it is: after a call, or at the code's entry.
         let may_move = self.blamed.is_none() && self.bets_on(Bet::GuardCanMove);
         let site = self.blamed.unwrap_or(self.origin());
-        Exit { snapshot: self.snapshot(), reason, site, may_move, seen: Some(self.oracle.site(site).amount_seen()) }
+        Exit {
+            snapshot: self.snapshot(),
+            reason,
+            site,
+            may_move,
+            holds_on_every_path: false,
+            seen: Some(self.oracle.site(site).amount_seen()),
+        }
     }
 
     /// Ends the path by leaving to the interpreter.

@@ -44,6 +44,18 @@ impl Builder<'_> {
         matrices
     }
 
+    /// The check may leave the loop even if the store is under an `if`, as a row is seldom its own matrix on any path.
+    fn guard_apart(&mut self, table: ValueId, matrix: ValueId) -> Built {
+        let earlier = self.graph[self.block].instructions.len();
+        self.guard(Condition::NotEqual, table, matrix, Reason::Type)?;
+        if let Some(&guard) = self.graph[self.block].instructions.get(earlier)
+            && let Some(exit) = &mut self.graph[guard].exit
+        {
+            exit.holds_on_every_path = true;
+        }
+        Ok(())
+    }
+
     /// Builds a store of `value` that changes no table but `table`, and keeps what is known of the matrices that are in use.
     pub(super) fn keeping_rows(&mut self, table: ValueId, value: Lua, store: impl FnOnce(&mut Self) -> Built) -> Built {
         let is_plain = self.tags_of(value).is_within(TagSet::NUMBERS.with(Tag::True).with(Tag::False));
@@ -53,7 +65,7 @@ impl Builder<'_> {
         let mut matrices = self.matrices_beside(table);
         matrices.truncate(MOST_MATRICES);
         for &matrix in &matrices {
-            self.guard(Condition::NotEqual, table, matrix, Reason::Type)?;
+            self.guard_apart(table, matrix)?;
         }
         let is_kept = |(fact, _): &(Fact, Lua)| match fact {
             Fact::Element(owner, _) | Fact::Array(owner) | Fact::ArrayLength(owner) => matrices.contains(owner),
