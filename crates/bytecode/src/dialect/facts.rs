@@ -233,6 +233,8 @@ pub struct Library {
     pub has_deprecated_functions: bool,
     /// `math.mod` and `string.gfind`, which are Lua 5.0's names for `fmod` and `gmatch`.
     pub has_former_names: bool,
+    /// Whether `tostring` and `print` call a `__tostring` that strings have been given.
+    pub converts_strings_to_text: bool,
     pub has_table_create: bool,
     /// Whether `pairs` gives a fourth result, for the loop to close.
     pub pairs_has_closing_value: bool,

@@ -10,7 +10,7 @@ pub(super) static LUA_51_PUC: Description = Description {
     name: "5.1-puc",
     syntax: Syntax { has_arg_variable: true, ignores_unknown_escapes: true, ..AS_LUAJIT.syntax },
     runtime: Runtime { errors_unwind: false, table_rules: TableRules::Lua54, ..AS_LUAJIT.runtime },
-    library: Library { has_former_names: true, ..AS_LUAJIT.library },
+    library: Library { has_former_names: true, converts_strings_to_text: true, ..AS_LUAJIT.library },
     ..AS_LUAJIT
 };
 
@@ -105,6 +105,7 @@ const AS_LUAJIT: Description = Description {
         tables_are_raw: true,
         has_deprecated_functions: true,
         has_former_names: false,
+        converts_strings_to_text: false,
         has_table_create: false,
         pairs_has_closing_value: false,
         has_named_collector_parameters: false,

@@ -107,6 +107,7 @@ pub(super) static LUA_54: Description = Description {
         tables_are_raw: false,
         has_deprecated_functions: true,
         has_former_names: false,
+        converts_strings_to_text: true,
         has_table_create: false,
         pairs_has_closing_value: false,
         has_named_collector_parameters: false,

@@ -86,6 +86,7 @@ pub(super) static LUA_55: Description = Description {
         tables_are_raw: false,
         has_deprecated_functions: false,
         has_former_names: false,
+        converts_strings_to_text: true,
         has_table_create: true,
         pairs_has_closing_value: true,
         has_named_collector_parameters: true,

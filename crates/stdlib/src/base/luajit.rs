@@ -111,9 +111,11 @@ fn print(call: &mut Call) -> Result<usize> {
     let count = call.top();
     call.push_global(b"tostring")?;
     let is_standard = call.last().raw_equals((&TOSTRING).into()) && call.metatable(0.into()).is_none();
+    let may_convert_strings = call.dialect().library.converts_strings_to_text;
     for position in 1..=count {
-        let mut text = position;
-        if !is_standard || !call.arg(position).is_string_or_number() {
+        let (mut text, value) = (position, call.arg(position));
+        let has_handler = may_convert_strings && !call.metafield(value, Event::ToString).is_nil();
+        if !is_standard || !value.is_string_or_number() || has_handler {
             call.push(call.arg(count + 1))?;
             call.push(call.arg(position))?;
             call.call(1, Some(1))?;
@@ -159,7 +161,7 @@ fn parse_in_base(text: &[u8], base: u32) -> Option<f64> {
 /// `__tostring` may yield, and whatever it returns is the result.
 fn tostring(call: &mut Call) -> Result<usize> {
     let handler = call.metafield(call.check_any(1)?, Event::ToString);
-    if handler.is_nil() {
+    if handler.is_nil() || call.arg(1).as_string().is_some() && !call.dialect().library.converts_strings_to_text {
         return call.retrying(|call| call.give(call.plain_text(call.arg(1))?));
     }
     call.push(handler)?;

@@ -136,13 +136,6 @@ impl Vm {
                 return false;
             }
         }
-        if self.collector.is_full {
-            self.mark_shared_metatables();
-            if !self.propagate() {
-                return false;
-            }
-            self.forget_dead_classes();
-        }
         self.clear_or_keep_dead_values();
         let collector = &mut self.collector;
         collector.has_new_owners = false;
@@ -171,7 +164,17 @@ impl Vm {
     }
 
     fn clear_some(&mut self) -> bool {
-        if !self.propagate() || !self.clear_dead_keys() {
+        if !self.propagate() {
+            return false;
+        }
+        if self.collector.is_full {
+            self.mark_shared_metatables();
+            if !self.propagate() {
+                return false;
+            }
+            self.forget_dead_classes();
+        }
+        if !self.clear_dead_keys() {
             return false;
         }
         self.heap.is_tracing = false;

@@ -11,6 +11,9 @@
 //!
 //! The invariant: no program or host ever holds a shared metatable, and no stack has one. Whatever hands a metatable out calls
 //! [`Vm::own_metatable`], which first gives the object a copy of its own.
+//!
+//! Optimized code holds its constants weakly, so it may store only those that something alive is sure to reach. A shared
+//! metatable is stored without being loaded from anywhere. So it lives for as long as its class does, whatever else happens.
 
 use std::ptr::NonNull;
 
@@ -28,13 +31,26 @@ use crate::value::Value;
 /// "class" for each scope, and gains nothing.
 const MOST_CLASSES: usize = 1024;
 
-/// For each class, its shared metatable. None once an object of it has been asked for its own, as others are likely to be.
+/// For each class, its shared metatable.
 #[derive(Default)]
-pub(crate) struct SharedMetatables(HashMap<Gc<Table>, Option<Gc<Table>>>);
+pub(crate) struct SharedMetatables(HashMap<Gc<Table>, Shared>);
+
+#[derive(Clone, Copy)]
+struct Shared {
+    metatable: Gc<Table>,
+    /// False once an object has been asked for its own, as others are likely to be. Code that was compiled before goes on using it.
+    is_offered: bool,
+}
+
+impl Shared {
+    fn offered(self) -> Option<Gc<Table>> {
+        self.is_offered.then_some(self.metatable)
+    }
+}
 
 impl SharedMetatables {
     pub(crate) fn size_in_bytes(&self) -> usize {
-        self.0.capacity() * 3 * size_of::<usize>()
+        self.0.capacity() * 4 * size_of::<usize>()
     }
 }
 
@@ -53,7 +69,7 @@ fn copy(original: Gc<Table>, cell: NonNull<u8>) -> Gc<Table> {
 impl Vm {
     /// The metatable that objects of a class share, if they do.
     pub fn shared_metatable(&self, class: Gc<Table>) -> Option<Gc<Table>> {
-        self.shared_metatables.0.get(&class).copied().flatten()
+        self.shared_metatables.0.get(&class)?.offered()
     }
 
     /// What the running `setmetatable` is to store, given its second argument.
@@ -81,13 +97,13 @@ impl Vm {
         let class = self.raw_get_field(fresh, self.names.event(Event::Index)).as_table()?;
         let classes = &mut self.shared_metatables.0;
         if let Some(&known) = classes.get(&class) {
-            return known;
+            return known.offered();
         }
         if classes.len() == MOST_CLASSES || classes.try_reserve(1).is_err() {
             return None;
         }
         let mut shared = copy(fresh, self.heap.allocate(size_of_copy()).ok()?);
-        classes.insert(class, Some(shared));
+        classes.insert(class, Shared { metatable: shared, is_offered: true });
         shared.header.flags |= Table::SHARED;
         // Only a full collection looks at the list.
         self.heap.mark(shared.object());
@@ -113,23 +129,20 @@ impl Vm {
         let Ok(cell) = self.heap.allocate(size_of_copy()).or_else(|_| overdraw(self)) else { return shared };
         let own = copy(shared, cell);
         self.set_metatable(object, Some(own));
-        self.shared_metatables.0.entry(shared.slots.get().table()).and_modify(|entry| *entry = None);
+        self.shared_metatables.0.entry(shared.slots.get().table()).and_modify(|entry| entry.is_offered = false);
         own
     }
 
-    /// In a full collection: a shared metatable lives as long as its class, so that code which expects it stays valid while
-    /// there are no objects. It refers to nothing else, so marking it keeps nothing else alive.
+    /// In a full collection, once finalizers have had their say on which classes live. A shared metatable refers only to its class,
+    /// so marking it keeps nothing else alive.
     pub(crate) fn mark_shared_metatables(&mut self) {
         for (class, shared) in &self.shared_metatables.0 {
-            if let Some(shared) = shared
-                && self.heap.is_marked(class.object())
-            {
-                self.heap.mark(shared.object());
+            if self.heap.is_marked(class.object()) {
+                self.heap.mark(shared.metatable.object());
             }
         }
     }
 
-    /// As marking ends in a full collection.
     pub(crate) fn forget_dead_classes(&mut self) {
         self.shared_metatables.0.retain(|class, _| self.heap.is_marked(class.object()));
     }

@@ -1,0 +1,3 @@
+getmetatable("").__tostring = function() return "handled" end
+assert(tostring("text") == "handled")
+print("text")
