@@ -84,6 +84,10 @@ impl Vm {
 
     #[cold]
     pub(crate) fn decode_next_window(&mut self, mut prototype: Gc<Prototype>) {
+        // A cache gives its shapes to tables that the collector has passed, and counts on being swept to keep them.
+        for cache in prototype.sites.iter().filter_map(|site| site.cache.as_deref()) {
+            cache.mark_shapes(&mut self.shapes, &mut self.heap);
+        }
         let (window, heat) = (prototype.sites.next_window(), self.loop_threshold());
         window.clone().for_each(|pc| prototype.sites[pc] = pack(&prototype, Pc(pc), heat));
         postpone_caches(&mut prototype.sites[window]);
