@@ -15,6 +15,11 @@ static int yield_all(lua_State *L) {
     return lua_yield(L, lua_gettop(L));
 }
 
+static int close_after_yield(lua_State *L) {
+    lua_toclose(L, 1);
+    return lua_yield(L, lua_gettop(L) - 1);
+}
+
 /* These two keep their first argument, which is the message handler of the second, and call the next. */
 static int callk(lua_State *L) {
     lua_callk(L, lua_gettop(L) - 2, 2, 11, report);
@@ -33,7 +38,8 @@ static int call(lua_State *L) {
 
 /* Runs `source` as a coroutine's body, resuming it with 'r' until it ends. Leaves all that it gives. */
 static void drive(lua_State *L, const char *source) {
-    static const luaL_Reg functions[] = {TEST(yield_last), TEST(yield_all), TEST(callk), TEST(pcallk), TEST(call), {0}};
+    static const luaL_Reg functions[] = {TEST(yield_last), TEST(yield_all), TEST(close_after_yield), TEST(callk),
+                                         TEST(pcallk), TEST(call), {0}};
     lua_pushstring(L, source);
     luaL_newlib(L, functions);
     LUA("local source, environment = ... environment.yield = coroutine.yield "
@@ -54,6 +60,14 @@ static int yields_go_on_in_continuations(lua_State *L) {
     STACK("7 | 0 kept true r 1 11 1 22 |");
     drive(L, "yield(pcall(call, yield)) return pcall(callk, 0, function() yield() error('late', 0) end)");
     STACK("false attempt to yield across a C-call boundary | | false late |");
+    return 0;
+}
+
+static int slots_are_closed_after_a_yield(lua_State *L) {
+    drive(L, "local function closer(f) return setmetatable({}, {__close = f}) end "
+             "yield('got', close_after_yield(closer(function() yield('closing') end), 1)) "
+             "return pcall(close_after_yield, closer(function() error('late', 0) end), 2)");
+    STACK("1 | closing | got r | 2 | false late |");
     return 0;
 }
 
@@ -146,5 +160,6 @@ static int waiting_threads_can_call(lua_State *L) {
 }
 
 const luaL_Reg coroutine_tests[] = {TEST(yields_go_on_in_continuations), TEST(errors_go_on_in_continuations),
-                                    TEST(hot_code_yields_through_c), TEST(hosts_resume_threads),
+                                    TEST(slots_are_closed_after_a_yield), TEST(hot_code_yields_through_c),
+                                    TEST(hosts_resume_threads),
                                     TEST(failed_threads_are_inspected_and_reused), TEST(waiting_threads_can_call), {0}};

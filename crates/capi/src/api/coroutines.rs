@@ -83,6 +83,8 @@ extern "C-unwind" fn lua_yieldk(state: State, count: c_int, context: isize, func
     }
     if throw == Throw::Yield && function != 0 {
         thread.resumption = Resumption::Continuation { function, context };
+    } else if throw == Throw::Yield && state.vm().has_to_close(thread.base) {
+        thread.resumption = Resumption::CloseAndReturn;
     }
     state.raise(throw)
 }

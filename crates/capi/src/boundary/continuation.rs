@@ -114,6 +114,7 @@ fn receive(vm: &mut Vm, callee: usize, record: Record) -> Result<()> {
 pub fn reenter(vm: &mut Vm, reason: Reentry) -> Result<usize> {
     match reason {
         Reentry::Resumed { function, context } => run_in_frame(vm, function, status::YIELD as usize, context),
+        Reentry::Returning { count } => close_before_return(vm, count),
         Reentry::Returned { callee } => {
             let record = Record::below(vm, callee);
             receive(vm, callee, record)?;

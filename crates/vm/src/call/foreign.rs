@@ -16,6 +16,8 @@ use crate::string::Str;
 pub enum Resumption {
     /// Its top frame returns the values that it is resumed with.
     Return,
+    /// The same, once it has closed its slots.
+    CloseAndReturn,
     /// A `lua_KFunction` takes over its top frame.
     Continuation { function: usize, context: isize },
     /// A hook made it yield. Under a hidden frame is a Lua function whose values ended at position `top`.
@@ -27,6 +29,10 @@ pub enum Reentry {
     Resumed {
         function: usize,
         context: isize,
+    },
+    /// It returns its last `count` values, and has slots to close first.
+    Returning {
+        count: usize,
     },
     /// The results lie from `callee` to the top.
     Returned {
@@ -112,6 +118,7 @@ impl Vm {
     pub(super) fn resume_specially(&mut self, count: usize) -> Result<Step> {
         match std::mem::replace(&mut self.current.resumption, Resumption::Return) {
             Resumption::Return => self.finish_native(count),
+            Resumption::CloseAndReturn => self.reenter(Reentry::Returning { count }),
             Resumption::Continuation { function, context } => self.reenter(Reentry::Resumed { function, context }),
             Resumption::Instruction { top } => {
                 let mut thread = self.current;
