@@ -14,6 +14,10 @@ pub struct Attributes {
     pub packing: Packing,
     /// What `__declspec(align)` asks for. Unlike GCC's attribute, it also applies to a struct that is defined after it.
     pub type_alignment: Option<usize>,
+    /// The last alignment that is asked for. That is the one that a type gets, where a field gets the largest.
+    pub last_alignment: Option<usize>,
+    /// The largest that `_Alignas` asks for. Unlike the attribute, it also applies to a member with no name.
+    pub specified_alignment: Option<usize>,
     pub symbol: Option<Rc<[u8]>>,
     /// The size that `mode` gives a number.
     pub number_size: Option<usize>,
@@ -37,11 +41,7 @@ impl Parser<'_> {
             self.expect("(")?;
             match keyword {
                 Keyword::Asm => attributes.symbol = Some(self.string()?.into()),
-                Keyword::Alignas if self.starts_type() => {
-                    let id = self.nested(Self::type_name)?;
-                    self.align(attributes, self.types[id].alignment as i64)?;
-                }
-                Keyword::Alignas => self.expression().and_then(|asked| self.align(attributes, asked.value))?,
+                Keyword::Alignas => self.alignment_specifier(attributes)?,
                 Keyword::Declspec => {
                     self.attribute_list(attributes)?;
                     attributes.type_alignment = attributes.packing.alignment;
@@ -53,6 +53,20 @@ impl Parser<'_> {
                 }
             }
             self.expect(")")?;
+        }
+        Ok(())
+    }
+
+    fn alignment_specifier(&mut self, attributes: &mut Attributes) -> Parsed {
+        let asked = if self.starts_type() {
+            let id = self.nested(Self::type_name)?;
+            self.types[id].alignment as i64
+        } else {
+            self.expression()?.value
+        };
+        if asked != 0 {
+            self.align(attributes, asked)?;
+            attributes.specified_alignment = attributes.specified_alignment.max(attributes.last_alignment);
         }
         Ok(())
     }
@@ -83,13 +97,15 @@ impl Parser<'_> {
     fn align(&self, attributes: &mut Attributes, alignment: i64) -> Parsed {
         if !self.is_gcc() && (0..=LARGEST_ALIGNMENT).contains(&alignment) {
             // The last one counts, as far as its highest bit.
-            attributes.packing.alignment = Some(1 << alignment.max(1).ilog2());
+            attributes.last_alignment = Some(1 << alignment.max(1).ilog2());
+            attributes.packing.alignment = attributes.last_alignment;
             return Ok(());
         }
         if !(1..=LARGEST_ALIGNMENT).contains(&alignment) || alignment.count_ones() != 1 {
             return Err(self.error("invalid alignment"));
         }
-        attributes.packing.alignment = attributes.packing.alignment.max(Some(alignment as usize));
+        attributes.last_alignment = Some(alignment as usize);
+        attributes.packing.alignment = attributes.packing.alignment.max(attributes.last_alignment);
         Ok(())
     }
 
@@ -105,7 +121,7 @@ impl Parser<'_> {
             b"SI" | b"SF" => 4,
             b"DI" | b"DF" => 8,
             b"word" | b"pointer" if self.is_gcc() => 8,
-            b"TI" if !self.is_gcc() => 16,
+            b"TI" => 16,
             b"OI" if !self.is_gcc() => 32,
             _ if !self.is_gcc() => return self.advance().and_then(|()| self.expect(")")),
             _ => return Err(self.error("unsupported mode")),

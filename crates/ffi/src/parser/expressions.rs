@@ -28,11 +28,20 @@ impl Parser<'_> {
             if !parser.accept("?")? {
                 return Ok(condition);
             }
-            let yes = parser.expression()?;
+            let yes = parser.operand(condition.value != 0, Self::expression)?;
             parser.expect(":")?;
-            let no = parser.expression()?;
+            let no = parser.operand(condition.value == 0, Self::expression)?;
             Ok(yes.rank.max(no.rank).wrap(if condition.value != 0 { yes.value } else { no.value }))
         })
+    }
+
+    /// C does not evaluate an operand that has no effect on the result, so it may divide by zero there.
+    fn operand(&mut self, is_used: bool, parse: impl FnOnce(&mut Self) -> Parsed<Constant>) -> Parsed<Constant> {
+        let was_unevaluated = self.is_unevaluated;
+        self.is_unevaluated |= !is_used && self.is_gcc();
+        let operand = parse(self);
+        self.is_unevaluated = was_unevaluated;
+        operand
     }
 
     fn binary(&mut self, loosest: usize) -> Parsed<Constant> {
@@ -42,7 +51,11 @@ impl Parser<'_> {
         {
             let operator = self.token.text;
             self.advance()?;
-            let right = self.nested(|parser| parser.binary(level + 1))?;
+            let is_decided = matches!((operator, left.value != 0), (b"&&", false) | (b"||", true));
+            let mut right = self.operand(!is_decided, |parser| parser.nested(|parser| parser.binary(level + 1)))?;
+            if self.is_unevaluated && matches!(operator, b"/" | b"%") && right.value == 0 {
+                right = right.rank.wrap(1);
+            }
             left = apply(operator, left, right).ok_or_else(|| self.error("division by zero"))?;
         }
         Ok(left)

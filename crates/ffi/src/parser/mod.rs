@@ -53,6 +53,8 @@ pub struct Parser<'a> {
     has_defined: bool,
     /// Within the operand of `sizeof` or `_Alignof`, which need not be a constant. Only GCC insists elsewhere.
     is_measuring: bool,
+    /// Within an operand whose value is not used, such as the last in `0 && 1 / 0`.
+    is_unevaluated: bool,
     /// Whether the text is one type, not a list of declarations.
     is_single: bool,
 }
@@ -72,6 +74,7 @@ impl<'a> Parser<'a> {
             pack: None,
             pushed_packs: Vec::new(),
             has_defined: false,
+            is_unevaluated: false,
             is_single: false,
         }
     }
@@ -135,7 +138,7 @@ impl<'a> Parser<'a> {
             let is_static = specifiers.storage == Storage::Static && self.types[id].kind != Kind::Function;
             let has_value = if self.is_gcc() { self.is("=") } else { is_static };
             let meaning = if specifiers.storage == Storage::Typedef {
-                Declared::Type(attributes.packing.alignment.map_or(id, |alignment| self.types.aligned(id, alignment)))
+                Declared::Type(self.realigned(id, &specifiers, &attributes))
             } else if has_value {
                 Declared::Constant(self.initializer(id)?, id)
             } else {

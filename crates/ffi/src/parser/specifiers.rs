@@ -3,7 +3,7 @@
 use super::attributes::Attributes;
 use super::tagged::Constants;
 use super::{Parameter, Parsed, Parser};
-use crate::types::{Declared, Kind, TagKind, TypeId};
+use crate::types::{Declared, Kind, Packing, TagKind, TypeId};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Storage {
@@ -123,8 +123,9 @@ impl Parser<'_> {
                 Some(Keyword::Signed(signed)) => modifiers.signed = Some(signed),
                 Some(Keyword::Complex) => modifiers.is_complex = true,
                 Some(Keyword::Tag(kind)) if base.is_none() => {
-                    let alignment = attributes.type_alignment;
-                    base = Some(self.nested(|parser| parser.tagged_type(kind, alignment, scope.as_deref_mut()))?);
+                    let declared = Packing { alignment: attributes.type_alignment, is_packed: false };
+                    let packing = if self.is_gcc() { declared } else { attributes.packing };
+                    base = Some(self.nested(|parser| parser.tagged_type(kind, packing, scope.as_deref_mut()))?);
                     continue;
                 }
                 None if base.is_none() && modifiers == Modifiers::default() && self.named_type().is_some() => {

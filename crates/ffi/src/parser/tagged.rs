@@ -4,23 +4,23 @@ use super::attributes::Attributes;
 use super::declarators::Declarator;
 use super::specifiers::{Specifiers, Storage};
 use super::{Error, Parsed, Parser};
-use crate::types::{Declared, Kind, Member, TagKind, TypeId};
+use crate::types::{Declared, Kind, Member, Packing, TagKind, TypeId};
 use std::rc::Rc;
 
 /// The constants that are declared inside a struct or a union.
 pub type Constants = foldhash::HashMap<Rc<[u8]>, i64>;
 
 impl Parser<'_> {
-    /// From the keyword to the attributes after the closing brace, if there is one. `alignment` has been asked for
+    /// From the keyword to the attributes after the closing brace, if there is one. `packing` has been asked for
     /// before the keyword.
     pub(super) fn tagged_type(
         &mut self,
         kind: TagKind,
-        alignment: Option<usize>,
+        packing: Packing,
         scope: Option<&mut Constants>,
     ) -> Parsed<TypeId> {
         let mut attributes = Attributes::default();
-        attributes.packing.alignment = alignment;
+        attributes.packing = packing;
         self.advance()?;
         self.attributes(&mut attributes)?;
         let tag = self.optional_name()?;
@@ -122,7 +122,7 @@ impl Parser<'_> {
 
     /// None if the declarator makes no field.
     fn member(&mut self, specifiers: &Specifiers, constants: &mut Constants) -> Parsed<Option<Member>> {
-        let Declarator { name, id, mut attributes } = self.declarator(specifiers)?;
+        let Declarator { name, mut id, mut attributes } = self.declarator(specifiers)?;
         if specifiers.storage == Storage::Static {
             let name = name.ok_or_else(|| self.error("identifier expected"))?;
             let value = self.initializer(id)?;
@@ -140,6 +140,12 @@ impl Parser<'_> {
             self.needs_gcc(size > Some(4), "invalid bit field")?;
             width = Some(asked as usize);
             self.attributes(&mut attributes)?;
+            id = self.resized(id, &attributes)?;
+            if !self.types[id].kind.is_integer() || asked as usize > 8 * self.types[id].size.unwrap_or(0) {
+                return Err(self.error("invalid bit field"));
+            }
+        } else if name.is_none() && self.is_gcc() {
+            attributes.packing = Packing { alignment: attributes.specified_alignment, is_packed: false };
         }
         if size.is_none() && !matches!(kind, Kind::Array(..)) {
             return Err(self.error("size of field is unknown"));

@@ -91,10 +91,10 @@ impl Types {
         id
     }
 
-    /// The type with another alignment. One that is incomplete keeps its own.
+    /// The type with another alignment. One that is incomplete keeps its own, unless it may yet be defined.
     pub(crate) fn aligned(&mut self, id: TypeId, alignment: usize) -> TypeId {
         let (model, key) = (self[id].clone(), Key::Aligned(self[id].plain, alignment));
-        if model.alignment == alignment || model.size.is_none() && !model.is_variable {
+        if model.alignment == alignment || !self.is_defined(id) && model.kind != Kind::Record {
             return id;
         }
         let aligned = self.interned.get(&key).copied().unwrap_or_else(|| {
@@ -104,6 +104,19 @@ impl Types {
             aligned
         });
         TypeId(aligned.0 | id.qualifiers())
+    }
+
+    /// Completes the types that were made by aligning a struct before it was defined. Those can only raise its alignment.
+    pub(super) fn complete_aligned(&mut self, id: TypeId) {
+        let model = self[id].clone();
+        for asked in (0..u32::BITS).map(|power| 1 << power) {
+            let key = Key::Aligned(id, asked);
+            let Some(&aligned) = self.interned.get(&key) else { continue };
+            self.all[aligned.index()] = Type { alignment: model.alignment.max(asked), ..model.clone() };
+            if asked < model.alignment {
+                self.interned.remove(&key);
+            }
+        }
     }
 
     /// Adds qualifiers. An array's go to its elements.

@@ -164,6 +164,7 @@ impl Types {
                 constants,
             }));
         }
+        self.complete_aligned(id);
         Ok(())
     }
 

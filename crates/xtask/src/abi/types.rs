@@ -211,7 +211,7 @@ impl Generator<'_> {
         let (name, choice) = (format!("f{}", self.fields.len()), self.random.u8(..20));
         if choice == 0 && depth < 2 {
             let (text, leaves) = self.record(depth + 1);
-            return (text + ";", leaves);
+            return (format!("{} {text};", self.attributes(12)), leaves);
         }
         let is_bit_field = (1..5).contains(&choice) && self.theme.is_none();
         self.fields.push((name.clone(), is_bit_field));
@@ -232,7 +232,10 @@ impl Generator<'_> {
             (leaves, suffix) = ((0..length).flat_map(element).collect(), format!("[{length}]{suffix}"));
         }
         leaves.iter_mut().for_each(|leaf| leaf.path.insert_str(0, &format!(".{name}")));
-        (format!("{type_name} {name}{suffix}{};", self.attributes(40)), leaves)
+        // After a `*`, an attribute belongs to the pointer's type. An array's elements cannot be aligned beyond their size.
+        let odds = if type_name.ends_with('*') { 6 } else { 60 };
+        let inner = if suffix.is_empty() { self.attributes(odds) } else { String::new() };
+        (format!("{type_name}{inner} {name}{suffix}{};", self.attributes(40)), leaves)
     }
 
     fn record(&mut self, depth: u8) -> (String, Vec<Leaf>) {
