@@ -170,10 +170,22 @@ impl Planner<'_> {
         (!has_stored).then_some(())
     }
 
+    /// Whether a test may be what makes a later access safe. Memory is read for all lanes, and tags before any lane is
+    /// tested, so such a test cannot become a mask.
+    fn may_vouch_for_access(&self, condition: Condition, [left, right]: [ValueId; 2]) -> bool {
+        let is_invariant = !self.is_inside(left) && !self.is_inside(right);
+        // A check of bounds is unsigned, and no list is as long as the ranges of the other unsigned checks.
+        let may_check_bounds = matches!(condition, Condition::Below | Condition::AboveOrEqual)
+            && self.graph.constant(right).is_none_or(|limit| limit <= u32::MAX.into());
+        // The tag of a value may vary while its payload does not (`invariance.rs`).
+        let is_fixed = |&payload: &ValueId| !self.is_inside(payload) && self.graph.constant(payload).is_none();
+        let has_fixed_payload = self.graph[left].op == Op::Phi && self.graph[left].operands.iter().any(is_fixed);
+        is_invariant || may_check_bounds || has_fixed_payload
+    }
+
     /// The lanes of a mask in which a condition holds.
     fn narrowed(&mut self, mask: Mask, condition: Condition, [left, right]: [ValueId; 2]) -> Option<Lanes> {
-        // A test that is the same in every iteration may be what makes a later access safe.
-        if !self.is_inside(left) && !self.is_inside(right) {
+        if self.may_vouch_for_access(condition, [left, right]) {
             return None;
         }
         let compare = Node::Compare(condition, self.lanes(left)?, self.lanes(right)?);
