@@ -19,6 +19,9 @@ const NEED_A_REAL_PROCESS: &[&str] = &[
     "children_of_fork_wait_for_no_thread_of_their_parent",
     // QEMU delivers a signal only at a branch, and this needs samples from within straight code.
     "time_is_split_among_inlined_functions_as_it_is_spent",
+    // They weigh what a call costs on a real processor against the time of the whole run.
+    "each_obstacle_to_inlining_is_told",
+    "hot_calls_are_counted_and_the_costliest_comes_first",
     // They limit or measure the memory of the process.
     "running_out_of_address_space_is_an_error",
     "code_that_is_loaded_heated_and_dropped_is_freed",
