@@ -1,7 +1,7 @@
 //! How messages show text: only up to its first zero byte, and a chunk's name in a short form.
 
 use crate::Dialect;
-use crate::dialect::Edition;
+use crate::dialect::Wording;
 
 /// `lua_Debug::short_src` has 60 bytes, and one is the terminator.
 const LONGEST_ID: usize = 59;
@@ -21,9 +21,9 @@ pub fn chunk_id(source: &[u8], dialect: Dialect) -> Vec<u8> {
         [b'@', file @ ..] if file.len() <= LONGEST_ID => file.to_vec(),
         [b'@', file @ ..] => [b"...", &file[file.len() - (LONGEST_ID - 3)..]].concat(),
         text => {
-            let (ends_excerpt, longest_whole): (fn(&u8) -> bool, _) = match dialect.edition {
-                Edition::Puc => (|&byte| byte == b'\n', LONGEST_EXCERPT - 1),
-                Edition::LuaJit => (|&byte| byte < b' ', LONGEST_EXCERPT + "...".len()),
+            let (ends_excerpt, longest_whole): (fn(&u8) -> bool, _) = match dialect.reporting.wording {
+                Wording::Puc => (|&byte| byte == b'\n', LONGEST_EXCERPT - 1),
+                Wording::LuaJit => (|&byte| byte < b' ', LONGEST_EXCERPT + "...".len()),
             };
             let plain = text.iter().take(longest_whole + 1).take_while(|byte| !ends_excerpt(byte)).count();
             let is_whole = plain == text.len() && plain <= longest_whole;

@@ -280,8 +280,8 @@ impl OpCode {
             OpCode::ErrNNil => dialect.syntax.has_global_declarations,
             OpCode::Tbc => dialect.syntax.has_attributes,
             OpCode::IDiv | OpCode::IDivK => dialect.syntax.has_floor_division,
-            _ if self.is_bit_operator() => dialect.syntax.has_extensions,
-            _ => !(dialect.syntax.has_extensions && self.arith_op().is_some_and(ArithOp::is_bitwise)),
+            _ if self.is_bit_operator() => dialect.syntax.has_narrow_bit_operators,
+            _ => !(dialect.syntax.has_narrow_bit_operators && self.arith_op().is_some_and(ArithOp::is_bitwise)),
         }
     }
 

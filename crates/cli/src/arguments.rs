@@ -3,7 +3,7 @@
 
 use crate::{bundle, luajit};
 use gibbous_bytecode::Dialect;
-use gibbous_bytecode::dialect::Edition;
+use gibbous_bytecode::dialect::CommandLine;
 use gibbous_vm::api::Settings;
 use gibbous_vm::debugging::Endpoint;
 use std::ffi::{OsStr, OsString};
@@ -60,9 +60,9 @@ Long options may also be given in GIBBOUS_OPTIONS.
 ";
 
 pub fn usage(program: &[u8], dialect: Dialect) -> Vec<u8> {
-    match dialect.edition {
-        Edition::Puc => [b"usage: ", program, SHORT_OPTIONS.as_bytes(), LONG_OPTIONS.as_bytes()].concat(),
-        Edition::LuaJit => [&luajit::usage(program), LONG_OPTIONS.as_bytes()].concat(),
+    match dialect.command.line {
+        CommandLine::Lua => [b"usage: ", program, SHORT_OPTIONS.as_bytes(), LONG_OPTIONS.as_bytes()].concat(),
+        CommandLine::LuaJit => [&luajit::usage(program), LONG_OPTIONS.as_bytes()].concat(),
     }
 }
 
@@ -120,7 +120,7 @@ fn dialect_named_by(program: &[u8]) -> Option<Dialect> {
     let name = str::from_utf8(program.rsplit(|&byte| byte == b'/').next()?).ok()?;
     let version = name.strip_prefix("lua")?.trim_start_matches('-');
     if version.strip_prefix("jit").is_some_and(|rest| !rest.starts_with(char::is_alphabetic)) {
-        return Dialect::ALL.into_iter().find(|dialect| dialect.edition == Edition::LuaJit);
+        return Dialect::ALL.into_iter().find(|dialect| dialect.command.line == CommandLine::LuaJit);
     }
     Dialect::ALL.into_iter().find(|dialect| version == dialect.version || version == dialect.version.replace('.', ""))
 }
@@ -150,7 +150,7 @@ pub fn dialect_of(words: &[Vec<u8>]) -> Dialect {
 
 /// The error is empty where the usage is all that the dialect's own command shows.
 pub fn parse(words: &[Vec<u8>], dialect: Dialect) -> Result<Invocation<'_>, Vec<u8>> {
-    let is_luajit = dialect.edition == Edition::LuaJit;
+    let is_luajit = dialect.command.line == CommandLine::LuaJit;
     let mut invocation = Invocation { words, ..Invocation::default() };
     invocation.settings.options.threads = true;
     let mut long_options = Vec::new();

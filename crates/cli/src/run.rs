@@ -3,7 +3,7 @@
 use crate::arguments::{Action, Invocation, Request};
 use crate::hint::Program;
 use crate::{bundle, luajit, signals};
-use gibbous_bytecode::dialect::Edition;
+use gibbous_bytecode::dialect::{CommandLine, Wording};
 use gibbous_bytecode::{Dialect, chunk};
 use gibbous_stdlib::LUAJIT_VERSION;
 use gibbous_vm::api::stdio::Stream;
@@ -19,21 +19,18 @@ static ADD_TRACEBACK: Builtin = Builtin::new("message handler", add_traceback);
 
 fn add_traceback(call: &mut Call) -> Result<usize> {
     call.note_end_of_script();
-    let error = call.arg(1);
-    let message = if error.is_string_or_number() {
+    let describes_objects = call.dialect().command.describes_error_objects;
+    let message = if call.arg(1).is_string_or_number() {
         call.check_text(1)?.to_vec()
-    } else {
-        let fallback = format!("(error object is a {} value)", error.type_name());
-        if call.call_metamethod(1, Event::ToString)? && call.last().as_string().is_some() {
-            if call.dialect().edition == Edition::Puc {
-                return Ok(1);
-            }
-            call.check_text(call.top())?.to_vec()
-        } else if call.dialect().edition == Edition::LuaJit {
-            return call.give(call.arg(1));
-        } else {
-            fallback.into()
+    } else if call.call_metamethod(1, Event::ToString)? && call.last().as_string().is_some() {
+        if describes_objects {
+            return Ok(1);
         }
+        call.check_text(call.top())?.to_vec()
+    } else if describes_objects {
+        format!("(error object is a {} value)", call.arg(1).type_name()).into()
+    } else {
+        return call.give(call.arg(1));
     };
     call.give(call.traceback(call.thread(), Some(&message), 1)?)
 }
@@ -46,11 +43,11 @@ pub fn report(program: Option<&[u8]>, message: &[u8]) {
 /// Scripts that look for the version here expect it first, and after Lua's they expect its makers' name last.
 pub fn print_version(dialect: Dialect) {
     let (release, own) = (dialect.release, env!("CARGO_PKG_VERSION"));
-    let line = match dialect.edition {
-        Edition::Puc => {
+    let line = match dialect.command.line {
+        CommandLine::Lua => {
             format!("Lua {release}  Gibbous {own}, an implementation of the language by Lua.org, PUC-Rio\n")
         }
-        Edition::LuaJit => {
+        CommandLine::LuaJit => {
             format!("{LUAJIT_VERSION} -- Gibbous {own}, an implementation of the dialect of https://luajit.org/\n")
         }
     };
@@ -66,10 +63,6 @@ pub struct Runner<'a> {
 }
 
 impl Runner<'_> {
-    pub fn is_luajit(&self) -> bool {
-        self.call.dialect().edition == Edition::LuaJit
-    }
-
     pub fn run(&mut self, invocation: &Invocation) -> Result<bool> {
         if invocation.show_version {
             print_version(self.call.dialect());
@@ -133,8 +126,7 @@ impl Runner<'_> {
             gibbous_stdlib::ignore_environment(call)?;
         }
         gibbous_stdlib::open_all(call)?;
-        // With no script, `lua` counts from its own name, and `luajit` back from the end.
-        let without_script = if call.dialect().edition == Edition::LuaJit { invocation.words.len() } else { 0 };
+        let without_script = if call.dialect().command.counts_arguments_from_end { invocation.words.len() } else { 0 };
         let script = invocation.script.unwrap_or(without_script);
         let arguments = call.new_table(invocation.words.len().saturating_sub(script + 1), 0)?;
         for (index, word) in (-(script as i64)..).zip(invocation.words) {
@@ -149,10 +141,10 @@ impl Runner<'_> {
     }
 
     fn run_initialization(&mut self) -> Result<bool> {
-        let found = [self.call.dialect().variable("LUA_INIT"), "LUA_INIT".into()]
-            .into_iter()
-            .skip(self.is_luajit().into())
-            .find_map(|name| std::env::var_os(&name).map(|value| (name, value)));
+        let dialect = self.call.dialect();
+        let versioned = dialect.command.has_versioned_init.then(|| dialect.variable("LUA_INIT"));
+        let mut names = versioned.into_iter().chain(["LUA_INIT".into()]);
+        let found = names.find_map(|name| std::env::var_os(&name).map(|value| (name, value)));
         let Some((name, value)) = found else { return Ok(true) };
         let loaded = match value.as_bytes() {
             [b'@', file @ ..] => self.call.load_file(Some(file), b"bt")?,
@@ -173,8 +165,8 @@ impl Runner<'_> {
                 }
                 _ => self.report_unloadable(Program::Text(source)),
             },
-            Action::Require(library) if self.is_luajit() => self.require_only(library),
-            Action::Require(library) => self.require(library),
+            Action::Require(library) if self.call.dialect().command.requires_into_global => self.require(library),
+            Action::Require(library) => self.require_only(library),
             Action::Control(command) => self.control(command),
             Action::Tune(settings) => self.tune(settings),
             Action::SaveBytecode(words) => luajit::save_bytecode(self, words),
@@ -209,7 +201,7 @@ impl Runner<'_> {
         if !invocation.interactive {
             self.call.set_script(self.call.last())?;
         }
-        if self.is_luajit() {
+        if self.call.dialect().command.arguments_end_at_nil {
             let count = self.push_raw_arguments()?;
             return self.invoke(count, Some(0));
         }
@@ -289,7 +281,7 @@ impl Runner<'_> {
     pub fn report_top(&mut self) -> Result<bool> {
         match self.call.last() {
             error if error.is_string_or_number() => report(self.program, self.call.check_text(self.call.top())?),
-            _ if !self.is_luajit() => report(self.program, b"(error message not a string)"),
+            _ if self.call.wording() == Wording::Puc => report(self.program, b"(error message not a string)"),
             error if error.is_nil() => {}
             _ => report(self.program, b"(error object is not a string)"),
         }

@@ -2,7 +2,6 @@
 
 use crate::entry::Shared;
 use crate::{Error, Function, IntoLua, LuaString, Result, Table, Thread, Value};
-use gibbous_bytecode::dialect::Edition;
 use gibbous_vm::api::{Settings, State};
 use gibbous_vm::limits::{Stop, StopSwitch};
 use std::sync::Arc;
@@ -99,7 +98,7 @@ impl Lua {
         gibbous_stdlib::set_exit_hook(call, crate::tools::write_reports);
         let lua = Lua(Arc::new(Shared::new(state)));
         lua.run(|call, _| {
-            if call.dialect().edition == Edition::LuaJit {
+            if call.dialect().modules.preloads_extensions {
                 gibbous_ffi::offer_safe_part(call);
             }
             gibbous_stdlib::open_all(call)?;

@@ -107,3 +107,20 @@ fn only_the_front_end_and_the_bytecode_crate_know_opcodes() {
         }
     }
 }
+
+#[test]
+fn code_asks_for_a_fact_and_not_for_the_dialect() {
+    // These pair each dialect with something of its own, or choose one for a test.
+    let may_name_dialects = ["capi/src/abis", "gibbous/src/lua.rs", "debugger/src/lines.rs"];
+    for name in ["compiler", "vm", "jit", "stdlib", "capi", "ffi", "profiler", "debugger", "gibbous", "cli"] {
+        for (path, code) in sources(&crates().join(name).join("src")) {
+            let file = path.strip_prefix(crates()).unwrap();
+            let may_name = may_name_dialects.iter().any(|place| file.starts_with(place));
+            assert!(may_name || !code.contains("Dialect::Lua5"), "{} names a dialect", file.display());
+            let chooses_functions = file == Path::new("stdlib/src/declare.rs");
+            assert_eq!(code.contains(".edition"), chooses_functions, "{} and the library's edition", file.display());
+            let makes_flag = code.contains("by_edition(call, true") || code.contains("by_edition(call, false");
+            assert!(!makes_flag, "{} needs a fact, not the edition", file.display());
+        }
+    }
+}

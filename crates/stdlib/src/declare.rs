@@ -45,9 +45,10 @@ pub(crate) fn compact_library<'a>(
     Ok(table)
 }
 
-/// One of two things, by whose library the dialect has.
+/// Chooses between two editions of a function, or of a list of them. A shared function that differs in a detail asks the
+/// dialect for that detail instead.
 pub(crate) fn by_edition<T>(call: &Call, puc: T, luajit: T) -> T {
-    match call.dialect().edition {
+    match call.dialect().library.edition {
         Edition::Puc => puc,
         Edition::LuaJit => luajit,
     }

@@ -1,7 +1,6 @@
 //! The sandbox: the libraries, less everything that reaches outside the state or around the language's rules. It lists
 //! what stays, so that a function added to a library is left out until it is named here.
 
-use crate::declare::by_edition;
 use gibbous_vm::Result;
 use gibbous_vm::api::{Call, LOADED_TABLE, TableRef, Val};
 
@@ -38,7 +37,7 @@ pub fn apply_sandbox(call: &Call) -> Result<()> {
         library(name).map_or(Ok(()), |library| keep_only(call, library, is_kept))?;
     }
     // The first searcher looks in `package.preload`; the others look for files.
-    let list = by_edition(call, "searchers", "loaders");
+    let list = call.dialect().modules.searchers_field;
     if let Some(searchers) = library("package").and_then(|package| call.raw_get_field(package, list).as_table()) {
         keep_only(call, searchers, |key| key.as_integer() == Some(1))?;
     }

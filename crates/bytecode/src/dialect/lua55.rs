@@ -1,36 +1,19 @@
-//! Lua 5.5, as PUC Lua 5.5.0 has it.
+//! Lua 5.5, as PUC Lua 5.5.0 has it. This lists what has changed since Lua 5.4.
 
 use super::facts::*;
-use super::lua54::{AS_PUC_LUA_COLLECTS, FFI_WITH_INTEGERS};
-use crate::number::Numbers;
+use super::lua54::AS_LUA_54;
 
 pub(super) static LUA_55: Description = Description {
     name: "5.5",
     version: "5.5",
-    edition: Edition::Puc,
     release: "5.5.0",
-    numbers: Numbers::IntegersAndFloats,
     float_digits: FloatDigits::Enough,
-    has_environments: false,
     syntax: Syntax {
         has_global_declarations: true,
         has_leading_attributes: true,
         has_vararg_parameter: true,
-        has_arg_variable: false,
         has_read_only_loop_variable: true,
-        has_closing_value: true,
-        has_c_numerals: false,
-        has_floor_division: true,
-        has_attributes: true,
-        has_empty_statement: true,
-        has_extensions: false,
-        reserves_goto: true,
-        has_high_bytes_in_names: false,
-        has_only_unicode_escapes: false,
-        ignores_unknown_escapes: false,
-        has_preamble: false,
-        refuses_arguments_on_new_line: false,
-        lets_labels_shadow: false,
+        ..AS_LUA_54.syntax
     },
     encoding: Encoding {
         chunk_format: ChunkFormat::Lua55,
@@ -43,50 +26,28 @@ pub(super) static LUA_55: Description = Description {
         limits_only_registers: true,
         caches_constants_by_function: true,
         settles_gotos_late: true,
+        checks_break_at_once: true,
         fuses_conditional_break: false,
         shrinks_batches: true,
         checks_function_name_first: true,
         blames_last_token: true,
-        most_upvalues: 255,
-        most_declarations: 32767,
-        most_slots: None,
-        nests_by_blocks: false,
-        has_templates: false,
-        loads_tables_early: false,
-        has_lines_of_last_tokens: false,
-        names_loop_state: false,
+        ..AS_LUA_54.compilation
     },
     runtime: Runtime {
         derives_le_from_lt: false,
         passes_nil_to_close: false,
         most_call_handlers: Some(15),
         nil_error: Some("<no error object>"),
-        unknown_line: "?",
-        prefers_callers_name: true,
         table_rules: TableRules::Lua55,
-        interns_long_strings: false,
         has_major_mode: true,
         main_thread_in_registry: Some(3),
-        compares_only_alike: false,
-        asks_tables_for_length: true,
-        coerces_strings: false,
-        chains_call_handlers: true,
-        longest_chain: 2000,
-        tail_calls_leave_no_trace: false,
-        follows_locale: true,
-        limits_all_nesting: true,
-        retries_message_handler: true,
-        has_one_hook: false,
-        reports_every_transfer: true,
-        errors_unwind: false,
         starts_with_warnings_on: true,
+        ..AS_LUA_54.runtime
     },
-    collection: AS_PUC_LUA_COLLECTS,
+    reporting: Reporting { prefers_callers_name: true, unknown_line: "?", ..AS_LUA_54.reporting },
     library: Library {
-        tables_are_raw: false,
-        has_deprecated_functions: false,
-        has_former_names: false,
-        converts_strings_to_text: true,
+        has_deprecated_math: false,
+        has_setcstacklimit: false,
         has_table_create: true,
         pairs_has_closing_value: true,
         has_named_collector_parameters: true,
@@ -98,7 +59,11 @@ pub(super) static LUA_55: Description = Description {
         dump_checks_argument: true,
         has_fixed_buffer_mode: true,
         says_why_loading_failed: false,
+        ..AS_LUA_54.library
     },
-    ffi: FFI_WITH_INTEGERS,
-    command: Command { has_equals_shorthand: false, warns_of_locals: true },
+    command: Command {
+        repl: Repl { has_equals_shorthand: false, warns_of_locals: true, ..AS_LUA_54.command.repl },
+        ..AS_LUA_54.command
+    },
+    ..AS_LUA_54
 };

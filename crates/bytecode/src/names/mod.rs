@@ -4,7 +4,6 @@
 
 mod nearest;
 
-use crate::dialect::Edition;
 use crate::number::ArithOp;
 use crate::{Instruction, OpCode, Operand, Prototype, until_zero};
 
@@ -33,7 +32,7 @@ enum Origin<'a> {
 }
 
 fn takes_nearest_write(prototype: &Prototype) -> bool {
-    prototype.dialect.edition == Edition::LuaJit
+    prototype.dialect.reporting.names_by_nearest_write
 }
 
 /// What the value in `register` is called just before the instruction at `pc` runs.

@@ -6,6 +6,7 @@ use crate::api::stack::lua_absindex;
 use crate::api::types;
 use crate::boundary::{State, Text};
 use gibbous_abi::{Arguments, variadic};
+use gibbous_bytecode::dialect::Wording;
 use gibbous_bytecode::number::{Number, NumberText};
 use gibbous_vm::api::{Call, Val};
 use std::ffi::c_int;
@@ -33,7 +34,7 @@ pub extern "C-unwind" fn luaL_typeerror(state: State, index: c_int, expected: Te
     state.fail(|call| {
         let name = call.declared_type_name(Val::new(state.get(index)));
         let actual = name.unwrap_or(match lua_type(state, index) {
-            types::LIGHT_USERDATA if call.has_modern_wording() => b"light userdata",
+            types::LIGHT_USERDATA if call.wording() == Wording::Puc => b"light userdata",
             kind => lua_typename(Some(state), kind).bytes(),
         });
         call.argument_error_at(position(state, index, 1), &[expected.bytes(), b" expected, got ", actual])

@@ -42,10 +42,10 @@ pub(super) fn catch(vm: &mut Vm, address: usize, thrown: Option<Throw>) -> Throw
     let discard = runtime().map_or(unwinder::_Unwind_DeleteException as _, |runtime| runtime.discard);
     // SAFETY: the unwinder has brought this exception.
     let class = unsafe { unwinder::class_of(address) };
-    let is_luajit = vm.options.dialect.runtime.errors_unwind;
+    let errors_unwind = vm.options.dialect.runtime.errors_unwind;
     // A handler may have caught the error that was sent here, and thrown something else.
-    let thrown = thrown.filter(|_| !is_luajit || class == OWN_CLASS);
-    let has_value = thread.top > thread.base && (thrown.is_some() || !is_luajit);
+    let thrown = thrown.filter(|_| !errors_unwind || class == OWN_CLASS);
+    let has_value = thread.top > thread.base && (thrown.is_some() || !errors_unwind);
     let exception = Exception { address, has_value, discard };
     if thrown == Some(Throw::Yield) {
         return Throw::Yield;
@@ -59,7 +59,7 @@ pub(super) fn catch(vm: &mut Vm, address: usize, thrown: Option<Throw>) -> Throw
         return throw;
     }
     vm.foreign.exception = Some(exception);
-    if (runtime().is_some() || is_luajit) && class != CANCELLATION_CLASS { Throw::Exception } else { Throw::Abort }
+    if (runtime().is_some() || errors_unwind) && class != CANCELLATION_CLASS { Throw::Exception } else { Throw::Abort }
 }
 
 /// Sends an error or a yield to `landing` as an exception. Returns if this library's errors do not unwind, or if there

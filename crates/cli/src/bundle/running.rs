@@ -10,7 +10,6 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 
-use gibbous_bytecode::dialect::Edition;
 use gibbous_vm::api::{Call, Loaded};
 use gibbous_vm::{Builtin, Result};
 
@@ -56,7 +55,6 @@ fn substitute_file(name: &[u8]) -> Option<Vec<u8>> {
 
 fn search(call: &mut Call) -> Result<usize> {
     let (name, archive) = (String::from_utf8_lossy(call.check_text(1)?).into_owned(), running().archive);
-    let is_luajit = call.dialect().edition == Edition::LuaJit;
     let failure = |call: &Call, reason: &[u8]| {
         call.error_from(&[b"error loading module '", name.as_bytes(), b"' from the bundle:\n\t", reason])
     };
@@ -78,11 +76,11 @@ fn search(call: &mut Call) -> Result<usize> {
             Some(_) => return Err(failure(call, call.last().as_bytes().unwrap_or_default())),
         }
     } else {
-        let start = if is_luajit { "\n\t" } else { "" };
+        let start = if call.dialect().modules.searchers_start_lines { "\n\t" } else { "" };
         return call
             .give_bytes(format!("{start}no module '{name}' in the bundle (add it with --bundle-module={name})"));
     }
-    if is_luajit { Ok(1) } else { call.push_bytes(":bundle:").map(|()| 2) }
+    if call.dialect().modules.has_loader_data { call.push_bytes(":bundle:").map(|()| 2) } else { Ok(1) }
 }
 
 /// The bundle's own chunks load even in a sandbox.
@@ -98,7 +96,7 @@ pub fn serve(call: &Call, archive: &'static Archive, program: &[u8]) -> Result<(
     let folder = Path::new(OsStr::from_bytes(program)).parent().map(PathBuf::from).unwrap_or_default();
     RUNNING.get_or_init(|| Running { archive, folder, copies: Mutex::default() });
     call.vm().host.substitute_file = Some(substitute_file);
-    let field = if call.dialect().edition == Edition::LuaJit { "loaders" } else { "searchers" };
+    let field = call.dialect().modules.searchers_field;
     let package = call.globals().as_table().and_then(|globals| call.raw_get_field(globals, "package").as_table());
     let Some(searchers) = package.and_then(|package| call.raw_get_field(package, field).as_table()) else {
         return Ok(());

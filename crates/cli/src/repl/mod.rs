@@ -8,6 +8,7 @@ mod keyboard;
 mod terminal;
 
 use crate::run::{Runner, report};
+use gibbous_bytecode::dialect::Wording;
 use gibbous_vm::api::stdio::{self, Stream};
 use gibbous_vm::api::{Call, Loaded, Val};
 use gibbous_vm::value::Tag;
@@ -85,16 +86,16 @@ fn read_piped(prompt: &[u8], echoes: bool) -> Line {
 
 impl Runner<'_> {
     pub fn repl(&mut self) -> Result<()> {
-        if self.is_luajit() {
+        if self.call.dialect().modules.has_jit {
             self.print_jit_status()?;
         }
         let program = self.program.take();
-        let (mut input, mut last_result) = (Input::new(!self.is_luajit()), None);
+        let (mut input, mut last_result) = (Input::new(self.call.dialect().command.repl.echoes_piped_lines), None);
         loop {
             self.call.truncate(0);
             let mut entry = match self.read_line(&mut input, b"_PROMPT", b"> ")? {
                 Line::Text(line) => match line.strip_prefix(b"=") {
-                    Some(rest) if self.call.dialect().command.has_equals_shorthand => [b"return ", rest].concat(),
+                    Some(rest) if self.call.dialect().command.repl.has_equals_shorthand => [b"return ", rest].concat(),
                     _ => line,
                 },
                 Line::Cancelled => continue,
@@ -117,7 +118,11 @@ impl Runner<'_> {
     fn read_line(&mut self, input: &mut Input, prompt_variable: &[u8], default_prompt: &[u8]) -> Result<Line> {
         let top = self.call.top();
         self.call.push_global(prompt_variable)?;
-        let is_set = if self.is_luajit() { self.call.last().is_string_or_number() } else { !self.call.last().is_nil() };
+        let is_set = if self.call.dialect().command.repl.converts_prompts {
+            !self.call.last().is_nil()
+        } else {
+            self.call.last().is_string_or_number()
+        };
         let prompt = if is_set { self.call.push_display(top + 1)?.bytes() } else { default_prompt }.to_vec();
         let line = input.read(self.call, stdio::until_zero(&prompt));
         self.call.truncate(top);
@@ -127,16 +132,19 @@ impl Runner<'_> {
     /// Pushes the entry's function or its syntax error, reading more lines while it is merely unfinished. Gives `None`
     /// if the user gave up on it.
     fn load_entry(&mut self, input: &mut Input, entry: &mut Vec<u8>) -> Result<Option<Loaded>> {
-        if (!self.is_luajit() || input.is_terminal())
+        if (self.call.dialect().command.repl.takes_piped_expressions || input.is_terminal())
             && self.call.load(&[b"return ", &entry[..], b";"].concat(), CHUNK_NAME, b"t")? == Loaded::Function
         {
             return Ok(Some(Loaded::Function));
         }
         let first_word = entry.split(|byte| b" \t".contains(byte)).find(|word| !word.is_empty());
-        if self.call.dialect().command.warns_of_locals && first_word == Some(b"local") {
+        if self.call.dialect().command.repl.warns_of_locals && first_word == Some(b"local") {
             report(None, b"warning: locals do not survive across lines in interactive mode");
         }
-        let end: &[u8] = if self.is_luajit() { b"'<eof>'" } else { b"<eof>" };
+        let end: &[u8] = match self.call.wording() {
+            Wording::Puc => b"<eof>",
+            Wording::LuaJit => b"'<eof>'",
+        };
         loop {
             self.call.truncate(0);
             let loaded = self.call.load(entry, CHUNK_NAME, b"t")?;
@@ -146,7 +154,7 @@ impl Runner<'_> {
             match self.read_line(input, b"_PROMPT2", b">> ")? {
                 Line::Text(line) => entry.extend([b"\n", &line[..]].concat()),
                 Line::Cancelled => return Ok(None),
-                Line::End => return Ok((!self.is_luajit()).then_some(loaded)),
+                Line::End => return Ok(self.call.dialect().command.repl.reports_unfinished_entry.then_some(loaded)),
             }
         }
     }

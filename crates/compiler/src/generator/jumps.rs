@@ -107,7 +107,7 @@ impl Generator {
 
     /// Makes a jump to a jump go straight to the end of the chain.
     pub(super) fn shorten_jump_chains(&mut self) -> Result {
-        if self.dialect.compilation.has_lines_of_last_tokens {
+        if self.dialect.compilation.shortens_only_forward_jumps {
             return self.shorten_forward_jumps();
         }
         for pc in 0..self.pc() {

@@ -11,7 +11,7 @@ use super::scopes::{Block, Level};
 use super::{Generator, JumpList, Pc};
 use crate::error::{Error, Result};
 use crate::symbols::{Symbol, SymbolMap};
-use gibbous_bytecode::dialect::Edition;
+use gibbous_bytecode::dialect::Wording;
 use gibbous_bytecode::{Instruction, OpCode};
 
 const CONTINUE: &[u8] = b"(continue)";
@@ -82,8 +82,7 @@ impl Labels {
 impl Generator {
     /// Otherwise a stray `break` is found at the end of its function, as a jump with no label.
     pub fn check_break(&self) -> Result {
-        if self.dialect.compilation.settles_gotos_late
-            && self.dialect.edition == Edition::Puc
+        if self.dialect.compilation.checks_break_at_once
             && !self.function.blocks.iter().rev().any(|block| block.is_loop)
         {
             return Err(Error::syntax("break outside loop"));
@@ -229,7 +228,7 @@ impl Generator {
     /// `kind` is what the message calls the first variable whose declaration the jump passes.
     fn scope_error(&self, goto: &Goto, kind: &str) -> Error {
         let variable = self.variables.name(self.function.first_variable + usize::from(goto.level.variables));
-        if self.dialect.edition == Edition::LuaJit {
+        if self.dialect.reporting.wording == Wording::LuaJit {
             let label = &**self.symbols.text(goto.name);
             let jump = if label == CONTINUE { b"<continue".to_vec() } else { [b"<goto ", label].concat() };
             let start = [&jump[..], b"> jumps into the scope of local"].concat();
@@ -242,7 +241,7 @@ impl Generator {
     pub(super) fn check_gotos_resolved(&mut self, body: &Block) -> Result {
         match self.labels.gotos.drain(body.first_goto..).flatten().next() {
             None => Ok(()),
-            Some(Goto { name, line, .. }) if self.dialect.edition == Edition::LuaJit => {
+            Some(Goto { name, line, .. }) if self.dialect.reporting.wording == Wording::LuaJit => {
                 let error = match &**self.symbols.text(name) {
                     b"break" => Error::semantic("no loop to break"),
                     CONTINUE => Error::semantic("no loop to continue"),

@@ -29,7 +29,7 @@ pub use variables::Attribute;
 
 use crate::error::{Error, Result};
 use crate::symbols::{Symbol, Symbols};
-use gibbous_bytecode::dialect::Edition;
+use gibbous_bytecode::dialect::Wording;
 use gibbous_bytecode::{Dialect, Instruction, LineTableBuilder, OpCode, Prototype, trim};
 use std::sync::Arc;
 
@@ -116,9 +116,9 @@ impl Function {
             0 => "main function".to_owned(),
             line => format!("function at line {line}"),
         };
-        match self.prototype.dialect.edition {
-            Edition::Puc => Error::syntax(format!("too many {what} (limit is {limit}) in {place}")),
-            Edition::LuaJit => Error::semantic(format!("{place} has more than {limit} {what}")),
+        match self.prototype.dialect.reporting.wording {
+            Wording::Puc => Error::syntax(format!("too many {what} (limit is {limit}) in {place}")),
+            Wording::LuaJit => Error::semantic(format!("{place} has more than {limit} {what}")),
         }
     }
 
@@ -217,7 +217,7 @@ impl Generator {
             return Err(Error::out_of_registers());
         }
         let has_returned = || [OpCode::Return, OpCode::Return0, OpCode::Return1].map(|last| self.mergeable(last));
-        if !self.dialect.compilation.has_lines_of_last_tokens || has_returned() == [None; 3] {
+        if !self.dialect.compilation.omits_unreachable_return || has_returned() == [None; 3] {
             self.emit_return(self.function.level.registers, ResultCount::Exactly(0))?;
         }
         self.leave_block()?;

@@ -111,7 +111,9 @@ impl Generator {
                 }
                 _ => OpCode::Unm,
             },
-            UnaryOperator::BitwiseNot if self.dialect.syntax.has_extensions => return self.complement(operand),
+            UnaryOperator::BitwiseNot if self.dialect.syntax.has_narrow_bit_operators => {
+                return self.complement(operand);
+            }
             UnaryOperator::BitwiseNot => OpCode::BNot,
             UnaryOperator::Length => OpCode::Len,
         };

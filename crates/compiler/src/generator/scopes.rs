@@ -65,7 +65,7 @@ impl Generator {
         let is_outermost = self.function.blocks.len() == 1;
         // Returning closes the outermost block.
         let must_close = block.must_close && !is_outermost;
-        if self.dialect.compilation.has_lines_of_last_tokens {
+        if self.dialect.compilation.ends_scope_before_closing {
             // A hook on the line of the `Close` sees none of the block's variables. A loop's own block never has one.
             self.settle_gotos(&block)?;
             self.remove_variables(block.level);

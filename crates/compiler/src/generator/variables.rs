@@ -8,7 +8,7 @@ use super::scopes::Level;
 use super::{Expression, Function, Generator, Kind, Register};
 use crate::error::{Error, Result};
 use crate::symbols::{Symbol, SymbolMap};
-use gibbous_bytecode::dialect::Edition;
+use gibbous_bytecode::dialect::Wording;
 use gibbous_bytecode::{HIDDEN_LOCAL, LocalVariable, OpCode, UpvalueDescriptor};
 
 const MAX_LOCALS_IN_SCOPE: usize = 200;
@@ -90,10 +90,10 @@ impl Generator {
     #[inline]
     pub(super) fn check_declarations(&self, count: usize, what: &str) -> Result {
         let most = self.dialect.compilation.most_declarations;
-        match self.dialect.edition {
+        match self.dialect.reporting.wording {
             _ if count < most => Ok(()),
-            Edition::Puc => Err(Error::too_many(what, most)),
-            Edition::LuaJit => Err(Error::semantic(format!("chunk has more than {most} local variables"))),
+            Wording::Puc => Err(Error::too_many(what, most)),
+            Wording::LuaJit => Err(Error::semantic(format!("chunk has more than {most} local variables"))),
         }
     }
 

@@ -3,7 +3,7 @@
 use super::{Lexer, is_newline};
 use crate::error::{Error, Result};
 use gibbous_bytecode::Host;
-use gibbous_bytecode::dialect::Edition;
+use gibbous_bytecode::dialect::Wording;
 
 /// The number of `=` in a long bracket, such as `[==[`, at the start of `text`.
 pub fn long_bracket_level(text: &[u8], bracket: u8) -> Option<usize> {
@@ -35,9 +35,9 @@ impl Lexer<'_> {
             self.contents.extend_from_slice(plain);
             match self.peek() {
                 None => {
-                    let what = match self.dialect.edition {
-                        Edition::Puc => format!("long {what} (starting at line {first_line})"),
-                        Edition::LuaJit => format!("long {what}"),
+                    let what = match self.dialect.reporting.wording {
+                        Wording::Puc => format!("long {what} (starting at line {first_line})"),
+                        Wording::LuaJit => format!("long {what}"),
                     };
                     return Err(Error::unfinished(&what, self.dialect));
                 }
@@ -86,7 +86,7 @@ impl Lexer<'_> {
                 [b'\\', ..] => {
                     let start = self.position;
                     if let Err(message) = self.escape() {
-                        if self.dialect.edition == Edition::LuaJit {
+                        if self.dialect.reporting.wording == Wording::LuaJit {
                             return Err(self.string_error(BAD_ESCAPE, b""));
                         }
                         // The message shows the escape up to and including the byte that spoils it.

@@ -2,7 +2,7 @@
 
 use crate::symbols::Symbol;
 use gibbous_bytecode::Dialect;
-use gibbous_bytecode::dialect::Edition;
+use gibbous_bytecode::dialect::Wording;
 
 macro_rules! tokens {
     (keywords { $($keyword:ident $word:literal)* } punctuation { $($mark:ident $spelling:literal)* }) => {
@@ -29,9 +29,9 @@ macro_rules! tokens {
         impl Token {
             /// How a message names a token that has one spelling.
             pub fn label(self, dialect: Dialect) -> String {
-                match (self, dialect.edition) {
-                    (Token::Stray(byte), Edition::LuaJit) if byte.is_ascii_control() => format!("'char({byte})'"),
-                    (Token::Name(_) | Token::EndOfFile, Edition::LuaJit) => format!("'{}'", self.plain_label()),
+                match (self, dialect.reporting.wording) {
+                    (Token::Stray(byte), Wording::LuaJit) if byte.is_ascii_control() => format!("'char({byte})'"),
+                    (Token::Name(_) | Token::EndOfFile, Wording::LuaJit) => format!("'{}'", self.plain_label()),
                     _ => self.plain_label(),
                 }
             }

@@ -69,7 +69,7 @@ impl Parser<'_> {
         let exits = self.condition()?;
         self.code.enter_loop();
         self.expect(Token::Do)?;
-        if self.code.dialect.compilation.has_lines_of_last_tokens {
+        if self.code.dialect.compilation.marks_loop_bodies {
             self.code.mark_new_line(start);
         }
         self.block()?;
@@ -86,7 +86,7 @@ impl Parser<'_> {
         self.code.enter_loop();
         self.code.enter_block();
         self.advance()?;
-        if self.code.dialect.compilation.has_lines_of_last_tokens {
+        if self.code.dialect.compilation.marks_loop_bodies {
             self.code.mark_line();
         }
         self.statements()?;

@@ -28,7 +28,7 @@ pub enum Precedence {
 
 pub fn binary_operator(token: Token, dialect: Dialect) -> Option<(BinaryOperator, Precedence)> {
     use BinaryOperator::{Arithmetic, Bits, Equality, Order};
-    let bitwise = |wide, narrow| if dialect.syntax.has_extensions { Bits(narrow) } else { Arithmetic(wide) };
+    let bitwise = |wide, narrow| if dialect.syntax.has_narrow_bit_operators { Bits(narrow) } else { Arithmetic(wide) };
     Some(match token {
         Token::DoubleQuestion => (BinaryOperator::Coalesce, Precedence::Or),
         Token::Or | Token::DoubleBar => (BinaryOperator::Or, Precedence::Or),

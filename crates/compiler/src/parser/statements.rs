@@ -4,7 +4,7 @@ use super::{MAX_NESTING, Parser};
 use crate::error::{Error, Result};
 use crate::generator::{Attribute, Expression, Kind, ResultCount};
 use crate::lexer::Token;
-use gibbous_bytecode::dialect::Edition;
+use gibbous_bytecode::dialect::Wording;
 
 impl Parser<'_> {
     pub(super) fn block(&mut self) -> Result {
@@ -103,7 +103,7 @@ impl Parser<'_> {
         let mut first = self.prefix()?;
         let skips = self.suffixes(&mut first, true)?;
         // The dialects differ only in which token they blame. PUC Lua goes by the token, and LuaJIT by what it has read.
-        let goes_by_token = self.code.dialect.edition == Edition::Puc;
+        let goes_by_token = self.code.dialect.reporting.wording == Wording::Puc;
         match (self.token, first.kind) {
             (_, Kind::Call(_)) if !(goes_by_token && matches!(self.token, Token::Assign | Token::Comma)) => {
                 self.code.set_result_count(&first, ResultCount::Exactly(0))

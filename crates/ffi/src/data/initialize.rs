@@ -96,7 +96,7 @@ impl<'a> Context<'a> {
         match (self.ffi.types[id].kind, self.ffi.types.record(id).cloned()) {
             (Kind::Array(element, Length::Variable), _) => self.store_elements(id, element, place, size, list, false),
             (Kind::Complex(part), _) => {
-                self.store_elements(id, part, place, size, list, self.facts().has_strict_conversions)
+                self.store_elements(id, part, place, size, list, self.facts().repeats_lone_complex_part)
             }
             (Kind::Array(element, _) | Kind::Vector(element), _) => {
                 self.store_elements(id, element, place, size, list, true)

@@ -139,7 +139,7 @@ pub fn assign(call: &mut Call) -> Result<usize> {
         Found::Member { id, place, bits, is_in_constant: false } => {
             return write(context, id, place, bits, value).map(|()| 0);
         }
-        Found::Nothing if !(context.facts().has_strict_conversions && owner(context).is_const()) => {}
+        Found::Nothing if !(context.facts().guards_constant_objects && owner(context).is_const()) => {}
         _ => return Err(call.error("attempt to write to constant location")),
     }
     let handler = context.metamethod(call.arg(1), "__newindex").ok_or_else(|| no_member(call))?.raw();

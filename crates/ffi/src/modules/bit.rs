@@ -156,7 +156,7 @@ fn tohex(call: &mut Call) -> Result<usize> {
     const MOST_DIGITS: usize = 254;
     let (value, width) = operand(call, 1)?;
     let (value, natural) = if width == Width::Narrow { (u64::from(value as u32), 8) } else { (value as u64, 16) };
-    let is_absent = if call.dialect().ffi.has_strict_conversions { call.top() < 2 } else { call.arg(2).is_nil() };
+    let is_absent = if call.dialect().ffi.refuses_nil_counts { call.top() < 2 } else { call.arg(2).is_nil() };
     let count = if is_absent { natural } else { operand(call, 2)?.0 as i32 };
     let length = MOST_DIGITS.min(count.unsigned_abs() as usize);
     let (symbols, mut digits) =

@@ -67,7 +67,7 @@ pub fn check_word(context: Context, position: usize, id: TypeId) -> Result<u64> 
 
 /// A count of bytes or of elements. Where types cannot be larger than 2 GB, neither can this.
 fn check_count(context: Context, position: usize) -> Result<i64> {
-    let id = if context.facts().declares_as_gcc { TypeId::INT64 } else { TypeId::INT32 };
+    let id = if context.facts().has_wide_sizes { TypeId::INT64 } else { TypeId::INT32 };
     check_word(context, position, id).map(|count| count as i64)
 }
 
@@ -84,7 +84,7 @@ pub fn check_place(call: &Call, position: usize, address: u64, length: Option<us
 /// The size of a variable-length type with as many elements as the second argument says.
 fn variable_size(context: Context, id: TypeId) -> Result<Option<usize>> {
     let count = usize::try_from(check_count(context, 2)?).ok();
-    let largest = if context.facts().declares_as_gcc { isize::MAX as usize } else { LARGEST_SIZE };
+    let largest = if context.facts().has_wide_sizes { isize::MAX as usize } else { LARGEST_SIZE };
     let size = context.ffi.types.variable_layout(id).zip(count);
     Ok(size
         .and_then(|((fixed, stride), count)| stride.checked_mul(count)?.checked_add(fixed))
@@ -115,7 +115,7 @@ fn cast(call: &mut Call) -> Result<usize> {
     let is_compound = facts.has_strict_conversions && matches!(kind, Kind::Complex(_) | Kind::Vector(_));
     let size = context.ffi.types[id].size.filter(|_| !kind.is_aggregate() && !is_compound);
     let size = size.ok_or_else(|| call.argument_error(1, "invalid C type"))?;
-    if facts.has_strict_conversions && value.raw().as_cdata().is_some_and(|cdata| cdata.type_id == id.0) {
+    if facts.casts_keep_identity && value.raw().as_cdata().is_some_and(|cdata| cdata.type_id == id.0) {
         return call.give(value);
     }
     let (result, place) = context.allocate(id, size)?;
@@ -181,7 +181,7 @@ fn sizeof(call: &mut Call) -> Result<usize> {
     let context = Context::new(call);
     let id = context.check_type()?;
     let id = context.ffi.types.referent(id);
-    let has_count = !call.arg(2).is_nil() || context.facts().has_strict_conversions;
+    let has_count = !call.arg(2).is_nil() || context.facts().refuses_nil_counts;
     let size = match context.size_of(call.arg(1)) {
         None if context.ffi.types[id].is_variable && has_count => variable_size(context, id)?,
         size => size.or(context.ffi.types[id].size),

@@ -7,13 +7,12 @@ mod table;
 
 pub use ffi::construct;
 
-use gibbous_bytecode::dialect::Edition;
 use gibbous_stdlib::declare::effectful;
 use gibbous_vm::Builtin;
 use gibbous_vm::api::Call;
 use std::cell::Cell;
 
-/// Each module's loader. Only the first is unsafe, and only LuaJIT's edition of the libraries has the last.
+/// Each module's loader. Only the first is unsafe, and not every dialect has the last.
 static MODULES: [Builtin; 5] = [
     effectful("ffi", ffi::open),
     effectful("bit", bit::open),
@@ -27,7 +26,7 @@ static MODULES: [Builtin; 5] = [
 struct Trust(Cell<bool>);
 
 pub fn offer(call: &Call, is_trusted: bool) {
-    let has_buffers = call.dialect().edition == Edition::LuaJit;
+    let has_buffers = call.dialect().modules.has_string_buffer;
     call.extension::<Trust>().0.set(is_trusted);
     call.vm().foreign.ffi.make_literal = Some(crate::data::make_literal);
     call.vm().foreign.ffi.bit_operation = Some(bit::operator);

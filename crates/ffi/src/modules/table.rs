@@ -1,6 +1,5 @@
 //! `table.new` and `table.clear`. Requiring one gives the function, and adds it to `table`.
 
-use gibbous_bytecode::dialect::Edition;
 use gibbous_stdlib::declare::{known, pure};
 use gibbous_vm::api::{Call, LOADED_TABLE};
 use gibbous_vm::{Builtin, Intrinsic, Result};
@@ -22,7 +21,7 @@ fn new(call: &mut Call) -> Result<usize> {
         call.check(count <= i32::MAX.into(), position, "table overflow").map(|()| count as usize)
     };
     let (elements, fields) = (room(1)?, room(2)?);
-    if call.dialect().edition == Edition::LuaJit && call.check_integer(2)? < 0 {
+    if call.dialect().library.table_new_refuses_negatives && call.check_integer(2)? < 0 {
         return Err(call.error_at(0, "table overflow"));
     }
     call.give(call.new_table(elements, fields)?)

@@ -178,8 +178,11 @@ impl Types {
     /// Whether the whole of an object may be assigned to.
     #[inline]
     pub fn is_writable(&self, id: TypeId) -> bool {
-        let is_strict = self.facts.has_strict_conversions;
-        if is_strict { !self.is_partly_constant(id) } else { self.qualifiers_of(id) & TypeId::CONST == 0 }
+        if self.facts.guards_constant_objects {
+            !self.is_partly_constant(id)
+        } else {
+            self.qualifiers_of(id) & TypeId::CONST == 0
+        }
     }
 
     fn lay_out(

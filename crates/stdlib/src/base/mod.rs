@@ -10,6 +10,7 @@ pub use luajit::MOST_RESULTS;
 pub use parameters::{exchange as exchange_exact_parameter, exchange_collector_parameter};
 
 use crate::declare::{by_edition, effectful, install, known, pure};
+use gibbous_bytecode::dialect::Wording;
 use gibbous_bytecode::number;
 use gibbous_vm::api::{Call, Event, TableRef, Type, Val, stdio};
 use gibbous_vm::{Builtin, Intrinsic, Result, Throw, control};
@@ -100,7 +101,7 @@ fn setmetatable(call: &mut Call) -> Result<usize> {
 pub fn check_metatable(call: &Call, position: usize) -> Result<Option<TableRef<'_>>> {
     match call.arg(position) {
         value if call.top() >= position && matches!(value.kind(), Type::Nil | Type::Table) => Ok(value.as_table()),
-        _ if by_edition(call, true, false) => Err(call.type_error(position, "nil or table")),
+        _ if call.wording() == Wording::Puc => Err(call.type_error(position, "nil or table")),
         _ => Err(call.argument_error(position, "nil or table expected")),
     }
 }

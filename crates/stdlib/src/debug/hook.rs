@@ -1,7 +1,6 @@
 //! `debug.sethook` and `debug.gethook`. Each thread's Lua hook function is kept in a weak table in the registry.
 
 use super::subject_thread;
-use crate::declare::by_edition;
 use gibbous_vm::Result;
 use gibbous_vm::api::{Call, Hook, HookEvent, HookFunction, Hooks, ThreadRef, Val};
 
@@ -63,9 +62,17 @@ pub fn sethook(call: &mut Call) -> Result<usize> {
 }
 
 pub fn gethook(call: &mut Call) -> Result<usize> {
+    describe_hook(call, None)
+}
+
+/// LuaJIT describes the lack of a hook as one for no events.
+pub fn gethook_as_luajit(call: &mut Call) -> Result<usize> {
+    describe_hook(call, Some(Hook { function: CALL_LUA_HOOK, mask: 0, count: 0 }))
+}
+
+/// `idle` is described if the thread has no hook.
+fn describe_hook(call: &mut Call, idle: Option<Hook>) -> Result<usize> {
     let (thread, _) = subject_thread(call);
-    // LuaJIT describes the lack of a hook as one for no events.
-    let idle = by_edition(call, None, Some(Hook { function: CALL_LUA_HOOK, mask: 0, count: 0 }));
     let Some(hook) = call.hook(thread).or(idle) else { return call.give(Val::NIL) };
     if std::ptr::fn_addr_eq(hook.function, CALL_LUA_HOOK) {
         call.push(lua_hook(call, thread))?;

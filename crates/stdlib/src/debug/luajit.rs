@@ -8,7 +8,7 @@ use gibbous_vm::{Builtin, Result};
 
 pub static FUNCTIONS: &[Builtin] = &[
     pure("getfenv", |call| call.give(call.environment_of(call.check_any(1)?))),
-    pure("gethook", hook::gethook),
+    pure("gethook", hook::gethook_as_luajit),
     pure("getinfo", info::getinfo_as_luajit),
     pure("setfenv", setfenv),
     pure("sethook", hook::sethook),

@@ -40,7 +40,7 @@ pub fn open(call: &mut Call) -> Result<usize> {
     let own = by_edition(call, PUC_FUNCTIONS, luajit::FUNCTIONS);
     let debug = compact_library(call, FUNCTIONS, own.len() + DEPRECATED.len())?;
     install(call, debug, own)?;
-    if by_edition(call, call.dialect().library.has_deprecated_functions, false) {
+    if call.dialect().library.has_setcstacklimit {
         install(call, debug, DEPRECATED)?;
     }
     call.give(debug)

@@ -3,7 +3,6 @@
 
 #![allow(unsafe_code)]
 
-use crate::declare::by_edition;
 use gibbous_vm::Result;
 use gibbous_vm::api::stdio::Stream;
 use gibbous_vm::api::{Call, UserdataRef, Val};
@@ -77,9 +76,9 @@ impl<'a> Handle<'a> {
 
     pub fn attach(self, call: &Call, stream: Stream<'static>, origin: Origin) {
         self.layout().file.set(stream.as_raw());
-        // In LuaJIT's edition, C code never closes a file through its handle.
-        let function = by_edition(call, call.extension::<Foreign>().0.get(), None)
-            .map(|(_, own)| own[origin as usize - 1] as usize);
+        let closers =
+            if call.dialect().library.handles_have_closers { call.extension::<Foreign>().0.get() } else { None };
+        let function = closers.map(|(_, own)| own[origin as usize - 1] as usize);
         self.layout().close.set(function.unwrap_or(origin as usize));
     }
 

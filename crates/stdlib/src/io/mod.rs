@@ -8,7 +8,7 @@ pub use handle::set_foreign_closer;
 
 use crate::declare::{by_edition, compact_library, effectful, install, library, pure};
 use crate::outcome::{give_exit_status, give_failure, give_outcome};
-use gibbous_bytecode::dialect::Edition;
+use gibbous_bytecode::dialect::Wording;
 use gibbous_vm::api::stdio::{self, Stream};
 use gibbous_vm::api::{Call, TableRef, Val};
 use gibbous_vm::{Builtin, Result};
@@ -93,7 +93,7 @@ fn default_stream<'a>(call: &'a Call, role: &str) -> Result<(Val<'a>, Stream<'a>
     let file = call.raw_get_field(call.registry(), role);
     match Handle::of(call, file).and_then(Handle::stream) {
         Some(stream) => Ok((file, stream)),
-        None if by_edition(call, false, true) => Err(call.error("standard file is closed")),
+        None if call.wording() == Wording::LuaJit => Err(call.error("standard file is closed")),
         None => Err(call.error(format!("default {} file is closed", role.trim_start_matches("_IO_")))),
     }
 }
@@ -128,9 +128,9 @@ fn open_or_raise(call: &mut Call, mode: &[u8]) -> Result<()> {
     let path = path_to_open(call, &name, mode);
     if let Err(error) = push_opened(call, Origin::File, || Stream::open(&path, mode))? {
         let reason = stdio::describe(&error);
-        return Err(match call.dialect().edition {
-            Edition::Puc => call.error_from(&[b"cannot open file '", &name[..], b"' (", &reason, b")"]),
-            Edition::LuaJit => call.argument_error_at(1, &[&name, b": ", &reason]),
+        return Err(match call.wording() {
+            Wording::Puc => call.error_from(&[b"cannot open file '", &name[..], b"' (", &reason, b")"]),
+            Wording::LuaJit => call.argument_error_at(1, &[&name, b": ", &reason]),
         });
     }
     call.set(1, call.last());
@@ -142,15 +142,14 @@ fn open_file(call: &mut Call) -> Result<usize> {
     let (name, mode) = (call.copy(call.check_text(1)?)?, call.copy(call.opt_text(2)?.unwrap_or(b"r"))?);
     let valid = matches!(&mode[..], [b'r' | b'w' | b'a', b'+', rest @ ..] | [b'r' | b'w' | b'a', rest @ ..]
         if rest.iter().all(|&byte| byte == b'b'));
-    // LuaJIT leaves the mode to the C library.
-    call.check(by_edition(call, valid, true), 2, "invalid mode")?;
+    call.check(valid || !call.dialect().library.checks_file_modes, 2, "invalid mode")?;
     let path = path_to_open(call, &name, &mode);
     give_opened(call, Origin::File, Some(&name), || Stream::open(&path, &mode))
 }
 
 fn popen(call: &mut Call) -> Result<usize> {
     let (command, mode) = (call.copy(call.check_text(1)?)?, call.copy(call.opt_text(2)?.unwrap_or(b"r"))?);
-    call.check(by_edition(call, matches!(&mode[..], b"r" | b"w"), true), 2, "invalid mode")?;
+    call.check(matches!(&mode[..], b"r" | b"w") || !call.dialect().library.checks_file_modes, 2, "invalid mode")?;
     call.keep_descriptors_free()?;
     give_opened(call, Origin::Process, Some(&command), || Stream::spawn(&command, &mode))
 }
@@ -171,7 +170,9 @@ fn close(call: &mut Call) -> Result<usize> {
 fn close_open_handle(call: &mut Call) -> Result<usize> {
     match check_handle(call)?.close() {
         handle::Closed::File(outcome) => give_outcome(call, outcome, None),
-        handle::Closed::Process(status) if by_edition(call, false, true) => give_outcome(call, status.map(drop), None),
+        handle::Closed::Process(status) if !call.dialect().library.tells_how_processes_end => {
+            give_outcome(call, status.map(drop), None)
+        }
         handle::Closed::Process(status) => give_exit_status(call, status),
         handle::Closed::Refused => {
             call.push(Val::NIL)?;
@@ -205,8 +206,12 @@ fn handle_type(call: &mut Call) -> Result<usize> {
 }
 
 fn choose_default(call: &mut Call, role: &str, mode: &[u8]) -> Result<usize> {
-    let is_other = !call.arg(1).is_nil() && call.arg(1).as_userdata().is_none();
-    if by_edition(call, call.arg(1).is_string_or_number(), is_other) {
+    // What is neither a name nor a file is an error either way: PUC Lua calls it a bad file, and LuaJIT a bad name.
+    let is_name = match call.wording() {
+        Wording::Puc => call.arg(1).is_string_or_number(),
+        Wording::LuaJit => !call.arg(1).is_nil() && call.arg(1).as_userdata().is_none(),
+    };
+    if is_name {
         open_or_raise(call, mode)?;
     } else if !call.arg(1).is_nil() {
         check_stream(call)?;

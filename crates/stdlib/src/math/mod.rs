@@ -61,7 +61,7 @@ pub fn open(call: &mut Call) -> Result<usize> {
     install(call, math, if has_integers { WITH_INTEGERS } else { doubles::FUNCTIONS })?;
     install(call, math, if has_integers { random::WITH_INTEGERS } else { random::WITH_DOUBLES })?;
     random::open(call);
-    if call.dialect().library.has_deprecated_functions {
+    if call.dialect().library.has_deprecated_math {
         install(call, math, DEPRECATED)?;
         if has_integers {
             call.raw_set_field(math, "atan2", call.raw_get_field(math, "atan"))?;

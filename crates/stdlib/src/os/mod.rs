@@ -7,6 +7,7 @@ mod time;
 
 use crate::declare::{by_edition, compact_library, effectful, install, pure};
 use crate::outcome::{give_exit_status, give_outcome};
+use gibbous_bytecode::dialect::Wording;
 use gibbous_vm::api::locale;
 use gibbous_vm::api::stdio::{self, c_string};
 use gibbous_vm::api::{Call, Val};
@@ -38,7 +39,7 @@ fn execute(call: &mut Call) -> Result<usize> {
     call.keep_descriptors_free()?;
     // SAFETY: the command is a C string, or null to ask whether there is a shell.
     let status = unsafe { libc::system(command.as_deref().map_or(std::ptr::null(), CStr::as_ptr)) };
-    if by_edition(call, false, true) {
+    if !call.dialect().library.tells_how_processes_end {
         return call.give(i64::from(status));
     }
     if command.is_none() { call.give(status != 0) } else { give_exit_status(call, stdio::checked(status)) }
@@ -77,11 +78,8 @@ fn remove(call: &mut Call) -> Result<usize> {
 
 fn rename(call: &mut Call) -> Result<usize> {
     let (from, to) = (call.check_text(1)?, call.check_text(2)?);
-    give_outcome(
-        call,
-        std::fs::rename(OsStr::from_bytes(from), OsStr::from_bytes(to)),
-        by_edition(call, None, Some(from)),
-    )
+    let blamed = (call.wording() == Wording::LuaJit).then_some(from);
+    give_outcome(call, std::fs::rename(OsStr::from_bytes(from), OsStr::from_bytes(to)), blamed)
 }
 
 fn setlocale(call: &mut Call) -> Result<usize> {

@@ -1,7 +1,6 @@
 //! Modules that come with Gibbous but not with Lua. `require` turns to them when no searcher has the name, so a program
-//! that has a module of its own by that name keeps it. LuaJIT's edition has them in `package.preload` instead.
+//! that has a module of its own by that name keeps it. Lua 5.1 has them in `package.preload` instead.
 
-use crate::declare::by_edition;
 use gibbous_vm::api::{Call, LOADED_TABLE, PRELOAD_TABLE, Val};
 use gibbous_vm::{Builtin, Result};
 use std::cell::Cell;
@@ -25,7 +24,10 @@ pub fn preload(call: &Call, loaders: &'static [Builtin]) -> Result<()> {
 /// Where LuaJIT would have them: `bit` as a global, and the others in `package.preload`. A host that sets the modules
 /// once the libraries are open calls this again.
 pub fn publish_builtin_modules(call: &mut Call) -> Result<()> {
-    for loader in by_edition(call, &[][..], call.extension::<Modules>().0.get()) {
+    if !call.dialect().modules.preloads_extensions {
+        return Ok(());
+    }
+    for loader in call.extension::<Modules>().0.get() {
         if loader.name != "bit" {
             preload(call, std::slice::from_ref(loader))?;
         } else if call.raw_get_field(call.registry_table(LOADED_TABLE)?, loader.name).is_nil() {
@@ -42,7 +44,7 @@ pub fn builtin_module(call: &Call, name: &[u8]) -> Option<&'static Builtin> {
 
 /// Whether `require` has a module of this name without any file, besides those in `package.loaded` and `package.preload`.
 pub fn is_built_in(call: &Call, name: &[u8]) -> bool {
-    let is_tool = by_edition(call, false, true) && crate::jit::tool(call, name).is_some();
+    let is_tool = call.dialect().modules.has_jit && crate::jit::tool(call, name).is_some();
     is_tool || name == super::identity::LOADER.name.as_bytes() || builtin_module(call, name).is_some()
 }
 

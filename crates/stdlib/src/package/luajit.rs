@@ -1,8 +1,8 @@
 //! LuaJIT's `package` and `require`: loaders that give one result, and a mark on a module that is being loaded.
 
-use super::{FUNCTIONS, builtin, identity, module, native, path, push_setting, search_lua};
-use crate::declare::{compact_library, effectful};
-use gibbous_vm::api::{Call, LOADED_TABLE, Loaded, PRELOAD_TABLE, Val};
+use super::{builtin, identity, module, native, new_package, path, push_setting, search_lua};
+use crate::declare::effectful;
+use gibbous_vm::api::{Call, LOADED_TABLE, Loaded, Val};
 use gibbous_vm::{Builtin, Result};
 
 /// These and `require` are closures over the `package` table.
@@ -16,20 +16,9 @@ static LOADERS: &[Builtin] = &[
 static REQUIRE: Builtin = effectful("require", require);
 
 pub fn open(call: &mut Call) -> Result<usize> {
-    let package = compact_library(call, FUNCTIONS, 7)?;
-    let loaders = call.new_table(LOADERS.len(), 0)?;
-    for (index, loader) in (1..).zip(LOADERS) {
-        call.raw_set_integer(loaders, index, call.new_closure(loader, &[package.into()])?)?;
-    }
-    call.raw_set_field(package, "loaders", loaders)?;
-    for (field, variable, default) in
-        [("path", "LUA_PATH", path::LUAJIT_PATH), ("cpath", "LUA_CPATH", path::LUAJIT_CPATH)]
-    {
-        call.raw_set_field(package, field, call.finish(path::initial_as_luajit(call, variable, default)?)?)?;
-    }
-    call.raw_set_field(package, "config", call.new_string("/\n;\n?\n!\n-\n")?)?;
-    call.raw_set_field(package, "loaded", call.registry_table(LOADED_TABLE)?)?;
-    call.raw_set_field(package, "preload", call.registry_table(PRELOAD_TABLE)?)?;
+    let lua_path = path::initial_as_luajit(call, "LUA_PATH", path::LUAJIT_PATH)?;
+    let c_path = path::initial_as_luajit(call, "LUA_CPATH", path::LUAJIT_CPATH)?;
+    let package = new_package(call, LOADERS, &lua_path, &c_path, 1)?;
     call.raw_set_field(package, module::SEEALL.name, &module::SEEALL)?;
     call.push(package)?;
     call.push(call.new_closure(&REQUIRE, &[package.into()])?)?;
@@ -74,7 +63,7 @@ fn require(call: &mut Call) -> Result<usize> {
 }
 
 fn push_loader(call: &mut Call, name: &[u8]) -> Result<()> {
-    match super::ask_searchers(call, name, "loaders", 1, b"")? {
+    match super::ask_searchers(call, name)? {
         None => Ok(()),
         Some(_) if name == identity::LOADER.name.as_bytes() => call.push(&identity::LOADER),
         Some(message) => Err(call.error(&*message)),

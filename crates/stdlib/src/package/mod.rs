@@ -15,7 +15,8 @@ pub use native::{LoadFailure, NativeLoader, load_opener, set_native_loader};
 pub use path::ignore_environment;
 
 use crate::declare::{by_edition, compact_library, effectful, pure};
-use gibbous_vm::api::{Buffer, Call, LOADED_TABLE, Loaded, PRELOAD_TABLE};
+use gibbous_bytecode::dialect::Modules;
+use gibbous_vm::api::{Buffer, Call, LOADED_TABLE, Loaded, PRELOAD_TABLE, TableRef};
 use gibbous_vm::{Builtin, Result, Throw};
 
 static FUNCTIONS: &[Builtin] = &[effectful("loadlib", native::loadlib), pure("searchpath", path::searchpath)];
@@ -35,21 +36,35 @@ pub fn open(call: &mut Call) -> Result<usize> {
 }
 
 fn open_with_searchers(call: &mut Call) -> Result<usize> {
-    let package = compact_library(call, FUNCTIONS, 6)?;
-    let searchers = call.new_table(SEARCHERS.len(), 0)?;
-    for (index, searcher) in (1..).zip(SEARCHERS) {
-        call.raw_set_integer(searchers, index, call.new_closure(searcher, &[package.into()])?)?;
-    }
-    call.raw_set_field(package, "searchers", searchers)?;
-    call.raw_set_field(package, "path", call.new_string(path::initial(call, "LUA_PATH", path::DEFAULT_PATH))?)?;
-    call.raw_set_field(package, "cpath", call.new_string(path::initial(call, "LUA_CPATH", path::DEFAULT_CPATH))?)?;
-    call.raw_set_field(package, "config", call.new_string("/\n;\n?\n!\n-\n")?)?;
-    call.raw_set_field(package, "loaded", call.registry_table(LOADED_TABLE)?)?;
-    call.raw_set_field(package, "preload", call.registry_table(PRELOAD_TABLE)?)?;
+    let paths =
+        [path::initial(call, "LUA_PATH", path::DEFAULT_PATH), path::initial(call, "LUA_CPATH", path::DEFAULT_CPATH)];
+    let package = new_package(call, SEARCHERS, &paths[0], &paths[1], 0)?;
     call.push(package)?;
     call.push(call.new_closure(&REQUIRE, &[package.into()])?)?;
     call.set_global(b"require")?;
     Ok(1)
+}
+
+/// A `package` table with the fields that every dialect has, and room for `others` more.
+fn new_package<'a>(
+    call: &'a Call,
+    searchers: &'static [Builtin],
+    path: &[u8],
+    c_path: &[u8],
+    others: usize,
+) -> Result<TableRef<'a>> {
+    let package = compact_library(call, FUNCTIONS, 6 + others)?;
+    let list = call.new_table(searchers.len(), 0)?;
+    for (index, searcher) in (1..).zip(searchers) {
+        call.raw_set_integer(list, index, call.new_closure(searcher, &[package.into()])?)?;
+    }
+    call.raw_set_field(package, call.dialect().modules.searchers_field, list)?;
+    call.raw_set_field(package, "path", call.new_string(path)?)?;
+    call.raw_set_field(package, "cpath", call.new_string(c_path)?)?;
+    call.raw_set_field(package, "config", call.new_string("/\n;\n?\n!\n-\n")?)?;
+    call.raw_set_field(package, "loaded", call.registry_table(LOADED_TABLE)?)?;
+    call.raw_set_field(package, "preload", call.registry_table(PRELOAD_TABLE)?)?;
+    Ok(package)
 }
 
 /// Pushes a field of the `package` table.
@@ -87,15 +102,12 @@ fn require(call: &mut Call) -> Result<usize> {
     Ok(2)
 }
 
-/// Asks each function of the list in `package[setting]` in turn. Pushes the first `results` results of the first that
-/// offers a loader, or else gives what they all said, with `separator` before each.
-fn ask_searchers(
-    call: &mut Call,
-    name: &[u8],
-    setting: &str,
-    results: usize,
-    separator: &[u8],
-) -> Result<Option<Buffer>> {
+/// Asks each searcher in turn. Pushes the first loader that is offered, with its data if the dialect has that, or else
+/// gives what they all said.
+fn ask_searchers(call: &mut Call, name: &[u8]) -> Result<Option<Buffer>> {
+    let Modules { searchers_field: setting, has_loader_data, searchers_start_lines, .. } = call.dialect().modules;
+    let results = if has_loader_data { 2 } else { 1 };
+    let separator: &[u8] = if searchers_start_lines { b"" } else { b"\n\t" };
     push_setting(call, setting)?;
     let (searchers, mut message) = (call.top(), call.buffer());
     [b"module '", name, b"' not found:"].iter().try_for_each(|piece| message.extend(call, piece))?;
@@ -123,7 +135,7 @@ fn ask_searchers(
 
 /// Pushes a module's loader and its data.
 fn push_loader(call: &mut Call, name: &[u8]) -> Result<()> {
-    let Some(message) = ask_searchers(call, name, "searchers", 2, b"\n\t")? else {
+    let Some(message) = ask_searchers(call, name)? else {
         return if builtin::is_asked_by(call, call.last()) {
             builtin::push_loader(call, name).map(drop)
         } else {

@@ -1,7 +1,6 @@
 //! Finding C modules. Opening them takes the C API, which this crate does not know: the state is given a loader.
 
 use super::{find_file, loading_error};
-use crate::declare::by_edition;
 use crate::outcome::give_nil_and_message;
 use gibbous_vm::Result;
 use gibbous_vm::api::{Buffer, Call, Loaded, locale};
@@ -70,18 +69,21 @@ pub fn load_embedded(call: &Call, file: Option<&[u8]>, module: &[u8]) -> Result<
     chunk.map(|chunk| call.load(chunk, module, b"bt")).transpose()
 }
 
-/// Pushes a module's opening function. PUC Lua tries each part of its name, and LuaJIT only the last.
+/// Pushes a module's opening function.
 pub fn load_opener(call: &mut Call, file: &[u8], module: &[u8]) -> Result<Option<LoadFailure>> {
-    let is_luajit = by_edition(call, false, true);
+    let skipped = if call.dialect().modules.opens_by_last_part { parts_of(module).count() - 1 } else { 0 };
     let mut failure = None;
-    for part in parts_of(module).skip(if is_luajit { parts_of(module).count() - 1 } else { 0 }) {
+    for part in parts_of(module).skip(skipped) {
         let symbol = symbol_of(call, b"luaopen_", part)?;
         failure = load(call, file, &symbol)?;
         if failure != Some(LoadFailure::Symbol) {
             return Ok(failure);
         }
     }
-    Ok(match if is_luajit { load_embedded(call, Some(file), module)? } else { None } {
+    if !call.dialect().modules.has_embedded_chunks {
+        return Ok(failure);
+    }
+    Ok(match load_embedded(call, Some(file), module)? {
         None => failure,
         Some(Loaded::Function) => None,
         Some(_) => Some(LoadFailure::Library),

@@ -1,7 +1,7 @@
 //! Search paths: their initial values, and looking for a file along one.
 
-use crate::declare::by_edition;
 use crate::outcome::give_nil_and_message;
+use gibbous_bytecode::dialect::{Modules, Wording};
 use gibbous_vm::Result;
 use gibbous_vm::api::{Buffer, Call};
 use memchr::memmem;
@@ -97,16 +97,16 @@ impl Search {
 
     /// If there is no such file, pushes the list.
     pub fn run(&self, call: &mut Call) -> Result<Option<Buffer>> {
-        // LuaJIT passes over empty parts of a path, and starts each line of the list rather than separating them.
-        let (skips_empty, mut tried) = (by_edition(call, false, true), call.buffer());
-        for file in self.files.split(|&byte| byte == b';').filter(|file| !(skips_empty && file.is_empty())) {
+        let Modules { skips_empty_templates, searchers_start_lines, .. } = call.dialect().modules;
+        let mut tried = call.buffer();
+        for file in self.files.split(|&byte| byte == b';').filter(|file| !(skips_empty_templates && file.is_empty())) {
             call.poll()?;
             call.admit_copies(file)?;
             let path = call.path_to_read(file);
             if call.opening(|| std::fs::File::open(OsStr::from_bytes(&path)))?.is_ok() {
                 return call.copy(file).map(Some);
             }
-            let start: &[u8] = if tried.is_empty() && !skips_empty { b"no file '" } else { b"\n\tno file '" };
+            let start: &[u8] = if tried.is_empty() && !searchers_start_lines { b"no file '" } else { b"\n\tno file '" };
             [start, file, b"'"].into_iter().try_for_each(|piece| tried.extend(call, piece))?;
         }
         call.give_buffer(tried).map(|_| None)
@@ -115,7 +115,7 @@ impl Search {
 
 pub fn searchpath(call: &mut Call) -> Result<usize> {
     // LuaJIT checks its arguments from the last to the first.
-    if by_edition(call, false, true) {
+    if call.wording() == Wording::LuaJit {
         call.opt_text(4).and_then(|_| call.opt_text(3)).and_then(|_| call.check_text(2))?;
     }
     let (name, path) = (call.check_text(1)?, call.check_text(2)?);

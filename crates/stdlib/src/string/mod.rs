@@ -12,8 +12,8 @@ mod substitute;
 pub use printf::format_integer;
 
 use crate::declare::{by_edition, effectful, install, known, library, pure};
+use gibbous_bytecode::dialect::Wording;
 use gibbous_bytecode::{chunk, until_zero};
-
 use gibbous_vm::api::locale;
 use gibbous_vm::api::{Buffer, Call};
 use gibbous_vm::{Builtin, Intrinsic, Result, Throw};
@@ -114,7 +114,10 @@ fn byte<const MOST: usize>(call: &mut Call) -> Result<usize> {
 
 fn characters(call: &mut Call) -> Result<usize> {
     let byte_at = |position| {
-        let refuse = |_| call.argument_error(position, by_edition(call, "value out of range", "invalid value"));
+        let refuse = |_| match call.wording() {
+            Wording::Puc => call.argument_error(position, "value out of range"),
+            Wording::LuaJit => call.argument_error(position, "invalid value"),
+        };
         u8::try_from(call.check_integer(position)?).map_err(refuse)
     };
     if call.top() == 1 {
@@ -131,9 +134,10 @@ fn dump(call: &mut Call) -> Result<usize> {
     }
     let prototype = call.check_function(1)?.prototype().ok_or_else(|| call.error("unable to dump given function"))?;
     let _allowance = call.allowance(chunk::room_to_write(prototype))?;
-    // LuaJIT also takes a string of options, of which `s` is for stripping.
-    let options = by_edition(call, None, call.arg(2).as_bytes());
-    let strips = options.map_or(call.arg(2).is_truthy(), |options| until_zero(options).contains(&b's'));
+    let strips = match call.arg(2).as_bytes() {
+        Some(options) if call.dialect().library.dump_takes_options => until_zero(options).contains(&b's'),
+        _ => call.arg(2).is_truthy(),
+    };
     call.give_bytes(chunk::write(prototype, strips))
 }
 
@@ -155,8 +159,13 @@ fn rep(call: &mut Call) -> Result<usize> {
     let separator = call.opt_bytes(3)?.unwrap_or_default();
     let period = text.len() + separator.len();
     let total = period.checked_mul(count).filter(|&total| total <= call.dialect().library.longest_string);
-    let refuse =
-        || if by_edition(call, true, false) { call.error("resulting string too large") } else { Throw::Memory };
+    let refuse = || {
+        if call.dialect().library.long_repetition_lacks_memory {
+            Throw::Memory
+        } else {
+            call.error("resulting string too large")
+        }
+    };
     let length = total.ok_or_else(refuse)?.saturating_sub(separator.len());
     if length > LARGEST_DOUBLED {
         let copies = LARGEST_DOUBLED / 2 / period;

@@ -3,7 +3,7 @@
 use super::stdio::until_zero;
 use super::{Call, Event, Str, TableRef, ThreadRef, Type, UserdataRef, Val};
 use crate::error::{Result, Throw};
-use gibbous_bytecode::dialect::Edition;
+use gibbous_bytecode::dialect::Wording;
 use gibbous_bytecode::number::{NumberText, Numbers, doubles};
 
 impl Call {
@@ -48,7 +48,8 @@ impl Call {
         };
         let called = frame.name();
         let is_method = called.is_some_and(|called| called.kind == "method");
-        let global_name = || self.has_modern_wording().then(|| self.global_name(&frame))?;
+        let global_name =
+            || if self.dialect().reporting.seeks_names_in_modules { self.global_name(&frame) } else { None };
         let name = called.map(|called| [called.name, b"", b""]).or_else(global_name);
         let added = i64::from(frame.added_arguments());
         let (before, after) = match position - added - i64::from(is_method) {
@@ -67,19 +68,23 @@ impl Call {
         let value = self.arg(position);
         let actual = self.declared_type_name(value).unwrap_or(match value.kind() {
             _ if position > self.top() => b"no value",
-            Type::LightUserdata if self.has_modern_wording() => b"light userdata",
+            Type::LightUserdata if self.wording() == Wording::Puc => b"light userdata",
             _ => value.type_name().as_bytes(),
         });
         self.argument_error_at(position as i64, &[expected.as_bytes(), b" expected, got ", actual])
     }
 
-    pub fn has_modern_wording(&self) -> bool {
-        self.dialect().edition == Edition::Puc
+    /// Whose sentences errors have.
+    pub fn wording(&self) -> Wording {
+        self.vm().wording()
     }
 
     /// What `__name` calls the value's type, in a dialect that asks.
     pub fn declared_type_name(&self, value: Val) -> Option<&[u8]> {
-        self.has_modern_wording().then(|| self.metafield(value, Event::Name).as_bytes().map(until_zero))?
+        if !self.dialect().reporting.has_type_names {
+            return None;
+        }
+        self.metafield(value, Event::Name).as_bytes().map(until_zero)
     }
 
     #[inline]
@@ -117,10 +122,9 @@ impl Call {
 
     #[cold]
     pub(crate) fn thread_expected(&self, position: usize) -> Throw {
-        if self.has_modern_wording() {
-            self.type_error(position, "thread")
-        } else {
-            self.argument_error(position, "coroutine expected")
+        match self.wording() {
+            Wording::Puc => self.type_error(position, "thread"),
+            Wording::LuaJit => self.argument_error(position, "coroutine expected"),
         }
     }
 
@@ -196,12 +200,15 @@ impl Call {
 
     /// The meaning of the name at this position.
     pub fn check_option<T: Copy>(&self, position: usize, default: Option<&str>, options: &[(&str, T)]) -> Result<T> {
-        let name = match default.filter(|_| self.arg(position).is_nil()) {
-            Some(default) => default.as_bytes(),
-            None => self.check_text(position)?,
+        let name = match default {
+            Some(default) if self.arg(position).is_nil() => default.as_bytes(),
+            _ => self.check_text(position)?,
         };
-        // LuaJIT compares all of the string, though it quotes only as much as C would.
-        let whole = self.arg(position).as_bytes().filter(|_| !self.has_modern_wording()).unwrap_or(name);
+        // The message quotes only as much as C would, even where all of the string is compared.
+        let whole = match self.arg(position).as_bytes() {
+            Some(whole) if !self.dialect().library.options_end_at_zero => whole,
+            _ => name,
+        };
         let found = options.iter().find(|(option, _)| option.as_bytes() == whole).map(|&(_, meaning)| meaning);
         found.ok_or_else(|| self.argument_error_at(position as i64, &[b"invalid option '", name, b"'"]))
     }

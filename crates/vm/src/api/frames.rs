@@ -46,7 +46,7 @@ impl<'a> Frame<'a> {
 
     /// The same, or what the dialect says for a Lua function that has been stripped of its lines.
     pub fn shown_line(&self) -> Option<u32> {
-        let shows_zero = || self.function.prototype().is_some() && !self.call.has_modern_wording();
+        let shows_zero = || self.function.prototype().is_some() && self.call.dialect().reporting.strips_lines_to_zero;
         self.line().or_else(|| shows_zero().then_some(0))
     }
 
@@ -72,8 +72,7 @@ impl<'a> Frame<'a> {
                 continue;
             }
             let name = caller.name_of_callee();
-            if name.is_some() && caller.is_hidden() && !self.call.has_modern_wording() {
-                // Hooks and finalizers have no names there.
+            if name.is_some() && caller.is_hidden() && !self.call.dialect().reporting.names_hooks_and_finalizers {
                 return None;
             }
             if name.is_some() || !caller.is_hidden() {

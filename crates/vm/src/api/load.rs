@@ -7,7 +7,7 @@ use super::{Call, Held};
 use crate::error::{Result, Throw};
 use crate::heap::{Charge, has_in_one_piece};
 use crate::state::Vm;
-use gibbous_bytecode::dialect::Edition;
+use gibbous_bytecode::dialect::Wording;
 use gibbous_bytecode::{Prototype, chunk, listing};
 use gibbous_compiler::Compiler;
 use std::borrow::Cow;
@@ -143,9 +143,9 @@ impl Call {
         let text_only: &[u8] = if mode.contains(&b't') { b"t" } else { b"" };
         let mode = if self.vm().host.allows_binary_chunks { mode } else { text_only };
         let kind = if start.starts_with(&chunk::SIGNATURE[..1]) { "binary" } else { "text" };
-        let refusal = || match self.dialect().edition {
-            Edition::Puc => [format!("attempt to load a {kind} chunk (mode is '").as_bytes(), mode, b"')"].concat(),
-            Edition::LuaJit => b"attempt to load chunk with wrong mode".to_vec(),
+        let refusal = || match self.wording() {
+            Wording::Puc => [format!("attempt to load a {kind} chunk (mode is '").as_bytes(), mode, b"')"].concat(),
+            Wording::LuaJit => b"attempt to load chunk with wrong mode".to_vec(),
         };
         // Chunks are always copied as they are verified, so one in a fixed buffer is like any other.
         let is_fixed = kind == "binary" && mode.contains(&b'B') && self.dialect().library.has_fixed_buffer_mode;

@@ -243,7 +243,7 @@ impl Call {
             Tag::Nil => self.new_string("nil"),
             Tag::False => self.new_string("false"),
             Tag::True => self.new_string("true"),
-            _ if !self.has_modern_wording() => {
+            _ if self.dialect().reporting.numbers_builtins => {
                 let number = self.builtin_number(value).map(|number| format!("builtin#{number}"));
                 let identity = number.unwrap_or_else(|| super::pointer_text(value.address()));
                 self.new_string(format!("{}: {identity}", value.type_name()))

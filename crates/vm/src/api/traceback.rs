@@ -4,6 +4,7 @@ use super::stdio::until_zero;
 use super::{Call, Frame, LOADED_TABLE, Str, ThreadRef, Val};
 use crate::call::builtin::Intrinsic;
 use crate::error::Result;
+use gibbous_bytecode::dialect::Wording;
 use gibbous_bytecode::number::NumberText;
 
 /// How many of a deep stack's innermost and outermost levels are shown.
@@ -42,7 +43,7 @@ impl Call {
 
     fn write_traceback(&self, thread: ThreadRef, level: usize, write: &mut dyn FnMut(&[u8])) {
         write(b"stack traceback:");
-        if !self.has_modern_wording() {
+        if self.wording() == Wording::LuaJit {
             return self.write_levels_as_luajit(thread, level, write);
         }
         let count = self.frames(thread).count().saturating_sub(level);
@@ -60,7 +61,7 @@ impl Call {
         let shown: Vec<_> = (0..count - hidden).map_while(|index| frames.nth(skipped(index))).collect();
         let needs_global_name = |frame: &Frame| {
             let is_main = || frame.function().prototype().is_some_and(|prototype| prototype.line_defined == 0);
-            !self.dialect().runtime.prefers_callers_name || frame.name().is_none() && !is_main()
+            !self.dialect().reporting.prefers_callers_name || frame.name().is_none() && !is_main()
         };
         let functions = shown.iter().map(|frame| if needs_global_name(frame) { frame.function() } else { Val::NIL });
         let names = self.global_names(&Vec::from_iter(functions));

@@ -17,7 +17,7 @@ impl Call {
         if let Some(closure) = function.0.as_native_closure() {
             return Some((b"", Val::new(closure.upvalue(index)?.get())));
         }
-        let stripped = || if self.has_modern_wording() { &b"(no name)"[..] } else { b"" };
+        let stripped = || self.dialect().reporting.unnamed.upvalue.as_bytes();
         let name = function.prototype()?.upvalues.get(index)?.name.as_deref().unwrap_or_else(stripped);
         Some((name, Val::new(function.0.closure().upvalue(index).get())))
     }

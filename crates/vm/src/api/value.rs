@@ -7,7 +7,6 @@ use crate::string;
 use crate::table::Table;
 use crate::value::{Tag, Value};
 use gibbous_bytecode::Prototype;
-use gibbous_bytecode::dialect::Edition;
 use gibbous_bytecode::number::Number;
 use std::ffi::c_void;
 use std::marker::PhantomData;
@@ -191,7 +190,7 @@ impl<'a> Val<'a> {
     /// LuaJIT's stripped functions have no lines, so there none is known to be a whole chunk.
     pub fn is_main_chunk(self) -> bool {
         self.prototype().is_some_and(|prototype| {
-            let may_tell = prototype.dialect.edition == Edition::Puc || prototype.line_at(0).is_some();
+            let may_tell = !prototype.dialect.reporting.strips_lines_to_zero || prototype.line_at(0).is_some();
             prototype.line_defined == 0 && may_tell
         })
     }

@@ -1,6 +1,8 @@
 //! Reading and changing a frame's variables. Only changing one, or reading one whose object optimized code has done
 //! without, deoptimizes anything.
 
+use gibbous_bytecode::dialect::Unnamed;
+
 use super::{Call, ThreadRef, Val};
 use crate::error::Result;
 use crate::frame::{Frame, LinkKind};
@@ -85,11 +87,8 @@ impl<'a> Variables<'a> {
     #[inline(always)]
     fn find(&self, index: i32) -> Option<Variable<'a>> {
         let (frame, callee, number) = (&self.own, self.callee.as_ref(), index.unsigned_abs() as usize);
-        let [vararg, temporary, native_temporary]: [&[u8]; 3] = if self.call.has_modern_wording() {
-            [b"(vararg)", b"(temporary)", b"(C temporary)"]
-        } else {
-            [b"(*vararg)", b"(*temporary)", b"(*temporary)"]
-        };
+        let Unnamed { vararg, temporary, native_temporary, .. } = self.call.dialect().reporting.unnamed;
+        let [vararg, temporary, native_temporary] = [vararg, temporary, native_temporary].map(str::as_bytes);
         if index <= 0 {
             if frame.prototype()?.bytecode.has_vararg_table {
                 return None;

@@ -11,7 +11,7 @@ use crate::object::{Closure, Thread};
 use crate::slot::SlotPtr;
 use crate::state::Vm;
 use crate::value::{Tag, Value};
-use gibbous_bytecode::dialect::Edition;
+use gibbous_bytecode::dialect::Wording;
 use gibbous_bytecode::number::doubles;
 
 pub static PCALL: Builtin = Builtin::new("pcall", |call| pcall(call.vm())).known_as(Intrinsic::Pcall);
@@ -89,7 +89,7 @@ fn xpcall(vm: &mut Vm) -> Result<usize> {
     let (function, handler) = (vm.argument(0), vm.argument(1));
     if !handler.tag.is_function() {
         let call = Call::new(vm);
-        if call.dialect().edition == Edition::LuaJit {
+        if call.wording() == Wording::LuaJit {
             call.check_any(1)?;
         }
         return Err(call.type_error(2, "function"));

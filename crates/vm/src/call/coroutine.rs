@@ -10,7 +10,7 @@ use crate::heap::Gc;
 use crate::object::{Status, Thread};
 use crate::state::Vm;
 use crate::value::Value;
-use gibbous_bytecode::dialect::Edition;
+use gibbous_bytecode::dialect::Wording;
 
 const NOT_SUSPENDED: &str = "cannot resume non-suspended coroutine";
 
@@ -131,8 +131,8 @@ impl Vm {
 
     #[cold]
     fn refuse_yield(&mut self) -> Throw {
-        match self.edition() {
-            Edition::LuaJit => Call::new(self).error("attempt to yield across C-call boundary"),
+        match self.wording() {
+            Wording::LuaJit => Call::new(self).error("attempt to yield across C-call boundary"),
             _ if self.current == self.roots.main => self.runtime_error("attempt to yield from outside a coroutine"),
             _ => self.runtime_error("attempt to yield across a C-call boundary"),
         }
@@ -216,8 +216,8 @@ impl Vm {
 
     #[cold]
     pub(super) fn refuse_resume(&mut self, message: &str) -> Result<Step> {
-        let message = match (message, self.edition()) {
-            (NOT_SUSPENDED, Edition::LuaJit) => "cannot resume running coroutine",
+        let message = match (message, self.wording()) {
+            (NOT_SUSPENDED, Wording::LuaJit) => "cannot resume running coroutine",
             _ => message,
         };
         let throw = self.raise_message(message.as_bytes());

@@ -1,8 +1,6 @@
 //! Errors. An error leaves every frame in place until it reaches its catcher, which runs the message handler on top
 //! of them, closes their variables, and only then drops them.
 
-use gibbous_bytecode::dialect::Edition;
-
 use super::builtin::{HIDDEN, Intrinsic};
 use super::driver::{Entry, MOST_NESTING};
 use super::{Reentry, Step};
@@ -137,7 +135,7 @@ impl Vm {
         let mut slot = self.current.base - 1;
         let intrinsic = slot.function().as_builtin().and_then(|builtin| builtin.intrinsic);
         let is_operator = matches!(intrinsic, Some(Intrinsic::CData(_))) && slot.link().kind() == LinkKind::Metamethod;
-        if is_operator && self.edition() == Edition::LuaJit {
+        if is_operator && self.options.dialect.reporting.hides_failed_c_operators {
             slot.payload = Value::builtin(&HIDDEN).payload;
         }
     }

@@ -272,7 +272,7 @@ impl Vm {
     /// Where a line starts anew after a call, makes the caller's next instruction seem to have been jumped back to.
     #[inline]
     pub(crate) fn note_return_from_lua(&mut self) {
-        let restarts = self.current.hooks.allowed && !self.options.dialect.runtime.reports_every_transfer;
+        let restarts = self.current.hooks.allowed && self.options.dialect.runtime.restarts_line_after_call;
         self.current.hooks.last_pc += u32::from(restarts);
     }
 

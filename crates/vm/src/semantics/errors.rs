@@ -2,7 +2,7 @@
 //! it is interpreted, optimized or inlined.
 
 use gibbous_bytecode::GENERIC_LOOP_STATE;
-use gibbous_bytecode::dialect::Edition;
+use gibbous_bytecode::dialect::Wording;
 use gibbous_bytecode::names::{self, VariableName};
 use gibbous_bytecode::number::Number;
 
@@ -61,8 +61,9 @@ impl Vm {
     pub(crate) fn runtime_error_from(&mut self, pieces: &[&[u8]]) -> Throw {
         let position = self.running_frame().and_then(|frame| {
             let source = frame.prototype()?.bytecode.short_name();
-            let line =
-                frame.line().map_or_else(|| self.options.dialect.runtime.unknown_line.into(), |line| line.to_string());
+            let line = frame
+                .line()
+                .map_or_else(|| self.options.dialect.reporting.unknown_line.into(), |line| line.to_string());
             Some([&source, &b":"[..], line.as_bytes(), b": "].concat())
         });
         self.raise_pieces(&position.unwrap_or_default(), pieces)
@@ -105,13 +106,17 @@ impl Vm {
 
     /// The name of a value's type, for messages: its metatable's `__name`, if it has one.
     pub(crate) fn type_name<'a>(&self, value: Value) -> &'a [u8] {
-        let has_own_metatable = matches!(value.tag, Tag::Table | Tag::Userdata) && self.edition() == Edition::Puc;
-        let name = self.metamethod(value, Event::Name).as_string().filter(|_| has_own_metatable);
-        name.map_or(value.tag.type_name().as_bytes(), |name| name.bytes())
+        if self.options.dialect.reporting.has_type_names
+            && matches!(value.tag, Tag::Table | Tag::Userdata)
+            && let Some(name) = self.metamethod(value, Event::Name).as_string()
+        {
+            return name.bytes();
+        }
+        value.tag.type_name().as_bytes()
     }
 
-    pub(crate) fn edition(&self) -> Edition {
-        self.options.dialect.edition
+    pub(crate) fn wording(&self) -> Wording {
+        self.options.dialect.reporting.wording
     }
 
     fn operand_name<'a>(&self, operand: usize) -> Option<VariableName<'a>> {
@@ -135,12 +140,12 @@ impl Vm {
                 && name.name != GENERIC_LOOP_STATE[0].as_bytes()
         };
         let name = self.running_frame().and_then(|frame| frame.name_of_callee());
-        self.failed_attempt("call", value, name.filter(|name| self.edition() == Edition::Puc || is_variable(name)))
+        self.failed_attempt("call", value, name.filter(|name| self.wording() == Wording::Puc || is_variable(name)))
     }
 
     fn failed_attempt(&mut self, action: &str, value: Value, name: Option<VariableName>) -> Throw {
         let (action, found) = (action.as_bytes(), self.type_name(value));
-        if let (Some(VariableName { kind, name }), Edition::LuaJit) = (name, self.edition()) {
+        if let (Some(VariableName { kind, name }), Wording::LuaJit) = (name, self.wording()) {
             let pieces = [b"attempt to ", action, b" ", kind.as_bytes(), b" '", name, b"' (a ", found, b" value)"];
             return self.runtime_error_from(&pieces);
         }
@@ -149,9 +154,9 @@ impl Vm {
 
     /// The number that a numeric loop has been given for its limit, its step or its initial value.
     pub(crate) fn loop_operand(&mut self, value: Value, role: &str) -> Result<Number> {
-        self.to_number(value).ok_or_else(|| match (self.edition(), self.type_name(value)) {
-            (Edition::LuaJit, _) => self.runtime_error(format!("'for' {role} must be a number")),
-            (Edition::Puc, found) => {
+        self.to_number(value).ok_or_else(|| match (self.wording(), self.type_name(value)) {
+            (Wording::LuaJit, _) => self.runtime_error(format!("'for' {role} must be a number")),
+            (Wording::Puc, found) => {
                 self.runtime_error_from(&[b"bad 'for' ", role.as_bytes(), b" (number expected, got ", found, b")"])
             }
         })

@@ -1,6 +1,6 @@
 //! Indexing and assignment, through `__index` and `__newindex`.
 
-use gibbous_bytecode::dialect::Edition;
+use gibbous_bytecode::dialect::Wording;
 
 use super::{Event, Outcome};
 use crate::error::{Result, Throw};
@@ -83,9 +83,9 @@ impl Vm {
 
     #[cold]
     fn endless_chain(&mut self, event: &str, operation: &str) -> Throw {
-        self.runtime_error(match self.edition() {
-            Edition::Puc => format!("'{event}' chain too long; possible loop"),
-            Edition::LuaJit => format!("loop in {operation}"),
+        self.runtime_error(match self.wording() {
+            Wording::Puc => format!("'{event}' chain too long; possible loop"),
+            Wording::LuaJit => format!("loop in {operation}"),
         })
     }
 }

@@ -103,7 +103,7 @@ impl Builder<'_> {
     }
 
     fn cast_one_kind(&mut self, id: TypeId, size: usize, operand: Operand) -> Built<Option<Lua>> {
-        if self.c_facts().has_strict_conversions && self.operand_tags(operand).contains(Tag::CData) {
+        if self.c_facts().casts_keep_identity && self.operand_tags(operand).contains(Tag::CData) {
             // C data that has the type already is itself the result.
             let has_type = self.expected_c_types(operand) == [id];
             if has_type && self.operand_tags(operand) == TagSet::of(Tag::CData) {

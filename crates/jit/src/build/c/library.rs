@@ -111,7 +111,7 @@ impl Builder<'_> {
     /// A count of bytes. Exits if it is negative.
     fn byte_count(&mut self, operand: Operand) -> Built<Option<ValueId>> {
         let count = or_decline!(self.c_integer(operand)?);
-        let count = if self.c_facts().declares_as_gcc { count } else { self.emit(Op::SignExtend(32), &[count]) };
+        let count = if self.c_facts().has_wide_sizes { count } else { self.emit(Op::SignExtend(32), &[count]) };
         self.guard(Condition::GreaterOrEqual, count, ValueId::ZERO, Reason::Bounds).map(|()| Some(count))
     }
 

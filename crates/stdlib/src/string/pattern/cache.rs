@@ -7,7 +7,6 @@
 
 use super::set::ByteSet;
 use super::{Item, Pattern};
-use crate::declare::by_edition;
 use foldhash::HashMap;
 use gibbous_vm::Result;
 use gibbous_vm::api::{Call, locale, same_bytes};
@@ -93,15 +92,14 @@ impl Cache {
     }
 
     fn add(&mut self, call: &Call, hash: u64, source: &[u8], anchored: bool) -> Result<Rc<Pattern>> {
-        let is_luajit = by_edition(call, false, true);
         let compiled = |mut pattern: Pattern| {
-            pattern.is_luajit = is_luajit;
+            pattern.dialect = call.dialect();
             pattern.compile(source, anchored, &|| true);
             Rc::new(pattern)
         };
         if source.len() > LONGEST {
             let mut pattern = Pattern::with_room_for(call, source)?;
-            pattern.is_luajit = is_luajit;
+            pattern.dialect = call.dialect();
             pattern.compile(source, anchored, &|| call.poll().is_ok());
             call.poll()?;
             let pattern = Rc::new(pattern);

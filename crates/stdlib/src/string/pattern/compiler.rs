@@ -2,7 +2,7 @@
 
 use super::set::{ByteSet, Shape};
 use super::{CaptureKind, Item, MAX_CAPTURES, MAX_DEPTH, Pattern, SetId};
-use crate::declare::by_edition;
+use gibbous_bytecode::dialect::Wording;
 use gibbous_bytecode::until_zero;
 use gibbous_vm::api::Call;
 
@@ -37,7 +37,7 @@ impl Pattern {
     pub(super) fn with_room_for(call: &Call, source: &[u8]) -> gibbous_vm::Result<Pattern> {
         // Each special byte ends a run of literal ones and brings an item, which has its own set and that of what follows.
         let most = 2 * source.iter().filter(|&&byte| !is_literal(byte)).count() + 1;
-        let most = most + by_edition(call, 0, most / 2);
+        let most = if call.dialect().library.empty_repetitions_nest { most + most / 2 } else { most };
         let allowance = call.allowance(source.len() + most * (size_of::<Item>() + size_of::<ByteSet>()))?;
         let (source, items, sets) =
             (Vec::with_capacity(source.len()), Vec::with_capacity(most), Vec::with_capacity(most));
@@ -52,7 +52,7 @@ impl Pattern {
         self.items.clear();
         self.sets.clear();
         self.captures.clear();
-        let source = if self.is_luajit { until_zero(source) } else { source };
+        let source = if self.dialect.library.patterns_end_at_zero { until_zero(source) } else { source };
         let mut text = &source[anchored.into()..];
         while let [first, ..] = *text
             && (self.items.len() % ITEMS_BETWEEN_POLLS > 1 || may_go_on())
@@ -64,7 +64,7 @@ impl Pattern {
             };
             // A short pattern cannot get too deep.
             if let Item::Greedy { set, at_least_one: false, .. } | Item::Lazy { set, .. } = item
-                && self.is_luajit
+                && self.dialect.library.empty_repetitions_nest
                 && source.len() >= MAX_DEPTH as usize
             {
                 self.items.push(Item::DeeperWithout(set));
@@ -111,10 +111,12 @@ impl Pattern {
             }
             [b'$'] => (Item::End, &[]),
             [b'%', b'b', open, close, rest @ ..] => (Item::Balanced(*open, *close), rest),
-            [b'%', b'b', ..] if self.is_luajit => return Err(Item::Flaw(&"unbalanced pattern")),
+            [b'%', b'b', ..] if self.dialect.reporting.wording == Wording::LuaJit => {
+                return Err(Item::Flaw(&"unbalanced pattern"));
+            }
             [b'%', b'b', ..] => return Err(Item::Flaw(&"malformed pattern (missing arguments to '%b')")),
             [b'%', b'f', b'[', rest @ ..] => {
-                let (set, rest) = parse_brackets(rest, !self.is_luajit)?;
+                let (set, rest) = parse_brackets(rest, self.dialect.runtime.follows_locale)?;
                 (Item::Frontier(self.add_set(set)), rest)
             }
             [b'%', b'f', ..] => return Err(Item::Flaw(&"missing '[' after '%f' in pattern")),
@@ -141,8 +143,8 @@ impl Pattern {
     fn parse_repetition<'a>(&mut self, text: &'a [u8]) -> Parsed<'a, Item> {
         let (set, rest) = match text {
             [b'.', rest @ ..] => (ByteSet::ALL, rest),
-            [b'[', rest @ ..] => parse_brackets(rest, !self.is_luajit)?,
-            [b'%', letter, rest @ ..] => (ByteSet::escaped(*letter, !self.is_luajit), rest),
+            [b'[', rest @ ..] => parse_brackets(rest, self.dialect.runtime.follows_locale)?,
+            [b'%', letter, rest @ ..] => (ByteSet::escaped(*letter, self.dialect.runtime.follows_locale), rest),
             [b'%'] | [] => return Err(Item::Flaw(&"malformed pattern (ends with '%')")),
             [byte, rest @ ..] => (ByteSet::only(*byte), rest),
         };

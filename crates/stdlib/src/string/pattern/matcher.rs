@@ -5,6 +5,7 @@
 
 use super::set::{ByteSet, Shape};
 use super::{CaptureKind, Item, MAX_CAPTURES, MAX_DEPTH, Pattern, SetId};
+use gibbous_bytecode::dialect::Wording;
 use gibbous_vm::api::{Call, Str, Val};
 use gibbous_vm::{Result, Throw};
 use std::ops::Range;
@@ -131,7 +132,10 @@ impl<'a> Matcher<'a> {
 
     #[cold]
     fn bad_index(&self, index: usize) -> Throw {
-        let shown = if self.pattern.is_luajit { String::new() } else { format!(" %{index}") };
+        let shown = match self.call.wording() {
+            Wording::Puc => format!(" %{index}"),
+            Wording::LuaJit => String::new(),
+        };
         self.flaw(&format!("invalid capture index{shown}"))
     }
 

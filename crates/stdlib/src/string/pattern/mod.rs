@@ -13,6 +13,7 @@ pub use cache::compiled;
 pub use compiler::fails_at_once;
 pub use matcher::{Capture, Matcher};
 
+use gibbous_bytecode::Dialect;
 use gibbous_vm::api::Allowance;
 use set::ByteSet;
 
@@ -24,8 +25,7 @@ pub struct Pattern {
     source: Vec<u8>,
     /// Whether a leading `^` was read as an anchor, rather than as itself.
     pub anchored: bool,
-    /// Whether it has LuaJIT's rules: it ends at a zero byte, its classes are ASCII's, and some messages differ.
-    is_luajit: bool,
+    dialect: Dialect,
     items: Vec<Item>,
     sets: Vec<ByteSet>,
     /// The bytes with which a match can begin, if it must begin with one.
@@ -84,7 +84,7 @@ enum Item {
     BackReference(u8),
     Balanced(u8, u8),
     Frontier(SetId),
-    /// Counts a level of depth for a `*` or `-` that finds nothing to take, as LuaJIT does.
+    /// Counts a level of depth for a `*` or `-` that finds nothing to take, in a dialect where that nests.
     DeeperWithout(SetId),
     End,
     Flaw(&'static &'static str),
