@@ -338,6 +338,22 @@ impl Graph {
     pub fn is_computed(&self, value: ValueId) -> bool {
         !matches!(self[value].op, Op::Constant(_) | Op::Object(..) | Op::Virtual)
     }
+    /// The index of a parameter among those of its block, and so among the operands of each jump there.
+    pub fn position_of(&self, parameter: ValueId) -> usize {
+        let parameters = &self[self[parameter].block].parameters;
+        parameters.iter().position(|&own| own == parameter).expect("a phi is a parameter of its block")
+    }
+
+    /// What a parameter gets from one of the predecessors of its block.
+    pub fn argument(&self, from: BlockId, parameter: ValueId) -> ValueId {
+        self[from].terminator.operands()[self.position_of(parameter)]
+    }
+
+    /// What it gets from each of them, in their order.
+    pub fn arguments(&self, parameter: ValueId) -> impl Iterator<Item = ValueId> {
+        let position = self.position_of(parameter);
+        self[self[parameter].block].predecessors.iter().map(move |&from| self[from].terminator.operands()[position])
+    }
 
     pub fn is_own_entry(&self, block: BlockId) -> bool {
         self.own_entry.as_ref().is_some_and(|entry| entry.block == block)

@@ -1,7 +1,7 @@
 //! When to stop speculating: every threshold of the optimizer's trust in feedback.
 //!
 //! A guard is a *bet*. When code has left by its exits too often, the VM retires it, and counts one *failure* against
-//! each instruction whose guards were taken (`optimized/tiering.rs`). It does not know which of an instruction's guards
+//! each instruction whose guards were taken (`optimized/tiering/`). It does not know which of an instruction's guards
 //! was at fault. Often that does not matter, because the interpreter has meanwhile recorded the new type or shape, and
 //! the next compilation bets on that too. But some bets have no feedback behind them, and would be lost for ever.
 //!
@@ -150,12 +150,24 @@ impl Oracle<'_> {
     /// Whether the instruction at `site` may still make this bet.
     #[inline]
     pub fn allows(&self, bet: Bet, site: Site) -> bool {
-        let tiering = &self.root.0.tiering;
-        let has_recompiled_too_often =
-            bet == Bet::NeverRuns && tiering.recompilations >= MOST_RECOMPILATIONS_FOR_NEW_CODE;
-        let is_refuted = bet == Bet::IntegerKeys && site.has_met_fraction();
+        self.failures(site) < bet.patience() && !self.rules_out(bet, site)
+    }
+
+    /// The failures that count against an instruction in this compilation.
+    #[inline]
+    fn failures(&self, site: Site) -> usize {
         let owner = &self.attempt.functions[site.origin.function as usize].prototype.tiering;
         let shared = owner.unexplained_failures_at(site.pointer).min(Bet::Anything.patience() - 1);
-        tiering.failures_at(site.pointer).max(shared) < bet.patience() && !has_recompiled_too_often && !is_refuted
+        self.root.0.tiering.failures_at(site.pointer).max(shared)
+    }
+
+    /// Whether a bet is off for a reason other than failures.
+    #[inline]
+    fn rules_out(&self, bet: Bet, site: Site) -> bool {
+        match bet {
+            Bet::NeverRuns => self.root.0.tiering.recompilations >= MOST_RECOMPILATIONS_FOR_NEW_CODE,
+            Bet::IntegerKeys => site.has_met_fraction(),
+            _ => false,
+        }
     }
 }

@@ -59,13 +59,7 @@ pub fn remove(graph: &mut Graph) {
             graph[value].operands.iter().for_each(|&operand| marker.mark(operand));
             marker.mark_exit(graph, graph[value].exit);
         } else {
-            let block = &graph[graph[value].block];
-            let index = block
-                .parameters
-                .iter()
-                .position(|&parameter| parameter == value)
-                .expect("a phi is a parameter of its block");
-            block.predecessors.iter().for_each(|&from| marker.mark(graph[from].terminator.operands()[index]));
+            graph.arguments(value).for_each(|argument| marker.mark(argument));
         }
     }
     for block in order {

@@ -30,8 +30,8 @@ impl<'a> Preheader<'a> {
 
     /// Changes what a parameter of the header is in the first iteration.
     pub fn start_with(&mut self, parameter: ValueId, value: ValueId) {
-        let index = self.graph[self.header].parameters.iter().position(|&own| own == parameter);
-        self.graph[self.block].terminator.operands_mut()[index.expect("it is a parameter")] = value;
+        let position = self.graph.position_of(parameter);
+        self.graph[self.block].terminator.operands_mut()[position] = value;
         self.snapshot = None;
     }
 

@@ -45,13 +45,6 @@ fn keeps_low_half(graph: &Graph, value: ValueId) -> bool {
     matches!((graph[value].op, right), (Op::SignExtend(32), _) | (Op::And, Some(u32::MAX)) | (Op::Add, Some(0)))
 }
 
-/// The arguments that a parameter gets.
-fn arguments(graph: &Graph, parameter: ValueId) -> impl Iterator<Item = ValueId> {
-    let block = &graph[graph[parameter].block];
-    let index = block.parameters.iter().position(|&own| own == parameter).expect("a phi is a parameter of its block");
-    block.predecessors.iter().map(move |&from| graph[from].terminator.operands()[index])
-}
-
 fn instructions(graph: &Graph) -> impl Iterator<Item = ValueId> {
     graph.order.iter().flat_map(|&block| graph[block].instructions.iter().copied())
 }
@@ -96,7 +89,7 @@ fn find_whole(graph: &mut Graph, intervals: &Intervals, snapshots: &[SnapshotId]
             continue;
         }
         if graph[value].op == Op::Phi {
-            work.extend(arguments(graph, value));
+            work.extend(graph.arguments(value));
         } else {
             work.extend(operands_with(value, Need::AsResult));
         }
@@ -115,7 +108,7 @@ fn find_partial(graph: &Graph, is_whole: &[bool]) -> Vec<bool> {
                 }
                 let mut operands = graph[value].operands.iter().enumerate();
                 is_partial[value.index()] = match graph[value].op {
-                    Op::Phi => arguments(graph, value).any(|argument| is_partial[argument.index()]),
+                    Op::Phi => graph.arguments(value).any(|argument| is_partial[argument.index()]),
                     Op::Narrow(_) => true,
                     _ if keeps_low_half(graph, value) => true,
                     _ => operands.any(|(position, own)| {

@@ -5,6 +5,8 @@
 
 mod c_calls;
 pub mod digits;
+mod stores;
+mod text;
 
 use gibbous_bytecode::number::{self, ArithOp, Number, NumberText};
 use gibbous_ffi::Ffi;
@@ -13,13 +15,15 @@ use gibbous_ffi::types::TypeId;
 use gibbous_vm::Vm;
 use gibbous_vm::cache::SitePtr;
 use gibbous_vm::heap::{Gc, Header, class_of};
-use gibbous_vm::object::{Closure, Prototype, StringBuffer, Upvalue, copy_text};
+use gibbous_vm::object::{Closure, Prototype, StringBuffer, Upvalue};
 use gibbous_vm::semantics::{Comparison, Event};
 use gibbous_vm::slot::SlotPtr;
 use gibbous_vm::string::{Str, same_bytes};
-use gibbous_vm::table::{Table, normalize_key};
+use gibbous_vm::table::Table;
 use gibbous_vm::value::{Tag, Value};
 
+use self::stores::{Spelling, store, store_integer};
+use self::text::{substring, write_integer, write_text};
 use crate::ir::vocabulary::{In, PARTIAL, PURE, QUERY, changes};
 use crate::ir::{Class, Effects};
 
@@ -77,62 +81,6 @@ fn value(vm: &mut Vm, value: Option<Value>) -> u64 {
     value.tag as u64
 }
 
-/// How the program has written a store.
-#[derive(PartialEq)]
-enum Spelling {
-    Keyed,
-    Named,
-    Raw,
-}
-
-#[inline(always)]
-fn store(vm: &mut Vm, table: Gc<Table>, key: Value, new: Value, spelling: Spelling) -> bool {
-    let key = normalize_key(key);
-    let element = key.as_integer().and_then(|key| table.element_index(key));
-    let slot = if element.is_none() { table.find(&vm.shapes, key) } else { None };
-    let old = element.map(|index| table.element(index)).or(slot.map(SlotPtr::get)).unwrap_or(Value::NIL);
-    let is_handled =
-        spelling != Spelling::Raw && old.is_nil() && !vm.metamethod_of(table.metatable, Event::NewIndex).is_nil();
-    let is_invalid = key.is_nil() || key.as_float().is_some_and(f64::is_nan) || table.header.has(Table::READ_ONLY);
-    if is_handled || is_invalid || table.shape.is_watched() && vm.store_would_fire(table, key, old, new) {
-        return false;
-    }
-    match slot {
-        Some(slot) => vm.assign_slot(table, slot, key, new),
-        None if spelling == Spelling::Named => return vm.raw_set_field(table, key.string(), new).is_ok(),
-        None if element.is_some() => return vm.raw_set(table, key, new).is_ok(),
-        None => return vm.insert(table, key, new).is_ok(),
-    }
-    true
-}
-
-#[inline(never)]
-fn store_integer(vm: &mut Vm, table: Gc<Table>, key: i64, new: Value) -> bool {
-    store(vm, table, Value::integer(key), new, Spelling::Keyed)
-}
-
-#[inline(always)]
-fn substring<'a>(string: Gc<Str>, first: i64, last: i64) -> &'a [u8] {
-    let length = string.length as i64;
-    let start = if first < 0 { length.saturating_add(first).max(0) } else { (first - 1).max(0) };
-    let end = if last < 0 { length.saturating_add(last) + 1 } else { last.min(length) };
-    if start < end { &string.bytes()[start as usize..end as usize] } else { &[] }
-}
-
-/// Writes into the room that optimized code has made in a buffer, and gives where the next byte goes.
-#[inline(always)]
-fn write_text(target: *mut u8, text: &[u8]) -> u64 {
-    // SAFETY: the code has made room for the longest that the text can be.
-    unsafe { copy_text(target, text) };
-    target as u64 + text.len() as u64
-}
-
-#[inline(always)]
-fn write_integer(target: *mut u8, value: i64, style: digits::Style) -> usize {
-    // SAFETY: the code has made that much room.
-    style.write(unsafe { std::slice::from_raw_parts_mut(target, style.most_bytes()) }, value)
-}
-
 helpers! {
     Refill [changes(In::NONE)] fn(vm, class: usize) -> u64 {
         vm.heap.overdraw(class).expect("the reserve lasts from one poll to the next").as_ptr() as u64
@@ -145,16 +93,22 @@ helpers! {
         vm.heap.spend(0);
         0
     }
-    Border [changes(In::LENGTHS | In::ELEMENTS | In::REACH)] fn(vm, table: Gc<Table>) -> u64 { vm.raw_length(table) as u64 }
+    Border [changes(In::LENGTHS | In::ELEMENTS | In::REACH)] fn(vm, table: Gc<Table>) -> u64 {
+        vm.raw_length(table) as u64
+    }
     /// Gives a table a copy of its shared metatable.
     Unshare [changes(In::METATABLES)] fn(vm, table: Gc<Table>) -> u64 {
         let own = if table.shape.is_watched() { None } else { vm.own_metatable(table.into()) };
         own.filter(|own| !own.header.has(Table::SHARED)).map_or(DECLINED, |own| own.address() as u64)
     }
-    HasHandler [QUERY] fn(vm, metatable: Gc<Table>, event: Event) -> u64 { u64::from(!vm.metamethod_of(Some(metatable), event).is_nil()) }
+    HasHandler [QUERY] fn(vm, metatable: Gc<Table>, event: Event) -> u64 {
+        u64::from(!vm.metamethod_of(Some(metatable), event).is_nil())
+    }
 
     /// A table's own value for any key.
-    RawGet [QUERY.writing(In::REACH)] fn(vm, table: Gc<Table>, tag: Tag, payload: u64) -> u64 { value(vm, Some(vm.raw_get(table, Value { tag, payload }))) }
+    RawGet [QUERY.writing(In::REACH)] fn(vm, table: Gc<Table>, tag: Tag, payload: u64) -> u64 {
+        value(vm, Some(vm.raw_get(table, Value { tag, payload })))
+    }
     /// The value that an object with no such key inherits.
     Inherit [QUERY.writing(In::REACH)] fn(vm, tag: Tag, payload: u64, key_tag: Tag, key: u64) -> u64 {
         value(vm, vm.inherit_without_calls(Value { tag, payload }, Value { tag: key_tag, payload: key }))
@@ -165,7 +119,10 @@ helpers! {
     }
     /// A value's `__call` handler, if that is a Lua function.
     CallHandler [QUERY] fn(vm, tag: Tag, payload: u64) -> u64 {
-        vm.metamethod(Value { tag, payload }, Event::Call).as_closure().filter(|_| !tag.is_function()).map_or(DECLINED, |handler| handler.address() as u64)
+        match vm.metamethod(Value { tag, payload }, Event::Call).as_closure() {
+            Some(handler) if !tag.is_function() => handler.address() as u64,
+            _ => DECLINED,
+        }
     }
     Set [changes(In::TABLES | In::REACH)] fn(vm, table: Gc<Table>, key_tag: Tag, key: u64, tag: Tag, payload: u64) -> u64 {
         status(store(vm, table, Value { tag: key_tag, payload: key }, Value { tag, payload }, Spelling::Keyed))
@@ -210,7 +167,9 @@ helpers! {
         0
     }
     /// Makes a table that has had elements ready for a new field, whose value has this tag.
-    AdmitField [changes(In::TABLES | In::REACH)] fn(vm, table: Gc<Table>, tag: Tag) -> u64 { status(tag == Tag::Nil || vm.tables().admit_field(table)) }
+    AdmitField [changes(In::TABLES | In::REACH)] fn(vm, table: Gc<Table>, tag: Tag) -> u64 {
+        status(tag == Tag::Nil || vm.tables().admit_field(table))
+    }
     GrowSlots [changes(In::SHAPES)] fn(vm, table: Gc<Table>) -> u64 { status(vm.tables().grow_slots(table).is_ok()) }
     NewTable [changes(In::NONE)] fn(vm, site: SitePtr) -> u64 { object(vm.construct_table(site.as_constructor())) }
     NewSizedTable [QUERY] fn(vm, elements: usize, fields: usize) -> u64 {
@@ -270,13 +229,19 @@ helpers! {
     GetVararg [QUERY] fn(vm, first: SlotPtr, count: usize, tag: Tag, payload: u64) -> u64 {
         value(vm, Some(vm.vararg(first, count, Value { tag, payload })))
     }
-    PackVarargs [changes(In::NONE)] fn(vm, first: SlotPtr, count: usize) -> u64 { object(vm.pack_varargs(first, count)) }
+    PackVarargs [changes(In::NONE)] fn(vm, first: SlotPtr, count: usize) -> u64 {
+        object(vm.pack_varargs(first, count))
+    }
     ClearValues [changes(In::STACK)] fn(_, first: SlotPtr, count: usize) -> u64 {
         first.until(first + count).for_each(SlotPtr::set_nil);
         0
     }
-    VarargTableCount [QUERY] fn(vm, table: Gc<Table>) -> u64 { vm.vararg_table_count(table.into()).map_or(DECLINED, |count| count as u64) }
-    VarargAt [QUERY] fn(vm, table: Gc<Table>, index: usize, count: usize) -> u64 { value(vm, Some(table.vararg_at(index, count))) }
+    VarargTableCount [QUERY] fn(vm, table: Gc<Table>) -> u64 {
+        vm.vararg_table_count(table.into()).map_or(DECLINED, |count| count as u64)
+    }
+    VarargAt [QUERY] fn(vm, table: Gc<Table>, index: usize, count: usize) -> u64 {
+        value(vm, Some(table.vararg_at(index, count)))
+    }
     SpreadVarargTable [changes(In::STACK)] fn(_, table: Gc<Table>, first: SlotPtr, count: usize) -> u64 {
         (0..count).for_each(|index| (first + index).set(table.vararg_at(index, count)));
         0
@@ -320,7 +285,9 @@ helpers! {
     /// The address of a string's bytes, with a zero after them.
     Terminated [QUERY] fn(vm, string: Gc<Str>) -> u64 { vm.terminated(string).map_or(DECLINED, |bytes| bytes as u64) }
     /// The string of so many bytes of C memory or, for a negative count, of those before a zero.
-    CString [QUERY] fn(vm, address: u64, count: i64) -> u64 { object(vm.new_string(Place::at(address).bytes(usize::try_from(count).ok()))) }
+    CString [QUERY] fn(vm, address: u64, count: i64) -> u64 {
+        object(vm.new_string(Place::at(address).bytes(usize::try_from(count).ok())))
+    }
     NewCData [changes(In::NONE)] fn(vm, id: u32, size: usize) -> u64 {
         let ffi = Ffi::of(vm).expect("the type is known");
         object(ffi.allocate(vm, TypeId(id), size).map(|(cdata, _)| cdata))
@@ -345,7 +312,9 @@ helpers! {
     GrowBuffer [changes(In::C_MEMORY)] fn(vm, buffer: StringBuffer, count: usize) -> u64 {
         buffer.reserve(vm, count).map_or(DECLINED, |()| buffer.free_space().0 as u64)
     }
-    WriteString [changes(In::C_MEMORY)] fn(_, target: *mut u8, string: Gc<Str>) -> u64 { write_text(target, string.bytes()) }
+    WriteString [changes(In::C_MEMORY)] fn(_, target: *mut u8, string: Gc<Str>) -> u64 {
+        write_text(target, string.bytes())
+    }
     WriteInteger [changes(In::C_MEMORY)] fn(_, target: *mut u8, value: i64, style: usize) -> u64 {
         target as u64 + write_integer(target, value, digits::Style::from_word(style)) as u64
     }
@@ -393,8 +362,12 @@ helpers! {
     }
 
     /// The last index of an integer loop that runs at least once.
-    LastIndex [PARTIAL] fn(_, start: i64, limit: i64, step: i64) -> u64 { number::last_index(start, limit, step).unwrap_or(start) as u64 }
-    IterationsLeft [PURE] fn(_, index: i64, last: i64, step: i64) -> u64 { number::iterations_left(index, last, step).unwrap_or(0) }
+    LastIndex [PARTIAL] fn(_, start: i64, limit: i64, step: i64) -> u64 {
+        number::last_index(start, limit, step).unwrap_or(start) as u64
+    }
+    IterationsLeft [PURE] fn(_, index: i64, last: i64, step: i64) -> u64 {
+        number::iterations_left(index, last, step).unwrap_or(0)
+    }
     Power [PURE] fn(_, base: f64, exponent: f64) -> f64 { number::float_power(base, exponent) }
     FloatModulo [PURE] fn(_, dividend: f64, divisor: f64) -> f64 { number::float_modulo(dividend, divisor) }
     FloatRemainder [PURE] fn(_, dividend: f64, divisor: f64) -> f64 { dividend % divisor }

@@ -1,4 +1,11 @@
-//! Pieces of optimized code and their lifetimes. Code holds objects weakly, and stays until no frame runs it.
+//! Pieces of optimized code and their lifetimes.
+//!
+//! Code is valid until it is retired for exiting too often, or invalidated because something that it assumes has changed
+//! ([`Validity`]). Neither frees it, since a frame may still have a return address in it. A full collection frees such code
+//! once its marking has met no frame that runs it.
+//!
+//! Code holds objects weakly. If it has the address of a table as a constant, and that table dies, the same collection
+//! invalidates the code.
 
 use std::cell::Cell;
 use std::collections::BTreeMap;

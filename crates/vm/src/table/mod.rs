@@ -20,6 +20,7 @@ mod insert;
 mod list;
 mod nominal;
 mod read_only;
+mod redistribute;
 mod resize;
 mod shape;
 mod traverse;

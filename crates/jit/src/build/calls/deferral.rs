@@ -3,7 +3,7 @@
 //! Inlining is most of the cost of compiling. A compiler or a linter has hundreds of functions that are called some
 //! thousand times each, and never repays it. So in a large program a function's first code is *lean*: it inlines only what
 //! fits a small budget. Each call that it would otherwise have inlined is *deferred*, and counts down as it is made. At zero
-//! the code exits, and the function is compiled again in full. `optimized/tiering.rs` in the VM says which code is lean.
+//! the code exits, and the function is compiled again in full. `optimized/tiering/` in the VM says which code is lean.
 
 use gibbous_vm::deopt::Reason;
 

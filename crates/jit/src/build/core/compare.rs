@@ -1,4 +1,17 @@
-//! Tests: truth, equality and order. Each ends the path, and sorts what follows into two sets of paths.
+//! Tests: truth, equality and order.
+//!
+//! A test makes no boolean. It ends the current path, and sorts the paths that follow into [`Verdicts`], each of which then
+//! goes straight to its side of the jump. There may be several on a side. For
+//!
+//! ```lua
+//! if x == "end" then ... end
+//! ```
+//!
+//! where the tag of `x` is not known, one path has found another tag and one another address, and both are false. The
+//! constant is a short string, so it is interned, and no path has to compare bytes.
+//!
+//! Equality tries the cheap cases first, and each case goes on only with the path that it has not decided: numbers, C data,
+//! objects whose `__eq` the site has called, an operand with a known tag, and last any two values.
 
 use gibbous_bytecode::operation::{Operand, Operation, Test};
 use gibbous_vm::deopt::Reason;

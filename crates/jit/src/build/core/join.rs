@@ -204,29 +204,7 @@ impl Builder<'_> {
         self.graph.order.push(block);
 
         let mut state = State { slots, ..self.copy_state(&edges[0].state) };
-        for (index, slot) in state.slots.iter_mut().enumerate().filter(|(_, slot)| !slot.is_stored && !slot.is_dead()) {
-            self.unify_forms(&mut edges, Some(index), |state| &mut state.slots[index].value);
-            slot.value = self.merge(block, &mut edges, |state| state.slots[index].value);
-        }
-        for object in &mut state.objects {
-            let name = object.value();
-            for (index, value) in object.contents.iter_mut().enumerate() {
-                let own =
-                    |state: &State| state.virtual_object(name).expect("every path has the object").contents[index];
-                *value = self.merge(block, &mut edges, own);
-            }
-        }
-        if state.carried.is_some() {
-            self.unify_forms(&mut edges, None, |state| state.carried.as_mut().expect("every arm gives a value"));
-            state.carried =
-                Some(self.merge(block, &mut edges, |state| state.carried.expect("every arm gives a value")));
-        }
-        if let Some(OpenList { more: Some(more), .. }) = &mut state.open {
-            let count = |state: &State| {
-                Lua::new(Tag::Integer, state.open.and_then(|open| open.more).expect("every path has a count"))
-            };
-            *more = self.merge(block, &mut edges, count).payload;
-        }
+        self.merge_values(block, &mut edges, &mut state);
         state.tally = self.merge_tallies(block, &mut edges);
         for edge in &edges[1..] {
             state.facts.intersect(&edge.state.facts);
@@ -235,19 +213,48 @@ impl Builder<'_> {
                 state.snapshot = None;
             }
         }
-        // The instruction being built may still hold the identity of an object that every path has allocated, so
-        // `resolve` needs the merged address.
-        let mut allocated = std::mem::take(&mut state.allocated);
+        self.merge_addresses(block, &mut edges, &mut state.allocated);
+        (self.block, self.state) = (block, state);
+        self.spare_states.extend(edges.into_iter().map(|edge| edge.state));
+        Ok(())
+    }
+
+    /// Merges each value that `state` holds. It is a copy of the first path's.
+    fn merge_values(&mut self, block: BlockId, edges: &mut Join, state: &mut State) {
+        for (index, slot) in state.slots.iter_mut().enumerate().filter(|(_, slot)| !slot.is_stored && !slot.is_dead()) {
+            self.unify_forms(edges, Some(index), |state| &mut state.slots[index].value);
+            slot.value = self.merge(block, edges, |state| state.slots[index].value);
+        }
+        for object in &mut state.objects {
+            let name = object.value();
+            for (index, value) in object.contents.iter_mut().enumerate() {
+                let own =
+                    |state: &State| state.virtual_object(name).expect("every path has the object").contents[index];
+                *value = self.merge(block, edges, own);
+            }
+        }
+        if state.carried.is_some() {
+            self.unify_forms(edges, None, |state| state.carried.as_mut().expect("every arm gives a value"));
+            state.carried = Some(self.merge(block, edges, |state| state.carried.expect("every arm gives a value")));
+        }
+        if let Some(OpenList { more: Some(more), .. }) = &mut state.open {
+            let count = |state: &State| {
+                Lua::new(Tag::Integer, state.open.and_then(|open| open.more).expect("every path has a count"))
+            };
+            *more = self.merge(block, edges, count).payload;
+        }
+    }
+
+    /// Merges the addresses of the objects that every path has allocated. The instruction being built may still hold the
+    /// identity of one, and `resolve` then needs its address.
+    fn merge_addresses(&mut self, block: BlockId, edges: &mut Join, allocated: &mut Vec<(ValueId, ValueId)>) {
         allocated.retain(|own| edges.iter().all(|edge| edge.state.allocated.iter().any(|other| other.0 == own.0)));
-        for (identity, address) in &mut allocated {
+        for (identity, address) in allocated {
             let own = |state: &State| {
                 state.allocated.iter().find(|own| own.0 == *identity).map_or(ValueId::NONE, |own| own.1)
             };
-            *address = self.merge(block, &mut edges, |state| Lua::new(Tag::Table, own(state))).payload;
+            *address = self.merge(block, edges, |state| Lua::new(Tag::Table, own(state))).payload;
         }
-        (self.block, self.state) = (block, State { allocated, ..state });
-        self.spare_states.extend(edges.into_iter().map(|edge| edge.state));
-        Ok(())
     }
 
     /// Where the paths have open lists of different lengths, puts them all in the stack.

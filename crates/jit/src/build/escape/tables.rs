@@ -1,4 +1,8 @@
 //! Tables that have not been allocated: making them, and writing them out when they escape.
+//!
+//! A virtual table is a [`TableForm`], which has its shape and sizes, and a list of values: its metatable, its fields in the
+//! order of the shape, and its elements. So `{ 10, x = y }` has the contents nil, `y`, 10. It stays virtual only while it
+//! would fit in one cell of the heap.
 
 use gibbous_vm::deopt::{Form, TableForm};
 use gibbous_vm::heap::Kind;

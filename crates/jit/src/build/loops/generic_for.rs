@@ -1,24 +1,22 @@
-//! The instructions of generic `for` loops. Like the interpreter, they keep the position of a loop over `next` in the
-//! payload of its closing value.
+//! The instructions of generic `for` loops.
+//!
+//! A loop over `ipairs` or `pairs` calls no iterator: its step is built in place, here for `ipairs` and in `traversal.rs` for
+//! `next`. Any other iterator is an ordinary call, which may be inlined. Like the interpreter, a loop over `next` keeps its
+//! position in the payload of its closing value, which is nil and so has no other use for it.
 
-use gibbous_bytecode::dialect::TableRules;
 use gibbous_bytecode::operation::{LoopRegisters, Pc, Register};
 use gibbous_vm::Intrinsic;
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::frame::UNKNOWN_POSITION;
-use gibbous_vm::table::{AFTER_ZERO, AMONG_FIELDS, ShapeId};
 use gibbous_vm::value::{Tag, TagSet};
 
 use crate::analysis::Position;
 use crate::build::calls::Call;
-use crate::build::core::facts::Fact;
-use crate::build::core::join::{Edge, Join};
-use crate::build::core::member;
+use crate::build::core::join::Join;
 use crate::build::core::state::Slot;
 use crate::build::core::tags::Cell;
 use crate::build::{Builder, Built, Stop, survive};
-use crate::ir::{Class, Condition, Lua, Op, Region, ValueId};
-use crate::layout;
+use crate::ir::{Class, Condition, Lua, Op, ValueId};
 use crate::oracle::{Bet, Target};
 use crate::runtime::Helper;
 
@@ -197,7 +195,7 @@ impl Builder<'_> {
     }
 
     /// Loads the value whose tag has been loaded, fixing that tag if feedback has seen only one.
-    fn load_checked(&mut self, cell: Cell, mut tag: ValueId, seen: TagSet) -> Built<Lua> {
+    pub(super) fn load_checked(&mut self, cell: Cell, mut tag: ValueId, seen: TagSet) -> Built<Lua> {
         if self.bets_on(Bet::IteratedTags)
             && let Some(expected) = seen.single().map(ValueId::of_tag)
         {
@@ -205,150 +203,5 @@ impl Builder<'_> {
             tag = expected;
         }
         Ok(self.load_payload(cell, tag))
-    }
-
-    pub fn advance(&mut self, table: ValueId, position: ValueId, results: ValueId) -> ValueId {
-        self.emit(Op::Helper(Helper::Advance), &[table, position, results])
-    }
-
-    /// Sends a weak table the slow way, since it may have dead keys that the collector has yet to remove.
-    fn unless_weak(&mut self, edge: Option<Edge>, table: ValueId, missed: &mut Join) -> Option<Edge> {
-        self.resume(edge?);
-        let (flags, weak) = (self.load_member(table, member::FLAGS), self.integer(member::WEAK_TABLE.into()));
-        let [weak, strong] = self.split(Condition::Overlapping, flags, weak);
-        missed.extend(weak);
-        strong
-    }
-
-    /// Where key 0 comes first, sends the first step the slow way if the table may have that key.
-    fn leave_zero_to_helper(&mut self, table: ValueId, position: ValueId, missed: &mut Join) -> Built {
-        let is_first = self.split(Condition::Equal, position, ValueId::ZERO);
-        let first = |builder: &mut Self| {
-            let (flags, zero) =
-                (builder.load_member(table, member::SHAPE_FLAGS), builder.count(member::ZERO_SLOT.into()));
-            builder.go_on_if(Condition::Disjoint, flags, zero, missed)?;
-            let (shape, index_bits) =
-                (builder.load_member(table, member::SHAPE), builder.count(!ShapeId::WATCHED as usize));
-            builder.go_on_if(Condition::Overlapping, shape, index_bits, missed)
-        };
-        self.either(is_first, first, |_| Ok(()))
-    }
-
-    fn step_pairs(
-        &mut self,
-        state: LoopRegisters,
-        call: Call,
-        table: ValueId,
-        mut position: ValueId,
-        steps: &mut Steps,
-    ) -> Built {
-        let site = self.site();
-        let unknown = self.bits(UNKNOWN_POSITION, Class::Word);
-        if !state.is_exposed() && self.bets_on(Bet::PositionIsKept) {
-            self.guard(Condition::NotEqual, position, unknown, Reason::Declined)?;
-        } else {
-            let [lost, known] = self.split(Condition::Equal, position, unknown);
-            let find = |builder: &mut Self| {
-                let control = builder.register(state.control());
-                let arguments = builder.arguments(&[table], &[control]);
-                Ok(Lua::new(Tag::Integer, builder.ask(Helper::PositionAfter, &arguments)?))
-            };
-            let lost = if state.is_exposed() { lost } else { self.cold(lost) };
-            position = self.choose([lost, known], find, |_| Ok(Lua::new(Tag::Integer, position)))?.payload;
-        }
-        let (given, mut missed, leads_with_zero) = (position, Join::new(), self.table_rules() == TableRules::LuaJit);
-        if leads_with_zero {
-            self.leave_zero_to_helper(table, position, &mut missed)?;
-            let others = self.integer(!AFTER_ZERO as i64);
-            position = self.emit(Op::And, &[position, others]);
-        }
-        let (next, length) = (self.add(position, 1), self.recall(Fact::ArrayLength(table)));
-        let produce = |builder: &mut Self, key: Lua, value: Lua, position: ValueId| {
-            builder.set_register(state.closing(), Lua::new(Tag::Nil, position));
-            builder.give(call, &[key, value])
-        };
-        let mut found = Join::new();
-        let [in_array, beyond] = self.split(Condition::Below, position, length);
-        match in_array {
-            Some(edge) if site.result_tags().contains(Tag::Integer) => {
-                self.resume(edge);
-                let cell = self.element(table, next);
-                let tag = self.load_tag(cell);
-                let [absent, present] = self.split(Condition::Equal, tag, ValueId::ZERO);
-                missed.extend(absent);
-                self.arm(present, &mut found, |builder| {
-                    let value = builder.load_checked(cell, tag, site.second_result_tags())?;
-                    produce(builder, Lua::new(Tag::Integer, next), value, next)
-                })?;
-            }
-            edge => missed.extend(edge),
-        }
-        if let Some(edge) = beyond {
-            self.resume(edge);
-            let (among_fields, entries) = (self.count(AMONG_FIELDS), self.load_member(table, member::ENTRY_COUNT));
-            let unvisited = self.emit(Op::Xor, &[position, among_fields]);
-            let unvisited = self.emit(Op::Minimum, &[unvisited, entries]);
-            let [mut in_dictionary, elsewhere] = self.split(Condition::NotEqual, unvisited, ValueId::ZERO);
-            missed.extend(elsewhere);
-            if let Some(edge) = in_dictionary.take() {
-                self.resume(edge);
-                let [plain, hiding] = self.split_on_hiding(table);
-                missed.extend(hiding);
-                in_dictionary = plain;
-            }
-            if let Some(edge) = self.unless_weak(in_dictionary, table, &mut missed) {
-                self.resume(edge);
-                let (index, next) = (self.add(unvisited, -1), self.add(unvisited, AMONG_FIELDS as i64 - 1));
-                let (first, size) = (self.recall(Fact::Slots(table)), self.integer(layout::ENTRY.into()));
-                let offset = self.emit(Op::Multiply, &[index, size]);
-                let entry = self.emit(Op::Add, &[first, offset]);
-                let tag = self.load_tag(Cell::Slot(entry, 0, Region::AnyEntry));
-                let [absent, present] = self.split(Condition::Equal, tag, ValueId::ZERO);
-                missed.extend(absent);
-                self.arm(present, &mut found, |builder| {
-                    if leads_with_zero {
-                        // Key 0 has come already.
-                        let bits = builder.load_member(entry, member::ENTRY_KEY);
-                        builder.go_on_if(Condition::NotEqual, bits, ValueId::ZERO, &mut missed)?;
-                    }
-                    let key = Lua {
-                        tag: builder.load_member(entry, member::SLOT_KEY_TAG),
-                        payload: builder.load_member(entry, member::ENTRY_KEY),
-                    };
-                    let key = if builder.bets_on(Bet::IteratedTags) {
-                        builder.speculate(key, site.result_tags())?
-                    } else {
-                        key
-                    };
-                    // A table holds every whole key as an integer, however large.
-                    if builder.has_only_doubles() && builder.may_be(key, Tag::Integer) {
-                        let split = builder.split_on_tag(key, Tag::Integer);
-                        let check = |builder: &mut Self| {
-                            builder.guard_fits(key.payload);
-                            Ok(())
-                        };
-                        builder.either(split, check, |_| Ok(()))?;
-                    }
-                    let value =
-                        builder.load_checked(Cell::Slot(entry, 0, Region::AnyEntry), tag, site.second_result_tags())?;
-                    produce(builder, key, value, next)
-                })?;
-            }
-        }
-        if survive(self.join(missed))?.is_some() {
-            self.reserve_slots(call.slot + 2);
-            let results = self.stack_address(call.slot);
-            let position = self.advance(table, given, results);
-            let [over, onward] = self.split(Condition::Equal, position, ValueId::ZERO);
-            steps.over.extend(over);
-            self.arm(onward, &mut found, |builder| {
-                let [key_tag, tag] = [0, 1].map(|index| builder.load_tag(Cell::stack(call.slot + index)));
-                let key = builder.load_checked(Cell::stack(call.slot), key_tag, site.result_tags())?;
-                let value = builder.load_checked(Cell::stack(call.slot + 1), tag, site.second_result_tags())?;
-                produce(builder, key, value, position)
-            })?;
-        }
-        steps.onward.append(&mut found);
-        Ok(())
     }
 }

@@ -29,6 +29,7 @@ mod carried_facts;
 mod entry;
 mod generic_for;
 mod numeric_for;
+mod traversal;
 
 use gibbous_bytecode::operation::Register;
 use gibbous_vm::deopt::Reason;
@@ -38,7 +39,7 @@ use self::carried_facts::CarriedFacts;
 use crate::analysis::{Loop, Registers};
 use crate::build::core::join::Edge;
 use crate::build::core::state::{Slot, State};
-use crate::build::escape::carried::CarriedObjects;
+use crate::build::escape::carried::{CarriedObjects, Part};
 use crate::build::{Builder, Built, survive};
 use crate::ir::{AliasSet, BlockId, Class, Exit, Lua, Op, Terminator, ValueId};
 
@@ -57,6 +58,18 @@ pub struct LoopHints {
     is_not_worth_peeling: bool,
     /// Keeping objects virtual across its back edge has failed too often.
     allocates_all: bool,
+}
+
+/// The head of the loop that is being attempted, for its back edge to be checked against.
+struct Head {
+    block: BlockId,
+    /// What goes round as parameters: these registers, then these parts of virtual objects, and then any facts.
+    registers: Vec<Register>,
+    parts: Vec<Part>,
+    /// The tag that each of those is assumed to keep, if any.
+    tags: Vec<Option<Tag>>,
+    /// The state there. It is kept only if it has virtual objects.
+    state: State,
 }
 
 /// What is needed to drop everything built after some point.
@@ -159,6 +172,35 @@ impl Builder<'_> {
         hints: &mut LoopHints,
         objects: &mut CarriedObjects,
     ) -> Built<bool> {
+        let head = self.open_loop(found, facts.as_deref_mut(), assumed, hints, objects);
+        let writes = self.build_iteration(found)?;
+        if survive(self.gather(found.head))?.is_none() {
+            return Ok(true);
+        }
+        let last_parts = self.carry_back(&head.state, &head.parts, objects);
+        let mut last: Vec<_> = head.registers.iter().map(|&register| self.register(register)).collect();
+        let tags_hold = self.check_tags(&head, &mut last, hints);
+        hints.writes = hints.writes | writes;
+        let last_facts = facts.map_or(Some(Vec::new()), |facts| self.carry_facts_back(facts, writes));
+        let holds = tags_hold && assumed.contains(writes);
+        let (true, Some(last_parts), Some(last_facts)) = (holds, last_parts, last_facts) else { return Ok(false) };
+        last.extend(last_parts.into_iter().chain(last_facts));
+        let (arguments, latch) = (self.loop_arguments(&last, &head.tags), self.block);
+        self.terminate(Terminator::Jump(head.block, arguments));
+        self.graph[head.block].predecessors.push(latch);
+        self.graph[head.block].is_loop_header = true;
+        Ok(true)
+    }
+
+    /// Makes the loop's header, and goes on there knowing only what the body is assumed to keep.
+    fn open_loop(
+        &mut self,
+        found: Loop,
+        mut facts: Option<&mut CarriedFacts>,
+        assumed: AliasSet,
+        hints: &LoopHints,
+        objects: &CarriedObjects,
+    ) -> Head {
         let (pc, base, entry) = (self.pc_at(found.head), self.function().base, self.block);
         self.arrive_at(pc);
         self.keep_only(self.function().analysis.live(pc) | (self.possible_variables() - found.writes));
@@ -212,18 +254,14 @@ impl Builder<'_> {
         if let Some(facts) = &mut facts {
             self.learn_carried_facts(found, facts, &parameters[carried.len() + parts.len()..]);
         }
-        let head = if self.state.objects.is_empty() { State::default() } else { self.state.clone() };
+        let state = if self.state.objects.is_empty() { State::default() } else { self.state.clone() };
+        Head { block: header, registers: carried, parts, tags, state }
+    }
 
-        // The body, and then the assumptions are checked against what has come round.
-        let writes = self.build_iteration(found)?;
-        if survive(self.gather(found.head))?.is_none() {
-            return Ok(true);
-        }
-        let last_parts = self.carry_back(&head, &parts, objects);
-        let mut last: Vec<_> = carried.iter().map(|&register| self.register(register)).collect();
-        let mut holds = assumed.contains(writes);
-        hints.writes = hints.writes | writes;
-        for ((&register, value), &tag) in carried.iter().zip(&mut last).zip(&tags) {
+    /// Whether the registers have come round, as `last`, with the tags that the head assumes. If not, the hints learn which.
+    fn check_tags(&mut self, head: &Head, last: &mut [Lua], hints: &mut LoopHints) -> bool {
+        let (base, mut holds) = (self.function().base, true);
+        for ((&register, value), &tag) in head.registers.iter().zip(last).zip(&head.tags) {
             let Some(tag) = tag.filter(|&tag| !value.is(tag)) else { continue };
             match (tag, value.known_tag(), self.may_widen(base + register.0)) {
                 (Tag::Float, Some(Tag::Integer), true) => *value = self.widen(*value),
@@ -233,14 +271,7 @@ impl Builder<'_> {
                 _ => (holds, hints.changing_tags) = (false, hints.changing_tags | Registers::one(register)),
             }
         }
-        let last_facts = facts.map_or(Some(Vec::new()), |facts| self.carry_facts_back(facts, writes));
-        let (true, Some(last_parts), Some(last_facts)) = (holds, last_parts, last_facts) else { return Ok(false) };
-        last.extend(last_parts.into_iter().chain(last_facts));
-        let (arguments, latch) = (self.loop_arguments(&last, &tags), self.block);
-        self.terminate(Terminator::Jump(header, arguments));
-        self.graph[header].predecessors.push(latch);
-        self.graph[header].is_loop_header = true;
-        Ok(true)
+        holds
     }
 
     fn carried_value(&mut self, register: Register, widened: Registers) -> Lua {

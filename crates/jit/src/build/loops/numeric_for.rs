@@ -1,4 +1,10 @@
-//! The instructions of numeric `for` loops. Like the interpreter, they keep an integer loop's last index.
+//! The instructions of numeric `for` loops.
+//!
+//! Like the interpreter, an integer loop keeps its last index in place of its limit. `for i = 1, 10, 4` keeps 9, so each step
+//! tests for equality, which is right for either direction and cannot be misled by overflow. A loop whose registers are
+//! exposed keeps the number of iterations left instead. A loop over floats compares with its limit.
+//!
+//! Where the tags or the sign of the step are not known, each possibility gets a path of its own.
 
 use gibbous_bytecode::operation::{LoopRegisters, Operation, Pc};
 use gibbous_vm::deopt::Reason;

@@ -1,4 +1,10 @@
 //! Loads by name: translating a site's cases on shapes and on metatables into guards.
+//!
+//! `p.x` is built in two steps. The first finds the table's own value, with one arm for each [`Group`] of shapes: `{x, y}`
+//! and `{x, z}` both have `x` in their first slot, so they share a load. A site with too many shapes searches for the key.
+//!
+//! The second step is for an own value that is nil. If the site has never missed, it is only a guard. Otherwise it
+//! dispatches on the metatable, or on the class that its `__index` names, and builds what the oracle says is inherited.
 
 use gibbous_vm::cache::{FieldPlace, Inheritance};
 use gibbous_vm::deopt::Reason;

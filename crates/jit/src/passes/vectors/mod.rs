@@ -142,9 +142,7 @@ impl Planner<'_> {
 
 /// What a parameter of a loop's header is in the next iteration.
 fn next_value(graph: &Graph, parameter: ValueId) -> ValueId {
-    let header = &graph[graph[parameter].block];
-    let index = header.parameters.iter().position(|&own| own == parameter).expect("it is a parameter");
-    graph[header.predecessors[1]].terminator.operands()[index]
+    graph.argument(graph[graph[parameter].block].predecessors[1], parameter)
 }
 
 /// The constant that each iteration adds to a parameter, if it does.

@@ -68,8 +68,7 @@ impl Planner<'_> {
 
     /// What a parameter of the inner loop starts as.
     fn initial(&self, parameter: ValueId) -> ValueId {
-        let position = self.graph[self.inner.header].parameters.iter().position(|&own| own == parameter);
-        self.graph[self.inner.preheader].terminator.operands()[position.expect("it is a parameter")]
+        self.graph.argument(self.inner.preheader, parameter)
     }
 
     /// Whether an iteration that reaches the inner loop makes it likely that the next will.

@@ -1,4 +1,16 @@
-//! When to compile, and when to give up on code that keeps failing its guards.
+//! When to compile a function or a loop, and when to enter its code.
+//!
+//! A function's `heat` counts down with its calls, and with the iterations of its loops. At zero it asks for code, which is
+//! entered at the next call. That is no help to a function that is called once:
+//!
+//! ```lua
+//! for i = 1, 1e9 do sum = sum + i end
+//! ```
+//!
+//! So a loop counts *rounds* of iterations too. One that keeps running in the interpreter gets code of its own, which is
+//! entered at its back edge. Code that is dropped, as `retiring.rs` decides, starts these waits again.
+
+mod retiring;
 
 use std::cell::Cell;
 
@@ -6,7 +18,6 @@ use gibbous_bytecode::operation::{Operation, Pc};
 
 use super::{Code, Declined, Validity};
 use crate::cache::SitePtr;
-use crate::deopt::{Exit, Reason};
 use crate::frame::{LoopState, MOST_SLOTS};
 use crate::heap::{Gc, Poll};
 use crate::object::Prototype;
@@ -45,16 +56,6 @@ const INSTRUCTIONS_PER_ROUND: u64 = 32;
 const ANALYZED_INSTRUCTIONS_PER_ROUND: u64 = 256;
 /// A function that has been compiled this often stays in the interpreter.
 const MOST_COMPILATIONS: u32 = 200;
-/// The compiler stops speculating at an instruction (`oracle/policy.rs` says when) well before this many of its
-/// compilations have failed there.
-const MOST_FAILURES: usize = 6;
-/// Writing a frame out costs more than optimized code saves in a call, so a function that keeps needing it is
-/// interpreted.
-const MOST_INSPECTIONS: u32 = 2000;
-
-/// Compiling costs about as much as this many exits, and one more for each so many bytes of machine code.
-const FEWEST_EXITS: usize = 32;
-const CODE_BYTES_PER_EXIT: usize = 32;
 /// Every second recompilation doubles a function's wait and its code's tolerance of exits, up to so many times. The
 /// eager mode starts from a wait of 1, so it needs more doublings to stop recompiling as often.
 const MOST_WAIT_DOUBLINGS: u32 = 8;
@@ -130,15 +131,6 @@ pub(super) fn publish(code: Gc<Code>) {
     let sites = (0..prototype.sites.len()).map(|pc| prototype.site(pc));
     sites.filter(|site| site.is_back_edge()).for_each(|site| site.as_back_edge().set_rounds(0));
     (prototype.tiering.code, prototype.entry, prototype.direct_entry) = (Some(code), code.start, code.direct_entry);
-}
-
-/// Tells the function that has an exit's instruction of a failure there.
-fn share_failure(code: &Code, exit: &Exit) {
-    let has_site = |function: &Gc<Prototype>| function.sites.as_ptr_range().contains(&exit.site.as_ptr().cast_const());
-    let Some(mut owner) = code.functions.iter().map(|function| function.prototype).find(has_site) else { return };
-    let count = code.prototype.tiering.failures_at(exit.site).max(owner.tiering.unexplained_failures_at(exit.site));
-    owner.tiering.unexplained_failures.retain(|own| own.0 != exit.site);
-    owner.tiering.unexplained_failures.push((exit.site, count));
 }
 
 /// Counts a round of a loop's iterations. Returns whether the loop should now be compiled for itself, to be entered in
@@ -230,12 +222,6 @@ impl Vm {
             (prototype.tiering.recompilations, prototype.tiering.has_outgrown_lean_code) = (recompilations, true);
             prototype.heat = 0;
         }
-    }
-
-    /// How many exits some code may take before it is retired.
-    fn exit_tolerance(&self, code: &Code) -> usize {
-        let cost_of_compiling = if self.is_eager() { 1 } else { FEWEST_EXITS + code.size / CODE_BYTES_PER_EXIT };
-        cost_of_compiling << doublings(code.prototype.tiering.recompilations, MOST_TOLERANCE_DOUBLINGS)
     }
 
     fn may_compile(&self, prototype: Gc<Prototype>) -> bool {
@@ -332,79 +318,5 @@ impl Vm {
         back_edge.as_back_edge().start_round(1);
         self.counters.loop_entries += 1;
         self.prepare_for(code)
-    }
-
-    /// Counts an exit, and retires the code once its exits have cost about as much as compiling it again would.
-    pub(crate) fn note_failed_speculation(&mut self, mut code: Gc<Code>, exit: usize) {
-        self.notice_exit(&code, exit);
-        if code.validity != Validity::Valid {
-            return;
-        }
-        code.exits[exit].taken += 1;
-        code.exits_taken += 1;
-        let mut prototype = code.prototype;
-        let tolerance = self.exit_tolerance(&code);
-        // Where compiling again has not helped, it will not.
-        let is_futile = prototype.tiering.failures_at(code.exits[exit].site) > MOST_FAILURES;
-        if code.exits_taken as usize >= tolerance && !is_futile {
-            let taken = code.exits.iter().filter(|exit| exit.taken > 0 && exit.reason != Reason::Nesting);
-            // Any other exit interrupts the calls beneath it, which are not to blame for that.
-            let has_other_cause = taken.clone().any(|exit| exit.reason != Reason::Interrupted);
-            let failed = taken.filter(|exit| exit.reason != Reason::Interrupted || !has_other_cause);
-            let mut sites: Vec<_> = failed.clone().map(|exit| exit.site).collect();
-            sites.sort_by_key(|site| site.as_ptr());
-            sites.dedup();
-            prototype.tiering.failures.extend(sites);
-            // These depend on what else is running, and not on the instruction.
-            let is_local =
-                |exit: &&Exit| !matches!(exit.reason, Reason::Interrupted | Reason::Unreached | Reason::Poll);
-            let unexplained = failed.filter(is_local).filter(|exit| exit.seen == Some(exit.site.amount_seen()));
-            unexplained.for_each(|exit| share_failure(&code, exit));
-            if self.options.dump.points {
-                // A closed stream is no reason to stop the program.
-                std::io::Write::write_all(&mut std::io::stderr(), code.describe_exits_taken().as_bytes()).ok();
-            }
-            self.retire(code);
-        }
-    }
-
-    /// Notes that the debug library needs a frame of `code` written out. The next code will make that cheaper.
-    pub(crate) fn note_inspection(&mut self, code: Gc<Code>) {
-        // Invalid code may have outlived its function.
-        if code.validity == Validity::Invalid {
-            return;
-        }
-        let mut prototype = code.prototype;
-        let tiering = &mut prototype.tiering;
-        tiering.inspections += 1;
-        tiering.is_declined |= tiering.inspections >= MOST_INSPECTIONS;
-        if !std::mem::replace(&mut tiering.is_inspected, true) || tiering.is_declined {
-            self.invalidate_code(code);
-            self.cancel_jobs_without_blame(|function| function == prototype);
-        }
-    }
-
-    /// Stops new activations of `code`.
-    pub(super) fn retire(&mut self, mut code: Gc<Code>) {
-        if std::mem::replace(&mut code.validity, Validity::Retired) != Validity::Valid {
-            return;
-        }
-        // It may have been entered since the collector last saw the stacks, unless its function is dead.
-        if self.collector.has_ended_marking() && self.heap.is_marked(code.prototype.object()) {
-            code.epoch = self.heap.epoch;
-        }
-        let mut prototype = code.prototype;
-        prototype.tiering.recompilations += 1;
-        let heat = self.call_threshold(prototype.tiering.recompilations);
-        match code.back_edge {
-            Some(back_edge) => {
-                prototype.tiering.loops.retain(|&other| other != code);
-                wait_at(back_edge, heat);
-            }
-            None => {
-                (prototype.tiering.code, prototype.entry, prototype.direct_entry, prototype.heat) =
-                    (None, self.optimized.stubs.interpret, 0, heat)
-            }
-        }
     }
 }
