@@ -258,7 +258,7 @@ impl Runner<'_> {
             return Ok(true);
         }
         // In a sandbox there are no files, and a script could name any.
-        let message = self.call.last().as_bytes().filter(|_| !self.call.vm().options.sandbox);
+        let message = if self.call.vm().options.sandbox { None } else { self.call.last().as_bytes() };
         match message.and_then(Program::module_in).map(Vec::from) {
             Some(file) => self.report_unloadable(Program::File(&file)),
             None => self.report_top(),

@@ -105,9 +105,11 @@ impl<'a> Context<'a> {
 
     /// The same, with the other arguments as its parameters.
     pub fn check_parameterized_type(self) -> Result<TypeId> {
-        match self.call.arg(1).as_bytes().filter(|_| self.call.top() > 1) {
-            Some(text) => Ok(self.parse(text, &self.parameters()?, |parser| parser.single_type())?.0),
-            None => {
+        match self.call.arg(1).as_bytes() {
+            Some(text) if self.call.top() > 1 => {
+                Ok(self.parse(text, &self.parameters()?, |parser| parser.single_type())?.0)
+            }
+            _ => {
                 let (id, is_alone) = (self.check_type()?, self.call.top() == 1 || self.facts().declares_as_gcc);
                 self.call.check(is_alone, 1, "wrong number of type parameters").map(|()| id)
             }

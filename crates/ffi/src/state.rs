@@ -118,7 +118,10 @@ impl Ffi {
 impl CTypes for Ffi {
     fn to_number(&self, cdata: Gc<CData>) -> Option<Number> {
         let Some(data) = Data::of(&self.types, cdata) else {
-            let id = TypeId(cdata.type_id).denoted().filter(|_| self.types.facts.numbers_types)?;
+            if !self.types.facts.numbers_types {
+                return None;
+            }
+            let id = TypeId(cdata.type_id).denoted()?;
             return Some(Number::Integer(self.catalog.borrow_mut().number(id).into()));
         };
         match data.number(&self.types)? {

@@ -100,9 +100,10 @@ impl fmt::Display for Error {
             Error::Closed => "the Lua state is closed",
             Error::External(error) => return write!(formatter, "{error}"),
         })?;
-        self.traceback()
-            .filter(|_| formatter.alternate())
-            .map_or(Ok(()), |traceback| write!(formatter, "\n{traceback}"))
+        match self.traceback() {
+            Some(traceback) if formatter.alternate() => write!(formatter, "\n{traceback}"),
+            _ => Ok(()),
+        }
     }
 }
 

@@ -43,7 +43,7 @@ impl<F: Copy> Output<F> {
 
     pub fn all(option: &str, destinations: &Destinations, formats: &Formats<F>) -> Outcome<Vec<Output<F>>> {
         let files = destinations.files.iter().map(|path| Output::create(&format!("'{option}'"), path, formats));
-        let text = formats.last().filter(|_| destinations.terminal);
+        let text = if destinations.terminal { formats.last() } else { None };
         files.chain(text.map(|text| Ok(Output { format: text.1, file: None }))).collect()
     }
 

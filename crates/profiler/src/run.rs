@@ -131,7 +131,9 @@ fn write_profiles(call: &Call, time: Vec<Output<profile::Format>>, memory: Vec<O
                 continue;
             };
             outcome = outcome.and(write_all(outputs, |format, file| format(&profile, file)));
-            if let Some(journal) = recorder.journal.as_ref().filter(|_| profile.measure == Measure::Time) {
+            if let Some(journal) = recorder.journal.as_ref()
+                && profile.measure == Measure::Time
+            {
                 stdio::write_error(journal.explain(&profile, &stand_ins, total).as_bytes());
             }
         }

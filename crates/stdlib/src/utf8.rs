@@ -148,7 +148,7 @@ fn offset(call: &mut Call) -> Result<usize> {
         1.. => (start..=text.len()).filter(begins).nth(count as usize - 1),
         _ => (0..start).rev().filter(begins).nth(!count as usize),
     };
-    let Some(first) = found.filter(|_| call.dialect().library.offset_gives_end) else {
+    let (Some(first), true) = (found, call.dialect().library.offset_gives_end) else {
         return call.give(found.map(|index| index as i64 + 1));
     };
     if continues(text, first) {

@@ -43,7 +43,7 @@ fn is_same_source(one: &[u8], other: &[u8]) -> bool {
 
 impl<'a> Writer<'a> {
     fn function(&mut self, prototype: &'a Prototype, enclosing_source: Option<&[u8]>) {
-        let source = prototype.source.as_deref().filter(|_| !self.strip);
+        let source = if self.strip { None } else { prototype.source.as_deref() };
         if self.format != Lua55 {
             let is_inherited = source.zip(enclosing_source).is_some_and(|(own, outer)| is_same_source(own, outer));
             self.string(if is_inherited { None } else { source });

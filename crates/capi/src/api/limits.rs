@@ -10,7 +10,7 @@ extern "C-unwind" fn gibbous_settimeout(state: State, seconds: f64) {
     let vm = state.vm();
     vm.set_deadline(None);
     vm.clear_stop(|_| false);
-    let timeout = Duration::try_from_secs_f64(seconds).ok().filter(|_| seconds > 0.0);
+    let timeout = if seconds > 0.0 { Duration::try_from_secs_f64(seconds).ok() } else { None };
     vm.set_deadline(timeout.and_then(|timeout| Instant::now().checked_add(timeout)));
 }
 

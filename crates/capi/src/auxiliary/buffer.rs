@@ -144,7 +144,9 @@ extern "C-unwind" fn luaL_pushresultsize(buffer: &mut Buffer, size: usize) {
 #[unsafe(no_mangle)]
 extern "C-unwind" fn luaL_addgsub(buffer: &mut Buffer, text: Text, old: Text, new: Text) {
     let (mut rest, old, new) = (text.bytes(), old.bytes(), new.bytes());
-    while let Some(start) = memchr::memmem::find(rest, old).filter(|_| !old.is_empty()) {
+    while let Some(start) = memchr::memmem::find(rest, old)
+        && !old.is_empty()
+    {
         buffer.add(&rest[..start], -1);
         buffer.add(new, -1);
         rest = &rest[start + old.len()..];

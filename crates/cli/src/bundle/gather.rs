@@ -61,7 +61,7 @@ impl Gatherer<'_> {
     fn add_chunk(&mut self, (kind, name): (Kind, &str), path: &Path, shown: &Path) -> Outcome {
         let loaded = self.call.load_file(Some(path.as_os_str().as_bytes()), b"bt");
         let Some(function) = self.call.last().prototype().filter(|_| loaded == Ok(Loaded::Function)) else {
-            let message = self.call.last().as_bytes().filter(|_| loaded.is_ok());
+            let message = if loaded.is_ok() { self.call.last().as_bytes() } else { None };
             return Err(message.map_or_else(
                 || format!("cannot load {}", path.display()),
                 |text| String::from_utf8_lossy(text).into(),

@@ -159,7 +159,7 @@ pub fn save_bytecode(runner: &mut Runner, words: &[Vec<u8>]) -> Result<bool> {
         true => Ok(listing(prototype).into_bytes()),
         false => job.wrap(chunk::write(prototype, !job.keeps_debug_information)),
     };
-    let input = Some(file.unwrap_or(b"/dev/stdin")).filter(|_| !job.is_inline);
+    let input = if job.is_inline { None } else { Some(file.unwrap_or(b"/dev/stdin")) };
     let contents = contents.inspect_err(|message| report(runner.program, message.as_bytes()));
     Ok(contents.is_ok_and(|contents| runner.write_output(&contents, input, job.output)))
 }

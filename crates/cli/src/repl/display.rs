@@ -90,7 +90,7 @@ fn enclose(entries: Vec<(Shown, bool)>, depth: usize) -> Shown {
     }
     let (mut text, mut used) = (String::from("{"), None);
     for (entry, is_element) in entries {
-        let width = entry.width.filter(|_| is_element).map(|width| width + 2);
+        let width = if is_element { entry.width.map(|width| width + 2) } else { None };
         let longer = used.zip(width).map(|(used, width): (usize, usize)| used + width).filter(|&longer| longer <= room);
         text += &if longer.is_some() { " ".into() } else { format!("\n{}", INDENT.repeat(depth + 1)) };
         text += &(entry.text + ",");

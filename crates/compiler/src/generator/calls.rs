@@ -117,7 +117,9 @@ impl Generator {
     /// already asked for them all.
     pub fn call(&mut self, function: Register, last: Option<Expression>, line: u32) -> Result<Expression> {
         let is_open = last.is_some_and(|last| last.has_many_values());
-        if let Some(mut last) = last.filter(|_| !is_open) {
+        if let Some(mut last) = last
+            && !is_open
+        {
             self.push_listed(&mut last)?;
         }
         self.function.slots.open_calls -= 1;

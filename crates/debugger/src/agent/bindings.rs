@@ -119,7 +119,9 @@ impl Bindings {
             for breakpoint in breakpoints {
                 self.bind(breakpoint, functions);
                 let is_news = breakpoint.announced.replace(breakpoint.placement.clone()) != breakpoint.announced;
-                if let Some(outbox) = session.outbox.as_mut().filter(|_| is_news) {
+                if let Some(outbox) = session.outbox.as_mut()
+                    && is_news
+                {
                     let breakpoint = breakpoint.describe(&source, session.first_line);
                     outbox.event("breakpoint", json!({ "reason": "changed", "breakpoint": breakpoint }));
                 }

@@ -93,7 +93,10 @@ impl FrameRef {
 
 /// The number of the local that is a function's vararg parameter. A main function declares none.
 fn vararg_parameter(function: &Prototype) -> Option<i32> {
-    function.vararg_parameter().filter(|_| function.line_defined != 0).map(|register| register as i32 + 1)
+    if function.line_defined == 0 {
+        return None;
+    }
+    function.vararg_parameter().map(|register| register as i32 + 1)
 }
 
 /// In `function(...all) return all[1] end` no table is made, and the variable holds nil.
@@ -135,7 +138,9 @@ fn variable_named<'a>(call: &'a Call, frame: Option<FrameRef>, name: &str) -> Ou
 
 /// Where a frame's global variables are.
 pub fn environment(call: &Call, frame: Option<FrameRef>) -> Outcome<Val<'_>> {
-    if let Some(frame) = frame.filter(|_| call.dialect().has_environments) {
+    if let Some(frame) = frame
+        && call.dialect().has_environments
+    {
         return Ok(call.environment_of(frame.open(call)?.function()).into());
     }
     Ok(variable_named(call, frame, ENVIRONMENT)?.unwrap_or(call.globals()))
@@ -191,7 +196,9 @@ pub fn run(call: &mut Call, frame: Option<FrameRef>, code: &str, form: Form) -> 
         call.set_environment(call.last(), globals)?;
     }
     call.push(call.last())?;
-    if let Some(frame) = frame.filter(|_| code.contains("...")) {
+    if let Some(frame) = frame
+        && code.contains("...")
+    {
         push_varargs(call, &frame.open(call)?)?;
     }
     let outcome = call_or_fail(call, call.top() - function - 1);

@@ -116,13 +116,16 @@ impl Inspection {
 
     /// Adds to `object` what a client needs to look into a value, and drops a type that it does not want.
     fn with_reference(&mut self, call: &Call, value: Val, frame: Option<FrameRef>, mut object: Json) -> Outcome<Json> {
-        if let Some(fields) = object.as_object_mut().filter(|_| !self.shows_types) {
+        if let Some(fields) = object.as_object_mut()
+            && !self.shows_types
+        {
             fields.remove("type");
         }
         object["variablesReference"] = 0.into();
-        let Some(anchors) = call.arg(self.anchors).as_table().filter(|_| children::is_container(call, value)) else {
+        let Some(anchors) = call.arg(self.anchors).as_table() else { return Ok(object) };
+        if !children::is_container(call, value) {
             return Ok(object);
-        };
+        }
         let number = self.number(Subject::Value(value.address() as usize), frame);
         call.raw_set_integer(anchors, number as i64, value)?;
         object["variablesReference"] = number.into();

@@ -152,8 +152,10 @@ impl Agent {
                 }
             }
         }
-        let acts = trigger.count_hit();
-        let Some(pieces) = trigger.rules.message.as_ref().filter(|_| acts) else { return Ok(acts) };
+        if !trigger.count_hit() {
+            return Ok(false);
+        }
+        let Some(pieces) = &trigger.rules.message else { return Ok(true) };
         let mut message = String::new();
         for piece in pieces {
             let show = |call: &mut Call| match piece {

@@ -52,7 +52,9 @@ pub fn frame(id: usize, level: &Level, bindings: &Bindings, session: &mut Sessio
         None => defined_name(level.function(), bindings),
     };
     let (source, line) = level.location().map_or((Json::Null, 0), |location| bindings.describe(&location, session));
-    if let Some(line) = level.location().and_then(|at| at.function.line_at(at.pc)).filter(|_| source.is_null()) {
+    if let Some(line) = level.location().and_then(|at| at.function.line_at(at.pc))
+        && source.is_null()
+    {
         name += &format!(" at {}:{line}", display::text(&level.function().short_source()));
     }
     if level.is_tail_call() {

@@ -101,7 +101,10 @@ impl Step {
         if self.is_waiting {
             return Debuggee(call).trace_once(thread);
         }
-        let Some((position, Location { function, pc })) = self.frame.clone().filter(|_| !self.traces()) else { return };
+        if self.traces() {
+            return;
+        }
+        let Some((position, Location { function, pc })) = self.frame.clone() else { return };
         if self.kind == StepKind::Over {
             let line = function.line_at(pc);
             let leaves =

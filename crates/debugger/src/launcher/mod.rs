@@ -48,7 +48,9 @@ impl Relay {
         let answered = self.unanswered.iter().position(|ticket| message["request_seq"] == ticket.seq);
         answered.into_iter().for_each(|index| _ = self.unanswered.remove(index));
         let is_wanted = answered.is_some() || message["type"] == "event" && message["event"] != "initialized";
-        if let Some(outbox) = self.session.outbox.as_mut().filter(|_| is_wanted) {
+        if let Some(outbox) = self.session.outbox.as_mut()
+            && is_wanted
+        {
             outbox.send(message);
         }
     }

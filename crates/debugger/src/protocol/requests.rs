@@ -79,7 +79,7 @@ pub enum Filter {
 impl Request {
     pub(super) fn parse(message: &Json) -> Result<Request, String> {
         let is_request = message["type"] == "request" && message["seq"].is_i64();
-        let Some(command) = message["command"].as_str().filter(|_| is_request) else {
+        let (true, Some(command)) = (is_request, message["command"].as_str()) else {
             return Err("a request needs a 'seq', a 'command' and the 'type' \"request\"".into());
         };
         let arguments = match &message["arguments"] {

@@ -201,7 +201,11 @@ impl Types {
 
     /// Ends the reading of a text. Unless its names are to be kept, they have no meaning again.
     pub(crate) fn settle(&mut self, keeps_names: bool) {
-        for addition in std::mem::take(&mut self.additions).into_iter().filter(|_| !keeps_names) {
+        let additions = std::mem::take(&mut self.additions);
+        if keeps_names {
+            return;
+        }
+        for addition in additions {
             match addition {
                 Addition::Name(name) => drop(self.names.remove(&name)),
                 Addition::Tag(tag) => drop(self.tags.remove(&tag)),

@@ -62,7 +62,9 @@ impl Liveness {
                 .iter()
                 .zip(start + 1..)
                 .filter(|(value, _)| matches!(graph[**value].op, Op::Call(..)));
-            this.calls.extend(calls.map(|(_, position)| position).filter(|_| !graph[block].is_cold));
+            if !graph[block].is_cold {
+                this.calls.extend(calls.map(|(_, position)| position));
+            }
             let end = start + graph[block].instructions.len() as Position + 2;
             this.spans[block.index()] = std::mem::replace(&mut start, end)..end;
         }

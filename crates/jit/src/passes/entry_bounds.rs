@@ -37,7 +37,10 @@ pub fn guard(graph: &mut Graph, intervals: &Intervals) -> Vec<ValueId> {
         let instructions = found.blocks.iter().flat_map(|&block| &graph[block].instructions);
         let sums = instructions.filter(|&&value| matches!(graph[value].op, Op::GuardProduct(_)));
         let exits: Vec<_> = sums.filter_map(|&value| graph[value].exit).collect();
-        let Some(blamed) = exits.first().filter(|_| exits.iter().all(|exit| exit.may_move)) else { continue };
+        let Some(blamed) = exits.first() else { continue };
+        if !exits.iter().all(|exit| exit.may_move) {
+            continue;
+        }
         let state = &graph[graph[graph[found.header].instructions[0]].exit.expect("a poll can exit").snapshot];
         let is_wanted = |&parameter: &ValueId| {
             state.slots.iter().any(|slot| slot.1 == Lua::new(Tag::Integer, parameter))

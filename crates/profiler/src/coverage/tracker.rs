@@ -52,7 +52,10 @@ impl Tracker {
         let name = Path::new(OsStr::from_bytes(chunk.source.as_deref()?.strip_prefix(b"@")?));
         let path = name.canonicalize().ok().filter(|path| self.quoter.may_read(name) && self.filter.wants(path))?;
         // A part of a file, as from `string.dump` of an inner function, would merge with the whole under the wrong names.
-        let source = Source::read(&path).filter(|_| chunk.line_defined == 0)?;
+        if chunk.line_defined != 0 {
+            return None;
+        }
+        let source = Source::read(&path)?;
         if path.to_str().is_none_or(|name| name.contains(['\n', '\r'])) {
             warn(&path, "LCOV cannot hold its name");
             return None;

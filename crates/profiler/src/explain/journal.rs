@@ -150,7 +150,9 @@ impl Journal {
             Event::Compiled(prototype) => {
                 let history = self.histories.entry(functions.id(&prototype.bytecode)).or_default();
                 let earlier = std::mem::replace(&mut history.recompilations_before, prototype.tiering.recompilations);
-                if let Some(index) = history.blamed.take().filter(|_| earlier != prototype.tiering.recompilations) {
+                if let Some(index) = history.blamed.take()
+                    && earlier != prototype.tiering.recompilations
+                {
                     self.setbacks[index].recompilations += 1;
                     self.setbacks[index].time += cpu_time() - self.compilation_start;
                 }

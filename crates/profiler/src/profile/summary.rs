@@ -68,7 +68,9 @@ fn top_lines(profile: &Profile, percent: impl Fn(u64) -> String) -> String {
     let mut times = BTreeMap::<&str, (u64, &Line)>::new();
     for stack in &profile.stacks {
         let is_own = profile.frames[stack.frames[stack.frames.len() - 1]].kind != Kind::Runtime;
-        if let Some(line) = stack.line.as_ref().filter(|_| is_own) {
+        if let Some(line) = stack.line.as_ref()
+            && is_own
+        {
             times.entry(&line.place).or_insert((0, line)).0 += stack.amount;
         }
     }

@@ -138,7 +138,7 @@ fn read_number(stream: Stream, numbers: Numbers) -> Option<Number> {
         reader.accept_one_of(b"+-");
         reader.accept_digits(u8::is_ascii_digit);
     }
-    numbers.parse(&reader.text).filter(|_| !reader.overlong)
+    if reader.overlong { None } else { numbers.parse(&reader.text) }
 }
 
 /// Pushes an iterator over the file at position 1, with the formats after it.

@@ -97,6 +97,9 @@ fn describe(call: &Call, text: &mut Buffer, frame: &Frame, letter: u8, keeps_fol
         text.extend(call, file)?;
         text.push(call, b':')?;
     }
-    let line = frame.shown_line().filter(|_| letter == b'l').unwrap_or(prototype.line_defined);
+    let line = match frame.shown_line() {
+        Some(line) if letter == b'l' => line,
+        _ => prototype.line_defined,
+    };
     text.extend(call, name.unwrap_or(itoa::Buffer::new().format(line).as_bytes()))
 }

@@ -5,7 +5,7 @@ use gibbous_bytecode::dialect::{Modules, Wording};
 use gibbous_vm::Result;
 use gibbous_vm::api::{Buffer, Call};
 use memchr::memmem;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
 /// In both defaults, `@` stands for the dialect's version.
@@ -51,11 +51,15 @@ pub fn ignore_environment(call: &Call) -> Result<()> {
     call.raw_set_field(call.registry(), NO_ENVIRONMENT, true)
 }
 
+fn read_variable(call: &Call, name: &str) -> Option<OsString> {
+    if call.raw_get_field(call.registry(), NO_ENVIRONMENT).is_truthy() { None } else { std::env::var_os(name) }
+}
+
 /// The path that the environment `variable` sets, in which the first `;;` stands for the default.
 pub fn initial(call: &Call, variable: &str, default: &str) -> Vec<u8> {
     let default = default.replace('@', call.dialect().version);
-    let value = std::env::var_os(call.dialect().variable(variable)).or_else(|| std::env::var_os(variable));
-    let Some(path) = value.filter(|_| !call.raw_get_field(call.registry(), NO_ENVIRONMENT).is_truthy()) else {
+    let Some(path) = read_variable(call, &call.dialect().variable(variable)).or_else(|| read_variable(call, variable))
+    else {
         return default.into();
     };
     let path = path.into_vec();
@@ -66,7 +70,7 @@ pub fn initial(call: &Call, variable: &str, default: &str) -> Vec<u8> {
 
 /// The same as LuaJIT reads it: the variable has no form with a version, and every `;;` keeps both of its semicolons.
 pub fn initial_as_luajit(call: &Call, variable: &str, default: &str) -> Result<Buffer> {
-    match std::env::var_os(variable).filter(|_| !call.raw_get_field(call.registry(), NO_ENVIRONMENT).is_truthy()) {
+    match read_variable(call, variable) {
         Some(path) => replace(call, path.as_bytes(), b";;", format!(";{default};").as_bytes()),
         None => call.copy(default.as_bytes()),
     }

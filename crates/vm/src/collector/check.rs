@@ -105,7 +105,9 @@ impl Checker<'_> {
         thread.open_upvalues().for_each(|upvalue| self.object(upvalue.object()));
         for frame in self.vm.all_frames(thread) {
             self.values([frame.function]);
-            if let Some(activation) = frame.activation.filter(|_| frame.is_root()) {
+            if let Some(activation) = frame.activation
+                && frame.is_root()
+            {
                 let sources = activation.code.states.sources(&activation.state);
                 self.values(sources.filter_map(|source| activation.read(source)));
             }

@@ -180,7 +180,10 @@ impl Vm {
     fn notify_debugger(&mut self, event: DebugEvent) -> Result<()> {
         let mut thread = self.current;
         let has_room = self.try_ensure_stack(thread, thread.frame_end() - thread.top + ROOM).unwrap_or(false);
-        let Some(debugger) = self.debugging.debugger.clone().filter(|_| has_room) else { return Ok(()) };
+        if !has_room {
+            return Ok(());
+        }
+        let Some(debugger) = self.debugging.debugger.clone() else { return Ok(()) };
         let aside = self.enter_aside(&HIDDEN)?;
         thread.push(self.roots.error_value);
         let hooks = (std::mem::replace(&mut thread.hooks.allowed, false), thread.hooks.last_pc, thread.hooks.remaining);

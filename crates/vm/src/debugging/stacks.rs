@@ -44,7 +44,10 @@ impl<'a> Level<'a> {
 
     /// What the caller's code calls the function. This takes no longer in a deep stack.
     pub fn name(&self) -> Option<VariableName<'a>> {
-        self.debuggee.0.vm().caller_of(&self.frame)?.name_of_callee().filter(|_| !self.is_tail_call())
+        if self.is_tail_call() {
+            return None;
+        }
+        self.debuggee.0.vm().caller_of(&self.frame)?.name_of_callee()
     }
 }
 

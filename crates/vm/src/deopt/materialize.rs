@@ -41,7 +41,10 @@ impl Vm {
         let mut is_needed = false;
         for frame in self.all_frames(thread) {
             is_needed |= frame.activation.is_some();
-            if let Some(activation) = frame.activation.filter(|_| frame.is_root() && is_needed) {
+            if let Some(activation) = frame.activation
+                && frame.is_root()
+                && is_needed
+            {
                 activations.push((activation, self.allocate_virtual(&activation)?));
                 is_needed = false;
             }

@@ -100,7 +100,10 @@ impl Vm {
 
     /// Call it before invalidating `code`: for `subject`, or else for objects that marking has not reached.
     pub(crate) fn notice_invalidation(&self, code: &Code, subject: Option<Subject>) {
-        let Some(observation) = self.observation.as_ref().filter(|_| code.validity == Validity::Valid) else { return };
+        let Some(observation) = self.observation.as_ref() else { return };
+        if code.validity != Validity::Valid {
+            return;
+        }
         let Some(subject) = subject else {
             let mut dead = code.objects.iter().filter(|&&object| !self.heap.is_marked(object));
             let closure = dead.find(|object| object.kind == Kind::Closure);

@@ -90,7 +90,10 @@ impl Function<'_> {
     fn join_method(&mut self, pc: usize, argument: u16, targets: &[bool]) {
         let Step { kind: Kind::Get, inputs: [object, mut key, _], .. } = self.steps[pc] else { return };
         let loaded = |pc: usize, slot| {
-            let step = &self.steps[pc.checked_sub(1).filter(|_| !targets[pc])?];
+            if pc == 0 || targets[pc] {
+                return None;
+            }
+            let step = &self.steps[pc - 1];
             (step.kind == Kind::Load && step.slot == Some(slot)).then_some(step.inputs[0])
         };
         let mut copy_end = pc;

@@ -50,7 +50,9 @@ pub fn check(prototype: &Prototype) -> Result<(), Flaw> {
         regions.push(Region { body: pc + 1..end, step, reserved, exposed });
     }
     for (pc, instruction) in prototype.code.iter().enumerate() {
-        if let Some(target) = successors(prototype, pc).1.filter(|_| instruction.opcode() != OpCode::TForPrep) {
+        if let Some(target) = successors(prototype, pc).1
+            && instruction.opcode() != OpCode::TForPrep
+        {
             require(regions[innermost[target]].body.contains(&pc), "jump into a loop").map_err(Flaw::at(pc))?;
         }
     }

@@ -179,7 +179,9 @@ impl Generator {
         }
         self.without_line(|code| code.store_waiting_items(constructor));
         let (table, template) = (constructor.table(), constructor.template());
-        if let Some(start) = template.first_computed_key.filter(|_| !template.moved.is_empty()) {
+        if let Some(start) = template.first_computed_key
+            && !template.moved.is_empty()
+        {
             // An entry's jumps stay inside it, and no variable starts or ends there, so its code can move.
             let later = self.function.prototype.code.split_off(start as usize);
             let lines = self.function.lines.split_off(start as usize);

@@ -201,7 +201,10 @@ impl Builder<'_> {
                 b's' => {
                     let samples = [Tag::String, Tag::Integer].map(|tag| Lua::new(tag, ValueId::ZERO));
                     let is_plain = samples.into_iter().all(|sample| self.is_known_to_lack(sample, Event::ToString));
-                    self.piece(*values.next().filter(|_| is_plain)?)?
+                    if !is_plain {
+                        return None;
+                    }
+                    self.piece(*values.next()?)?
                 }
                 _ => return None,
             });

@@ -18,9 +18,9 @@ impl Builder<'_> {
     /// `string.byte(string, first, last)`, where so many results are wanted, or the site has always had as many.
     pub fn bytes(&mut self, [string, first, last]: [Lua; 3], wanted: Option<usize>) -> Built<Option<Vec<Lua>>> {
         let is_inside = self.bets_on(Bet::InsideString);
-        let count = wanted.or_else(|| self.site().only_count().filter(|_| is_inside));
+        let count = wanted.or_else(|| if is_inside { self.site().only_count() } else { None });
         let suits = self.may_be(string, Tag::String) && self.may_be_number(first) && self.may_be_number(last);
-        let Some(count @ 1..=MOST_BYTES) = count.filter(|_| suits) else { return Ok(None) };
+        let (true, Some(count @ 1..=MOST_BYTES)) = (suits, count) else { return Ok(None) };
         let string = self.expect_tag(string, Tag::String)?;
         let (first, last) = (self.integer_argument(first)?, self.integer_argument(last)?);
         let (length, before) = (self.string_length(string), self.add(first, -1));

@@ -47,7 +47,10 @@ impl Builder<'_> {
     fn shared_in_place_of(&mut self, metatable: Lua) -> Option<Lua> {
         let class = self.known_value(self.virtual_handler(metatable, Event::Index)?)?.as_table()?;
         let prototype = self.function().prototype;
-        let argument = prototype.fresh_argument(self.pc()).filter(|_| !prototype.is_inspected())?;
+        let argument = prototype.fresh_argument(self.pc())?;
+        if prototype.is_inspected() {
+            return None;
+        }
         // By way of `__call`, the arguments are not those that the source has.
         if self.site().has_called_metamethod() || self.state.slot(self.slot_of(argument)).value != metatable {
             return None;

@@ -128,7 +128,10 @@ impl Builder<'_> {
 
     /// Whether a slot's value may be made a float. A numeric loop's own registers must all keep one form.
     pub fn may_widen(&self, slot: usize) -> bool {
-        let Some(function) = self.functions.last().filter(|_| self.has_only_doubles()) else { return false };
+        if !self.has_only_doubles() {
+            return false;
+        }
+        let Some(function) = self.functions.last() else { return false };
         let owns_slot = |found: &Loop| match function.prototype.operation(found.head.pc()) {
             Operation::PrepareNumericLoop { state, .. } => {
                 (0..3).any(|index| self.slot_of(state.first + index) == slot)

@@ -181,6 +181,9 @@ impl Builder<'_> {
         // A fact can also be pushed out by others, with nothing written.
         let is_whole = guess.numbers.iter().chain(&guess.unchanged).all(|known| now(known).is_some());
         guess.wrong_guesses += usize::from(!is_whole);
-        previous.filter(|_| is_whole).map(|previous| guess.numbers.iter().filter_map(now).chain(previous).collect())
+        if !is_whole {
+            return None;
+        }
+        previous.map(|previous| guess.numbers.iter().filter_map(now).chain(previous).collect())
     }
 }

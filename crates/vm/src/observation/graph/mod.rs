@@ -105,7 +105,9 @@ impl<'a, F: FnMut(Edge<'a>)> Visitor<'a, F> {
             frame.peek(slot).into_iter().for_each(|value| self.value(link, value));
         }
         self.others("vararg", (frame.origin + 1).until(frame.slot).filter_map(|slot| frame.peek(slot)));
-        if let Some(activation) = frame.activation.filter(|_| frame.is_root()) {
+        if let Some(activation) = frame.activation
+            && frame.is_root()
+        {
             // These include what is in objects that the code has done without.
             let sources = activation.code.states.sources(&activation.state);
             self.others("temporary", sources.filter_map(|source| activation.read(source)));
@@ -191,7 +193,9 @@ impl<'a> Graph<'a> {
                 visitor.object(Link::Value(Val::new(key)), object, is_weak(b'v', object));
             }
             // The keys of a shape belong to all the tables that have it.
-            if let Some(object) = key.as_object().filter(|_| table.shape.is_dictionary()) {
+            if let Some(object) = key.as_object()
+                && table.shape.is_dictionary()
+            {
                 visitor.object(Link::Key, object, is_weak(b'k', object));
             }
         }

@@ -145,7 +145,7 @@ impl Planner<'_> {
 /// The one loop that is inside another, if there is just one.
 fn only_inner<'a>(graph: &Graph, tree: &'a LoopTree, outer: &Loop) -> Option<&'a Loop> {
     let mut headers = outer.blocks[1..].iter().filter(|&&block| graph[block].is_loop_header);
-    let header = *headers.next().filter(|_| headers.next().is_none())?;
+    let (Some(&header), None) = (headers.next(), headers.next()) else { return None };
     tree.loops().iter().find(|found| found.header == header)
 }
 

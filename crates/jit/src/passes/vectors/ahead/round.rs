@@ -128,7 +128,10 @@ impl Planner<'_> {
         let graph = self.graph;
         let is_length =
             matches!(graph[length].op, Op::Load(Address::Field(crate::layout::ARRAY_LENGTH), _, Region::Length));
-        let (table, index) = (table_behind(graph, length).filter(|_| is_length)?, Sum::of(graph, index, &|_| false));
+        if !is_length {
+            return None;
+        }
+        let (table, index) = (table_behind(graph, length)?, Sum::of(graph, index, &|_| false));
         self.inner.blocks.iter().flat_map(|&block| &graph[block].instructions).copied().find(|&load| {
             matches!(graph[load].op, Op::Load(Address::Element, ..)) && table_behind(graph, load) == Some(table) && {
                 let key = Sum::of(graph, graph[load].operands[1], &|_| false);
@@ -143,7 +146,10 @@ impl Planner<'_> {
         let bits = if is_sum { INTEGER_BITS - 2 } else { FACTOR_BITS };
         for factor in factors.into_iter().filter(|&factor| factor != ValueId::ONE) {
             if self.kind(factor)? == Kind::Lanes {
-                let lanes = self.lanes_of(factor).filter(|_| is_sum)?;
+                let lanes = self.lanes_of(factor)?;
+                if !is_sum {
+                    return None;
+                }
                 self.add(Node::StopUnlessNarrow(lanes, bits as u8));
             } else {
                 let word = self.word(factor)?;
