@@ -1,4 +1,12 @@
-//! Switching between threads. Resuming from Lua starts no new run of the driver: it changes which thread is running.
+//! Switching between threads.
+//!
+//! Resuming from Lua starts no new run of the driver: it changes which thread is running. The frame of `coroutine.resume`,
+//! or of a function made by `coroutine.wrap`, waits on top of the resumer's stack. When the coroutine yields, returns or
+//! fails, its values are copied there and that frame returns them. Native code waits on the native stack instead, so
+//! [`Vm::resume`] does start a run, and leaves the values on the coroutine's stack.
+//!
+//! One field, `saved_nesting`, has two uses. While a coroutine runs, it holds its resumer's count of nested calls. While
+//! it is suspended, it holds its own, which count again when it is resumed.
 
 use super::control::WRAPPED;
 use super::driver::Entry;

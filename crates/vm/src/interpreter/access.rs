@@ -1,4 +1,11 @@
 //! Loads and stores: registers, upvalues and tables.
+//!
+//! The methods of [`Cursor`] are inlined into the dispatch loop. They take the cases that cannot fail: a field of the shape
+//! that the site expects, or an element of the array part. The free functions take the rest, as far as `__index`,
+//! `__newindex` and errors.
+//!
+//! Each path also sets the site's flags to what it has met, since the optimizer builds only the cases that they name. In
+//! `t[#t + 1] = v` the key is absent and the array part grows, so the site gets `MISSED` and `GREW`.
 
 use gibbous_bytecode::operation::{Operation, Pc};
 

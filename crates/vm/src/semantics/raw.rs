@@ -1,4 +1,10 @@
-//! Access to tables without metamethods. Every store that does not go through a cache ends here, so this is where watchpoints fire.
+//! Access to tables without metamethods.
+//!
+//! `table/` finds and makes room for keys, but knows nothing of the state. This adds what a store owes to the rest of the
+//! VM: the collector's barrier, the errors for a nil or NaN key and a read-only table, and watchpoints. Every store that
+//! does not go through a cache ends here, so this is where those fire.
+//!
+//! A key is *normalized* first: `t[2.0]` is `t[2]`.
 
 use gibbous_bytecode::number::Numbers;
 

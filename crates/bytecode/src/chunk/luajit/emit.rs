@@ -1,4 +1,10 @@
 //! Writes our instructions for each step.
+//!
+//! A step may become several instructions. Its constant is an operand where our instruction has room for that; otherwise it
+//! is first loaded into a *borrowed* register, one that [`Usage`] says is free at that step. So the distance of a jump is
+//! known only at the end: jumps are written with the step that they go to, and aimed last, as are the ranges of locals.
+//!
+//! Whatever does not fit our encoding gives None, and the chunk is refused.
 
 use super::format::Function;
 use super::steps::{Input, Kind, Step};

@@ -1,4 +1,10 @@
-//! Reads a binary chunk. Nothing is allocated on the word of a count, so memory stays proportional to the input.
+//! Reads a binary chunk, and has it verified.
+//!
+//! The formats differ only in details, so one reader asks for its [`ChunkFormat`] where they do. LuaJIT's chunks are
+//! another matter: `either.rs` hands those to the translator.
+//!
+//! Nothing is allocated on the word of a count, so memory stays proportional to the input. A list that claims a billion
+//! constants gets room for 64, and doubles as they arrive. The host has a say in all of that memory.
 
 mod either;
 

@@ -1,4 +1,10 @@
 //! Conversions between Lua values and C objects, for the types that a site has seen.
+//!
+//! On its way to C, an operand is guarded to have the tag and the C type of its feedback, and becomes a *scalar*: a float,
+//! or a word of which only the low bytes need be right. Storing 300 in a `uint8_t` leaves the cutting to the store. On its
+//! way back, a scalar becomes a Lua number or boolean if the dialect has one for it, and otherwise new C data.
+//!
+//! A conversion that is not built here gives None, and is left to the FFI's own function.
 
 use gibbous_ffi::data::Truncation;
 use gibbous_ffi::types::{Bits, Kind, TypeId};

@@ -1,4 +1,12 @@
 //! Arithmetic and bitwise operators.
+//!
+//! A binary operator is two instructions, each with feedback of its own: the arithmetic, which only numbers run, and a
+//! *fallback* after it, which calls the metamethod for anything else. Both are built together. If the fallback has never
+//! run, `a + b` is guards on the tags that the site has seen, and the addition. If it has, the path splits on whether both
+//! are numbers, unless their tags settle that.
+//!
+//! Two integers give an integer, except to `/` and `^`, so a site that has seen both kinds of number splits again. A
+//! dialect with only doubles has other rules for that, in `doubles.rs`.
 
 use gibbous_bytecode::number::{ArithOp, float_to_integer};
 use gibbous_bytecode::operation::{Operand, Operation, Register};

@@ -1,4 +1,11 @@
 //! Dispatching on metatables, and calling metamethods.
+//!
+//! For `v + w`, there is one arm for each metatable that the site has seen `v` have, and an exit for any other. Within an
+//! arm the metatable is a constant, so the oracle can give its `__add` under a watchpoint, and that call may be inlined.
+//!
+//! Where the metatables are too many, or the handler is not known to be a function, the code calls the operation's
+//! *general form*: the VM's own routine, which looks the handler up each time. Either call is set up above the frame, as
+//! the interpreter sets it up, so an exit or an error inside the handler finds the stack that it expects.
 
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::frame::{Link, LinkKind};
