@@ -74,6 +74,7 @@ const AS_LUAJIT: Description = Description {
     runtime: Runtime {
         derives_le_from_lt: true,
         passes_nil_to_close: true,
+        knows_memory_errors_by_text: false,
         most_call_handlers: None,
         nil_error: None,
         table_rules: TableRules::LuaJit,

@@ -65,6 +65,7 @@ pub(super) const AS_LUA_54: Description = Description {
     runtime: Runtime {
         derives_le_from_lt: true,
         passes_nil_to_close: true,
+        knows_memory_errors_by_text: true,
         most_call_handlers: None,
         nil_error: None,
         table_rules: TableRules::Lua54,

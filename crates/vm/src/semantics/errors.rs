@@ -40,7 +40,12 @@ impl Vm {
     /// Raises `value`.
     pub fn raise(&mut self, value: Value) -> Throw {
         (self.roots.error_value, self.debugging.has_seen_error) = (value, false);
-        if value.is_identical(self.names.out_of_memory.into()) { Throw::Memory } else { Throw::Error }
+        let has_that_text = value.is_identical(self.names.out_of_memory.into());
+        if has_that_text && self.options.dialect.runtime.knows_memory_errors_by_text {
+            Throw::Memory
+        } else {
+            Throw::Error
+        }
     }
 
     /// Raises a message as it is.

@@ -6,6 +6,8 @@ pub struct Runtime {
     pub derives_le_from_lt: bool,
     /// Whether `__close` gets nil as its second argument when there is no error, rather than no second argument.
     pub passes_nil_to_close: bool,
+    /// Whether raising the text `not enough memory` is running out of memory, which no message handler sees.
+    pub knows_memory_errors_by_text: bool,
     /// If frames know how many of their arguments `__call` has added: the most that it may add.
     pub most_call_handlers: Option<usize>,
     /// What takes the place of an error that is nil, once any message handler has seen it.
