@@ -14,6 +14,8 @@ mod auxiliary;
 mod boundary;
 mod modules;
 
+pub use api::lifetime::pass_on_options;
+
 use gibbous_vm::api::Call;
 
 /// Lets a state call C functions, load C modules, require the FFI and use the tools. If `counts_calls`, its statistics list the calls
@@ -21,7 +23,7 @@ use gibbous_vm::api::Call;
 pub fn install(call: &Call, counts_calls: bool) {
     install_c_api(call, counts_calls);
     // The FFI too can load code that makes states.
-    abis::Abi::of(call.dialect()).adopt();
+    abis::adopt(call.dialect());
     call.vm().foreign.ffi.counts_calls = counts_calls;
     gibbous_ffi::offer(call);
     gibbous_stdlib::set_tools(call, gibbous_profiler::FUNCTIONS);

@@ -103,6 +103,7 @@ fn execute(program: &[u8], invocation: &Invocation) -> ExitCode {
     {
         return fail(program, &message);
     }
+    gibbous_capi::pass_on_options(&invocation.settings.options);
     let outcome = state.enter(|call| {
         gibbous_capi::install(call, invocation.settings.stats);
         gibbous_stdlib::set_exit_hook(

@@ -57,7 +57,7 @@ impl Interface {
         })
     }
 
-    /// The options come from the environment, so that they also reach the states that the tests make.
+    /// The options come from the environment, which a peer ignores.
     fn run(&self, interpreter: impl AsRef<OsStr>, options: &str, tests: &[&str]) -> Output {
         let mut command = Command::new(interpreter);
         command.arg(root().join(self.sources).join("run.lua")).args(tests);
@@ -134,6 +134,29 @@ fn a_module_of_another_dialect_is_refused() {
             }
         }
     }
+}
+
+#[test]
+fn a_state_that_a_module_makes_has_the_commands_options() {
+    let [lua54, lua55, lua51] =
+        INTERFACES.each_ref().map(|interface| interface.compile("apart.so", [root().join("tests/c/foreign/apart.c")]));
+    let run = |module: &Path, options: &[&str], source: &str| {
+        let script = format!("io.write(assert(package.loadlib({module:?}, 'run_apart')) [[{source}]])");
+        let mut command = Command::new(GIBBOUS);
+        let output = command.env("GIBBOUS_OPTIONS", "--jit=on").args(options).args(["-e", &script]).output().unwrap();
+        (output.status.code().unwrap(), String::from_utf8(output.stdout).unwrap())
+    };
+    for (module, options, source, expected) in [
+        (&lua54, &["--lua=5.4"][..], "return _VERSION", "Lua 5.4"),
+        (&lua55, &["--lua=5.5"], "return _VERSION", "Lua 5.5"),
+        (&lua51, &["--lua=5.1"], "return type(math.mod) .. tostring(jit.status())", "niltrue"),
+        (&lua51, &["--lua=5.1-puc"], "return type(math.mod)", "function"),
+        (&lua51, &["--lua=5.1", "--jit=off"], "return tostring(jit.status())", "false"),
+        (&lua54, &["--max-memory=8M"], "return #('x'):rep(16 << 20)", "not enough memory"),
+    ] {
+        assert_eq!(run(module, options, source), (0, expected.into()), "{options:?}");
+    }
+    assert_eq!(run(&lua54, &["--timeout=0.5"], "while true do end").0, 124);
 }
 
 fn api_symbols(file: impl AsRef<OsStr>, selection: &str) -> BTreeSet<String> {

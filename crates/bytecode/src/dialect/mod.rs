@@ -31,6 +31,9 @@ impl Dialect {
     /// One for each version.
     pub const ALL: [Dialect; 3] = [Dialect::Lua54, Dialect::Lua55, Dialect::Lua51];
 
+    /// Every dialect, in the order of their declaration.
+    pub const WITH_VARIANTS: [Dialect; 4] = [Dialect::Lua54, Dialect::Lua55, Dialect::Lua51, Dialect::Lua51Puc];
+
     /// `version` is as in `5.4`.
     pub fn of_version(version: &str) -> Option<Dialect> {
         Dialect::ALL.into_iter().find(|dialect| dialect.version == version)
@@ -38,7 +41,7 @@ impl Dialect {
 
     /// `name` is as in `5.4` or `5.1-puc`.
     pub fn named(name: &str) -> Option<Dialect> {
-        Dialect::ALL.into_iter().chain([Dialect::Lua51Puc]).find(|dialect| dialect.name == name)
+        Dialect::WITH_VARIANTS.into_iter().find(|dialect| dialect.name == name)
     }
 
     /// The name of the variable that has the globals. Where it is hidden, no program can spell it.

@@ -54,7 +54,7 @@ pub struct Abi {
 
 static ALL: [&Abi; 3] = [&lua54::ABI, &lua55::ABI, &lua51::ABI];
 
-/// Where [`Abi::of_process`] is in [`ALL`], unless the process has one of our libraries.
+/// Where [`dialect_of_process`] is in [`Dialect::WITH_VARIANTS`], unless the process has one of our libraries.
 static ADOPTED: AtomicUsize = AtomicUsize::new(0);
 
 /// The dialect for which C code was built that calls `luaL_newstate`. A library has its name from `abi.c` in the `liblua`
@@ -64,7 +64,12 @@ pub fn dialect_of_process() -> Dialect {
     // SAFETY: the symbol is a constant C string.
     let name = (!linked.is_null()).then(|| unsafe { CStr::from_ptr(linked) });
     let dialect = name.and_then(|name| Dialect::named(name.to_str().ok()?));
-    dialect.unwrap_or_else(|| ALL[ADOPTED.load(Ordering::Relaxed)].dialect)
+    dialect.unwrap_or_else(|| Dialect::WITH_VARIANTS[ADOPTED.load(Ordering::Relaxed)])
+}
+
+/// Notes that a state of this dialect is about to load C code.
+pub fn adopt(dialect: Dialect) {
+    ADOPTED.store(dialect as usize, Ordering::Relaxed);
 }
 
 impl Abi {
@@ -83,11 +88,6 @@ impl Abi {
 
     pub fn of_process() -> &'static Abi {
         Abi::of(dialect_of_process())
-    }
-
-    /// Notes that C code for this interface is about to be loaded.
-    pub fn adopt(&self) {
-        ADOPTED.store(ALL.iter().take_while(|other| other.dialect != self.dialect).count(), Ordering::Relaxed);
     }
 
     pub fn exports(&self) -> impl Iterator<Item = &'static str> {

@@ -10,9 +10,10 @@ use gibbous_vm::api::stdio::{self, c_string};
 use gibbous_vm::api::{Call, Settings, standard_warnings};
 use gibbous_vm::call::builtin::CFunction;
 use gibbous_vm::heap::{AllocFunction, Allocator};
-use gibbous_vm::{Result, Vm};
+use gibbous_vm::{Options, Result, Vm};
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
+use std::sync::OnceLock;
 
 #[unsafe(no_mangle)]
 #[allow(non_upper_case_globals)]
@@ -23,6 +24,14 @@ struct Host {
     prints_statistics: Cell<bool>,
     /// A `lua_WarnFunction` and its data.
     warner: Cell<(usize, usize)>,
+}
+
+static COMMAND_OPTIONS: OnceLock<Options> = OnceLock::new();
+
+/// Gives the command's options to the states that C code makes in its process, as luv does for each thread. Otherwise
+/// `--jit=off` or `--timeout` would hold for only a part of the program.
+pub fn pass_on_options(options: &Options) {
+    COMMAND_OPTIONS.get_or_init(|| options.clone());
 }
 
 /// The options that came before `--host`. They are not in the environment, which the host's own programs would get.
@@ -40,6 +49,10 @@ fn environment_settings() -> Settings {
         if let Err(message) = settings.apply(&option) {
             stdio::write_error(format!("gibbous: {message} in {}\n", Settings::VARIABLE).as_bytes());
         }
+    }
+    // The command has already weighed the environment against its own arguments.
+    if let Some(options) = COMMAND_OPTIONS.get() {
+        settings.options = options.clone();
     }
     settings
 }

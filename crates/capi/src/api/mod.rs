@@ -7,7 +7,7 @@ pub mod coroutines;
 mod debug;
 pub mod format;
 mod hooks;
-mod lifetime;
+pub mod lifetime;
 mod limits;
 mod names;
 pub mod operators;

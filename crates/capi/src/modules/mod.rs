@@ -2,7 +2,8 @@
 
 mod imports;
 
-use crate::abis::Abi;
+use crate::abis::{Abi, adopt};
+use gibbous_bytecode::Dialect;
 use gibbous_stdlib::LoadFailure;
 use gibbous_sys::libraries::{Binding, Library, global_symbol, last_error};
 use gibbous_vm::Result;
@@ -28,10 +29,11 @@ impl Drop for Libraries {
 
 impl Libraries {
     /// The error is a message.
-    fn open(&self, abi: &Abi, path: &[u8], is_global: bool) -> std::result::Result<Library, Vec<u8>> {
+    fn open(&self, dialect: Dialect, path: &[u8], is_global: bool) -> std::result::Result<Library, Vec<u8>> {
         if let Some(&(_, handle)) = self.0.borrow().iter().find(|(known, _)| known == path) {
             return Ok(handle);
         }
+        let abi = Abi::of(dialect);
         let complaint = |problem: String| [path, b": ", problem.as_bytes()].concat();
         let symbols = Symbols::read(path).unwrap_or_default();
         let mut missing = symbols.needed_beyond(abi);
@@ -47,7 +49,7 @@ impl Libraries {
         missing.retain(is_shadowed);
         let is_apart = !missing.is_empty() || symbols.defined_beyond(abi).iter().any(is_shadowed);
         let binding = if is_apart { Binding::OwnFirst } else { Binding::Now };
-        abi.adopt();
+        adopt(dialect);
         // SAFETY: loading a library is the script's act of trust. It is closed again before anything uses it.
         unsafe {
             let handle = Library::open(&c_string(path), binding, is_global).ok_or_else(last_error)?;
@@ -63,7 +65,7 @@ impl Libraries {
 
 pub fn load(call: &mut Call, path: &[u8], symbol: &[u8]) -> Result<Option<LoadFailure>> {
     let links_only = symbol.starts_with(b"*");
-    let handle = match call.extension::<Libraries>().open(Abi::of(call.dialect()), path, links_only) {
+    let handle = match call.extension::<Libraries>().open(call.dialect(), path, links_only) {
         Ok(handle) => handle,
         Err(message) => return call.push_bytes(message).map(|()| Some(LoadFailure::Library)),
     };
