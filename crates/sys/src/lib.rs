@@ -10,6 +10,7 @@ pub mod descriptors;
 pub mod errno;
 pub mod libraries;
 pub mod malloc;
+pub mod memcheck;
 pub mod pages;
 pub mod process;
 pub mod processor;

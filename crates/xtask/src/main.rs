@@ -12,6 +12,7 @@ mod engines;
 mod exhaust;
 mod fuzz;
 mod lengths;
+mod memcheck;
 #[allow(unsafe_code)]
 mod process;
 mod target;
@@ -43,12 +44,14 @@ enum Task {
     Emulate(emulate::Options),
     /// Check that generated programs survive running out of memory
     Exhaust(exhaust::Options),
-    /// Feed mutated input to one of the parsers
+    /// Run one of the targets in fuzz/ with cargo-fuzz
     Fuzz(fuzz::Options),
     /// Compare the number of instructions in compiled loops with another processor's
     Instructions(bench::instructions::Options),
     /// Compare the lengths of lists with holes with PUC Lua's and LuaJIT's
     Lengths(lengths::Options),
+    /// Run the tests of the heap and of the C boundary under Valgrind
+    Memcheck(memcheck::Options),
 }
 
 fn main() -> std::process::ExitCode {
@@ -67,6 +70,7 @@ fn main() -> std::process::ExitCode {
         Task::Fuzz(options) => fuzz::run(&options),
         Task::Instructions(options) => bench::instructions::run(&options),
         Task::Lengths(options) => lengths::run(&options),
+        Task::Memcheck(options) => memcheck::run(&options),
     };
     result.map_or_else(
         |error| {

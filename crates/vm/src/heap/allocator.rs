@@ -275,7 +275,7 @@ impl Allocator {
         (self.footprint, self.acquired) = (self.footprint - size, self.acquired - size);
         if self.poisons {
             // SAFETY: the memory is ours until the call below.
-            unsafe { memory.write_bytes(super::POISON, size) };
+            unsafe { super::poison(memory as usize..memory as usize + size) };
         }
         // SAFETY: callers pass what `acquire` gave them, once.
         unsafe { (self.function)(self.data, memory.cast(), size, 0) };

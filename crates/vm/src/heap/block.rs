@@ -11,6 +11,8 @@
 
 use std::ops::Range;
 
+use gibbous_sys::memcheck;
+
 use super::pointer::{Gc, Header};
 
 pub(super) const BLOCK_SIZE: usize = 8192;
@@ -250,8 +252,10 @@ impl Gc<Block> {
     #[cold]
     pub(super) fn poison_holes(self, epoch: u8) {
         let poison = |hole: Range<usize>| {
+            let memory = self.address_of(hole.start)..self.address_of(hole.end);
             // SAFETY: the hole lies in the block, and nothing live is in it.
-            unsafe { (self.address_of(hole.start) as *mut u8).write_bytes(super::POISON, hole.len() * GRANULE) };
+            unsafe { super::poison(memory.clone()) };
+            memcheck::mark_freed(memory);
         };
         if self.epoch == epoch { self.holes().for_each(poison) } else { poison(FIRST_GRANULE..self.limit.into()) }
     }

@@ -5,6 +5,8 @@
 //! when the heap would have to grow does it take another class's. So the memory around the few survivors of one phase
 //! of a program serves the next, whatever sizes that has.
 
+use gibbous_sys::memcheck;
+
 use super::allocator::Allocator;
 use super::block::{Block, CLASSES, FIRST_GRANULE, GRANULE, LARGEST_CELL, class_of, granules_of};
 use super::chunks::Chunks;
@@ -84,6 +86,7 @@ pub struct Blocks {
     /// Blocks that wait for the verdict of a collection.
     unsorted: List,
     pub(super) chunks: Chunks,
+    /// Whether freed cells are overwritten, and Valgrind is told which cells are in use.
     pub(super) poisons: bool,
 }
 
@@ -115,7 +118,11 @@ impl Blocks {
                 block.divide(hole.start..end, class);
             }
             self.current[place] = (end + granules <= block.limit.into()).then_some((block, end));
-            return Ok(Cursor { next: block.address_of(hole.start), end: block.address_of(end) });
+            let run = Cursor { next: block.address_of(hole.start), end: block.address_of(end) };
+            if self.poisons {
+                memcheck::mark_allocated(run.next..run.end);
+            }
+            return Ok(run);
         }
     }
 

@@ -19,6 +19,7 @@ mod sampler;
 mod window;
 mod work;
 
+use std::ops::Range;
 use std::ptr::NonNull;
 
 pub use allocator::{AllocFunction, Allocator};
@@ -44,6 +45,17 @@ use crate::error::{Result, Throw};
 
 /// Repeated, this byte is no address, no mark and no plausible size.
 const POISON: u8 = 0xdb;
+
+/// Fills memory with [`POISON`]. Parts of it may have been freed before, so Valgrind is first told to allow that.
+///
+/// # Safety
+/// The memory is the heap's, and nothing live is in it.
+#[cold]
+unsafe fn poison(memory: Range<usize>) {
+    gibbous_sys::memcheck::mark_allocated(memory.clone());
+    // SAFETY: see above.
+    unsafe { (memory.start as *mut u8).write_bytes(POISON, memory.len()) };
+}
 
 #[repr(C)]
 pub struct Heap {

@@ -1,5 +1,5 @@
--- The driver for the decoder of string.buffer, which only Lua 5.1 has. It reads inputs as driver.lua does, and fails if
--- one takes more memory than its length warrants, or gives a value that does not survive another round.
+-- Gives a function that decodes a fuzzed string with string.buffer. It fails if that takes more memory than the string's
+-- length warrants, or gives a value that does not survive another round.
 
 local buffer = require "string.buffer"
 require "ffi"
@@ -18,13 +18,13 @@ local function describe(value)
   return (getmetatable(value) and "<" or "{") .. table.concat(entries, ",") .. "}"
 end
 
-collectgarbage "stop"
-for header in io.lines(nil, 4) do
-  local low, high = header:byte(1, 2)
-  local input = io.read(low + 256 * high) or ""
+---@param input string
+return function(input)
+  collectgarbage "stop"
   local before = collectgarbage "count"
   local is_valid, value = pcall(queue.decode, queue:set(input))
   assert(1024 * (collectgarbage "count" - before) <= BYTES_PER_BYTE * #input + SPARE_BYTES, "too much memory")
+  collectgarbage "restart"
   if is_valid then
     assert(describe(queue:reset():encode(value):decode()) == describe(value) and #queue == 0, "changed by encoding")
   else

@@ -1,23 +1,33 @@
--- Reads inputs from standard input, each after its four-byte length, and prints a line of results for each.
--- The environment variable TARGET says what the inputs are.
+-- Gives a function that passes a fuzzed string to library functions, and describes their results, a line for each call.
+-- It runs in every dialect, on Gibbous and on its peers.
 
 ---@type string[]
-local line
+local lines
 
----@param ... string|number|boolean|nil
+---@param ... string|number|boolean|table|nil
 local function record(...)
+  local words = {} ---@type string[]
   for i = 1, select("#", ...) do
     local value = select(i, ...)
-    line[#line + 1] = value ~= value and "nan" or string.format("%q", value):gsub("\n", "n")
+    if value ~= value then
+      words[i] = "nan"
+    elseif type(value) == "table" then
+      words[i] = "table"
+    elseif type(value) == "number" then
+      words[i] = string.format("%s=%a", value, value)
+    else
+      words[i] = string.format("%q", value):gsub("\n", "n")
+    end
   end
+  lines[#lines + 1] = table.concat(words, " ")
 end
 
-local targets = {}
+local kinds = {}
 
 local subjects = { "", "hello world", "key=value, (a(b)c) 12", "aaab\0\200]%" }
 
 ---@param pattern string
-function targets.patterns(pattern)
+function kinds.pattern(pattern)
   -- Each further repetition multiplies the time that backtracking may rightly take.
   if select(2, pattern:gsub("[*+?-]", "")) > 5 then return end
   for _, subject in ipairs(subjects) do
@@ -31,10 +41,11 @@ function targets.patterns(pattern)
   end
 end
 
-local values = { 0, -1, 65, 1 << 40, math.mininteger, 0.1, -2.5e300, 3.0, math.huge, "text", "12", "a\0b", true }
+local least = math.mininteger or -2 ^ 63
+local values = { 0, -1, 65, 1099511627776, least, 0.1, -2.5e300, 3.0, math.huge, "text", "12", "a\0b", true }
 
 ---@param format string
-function targets.format(format)
+function kinds.format(format)
   -- %p shows an address.
   local note = format:find("p", 1, true) and function() end or record
   for _, value in ipairs(values) do note(pcall(string.format, format, value, value, value)) end
@@ -43,7 +54,8 @@ end
 local data = "\1\0\0\0\0\0\0\0\3abc\0\255\255\255\255\255\255\255\127\0\0\0\0\0\0\0\0\128\2xy"
 
 ---@param format string
-function targets.pack(format)
+function kinds.pack(format)
+  if not string.pack then return end
   record(pcall(string.packsize, format))
   record(pcall(string.unpack, format, data))
   record(pcall(string.unpack, format, data, -9))
@@ -56,29 +68,24 @@ function targets.pack(format)
   end
 end
 
-local closable = setmetatable({}, { __close = function() end })
-
----@param chunk string
-function targets.bytecode(chunk)
-  local main = assert(load(chunk, "=chunk", "b", {}))
-  for _ = 1, 3 do
-    local thread = coroutine.create(main)
-    -- In Lua 5.1 one hook serves every coroutine.
-    debug.sethook(thread, function() assert(coroutine.running() ~= thread, "too long") end, "", 500)
-    if not coroutine.resume(thread, closable, 2) then
-      local _ = debug.traceback(thread)
-      if coroutine.close then coroutine.close(thread) end
-    end
-    debug.sethook()
-  end
+---@param format string
+function kinds.date(format)
+  for _, time in ipairs { 0, 951827696, -4000000000 } do record(pcall(os.date, format, time)) end
 end
 
-local target = targets[os.getenv("TARGET")]
-for length in io.stdin:lines(4) do
-  local low, middle, high = length:byte(1, 3)
-  local input = io.read(low + 256 * (middle + 256 * high)) or ""
-  line = {}
-  if target ~= targets.bytecode then record(input) end
-  target(input)
-  print(table.concat(line, " "))
+---@param numeral string
+function kinds.numeral(numeral)
+  record(tonumber(numeral))
+  for _, base in ipairs { 2, 10, 16, 36 } do record(tonumber(numeral, base)) end
+  record(pcall(function() return numeral * 1 end))
+  record(pcall(string.format, "%d", numeral))
+end
+
+---@param kind string
+---@param input string
+---@return string
+return function(kind, input)
+  lines = {}
+  kinds[kind](input)
+  return table.concat(lines, "\n")
 end
