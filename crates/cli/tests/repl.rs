@@ -176,3 +176,11 @@ fn history_is_kept_between_runs_for_its_owner_alone() {
     Terminal::start(&[], &variables).enter("1");
     assert_eq!(std::fs::read(&file).unwrap(), b"my notes\n\n");
 }
+
+#[test]
+fn an_empty_name_keeps_the_history_off_the_disk() {
+    let home = tempfile::tempdir().unwrap();
+    let variables = [("NO_COLOR", "1"), ("HOME", home.path().to_str().unwrap()), ("GIBBOUS_HISTORY", "")];
+    assert_eq!(Terminal::start(&[], &variables).enter("1 + 1"), "2");
+    assert_eq!(home.path().read_dir().unwrap().count(), 0);
+}

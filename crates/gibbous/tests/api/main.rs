@@ -7,6 +7,7 @@ mod dialects;
 mod ffi;
 mod functions;
 mod limits;
+mod released;
 mod sandbox;
 mod tools;
 mod values;
