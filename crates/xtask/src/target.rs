@@ -8,10 +8,12 @@ use gibbous_bytecode::Dialect;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub const TRIPLES: [&str; 2] = ["aarch64-unknown-linux-gnu", "x86_64-unknown-linux-gnu"];
+
 #[derive(Clone, Default, clap::Args)]
 pub struct Target {
     /// Build for this target, and run under QEMU [default: this machine]
-    #[arg(long = "target", value_name = "TRIPLE", value_parser = ["aarch64-unknown-linux-gnu", "x86_64-unknown-linux-gnu"])]
+    #[arg(long = "target", value_name = "TRIPLE", value_parser = TRIPLES)]
     triple: Option<String>,
     /// The size of a page under QEMU
     #[arg(long, requires = "triple", value_name = "BYTES")]

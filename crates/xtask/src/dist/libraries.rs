@@ -11,17 +11,19 @@ use gibbous_bytecode::Dialect;
 use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// With no other object it is Lua 5.4's.
-pub const ARCHIVE: &str = "liblua5.4.a";
+const ARCHIVE: &str = "liblua5.4.a";
+/// What `gibbous --host` loads into a program.
+const HOST_SHIM: &str = "libgibbous-host.so";
 const SYSTEM_LIBRARIES: &str = "-lm -ldl -lpthread";
 /// By its full name, which a system without a C++ compiler has too.
 const CXX_RUNTIME: &str = "-l:libstdc++.so.6";
 
-pub struct Library {
-    pub soname: String,
+struct Library {
+    soname: String,
     dialect: Dialect,
     /// Whether an error crosses C frames as an exception with a C++ type.
     is_cxx: bool,
@@ -48,7 +50,7 @@ pub fn headers(dialect: Dialect) -> &'static str {
     }
 }
 
-pub fn all() -> Vec<Library> {
+fn all() -> Vec<Library> {
     let mut libraries = Vec::new();
     for (dialect, release) in [
         (Dialect::Lua54, Dialect::Lua54.release),
@@ -110,12 +112,17 @@ fn write_archive(target: &Target, source: &Path, archive: &Path) -> Result<()> {
     run(target.tool("ar").arg("rs").arg(archive).arg("api.o"))
 }
 
-pub fn write(target: &Target, archive: &Path, lib: &Path) -> Result<()> {
+/// Gives the paths of the shared libraries.
+pub fn write(target: &Target, archive: &Path, lib: &Path) -> Result<Vec<PathBuf>> {
     write_archive(target, archive, &std::path::absolute(lib.join(ARCHIVE))?)?;
     all().iter().try_for_each(|library| library.write(target, lib))?;
+    // The shared libraries have their copies of its debug information. No tool could find the archive's own, if it
+    // were kept apart.
+    build(target.tool("objcopy").arg("--strip-debug").arg(lib.join(ARCHIVE)))?;
     let mut shim = Command::new(target.c_compiler());
-    shim.args(["-shared", "-O2", "-fPIC", "-o"]).arg(lib.join("libgibbous-host.so"));
-    build(shim.arg(workspace::root().join("crates/liblua/host.c")).arg("-ldl"))
+    shim.args(["-shared", "-O2", "-fPIC", "-o"]).arg(lib.join(HOST_SHIM));
+    build(shim.arg(workspace::root().join("crates/liblua/host.c")).arg("-ldl"))?;
+    Ok(all().iter().map(|library| lib.join(&library.soname)).chain([lib.join(HOST_SHIM)]).collect())
 }
 
 impl Library {

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-const SUMMARY: &str = "Lua 5.4 runtime with an optimizing just-in-time compiler";
+const SUMMARY: &str = "Lua runtime with an optimizing just-in-time compiler";
 const ENVIRONMENT: [(&str, &str); 4] = [
     ("GIBBOUS_OPTIONS", "long options, separated by spaces, that apply before those on the command line"),
     ("LUA_INIT_5_4, LUA_INIT", "code to run first, or @file"),
@@ -66,8 +66,8 @@ fn man_page(rows: &[Row]) -> String {
     page.control("SH", ["NAME"]).text([roman(format!("gibbous - {SUMMARY}"))]);
     page.control("SH", ["SYNOPSIS"]).text([bold("gibbous"), italic(" [options] [script [args]]")]);
     page.control("SH", ["DESCRIPTION"]).text([roman(
-        "Gibbous takes the place of lua 5.4. The script may be source or a binary chunk. With no script, -e or -v, it \
-         runs standard input, or reads statements interactively if that is a terminal.",
+        "Gibbous takes the place of lua 5.4 or 5.5, or of luajit. The script may be source or a binary chunk. With no \
+         script, -e or -v, it runs standard input, or reads statements interactively if that is a terminal.",
     )]);
     for (heading, rows) in [("OPTIONS", rows), ("ENVIRONMENT", &ENVIRONMENT)] {
         page.control("SH", [heading]);
@@ -75,7 +75,8 @@ fn man_page(rows: &[Row]) -> String {
     }
     page.control("SH", ["EXIT STATUS"]);
     page.text([roman("0, 1 after an uncaught error or a bad option, 124 when time runs out, or what os.exit gives.")]);
-    page.control("SH", ["SEE ALSO"]).text([roman("The manual, in share/doc/gibbous under the installation's prefix.")]);
+    page.control("SH", ["SEE ALSO"])
+        .text([roman("The manual: share/doc/gibbous/README.md, under the installation's prefix.")]);
     page.render()
 }
 
