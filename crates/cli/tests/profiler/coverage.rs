@@ -153,6 +153,20 @@ fn child_processes_add_their_counts_from_any_folder() {
 }
 
 #[test]
+fn a_dumped_function_counts_for_the_original() {
+    let script = "local function outer()
+          return function(x)
+            if x then return 1 end
+          end
+        end
+        local copy = load(string.dump(outer())) copy(true) copy(false) outer()(true)";
+    for dialect in ["--lua=5.4", "--lua=5.5", "--lua=5.1"] {
+        let report = Folder::with(script).coverage(&[dialect]);
+        has_all(&report, &["FNDA:2,outer", "FNDA:3,anonymous@2", "DA:3,3"]);
+    }
+}
+
+#[test]
 fn a_forked_process_does_not_count_again_what_its_parent_ran() {
     if crate::IS_EMULATED {
         return;

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use foldhash::HashMap;
 use gibbous_bytecode::probes::{Counted, with_probes};
 use gibbous_bytecode::{Definitions, Prototype};
-use gibbous_vm::api::stdio;
+use gibbous_vm::api::{stdio, without_preamble};
 use gibbous_vm::observation::{Counts, Function};
 use lcov::Report;
 use lcov::report::section::{self, branch, function, line};
@@ -43,6 +43,17 @@ fn warn(path: &Path, reason: &str) {
     );
 }
 
+/// The function within `outer` that is `original` with probes.
+fn find_probed(outer: &Function, original: &Function) -> Option<Function> {
+    let mut around = outer
+        .children
+        .iter()
+        .filter(|child| (child.line_defined..=child.last_line_defined).contains(&original.line_defined));
+    around.find_map(|child| {
+        if child.without_probes.as_ref() == Some(original) { Some(child.clone()) } else { find_probed(child, original) }
+    })
+}
+
 impl Tracker {
     pub fn new(filter: Filter, quoter: Quoter) -> Tracker {
         Tracker { filter, quoter, files: BTreeMap::new(), counters: 0 }
@@ -51,10 +62,6 @@ impl Tracker {
     fn wanted_file(&self, chunk: &Prototype) -> Option<(PathBuf, Source)> {
         let name = Path::new(OsStr::from_bytes(chunk.source.as_deref()?.strip_prefix(b"@")?));
         let path = name.canonicalize().ok().filter(|path| self.quoter.may_read(name) && self.filter.wants(path))?;
-        // A part of a file, as from `string.dump` of an inner function, would merge with the whole under the wrong names.
-        if chunk.line_defined != 0 {
-            return None;
-        }
         let source = Source::read(&path)?;
         if path.to_str().is_none_or(|name| name.contains(['\n', '\r'])) {
             warn(&path, "LCOV cannot hold its name");
@@ -66,6 +73,19 @@ impl Tracker {
     /// What to run in the place of a chunk.
     pub fn track(&mut self, chunk: &Function) -> Function {
         let Some((path, source)) = self.wanted_file(chunk) else { return chunk.clone() };
+        if chunk.line_defined == 0 {
+            return self.track_whole(chunk, path, &source);
+        }
+        // `string.dump` has copied one function of the file, perhaps for another thread. It gets the probes that it has in
+        // the whole, so that its counts merge with those of the original.
+        let name = chunk.source.as_deref().unwrap_or_default();
+        let whole =
+            gibbous_compiler::compile(chunk.dialect, without_preamble(&source.text), name, 0).map(Function::new);
+        let probed = whole.ok().map(|whole| self.track_whole(&whole, path, &source));
+        probed.and_then(|probed| find_probed(&probed, chunk)).unwrap_or_else(|| chunk.clone())
+    }
+
+    fn track_whole(&mut self, chunk: &Function, path: PathBuf, source: &Source) -> Function {
         let (digest, loads) = (source.digest(), self.files.entry(path.clone()).or_default());
         if let Some(same) = loads
             .iter()
