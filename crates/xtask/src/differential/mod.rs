@@ -155,10 +155,13 @@ impl Campaign<'_> {
     fn check_group(&self, groups: &Groups, seeds: Range<u64>) -> Result<()> {
         let script = together::script(seeds.clone().map(|seed| generator::program(&self.grammar, seed).to_string()));
         let expected = groups.oracle.run(&script, "--jit=off", ORACLE_SECONDS)?;
+        if !expected.status.success() {
+            return seeds.into_iter().try_for_each(|seed| self.check(seed));
+        }
         for mode in Mode::chosen(&self.options.modes) {
             let options = mode.options(seeds.start);
             let found = groups.gibbous.run(&script, &options, time_allowed(&expected))?;
-            if !expected.status.success() || !found.agrees_with(&expected) {
+            if !found.agrees_with(&expected) {
                 let path =
                     workspace::save_finding("differential", &format!("{}.group.lua", seeds.start), script.as_bytes())?;
                 println!("seeds {seeds:?} with {options}, in {}: {}", path.display(), found.difference(&expected));
