@@ -2,7 +2,9 @@ local ffi = require "ffi"
 local function show(...)
   local parts = {}
   for i = 1, select("#", ...) do parts[i] = tostring((select(i, ...))) end
-  print((table.concat(parts, " "):gsub("0x%x%x%x%x%x%x%x%x%x+", "ADDRESS"):gsub("[%w_]+%.lua:%d+: ", "")))
+  -- Under Valgrind, real addresses are as low as 2^26.
+  local text = table.concat(parts, " "):gsub("0x0?[1-9a-f]%x%x%x%x%x%x+", "ADDRESS"):gsub("0x%x%x%x%x%x%x%x%x%x+", "ADDRESS")
+  print((text:gsub("[%w_]+%.lua:%d+: ", "")))
 end
 local function try(action) show(pcall(action)) end
 ffi.cdef [[
