@@ -22,18 +22,31 @@ const APPETITES: &[&str] = &[
     "t[1] = (t[1] or 'x'):gsub('.', '%0%0%0%0')",
 ];
 
+fn check_refusal(kilobytes: usize, setup: &str, body: &str) {
+    let script = format!(
+        "{setup} local _, why = pcall(function() local t = {{}} for i = 1, math.huge do {body} end end)
+         io.write(why:match 'not enough memory' or why)"
+    );
+    let mut command = Command::new("sh");
+    command.args(["-c", &format!("ulimit -v {kilobytes} && exec \"$0\" -E -e \"$1\"")]);
+    let output = command.args([GIBBOUS, &script]).output().unwrap();
+    let [printed, complaint] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    assert!(output.status.success() && printed == "not enough memory", "{body}: {printed} {complaint}");
+}
+
 #[test]
 fn running_out_of_address_space_is_an_error() {
     for (index, body) in APPETITES.iter().enumerate() {
-        let kilobytes = 50_000 + 1500 * index;
-        let script = format!(
-            "local _, why = pcall(function() local t = {{}} for i = 1, math.huge do {body} end end)
-             io.write(why:match 'not enough memory' or why)"
-        );
-        let mut command = Command::new("sh");
-        command.args(["-c", &format!("ulimit -v {kilobytes} && exec \"$0\" -E -e \"$1\"")]);
-        let output = command.args([GIBBOUS, &script]).output().unwrap();
-        let [printed, complaint] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-        assert!(output.status.success() && printed == "not enough memory", "{body}: {printed} {complaint}");
+        check_refusal(50_000 + 1500 * index, "", body);
+    }
+}
+
+/// Optimized code cannot stop at an allocation, and this has no poll for about half a megabyte of them.
+#[test]
+fn a_long_stretch_of_allocations_may_run_out_anywhere() {
+    let setup = "local grow = load('local t, skips = ... if skips then return end ' .. ('t = {t, t, t, t, t, t, t, t, t, t, t, t} '):rep(LONG) .. 'return t')
+                 for i = 1, 9000 do grow({}, i % 500 > 0) end";
+    for step in 0..4 {
+        check_refusal(120_000 + 300 * step, &setup.replace("LONG", "2000"), "t = grow(t)");
     }
 }

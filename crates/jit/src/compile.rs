@@ -7,13 +7,13 @@ use gibbous_bytecode::operation::Pc;
 use gibbous_sys::tasks::Work;
 use gibbous_vm::Vm;
 use gibbous_vm::cache::SitePtr;
-use gibbous_vm::heap::Gc;
+use gibbous_vm::heap::{Gc, LARGEST_CELL};
 use gibbous_vm::object::Prototype;
 use gibbous_vm::optimized::{Code, Declined, Draft, Optimizer, Outline, Stubs, Translated, Translation, Validity};
 use gibbous_vm::sequence_points::SequencePoints;
 
 use crate::backend::{self, Backend};
-use crate::ir::Graph;
+use crate::ir::{Graph, Op, ValueId};
 use crate::lower::{MachineCode, Request};
 use crate::optimize::optimize;
 use crate::oracle::{Analyses, Oracle, Unit};
@@ -47,6 +47,18 @@ pub struct Compiler {
     analyses: Analyses,
 }
 
+/// Every loop polls, so no instruction runs twice between two polls. A helper may take the cells that were drawn from the reserve
+/// for another instruction, and most that allocate at all take one.
+fn most_allocated(graph: &Graph) -> usize {
+    let instructions = graph.order.iter().flat_map(|&block| &graph[block].instructions);
+    let bytes = |&value: &ValueId| match graph[value].op {
+        Op::Allocate(size) => size as usize,
+        Op::Helper(_) => LARGEST_CELL,
+        _ => 0,
+    };
+    instructions.map(bytes).sum()
+}
+
 impl Optimizer for Compiler {
     fn stubs(&self) -> Stubs {
         backend::stubs()
@@ -74,6 +86,7 @@ impl Optimizer for Compiler {
         let request = self.backend.request(vm, &unit, back_edge.is_some())?;
         let Unit { graph, functions, dependencies, mut objects, shapes, slots, working_bytes } = unit;
         objects.extend(dependencies.iter().flat_map(|subject| subject.objects()));
+        let cell_bytes = most_allocated(&graph);
         let translator = Translator {
             graph,
             functions: functions.iter().map(|function| Outline::of(&function.prototype)).collect(),
@@ -83,13 +96,22 @@ impl Optimizer for Compiler {
             prints_ir: vm.options.dump.ir,
         };
         let frame_slots = slots - 1;
-        let draft =
-            Draft { prototype, back_edge, frame_slots, functions, dependencies, objects, shapes, working_bytes };
+        let draft = Draft {
+            prototype,
+            back_edge,
+            frame_slots,
+            functions,
+            dependencies,
+            objects,
+            shapes,
+            cell_bytes,
+            working_bytes,
+        };
         Ok((draft, Box::new(|| on_own_stack(|| translator.translate()))))
     }
 
     fn install(&mut self, vm: &mut Vm, draft: Draft, translation: Translation) -> Result<Code, Declined> {
-        if !vm.heap.keep_reserve() {
+        if !vm.heap.keep_reserve_for(draft.cell_bytes) {
             return Err(Declined::ForNow);
         }
         let start = self.backend.install(vm, &translation.bytes)?;

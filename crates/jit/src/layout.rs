@@ -58,6 +58,7 @@ offsets! {
     VM_SPILL_LIMIT = Vm, spill_limit;
     VM_CURRENT = Vm, current;
     VM_NESTING = Vm, nesting;
+    VM_NATIVE_ENTRY = Vm, optimized.native_entry;
     VM_INTERRUPTIONS = Vm, optimized.interruptions;
     VM_ERRNO = Vm, foreign.ffi.errno;
     VM_C_LANDING = Vm, foreign.ffi.landing;

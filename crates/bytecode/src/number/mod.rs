@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod comparison;
+mod digits;
 pub mod doubles;
 mod loops;
 mod numeral;
@@ -11,6 +12,7 @@ mod text;
 
 pub use arithmetic::*;
 pub use comparison::{equal, less_equal, less_than};
+pub use digits::Digits;
 pub use loops::{integer_limit, iterations_left, last_index};
 pub use point::DecimalPoint;
 pub use text::NumberText;

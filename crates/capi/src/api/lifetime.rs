@@ -14,6 +14,7 @@ use gibbous_vm::{Options, Result, Vm};
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 #[unsafe(no_mangle)]
 #[allow(non_upper_case_globals)]
@@ -105,7 +106,13 @@ extern "C-unwind" fn lua_newstate(allocate: AllocFunction, data: *mut c_void) ->
 
 #[unsafe(no_mangle)]
 extern "C-unwind" fn luaL_newstate() -> Option<State> {
-    new_state(environment_settings(), Allocator::default()).map(with_standard_handlers)
+    static HAS_BEEN_CALLED: AtomicBool = AtomicBool::new(false);
+    let state = new_state(environment_settings(), Allocator::default()).map(with_standard_handlers)?;
+    // Most hosts have one state, and load all their modules into it as they start.
+    if !HAS_BEEN_CALLED.swap(true, Ordering::Relaxed) {
+        state.call().grant_whole_nursery();
+    }
+    Some(state)
 }
 
 #[unsafe(no_mangle)]

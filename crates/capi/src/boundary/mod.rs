@@ -27,6 +27,7 @@ use gibbous_vm::call::builtin::CFunction;
 use gibbous_vm::call::direct::Framed;
 use gibbous_vm::heap::Gc;
 use gibbous_vm::object::Thread;
+use gibbous_vm::optimized::call_from_optimized;
 use gibbous_vm::slot::SlotPtr;
 use gibbous_vm::value::{Tag, Value};
 use gibbous_vm::{Result, Throw, Vm};
@@ -78,14 +79,27 @@ type Caller = fn(&mut Vm, CFunction) -> Result<usize>;
 /// Has the state call its C functions through `caller`, or else directly.
 pub fn set_caller(vm: &mut Vm, caller: Option<Caller>) {
     vm.foreign.call_c_function = Some(caller.unwrap_or(call_function));
-    vm.foreign.enter_c_function = caller.is_none().then_some(Framed(enter_function));
+    let is_plain = caller.is_none() && !vm.options.stress.deopt;
+    vm.optimized.native_entry = Framed(if is_plain { enter_native } else { call_from_optimized });
 }
 
-/// `tag` is that of a C function, or of a closure of one. Whatever can be read before the frame is written is read then,
-/// as some processors make a load wait for the addresses of all earlier stores.
-extern "C" fn enter_function(vm: &mut Vm, base: SlotPtr, count: usize, tag: usize, spill: usize) -> isize {
-    let tag = if tag == Tag::CFunction as usize { Tag::CFunction } else { Tag::NativeClosure };
-    let function = Value { payload: (base - 1).payload, tag }.without_upvalues().payload as usize;
+/// Takes the place of [`call_from_optimized`], so that a C function is reached with no further dispatch.
+extern "C" fn enter_native(vm: &mut Vm, base: SlotPtr, count: usize, what: usize, spill: usize) -> isize {
+    let tag = match what {
+        _ if what == Tag::NativeClosure as usize => Tag::NativeClosure,
+        _ if what == Tag::CFunction as usize => Tag::CFunction,
+        _ => return call_from_optimized(vm, base, count, what, spill),
+    };
+    match (Value { payload: (base - 1).payload, tag }).without_upvalues() {
+        Value { tag: Tag::CFunction, payload } => enter_function(vm, base, count, tag, spill, payload as usize),
+        _ => call_from_optimized(vm, base, count, what, spill),
+    }
+}
+
+/// Whatever can be read before the frame is written is read then, as some processors make a load wait for the addresses of
+/// all earlier stores.
+#[inline(always)]
+fn enter_function(vm: &mut Vm, base: SlotPtr, count: usize, tag: Tag, spill: usize, function: usize) -> isize {
     let (thread, mut checkpoint) = (vm.current, vm.checkpoint());
     checkpoint.base = thread.position(base);
     let has_room = base + count + PROMISED_SLOTS <= thread.stack_end;

@@ -97,6 +97,7 @@ impl Types {
         if model.alignment == alignment || !self.is_defined(id) && model.kind != Kind::Record {
             return id;
         }
+        self.has_aligned_undefined |= !self.is_defined(id);
         let aligned = self.interned.get(&key).copied().unwrap_or_else(|| {
             let aligned = self.add(model.kind, None, 1, 0, Detail::None);
             self.all[aligned.index()] = Type { alignment, ..model };
@@ -108,6 +109,9 @@ impl Types {
 
     /// Completes the types that were made by aligning a struct before it was defined. Those can only raise its alignment.
     pub(super) fn complete_aligned(&mut self, id: TypeId) {
+        if !self.has_aligned_undefined {
+            return;
+        }
         let model = self[id].clone();
         for asked in (0..u32::BITS).map(|power| 1 << power) {
             let key = Key::Aligned(id, asked);

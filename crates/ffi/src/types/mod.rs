@@ -120,6 +120,8 @@ pub struct Types {
     names: HashMap<Box<[u8]>, Declared>,
     tags: HashMap<Box<[u8]>, TypeId>,
     additions: Vec<Addition>,
+    /// Whether any struct has been given an alignment before it was defined.
+    has_aligned_undefined: bool,
     /// Roughly the memory that all this takes.
     pub(crate) bytes: usize,
 }
@@ -168,8 +170,8 @@ impl std::ops::Index<TypeId> for Types {
 
 impl Types {
     pub fn new(facts: ForeignInterface) -> Types {
-        let (interned, names, tags) = Default::default();
-        let mut types = Types { facts, all: Vec::new(), interned, names, tags, additions: Vec::new(), bytes: 0 };
+        let (all, interned, names, tags, additions) = Default::default();
+        let mut types = Types { facts, all, interned, names, tags, additions, has_aligned_undefined: false, bytes: 0 };
         for &(kind, size, _, aliases) in PRIMITIVES {
             let id = types.add(kind, (size > 0).then_some(size), size.max(1), 0, Detail::None);
             aliases.iter().for_each(|alias| types.declare(alias.as_bytes(), Declared::Type(id)));

@@ -3,7 +3,7 @@
 use std::arch::naked_asm;
 
 use gibbous_vm::observation::sample_from_optimized;
-use gibbous_vm::optimized::{Departure, call_builtin_from_optimized, call_from_optimized};
+use gibbous_vm::optimized::{Departure, call_builtin_from_optimized};
 
 use crate::layout;
 use crate::masm::{Register, Stub};
@@ -99,7 +99,7 @@ extern "C" fn resume_exit() {
 }
 
 macro_rules! native_entry {
-    ($name:ident, $function:ident) => {
+    ($name:ident, $call:literal, $($callee:tt)+) => {
         #[unsafe(naked)]
         extern "C" fn $name() {
             naked_asm!(
@@ -109,7 +109,7 @@ macro_rules! native_entry {
                 "mov x2, x10",
                 "mov x3, x11",
                 "mov x4, x26",
-                "bl {call}",
+                $call,
                 "ldr x9, [x28, #{current}]",
                 "ldr x30, [x28, #{return_address}]",
                 "ldr x27, [x9, #{base}]",
@@ -126,7 +126,7 @@ macro_rules! native_entry {
                 "3:",
                 "mov x9, #{pending}",
                 depart!(),
-                call = sym $function,
+                call = $($callee)+,
                 current = const layout::VM_CURRENT,
                 base = const layout::THREAD_BASE,
                 spill = const layout::THREAD_SPILL,
@@ -137,8 +137,8 @@ macro_rules! native_entry {
     };
 }
 
-native_entry!(call_native, call_from_optimized);
-native_entry!(call_builtin, call_builtin_from_optimized);
+native_entry!(call_native, "ldr x9, [x28, #{call}]\nblr x9", const layout::VM_NATIVE_ENTRY);
+native_entry!(call_builtin, "bl {call}", sym call_builtin_from_optimized);
 
 /// The registers are laid out on the native stack as an exit lays them out in the VM.
 #[unsafe(naked)]

@@ -9,7 +9,7 @@
 //! end
 //! ```
 //!
-//! When `j` is 1, it works out the sums for a *window* of sixteen values of `j`. Each is added up in its own order, so they are
+//! When `j` is 1, it works out the sums for a *window* of 32 values of `j`. Each is added up in its own order, so they are
 //! exact, and `b[k][j]` lies side by side for them. The outer loop runs as ever, and each of its iterations finds its sum ready.
 //!
 //! Like a [vector loop](super::vector_loop), it stands just before the inner loop, has no exits, and leaves the last iteration to
@@ -73,7 +73,7 @@ pub enum Target {
 
 #[derive(Default)]
 pub struct LookAhead {
-    /// How many vectors a window has.
+    /// How many vectors a window has at most.
     pub vectors: usize,
     pub targets: Vec<Target>,
     /// The inputs that move with the outer index.
@@ -97,7 +97,10 @@ impl LookAhead {
     pub const FEWEST_ROUNDS: usize = 3;
     pub const FEWEST_LEFT: usize = 3;
 
-    /// How many iterations a window has.
+    /// A window has no more vectors than this near the end of the outer loop, and so in a short one.
+    pub const NARROW_VECTORS: usize = 4;
+
+    /// How many iterations a window has at most.
     pub fn width(&self) -> usize {
         self.vectors * LANES
     }

@@ -349,7 +349,12 @@ impl Graph {
         self[from].terminator.operands()[self.position_of(parameter)]
     }
 
-    /// What it gets from each of them, in their order.
+    /// The same for any value, which may not be a parameter of the block that is jumped `to`.
+    pub fn passed(&self, from: BlockId, to: BlockId, value: ValueId) -> Option<ValueId> {
+        self[to].parameters.contains(&value).then(|| self.argument(from, value))
+    }
+
+    /// What a parameter gets from each predecessor of its block, in their order.
     pub fn arguments(&self, parameter: ValueId) -> impl Iterator<Item = ValueId> {
         let position = self.position_of(parameter);
         self[self[parameter].block].predecessors.iter().map(move |&from| self[from].terminator.operands()[position])

@@ -158,6 +158,7 @@ impl<'a> Printer<'a> {
             Op::Guard(condition) | Op::Compare(condition) => {
                 format!("{op:?} {}", self.compared(condition, operands[0], operands[1]))
             }
+            Op::Helper(Helper::Search(_)) => format!("Helper(Search) {}", self.values(operands)),
             Op::Helper(Helper::Host(_)) => format!("Helper(Host) {}", self.values(operands)),
             _ if operands.is_empty() => format!("{op:?}"),
             _ => format!("{op:?} {}", self.values(operands)),

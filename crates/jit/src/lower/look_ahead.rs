@@ -5,7 +5,8 @@
 //! inline       put what the inner loop starts with in the last column
 //!              is the next window due? ──────────────────────────────────┐
 //!              give the address of this iteration's column               │
-//! out of line  note that there is no window; is either loop too short? ◀─┘
+//! out of line  choose a wide window, if that many iterations are left   ◀─┘
+//!              note that there is no window; is either loop too short?
 //!              copy the inputs into the VM; save the live registers
 //!              near the outer loop's end, move the window back so that it ends there
 //!              the start, and then the rounds; a failed check skips the next line
@@ -47,8 +48,19 @@ impl<'a, M: MacroAssembler> Lowering<'a, M> {
             kept.insert(register);
         }
         let due = self.defer(ready, move |Self { masm, .. }| {
-            let refused = masm.label();
-            Emitter { masm, plan, registers: Vec::new(), refused }.open_window(&inputs, kept, ready);
+            let open = |masm: &mut M, vectors| {
+                let refused = masm.label();
+                Emitter { masm, plan, vectors, registers: Vec::new(), refused }.open_window(&inputs, kept, ready);
+            };
+            if plan.vectors > LookAhead::NARROW_VECTORS {
+                let narrow = masm.label();
+                masm.integer(Subtract, M::SCRATCH, inputs[usize::from(LookAhead::OUTER_LAST.0)], index);
+                masm.branch(Condition::Less, M::SCRATCH, plan.width() - 1, narrow);
+                open(masm, plan.vectors);
+                masm.jump(ready);
+                masm.bind(narrow);
+            }
+            open(masm, plan.vectors.min(LookAhead::NARROW_VECTORS));
         });
         self.masm.branch(Condition::GreaterOrEqual, index, Self::vm(layout::VM_AHEAD_NEXT), due);
         self.masm.bind(ready);
@@ -61,14 +73,20 @@ impl<'a, M: MacroAssembler> Lowering<'a, M> {
 struct Emitter<'a, M> {
     masm: &'a mut M,
     plan: &'a LookAhead,
+    /// How many this window has.
+    vectors: usize,
     /// The cells that the rounds keep in registers.
     registers: Vec<(Input, Register)>,
     refused: Label,
 }
 
 impl<M: MacroAssembler> Emitter<'_, M> {
+    fn width(&self) -> usize {
+        self.vectors * LANES
+    }
+
     fn open_window(&mut self, inputs: &[Operand], live: RegisterSet, ready: Label) {
-        let (masm, width) = (&mut *self.masm, self.plan.width());
+        let (width, masm) = (self.width(), &mut *self.masm);
         let outer = [LookAhead::OUTER_INDEX, LookAhead::OUTER_FIRST, LookAhead::OUTER_LAST];
         let ([index, outer_first, outer_last], first, last) =
             (outer.map(|input| inputs[usize::from(input.0)]), inputs[0], inputs[1]);
@@ -104,7 +122,7 @@ impl<M: MacroAssembler> Emitter<'_, M> {
     fn move_back(&mut self) {
         let [index, last] = [LookAhead::OUTER_INDEX, LookAhead::OUTER_LAST].map(|input| place::<M>(input.0));
         self.masm.integer(Subtract, M::SPARE, index, last);
-        self.masm.integer(Add, M::SPARE, M::SPARE, self.plan.width() - 1);
+        self.masm.integer(Add, M::SPARE, M::SPARE, self.width() - 1);
         self.masm.integer(Maximum, M::SPARE, M::SPARE, 0);
         for input in &self.plan.moving {
             self.masm.integer(Subtract, M::SCRATCH, place::<M>(input.0), M::SPARE);
@@ -147,18 +165,18 @@ impl<M: MacroAssembler> Emitter<'_, M> {
     }
 
     fn fill_columns(&mut self) {
-        let LookAhead { counters, totals, moving, vectors, .. } = self.plan;
+        let LookAhead { counters, totals, moving, .. } = self.plan;
         for (row, (counter, _)) in counters.iter().enumerate() {
             let cell = self.cell(*counter);
             self.masm.mov(M::SPARE, cell);
-            for column in 0..self.plan.width() {
+            for column in 0..self.width() {
                 self.masm.store(result::<M>(row, column), Width::Bits64, M::SPARE);
                 if moving.contains(counter) {
                     self.masm.integer(Add, M::SPARE, M::SPARE, 1);
                 }
             }
         }
-        for number in 0..vectors * totals.len() {
+        for number in 0..self.vectors * totals.len() {
             let place = result::<M>(counters.len() + number % totals.len(), number / totals.len() * LANES);
             self.masm.store_vector(place, Vector(number as u8));
         }
@@ -166,13 +184,15 @@ impl<M: MacroAssembler> Emitter<'_, M> {
 
     fn stage(&mut self, stage: &Stage) {
         stage.scalars.iter().for_each(|&scalar| self.scalar(scalar));
-        let first = Pass { body: &stage.body, lowest: 0, first_total: 0, stop: self.refused };
+        let first = Pass { body: &stage.body, lowest: 0, first_total: 0, in_place: None, stop: self.refused };
         first.emit(self.masm, &stage.body.invariants);
-        for vector in 0..self.plan.vectors {
-            let pass =
-                Pass { lowest: (vector * LANES) as i32, first_total: (vector * stage.results.len()) as u8, ..first };
+        // Nothing reads a total after the last node, which can therefore put its result there.
+        let last = stage.body.step.last().filter(|&last| stage.results == [*last]).copied();
+        for vector in 0..self.vectors {
+            let first_total = (vector * stage.results.len()) as u8;
+            let pass = Pass { lowest: (vector * LANES) as i32, first_total, in_place: last, ..first };
             pass.emit(self.masm, &stage.body.step);
-            for (total, &result) in (pass.first_total..).zip(&stage.results) {
+            for (total, &result) in (first_total..).zip(&stage.results).filter(|own| Some(*own.1) != last) {
                 self.masm.move_vector(Vector(total), pass.vector(result));
             }
         }
@@ -216,7 +236,7 @@ impl<M: MacroAssembler> Emitter<'_, M> {
     }
 
     fn scalar(&mut self, scalar: Scalar) {
-        let (refused, width) = (self.refused, self.plan.width());
+        let (refused, width) = (self.refused, self.width());
         match scalar {
             Scalar::Compute(cell, op, operands) => {
                 let ([left, right], op) =
@@ -255,6 +275,7 @@ impl<M: MacroAssembler> Emitter<'_, M> {
                 self.masm.branch(Condition::Less, key, 1, refused);
             }
             Scalar::RequireTags(tag, operands) => {
+                assert!(width.is_multiple_of(8), "tags are checked eight at a time");
                 self.memory(Address::ElementTag, operands);
                 self.masm.mov(M::SCRATCH, u64::from_le_bytes([tag as u8; 8]));
                 for last in (7..width as i32).step_by(8) {

@@ -30,11 +30,16 @@ pub struct Pass<'a> {
     pub lowest: i32,
     /// The register of its first total.
     pub first_total: u8,
+    /// A node whose result goes straight to that register.
+    pub in_place: Option<Lanes>,
     pub stop: Label,
 }
 
 impl Pass<'_> {
     pub fn vector(&self, lanes: Lanes) -> Vector {
+        if self.in_place == Some(lanes) {
+            return Vector(self.first_total);
+        }
         let first = if let Node::Partial(_) = self.body.node(lanes) { self.first_total } else { 0 };
         Vector(first + self.body.registers[lanes.index()])
     }

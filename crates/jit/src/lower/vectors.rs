@@ -168,7 +168,8 @@ impl<M: MacroAssembler> Emitter<'_, M> {
                 _ => self.masm.splat(total, place::<M>(input.0)),
             }
         }
-        Pass { body: &self.plan.body, lowest: 0, first_total: 0, stop }.emit(self.masm, &self.plan.body.invariants);
+        Pass { body: &self.plan.body, lowest: 0, first_total: 0, in_place: None, stop }
+            .emit(self.masm, &self.plan.body.invariants);
     }
 
     /// The signed distance that so many iterations move the index.
@@ -248,7 +249,7 @@ impl<M: MacroAssembler> Emitter<'_, M> {
 
     /// `lowest` is how far its first lane is from the present index.
     fn step(&mut self, lowest: i32, stop: Label) {
-        let pass = Pass { body: &self.plan.body, lowest, first_total: 0, stop };
+        let pass = Pass { body: &self.plan.body, lowest, first_total: 0, in_place: None, stop };
         pass.emit(self.masm, &self.plan.body.step);
         for stored in &self.plan.stored_tags {
             self.point_at_tags(stored.stream);

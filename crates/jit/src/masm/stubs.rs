@@ -12,8 +12,8 @@ pub enum Stub {
     Exit,
     /// Entered from the VM. It loads those registers again, and returns to the address that was in `DATA`.
     ResumeExit,
-    /// The entry of everything but a Lua function. It saves the return address, calls
-    /// `call_from_optimized(VM, BASE, COUNT, DATA, SPILL)`, and loads `BASE` and `SPILL` from the thread that is then
+    /// The entry of everything but a Lua function. It saves the return address, calls the VM's
+    /// `native_entry(VM, BASE, COUNT, DATA, SPILL)`, and loads `BASE` and `SPILL` from the thread that is then
     /// running. As that function's result says, it either goes to the address in the VM's `helper_payload` with the
     /// number of results in `COUNT`, or departs with `Departure::Pending`.
     CallNative,

@@ -86,8 +86,7 @@ fn batch(graph: &mut Graph, found: &Loop) {
 fn next_index(graph: &Graph, found: &Loop) -> Option<ValueId> {
     let header = &graph[found.header];
     let counter = header.counter.filter(|counter| matches!(graph.constant(counter.step), Some(1 | u64::MAX)))?;
-    let position = header.parameters.iter().position(|&own| own == counter.index)?;
-    let next = graph[header.predecessors[1]].terminator.operands()[position];
+    let next = graph.passed(header.predecessors[1], found.header, counter.index)?;
     found.spine.contains(&graph[next].block).then_some(next)
 }
 

@@ -22,9 +22,8 @@ const LONGEST_RELAY: u32 = 8;
 /// Whether a parameter of a loop's header has 32 bits, with a sign or without, after the first few iterations.
 fn settles(graph: &Graph, intervals: &Intervals, parameter: ValueId, relays: u32) -> bool {
     let header = &graph[graph[parameter].block];
-    let Some(index) = header.parameters.iter().position(|&own| own == parameter) else { return false };
     header.predecessors[1..].iter().all(|&latch| {
-        let next = graph[latch].terminator.operands()[index];
+        let Some(next) = graph.passed(latch, graph[parameter].block, parameter) else { return false };
         intervals.of(graph, next).is_within(Interval::signed(33))
             || relays > 0 && header.parameters.contains(&next) && settles(graph, intervals, next, relays - 1)
     })

@@ -24,8 +24,7 @@ impl<'a> Preheader<'a> {
 
     /// What a value is in the first iteration, if it is a parameter of the header or is defined before the loop.
     pub fn initial(&self, value: ValueId) -> ValueId {
-        let index = self.graph[self.header].parameters.iter().position(|&parameter| parameter == value);
-        index.map_or(value, |index| self.graph[self.block].terminator.operands()[index])
+        self.graph.passed(self.block, self.header, value).unwrap_or(value)
     }
 
     /// Changes what a parameter of the header is in the first iteration.

@@ -22,8 +22,9 @@ use gibbous_vm::string::{Str, same_bytes};
 use gibbous_vm::table::Table;
 use gibbous_vm::value::{Tag, Value};
 
+use self::digits::Style;
 use self::stores::{Spelling, store, store_integer};
-use self::text::{substring, write_integer, write_text};
+use self::text::{room, substring, write_text};
 use crate::ir::vocabulary::{In, PARTIAL, PURE, QUERY, changes};
 use crate::ir::{Class, Effects};
 
@@ -37,6 +38,8 @@ macro_rules! helpers {
             $($(#[doc = $doc])* $name,)*
             /// The direct entry of a host function, at this address.
             Host(usize),
+            /// The entry of a function that searches a string.
+            Search(usize),
         }
 
         impl Helper {
@@ -48,18 +51,22 @@ macro_rules! helpers {
                         extern "C" fn $name($vm: &mut Vm $(, $parameter: $type)*) -> $result $body
                         $name as *const () as usize
                     })*
-                    Helper::Host(address) => address,
+                    Helper::Host(address) | Helper::Search(address) => address,
                 }
             }
 
             pub fn effects(self) -> Effects {
-                match self { $(Helper::$name => $effects,)* Helper::Host(_) => changes(In::C_MEMORY) }
+                match self {
+                    $(Helper::$name => $effects,)*
+                    Helper::Host(_) => changes(In::C_MEMORY),
+                    Helper::Search(_) => changes(In::STACK),
+                }
             }
 
             pub fn class(self) -> Class {
                 match self {
                     $(Helper::$name => if stringify!($result) == "f64" { Class::Float } else { Class::Word },)*
-                    Helper::Host(_) => Class::Word,
+                    Helper::Host(_) | Helper::Search(_) => Class::Word,
                 }
             }
         }
@@ -316,7 +323,17 @@ helpers! {
         write_text(target, string.bytes())
     }
     WriteInteger [changes(In::C_MEMORY)] fn(_, target: *mut u8, value: i64, style: usize) -> u64 {
-        target as u64 + write_integer(target, value, digits::Style::from_word(style)) as u64
+        let style = Style::from_word(style);
+        target as u64 + style.write_integer(room(target, style.most_bytes()), value) as u64
+    }
+    WriteFloat [changes(In::C_MEMORY)] fn(_, target: *mut u8, bits: u64, style: usize) -> u64 {
+        let style = Style::from_word(style);
+        let count = style.write_float(room(target, style.most_bytes()), f64::from_bits(bits));
+        count.map_or(DECLINED, |count| target as u64 + count as u64)
+    }
+    WritePadded [changes(In::C_MEMORY)] fn(_, target: *mut u8, string: Gc<Str>, style: usize) -> u64 {
+        let (style, text) = (Style::from_word(style), string.bytes());
+        target as u64 + style.write_padded(room(target, text.len() + usize::from(style.width)), false, text) as u64
     }
     /// A string or a number.
     WriteText [changes(In::C_MEMORY)] fn(vm, target: *mut u8, tag: Tag, payload: u64) -> u64 {
@@ -324,7 +341,7 @@ helpers! {
         match value.as_number() {
             // Longer ones may have an exponent.
             Some(Number::Integer(short)) if i32::try_from(short).is_ok() => {
-                target as u64 + write_integer(target, short, digits::Style::DECIMAL) as u64
+                target as u64 + Style::DECIMAL.write_integer(room(target, "-2147483648".len()), short) as u64
             }
             Some(number) => write_text(target, NumberText::new(number, vm.options.dialect.float_digits).as_bytes()),
             None => write_text(target, value.string().bytes()),

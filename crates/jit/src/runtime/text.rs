@@ -1,10 +1,7 @@
 //! Cutting strings and writing text, for the helpers of `string` and `string.buffer`.
 
 use gibbous_vm::heap::Gc;
-use gibbous_vm::object::copy_text;
-use gibbous_vm::string::Str;
-
-use super::digits;
+use gibbous_vm::string::{Str, copy_text};
 
 /// The bytes that `string.sub` gives.
 #[inline(always)]
@@ -23,8 +20,9 @@ pub(super) fn write_text(target: *mut u8, text: &[u8]) -> u64 {
     target as u64 + text.len() as u64
 }
 
+/// So many bytes of a buffer's free space.
 #[inline(always)]
-pub(super) fn write_integer(target: *mut u8, value: i64, style: digits::Style) -> usize {
+pub(super) fn room<'a>(target: *mut u8, size: usize) -> &'a mut [u8] {
     // SAFETY: the code has made that much room.
-    style.write(unsafe { std::slice::from_raw_parts_mut(target, style.most_bytes()) }, value)
+    unsafe { std::slice::from_raw_parts_mut(target, size) }
 }

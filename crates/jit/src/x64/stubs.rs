@@ -3,7 +3,7 @@
 use std::arch::naked_asm;
 
 use gibbous_vm::observation::sample_from_optimized;
-use gibbous_vm::optimized::{Departure, call_builtin_from_optimized, call_from_optimized};
+use gibbous_vm::optimized::{Departure, call_builtin_from_optimized};
 
 use crate::layout;
 use crate::masm::{Register, Stub};
@@ -79,7 +79,7 @@ extern "C" fn resume_exit() {
 }
 
 macro_rules! native_entry {
-    ($name:ident, $function:ident) => {
+    ($name:ident, $call:literal, $($callee:tt)+) => {
         #[unsafe(naked)]
         extern "C" fn $name() {
             naked_asm!(
@@ -88,7 +88,7 @@ macro_rules! native_entry {
                 "mov rsi, rbx",
                 "xchg rdx, rcx",
                 "mov r8, r14",
-                "call {call}",
+                $call,
                 "mov rcx, rax",
                 "mov rax, [r15 + {current}]",
                 "mov rbx, [rax + {base}]",
@@ -106,7 +106,7 @@ macro_rules! native_entry {
                 "3:",
                 "mov eax, {pending}",
                 "jmp qword ptr [rsp]",
-                call = sym $function,
+                call = $($callee)+,
                 current = const layout::VM_CURRENT,
                 base = const layout::THREAD_BASE,
                 spill = const layout::THREAD_SPILL,
@@ -117,8 +117,8 @@ macro_rules! native_entry {
     };
 }
 
-native_entry!(call_native, call_from_optimized);
-native_entry!(call_builtin, call_builtin_from_optimized);
+native_entry!(call_native, "call qword ptr [r15 + {call}]", const layout::VM_NATIVE_ENTRY);
+native_entry!(call_builtin, "call {call}", sym call_builtin_from_optimized);
 
 #[unsafe(naked)]
 extern "C" fn sample() {

@@ -35,6 +35,12 @@ cases! {
         function f(n) local x = 1 for _ = 1, n do x = bit.bxor(bit.ror(x, 2), bit.lshift(x, 7), 9) end return bit.band(x, 255) end
         f(4)"
 
+    a_constant_format_is_taken_apart: [Has("WriteFloat"), Has("WritePadded"), Lacks("Call")] "
+        -- Lua 5.1
+        local queue = require('string.buffer').new()
+        function f(name, time) queue:putf('%-8s%.2f', name, time) end
+        f('load', 1.5)"
+
     several_bytes_are_loaded_at_once: [Exactly(3, "LoadImmutable Bits8"), Lacks("Call")] "
         local byte = string.byte
         function f(s, i) local a, b, c = byte(s, i, i + 2) return a + b + c end

@@ -59,8 +59,8 @@ fn optimize(lua: &str, skipped: &[&'static str]) -> String {
     let mut state =
         State::new(Options { dialect, jit: JitMode::Off, jit_skip: skipped.into(), ..Options::default() }).unwrap();
     let outcome = state.enter(|call| {
-        gibbous_stdlib::open_all(call)?;
         gibbous_ffi::offer(call);
+        gibbous_stdlib::open_all(call)?;
         assert_eq!(call.load(chunk.as_bytes(), b"=case", b"t")?, Loaded::Function, "{chunk} does not compile");
         call.call(0, Some(0))
     });

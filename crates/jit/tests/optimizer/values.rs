@@ -65,6 +65,17 @@ cases! {
         function f(s, i) if s:sub(i, i) == 'a' then return 1 end return 2 end
         f('abc', 1) f('abc', 2)"
 
+    a_search_needs_no_frame: [Exactly(1, "Search"), Lacks("Call")] "
+        local find = string.find
+        function f(s, i) local _, last = find(s, '^%a+', i) return last or i end
+        f('abc def', 1) f('abc def', 4)"
+
+    the_handler_of_a_join_is_inlined: [Lacks("Call"), Lacks("Concatenate")] "
+        local class = { __concat = function(a, b) return a.size + b.size end }
+        local object = setmetatable({ size = 1 }, class)
+        function f(a, b) return a .. b end
+        f(object, object)"
+
     a_concatenation_is_one_call: [Exactly(1, "Concatenate")] "
         function f(a, b) return a .. ', ' .. b end
         f('x', 'y')"

@@ -18,6 +18,10 @@ cases! {
         function f(list, n) for i = 2, n do list[i] = list[i] + list[i - 1] end end
         f({ 1, 2, 3, 4 }, 4)"
 
+    an_element_that_was_read_before_the_loop_is_not_carried: [Has("Vectors")] "
+        function f(row, k, n) local factor = 1 / row[k] for j = k + 1, n do row[j] = row[j] * factor end end
+        f({ 1.5, 2.5, 3.5, 4.5, 5.5, 6.5, 7.5 }, 1, 7)"
+
     a_new_list_is_filled_as_vectors: [Has("appends to")] "
         function f(from, n) local to = {} for i = 1, n do to[i] = from[i] * 2 end return to end
         f({ 0.5, 1.5, 2.5, 3.5, 4.5, 5.5 }, 6)"

@@ -28,13 +28,13 @@ static FUNCTIONS: &[Builtin] = &[
 
 static PUC_FUNCTIONS: &[Builtin] = &[
     known(Intrinsic::StringByte, pure("byte", byte::<{ usize::MAX }>)),
-    pure("find", search::find::<false>),
+    search::find::<false>(),
     effectful("format", format::format),
     pure("gmatch", search::gmatch),
     effectful("gsub", substitute::gsub::<false>),
     known(Intrinsic::StringLen, pure("len", length)),
     pure("lower", |call| transform(call, locale::make_lowercase)),
-    pure("match", search::first_match::<false>),
+    search::first_match::<false>(),
     pure("pack", pack::pack),
     pure("packsize", pack::packsize),
     pure("unpack", pack::unpack),
@@ -43,14 +43,14 @@ static PUC_FUNCTIONS: &[Builtin] = &[
 
 static LUAJIT_FUNCTIONS: &[Builtin] = &[
     known(Intrinsic::StringByte, pure("byte", byte::<{ crate::base::MOST_RESULTS }>)),
-    pure("find", search::find::<true>),
+    search::find::<true>(),
     effectful("format", luajit_format::format),
     pure("gmatch", search::gmatch_from_start),
     effectful("gsub", substitute::gsub::<true>),
     // It cannot tell a missing argument from nil.
     known(Intrinsic::StringLen, pure("len", |call| call.set_top(1).and_then(|()| length(call)))),
     pure("lower", |call| transform(call, <[u8]>::make_ascii_lowercase)),
-    pure("match", search::first_match::<true>),
+    search::first_match::<true>(),
     pure("upper", |call| transform(call, <[u8]>::make_ascii_uppercase)),
 ];
 

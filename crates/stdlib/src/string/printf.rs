@@ -1,7 +1,7 @@
 //! One conversion of C's `printf`. Integers, text, and `%f` and `%g` of everyday numbers are written here; other floats
 //! are left to the C library.
 
-use gibbous_bytecode::number::DecimalPoint;
+use gibbous_bytecode::number::{DecimalPoint, Digits};
 use gibbous_vm::Result;
 use gibbous_vm::api::{Buffer, Call};
 use std::ffi::c_int;
@@ -96,7 +96,13 @@ impl Conversion {
     }
 
     /// Writes `prefix`, `zeros` zeros and `body`, padded with spaces to the width.
+    #[inline(always)]
     fn write(&self, call: &Call, output: &mut Buffer, prefix: &[u8], zeros: usize, body: &[u8]) -> Result<()> {
+        let is_bare = prefix.is_empty() && zeros == 0 && self.width <= body.len();
+        if is_bare { output.extend(call, body) } else { self.write_padded(call, output, prefix, zeros, body) }
+    }
+
+    fn write_padded(&self, call: &Call, output: &mut Buffer, prefix: &[u8], zeros: usize, body: &[u8]) -> Result<()> {
         let padding = self.width.saturating_sub(prefix.len() + zeros + body.len());
         let (before, after) = if self.left_justified { (0, padding) } else { (padding, 0) };
         output.fill(call, b' ', before)?;
@@ -116,7 +122,7 @@ impl Conversion {
     }
 
     pub fn write_integer(&self, call: &Call, output: &mut Buffer, value: i64) -> Result<()> {
-        let mut digits = Digits::new();
+        let mut digits = Digits::NONE;
         let marked = self.alternate && value != 0;
         let prefix: &[u8] = match self.letter {
             b'd' | b'i' if value < 0 => b"-",
@@ -176,6 +182,7 @@ impl Conversion {
         if value.is_sign_negative() { b"-" } else { self.plus }
     }
 
+    #[inline(always)]
     fn write_digits(&self, call: &Call, output: &mut Buffer, prefix: &[u8], body: &[u8]) -> Result<()> {
         self.write(call, output, prefix, self.zero_padding(prefix.len() + body.len()), body)
     }
@@ -183,18 +190,11 @@ impl Conversion {
     /// `%f`, or `%g` where that has no exponent, unless the number or the precision is out of the ordinary.
     #[inline]
     fn write_fixed(&self, call: &Call, output: &mut Buffer, value: f64) -> Option<Result<()>> {
-        let precision = self.precision.unwrap_or(6);
-        let (whole, fraction, places) = match self.letter {
-            _ if self.alternate => return None,
-            b'g' | b'G' => round_to_digits(value.abs(), precision.max(1))?,
-            _ => round_to_places(value.abs(), precision).map(|(whole, fraction)| (whole, fraction, precision))?,
-        };
-        let mut digits = Digits::new();
-        if places > 0 {
-            digits.prepend::<10>(fraction, places);
-            digits.prepend_byte(b'.');
+        if self.alternate {
+            return None;
         }
-        digits.prepend::<10>(whole, 1);
+        let mut digits = Digits::NONE;
+        digits.prepend_float(value.abs(), self.letter, self.precision.unwrap_or(6))?;
         Some(self.write_digits(call, output, self.sign_of(value), digits.text()))
     }
 
@@ -233,65 +233,4 @@ impl Conversion {
         };
         &text[..length.max(0) as usize]
     }
-}
-
-/// Text that is built from its end.
-struct Digits {
-    bytes: [u8; 40],
-    start: usize,
-}
-
-impl Digits {
-    fn new() -> Self {
-        Self { bytes: [0; 40], start: 40 }
-    }
-
-    fn prepend_byte(&mut self, byte: u8) {
-        self.start -= 1;
-        self.bytes[self.start] = byte;
-    }
-
-    fn prepend<const BASE: u64>(&mut self, mut value: u64, at_least: usize) {
-        let latest_start = self.start - at_least;
-        while value != 0 || self.start > latest_start {
-            self.prepend_byte(b"0123456789abcdef"[(value % BASE) as usize]);
-            value /= BASE;
-        }
-    }
-
-    fn text(&mut self) -> &mut [u8] {
-        &mut self.bytes[self.start..]
-    }
-}
-
-/// The whole part, the decimals and their count, for a float that is rounded to so many significant digits and has lost
-/// its trailing zeros. None where `%g` would give it an exponent.
-fn round_to_digits(magnitude: f64, significant: usize) -> Option<(u64, u64, usize)> {
-    let mut places = match (magnitude as u64).checked_ilog10() {
-        Some(exponent) => significant.checked_sub(exponent as usize + 1)?,
-        None if magnitude == 0.0 => 0,
-        // Each of these floats is the least that is not below its decimal.
-        None => significant + [0.1, 0.01, 0.001, 0.0001].iter().position(|&least| magnitude >= least)?,
-    };
-    let (whole, mut fraction) = round_to_places(magnitude, places)?;
-    while places > 0 && fraction.is_multiple_of(10) {
-        (fraction, places) = (fraction / 10, places - 1);
-    }
-    // Rounding may have carried into one digit too many, as for 999999.5.
-    (whole.checked_ilog10().unwrap_or(0) < significant as u32).then_some((whole, fraction, places))
-}
-
-/// The whole part and the first `places` decimals of a float, rounded to nearest even in exact 128-bit arithmetic.
-fn round_to_places(magnitude: f64, places: usize) -> Option<(u64, u64)> {
-    if places > 17 || !(0.0..1e15).contains(&magnitude) {
-        return None;
-    }
-    let shift = 1075 - (magnitude.to_bits() >> 52) as u32;
-    if shift >= 120 {
-        return Some((0, 0));
-    }
-    let scale = 10u64.pow(places as u32);
-    let scaled = u128::from(magnitude.to_bits() & ((1 << 52) - 1) | 1 << 52) * u128::from(scale);
-    let rounded = (scaled + (1 << (shift - 1)) - 1 + (scaled >> shift & 1)) >> shift;
-    u64::try_from(rounded).ok().map(|rounded| (rounded / scale, rounded % scale))
 }

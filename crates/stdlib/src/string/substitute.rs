@@ -2,7 +2,7 @@
 //!
 //! `LUAJIT` stands for its rules: an empty match may follow another match directly, and `%` may escape any byte.
 
-use super::pattern::{self, Capture, Matcher};
+use super::pattern::{self, Capture, Failing, Matcher};
 use gibbous_bytecode::number::NumberText;
 use gibbous_vm::Result;
 use gibbous_vm::api::{Buffer, Call, Type};
@@ -37,7 +37,7 @@ fn substitute<const LUAJIT: bool>(call: &mut Call) -> Result<usize> {
     let (mut count, mut copied, mut last_end, mut changed) = (0, 0, None, false);
     while count < most {
         let string = call.check_string(SUBJECT)?;
-        let mut matcher = Matcher::new(call, &pattern, string);
+        let mut matcher = Matcher::new(call, &pattern, string, Failing::Raises);
         let Some(whole) = matcher.search(last_end.unwrap_or(0), if LUAJIT { None } else { last_end })? else { break };
         count += 1;
         last_end = Some(whole.end + usize::from(LUAJIT && whole.is_empty()));

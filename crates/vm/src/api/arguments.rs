@@ -159,6 +159,11 @@ impl Call {
 
     #[inline]
     pub fn check_float(&self, position: usize) -> Result<f64> {
+        self.arg(position).as_number().map_or_else(|| self.convert_to_float(position), |number| Ok(number.to_float()))
+    }
+
+    #[inline(never)]
+    fn convert_to_float(&self, position: usize) -> Result<f64> {
         self.to_number(self.arg(position))
             .map(|number| number.to_float())
             .ok_or_else(|| self.type_error(position, "number"))

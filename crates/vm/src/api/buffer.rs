@@ -4,6 +4,7 @@
 use super::{Call, Held, Str};
 use crate::error::{Result, Throw};
 use crate::heap::Charge;
+use crate::string::copy_text;
 use std::mem::ManuallyDrop;
 use std::ops::Deref;
 
@@ -54,23 +55,30 @@ impl Buffer {
         self.0.bytes.truncate(length);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, call: &Call, byte: u8) -> Result<()> {
         self.reserve(call, 1).map(|()| self.0.bytes.push(byte))
     }
 
     #[inline(always)]
     pub fn extend(&mut self, call: &Call, bytes: &[u8]) -> Result<()> {
-        match *bytes {
-            [] => Ok(()),
-            [byte] => self.push(call, byte),
-            _ => self.reserve(call, bytes.len()).map(|()| self.0.bytes.extend_from_slice(bytes)),
+        self.reserve(call, bytes.len())?;
+        let own = &mut self.0.bytes;
+        let length = own.len();
+        // SAFETY: the room has just been made.
+        unsafe {
+            copy_text(own.as_mut_ptr().add(length), bytes);
+            own.set_len(length + bytes.len());
         }
+        Ok(())
     }
 
     /// Appends `count` copies of `byte`.
     #[inline]
     pub fn fill(&mut self, call: &Call, byte: u8, count: usize) -> Result<()> {
+        if count == 0 {
+            return Ok(());
+        }
         let length = self.len().saturating_add(count);
         self.reserve(call, count).map(|()| self.0.bytes.resize(length, byte))
     }

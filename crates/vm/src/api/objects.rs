@@ -3,6 +3,7 @@
 use super::{Call, CoroutineStatus, Event, Str, TableRef, ThreadRef, UserdataRef, Val};
 use crate::call::builtin::Builtin;
 use crate::error::Result;
+use crate::heap::Gc;
 use crate::slot::{Slot, SlotPtr};
 use crate::value::Value;
 
@@ -237,10 +238,15 @@ impl Call {
     }
 
     /// `name` must be a short string.
-    #[inline]
+    #[inline(always)]
     pub fn raw_get_field(&self, table: TableRef, name: &str) -> Val<'_> {
-        let vm = self.vm();
-        vm.strings.existing(name.as_bytes()).map(|key| Val::new(vm.raw_get_field(table.0, key))).into()
+        let key = self.vm().strings().existing(name.as_bytes());
+        key.map(|key| self.raw_get_name(table, key)).into()
+    }
+
+    #[inline(never)]
+    fn raw_get_name(&self, table: TableRef, key: Gc<crate::string::Str>) -> Val<'_> {
+        Val::new(self.vm().raw_get_field(table.0, key))
     }
 
     #[inline]
@@ -272,6 +278,13 @@ impl Call {
         }
     }
 
+    /// Appends values to a list for as long as it has room for them. Returns how many it has taken.
+    #[inline(always)]
+    pub fn append_within_room<'a>(&self, mut table: TableRef, values: impl Iterator<Item = Val<'a>>) -> usize {
+        self.vm().heap.touch(table.0);
+        table.0.append_within_room(values.map(|value| value.0))
+    }
+
     #[inline]
     pub fn raw_length(&self, table: TableRef) -> i64 {
         self.vm().raw_length(table.0) as i64
@@ -300,6 +313,22 @@ impl Call {
         self.vm().drop_dead_keys(table.0);
         let listed = if table.0.is_dense() { table.0.array_length().min(most) } else { 0 };
         (listed, table.0.places(&self.vm().shapes, listed).map(|(key, value)| (Val::new(key), Val::new(value))))
+    }
+
+    /// The same for a table whose keys are 1 to no more than `most`, and names, as those of most records are.
+    #[inline(always)]
+    pub fn list_and_names<'a>(
+        &'a self,
+        table: TableRef<'a>,
+        most: usize,
+    ) -> Option<(usize, impl Iterator<Item = (Val<'a>, Val<'a>)> + Clone)> {
+        let table = table.0;
+        if table.shape.is_dictionary() || table.has_slot_for(0) || !table.is_dense() || table.array_length() > most {
+            return None;
+        }
+        let (keys, slots) = (self.vm().shapes[table.shape].keys(), table.slots);
+        let fields = (0..keys.len()).map(move |index| (Val::new(keys[index].into()), Val::new((slots + index).get())));
+        Some((table.array_length(), fields.filter(|(_, value)| !value.is_nil())))
     }
 
     #[inline]

@@ -58,6 +58,12 @@ impl Call {
         self.vm().check_abort()
     }
 
+    /// Whether that would fail.
+    #[inline]
+    pub fn is_stopping(&self) -> bool {
+        self.vm().is_stopping()
+    }
+
     #[inline]
     pub fn dialect(&self) -> Dialect {
         self.vm().options.dialect

@@ -4,6 +4,7 @@ use super::stdio::until_zero;
 use super::{Call, Frame, LOADED_TABLE, Str, ThreadRef, Val};
 use crate::call::builtin::Intrinsic;
 use crate::error::Result;
+use crate::value::Value;
 use gibbous_bytecode::dialect::Wording;
 use gibbous_bytecode::number::NumberText;
 
@@ -13,6 +14,29 @@ const OUTERMOST: usize = 11;
 /// This many entries cover the standard libraries several times.
 const SHORT_SEARCH: usize = 1000;
 const LONGEST_NAME: usize = 4096;
+
+/// Rules out nearly all values but a few, each by one bit.
+struct Filter([u64; 64]);
+
+impl Filter {
+    fn of(values: &[Val]) -> Filter {
+        let mut words = [0; _];
+        values.iter().map(|value| Filter::bit_of(value.0)).for_each(|(word, bit)| words[word] |= bit);
+        Filter(words)
+    }
+
+    #[inline(always)]
+    fn bit_of(value: Value) -> (usize, u64) {
+        let hash = value.payload.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        ((hash >> 58) as usize, 1 << (hash >> 52 & 63))
+    }
+
+    #[inline(always)]
+    fn may_have(&self, value: Value) -> bool {
+        let (word, bit) = Filter::bit_of(value);
+        self.0[word] & bit != 0
+    }
+}
 
 impl Call {
     /// The calls in progress in `thread`, from `level` outward.
@@ -125,9 +149,7 @@ impl Call {
         let mut names = vec![None; functions.len()];
         let mut missing = functions.iter().filter(|function| !function.is_nil()).count();
         let Some(loaded) = self.raw_get_field(self.registry(), LOADED_TABLE).as_table() else { return names };
-        // Most values are ruled out by one bit.
-        let bit = |value: Val| 1u64 << (value.0.payload.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58);
-        let (filter, mut searched) = (functions.iter().fold(0, |bits, &function| bits | bit(function)), 0);
+        let (filter, mut searched) = (Filter::of(functions), 0);
         // A script can make the search as long as it likes, so one that has to stop gets only a short one.
         let may_go_on = |searched| searched < SHORT_SEARCH || !self.vm().is_stopping();
         for (module_name, module) in self.entries(loaded) {
@@ -146,9 +168,14 @@ impl Call {
                 offer(module, None);
                 continue;
             };
+            let fields = table.0.field_count(&self.vm().shapes);
+            if fields < SHORT_SEARCH && !table.0.any_field(&self.vm().shapes, |value| filter.may_have(value)) {
+                searched += fields;
+                continue;
+            }
             _ = self.entries(table).try_for_each(|(key, value)| {
                 searched += 1;
-                if filter & bit(value) != 0
+                if filter.may_have(value.0)
                     && let Some(field) = key.as_bytes()
                 {
                     offer(value, Some(field));

@@ -32,6 +32,7 @@ pub struct Val<'a>(pub(super) Value, PhantomData<&'a ()>);
 macro_rules! views {
     ($($view:ident($object:ty) $cast:ident;)*) => {$(
         #[derive(Clone, Copy, PartialEq, Eq)]
+        #[repr(transparent)]
         pub struct $view<'a>(pub(super) Gc<$object>, PhantomData<&'a ()>);
 
         impl $view<'_> {

@@ -80,6 +80,8 @@ pub enum Intrinsic {
     StringChar,
     StringLen,
     StringSub,
+    /// `string.find` or `string.match`.
+    Search(&'static super::direct::Search),
     TableInsert,
     TableRemove,
     TableUnpack,

@@ -1,9 +1,10 @@
-//! The shorter ways from optimized code into a host function: with unboxed arguments and no frame, or, for one that may
+//! The shorter ways from optimized code into a native function: with unboxed arguments and no frame, or, for one that may
 //! use the state, through an entry in which the making of its frame is inlined.
 
+use crate::api::{Call, Str, Val};
 use crate::heap::Gc;
 use crate::object::NativeClosure;
-use crate::slot::SlotPtr;
+use crate::slot::{Slot, SlotPtr};
 use crate::state::Vm;
 
 pub const MOST_DIRECT_PARAMETERS: usize = 4;
@@ -44,8 +45,43 @@ impl PartialEq for Direct {
 
 impl Eq for Direct {}
 
-/// Takes the place of `call_from_optimized` for the closures of one builtin, by way of [`Vm::call_in_frame`].
+/// Where a search leaves its results.
+#[repr(transparent)]
+pub struct Found([Slot; Found::ROOM]);
+
+impl Found {
+    pub const ROOM: usize = 8;
+
+    /// Tells whether there was room.
+    #[inline(always)]
+    pub fn set(&mut self, index: usize, value: Val) -> bool {
+        self.0.get_mut(index).map(|slot| slot.set(value.raw())).is_some()
+    }
+}
+
+/// Takes a subject, a pattern and the position to start at. Returns the number of results, which is 0 if nothing matches,
+/// or [`DECLINED`]. It has no frame, so it may allocate, but must not raise an error or use the stack.
+pub type SearchEntry = for<'a> extern "C" fn(&'a Call, Str<'a>, Str<'a>, i64, &mut Found) -> u64;
+
+/// The second way into a function that searches a string.
 #[derive(Debug)]
+pub struct Search {
+    pub entry: SearchEntry,
+    /// For `find`, whose results start with two positions: the entry for when its fourth argument is true.
+    pub plain_entry: Option<SearchEntry>,
+}
+
+impl PartialEq for Search {
+    fn eq(&self, other: &Search) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Search {}
+
+/// Takes the place of `call_from_optimized` for the closures of one builtin, or for C functions, by way of [`Vm::call_in_frame`].
+#[derive(Debug)]
+#[repr(transparent)]
 pub struct Framed(pub extern "C" fn(&mut Vm, SlotPtr, usize, usize, usize) -> isize);
 
 impl PartialEq for Framed {

@@ -4,7 +4,6 @@
 //! when control comes back to one.
 
 use super::builtin::CFunction;
-use super::direct::Framed;
 use super::{Checkpoint, Step};
 use crate::error::{Result, Throw};
 use crate::heap::Gc;
@@ -69,8 +68,6 @@ type Warner = fn(&mut Vm, &[u8], bool) -> Result<()>;
 pub struct Foreign {
     /// Calls a C function whose frame is on top. The C API installs it.
     pub call_c_function: Option<fn(&mut Vm, CFunction) -> Result<usize>>,
-    /// The same for optimized code, with the making of the frame inlined. None if calls are counted or wrapped.
-    pub enter_c_function: Option<Framed>,
     /// The registry's pseudo-index, and the one just before those of upvalues, in the state's interface.
     pub registry_index: i32,
     pub upvalue_origin: i32,
@@ -91,7 +88,6 @@ impl Default for Foreign {
     fn default() -> Foreign {
         Foreign {
             call_c_function: None,
-            enter_c_function: None,
             registry_index: 0,
             upvalue_origin: 0,
             exception: None,

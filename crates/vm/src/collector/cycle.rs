@@ -74,7 +74,7 @@ impl Vm {
         let collector = &mut self.collector;
         (collector.phase, collector.work_done, collector.debt) = (Phase::Marking, 0, 0);
         (collector.held_before, collector.largest_overrun) = (self.heap.allocator.held(), 0);
-        collector.widest_frame = 0;
+        (collector.widest_frame, collector.has_classes_to_judge) = (0, collector.is_full);
         self.heap.is_tracing = true;
         self.mark_roots();
     }
@@ -167,12 +167,13 @@ impl Vm {
         if !self.propagate() {
             return false;
         }
-        if self.collector.is_full {
+        if self.collector.has_classes_to_judge {
             self.mark_shared_metatables();
             if !self.propagate() {
                 return false;
             }
             self.forget_dead_classes();
+            self.collector.has_classes_to_judge = false;
         }
         if !self.clear_dead_keys() {
             return false;

@@ -13,6 +13,8 @@ use crate::value::{Tag, Value};
 
 /// A larger table is scanned this many slots at a time, so that no step takes long.
 const PIECE: usize = 1024;
+/// When a table with more slots has to be scanned again, what was left of its earlier scan is looked for and dropped.
+pub(super) const LARGE_TABLE: usize = 16 * PIECE;
 /// How many slots ahead of the one being marked to prefetch.
 pub(super) const LOOKAHEAD: usize = 12;
 /// The objects that tables refer to, which wait to be marked while their headers are fetched.
@@ -153,6 +155,9 @@ impl Vm {
         let (capacity, end) = (table.array_capacity(), start + PIECE);
         let length = table.array_extent();
         if capacity + table.entry_count as usize > end {
+            if start == 0 && table.extent() > LARGE_TABLE {
+                self.drop_pieces_of(table);
+            }
             self.collector.pieces.push((table, if end < length { end } else { end.max(capacity) }));
         }
         let mut indices = start..end.min(length).max(start);
@@ -188,6 +193,13 @@ impl Vm {
         }
     }
 
+    /// A list that keeps being shifted would otherwise get one more whole scan in each step.
+    #[cold]
+    fn drop_pieces_of(&mut self, table: Gc<Table>) {
+        self.collector.work.spend(self.collector.pieces.len());
+        self.collector.pieces.retain(|piece| piece.0 != table);
+    }
+
     /// Call after moving entries of a dictionary to `indices`, which the collection under way may have passed.
     pub(crate) fn note_moved_entries(&mut self, table: Gc<Table>, indices: Range<usize>) {
         let is_scanned = self.heap.is_tracing && table.header.is_black() && self.heap.is_marked(table.object());
@@ -221,5 +233,29 @@ impl Vm {
             self.heap.mark_value(slot.get());
             slot = slot + 1;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Options;
+    use crate::api::State;
+
+    /// A program can ask for a new scan in every step. If each were added to the last, the cycle would take for ever.
+    #[test]
+    fn a_large_table_waits_for_one_scan_however_often_it_is_changed() {
+        let mut state = State::new(Options::default()).unwrap();
+        let vm = state.vm();
+        let (table, metatable) = (vm.new_table(0, 0).unwrap(), vm.new_table(0, 0).unwrap());
+        (1..=2 * LARGE_TABLE as i64).for_each(|key| vm.raw_set_integer(table, key, Value::integer(key)).unwrap());
+        (0..5).for_each(|_| vm.scan_table(table, &mut Met::new()));
+        assert_eq!(vm.collector.pieces.len(), 1);
+
+        let [name, mode] = [&b"__mode"[..], b"v"].map(|text| vm.new_string(text).unwrap().into());
+        vm.raw_set(metatable, name, mode).unwrap();
+        vm.set_metatable(table.into(), Some(metatable));
+        (0..5).for_each(|_| vm.scan_table(table, &mut Met::new()));
+        assert_eq!(vm.collector.weak.unvisited.len(), 1);
     }
 }

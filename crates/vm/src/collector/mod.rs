@@ -132,6 +132,8 @@ pub(crate) struct Collector {
     weak: weak::WeakTables,
     /// Marking has ended in this very step, and dead weak values are still in their tables.
     keeps_dead_values: bool,
+    /// A full collection has yet to drop the shared metatables of dead classes.
+    has_classes_to_judge: bool,
     /// Whether a weak entry has been cleared since this was last reset.
     pub cleared_weak_entries: bool,
     metadata: metadata::Progress,

@@ -124,7 +124,7 @@ impl Vm {
     pub(crate) fn grow_metadata(&mut self, bytes: usize) {
         let collector = &mut self.collector;
         collector.metadata_growth += bytes;
-        if collector.metadata_growth > collector.baseline + collector.allowance() + 1024 * KB {
+        if collector.metadata_growth > collector.allowance() + 1024 * KB {
             self.heap.poll.request(Poll::COLLECT);
         }
     }

@@ -98,6 +98,8 @@ impl Vm {
         let (top, spill_end) = (thread.position(thread.top), thread.spill_start + thread.spill_size as usize);
         let (mut next, mut upvalue) = (self.all_frames(thread).next(), thread.open_upvalues().next());
         let (mut end, mut flagged, mut rest) = (thread.top, top, None);
+        // The spans that this scan has flagged, and the position that it has to get down to.
+        let (mut new_spans, mut goal) = (0, top);
         while let Some(frame) = next {
             next = self.caller_of(&frame);
             if !self.scan_frame(&frame, &mut end) {
@@ -111,16 +113,22 @@ impl Vm {
             let is_known = |known: &mut Scanned| (known.lowest()..=known.highest).contains(&origin);
             if let Some(known) = known.take_if(|known| link.0 & Link::SCANNED != 0 && is_known(known)) {
                 let Some(rest) = known.rest else { break };
+                // Frames that cannot be flagged are scanned in each step. If they used it up, the rest would wait for ever.
+                goal = rest.origin.saturating_sub(top - origin);
                 (end, flagged, upvalue) = (thread.stack + rest.origin, rest.origin, rest.upvalue);
                 next = self.caller_below(end, spill_end - rest.spilled);
                 continue;
             }
-            known.take_if(|known| origin < known.lowest() || top - origin > MOST_NEW * spacing);
+            known.take_if(|known| origin < known.lowest() || new_spans > MOST_NEW);
             // The callers of other kinds of frame may be changed while they wait, as by a hook.
             if origin + spacing <= flagged && matches!(link.kind(), LinkKind::Optimized | LinkKind::Interpreted) {
                 frame.origin.set_word(link.0 | Link::SCANNED);
-                flagged = origin;
-                if known.is_none() && !self.collector.work.is_left() && self.collector.phase == Phase::Marking {
+                (flagged, new_spans) = (origin, new_spans + 1);
+                if known.is_none()
+                    && origin <= goal
+                    && !self.collector.work.is_left()
+                    && self.collector.phase == Phase::Marking
+                {
                     rest = Some(Rest { origin, spilled: spill_end - frame.spill_of_caller(), upvalue });
                     break;
                 }

@@ -31,7 +31,7 @@ const MOST_REVISITED: usize = 16 * 1024;
 
 /// Up to [`GROUP`] slots of a table.
 #[derive(Clone, Copy)]
-struct Group {
+pub(super) struct Group {
     table: Gc<Table>,
     start: u32,
     is_in_array: bool,
@@ -56,7 +56,7 @@ fn indices((group, mut bits): Doubt) -> impl Iterator<Item = usize> {
 #[derive(Default)]
 pub(super) struct WeakTables {
     /// Where each table's visit goes on.
-    unvisited: Vec<Group>,
+    pub(super) unvisited: Vec<Group>,
     values: Vec<Doubt>,
     keys: Vec<Doubt>,
     pub waiting: Waiting,
@@ -101,6 +101,11 @@ impl Vm {
         if self.collector.weak.unvisited.try_reserve(1).is_err() && self.collector.phase != Phase::Clearing {
             return false;
         }
+        // A large table whose slots keep being rearranged would otherwise get one more whole visit in each step.
+        if table.header.has(Header::WEAK) && table.extent() > super::mark::LARGE_TABLE {
+            self.collector.work.spend(self.collector.weak.unvisited.len());
+            self.collector.weak.unvisited.retain(|earlier| earlier.table != table);
+        }
         table.header.flags |= Header::WEAK;
         self.collector.weak.unvisited.push(group);
         true
@@ -137,7 +142,7 @@ impl Vm {
     pub(super) fn visit_weak_group(&mut self) -> bool {
         let Some(mut group) = self.collector.weak.unvisited.pop() else { return false };
         let (table, start) = (group.table, group.start as usize);
-        let count = if group.is_in_array { table.array_extent() } else { self.field_count(table) };
+        let count = if group.is_in_array { table.array_extent() } else { table.field_count(&self.shapes) };
         let weak = &mut self.collector.weak;
         if start + GROUP < count && group.goes_on {
             weak.unvisited.push(Group { start: (start + GROUP) as u32, ..group });
@@ -157,10 +162,6 @@ impl Vm {
         weak.keys.extend((keys != 0).then_some((group, keys)));
         weak.values.extend((values != 0).then_some((group, values)));
         true
-    }
-
-    fn field_count(&self, table: Gc<Table>) -> usize {
-        table.entry_count as usize + self.shapes[table.shape].count()
     }
 
     /// Returns whether the slot's key, and whether its value, is in doubt.
@@ -277,6 +278,9 @@ impl Vm {
     ) {
         let count = table.entry_count as usize;
         let (_, dead) = self.dead_among(doubt, count, is_judged, |index| table.entry(index).slot.get());
+        if !group.has_weak_keys && !table.shape.is_watched() {
+            return indices((group, dead)).for_each(|index| table.entry(index).slot.tag = Tag::Nil);
+        }
         for mut entry in indices((group, dead)).map(|index| table.entry(index)) {
             self.clear_field(table, entry.key(), entry.slot_pointer());
             // A strong key has been marked, and the next full collection will forget it.

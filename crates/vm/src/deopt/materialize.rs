@@ -53,7 +53,8 @@ impl Vm {
             }
         }
         for (activation, cells) in activations {
-            activation.write_frames(&self.rebuild(thread, &activation, cells));
+            let callee = activation.write_frames(&self.rebuild(thread, &activation, cells));
+            self.optimized.codes.c_returns.note(activation.code, thread, callee, &mut self.heap);
             thread.spill = activation.spill + activation.code.spill_bytes;
             self.counters.lazy_deopts += 1;
             self.note_changed_frames(thread, activation.root);

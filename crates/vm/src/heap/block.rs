@@ -21,7 +21,7 @@ const WORDS: usize = BLOCK_SIZE / GRANULE / 64;
 /// The granule at which a block's cells start.
 pub(super) const FIRST_GRANULE: usize = size_of::<Block>().div_ceil(GRANULE);
 /// Anything larger has an allocation of its own.
-pub(crate) const LARGEST_CELL: usize = 992;
+pub const LARGEST_CELL: usize = 992;
 
 pub const CELL_SIZES: [u16; 24] =
     [16, 32, 48, 64, 80, 96, 112, 128, 144, 160, 176, 192, 224, 256, 304, 336, 384, 448, 528, 592, 656, 800, 880, 992];

@@ -61,6 +61,8 @@ pub(super) struct Chunks {
     pub drawn_bytes: usize,
     /// Address space for optimized code, which cannot stop at an allocation. It takes no memory until it is drawn on.
     reserve: Range<usize>,
+    /// How many blocks it has when it is whole, beyond one for each size class.
+    more_in_reserve: usize,
 }
 
 impl Chunks {
@@ -123,15 +125,19 @@ impl Chunks {
         self.first_with_room = self.first_with_room.min(index);
     }
 
-    /// Makes the reserve whole: it then has a block for every size class.
-    pub fn keep_reserve(&mut self) -> Result<()> {
-        if self.reserve.len() < CLASSES * BLOCK_SIZE {
-            let size = (CLASSES * BLOCK_SIZE).next_multiple_of(drawn_size()) + drawn_size();
+    /// Makes the reserve whole, and from now on large enough for `bytes` of cells of any sizes.
+    pub fn keep_reserve(&mut self, bytes: usize) -> Result<()> {
+        // Each class may leave a block almost empty, and each full block may have too little at its end for another cell.
+        let more = self.more_in_reserve.max(bytes.div_ceil(BLOCK_SIZE - SMALLEST_BLOCK).next_power_of_two());
+        let needed = (CLASSES + more) * BLOCK_SIZE;
+        if self.reserve.len() < needed {
+            let size = needed.next_multiple_of(drawn_size()) + drawn_size();
             let start = map(size).ok_or(Throw::Memory)?;
             let aligned = start.next_multiple_of(BLOCK_SIZE);
             unmap(std::mem::replace(&mut self.reserve, aligned..start + size));
             unmap(start..aligned);
         }
+        self.more_in_reserve = more;
         Ok(())
     }
 

@@ -24,7 +24,7 @@ use std::ptr::NonNull;
 
 pub use allocator::{AllocFunction, Allocator};
 use block::CLASSES;
-pub(crate) use block::LARGEST_CELL;
+pub use block::LARGEST_CELL;
 pub use block::{CELL_SIZES, class_of};
 pub use blocks::Cursor;
 use blocks::{Blocks, Request};
@@ -183,10 +183,16 @@ impl Heap {
     /// Sets address space aside for [`Heap::overdraw`]. Returns whether optimized code may run: it may not once
     /// overdrafts have taken the state well past its limit, or past what its allocator will give.
     pub fn keep_reserve(&mut self) -> bool {
+        self.keep_reserve_for(0)
+    }
+
+    /// The same before code is installed that takes up to `bytes` of cells without a poll. It may return to code that takes
+    /// as many again before its own next poll.
+    pub fn keep_reserve_for(&mut self, bytes: usize) -> bool {
         let tolerance = 2 * chunks::SMALLEST_CHUNK + self.allocator.held() / 16;
         self.allocator.held() <= self.allocator.limit.saturating_add(tolerance)
             && self.blocks.chunks.drawn_bytes <= tolerance
-            && self.blocks.chunks.keep_reserve().is_ok()
+            && self.blocks.chunks.keep_reserve(2 * bytes).is_ok()
     }
 
     /// Fails unless there is room again after an overdraft. The rest of the overdraft does not count, or a full heap would

@@ -12,7 +12,7 @@ mod userdata;
 pub use cdata::CData;
 pub use closure::{Closure, NativeClosure};
 pub use prototype::{Prototype, SharedUpvalue};
-pub use queue::{QUEUE_CLASS, Queue, StringBuffer, copy_text};
+pub use queue::{QUEUE_CLASS, Queue, StringBuffer};
 pub use thread::{Status, Thread};
 pub use upvalue::Upvalue;
 pub use userdata::{Userdata, UserdataClass};

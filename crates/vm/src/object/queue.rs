@@ -17,7 +17,7 @@ use crate::error::{Result, Throw};
 use crate::heap::Gc;
 use crate::slot::SLOT_SIZE;
 use crate::state::Vm;
-use crate::string::Str;
+use crate::string::{Str, copy_text};
 use crate::value::Value;
 
 #[repr(C)]
@@ -47,33 +47,6 @@ impl Queue {
     const USER_VALUES: u16 = 6;
     /// Where it lies in its userdata.
     pub const OFFSET: usize = size_of::<Userdata>() + Queue::USER_VALUES as usize * SLOT_SIZE;
-}
-
-/// Copies a few bytes without a call, as most pieces of text are short.
-///
-/// # Safety
-/// `target` has room for the bytes, and lies apart from them.
-#[inline(always)]
-pub unsafe fn copy_text(target: *mut u8, bytes: &[u8]) {
-    /// Copies the first and the last `N` bytes, which together are all of them.
-    #[inline(always)]
-    unsafe fn ends<const N: usize>(target: *mut u8, bytes: &[u8]) {
-        // SAFETY: there are at least `N`.
-        [0, bytes.len() - N]
-            .into_iter()
-            .for_each(|at| unsafe { target.add(at).copy_from_nonoverlapping(bytes.as_ptr().add(at), N) });
-    }
-    // SAFETY: the caller vouches for the room.
-    unsafe {
-        match bytes.len() {
-            0 => {}
-            1 => target.write(bytes[0]),
-            2..4 => ends::<2>(target, bytes),
-            4..8 => ends::<4>(target, bytes),
-            8..=16 => ends::<8>(target, bytes),
-            length => target.copy_from_nonoverlapping(bytes.as_ptr(), length),
-        }
-    }
 }
 
 /// A buffer. Like any `Gc`, it is good until the next collection.

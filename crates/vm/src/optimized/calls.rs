@@ -28,18 +28,10 @@ pub extern "C" fn call_from_optimized(vm: &mut Vm, base: SlotPtr, count: usize, 
     if what == Tag::NativeClosure as usize {
         // SAFETY: that is the function's tag.
         let function = unsafe { Gc::<NativeClosure>::from_address((base - 1).payload as usize) }.function;
-        if let (Tag::CFunction, Some(Framed(entry))) = (function.tag, &vm.foreign.enter_c_function) {
-            return entry(vm, base, count, what, spill);
-        }
         return match function.as_builtin().and_then(|builtin| builtin.intrinsic) {
             Some(Intrinsic::FramedHost(Framed(entry))) => entry(vm, base, count, what, spill),
             _ => call_native_closure(vm, base, count, what, spill),
         };
-    }
-    if what == Tag::CFunction as usize {
-        return vm.foreign.enter_c_function.as_ref().map_or(call_anything as _, |framed| framed.0)(
-            vm, base, count, what, spill,
-        );
     }
     call_anything(vm, base, count, what, spill)
 }

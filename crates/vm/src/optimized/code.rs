@@ -10,6 +10,7 @@
 use std::cell::Cell;
 use std::collections::BTreeMap;
 
+use super::c_returns::CReturns;
 use super::{Declined, Draft, Optimizer, Translation};
 use crate::cache::{SitePtr, Subject};
 use crate::deopt::{Exit, FrameState, FrameStates, SAVED_REGISTERS};
@@ -138,12 +139,14 @@ pub(crate) struct Codes {
     recent: [Cell<Resolved>; RECENT],
     /// The running activation, while it is stopped at a poll.
     pub interrupted: Option<(Gc<Code>, Gc<FrameState>)>,
+    pub c_returns: CReturns,
 }
 
 impl Default for Codes {
     fn default() -> Codes {
         let nothing = Resolved { address: 0, code: Gc::DANGLING, exit: 0, hop: Hop::default() };
-        Codes { by_address: BTreeMap::new(), recent: std::array::from_fn(|_| nothing.into()), interrupted: None }
+        let recent = std::array::from_fn(|_| nothing.into());
+        Codes { by_address: BTreeMap::new(), recent, interrupted: None, c_returns: CReturns::default() }
     }
 }
 
@@ -270,7 +273,8 @@ impl Vm {
             self.invalidate_code(code);
             code.objects.clear();
         }
-        if code.epoch == 0 && code.validity != Validity::Valid {
+        let is_awaited = self.optimized.codes.c_returns.awaits(code, &self.heap);
+        if code.epoch == 0 && code.validity != Validity::Valid && !is_awaited {
             work += 4096;
             self.heap.unreserve(code.size_in_bytes());
             self.notice_freed_code(&code);

@@ -58,6 +58,8 @@ pub struct Draft {
     pub dependencies: Vec<Subject>,
     pub objects: Vec<Gc<Header>>,
     pub shapes: Vec<ShapeId>,
+    /// The most that the code can allocate between two polls.
+    pub cell_bytes: usize,
     /// About how much memory translating it takes. The time is in proportion.
     pub working_bytes: usize,
 }

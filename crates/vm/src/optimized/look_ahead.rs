@@ -2,7 +2,6 @@
 //! them. They are numbers, and the tables are only compared, so the collector need not know of either.
 
 #[repr(C)]
-#[derive(Default)]
 pub struct LookAheadRoom {
     /// The outer loop's index for the first column, and the one at which the next window is due.
     pub first: i64,
@@ -13,6 +12,12 @@ pub struct LookAheadRoom {
 
 impl LookAheadRoom {
     pub const TARGETS: usize = 4;
-    pub const COLUMNS: usize = 17;
+    pub const COLUMNS: usize = 33;
     pub const ROWS: usize = 6;
+}
+
+impl Default for LookAheadRoom {
+    fn default() -> LookAheadRoom {
+        LookAheadRoom { first: 0, next: 0, targets: [0; _], results: [[0; _]; _] }
+    }
 }

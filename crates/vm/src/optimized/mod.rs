@@ -1,5 +1,6 @@
 //! Optimized code, as the VM sees it: when to ask for it, how to enter it, and how long it lives.
 
+mod c_returns;
 mod calls;
 mod code;
 mod draft;
@@ -17,6 +18,7 @@ pub use look_ahead::LookAheadRoom;
 pub use tiering::{LONG_FUNCTION, Tiering};
 pub use transition::{Departure, Stubs};
 
+use crate::call::direct::Framed;
 use crate::deopt::SAVED_REGISTERS;
 use crate::hooks::Counting;
 use crate::state::Vm;
@@ -33,6 +35,9 @@ pub struct Optimized {
     pub(crate) invalidation_count: u32,
     /// The general registers, then the floating-point ones, as it left them at its last exit.
     pub saved_registers: [u64; SAVED_REGISTERS],
+    /// Where it calls anything but a Lua function or a known builtin: [`call_from_optimized`], or the C API's way in, which
+    /// passes on to that whatever is no C function.
+    pub native_entry: Framed,
     pub(crate) optimizer: Option<Box<dyn Optimizer>>,
     pub(crate) stubs: Stubs,
     pub(crate) codes: Codes,
@@ -49,6 +54,7 @@ impl Default for Optimized {
             guards_until_failure: 0,
             invalidation_count: 0,
             saved_registers: [0; _],
+            native_entry: Framed(call_from_optimized),
             optimizer: None,
             stubs: Stubs::default(),
             codes: Codes::default(),

@@ -6,6 +6,7 @@
 use std::hash::BuildHasher;
 
 use super::Str;
+use super::recent::Recent;
 use super::shard::Shard;
 use crate::error::Result;
 use crate::heap::{Gc, Heap, Work};
@@ -14,6 +15,7 @@ pub struct StringTable {
     /// Differs from state to state, so that no input collides in all of them.
     pub seed: u32,
     pub(super) has_long_strings: bool,
+    pub(super) recent: Recent,
     /// One, or [`SHARDS`].
     shards: Vec<Shard>,
     count: usize,
@@ -45,6 +47,7 @@ impl StringTable {
         StringTable {
             seed,
             has_long_strings,
+            recent: Recent::default(),
             shards: vec![Shard::default()],
             count: 0,
             peak: 0,
@@ -139,6 +142,7 @@ impl StringTable {
     }
 
     pub fn start_sweep(&mut self, is_full: bool) {
+        self.recent.forget();
         self.peak = self.peak.max(self.count);
         if is_full {
             self.young = Vec::new();

@@ -7,7 +7,7 @@
 use std::mem::MaybeUninit;
 
 use gibbous_bytecode::dialect::FloatDigits;
-use gibbous_bytecode::number::NumberText;
+use gibbous_bytecode::number::{Number, NumberText};
 
 use super::{Filler, Str, Strings, Tiny};
 use crate::error::{Result, Throw};
@@ -16,6 +16,9 @@ use crate::value::Value;
 
 /// Shorter strings are cheaper to copy than to share.
 const SHORTEST_APPENDED: usize = 192;
+
+/// Every dialect writes the integers from 0 up to this alike.
+const SMALL: i64 = 1 << 32;
 
 /// The tail of an appended string.
 #[repr(C)]
@@ -52,10 +55,37 @@ impl Filler {
     fn push_values(&mut self, values: impl Iterator<Item = Value>, digits: FloatDigits) {
         for value in values {
             match value.as_number() {
-                Some(number) => self.push(NumberText::new(number, digits).as_bytes()),
                 None => self.push(value.string().bytes()),
+                Some(Number::Integer(small @ 0..SMALL)) => self.push_digits(small as u32),
+                Some(number) => self.push(NumberText::new(number, digits).as_bytes()),
             }
         }
+    }
+
+    #[inline(always)]
+    fn push_digits(&mut self, mut value: u32) {
+        let count = digit_count(value);
+        for index in (0..count).rev() {
+            // SAFETY: as in `push`.
+            unsafe { self.0.add(index).write(b'0' + (value % 10) as u8) };
+            value /= 10;
+        }
+        self.skip(count);
+    }
+}
+
+#[inline(always)]
+fn digit_count(value: u32) -> usize {
+    (value | 1).ilog10() as usize + 1
+}
+
+/// The length of a value's text, unless that has to be written to find out.
+#[inline(always)]
+fn plain_length(value: Value) -> Option<usize> {
+    match value.as_number() {
+        None => Some(value.string().length),
+        Some(Number::Integer(small @ 0..SMALL)) => Some(digit_count(small as u32)),
+        Some(_) => None,
     }
 }
 
@@ -71,7 +101,18 @@ impl Strings<'_> {
 
     #[inline(never)]
     fn join_bytes(&mut self, values: impl Iterator<Item = Value> + Clone, digits: FloatDigits) -> Result<Gc<Str>> {
-        // Most results are small: build those in one pass, so that numbers are formatted once.
+        match values.clone().try_fold(0usize, |length, value| length.checked_add(plain_length(value)?)) {
+            Some(length @ ..=SHORTEST_APPENDED) => {
+                self.build_string(length, |filler| filler.push_values(values, digits))
+            }
+            Some(length) => self.join_long(values, length, digits),
+            None => self.join_formatting(values, digits),
+        }
+    }
+
+    /// Most results are small. This builds those in one pass, so that their numbers are formatted once.
+    #[inline(never)]
+    fn join_formatting(&mut self, values: impl Iterator<Item = Value> + Clone, digits: FloatDigits) -> Result<Gc<Str>> {
         let mut scratch = MaybeUninit::<[u8; SHORTEST_APPENDED]>::uninit();
         let mut filler = Filler(scratch.as_mut_ptr().cast());
         let mut length = 0usize;

@@ -7,6 +7,7 @@ mod characters;
 mod external;
 mod intern;
 mod join;
+mod recent;
 mod shard;
 mod tiny;
 
@@ -15,7 +16,7 @@ use std::hash::{BuildHasher, Hasher};
 use gibbous_bytecode::MAX_SHORT_STRING_LENGTH as LONGEST_SHORT;
 use gibbous_bytecode::number::{self, Number};
 
-pub use bytes::{order_of_bytes, same_bytes};
+pub use bytes::{copy_text, order_of_bytes, same_bytes};
 pub use characters::character;
 pub use external::ExternalBuffer;
 pub(crate) use intern::StringTable;
@@ -119,7 +120,7 @@ impl Value {
 pub(crate) struct Filler(*mut u8);
 
 impl Filler {
-    /// Leaves bytes unwritten, in a long string that is to be dropped unread.
+    /// Passes bytes that have been written, or those of a long string that is to be dropped unread.
     pub fn skip(&mut self, count: usize) {
         self.0 = self.0.wrapping_add(count);
     }
@@ -128,7 +129,7 @@ impl Filler {
     pub fn push(&mut self, bytes: &[u8]) {
         // SAFETY: whoever made the filler sized the memory for all that is pushed.
         unsafe {
-            self.0.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+            copy_text(self.0, bytes);
             self.0 = self.0.add(bytes.len());
         }
     }
@@ -199,40 +200,69 @@ impl Strings<'_> {
 
     #[inline(always)]
     fn intern_tiny(&mut self, tiny: Tiny) -> Result<Gc<Str>> {
-        match tiny.length {
-            1 => Ok(character(tiny.bytes as u8)),
-            _ => Strings { heap: self.heap, table: self.table }.find_or_add_tiny(tiny.bytes, tiny.length),
+        if tiny.length == 1 {
+            return Ok(character(tiny.bytes as u8));
+        }
+        match self.table.recent.find(tiny) {
+            Some(string) => Ok(string),
+            None => Strings { heap: self.heap, table: self.table }.find_or_add_tiny(tiny.bytes, tiny.length),
         }
     }
 
     /// It takes `self` by value, which is then in registers.
-    fn find_or_add_short(self, bytes: &[u8]) -> Result<Gc<Str>> {
-        if let Some(tiny) = Tiny::of(bytes) {
-            return self.find_or_add_tiny(tiny.bytes, tiny.length);
+    fn find_or_add_short(mut self, bytes: &[u8]) -> Result<Gc<Str>> {
+        match Tiny::of(bytes) {
+            Some(tiny) => self.intern_tiny(tiny),
+            None => self.find_or_add_longer(bytes),
         }
+    }
+
+    #[inline(never)]
+    fn find_or_add_longer(mut self, bytes: &[u8]) -> Result<Gc<Str>> {
         let hash = hash_bytes(bytes, self.table.seed);
         match self.table.find(bytes, hash) {
-            Some(string) => self.revive(string),
+            Some(string) => Ok(self.revive(string)),
             None => self.add_short(bytes, hash),
         }
     }
 
     /// It takes the parts of a [`Tiny`] for the same reason.
     #[inline(never)]
-    fn find_or_add_tiny(self, bytes: u128, length: usize) -> Result<Gc<Str>> {
+    fn find_or_add_tiny(mut self, bytes: u128, length: usize) -> Result<Gc<Str>> {
         match self.table.find_tiny(Tiny { bytes, length }) {
-            Ok(string) => self.revive(string),
+            Ok(string) => {
+                self.table.recent.note(Tiny { bytes, length }, string, self.heap);
+                Ok(self.revive(string))
+            }
             Err(hash) => self.add_tiny(bytes, length, hash),
         }
     }
 
     /// A string that has been found may have been condemned.
     #[inline(always)]
-    fn revive(self, string: Gc<Str>) -> Result<Gc<Str>> {
+    fn revive(&mut self, string: Gc<Str>) -> Gc<Str> {
         if self.table.is_being_swept() {
             self.heap.mark(string.object());
         }
-        Ok(string)
+        string
+    }
+
+    /// The short string with these bytes, if there is one.
+    #[inline(always)]
+    pub fn existing(&mut self, bytes: &[u8]) -> Option<Gc<Str>> {
+        match bytes {
+            &[byte] => Some(character(byte)),
+            _ => Tiny::of(bytes).and_then(|tiny| self.table.recent.find(tiny)).or_else(|| self.find_existing(bytes)),
+        }
+    }
+
+    #[inline(never)]
+    fn find_existing(&mut self, bytes: &[u8]) -> Option<Gc<Str>> {
+        let string = match Tiny::of(bytes) {
+            Some(tiny) => self.table.find_tiny(tiny).inspect(|&own| self.table.recent.note(tiny, own, self.heap)).ok(),
+            None => self.table.find(bytes, hash_bytes(bytes, self.table.seed)),
+        };
+        string.map(|string| self.revive(string))
     }
 
     /// Apart from the search, which then has all the registers to itself.
@@ -280,18 +310,6 @@ impl Strings<'_> {
 }
 
 impl StringTable {
-    /// The short string with these bytes, if there is one. It may be dead: use it only to look up a key.
-    #[inline]
-    pub(crate) fn existing(&self, bytes: &[u8]) -> Option<Gc<Str>> {
-        match bytes {
-            &[byte] => Some(character(byte)),
-            _ => match Tiny::of(bytes) {
-                Some(tiny) => self.find_tiny(tiny).ok(),
-                None => self.find(bytes, hash_bytes(bytes, self.seed)),
-            },
-        }
-    }
-
     /// The string, or else the hash that it would have.
     #[inline(always)]
     fn find_tiny(&self, tiny: Tiny) -> std::result::Result<Gc<Str>, u32> {

@@ -16,16 +16,27 @@ pub(super) struct Tiny {
     pub length: usize,
 }
 
-/// The number whose bytes these are. The first `N` and the last `N` cover them, and may overlap.
+/// The number whose bytes these are, of which there are fewer than eight. The first `N` and the last `N` cover them, and
+/// may overlap.
 #[inline(always)]
-fn from_ends<const N: usize>(bytes: &[u8]) -> Option<u128> {
+fn from_ends<const N: usize>(bytes: &[u8]) -> Option<u64> {
     let word = |part: &[u8; N]| {
-        let mut word = [0; 16];
+        let mut word = [0; 8];
         word[..N].copy_from_slice(part);
-        u128::from_le_bytes(word)
+        u64::from_le_bytes(word)
     };
     Some(word(bytes.first_chunk()?) | word(bytes.last_chunk()?) << (8 * ((bytes.len() - N) % N)))
 }
+
+/// By length, the bits that a string's bytes take. A load is quicker than a shift of two words.
+const MASKS: [u128; LONGEST_TINY + 1] = {
+    let (mut masks, mut length) = ([0; LONGEST_TINY + 1], 0);
+    while length <= LONGEST_TINY {
+        masks[length] = !(u128::MAX << (8 * length));
+        length += 1;
+    }
+    masks
+};
 
 impl Tiny {
     pub const EMPTY: Tiny = Tiny { bytes: 0, length: 0 };
@@ -35,9 +46,13 @@ impl Tiny {
         let bytes = match text.len() {
             0 => 0,
             1 => text[0].into(),
-            2..4 => from_ends::<2>(text)?,
-            4..8 => from_ends::<4>(text)?,
-            8..=LONGEST_TINY => from_ends::<8>(text)?,
+            2..4 => from_ends::<2>(text)?.into(),
+            4..8 => from_ends::<4>(text)?.into(),
+            8..=LONGEST_TINY => {
+                // The last seven bytes, less those that the first eight have.
+                let high = u64::from_le_bytes(*text.last_chunk()?) >> 8 >> (8 * (LONGEST_TINY - text.len()));
+                u128::from(high) << 64 | u128::from(u64::from_le_bytes(*text.first_chunk()?))
+            }
             _ => return None,
         };
         Some(Tiny { bytes, length: text.len() })
@@ -46,7 +61,7 @@ impl Tiny {
     /// The first so many of some bytes.
     #[inline(always)]
     pub fn first_of(bytes: u128, length: usize) -> Option<Tiny> {
-        (length <= LONGEST_TINY).then(|| Tiny { bytes: bytes & !(u128::MAX << (8 * length)), length })
+        MASKS.get(length).map(|mask| Tiny { bytes: bytes & mask, length })
     }
 
     /// The digits of an integer that has at most eight, which every dialect writes alike.

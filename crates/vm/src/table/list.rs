@@ -219,6 +219,17 @@ impl Table {
         true
     }
 
+    /// Appends values, with no barrier, until one is nil or would take more than that. Returns how many it has taken.
+    #[inline(always)]
+    pub(crate) fn append_within_room(&mut self, values: impl Iterator<Item = Value>) -> usize {
+        let length = self.array_length();
+        let room = length..if self.is_dense() { self.append_limit() } else { 0 };
+        let taken = room.zip(values).take_while(|(_, value)| !value.is_nil());
+        let count = taken.map(|(index, value)| self.set_element(index, value)).count();
+        self.array_length += count as u32;
+        count
+    }
+
     /// Stores nil at an index below the extent.
     #[inline]
     pub fn clear_element(&mut self, shapes: &Shapes, index: usize) {

@@ -82,6 +82,7 @@ impl Table {
     const MOST_INLINE_ELEMENTS: usize = 16;
 
     /// The size of the cell for a table that holds its slots and its array part itself, if it may.
+    #[inline]
     pub fn inline_size(elements: usize, fields: usize) -> Option<usize> {
         let fits = elements <= Table::MOST_INLINE_ELEMENTS && fields <= MOST_FIELDS;
         fits.then(|| size_of::<Table>() + fields * SLOT_SIZE + array_bytes(elements))

@@ -114,11 +114,32 @@ impl Table {
         shaped.chain(self.entries().filter_map(|entry| Some((entry.key()?, entry.slot_pointer()))))
     }
 
+    /// How many slots or entries it has outside the array part, with those whose value is nil.
+    #[inline(always)]
+    pub(crate) fn field_count(&self, shapes: &Shapes) -> usize {
+        self.entry_count as usize + shapes[self.shape].count()
+    }
+
+    /// Whether any of those has a value that passes a test, which must not look inside it.
+    #[inline(always)]
+    pub(crate) fn any_field(&self, shapes: &Shapes, test: impl Fn(Value) -> bool) -> bool {
+        let mut slots = self.slots.until(self.slots + shapes[self.shape].count());
+        slots.any(|slot| test(slot.get())) || self.entries().any(|entry| test(entry.slot.get()))
+    }
+
     /// The nominal size, which is brought up to date only if some element lies beyond it.
     #[inline(always)]
     pub(crate) fn size_around_elements(&mut self, shapes: &Shapes) -> usize {
         let size = self.nominal().size();
         if self.array_extent() <= size { size } else { self.settle(shapes).size() }
+    }
+
+    /// Whether a key beyond the array part's length may have been cleared. When in doubt it has, since a traversal that
+    /// clears its keys must never fail. Room that a constructor has learned to give counts only once it has been used.
+    fn may_have_had(&self, key: usize) -> bool {
+        let nominal = self.nominal();
+        let has_had_elements = self.has_been_a_list() || nominal.size() > 0 || nominal.taken != 0;
+        key <= nominal.size() || has_had_elements && key <= self.array_capacity()
     }
 
     /// The position of `key`, if the table has it or had it when the traversal passed.
@@ -144,8 +165,7 @@ impl Table {
         }
         let Some(slot) = self.find(shapes, key).or_else(|| self.shape.is_dictionary().then(|| self.find_dead(key))?)
         else {
-            // The key has been cleared, and is beyond the length.
-            return key.as_integer().map(|key| key as usize).filter(|key| (1..=self.array_capacity()).contains(key));
+            return key.as_integer().map(|key| key as usize).filter(|&key| key > 0 && self.may_have_had(key));
         };
         let stride = if self.shape.is_dictionary() { size_of::<Entry>() } else { SLOT_SIZE };
         Some(AMONG_FIELDS + (slot.address() - self.slots.address()) / stride)

@@ -43,9 +43,15 @@ fn double(bytes: [u8; 8]) -> f64 {
 
 /// A double in its integer form, if it has one. Data mixes the two forms in no order, so this does not branch.
 #[inline(always)]
-fn number<'a>(float: f64) -> Val<'a> {
-    let whole = float as i64;
-    let is_whole = ((whole as f64).to_bits() == float.to_bits()) & doubles::fits(whole);
+fn number<'a>(bytes: [u8; 8]) -> Val<'a> {
+    // Adding 2^52 + 2^51 to a small float rounds it, and leaves it in the low bits of the sum.
+    const OFFSET: f64 = (3u64 << 51) as f64;
+    let float = f64::from_le_bytes(bytes);
+    if float.is_nan() {
+        return double(bytes).into();
+    }
+    let whole = (float + OFFSET).to_bits().wrapping_sub(OFFSET.to_bits()) as i64;
+    let is_whole = ((float + OFFSET - OFFSET).to_bits() == float.to_bits()) & doubles::fits(whole);
     std::hint::select_unpredictable(is_whole, whole.into(), float.into())
 }
 
@@ -87,7 +93,7 @@ impl<'a> Decoder<'a> {
         // Tests in a row are predicted better than one jump through a table.
         let tag = self.count()?;
         if tag == DOUBLE {
-            return Ok(number(double(self.array()?)));
+            return Ok(number(self.array()?));
         }
         if tag >= STRING {
             return Ok(self.call.new_string(self.bytes((tag - STRING) as usize)?)?.into());
@@ -142,6 +148,16 @@ impl<'a> Decoder<'a> {
         room
     }
 
+    /// Gives a new table the numbers that come next, up to `most` of them. Returns how many that is.
+    #[inline(always)]
+    fn leading_numbers(&mut self, table: TableRef<'a>, most: usize) -> u32 {
+        let encoded = self.rest.as_chunks::<9>().0.iter().take(most);
+        let numbers = encoded.map_while(|&[tag, bytes @ ..]| (u32::from(tag) == DOUBLE).then(|| number(bytes)));
+        let count = self.call.append_within_room(table, numbers);
+        self.rest = &self.rest[9 * count..];
+        count as u32
+    }
+
     fn table(&mut self, tag: u32, depth: usize) -> Result<TableRef<'a>> {
         let (call, has) = (self.call, |part: u32| (tag - TABLE) & part != 0);
         let end = if has(WITH_LIST_FROM_ZERO | WITH_LIST_FROM_ONE) { self.count()? } else { 0 };
@@ -150,7 +166,11 @@ impl<'a> Decoder<'a> {
         // Only the keys that the program has listed are worth shapes, of which the input could otherwise use up all.
         let is_dictionary = end == 0 && fields > 0 && !self.is_at_known_string();
         let table = if is_dictionary { call.new_dictionary(fields)? } else { call.new_table(elements, fields)? };
-        for key in u32::from(has(WITH_LIST_FROM_ONE))..end {
+        let mut key = u32::from(has(WITH_LIST_FROM_ONE));
+        if key == 1 {
+            key += self.leading_numbers(table, elements);
+        }
+        for key in key..end {
             call.poll()?;
             call.raw_set_integer(table, key.into(), self.value(depth + 1)?)?;
         }

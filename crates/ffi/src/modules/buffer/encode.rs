@@ -12,27 +12,33 @@ use gibbous_vm::{Result, Throw};
 /// How many numbers of a list share one test for room.
 const RUN: usize = 8;
 
-trait Output {
-    fn add(&mut self, call: &Call, bytes: &[u8]) -> Result<()>;
+/// How many bytes are gathered before they go to the output.
+const GATHERED: usize = 256;
+/// No more are gathered at once.
+const LONGEST_PART: usize = 9 * RUN;
+
+enum Output<'a> {
+    Queue(StringBuffer),
+    Text(&'a mut Buffer),
 }
 
-impl Output for StringBuffer {
-    #[inline(always)]
+impl Output<'_> {
+    #[inline(never)]
     fn add(&mut self, call: &Call, bytes: &[u8]) -> Result<()> {
-        self.append(call.vm(), bytes)
+        match self {
+            Output::Queue(buffer) => buffer.append(call.vm(), bytes),
+            Output::Text(text) if text.len() > Queue::LONGEST => Err(Throw::Memory),
+            Output::Text(text) => text.extend(call, bytes),
+        }
     }
 }
 
-impl Output for &mut Buffer {
-    #[inline(always)]
-    fn add(&mut self, call: &Call, bytes: &[u8]) -> Result<()> {
-        if self.len() > Queue::LONGEST { Err(Throw::Memory) } else { self.extend(call, bytes) }
-    }
-}
-
-struct Encoder<'a, O> {
+struct Encoder<'a> {
     call: &'a Call,
-    output: O,
+    output: Output<'a>,
+    /// The first `used` bytes have yet to go to the output. Most parts are so short that it would cost more to ask it for room.
+    gathered: [u8; GATHERED + LONGEST_PART],
+    used: usize,
     /// The indices of the dictionaries' entries.
     strings: Option<TableRef<'a>>,
     metatables: Option<TableRef<'a>>,
@@ -65,17 +71,27 @@ impl Division {
 
 pub fn method(call: &mut Call) -> Result<usize> {
     let (call, buffer): (&Call, StringBuffer) = (call, this(call)?);
-    let [strings, metatables] = [Dictionary::Strings, Dictionary::Metatables].map(|own| own.indices(call, buffer));
+    let indices = [Dictionary::Strings, Dictionary::Metatables].map(|own| own.indices(call, buffer));
     let length = buffer.unread().len();
-    let mut encoder = Encoder { call, output: buffer, strings, metatables };
-    encoder.value(call.check_any(2)?, 0).inspect_err(|_| buffer.truncate(length))?;
+    encode(call, call.check_any(2)?, Output::Queue(buffer), indices).inspect_err(|_| buffer.truncate(length))?;
     chain(call)
 }
 
 pub fn to_string(call: &mut Call) -> Result<usize> {
     let (call, mut output) = (&*call, call.buffer());
-    Encoder { call, output: &mut output, strings: None, metatables: None }.value(call.check_any(1)?, 0)?;
+    encode(call, call.check_any(1)?, Output::Text(&mut output), [None; 2])?;
     call.give(call.finish(output)?)
+}
+
+fn encode<'a>(
+    call: &'a Call,
+    value: Val<'a>,
+    output: Output<'a>,
+    [strings, metatables]: [Option<TableRef<'a>>; 2],
+) -> Result<()> {
+    let mut encoder = Encoder { call, output, gathered: [0; GATHERED + LONGEST_PART], used: 0, strings, metatables };
+    encoder.value(value, 0)?;
+    encoder.flush()
 }
 
 #[inline(always)]
@@ -83,10 +99,29 @@ fn is_listed(key: Val, last: i64) -> bool {
     key.as_integer().is_some_and(|key| (0..=last).contains(&key))
 }
 
-impl<'a, O: Output> Encoder<'a, O> {
+impl<'a> Encoder<'a> {
+    fn flush(&mut self) -> Result<()> {
+        self.output.add(self.call, &self.gathered[..std::mem::take(&mut self.used)])
+    }
+
+    /// Where the next bytes go.
+    #[inline(always)]
+    fn room(&mut self) -> Result<&mut [u8; LONGEST_PART]> {
+        if self.used > GATHERED {
+            self.flush()?;
+            return Ok(self.gathered.first_chunk_mut().expect("it is longer"));
+        }
+        Ok(self.gathered[self.used..].first_chunk_mut().expect("so much is spare"))
+    }
+
     #[inline(always)]
     fn append(&mut self, bytes: &[u8]) -> Result<()> {
-        self.output.add(self.call, bytes)
+        if bytes.len() > LONGEST_PART {
+            return self.flush().and_then(|()| self.output.add(self.call, bytes));
+        }
+        self.room()?[..bytes.len()].copy_from_slice(bytes);
+        self.used += bytes.len();
+        Ok(())
     }
 
     #[inline(always)]
@@ -94,22 +129,25 @@ impl<'a, O: Output> Encoder<'a, O> {
         match count {
             ..TWO_BYTES => self.append(&[count as u8]),
             TWO_BYTES..FIVE_BYTES => self.append(&((count - TWO_BYTES + (TWO_BYTES << 8)) as u16).to_be_bytes()),
-            _ => self.append(&(u64::from(count) << 8 | 0xff).to_le_bytes()[..5]),
+            _ => self.word::<4>(0xff, count.into()),
         }
     }
 
     /// A tag, and the low `SIZE` bytes of a number.
     #[inline(always)]
     fn word<const SIZE: usize>(&mut self, tag: u32, word: u64) -> Result<()> {
-        self.append(&(u128::from(word) << 8 | u128::from(tag)).to_le_bytes()[..=SIZE])
+        let room = self.room()?;
+        room[0] = tag as u8;
+        room[1..9].copy_from_slice(&word.to_le_bytes());
+        self.used += 1 + SIZE;
+        Ok(())
     }
 
     /// Writes the index that a dictionary has for an entry, and tells whether it has one.
     #[inline(always)]
     fn known(&mut self, tag: u32, indices: Option<TableRef>, entry: Val) -> Result<bool> {
-        let Some(index) = indices.and_then(|indices| self.call.raw_get(indices, entry).as_integer()) else {
-            return Ok(false);
-        };
+        let Some(indices) = indices else { return Ok(false) };
+        let Some(index) = self.call.raw_get(indices, entry).as_integer() else { return Ok(false) };
         self.count(tag)?;
         self.count(index as u32).map(|()| true)
     }
@@ -159,12 +197,14 @@ impl<'a, O: Output> Encoder<'a, O> {
     /// Writes [`RUN`] elements at once, if all are numbers. Returns whether they were.
     #[inline(always)]
     fn run_of_numbers(&mut self, table: TableRef<'a>, first: i64) -> Result<bool> {
-        let mut encoded = [[DOUBLE as u8; 9]; RUN];
-        for (bytes, key) in encoded.iter_mut().zip(first..) {
-            let Some(number) = self.call.raw_get_integer(table, key).as_number() else { return Ok(false) };
+        let call = self.call;
+        for (bytes, key) in self.room()?.as_chunks_mut::<9>().0.iter_mut().zip(first..) {
+            let Some(number) = call.raw_get_integer(table, key).as_number() else { return Ok(false) };
+            bytes[0] = DOUBLE as u8;
             bytes[1..].copy_from_slice(&number.to_float().to_le_bytes());
         }
-        self.append(encoded.as_flattened()).map(|()| true)
+        self.used += 9 * RUN;
+        Ok(true)
     }
 
     fn table(&mut self, table: TableRef<'a>, depth: usize) -> Result<()> {
@@ -177,8 +217,25 @@ impl<'a, O: Output> Encoder<'a, O> {
             self.known(METATABLE, self.metatables, metatable.into())?;
         }
         let size = call.nominal_size(table);
+        if let Some((listed, fields)) = call.list_and_names(table, size) {
+            let division = Division { has_zero: false, last: listed as i64, pairs: fields.clone().count() };
+            return self.contents(table, division, fields, depth);
+        }
         let (listed, others) = call.entries_beyond_list(table, size);
-        let Division { has_zero, last, pairs } = Division::of(size, listed, others.clone());
+        let division = Division::of(size, listed, others.clone());
+        let last = division.last;
+        self.contents(table, division, others.filter(|&(key, _)| !is_listed(key, last)), depth)
+    }
+
+    /// `others` are the entries that are not in the list.
+    #[inline(always)]
+    fn contents(
+        &mut self,
+        table: TableRef<'a>,
+        Division { has_zero, last, pairs }: Division,
+        others: impl Iterator<Item = (Val<'a>, Val<'a>)>,
+        depth: usize,
+    ) -> Result<()> {
         let (first, list) = match last {
             _ if has_zero => (0, WITH_LIST_FROM_ZERO),
             0 => (1, 0),
@@ -196,14 +253,11 @@ impl<'a, O: Output> Encoder<'a, O> {
             if last - key >= RUN as i64 && self.run_of_numbers(table, key)? {
                 key += RUN as i64;
             } else {
-                self.value(call.raw_get_integer(table, key), depth + 1)?;
+                self.value(self.call.raw_get_integer(table, key), depth + 1)?;
                 key += 1;
             }
         }
         for (key, value) in others {
-            if is_listed(key, last) {
-                continue;
-            }
             if !self.known(KNOWN_STRING, self.strings, key)? {
                 self.value(key, depth + 1)?;
             }

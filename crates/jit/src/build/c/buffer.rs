@@ -1,7 +1,7 @@
 //! The methods of `string.buffer`. Its bytes and its pointers are C memory, since `ref` and `reserve` hand them out.
 //!
-//! A write first makes room for the most that all of its pieces can take, which is its only way to exit, and then stores
-//! them one after the other. So `buffer:putf("<%s>", name)` is one test of the room, two stores and a copy.
+//! A write first makes room for the most that all of its pieces can take, and then stores them one after the other. So
+//! `buffer:putf("<%s>", name)` is one test of the room, two stores and a copy. It may exit until it moves the cursor.
 
 use gibbous_ffi::types::TypeId;
 use gibbous_vm::call::ffi::BufferMethod::{self, *};
@@ -31,6 +31,10 @@ enum Piece {
     Integer(Lua, Style),
     /// `%c` of the same.
     Byte(Lua),
+    /// `%f` or `%g` of a number.
+    Float(Lua, Style),
+    /// `%s` with a width, of what has to be a string.
+    Padded(Lua, Style),
 }
 
 impl Builder<'_> {
@@ -172,7 +176,7 @@ impl Builder<'_> {
         }
     }
 
-    /// The pieces of a constant format that has only `%s`, `%c` and `%%`, and `%d`, `%x` and `%X` with any width.
+    /// The pieces of a constant format whose conversions are all common ones.
     fn formatted_pieces(&mut self, arguments: &[Lua]) -> Option<Vec<Piece>> {
         let (format, mut values) = (self.known_value(*arguments.first()?)?.as_bytes()?, arguments[1..].iter());
         let (mut pieces, mut rest) = (Vec::new(), format);
@@ -182,26 +186,21 @@ impl Builder<'_> {
             if rest.is_empty() {
                 return (pieces.len() <= 2 * LONGEST_STORED).then_some(pieces);
             }
-            let (modifiers, after) = rest[1..].split_at(rest[1..].iter().position(|byte| !byte.is_ascii_digit())?);
-            let (padding, width) = match *modifiers {
-                [] => (b' ', 0),
-                [b'0', digit] => (b'0', digit - b'0'),
-                [digit] => (b' ', digit - b'0'),
-                [tens, ones] => (b' ', 10 * (tens - b'0') + (ones - b'0')),
-                [b'0', tens, ones] => (b'0', 10 * (tens - b'0') + (ones - b'0')),
-                _ => return None,
-            };
-            rest = &after[1..];
-            let mut integer = || values.next().copied().filter(|&value| self.may_be(value, Tag::Integer));
-            pieces.push(match after[0] {
-                letter @ (b'd' | b'x' | b'X') => Piece::Integer(integer()?, Style { letter, padding, width }),
-                _ if !modifiers.is_empty() => return None,
-                b'%' => Piece::Known(b"%".into()),
-                b'c' => Piece::Byte(integer()?),
-                b's' => {
+            rest = &rest[1..];
+            let style = Style::take(&mut rest)?;
+            let is_plain = style.flag == b' ' && style.width == 0;
+            let mut next =
+                |tags: &[Tag]| values.next().copied().filter(|&value| tags.iter().any(|&tag| self.may_be(value, tag)));
+            pieces.push(match style.letter {
+                b'f' | b'g' => Piece::Float(next(&[Tag::Integer, Tag::Float])?, style),
+                _ if style.precision != Style::NO_PRECISION => return None,
+                b'd' | b'x' | b'X' if style.flag != b'-' => Piece::Integer(next(&[Tag::Integer])?, style),
+                b'%' if is_plain => Piece::Known(b"%".into()),
+                b'c' if is_plain => Piece::Byte(next(&[Tag::Integer])?),
+                b's' if !is_plain && style.flag != b'0' => Piece::Padded(next(&[Tag::String])?, style),
+                b's' if is_plain => {
                     let samples = [Tag::String, Tag::Integer].map(|tag| Lua::new(tag, ValueId::ZERO));
-                    let is_plain = samples.into_iter().all(|sample| self.is_known_to_lack(sample, Event::ToString));
-                    if !is_plain {
+                    if !samples.into_iter().all(|sample| self.is_known_to_lack(sample, Event::ToString)) {
                         return None;
                     }
                     self.piece(*values.next()?)?
@@ -223,6 +222,12 @@ impl Builder<'_> {
             Piece::Known(ref bytes) => return Ok(self.count(bytes.len())),
             Piece::Integer(value, style) => {
                 return self.expect_tag(value, Tag::Integer).map(|_| self.count(style.most_bytes()));
+            }
+            Piece::Float(value, style) => return self.convert_to_float(value).map(|_| self.count(style.most_bytes())),
+            Piece::Padded(value, style) => {
+                let string = self.expect_tag(value, Tag::String)?;
+                let length = self.string_length(string);
+                return Ok(self.add(length, style.width.into()));
             }
             Piece::Byte(value) => {
                 let (code, limit) = (self.expect_tag(value, Tag::Integer)?.payload, self.count(256));
@@ -279,6 +284,15 @@ impl Builder<'_> {
             Piece::Integer(value, style) => {
                 let style = self.count(style.to_word());
                 self.emit(Op::Helper(Helper::WriteInteger), &[write, value.payload, style])
+            }
+            Piece::Float(value, style) => {
+                let float = self.convert_to_float(value)?;
+                let (bits, style) = (self.emit(Op::FloatToBits, &[float]), self.count(style.to_word()));
+                self.ask(Helper::WriteFloat, &[write, bits, style])?
+            }
+            Piece::Padded(value, style) => {
+                let (string, style) = (self.expect_tag(value, Tag::String)?, self.count(style.to_word()));
+                self.emit(Op::Helper(Helper::WritePadded), &[write, string.payload, style])
             }
             Piece::Byte(value) => {
                 self.store_scalar(CLocation::At(write, 0), 1, value.payload);

@@ -174,7 +174,8 @@ impl Builder<'_> {
             }
             passed.extend(or_decline!(self.pass_to_c(id, passing, argument)?));
         }
-        let mut kept: Vec<_> = arguments.iter().map(|argument| self.resolve(argument.value)).collect();
+        let values = std::iter::once(callee.value).chain(arguments.iter().map(|argument| argument.value));
+        let mut kept: Vec<_> = values.map(|value| self.resolve(value)).collect();
         let mut in_memory = None;
         if plan.result == Passing::Memory {
             // Callbacks may use the VM's buffer, or make calls that do.

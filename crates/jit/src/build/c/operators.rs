@@ -90,7 +90,10 @@ impl Builder<'_> {
                 None => self.c_comparison(event, left, right),
             };
         }
-        let values = operands.map(|operand| operand.value);
+        let mut values = operands.map(|operand| operand.value);
+        if event == Event::Len && !self.oracle.dialect().runtime.asks_tables_for_length {
+            values[1] = Lua::NIL;
+        }
         // `__eq` is not called for an object and itself. Two operands are known to be different objects only if one of
         // them is virtual, so any other equality is left to the FFI.
         let has_nil = values.iter().any(|value| value.is(Tag::Nil));

@@ -5,6 +5,7 @@ use gibbous_bytecode::operation::{Operand, Operation, Test};
 use gibbous_vm::deopt::Reason;
 use gibbous_vm::value::Tag;
 
+use super::intrinsics::MOST_UNPACKED;
 use crate::build::{Builder, Built};
 use crate::ir::{Address, Condition, Lua, Op, ValueId, Width};
 use crate::layout;
@@ -42,6 +43,9 @@ impl Builder<'_> {
         self.guard(Condition::Below, last, limit, Reason::Bounds)?;
         let end = self.emit(Op::Minimum, &[last, length]);
         let present = self.emit(Op::Subtract, &[end, before]);
+        // The values that are not wanted would have to fit in the stack too.
+        let most = self.count(MOST_UNPACKED);
+        self.guard(Condition::LessOrEqual, present, most, Reason::Count)?;
         let byte_or_nil = |index: usize| {
             let position = self.count(index);
             let [within, beyond] = self.split(Condition::Greater, present, position);

@@ -18,8 +18,8 @@ use crate::layout::SLOT;
 use crate::oracle::{Bet, Constant};
 use crate::runtime::Helper;
 
-/// A longer list is left to `table.unpack` itself.
-const MOST_UNPACKED: usize = 256;
+/// A longer list is left to `table.unpack` or `string.byte` itself.
+pub(super) const MOST_UNPACKED: usize = 256;
 
 impl Builder<'_> {
     /// Builds a call to an intrinsic, or returns false having built nothing.
@@ -41,6 +41,7 @@ impl Builder<'_> {
                 self.deliver(call.slot + 1, call.arguments, call.slot, call.wanted)?;
             }
             _ if call.count().is_none() => return Ok(false),
+            (Intrinsic::Search(search), _) => return self.search_string(search, call, &fixed),
             _ => match self.intrinsic_results(intrinsic, &fixed, call.wanted)? {
                 Some(results) => self.give(call, &results)?,
                 None => return Ok(false),

@@ -12,6 +12,7 @@ mod real;
 pub mod recursion;
 mod returns;
 mod scalar_intrinsics;
+mod searches;
 mod varargs;
 
 use gibbous_bytecode::operation::{Count, Operation, Register};

@@ -168,6 +168,15 @@ impl Builder<'_> {
         Ok(self.on_number(value, |_, value| Ok(integer(value)), truncate)?.payload)
     }
 
+    /// With only doubles, the library takes a position that is no `int` for the lowest one. This exits for such a one.
+    pub(super) fn guard_position(&mut self, position: ValueId) -> Built {
+        if !self.has_only_doubles() {
+            return Ok(());
+        }
+        let small = self.emit(Op::SignExtend(32), &[position]);
+        self.guard(Condition::Equal, position, small, Reason::Arithmetic)
+    }
+
     fn character(&mut self, code: ValueId) -> Lua {
         Lua::new(Tag::String, self.emit(Op::Character, &[code]))
     }
@@ -218,13 +227,8 @@ impl Builder<'_> {
         let string = self.expect_tag(string, Tag::String)?;
         let (start, end) = (self.integer_argument(start)?, self.integer_argument(end)?);
         let general = |builder: &mut Self| {
-            // With only doubles, the function takes a position that is no `int` for the lowest one.
-            if builder.has_only_doubles() {
-                for position in [start, end] {
-                    let small = builder.emit(Op::SignExtend(32), &[position]);
-                    builder.guard(Condition::Equal, position, small, Reason::Arithmetic)?;
-                }
-            }
+            builder.guard_position(start)?;
+            builder.guard_position(end)?;
             if let Some(expected) = builder.only_compared_with() {
                 return builder.compared_substring([string.payload, start, end], expected);
             }

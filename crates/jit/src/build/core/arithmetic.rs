@@ -49,7 +49,7 @@ impl Builder<'_> {
     }
 
     pub fn convert_to_float(&mut self, value: Lua) -> Built<ValueId> {
-        if self.has_only_doubles() && value.known_tag().is_none() && self.may_be_number(value) {
+        if value.known_tag().is_none() && self.may_be_number(value) {
             let bits = self.emit(Op::BitsToFloat, &[value.payload]);
             return Ok(self.check(Op::NumberToFloat, &[value.tag, bits], Reason::Type));
         }

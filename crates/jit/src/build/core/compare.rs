@@ -157,15 +157,14 @@ impl Builder<'_> {
 
     /// The float equal to a number. Exits for an integer that may have none.
     pub fn exact_float(&mut self, value: Lua) -> Built<ValueId> {
-        if self.has_only_doubles() {
-            return self.convert_to_float(value);
+        if !self.has_only_doubles() && self.may_be(value, Tag::Integer) {
+            // The tag of a float follows that of an integer, so this mask leaves nothing of a float's bits.
+            let mask = self.add(value.tag, -(Tag::Float as i64));
+            let integer = self.emit(Op::And, &[value.payload, mask]);
+            let (biased, range) = (self.add(integer, 1 << 53), self.integer(1 << 54));
+            self.guard(Condition::Below, biased, range, Reason::Arithmetic)?;
         }
-        let convert = |builder: &mut Self, integer| {
-            let (biased, range) = (builder.add(integer, 1 << 53), builder.integer(1 << 54));
-            builder.guard(Condition::Below, biased, range, Reason::Arithmetic)?;
-            Ok(Lua::new(Tag::Float, builder.emit(Op::IntegerToFloat, &[integer])))
-        };
-        Ok(self.on_number(value, convert, |_, float| Ok(Lua::new(Tag::Float, float)))?.payload)
+        self.convert_to_float(value)
     }
 
     /// Compares two numbers, if they are expected to be, and returns whether it did.
@@ -183,6 +182,13 @@ impl Builder<'_> {
         if left.is(Tag::Integer) && right.is(Tag::Integer) {
             verdicts.add(self.split(conditions[0], left.payload, right.payload));
         } else if left.is(Tag::Float) && right.is(Tag::Float) || are_numbers && self.bets_on(Bet::ExactFloats) {
+            // In a list of integers that has `math.huge` for some, most pairs are still integers.
+            let [integers, others] = self.split_on_integers(left, right);
+            if let Some(edge) = integers {
+                self.resume(edge);
+                verdicts.add(self.split(conditions[0], left.payload, right.payload));
+            }
+            others.map(|edge| self.resume(edge)).ok_or(Stop::PathEnded)?;
             let floats = [self.exact_float(left)?, self.exact_float(right)?];
             verdicts.add(self.split(conditions[1], floats[0], floats[1]));
         } else {

@@ -25,13 +25,39 @@ impl Builder<'_> {
             let arguments = [self.stack_address(start), self.count(count)];
             return Ok(Lua::new(Tag::String, self.ask(Helper::Concatenate, &arguments)?));
         }
+        if count == 2 && site.subject_tags().single() == Some(Tag::Table) && !self.is_hopeless() {
+            return self.concatenate_tables(start);
+        }
         for remaining in (2..=count).rev() {
-            let position = Lua::new(Tag::Integer, self.count(remaining - 2));
-            let operands = [self.read(start + remaining - 2), self.read(start + remaining - 1), position];
-            let result = self.general_form_at(site, remaining, Event::Concat, &operands)?;
+            let result = self.concatenate_last_two(start, remaining)?;
             self.set_register(first + (remaining - 2), result);
         }
         Ok(self.register(first))
+    }
+
+    /// Of the `remaining` values from slot `start`.
+    fn concatenate_last_two(&mut self, start: usize, remaining: usize) -> Built<Lua> {
+        let position = Lua::new(Tag::Integer, self.count(remaining - 2));
+        let operands = [self.read(start + remaining - 2), self.read(start + remaining - 1), position];
+        self.general_form_at(self.site(), remaining, Event::Concat, &operands)
+    }
+
+    /// Calls the first one's handler, which may then be inlined. With a third value there could be no exit in between.
+    fn concatenate_tables(&mut self, start: usize) -> Built<Lua> {
+        let (site, left) = (self.site(), self.read(start));
+        let left = self.expect_tag(left, Tag::Table)?;
+        let Some(cases) = self.expected_metatables(left, site) else { return self.concatenate_last_two(start, 2) };
+        self.on_metatables(left, &cases, |builder, metatable| {
+            match builder.oracle.handler(metatable, Event::Concat).filter(|handler| handler.tag().is_function()) {
+                Some(handler) => {
+                    builder.guard_room_to_inline()?;
+                    let (function, operands) =
+                        (builder.constant(handler), [start, start + 1].map(|own| builder.read(own)));
+                    builder.call_metamethod(site, 2, function, &operands)
+                }
+                None => builder.concatenate_last_two(start, 2),
+            }
+        })
     }
 
     /// Whether the result is the second argument in `assert(found, "no " .. name)`, and is not given back.

@@ -5,8 +5,8 @@ use gibbous_vm::value::{Tag, TagSet};
 use super::member::Member;
 use crate::build::{Builder, Stop};
 use crate::ir::{
-    Address, AliasSet, Block, BlockId, Callee, Class, Exit, Lua, ObjectId, Op, Operands, Origin, Region, Terminator,
-    ValueId, Width,
+    Address, AliasSet, Block, BlockId, Class, Exit, Lua, ObjectId, Op, Operands, Origin, Region, Terminator, ValueId,
+    Width,
 };
 use crate::oracle::{Constant, Referent, Table};
 
@@ -133,7 +133,8 @@ impl Builder<'_> {
         if matches!(op, Op::Helper(_) | Op::CallC(..)) {
             unseen.for_each(|class| self.clobber(class));
         }
-        self.calls_lua |= matches!(op, Op::Call(Callee::Lua | Callee::Own | Callee::Any, ..));
+        // Any call may end in a Lua function, such as a metamethod, which then returns straight here.
+        self.calls_lua |= matches!(op, Op::Call(..));
         self.may_allocate |= matches!(op, Op::Allocate(_) | Op::Helper(_));
         self.graph[block].instructions.push(value);
         value

@@ -104,6 +104,15 @@ impl Builder<'_> {
         for (fact, value) in self.state.facts.iter() {
             let is_number = value.is(Tag::Integer) || value.is(Tag::Float);
             let has_room = is_number && guess.numbers.len() < MOST_NUMBERS;
+            // Where the loop starts from a value that is older, the key of such an element only seems to stay.
+            if let Fact::Element(table, key) = fact
+                && (has_room && stays(table) && !guess.loses_previous && fact.class().overlaps(writes))
+                && let Some(element) =
+                    self.as_previous(found, table, key, value, stays(key).then_some(guess.first_value))
+            {
+                guess.previous.push(element);
+                continue;
+            }
             match fact {
                 _ if !fact.class().overlaps(writes) || guess.lost.contains(&fact) => {}
                 Fact::Variable(object) | Fact::Field(object, _) if has_room && stays(object) => {
@@ -117,9 +126,6 @@ impl Builder<'_> {
                 }
                 Fact::Element(table, key) if self.is_row(value) && stays(table) && stays(key) => {
                     guess.unchanged.push((fact, value))
-                }
-                Fact::Element(table, key) if has_room && stays(table) && !guess.loses_previous => {
-                    guess.previous.extend(self.as_previous(found, table, key, value))
                 }
                 _ => {}
             }
@@ -137,12 +143,26 @@ impl Builder<'_> {
     }
 
     /// After the peeled iteration: whether it has stored this element, and used the one that an earlier iteration would have.
-    fn as_previous(&self, found: Loop, table: ValueId, key: ValueId, value: Lua) -> Option<Previous> {
+    /// If the key is older than the loop, that one may only have been used before it. So it must be used from `since` on.
+    fn as_previous(
+        &self,
+        found: Loop,
+        table: ValueId,
+        key: ValueId,
+        value: Lua,
+        since: Option<usize>,
+    ) -> Option<Previous> {
         let next = &self.graph[self.integer_index(found)?];
         let (Op::Add, &[index, step]) = (next.op, &next.operands[..]) else { return None };
         let ((base, first), (own_base, own)) = (self.split_sum(index), self.split_sum(key));
         let (step, stored) = (self.known_integer(step)?, own.wrapping_sub(first));
-        let is_before = |(fact, _): (Fact, Lua)| matches!(fact, Fact::Element(other, key) if other == table && self.split_sum(key) == (base, own.wrapping_sub(step)));
+        let is_used = |before: ValueId| {
+            since.is_none_or(|first| self.graph.values[first..].iter().any(|user| user.operands.contains(&before)))
+        };
+        let is_before = |(fact, before): (Fact, Lua)| {
+            let Fact::Element(other, key) = fact else { return false };
+            other == table && self.split_sum(key) == (base, own.wrapping_sub(step)) && is_used(before.payload)
+        };
         let is_stored = !matches!(self.graph[value.payload].op, Op::Load(..) | Op::BitsToFloat);
         (base == own_base && is_stored && self.state.facts.iter().any(is_before)).then_some(Previous {
             table,

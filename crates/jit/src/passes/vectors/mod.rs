@@ -155,8 +155,7 @@ fn step_of(graph: &Graph, parameter: ValueId) -> Option<i64> {
 
 /// Whether a numeric loop is known to have fewer than so many iterations before its last.
 fn is_short(graph: &Graph, found: &Loop, counter: Counter, fewest: usize) -> bool {
-    let position = graph[found.header].parameters.iter().position(|&parameter| parameter == counter.index);
-    let first = position.and_then(|position| graph.constant(graph[found.preheader].terminator.operands()[position]));
+    let first = graph.passed(found.preheader, found.header, counter.index).and_then(|first| graph.constant(first));
     let ends = first.zip(graph.constant(counter.last));
     ends.is_some_and(|(first, last)| (first as i64).abs_diff(last as i64) < fewest as u64)
 }

@@ -23,6 +23,7 @@ fn bits_within(graph: &Graph, known: &HashMap<ValueId, Known>, value: ValueId, d
             of(paths[0].1).filter(|&first| paths[1..].iter().all(|path| of(path.1) == Some(first)))
         }
         (_, Op::Add, &[left, right]) => Some(of(left)?.wrapping_add(of(right)?)),
+        (_, Op::And, &[_, mask]) => of(mask).filter(|&mask| mask == 0),
         (_, Op::Or, &[left, right]) => Some(of(left)? | of(right)?),
         (_, Op::Xor, &[left, right]) => Some(of(left)? ^ of(right)?),
         _ => None,

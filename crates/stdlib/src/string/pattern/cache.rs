@@ -16,8 +16,8 @@ use std::rc::Rc;
 
 /// Room for a few thousand ordinary patterns. A cache that outgrows it starts again.
 const MOST_BYTES: usize = 2 << 20;
-/// A longer pattern counts against the memory limit, and only the last few of those are kept.
-const LONGEST: usize = 1024;
+/// A longer pattern counts against the limits of memory and time, and only the last few of those are kept.
+pub const LONGEST_QUICK: usize = 1024;
 const LONG_ONES: usize = 4;
 /// One longer than this is compiled for each use.
 const LONGEST_KEPT: usize = 16 << 10;
@@ -97,7 +97,7 @@ impl Cache {
             pattern.compile(source, anchored, &|| true);
             Rc::new(pattern)
         };
-        if source.len() > LONGEST {
+        if source.len() > LONGEST_QUICK {
             let mut pattern = Pattern::with_room_for(call, source)?;
             pattern.dialect = call.dialect();
             pattern.compile(source, anchored, &|| call.poll().is_ok());

@@ -25,7 +25,7 @@ fn literal_length(text: &[u8]) -> usize {
 
 /// Whether an anchored pattern starts with text that `subject` does not. Most of a lexer's or a router's patterns fail so,
 /// and need not even be looked up.
-#[inline]
+#[inline(always)]
 pub fn fails_at_once(source: &[u8], subject: &[u8]) -> bool {
     let [b'^', text @ ..] = source else { return false };
     let alike = text.iter().zip(subject).take_while(|&(&own, &other)| own == other && is_literal(own)).count();

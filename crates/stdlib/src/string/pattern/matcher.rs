@@ -16,8 +16,17 @@ const WORK_BETWEEN_POLLS: usize = 1 << 18;
 /// The captures of most patterns fit on the native stack, where they are cheap to clear.
 const INLINE_CAPTURES: usize = 6;
 
+/// What a matcher does about a flaw in its pattern, or the time limit.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Failing {
+    Raises,
+    /// It gives an `Err` that stands for nothing, and leaves the state as it is. The caller has no frame to raise one in.
+    Quietly,
+}
+
 pub struct Matcher<'a> {
     call: &'a Call,
+    failing: Failing,
     pattern: &'a Pattern,
     string: Str<'a>,
     subject: &'a [u8],
@@ -32,10 +41,10 @@ pub enum Capture<'a> {
 }
 
 impl<'a> Matcher<'a> {
-    #[inline]
-    pub fn new(call: &'a Call, pattern: &'a Pattern, string: Str<'a>) -> Self {
+    #[inline(always)]
+    pub fn new(call: &'a Call, pattern: &'a Pattern, string: Str<'a>, failing: Failing) -> Self {
         let spilled = (pattern.captures.len() > INLINE_CAPTURES).then(Box::default);
-        Self { call, pattern, string, subject: string.bytes(), inline: Default::default(), spilled, work: 0 }
+        Self { call, failing, pattern, string, subject: string.bytes(), inline: Default::default(), spilled, work: 0 }
     }
 
     /// The first match that starts at or after `start` (only at it, if anchored) and does not end at `rejected_end`.
@@ -67,7 +76,7 @@ impl<'a> Matcher<'a> {
         match self.pattern.captures.get(index) {
             Some(CaptureKind::Text) => Ok(Capture::Text(self.captured(index))),
             Some(CaptureKind::Position) => Ok(Capture::Position(self.bounds(index).0 as i64 + 1)),
-            Some(CaptureKind::Unfinished) => Err(self.call.error("unfinished capture")),
+            Some(CaptureKind::Unfinished) => Err(self.flaw("unfinished capture")),
             None if index == 0 => Ok(Capture::Text(&self.subject[whole.clone()])),
             None => Err(self.bad_index(index + 1)),
         }
@@ -127,7 +136,16 @@ impl<'a> Matcher<'a> {
 
     #[cold]
     fn flaw(&self, message: &str) -> Throw {
-        self.call.error(message)
+        if self.failing == Failing::Raises { self.call.error(message) } else { Throw::Error }
+    }
+
+    #[inline]
+    fn poll(&self) -> Result<()> {
+        match self.failing {
+            _ if !self.call.is_stopping() => Ok(()),
+            Failing::Raises => self.call.poll(),
+            Failing::Quietly => Err(Throw::Abort),
+        }
     }
 
     #[cold]
@@ -144,7 +162,7 @@ impl<'a> Matcher<'a> {
         self.work += items.len() + 1;
         if self.work > WORK_BETWEEN_POLLS {
             self.work = 0;
-            self.call.poll()?;
+            self.poll()?;
         }
         let subject = self.subject;
         while let [item, rest @ ..] = items {
@@ -269,7 +287,7 @@ impl<'a> Matcher<'a> {
                 self.work += offset;
                 return Ok(Some(at + offset + 2));
             }
-            self.call.poll()?;
+            self.poll()?;
         }
         self.work += inside.len();
         Ok(None)

@@ -9,9 +9,9 @@ mod compiler;
 mod matcher;
 mod set;
 
-pub use cache::compiled;
+pub use cache::{LONGEST_QUICK, compiled};
 pub use compiler::fails_at_once;
-pub use matcher::{Capture, Matcher};
+pub use matcher::{Capture, Failing, Matcher};
 
 use gibbous_bytecode::Dialect;
 use gibbous_vm::api::Allowance;

@@ -20,13 +20,13 @@ use gibbous_vm::optimized::LookAheadRoom;
 use self::kinds::Kind;
 use super::{Inputs, Known, Source, is_short, next_value, registers, step_of};
 use crate::ir::look_ahead::{LookAhead, Stage, Word};
-use crate::ir::vector_loop::{Input, Lanes, Node, VectorLoop};
+use crate::ir::vector_loop::{Input, LANES, Lanes, Node, VectorLoop};
 use crate::ir::{Address, AliasSet, BlockId, Class, Graph, Loop, LoopTree, Op, Region, Terminator, ValueId, Width};
 use crate::layout;
 use crate::passes::preheader::Preheader;
 
 /// The totals of a window take at most so many vector registers.
-const REGISTERS_FOR_TOTALS: usize = 8;
+const REGISTERS_FOR_TOTALS: usize = (LookAheadRoom::COLUMNS - 1) / LANES;
 
 /// What has been made for the stage that is being planned.
 #[derive(Default)]
@@ -110,8 +110,7 @@ impl Planner<'_> {
             self.kinds.insert(parameter, Some(if is_counter { kind } else { Kind::Lanes }));
         }
         let rows = self.plan.parameters().count();
-        let most_vectors = (LookAheadRoom::COLUMNS - 1) / crate::ir::vector_loop::LANES;
-        self.plan.vectors = REGISTERS_FOR_TOTALS.checked_div(self.totals.len())?.min(most_vectors) / 2 * 2;
+        self.plan.vectors = REGISTERS_FOR_TOTALS.checked_div(self.totals.len())? / 2 * 2;
         (self.kind(index) == Some(Kind::Uniform) && self.plan.vectors > 0 && rows <= LookAheadRoom::ROWS).then_some(())
     }
 
