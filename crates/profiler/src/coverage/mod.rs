@@ -97,7 +97,8 @@ impl Coverage {
 
     pub fn finish(self, is_parent: bool) -> Outcome {
         let report = self.tracker.borrow().report(&self.counts);
-        let merged = Vec::from_iter(self.all_stores().map(|store| store.add(&report, &self.folder)));
+        let reports = std::iter::repeat_n(report, self.all_stores().count());
+        let merged = Vec::from_iter(self.all_stores().zip(reports).map(|(store, own)| store.add(own, &self.folder)));
         match (self.gathered, merged.last()) {
             (Some(_), Some(Ok(all))) if is_parent => stdio::write_error(summary::text(all, &self.folder).as_bytes()),
             (Some((_, mut file)), _) if !is_parent => file.disable_cleanup(true),

@@ -1,5 +1,6 @@
 //! An output file, to which runs add their counts. A process holds its lock while it does so.
 
+use std::fmt::Write as _;
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
@@ -28,13 +29,26 @@ pub struct Store {
 /// Whether counts from an earlier run are for the file as it was before a change. Those with no checksums, as from another tool, and
 /// those for a file that is not here, as from another machine, are taken to be good.
 fn is_stale(file: &Path, section: &section::Value) -> bool {
-    let Some(checksums) = Source::read(file).map(|source| source.checksums()) else { return false };
-    let now = |line: u32| checksums.get((line as usize).wrapping_sub(1)).and_then(Option::as_ref);
-    section.lines.iter().any(|(key, line)| line.checksum.is_some() && line.checksum.as_ref() != now(key.line))
+    let Some(source) = Source::read(file) else { return false };
+    let checksums = source.checksums();
+    section.lines.iter().any(|(key, line)| line.checksum.is_some() && line.checksum != checksums.of(key.line))
+}
+
+/// Merging goes through every record, which is needless for a file that only one of the two has.
+pub fn merged_with(mut all: Report, more: Report) -> Report {
+    for (key, section) in more.sections {
+        match all.sections.contains_key(&key) {
+            true => all.merge_lossy(Report { sections: [(key, section)].into() }),
+            false => _ = all.sections.insert(key, section),
+        }
+    }
+    all
 }
 
 pub fn lcov_text(report: &Report) -> String {
-    report.clone().into_records().map(|record| format!("{record}\n")).collect()
+    let mut text = String::new();
+    report.clone().into_records().for_each(|record| writeln!(text, "{record}").expect("a string takes any text"));
+    text
 }
 
 impl Store {
@@ -69,11 +83,11 @@ impl Store {
     }
 
     /// Gives what the file then has.
-    pub fn add(&self, report: &Report, folder: &Path) -> Outcome<Report> {
+    pub fn add(&self, report: Report, folder: &Path) -> Outcome<Report> {
         let merge = || {
             let (mut file, mut merged) = self.lock_and_read()?;
             merged.sections.retain(|key, section| !is_stale(&folder.join(&key.source_file), section));
-            merged.merge_lossy(report.clone());
+            let merged = merged_with(merged, report);
             let text = match self.format {
                 Format::Lcov => lcov_text(&merged),
                 Format::Page => page::html(&merged, folder),

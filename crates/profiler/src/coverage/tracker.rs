@@ -14,7 +14,8 @@ use lcov::Report;
 use lcov::report::section::{self, branch, function, line};
 
 use super::filter::Filter;
-use super::source::Source;
+use super::source::{Checksums, Source};
+use super::store::merged_with;
 use crate::source::{Quoter, printable};
 
 /// A chunk is compared with only so many of the latest that had its name.
@@ -23,7 +24,7 @@ const LOADS_COMPARED: usize = 4;
 /// A file as it was loaded. A test suite may load one again for each test, and those loads share their counters.
 struct Chunk {
     probed: Function,
-    digest: [u8; 16],
+    source: Source,
     first_counter: usize,
     counted: Vec<Counted>,
     /// The name of each function whose calls are counted, in order.
@@ -78,6 +79,11 @@ impl Tracker {
         }
         // `string.dump` has copied one function of the file, perhaps for another thread. It gets the probes that it has in
         // the whole, so that its counts merge with those of the original.
+        let loads = self.files.get(&path).map_or(&[][..], Vec::as_slice);
+        let mut latest = loads.iter().rev().take(LOADS_COMPARED).filter(|load| load.source == source);
+        if let Some(probed) = latest.find_map(|load| find_probed(&load.probed, chunk)) {
+            return probed;
+        }
         let name = chunk.source.as_deref().unwrap_or_default();
         let whole =
             gibbous_compiler::compile(chunk.dialect, without_preamble(&source.text), name, 0).map(Function::new);
@@ -86,12 +92,12 @@ impl Tracker {
     }
 
     fn track_whole(&mut self, chunk: &Function, path: PathBuf, source: &Source) -> Function {
-        let (digest, loads) = (source.digest(), self.files.entry(path.clone()).or_default());
+        let loads = self.files.entry(path.clone()).or_default();
         if let Some(same) = loads
             .iter()
             .rev()
             .take(LOADS_COMPARED)
-            .find(|load| load.digest == digest && load.probed.without_probes.as_ref() == Some(chunk))
+            .find(|load| load.source == *source && load.probed.without_probes.as_ref() == Some(chunk))
         {
             return same.probed.clone();
         }
@@ -111,7 +117,7 @@ impl Tracker {
             return chunk.clone();
         };
         self.counters += counted.len();
-        loads.push(Chunk { probed: probed.clone(), digest, first_counter, counted, names });
+        loads.push(Chunk { probed: probed.clone(), source: source.clone(), first_counter, counted, names });
         probed
     }
 
@@ -120,10 +126,10 @@ impl Tracker {
         let mut report = Report::new();
         for (path, loads) in &self.files {
             let Some(source) = Source::read(path) else { continue };
-            let (digest, checksums) = (source.digest(), source.checksums());
-            for load in loads.iter().filter(|load| load.digest == digest) {
+            let checksums = source.checksums();
+            for load in loads.iter().filter(|load| load.source == source) {
                 let key = section::Key { test_name: String::new(), source_file: path.clone() };
-                report.merge_lossy(Report { sections: [(key, load.section(counts, &checksums))].into() });
+                report = merged_with(report, Report { sections: [(key, load.section(counts, &checksums))].into() });
             }
         }
         report.sections.retain(|_, section| !section.lines.is_empty());
@@ -133,18 +139,18 @@ impl Tracker {
 
 impl Chunk {
     /// Code that was generated from a file may claim lines that the file does not have. Those are left out.
-    fn section(&self, counts: &Counts, checksums: &[Option<String>]) -> section::Value {
+    fn section(&self, counts: &Counts, checksums: &Checksums) -> section::Value {
         let (mut section, mut tests) = (section::Value::default(), HashMap::<u32, u32>::default());
-        let checksum = |line: u32| checksums.get((line as usize).wrapping_sub(1));
         let (mut names, mut uses) = (self.names.iter(), HashMap::<&str, usize>::default());
         self.names.iter().for_each(|name| *uses.entry(name).or_default() += 1);
         for (counter, &counted) in (self.first_counter..).zip(&self.counted) {
             let count = counts.get(counter);
             let mut cover = |line: u32, count: u64| {
-                let value = line::Value { count, checksum: checksum(line)?.clone() };
-                let known = section.lines.entry(line::Key { line }).or_insert(value);
-                known.count = known.count.max(count);
-                Some(())
+                checksums.has_line(line).then(|| {
+                    let new = || line::Value { count, checksum: checksums.of(line) };
+                    let known = section.lines.entry(line::Key { line }).or_insert_with(new);
+                    known.count = known.count.max(count);
+                })
             };
             match counted {
                 Counted::Calls(0) | Counted::Outcome { jumps: true, .. } => {}
@@ -161,7 +167,7 @@ impl Chunk {
                         name += &format!("#{}", section.functions.len());
                     }
                     let value = function::Value { start_line: Some(line), count };
-                    section.functions.extend(checksum(line).map(|_| (function::Key { name }, value)));
+                    section.functions.extend(checksums.has_line(line).then_some((function::Key { name }, value)));
                 }
                 // The counter of the other outcome is the next.
                 Counted::Outcome { line, jumps: false } => {
