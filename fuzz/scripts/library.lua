@@ -70,7 +70,9 @@ end
 
 ---@param format string
 function kinds.date(format)
-  for _, time in ipairs { 0, 951827696, -4000000000 } do record(pcall(os.date, format, time)) end
+  -- How wide a field LuaJIT allows depends on what the program has done before.
+  local note = format:find("%d%d%d") and function() end or record
+  for _, time in ipairs { 0, 951827696, -4000000000 } do note(pcall(os.date, format, time)) end
 end
 
 ---@param numeral string

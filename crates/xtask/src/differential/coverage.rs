@@ -65,7 +65,9 @@ pub fn run(options: &Options) -> Result<()> {
     let (executable, counts) = (build_instrumented()?, tempfile::tempdir()?);
     // With `%m`, each run adds its counts to one file, under a lock.
     let gibbous = Engine::at(executable.clone())?.with_variable("LLVM_PROFILE_FILE", counts.path().join("%m.profraw"));
-    let compare = |(&dialect, oracle)| super::compare(dialect, &options.batch, oracle, gibbous.clone(), None);
+    let compare = |(&dialect, oracle)| {
+        super::compare(super::Grammar::load(dialect), &options.batch, oracle, gibbous.clone(), None)
+    };
     let agreements: Vec<_> = dialects.iter().zip(oracles).map(compare).collect();
     let lines = read_lcov(&export(options, &executable, counts.path())?, &workspace::root().join(BUILDER));
     if options.missed {

@@ -69,7 +69,7 @@ pub fn program(grammar: &Grammar, seed: u64) -> Node {
         place: Place { frequency: 1, ..Place::default() },
         work: 0,
     };
-    let prelude = super::prelude::of(grammar.dialect).into_iter().map(Node::statement);
+    let prelude = super::prelude::of(grammar.dialect, grammar.is_across_processors).into_iter().map(Node::statement);
     Node::of(BLOCK, prelude.chain([generator.expand("program")]).collect())
 }
 

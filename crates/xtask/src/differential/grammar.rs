@@ -55,6 +55,8 @@ pub struct Grammar {
     pub dialect: Dialect,
     pub rules: BTreeMap<&'static str, Rule>,
     pub production_count: usize,
+    /// Whether its programs are to behave alike on two kinds of processor.
+    pub is_across_processors: bool,
 }
 
 #[derive(Default)]
@@ -132,7 +134,7 @@ pub enum Piece {
 
 impl Grammar {
     pub fn load(dialect: Dialect) -> Self {
-        let mut grammar = Self { dialect, rules: BTreeMap::new(), production_count: 0 };
+        let mut grammar = Self { dialect, rules: BTreeMap::new(), production_count: 0, is_across_processors: false };
         let fitting = Fitting::of(own_source(dialect));
         let shared = SOURCES.into_iter().map(|source| (source, &fitting));
         for (source, fitting) in shared.chain([(own_source(dialect), &Fitting::default())]) {

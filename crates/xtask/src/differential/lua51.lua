@@ -23,6 +23,7 @@ typedef struct mixed {
   unsigned low : 5; int high : 11; bool flag; struct { int16_t x, y; } inner; uint8_t bytes[4]; struct mixed *next;
 } mixed;
 typedef union { uint64_t wide; int32_t halves[2]; uint8_t bytes[8]; } overlay;
+void qsort(void *base, size_t count, size_t size, int (*compare)(const void *, const void *));
 ]]
 
 -- Memory that lasts as long as the program.
@@ -30,10 +31,19 @@ local arena, pool, Mixed = ffi.new("uint8_t[256]"), ffi.new("mixed[16]"), ffi.ty
 debug.getregistry().anchors = { arena, pool }
 for index = 0, 255 do arena[index] = index * 37 end
 
+-- Sorting two items calls back once, and the callback throws away the code of whatever has read `upsets.count`.
+local upsets = { count = 0, items = ffi.new("int[2]") }
+upsets.compare = ffi.cast("int (*)(const void *, const void *)", function()
+  upsets.count = upsets.count + 1
+  collectgarbage()
+  collectgarbage()
+  return 0
+end)
+
 local Vector
 Vector = ffi.metatype("struct { double x, y; }", {
   __add = function(a, b) return Vector(a.x + b.x, a.y + b.y) end,
-  __len = function(a) return a.x * a.y end,
+  __len = function(a, second) return second == nil and a.x * a.y or 0 end,
   __index = { scaled = function(a, by) return Vector(a.x * by, a.y * by) end },
 })
 

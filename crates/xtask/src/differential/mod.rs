@@ -93,8 +93,9 @@ struct Campaign<'a> {
 }
 
 pub fn run(options: &Options) -> Result<()> {
+    let grammar = Grammar { is_across_processors: options.locations.target.is_foreign(), ..Grammar::load(options.lua) };
     if options.print {
-        print!("{}", generator::program(&Grammar::load(options.lua), options.batch.seed.into()));
+        print!("{}", generator::program(&grammar, options.batch.seed.into()));
         return Ok(());
     }
     let oracle = match options.locations.target.is_foreign() {
@@ -107,11 +108,11 @@ pub fn run(options: &Options) -> Result<()> {
         let gibbous = Runner::build(&gibbous.speaking(options.lua), &options.locations.target, options.lua)?;
         Ok(Groups { size, oracle, gibbous })
     });
-    compare(options.lua, &options.batch, oracle.clone(), gibbous, groups.transpose()?)
+    compare(grammar, &options.batch, oracle.clone(), gibbous, groups.transpose()?)
 }
 
-fn compare(dialect: Dialect, options: &Batch, oracle: Engine, gibbous: Engine, groups: Option<Groups>) -> Result<()> {
-    let (grammar, gibbous, start) = (Grammar::load(dialect), gibbous.speaking(dialect), Instant::now());
+fn compare(grammar: Grammar, options: &Batch, oracle: Engine, gibbous: Engine, groups: Option<Groups>) -> Result<()> {
+    let (gibbous, start) = (gibbous.speaking(grammar.dialect), Instant::now());
     let [started, agreed, failed] = Default::default();
     let campaign = Campaign { options, grammar, oracle, gibbous, groups, start, started, agreed, failed };
     let jobs = options.jobs.map_or_else(std::thread::available_parallelism, Ok)?;

@@ -58,8 +58,6 @@ local complaints = 0
 ---@param ok boolean
 ---@param result any
 local function check(ok, result)
-  -- Which of the two C types is called plain `char` depends on the processor.
-  if not ok and type(result) == "string" then result = result:gsub("'u?n?signed char", "'char") end
   see(result)
   if not ok and complaints < 12 then
     complaints = complaints + 1

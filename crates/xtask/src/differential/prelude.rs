@@ -13,7 +13,15 @@ fn name(paragraph: &str) -> Option<&str> {
     declaration.trim_start_matches("function ").split(['(', ' ', ',']).next()
 }
 
-pub fn of(dialect: Dialect) -> Vec<&'static str> {
+/// Which of two C types is called plain `char` depends on the processor.
+const SAME_ON_ANY_PROCESSOR: &str = r#"do
+  local exact_check = check
+  function check(ok, result)
+    exact_check(ok, not ok and type(result) == "string" and result:gsub("'u?n?signed char", "'char") or result)
+  end
+end"#;
+
+pub fn of(dialect: Dialect, is_across_processors: bool) -> Vec<&'static str> {
     let mut prelude: Vec<_> = paragraphs(include_str!("prelude.lua")).collect();
     let mut added = Vec::new();
     for own in paragraphs(if dialect == Dialect::Lua51 { include_str!("lua51.lua") } else { "" }) {
@@ -22,5 +30,6 @@ pub fn of(dialect: Dialect) -> Vec<&'static str> {
             None => added.push(own),
         }
     }
+    prelude.extend(is_across_processors.then_some(SAME_ON_ANY_PROCESSOR));
     [added, prelude].concat()
 }

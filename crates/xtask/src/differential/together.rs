@@ -24,10 +24,9 @@ impl Runner {
         Ok(Runner { gibbous: gibbous.clone(), module })
     }
 
-    /// States that C code makes have the options of the environment, and not those of the command line.
     pub fn run(&self, script: &str, options: &str, cpu_seconds: u64) -> Result<Outcome> {
         let mut command = self.gibbous.command();
-        command.arg("-").arg(&self.module).env("GIBBOUS_OPTIONS", options);
+        command.args(options.split_whitespace()).arg("-").arg(&self.module);
         process::run(command, script.as_bytes(), self.gibbous.allowance(cpu_seconds))
     }
 }

@@ -20,6 +20,8 @@ local ways = {
   "last = last or {} table.move(last, 1, #last, #last + 1) last[#last + 1] = i",
   "last = table.pack(last, table.unpack({}, 1, n))",
   "last = setmetatable({}, { __index = last })",
+  "keep.grow = keep.grow or assert(load('local t = ... if not t then return end ' .. ('t = { t, t, t, t } '):rep(2500) .. "
+    .. "'return t')) for _ = 1, i == 3 and 9000 or 0 do keep.grow() end last = keep.grow(last or keep)",
   -- Weak tables and finalizers
   "local key = {} last = last or setmetatable({}, { __mode = 'k' }) last[key] = { key } keep[key] = true",
   "last = setmetatable({ [keep] = last or false }, { __mode = 'k' })",
