@@ -1,5 +1,5 @@
 -- Counts the primes up to a limit with the sieve of Eratosthenes: gibbous examples/primes.lua [LIMIT]
-local limit = math.tointeger(tonumber(arg[1] or 1000000)) or error("the limit must be an integer", 0)
+local limit = math.floor(tonumber(arg[1] or 1000000) or error("the limit must be a number", 0))
 
 local is_composite = {}
 for number = 1, limit do is_composite[number] = false end
