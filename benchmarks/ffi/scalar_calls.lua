@@ -5,7 +5,7 @@ int32_t mix(int32_t a, int32_t b);
 double blend(double a, double b, double share);
 uint8_t byte_at(const char *text, int32_t index);
 ]]
-local subjects = ffi.load(assert(package.searchpath("subjects", os.getenv "LUA_CPATH_5_4" --[[@as string]])))
+local subjects = ffi.load(assert(package.searchpath("subjects", package.cpath)))
 
 local hash, level, bytes = 0, 0.0, 0
 for i = 1, 50000000 do hash = subjects.mix(hash, i) end

@@ -8,7 +8,7 @@ vector vector_add(vector a, vector b);
 item item_heavier(item a, item b);
 double box_area(box b);
 ]]
-local subjects = ffi.load(assert(package.searchpath("subjects", os.getenv "LUA_CPATH_5_4" --[[@as string]])))
+local subjects = ffi.load(assert(package.searchpath("subjects", package.cpath)))
 local vector, item = ffi.typeof "vector", ffi.typeof "item"
 
 local position, step = vector(), vector(0.5, 0.25)
